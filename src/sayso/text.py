@@ -3,6 +3,7 @@
 import codecs
 import re
 import unicodedata
+from datetime import timedelta
 
 _BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -61,3 +62,15 @@ def unix_newlines(text: str) -> str:
 def storable(text: str) -> str:
     """Without what JSON or PostgreSQL would refuse: NUL, and half a surrogate pair."""
     return UNSTORABLE.sub("\ufffd", text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def duration(span: timedelta) -> str:
+    """In the largest unit of which it holds two, such as "90 minutes" or "3 days"."""
+    for unit in ("day", "hour"):
+        if (count := span / timedelta(**{f"{unit}s": 1})) >= 2:
+            return counted(round(count), unit)
+    return counted(round(span / timedelta(minutes=1)), "minute")

@@ -4,7 +4,7 @@ import pytest
 
 from sayso.channels.maildir.send import Sender
 from sayso.gate.outcome import CLAIM_LOST, NotSent, Sent, Unknown
-from sayso.inbound.timers import Timers
+from sayso.routines.timers import Timers
 
 
 def claimed(sayso, **fields):

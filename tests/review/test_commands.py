@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from sayso.gate.refusal import Refusal
-from sayso.review.chat.until import read_until
+from sayso.review.chat.hearing.until import read_until
 from tests.support.chats import on_one_surface
 
 FRIDAY = datetime(2027, 3, 26, 15, 30, tzinfo=ZoneInfo("Europe/Berlin"))

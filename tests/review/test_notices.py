@@ -1,6 +1,6 @@
 """Stop notices, the digest and alerts."""
 
-from sayso.review.chat.silence import Silence
+from sayso.routines.silence import Silence
 from sayso.store import health
 from tests.support import mails
 from tests.support.chats import on_one_surface

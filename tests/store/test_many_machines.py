@@ -10,7 +10,7 @@ import pytest
 from sqlalchemy.exc import DBAPIError
 
 from sayso.config import load_config
-from sayso.courier.watch import Watch
+from sayso.courier.mailbox_watch import MailboxWatch
 from sayso.gate.outcome import NotSent, Unknown
 from sayso.roles import Role
 from sayso.store import clocks, leases
@@ -109,7 +109,7 @@ def test_mailboxes_are_shared_out_among_the_couriers(postgresql_url, new_leases)
 
 def test_a_courier_without_the_lease_leaves_the_mailbox_alone(on_sqlite):
     sayso = on_sqlite
-    standby = Watch(sayso.core, "support", sayso.new_intake(), lambda: False)
+    standby = MailboxWatch(sayso.core, "support", sayso.new_intake(), lambda: False)
     sayso.mailbox.deliver(mail())
     sayso._stop.set()
     standby.read_and_wait(sayso._stop)

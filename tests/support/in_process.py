@@ -9,19 +9,19 @@ from sayso.config import load_config
 from sayso.core import Core
 from sayso.courier import process as courier
 from sayso.courier.dispatch import Dispatch
+from sayso.courier.mailbox_watch import MailboxWatch
 from sayso.courier.post import MailCarrier
-from sayso.courier.watch import Watch
 from sayso.desk.job import JobResult
 from sayso.gate.claims import Claims
 from sayso.inbound import jobs
 from sayso.inbound.intake import Intake
 from sayso.inbound.settling import settle_next
 from sayso.inbound.sorting import sort_next
-from sayso.inbound.source_watch import watch_source
 from sayso.inbound.waiting import start_work
 from sayso.review.office import Office
 from sayso.roles import Role
-from sayso.server import process as server
+from sayso.routines.source_watch import watch_source
+from sayso.server import routines
 from sayso.server.app import create_app
 from sayso.server.context import Running
 from sayso.store import health
@@ -119,11 +119,11 @@ class InProcess:
     def run_desk(self):
         """All but the sending."""
         self.watch.read()
-        server.keep_up(self.office)
+        routines.keep_up(self.office)
         start_work(self.office)
         for name in self.office.sources:
             watch_source(self.office, name)
-        server.Recheck(self.office)()
+        routines.Recheck(self.office)()
         while sort_next(self.office) or settle_next(self.office) or self.classify_next():
             pass
 
@@ -158,7 +158,7 @@ class InProcess:
         self.claims = Claims(self.core.database, self.core.ledger, self.core.checks, key)
         self._carriers = []
         self.post = self.new_post()
-        self.watch = Watch(self.core, "support", self.new_intake())
+        self.watch = MailboxWatch(self.core, "support", self.new_intake())
         self._stop = threading.Event()
         changes = Changes(self.office.database, self._stop)
         self.app = create_app(Running(self.office, changes, self.office.database.now()))

@@ -8,11 +8,7 @@ _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "su
 
 
 def steps_of(sayso):
-    steps = {}
-    routines.start(
-        sayso.office, sayso.app.state.running, lambda name, step, _: steps.update({name: step})
-    )
-    return steps
+    return {each.name: each.step for each in routines.of_the_leader(sayso.app.state.running)}
 
 
 def run_routines(sayso, *names):

@@ -9,10 +9,10 @@ import structlog
 from sayso.config import Config
 from sayso.core import Core
 from sayso.courier.bell import Bell
+from sayso.courier.chat_watch import ChatWatch
 from sayso.courier.dispatch import ACCOUNT_CHANGED, Dispatch, open_carrier
-from sayso.courier.ear import Ear
+from sayso.courier.mailbox_watch import MailboxWatch
 from sayso.courier.post import MailCarrier
-from sayso.courier.watch import Watch
 from sayso.gate import queries, upkeep
 from sayso.gate.actor import COURIER
 from sayso.gate.claims import Chore, Claims
@@ -49,13 +49,13 @@ def run(config: Config, stop: threading.Event) -> None:
     for name, carrier in carriers.items():
         if carrier.listens:
             is_ours = partial(leases.holds, f"account {name}")
-            listen = partial(loops.only_while, is_ours, Ear(core, name, carrier).listen)
+            listen = partial(loops.only_while, is_ours, ChatWatch(core, name, carrier).listen)
             loops.start(f"listen {name}", listen, pause=0.01, awaited=False)
     for name, mailbox in config.mailboxes.items():
         intake = Intake(core.database, name, mailbox, config.limits.mail_bytes)
         carriers[name] = MailCarrier(core, name, intake, partial(_await_sorting, core, changes))
         is_ours = partial(leases.holds, f"mailbox {name}", one_of=len(config.mailboxes))
-        watch = Watch(core, name, intake, is_ours)
+        watch = MailboxWatch(core, name, intake, is_ours)
         loops.start(f"read {name}", partial(watch.read_and_wait, stop), pause=0.01, awaited=False)
     bell = Bell(claims, carriers, stop)
     for name, carrier in carriers.items():

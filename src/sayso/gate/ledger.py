@@ -87,6 +87,7 @@ class Ledger:
         if _move_only_if(*only_if).run(transaction.connection, expected | changes) != 1:
             return None
         moved = replace(seen, **changes)
+        # Only a send that has been delayed or unknown has such an alert, and most have not.
         if seen.attempts > 1 or (seen.attempts and seen.status is not Status.SENDING):
             self._clear_passed_alerts(transaction, moved)
         self._announce(transaction, moved, actor, reason=moved.reason, attempt=moved.attempt_id)

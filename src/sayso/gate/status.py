@@ -19,6 +19,7 @@ class Status(StrEnum):
 WITHDRAWN = frozenset((Status.REJECTED, Status.EXPIRED, Status.SUPERSEDED, Status.CANCELLED))
 UNCLAIMED = frozenset((Status.PENDING, Status.APPROVED))
 IN_FLIGHT = frozenset((Status.SENDING, Status.SEND_UNKNOWN))
+OPEN = UNCLAIMED | IN_FLIGHT  # All that are not final.
 
 MOVES = {
     Status.PENDING: WITHDRAWN | {Status.APPROVED},

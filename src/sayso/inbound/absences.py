@@ -1,5 +1,6 @@
 """Who is away, and who stands in for them."""
 
+from collections.abc import Set
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -40,11 +41,8 @@ def begin(
         problem = "An absence ends in the future, and within a year."
         raise malformed("until", "invalid_value", problem, "Name another day.")
     away = {actor.name, *current(transaction.connection, transaction.now)}
-    teams = {name: config.approvers_of(desk.mailbox, name) for name, desk in config.desks.items()}
-    theirs = {name: team for name, team in teams.items() if actor.name in team}
     if deputy is not None:
-        able = frozenset().union(*theirs.values()) if theirs else frozenset(config.reviewers)
-        _require_able(deputy, able - away)
+        _require_able(deputy, possible_deputies(config, actor.name, away))
     transaction.connection.execute(absences.delete().filter_by(reviewer=actor.name))
     row = {"reviewer": actor.name, "until": until, "deputy": deputy}
     transaction.connection.execute(absences.insert().values(row))
@@ -52,12 +50,13 @@ def begin(
     for item in items.find(
         transaction.connection, items.IS_OPEN_STOP, inbound.c.taken_by == actor.name
     ):
-        heir = deputy if deputy in teams.get(config.desk_of(item.mailbox) or "", ()) else None
+        desk = config.desk_of(item.mailbox)
+        heir = deputy if desk and deputy in config.approvers_of(item.mailbox, desk) else None
         items.update(transaction, item, taken_by=heir)
         audit.record(
             transaction, actor, "mail.taken" if heir else "mail.released", item.id, to=heir
         )
-    return [name for name, team in theirs.items() if team <= away]
+    return deserted_desks(config, actor.name, away)
 
 
 def end(transaction: Transaction, actor: Actor) -> bool:
@@ -67,6 +66,21 @@ def end(transaction: Transaction, actor: Actor) -> bool:
     if was_away:
         audit.record(transaction, actor, "away.ended", actor.name)
     return was_away
+
+
+def possible_deputies(config: Config, reviewer: str, away: Set[str]) -> frozenset[str]:
+    """Those who share a desk with them or, if they have none, anyone."""
+    able = frozenset().union(*_teams_of(config, reviewer).values()) or frozenset(config.reviewers)
+    return able - {reviewer, *away}
+
+
+def deserted_desks(config: Config, reviewer: str, away: Set[str]) -> list[str]:
+    return [name for name, team in _teams_of(config, reviewer).items() if team <= away]
+
+
+def _teams_of(config: Config, reviewer: str) -> dict[str, frozenset[str]]:
+    teams = {name: config.approvers_of(desk.mailbox, name) for name, desk in config.desks.items()}
+    return {name: team for name, team in teams.items() if reviewer in team}
 
 
 def _require_able(deputy: str, able: frozenset[str]) -> None:

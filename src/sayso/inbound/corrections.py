@@ -45,7 +45,7 @@ def examples(connection: Connection, mailboxes: list[str]) -> Iterator[dict[str,
     query = select(corrections).select_from(_OF_MAIL).where(inbound.c.mailbox.in_(mailboxes))
     for row in connection.execute(query.order_by(inbound.c.seq)).all():
         item = items.get(connection, row.inbound_id)
-        if item and item.note != stored.ERASED_NOTE:
+        if item and not item.is_erased:
             yield _example(connection, item, Correction(row.kind))
 
 

@@ -9,8 +9,7 @@ from sayso.desk.reasons import Outcome, Reason
 from sayso.gate import audit
 from sayso.gate.actor import Actor
 from sayso.inbound import items
-from sayso.inbound import messages as stored
-from sayso.inbound.items import Item, Stage
+from sayso.inbound.items import Item
 from sayso.store import Transaction
 from sayso.store.tables import inbound
 from sayso.store.workload import ignored_senders
@@ -55,8 +54,7 @@ def undo(transaction: Transaction, mailbox: str, address: str, actor: Actor) -> 
     theirs = _mail_of(connection, mailbox, address)
     ignored = [each for each in theirs if Reason.IGNORED_SENDER in each.reasons]
     for item in ignored:
-        is_readable = not stored.reading_of(connection, item.seq).problem
-        items.send_back(transaction, item, Stage.CLASSIFY if is_readable else Stage.DECIDE)
+        items.start_over(transaction, item)
         audit.record(transaction, actor, "mail.rerun", item.id)
     return len(ignored)
 

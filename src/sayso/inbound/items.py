@@ -1,16 +1,18 @@
 """An item: one distinct mail that came to a desk, and what became of it."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, bindparam, or_, select
+from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from sayso.desk.answer import Answer
 from sayso.desk.reasons import Outcome, Reason
 from sayso.desk.sources import Choice
+from sayso.inbound.messages import ERASED_NOTE, reading_of
 from sayso.store import Transaction
 from sayso.store.prepared import Prepared, first_of
 from sayso.store.tables import inbound
@@ -69,6 +71,10 @@ class Item:
         return self.outcome is None or self.stage is Stage.WAITING
 
     @property
+    def is_erased(self) -> bool:
+        return self.note == ERASED_NOTE
+
+    @property
     def needs_a_person(self) -> bool:
         return self.is_open_stop or self.stage is Stage.WAITING
 
@@ -83,8 +89,13 @@ class Item:
         return self.outcome is Outcome.MANUAL_REVIEW and not (self.handled_at or self.joined_to)
 
 
-_IS_DUE = inbound.c.due_at.is_(None) | (inbound.c.due_at <= bindparam("now"))
-_ANY_DUE = Prepared(first_of(select(inbound.c.seq).filter_by(stage=bindparam("at")).where(_IS_DUE)))
+def _is_due(stage: object, now: object) -> ColumnElement[bool]:
+    return (inbound.c.stage == stage) & (inbound.c.due_at.is_(None) | (inbound.c.due_at <= now))
+
+
+_ANY_DUE = Prepared(
+    first_of(select(inbound.c.seq).where(_is_due(bindparam("at"), bindparam("now"))))
+)
 _OF_ITEM = inbound.update().where(inbound.c.seq == bindparam("its_seq"))
 _OF_CASE = inbound.update().where(
     inbound.c.thread_key == bindparam("its_thread"),
@@ -130,13 +141,19 @@ def newest(
     return find(connection, *where, limit=limit, newest_first=True)
 
 
-def any_due(connection: Connection, stage: Stage, now: datetime) -> bool:
-    """The quick look of a loop that mostly finds nothing."""
-    return bool(_ANY_DUE.rows(connection, {"at": stage, "now": now}))
-
-
-def is_due(stage: Stage, now: datetime) -> ColumnElement[bool]:
-    return (inbound.c.stage == stage) & or_(inbound.c.due_at.is_(None), inbound.c.due_at <= now)
+def next_due(
+    connection: Connection,
+    stage: Stage,
+    mailboxes: Collection[str],
+    now: datetime,
+    *,
+    skip_locked: bool = False,
+) -> Item | None:
+    # First the quick look, for a loop that mostly finds nothing.
+    if not _ANY_DUE.rows(connection, {"at": stage, "now": now}):
+        return None
+    due = _is_due(stage, now), inbound.c.mailbox.in_(list(mailboxes))
+    return next(iter(find(connection, *due, limit=1, skip_locked=skip_locked)), None)
 
 
 def with_joined(item: Item) -> ColumnElement[bool]:
@@ -160,6 +177,12 @@ def send_back(transaction: Transaction, item: Item, stage: Stage, **values: Any)
     set_result(transaction, item, outcome=None, reasons=[], handled_by=None, handled_at=None)
     afresh = {"stage": stage, "due_at": None, "tries": 0, "lease_id": None, "attention": None}
     update(transaction, item, **afresh | values)
+
+
+def start_over(transaction: Transaction, item: Item, **values: Any) -> None:
+    """From the classifier on, unless there is nothing for it to read."""
+    is_readable = not reading_of(transaction.connection, item.seq).problem
+    send_back(transaction, item, Stage.CLASSIFY if is_readable else Stage.DECIDE, **values)
 
 
 def leave_waiting(transaction: Transaction, item: Item) -> None:

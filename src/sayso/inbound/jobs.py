@@ -13,7 +13,6 @@ from sayso.inbound import items, model_cap
 from sayso.inbound.cases import mails_of
 from sayso.inbound.items import Item, Stage
 from sayso.store import Transaction
-from sayso.store.tables import inbound
 
 LEASE = timedelta(seconds=10)
 MAX_TRIES = 8  # With the backoff below, an outage is waited out for about four minutes.
@@ -57,26 +56,19 @@ def finish(core: Core, job_id: str, result: JobResult) -> None:
 
 def _take_next(core: Core) -> Item | None:
     with core.database.read() as connection:
-        if not items.any_due(connection, Stage.CLASSIFY, core.database.now()):
+        if not items.next_due(connection, Stage.CLASSIFY, core.desks, core.database.now()):
             return None
     with core.database.write_aside() as transaction:
-        due = (
-            items.is_due(Stage.CLASSIFY, transaction.now),
-            inbound.c.mailbox.in_(list(core.desks)),
-        )
-        for item in items.find(transaction.connection, *due, limit=1, skip_locked=True):
-            if item.tries >= MAX_TRIES:  # It may be what kills the worker.
-                items.update(transaction, item, stage=Stage.DECIDE, **_UNANSWERED)
-            else:
-                items.update(
-                    transaction,
-                    item,
-                    lease_id=secrets.token_hex(8),
-                    due_at=transaction.now + LEASE,
-                    tries=item.tries + 1,
-                )
-            return items.get(transaction.connection, item.id)
-    return None
+        connection, now = transaction.connection, transaction.now
+        item = items.next_due(connection, Stage.CLASSIFY, core.desks, now, skip_locked=True)
+        if item is None:
+            return None
+        if item.tries >= MAX_TRIES:  # It may be what kills the worker.
+            items.update(transaction, item, stage=Stage.DECIDE, **_UNANSWERED)
+        else:
+            loan = {"lease_id": secrets.token_hex(8), "due_at": now + LEASE}
+            items.update(transaction, item, tries=item.tries + 1, **loan)
+        return items.get(connection, item.id)
 
 
 def _held(connection: Connection, job_id: str, lease_id: str) -> Item | None:

@@ -9,11 +9,11 @@ from sayso.desk.reasons import Reason
 from sayso.gate import audit, queries
 from sayso.gate.actor import SERVER
 from sayso.gate.ledger import Ledger
-from sayso.gate.status import MOVES, UNCLAIMED, Status
+from sayso.gate.status import OPEN, UNCLAIMED, Status
 from sayso.inbound import items, threads
 from sayso.inbound.checks import NEWER_MAIL
 from sayso.inbound.items import Attention, Item, Stage
-from sayso.inbound.messages import ERASED_NOTE, Kind
+from sayso.inbound.messages import Kind
 from sayso.mail.contacts import is_among
 from sayso.store import Transaction
 from sayso.store.tables import approvals, inbound, messages, thread_links
@@ -75,7 +75,7 @@ def _is_still_asking(connection: Connection, item: Item) -> bool:
     if item.is_open_stop:
         return _UNREAD.isdisjoint(item.reasons)
     reply = queries.get(connection, item.approval_id or "")
-    was_asked = item.awaits_number and item.note != ERASED_NOTE
+    was_asked = item.awaits_number and not item.is_erased
     return bool(was_asked and reply and reply.status is Status.SENT)
 
 
@@ -96,7 +96,7 @@ def _older_elsewhere(connection: Connection, item: Item, about: str) -> Item | N
 
 def _is_all_that_goes_on(connection: Connection, item: Item) -> bool:
     """Its thread is about to lose its key, by which another open approval would watch it."""
-    in_thread = (queries.has_status(MOVES), approvals.c.thread_key == item.thread_key)
+    in_thread = (queries.has_status(OPEN), approvals.c.thread_key == item.thread_key)
     return all(
         each.id == item.approval_id and each.status is Status.PENDING
         for each in queries.find(connection, *in_thread)

@@ -8,7 +8,6 @@ from sayso.gate.conditions import Broken
 from sayso.gate.status import Status
 from sayso.inbound import items
 from sayso.inbound.items import Item, Stage
-from sayso.inbound.messages import ERASED_NOTE
 from sayso.store import Transaction
 
 UNSEEN = Broken(Status.SUPERSEDED, "unseen")
@@ -46,7 +45,7 @@ def follow_approval(transaction: Transaction, approval: Approval) -> None:
 
 
 def to_a_person(transaction: Transaction, item: Item, reason: Reason) -> None:
-    if item.note == ERASED_NOTE:  # There is nothing left to read, and nobody to write to.
+    if item.is_erased:  # There is nothing left to read, and nobody to write to.
         return
     reasons = [*(each for each in item.reasons if each not in _RETURNED | {reason}), reason]
     items.set_result(

@@ -22,7 +22,7 @@ from sayso.inbound.items import Item, Stage
 from sayso.outbound.acquaintance import is_acquaintance
 from sayso.runtime.log import describe
 from sayso.store import Transaction
-from sayso.store.tables import approvals, inbound
+from sayso.store.tables import approvals
 
 MAX_LOOKUP_RETRIES = 3
 _LOOKUP_PAUSE = timedelta(seconds=1)
@@ -41,17 +41,15 @@ class _Findings:
 def settle_next(core: Core, is_suspect: bool = False) -> bool:
     """False if no item is waiting."""
     with core.database.read() as connection:
-        if not items.any_due(connection, Stage.DECIDE, core.database.now()):
-            return False
-        due = items.is_due(Stage.DECIDE, core.database.now())
-        due_items = items.find(connection, due, inbound.c.mailbox.in_(list(core.desks)), limit=1)
-    for item in due_items:
-        is_deadly = is_suspect and crashes.has_crashed_too_often(core.database, item.seq)
-        findings = _Findings(_DEADLY) if is_deadly else _find_out(core, item)
-        with core.database.write() as transaction:
-            if items.get(transaction.connection, item.id) == item:
-                _settle(core, transaction, item, findings)
-    return bool(due_items)
+        item = items.next_due(connection, Stage.DECIDE, core.desks, core.database.now())
+    if item is None:
+        return False
+    is_deadly = is_suspect and crashes.has_crashed_too_often(core.database, item.seq)
+    findings = _Findings(_DEADLY) if is_deadly else _find_out(core, item)
+    with core.database.write() as transaction:
+        if items.get(transaction.connection, item.id) == item:
+            _settle(core, transaction, item, findings)
+    return True
 
 
 def decide(core: Core, item: Item) -> Decision:

@@ -13,7 +13,6 @@ from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval
 from sayso.gate.refusal import Refusal, conflict, forbidden, not_found
 from sayso.inbound import closing, corrections, ignoring, items, replying, waiting
-from sayso.inbound import messages as stored
 from sayso.inbound.corrections import Correction
 from sayso.inbound.items import Attention, Item, Stage
 from sayso.inbound.replying import Words
@@ -21,9 +20,8 @@ from sayso.store import Transaction
 
 
 def can_be_acted_on(item: Item) -> bool:
-    is_erased = item.note == stored.ERASED_NOTE
     is_ours = item.outcome is Outcome.MANUAL_REVIEW or item.stage is Stage.WAITING
-    return is_ours and not item.joined_to and not is_erased
+    return is_ours and not item.joined_to and not item.is_erased
 
 
 def may_be_overruled(item: Item) -> bool:
@@ -71,9 +69,7 @@ class Stops:
     def run_again(self, item_id: str, actor: Actor) -> None:
         with self._acting(item_id, actor, "mail.rerun") as (transaction, item):
             self._desk(item)
-            is_readable = not stored.reading_of(transaction.connection, item.seq).problem
-            stage = Stage.CLASSIFY if is_readable else Stage.DECIDE
-            items.send_back(transaction, item, stage, attention=Attention.WANTED)
+            items.start_over(transaction, item, attention=Attention.WANTED)
 
     def only_asks_for_status(self, item_id: str, actor: Actor) -> None:
         with self._acting(item_id, actor, "mail.overruled") as (transaction, item):

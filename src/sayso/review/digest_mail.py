@@ -1,7 +1,7 @@
 """Mails each reviewer their daily digest: figures and links, and nobody's words."""
 
 from dataclasses import replace
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, time
 
 from pydantic import AwareDatetime, BaseModel
 from sqlalchemy import Connection
@@ -15,6 +15,7 @@ from sayso.inbound import absences
 from sayso.review.digest import Digest, digest_of
 from sayso.review.office import Office
 from sayso.store import workload
+from sayso.text import duration
 
 
 class _Progress(BaseModel):
@@ -96,14 +97,11 @@ def _text(config: Config, digest: Digest, since: datetime, now: datetime) -> str
         f"Stops: {digest.stops:,}",
     ]
     if digest.oldest_since:
-        lines += [f"The oldest, for {_age(now - digest.oldest_since)}: {url}{digest.oldest_path}"]
+        lines += [
+            f"The oldest, for {duration(now - digest.oldest_since)}: {url}{digest.oldest_path}"
+        ]
     closing = "An answer to this mail approves nothing."
     return "\n".join((*lines, "", f"The queue: {url}/", "", closing))
-
-
-def _age(span: timedelta) -> str:
-    hours = span // timedelta(hours=1)
-    return "under 2 hours" if hours < 2 else f"{hours} hours" if hours < 48 else f"{span.days} days"
 
 
 def _day(config: Config, moment: datetime) -> date:

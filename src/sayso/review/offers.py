@@ -33,8 +33,12 @@ class Offers:
 
 def offers_for(office: Office, item: Item, reviewer: Actor) -> Offers | None:
     """None if there is nothing that they can do with it."""
-    if not (can_be_acted_on(item) and office.stops.may_act(item, reviewer)):
-        return None
+    may_act = can_be_acted_on(item) and office.stops.may_act(item, reviewer)
+    return offers_of(office, item) if may_act else None
+
+
+def offers_of(office: Office, item: Item) -> Offers:
+    """The same in the browser, a chat and the terminal."""
     desk = office.desks.get(item.mailbox)
     needs_a_number = desk is not None and lacks_a_number(item.reasons)
     with office.database.read() as connection:

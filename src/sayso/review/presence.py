@@ -35,16 +35,10 @@ class Presence:
         return "Its card was held back until someone asks for it."
 
     def deputies_for(self, reviewer: str) -> list[str]:
-        able = frozenset().union(*self._teams_of(reviewer).values()) or set(self.config.reviewers)
-        return sorted(able - {reviewer, *self.away})
+        return sorted(absences.possible_deputies(self.config, reviewer, self.away.keys()))
 
     def deserted_desks_of(self, reviewer: str) -> list[str]:
-        return [name for name, team in self._teams_of(reviewer).items() if team <= self.away.keys()]
-
-    def _teams_of(self, reviewer: str) -> dict[str, frozenset[str]]:
-        desks = self.config.desks
-        teams = {name: self.config.approvers_of(desks[name].mailbox, name) for name in desks}
-        return {name: team for name, team in teams.items() if reviewer in team}
+        return absences.deserted_desks(self.config, reviewer, self.away.keys())
 
 
 def presence_of(core: Core) -> Presence:

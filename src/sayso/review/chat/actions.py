@@ -1,23 +1,20 @@
 """The buttons, and which of them a card or a stop notice offers now."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
 from sqlalchemy import Connection, select
 
 from sayso.config import Config
-from sayso.desk.reasons import Reason, lacks_a_number
 from sayso.desk.sources import Choice
 from sayso.gate import repeats
 from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval
 from sayso.gate.status import Status
 from sayso.inbound import items
-from sayso.inbound.items import Item
-from sayso.inbound.stops import may_be_overruled
 from sayso.review.chat import render
 from sayso.review.chat.standing import Stop
+from sayso.review.offers import Offers
 from sayso.store.tables import request_keys
 
 AGAIN = "again:"  # With an approval's id, the idempotency key of its second draft.
@@ -95,38 +92,28 @@ def repeated_by(connection: Connection, approval: Approval) -> list[str]:
     return [key.removeprefix(AGAIN) for key in connection.scalars(query) if key.startswith(AGAIN)]
 
 
-def of_notice(stop: Stop, saved_replies: list[str]) -> Rows:
+def of_notice(stop: Stop, offers: Offers) -> Rows:
     """The likeliest first."""
     item = stop.item
     if stop.is_ignored:
         return (row(Action.UNDO_IGNORE),)
     if not item.is_open_stop:
         return ()
+    shortcuts = {
+        Action.ASK_FOR_NUMBER: offers.ask_for_number,
+        Action.STATUS_ONLY: offers.status_only,
+        Action.SECOND_ISSUE: offers.second_issue,
+    }
     return (
-        tuple(map(_pick, choices_of(item))),
-        row(*_shortcuts(stop)),
-        tuple(Offer(Action.SAVED_REPLY, name, f"Reply: {name}") for name in saved_replies),
+        tuple(map(_pick, offers.records)),
+        row(*(action for action, is_offered in shortcuts.items() if is_offered)),
+        tuple(Offer(Action.SAVED_REPLY, name, f"Reply: {name}") for name in offers.saved_replies),
         row(Action.WRITE, Action.HANDLED),
         row(Action.TAKE, *([Action.RELEASE] if item.taken_by else [])),
-        row(Action.RUN_AGAIN, *([Action.IGNORE] if item.customer else [])),
+        row(Action.RUN_AGAIN, *([Action.IGNORE] if offers.ignore_sender else [])),
     )
-
-
-def choices_of(item: Item) -> tuple[Choice, ...]:
-    return item.choices if item.is_open_stop and lacks_a_number(item.reasons) else ()
 
 
 def _pick(choice: Choice) -> Offer:
     label = f"{render.brief(choice.id, 24).text} · {render.brief(choice.status, 20).text}"
     return Offer(Action.PICK, choice.id, label)
-
-
-def _shortcuts(stop: Stop) -> Iterator[Action]:
-    reasons = stop.item.reasons
-    if lacks_a_number(reasons):
-        yield Action.ASK_FOR_NUMBER
-    if may_be_overruled(stop.item):
-        yield Action.STATUS_ONLY
-    # With any other reason, it was not the desk that took the mail for a plain question.
-    if reasons == (Reason.DRAFT_REJECTED,) and not stop.done_by("mail.corrected"):
-        yield Action.SECOND_ISSUE

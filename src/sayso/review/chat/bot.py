@@ -9,10 +9,11 @@ from queue import Empty, Full, Queue
 import structlog
 from sqlalchemy.exc import OperationalError
 
-from sayso.review.chat.lane import Condition, Lane
+from sayso.review.chat.health import BotHealth
+from sayso.review.chat.hearing.events import Events
 from sayso.review.chat.people import Audience, People
-from sayso.review.chat.responder import Responder
 from sayso.review.chat.surface import ChatError, Press, Said, Surface, Throttled
+from sayso.review.chat.telling.lane import Lane
 from sayso.review.office import Office
 from sayso.runtime.log import describe
 from sayso.runtime.loops import Loops
@@ -32,10 +33,10 @@ class Bot:
         self.surface = surface
         self._stop = stop
         people = People(office, surface)
-        self._responder = Responder(office, surface, people)
+        self._events = Events(office, surface, people)
         readers = [*office.config.reviewers, *([None] if surface.group else [])]
         self.lanes = [Lane(Audience(office, name), surface, people) for name in readers]
-        self._listening = Condition(office.database, surface.name)
+        self._listening = BotHealth(office.database, surface.name)
         self._failures = 0
         self._one_at_a_time = threading.Lock()
         self._answers: Queue[Callable[[], None]] = Queue(MAX_OWED_ANSWERS)
@@ -47,7 +48,7 @@ class Bot:
         """Of several servers, the one whose bot it is listens and posts."""
         for lane in self.lanes:
             step = partial(lane.step_if, is_ours)
-            loops.start(lane.condition.name, partial(changes.work_or_wait, step))
+            loops.start(lane.health.name, partial(changes.work_or_wait, step))
         for _ in range(_ANSWERERS):
             loops.start(f"{self.surface.name} answers", partial(self.answer_next, wait=1))
         # Not among the loops that are joined, since a long poll would hold up the shutdown.
@@ -72,7 +73,7 @@ class Bot:
         """An event may come twice. The state of its card or mail makes the second harmless."""
         try:
             with self._one_at_a_time:
-                answer, subject = self._responder.respond(event)
+                answer, subject = self._events.respond(event)
         except OperationalError:
             raise  # Left unconfirmed, it comes again when the database is back.
         except Exception as error:

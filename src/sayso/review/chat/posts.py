@@ -54,6 +54,12 @@ class Post:
     is_live: bool = False  # Whether it may have to change yet.
     posted_at: datetime | None = None
 
+    @property
+    def lines(self) -> dict[str, str]:
+        """What a list showed: the id on each line, with the number of its stop if it was one."""
+        pairs = (line.partition(":") for line in self.version.split())
+        return {key: stop for key, _, stop in pairs}
+
 
 class Posts:
     """Those of one bot in one chat."""

@@ -27,10 +27,6 @@ def day_and_time(moment: datetime, zone: tzinfo) -> str:
     return f"{local:%A} {local.day} {local:%B %Y, %H:%M} ({zone})"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def brief(text: str, limit: int = 60) -> Span:
     """For a line that points to something, never for what is approved."""
     start = _LOOSE_ACCENT.sub("", unicodedata.normalize("NFC", text[: 4 * limit]))

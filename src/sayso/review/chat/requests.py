@@ -13,7 +13,7 @@ from sayso.review.chat.posts import Post, Posts
 from sayso.review.office import Office
 
 
-class Wish(StrEnum):
+class Wanted(StrEnum):
     OUTCOME = "outcome"  # The card or stop that comes of an action, if any does.
     SHOW = "show"  # Even if it stands further up already.
     NEXT = "next"
@@ -23,13 +23,13 @@ class Wish(StrEnum):
 @dataclass(frozen=True)
 class Request:
     post: Post
-    wish: Wish
+    wanted: Wanted
     key: str
     by: Actor
 
 
-def ask(office: Office, posts: Posts, by: Actor, wish: Wish, *keys: str) -> None:
-    versions = (f"{secrets.token_hex(8)} {wish} {key} {by.name}" for key in keys or [""])
+def ask(office: Office, posts: Posts, by: Actor, wanted: Wanted, *keys: str) -> None:
+    versions = (f"{secrets.token_hex(8)} {wanted} {key} {by.name}" for key in keys or [""])
     new = (posts.new("request", posts.inbox, version) for version in versions)
     posts.save(*(replace(post, posted_at=office.database.now()) for post in new))
 
@@ -41,5 +41,5 @@ def unmet(posts: Posts) -> dict[str, Request]:
 
 
 def _request(post: Post) -> Request:
-    _, wish, key, name = post.version.split(" ", 3)
-    return Request(post, Wish(wish), key, Actor("reviewer", name))
+    _, wanted, key, name = post.version.split(" ", 3)
+    return Request(post, Wanted(wanted), key, Actor("reviewer", name))

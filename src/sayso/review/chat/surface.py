@@ -1,15 +1,9 @@
 """What the engine asks of a chat service, and what it hears from one."""
 
-import ipaddress
-import ssl
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
 from typing import Protocol
-from urllib.parse import urlsplit
-
-import httpx2
 
 from sayso.config.chat import ChatSettings
 from sayso.errors import SaysoError
@@ -99,21 +93,3 @@ class Surface(Protocol):
         """What a person opens or sends to enrol."""
 
     def close(self) -> None: ...
-
-
-def is_local(url: str) -> bool:
-    """A proxy must not see what goes to this machine."""
-    host = urlsplit(url).hostname or ""
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
-def open_client(api_url: str) -> httpx2.Client:
-    return httpx2.Client(timeout=TIMEOUT_SECONDS, verify=_tls(), trust_env=not is_local(api_url))
-
-
-@cache
-def _tls() -> ssl.SSLContext:
-    return httpx2.create_ssl_context()

@@ -8,7 +8,7 @@ from itertools import islice
 
 from sayso.gate import audit
 from sayso.gate.approval import Approval
-from sayso.gate.status import MOVES, Status
+from sayso.gate.status import OPEN, Status
 from sayso.inbound import items
 from sayso.inbound.items import Item
 from sayso.review.card import Card, card_of, notice_of
@@ -17,6 +17,7 @@ from sayso.review.chat.actions import Action, Rows, row
 from sayso.review.chat.message import Span, Spans, split
 from sayso.review.chat.standing import Stop
 from sayso.review.chat.surface import Surface
+from sayso.review.offers import offers_of
 from sayso.review.office import Office
 
 MAX_CARD_PARTS = 50
@@ -55,17 +56,18 @@ def card_view(office: Office, surface: Surface, approval: Approval, shown_hash: 
     if not parts:
         state += (_TOO_LONG,)
         offered = tuple(action for action in offered if action is not Action.APPROVE)
-    is_live = approval.status in MOVES or bool(offered and approval.inbound_id)
+    is_live = approval.status in OPEN or bool(offered and approval.inbound_id)
     return View(parts, summary, (*state, *link), (row(*offered),), is_live)
 
 
 def notice_view(office: Office, surface: Surface, stop: Stop, *, is_latest: bool) -> View:
-    item = stop.item
-    body = partial(render.notice_body, notice_of(office, item), actions.choices_of(item))
+    item, offers = stop.item, offers_of(office, stop.item)
+    choices = offers.records if item.is_open_stop else ()
+    body = partial(render.notice_body, notice_of(office, item), choices)
     parts = _parts(surface, body(), MAX_NOTICE_PARTS) or _parts(
         surface, body(with_mail=False), MAX_NOTICE_PARTS
     )
-    rows = actions.of_notice(stop, office.stops.saved_replies(item)) if is_latest else ()
+    rows = actions.of_notice(stop, offers) if is_latest else ()
     link = render.link("In the browser", f"{office.config.server.url}/mail/{item.id}")
     state = Span(notice_state(stop, is_latest=is_latest), "bold"), *link
     summary = Span("Stopped: ", "bold"), render.brief(item.subject)

@@ -5,8 +5,9 @@ from typing import Any
 import httpx2
 from pydantic import SecretStr
 
+from sayso.channels import http
 from sayso.config.chat import SlackSettings
-from sayso.review.chat.surface import ChatError, MessageRefused, Throttled, is_local, open_client
+from sayso.review.chat.surface import TIMEOUT_SECONDS, ChatError, MessageRefused, Throttled
 
 _BAD_TOKEN = (
     "invalid_auth",
@@ -34,8 +35,8 @@ class NothingToEdit(MessageRefused):
 class WebApi:
     def __init__(self, settings: SlackSettings) -> None:
         self._settings = settings
-        self.is_local = is_local(settings.api_url)
-        self._client = open_client(settings.api_url)
+        self.is_local = http.is_loopback(settings.api_url)
+        self._client = http.new_client(settings.api_url, TIMEOUT_SECONDS)
 
     def call(self, method: str, **parameters: Any) -> dict[str, Any]:
         return self._call(method, "bot_token", self._settings.bot_token, parameters)

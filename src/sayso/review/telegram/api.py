@@ -4,13 +4,13 @@ from typing import Any
 
 import httpx2
 
+from sayso.channels import http
 from sayso.config.chat import TelegramSettings
 from sayso.review.chat.surface import (
     TIMEOUT_SECONDS,
     ChatError,
     MessageRefused,
     Throttled,
-    open_client,
 )
 from sayso.text import one_line
 
@@ -23,7 +23,7 @@ class BotApi:
     def __init__(self, settings: TelegramSettings) -> None:
         self._token = settings.token.get_secret_value()
         self._url = settings.api_url
-        self._client = open_client(settings.api_url)
+        self._client = http.new_client(settings.api_url, TIMEOUT_SECONDS)
 
     def call(self, method: str, **parameters: Any) -> Any:
         try:

@@ -12,7 +12,7 @@ _TIMEOUT_SECONDS = 10
 log = structlog.get_logger()
 
 
-class Heartbeat:
+class Monitor:
     def __init__(self, running: Running, url: SecretStr) -> None:
         self._running = running
         self._url = url

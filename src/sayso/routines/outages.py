@@ -7,6 +7,7 @@ from sayso.config.hours import WorkingHours
 from sayso.core import Core
 from sayso.gate import alerts
 from sayso.store import workload
+from sayso.text import duration
 
 # Between two notes, which are a minute apart. Telegram keeps a tap for 150 seconds.
 LONGEST_QUIET_GAP = timedelta(minutes=3)
@@ -36,15 +37,7 @@ def has_passed(config: Config, alert: alerts.Alert, now: datetime) -> bool:
 def _notice(hours: WorkingHours, left_at: datetime, now: datetime) -> str:
     start, end = (f"{moment.astimezone(hours.zone):%a %d %b %H:%M}" for moment in (left_at, now))
     return (
-        f"Sayso was away for about {_in_words(now - left_at)}, from {start} to {end} "
+        f"Sayso was away for about {duration(now - left_at)}, from {start} to {end} "
         f"({hours.time_zone}). If you tapped a button in that time and nothing happened, tap it "
         "again. Mail that came meanwhile is being read."
     )
-
-
-def _in_words(span: timedelta) -> str:
-    if span < timedelta(hours=2):
-        return f"{round(span / timedelta(minutes=1))} minutes"
-    if span < timedelta(days=2):
-        return f"{round(span / timedelta(hours=1))} hours"
-    return f"{round(span / timedelta(days=1))} days"

@@ -4,34 +4,15 @@ from collections import deque
 from collections.abc import Callable
 from datetime import datetime, timedelta
 
-import structlog
-
-from sayso.review.chat.agenda import Task
+from sayso.review.chat.health import BotHealth
 from sayso.review.chat.people import Audience, People
 from sayso.review.chat.surface import ChatError, MessageRefused, Surface, Throttled
-from sayso.review.chat.teller import Teller
+from sayso.review.chat.telling.agenda import Task
+from sayso.review.chat.telling.teller import Teller
 from sayso.runtime.log import describe
-from sayso.store import Database, health
 
 _MAX_PAUSE_SECONDS = 60
 _SET_ASIDE = timedelta(minutes=1)
-
-log = structlog.get_logger()
-
-
-class Condition:
-    """What the queue page says of one part of a bot. It is written only when it changes."""
-
-    def __init__(self, database: Database, name: str) -> None:
-        self.name = name
-        self._database = database
-        self._problem: str | None = None
-
-    def report(self, problem: str | None) -> None:
-        if problem != self._problem:
-            health.report(self._database, "chat", self.name, problem, ok=problem is None)
-            (log.error if problem else log.info)(problem or "Working again.", job=self.name)
-            self._problem = problem
 
 
 class Lane:
@@ -39,7 +20,7 @@ class Lane:
         self._audience, self._surface, self._people = audience, surface, people
         self._database = audience.office.database
         whose = f"chat of {audience.reviewer}" if audience.reviewer else "group"
-        self.condition = Condition(self._database, f"{surface.name}, {whose}")
+        self.health = BotHealth(self._database, f"{surface.name}, {whose}")
         self._teller: Teller | None = None
         self._nudges: deque[str] = deque(maxlen=100)
         self._paused_until: datetime | None = None
@@ -87,7 +68,7 @@ class Lane:
             if isinstance(error, ChatError) and not isinstance(error, MessageRefused):
                 self._failures += 1
                 self._pause(min(2 ** min(self._failures - 1, 10), _MAX_PAUSE_SECONDS))
-                self.condition.report(str(error))
+                self.health.report(str(error))
                 return
             # One bad message must not hold up those behind it.
             self._refused[task] = describe(error)
@@ -96,7 +77,7 @@ class Lane:
             self._refused.pop(task, None)
         teller.agenda.done(task)
         self._failures = 0
-        self.condition.report(next(iter(self._refused.values()), None))
+        self.health.report(next(iter(self._refused.values()), None))
 
     def _pause(self, seconds: float) -> None:
         self._paused_until = self._database.now() + timedelta(seconds=seconds)
@@ -110,5 +91,5 @@ class Lane:
         if chat != (self._teller and self._teller.chat):
             self._teller = Teller(self._audience, self._surface, chat) if chat else None
             self._paused_until, self._failures, self._refused = None, 0, {}
-            self.condition.report(None)
+            self.health.report(None)
         return self._teller

@@ -7,15 +7,15 @@ from sayso.gate.refusal import Refusal
 from sayso.inbound import items, waiting
 from sayso.inbound.items import Attention
 from sayso.review.chat import requests
-from sayso.review.chat.alarms import Alarms
-from sayso.review.chat.backlog import Backlog
-from sayso.review.chat.copies import Copies
 from sayso.review.chat.message import Span
 from sayso.review.chat.people import Audience
-from sayso.review.chat.requests import Request, Wish
-from sayso.review.chat.sorter import Sorter
+from sayso.review.chat.requests import Request, Wanted
 from sayso.review.chat.standing import Need, Standing, standing_of
-from sayso.review.chat.writer import Writer
+from sayso.review.chat.telling.alarms import Alarms
+from sayso.review.chat.telling.backlog import Backlog
+from sayso.review.chat.telling.copies import Copies
+from sayso.review.chat.telling.sorter import Sorter
+from sayso.review.chat.telling.writer import Writer
 
 _HAVE_A_VIEW = (Need.CARD, Need.STOP, Need.EXPIRED, Need.LAPSED)
 
@@ -54,7 +54,7 @@ class Showing:
             self._ask(request, standing.item.joined_to)
         elif standing and standing.need in _HAVE_A_VIEW:
             self._copies.show(
-                standing, request.post.posted_at if request.wish is Wish.SHOW else None
+                standing, request.post.posted_at if request.wanted is Wanted.SHOW else None
             )
             self._sorter.note_shown(standing)
         return standing is None or standing.need is not Need.COMING
@@ -70,7 +70,7 @@ class Showing:
         self._writer.say([Span(f"Nothing more is held back for {request.by.name}.")])
 
     def _ask(self, cause: Request, key: str) -> None:
-        requests.ask(self._office, self._writer.posts, cause.by, Wish.OUTCOME, key)
+        requests.ask(self._office, self._writer.posts, cause.by, Wanted.OUTCOME, key)
 
     def _make_card(self, item_id: str) -> bool:
         office = self._office

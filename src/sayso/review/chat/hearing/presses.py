@@ -9,15 +9,15 @@ from sayso.gate.status import Status
 from sayso.gate.wording import state_in_words
 from sayso.inbound import items, waiting
 from sayso.inbound.items import Item
-from sayso.review.chat import actions, render, requests
+from sayso.review.chat import actions, requests
 from sayso.review.chat.actions import Action, Offer
-from sayso.review.chat.lists import lines_of
 from sayso.review.chat.posts import Post, Posts
-from sayso.review.chat.requests import Wish
+from sayso.review.chat.requests import Wanted
 from sayso.review.chat.standing import Need, Standing, authority_of, key_of, standing_of, stop_of
 from sayso.review.chat.surface import Confirmation, Surface
 from sayso.review.chat.views import notice_state
 from sayso.review.office import Office
+from sayso.text import counted
 
 _HANDLED = Confirmation("Marked handled. Nothing was sent.")
 _RUNNING = Confirmation("The desk is looking at the mail again. Nothing was sent.")
@@ -35,7 +35,7 @@ class Presses:
         """All that a button on this post may stand for."""
         yield from map(Offer, Action)
         if post.kind in ("queue", "digest"):
-            yield from (Offer(Action.SHOW, key) for key in lines_of(post))
+            yield from (Offer(Action.SHOW, key) for key in post.lines)
         with self._office.database.read() as connection:
             item = items.get(connection, post.subject)
         if item:
@@ -45,10 +45,10 @@ class Presses:
     def on(self, post: Post, offer: Offer) -> str:
         match offer.action:
             case Action.NEXT:
-                self._ask(Wish.NEXT)
+                self._ask(Wanted.NEXT)
                 return Confirmation("The next one follows.")
             case Action.QUEUE:
-                self._ask(Wish.QUEUE)
+                self._ask(Wanted.QUEUE)
                 return Confirmation("The queue follows.")
             case Action.SHOW:
                 return self._show(offer.argument)
@@ -69,7 +69,7 @@ class Presses:
             card = self._office.decisions.edit(old.id, self._reviewer, post.version, text)
         else:
             return f"This card cannot be edited any more. {state_in_words(old)}"
-        self._ask(Wish.OUTCOME, key_of(card))
+        self._ask(Wanted.OUTCOME, key_of(card))
         return "Your text is on a new card. Nothing is sent until you approve it."
 
     def _on_card(self, post: Post, action: Action) -> str:
@@ -127,7 +127,7 @@ class Presses:
                 stops.report_second_issue(item.id, reviewer)
                 return Confirmation("Noted. The mail still waits for an answer.")
         answer = self._move_on(item, offer)
-        self._ask(Wish.OUTCOME, item.id)
+        self._ask(Wanted.OUTCOME, item.id)
         return answer
 
     def _move_on(self, item: Item, offer: Offer) -> str:
@@ -153,8 +153,8 @@ class Presses:
         if not (stop.is_ignored and stop.number == post.version):
             return "Nothing was changed. This has been undone already."
         count = self._stops.stop_ignoring(item.mailbox, item.customer, self._reviewer)
-        self._ask(Wish.OUTCOME, item.id)
-        return Confirmation(f"Undone. The desk looks at {render.counted(count, 'mail')} again.")
+        self._ask(Wanted.OUTCOME, item.id)
+        return Confirmation(f"Undone. The desk looks at {counted(count, 'mail')} again.")
 
     def _show(self, key: str) -> str:
         if (standing := self._standing(key)) is None:
@@ -162,7 +162,7 @@ class Presses:
         self._office.policy.require_approver(self._reviewer, *standing.authority)
         if not self._has_something_to_show(standing):
             return "This has been dealt with since."
-        self._ask(Wish.SHOW, key)
+        self._ask(Wanted.SHOW, key)
         return Confirmation("It follows.")
 
     def _has_something_to_show(self, standing: Standing) -> bool:
@@ -174,13 +174,13 @@ class Presses:
 
     def _mark_all_handled(self, post: Post) -> str:
         """Only the stops that the list showed. One that has stopped anew was never seen."""
-        stops = {key: number for key, number in lines_of(post).items() if number}
+        stops = {key: number for key, number in post.lines.items() if number}
         now = filter(None, map(self._standing, stops))
         unchanged = [each.key for each in now if each.stop_number == stops[each.key]]
         count = self._stops.mark_all_handled(unchanged, self._reviewer)
         if count and post.kind == "queue":
-            self._ask(Wish.QUEUE)
-        return f"Marked {render.counted(count, 'stop')} handled. Nothing was sent."
+            self._ask(Wanted.QUEUE)
+        return f"Marked {counted(count, 'stop')} handled. Nothing was sent."
 
     def _draft_all_again(self) -> str:
         office = self._office
@@ -190,8 +190,8 @@ class Presses:
         if not (count := self._stops.draft_all_again(self._reviewer)):
             return "Nothing that you may decide on is without a card."
         if first := theirs[: self._most_at_once]:
-            self._ask(Wish.OUTCOME, *first)
-        mails = render.counted(count, "mail")
+            self._ask(Wanted.OUTCOME, *first)
+        mails = counted(count, "mail")
         return f"Fresh cards are being made for {mails}. Nothing is sent until you approve each."
 
     def _draft_again(self, expired: Approval) -> str:
@@ -214,7 +214,7 @@ class Presses:
         )
         recipients = office.drafters[expired.draft.account].recipients(expired.draft)
         card = office.decisions.propose(proposal, recipients, key=actions.AGAIN + expired.id)
-        self._ask(Wish.OUTCOME, card.id)
+        self._ask(Wanted.OUTCOME, card.id)
         return _DRAFTED
 
     def _shown_approval(self, post: Post) -> Approval:
@@ -242,7 +242,7 @@ class Presses:
 
     def _ask_if_it_goes_on(self, item_id: str) -> None:
         if (standing := self._standing(item_id)) and standing.need is not Need.NOTHING:
-            self._ask(Wish.OUTCOME, item_id)
+            self._ask(Wanted.OUTCOME, item_id)
 
-    def _ask(self, wish: Wish, *keys: str) -> None:
-        requests.ask(self._office, self._posts, self._reviewer, wish, *keys)
+    def _ask(self, wanted: Wanted, *keys: str) -> None:
+        requests.ask(self._office, self._posts, self._reviewer, wanted, *keys)

@@ -6,14 +6,15 @@ from datetime import datetime, timedelta
 
 from sayso.review.chat import render
 from sayso.review.chat.actions import Action, Offer, Rows, row
-from sayso.review.chat.agenda import Agenda
-from sayso.review.chat.backlog import Backlog
 from sayso.review.chat.message import Span
 from sayso.review.chat.posts import Kind, Post
-from sayso.review.chat.sorter import Sorter
 from sayso.review.chat.standing import Need, Standing, standing_of
-from sayso.review.chat.writer import Writer
+from sayso.review.chat.telling.agenda import Agenda
+from sayso.review.chat.telling.backlog import Backlog
+from sayso.review.chat.telling.sorter import Sorter
+from sayso.review.chat.telling.writer import Writer
 from sayso.review.office import Office
+from sayso.text import counted
 
 LINES = 10
 
@@ -27,11 +28,6 @@ _NAMES = {
     Need.COMING: "Being judged",
     Need.LAPSED: "Draft that expired unseen",
 }
-
-
-def lines_of(post: Post) -> dict[str, str]:
-    """What a list showed: the id on each line, with the number of its stop if it was one."""
-    return {key: stop for key, _, stop in (line.partition(":") for line in post.version.split())}
 
 
 class Lists:
@@ -114,9 +110,7 @@ class Lists:
 def _rows(listed: list[Standing]) -> Rows:
     shows = (Offer(Action.SHOW, each.key, f"Show {n}") for n, each in enumerate(listed, 1))
     stops = sum(each.stop is not None for each in listed)
-    handled = Offer(
-        Action.ALL_HANDLED, label=f"Mark {render.counted(stops, 'listed stop')} handled"
-    )
+    handled = Offer(Action.ALL_HANDLED, label=f"Mark {counted(stops, 'listed stop')} handled")
     return tuple(shows), (handled,) if stops else ()
 
 
@@ -124,7 +118,7 @@ def _what(waiting: list[Standing]) -> str:
     drafts = sum(each.need is Need.LAPSED for each in waiting)
     mails = len(waiting) - drafts
     parts = (
-        f"{render.counted(mails, 'mail')} that can wait" if mails else "",
-        f"{render.counted(drafts, 'draft')} that expired unseen" if drafts else "",
+        f"{counted(mails, 'mail')} that can wait" if mails else "",
+        f"{counted(drafts, 'draft')} that expired unseen" if drafts else "",
     )
     return " and ".join(filter(None, parts))

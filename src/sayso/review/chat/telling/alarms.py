@@ -8,10 +8,10 @@ from sqlalchemy import select
 from sayso.gate import queries
 from sayso.gate.alerts import Alert
 from sayso.review.chat import render
-from sayso.review.chat.backlog import Backlog
-from sayso.review.chat.copies import Copies
 from sayso.review.chat.people import Audience
-from sayso.review.chat.writer import Writer
+from sayso.review.chat.telling.backlog import Backlog
+from sayso.review.chat.telling.copies import Copies
+from sayso.review.chat.telling.writer import Writer
 from sayso.store.tables import alerts
 
 OF_A_KIND_AN_HOUR = 3

@@ -3,21 +3,21 @@
 from datetime import datetime, timedelta
 
 from sayso.review.chat import render, requests
-from sayso.review.chat.agenda import Agenda, Task, Topic
-from sayso.review.chat.alarms import Alarms
-from sayso.review.chat.backlog import Backlog
-from sayso.review.chat.copies import Copies
-from sayso.review.chat.daily import Daily
-from sayso.review.chat.lists import Lists
-from sayso.review.chat.news import News
 from sayso.review.chat.people import Audience
-from sayso.review.chat.presence import Presence
-from sayso.review.chat.requests import Request, Wish
-from sayso.review.chat.showing import Showing
-from sayso.review.chat.sorter import Sorter
-from sayso.review.chat.summary import Summary
+from sayso.review.chat.requests import Request, Wanted
 from sayso.review.chat.surface import Surface
-from sayso.review.chat.writer import Writer
+from sayso.review.chat.telling.agenda import Agenda, Task, Topic
+from sayso.review.chat.telling.alarms import Alarms
+from sayso.review.chat.telling.attendance import Attendance
+from sayso.review.chat.telling.backlog import Backlog
+from sayso.review.chat.telling.copies import Copies
+from sayso.review.chat.telling.daily import Daily
+from sayso.review.chat.telling.lists import Lists
+from sayso.review.chat.telling.news import News
+from sayso.review.chat.telling.showing import Showing
+from sayso.review.chat.telling.sorter import Sorter
+from sayso.review.chat.telling.summary import Summary
+from sayso.review.chat.telling.writer import Writer
 
 _PINGS: frozenset[Topic] = frozenset(
     ("alert", "welcome", "deputy", "reminder", "daily", "digest", "single")
@@ -37,11 +37,11 @@ class Teller:
         writer = self._writer = Writer(office, surface, chat, self._has_next)
         self._posts, started = writer.posts, self._first_start()
         self.sorter = Sorter(audience, self._posts, backlog, self.agenda)
-        self._presence = Presence(audience, self._posts)
+        self._attendance = Attendance(audience, self._posts)
         self._copies = Copies(office, surface, writer, self.agenda)
         self._alarms = Alarms(audience, writer, backlog, self._copies)
         self._showing = Showing(audience, writer, backlog, self.sorter, self._copies, self._alarms)
-        self._summary = Summary(office, writer, backlog, self.agenda, self._presence)
+        self._summary = Summary(office, writer, backlog, self.agenda, self._attendance)
         self._lists = Lists(office, writer, backlog, self.sorter, surface.settings.digest_minutes)
         self._daily = Daily(audience, writer, self.agenda, started)
         self._news = News(office.database, self._posts)
@@ -71,7 +71,7 @@ class Teller:
         self._read_requests(self.sorter.sort_some())
 
     def next(self) -> Task | None:
-        may_ping = self._presence.may_ping()
+        may_ping = self._attendance.may_ping()
         if self._backlog.has_changed or may_ping != self._may_ping:
             self._backlog.has_changed, self._may_ping = False, may_ping
             self._plan()
@@ -118,11 +118,11 @@ class Teller:
     def _read_absences(self) -> None:
         if not self._absences_are_stale:
             return
-        self._presence.read_absences()
+        self._attendance.read_absences()
         self._absences_are_stale = False
-        if self._presence.is_owed_a_welcome:
+        if self._attendance.is_owed_a_welcome:
             self.agenda.add(("welcome", ""))
-        for reviewer in self._presence.stands_in_for:
+        for reviewer in self._attendance.stands_in_for:
             self.agenda.add(("deputy", reviewer))
 
     def _read_requests(self, changed: set[str]) -> None:
@@ -134,9 +134,9 @@ class Teller:
                 self.agenda.add(("request", request_id))
 
     def _meet(self, request: Request) -> None:
-        if request.wish is Wish.QUEUE:
+        if request.wanted is Wanted.QUEUE:
             self._lists.queue()
-        elif request.wish is Wish.NEXT:
+        elif request.wanted is Wanted.NEXT:
             self._showing.next(request, {each.key for each in self._requests.values()})
         elif not self._showing.requested(request):
             return
@@ -150,7 +150,7 @@ class Teller:
         self._summary.keep_up()
 
     def _tell_deputy(self, reviewer: str) -> None:
-        absence = self._presence.stands_in_for.get(reviewer)
+        absence = self._attendance.stands_in_for.get(reviewer)
         if absence is None or absence.until <= self._office.database.now():
             return
         which = reviewer, absence.until.isoformat()

@@ -23,7 +23,7 @@ _REPORT_SECONDS = 30
 _RETRY_FETCH_SECONDS = 1
 
 
-class Watch:
+class MailboxWatch:
     def __init__(
         self, core: Core, name: str, intake: Intake, is_ours: Callable[[], bool] = lambda: True
     ) -> None:

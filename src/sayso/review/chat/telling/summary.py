@@ -4,14 +4,15 @@ from datetime import datetime, timedelta
 
 from sayso.review.chat import render
 from sayso.review.chat.actions import Action, Rows, row
-from sayso.review.chat.agenda import Agenda
-from sayso.review.chat.backlog import Backlog, Place
 from sayso.review.chat.message import Span, Spans
-from sayso.review.chat.presence import Presence
 from sayso.review.chat.standing import Need
+from sayso.review.chat.telling.agenda import Agenda
+from sayso.review.chat.telling.attendance import Attendance
+from sayso.review.chat.telling.backlog import Backlog, Place
+from sayso.review.chat.telling.writer import Writer
 from sayso.review.chat.views import View
-from sayso.review.chat.writer import Writer
 from sayso.review.office import Office
+from sayso.text import counted
 
 EDIT_GAP = timedelta(seconds=20)
 
@@ -22,10 +23,15 @@ _CARDS = (Need.CARD, Need.WAITING, Need.COMING, Need.EXPIRED)
 
 class Summary:
     def __init__(
-        self, office: Office, writer: Writer, backlog: Backlog, agenda: Agenda, presence: Presence
+        self,
+        office: Office,
+        writer: Writer,
+        backlog: Backlog,
+        agenda: Agenda,
+        attendance: Attendance,
     ) -> None:
         self._writer, self._backlog, self._agenda = writer, backlog, agenda
-        self._presence, self._now = presence, office.database.now
+        self._attendance, self._now = attendance, office.database.now
         self._link = render.link("The queue", office.config.server.url)
         post = writer.posts.get("summary", "")
         self._post = post if post and post.stamp and post.is_live else None
@@ -38,7 +44,7 @@ class Summary:
     def keep_up(self) -> None:
         if not self._backlog.needs_a_summary:
             self._close(_SMALL_AGAIN if self._backlog.is_small else "Nothing is held back now.")
-        elif self._presence.may_ping() and self._is_worth_a_ping():
+        elif self._attendance.may_ping() and self._is_worth_a_ping():
             self._publish()
         elif self._post and self._next_edit and self._now() < self._next_edit:
             self._agenda.add_later(("summary", ""), self._next_edit)
@@ -55,12 +61,12 @@ class Summary:
             self._writer.once(
                 self._writer.posts.new("welcome", ""), spans, self._rows(Action.QUEUE)
             )
-        self._presence.note_welcomed()
+        self._attendance.note_welcomed()
 
     def _is_worth_a_ping(self) -> bool:
         if self._post is None or self._post.posted_at is None:
             return True
-        return self._backlog.has_grown and self._presence.has_had_a_break_since(
+        return self._backlog.has_grown and self._attendance.has_had_a_break_since(
             self._post.posted_at
         )
 
@@ -86,7 +92,7 @@ class Summary:
             "card": self._backlog.count(*_CARDS, place=place),
             "stop": self._backlog.count(Need.STOP, place=place),
         }
-        return ", ".join(render.counted(count, noun) for noun, count in counts.items() if count)
+        return ", ".join(counted(count, noun) for noun, count in counts.items() if count)
 
     def _expired(self) -> Spans:
         count = self._backlog.count(Need.EXPIRED)

@@ -4,10 +4,10 @@ import re
 
 from sayso.gate.actor import Actor
 from sayso.gate.refusal import Refusal
-from sayso.review.chat import commands
+from sayso.review.chat.hearing import commands
+from sayso.review.chat.hearing.presses import Presses
 from sayso.review.chat.people import People
 from sayso.review.chat.posts import Posts
-from sayso.review.chat.presses import Presses
 from sayso.review.chat.surface import Press, Said, Surface
 from sayso.review.office import Office
 
@@ -35,7 +35,7 @@ def is_verdict(text: str) -> bool:
     return _VERDICTS.issuperset(words) or _COMMAND.fullmatch(text.strip()) is not None
 
 
-class Responder:
+class Events:
     def __init__(self, office: Office, surface: Surface, people: People) -> None:
         self._office, self._surface, self._people = office, surface, people
 

@@ -5,11 +5,12 @@ from datetime import datetime, timedelta
 
 from sayso.review.chat import render
 from sayso.review.chat.actions import Action, row
-from sayso.review.chat.agenda import Agenda
 from sayso.review.chat.message import Span
 from sayso.review.chat.people import Audience
-from sayso.review.chat.writer import Writer
+from sayso.review.chat.telling.agenda import Agenda
+from sayso.review.chat.telling.writer import Writer
 from sayso.review.digest import Digest, digest_of
+from sayso.text import counted
 
 _LAST = "daily digest"
 
@@ -39,7 +40,7 @@ class Daily:
 
     def _spans(self, digest: Digest) -> Iterator[Span]:
         zone = self._config.working_hours.zone
-        cards, stops = render.counted(digest.cards, "card"), render.counted(digest.stops, "stop")
+        cards, stops = counted(digest.cards, "card"), counted(digest.stops, "stop")
         yield Span("Daily digest\n", "bold")
         yield Span(f"Since {render.when(self._last, zone)}\n\n")
         yield Span(f"Sent: {digest.sent:,}\nIgnored: {digest.ignored:,}\n")

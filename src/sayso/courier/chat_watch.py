@@ -6,7 +6,7 @@ from sayso.runtime.log import describe
 from sayso.store import health
 
 
-class Ear:
+class ChatWatch:
     def __init__(self, core: Core, name: str, carrier: Carrier) -> None:
         self._database = core.database
         self._name = name

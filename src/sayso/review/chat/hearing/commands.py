@@ -4,14 +4,15 @@ import re
 from dataclasses import dataclass
 from datetime import timedelta
 
+from sayso.channels.http import is_loopback
 from sayso.gate import pause
 from sayso.gate.actor import Actor
 from sayso.inbound import absences
 from sayso.review.chat import render, requests
+from sayso.review.chat.hearing.until import FORMS, read_until
 from sayso.review.chat.posts import Posts
-from sayso.review.chat.requests import Wish
-from sayso.review.chat.surface import COMMANDS, is_local
-from sayso.review.chat.until import FORMS, read_until
+from sayso.review.chat.requests import Wanted
+from sayso.review.chat.surface import COMMANDS
 from sayso.review.office import SIGN_IN_LIFETIME, Office
 
 _COMMAND = re.compile(r"([/!])([a-zA-Z]+)(?:@\w+)?(?:\s+(.*))?", re.DOTALL)
@@ -43,7 +44,7 @@ def hint(sign: str) -> str:
 def run(office: Office, posts: Posts, reviewer: Actor, command: Command) -> str:
     match command.name:
         case "queue" | "next":
-            requests.ask(office, posts, reviewer, Wish(command.name))
+            requests.ask(office, posts, reviewer, Wanted(command.name))
             return ""
         case "away":
             return _away(office, reviewer, command)
@@ -89,7 +90,7 @@ def _login(office: Office, reviewer: Actor, command: Command) -> str:
         )
     minutes = SIGN_IN_LIFETIME // timedelta(minutes=1)
     words = f"This link signs you in once, within {minutes} minutes. Do not pass it on."
-    if is_local(office.config.server.url):
+    if is_loopback(office.config.server.url):
         words += (
             " The server's address is only local, so it opens on that machine alone."
             " For a phone, set `server.public_url`."

@@ -9,12 +9,12 @@ from sayso.gate.status import Status
 from sayso.inbound import items, waiting
 from sayso.inbound.items import Attention
 from sayso.review.chat import render
-from sayso.review.chat.agenda import Agenda
 from sayso.review.chat.posts import Kind, Post
 from sayso.review.chat.standing import Standing, stop_of
 from sayso.review.chat.surface import Surface
+from sayso.review.chat.telling.agenda import Agenda
+from sayso.review.chat.telling.writer import Writer
 from sayso.review.chat.views import View, card_view, notice_view
-from sayso.review.chat.writer import Writer
 from sayso.review.office import Office
 
 _LONGEST_WARNING = timedelta(hours=1)

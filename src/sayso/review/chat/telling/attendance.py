@@ -10,7 +10,7 @@ from sayso.review.chat.posts import Posts
 _LEFT = "left"
 
 
-class Presence:
+class Attendance:
     def __init__(self, audience: Audience, posts: Posts) -> None:
         self._database, self._posts = audience.office.database, posts
         self._hours = audience.office.config.working_hours

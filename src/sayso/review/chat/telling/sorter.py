@@ -5,12 +5,12 @@ from sayso.gate.status import Status
 from sayso.inbound import waiting
 from sayso.inbound.items import Item
 from sayso.review.chat import actions
-from sayso.review.chat.agenda import Agenda
-from sayso.review.chat.backlog import Backlog, Place
-from sayso.review.chat.copies import copy_among
 from sayso.review.chat.people import Audience
 from sayso.review.chat.posts import Post, Posts
 from sayso.review.chat.standing import Need, Standing, authority_of, standing_of
+from sayso.review.chat.telling.agenda import Agenda
+from sayso.review.chat.telling.backlog import Backlog, Place
+from sayso.review.chat.telling.copies import copy_among
 
 _BATCH = 100
 
