@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from sayso.config.records import RecordSettings
 from sayso.desk.record import Fact
-from sayso.records.layout import Layout, declared_columns
+from sayso.records.rows.layout import Layout, declared_columns
 
 ADA = "ada@acme.example"
 COLUMNS = {"id": "id", "status": "status", "contacts": "email"}

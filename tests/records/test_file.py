@@ -11,8 +11,10 @@ import pytest
 from pydantic import ValidationError
 
 from sayso.desk.record import Extent, SourceMisconfigured, SourceUnavailable
-from sayso.records import delimited, disk, saved, table
-from sayso.records.file import Settings
+from sayso.records.file import Settings, disk
+from sayso.records.formats import delimited
+from sayso.records.formats import parser as saved
+from sayso.records.tables import table
 from tests.support.record_files import COLUMNS, ZOE, save, source_of
 
 HEAD = "request_id,customer,email,status\n"

@@ -7,7 +7,7 @@ import pytest
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
 from sayso.records import remote
 from sayso.records.remote import RemoteSettings, RemoteSource
-from sayso.records.spellings import Spellings
+from sayso.records.remote.spellings import Spellings
 from tests.support.record_sources import StillClock
 
 

@@ -9,8 +9,8 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import pytest
 
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
-from sayso.records import unpack, workbook
-from sayso.records.unpack.formats import spelling_of
+from sayso.records.formats import unpack, workbook
+from sayso.records.formats.unpack.number_formats import spelling_of
 from tests.support.record_files import (
     HEADER,
     ZOE,

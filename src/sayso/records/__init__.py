@@ -1,4 +1,12 @@
-"""The business's own records. One module per kind of source, each with `Settings` and `Source`."""
+"""The business's own records.
+
+A kind of source is one module or folder, with `Settings` and `Source`:
+
+    read whole      file/, google_sheet.py                                   on tables/, formats/
+    asked per id    sql/, http.py, shopify/, woocommerce.py, hubspot.py      on remote/, web.py
+
+All of them make their records of rows, with rows/.
+"""
 
 from typing import TYPE_CHECKING
 

@@ -18,12 +18,12 @@ from sayso.channels.oauth.settings import SecureAddress
 from sayso.config.section import HeldBy, LocalPath, mistake
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
 from sayso.records.clock import SYSTEM_CLOCK, Clock
-from sayso.records.header import Header
-from sayso.records.layout import declared_columns
-from sayso.records.polling import Pace, Polled
+from sayso.records.rows.layout import declared_columns
 from sayso.records.sign_in import SignInSettings
-from sayso.records.table import Table
-from sayso.records.whole import Copy, WholeSource, refuse_if_emptied
+from sayso.records.tables.header import Header
+from sayso.records.tables.polling import Pace, Polled
+from sayso.records.tables.source import Copy, WholeSource, refuse_if_emptied
+from sayso.records.tables.table import Table
 from sayso.roles import Role
 
 MAX_BYTES = 50 * 1024 * 1024

@@ -20,12 +20,12 @@ from pydantic import (
 from sayso.config.section import Scope, _substitute, mistake
 from sayso.desk.ids import id_key
 from sayso.desk.record import SourceMisconfigured
-from sayso.records.asking import Unanswered, all_pages
-from sayso.records.cells import record_id
 from sayso.records.clock import SYSTEM_CLOCK, Clock
-from sayso.records.fields import Expression, evaluate, require_expressions, rows_of
-from sayso.records.layout import Row
 from sayso.records.remote import RemoteSettings, RemoteSource, without_repeats
+from sayso.records.remote.json_fields import Expression, evaluate, require_expressions, rows_of
+from sayso.records.remote.retries import Unanswered, all_pages
+from sayso.records.rows.cells import record_id
+from sayso.records.rows.layout import Row
 from sayso.records.web import NOT_JSON, Answer, Web, encrypted
 
 _API = "The API"

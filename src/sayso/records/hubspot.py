@@ -13,11 +13,11 @@ from sayso.config.records import Columns
 from sayso.config.section import mistake
 from sayso.desk.ids import id_key
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
-from sayso.records.asking import Pace, all_pages
 from sayso.records.clock import SYSTEM_CLOCK, Clock
-from sayso.records.fields import key_naming
-from sayso.records.layout import Row, declared_columns
 from sayso.records.remote import RemoteSettings, RemoteSource, on_top_of
+from sayso.records.remote.json_fields import key_naming
+from sayso.records.remote.retries import Pace, all_pages
+from sayso.records.rows.layout import Row, declared_columns
 from sayso.records.web import ApiAddress, Credential, Web
 
 _HUBSPOT = "HubSpot"

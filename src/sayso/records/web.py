@@ -15,8 +15,8 @@ from pydantic import AfterValidator, BaseModel, SecretStr, ValidationError
 from sayso.channels import http
 from sayso.config.section import WebAddress
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
-from sayso.records.asking import Pace, Transient, with_retries
 from sayso.records.clock import Clock
+from sayso.records.remote.retries import Pace, Transient, with_retries
 
 MAX_ANSWER_BYTES = 8_000_000
 NOT_JSON = object()

@@ -11,11 +11,11 @@ from pydantic import BaseModel, Field, RootModel, model_validator
 
 from sayso.config.records import Columns, Facts
 from sayso.desk.ids import id_key
-from sayso.records.asking import all_pages
 from sayso.records.clock import SYSTEM_CLOCK, Clock
-from sayso.records.fields import require_expressions, rows_of
-from sayso.records.layout import Row
 from sayso.records.remote import TRACKING, RemoteSettings, RemoteSource, on_top_of
+from sayso.records.remote.json_fields import require_expressions, rows_of
+from sayso.records.remote.retries import all_pages
+from sayso.records.rows.layout import Row
 from sayso.records.web import ApiAddress, Credential, Web
 
 _SHOP = "WooCommerce"

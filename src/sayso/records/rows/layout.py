@@ -9,8 +9,8 @@ from sayso.config.records import RecordSettings
 from sayso.desk.ids import IdShapes
 from sayso.desk.record import Record
 from sayso.mail.contacts import domain_of, everyone_at
-from sayso.records.cells import Cell, contacts_in, record_id, text_of
-from sayso.records.facts import FactColumn
+from sayso.records.rows.cells import Cell, contacts_in, record_id, text_of
+from sayso.records.rows.facts import FactColumn
 
 Row = Sequence[Cell]  # The cells of `declared_columns`, in that order.
 

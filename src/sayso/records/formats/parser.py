@@ -5,12 +5,12 @@ from itertools import islice
 
 from sayso.config.records import RecordSettings
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
-from sayso.records import workbook
-from sayso.records.delimited import Delimited, cut_off
-from sayso.records.encodings import encoding_of
-from sayso.records.layout import declared_columns
-from sayso.records.table import Table
-from sayso.records.whole import refuse_if_emptied
+from sayso.records.formats import workbook
+from sayso.records.formats.delimited import Delimited, cut_off
+from sayso.records.formats.encodings import encoding_of
+from sayso.records.rows.layout import declared_columns
+from sayso.records.tables.source import refuse_if_emptied
+from sayso.records.tables.table import Table
 
 MAX_BYTES = 200 * 1024 * 1024
 

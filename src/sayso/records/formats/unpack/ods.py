@@ -7,8 +7,8 @@ from itertools import product
 from xml.etree.ElementTree import Element, iterparse
 from zipfile import ZipFile
 
-from sayso.records.unpack import MAX_CELLS, Position, Refusal
-from sayso.records.unpack.formats import Spelling
+from sayso.records.formats.unpack import MAX_CELLS, Position, Refusal
+from sayso.records.formats.unpack.number_formats import Spelling
 
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"

@@ -11,12 +11,12 @@ from sqlalchemy.exc import ArgumentError
 
 from sayso.config.section import LocalPath, mistake, nearest
 from sayso.desk.record import SourceMisconfigured
-from sayso.records.asking import Unanswered, with_retries
 from sayso.records.clock import SYSTEM_CLOCK, Clock
-from sayso.records.databases import MYSQL_OPTIONS, Database, Mysql, Postgresql, Result, Sqlite
-from sayso.records.layout import Row, declared_columns
 from sayso.records.remote import RemoteSettings, RemoteSource, without_repeats
-from sayso.records.statements import one_select
+from sayso.records.remote.retries import Unanswered, with_retries
+from sayso.records.rows.layout import Row, declared_columns
+from sayso.records.sql.databases import MYSQL_OPTIONS, Database, Mysql, Postgresql, Result, Sqlite
+from sayso.records.sql.statements import one_select
 
 MAX_ROWS = 1000
 

@@ -12,9 +12,9 @@ from sayso.channels.api import Answer, Api, Refused
 from sayso.channels.mailbox import Grants
 from sayso.channels.oauth.app import OAuthApp
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
-from sayso.records.saved import MAX_BYTES, Parser, Saved, refuse_if_large
-from sayso.records.whole import Copy
-from sayso.records.workbook import Interrupted
+from sayso.records.formats.parser import MAX_BYTES, Parser, Saved, refuse_if_large
+from sayso.records.formats.workbook import Interrupted
+from sayso.records.tables.source import Copy
 from sayso.text import one_line, visible
 
 _MAX_REDIRECTS = 3

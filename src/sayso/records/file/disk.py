@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
-from sayso.records.saved import Parser, Saved, refuse_if_large
-from sayso.records.whole import Copy
-from sayso.records.workbook import Interrupted
+from sayso.records.formats.parser import Parser, Saved, refuse_if_large
+from sayso.records.formats.workbook import Interrupted
+from sayso.records.tables.source import Copy
 
 SETTLING_SECONDS = 10  # For a text file that was written over and has fewer rows than before.
 

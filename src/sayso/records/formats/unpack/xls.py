@@ -3,8 +3,8 @@
 import struct
 from collections.abc import Iterator, Sequence
 
-from sayso.records.unpack import Position
-from sayso.records.unpack.formats import BUILT_IN, Spelling, spelling_of
+from sayso.records.formats.unpack import Position
+from sayso.records.formats.unpack.number_formats import BUILT_IN, Spelling, spelling_of
 
 _BOF, _EOF, _SHEET, _FORMAT, _STYLE = 0x809, 0x0A, 0x85, 0x41E, 0xE0
 _PASSWORD = 0x2F

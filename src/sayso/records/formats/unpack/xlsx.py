@@ -6,8 +6,8 @@ from xml.etree.ElementTree import fromstring
 from xml.parsers import expat
 from zipfile import ZipFile
 
-from sayso.records.unpack import UNCALCULATED, Position
-from sayso.records.unpack.formats import BUILT_IN, Spelling, spelling_of
+from sayso.records.formats.unpack import UNCALCULATED, Position
+from sayso.records.formats.unpack.number_formats import BUILT_IN, Spelling, spelling_of
 
 _FORMULA = re.compile(rb"<(?:\w+:)?f[ >/]")
 _STEP = 1 << 20

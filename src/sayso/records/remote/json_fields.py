@@ -11,7 +11,7 @@ from pydantic import AfterValidator
 from sayso.config.records import RecordSettings
 from sayso.config.section import mistake
 from sayso.desk.record import SourceMisconfigured
-from sayso.records.layout import Row, declared_columns
+from sayso.records.rows.layout import Row, declared_columns
 
 _LONGEST = 1000
 _PLAIN_PATH = re.compile(r"\w+(\.\w+)*")

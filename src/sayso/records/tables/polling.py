@@ -7,7 +7,7 @@ from collections.abc import Callable
 from sayso.desk.record import SourceUnavailable
 from sayso.errors import SaysoError
 from sayso.records.clock import Clock
-from sayso.records.whole import Copy
+from sayso.records.tables.source import Copy
 
 MAX_BACKOFF_SECONDS = 60
 

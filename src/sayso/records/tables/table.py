@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from sayso.config.records import RecordSettings
 from sayso.desk.ids import id_key
 from sayso.desk.record import Record, SourceMisconfigured
-from sayso.records.header import Numbered, plain
-from sayso.records.layout import Layout, Row, declared_columns, newest_first
-from sayso.records.packed import PackedRows
-from sayso.records.saved_ids import SpoiltId, saved_id
+from sayso.records.rows.layout import Layout, Row, declared_columns, newest_first
+from sayso.records.tables.header import Numbered, plain
+from sayso.records.tables.ids import SpoiltId, saved_id
+from sayso.records.tables.packed_rows import PackedRows
 
 MAX_ROWS = 2_000_000
 

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from sayso.desk.ids import IdShapes
 from sayso.desk.record import Extent, Record, SourceUnavailable
-from sayso.records.table import Table
+from sayso.records.tables.table import Table
 
 
 @dataclass(frozen=True)

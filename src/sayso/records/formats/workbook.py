@@ -8,9 +8,9 @@ from datetime import date
 
 from sayso.config.section import nearest
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
-from sayso.records import unpack
-from sayso.records.header import Header, Numbered
-from sayso.records.unpack import Sheet
+from sayso.records.formats import unpack
+from sayso.records.formats.unpack import Sheet
+from sayso.records.tables.header import Header, Numbered
 
 SIGNATURES = (unpack.ZIP, unpack.OLE)
 MAX_SECONDS = 120

@@ -11,12 +11,12 @@ from pydantic import AfterValidator, BaseModel, Field, model_validator
 from sayso.config.records import Columns, Facts
 from sayso.config.section import mistake, nearest
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
-from sayso.records.asking import Transient, all_pages, with_retries
 from sayso.records.clock import SYSTEM_CLOCK, Clock
-from sayso.records.fields import key_naming
-from sayso.records.layout import Row, declared_columns
 from sayso.records.remote import TRACKING, RemoteSettings, RemoteSource, on_top_of
-from sayso.records.shopify_orders import FIELDS, QUERY, Page
+from sayso.records.remote.json_fields import key_naming
+from sayso.records.remote.retries import Transient, all_pages, with_retries
+from sayso.records.rows.layout import Row, declared_columns
+from sayso.records.shopify.orders import FIELDS, QUERY, Page
 from sayso.records.web import Answer, ApiAddress, Credential, Web
 
 _SHOPIFY = "Shopify"

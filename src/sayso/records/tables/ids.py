@@ -4,7 +4,7 @@ import re
 from datetime import date, time, timedelta
 from decimal import Decimal
 
-from sayso.records.cells import Cell, record_id
+from sayso.records.rows.cells import Cell, record_id
 
 _EXACT_BELOW = 1e15  # Spreadsheets keep 15 digits.
 _SCIENTIFIC = re.compile(r"(\d)(?:[.,](\d+)[eE]\+?|[eE]\+)(\d{1,3})")

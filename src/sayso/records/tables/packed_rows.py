@@ -6,7 +6,7 @@ from array import array
 from collections.abc import Iterator
 from itertools import chain
 
-from sayso.records.layout import Row
+from sayso.records.rows.layout import Row
 
 _ROWS_PER_BLOCK = 32  # A lookup unpacks one block.
 

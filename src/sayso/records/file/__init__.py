@@ -12,13 +12,13 @@ from sayso.channels.oauth.microsoft import microsoft_app
 from sayso.channels.oauth.settings import SecureAddress, Tenant
 from sayso.config.section import LocalPath, mistake
 from sayso.desk.record import SourceUnavailable
-from sayso.records.ages import Age, in_words
 from sayso.records.clock import SYSTEM_CLOCK, Clock
-from sayso.records.disk import OnDisk
-from sayso.records.polling import Pace, Polled
-from sayso.records.saved import Parser
+from sayso.records.file.disk import OnDisk
+from sayso.records.file.max_age import Age, in_words
+from sayso.records.formats.parser import Parser
 from sayso.records.sign_in import SignInSettings
-from sayso.records.whole import Copy, WholeSource
+from sayso.records.tables.polling import Pace, Polled
+from sayso.records.tables.source import Copy, WholeSource
 
 if TYPE_CHECKING:
     from sayso.channels.mailbox import Grants
@@ -100,7 +100,7 @@ class Source(WholeSource):
 
 
 def _by_link(settings: Settings, parser: Parser, grants: "Grants | None", clock: Clock) -> Polled:
-    from sayso.records.drive import InDrive
+    from sayso.records.file.onedrive import InDrive
 
     app = settings.app()
     if not (settings.link and app and grants):

@@ -2,8 +2,8 @@ import marshal
 import sys
 from contextlib import suppress
 
-from sayso.records.unpack import MAX_MEMORY_BYTES, Refusal
-from sayso.records.unpack.sheets import sheets_in
+from sayso.records.formats.unpack import MAX_MEMORY_BYTES, Refusal
+from sayso.records.formats.unpack.sheets import sheets_in
 
 
 def _limit_memory() -> None:

@@ -17,9 +17,9 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from sayso.records import unpack
-from sayso.records.unpack import Position, Refusal, Sheet, ods, xls, xlsx
-from sayso.records.unpack.formats import Spelling
+from sayso.records.formats import unpack
+from sayso.records.formats.unpack import Position, Refusal, Sheet, ods, xls, xlsx
+from sayso.records.formats.unpack.number_formats import Spelling
 
 _MAX_PARTS = 10_000
 _MAX_ANSWER_BYTES = 200 * 1024 * 1024  # One shared string can fill a million cells.

@@ -13,11 +13,11 @@ from sayso.config.records import Columns, FactSettings, RecordSettings
 from sayso.config.section import Texts, mistake
 from sayso.desk.ids import IdShapes, id_key
 from sayso.desk.record import Record, SourceMisconfigured, SourceUnavailable
-from sayso.records import cells
-from sayso.records.asking import Unanswered
 from sayso.records.clock import Clock
-from sayso.records.layout import Layout, Row, newest_first
-from sayso.records.spellings import LONGEST_ID, Spellings
+from sayso.records.remote.retries import Unanswered
+from sayso.records.remote.spellings import LONGEST_ID, Spellings
+from sayso.records.rows import cells
+from sayso.records.rows.layout import Layout, Row, newest_first
 
 CACHE_SECONDS = 60
 CACHE_SIZE = 2000

@@ -9,8 +9,8 @@ from typing import Self
 
 from sayso.config.section import nearest
 from sayso.desk.record import SourceMisconfigured
-from sayso.records.cells import text_of
-from sayso.records.layout import Row
+from sayso.records.rows.cells import text_of
+from sayso.records.rows.layout import Row
 
 MAX_ROWS_ABOVE = 50
 

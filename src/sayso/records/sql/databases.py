@@ -13,8 +13,8 @@ from typing import Any, Protocol
 from sqlalchemy import URL
 
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
-from sayso.records.asking import Transient, Unanswered
-from sayso.records.statements import in_percent_style
+from sayso.records.remote.retries import Transient, Unanswered
+from sayso.records.sql.statements import in_percent_style
 from sayso.text import one_line
 
 MYSQL_OPTIONS = ("ssl_ca", "ssl_cert", "ssl_key", "unix_socket")

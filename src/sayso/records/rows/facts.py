@@ -7,8 +7,8 @@ from functools import cached_property
 
 from sayso.config.records import DateOrder, DecimalMark, FactType, RecordSettings
 from sayso.desk.record import Fact
-from sayso.records import dates, numbers
-from sayso.records.cells import Cell, exact, text_of
+from sayso.records.rows import dates, numbers
+from sayso.records.rows.cells import Cell, exact, text_of
 
 MAX_LENGTH = 2000
 

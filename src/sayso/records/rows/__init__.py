@@ -1,0 +1,1 @@
+"""From a row's cells to a record, whatever the source."""

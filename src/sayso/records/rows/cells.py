@@ -1,0 +1,73 @@
+"""Single cells, as people fill them in and as spreadsheets, databases and APIs type them."""
+
+import re
+from contextlib import suppress
+from datetime import date, datetime, time
+from decimal import Decimal
+
+from sayso.mail.contacts import domain_of, is_public
+from sayso.mail.recipient import deliverable_address
+from sayso.text import one_line, storable
+
+Cell = object  # Text, a number, a date, None, or a list of them.
+
+_BETWEEN_ADDRESSES = re.compile(r"""[\s,;:<>()\[\]"|]+|(?<=[a-zA-Z]{2})/(?=\S+@)""")
+_WHOLE_NUMBER_AS_FLOAT = re.compile(r"(\d+)[.,]0{1,2}")
+_FORCED_TEXT = re.compile(r"""="(.*)"|'(.*)""")  # How spreadsheets keep leading zeros.
+# With a failed formula's text in the desk's languages, and a column too narrow for its number.
+_NO_VALUE = re.compile(
+    r"null|nan|\\n|err:\d{3}|#{3,}|loading\.\.\.|#(n/[ad]|nv|n/b|getting_data)"
+    r"|#[¡¿]?(ref|value|name|num|null|spill|calc|error|div/0|deel/0|bezug|wert|zahl|valeur|nom"
+    r"|nombre|valor|valore|nome|rif|waarde|naam|verw|getal)[!?]",
+    re.IGNORECASE,
+)
+
+
+def text_of(cell: Cell) -> str:
+    """One line. An export's word for "nothing" is nothing to tell a customer."""
+    text = one_line(storable(_spelled(cell)))
+    return "" if _NO_VALUE.fullmatch(text) else text
+
+
+def record_id(cell: Cell) -> str:
+    if isinstance(cell, str) and cell.isalnum():
+        return cell
+    text = text_of(cell)
+    if forced := _FORCED_TEXT.fullmatch(text):
+        text = forced[1] or forced[2] or ""
+    number = _WHOLE_NUMBER_AS_FLOAT.fullmatch(text)
+    return number[1] if number else text.strip()
+
+
+def contacts_in(cell: Cell) -> set[str]:
+    found = set()
+    for word in _BETWEEN_ADDRESSES.split(_spelled(cell)):
+        with suppress(ValueError):
+            found.add(deliverable_address(word.strip("'.")).lower())
+    return {each for each in found if not (each.startswith("*@") and is_public(domain_of(each)))}
+
+
+def exact(number: float | Decimal) -> Decimal:
+    """Without the noise of binary fractions, at the 15 digits that a spreadsheet shows."""
+    return Decimal(f"{number:.15g}") if isinstance(number, float) else Decimal(number)
+
+
+def _spelled(cell: Cell) -> str:
+    match cell:
+        case str():
+            return cell
+        case None | dict():  # An object may hold fields that nobody declared.
+            return ""
+        case bool():
+            return str(cell).lower()
+        case float() | Decimal():
+            return f"{exact(cell):f}"
+        case datetime() if cell.time() == time():
+            return cell.date().isoformat()
+        case date():
+            return str(cell)
+        case bytes():
+            return cell.decode(errors="replace")
+        case list() | tuple():
+            return ", ".join(dict.fromkeys(filter(None, map(_spelled, cell))))
+    return str(cell)

@@ -1,0 +1,1 @@
+"""What the sources that are read whole share: files and Google Sheets."""
