@@ -24,8 +24,8 @@ from sayso.mail.known_text import EarlierMessages
 from sayso.mail.message import UnreadableMail
 from sayso.mail.quotes import own_words
 from sayso.mail.text_budget import TextBudget
-from sayso.records import cells, dates, numbers
-from sayso.records.delimited import Delimited
+from sayso.records.formats.delimited import Delimited
+from sayso.records.rows import cells, dates, numbers
 from sayso.server.bodies import check_json
 from sayso.text import UNSTORABLE
 from tests.mail.samples import SHOP, file, html, mail, multipart, part, plain, png, read
