@@ -49,14 +49,20 @@ def _spreadsheet_id(given: str) -> str:
 
 class Settings(SignInSettings):
     spreadsheet: Annotated[str, AfterValidator(_spreadsheet_id)]
+    """Its address or its id."""
     range: str = Field(min_length=1, max_length=200)
+    """A tab's name, or A1 notation. It includes the header."""
     service_account_file: LocalPath | None = None
+    """The JSON key of a service account, in place of a person's sign-in."""
     client_secret: Annotated[SecretStr | None, HeldBy(Role.SERVER, Role.COURIER, Role.CONSOLE)] = (
         None
     )
+    """The secret of the OAuth client."""
     # Google allows an account 60, which the server and the courier share with any command.
     reads_per_minute: int = Field(default=25, ge=2, le=100_000)
+    """For each process, over all the sources that one account reads."""
     api_url: SecureAddress = "https://sheets.googleapis.com"
+    """Where the Sheets API is."""
 
     @model_validator(mode="after")
     def _signs_in_one_way(self) -> Self:

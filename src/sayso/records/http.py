@@ -70,15 +70,25 @@ _Headers = Annotated[
 class Settings(RemoteSettings):
     # Secrets, since some APIs take their key in the query.
     url: Annotated[SecretStr, _template_with("id")]
+    """Finds a record by the `{id}` in its path or query."""
     contact_url: Annotated[SecretStr, _template_with("address")] | None = None
+    """Finds the records of the `{address}` in its path or query."""
     sample_url: Annotated[SecretStr, _template_with()] | None = None
+    """Lists the newest records."""
     headers: _Headers = Field(default={}, max_length=20)
+    """Are sent with every request."""
     results: Expression = "@"
+    """JMESPath: the record in an answer, or the list of them."""
     list_results: Expression | None = None
+    """The same for `contact_url` and `sample_url`. By default `results`."""
     next_page: Expression | None = None
+    """JMESPath: the next page's address. By default the Link header gives it."""
     page_parameter: str | None = Field(default=None, min_length=1, max_length=100)
+    """The query parameter whose value `next_page` gives, such as a cursor."""
     not_found: Expression | None = None
+    """JMESPath that is true of the API's own answer for no such record."""
     known_id: str | None = Field(default=None, min_length=1, max_length=80)
+    """A record that always exists."""
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:

@@ -38,8 +38,11 @@ Filter = dict[str, str]
 
 class Settings(RemoteSettings):
     token: Credential
+    """The access token."""
     api_url: ApiAddress = "https://api.hubapi.com"
+    """Where HubSpot's API is."""
     columns: Annotated[Columns, on_top_of(_COLUMNS)] = _COLUMNS
+    """The fields that hold a record's parts. Name only those that differ from the usual."""
 
     @model_validator(mode="after")
     def _names_properties(self) -> Self:

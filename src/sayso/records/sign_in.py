@@ -18,11 +18,17 @@ if TYPE_CHECKING:
 
 class SignInSettings(RecordSettings):
     account: EmailAddress | None = None
+    """The person who signs in, with `sayso connect`."""
     client_id: ClientId | None = None
+    """The OAuth client or app."""
     authorize_url: SecureAddress | None = None
+    """The provider's sign-in page, if it is not the usual one."""
     token_url: SecureAddress | None = None
+    """Where tokens are fetched, if it is not the usual place."""
     refresh_seconds: float = Field(default=30, ge=1, le=3600)
+    """How old the copy behind a waiting card may be. Drafting and sending always ask again."""
     timeout_seconds: float = Field(default=30, gt=0, le=600)
+    """How long to wait for each answer of the provider."""
 
     def app(self) -> OAuthApp | None:
         """None if these settings need nobody's consent."""

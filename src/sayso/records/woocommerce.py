@@ -37,11 +37,17 @@ Order = dict[str, Any]
 
 class Settings(RemoteSettings):
     url: ApiAddress
+    """The site, without /wp-json."""
     consumer_key: Credential
+    """The REST API's key."""
     consumer_secret: Credential
+    """Its secret."""
     search_parameter: str = Field(default="search", pattern=r"^\w{1,50}$")
+    """The query parameter that finds an order number."""
     columns: Annotated[Columns, on_top_of(_COLUMNS)] = _COLUMNS
+    """The fields that hold a record's parts. Name only those that differ from the usual."""
     facts: Facts = Field(default=TRACKING, max_length=30)
+    """Further fields for templates. Yours replace the three about tracking."""
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:

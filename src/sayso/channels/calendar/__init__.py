@@ -16,13 +16,21 @@ _SCOPE = "https://www.googleapis.com/auth/calendar.events"
 
 class Settings(OAuthAccountSettings):
     address: EmailAddress
+    """The Google account that signs in and invites."""
     calendar_id: str = Field(default="primary", pattern=r"^[A-Za-z0-9][A-Za-z0-9_.+@-]{0,253}$")
+    """A calendar whose events it may change."""
     client_id: ClientId
+    """The OAuth client."""
     client_secret: Annotated[SecretStr, HeldBy(Role.COURIER)]
+    """Its secret, which only the courier gets."""
     api_url: SecureAddress = "https://www.googleapis.com"
+    """Where the Calendar API is."""
     authorize_url: SecureAddress | None = None
+    """The provider's sign-in page, if it is not the usual one."""
     token_url: SecureAddress | None = None
+    """Where tokens are fetched, if it is not the usual place."""
     timeout_seconds: Timeout = 30
+    """How long to wait for each answer of the provider."""
 
     @property
     def origin(self) -> dict[str, str]:

@@ -84,15 +84,21 @@ class Target(Details):
 
 class Endpoint(Section):
     url: Annotated[str, Field(max_length=2000), AfterValidator(_whole_url)]
+    """Where the request goes. Reviewers and agents see it, so it must hold no secret."""
     method: Literal["POST", "PUT", "PATCH", "DELETE"] = "POST"
+    """The request's method."""
     content_type: str = Field(
         default="application/json",
         max_length=200,
         pattern=r"^[a-z]+/[a-z0-9.+-]+(; ?charset=(utf|UTF)-8)?$",
     )
+    """The type of the body, which is always UTF-8."""
     headers: _Headers = Field(default_factory=dict, max_length=20)
+    """Headers that are on the card. Put here any that chooses an account or a destination."""
     secret_headers: _SecretHeaders = Field(default_factory=dict, max_length=20)
+    """Headers that only the courier gets."""
     refusal_statuses: tuple[Annotated[int, AfterValidator(_proves_a_refusal)], ...] = ()
+    """The 4xx statuses with which this endpoint has surely done nothing."""
 
     @model_validator(mode="after")
     def _headers_are_sound(self) -> Self:
@@ -115,4 +121,6 @@ class Endpoint(Section):
 
 class Settings(AccountSettings):
     endpoints: dict[Name, Endpoint] = Field(min_length=1, max_length=100)
+    """The requests that an agent may propose, by name."""
     timeout_seconds: Timeout = 30
+    """How long to wait for each answer of the provider."""

@@ -13,7 +13,9 @@ _SCOPES = {"read": "gmail.readonly", "send": "gmail.send"}
 class Settings(OAuthSettings):
     oauth: Literal["google"] = "google"
     api_url: SecureAddress = "https://gmail.googleapis.com"
+    """Where the Gmail API is."""
     web_url: WebAddress = "https://mail.google.com"
+    """Where Gmail's pages are, for links on cards."""
 
     @property
     def trusted_authserv_id(self) -> str | None:

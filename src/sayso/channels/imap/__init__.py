@@ -64,14 +64,23 @@ def _url_for(protocol: str) -> AfterValidator:
 
 class Settings(OAuthSettings):
     password: Annotated[SecretStr | None, HeldBy(Role.SERVER, Role.COURIER)] = None
+    """For IMAP, and for SMTP unless `smtp_password` is set."""
     smtp_password: Annotated[SecretStr | None, HeldBy(Role.COURIER)] = None
+    """A password for sending, which only the courier gets."""
     imap: Annotated[str, _url_for("imap")]
+    """The server that is read, such as imaps://mail.example.com:993."""
     smtp: Annotated[str, _url_for("smtp")]
+    """The server that sends: smtp://host:587 with STARTTLS, or smtps://host:465."""
     ca_file: LocalPath | None = None
+    """The certificates to trust, in place of the system's."""
     folder: str = "INBOX"
+    """The folder that is read."""
     sent_folder: str | None = None
+    """The folder of sent mail. By default it is found."""
     sent_copy: Literal["auto", "server"] = "auto"
+    """`server` if the server files its own copy of what is sent."""
     idle: bool = True
+    """Whether the server may announce new mail. Without it, Sayso only polls."""
 
     def scopes(self, purpose: Purpose) -> tuple[str, ...]:
         if self.oauth == "google":  # Its only scope for IMAP and SMTP.

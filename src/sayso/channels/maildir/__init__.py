@@ -10,7 +10,9 @@ from sayso.config.sources import MailboxSettings
 
 class Settings(MailboxSettings):
     path: LocalPath
+    """The Maildir that is read."""
     outbox: LocalPath
+    """The Maildir that receives each sent message."""
 
     @model_validator(mode="after")
     def _folders_differ(self) -> Self:

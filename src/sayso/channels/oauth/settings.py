@@ -40,15 +40,25 @@ class OAuthAccountSettings(AccountSettings):
 
 class OAuthSettings(MailboxSettings):
     oauth: Literal["google", "microsoft"] | None = None
+    """Whose sign-in the mailbox uses, in place of a password."""
     username: str | None = None
+    """The account that signs in. By default `address`."""
     client_id: ClientId | None = None
+    """The OAuth client. At Microsoft, the app that reads."""
     client_secret: Annotated[SecretStr | None, HeldBy(Role.SERVER, Role.COURIER)] = None
+    """The secret of Google's OAuth client."""
     send_client_id: ClientId | None = None
+    """At Microsoft, the second app, which sends."""
     tenant: Tenant = "common"
+    """At Microsoft, the directory's id or domain. Apps for one organisation need it."""
     authorize_url: SecureAddress | None = None
+    """The provider's sign-in page, if it is not the usual one."""
     token_url: SecureAddress | None = None
+    """Where tokens are fetched, if it is not the usual place."""
     device_url: SecureAddress | None = None
+    """Where Microsoft's sign-in by code begins, if it is not the usual place."""
     timeout_seconds: float = Field(default=30, gt=0, le=600)
+    """How long to wait for each answer of the provider."""
 
     @model_validator(mode="before")
     @classmethod

@@ -16,9 +16,13 @@ _TO_WEB_ID = str.maketrans("-_", "/+")  # Graph and the web client spell base64 
 class Settings(OAuthSettings):
     oauth: Literal["microsoft"] = "microsoft"
     shared: bool = False
+    """Whether `address` is a shared mailbox to which `username` has access."""
     send_from_alias_enabled: bool = False
+    """Your word that Exchange keeps an alias in From. `aliases` needs it."""
     api_url: SecureAddress = "https://graph.microsoft.com"
+    """Where Microsoft Graph is."""
     web_url: WebAddress = "https://outlook.office.com"
+    """Where Outlook's pages are, for links on cards."""
 
     @model_validator(mode="after")
     def _sends_as_it_says(self) -> Self:

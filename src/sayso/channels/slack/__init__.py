@@ -25,14 +25,20 @@ def _member_id(text: str) -> str:
 
 class Settings(AccountSettings):
     token: SendToken
+    """The bot token of an app that posts. Only the courier gets it."""
     user_id: Annotated[str, AfterValidator(_member_id)]
+    """That app's member ID."""
     names: dict[
         Annotated[str, AfterValidator(conversation_id)],
         Annotated[str, Field(min_length=1, max_length=100)],
     ] = Field(default_factory=dict)
+    """What cards call each channel ID."""
     lookup_token: LookupToken = None
+    """A token that may only read, with which cards give a channel's own name."""
     api_url: SecureAddress = "https://slack.com/api"
+    """Where the Web API is."""
     timeout_seconds: Timeout = 30
+    """How long to wait for each answer of the provider."""
 
     @property
     def origin(self) -> dict[str, str]:

@@ -17,9 +17,13 @@ BUSINESS = "business:"
 
 class Settings(AccountSettings):
     token: Annotated[SecretStr, HeldBy(Role.COURIER)]
+    """The token of a bot that is not the review bot. Only the courier gets it."""
     api_url: WebAddress = API_URL
+    """Where the Bot API is."""
     business_owner_id: int | None = None
+    """Your Telegram id, once the bot is connected to your Telegram Business account."""
     timeout_seconds: float = Field(default=30, gt=0, le=600)
+    """How long to wait for each answer of the provider."""
 
     def url_of(self, method: str) -> str:
         """It holds the token, so it must reach no log and no error."""

@@ -50,13 +50,21 @@ SheetName = Annotated[str, Field(pattern=r"^[^\x00-\x1f]{1,200}$"), BeforeValida
 
 class Settings(SignInSettings):
     path: LocalPath | None = None
+    """A CSV, TSV, xlsx, xls or ods file."""
     link: Annotated[str, Field(max_length=2000), AfterValidator(_sharing_link)] | None = None
+    """In place of `path`: the file's link in OneDrive or SharePoint."""
     sheet: SheetName | None = None
+    """A workbook's sheet. By default, the one visible sheet that has the columns."""
     encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
+    """The code page of a text file that is not Unicode. By default the content tells."""
     max_age: Age | None = None
+    """Lookups fail once the last save is older than this, such as 90m, 26h or 2d."""
     tenant: Tenant = "common"
+    """With `link`: the Microsoft directory's id or domain."""
     device_url: SecureAddress | None = None
+    """Where Microsoft's sign-in by code begins, if it is not the usual place."""
     api_url: SecureAddress = "https://graph.microsoft.com/v1.0"
+    """Where Microsoft Graph is."""
 
     @model_validator(mode="after")
     def _is_in_one_place(self) -> Self:

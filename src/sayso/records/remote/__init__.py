@@ -38,7 +38,9 @@ def _are_ids(examples: tuple[str, ...]) -> tuple[str, ...]:
 
 class RemoteSettings(RecordSettings):
     id_examples: Annotated[Texts, AfterValidator(_are_ids)] = Field(default=(), max_length=50)
+    """Ids as the system spells them, for a source that cannot list, or for older forms."""
     timeout_seconds: float = Field(default=10, gt=0, le=120)
+    """How long to wait for each query or answer."""
 
     def require_known_ids(self, sample_key: str) -> None:
         if not (self.id_examples or self.id_pattern):

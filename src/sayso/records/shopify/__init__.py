@@ -34,13 +34,21 @@ def _shop_name(shop: str) -> str:
 
 class Settings(RemoteSettings):
     shop: Annotated[str, AfterValidator(_shop_name)]
+    """The name before .myshopify.com."""
     token: Credential | None = None
+    """A token that does not expire, in place of `client_id` and `client_secret`."""
     client_id: str | None = Field(default=None, min_length=1, max_length=200)
+    """The app's id, with which Sayso gets and renews a token."""
     client_secret: Credential | None = None
+    """The app's secret."""
     api_version: str = Field(default="2026-10", pattern=r"^\d{4}-\d\d$")
+    """Of the GraphQL Admin API."""
     api_url: ApiAddress | None = None
+    """Where that API is. By default at the shop."""
     columns: Annotated[Columns, on_top_of(_COLUMNS)] = _COLUMNS
+    """The fields that hold a record's parts. Name only those that differ from the usual."""
     facts: Facts = Field(default=TRACKING, max_length=30)
+    """Further fields for templates. Yours replace the three about tracking."""
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:

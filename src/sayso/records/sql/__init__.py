@@ -50,11 +50,17 @@ def _select_by(*parameters: str) -> AfterValidator:
 
 class Settings(RemoteSettings):
     url: Annotated[SecretStr, AfterValidator(_of_a_server)] | None = None
+    """A postgresql://, mysql:// or mariadb:// address."""
     path: LocalPath | None = None
+    """An SQLite file, in place of `url`."""
     table: str | None = Field(default=None, max_length=200, pattern=r"^[\w $-]+(\.[\w $-]+)?$")
+    """A table or view, from which Sayso writes the three queries."""
     query: Annotated[str, _select_by("id")] | None = None
+    """One SELECT that finds a record by `:id`."""
     contact_query: Annotated[str, _select_by("address")] | None = None
+    """One SELECT that finds the records of `:address`, newest first."""
     sample_query: Annotated[str, _select_by()] | None = None
+    """One SELECT that lists the newest records."""
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:

@@ -1,1 +1,0 @@
-from sayso.records.rows.cells import *  # noqa: F403

@@ -1,1 +1,0 @@
-from sayso.records.rows.dates import *  # noqa: F403

@@ -1,1 +1,0 @@
-from sayso.records.formats.delimited import *  # noqa: F403

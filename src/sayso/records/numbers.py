@@ -1,1 +1,0 @@
-from sayso.records.rows.numbers import *  # noqa: F403
