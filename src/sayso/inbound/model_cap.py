@@ -21,11 +21,11 @@ def is_over(core: Core, item: Item) -> bool:
         return False
     cap = config.limits.model_mails_per_day
     with core.database.read() as connection:
-        count = _count(connection, _day(config, core.database.now()))
+        count = _count(connection, config.working_hours.day_of(core.database.now()))
     if count > cap or item.tries > 1:
         return count > cap
     with core.database.write() as transaction:
-        today = _day(config, transaction.now)
+        today = config.working_hours.day_of(transaction.now)
         count = _count(transaction.connection, today) + 1
         workload.set_mark(transaction, _COUNT, f"{today} {count}")
         if count == cap + 1:
@@ -34,11 +34,7 @@ def is_over(core: Core, item: Item) -> bool:
 
 
 def has_passed(config: Config, alert: alerts.Alert, now: datetime) -> bool:
-    return _day(config, alert.raised_at) != _day(config, now)
-
-
-def _day(config: Config, moment: datetime) -> date:
-    return moment.astimezone(config.working_hours.zone).date()
+    return config.working_hours.day_of(alert.raised_at) != config.working_hours.day_of(now)
 
 
 def _count(connection: Connection, today: date) -> int:

@@ -1,7 +1,7 @@
 """Mails each reviewer their daily digest: figures and links, and nobody's words."""
 
 from dataclasses import replace
-from datetime import date, datetime, time
+from datetime import datetime, time
 
 from pydantic import AwareDatetime, BaseModel
 from sqlalchemy import Connection
@@ -65,12 +65,12 @@ def _is_due(config: Config, connection: Connection, last: _Progress, now: dateti
 def _is_passed_over(
     config: Config, connection: Connection, reviewer: str, last: _Progress, now: datetime
 ) -> bool:
-    today = _day(config, now)
+    today = config.working_hours.day_of(now)
     midnight = datetime.combine(today, time(), config.working_hours.zone)
     return (
         reviewer in absences.current(connection, now)
         # The weekend's may have been put off until this morning.
-        or (last.mailed_at is not None and _day(config, last.mailed_at) == today)
+        or (last.mailed_at is not None and config.working_hours.day_of(last.mailed_at) == today)
         # A backup does not know whether today's has left.
         or restores.after_arrival(connection, midnight) is not None
     )
@@ -79,7 +79,7 @@ def _is_passed_over(
 def _draft(config: Config, account: str, address: str, text: str, now: datetime) -> Draft:
     mailbox = config.mailboxes[account]
     details = email.EmailDetails(from_address=mailbox.address, is_automatic=True)
-    subject = f"Sayso digest for {_day(config, now)}"
+    subject = f"Sayso digest for {config.working_hours.day_of(now)}"
     return email.new_draft(
         account, mailbox, to=address, subject=subject, text=text, details=details
     )
@@ -102,7 +102,3 @@ def _text(config: Config, digest: Digest, since: datetime, now: datetime) -> str
         ]
     closing = "An answer to this mail approves nothing."
     return "\n".join((*lines, "", f"The queue: {url}/", "", closing))
-
-
-def _day(config: Config, moment: datetime) -> date:
-    return moment.astimezone(config.working_hours.zone).date()

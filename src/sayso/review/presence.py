@@ -25,7 +25,7 @@ class Presence:
         return self.config.working_hours.next_opening(self.now)
 
     def day_of(self, moment: datetime) -> date:
-        return moment.astimezone(self.config.working_hours.zone).date()
+        return self.config.working_hours.day_of(moment)
 
     def why_no_card(self, mailbox: str) -> str:
         if self.config.approvers_of(mailbox, self.config.desk_of(mailbox)) <= self.away.keys():
