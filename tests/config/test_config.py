@@ -1,8 +1,10 @@
 import pytest
+from sqlalchemy import make_url
 
 from sayso.config import load_config, variables_of
 from sayso.errors import ConfigError
 from sayso.roles import Role
+from sayso.store.engines import open_engine
 
 CONFIG = """\
 reviewers:
@@ -169,5 +171,31 @@ def test_a_value_that_would_weaken_a_promise_is_refused_with_the_reason(load, li
 
 
 def test_a_missing_file_says_what_to_do(tmp_path):
-    with pytest.raises(ConfigError, match="name another with --config"):
+    with pytest.raises(ConfigError, match="`sayso init`, name another with --config"):
         load_config(tmp_path / "sayso.yaml", Role.SERVER)
+
+
+def test_sayso_listen_takes_the_place_of_the_configs_address(load, monkeypatch):
+    text = (
+        "reviewers: {owner: {}}\nserver: {listen: '127.0.0.1:1', public_url: 'https://s.example'}"
+    )
+    monkeypatch.setenv("SAYSO_LISTEN", "0.0.0.0:8470")
+    server = load(text).server
+    assert (server.listen, server.url) == ("0.0.0.0:8470", "https://s.example")
+    monkeypatch.setenv("SAYSO_LISTEN", "8470")
+    with pytest.raises(ConfigError, match="SAYSO_LISTEN: write a host and a port"):
+        load(text)
+
+
+@pytest.mark.parametrize("folder", ["why?", "My%20Shop", "100%", r"C:\Users\a b#c@d"])
+def test_the_database_lies_in_the_state_folder_whatever_that_is_called(load, tmp_path, folder):
+    config = load(f"reviewers: {{owner: {{}}}}\nstate_dir: '{folder}'")
+    assert make_url(config.database_url).database == str(tmp_path / folder / "sayso.db")
+
+
+@pytest.mark.parametrize("folder", ["why?", "My%20Shop"])
+def test_a_database_that_the_first_release_misplaced_is_still_found(load, tmp_path, folder):
+    misplaced = make_url(f"sqlite:///{tmp_path / folder / 'sayso.db'}").database
+    open_engine(f"sqlite:///{tmp_path / folder / 'sayso.db'}").dispose()
+    config = load(f"reviewers: {{owner: {{}}}}\nstate_dir: '{folder}'")
+    assert make_url(config.database_url).database == misplaced

@@ -23,6 +23,7 @@ from sayso.care.archive import Archive
 from sayso.care.backup import allow_long_pauses, plain_failures, sqlite_file, write_backup
 from sayso.care.reopening import reopen
 from sayso.config import Config
+from sayso.config.schema import sqlite_url
 from sayso.errors import SaysoError
 from sayso.gate.policy import Policy
 from sayso.gate.status import Status
@@ -68,12 +69,12 @@ class _Restore:
             revoked: Collection[str] = ()
             if file.exists() and file.stat().st_size:
                 self._require_leave_to_replace()
-                with closing(Database(f"sqlite:///{file}")) as old:
+                with closing(Database(sqlite_url(file))) as old:
                     revoked = _revoked_in(old)
             for leftover in file.parent.glob(f".{file.name}.*.partial*"):
                 leftover.unlink()
             with disk.staged_beside(file) as staged:
-                with closing(Database(f"sqlite:///{staged}")) as new, new.write() as transaction:
+                with closing(Database(sqlite_url(staged))) as new, new.write() as transaction:
                     waiting = self._fill(transaction, revoked)
                 self._keep_files(disk.with_sides(file))
                 self._swap_keys()

@@ -10,8 +10,10 @@ from sayso.config.sources import of_its_kind
 
 
 class AccountSettings(Section):
-    kind: str  # Also the name of its channel.
+    kind: str
+    """The provider, which is also the name of the account's channel."""
     owners: Names | None = Field(default=None, min_length=1)
+    """Who alone may see and decide its drafts. By default all reviewers."""
 
 
 AnyAccount = Annotated[AccountSettings, of_its_kind(plugins.CHANNELS)]

@@ -20,23 +20,36 @@ OperationName = Literal[
 
 class ResponderSettings(Section):
     instructions: str = Field(max_length=50_000)
+    """What it may say, and how."""
     replies_per_hour: int = Field(default=120, ge=1)
+    """Bounds what strangers can make the model cost. Further chats wait."""
 
 
 class AgentSettings(Section):
     """A grant that is left out sets no bound."""
 
     accounts: Names | None = None
+    """The accounts that it may draft from. By default all."""
     channels: Names | None = None
+    """The channels that it may draft on. By default all."""
     recipients: Texts | None = None
+    """Patterns that every recipient must fit, in which `*` stands for anything."""
     approvers: Names | None = Field(default=None, min_length=1)
+    """Who decides on its drafts. By default as in `outbound_messages`."""
     drafts_per_minute: int | None = Field(default=None, ge=1)
+    """Further drafts are refused. By default as in `limits`."""
     sends_per_hour: int | None = Field(default=None, ge=1)
-    conversations: Names = ()  # Accounts whose incoming chat messages it may read.
-    responder: ResponderSettings | None = None  # Makes Sayso itself play this agent.
+    """Further approved messages wait their turn. By default there is no cap."""
+    conversations: Names = ()
+    """The accounts whose incoming chat messages it may read."""
+    responder: ResponderSettings | None = None
+    """Makes Sayso itself play this agent, and answer its `conversations`."""
     instructions: str = Field(default="", max_length=50_000)
-    mailboxes: dict[Name, Names] = {}  # By person: what they have connected for this agent.
+    """How it answers as an assistant."""
+    mailboxes: dict[Name, Names] = {}
+    """By person: the mailboxes that they have connected for this agent."""
     operations: tuple[OperationName, ...] = ()
+    """Those of Sayso's own operations that it may call."""
 
     def may_use(self, account: str, channel: str) -> bool:
         return (self.accounts is None or account in self.accounts) and (

@@ -29,21 +29,31 @@ _CHANNEL = _shaped(r"[CG][A-Z0-9]{2,30}", "write a channel ID, such as C012AB3CD
 
 class ReviewerSettings(Section):
     telegram_id: int | None = Field(default=None, gt=0)
+    """Their numeric Telegram id, in place of `sayso enrol`."""
     slack_id: Annotated[str | None, _MEMBER] = None
-    email: EmailAddress | None = None  # For the daily digest.
+    """Their Slack member ID, such as U012AB3CD, in place of `sayso enrol`."""
+    email: EmailAddress | None = None
+    """Where their daily digest is mailed."""
 
 
 class ChatSettings(Section):
     digest_minutes: float = Field(default=60, gt=0, le=7 * 24 * 60)
-    summary_above: int = Field(default=5, ge=1, le=1000)  # Open cards and stop notices.
+    """How long mail that can wait is collected before the chat lists it."""
+    summary_above: int = Field(default=5, ge=1, le=1000)
+    """With more open cards and stop notices than this, the chat shows one summary."""
 
 
 class TelegramSettings(ChatSettings):
     token: Annotated[SecretStr, _SERVER, _TOKEN]
+    """The review bot's token, from BotFather."""
     api_url: WebAddress = "https://api.telegram.org"
+    """Where the Bot API is."""
     group_id: int | None = Field(default=None, lt=0)
+    """A team group that gets the cards. It is a negative number."""
     webhook_url: WebAddress | None = None
+    """Where Telegram posts updates. Without it, Sayso asks for them."""
     webhook_secret: Annotated[SecretStr | None, _SERVER, _SECRET] = None
+    """Proves that a post to `webhook_url` is Telegram's."""
 
     @model_validator(mode="after")
     def _a_webhook_has_a_secret(self, info: ValidationInfo) -> Self:
@@ -55,9 +65,13 @@ class TelegramSettings(ChatSettings):
 
 class SlackSettings(ChatSettings):
     bot_token: Annotated[SecretStr, _SERVER, _TOKEN]
+    """The review app's bot token, which starts with xoxb-."""
     app_token: Annotated[SecretStr, _SERVER, _TOKEN]
+    """Its app-level token for Socket Mode, which starts with xapp-."""
     api_url: WebAddress = "https://slack.com/api"
+    """Where the Web API is."""
     channel_id: Annotated[str | None, _CHANNEL] = None
+    """A team channel that gets the cards, such as C012AB3CD."""
 
     @model_validator(mode="after")
     def _the_extra_is_installed(self) -> Self:

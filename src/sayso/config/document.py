@@ -42,7 +42,7 @@ class Document:
             text = decode_saved_file(self.path.read_bytes())
             node: yaml.Node | None = yaml.compose(text, yaml.SafeLoader)
         except FileNotFoundError:
-            fix = "Create it, name another with --config, or try `sayso demo`."
+            fix = "Create it with `sayso init`, name another with --config, or try `sayso demo`."
             raise ConfigError(f"There is no {self.path}. {fix}") from None
         except OSError as error:
             raise ConfigError(f"Cannot read {self.path}: {error.strerror}.") from None

@@ -73,20 +73,24 @@ def _is_a_zone(name: str) -> str:
 
 
 class WorkingHours(Section):
-    """With no `days`, it is always a working hour."""
-
     time_zone: Annotated[str, AfterValidator(_is_a_zone)] = "UTC"
+    """Such as Europe/Berlin. Also the zone of absences, the digest and daily caps."""
     days: Annotated[dict[str, str], AfterValidator(_is_a_week)] = {}
+    """Hours by day, as in `mon-fri: 09:00-17:00`. Without it, every hour is a working hour."""
     closed_on: tuple[date, ...] = Field(default=(), max_length=1000)
+    """Days without work, such as 2027-01-01."""
 
     @cached_property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.time_zone)
 
+    def day_of(self, moment: datetime) -> date:
+        return moment.astimezone(self.zone).date()
+
     def is_open(self, moment: datetime) -> bool:
         if self.days:
             return self.open_since(moment) is not None
-        return moment.astimezone(self.zone).date() not in self.closed_on
+        return self.day_of(moment) not in self.closed_on
 
     def open_since(self, moment: datetime) -> datetime | None:
         """When the stretch of work began that `moment` lies in."""
@@ -98,7 +102,7 @@ class WorkingHours(Section):
 
     def _from(self, moment: datetime, days: int) -> Iterator[tuple[datetime, datetime]]:
         """From the day before, whose night shift may still be on."""
-        yesterday = moment.astimezone(self.zone).date() - timedelta(days=1)
+        yesterday = self.day_of(moment) - timedelta(days=1)
         for day in (yesterday + timedelta(days=n) for n in range(days)):
             if day not in self.closed_on:
                 midnight = datetime.combine(day, time(), self.zone)
@@ -115,10 +119,12 @@ class WorkingHours(Section):
 
 class DigestSettings(Section):
     daily: bool = True
+    """Whether there is a daily digest."""
     at: Annotated[str, AfterValidator(_is_a_time)] = "08:00"
-    mail_from: Name | None = None  # A mailbox. Reviewers with an `email` then get it by mail too.
+    """Its time of day, in `working_hours.time_zone`."""
+    mail_from: Name | None = None
+    """The mailbox that sends it to reviewers with an `email`. Without it, none is mailed."""
 
     def last_due(self, hours: WorkingHours, now: datetime) -> datetime:
-        local = now.astimezone(hours.zone)
-        today = datetime.combine(local.date(), time(), hours.zone) + _time_of_day(self.at)
+        today = datetime.combine(hours.day_of(now), time(), hours.zone) + _time_of_day(self.at)
         return today if today <= now else today - timedelta(days=1)

@@ -2,6 +2,7 @@
 
 import io
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from dotenv import dotenv_values
@@ -9,7 +10,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from sayso.config.document import Document
-from sayso.config.schema import Config
+from sayso.config.schema import Config, ServerSettings
 from sayso.config.section import NAME_PATTERN, Scope
 from sayso.errors import ConfigError
 from sayso.roles import Role
@@ -25,27 +26,57 @@ _PLAIN_WORDS = {
 }
 
 
-def load_config(path: Path, role: Role) -> Config:
+def load_config(path: Path, role: Role, environment: Mapping[str, str] = os.environ) -> Config:
     """Secrets of other roles are left unresolved and read as empty."""
-    return _load(path, role)[0]
+    document = Document(path)
+    config = _validated(document, document.values, _scope(path, role, environment))
+    listen = environment.get("SAYSO_LISTEN")
+    return _listening_on(listen, config) if listen else config
 
 
 def variables_of(path: Path, role: Role) -> set[str]:
     """The `${NAME}` variables that a role needs."""
-    return _load(path, role)[1].used
+    return set(values_of(path, role))
 
 
-def _load(path: Path, role: Role) -> tuple[Config, Scope]:
+def values_of(path: Path, role: Role) -> dict[str, str]:
+    """Those variables, with their values."""
+    document, scope = Document(path), _scope(path, role, os.environ)
+    _validated(document, document.values, scope)
+    return {name: scope.variables[name] for name in sorted(scope.used)}
+
+
+def state_dir_of(path: Path) -> Path:
+    """For a command that is given no secret at all."""
     document = Document(path)
+    values = document.values
+    if isinstance(values, dict):
+        values = {"state_dir": values.get("state_dir"), "reviewers": {"anyone": None}}
+    return _validated(document, values, _scope(path, Role.CONSOLE, os.environ)).state_dir
+
+
+def _scope(path: Path, role: Role, environment: Mapping[str, str]) -> Scope:
     folder = path.absolute().parent
-    scope = Scope(role, folder, _dotenv(folder / ".env") | dict(os.environ))
+    return Scope(role, folder, _dotenv(folder / ".env") | dict(environment))
+
+
+def _validated(document: Document, values: object, scope: Scope) -> Config:
     try:
-        return Config.model_validate(document.values, context=scope), scope
+        return Config.model_validate(values, context=scope)
     except ValidationError as error:
         first = error.errors()[0]
         keys = (*first["loc"], *first.get("ctx", {}).get("keys", ()))
         named = tuple(str(key) for key in keys if key != "[key]")
         raise document.error(named, _in_plain_words(first)) from None
+
+
+def _listening_on(listen: str, config: Config) -> Config:
+    """A container decides its own address, whatever the config says."""
+    try:
+        server = ServerSettings(listen=listen, public_url=config.server.public_url)
+    except ValidationError as error:
+        raise ConfigError(f"SAYSO_LISTEN: {_in_plain_words(error.errors()[0])}") from None
+    return config.model_copy(update={"server": server})
 
 
 def _dotenv(path: Path) -> dict[str, str]:

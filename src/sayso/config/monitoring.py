@@ -11,8 +11,11 @@ from sayso.roles import Role
 
 class MonitoringSettings(Section):
     log_format: Literal["text", "json"] = "text"
+    """How the processes write their logs."""
     metrics_token: Annotated[SecretStr | None, HeldBy(Role.SERVER)] = None
+    """The secret with which a scraper reads `/metrics`, of 16 characters or more."""
     heartbeat_url: Annotated[SecretStr | None, HeldBy(Role.SERVER)] = None
+    """Is fetched about once a minute while Sayso is healthy."""
 
     @field_validator("heartbeat_url")
     @classmethod

@@ -26,10 +26,15 @@ class StandingRule(Section):
     """The owner's approval, in advance, of what one agent sends to one recipient."""
 
     agent: Name
+    """The agent whose drafts it approves."""
     channel: Name
+    """The channel, such as `email`."""
     recipient: str = Field(min_length=1, max_length=500)
+    """One exact recipient. The message may have no other."""
     account: Name | None = None
+    """The account that sends. Required if that has `owners`."""
     max_per_hour: int = Field(ge=1)
+    """Further drafts wait for a person as usual."""
 
     @field_validator("recipient")
     @classmethod
@@ -47,7 +52,9 @@ class StandingRule(Section):
 
 class AutoSend(Section):
     enabled: bool = False
+    """Whether the `rules` count."""
     rules: tuple[StandingRule, ...] = ()
+    """Each approves, in advance, what one agent sends to one recipient."""
 
     @model_validator(mode="after")
     def _is_an_allowlist(self) -> Self:
@@ -58,26 +65,38 @@ class AutoSend(Section):
 
 class AuditLog(Section):
     enabled: Annotated[bool, _always(True, "an approval counts only once it is recorded")] = True
+    """Must be true."""
     redact_credentials: Annotated[bool, _always(True, "no credential may reach a log")] = True
+    """Must be true."""
 
 
 class OutboundPolicy(Section):
     default_mode: Annotated[
         str, _always("require_approval", "nothing is sent without an approval")
     ] = "require_approval"
+    """Must be `require_approval`."""
     approvers: Names | None = Field(default=None, min_length=1)
+    """Who may decide, if they also own the account. By default all reviewers."""
     approval_ttl_minutes: Minutes = 30
+    """How long a card waits for a decision."""
     send_within_minutes: Minutes = 60
+    """How long an approved message may take to leave."""
     reconcile_minutes: Minutes = 5
+    """How long an unknown send is searched for before it can be called unsent."""
     approval_binds: tuple[str, ...] = _REQUIRED_BINDS
+    """What an approval covers. It cannot be less than the default."""
     edit_invalidates_approval: Annotated[
         bool, _always(True, "an edited message is one that nobody approved")
     ] = True
+    """Must be true."""
     reject_is_terminal: Annotated[
         bool, _always(True, "a rejected message must never be sent later")
     ] = True
+    """Must be true."""
     auto_send: AutoSend = AutoSend()
+    """Standing rules, which approve without a card."""
     audit_log: AuditLog = AuditLog()
+    """The record of every decision. It cannot be switched off."""
 
     @field_validator("approval_binds")
     @classmethod

@@ -46,36 +46,54 @@ def _column_alone(given: Any) -> Any:
 
 class Columns(Section):
     id: str
+    """The number that customers cite."""
     status: str
+    """What a reply reports."""
     contacts: Texts = Field(min_length=1)
+    """The addresses that may ask about a record: one column or several."""
     name: str | None = None
-    date: str | None = None  # When the record was made. It orders a contact's records.
+    """The customer's name, for the greeting."""
+    date: str | None = None
+    """When the record was made. It orders a contact's records."""
 
 
 class FactSettings(Section):
     column: str
+    """Where the fact stands."""
     type: FactType = "auto"
+    """How it is read, and written in a reply."""
 
 
 FactName = Annotated[
     str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,39}$"), AfterValidator(_not_built_in)
 ]
-Facts = dict[FactName, Annotated[FactSettings, BeforeValidator(_column_alone)]]
+_COLUMN_ALONE = BeforeValidator(_column_alone, json_schema_input_type=str | FactSettings)
+Facts = dict[FactName, Annotated[FactSettings, _COLUMN_ALONE]]
 
 
 class RecordSettings(Section):
     kind: str
+    """What holds the records."""
     columns: Columns
+    """The columns that hold a record's parts."""
     facts: Facts = Field(default={}, max_length=30)
+    """Further columns, each under the name that templates use."""
     id_pattern: Annotated[str, AfterValidator(_compiles)] | None = None
+    """A regular expression for ids in mail. By default, the shapes of the source's own ids."""
     line_items: bool = False
+    """Whether rows with one id are one record."""
     date_order: DateOrder | None = None
+    """How to read a date such as 03/04/2026. By default, as the column shows."""
     decimal_mark: DecimalMark | None = None
+    """How to read a number such as 1,234. By default, as the column shows."""
     company_domains: Annotated[
         Texts, AfterValidator(lambda domains: tuple(map(_of_one_company, domains)))
     ] = ()
+    """Anyone at one of these may ask about a record that has a contact there."""
     second_addresses: dict[EmailAddress, EmailAddresses] = {}
+    """For an address on a record, the others that count as it."""
     may_shrink: bool = False
+    """Whether losing most rows is normal, as for an export of open orders."""
 
 
 AnyRecords = Annotated[RecordSettings, of_its_kind(plugins.RECORDS)]

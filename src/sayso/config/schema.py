@@ -1,9 +1,10 @@
-"""The keys of `sayso.yaml`. `docs/config.md` explains each."""
+"""The keys of `sayso.yaml`. The docstring under each is its help."""
 
 import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
+from urllib.parse import unquote
 
 from pydantic import (
     Field,
@@ -47,7 +48,9 @@ _NOT_THE_AGENT = HeldBy(Role.SERVER, Role.COURIER, Role.CONSOLE)
 
 class ServerSettings(Section):
     listen: str = "127.0.0.1:8470"
+    """The host and port of the pages and the API, which speak plain HTTP."""
     public_url: WebAddress | None = None
+    """The address at which people reach the pages, for links."""
 
     @field_validator("listen")
     @classmethod
@@ -77,18 +80,31 @@ class ServerSettings(Section):
 
 class DeskSettings(Section):
     mailbox: Name
+    """The mailbox that it answers. A mailbox has at most one desk."""
     records: Names = Field(min_length=1)
+    """The sources in which it looks ids up: one or several."""
     approvers: Names | None = Field(default=None, min_length=1)
+    """Who decides on its replies. By default as in `outbound_messages`."""
     approval_ttl_minutes: Minutes | None = None
+    """How long its cards wait. By default as in `outbound_messages`."""
     require_dmarc: bool = False
+    """Whether all mail without a DMARC pass stops."""
     mails_per_sender_per_hour: int = Field(default=30, ge=1)
+    """Further mail stops as `rate_limited`."""
     classifier: Literal["local", "model"] = "local"
+    """What decides if a mail only asks for a status: the local model, or the LLM."""
     wording: Literal["template", "model"] = "template"
+    """What words a reply: a template, or the LLM."""
     language: Language = "en"
+    """For a reply to a mail whose language is unknown."""
     templates: LocalPath | None = None
+    """A folder of your own reply templates, such as en.txt."""
     status_wording: dict[str, dict[Language, str]] = {}
+    """By status and language: how a reply says it."""
     manual_statuses: Texts = ()
+    """Statuses that always stop for a person."""
     saved_replies: dict[ButtonLabel, str | dict[Language, str]] = Field(default={}, max_length=12)
+    """Ready answers for stopped mail, by the label of their button."""
 
     @property
     def uses_model(self) -> bool:
@@ -97,10 +113,15 @@ class DeskSettings(Section):
 
 class ModelSettings(Section):
     provider: str
+    """`anthropic`, `openai`, `gemini`, `openai-compatible`, or another of pydantic-ai's."""
     name: str
+    """The model, as its provider names it."""
     base_url: WebAddress | None = None
+    """The server's address. Required for `openai-compatible`."""
     api_key: Annotated[SecretStr | None, HeldBy(Role.AGENT)] = None
+    """The provider's key. Only the agent gets it."""
     timeout_seconds: float = Field(default=60, gt=0, le=3600)
+    """How long to wait for each answer of the model."""
 
     @model_validator(mode="after")
     def _says_where(self) -> Self:
@@ -111,30 +132,52 @@ class ModelSettings(Section):
 
 class ClassifierSettings(Section):
     base_model: LocalPath | None = None
+    """A folder with the base model, in place of its download."""
 
 
 class Config(Section):
     state_dir: LocalPath = Field(default=Path("state"), validate_default=True)
+    """The folder for the keys and the SQLite database."""
     database: Annotated[SecretStr | None, _NOT_THE_AGENT] = None
+    """A `postgresql://` address, in place of SQLite."""
     courier_database: Annotated[SecretStr | None, HeldBy(Role.COURIER)] = None
+    """The courier's own login to that database."""
     server: ServerSettings = ServerSettings()
+    """Where the pages and the API are served."""
     reviewers: dict[Name, ReviewerSettings] = Field(min_length=1)
+    """The people who decide, by name."""
     mailboxes: Annotated[dict[Name, AnyMailbox], _NOT_THE_AGENT] = {}
+    """The mailboxes that Sayso reads and sends from, by name."""
     accounts: Annotated[dict[Name, AnyAccount], _NOT_THE_AGENT] = {}
+    """Accounts on channels other than mail, by name."""
     records: Annotated[dict[Name, AnyRecords], _NOT_THE_AGENT] = {}
+    """Where orders or requests are looked up, by name."""
     desks: dict[Name, DeskSettings] = {}
+    """Each answers one mailbox's status questions from records."""
     telegram: Annotated[TelegramSettings | None, HeldBy(Role.SERVER, Role.CONSOLE)] = None
+    """Review in Telegram."""
     slack: Annotated[SlackSettings | None, HeldBy(Role.SERVER, Role.CONSOLE)] = None
+    """Review in Slack."""
     model: ModelSettings | None = None
+    """An optional LLM."""
     classifier: ClassifierSettings = ClassifierSettings()
+    """The local model that sorts mail."""
     agents: dict[Name, AgentSettings] = {}
+    """What each agent may do. One that is not named may only draft."""
     outbound_messages: OutboundPolicy = OutboundPolicy()
+    """Who approves, and how long an approval lasts."""
     webhooks: Annotated[WebhookSettings, HeldBy(Role.SERVER)] = WebhookSettings()
+    """Where news of approvals is posted."""
     working_hours: WorkingHours = WorkingHours()
+    """When cards are made and chats ping."""
     digest: DigestSettings = DigestSettings()
+    """The day's figures, for the reviewers."""
     limits: Limits = Limits()
+    """Bounds on size, rate and cost."""
     monitoring: MonitoringSettings = MonitoringSettings()
+    """Logs, metrics and the heartbeat."""
     retention: RetentionSettings = RetentionSettings()
+    """How long message text is kept."""
 
     @model_validator(mode="before")
     @classmethod
@@ -150,7 +193,10 @@ class Config(Section):
     def database_url(self) -> str:
         if database := self.courier_database or self.database:
             return database.get_secret_value()
-        return f"sqlite:///{self.state_dir / 'sayso.db'}"
+        file = self.state_dir / "sayso.db"
+        # Where the first release put it, which took a ? or % in the path for a part of the URL.
+        misplaced = Path(unquote(str(file).partition("?")[0]))
+        return sqlite_url(misplaced if misplaced != file and misplaced.is_file() else file)
 
     def desk_of(self, mailbox: str) -> str | None:
         return next((name for name, desk in self.desks.items() if desk.mailbox == mailbox), None)
@@ -230,6 +276,10 @@ class Config(Section):
 
     def _expect(self, section: str, names: Iterable[str] | None, *keys: str) -> None:
         _expect(getattr(self, section), f"under '{section}'", names, *keys)
+
+
+def sqlite_url(file: Path) -> str:
+    return "sqlite:///" + str(file).replace("%", "%25").replace("?", "%3F")
 
 
 def _expect(known: Collection[str], what: str, names: Iterable[str] | None, *keys: str) -> None:

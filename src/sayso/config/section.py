@@ -52,6 +52,8 @@ def nearest(word: str, choices: Iterable[str], likeness: float = 0) -> str:
 
 
 class Section(BaseModel):
+    """The docstring under a key is what editors and `docs/config-keys.md` say of it."""
+
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True
     )
@@ -105,8 +107,17 @@ def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
         raise ValueError("there is no such user's home. Write ~/ or the whole path") from None
 
 
-def _one_or_many(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
+def _in_each_value(given: Any, info: ValidationInfo) -> Any:
+    if not isinstance(given, dict) or not isinstance(info.context, Scope):
+        return given
+    return {name: _substitute(value, info.context, name) for name, value in given.items()}
+
+
+def _one_or_many(item: Any) -> BeforeValidator:
+    return BeforeValidator(
+        lambda value: [value] if isinstance(value, str) else value,
+        json_schema_input_type=item | list[item],
+    )
 
 
 def _web_address(url: str) -> str:
@@ -116,11 +127,12 @@ def _web_address(url: str) -> str:
 
 
 NAME_PATTERN = r"^\w[\w.@+ -]{0,63}$"
+WITH_VARIABLES = BeforeValidator(_in_each_value)  # For a mapping whose values may hold `${NAME}`.
 
 Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN)]
-Names = Annotated[tuple[Name, ...], BeforeValidator(_one_or_many)]
-Texts = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
+Names = Annotated[tuple[Name, ...], _one_or_many(Name)]
+Texts = Annotated[tuple[str, ...], _one_or_many(str)]
 EmailAddress = Annotated[str, AfterValidator(lambda text: deliverable_address(text).lower())]
-EmailAddresses = Annotated[tuple[EmailAddress, ...], BeforeValidator(_one_or_many)]
+EmailAddresses = Annotated[tuple[EmailAddress, ...], _one_or_many(str)]
 LocalPath = Annotated[Path, AfterValidator(_beside_the_file)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]

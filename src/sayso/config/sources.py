@@ -15,17 +15,29 @@ def _with_zone(moment: datetime) -> datetime:
 
 class MailboxSettings(Section):
     kind: str
+    """How the mailbox is reached."""
     address: EmailAddress
-    aliases: EmailAddresses = ()  # Further addresses that it may send from.
-    groups: EmailAddresses = ()  # Addresses that only pass mail on to it.
+    """The address that it sends from."""
+    aliases: EmailAddresses = ()
+    """Further addresses that it may send from."""
+    groups: EmailAddresses = ()
+    """Your own group addresses, which only pass mail on to it."""
     from_name: str = Field(default="", max_length=200, pattern=r"^[^\x00-\x1f\x7f]*$")
+    """The name that recipients see."""
     signature: str = Field(default="", max_length=5000)
+    """Is added to each draft, and so is on the card."""
     owners: Names | None = Field(default=None, min_length=1)
+    """Who alone may read its mail and decide on its drafts. By default all reviewers."""
     since: Annotated[datetime, AfterValidator(_with_zone)] | None = None
+    """A date or time from which mail is taken, in UTC unless it has an offset. By default now."""
     form_senders: EmailAddresses = ()
+    """Addresses from which your web form mails. The customer is then its Reply-To."""
     authserv_id: str | None = None
+    """Your server's name in Authentication-Results, for telling authenticated mail."""
     bcc_self: bool = False
+    """Whether the mailbox gets a blind copy, as proof of an unknown send."""
     poll_seconds: float = Field(default=5, ge=0.1, le=1500)
+    """The longest time between two reads."""
 
     @property
     def own_addresses(self) -> frozenset[str]:

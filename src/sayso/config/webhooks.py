@@ -51,6 +51,7 @@ def _secret(secret: SecretStr) -> SecretStr:
 
 class Receiver(Section):
     secret: Annotated[SecretStr, AfterValidator(_secret)]
+    """Signs each post: whsec_ and 24 to 64 bytes in base64."""
 
     @property
     def signing_key(self) -> bytes:
@@ -61,15 +62,20 @@ class Target(Receiver):
     """One address that hears of every change."""
 
     url: Annotated[SecretStr, AfterValidator(_target)]
+    """Where to post."""
     statuses: tuple[Status, ...] = Field(default=tuple(Status), min_length=1)
+    """The statuses that it hears of."""
     agents: Names | None = Field(default=None, min_length=1)
+    """It hears only of these agents' drafts. By default of all, desks' too."""
 
 
 class CallbackPrefix(Receiver):
     """The addresses that a draft may name, to hear once what became of it."""
 
     prefix: Annotated[str, AfterValidator(_prefix)]
+    """Any agent may name an address under this one."""
     until: Literal["decided", "finished"] = "finished"
+    """Whether it is called at the decision, or once the send has ended."""
 
     def covers(self, url: str) -> bool:
         own = _steps(self.prefix)
@@ -78,7 +84,9 @@ class CallbackPrefix(Receiver):
 
 class WebhookSettings(Section):
     targets: dict[Name, Target] = Field(default={}, max_length=20)
+    """Addresses that hear of every change, by name."""
     callbacks: dict[Name, CallbackPrefix] = Field(default={}, max_length=20)
+    """Addresses that a draft may name, to hear once what became of it."""
 
     def prefix_of(self, url: str) -> str | None:
         """The name of the longest prefix that covers a callback's address."""
