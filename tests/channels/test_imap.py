@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from sayso.channels.imap import Settings
 from sayso.channels.imap.session import Session
 from sayso.channels.mailbox import MailboxDown
 from sayso.channels.opening import open_reader
@@ -198,3 +199,25 @@ def test_a_closed_port_is_named(site):
     site.configure(mailbox={"imap": f"imaps://127.0.0.1:{(port := free_port())}"})
     with pytest.raises(MailboxDown, match=f"Cannot talk to 127.0.0.1:{port} .Connection refused"):
         open_reader(Core(load_config(site.config_file, Role.COURIER)), "support").check()
+
+
+@pytest.mark.parametrize(("key", "opener"), [("imap", open_reader), ("smtp", open_sender)])
+def test_tls_from_the_first_byte_on_a_plain_port_names_the_other_scheme(site, key, opener):
+    site.configure(mailbox={key: f"{key}s://127.0.0.1:{site.mailbox.servers.submission_port}"})
+    with pytest.raises(MailboxDown, match=f"seems to need {key}://"):
+        opener(Core(load_config(site.config_file, Role.COURIER)), "support").check()
+
+
+def test_a_server_that_turns_us_away_is_not_called_silent(site):
+    site.mailbox.smtp.faults["CONNECT"] = b"554 Not from there\r\n"
+    with pytest.raises(MailboxDown, match=r"SMTP 554.* admits this machine"):
+        open_sender(Core(load_config(site.config_file, Role.COURIER)), "support").check()
+
+
+@pytest.mark.parametrize(
+    ("host", "fix"),
+    [("imap.gmail.com", "apppasswords in `password`"), ("outlook.office365.com", "kind: outlook")],
+)
+def test_a_refused_password_gets_its_providers_own_fix(host, fix):
+    keys = {"kind": "imap", "address": ADA, "password": "x", "smtp": "smtp://127.0.0.1"}
+    assert fix in Settings(**keys, imap=f"imaps://{host}").sign_in_fix("read")

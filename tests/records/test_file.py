@@ -12,8 +12,7 @@ from pydantic import ValidationError
 
 from sayso.desk.record import Extent, SourceMisconfigured, SourceUnavailable
 from sayso.records.file import Settings, disk
-from sayso.records.formats import delimited
-from sayso.records.formats import parser as saved
+from sayso.records.formats import delimited, parser
 from sayso.records.tables import table
 from tests.support.record_files import COLUMNS, ZOE, save, source_of
 
@@ -37,7 +36,7 @@ def source(path):
 @pytest.fixture
 def parses(monkeypatch):
     counted = Mock(wraps=delimited.Delimited)
-    monkeypatch.setattr(saved, "Delimited", counted)
+    monkeypatch.setattr(parser, "Delimited", counted)
     return counted
 
 
@@ -226,7 +225,7 @@ def test_a_file_past_a_limit_is_refused(path, monkeypatch):
     monkeypatch.setattr(table, "MAX_ROWS", 2)
     with pytest.raises(SourceMisconfigured, match="over 2 rows"):
         source_of(path, THREE).id_shapes()
-    os.truncate(path, saved.MAX_BYTES + 1)
+    os.truncate(path, parser.MAX_BYTES + 1)
     with pytest.raises(SourceMisconfigured, match="over 200 MB"):
         source_of(path).id_shapes()
 

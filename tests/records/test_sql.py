@@ -1,4 +1,5 @@
 import sys
+from pathlib import PureWindowsPath
 
 import pytest
 from pydantic import ValidationError
@@ -6,6 +7,7 @@ from sqlalchemy import make_url
 
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
 from sayso.records import sql
+from sayso.records.sql.databases import read_only_uri
 from tests.support.emulators.json_api import SECRET, Order
 from tests.support.record_sources import DATABASES, TABLE_KEYS, Mariadb, Postgresql, Sqlite
 from tests.support.waiting import free_port
@@ -168,3 +170,20 @@ def test_a_mistake_in_the_config_is_named(keys, message):
     with pytest.raises(ValidationError, match=message) as raised:
         sql.Settings(**usual | keys)
     assert SECRET not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("path", "uri"),
+    [
+        (r"C:\Shop\the #1.db", "file:///C:/Shop/the%20%231.db?mode=ro"),
+        (r"\\office\share\shop.db", "file:////office/share/shop.db?mode=ro"),
+    ],
+)
+def test_a_windows_path_is_spelled_as_sqlite_takes_it(path, uri):
+    assert read_only_uri(PureWindowsPath(path)) == uri
+
+
+@on(Postgresql)
+def test_a_server_without_the_tls_that_is_asked_for_is_not_called_unreachable(database):
+    with pytest.raises(SourceMisconfigured, match="`sslmode`"):
+        database.open(url=f"{database.keys['url']}?sslmode=require").id_shapes()

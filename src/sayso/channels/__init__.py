@@ -1,1 +1,7 @@
-"""One folder per provider: `Settings`, `read.py`, `browse.py` and, for the courier, `send.py`."""
+"""One folder per provider, with its `Settings`. Only the courier imports a `send.py`.
+
+    mailboxes   gmail/ imap/ maildir/ outlook/                  contract: mailbox.py, search.py
+    channels    calendar/ endpoint/ github/ slack/ telegram/    contract: channel.py
+
+The other modules are what several of them share.
+"""

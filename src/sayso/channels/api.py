@@ -1,4 +1,4 @@
-"""What the Gmail API and Microsoft Graph share: bearer tokens, JSON errors and throttling."""
+"""A client for Google's and Microsoft's APIs: OAuth grants, JSON errors and throttling."""
 
 import json
 import re
@@ -19,7 +19,6 @@ from sayso.gate.outcome import NotSent, Unknown
 MAX_PAGES = 10_000  # Of one listing.
 
 _MAX_JSON_BYTES = 20_000_000
-_MAX_PAUSE_SECONDS = 900
 # Google says "slow down" with a 403 too.
 _THROTTLING = ("rateLimitExceeded", "userRateLimitExceeded", "dailyLimitExceeded")
 _CODE = re.compile(r"[A-Za-z][A-Za-z0-9_.]{0,59}")
@@ -83,7 +82,8 @@ class Api:
         try:
             return shape.model_validate_json(self.download(path, params, max_bytes))
         except ValidationError:
-            raise Unanswered(f"{self._provider} gave an unreadable answer.") from None
+            problem = f"{self._provider} gave an unreadable answer."
+            raise Unanswered(f"{problem} Check the network and `api_url`.") from None
 
     def download(self, path: str, params: Params | None, max_bytes: int) -> bytes:
         """At most `max_bytes` of an answer. `path` may be a link that the provider gave."""
@@ -156,20 +156,20 @@ class Api:
                 limit = max_bytes if got.is_success else _MAX_JSON_BYTES
                 return got, http.read_at_most(got, limit)[:limit]
         except httpx2.HTTPError as error:
-            cause, fix = http.cause_of(error), "Check the network and `api_url`."
-            raise Unanswered(f"Cannot talk to {self._provider} ({cause}). {fix}") from None
+            raise Unanswered(http.cannot_talk(self._provider, error)) from None
 
     def _note_throttling(self, response: httpx2.Response, code: str | None) -> bool:
-        with suppress(ValueError):  # It may also be a date, and then our own backoff serves.
-            pause = min(float(response.headers.get("Retry-After", "")), _MAX_PAUSE_SECONDS)
-            self._paused_until = time.monotonic() + pause
+        self._paused_until = time.monotonic() + http.retry_after(response)
         return response.status_code == 429 or code in _THROTTLING
 
     def _throttled(self) -> MailboxDown:
-        return MailboxDown(f"{self._provider} asks for a pause, or a quota is used up.")
+        problem = f"{self._provider} asks for a pause, or a quota is used up."
+        return MailboxDown(f"{problem} Sayso tries again later.")
 
     def _refusal(self, what: str, status: int, code: str | None) -> str:
-        fix = self._fixes.get(code or "", "Run `sayso doctor`.")
+        # Without a code of the provider's, something else has answered.
+        unlisted = "Look that code up in its help." if code else "Check `api_url`, and any proxy."
+        fix = self._fixes.get(code or "", unlisted)
         return f"{self._provider} refused {what} (HTTP {status}{f' {code}' * bool(code)}). {fix}"
 
 
@@ -199,6 +199,6 @@ def _error_code(body: bytes) -> str | None:
         error = json.loads(body)["error"]
         code = error["errors"][0]["reason"] if "errors" in error else error.get("status")
         code = code or error["code"]
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return None
     return code if isinstance(code, str) and _CODE.fullmatch(code) else None

@@ -1,20 +1,16 @@
-"""What the channels that speak to a web service with a fixed token share."""
+"""A client for a web service that takes a fixed token: Slack and GitHub."""
 
 import json
-import re
 from collections.abc import Callable, Collection, Mapping
-from contextlib import suppress
 from datetime import datetime, timedelta
-from typing import Annotated, TypeVar
+from typing import TypeVar
 
 import httpx2
-from pydantic import AfterValidator, Field, SecretStr, TypeAdapter, ValidationError
+from pydantic import SecretStr
 
 from sayso.channels import http
-from sayso.config.section import HeldBy
 from sayso.errors import SaysoError
 from sayso.gate.outcome import NotSent, Unknown
-from sayso.roles import Role
 from sayso.text import one_line, visible
 
 LOOKUP_SECONDS = 3  # An agent waits for it.
@@ -22,35 +18,15 @@ MAX_PAGES = 50  # Of one search for an unknown send.
 CLOCK_SKEW = timedelta(minutes=15)
 
 _MAX_ANSWER_BYTES = 32_000_000
-_MAX_PAUSE_SECONDS = 900
 _MAX_NAME = 120
 
 Shape = TypeVar("Shape")
 Params = Mapping[str, str | int]
 
 
-def _fits_a_header(token: SecretStr) -> SecretStr:
-    if not re.fullmatch(r"[!-~]{0,2000}", token.get_secret_value()):
-        raise ValueError("this is not a token. Copy it again, without spaces")
-    return token
-
-
-_Token = Annotated[SecretStr, AfterValidator(_fits_a_header)]
-SendToken = Annotated[_Token, HeldBy(Role.COURIER)]
-LookupToken = Annotated[_Token | None, HeldBy(Role.SERVER)]
-Timeout = Annotated[float, Field(gt=0, le=600)]
-
-
 def as_label(name: str) -> str:
     """A name that someone else chose, made fit to store and to show."""
     return visible(one_line(name)[:_MAX_NAME])
-
-
-def parsed(shape: type[Shape], body: bytes) -> Shape | None:
-    try:
-        return TypeAdapter(shape).validate_json(body)
-    except ValidationError:
-        return None
 
 
 class Service:
@@ -80,8 +56,8 @@ class Service:
         self._note_pause(response)
         if not response.is_success:
             problem = f"{self._provider} answered a read with HTTP {response.status_code}."
-            raise SaysoError(f"{problem} Check the token and what it may read.")
-        if (answer := parsed(shape, body)) is None:
+            raise SaysoError(f"{problem} {_fix_for(response.status_code)}")
+        if (answer := http.parsed(shape, body)) is None:
             raise SaysoError(f"{self._provider} gave an unreadable answer. Check `api_url`.")
         return answer
 
@@ -121,14 +97,17 @@ class Service:
             ):
                 return response, http.read_at_most(response, _MAX_ANSWER_BYTES)
         except httpx2.HTTPError as error:
-            cause, fix = http.cause_of(error), "Check the network, `api_url` and the token."
-            raise SaysoError(f"Cannot talk to {self._provider} ({cause}). {fix}") from None
+            raise SaysoError(http.cannot_talk(self._provider, error)) from None
 
     def _is_paused(self) -> bool:
         return self._paused_until is not None and self._now() < self._paused_until
 
     def _note_pause(self, response: httpx2.Response) -> None:
-        with suppress(ValueError):  # It may also be a date, and then our own backoff serves.
-            seconds = int(response.headers.get("Retry-After", ""))
-            pause = timedelta(seconds=min(max(seconds, 0), _MAX_PAUSE_SECONDS))
-            self._paused_until = self._now() + pause
+        if seconds := http.retry_after(response):
+            self._paused_until = self._now() + timedelta(seconds=seconds)
+
+
+def _fix_for(status: int) -> str:
+    if status >= 500 or status in (408, 429):
+        return "It is failing or asks for a pause. Try again later."
+    return "Check `api_url`." if status < 400 else "Check the token and what it may read."

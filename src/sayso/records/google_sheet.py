@@ -14,14 +14,14 @@ from sayso.channels.mailbox import Grants
 from sayso.channels.oauth.app import OAuthApp
 from sayso.channels.oauth.google import google_app
 from sayso.channels.oauth.service_account import ServiceAccount
-from sayso.channels.oauth.settings import SecureAddress
+from sayso.channels.setting_types import SecureAddress
 from sayso.config.section import HeldBy, LocalPath, mistake
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
 from sayso.records.clock import SYSTEM_CLOCK, Clock
 from sayso.records.rows.layout import declared_columns
 from sayso.records.sign_in import SignInSettings
 from sayso.records.tables.header import Header
-from sayso.records.tables.polling import Pace, Polled
+from sayso.records.tables.polling import Polled, Quota
 from sayso.records.tables.source import Copy, WholeSource, refuse_if_emptied
 from sayso.records.tables.table import Table
 from sayso.roles import Role
@@ -82,15 +82,15 @@ class Source(WholeSource):
         self, settings: Settings, grants: Grants | None = None, clock: Clock = SYSTEM_CLOCK
     ) -> None:
         reader = f"{settings.api_url} {settings.service_account_file or settings.account}"
-        pace = _pace_of(reader, settings.reads_per_minute, clock)
+        quota = _quota_of(reader, settings.reads_per_minute, clock)
         read = _Range(settings, grants).read
-        super().__init__(Polled(read, settings.refresh_seconds, pace, clock).current)
+        super().__init__(Polled(read, settings.refresh_seconds, quota, clock).current)
 
 
 @cache
-def _pace_of(_reader: str, per_minute: int, clock: Clock) -> Pace:
+def _quota_of(_reader: str, per_minute: int, clock: Clock) -> Quota:
     """The quota is an account's, so its sources share one."""
-    return Pace(per_minute, clock)
+    return Quota(per_minute, clock)
 
 
 class _Values(Answer):

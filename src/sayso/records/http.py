@@ -9,21 +9,21 @@ from urllib.parse import quote
 import httpx2
 from pydantic import (
     AfterValidator,
-    BeforeValidator,
     Field,
     SecretStr,
     StringConstraints,
-    ValidationInfo,
     model_validator,
 )
 
-from sayso.config.section import Scope, _substitute, mistake
+from sayso.channels.setting_types import SecretHeaderValue
+from sayso.config.section import WITH_VARIABLES, mistake
 from sayso.desk.ids import id_key
 from sayso.desk.record import SourceMisconfigured
 from sayso.records.clock import SYSTEM_CLOCK, Clock
+from sayso.records.failures import Unanswered
 from sayso.records.remote import RemoteSettings, RemoteSource, without_repeats
 from sayso.records.remote.json_fields import Expression, evaluate, require_expressions, rows_of
-from sayso.records.remote.retries import Unanswered, all_pages
+from sayso.records.remote.retries import all_pages
 from sayso.records.rows.cells import record_id
 from sayso.records.rows.layout import Row
 from sayso.records.web import NOT_JSON, Answer, Web, encrypted
@@ -48,23 +48,8 @@ def _template_with(*wanted: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-def _header_value(value: SecretStr) -> SecretStr:
-    if not re.fullmatch(r"[!-~]([ -~]{0,3998}[!-~])?", value.get_secret_value()):
-        raise ValueError("write 1 to 4,000 ASCII characters, with no space at either end")
-    return value
-
-
-def _with_variables(given: Any, info: ValidationInfo) -> Any:
-    if not isinstance(given, dict) or not isinstance(info.context, Scope):
-        return given
-    return {name: _substitute(value, info.context, name) for name, value in given.items()}
-
-
 _Word = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{1,100}$")]
-_Headers = Annotated[
-    dict[_Word, Annotated[SecretStr, AfterValidator(_header_value)]],
-    BeforeValidator(_with_variables),
-]
+_Headers = Annotated[dict[_Word, SecretHeaderValue], WITH_VARIABLES]
 
 
 class Settings(RemoteSettings):
@@ -101,9 +86,7 @@ class Settings(RemoteSettings):
 
 
 class Source(RemoteSource):
-    def __init__(
-        self, settings: Settings, grants: object = None, *, clock: Clock = SYSTEM_CLOCK
-    ) -> None:
+    def __init__(self, settings: Settings, *, clock: Clock = SYSTEM_CLOCK) -> None:
         super().__init__(settings, _Api(settings, clock), clock)
 
 

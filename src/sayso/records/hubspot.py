@@ -54,9 +54,7 @@ class Settings(RemoteSettings):
 
 
 class Source(RemoteSource):
-    def __init__(
-        self, settings: Settings, grants: object = None, *, clock: Clock = SYSTEM_CLOCK
-    ) -> None:
+    def __init__(self, settings: Settings, *, clock: Clock = SYSTEM_CLOCK) -> None:
         super().__init__(settings, _Crm(settings, clock), clock)
 
 

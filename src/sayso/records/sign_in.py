@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from sayso.channels.oauth.app import OAuthApp
-from sayso.channels.oauth.settings import ClientId, SecureAddress
+from sayso.channels.oauth.settings import ClientId
+from sayso.channels.setting_types import SecureAddress, Timeout
 from sayso.config import Config
 from sayso.config.records import RecordSettings
 from sayso.config.section import EmailAddress
@@ -27,7 +28,7 @@ class SignInSettings(RecordSettings):
     """Where tokens are fetched, if it is not the usual place."""
     refresh_seconds: float = Field(default=30, ge=1, le=3600)
     """How old the copy behind a waiting card may be. Drafting and sending always ask again."""
-    timeout_seconds: float = Field(default=30, gt=0, le=600)
+    timeout_seconds: Timeout = 30
     """How long to wait for each answer of the provider."""
 
     def app(self) -> OAuthApp | None:

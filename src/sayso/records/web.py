@@ -2,21 +2,20 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from typing import Annotated, Any, TypeVar
 
 import httpx2
 from pydantic import AfterValidator, BaseModel, SecretStr, ValidationError
 
 from sayso.channels import http
+from sayso.channels.setting_types import requestable
 from sayso.config.section import WebAddress
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
 from sayso.records.clock import Clock
-from sayso.records.remote.retries import Pace, Transient, with_retries
+from sayso.records.failures import Transient
+from sayso.records.remote.retries import Pace, with_retries
 
 MAX_ANSWER_BYTES = 8_000_000
 NOT_JSON = object()
@@ -27,10 +26,7 @@ Shape = TypeVar("Shape", bound=BaseModel)
 
 
 def encrypted(url: str) -> str:
-    try:
-        parts = httpx2.URL(url)
-    except httpx2.InvalidURL:
-        raise ValueError("this address cannot be requested. Check its host and port") from None
+    parts = httpx2.URL(requestable(url))
     if parts.userinfo:
         raise ValueError("leave the user and password out of the address")
     if parts.scheme != "https" and not http.is_loopback(url):
@@ -74,6 +70,7 @@ class Web:
         self.pace = Pace(system, clock, limit)
         self._system = system
         self._timeout = timeout
+        self._address_key = address_key
         self._address_fix = f"Check `{address_key}`."
         self._credential_fix = credential_fix
 
@@ -102,7 +99,7 @@ class Web:
             raise SourceMisconfigured(f"{problem} {self._address_fix}") from None
 
     def refusal(self, answer: Answer) -> SourceUnavailable:
-        status, pause = answer.status, _retry_after(answer.response.headers)
+        status, pause = answer.status, http.retry_after(answer.response)
         problem = f"{self._system} answered with HTTP {status}."
         if status == 429 or (status >= 500 and pause):
             self.pace.pause(pause or _UNSTATED_PAUSE_SECONDS)
@@ -127,8 +124,7 @@ class Web:
                 response = client.send(request, stream=True)
                 content = http.read_at_most(response, MAX_ANSWER_BYTES)
         except httpx2.HTTPError as error:
-            problem = f"{self._system} cannot be reached ({http.cause_of(error)})."
-            raise Transient(f"{problem} {self._address_fix}") from None
+            raise Transient(http.cannot_talk(self._system, error, self._address_key)) from None
         if len(content) > MAX_ANSWER_BYTES:
             problem = f"{self._system} answered with over {MAX_ANSWER_BYTES // 10**6} MB."
             raise SourceMisconfigured(f"{problem} {self._address_fix}")
@@ -140,12 +136,3 @@ def _parsed(content: bytes) -> Any:
         return json.loads(content) if content.strip() else None
     except (ValueError, RecursionError):
         return NOT_JSON
-
-
-def _retry_after(headers: Mapping[str, str]) -> float:
-    stated = headers.get("Retry-After", "").strip()
-    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", stated):
-        return float(stated)
-    with suppress(ValueError, TypeError, OverflowError):
-        return max((parsedate_to_datetime(stated) - datetime.now(UTC)).total_seconds(), 0)
-    return 0

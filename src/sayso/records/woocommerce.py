@@ -56,9 +56,7 @@ class Settings(RemoteSettings):
 
 
 class Source(RemoteSource):
-    def __init__(
-        self, settings: Settings, grants: object = None, *, clock: Clock = SYSTEM_CLOCK
-    ) -> None:
+    def __init__(self, settings: Settings, *, clock: Clock = SYSTEM_CLOCK) -> None:
         super().__init__(settings, _Shop(settings, clock), clock)
 
 

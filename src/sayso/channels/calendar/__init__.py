@@ -6,8 +6,8 @@ from pydantic import Field, SecretStr
 
 from sayso.channels.oauth.app import OAuthApp
 from sayso.channels.oauth.google import google_app
-from sayso.channels.oauth.settings import ClientId, OAuthAccountSettings, SecureAddress
-from sayso.channels.service import Timeout
+from sayso.channels.oauth.settings import ClientId, OAuthAccountSettings
+from sayso.channels.setting_types import SecureAddress, Timeout
 from sayso.config.section import EmailAddress, HeldBy
 from sayso.roles import Role
 

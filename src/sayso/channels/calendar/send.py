@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 from sayso.channels import api, channel
 from sayso.channels.calendar import Settings, event
+from sayso.channels.http import parsed
 from sayso.channels.opening import open_vault
-from sayso.channels.service import parsed
 from sayso.core import Core
 from sayso.errors import SaysoError
 from sayso.gate.draft import Draft

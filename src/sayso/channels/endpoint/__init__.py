@@ -1,23 +1,21 @@
 """`kind: http`: requests to endpoints that the config names. An agent gives only the body."""
 
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 import httpx2
 from pydantic import (
     AfterValidator,
-    BeforeValidator,
     Field,
-    SecretStr,
-    ValidationInfo,
     model_validator,
 )
 
 from sayso.channels.channel import Details
 from sayso.channels.http import is_loopback
-from sayso.channels.service import Timeout
+from sayso.channels.setting_types import HeaderValue, SecretHeaderValue, Timeout, requestable
 from sayso.config.accounts import AccountSettings
-from sayso.config.section import HeldBy, Name, Scope, Section, _substitute, mistake
+from sayso.config.section import WITH_VARIABLES, HeldBy, Name, Section, mistake
+from sayso.config.section import Scope as Scope
 from sayso.roles import Role
 
 _OURS = ("content-type", "content-length", "transfer-encoding", "host", "idempotency-key")
@@ -28,10 +26,7 @@ def _whole_url(text: str) -> str:
     """As it will be requested, so that the card shows just that."""
     if not re.fullmatch(r"https?://[^\s/?#@]+([/?][^\s#]*)?", text):
         raise ValueError("write a whole address with no password, such as https://example.com/buy")
-    try:
-        return str(httpx2.URL(text))
-    except httpx2.InvalidURL:
-        raise ValueError("this address cannot be requested. Check its host and port") from None
+    return str(httpx2.URL(requestable(text)))
 
 
 def _header_name(name: str) -> str:
@@ -42,19 +37,6 @@ def _header_name(name: str) -> str:
     return name
 
 
-def _header_value(value: str | SecretStr) -> str | SecretStr:
-    text = value.get_secret_value() if isinstance(value, SecretStr) else value
-    if not re.fullmatch(r"[!-~]([ -~]{0,3998}[!-~])?", text):
-        raise ValueError("write 1 to 4,000 ASCII characters, with no space at either end")
-    return value
-
-
-def _with_variables(given: Any, info: ValidationInfo) -> Any:
-    if not isinstance(given, dict) or not isinstance(info.context, Scope):
-        return given
-    return {name: _substitute(value, info.context, name) for name, value in given.items()}
-
-
 def _proves_a_refusal(status: int) -> int:
     if not 400 <= status < 500 or status in _MAY_HAVE_ACTED:
         raise ValueError("this proves no refusal. Name a status of 400 to 499, but not 408 or 409")
@@ -62,14 +44,9 @@ def _proves_a_refusal(status: int) -> int:
 
 
 _HeaderName = Annotated[str, AfterValidator(_header_name)]
-_Headers = Annotated[
-    dict[_HeaderName, Annotated[str, AfterValidator(_header_value)]],
-    BeforeValidator(_with_variables),
-]
+_Headers = Annotated[dict[_HeaderName, HeaderValue], WITH_VARIABLES]
 _SecretHeaders = Annotated[
-    dict[_HeaderName, Annotated[SecretStr, AfterValidator(_header_value)]],
-    BeforeValidator(_with_variables),
-    HeldBy(Role.COURIER),
+    dict[_HeaderName, SecretHeaderValue], WITH_VARIABLES, HeldBy(Role.COURIER)
 ]
 
 

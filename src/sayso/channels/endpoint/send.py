@@ -36,6 +36,7 @@ class Carrier(channel.Carrier):
             refusal=_refusal,
             refusal_statuses=endpoint.refusal_statuses,
             method=endpoint.method,
+            address_key="url",
         )
         return answer if isinstance(answer, NotSent | Unknown) else Sent(outgoing.approval_id)
 

@@ -2,8 +2,7 @@
 
 from pydantic import Field
 
-from sayso.channels.oauth.settings import SecureAddress
-from sayso.channels.service import LookupToken, SendToken, Timeout
+from sayso.channels.setting_types import LookupToken, SecureAddress, SendToken, Timeout
 from sayso.config.accounts import AccountSettings
 
 LOGIN = r"[A-Za-z0-9][A-Za-z0-9_-]{0,38}"

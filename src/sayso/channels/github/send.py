@@ -7,7 +7,8 @@ from pydantic import BaseModel
 
 from sayso.channels import channel
 from sayso.channels.github import Settings, read
-from sayso.channels.service import CLOCK_SKEW, as_label, parsed
+from sayso.channels.http import parsed
+from sayso.channels.service import CLOCK_SKEW, as_label
 from sayso.core import Core
 from sayso.errors import SaysoError
 from sayso.gate.draft import Draft

@@ -4,7 +4,8 @@ from typing import Literal
 from urllib.parse import quote
 
 from sayso.channels.oauth.app import Purpose
-from sayso.channels.oauth.settings import OAuthSettings, SecureAddress
+from sayso.channels.oauth.settings import OAuthSettings
+from sayso.channels.setting_types import SecureAddress
 from sayso.config.section import WebAddress
 
 _SCOPES = {"read": "gmail.readonly", "send": "gmail.send"}

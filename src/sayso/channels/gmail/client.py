@@ -3,7 +3,7 @@
 import base64
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from pydantic import Field
 
@@ -82,6 +82,9 @@ class History(Answer):
     next_page_token: str | None = None
 
 
+_PageT = TypeVar("_PageT", Listing, History)
+
+
 class Profile(Answer):
     history_id: str
 
@@ -111,24 +114,12 @@ class Client:
         params: Params = {
             "startHistoryId": after,
             "historyTypes": ["messageAdded", "labelAdded", "labelRemoved"],
-            "maxResults": _PAGE_SIZE,
         }
-        for _ in range(MAX_PAGES):
-            yield (page := self._api.get(History, "history", params))
-            if not page.next_page_token:
-                return
-            params = {**params, "pageToken": page.next_page_token}
-        raise endless_listing("Gmail")
+        return self._pages(History, "history", params)
 
     def listing(self, params: Params) -> Iterator[Listing]:
-        """Newest first. A page may be empty and still not be the last."""
-        params = {"maxResults": _PAGE_SIZE, **params}
-        for _ in range(MAX_PAGES):
-            yield (page := self._api.get(Listing, "messages", params))
-            if not page.next_page_token:
-                return
-            params = {**params, "pageToken": page.next_page_token}
-        raise endless_listing("Gmail")
+        """Newest first."""
+        return self._pages(Listing, "messages", params)
 
     def outline(self, message_id: str) -> Item:
         """Its labels, date, size and headers."""
@@ -159,3 +150,13 @@ class Client:
 
     def close(self) -> None:
         self._api.close()
+
+    def _pages(self, shape: type[_PageT], path: str, params: Params) -> Iterator[_PageT]:
+        """A page may be empty and still not be the last."""
+        params = {"maxResults": _PAGE_SIZE, **params}
+        for _ in range(MAX_PAGES):
+            yield (page := self._api.get(shape, path, params))
+            if not page.next_page_token:
+                return
+            params = {**params, "pageToken": page.next_page_token}
+        raise endless_listing("Gmail")

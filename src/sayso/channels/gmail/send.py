@@ -5,11 +5,10 @@ import json
 from collections.abc import Callable, Collection
 from contextlib import closing
 
-from pydantic import ValidationError
-
 from sayso.channels import email
 from sayso.channels.gmail import Settings
 from sayso.channels.gmail.client import Client, Item, open_api
+from sayso.channels.http import parsed
 from sayso.channels.mailbox import Grants, MailboxDown
 from sayso.gate.outcome import NotSent, Outcome, Outgoing, Sent, Unknown
 
@@ -44,10 +43,9 @@ class Sender:
         answer = self._api.post_once("messages/send", body, "application/json", still_claimed)
         if isinstance(answer, NotSent | Unknown):
             return answer
-        try:
-            return Sent(Item.model_validate_json(answer.content).id)
-        except ValidationError:
-            return Unknown("Gmail answered the message with neither yes nor no.")
+        if sent := parsed(Item, answer.content):
+            return Sent(sent.id)
+        return Unknown("Gmail answered the message with neither yes nor no.")
 
     def file_copy(self, outgoing: Outgoing) -> None:
         """Gmail files its own."""

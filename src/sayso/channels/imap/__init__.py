@@ -1,21 +1,27 @@
 """`kind: imap`: IMAP to read and SMTP to send, both over verified TLS."""
 
+import socket
 import ssl
+import sys
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
+import httpx2
 from pydantic import AfterValidator, SecretStr
 
 from sayso.channels.mailbox import MailboxDown
 from sayso.channels.oauth.app import Purpose
 from sayso.channels.oauth.settings import OAuthSettings
+from sayso.channels.setting_types import require_host_and_port
 from sayso.config.section import HeldBy, LocalPath
 from sayso.roles import Role
 
 _PORTS = {"imaps": 993, "imap": 143, "smtps": 465, "smtp": 587}
+_NOT_TLS = ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE")  # By the release of OpenSSL.
 _GOOGLE = (".gmail.com", ".googlemail.com")
+_APP_PASSWORDS = "https://myaccount.google.com/apppasswords"
 _MICROSOFT = (".office365.com", ".outlook.com")
 _MICROSOFT_SCOPES = {"read": "IMAP.AccessAsUser.All", "send": "SMTP.Send"}
 
@@ -37,26 +43,33 @@ class Endpoint:
         return f"{self.host}:{self.port}"
 
     def unreachable(self, error: Exception, key: str) -> MailboxDown:
+        """`key` is `imap` or `smtp`: the config's key, and the scheme."""
         if isinstance(error, ssl.SSLCertVerificationError):
+            why = getattr(error, "verify_message", "not valid")
             fix = "Check the host name, or name the issuer's certificate in `ca_file`."
-            return MailboxDown(
-                f"{self} has an untrusted certificate ({error.verify_message}). {fix}"
-            )
+            return MailboxDown(f"{self} has an untrusted certificate ({why}). {fix}")
         cause = getattr(error, "reason", None) or getattr(error, "strerror", None)
         cause = cause or ("timed out" if isinstance(error, TimeoutError) else "no usable answer")
-        return MailboxDown(
-            f"Cannot talk to {self} ({cause}). Check `{key}`: scheme, host and port."
-        )
+        return MailboxDown(f"Cannot talk to {self} ({cause}). {self._fix_for(error, key)}")
+
+    def _fix_for(self, error: Exception, key: str) -> str:
+        if isinstance(error, socket.gaierror):
+            return f"Check the network, and the host's name in `{key}`."
+        other_scheme = key if self.implicit_tls else f"{key}s"
+        speaks_no_tls = self.implicit_tls and getattr(error, "reason", "") in _NOT_TLS
+        if speaks_no_tls or self.port == _PORTS[other_scheme]:
+            return f"This port seems to need {other_scheme}://. Write that in `{key}`."
+        return f"Check `{key}`: scheme, host and port, and that no firewall blocks the port."
 
 
 def _url_for(protocol: str) -> AfterValidator:
     def check(url: str) -> str:
+        require_host_and_port(url)
         parts = urlsplit(url)
         if parts.scheme not in (protocol, f"{protocol}s") or not parts.hostname or parts.username:
             raise ValueError(
                 f"write {protocol}s://host:port, or {protocol}://host:port for STARTTLS"
             )
-        Endpoint.parse(url)
         return url
 
     return AfterValidator(check)
@@ -100,16 +113,23 @@ class Settings(OAuthSettings):
         if self.oauth:
             return f"Check that {'IMAP' if purpose == 'read' else 'SMTP AUTH'} is on for it."
         key = "smtp_password" if purpose == "send" and self.smtp_password else "password"
-        return f"Check `username` and `{key}`."
+        if self.hosted_by_microsoft:
+            return "Microsoft takes no password over IMAP. Use `kind: outlook`, or set `oauth`."
+        if self._is_hosted_by_google:
+            return f"Put an app password from {_APP_PASSWORDS} in `{key}`, and check `username`."
+        return f"Check `username` and `{key}`. Many providers take only an app password."
 
     @property
     def hosted_by_microsoft(self) -> bool:
         return Endpoint.parse(self.imap).host.endswith(_MICROSOFT)
 
     @property
+    def _is_hosted_by_google(self) -> bool:
+        return Endpoint.parse(self.imap).host.endswith(_GOOGLE)
+
+    @property
     def trusted_authserv_id(self) -> str | None:
-        at_google = Endpoint.parse(self.imap).host.endswith(_GOOGLE)
-        return self.authserv_id or ("mx.google.com" if at_google else None)
+        return self.authserv_id or ("mx.google.com" if self._is_hosted_by_google else None)
 
     @property
     def server_files_copies(self) -> bool:
@@ -119,8 +139,12 @@ class Settings(OAuthSettings):
     @cached_property
     def tls(self) -> ssl.SSLContext:
         # Without a context of ours, imaplib and smtplib verify nothing.
+        if self.ca_file is None and sys.platform in ("darwin", "win32"):
+            return httpx2.create_ssl_context()  # It asks the system. Python's may know no issuer.
         try:
             return ssl.create_default_context(cafile=self.ca_file)
+        except FileNotFoundError:
+            raise MailboxDown(f"There is no file {self.ca_file}. Check `ca_file`.") from None
         except OSError:
             raise MailboxDown(f"{self.ca_file} is no PEM certificate. Check `ca_file`.") from None
 

@@ -91,7 +91,8 @@ class Sender:
         code, words = reply
         detail = re.match(rb"[245]\.\d{1,3}\.\d{1,3}", words)
         codes = f"{code} {detail[0].decode()}" if detail else code
-        return NotSent(f"{self._endpoint} refused {what} (SMTP {codes}).", not 500 <= code < 600)
+        reason = f"{self._endpoint} refused {what} (SMTP {codes})."
+        return NotSent(reason, retryable=not 500 <= code < 600)
 
     def _connect(self) -> smtplib.SMTP:
         settings, endpoint = self._settings, self._endpoint
@@ -118,6 +119,11 @@ class Sender:
         except smtplib.SMTPNotSupportedError:
             fix = "Check `smtp`: the usual ports are 587, and 465 with smtps://."
             raise MailboxDown(f"{endpoint} offers no sign-in over TLS. {fix}") from None
+        except smtplib.SMTPConnectError as error:
+            fix = "Check `smtp`, and that the server admits this machine."
+            raise MailboxDown(
+                f"{endpoint} turned Sayso away (SMTP {error.smtp_code}). {fix}"
+            ) from None
         except OSError as error:
             raise endpoint.unreachable(error, "smtp") from None
         return smtp

@@ -10,9 +10,8 @@ from imapclient import imap_utf7
 
 from sayso.channels import bins
 from sayso.channels.mailbox import MailboxDown
+from sayso.channels.maildir.files import PARTS, flags_of
 from sayso.mail.fields import MAX_HEADER_BYTES
-
-_PARTS = ("new", "cur")  # Mail moves from new to cur, so in this order a move cannot hide it.
 
 
 class Folders:
@@ -52,7 +51,7 @@ class Folders:
 
 def _below(folder: Path) -> Iterator[Path]:
     for entry in _entries(folder):
-        if entry.name not in (*_PARTS, "tmp") and entry.is_dir():
+        if entry.name not in (*PARTS, "tmp") and entry.is_dir():
             yield Path(entry.path)
             if not entry.is_symlink():
                 yield from _below(Path(entry.path))
@@ -61,16 +60,17 @@ def _below(folder: Path) -> Iterator[Path]:
 def _files(folder: Path, since: datetime, *, trashed: bool | None = None) -> list[str]:
     """In the order in which they entered it."""
     found, earliest = [], since.timestamp()
-    for part in _PARTS:
+    for part in PARTS:
         for entry in _entries(folder / part):
-            is_trashed = "T" in entry.name.partition(":2,")[2]
+            is_trashed = "T" in flags_of(entry.name)
             if trashed in (None, is_trashed) and not entry.name.startswith(".") and entry.is_file():
                 try:
                     status = entry.stat()
                 except OSError:  # Still listed, so that its loss is noticed when it is read.
                     found.append((0.0, entry.path))
                 else:
-                    found += [(status.st_ctime, entry.path)] * (status.st_mtime >= earliest)
+                    if status.st_mtime >= earliest:
+                        found.append((status.st_ctime, entry.path))
     return [path for _, path in sorted(found)]
 
 

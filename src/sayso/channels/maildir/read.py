@@ -12,7 +12,7 @@ import structlog
 from sayso.channels import email
 from sayso.channels.bins import Bins
 from sayso.channels.mailbox import Fetched, FetchFailed, Folder, Grants, MailboxDown, Page, Taken
-from sayso.channels.maildir import Settings
+from sayso.channels.maildir import Settings, files
 from sayso.channels.maildir.folders import Folders
 from sayso.gate.outcome import Outgoing, Sent
 
@@ -30,9 +30,8 @@ class Reader:
             "inbox": (settings.path,),
             "sent": (settings.outbox, settings.path / ".Sent"),
         }
-        # Mail moves from new to cur, so in this order a move cannot hide it.
         self._directories = {
-            folder: [root / part for root in roots[folder] for part in ("new", "cur")]
+            folder: [root / part for root in roots[folder] for part in files.PARTS]
             for folder in roots
         }
         self._paths: dict[Folder, dict[str, str]] = {"inbox": {}, "sent": {}}
@@ -71,14 +70,16 @@ class Reader:
         path = self._paths[folder].get(provider_id)
         if path is None or not Path(path).exists():  # A client renames what it has shown.
             path = self._list(folder).get(provider_id)
-        if path is None or "D" in Path(path).name.partition(":2,")[2]:
+        if path is None or "D" in files.flags_of(Path(path).name):
             return None
         try:
             with Path(path).open("rb") as file:
                 status = os.fstat(file.fileno())
                 raw = file.read(min(max_bytes, status.st_size + 1))
         except OSError as error:
-            raise FetchFailed(f"Cannot read a message file: {error.strerror}.") from None
+            raise FetchFailed(
+                f"Cannot read a message file: {error.strerror}. Check its permissions."
+            ) from None
         return Fetched(raw, datetime.fromtimestamp(status.st_mtime, UTC))
 
     def wait(self, seconds: float, stop: threading.Event) -> None:
@@ -89,8 +90,10 @@ class Reader:
 
     def find_sent(self, outgoing: Outgoing, *, by_mark_only: bool = False) -> Sent | None:
         letter = email.letter_of(outgoing)
-        for name, path in self._list("sent").items():
-            if outgoing.approval_id in name and email.is_copy_of(Path(path).read_bytes(), letter):
+        for name in [each for each in self._list("sent") if outgoing.approval_id in each]:
+            # Whatever passes the outbox on may move the file at any moment.
+            copy = self.fetch("sent", name, email.MAX_COPY_BYTES)
+            if copy and email.is_copy_of(copy.raw, letter):
                 return Sent(letter.message_id)
         return None
 
@@ -109,8 +112,7 @@ class Reader:
         if self._settings.path.exists():
             return
         try:
-            for part in ("tmp", "new", "cur"):
-                (self._settings.path / part).mkdir(parents=True, exist_ok=True)
+            files.create(self._settings.path)
         except OSError as error:
             raise self._down(self._settings.path, error) from None
         log.warning(f"There was no Maildir at {self._settings.path}, so an empty one was made.")
@@ -131,17 +133,12 @@ class Reader:
                 raise self._down(directory, error) from None
             for entry in entries:
                 if not entry.name.startswith(".") and entry.is_file():
-                    paths[f"{folder}/{_lasting_name(entry.name)}"] = entry.path
+                    paths[f"{folder}/{files.lasting_name(entry.name)}"] = entry.path
         self._paths[folder] = paths
         return paths
 
     def _down(self, path: Path, error: OSError) -> MailboxDown:
         return MailboxDown(f"Cannot use {path}: {error.strerror}. Check its permissions.")
-
-
-def _lasting_name(filename: str) -> str:
-    """Flags follow the colon, and change."""
-    return filename.partition(":")[0].encode("ascii", "backslashreplace").decode()
 
 
 def _modified(path: str | Path) -> float:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sayso.channels import email
 from sayso.channels.mailbox import Grants, MailboxDown
-from sayso.channels.maildir import Settings
+from sayso.channels.maildir import Settings, files
 from sayso.gate.outcome import CLAIM_LOST, NotSent, Outcome, Outgoing, Sent, Unknown
 
 
@@ -18,7 +18,7 @@ class Sender:
 
     def check(self) -> None:
         try:
-            self._create_outbox()
+            files.create(self._outbox)
         except OSError as error:
             raise MailboxDown(self._cannot_write(error)) from None
 
@@ -28,7 +28,7 @@ class Sender:
         seconds = int(outgoing.attempted_at.timestamp())
         staged = self._outbox / "tmp" / f"{seconds}.{outgoing.approval_id}.{secrets.token_hex(4)}"
         try:
-            self._create_outbox()
+            files.create(self._outbox)
             with staged.open("xb") as file:
                 file.write(raw.replace(b"\r\n", b"\n"))
                 file.flush()
@@ -59,10 +59,6 @@ class Sender:
             finally:
                 os.close(folder)
         return Sent(message_id)
-
-    def _create_outbox(self) -> None:
-        for part in ("tmp", "new", "cur"):
-            (self._outbox / part).mkdir(parents=True, exist_ok=True)
 
     def _cannot_write(self, error: OSError) -> str:
         return f"Cannot write to {self._outbox}: {error.strerror}. Check `outbox`."

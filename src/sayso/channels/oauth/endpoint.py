@@ -21,7 +21,7 @@ class Denied(MailboxDown):
     """The endpoint's own no, with its code from RFC 6749 §5.2."""
 
     def __init__(self, app: OAuthApp, code: str, detail: str = "") -> None:
-        fix = "Check the client's id, its secret and how it is registered."
+        fix = "Check `client_id`, any `client_secret` or `tenant`, and how the app is registered."
         super().__init__(f"{app.provider} refused the sign-in ({code}{detail}). {fix}")
         self.code = code
 
@@ -59,7 +59,9 @@ def post_form(app: OAuthApp, url: str, shape: type[_ShapeT], form: dict[str, str
         if response.status_code in (400, 401, 403) and (denial := _denial(app, response)):
             raise denial
     except httpx2.HTTPError as error:
-        cause = http.cause_of(error)
+        raise MailboxDown(
+            f"Cannot sign in. {http.cannot_talk(app.provider, error, 'token_url')}"
+        ) from None
     except ValidationError:
         cause = "an unreadable answer"
     fix = "Check the network and `token_url`."

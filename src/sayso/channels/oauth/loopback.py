@@ -2,13 +2,17 @@
 
 import queue
 import threading
+import time
 from collections.abc import Callable
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler
+from socketserver import ThreadingTCPServer
 
 from sayso.errors import SaysoError
 
 WAIT_MINUTES = 10
 
+_TURN_SECONDS = 0.5
 _PAGE = b"Sayso has the answer. Close this tab and go back to the terminal.\n"
 
 
@@ -31,18 +35,22 @@ class Loopback:
             def log_message(self, *_: object, **__: object) -> None:
                 """The address holds the code."""
 
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.port = self._server.server_port
+        # HTTPServer would look this machine's name up, which can take half a minute on macOS.
+        self._server = ThreadingTCPServer(("127.0.0.1", 0), Handler)
+        self._server.daemon_threads = True
+        self.port = self._server.server_address[1]
         threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
 
     def wait_for(self, is_answer: Callable[[str], bool]) -> str:
-        try:
-            while not is_answer(address := self._visits.get(timeout=WAIT_MINUTES * 60)):
-                pass  # Such as the request for an icon.
-        except queue.Empty:
-            fix = "Connect again, with --no-browser if the browser is on another machine."
-            raise SaysoError(f"No answer came in {WAIT_MINUTES} minutes. {fix}") from None
-        return address
+        deadline = time.monotonic() + WAIT_MINUTES * 60
+        while time.monotonic() < deadline:
+            # In short turns, since on Windows Ctrl-C does not end a wait.
+            with suppress(queue.Empty):
+                address = self._visits.get(timeout=_TURN_SECONDS)
+                if is_answer(address):  # The browser also asks for an icon.
+                    return address
+        fix = "Connect again, with --no-browser if the browser is on another machine."
+        raise SaysoError(f"No answer came in {WAIT_MINUTES} minutes. {fix}")
 
     def close(self) -> None:
         self._server.shutdown()

@@ -1,15 +1,15 @@
 """The keys of a mailbox or account that signs in with Google or Microsoft."""
 
 from typing import Annotated, Any, Literal, Self
-from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, SecretStr, model_validator
+from pydantic import Field, SecretStr, model_validator
 
 from sayso.channels.oauth.app import OAuthApp, Purpose
 from sayso.channels.oauth.google import google_app
 from sayso.channels.oauth.microsoft import microsoft_app
+from sayso.channels.setting_types import SecureAddress, Timeout
 from sayso.config.accounts import AccountSettings
-from sayso.config.section import HeldBy, WebAddress, mistake
+from sayso.config.section import HeldBy, mistake
 from sayso.config.sources import MailboxSettings
 from sayso.roles import Role
 
@@ -19,14 +19,6 @@ _NEEDED = {
 }
 
 
-def _keeps_tokens_private(url: str) -> str:
-    parts = urlsplit(url)
-    if parts.scheme != "https" and parts.hostname not in ("127.0.0.1", "::1", "localhost"):
-        raise ValueError("tokens are sent there, so it must start with https://")
-    return url
-
-
-SecureAddress = Annotated[WebAddress, AfterValidator(_keeps_tokens_private)]
 ClientId = Annotated[str, Field(pattern=r"^[!-~]{1,200}$")]
 Tenant = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9.-]{0,200}$")]
 
@@ -57,7 +49,7 @@ class OAuthSettings(MailboxSettings):
     """Where tokens are fetched, if it is not the usual place."""
     device_url: SecureAddress | None = None
     """Where Microsoft's sign-in by code begins, if it is not the usual place."""
-    timeout_seconds: float = Field(default=30, gt=0, le=600)
+    timeout_seconds: Timeout = 30
     """How long to wait for each answer of the provider."""
 
     @model_validator(mode="before")

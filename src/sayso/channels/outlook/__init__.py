@@ -6,7 +6,8 @@ from urllib.parse import quote
 from pydantic import model_validator
 
 from sayso.channels.oauth.app import Purpose
-from sayso.channels.oauth.settings import OAuthSettings, SecureAddress
+from sayso.channels.oauth.settings import OAuthSettings
+from sayso.channels.setting_types import SecureAddress
 from sayso.config.section import WebAddress, mistake
 
 _SCOPES = {"read": "Mail.Read", "send": "Mail.Send"}

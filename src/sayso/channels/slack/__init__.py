@@ -5,8 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from sayso.channels.oauth.settings import SecureAddress
-from sayso.channels.service import LookupToken, SendToken, Timeout
+from sayso.channels.setting_types import LookupToken, SecureAddress, SendToken, Timeout
 from sayso.config.accounts import AccountSettings
 
 

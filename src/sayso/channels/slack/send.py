@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 import httpx2
 
 from sayso.channels import channel
-from sayso.channels.service import CLOCK_SKEW, Service, parsed
+from sayso.channels.http import parsed
+from sayso.channels.service import CLOCK_SKEW, Service
 from sayso.channels.slack import Settings, message, read
 from sayso.core import Core
 from sayso.errors import SaysoError

@@ -2,12 +2,14 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, SecretStr
+from pydantic import AfterValidator, Field
 
 from sayso.channels.channel import Details
+from sayso.channels.setting_types import SendToken, Timeout, requestable
 from sayso.config.accounts import AccountSettings
-from sayso.config.section import HeldBy, WebAddress
-from sayso.roles import Role
+from sayso.config.section import HeldBy as HeldBy
+from sayso.config.section import WebAddress
+from sayso.roles import Role as Role
 
 API_URL = "https://api.telegram.org"
 
@@ -16,13 +18,13 @@ BUSINESS = "business:"
 
 
 class Settings(AccountSettings):
-    token: Annotated[SecretStr, HeldBy(Role.COURIER)]
+    token: SendToken
     """The token of a bot that is not the review bot. Only the courier gets it."""
-    api_url: WebAddress = API_URL
+    api_url: Annotated[WebAddress, AfterValidator(requestable)] = API_URL
     """Where the Bot API is."""
     business_owner_id: int | None = None
     """Your Telegram id, once the bot is connected to your Telegram Business account."""
-    timeout_seconds: float = Field(default=30, gt=0, le=600)
+    timeout_seconds: Timeout = 30
     """How long to wait for each answer of the provider."""
 
     def url_of(self, method: str) -> str:

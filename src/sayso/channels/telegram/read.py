@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import httpx2
 import structlog
 
-from sayso.channels.http import cause_of, new_client
+from sayso.channels.http import cannot_talk, new_client
 from sayso.channels.telegram import Settings
 from sayso.channels.telegram.updates import KINDS, heard_in
 from sayso.errors import SaysoError
@@ -18,16 +18,20 @@ if TYPE_CHECKING:
 POLL_SECONDS = 25
 MAX_PAGES = 50  # Of 100 updates each, in one catching up.
 
+BAD_TOKEN = "Telegram refuses the token. Copy `token` from BotFather."
+_REFUSALS = {
+    401: BAD_TOKEN,
+    404: BAD_TOKEN,  # The token is part of the address.
+    409: "This bot has a webhook or another poller. Give this account a bot of its own.",
+}
+
 log = structlog.get_logger()
 
 
 class Refused(SaysoError):
     def __init__(self, status: int) -> None:
-        fixes = {
-            401: "Telegram refuses the token. Copy `token` from BotFather.",
-            409: "This bot has a webhook or another poller. Give this account a bot of its own.",
-        }
-        super().__init__(fixes.get(401 if status == 404 else status, f"Telegram answers {status}."))
+        other = f"Telegram answers with HTTP {status}. If that lasts, check `api_url`."
+        super().__init__(_REFUSALS.get(status, other))
         self.status = status
 
 
@@ -50,7 +54,7 @@ class Listener:
                 raise Refused(response.status_code)
             return response.json()["result"]
         except httpx2.HTTPError as error:
-            raise SaysoError(f"Cannot reach Telegram ({cause_of(error)}).") from None
+            raise SaysoError(cannot_talk("Telegram", error)) from None
         except (httpx2.InvalidURL, ValueError, KeyError, TypeError):
             raise SaysoError(
                 "Telegram gave no usable answer. Check `token` and `api_url`."

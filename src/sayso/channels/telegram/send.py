@@ -9,7 +9,7 @@ import httpx2
 from sayso.channels import channel
 from sayso.channels.http import post_once
 from sayso.channels.telegram import BUSINESS, Payload, Settings
-from sayso.channels.telegram.read import Listener
+from sayso.channels.telegram.read import BAD_TOKEN, Listener
 from sayso.errors import SaysoError
 from sayso.gate.conditions import Conditions
 from sayso.gate.draft import Draft
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _PARSE_MODES = {"html": "HTML", "markdown": "MarkdownV2"}
 _REFUSALS = {
     400: "Telegram refused the message: its chat, its reply target or its formatting is wrong.",
-    401: "Telegram refuses the token. Copy `token` from BotFather.",
+    401: BAD_TOKEN,
     403: "The bot may not write to this chat. It may have been blocked.",
     429: "Telegram asks for a pause.",
 }

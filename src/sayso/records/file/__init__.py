@@ -9,16 +9,18 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from sayso.channels.oauth.app import OAuthApp
 from sayso.channels.oauth.microsoft import microsoft_app
-from sayso.channels.oauth.settings import SecureAddress, Tenant
+from sayso.channels.oauth.settings import Tenant
+from sayso.channels.setting_types import SecureAddress
 from sayso.config.section import LocalPath, mistake
 from sayso.desk.record import SourceUnavailable
 from sayso.records.clock import SYSTEM_CLOCK, Clock
 from sayso.records.file.disk import OnDisk
-from sayso.records.file.max_age import Age, in_words
+from sayso.records.file.max_age import Age
 from sayso.records.formats.parser import Parser
 from sayso.records.sign_in import SignInSettings
-from sayso.records.tables.polling import Pace, Polled
+from sayso.records.tables.polling import Polled, Quota
 from sayso.records.tables.source import Copy, WholeSource
+from sayso.text import duration
 
 if TYPE_CHECKING:
     from sayso.channels.mailbox import Grants
@@ -101,7 +103,7 @@ class Source(WholeSource):
             age = datetime.now(UTC) - copy.saved_at
             if age > self._max_age:
                 raise SourceUnavailable(
-                    f"{copy.table.where} was saved {in_words(age)} ago, which is past `max_age`. "
+                    f"{copy.table.where} was saved {duration(age)} ago, which is past `max_age`. "
                     "Export it again, or raise `max_age`."
                 )
         return copy
@@ -114,4 +116,4 @@ def _by_link(settings: Settings, parser: Parser, grants: "Grants | None", clock:
     if not (settings.link and app and grants):
         raise ValueError("A file that is read by its link needs its grants.")
     drive = InDrive(settings.link, parser, settings.api_url, app, grants, settings.timeout_seconds)
-    return Polled(drive.read, settings.refresh_seconds, Pace(_LOOKS_PER_MINUTE, clock), clock)
+    return Polled(drive.read, settings.refresh_seconds, Quota(_LOOKS_PER_MINUTE, clock), clock)

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
+from sayso.records.failures import Interrupted, copy_of
 from sayso.records.formats.parser import Parser, Saved, refuse_if_large
-from sayso.records.formats.workbook import Interrupted
 from sayso.records.tables.source import Copy
 
 SETTLING_SECONDS = 10  # For a text file that was written over and has fewer rows than before.
@@ -67,7 +67,7 @@ class OnDisk:
 
     def _settled(self) -> Saved:
         if isinstance(self._outcome, SourceUnavailable):
-            raise type(self._outcome)(str(self._outcome))
+            raise copy_of(self._outcome)
         if time.time() < self._held_until:
             raise SourceUnavailable(
                 f"{self._path} has fewer rows than before, and may be in the middle of a save. "
@@ -112,7 +112,7 @@ class OnDisk:
         try:
             saved = self._outcome = self._parser.parse(data, str(self._path), self._good)
         except SourceUnavailable as error:
-            self._outcome = type(error)(str(error))  # Its traceback would keep the bytes.
+            self._outcome = copy_of(error)
             return
         # A file that was renamed into place was finished first.
         is_swapped = self._good_inode not in (None, stamp.inode)

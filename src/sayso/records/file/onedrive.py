@@ -12,8 +12,8 @@ from sayso.channels.api import Answer, Api, Refused
 from sayso.channels.mailbox import Grants
 from sayso.channels.oauth.app import OAuthApp
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
+from sayso.records.failures import Interrupted, copy_of
 from sayso.records.formats.parser import MAX_BYTES, Parser, Saved, refuse_if_large
-from sayso.records.formats.workbook import Interrupted
 from sayso.records.tables.source import Copy
 from sayso.text import one_line, visible
 
@@ -60,7 +60,7 @@ class InDrive:
             self._last = item.e_tag, self._load(item)
         outcome = self._last[1]
         if isinstance(outcome, SourceUnavailable):
-            raise type(outcome)(str(outcome))
+            raise copy_of(outcome)
         self._good = outcome
         return Copy(outcome.table, item.last_modified_date_time)
 
@@ -86,7 +86,7 @@ class InDrive:
         except Interrupted:
             raise
         except SourceUnavailable as error:
-            return type(error)(str(error))
+            return copy_of(error)
 
     def _download(self, url: str, where: str) -> bytes:
         """The address is on another host and is its own proof, so no token goes with it."""

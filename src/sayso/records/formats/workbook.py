@@ -8,6 +8,7 @@ from datetime import date
 
 from sayso.config.section import nearest
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
+from sayso.records.failures import Interrupted
 from sayso.records.formats import unpack
 from sayso.records.formats.unpack import Sheet
 from sayso.records.tables.header import Header, Numbered
@@ -29,10 +30,6 @@ _PROBLEMS: dict[str, tuple[type[SourceUnavailable], str]] = {
 }
 
 
-class Interrupted(SourceUnavailable):
-    """The same bytes may be read another time."""
-
-
 def read(
     data: bytes, wanted: Sequence[str], sheet: str | None, where: str
 ) -> tuple[Iterator[Numbered], str]:
@@ -52,7 +49,8 @@ def _unpacked(data: bytes, sheet: str | None, where: str) -> list[Sheet]:
     except subprocess.TimeoutExpired:
         raise Interrupted(f"{where} takes over {MAX_SECONDS} seconds to read. {_SMALLER}") from None
     except OSError as error:
-        raise Interrupted(f"Cannot start a process to read {where}: {error.strerror}.") from None
+        problem = f"Cannot start a process to read {where}: {error.strerror}."
+        raise Interrupted(f"{problem} Check the machine's limits, or save it as CSV.") from None
     if done.returncode and b"memory allocation" not in done.stderr:
         fix = "Check the machine's memory, or save its sheet as CSV."
         raise Interrupted(f"The process that reads {where} ended with {done.returncode}. {fix}")

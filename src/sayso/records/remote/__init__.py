@@ -13,8 +13,8 @@ from sayso.config.records import Columns, FactSettings, RecordSettings
 from sayso.config.section import Texts, mistake
 from sayso.desk.ids import IdShapes, id_key
 from sayso.desk.record import Record, SourceMisconfigured, SourceUnavailable
-from sayso.records.clock import Clock
-from sayso.records.remote.retries import Unanswered
+from sayso.records.clock import SYSTEM_CLOCK, Clock
+from sayso.records.failures import Unanswered, copy_of
 from sayso.records.remote.spellings import LONGEST_ID, Spellings
 from sayso.records.rows import cells
 from sayso.records.rows.layout import Layout, Row, newest_first
@@ -94,7 +94,9 @@ class _Remembered:
 
 
 class RemoteSource:
-    def __init__(self, settings: RemoteSettings, system: System, clock: Clock) -> None:
+    def __init__(
+        self, settings: RemoteSettings, system: System, clock: Clock = SYSTEM_CLOCK
+    ) -> None:
         self._settings = settings
         self._system = system
         self._clock = clock
@@ -119,7 +121,7 @@ class RemoteSource:
         if fresh or known is None or not self._still_serves(known, record_id):
             known = self._ask(sample, record_id, known)
         if isinstance(known.answer, SourceUnavailable):
-            raise _again(known.answer)
+            raise copy_of(known.answer)
         return list(known.answer)
 
     def of_contact(self, address: str, limit: int) -> list[Record]:
@@ -147,7 +149,7 @@ class RemoteSource:
             records = self._matches(sample, given, found_before[0].id if found_before else "")
         except SourceUnavailable as error:
             self._note_failure(key, error)
-            return self._remember(key, _Remembered(asked_at, given, _again(error)))
+            return self._remember(key, _Remembered(asked_at, given, copy_of(error)))
         self._has_failed.discard(key)
         if not records and (found_before or sample.spellings.knows(key)):
             self._current(check_now=True)  # All may be gone, as in the middle of an import.
@@ -180,7 +182,7 @@ class RemoteSource:
     def _begin_outage(self, error: SourceUnavailable) -> None:
         with self._lock:
             wait = BACKOFF_SECONDS[min(self._failed_checks, len(BACKOFF_SECONDS) - 1)]
-            self._outage, self._next_check = _again(error), self._clock.now() + wait
+            self._outage, self._next_check = copy_of(error), self._clock.now() + wait
 
     def _current(self, *, check_now: bool = False) -> _Sample:
         """While one thread checks, the others go on with what is known."""
@@ -192,7 +194,7 @@ class RemoteSource:
             finally:
                 self._checking.release()
         if outage := self._outage:
-            raise _again(outage)
+            raise copy_of(outage)
         assert self._sample is not None
         return self._sample
 
@@ -243,8 +245,3 @@ def _records(layout: Layout, rows: Iterable[Row]) -> Iterator[Record]:
     for row in rows:
         by_key[_key_of(row)].append(row)
     return (record for key, same in by_key.items() if key for record in layout.records(same))
-
-
-def _again(error: SourceUnavailable) -> SourceUnavailable:
-    """A copy, since an error that is raised every second would grow its traceback for ever."""
-    return type(error)(*error.args)

@@ -7,29 +7,22 @@ from typing import TypeVar
 
 import stamina
 
+from sayso.channels.http import MAX_PAUSE_SECONDS
 from sayso.desk.record import SourceUnavailable
 from sayso.records.clock import Clock
+from sayso.records.failures import Transient, Unanswered
 
 ATTEMPTS = 3
 MAX_PAGES = 10
 LONGEST_WAIT_SECONDS = 3  # A longer pause is sat out as an outage, not inside a call.
 
 _RETRY_SECONDS = 5  # So a request that timed out is not made again.
-_LONGEST_PAUSE_SECONDS = 900
 
 Answer = TypeVar("Answer")
 Cursor = TypeVar("Cursor")
 
 # By default it logs every retry with the error's repr.
 stamina.instrumentation.set_on_retry_hooks(())
-
-
-class Transient(SourceUnavailable):
-    """Worth asking again at once."""
-
-
-class Unanswered(SourceUnavailable):
-    """The system works, but gives no whole answer to this one question."""
 
 
 @stamina.retry(
@@ -66,7 +59,7 @@ class Pace:
 
     def pause(self, seconds: float) -> None:
         with self._lock:
-            until = self._clock.now() + min(seconds, _LONGEST_PAUSE_SECONDS)
+            until = self._clock.now() + min(seconds, MAX_PAUSE_SECONDS)
             self._paused_until = max(self._paused_until, until)
 
     def wait_for_turn(self) -> None:

@@ -1,5 +1,7 @@
 """Makes records of rows. Only the columns that the config declares ever get this far."""
 
+import re
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import date
@@ -21,6 +23,11 @@ def declared_columns(settings: RecordSettings) -> tuple[str, ...]:
     named = (columns.id, columns.status, *columns.contacts, columns.name, columns.date)
     facts = (fact.column for fact in settings.facts.values())
     return tuple(dict.fromkeys(filter(None, (*named, *facts))))
+
+
+def column_key(name: str) -> str:
+    """What counts of a column's name: neither case, nor spaces, dashes or underscores."""
+    return re.sub(r"[\s_\ufeff\u200b-]+", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
 class Layout:

@@ -12,9 +12,10 @@ from sayso.config.records import Columns, Facts
 from sayso.config.section import mistake, nearest
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
 from sayso.records.clock import SYSTEM_CLOCK, Clock
+from sayso.records.failures import Transient
 from sayso.records.remote import TRACKING, RemoteSettings, RemoteSource, on_top_of
 from sayso.records.remote.json_fields import key_naming
-from sayso.records.remote.retries import Transient, all_pages, with_retries
+from sayso.records.remote.retries import all_pages, with_retries
 from sayso.records.rows.layout import Row, declared_columns
 from sayso.records.shopify.orders import FIELDS, QUERY, Page
 from sayso.records.web import Answer, ApiAddress, Credential, Web
@@ -65,9 +66,7 @@ class Settings(RemoteSettings):
 
 
 class Source(RemoteSource):
-    def __init__(
-        self, settings: Settings, grants: object = None, *, clock: Clock = SYSTEM_CLOCK
-    ) -> None:
+    def __init__(self, settings: Settings, *, clock: Clock = SYSTEM_CLOCK) -> None:
         super().__init__(settings, _Shop(settings, clock), clock)
 
 

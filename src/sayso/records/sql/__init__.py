@@ -1,6 +1,5 @@
 """`kind: sql`: a table, or queries of the business's own, on SQLite, PostgreSQL or MySQL."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Self
@@ -12,9 +11,10 @@ from sqlalchemy.exc import ArgumentError
 from sayso.config.section import LocalPath, mistake, nearest
 from sayso.desk.record import SourceMisconfigured
 from sayso.records.clock import SYSTEM_CLOCK, Clock
+from sayso.records.failures import Unanswered
 from sayso.records.remote import RemoteSettings, RemoteSource, without_repeats
-from sayso.records.remote.retries import Unanswered, with_retries
-from sayso.records.rows.layout import Row, declared_columns
+from sayso.records.remote.retries import with_retries
+from sayso.records.rows.layout import Row, column_key, declared_columns
 from sayso.records.sql.databases import MYSQL_OPTIONS, Database, Mysql, Postgresql, Result, Sqlite
 from sayso.records.sql.statements import one_select
 
@@ -74,9 +74,7 @@ class Settings(RemoteSettings):
 
 
 class Source(RemoteSource):
-    def __init__(
-        self, settings: Settings, grants: object = None, *, clock: Clock = SYSTEM_CLOCK
-    ) -> None:
+    def __init__(self, settings: Settings, *, clock: Clock = SYSTEM_CLOCK) -> None:
         super().__init__(settings, _Sql(settings, _database(settings)), clock)
 
 
@@ -156,7 +154,7 @@ class _Sql:
 
 
 def _place(column: str, names: list[str]) -> int:
-    alike = [place for place, name in enumerate(names) if _plain(name) == _plain(column)]
+    alike = [place for place, name in enumerate(names) if column_key(name) == column_key(column)]
     places = [place for place in alike if names[place] == column] or alike
     if len(places) > 1:
         fix = "Give one another name with AS."
@@ -165,7 +163,3 @@ def _place(column: str, names: list[str]) -> int:
         problem = f"The database answers without a column '{column}'.{nearest(column, names, 0.6)}"
         raise SourceMisconfigured(f"{problem} Check `columns` and `facts`.")
     return places[0]
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[\s_-]+", "", name).casefold()

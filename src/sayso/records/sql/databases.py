@@ -1,5 +1,6 @@
 """One SELECT on a connection of its own. The database enforces that it only reads, and how long."""
 
+import re
 import sqlite3
 import time
 from collections.abc import Mapping, Sequence
@@ -7,18 +8,21 @@ from contextlib import closing
 from dataclasses import dataclass
 from importlib import import_module
 from math import ceil
-from pathlib import Path
+from os import fsencode
+from pathlib import Path, PurePath
 from typing import Any, Protocol
+from urllib.parse import quote
 
 from sqlalchemy import URL
 
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
-from sayso.records.remote.retries import Transient, Unanswered
+from sayso.records.failures import Transient, Unanswered
 from sayso.records.sql.statements import in_percent_style
 from sayso.text import one_line
 
 MYSQL_OPTIONS = ("ssl_ca", "ssl_cert", "ssl_key", "unix_socket")
 
+_TLS_FAULT = re.compile("certificate|does not support SSL")
 _GRACE_SECONDS = 2  # For the database to report its own time limit.
 _STEPS_BETWEEN_LOOKS_AT_THE_TIME = 1000
 
@@ -46,7 +50,7 @@ class Sqlite:
         self._seconds = seconds
 
     def select(self, query: str, values: Mapping[str, str], most: int) -> Result:
-        address = f"{self._path.absolute().as_uri()}?mode=ro"
+        address = read_only_uri(self._path.absolute())
         deadline = time.monotonic() + self._seconds
         try:
             with closing(sqlite3.connect(address, uri=True, timeout=self._seconds)) as connection:
@@ -95,7 +99,9 @@ class Postgresql:
         except driver.Error as error:
             is_refused = any(each in str(error) for each in ("password", "does not exist", "_hba"))
             is_malformed = isinstance(error, driver.ProgrammingError)
-            raise (_not_let_in() if is_refused or is_malformed else _unreachable()) from None
+            if is_refused or is_malformed:
+                raise _not_let_in() from None
+            raise (_no_tls() if _TLS_FAULT.search(str(error)) else _unreachable()) from None
         try:
             with closing(connection):
                 connection.read_only = True
@@ -174,6 +180,13 @@ class Mysql:
         return _refused(words or code)
 
 
+def read_only_uri(path: PurePath) -> str:
+    """SQLite takes no host, so a Windows share's server goes into the path."""
+    slashed = path.as_posix()
+    rooted = slashed if slashed.startswith("/") else f"/{slashed}"  # As C:/ does not.
+    return f"file://{quote(fsencode(rooted), safe='/:')}?mode=ro"
+
+
 def _driver(module: str, system: str, extra: str) -> Any:
     try:
         return import_module(module)
@@ -193,6 +206,11 @@ def _too_slow() -> SourceUnavailable:
 
 def _unreachable() -> SourceUnavailable:
     return Transient("The database cannot be reached. Check that it runs, and `url`.")
+
+
+def _no_tls() -> SourceUnavailable:
+    fix = "Check the server's certificate, and `sslmode` and `sslrootcert` in `url`."
+    return SourceMisconfigured(f"The database offers no TLS that can be trusted. {fix}")
 
 
 def _not_let_in() -> SourceUnavailable:

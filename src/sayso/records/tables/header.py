@@ -1,7 +1,6 @@
 """Finds the declared columns among the first rows of a table."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -10,7 +9,7 @@ from typing import Self
 from sayso.config.section import nearest
 from sayso.desk.record import SourceMisconfigured
 from sayso.records.rows.cells import text_of
-from sayso.records.rows.layout import Row
+from sayso.records.rows.layout import Row, column_key
 
 MAX_ROWS_ABOVE = 50
 
@@ -33,8 +32,8 @@ class Header:
         best = cls(wanted, (), 0, 0)
         for above, row in enumerate(islice(rows, MAX_ROWS_ABOVE + 1)):
             names = [text_of(cell)[:_LONGEST_NAME] for cell in row]
-            present = set(map(plain, names))
-            found = sum(plain(name) in present for name in wanted)
+            present = set(map(column_key, names))
+            found = sum(column_key(name) in present for name in wanted)
             if found > best.found or (not best.found and _filled(names) > _filled(best.names)):
                 best = cls(wanted, names, above, found)
             if best.is_whole:
@@ -55,7 +54,9 @@ class Header:
             yield number, [row[place] if place < len(row) else "" for place in places]
 
     def _place_of(self, name: str, where: str) -> int:
-        places = [place for place, cell in enumerate(self.names) if plain(cell) == plain(name)]
+        places = [
+            place for place, cell in enumerate(self.names) if column_key(cell) == column_key(name)
+        ]
         if len(places) > 1:
             raise SourceMisconfigured(f"{where} has two columns named '{name}'. Rename one.")
         if places:
@@ -71,10 +72,6 @@ class Header:
             f"{where} has no column '{name}'.{nearest(name, shown, 0.5)} "
             f"Its columns are: {', '.join(shown)}. Correct `columns`, or the header."
         )
-
-
-def plain(name: str) -> str:
-    return re.sub(r"[\s_\ufeff\u200b-]+", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
 def _filled(names: Sequence[str]) -> int:

@@ -7,12 +7,13 @@ from collections.abc import Callable
 from sayso.desk.record import SourceUnavailable
 from sayso.errors import SaysoError
 from sayso.records.clock import Clock
+from sayso.records.failures import copy_of
 from sayso.records.tables.source import Copy
 
 MAX_BACKOFF_SECONDS = 60
 
 
-class Pace:
+class Quota:
     """Lets a burst through and spaces out the rest, so that no minute has over `per_minute`."""
 
     def __init__(self, per_minute: int, clock: Clock) -> None:
@@ -32,10 +33,10 @@ class Pace:
 
 
 class Polled:
-    def __init__(self, read: Callable[[], Copy], every: float, pace: Pace, clock: Clock) -> None:
+    def __init__(self, read: Callable[[], Copy], every: float, quota: Quota, clock: Clock) -> None:
         self._read = read
         self._every = every
-        self._pace = pace
+        self._quota = quota
         self._now = clock.now
         self._lock = threading.Lock()
         self._outcome: Copy | SourceUnavailable | None = None
@@ -56,12 +57,12 @@ class Polled:
                 self._lock.release()
         outcome = self._outcome
         if isinstance(outcome, SourceUnavailable):
-            raise type(outcome)(str(outcome))
+            raise copy_of(outcome)
         assert outcome is not None
         return outcome
 
     def _refresh(self) -> None:
-        self._pace.wait()
+        self._quota.wait()
         self._reads_begun += 1
         try:
             self._outcome = self._read()

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from sayso.config.records import RecordSettings
 from sayso.desk.ids import id_key
 from sayso.desk.record import Record, SourceMisconfigured
-from sayso.records.rows.layout import Layout, Row, declared_columns, newest_first
-from sayso.records.tables.header import Numbered, plain
+from sayso.records.rows.layout import Layout, Row, column_key, declared_columns, newest_first
+from sayso.records.tables.header import Numbered
 from sayso.records.tables.ids import SpoiltId, saved_id
 from sayso.records.tables.packed_rows import PackedRows
 
@@ -100,7 +100,7 @@ class Table:
         """Not the header again, nor a line such as "Total" or "Page 2"."""
         if written.isdigit() or any("@" in str(row[at]) for at in self._layout.contact_places):
             return True
-        if plain(written) == plain(self._settings.columns.id):
+        if column_key(written) == column_key(self._settings.columns.id):
             return False
         is_worded = " " in written or not any(map(str.isdigit, written))
         return not is_worded or any(map(str.isalpha, str(row[self.status_place])))

@@ -1,0 +1,51 @@
+"""What a folder or a Gmail label is for, told by its name in the languages of the desk."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from imapclient import imap_utf7
+
+from sayso.channels import bins
+
+SENT_NAMES = (
+    *("sent", "sent items", "sent messages", "sent mail", "sent-mail"),
+    *("gesendet", "gesendete elemente", "gesendete objekte", "gesendete nachrichten"),
+    *("envoyés", "éléments envoyés", "messages envoyés", "objets envoyés"),
+    *("enviados", "enviadas", "elementos enviados", "itens enviados", "mensajes enviados"),
+    *("inviata", "inviati", "posta inviata", "verzonden", "verzonden items"),
+)
+_UNSENT_NAMES = (
+    *("draft", "drafts", "templates", "unsent messages", "entwurf", "entwürfe"),
+    *("brouillon", "brouillons", "borrador", "borradores", "bozza", "bozze"),
+    *("rascunho", "rascunhos", "concept", "concepten"),
+)
+_ARCHIVE_NAMES = (
+    *("archive", "archives", "archiv", "archivo", "archivados", "archivio", "archivi"),
+    *("arquivo", "arquivo morto", "arquivados", "archief", "archieven"),
+)
+
+
+def is_sent(name: str) -> bool:
+    return name.lower() in SENT_NAMES
+
+
+def is_unsent(name: str) -> bool:
+    return name.lower() in _UNSENT_NAMES
+
+
+def is_bin(name: str) -> bool:
+    return name.lower() == "bin" or bins.is_usual_name([name])  # Gmail's trash in British English.
+
+
+def is_in_archive(levels: Sequence[str]) -> bool:
+    """Clients file by year below it, as in `Archives/2026`."""
+    names = [level.lower() for level in levels]
+    return next((name for name in names if name != "inbox"), "") in _ARCHIVE_NAMES
+
+
+def maildir_levels(parts: Sequence[str]) -> list[str]:
+    """Of a folder's path. Maildir++ parts a name's levels by dots, and spells them as IMAP does."""
+    name = ".".join(parts).lstrip(".")
+    with suppress(UnicodeError):
+        name = imap_utf7.decode(name.encode("ascii"))
+    return name.split(".")

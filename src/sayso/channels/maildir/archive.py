@@ -1,0 +1,26 @@
+"""The folders below a Maildir into which answered mail is put away."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from sayso.channels import folder_names
+from sayso.channels.history import require_folders
+from sayso.channels.mailbox import Grants
+from sayso.channels.maildir import Settings
+
+
+def archives(settings: Settings, grants: Grants, named: Sequence[str]) -> dict[str, Settings]:
+    folders = {}
+    for here, below, _ in os.walk(settings.path):
+        if "cur" in below or "new" in below:
+            parts = Path(here).relative_to(settings.path).parts
+            folders["/".join(folder_names.maildir_levels(parts))] = Path(here)
+        below[:] = sorted(set(below) - {"cur", "new", "tmp"})
+    folders.pop("", None)  # The inbox.
+    require_folders(named, list(folders))
+    return {
+        name: settings.model_copy(update={"path": path})
+        for name, path in folders.items()
+        if name in named or folder_names.is_in_archive(name.split("/"))
+    }
