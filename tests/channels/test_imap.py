@@ -78,6 +78,18 @@ def test_after_a_new_uidvalidity_only_the_new_mail_is_taken(site):
         assert (subjects(sayso), len(sayso.owner.cards(""))) == (["Answered", "New"], 2)
 
 
+def test_since_takes_mail_from_that_moment_and_does_not_date_each_older_one(site):
+    since = datetime.now(UTC).replace(microsecond=0) - timedelta(days=10)
+    for hours in (-500, -1, 0, -400, -300):
+        site.mailbox.append(mail(subject=f"{hours} hours"), date=since + timedelta(hours=hours))
+    site.configure(mailbox={"since": since})
+    with closing(InProcess(site)) as sayso:
+        site.mailbox.append(mail(subject="Moved in later"), date=since - timedelta(days=99))
+        sayso.run_desk()
+        assert subjects(sayso) == ["0 hours", "Moved in later"]
+    assert any(b"UID FETCH 2,3,5 (INTERNALDATE)" in each for each in site.mailbox.imap.commands)
+
+
 @pytest.mark.parametrize(("failures", "last"), [(1, []), (1000, ["unreadable"])])
 def test_a_mail_that_cannot_be_fetched_holds_up_no_other_and_is_not_lost(sayso, failures, last):
     for subject in ("First", "Second", "Third"):

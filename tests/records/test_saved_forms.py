@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from sayso.cli.dry_run import DryRun
+from sayso.backtest.dry_run import DryRun
 from sayso.desk.job import JobResult
 from tests.support.in_process import ScriptedClassifier
 from tests.support.mailboxes import LocalMailbox

@@ -30,6 +30,7 @@ from sayso.gate.outcome import Outgoing, Sent
 _PAGE_SIZE = 200
 _IDLE_TURN_SECONDS = 0.5  # How soon a stop is noticed.
 _MAX_COPIES = 5
+_ZONE_SLACK = timedelta(days=1)  # A server searches by the day, in its own time zone.
 _LONG_AGO = datetime(1971, 1, 1, tzinfo=UTC)
 
 
@@ -170,9 +171,13 @@ class Reader:
     def _uids_after(self, at: _Position, status: dict[bytes, Any]) -> list[int]:
         if not status[b"EXISTS"] or status.get(b"UIDNEXT") == at.uid + 1:
             return []
+        criteria: list[object] = ["UID", f"{at.uid + 1}:*"]
+        if at.uid < at.rescan_through:  # Or every old mail's date would be fetched.
+            day = max(at.start, _LONG_AGO).astimezone(UTC).date() - _ZONE_SLACK
+            criteria += ["OR", "SINCE", day, "UID", f"{at.rescan_through}:*"]
         with self._session.use() as client:
             # "n:*" includes the newest message even when its uid is below n.
-            return sorted(uid for uid in client.search(["UID", f"{at.uid + 1}:*"]) if uid > at.uid)
+            return sorted(uid for uid in client.search(criteria) if uid > at.uid)
 
     def _since_start(self, uids: list[int], at: _Position) -> list[int]:
         dates = self._dates([uid for uid in uids if uid <= at.rescan_through])

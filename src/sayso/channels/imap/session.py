@@ -9,17 +9,10 @@ import structlog
 from imapclient import IMAPClient
 from imapclient.exceptions import IMAPClientError, LoginError
 
+from sayso.channels.folder_names import SENT_NAMES
 from sayso.channels.imap import Endpoint, Settings
 from sayso.channels.mailbox import Grants, MailboxDown
 from sayso.mail.compose import APPROVAL_HEADER, Letter
-
-_USUAL_SENT_NAMES = (
-    *("sent", "sent items", "sent messages", "sent mail", "sent-mail"),
-    *("gesendet", "gesendete elemente", "gesendete objekte", "gesendete nachrichten"),
-    *("envoyés", "éléments envoyés", "messages envoyés", "objets envoyés"),
-    *("enviados", "enviadas", "elementos enviados", "itens enviados", "mensajes enviados"),
-    *("inviata", "inviati", "posta inviata", "verzonden", "verzonden items"),
-)
 
 log = structlog.get_logger()
 
@@ -69,9 +62,7 @@ class Session:
             with self.use() as client:
                 folders = client.list_folders()
             marked = [name for flags, _, name in folders if b"\\Sent" in flags]
-            named = [
-                name for _, mark, name in folders if _last_part(name, mark) in _USUAL_SENT_NAMES
-            ]
+            named = [name for _, mark, name in folders if _last_part(name, mark) in SENT_NAMES]
             found = list(dict.fromkeys((*marked, *named)))
             self._sent_folder = next(iter(found), None)
             if len(found) != 1 and not self._has_warned:

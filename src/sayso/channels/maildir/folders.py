@@ -2,13 +2,12 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
-from imapclient import imap_utf7
-
 from sayso.channels import bins
+from sayso.channels.folder_names import maildir_levels
 from sayso.channels.mailbox import MailboxDown
 from sayso.channels.maildir.files import PARTS, flags_of
 from sayso.mail.fields import MAX_HEADER_BYTES
@@ -42,11 +41,7 @@ class Folders:
         return None
 
     def _is_bin(self, folder: Path) -> bool:
-        """Maildir++ parts a name's levels by dots, and spells them as IMAP does."""
-        name = ".".join(folder.relative_to(self._root).parts).lstrip(".")
-        with suppress(UnicodeError):
-            name = imap_utf7.decode(name.encode("ascii"))
-        return bins.is_usual_name(name.split("."))
+        return bins.is_usual_name(maildir_levels(folder.relative_to(self._root).parts))
 
 
 def _below(folder: Path) -> Iterator[Path]:
