@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from sayso.assistant.subject import wanted_subject
-from sayso.cli.mail_files import mails_in
+from sayso.backtest.mail_files import mails_in
 from sayso.config.document import Document
 from sayso.desk.ids import IdShapes, find_ids
 from sayso.desk.record import SourceUnavailable
