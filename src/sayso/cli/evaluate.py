@@ -23,8 +23,8 @@ def evaluate(
     config: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Score a desk and its classifier on labelled mails. Stores and sends nothing."""
-    from sayso.cli.dry_run import DryRun
-    from sayso.cli.trials import run_trials
+    from sayso.backtest.dry_run import DryRun
+    from sayso.backtest.trials import run_trials
     from sayso.desk.scoring import score
     from sayso.text import visible
 

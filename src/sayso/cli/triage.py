@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from sayso.cli.options import DEFAULT_CONFIG, ConfigFile, DeskName
-from sayso.errors import ConfigError
 
 
 def triage(
@@ -20,12 +19,11 @@ def triage(
     config: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Say what the desk would do with these mails. Stores and sends nothing."""
-    from sayso.cli.dry_run import DryRun
-    from sayso.cli.mail_files import mails_in
+    from sayso.backtest.dry_run import DryRun
+    from sayso.backtest.mail_files import mails_in, require_paths
     from sayso.text import visible
 
-    if missing := [path for path in paths if not path.exists()]:
-        raise ConfigError(f"There is no file or folder {missing[0]}.")
+    require_paths(paths)
     dry_run = DryRun(config, desk)
     the_desk = dry_run.desk_on()
     for name, raw in mails_in(paths, dry_run.config.limits.mail_bytes + 1):

@@ -43,6 +43,11 @@ class Fields:
         return label[1].decode() if label and not label[1].lower().startswith(b"utf") else None
 
 
+def read_fields(raw: bytes) -> Fields:
+    """Of a whole mail, or of its beginning."""
+    return split_fields(with_plain_newlines(raw[:MAX_HEADER_BYTES]))[0]
+
+
 def with_plain_newlines(raw: bytes) -> bytes:
     raw = raw.removeprefix(b"\xef\xbb\xbf").lstrip(b"\r\n")
     if b"\n" not in raw:

@@ -21,6 +21,14 @@ def is_reply(headers: Headers) -> bool:
     return bool(headers.in_reply_to or headers.references or _REPLY.match(headers.subject))
 
 
+def bare_subject(subject: str) -> str:
+    """Without the "Re:" of any language, so that a mail and its replies share it."""
+    start = 0
+    while prefix := _REPLY.match(subject, start):
+        start = prefix.end() + subject.startswith(" ", prefix.end())
+    return subject[start:].casefold()
+
+
 def is_forward(headers: Headers, text: Text, files: list[Part]) -> bool:
     subject = headers.subject
     if _FORWARD.match(subject) or Kind.FORWARD in text.openings or any(map(_is_mail, files)):

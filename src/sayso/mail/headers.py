@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
 from sayso.mail.addresses import parse_addresses
-from sayso.mail.fields import MAX_HEADER_BYTES, Fields, split_fields, with_plain_newlines
+from sayso.mail.fields import Fields, read_fields, split_fields, with_plain_newlines
 from sayso.mail.message import Address, Headers
 
 # The fields that the author's client writes. Servers add the others on the way.
@@ -17,8 +17,7 @@ _BARE_MESSAGE_ID = re.compile(r"[!-;=?A-~]{1,500}@[!-;=?-~]{1,490}")
 
 def read_headers(raw: bytes) -> Headers:
     """The decoded headers. What is missing or malformed comes back empty."""
-    fields, _ = split_fields(with_plain_newlines(raw[:MAX_HEADER_BYTES]))
-    return headers_from(fields)
+    return headers_from(read_fields(raw))
 
 
 def fingerprint(raw: bytes) -> str:
@@ -45,6 +44,11 @@ def headers_from(fields: Fields) -> Headers:
         references=message_ids(fields.text("references")),
         date=_date(fields.text("date")),
     )
+
+
+def arrival_of(fields: Fields) -> datetime | None:
+    """By the clock of the last server on its way, else by its author's."""
+    return _date(fields.first("received").rpartition(";")[2]) or _date(fields.text("date"))
 
 
 def sole_address(fields: Fields, name: str) -> Address:

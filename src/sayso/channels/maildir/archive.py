@@ -8,15 +8,16 @@ from sayso.channels import folder_names
 from sayso.channels.history import require_folders
 from sayso.channels.mailbox import Grants
 from sayso.channels.maildir import Settings
+from sayso.channels.maildir.files import PARTS
 
 
 def archives(settings: Settings, grants: Grants, named: Sequence[str]) -> dict[str, Settings]:
     folders = {}
     for here, below, _ in os.walk(settings.path):
-        if "cur" in below or "new" in below:
+        if any(part in below for part in PARTS):
             parts = Path(here).relative_to(settings.path).parts
             folders["/".join(folder_names.maildir_levels(parts))] = Path(here)
-        below[:] = sorted(set(below) - {"cur", "new", "tmp"})
+        below[:] = sorted(set(below) - {*PARTS, "tmp"})
     folders.pop("", None)  # The inbox.
     require_folders(named, list(folders))
     return {

@@ -6,7 +6,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import track
 
-from sayso.cli.dry_run import DryRun
+from sayso.backtest.dry_run import DryRun
 from sayso.config.records import Columns
 from sayso.desk.record import RecordSource
 from sayso.desk.scoring import Trial, read_cases

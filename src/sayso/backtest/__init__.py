@@ -1,0 +1,1 @@
+"""The desk on mail that it will never answer: `sayso backtest`, `triage` and `eval`."""

@@ -1,0 +1,95 @@
+"""Finds the mails in files and folders: .eml files, Maildirs and mbox files."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from sayso.backtest import mbox
+from sayso.channels.maildir import files as maildir
+from sayso.errors import ConfigError
+
+_MAIL_SUFFIXES = (".eml", ".emlx", ".mbox", ".mbx")
+_HEAD_BYTES = 1024
+_EMLX_LENGTH = re.compile(rb"(\d{1,12}) *\n")  # Apple Mail's own notes follow that many bytes.
+
+
+@dataclass(frozen=True, slots=True)
+class SavedMail:
+    file: Path
+    start: int = 0
+    size: int | None = None  # None for all that the file holds.
+    number: int | None = None  # In its mbox.
+    filed_at: datetime | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.file}#{self.number}" if self.number else str(self.file)
+
+    def read(self, max_bytes: int) -> bytes:
+        """Empty if the file cannot be read, which makes it an unreadable mail."""
+        try:
+            with self.file.open("rb") as stream:
+                if self.start:  # A pipe cannot seek.
+                    stream.seek(self.start)
+                raw = stream.read(max_bytes if self.size is None else min(max_bytes, self.size))
+        except OSError:
+            return b""
+        # A mail that was cut keeps its length, by which it is known to be too large.
+        return mbox.unescaped(raw) if self.number and len(raw) < max_bytes else raw
+
+
+def require_paths(paths: Iterable[Path]) -> None:
+    if missing := [path for path in paths if not path.exists()]:
+        raise ConfigError(f"There is no file or folder {missing[0]}.")
+
+
+def mails_in(paths: Iterable[Path], max_bytes: int) -> Iterator[tuple[str, bytes]]:
+    """Each mail's name and its first `max_bytes`."""
+    for path in paths:
+        for file in files_in(path):
+            for mail in mails_of(file):
+                yield mail.name, mail.read(max_bytes)
+
+
+def files_in(path: Path) -> Iterator[Path]:
+    if not path.is_dir():
+        yield path
+    for here, folders, names in os.walk(path):
+        is_maildir = any(part in folders for part in maildir.PARTS)
+        folders[:] = sorted(name for name in folders if not (is_maildir and name == "tmp"))
+        files = (Path(here, name) for name in sorted(names) if not name.startswith("."))
+        yield from filter(_holds_mail, files)
+
+
+def mails_of(file: Path) -> Iterator[SavedMail]:
+    head = head_of(file)
+    if file.suffix.lower() == ".emlx" and (length := _EMLX_LENGTH.match(head)):
+        yield SavedMail(file, length.end(), int(length[1]))
+    # A single mail may be saved with the "From " line that it had in an mbox.
+    elif is_one_mail(file) or not mbox.is_mbox(head):
+        yield SavedMail(file)
+    else:
+        try:
+            with file.open("rb") as stream:
+                for number, (start, end, date) in enumerate(mbox.spans_in(stream), start=1):
+                    yield SavedMail(file, start, end - start, number, date)
+        except OSError:
+            yield SavedMail(file, size=0)
+
+
+def is_one_mail(file: Path) -> bool:
+    return file.suffix.lower() in (".eml", ".emlx") or file.parent.name in maildir.PARTS
+
+
+def head_of(file: Path) -> bytes:
+    """Empty for a pipe, which can be read only once."""
+    return SavedMail(file).read(_HEAD_BYTES) if file.is_file() else b""
+
+
+def _holds_mail(file: Path) -> bool:
+    if is_one_mail(file) or file.name == "mbox" or file.suffix.lower() in _MAIL_SUFFIXES:
+        return True
+    return mbox.starts_with_separator(head_of(file))  # Thunderbird's files have no suffix.
