@@ -7,7 +7,7 @@ from sqlalchemy import Connection, func, or_, select
 
 from sayso.gate import audit, queries
 from sayso.gate.actor import Actor
-from sayso.gate.status import MOVES
+from sayso.gate.status import OPEN
 from sayso.inbound.messages import ERASED_NOTE
 from sayso.store import Transaction
 from sayso.store.care import DRAFT_HAS_FILES
@@ -17,7 +17,7 @@ from sayso.store.tables import approvals, bodies, callbacks, files, inbound, mes
 BATCH_ROWS = 50
 BATCH_BYTES = 20_000_000
 
-IS_OPEN = queries.has_status(MOVES)
+IS_OPEN = queries.has_status(OPEN)
 LINE_IS_KEPT = lines.c.account != ""
 
 _BLANK_DRAFT = {
@@ -43,7 +43,7 @@ def erase_drafts(transaction: Transaction, ids: Collection[str], actor: Actor) -
     """Those of them that are final, with their files. Returns how many."""
     connection = transaction.connection
     found = queries.find(connection, approvals.c.id.in_(list(ids)))
-    final = [each for each in found if each.status not in MOVES and not each.erased_at]
+    final = [each for each in found if each.status not in OPEN and not each.erased_at]
     for approval in final:
         # A desk's thread key is random, and ties the customer's next mail to the thread.
         key = approval.thread_key if approval.inbound_id else ""
@@ -88,17 +88,15 @@ def erase_lines(transaction: Transaction, seqs: Collection[int]) -> None:
         connection.execute(lines.update().filter_by(seq=last).values(**blank, event=str(last)))
 
 
-def in_light_batches(connection: Connection, seqs: Sequence[int]) -> list[list[int]]:
+def first_few_megabytes(connection: Connection, seqs: Sequence[int]) -> list[int]:
     """Erasing a mail overwrites it, and the write lock is held for as long."""
     query = select(bodies.c.message_seq, func.length(bodies.c.raw))
     rows = connection.execute(query.where(bodies.c.message_seq.in_(seqs)))
     sizes = {row[0]: row[1] for row in rows}
-    batches: list[list[int]] = []
-    room = 0
+    batch, room = [], BATCH_BYTES
     for seq in seqs:
         if room <= 0:
-            batches.append([])
-            room = BATCH_BYTES
-        batches[-1].append(seq)
+            break
+        batch.append(seq)
         room -= sizes.get(seq, 0)
-    return batches
+    return batch

@@ -13,7 +13,7 @@ from sayso.desk.reasons import Outcome, Reason
 from sayso.gate import audit, queries
 from sayso.gate.actor import CONSOLE
 from sayso.gate.approval import Approval
-from sayso.gate.status import IN_FLIGHT, MOVES, UNCLAIMED, Status
+from sayso.gate.status import IN_FLIGHT, OPEN, UNCLAIMED, Status
 from sayso.inbound import items
 from sayso.inbound.items import Item, Stage
 from sayso.inbound.messages import Kind
@@ -185,7 +185,7 @@ class _Forgetting:
         connection = transaction.connection
         head = items.get(connection, item.joined_to or "") or item
         reply = queries.get(connection, head.approval_id or "")
-        if not (head.is_unsettled or head.is_open_stop or (reply and reply.status in MOVES)):
+        if not (head.is_unsettled or head.is_open_stop or (reply and reply.status in OPEN)):
             return True
         if reply and reply.status in IN_FLIGHT:
             self.result.left[item.id] = f"Its reply {reply.id} may be on its way."

@@ -9,8 +9,7 @@ from sayso.errors import ConfigError, SaysoError
 from sayso.gate import audit, pause
 from sayso.gate.actor import CONSOLE
 from sayso.runtime.log import describe
-from sayso.store import Database, bulk
-from sayso.store.leases import is_in_use
+from sayso.store import Database, bulk, use
 from sayso.store.migrate import open_database
 from sayso.store.tables import audit_head, pauses
 
@@ -22,8 +21,7 @@ def move_to_postgresql(source_url: str, target_url: str) -> int:
     if not target_url.startswith(("postgresql://", "postgres://")):
         raise ConfigError("Name the target as postgresql://user:password@host/name.")
     with closing(open_database(source_url)) as source, closing(open_database(target_url)) as target:
-        if is_in_use(source):
-            raise SaysoError("Sayso is running. Stop it first. Nothing was copied.")
+        use.require_stopped(source)
         audit.verify(source)
         try:
             count = _copy(source, target)

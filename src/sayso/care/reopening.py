@@ -11,7 +11,7 @@ from sayso.gate.claims import record_unknown
 from sayso.gate.ledger import Ledger
 from sayso.gate.outcome import Unknown
 from sayso.gate.policy import Policy
-from sayso.gate.status import MOVES, Status
+from sayso.gate.status import OPEN, Status
 from sayso.inbound.returns import follow_approval
 from sayso.store import Transaction
 from sayso.store.tables import health
@@ -28,7 +28,7 @@ def reopen(
     """Returns how many approvals now wait in each state."""
     connection, ledger = transaction.connection, Ledger([follow_approval, restores.note_doubt])
     restores.begin(transaction, backup_at, CONSOLE)
-    for approval in queries.find(connection, queries.has_status(MOVES)):
+    for approval in queries.find(connection, queries.has_status(OPEN)):
         if approval.status is Status.PENDING:
             _ask_again(transaction, ledger, policy, approval)
         elif approval.status is not Status.SEND_UNKNOWN:
@@ -41,7 +41,7 @@ def reopen(
     unfinished = turns.update().where(turns.c.state != "done", turns.c.deadline > transaction.now)
     connection.execute(unfinished.values(deadline=transaction.now))
     connection.execute(health.delete())
-    return Counter(each.status for each in queries.find(connection, queries.has_status(MOVES)))
+    return Counter(each.status for each in queries.find(connection, queries.has_status(OPEN)))
 
 
 def _ask_again(transaction: Transaction, ledger: Ledger, policy: Policy, old: Approval) -> None:

@@ -68,8 +68,9 @@ class _Restore:
         with use.alone_in(file.parent):
             revoked: Collection[str] = ()
             if file.exists() and file.stat().st_size:
-                self._require_leave_to_replace()
+                self._require_replace_flag()
                 with closing(Database(sqlite_url(file))) as old:
+                    use.require_stopped(old)  # Windows would say so only after the keys' swap.
                     revoked = _revoked_in(old)
             for leftover in file.parent.glob(f".{file.name}.*.partial*"):
                 leftover.unlink()
@@ -89,7 +90,7 @@ class _Restore:
             use.require_sole_session(connection)
             exists = revision_of(connection) is not None
         if exists:
-            self._require_leave_to_replace()
+            self._require_replace_flag()
             write_backup(database, self._keys, self._kept_folder() / "sayso.backup")
         revoked = _revoked_in(database)
         with database.write() as transaction:
@@ -112,7 +113,7 @@ class _Restore:
         transaction.after_commit.clear()  # The command's own report says it all.
         return waiting
 
-    def _require_leave_to_replace(self) -> None:
+    def _require_replace_flag(self) -> None:
         if not self._replace:
             fix = "With --replace it is set aside in `state_dir`, and the backup takes its place."
             raise SaysoError(f"There is a database already. Nothing was changed. {fix}")

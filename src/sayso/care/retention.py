@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any, get_args
 
 from sqlalchemy import Select, exists, select
@@ -45,7 +46,7 @@ def erase_old_text(core: Core) -> int:
     database = core.database
     before = database.now() - timedelta(days=days)
     count = (
-        _in_batches(database, old_drafts(before), _erase_drafts)
+        _in_batches(database, old_drafts(before), partial(erasure.erase_drafts, actor=RETENTION))
         + _in_batches(database, old_mail(before), _erase_mail)
         + _in_batches(database, old_lines(before), _erase_lines)
         + _in_batches(database, old_turns(before), _erase_turns)
@@ -91,12 +92,8 @@ def _in_batches(
         time.sleep(_BREATH_SECONDS)
 
 
-def _erase_drafts(transaction: Transaction, ids: list[str]) -> int:
-    return erasure.erase_drafts(transaction, ids, RETENTION)
-
-
 def _erase_mail(transaction: Transaction, seqs: list[int]) -> int:
-    light = erasure.in_light_batches(transaction.connection, seqs)[0]
+    light = erasure.first_few_megabytes(transaction.connection, seqs)
     erasure.erase_mail(transaction, light, RETENTION)
     return len(light)
 

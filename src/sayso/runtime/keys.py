@@ -20,15 +20,20 @@ class Keys:
         self._state_dir = state_dir
         self.folder = state_dir / "keys"
         # While it stands, the keys and the database may not belong together.
-        self.restoring_file = state_dir / "keys" / "restoring"
-        self.signing_file = state_dir / "keys" / "server" / "signing.key"
-        self.token_key_file = state_dir / "keys" / "server" / "tokens.key"
-        self.verifying_file = state_dir / "keys" / "courier" / "verifying.key"
-        self.agent_token_file = state_dir / "keys" / "agent" / "token"
+        self.restoring_file = self.folder / "restoring"
+        self.signing_file = self.folder / "server" / "signing.key"
+        self.token_key_file = self.folder / "server" / "tokens.key"
+        self.verifying_file = self.folder / "courier" / "verifying.key"
+        self.agent_token_file = self.folder / "agent" / "token"
 
     def token_file_of(self, agent: str | None) -> Path:
         """Of a built-in agent, or of the worker."""
         return self.agent_token_file.with_name(f"{agent}.token") if agent else self.agent_token_file
+
+    def make_shared(self) -> None:
+        """The keys that the server would otherwise have to write into the courier's folder."""
+        self.signing_key()
+        self.make_grant_key("read")
 
     def signing_key(self) -> Callable[[], SigningRing]:
         """Made at first use, along with the courier's half."""
@@ -64,7 +69,7 @@ class Keys:
             if os.access(path, os.R_OK):
                 return _parsed(path, _key_bytes)
         fix = "Copy it from where `sayso connect` ran, or connect again."
-        raise SaysoError(f"There is no readable {paths[0].name} in {paths[0].parent.parent}. {fix}")
+        raise SaysoError(f"There is no readable {paths[0].name} in {self.folder}. {fix}")
 
     def make_grant_key(self, purpose: str) -> None:
         couriers, *others = paths = self._grant_key_files(purpose)
@@ -82,8 +87,8 @@ class Keys:
         try:
             for folder in (self._state_dir, path.parent.parent, path.parent):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with os.fdopen(os.open(staged, os.O_WRONLY | os.O_CREAT, 0o600), "w") as file:
-                file.write(f"{text}\n")
+            with os.fdopen(os.open(staged, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
+                file.write(f"{text}\n".encode())
                 file.flush()
                 os.fsync(file.fileno())
             try:
@@ -97,7 +102,7 @@ class Keys:
 
     def _grant_key_files(self, purpose: str) -> list[Path]:
         roles = ("courier", "server") if purpose == "read" else ("courier",)
-        return [self._state_dir / "keys" / role / f"{purpose}-grants.key" for role in roles]
+        return [self.folder / role / f"{purpose}-grants.key" for role in roles]
 
     def require_whole(self) -> None:
         if os.access(self.restoring_file, os.F_OK):
@@ -126,7 +131,7 @@ def _following(path: Path, parse: Callable[[str], Parsed]) -> Callable[[], Parse
         nonlocal key, seen
         with suppress(OSError, SaysoError):
             status = path.stat()
-            stamp = (status.st_ino, status.st_ctime_ns, status.st_size)
+            stamp = (status.st_ino, status.st_ctime_ns, status.st_mtime_ns, status.st_size)
             if stamp != seen:
                 key, seen = _parsed(path, parse), stamp
         return key

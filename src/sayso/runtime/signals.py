@@ -2,13 +2,16 @@
 
 import os
 import signal
-import sys
+import socket
 import threading
 import time
+from collections.abc import Callable
 from datetime import timedelta
 
 SUPERVISED = "SAYSO_SUPERVISED"
 
+_STANDARD_INPUT = 0
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 _BEGAN = time.monotonic()  # This is imported first, seconds before the libraries are.
 
 
@@ -19,18 +22,41 @@ def uptime() -> timedelta:
 def stop_event() -> threading.Event:
     """Set on SIGTERM or Ctrl-C, and when the supervisor is gone, however it went."""
     stop = threading.Event()
-
-    def on_signal(*_: object) -> None:
-        # A handler runs on the main thread, which may be holding the event's own lock.
-        threading.Thread(target=stop.set).start()
-
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, on_signal)
+    _set_after(_signal_watch(), stop)
     if os.environ.get(SUPERVISED):
-        threading.Thread(target=_await_end_of_input, args=(stop,), daemon=True).start()
+        _set_after(_supervisor_watch(), stop)
     return stop
 
 
-def _await_end_of_input(stop: threading.Event) -> None:
-    os.read(sys.stdin.fileno(), 1)  # The supervisor holds the other end, and never writes.
-    stop.set()
+def _set_after(wait: Callable[[], object], stop: threading.Event) -> None:
+    def watch() -> None:
+        wait()
+        stop.set()
+
+    threading.Thread(target=watch, name="stop", daemon=True).start()
+
+
+def _signal_watch() -> Callable[[], None]:
+    """A handler would not do. It runs on the main thread, which may be holding the event's own
+    lock, and which on Windows no signal wakes from its wait."""
+    heard, told = socket.socketpair()
+    told.setblocking(False)
+    signal.set_wakeup_fd(told.detach(), warn_on_full_buffer=False)
+    for number in _STOP_SIGNALS:
+        signal.signal(number, lambda *_: None)
+
+    def wait() -> None:
+        while heard.recv(1)[0] not in _STOP_SIGNALS:
+            pass
+        heard.detach()  # Left open, since a second signal is written to it too.
+
+    return wait
+
+
+def _supervisor_watch() -> Callable[[], bytes]:
+    """The supervisor holds the other end of standard input, and never writes."""
+    # On Windows, loading a native library hangs while a thread reads standard input itself.
+    pipe, nothing = os.dup(_STANDARD_INPUT), os.open(os.devnull, os.O_RDONLY)
+    os.dup2(nothing, _STANDARD_INPUT)
+    os.close(nothing)
+    return lambda: os.read(pipe, 1)

@@ -7,7 +7,7 @@ is an advisory lock, which the database frees when its holder dies or has been s
 import math
 import threading
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 from hashlib import sha256
 from typing import Any, Protocol
 
@@ -34,12 +34,6 @@ class Leases(Protocol):
 
 def open_leases(database: Database, role: Role) -> Leases:
     return _FileLeases(database) if database.is_sqlite else _SessionLeases(database, role)
-
-
-def is_in_use(database: Database) -> bool:
-    """Whether a server or a courier is running. One of each holds the lease of its role's name."""
-    with closing(open_leases(database, Role.CONSOLE)) as leases:
-        return not (leases.holds(Role.SERVER) and leases.holds(Role.COURIER))
 
 
 def _number(name: str, size: int) -> int:

@@ -1,21 +1,35 @@
-"""Who has a database open, so that a restore never replaces it under a running process."""
+"""Whether a database is in use, for the commands that must not run under a process.
+
+A move needs only the server and the courier stopped, since it ends the old file's sending in a
+transaction. A restore replaces the database, so nobody at all may have it open.
+"""
 
 import os
 import sys
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from sqlalchemy import Connection, Engine, event
 
 from sayso.errors import SaysoError
+from sayso.roles import Role
+from sayso.store.database import Database
+from sayso.store.leases import open_leases
 
-_IN_USE = "Sayso is running on this database. Nothing was changed. Stop it, and try again."
+_IN_USE = "Sayso is running on this database. Nothing was changed. Stop it first."
 _OTHER_SESSIONS = (
     "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() "
     "AND pid <> pg_backend_pid() AND usesysid IS NOT NULL"
 )
+
+
+def require_stopped(database: Database) -> None:
+    """One server and one courier each hold the lease of their role's name."""
+    with closing(open_leases(database, Role.CONSOLE)) as leases:
+        if not (leases.holds(Role.SERVER) and leases.holds(Role.COURIER)):
+            raise SaysoError(_IN_USE)
 
 
 def share(engine: Engine, folder: Path) -> None:
@@ -45,7 +59,7 @@ def require_sole_session(connection: Connection) -> None:
 
 
 def _lock(folder: Path, *, alone: bool) -> int | None:
-    if sys.platform == "win32":  # There, a file that is open cannot be replaced anyway.
+    if sys.platform == "win32":  # It has no shared locks, and refuses to replace an open file.
         return os.open(os.devnull, os.O_RDONLY)
     import fcntl
 
