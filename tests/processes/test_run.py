@@ -5,9 +5,10 @@ import socket
 from contextlib import closing
 from pathlib import Path
 
+import pexpect
 import pytest
 
-from tests.support.installation import Installation, children_of
+from tests.support.installation import SAYSO, Installation, children_of
 from tests.support.site import Site
 from tests.support.waiting import eventually
 
@@ -124,3 +125,16 @@ def test_a_port_in_use_is_one_line(sayso):
         result = sayso.command("run")
     assert (result.returncode, result.stderr.count("\n")) == (1, 1)
     assert "change `server.listen`" in result.stderr
+
+
+def test_on_a_terminal_it_says_how_to_sign_in_and_ctrl_c_stops_it(sayso):
+    sayso.site.configure(desks={})
+    program, *words = SAYSO
+    options = {"cwd": sayso.site.folder, "encoding": "utf-8", "timeout": 60}
+    with pexpect.spawn(program, [*words, "run"], **options) as terminal:
+        terminal.expect_exact(f"The queue is at {sayso.url}")
+        terminal.expect_exact("sayso login --reviewer owner\r\n")
+        sayso.healthy()
+        terminal.sendintr()
+        assert "Traceback" not in terminal.read()
+        assert terminal.wait() == 0

@@ -8,7 +8,18 @@ import typer
 from sayso.cli.options import DEFAULT_CONFIG, ConfigFile, console_config
 from sayso.errors import SaysoError
 
-keys = typer.Typer(help="The keys under `state_dir`.", no_args_is_help=True)
+keys = typer.Typer(help="Make and replace the keys under `state_dir`.", no_args_is_help=True)
+
+
+@keys.command()
+def create(config: ConfigFile = DEFAULT_CONFIG) -> None:
+    """Make the keys that server and courier share, if they are missing. It needs no secret."""
+    from sayso.config.load import state_dir_of
+    from sayso.runtime.keys import Keys
+
+    files = Keys(state_dir_of(config))
+    files.make_shared()
+    print(f"The keys are in {files.folder}.")
 
 
 @keys.command()

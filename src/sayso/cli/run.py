@@ -1,18 +1,22 @@
 """`sayso run` and `sayso demo`."""
 
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from enum import StrEnum
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from sayso.cli.options import DEFAULT_CONFIG, ConfigFile
 from sayso.errors import ConfigError, SaysoError
 from sayso.roles import Role
+
+if TYPE_CHECKING:
+    from sayso.config import Config
 
 
 class Process(StrEnum):
@@ -39,19 +43,36 @@ def run(
     log.log_uncaught_errors()
     with _failure_logged() if as_json else nullcontext():
         if process is None:
-            _supervise(config, stop)
+            _supervise(config, settings, stop)
             return
         if as_json:  # Not in the supervisor, whose children write there.
             log.reserve_standard_error()
         import_module(f"sayso.{process}.process").run(settings, stop)
 
 
-def _supervise(config: Path, stop: threading.Event) -> None:
+def _supervise(config: Path, settings: "Config", stop: threading.Event) -> None:
     from sayso.cli.preflight import check_before_start
     from sayso.runtime.supervisor import supervise
 
     check_before_start(config)
+    if sys.stderr.isatty() and settings.monitoring.log_format == "text":
+        print(_welcome(config, settings), file=sys.stderr)
     supervise(config, stop)
+
+
+def _welcome(config: Path, settings: "Config") -> str:
+    from sayso.hosting.shell import command_line
+
+    login = ["sayso", "login"]
+    if len(settings.reviewers) > 1:
+        login += ["--reviewer", next(iter(settings.reviewers))]
+    if config != DEFAULT_CONFIG:
+        login += ["--config", str(config)]
+    return (
+        f"The queue is at {settings.server.url}\n"
+        f"For a link that signs you in, run this in another terminal: {command_line(login)}\n"
+        "Ctrl-C stops Sayso. `sayso service install` keeps it running.\n"
+    )
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""Keeping Sayso running: as a `service` of `systemd` or `launchd`, or in containers."""
