@@ -10,7 +10,7 @@ import pytest
 
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
 from sayso.records.formats import unpack, workbook
-from sayso.records.formats.unpack.number_formats import spelling_of
+from sayso.records.formats.unpack.number_formats import formatter_of
 from tests.support.record_files import (
     HEADER,
     ZOE,
@@ -69,7 +69,7 @@ def test_a_number_says_what_its_format_shows(path, saved_as):
     ],
 )
 def test_only_a_format_that_adds_to_a_number_is_applied(code, shown):
-    spelling = spelling_of(code)
+    spelling = formatter_of(code)
     assert (spelling and spelling(1042.0)) == shown
 
 

@@ -32,7 +32,7 @@ def read_date(text: str, order: DateOrder | None, *, is_declared: bool) -> date 
     """Unless the column `is_declared` to hold dates, it takes a four-digit year to make one."""
     if len(text) > _LONGEST:
         return None
-    text = _TIME.sub("", _plain(text))
+    text = _TIME.sub("", _unaccented(text))
     if match := _IN_DIGITS.fullmatch(text):
         return _from_digits(match, order, is_declared)
     if is_declared and re.fullmatch(r"(19|20)\d{6}", text):
@@ -97,7 +97,7 @@ def _day(year: str, month: str | int, day: str) -> date | None:
 @cache
 def _months() -> dict[str, int]:
     return {"sep": 9, "mrz": 3} | {
-        _plain(name).rstrip("."): number
+        _unaccented(name).rstrip("."): number
         for language in LANGUAGES
         for names in (get_month_names(w, locale=language) for w in ("wide", "abbreviated"))
         for number, name in names.items()
@@ -107,13 +107,13 @@ def _months() -> dict[str, int]:
 @cache
 def _weekdays() -> frozenset[str]:
     return frozenset(
-        _plain(name).rstrip(".").removesuffix("-feira")
+        _unaccented(name).rstrip(".").removesuffix("-feira")
         for language in LANGUAGES
         for names in (get_day_names(w, locale=language) for w in ("wide", "abbreviated"))
         for name in names.values()
     )
 
 
-def _plain(text: str) -> str:
+def _unaccented(text: str) -> str:
     letters = unicodedata.normalize("NFKD", text.strip().casefold())
     return "".join(each for each in letters if not unicodedata.combining(each))

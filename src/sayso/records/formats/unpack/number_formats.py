@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-Spelling = Callable[[object], object]  # From a cell's value to what its owner sees.
+Formatter = Callable[[object], object]  # From a cell's value to what its owner sees.
 
 BUILT_IN = {9: "0%", 10: "0.00%"}
 
@@ -13,7 +13,7 @@ _PERCENT = re.compile(r"[#,0]+(?:\.(0+))?(?:\\? )?%")
 _DIGIT = None
 
 
-def spelling_of(code: str) -> Spelling | None:
+def formatter_of(code: str) -> Formatter | None:
     """None for a format that leaves the number as it is, or only rounds or groups it."""
     code = code.partition(";")[0]
     if percent := _PERCENT.fullmatch(code):

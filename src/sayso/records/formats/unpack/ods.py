@@ -8,15 +8,15 @@ from xml.etree.ElementTree import Element, iterparse
 from zipfile import ZipFile
 
 from sayso.records.formats.unpack import MAX_CELLS, Position, Refusal
-from sayso.records.formats.unpack.number_formats import Spelling
+from sayso.records.formats.unpack.number_formats import Formatter
 
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
 _PLAIN_NUMBER = re.compile(r"[1-9][\d\s'’]*|0|.*[.,]\d.*|-.*")
 
 
-def spellings(archive: ZipFile, sheet: str) -> dict[Position, Spelling]:
-    found: dict[Position, Spelling] = {}
+def formatters(archive: ZipFile, sheet: str) -> dict[Position, Formatter]:
+    found: dict[Position, Formatter] = {}
     for name, rows, columns, cell in _filled_cells(archive):
         if name == sheet and (shown := _shown(cell)):
             found.update(dict.fromkeys(product(rows, columns), partial(_instead, shown)))

@@ -19,25 +19,25 @@ from python_calamine import (
 
 from sayso.records.formats import unpack
 from sayso.records.formats.unpack import Position, Refusal, Sheet, ods, xls, xlsx
-from sayso.records.formats.unpack.number_formats import Spelling
+from sayso.records.formats.unpack.number_formats import Formatter
 
 _MAX_PARTS = 10_000
 _MAX_ANSWER_BYTES = 200 * 1024 * 1024  # One shared string can fill a million cells.
 _ROWS_PER_CHUNK = 200
 
-Spellings = Mapping[Position, Spelling]
+Formatters = Mapping[Position, Formatter]
 
 
 def sheets_in(data: bytes, wanted: str) -> Iterator[Sheet]:
     """If a sheet is `wanted`, the others come without their rows."""
-    spellings_of = _inspect(data)
+    formatters_of = _inspect(data)
     book, size = _open(data), 0
     for about in book.sheets_metadata:
         if about.typ != SheetTypeEnum.WorkSheet:
             continue
         sheet = Sheet(about.name, about.visible != SheetVisibleEnum.Visible, [])
         if not wanted or unpack.is_named(about.name, wanted):
-            rows = _rows(book.get_sheet_by_name(about.name), partial(spellings_of, about.name))
+            rows = _rows(book.get_sheet_by_name(about.name), partial(formatters_of, about.name))
             while chunk := list(islice(rows, _ROWS_PER_CHUNK)):
                 sheet.chunks.append(marshal.dumps(chunk))
                 size += len(sheet.chunks[-1])
@@ -55,11 +55,11 @@ def _open(data: bytes) -> CalamineWorkbook:
         raise
 
 
-def _inspect(data: bytes) -> Callable[[str], Spellings]:
+def _inspect(data: bytes) -> Callable[[str], Formatters]:
     if data.startswith(unpack.OLE):
         if "EncryptedPackage".encode("utf-16-le") in data or xls.is_encrypted(data):
             raise Refusal("password")
-        return partial(xls.spellings, data)
+        return partial(xls.formatters, data)
     archive = ZipFile(io.BytesIO(data))
     parts, names = archive.infolist(), set(archive.namelist())
     if len(parts) > _MAX_PARTS or sum(each.file_size for each in parts) > unpack.MAX_UNPACKED_BYTES:
@@ -70,29 +70,29 @@ def _inspect(data: bytes) -> Callable[[str], Spellings]:
     if archive.testzip() is not None:
         raise Refusal("damaged")
     if "xl/workbook.xml" in names:
-        return partial(xlsx.spellings, archive)
+        return partial(xlsx.formatters, archive)
     if "content.xml" in names:
         if b"encryption-data" in archive.read("META-INF/manifest.xml"):
             raise Refusal("password")
-        return partial(ods.spellings, archive)
+        return partial(ods.formatters, archive)
     raise Refusal("archive")
 
 
-def _rows(sheet: CalamineSheet, spellings: Callable[[], Spellings]) -> Iterator[list[object]]:
+def _rows(sheet: CalamineSheet, formatters: Callable[[], Formatters]) -> Iterator[list[object]]:
     if sheet.start is None or sheet.end is None:
         return
     height, width = sheet.end[0] + 1, sheet.end[1] + 1
     if height * width > unpack.MAX_CELLS:
         raise Refusal("large")
-    by_row: dict[int, list[tuple[int, Spelling]]] = defaultdict(list)
-    for (number, column), spelling in spellings().items():
-        by_row[number].append((column, spelling))
+    by_row: dict[int, list[tuple[int, Formatter]]] = defaultdict(list)
+    for (number, column), formatter in formatters().items():
+        by_row[number].append((column, formatter))
     merged, above = _merged_downwards(sheet, height, width), [""] * width
     for number, cells in enumerate(_from_a1(sheet, height, width, max(by_row, default=0))):
-        row = [cell if isinstance(cell, str) else _plain(cell) for cell in cells]
-        for column, spelling in by_row.pop(number, ()):
+        row = [cell if isinstance(cell, str) else _for_the_pipe(cell) for cell in cells]
+        for column, formatter in by_row.pop(number, ()):
             if column < width:
-                row[column] = spelling(row[column])
+                row[column] = formatter(row[column])
         for column in merged.pop(number, ()):
             row[column] = above[column]
         yield row
@@ -100,11 +100,11 @@ def _rows(sheet: CalamineSheet, spellings: Callable[[], Spellings]) -> Iterator[
 
 
 def _from_a1(
-    sheet: CalamineSheet, height: int, width: int, last_spelled: int
+    sheet: CalamineSheet, height: int, width: int, last_formatted: int
 ) -> Iterable[list[object]]:
     """calamine leaves out empty columns on the left, and rows of nothing but bare formulas."""
     rows: Iterator[list[object]] = ([*[""] * (width - len(row)), *row] for row in sheet.iter_rows())
-    return chain(rows, repeat([""] * width, max(0, last_spelled + 1 - height)))
+    return chain(rows, repeat([""] * width, max(0, last_formatted + 1 - height)))
 
 
 def _merged_downwards(sheet: CalamineSheet, height: int, width: int) -> dict[int, list[int]]:
@@ -117,7 +117,7 @@ def _merged_downwards(sheet: CalamineSheet, height: int, width: int) -> dict[int
     return columns
 
 
-def _plain(cell: object) -> object:
+def _for_the_pipe(cell: object) -> object:
     if isinstance(cell, bool):
         return str(cell).upper()  # As a spreadsheet writes it into CSV.
     if isinstance(cell, date | time | timedelta):

@@ -4,7 +4,7 @@ import struct
 from collections.abc import Iterator, Sequence
 
 from sayso.records.formats.unpack import Position
-from sayso.records.formats.unpack.number_formats import BUILT_IN, Spelling, spelling_of
+from sayso.records.formats.unpack.number_formats import BUILT_IN, Formatter, formatter_of
 
 _BOF, _EOF, _SHEET, _FORMAT, _STYLE = 0x809, 0x0A, 0x85, 0x41E, 0xE0
 _PASSWORD = 0x2F
@@ -18,7 +18,7 @@ def is_encrypted(data: bytes) -> bool:
     return any(kind == _PASSWORD for kind, _ in records)
 
 
-def spellings(data: bytes, sheet: str) -> dict[Position, Spelling]:
+def formatters(data: bytes, sheet: str) -> dict[Position, Formatter]:
     stream = _Container(data).stream("Workbook")
     codes, formats, start = dict(BUILT_IN), [], len(stream)
     for kind, body in _records(stream, 0):
@@ -29,11 +29,11 @@ def spellings(data: bytes, sheet: str) -> dict[Position, Spelling]:
             formats.append(struct.unpack_from("<H", body, 2)[0])
         elif kind == _SHEET and _text(body[7:], body[6]) == sheet:
             (start,) = struct.unpack_from("<I", body)
-    styles = {place: spelling_of(codes.get(number, "")) for place, number in enumerate(formats)}
+    styles = {place: formatter_of(codes.get(number, "")) for place, number in enumerate(formats)}
     return {
-        position: spelling
+        position: formatter
         for position, style in _number_cells(stream, start)
-        if (spelling := styles.get(style))
+        if (formatter := styles.get(style))
     }
 
 

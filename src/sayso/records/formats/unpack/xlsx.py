@@ -7,13 +7,13 @@ from xml.parsers import expat
 from zipfile import ZipFile
 
 from sayso.records.formats.unpack import UNCALCULATED, Position
-from sayso.records.formats.unpack.number_formats import BUILT_IN, Spelling, spelling_of
+from sayso.records.formats.unpack.number_formats import BUILT_IN, Formatter, formatter_of
 
 _FORMULA = re.compile(rb"<(?:\w+:)?f[ >/]")
 _STEP = 1 << 20
 
 
-def spellings(archive: ZipFile, sheet: str) -> dict[Position, Spelling]:
+def formatters(archive: ZipFile, sheet: str) -> dict[Position, Formatter]:
     part, styles = _part_of(archive, sheet), _styles(archive)
     cells = _Cells(styles)
     if styles or _has_formulas(archive, part):
@@ -34,7 +34,7 @@ def _part_of(archive: ZipFile, sheet: str) -> str:
     return next(name for name in archive.namelist() if name.lower() in (path, path[3:]))
 
 
-def _styles(archive: ZipFile) -> dict[str, Spelling]:
+def _styles(archive: ZipFile) -> dict[str, Formatter]:
     if "xl/styles.xml" not in archive.namelist():
         return {}
     root = fromstring(archive.read("xl/styles.xml"))
@@ -43,9 +43,9 @@ def _styles(archive: ZipFile) -> dict[str, Spelling]:
         for each in root.iterfind("{*}numFmts/{*}numFmt")
     }
     return {
-        str(number): spelling
+        str(number): formatter
         for number, style in enumerate(root.iterfind("{*}cellXfs/{*}xf"))
-        if (spelling := spelling_of(codes.get(int(style.get("numFmtId", 0)), "")))
+        if (formatter := formatter_of(codes.get(int(style.get("numFmtId", 0)), "")))
     }
 
 
@@ -60,8 +60,8 @@ def _has_formulas(archive: ZipFile, part: str) -> bool:
 
 
 class _Cells:
-    def __init__(self, styles: dict[str, Spelling]) -> None:
-        self.found: dict[Position, Spelling] = {}
+    def __init__(self, styles: dict[str, Formatter]) -> None:
+        self.found: dict[Position, Formatter] = {}
         self._styles = styles
         self._row = self._column = -1
         self._cell: dict[str, str] = {}
@@ -89,8 +89,8 @@ class _Cells:
             return
         if self._has_formula and not self._has_value:
             self.found[self._row, self._column] = _uncalculated
-        elif self._has_value and (spelling := self._styles.get(self._cell.get("s", "0"))):
-            self.found[self._row, self._column] = spelling
+        elif self._has_value and (formatter := self._styles.get(self._cell.get("s", "0"))):
+            self.found[self._row, self._column] = formatter
 
 
 def _uncalculated(_: object) -> object:
