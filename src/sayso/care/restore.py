@@ -8,6 +8,7 @@ keeps every process from starting.
 import os
 import secrets
 import shutil
+import sys
 from collections import Counter
 from collections.abc import Collection
 from contextlib import closing, suppress
@@ -70,7 +71,8 @@ class _Restore:
             if file.exists() and file.stat().st_size:
                 self._require_replace_flag()
                 with closing(Database(sqlite_url(file))) as old:
-                    use.require_stopped(old)  # Windows would say so only after the keys' swap.
+                    if sys.platform == "win32":  # It would refuse only once the keys are swapped.
+                        use.require_stopped(old)
                     revoked = _revoked_in(old)
             for leftover in file.parent.glob(f".{file.name}.*.partial*"):
                 leftover.unlink()

@@ -18,6 +18,8 @@ _USER_NAME = re.compile(r"[A-Za-z_][\w.-]{0,31}", re.ASCII)
 
 def user_for(config_file: Path, named: str | None) -> str:
     """Whom a system service runs as."""
+    if sys.platform == "win32":
+        raise NotImplementedError
     try:
         user = named or config_file.owner()
     except (OSError, KeyError):
@@ -85,7 +87,8 @@ def _prepare(service: Service) -> None:
 
 
 def _as_user(name: str) -> dict[str, Any]:
-    assert sys.platform != "win32"
+    if sys.platform == "win32":
+        raise NotImplementedError
     import pwd
 
     try:

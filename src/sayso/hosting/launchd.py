@@ -56,7 +56,8 @@ class Launchd:
 
     @property
     def _domain(self) -> str:
-        assert sys.platform != "win32"
+        if sys.platform == "win32":
+            raise NotImplementedError
         return "system" if self._system else f"gui/{os.getuid()}"
 
     @property
