@@ -158,6 +158,16 @@ def test_a_mailbox_that_cannot_be_opened_ends_it_at_once_with_the_fix(site, paus
     assert not (site.folder / "report.html").exists()
 
 
+@on_each("imap")
+def test_a_folder_that_cannot_be_opened_leaves_the_others_and_a_partial_report(site, pauses):
+    site.mailbox.append(mail())
+    site.configure(mailbox={"sent_folder": "Nowhere"})
+
+    found = backtest(site, status=1)
+
+    assert (found["drafted"], "cannot open 'Nowhere'" in found["cut_short_by"][0]) == (1, True)
+
+
 @on_each(*APIS)
 def test_throttling_is_waited_out_and_slows_the_rest_down(site, pauses):
     for subject in ("One", "Two", "Three"):

@@ -2,12 +2,13 @@
 
 from sayso.desk.reasons import Reason
 
-_MEANT = "Nothing to mend: such mail is meant for a person."
+_MEANT = "Such mail is meant for a person."
 
 ADVICE = {
     Reason.OUT_OF_SCOPE: f"{_MEANT} For questions that recur, the desk's `saved_replies` make "
     "an answer one click.",
-    Reason.SECOND_ISSUE: f"{_MEANT} A reply with only the status would pass over the rest.",
+    Reason.SECOND_ISSUE: "A reply with only the status would pass over the rest. "
+    "Where the desk has misread one, a reviewer can press “It only asks for the status”.",
     Reason.UNCLEAR: "A reviewer can press “It only asks for the status”. If many of these do, "
     "try `classifier: model`, and run the backtest again.",
     Reason.MISSING_REQUEST_ID: "Put the number in the subject of your confirmation mails, and ask "

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from sayso.backtest import mail_files, mbox
-from sayso.backtest.mail_files import SavedMail
+from sayso.backtest.mail_files import SavedMail, size_of
 from sayso.backtest.past import LEAD_IN, Past, Period, refuse_if_too_many
 from sayso.backtest.progress import Progress
 from sayso.channels import folder_names
@@ -56,11 +56,13 @@ def read_export(paths: Sequence[Path], days: int, max_bytes: int, progress: Prog
     """The days end with the newest incoming mail, since an export may be of any age."""
     now, last_days = datetime.now(UTC), _LastDays(timedelta(days=days) + LEAD_IN)
     files = [(file, _folders_of(file, path)) for path in paths for file in _files_in(path)]
-    with progress.stage("Looking through the export", sum(_size(file) for file, _ in files)):
+    with progress.stage("Looking through the export", sum(size_of(file) for file, _ in files)):
         for file, folders in files:
             for saved in mail_files.mails_of(file):
                 last_days.add(_look_at(saved, folders, now))
-                progress.advance(_size(file) if saved.size is None else saved.size)
+                progress.advance(saved.length)
+    if not (last_days.kept or progress.cut_short_by):
+        raise ConfigError(f"{paths[0]} holds no mail. Name mbox files, .eml files or a Maildir.")
     refuse_if_too_many(len(last_days.kept))
     past = Past(Period(days, last_days.newest or now), list(map(str, paths)), is_export=True)
     with progress.stage("Loading", len(last_days.kept)):
@@ -75,11 +77,10 @@ def check_export(paths: Sequence[Path]) -> None:
     mail_files.require_paths(paths)
     for path in paths:
         if path.is_dir():
-            if next(mail_files.files_in(path), None) is None and not (path / "cur").is_dir():
-                raise ConfigError(f"{path} holds no mbox file, .eml file or Maildir.")
-        elif not path.is_file():
+            continue
+        if not path.is_file():
             raise ConfigError(f"{path} is no regular file. Save the export, and name that file.")
-        elif not (mail_files.is_one_mail(path) or _starts_as_mail(path)):
+        if not (mail_files.is_one_mail(path) or _starts_as_mail(path)):
             fix = "Unpack a .zip or .tgz first, and convert a .pst or .olm to mbox."
             raise ConfigError(f"{path} is neither an mbox file nor a mail. {fix}")
 
@@ -96,15 +97,8 @@ def _starts_as_mail(file: Path) -> bool:
 def _files_in(path: Path) -> Iterator[Path]:
     """An empty mbox is an empty folder."""
     return (
-        file for file in mail_files.files_in(path) if mail_files.is_one_mail(file) or _size(file)
+        file for file in mail_files.files_in(path) if mail_files.is_one_mail(file) or size_of(file)
     )
-
-
-def _size(file: Path) -> int:
-    try:
-        return file.stat().st_size
-    except OSError:
-        return 0
 
 
 def _folders_of(file: Path, given: Path) -> list[str]:
@@ -158,7 +152,7 @@ def _add(past: Past, found: _Found, max_bytes: int) -> None:
             at,
             partial(saved.read, max_bytes),
             is_in_sent=found.is_in_sent,
-            is_too_large=(saved.size or _size(saved.file)) > max_bytes,
+            is_too_large=saved.length > max_bytes,
             thread_id=found.thread_id or None,
         )
     elif at >= past.period.start:

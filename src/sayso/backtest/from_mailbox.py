@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing, suppress
 from datetime import UTC, datetime
 from functools import cached_property
 from itertools import groupby
-from typing import BinaryIO
+from typing import IO
 
 from sayso.backtest.past import LEAD_IN, Past, Period, refuse_if_too_many
 from sayso.backtest.progress import GaveUp, Progress
@@ -21,9 +21,9 @@ from sayso.mail.headers import arrival_of
 from sayso.runtime.keys import Keys
 from sayso.store.migrate import open_database
 
-PATIENCE_SECONDS = 960  # A provider may ask for a pause of a quarter of an hour.
-FIRST_PATIENCE_SECONDS = 0.1  # Until the mailbox has answered once, the config is the likely fault.
-
+_PATIENCE_SECONDS = 960  # A provider may ask for a pause of a quarter of an hour.
+_FIRST_PATIENCE_SECONDS = 0.1  # Before the first answer, the config is the likely fault.
+_LISTING_PATIENCE_SECONDS = 70  # Gmail counts its quota by the minute.
 _FETCH_TRIES = 3
 _MAILS_PER_TURN = 100
 _GAPS_SECONDS = (0, 0.3, 0.6, 1.2, 2.4)
@@ -34,7 +34,7 @@ def read_mailbox(
     name: str,
     days: int,
     folders: Sequence[str],
-    spool: BinaryIO,
+    spool: IO[bytes],
     progress: Progress,
 ) -> Past:
     """The mails are kept in `spool`, which must stay open while they are in use."""
@@ -45,7 +45,7 @@ def read_mailbox(
         with progress.stage("Listing the mailbox"):
             shelves = progress.outlast(
                 MailboxDown,
-                FIRST_PATIENCE_SECONDS,
+                _FIRST_PATIENCE_SECONDS,
                 lambda: _connected(open_shelves(config.mailboxes[name], grants, since, folders)),
             )
             past.places = [shelf.name for shelf in shelves]
@@ -84,9 +84,14 @@ def _connected(shelves: list[Shelf]) -> list[Shelf]:
 
 
 def _ids_of(shelf: Shelf, progress: Progress) -> list[str]:
+    """A folder that cannot be listed makes the report partial, and the others are still read."""
     progress.advance(0)
-    with closing(shelf.reader):  # Servers allow a user few connections.
-        return progress.outlast(MailboxDown, PATIENCE_SECONDS, shelf.ids)
+    try:
+        with closing(shelf.reader):  # Servers allow a user few connections.
+            return progress.outlast(MailboxDown, _LISTING_PATIENCE_SECONDS, shelf.ids)
+    except GaveUp as error:
+        progress.note_cut(str(error))
+        return []
 
 
 def _newest_first(listed: list[tuple[Shelf, list[str]]]) -> list[tuple[Shelf, str]]:
@@ -101,7 +106,7 @@ def _newest_first(listed: list[tuple[Shelf, list[str]]]) -> list[tuple[Shelf, st
 
 
 class _Fetcher:
-    def __init__(self, past: Past, spool: BinaryIO, max_bytes: int, progress: Progress) -> None:
+    def __init__(self, past: Past, spool: IO[bytes], max_bytes: int, progress: Progress) -> None:
         self._past = past
         self._spool = spool
         self._max_bytes = max_bytes
@@ -127,9 +132,9 @@ class _Fetcher:
                     return attempt()
                 except MailboxDown:  # A running Sayso shares the quota, and must get its part.
                     self._slowdowns += 1
-                    return self._progress.outlast(MailboxDown, PATIENCE_SECONDS, attempt)
+                    return self._progress.outlast(MailboxDown, _PATIENCE_SECONDS, attempt)
             # It is this mail's fault only if the mailbox answers.
-            self._progress.outlast(MailboxDown, PATIENCE_SECONDS, shelf.reader.check)
+            self._progress.outlast(MailboxDown, _PATIENCE_SECONDS, shelf.reader.check)
         self._past.left_out["not_fetched"] += 1
         return None
 

@@ -28,6 +28,10 @@ class SavedMail:
     def name(self) -> str:
         return f"{self.file}#{self.number}" if self.number else str(self.file)
 
+    @property
+    def length(self) -> int:
+        return size_of(self.file) if self.size is None else self.size
+
     def read(self, max_bytes: int) -> bytes:
         """Empty if the file cannot be read, which makes it an unreadable mail."""
         try:
@@ -65,7 +69,7 @@ def files_in(path: Path) -> Iterator[Path]:
 
 
 def mails_of(file: Path) -> Iterator[SavedMail]:
-    head = head_of(file)
+    head = _head_of(file)
     if file.suffix.lower() == ".emlx" and (length := _EMLX_LENGTH.match(head)):
         yield SavedMail(file, length.end(), int(length[1]))
     # A single mail may be saved with the "From " line that it had in an mbox.
@@ -84,12 +88,19 @@ def is_one_mail(file: Path) -> bool:
     return file.suffix.lower() in (".eml", ".emlx") or file.parent.name in maildir.PARTS
 
 
-def head_of(file: Path) -> bytes:
+def _head_of(file: Path) -> bytes:
     """Empty for a pipe, which can be read only once."""
     return SavedMail(file).read(_HEAD_BYTES) if file.is_file() else b""
+
+
+def size_of(file: Path) -> int:
+    try:
+        return file.stat().st_size
+    except OSError:
+        return 0
 
 
 def _holds_mail(file: Path) -> bool:
     if is_one_mail(file) or file.name == "mbox" or file.suffix.lower() in _MAIL_SUFFIXES:
         return True
-    return mbox.starts_with_separator(head_of(file))  # Thunderbird's files have no suffix.
+    return mbox.starts_with_separator(_head_of(file))  # Thunderbird's files have no suffix.

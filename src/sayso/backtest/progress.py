@@ -52,7 +52,7 @@ class Progress:
             with self.held(), self._bars:
                 yield
         except (GaveUp, KeyboardInterrupt) as error:
-            self._note_cut(str(error) or INTERRUPTED)
+            self.note_cut(str(error) or INTERRUPTED)
 
     @contextmanager
     def held(self) -> Iterator[None]:
@@ -90,7 +90,7 @@ class Progress:
                 self.pause(pause, f"Waiting: {error}")
             pause, waited = min(2 * pause, _LONGEST_PAUSE_SECONDS), waited + pause
 
-    def _note_cut(self, why: str) -> None:
+    def note_cut(self, why: str) -> None:
         if why not in self.cut_short_by:
             self.cut_short_by.append(why)
         if self._console.is_terminal:

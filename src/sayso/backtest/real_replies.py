@@ -1,8 +1,10 @@
 """Which reply a person really sent to each mail. A wrong pair misleads more than a missing one."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import islice
 from typing import Literal
 
 from sayso.backtest.threads import Message, Messages
@@ -12,56 +14,59 @@ from sayso.mail.forwards import bare_subject
 
 SUBJECT_MATCHES_FOR = timedelta(days=7)
 
+MatchedBy = Literal["header", "thread", "subject"]
+
 
 @dataclass(frozen=True)
 class RealReply:
     message: Message
-    matched_by: Literal["header", "thread", "subject"]
+    matched_by: MatchedBy
 
 
 def find_real_replies(messages: Messages) -> dict[Message, RealReply]:
+    sent = _Sent(messages)
+    # Newest first, since by its subject a reply goes to the last mail before it.
+    replies = ((mail, sent.reply_to(mail)) for mail in reversed(messages.from_people))
+    return {mail: reply for mail, reply in replies if reply}
+
+
+class _Sent:
     """Only what went to the customer counts: a forward to a colleague is no reply."""
-    sent_to: dict[str, list[Message]] = defaultdict(list)
-    for message in messages.outgoing:
-        for address in message.recipients:
-            sent_to[address].append(message)
-    threads_with_a_question = {each.thread for each in messages.from_people}
-    found: dict[Message, RealReply] = {}
-    taken: set[Message] = set()
-    for mail in reversed(messages.from_people):  # By subject, a reply goes to the newest before it.
-        addresses = {mail.reading.customer, reply_address(mail.reading)}
-        sent = sorted((r for each in addresses for r in sent_to[each]), key=lambda r: r.at)
-        loose = [r for r in sent if r.thread not in threads_with_a_question and r not in taken]
-        if reply := _by_header(mail, sent) or _by_thread(mail, sent) or _by_subject(mail, loose):
-            found[mail] = reply
-            taken.add(reply.message)
-    return found
 
+    def __init__(self, messages: Messages) -> None:
+        self._filed: dict[tuple[str, MatchedBy, object], list[Message]] = defaultdict(list)
+        self._taken: set[Message] = set()
+        threads_with_a_question = {each.thread for each in messages.from_people}
+        for reply in messages.outgoing:
+            parent = next(iter(parents_of(reply.headers)), None)
+            for address in reply.recipients:
+                if reply.thread in threads_with_a_question:
+                    self._filed[address, "header", parent].append(reply)
+                    self._filed[address, "thread", reply.thread].append(reply)
+                else:
+                    subject = bare_subject(reply.headers.subject)
+                    self._filed[address, "subject", subject].append(reply)
 
-def _by_header(mail: Message, sent: list[Message]) -> RealReply | None:
-    own_id = [mail.headers.message_id]
-    direct = (r for r in sent if r.thread == mail.thread and parents_of(r.headers)[:1] == own_id)
-    return next((RealReply(reply, "header") for reply in direct), None)
+    def reply_to(self, mail: Message) -> RealReply | None:
+        if reply := self._first(mail, "header", mail.headers.message_id):
+            return RealReply(reply, "header")
+        if reply := self._first(mail, "thread", mail.thread):
+            return RealReply(reply, "thread")
+        reply = self._first(mail, "subject", bare_subject(mail.headers.subject) or None)
+        if reply is None or reply in self._taken or reply.at - mail.at > SUBJECT_MATCHES_FOR:
+            return None
+        self._taken.add(reply)
+        return RealReply(reply, "subject")
 
-
-def _by_thread(mail: Message, sent: list[Message]) -> RealReply | None:
-    earlier = parents_of(mail.headers)
-    later = (
-        reply
-        for reply in sent
-        if reply.thread == mail.thread
-        and reply.at >= mail.at
-        and reply.headers.message_id not in earlier
-    )
-    return next((RealReply(reply, "thread") for reply in later), None)
-
-
-def _by_subject(mail: Message, sent: list[Message]) -> RealReply | None:
-    subject = bare_subject(mail.headers.subject)
-    alike = (
-        reply
-        for reply in sent
-        if timedelta(0) <= reply.at - mail.at <= SUBJECT_MATCHES_FOR
-        and bare_subject(reply.headers.subject) == subject
-    )
-    return next((RealReply(reply, "subject") for reply in alike), None) if subject else None
+    def _first(self, mail: Message, by: MatchedBy, key: object) -> Message | None:
+        """A reply that names the mail is one, whatever the clock of its writer said."""
+        if key is None:
+            return None
+        earlier = parents_of(mail.headers)
+        firsts: list[Message] = []
+        for address in {mail.reading.customer, reply_address(mail.reading)}:
+            replies = self._filed[address, by, key]
+            start = 0 if by == "header" else bisect_left(replies, mail.at, key=lambda r: r.at)
+            later = (replies[number] for number in range(start, len(replies)))
+            firsts += islice((r for r in later if r.headers.message_id not in earlier), 1)
+        return min(firsts, key=lambda reply: reply.at, default=None)

@@ -1,1 +1,0 @@
-from sayso.backtest.dry_run import DryRun  # noqa: F401
