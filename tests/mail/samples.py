@@ -3,7 +3,8 @@
 import base64
 import struct
 
-from sayso.mail.parse import ReadingContext, parse_mail
+from sayso.mail.message import ReadingContext
+from sayso.mail.parse import parse_mail
 
 SHOP = "help@shop.example"
 _DEFAULTS = {

@@ -2,10 +2,11 @@
 
 import re
 import string
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Protocol
+from itertools import islice
+from typing import Protocol, TypeVar
 
 from sayso.channels.mailbox import Fetched
 from sayso.errors import SaysoError
@@ -19,6 +20,8 @@ MAX_MESSAGE_BYTES = 5_000_000
 
 # What ends or widens a quoted term in some provider's syntax. Gmail has no way to escape it.
 _SEPARATORS = re.compile(r'[\s\x00-\x1f\x7f\ud800-\udfff"“”„‟＂«»\\*%(){}\[\]<>]+')
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -88,6 +91,17 @@ def message_of(fetched: Fetched) -> Message:
     """For one that was fetched with a byte to spare, from a provider that has no links."""
     is_cut = len(fetched.raw) > MAX_MESSAGE_BYTES
     return Message(fetched.raw[:MAX_MESSAGE_BYTES], fetched.received_at, is_cut)
+
+
+def first_pages(pages: Iterable[tuple[list[Item], bool]], limit: int) -> tuple[list[Item], bool]:
+    """Until there are more than `limit` items. Each page, and the answer, says if it is the end."""
+    items: list[Item] = []
+    is_complete = False
+    for page, is_last in islice(pages, MAX_SEARCH_PAGES):
+        items, is_complete = items + page, is_last
+        if len(items) > limit:
+            break
+    return items, is_complete
 
 
 def thread_root(headers: Headers) -> str | None:

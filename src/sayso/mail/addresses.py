@@ -7,6 +7,7 @@ parser raises on headers that real clients write.
 import re
 from collections.abc import Iterator
 
+from sayso.mail.contacts import domain_of
 from sayso.mail.decoding import ENCODED_WORD, decode_words
 from sayso.mail.message import Address
 
@@ -38,10 +39,6 @@ def parse_addresses(value: str) -> tuple[Address, ...]:
         found += [Address(spec, name if len(specs) == 1 else "") for spec in specs]
         loose_words = []
     return tuple(found)
-
-
-def domain_of(address: str) -> str:
-    return address.rpartition("@")[2]
 
 
 def _mailboxes(value: str) -> Iterator[tuple[list[str], str]]:

@@ -5,7 +5,7 @@ Any sender can write an Authentication-Results header, but only our server can w
 
 import re
 
-from sayso.mail.addresses import domain_of
+from sayso.mail.contacts import domain_of
 from sayso.mail.fields import Fields
 from sayso.mail.message import Authentication, ReadingContext
 

@@ -71,12 +71,12 @@ def read_bounce(root: Part, headers: Headers, *, forwarded: bool) -> Bounce | No
 
 
 def _is_daemon(root: Part, headers: Headers) -> bool:
-    local_part = headers.sender.address.partition("@")[0] or root.fields.first("from").strip("<>")
+    local_part = headers.sender.local_part or root.fields.first("from").strip("<>")
     return bool(_DAEMON.match(local_part) or _DAEMON_NAME.fullmatch(headers.sender.name))
 
 
 def _is_postmaster(headers: Headers) -> bool:
-    local_part = headers.sender.address.partition("@")[0]
+    local_part = headers.sender.local_part
     return not local_part or bool(_POSTMASTER.fullmatch(local_part))
 
 

@@ -8,6 +8,8 @@ from email.header import Header
 from email.message import EmailMessage
 from email.utils import format_datetime, formataddr
 
+from sayso.mail.contacts import domain_of
+
 APPROVAL_HEADER = "X-Sayso-Approval"
 MAX_REFERENCES = 20
 
@@ -44,7 +46,7 @@ class Letter:
     @property
     def message_id(self) -> str:
         """Follows from the approval, so it is known before the send and after a crash."""
-        return f"<{self.approval_id}@{self.from_address.rpartition('@')[2]}>"
+        return f"<{self.approval_id}@{domain_of(self.from_address)}>"
 
     @property
     def recipients(self) -> tuple[str, ...]:

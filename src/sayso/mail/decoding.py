@@ -48,7 +48,7 @@ def clean(text: str) -> str:
     return _SURROGATE.sub("\ufffd", _CONTROL.sub("", _LINE_BREAK.sub("\n", text)))
 
 
-def one_line(text: str) -> str:
+def clean_line(text: str) -> str:
     return " ".join(clean(text).split())
 
 
@@ -95,7 +95,7 @@ def decode_words(value: str) -> str:
         is_base64 = word[2] in "bB"
         pending += decode_base64(payload) if is_base64 else binascii.a2b_qp(payload, header=True)
         label, position = charset, word.end()
-    return one_line("".join([*pieces, decode_text(bytes(pending), label), value[position:]]))
+    return clean_line("".join([*pieces, decode_text(bytes(pending), label), value[position:]]))
 
 
 def _codec(label: str | None) -> str | None:

@@ -2,10 +2,10 @@
 
 import re
 
-from sayso.mail import client_words as words
-from sayso.mail.lines import Kind
 from sayso.mail.message import Headers
 from sayso.mail.mime import Part
+from sayso.mail.quoting import client_words as words
+from sayso.mail.quoting.lines import OpeningKind
 from sayso.mail.text import Text
 
 # Gateways and lists put tags such as "[EXTERNAL]" first.
@@ -31,14 +31,14 @@ def bare_subject(subject: str) -> str:
 
 def is_forward(headers: Headers, text: Text, files: list[Part]) -> bool:
     subject = headers.subject
-    if _FORWARD.match(subject) or Kind.FORWARD in text.openings or any(map(_is_mail, files)):
+    if _FORWARD.match(subject) or OpeningKind.FORWARD in text.openings or any(map(_is_mail, files)):
         return True
     if subject.lower().endswith("(fwd)") and not _REPLY.match(subject):
         return True
     if text.openings and _DOUBTFUL_FORWARD.match(subject):
         return not (subject.upper().startswith("VS") and _FINNISH_QUOTE.search(text.full))
     # Outlook opens a forward as it opens a reply, and people edit the subject.
-    return Kind.HEADER_BLOCK in text.openings and not is_reply(headers)
+    return OpeningKind.HEADER_BLOCK in text.openings and not is_reply(headers)
 
 
 def _is_mail(part: Part) -> bool:

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from lxml import etree
 
-from sayso.mail.decoding import clean, one_line
+from sayso.mail.decoding import clean, clean_line
 from sayso.mail.message import UnreadableMail
 from sayso.mail.styles import Declarations, Look, StyleSheet, pixels
 from sayso.mail.text_budget import TextBudget
@@ -117,7 +117,7 @@ class _Renderer:
         self._end_line()
 
     def result(self) -> Rendering:
-        hidden = one_line(_PREHEADER_PADDING.sub("", "".join(self._hidden)))
+        hidden = clean_line(_PREHEADER_PADDING.sub("", "".join(self._hidden)))
         return Rendering(clean("\n".join(self._lines)), hidden, tuple(self._images))
 
     def _separate(self, tag: str, *, keep_empty: bool = False) -> None:
@@ -131,7 +131,7 @@ class _Renderer:
     def _end_line(self, *, keep_empty: bool = False) -> None:
         raw = "".join(self._line)
         self._line.clear()
-        line = one_line(raw)
+        line = clean_line(raw)
         # Outlook writes an empty line as a paragraph with one no-break space.
         if line or keep_empty or "\xa0" in raw:
             self._budget.spend(lines=1)

@@ -22,6 +22,10 @@ class Address:
     address: str  # Lower case; empty if the header is missing.
     name: str = ""
 
+    @property
+    def local_part(self) -> str:
+        return self.address.partition("@")[0]
+
 
 @dataclass(frozen=True)
 class Attachment:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import count
 from urllib.parse import unquote_to_bytes
 
-from sayso.mail.decoding import clean, decode_base64, decode_text, decode_words, one_line
+from sayso.mail.decoding import clean, clean_line, decode_base64, decode_text, decode_words
 from sayso.mail.fields import MAX_HEADER_BYTES, Fields, split_fields, with_plain_newlines
 from sayso.mail.message import UnreadableMail
 
@@ -161,7 +161,7 @@ def _join_sections(sections: dict[int, tuple[bool, str]]) -> str:
         return joined
     *labels, encoded = joined.split("'", 2)
     data = unquote_to_bytes(encoded.encode("utf-8", "replace"))
-    return one_line(decode_text(data, labels[0] if labels else None))
+    return clean_line(decode_text(data, labels[0] if labels else None))
 
 
 def _undo_base64(body: bytes) -> bytes:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from sayso.mail.addresses import domain_of
+from sayso.mail.contacts import domain_of
 from sayso.mail.fields import Fields
 from sayso.mail.headers import sole_address
 from sayso.mail.message import Address, Headers, ReadingContext

@@ -12,8 +12,6 @@ from sayso.mail.mime import Part, read_parts
 from sayso.mail.origin import as_sent_to_group, is_from_own_group, is_web_form
 from sayso.mail.text import read_text
 
-__all__ = ["ReadingContext", "parse_mail"]
-
 _NO_CONTEXT = ReadingContext()
 
 
@@ -31,7 +29,7 @@ def parse_mail(raw: bytes, context: ReadingContext = _NO_CONTEXT) -> Mail:
     text = read_text(body, context.earlier_texts, is_reply=is_reply(headers), is_form=is_form)
     forwarded = is_forward(headers, text, body.files)
     bounce = None if is_form else read_bounce(root, headers, forwarded=forwarded)
-    robot = _describe(bounce) if bounce else _robot(root, headers, text.own, context)
+    robot = _in_words(bounce) if bounce else _robot(root, headers, text.own, context)
     return Mail(
         headers=headers,
         text=text.own,
@@ -45,7 +43,7 @@ def parse_mail(raw: bytes, context: ReadingContext = _NO_CONTEXT) -> Mail:
     )
 
 
-def _describe(bounce: Bounce) -> str:
+def _in_words(bounce: Bounce) -> str:
     if bounce.failed:
         return "It is a notice that a mail could not be delivered."
     return "It is a delivery notice that reports no failure."

@@ -105,7 +105,7 @@ def worded_auto_reply(headers: Headers, own_text: str) -> str | None:
 
 
 def machine_sender(root: Part, headers: Headers, context: ReadingContext) -> str | None:
-    local_part = headers.sender.address.partition("@")[0]
+    local_part = headers.sender.local_part
     submitted = _keyword(root.fields, "auto-submitted")
     # Exchange marks a person's mail "auto-generated" when one of our inbox rules redirects it.
     is_redirected = context.owns(_keyword(root.fields, "x-ms-exchange-inbox-rules-loop"))

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 
 from sayso.mail.body import Body
-from sayso.mail.known_text import EarlierMessages, lines_missing_from, words_of
-from sayso.mail.lines import Kind
-from sayso.mail.quotes import OwnWords, own_words, tidy
+from sayso.mail.quoting.known_text import EarlierMessages, lines_missing_from, words_of
+from sayso.mail.quoting.lines import OpeningKind
+from sayso.mail.quoting.own_words import OwnWords, own_words, tidy
 
 _LONGEST_STUB = 400
 # "Your mail program cannot show HTML."
@@ -22,7 +22,7 @@ class Text:
     own: str
     full: str
     hidden: str
-    openings: tuple[Kind, ...]
+    openings: tuple[OpeningKind, ...]
 
 
 def read_text(body: Body, earlier_texts: tuple[str, ...], *, is_reply: bool, is_form: bool) -> Text:

@@ -1,7 +1,6 @@
 """Searches and reads Gmail on demand."""
 
 import re
-from itertools import islice
 
 from sayso.channels import search
 from sayso.channels.api import one_message
@@ -21,14 +20,9 @@ class Browser:
         terms = [f'{field}"{term}"' for field, term in query.terms("", "subject:", "from:")]
         text = " ".join((*terms, "-in:drafts"))
         pages = self._client.listing({"q": text, "maxResults": query.limit + 1})
-        ids: list[str] = []
-        complete = False
-        for page in islice(pages, search.MAX_SEARCH_PAGES):
-            ids += [item.id for item in page.messages]
-            complete = not page.next_page_token
-            if len(ids) > query.limit:
-                break
-        return Found.first(ids, query.limit, complete=complete)
+        listed = ((page.messages, not page.next_page_token) for page in pages)
+        items, complete = search.first_pages(listed, query.limit)
+        return Found.first([each.id for each in items], query.limit, complete=complete)
 
     def read(self, message_id: str) -> Message | None:
         with one_message():

@@ -1,7 +1,6 @@
 """Searches and reads an Outlook mailbox on demand."""
 
 import re
-from itertools import islice
 
 from sayso.channels import search
 from sayso.channels.api import Params, Refused, one_message
@@ -48,14 +47,9 @@ class Browser:
 
     def _list(self, params: Params, limit: int) -> tuple[list[Item], bool]:
         pages = self._client.listing("messages", {**params, "$select": FIELDS, "$top": _PAGE_SIZE})
-        items: list[Item] = []
-        complete = False
-        for page in islice(pages, search.MAX_SEARCH_PAGES):
-            items += filter(self._client.is_mail, page.value)
-            complete = not page.next_link
-            if len(items) > limit:
-                break
-        return items, complete
+        is_mail = self._client.is_mail
+        listed = ((list(filter(is_mail, page.value)), not page.next_link) for page in pages)
+        return search.first_pages(listed, limit)
 
     def _outline(self, message_id: str) -> Item | None:
         if not re.fullmatch(ID_PATTERN, message_id):

@@ -16,7 +16,7 @@ class Line:
     content: str  # Without them, and with its white space tidied.
 
 
-class Kind(Enum):
+class OpeningKind(Enum):
     ATTRIBUTION = auto()  # "On Monday, Ada wrote:"
     HEADER_BLOCK = auto()  # "From: ... Sent: ... Subject: ...", or "--- Original Message ---"
     FORWARD = auto()
@@ -24,7 +24,7 @@ class Kind(Enum):
 
 @dataclass(frozen=True)
 class Opening:
-    kind: Kind
+    kind: OpeningKind
     length: int  # In lines.
     certain: bool = True  # If not, only quote marks below it make it an opening.
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from sayso.mail import client_words as words
-from sayso.mail.lines import Kind, Line, Opening
+from sayso.mail.quoting import client_words as words
+from sayso.mail.quoting.lines import Line, Opening, OpeningKind
 
 _LONGEST = 400
 _MOST_LINES = 4
@@ -59,13 +59,15 @@ def judge_attribution(text: str, length: int) -> Opening | None:
     if _reads_as_sentence(text, is_dated=is_dated, has_year=year):
         return None
     if wrote and text.endswith(_COLONS):
-        return Opening(Kind.ATTRIBUTION, length, certain=address or (time and (year or is_dated)))
+        return Opening(
+            OpeningKind.ATTRIBUTION, length, certain=address or (time and (year or is_dated))
+        )
     if not year or not (is_dated or time):
         return None
     is_complete = bool(wrote) or text.endswith(_COLONS)
     if not is_complete and any(word.islower() for word in _prose(text)):
         return None
-    return Opening(Kind.ATTRIBUTION, length, certain=is_complete and time and address)
+    return Opening(OpeningKind.ATTRIBUTION, length, certain=is_complete and time and address)
 
 
 def unglue(line: str) -> list[str]:

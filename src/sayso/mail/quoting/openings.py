@@ -7,9 +7,9 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from sayso.mail import client_words as words
-from sayso.mail.attributions import ADDRESS, TIME, YEAR, find_attribution, judge_attribution
-from sayso.mail.lines import Kind, Line, Opening, next_filled
+from sayso.mail.quoting import client_words as words
+from sayso.mail.quoting.attributions import ADDRESS, TIME, YEAR, find_attribution, judge_attribution
+from sayso.mail.quoting.lines import Line, Opening, OpeningKind, next_filled
 
 _LONGEST_MARKER = 300
 _MOST_BLOCK_LINES = 30
@@ -50,11 +50,11 @@ def _marker(lines: Sequence[Line], index: int) -> Opening | None:
     """A title such as "----- Original Message -----" or "Begin forwarded message:"."""
     content = lines[index].content[:_LONGEST_MARKER]
     if _REPLY_ABOVE.fullmatch(content):
-        return Opening(Kind.HEADER_BLOCK, 1)
+        return Opening(OpeningKind.HEADER_BLOCK, 1)
     ruled = _BETWEEN_RULES.match(content)
     title = ruled[1] if ruled else content.rstrip(":： ").strip("*")
     if ruled and _FORWARDED_BY.match(title):
-        return Opening(Kind.FORWARD, 1)
+        return Opening(OpeningKind.FORWARD, 1)
     if ruled and (attribution := judge_attribution(f"{title}:", 1)):
         return attribution
     marker = _MARKER_WORDS.fullmatch(title)
@@ -62,7 +62,7 @@ def _marker(lines: Sequence[Line], index: int) -> Opening | None:
     # One bare word may be a person's whole reply.
     if not ruled and (not is_known or (title.isascii() and " " not in title)):
         return None
-    kind = Kind.FORWARD if _FORWARDED.search(title) else Kind.HEADER_BLOCK
+    kind = OpeningKind.FORWARD if _FORWARDED.search(title) else OpeningKind.HEADER_BLOCK
     below = next_filled(lines, index + 1)
     if below < len(lines) and (block := _header_block(lines, below, is_announced=bool(is_known))):
         return Opening(kind, below - index + block.length)
@@ -87,7 +87,7 @@ def _header_block(
         or (is_in_outlook_order and TIME.search(date))
         or (ADDRESS.search(values["sender"]) and (TIME.search(date) or YEAR.search(date)))
     )
-    return Opening(Kind.HEADER_BLOCK, length) if is_mail else None
+    return Opening(OpeningKind.HEADER_BLOCK, length) if is_mail else None
 
 
 def _labelled_values(lines: Sequence[Line]) -> tuple[dict[str, str], int]:
