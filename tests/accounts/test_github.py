@@ -80,3 +80,16 @@ def test_the_label_comes_from_github_and_is_plain_in_an_outage(github):
     assert label("shop/site#8") == "GitHub pull request shop/site#8 (closed: Speed it up)"
     github.go_offline()
     assert label("shop/site#9") == "GitHub issue or pull request shop/site#9"
+
+
+def test_an_empty_token_is_named_and_no_request_is_made(github):
+    github.configure(token="")
+    record = github.send()
+    assert (record["status"], github.provider.requests) == ("approved", [])
+    assert "token for GitHub is empty" in record["note"]
+
+
+def test_an_outage_is_not_blamed_on_the_token(github):
+    github.provider.fail("GET /user", Reply(503))
+    with pytest.raises(SaysoError, match=r"HTTP 503.*Try again later"):
+        github.carrier.check()

@@ -45,13 +45,14 @@ class Service:
         self._provider = provider
         self._base_url = base_url
         self._headers = {**(headers or {}), "Authorization": f"Bearer {token.get_secret_value()}"}
+        self._has_token = bool(token)
         self._timeout = timeout
         self._now = now
         self._paused_until: datetime | None = None
 
     def get(self, shape: type[Shape], path: str, params: Params | None = None) -> Shape:
-        if self._is_paused():
-            raise SaysoError(self.throttled().reason)
+        if obstacle := self._obstacle():
+            raise SaysoError(obstacle.reason)
         response, body = self._download(f"{self._base_url}/{path}", params)
         self._note_pause(response)
         if not response.is_success:
@@ -73,8 +74,8 @@ class Service:
             self._note_pause(response)
             return refusal(response)
 
-        if self._is_paused():
-            return self.throttled()
+        if obstacle := self._obstacle():
+            return obstacle
         return http.post_once(
             f"{self._base_url}/{path}",
             json.dumps(fields).encode(),
@@ -99,8 +100,13 @@ class Service:
         except httpx2.HTTPError as error:
             raise SaysoError(http.cannot_talk(self._provider, error)) from None
 
-    def _is_paused(self) -> bool:
-        return self._paused_until is not None and self._now() < self._paused_until
+    def _obstacle(self) -> NotSent | None:
+        """Why no request can be made just now."""
+        if not self._has_token:
+            fix = "Set `token`, or the variable that it names."
+            return NotSent(f"The token for {self._provider} is empty. {fix}", retryable=True)
+        is_paused = self._paused_until is not None and self._now() < self._paused_until
+        return self.throttled() if is_paused else None
 
     def _note_pause(self, response: httpx2.Response) -> None:
         if seconds := http.retry_after(response):
