@@ -20,9 +20,9 @@ from sayso.gate.refusal import Refusal
 from sayso.mail.addresses import parse_addresses
 from sayso.mail.headers import fingerprint, read_headers
 from sayso.mail.html import render_html
-from sayso.mail.known_text import EarlierMessages
 from sayso.mail.message import UnreadableMail
-from sayso.mail.quotes import own_words
+from sayso.mail.quoting.known_text import EarlierMessages
+from sayso.mail.quoting.own_words import own_words
 from sayso.mail.text_budget import TextBudget
 from sayso.records.formats.delimited import Delimited
 from sayso.records.rows import cells, dates, numbers

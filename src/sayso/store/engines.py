@@ -56,6 +56,8 @@ def _sqlite(path: Path) -> Engine:
     @event.listens_for(engine, "connect")
     def be_durable(connection: Any, _: object) -> None:
         connection.execute("PRAGMA synchronous=FULL")
+        # On macOS, fsync alone leaves a commit in the drive's cache.
+        connection.execute("PRAGMA fullfsync=ON")
         connection.execute("PRAGMA secure_delete=ON")  # Erased text is overwritten.
 
     return engine

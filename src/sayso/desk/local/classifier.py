@@ -47,7 +47,7 @@ class LocalClassifier:
         from sayso.desk.local.scorer import Scorer
 
         folder = prepared_model(SHIPPED / ADAPTER, base_model, report or (lambda _: None))
-        thresholds = Thresholds(**json.loads((SHIPPED / THRESHOLDS).read_text()))
+        thresholds = Thresholds(**json.loads((SHIPPED / THRESHOLDS).read_bytes()))
         return cls(Scorer(folder), LanguageDetector(SHIPPED / LETTERS), thresholds)
 
     def classify(self, question: Question) -> Classification:
