@@ -21,11 +21,6 @@ def mailbox(request, tmp_path):
         yield made
 
 
-@pytest.fixture
-def database_url(sqlite_url):
-    return sqlite_url
-
-
 def taken(sayso):
     sayso.run_desk()
     return sorted(item["subject"] for item in sayso.owner.mails())

@@ -25,11 +25,6 @@ def mailbox(request, tmp_path):
         yield made
 
 
-@pytest.fixture
-def database_url(sqlite_url):
-    return sqlite_url
-
-
 def send(sayso, card=None):
     card = sayso.owner.approve(card or sayso.bot.draft())
     sayso.post.send_next()

@@ -24,12 +24,6 @@ def mailbox(request, tmp_path):
 
 
 @pytest.fixture
-def database_url(request):
-    """SQLite, but for a test that names its databases."""
-    return request.getfixturevalue(f"{getattr(request, 'param', 'sqlite')}_url")
-
-
-@pytest.fixture
 def browser(sayso):
     with closing(open_browser(sayso.office, "support")) as opened:
         yield opened

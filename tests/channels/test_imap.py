@@ -27,11 +27,6 @@ def mailbox(server_mailbox):
     return server_mailbox
 
 
-@pytest.fixture
-def database_url(sqlite_url):
-    """These are about the server."""
-
-
 def subjects(sayso):
     return [item["subject"] for item in sayso.owner.mails()]
 

@@ -12,11 +12,6 @@ from tests.support.in_process import InProcess
 from tests.support.mails import mail, raw_of
 
 
-@pytest.fixture
-def database_url(sqlite_url):
-    """These are about the files."""
-
-
 def test_reading_moves_nothing_and_a_clients_rename_is_no_new_mail(sayso):
     sayso.receive()
     (file,) = (sayso.mailbox.inbox / "new").iterdir()

@@ -39,11 +39,6 @@ def mailbox(request, tmp_path):
 
 
 @pytest.fixture
-def database_url(request):
-    return request.getfixturevalue(f"{getattr(request, 'param', 'sqlite')}_url")
-
-
-@pytest.fixture
 def connect(site, monkeypatch):
     """Runs the command as a person would whose browser is on another machine."""
 

@@ -13,11 +13,6 @@ def mailbox(server_mailbox):
     return server_mailbox
 
 
-@pytest.fixture
-def database_url(sqlite_url):
-    """These are about the server."""
-
-
 def send(sayso, faults=(), **fields):
     sayso.mailbox.smtp.faults.update(faults)
     card = sayso.owner.approve(sayso.bot.draft(**fields))

@@ -24,11 +24,6 @@ def mailbox(request, tmp_path):
         yield made
 
 
-@pytest.fixture
-def database_url(request):
-    return request.getfixturevalue(f"{getattr(request, 'param', 'sqlite')}_url")
-
-
 def stop(sayso, subject="Hello", text="Good morning.", **fields):
     sayso.classifier.says("other")
     sender = f"{secrets.token_hex(4)}@customer.example"
