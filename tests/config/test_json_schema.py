@@ -125,7 +125,8 @@ def test_every_config_in_the_docs_is_accepted(editor):
     for page in (ROOT / "README.md", *(ROOT / "docs").rglob("*.md")):
         for block in re.findall(r"```yaml\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
             example = yaml.load(block, EditorsYaml)
-            if Config.model_fields.keys() & set(example):
+            is_of_a_plug_in = page.name.startswith("add-a-")  # Its kind is not installed.
+            if Config.model_fields.keys() & set(example) and not is_of_a_plug_in:
                 count += 1
                 errors = editor.iter_errors({"reviewers": {"owner": {}}} | example)
                 complaints += [f"{page.name}: {e.json_path}: {e.message}" for e in errors]

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from datetime import datetime, timedelta
-from functools import partial
 from typing import Any, get_args
 
 from sqlalchemy import Select, exists, select
@@ -46,7 +45,7 @@ def erase_old_text(core: Core) -> int:
     database = core.database
     before = database.now() - timedelta(days=days)
     count = (
-        _in_batches(database, old_drafts(before), partial(erasure.erase_drafts, actor=RETENTION))
+        _in_batches(database, old_drafts(before), _erase_drafts)
         + _in_batches(database, old_mail(before), _erase_mail)
         + _in_batches(database, old_lines(before), _erase_lines)
         + _in_batches(database, old_turns(before), _erase_turns)
@@ -90,6 +89,10 @@ def _in_batches(
             return count
         count += erased
         time.sleep(_BREATH_SECONDS)
+
+
+def _erase_drafts(transaction: Transaction, ids: list[str]) -> int:
+    return erasure.erase_drafts(transaction, ids, RETENTION)
 
 
 def _erase_mail(transaction: Transaction, seqs: list[int]) -> int:

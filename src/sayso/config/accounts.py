@@ -5,8 +5,8 @@ from typing import Annotated
 from pydantic import Field
 
 from sayso import plugins
+from sayso.config.kinds import of_its_kind
 from sayso.config.section import Names, Section
-from sayso.config.sources import of_its_kind
 
 
 class AccountSettings(Section):

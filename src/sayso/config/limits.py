@@ -1,4 +1,4 @@
-"""The limits that a config may move."""
+"""The bounds that a config may move: on size, rate and cost, and on how long text is kept."""
 
 from pydantic import Field
 
@@ -24,3 +24,8 @@ class Limits(Section):
     @property
     def mail_bytes(self) -> int:
         return int(self.mail_megabytes * 1024 * 1024)
+
+
+class RetentionSettings(Section):
+    erase_after_days: float | None = Field(default=None, ge=1, le=36_500)
+    """When the text of finished mail and drafts is erased. By default never."""

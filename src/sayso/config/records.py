@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
 from sayso import plugins
+from sayso.config.kinds import of_its_kind
 from sayso.config.section import EmailAddress, EmailAddresses, Section, Texts
-from sayso.config.sources import of_its_kind
 from sayso.mail.contacts import is_public
 
 BUILT_IN_FACTS = ("name", "request_id", "status")

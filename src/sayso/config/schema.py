@@ -19,11 +19,10 @@ from sayso.config.accounts import AnyAccount
 from sayso.config.agents import AgentSettings
 from sayso.config.chat import ReviewerSettings, SlackSettings, TelegramSettings
 from sayso.config.hours import DigestSettings, WorkingHours
-from sayso.config.limits import Limits
+from sayso.config.limits import Limits, RetentionSettings
 from sayso.config.monitoring import MonitoringSettings
 from sayso.config.outbound import Minutes, OutboundPolicy
 from sayso.config.records import AnyRecords
-from sayso.config.retention import RetentionSettings
 from sayso.config.section import (
     HeldBy,
     LocalPath,

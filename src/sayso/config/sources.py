@@ -1,12 +1,13 @@
 """The keys that every mailbox has. Each kind adds its own."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
+from pydantic import AfterValidator, Field
 
 from sayso import plugins
-from sayso.config.section import EmailAddress, EmailAddresses, Names, Section, mistake, nearest
+from sayso.config.kinds import of_its_kind
+from sayso.config.section import EmailAddress, EmailAddresses, Names, Section
 
 
 def _with_zone(moment: datetime) -> datetime:
@@ -61,22 +62,6 @@ class MailboxSettings(Section):
     def advice(self) -> list[str]:
         """What `sayso doctor` should warn of."""
         return []
-
-
-def of_its_kind(group: str) -> BeforeValidator:
-    def validate(given: Any, info: ValidationInfo) -> Any:
-        if not isinstance(given, dict):
-            return given
-        known = sorted(plugins.kinds(group))
-        if "kind" not in given:
-            raise mistake(f"this key is missing. Use one of: {', '.join(known)}.", "kind")
-        if given["kind"] not in known:
-            hint = nearest(str(given["kind"]), known)
-            raise mistake(f"unknown kind.{hint} The kinds are: {', '.join(known)}.", "kind")
-        settings = plugins.load(group, given["kind"]).Settings
-        return settings.model_validate(given, context=info.context)
-
-    return BeforeValidator(validate)
 
 
 AnyMailbox = Annotated[MailboxSettings, of_its_kind(plugins.MAILBOXES)]
