@@ -206,9 +206,9 @@ def test_no_name_is_refused_for_its_script_by_an_editor_that_runs_javascript(edi
 
 
 class Ledger(RecordSettings):
-    book: str
+    table: str
     """Which book is read."""
-    shelf: int = Field(default=1, description="Where it stands.")
+    sheet: int = Field(default=1, description="Where it stands.")
 
 
 def test_a_plug_in_brings_its_keys_and_their_help(monkeypatch):
@@ -218,8 +218,7 @@ def test_a_plug_in_brings_its_keys_and_their_help(monkeypatch):
     monkeypatch.setattr(
         plugins, "load", lambda g, kind: ours if kind == "ledger" else load(g, kind)
     )
-    keys = dict(keys_in(json_schema()))
-    assert [keys[key]["description"] for key in ("book", "shelf")] == [
-        "Which book is read.",
-        "Where it stands.",
-    ]
+    kinds = json_schema()["properties"]["records"]["additionalProperties"]["allOf"]
+    (keys,) = (each["then"]["properties"] for each in kinds if "ledger" in str(each["if"]))
+    descriptions = [keys[key]["description"] for key in ("table", "sheet", "kind")]
+    assert descriptions == ["Which book is read.", "Where it stands.", "What holds the records."]
