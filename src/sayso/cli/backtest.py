@@ -17,7 +17,7 @@ def backtest(
     paths: Annotated[
         list[Path] | None,
         typer.Argument(
-            metavar="[PATH]...",
+            metavar="PATH",
             help="An export: mbox files, .eml files, folders or Maildirs. Default: the mailbox.",
             show_default=False,
         ),

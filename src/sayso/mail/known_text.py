@@ -1,1 +1,0 @@
-from sayso.mail.quoting.known_text import EarlierMessages  # noqa: F401
