@@ -67,6 +67,8 @@ class Container:
         return self._project / source if source.startswith(".") else self._volumes / source
 
     def _mount(self):
+        for target in self.service["tmpfs"]:
+            self.inside(target).mkdir(parents=True)
         for target, name in mounts_of(self.service).items():
             source, place = self._source(name), self.inside(target)
             if not source.exists():
@@ -78,6 +80,7 @@ class Container:
 
     def _variables(self, port):
         found = dict(each.split("=", 1) for each in instruction("ENV").split())
+        found["HOME"] = re.search(r"--home-dir (\S+)", DOCKERFILE)[1]
         found = {k: str(self.inside(v)) if v.startswith("/") else v for k, v in found.items()}
         for file in self.service.get("env_file", ()):
             assert file["format"] == "raw"

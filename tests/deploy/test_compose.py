@@ -90,6 +90,8 @@ def test_a_first_start_sends_an_approved_reply_and_no_role_has_anothers_secret(
         owner.approve(card)
         eventually(lambda: owner.status(card) == "sent", f"the send; see {volumes.parent}")
     assert len(eventually(lambda: project.mailbox.received_by(mails.ADA))) == 1
+    # ONNX Runtime's telemetry would have left a device's id there.
+    assert list(every["agent"].inside("/tmp").iterdir()) == []
 
     variables = ("MAIL_PASSWORD", "SMTP_PASSWORD", "MODEL_KEY", "METRICS_TOKEN")
     secrets = {name: re.compile(rf"{name}('?: '|=)") for name in variables}
