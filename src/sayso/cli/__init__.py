@@ -2,13 +2,17 @@
 
 import io
 import sys
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from sayso.cli import (
     access,
     ask,
     audit,
+    backtest,
     backup,
     connect,
     corrections,
@@ -18,54 +22,122 @@ from sayso.cli import (
     enrol,
     erase,
     evaluate,
+    init,
     keys,
     mcp,
     pause,
     records,
     review,
     run,
+    schema,
+    service,
     triage,
 )
 from sayso.errors import ConfigError, SaysoError
 
+_COMMANDS: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
+    "Start here": {
+        "demo": run.demo,
+        "init": init.init,
+        "run": run.run,
+        "login": access.login,
+        "doctor": doctor.doctor,
+    },
+    "Set up": {
+        "connect": connect.connect,
+        "enrol": enrol.enrol,
+        "records": records.records,
+        "schema": schema.schema,
+        "service": service.service,
+        "env": service.env,
+    },
+    "Try the desk, sending nothing": {
+        "backtest": backtest.backtest,
+        "triage": triage.triage,
+        "eval": evaluate.evaluate,
+        "corrections": corrections.corrections,
+    },
+    "Every day": {
+        "review": review.review,
+        "ask": ask.ask,
+        "pause": pause.pause,
+        "resume": pause.resume,
+    },
+    "For agents and scripts": {
+        "token": access.token,
+        "mcp": mcp.mcp,
+        "draft": draft.draft,
+        "attach": draft.attach,
+    },
+    "Look after it": {
+        "backup": backup.backup,
+        "restore": backup.restore,
+        "forget": erase.forget,
+        "compact": erase.compact,
+        "keys": keys.keys,
+        "db": database.db,
+        "audit": audit.audit,
+    },
+}
+
+
+class _UnderHeadings(TyperGroup):
+    """typer's own panels need rich, whose import would double the time that help takes."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        for heading, names in _COMMANDS.items():
+            with formatter.section(heading):
+                formatter.write_dl(
+                    [(n.ljust(width), self.commands[n].get_short_help_str(200)) for n in names]
+                )
+
+
 app = typer.Typer(
     name="sayso",
-    help="A self-hosted inbox agent that sends nothing without your say-so.",
+    cls=_UnderHeadings,
     no_args_is_help=True,
-    add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-app.command()(run.demo)
-app.command()(run.run)
-app.command()(connect.connect)
-app.command()(access.login)
-app.command()(enrol.enrol)
-app.command()(review.review)
-app.command()(draft.draft)
-app.command()(draft.attach)
-app.command()(mcp.mcp)
-app.command()(ask.ask)
-app.command()(triage.triage)
-app.command("eval")(evaluate.evaluate)
-app.command()(corrections.corrections)
-app.command()(doctor.doctor)
-app.command()(pause.pause)
-app.command()(pause.resume)
-app.command()(backup.backup)
-app.command()(backup.restore)
-app.command()(erase.forget)
-app.command()(erase.compact)
-app.add_typer(keys.keys, name="keys")
-app.add_typer(database.db, name="db")
-app.add_typer(records.records, name="records")
-app.add_typer(access.token, name="token")
-app.add_typer(audit.audit, name="audit")
+for _group in _COMMANDS.values():
+    for _name, _command in _group.items():
+        if isinstance(_command, typer.Typer):
+            app.add_typer(_command, name=_name)
+        else:
+            app.command(_name)(_command)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"sayso {version('sayso')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _sayso(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """A self-hosted inbox agent that sends nothing without your say-so."""
+
+
+def _set_up_streams() -> None:
+    for stream in (sys.stdin, sys.stdout):
+        # Windows would give a pipe or a file the local code page.
+        if sys.platform == "win32" and isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Mail holds more than some terminals can show.
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # Mail holds more than some terminals can show.
-        sys.stdout.reconfigure(errors="backslashreplace")
+    _set_up_streams()
     try:
         app(prog_name="sayso")
     except SaysoError as error:

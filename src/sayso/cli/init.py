@@ -1,0 +1,5 @@
+"""`sayso init`."""
+
+
+def init() -> None:
+    """To be written."""
