@@ -18,7 +18,7 @@ from sayso.gate.approval import Proposal
 from sayso.gate.claims import Claims
 from sayso.gate.draft import Draft
 from sayso.gate.outcome import Sent
-from sayso.review.office import Office
+from sayso.office import Office
 from sayso.roles import Role
 from sayso.runtime.log import start_logging
 

@@ -10,10 +10,10 @@ from sayso.gate.status import Status
 from sayso.inbound.checks import StoredChecks
 from sayso.inbound.conversations import follow_reply
 from sayso.inbound.returns import follow_approval
-from sayso.inbound.shrinkage import Guarded
 from sayso.outbound import acquaintance
 from sayso.outbound.drafters import open_drafters
 from sayso.records import open_sources
+from sayso.records.shrinkage import Guarded
 from sayso.store import Transaction
 from sayso.store.database import Clock, system_clock
 from sayso.store.migrate import open_database

@@ -94,7 +94,7 @@ def test_a_strangers_event_with_our_id_proves_nothing(calendar):
 
 def test_an_event_that_is_there_already_is_not_made_again(calendar, sayso):
     record = calendar.approved()
-    (approval,) = sayso.claims.ready(calendar.name)
+    (approval,) = sayso.approved(calendar.name)
     calendar.carrier.send(sayso.claims.verify(approval), lambda: True)
     assert (calendar.after(record)["status"], calendar.provider.invited) == ("sent", [ADA])
 

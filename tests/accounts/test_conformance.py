@@ -79,7 +79,7 @@ def test_a_send_that_is_not_found_stays_unknown_and_holds_the_next_one(account):
 
 def test_a_courier_that_has_lost_its_claim_sends_nothing(account, sayso):
     account.approved()
-    (approval,) = sayso.claims.ready(account.name)
+    (approval,) = sayso.approved(account.name)
     assert account.carrier.send(sayso.claims.verify(approval), lambda: False) == CLAIM_LOST
     assert account.received() == []
 

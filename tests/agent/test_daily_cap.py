@@ -14,7 +14,7 @@ from sayso.desk.classification import Classification
 from sayso.desk.job import JobResult
 from sayso.desk.local import LocalClassifier
 from sayso.errors import SaysoError
-from sayso.inbound import jobs
+from sayso.inbound import classifying
 from sayso.roles import Role
 from tests.agent.test_llm import STATUS, WORDED
 from tests.support.llm import ScriptedLlm
@@ -96,14 +96,14 @@ def test_mail_waits_for_as_long_as_the_local_model_cannot_be_had(sayso, llm, loa
     sayso.receive()
     beats = []
     link = SimpleNamespace(
-        lease=lambda: jobs.lease(sayso.office),
-        finish=lambda job, result: jobs.finish(
+        lease=lambda: classifying.lease(sayso.office),
+        finish=lambda job, result: classifying.finish(
             sayso.office, job.id, JobResult(lease_id=job.lease_id, **vars(result))
         ),
         beat=beats.append,
     )
     worker = Worker(load_config(sayso.site.config_file, Role.AGENT), link)
-    for _ in range(jobs.MAX_TRIES + 1):
+    for _ in range(classifying.MAX_TRIES + 1):
         sayso.clock.advance(minutes=1)
         with pytest.raises(SaysoError, match="Cannot download"):
             worker.work()

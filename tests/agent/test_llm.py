@@ -8,7 +8,7 @@ from sayso.agent.llm_desk import MAX_CHARACTERS
 from sayso.agent.models import Models
 from sayso.config import load_config
 from sayso.errors import ConfigError
-from sayso.inbound.jobs import MAX_TRIES
+from sayso.inbound.classifying import MAX_TRIES
 from sayso.roles import Role
 from tests.support.llm import ScriptedLlm
 from tests.support.mails import QUESTION

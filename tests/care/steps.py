@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sayso.gate import queries
 from sayso.review.card import card_of
-from sayso.store.bulk import all_tables
+from sayso.store.tables import metadata
 from tests.support.commands import sayso_command
 from tests.support.waiting import eventually
 
@@ -48,7 +48,7 @@ def rows_of(site):
     with site.database() as connection:
         return {
             table.name: sorted(map(tuple, connection.execute(table.select())), key=repr)
-            for table in all_tables()
+            for table in metadata.sorted_tables
         }
 
 

@@ -11,7 +11,7 @@ import pytest
 from sayso.care import archive
 from sayso.config import load_config
 from sayso.errors import SaysoError
-from sayso.review.office import Office
+from sayso.office import Office
 from sayso.roles import Role
 from sayso.runtime.keys import Keys
 from sayso.store import Database, use

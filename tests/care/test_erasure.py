@@ -14,7 +14,7 @@ from sayso.gate.actor import Actor
 from sayso.gate.outcome import Unknown
 from sayso.inbound import conversations
 from sayso.inbound.conversations import Heard, Line
-from sayso.store.turns import turns
+from sayso.store.tables import turns
 from tests.care.conftest import both_databases
 from tests.care.steps import rows_of, still_stored, succeeds
 from tests.server.test_pages import Browser

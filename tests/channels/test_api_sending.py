@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from sayso.channels import email
-from sayso.courier.post import open_sender
+from sayso.courier.mail_carrier import open_sender
 from sayso.gate.outcome import NotSent
 from tests.support.emulators.google_and_microsoft import DROP, HANG, Reply
 from tests.support.in_process import InProcess
@@ -61,7 +61,7 @@ def test_each_answer_gets_its_verdict_after_one_request(sayso, mailbox):
 @pytest.mark.parametrize("trouble", ["throttled", "token revoked", "unreachable"])
 def test_a_send_that_provably_did_not_leave_goes_once_later(sayso, mailbox, trouble):
     card = sayso.owner.approve(sayso.bot.draft())
-    outgoing = sayso.claims.unpack(*sayso.claims.ready("support"))
+    outgoing = sayso.claims.unpack(*sayso.approved("support"))
     if trouble == "unreachable":
         settings = sayso.core.config.mailboxes["support"]
         update = {"api_url": f"http://127.0.0.1:{free_port()}"}

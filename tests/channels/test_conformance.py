@@ -8,7 +8,7 @@ import pytest
 
 from sayso.channels.opening import open_browser, open_reader
 from sayso.channels.search import Found, Query
-from sayso.courier.post import open_sender
+from sayso.courier.mail_carrier import open_sender
 from sayso.gate.outcome import CLAIM_LOST, Sent
 from sayso.inbound.closing import BY_A_MOVE
 from tests.support.in_process import InProcess
@@ -153,7 +153,7 @@ def test_a_move_to_spam_or_trash_closes_a_stop_and_nothing_else_does(sayso):
 
 def test_a_sender_that_has_lost_its_claim_sends_nothing(sayso):
     sayso.owner.approve(sayso.bot.draft())
-    outgoing = sayso.claims.unpack(*sayso.claims.ready("support"))
+    outgoing = sayso.claims.unpack(*sayso.approved("support"))
     sender = open_sender(sayso.core, "support")
     assert (sender.send(outgoing, lambda: False), sayso.sent()) == (CLAIM_LOST, [])
 
@@ -161,7 +161,7 @@ def test_a_sender_that_has_lost_its_claim_sends_nothing(sayso):
 def test_a_search_finds_what_was_sent_and_nothing_else(sayso):
     for subject in ("Sent", "Never sent"):
         sayso.owner.approve(sayso.bot.draft(subject=subject))
-    sent, unsent = map(sayso.claims.unpack, sayso.claims.ready("support"))
+    sent, unsent = map(sayso.claims.unpack, sayso.approved("support"))
     sender = open_sender(sayso.core, "support")
     assert isinstance(sender.send(sent, lambda: True), Sent)
     sender.file_copy(sent)

@@ -12,7 +12,7 @@ from sayso.channels.mailbox import MailboxDown
 from sayso.channels.opening import open_reader
 from sayso.config import load_config
 from sayso.core import Core
-from sayso.courier.post import open_sender
+from sayso.courier.mail_carrier import open_sender
 from sayso.gate.actor import Actor
 from sayso.inbound.intake import MAX_FETCH_TRIES
 from sayso.review.queue import queue_of

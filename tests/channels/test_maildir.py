@@ -7,7 +7,7 @@ import pytest
 from sayso.channels.mailbox import MailboxDown
 from sayso.channels.maildir import files
 from sayso.channels.opening import open_reader
-from sayso.courier.post import open_sender
+from sayso.courier.mail_carrier import open_sender
 from tests.support.in_process import InProcess
 from tests.support.mails import mail, raw_of
 
@@ -78,7 +78,7 @@ def test_flags_are_read_as_windows_programs_write_them(sayso, monkeypatch, mark)
 
 def test_a_sent_copy_that_is_moved_during_the_search_is_still_proof(sayso, monkeypatch):
     sayso.owner.approve(sayso.bot.draft())
-    (approval,) = sayso.claims.ready("support")
+    (approval,) = sayso.approved("support")
     outgoing = sayso.claims.verify(approval)
     sent = open_sender(sayso.core, "support").send(outgoing, lambda: True)
     reader = open_reader(sayso.core, "support")

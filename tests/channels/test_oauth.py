@@ -16,7 +16,7 @@ from sayso.channels.oauth import vault
 from sayso.channels.opening import open_reader, open_vault
 from sayso.config import load_config
 from sayso.core import Core
-from sayso.courier.post import open_sender
+from sayso.courier.mail_carrier import open_sender
 from sayso.errors import ConfigError
 from sayso.roles import Role
 from tests.support.commands import sayso_command

@@ -161,7 +161,7 @@ def test_a_card_stays_and_so_does_the_stop_of_a_reply_that_failed(sayso, mailbox
     assert closed_a_minute_later(sayso) == []
 
     sayso.owner.approve(sayso.card())
-    sayso.claims.record(sayso.claims.claim(*sayso.claims.ready("support")), NotSent("No.", False))
+    sayso.claims.record(sayso.claims.claim(*sayso.approved("support")), NotSent("No.", False))
     assert (closed_a_minute_later(sayso), sayso.last_mail()["reasons"]) == ([], ["send_failed"])
 
 

@@ -9,13 +9,13 @@ from sayso.routines.timers import Timers
 
 def claimed(sayso, **fields):
     card = sayso.owner.approve(sayso.bot.draft(**fields))
-    (approval,) = sayso.claims.ready("support")
+    (approval,) = sayso.approved("support")
     return card, sayso.claims.claim(approval)
 
 
 def test_many_couriers_that_saw_one_approval_claim_it_once(sayso):
     sayso.owner.approve(sayso.bot.draft())
-    (approval,) = sayso.claims.ready("support")
+    (approval,) = sayso.approved("support")
     with ThreadPoolExecutor(8) as pool:
         claims = list(pool.map(sayso.claims.claim, [approval] * 8))
     assert len([claim for claim in claims if claim]) == 1
@@ -23,7 +23,7 @@ def test_many_couriers_that_saw_one_approval_claim_it_once(sayso):
 
 def test_a_courier_that_slept_through_a_whole_attempt_cannot_claim(sayso):
     sayso.owner.approve(sayso.bot.draft())
-    (stale,) = sayso.claims.ready("support")
+    (stale,) = sayso.approved("support")
     sayso.claims.record(sayso.claims.claim(stale), NotSent("Busy.", retryable=True))
     assert sayso.claims.claim(stale) is None
 
@@ -31,7 +31,7 @@ def test_a_courier_that_slept_through_a_whole_attempt_cannot_claim(sayso):
 def test_only_proof_that_nothing_left_leads_to_another_try(sayso):
     card, claim = claimed(sayso)
     sayso.claims.record(claim, NotSent("The server is busy.", retryable=True))
-    assert (sayso.owner.status(card), sayso.claims.ready("support")) == ("approved", [])
+    assert (sayso.owner.status(card), sayso.approved("support")) == ("approved", [])
     assert sayso.owner.alerts(card) == ["send_delayed"]
 
     sayso.pass_time(seconds=2)

@@ -4,7 +4,7 @@ from tests.support.commands import sayso_command
 
 def test_nothing_leaves_during_a_pause_and_all_that_is_due_leaves_after_it(sayso):
     sayso.owner.approve(sayso.bot.draft())
-    (seen_before,) = sayso.claims.ready("support")
+    (seen_before,) = sayso.approved("support")
     assert "now paused" in sayso_command(sayso.site, "pause").out
     sayso.restart()
     sayso.receive()

@@ -1,7 +1,7 @@
 import pytest
 
 from sayso.desk.job import JobResult
-from sayso.inbound import jobs
+from sayso.inbound import classifying
 from tests.support.mails import ADA, QUESTION, SHOP, mail, text_of
 from tests.support.site import SIGNATURE, WAITING
 
@@ -243,7 +243,7 @@ def test_a_job_whose_worker_died_goes_to_another_and_a_late_answer_is_refused(sa
     sayso.mailbox.deliver(mail())
     sayso.watch.read()
     sayso._sort_all(0)
-    abandoned = jobs.lease(sayso.office)
+    abandoned = classifying.lease(sayso.office)
     sayso.run_desk()
     assert sayso.last_mail()["outcome"] is None
 
@@ -261,6 +261,6 @@ def test_an_outage_of_the_model_makes_mail_wait_and_then_stop(sayso):
     sayso.receive()
     sayso.pass_time(minutes=1)
     assert sayso.last_mail()["outcome"] is None
-    for _ in range(jobs.MAX_TRIES):
+    for _ in range(classifying.MAX_TRIES):
         sayso.pass_time(minutes=5)
     assert_stopped(sayso, "classifier_failed")

@@ -21,7 +21,7 @@ def waits_for_a_person(sayso, index=-1):
 def claim_the_card(sayso):
     sayso.receive()
     card = sayso.owner.approve(sayso.card())
-    return card, sayso.claims.claim(*sayso.claims.ready("support"))
+    return card, sayso.claims.claim(*sayso.approved("support"))
 
 
 def test_an_expired_reply_returns_and_can_be_drafted_again(sayso):

@@ -4,7 +4,7 @@ import pytest
 
 from sayso.gate import pause
 from sayso.gate.actor import CONSOLE
-from sayso.inbound import jobs
+from sayso.inbound import classifying
 from sayso.inbound.settling import settle_next
 from sayso.inbound.sorting import sort_next
 from sayso.review.progress import STALLED_AFTER
@@ -73,10 +73,10 @@ def test_a_backlog_is_healthy_only_while_it_moves(sayso, step):
 
 def test_a_classifier_that_hangs_is_noticed_though_its_lease_is_renewed(sayso):
     pile_up(sayso, "classifying")
-    job = jobs.lease(sayso.office)
+    job = classifying.lease(sayso.office)
     assert health_after(sayso) == (200, None)
     sayso.clock.advance(seconds=STALL)
-    jobs.renew(sayso.office, {job.id: job.lease_id})
+    classifying.renew(sayso.office, {job.id: job.lease_id})
     assert health_after(sayso) == (503, "Not working: classifying.")
 
 

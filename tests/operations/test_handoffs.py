@@ -11,7 +11,7 @@ from structlog.testing import capture_logs
 from sayso.assistant.redaction import redact
 from sayso.channels.opening import open_reader
 from sayso.gate import audit
-from sayso.store.grants import grants
+from sayso.store.tables import grants
 from tests.operations.calls import TOKEN, call, refusal, result, stored, works
 from tests.server.test_pages import Browser
 from tests.support.chats import KINDS, SteppedChat

@@ -168,7 +168,7 @@ def test_a_stale_card_is_refused_and_keeps_what_was_typed(sayso, browser):
 
 def test_an_unknown_send_is_put_to_a_person_with_an_alert(sayso, browser):
     card = sayso.owner.approve(sayso.bot.draft())
-    sayso.claims.record(sayso.claims.claim(*sayso.claims.ready("support")), Unknown("No answer."))
+    sayso.claims.record(sayso.claims.claim(*sayso.approved("support")), Unknown("No answer."))
     assert "May have been sent" in browser.read("/")
     sayso.clock.advance(minutes=5)
 

@@ -1,5 +1,3 @@
-import importlib
-import pkgutil
 import subprocess
 import sys
 import threading
@@ -10,7 +8,6 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from sayso import store
 from sayso.errors import ConfigError, SaysoError
 from sayso.gate import pause
 from sayso.gate.actor import CONSOLE
@@ -29,8 +26,6 @@ def empty_url(request, tmp_path):
 
 
 def test_the_migrations_build_exactly_the_tables_of_today(empty_url):
-    for module in pkgutil.iter_modules(store.__path__):
-        importlib.import_module(f"sayso.store.{module.name}")
     with open_database(empty_url).read() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sayso.channels.oauth.consent import CodeFlow
 from sayso.channels.opening import open_vault
 from sayso.courier.dispatch import Dispatch, open_carrier
-from sayso.courier.post import MailCarrier, open_sender
+from sayso.courier.mail_carrier import MailCarrier, open_sender
 from sayso.gate import queries
 from sayso.gate.draft import Attachment
 from sayso.review.card import card_of

@@ -9,16 +9,17 @@ from sayso.config import load_config
 from sayso.core import Core
 from sayso.courier import process as courier
 from sayso.courier.dispatch import Dispatch
+from sayso.courier.mail_carrier import MailCarrier
 from sayso.courier.mailbox_watch import MailboxWatch
-from sayso.courier.post import MailCarrier
 from sayso.desk.job import JobResult
+from sayso.gate import queries
 from sayso.gate.claims import Claims
-from sayso.inbound import jobs
+from sayso.inbound import classifying
 from sayso.inbound.intake import Intake
 from sayso.inbound.settling import settle_next
 from sayso.inbound.sorting import sort_next
 from sayso.inbound.waiting import start_work
-from sayso.review.office import Office
+from sayso.office import Office
 from sayso.roles import Role
 from sayso.routines.source_watch import watch_source
 from sayso.server import routines
@@ -26,6 +27,7 @@ from sayso.server.app import create_app
 from sayso.server.context import Running
 from sayso.store import health
 from sayso.store.changes import Changes
+from sayso.store.tables import approvals
 from tests.support import mails
 from tests.support.api import Api
 
@@ -103,6 +105,15 @@ class InProcess:
         (card,) = self.owner.cards()
         return card
 
+    def approved(self, account):
+        """What is due to be sent, oldest first."""
+        is_due = approvals.c.due_at <= self.clock()
+        with self.core.database.read() as connection:
+            found = queries.find(
+                connection, approvals.c.account == account, approvals.c.status == "approved", is_due
+            )
+        return sorted(found, key=lambda approval: approval.seq)
+
     def last_mail(self):
         return self.owner.mails()[-1]
 
@@ -140,9 +151,9 @@ class InProcess:
         self.run_until_idle()
 
     def classify_next(self):
-        if job := jobs.lease(self.office):
+        if job := classifying.lease(self.office):
             answer = dict(self.classifier.answer(job))
-            jobs.finish(self.office, job.id, JobResult(lease_id=job.lease_id, **answer))
+            classifying.finish(self.office, job.id, JobResult(lease_id=job.lease_id, **answer))
         return job
 
     def _sort_all(self, _seq):

@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx2
 
 from sayso.config import load_config
-from sayso.review.office import Office
+from sayso.office import Office
 from sayso.roles import Role
 from tests.support import mails
 from tests.support.api import Api

@@ -18,8 +18,8 @@ from pydantic import AwareDatetime, BaseModel, StringConstraints
 from sqlalchemy import JSON, Connection, LargeBinary, MetaData, Table, event, inspect
 
 from sayso.errors import SaysoError
-from sayso.store.bulk import all_tables
 from sayso.store.migrate import revisions
+from sayso.store.tables import metadata
 
 FORMAT = 1
 KEY_NAME = re.compile(r"^(server|courier|agent)/\w[\w.@+ -]{0,99}$")
@@ -48,7 +48,7 @@ def tables_in(connection: Connection) -> list[Table]:
         if isinstance(column["type"], JSON):
             column["type"] = JSON(none_as_null=True)
 
-    ours = {table.name for table in all_tables()}
+    ours = {table.name for table in metadata.sorted_tables}
     found.reflect(connection, only=sorted(ours.intersection(inspect(connection).get_table_names())))
     return found.sorted_tables
 

@@ -8,11 +8,19 @@ from sqlalchemy import Connection, func, or_, select
 from sayso.gate import audit, queries
 from sayso.gate.actor import Actor
 from sayso.gate.status import OPEN
-from sayso.inbound.messages import ERASED_NOTE
+from sayso.inbound.stored import ERASED_NOTE
 from sayso.store import Transaction
-from sayso.store.care import DRAFT_HAS_FILES
-from sayso.store.conversations import conversation_lines as lines
-from sayso.store.tables import approvals, bodies, callbacks, files, inbound, messages, uploads
+from sayso.store.tables import (
+    DRAFT_HAS_FILES,
+    approvals,
+    bodies,
+    callbacks,
+    files,
+    inbound,
+    messages,
+    uploads,
+)
+from sayso.store.tables import conversation_lines as lines
 
 BATCH_ROWS = 50
 BATCH_BYTES = 20_000_000

@@ -16,16 +16,24 @@ from sayso.gate.approval import Approval
 from sayso.gate.status import IN_FLIGHT, OPEN, UNCLAIMED, Status
 from sayso.inbound import items
 from sayso.inbound.items import Item, Stage
-from sayso.inbound.messages import Kind
+from sayso.inbound.stored import Kind
 from sayso.store import AnyRow, Transaction
 from sayso.store import tables as stored
-from sayso.store.care import DRAFT_IS_KEPT, MESSAGE_IS_KEPT
-from sayso.store.conversations import conversation_lines as lines
-from sayso.store.conversations import conversations
-from sayso.store.tables import approvals, bodies, files, inbound, messages, uploads
-from sayso.store.turns import turns
-from sayso.store.webhooks import webhook_posts
-from sayso.store.workload import ignored_senders
+from sayso.store.tables import (
+    DRAFT_IS_KEPT,
+    MESSAGE_IS_KEPT,
+    approvals,
+    bodies,
+    conversations,
+    files,
+    ignored_senders,
+    inbound,
+    messages,
+    turns,
+    uploads,
+    webhook_posts,
+)
+from sayso.store.tables import conversation_lines as lines
 
 _LARGE_ROWS = 10  # Each may hold many megabytes.
 _DELETED_IF_NAMED = (

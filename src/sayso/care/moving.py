@@ -11,7 +11,7 @@ from sayso.gate.actor import CONSOLE
 from sayso.runtime.log import describe
 from sayso.store import Database, bulk, use
 from sayso.store.migrate import open_database
-from sayso.store.tables import audit_head, pauses
+from sayso.store.tables import audit_head, metadata, pauses
 
 
 def move_to_postgresql(source_url: str, target_url: str) -> int:
@@ -39,7 +39,7 @@ def _copy(source: Database, target: Database) -> int:
         with source.write() as old, bulk.loading(new.connection):
             was_moved = old.connection.execute(select(pauses).filter_by(cause="moved")).first()
             count = 0
-            for table in bulk.all_tables():
+            for table in metadata.sorted_tables:
                 rows = old.connection.execute(select(table).execution_options(yield_per=20))
                 count += bulk.load(new.connection, table, (row._asdict() for row in rows))
             if was_moved:  # The first copy may be in use, and have sent what is approved here.
@@ -51,6 +51,6 @@ def _copy(source: Database, target: Database) -> int:
 
 
 def _require_empty(connection: Connection) -> None:
-    tables = (table for table in bulk.all_tables() if table is not audit_head)
+    tables = (table for table in metadata.sorted_tables if table is not audit_head)
     if any(connection.execute(select(table).limit(1)).first() for table in tables):
         raise SaysoError("The target holds data already. Name a new, empty database.")

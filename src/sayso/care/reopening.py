@@ -14,8 +14,7 @@ from sayso.gate.policy import Policy
 from sayso.gate.status import OPEN, Status
 from sayso.inbound.returns import follow_approval
 from sayso.store import Transaction
-from sayso.store.tables import health
-from sayso.store.turns import turns
+from sayso.store.tables import health, turns
 
 _UNKNOWN = Unknown("Sayso was restored from a backup in which this had been approved.")
 _KEPT_FOR_PROGRAMS = ("reviewer", "agent", "worker")
@@ -36,7 +35,7 @@ def reopen(
     # A link that works once may have been used, and a browser signed out.
     for token in tokens.active(connection, transaction.now):
         if token.kind not in _KEPT_FOR_PROGRAMS or token.id in revoked:
-            tokens.revoke(transaction, token, CONSOLE)
+            tokens.Tokens.revoke(transaction, token, CONSOLE)
     # A turn's tools may have done their work.
     unfinished = turns.update().where(turns.c.state != "done", turns.c.deadline > transaction.now)
     connection.execute(unfinished.values(deadline=transaction.now))

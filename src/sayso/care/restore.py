@@ -31,7 +31,7 @@ from sayso.gate.status import Status
 from sayso.runtime.keys import Keys
 from sayso.store import Database, Transaction, bulk, use
 from sayso.store.migrate import revision_of, upgrade
-from sayso.store.tables import tokens
+from sayso.store.tables import metadata, tokens
 
 _OUR_FUNCTIONS = (
     "SELECT oid::regprocedure::text FROM pg_proc "
@@ -161,7 +161,7 @@ def _revoked_in(old: Database) -> set[str]:
 
 
 def _drop_ours(connection: Connection) -> None:
-    for name in ("alembic_version", *(table.name for table in bulk.all_tables())):
+    for name in ("alembic_version", *(table.name for table in metadata.sorted_tables)):
         connection.exec_driver_sql(f'DROP TABLE IF EXISTS "{name}"')
     for function in connection.exec_driver_sql(_OUR_FUNCTIONS).scalars().all():
         connection.exec_driver_sql(f"DROP FUNCTION {function}")

@@ -15,10 +15,8 @@ from sayso.desk.reasons import Outcome
 from sayso.gate.actor import Actor
 from sayso.inbound.items import IS_WAITING
 from sayso.store import Database, Transaction
-from sayso.store.care import DRAFT_IS_KEPT, MESSAGE_IS_KEPT
-from sayso.store.conversations import conversation_lines as lines
-from sayso.store.tables import approvals, inbound, messages
-from sayso.store.turns import turns
+from sayso.store.tables import DRAFT_IS_KEPT, MESSAGE_IS_KEPT, approvals, inbound, messages, turns
+from sayso.store.tables import conversation_lines as lines
 from sayso.turns.stored import State
 
 PAUSE_SECONDS = 3600

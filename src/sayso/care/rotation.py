@@ -5,9 +5,8 @@ from datetime import datetime
 from sayso.gate import audit, queries, signing, tokens
 from sayso.gate.actor import CONSOLE
 from sayso.gate.status import IN_FLIGHT, Status
-from sayso.review.office import Office
-from sayso.store.chat import chat_enrolments
-from sayso.store.tables import approvals, to_milliseconds
+from sayso.office import Office
+from sayso.store.tables import approvals, chat_enrolments, to_milliseconds
 
 # All whose signature a courier has yet to check: to send, to search, or to file a copy.
 _STILL_VERIFIED = (
@@ -42,7 +41,7 @@ def replace_token_key(office: Office) -> int:
         connection = transaction.connection
         ended = tokens.active(connection, transaction.now)
         for token in ended:
-            tokens.revoke(transaction, token, CONSOLE)
+            tokens.Tokens.revoke(transaction, token, CONSOLE)
         connection.execute(chat_enrolments.delete())
         office.keys.replace_token_key()
         audit.record(transaction, CONSOLE, "keys.rotated", "tokens")

@@ -17,7 +17,7 @@ ReviewerName = Annotated[str | None, typer.Option(metavar="NAME", help="A review
 
 def login(reviewer: ReviewerName = None, config: ConfigFile = DEFAULT_CONFIG) -> None:
     """Print a one-time link that signs a browser in."""
-    from sayso.review.office import SIGN_IN_LIFETIME, Office
+    from sayso.office import SIGN_IN_LIFETIME, Office
 
     settings = console_config(config)
     name = choose("reviewer", "--reviewer", reviewer, settings.reviewers)
@@ -42,7 +42,7 @@ def create(
 ) -> None:
     """Print one new token. It cannot be shown again."""
     from sayso.config.section import NAME_PATTERN
-    from sayso.review.office import Office
+    from sayso.office import Office
 
     if (reviewer is None) == (agent is None):
         raise ConfigError("Give either --reviewer NAME or --agent NAME.")
@@ -63,8 +63,8 @@ def create(
 @token.command("list")
 def list_tokens(config: ConfigFile = DEFAULT_CONFIG) -> None:
     """List the tokens and signed-in browsers, without their values."""
+    from sayso.office import Office
     from sayso.review.credentials import credentials
-    from sayso.review.office import Office
 
     row = "{:<17} {:<9} {:<8} {:<17} {:<17} {}".format
     print(row("ID", "KIND", "STATE", "CREATED (UTC)", "EXPIRES", "HOLDER"))
@@ -82,8 +82,8 @@ def revoke(
 ) -> None:
     """End a token at once. The drafts that it made stay as they are."""
     from sayso.gate.actor import CONSOLE
+    from sayso.office import Office
     from sayso.review import credentials
-    from sayso.review.office import Office
 
     token_id = token_id.removeprefix("sayso_").partition("_")[0]  # The whole token will do too.
     ended = credentials.revoke(Office(console_config(config)), token_id, CONSOLE)

@@ -45,7 +45,7 @@ def _credentials(path: Path, person: str | None) -> Iterator[tuple[str | None, s
     from datetime import timedelta
 
     from sayso.gate.actor import CONSOLE
-    from sayso.review.office import Office
+    from sayso.office import Office
 
     config = console_config(path)
     name, office = choose("reviewer", "--as", person, config.reviewers), Office(config)

@@ -13,7 +13,7 @@ from sayso.cli.options import console_config
 from sayso.config import Config, load_config
 from sayso.core import Core
 from sayso.courier.dispatch import open_carrier
-from sayso.courier.post import open_sender
+from sayso.courier.mail_carrier import open_sender
 from sayso.desk.decision import Desk
 from sayso.gate import audit
 from sayso.records import open_sources

@@ -111,7 +111,7 @@ def _ask(app: "OAuthApp", browser: bool, device: bool) -> "Tokens":
 def _try_out(core: "Core", name: str, only: Job | None) -> None:
     from sayso.channels.opening import open_reader
     from sayso.courier.dispatch import open_carrier
-    from sayso.courier.post import open_sender
+    from sayso.courier.mail_carrier import open_sender
 
     if name in core.config.accounts:
         open_carrier(core, name).check()

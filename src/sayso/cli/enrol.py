@@ -23,9 +23,9 @@ def enrol(
 ) -> None:
     """Print a one-time link or code that ties a chat account to a reviewer."""
     from sayso.config import load_config
+    from sayso.office import Office
     from sayso.review.chat.people import CODE_LIFETIME, People
     from sayso.review.chat.surfaces import open_surfaces
-    from sayso.review.office import Office
 
     settings = console_config(config)
     if not (settings.telegram or settings.slack):

@@ -31,7 +31,7 @@ def rotate(
 ) -> None:
     """Replace the signing key. Sayso may be running, and no approval is lost."""
     from sayso.care import rotation
-    from sayso.review.office import Office
+    from sayso.office import Office
     from sayso.runtime.keys import Keys, read
 
     settings = console_config(config)

@@ -5,7 +5,7 @@ from pathlib import Path
 from sayso.config import Config, load_config
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
 from sayso.errors import ConfigError
-from sayso.review.office import Office
+from sayso.office import Office
 from sayso.roles import PROCESSES, Role
 from sayso.runtime.listener import listen
 from sayso.store import health

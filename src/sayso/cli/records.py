@@ -68,8 +68,8 @@ def accept(source: SourceName = None, config: ConfigFile = DEFAULT_CONFIG) -> No
     """Say that a source has rightly lost most of its rows, so that the desk goes on."""
     from contextlib import closing
 
-    from sayso.inbound.shrinkage import note_count
     from sayso.records import open_sources
+    from sayso.records.shrinkage import note_count
     from sayso.store.migrate import open_database
 
     settings = console_config(config)

@@ -15,7 +15,7 @@ def review(
 ) -> None:
     """Go through the queue in the terminal."""
     from sayso.gate.actor import Actor
-    from sayso.review.office import Office
+    from sayso.office import Office
     from sayso.review.terminal import TerminalReview
 
     settings = console_config(config)

@@ -11,13 +11,13 @@ from sayso.core import Core
 from sayso.courier.bell import Bell
 from sayso.courier.chat_watch import ChatWatch
 from sayso.courier.dispatch import ACCOUNT_CHANGED, Dispatch, open_carrier
+from sayso.courier.mail_carrier import MailCarrier
 from sayso.courier.mailbox_watch import MailboxWatch
-from sayso.courier.post import MailCarrier
 from sayso.gate import queries, upkeep
 from sayso.gate.actor import COURIER
 from sayso.gate.claims import Chore, Claims
 from sayso.gate.status import Status
-from sayso.inbound import messages as stored
+from sayso.inbound import stored
 from sayso.inbound.intake import Intake
 from sayso.roles import Role
 from sayso.runtime.keys import Keys

@@ -13,7 +13,7 @@ from sayso.config import load_config
 from sayso.config.schema import ServerSettings
 from sayso.demo.shop import Shop
 from sayso.errors import SaysoError
-from sayso.review.office import Office
+from sayso.office import Office
 from sayso.roles import Role
 from sayso.runtime.listener import listen
 from sayso.runtime.log import start_logging

@@ -14,7 +14,7 @@ from sayso.errors import SaysoError
 from sayso.gate.actor import Actor
 from sayso.gate.canonical import canonical_bytes, canonical_json
 from sayso.store import AnyRow, Database, Transaction
-from sayso.store.prepared import Prepared
+from sayso.store.compiled import Compiled
 from sayso.store.tables import approvals, audit, audit_head, to_milliseconds
 
 GENESIS = "0" * 64
@@ -22,9 +22,9 @@ GENESIS = "0" * 64
 log = structlog.get_logger()
 
 _HEAD = select(audit_head.c.seq, audit_head.c.hash)
-_READ_HEAD = Prepared(_HEAD)
-_APPEND = Prepared(audit.insert().inline())
-_MOVE_HEAD = Prepared(audit_head.update())
+_READ_HEAD = Compiled(_HEAD)
+_APPEND = Compiled(audit.insert().inline())
+_MOVE_HEAD = Compiled(audit_head.update())
 
 
 class BrokenChain(SaysoError):

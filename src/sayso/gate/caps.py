@@ -9,11 +9,11 @@ from sayso.gate.actor import Actor
 from sayso.gate.refusal import Refusal
 from sayso.gate.status import WITHDRAWN
 from sayso.store import Transaction
-from sayso.store.prepared import Prepared
+from sayso.store.compiled import Compiled
 from sayso.store.tables import approvals
 
 _HOUR = timedelta(hours=1)
-_DRAFTED_SINCE = Prepared(
+_DRAFTED_SINCE = Compiled(
     select(func.count().label("drafts")).where(
         approvals.c.creator_kind == bindparam("kind"),
         approvals.c.created_by == bindparam("name"),

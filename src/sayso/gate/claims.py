@@ -19,7 +19,7 @@ from sayso.gate.outcome import NotSent, Outcome, Outgoing, Sent, Unknown
 from sayso.gate.signing import Verifier, is_authentic
 from sayso.gate.status import IN_FLIGHT, UNCLAIMED, Status
 from sayso.store import Database, Transaction
-from sayso.store.prepared import Prepared, first_of
+from sayso.store.compiled import Compiled, first_of
 from sayso.store.tables import approvals
 
 LEASE = timedelta(seconds=10)
@@ -45,12 +45,11 @@ _FREE_TO_RESERVE = (
     _READY.with_only_columns(approvals.c.seq).limit(1).with_for_update(skip_locked=True)
 )
 
-_FIND_READY = Prepared(_READY)
-_FIND_NEXT = Prepared(first_of(_READY))
-_FIND_FOLLOW_UP = Prepared(
+_FIND_NEXT = Compiled(first_of(_READY))
+_FIND_FOLLOW_UP = Compiled(
     first_of(_OF_ACCOUNT.where(_NEEDS_FOLLOW_UP).order_by(approvals.c.due_at))
 )
-_RESERVE = Prepared(
+_RESERVE = Compiled(
     approvals.update()
     .where(approvals.c.seq == _FREE_TO_RESERVE.correlate(None).scalar_subquery())
     .returning(approvals)
@@ -63,8 +62,8 @@ class Chore(StrEnum):
 
 
 _ACCOUNTS_WITH = {
-    Chore.SEND: Prepared(select(approvals.c.account).where(_IS_READY).distinct()),
-    Chore.FOLLOW_UP: Prepared(select(approvals.c.account).where(_NEEDS_FOLLOW_UP).distinct()),
+    Chore.SEND: Compiled(select(approvals.c.account).where(_IS_READY).distinct()),
+    Chore.FOLLOW_UP: Compiled(select(approvals.c.account).where(_NEEDS_FOLLOW_UP).distinct()),
 }
 
 
@@ -86,9 +85,6 @@ class Claims:
                 for chore, query in _ACCOUNTS_WITH.items()
                 for row in query.rows(connection, now)
             ]
-
-    def ready(self, account: str) -> list[Approval]:
-        return self._due(_FIND_READY, account)
 
     def next_ready(self, account: str) -> Approval | None:
         """On PostgreSQL it is kept from other couriers for a moment, so each takes another."""
@@ -194,7 +190,7 @@ class Claims:
             same = (approvals.c.id == approval.id) & (approvals.c.status == approval.status)
             transaction.connection.execute(approvals.update().where(same).values(due_at=None))
 
-    def _due(self, query: Prepared, account: str) -> list[Approval]:
+    def _due(self, query: Compiled, account: str) -> list[Approval]:
         now = self._database.now()
         with self._database.read() as connection:
             return queries.fetch(connection, query, of=account, now=now)

@@ -15,8 +15,8 @@ from sayso.gate.ledger import Ledger
 from sayso.gate.policy import DIGEST, Policy
 from sayso.gate.refusal import Refusal, conflict, forbidden, not_found
 from sayso.gate.signing import Signer, sign
+from sayso.gate.state_words import state_in_words
 from sayso.gate.status import UNCLAIMED, WITHDRAWN, Status
-from sayso.gate.wording import state_in_words
 from sayso.store import Database, Transaction
 
 MAX_NOTE = 2000

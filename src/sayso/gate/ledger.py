@@ -15,13 +15,13 @@ from sayso.gate.canonical import canonical_json
 from sayso.gate.conditions import Broken
 from sayso.gate.status import Status
 from sayso.store import Transaction
-from sayso.store.prepared import Prepared
+from sayso.store.compiled import Compiled
 from sayso.store.tables import approvals
 
 Listener = Callable[[Transaction, Approval], None]
 
 _NOT_STORED = ("creator", "lifetime", "needs_a_person")
-_INSERT = Prepared(approvals.insert().returning(approvals.c.seq))
+_INSERT = Compiled(approvals.insert().returning(approvals.c.seq))
 # `attempts` tells an approval that went to `sending` and came back from one that never left.
 _MOVE = approvals.update().where(
     approvals.c.id == bindparam("seen_id"),
@@ -127,8 +127,8 @@ class Ledger:
 
 
 @lru_cache(maxsize=16)
-def _move_only_if(*conditions: ColumnElement[bool]) -> Prepared:
-    return Prepared(_MOVE.where(*conditions))
+def _move_only_if(*conditions: ColumnElement[bool]) -> Compiled:
+    return Compiled(_MOVE.where(*conditions))
 
 
 def _columns(values: dict[str, Any]) -> dict[str, Any]:

@@ -12,10 +12,10 @@ from sayso.gate.approval import ID_PATTERN, Approval
 from sayso.gate.conditions import Conditions
 from sayso.gate.draft import Attachment, Draft
 from sayso.gate.status import Status
-from sayso.store.prepared import Prepared
+from sayso.store.compiled import Compiled
 from sayso.store.tables import approvals
 
-_BY_ID = Prepared(select(approvals).where(approvals.c.id == bindparam("id")))
+_BY_ID = Compiled(select(approvals).where(approvals.c.id == bindparam("id")))
 _NONE = Conditions()
 _DRAFT_TEXTS = ("channel", "account", "recipient_id", "subject", "message_text")
 
@@ -26,7 +26,7 @@ def get(connection: Connection, approval_id: str) -> Approval | None:
     return next(iter(fetch(connection, _BY_ID, id=approval_id)), None)
 
 
-def fetch(connection: Connection, query: Prepared, **values: object) -> list[Approval]:
+def fetch(connection: Connection, query: Compiled, **values: object) -> list[Approval]:
     return [_approval(row) for row in query.rows(connection, values)]
 
 

@@ -7,16 +7,16 @@ from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval, Proposal
 from sayso.gate.status import Status
 from sayso.store import Transaction
-from sayso.store.prepared import Prepared
+from sayso.store.compiled import Compiled
 from sayso.store.tables import approvals, callbacks, request_keys
 
 MAX_CALLBACKS = 20
 
-_WITH_KEY = Prepared(
+_WITH_KEY = Compiled(
     select(request_keys.c.approval_id).filter_by(creator=bindparam("creator"), key=bindparam("key"))
 )
 # The creator is compared afterwards, or SQLite would walk through all that it ever drafted.
-_PENDING_ALIKE = Prepared(
+_PENDING_ALIKE = Compiled(
     select(approvals).filter_by(status=Status.PENDING, message_hash=bindparam("digest"))
 )
 

@@ -10,17 +10,15 @@ from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval
 from sayso.gate.status import Status
 from sayso.store import Transaction
-from sayso.store.care import restores
-from sayso.store.conversations import conversation_lines
-from sayso.store.prepared import Prepared
-from sayso.store.tables import approvals, inbound
+from sayso.store.compiled import Compiled
+from sayso.store.tables import approvals, conversation_lines, inbound, restores
 
 RESTORED = "restored"  # The reason of every move that a restore makes.
 MAY_REPEAT = "may_repeat"
 LEFT_BEFORE = "left_before_restore"
 
 _CLOCK_SKEW = timedelta(minutes=5)  # A provider's clock dates what arrives.
-_NEWEST_FIRST = Prepared(select(restores).order_by(restores.c.restored_at.desc()))
+_NEWEST_FIRST = Compiled(select(restores).order_by(restores.c.restored_at.desc()))
 _UNSETTLED = restores.c.until_seq.is_(None)
 
 

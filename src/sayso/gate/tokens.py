@@ -57,13 +57,6 @@ def active(connection: Connection, now: datetime, *where: ColumnElement[bool]) -
     return [Token(row.id, row.kind, row.holder, row.expires_at) for row in rows]
 
 
-def revoke(transaction: Transaction, token: Token, by: Actor) -> None:
-    # The digest goes too, so that no write to the database can bring the token back.
-    update = tokens.update().filter_by(id=token.id)
-    transaction.connection.execute(update.values(revoked_at=transaction.now, digest=""))
-    audit.record(transaction, by, "token.revoked", token.id, kind=token.kind)
-
-
 class Tokens:
     def __init__(self, key: Callable[[], bytes]) -> None:
         self._key = key
@@ -101,8 +94,12 @@ class Tokens:
         genuine = hmac.compare_digest(digest.encode(), str(row.digest).encode())
         return token if genuine and (row.expires_at is None or now < row.expires_at) else None
 
-    def revoke(self, transaction: Transaction, token: Token, by: Actor) -> None:
-        revoke(transaction, token, by)
+    @staticmethod
+    def revoke(transaction: Transaction, token: Token, by: Actor) -> None:
+        # The digest goes too, so that no write to the database can bring the token back.
+        update = tokens.update().filter_by(id=token.id)
+        transaction.connection.execute(update.values(revoked_at=transaction.now, digest=""))
+        audit.record(transaction, by, "token.revoked", token.id, kind=token.kind)
 
     def handoff_value(self, token_id: str) -> str:
         """Alone among tokens, a handoff can be shown again: it opens nothing without a session."""

@@ -10,7 +10,7 @@ from sayso.gate.ledger import Ledger
 from sayso.gate.outcome import Unknown
 from sayso.gate.status import Status
 from sayso.store import Database
-from sayso.store.prepared import Prepared
+from sayso.store.compiled import Compiled
 from sayso.store.tables import Instant, approvals
 
 _LAPSED = Unknown("The courier stopped in the middle of the send.")
@@ -18,19 +18,19 @@ _RECHECKS_A_ROUND = 50  # Approving and claiming check again, so a long queue ma
 
 _now, _status = bindparam("now", type_=Instant), approvals.c.status
 _IS_PENDING, _IS_APPROVED = _status == Status.PENDING, _status == Status.APPROVED
-_OVERDUE = Prepared(
+_OVERDUE = Compiled(
     select(approvals).where(
         _IS_PENDING & (approvals.c.expires_at <= _now)
         | _IS_APPROVED & (approvals.c.send_by <= _now)
     )
 )
-_RUN_OUT = Prepared(
+_RUN_OUT = Compiled(
     select(approvals).where(
         _status == Status.SENDING,
         approvals.c.lease_until.is_(None) | (approvals.c.lease_until <= _now),
     )
 )
-_WITH_CONDITIONS = Prepared(
+_WITH_CONDITIONS = Compiled(
     select(approvals)
     .where(_IS_PENDING | _IS_APPROVED, approvals.c.conditions != "{}")
     .where(approvals.c.seq + 0 > bindparam("after"))  # Or the planner would walk the history.

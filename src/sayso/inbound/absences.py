@@ -13,13 +13,12 @@ from sayso.gate.actor import Actor
 from sayso.gate.refusal import malformed
 from sayso.inbound import items
 from sayso.store import Transaction
-from sayso.store.prepared import Prepared
-from sayso.store.tables import inbound
-from sayso.store.workload import absences
+from sayso.store.compiled import Compiled
+from sayso.store.tables import absences, inbound
 
 LONGEST = timedelta(days=366)
 
-_CURRENT = Prepared(select(absences).where(absences.c.until > bindparam("now")))
+_CURRENT = Compiled(select(absences).where(absences.c.until > bindparam("now")))
 
 
 @dataclass(frozen=True)

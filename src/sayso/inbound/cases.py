@@ -11,13 +11,12 @@ from sayso.desk.screening import Reading
 from sayso.gate import queries
 from sayso.gate.restores import RESTORED
 from sayso.gate.status import IN_FLIGHT, Status
-from sayso.inbound import items, threads
-from sayso.inbound import messages as stored
+from sayso.inbound import items, stored, threads
 from sayso.inbound.items import Item
-from sayso.store.prepared import Prepared
+from sayso.store.compiled import Compiled
 from sayso.store.tables import approvals, inbound, messages
 
-_MAILS_IN_THE_HOUR = Prepared(
+_MAILS_IN_THE_HOUR = Compiled(
     select(func.count().label("mails")).where(
         inbound.c.customer == bindparam("customer"),
         inbound.c.mailbox == bindparam("mailbox"),

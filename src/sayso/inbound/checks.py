@@ -10,7 +10,7 @@ from sayso.desk.sources import Match, Sources
 from sayso.gate.conditions import Broken, Conditions, RecordCondition, Unreachable
 from sayso.gate.status import Status
 from sayso.inbound import conversations, threads
-from sayso.inbound.messages import Kind
+from sayso.inbound.stored import Kind
 
 FACTS_CHANGED = Broken(Status.SUPERSEDED, "facts_changed")
 NEWER_MAIL = Broken(Status.SUPERSEDED, "newer_mail")

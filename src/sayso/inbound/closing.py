@@ -6,8 +6,7 @@ from sayso.desk.decision import reply_address
 from sayso.desk.reasons import Outcome, Reason
 from sayso.gate import audit
 from sayso.gate.actor import SERVER, Actor
-from sayso.inbound import items, threads
-from sayso.inbound import messages as stored
+from sayso.inbound import items, stored, threads
 from sayso.inbound.items import Item, Stage
 from sayso.store import Transaction
 from sayso.store.tables import inbound

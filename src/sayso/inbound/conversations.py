@@ -11,8 +11,8 @@ from sayso.gate.approval import Approval
 from sayso.gate.conditions import Broken, ChatCondition
 from sayso.gate.status import Status
 from sayso.store import Transaction
-from sayso.store.conversations import conversation_lines as lines
-from sayso.store.conversations import conversations
+from sayso.store.tables import conversation_lines as lines
+from sayso.store.tables import conversations
 
 Author = Literal["them", "owner", "sayso"]
 

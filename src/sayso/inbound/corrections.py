@@ -9,12 +9,10 @@ from sqlalchemy import Connection, func, select
 from sayso.desk.case import Case
 from sayso.desk.reasons import Outcome, Reason
 from sayso.gate.actor import Actor
-from sayso.inbound import items
-from sayso.inbound import messages as stored
+from sayso.inbound import items, stored
 from sayso.inbound.items import Item
 from sayso.store import Transaction
-from sayso.store.tables import inbound
-from sayso.store.workload import corrections
+from sayso.store.tables import corrections, inbound
 
 
 class Correction(StrEnum):

@@ -11,8 +11,7 @@ from sayso.gate.actor import Actor
 from sayso.inbound import items
 from sayso.inbound.items import Item
 from sayso.store import Transaction
-from sayso.store.tables import inbound
-from sayso.store.workload import ignored_senders
+from sayso.store.tables import ignored_senders, inbound
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from sayso.channels.mailbox import FOLDERS, Fetched, FetchFailed, Folder, Page, 
 from sayso.config.sources import MailboxSettings
 from sayso.desk.reasons import Reason
 from sayso.desk.screening import HEAD_BYTES
-from sayso.inbound.messages import SET_ASIDE, Kind
+from sayso.inbound.stored import SET_ASIDE, Kind
 from sayso.store import Database, Transaction
 from sayso.store.tables import bodies, cursors, failed_fetches, messages
 

@@ -12,9 +12,9 @@ from sqlalchemy import ColumnElement, Connection, bindparam, select
 from sayso.desk.answer import Answer
 from sayso.desk.reasons import Outcome, Reason
 from sayso.desk.sources import Choice
-from sayso.inbound.messages import ERASED_NOTE, reading_of
+from sayso.inbound.stored import ERASED_NOTE, reading_of
 from sayso.store import Transaction
-from sayso.store.prepared import Prepared, first_of
+from sayso.store.compiled import Compiled, first_of
 from sayso.store.tables import inbound
 
 ID_PATTERN = r"in_[0-9a-f]{24}"
@@ -93,7 +93,7 @@ def _is_due(stage: object, now: object) -> ColumnElement[bool]:
     return (inbound.c.stage == stage) & (inbound.c.due_at.is_(None) | (inbound.c.due_at <= now))
 
 
-_ANY_DUE = Prepared(
+_ANY_DUE = Compiled(
     first_of(select(inbound.c.seq).where(_is_due(bindparam("at"), bindparam("now"))))
 )
 _OF_ITEM = inbound.update().where(inbound.c.seq == bindparam("its_seq"))

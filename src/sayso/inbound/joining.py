@@ -13,7 +13,7 @@ from sayso.gate.status import OPEN, UNCLAIMED, Status
 from sayso.inbound import items, threads
 from sayso.inbound.checks import NEWER_MAIL
 from sayso.inbound.items import Attention, Item, Stage
-from sayso.inbound.messages import Kind
+from sayso.inbound.stored import Kind
 from sayso.mail.contacts import is_among
 from sayso.store import Transaction
 from sayso.store.tables import approvals, inbound, messages, thread_links

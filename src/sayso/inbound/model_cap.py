@@ -8,7 +8,7 @@ from sayso.config import Config
 from sayso.core import Core
 from sayso.gate import alerts
 from sayso.inbound.items import Item
-from sayso.store import Transaction, workload
+from sayso.store import Transaction, marks
 
 _COUNT = "mails given to the model"
 _SUBJECT = "the language model"  # No account's name, so every reviewer hears of it.
@@ -27,7 +27,7 @@ def is_over(core: Core, item: Item) -> bool:
     with core.database.write() as transaction:
         today = config.working_hours.day_of(transaction.now)
         count = _count(transaction.connection, today) + 1
-        workload.set_mark(transaction, _COUNT, f"{today} {count}")
+        marks.put(transaction, _COUNT, f"{today} {count}")
         if count == cap + 1:
             _tell(config, transaction)
     return count > cap
@@ -38,7 +38,7 @@ def has_passed(config: Config, alert: alerts.Alert, now: datetime) -> bool:
 
 
 def _count(connection: Connection, today: date) -> int:
-    day, _, count = (workload.mark_of(connection, _COUNT) or "").partition(" ")
+    day, _, count = (marks.get(connection, _COUNT) or "").partition(" ")
     return int(count) if day == str(today) else 0
 
 

@@ -13,9 +13,8 @@ from sayso.gate.claims import record_sent
 from sayso.gate.ledger import Ledger
 from sayso.gate.outcome import Sent
 from sayso.gate.status import IN_FLIGHT, UNCLAIMED, Status
-from sayso.inbound import items, returns
-from sayso.inbound import messages as stored
-from sayso.inbound.messages import Kind
+from sayso.inbound import items, returns, stored
+from sayso.inbound.stored import Kind
 from sayso.mail.message import Bounce, Headers, Mail
 from sayso.store import Transaction
 from sayso.store.tables import approvals, messages

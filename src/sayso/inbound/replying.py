@@ -11,8 +11,7 @@ from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval, Proposal
 from sayso.gate.conditions import Conditions, RecordCondition
 from sayso.gate.refusal import conflict
-from sayso.inbound import items, threads
-from sayso.inbound import messages as stored
+from sayso.inbound import items, stored, threads
 from sayso.inbound.checks import record_condition
 from sayso.inbound.items import Item
 from sayso.store import Transaction

@@ -14,8 +14,7 @@ from sayso.gate.actor import Actor
 from sayso.gate.approval import Proposal
 from sayso.gate.conditions import Conditions, RecordCondition
 from sayso.gate.status import Status
-from sayso.inbound import closing, crashes, items, joining, threads, waiting
-from sayso.inbound import messages as stored
+from sayso.inbound import closing, crashes, items, joining, stored, threads, waiting
 from sayso.inbound.cases import case_of
 from sayso.inbound.checks import record_condition
 from sayso.inbound.items import Item, Stage

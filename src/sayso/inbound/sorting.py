@@ -13,20 +13,19 @@ from sayso.desk.screening import Reading, screen
 from sayso.gate import audit, queries
 from sayso.gate.actor import SERVER
 from sayso.gate.status import UNCLAIMED
-from sayso.inbound import closing, crashes, ignoring, items, own_mail, threads
-from sayso.inbound import messages as stored
+from sayso.inbound import closing, crashes, ignoring, items, own_mail, stored, threads
 from sayso.inbound.items import Stage
-from sayso.inbound.messages import Kind
+from sayso.inbound.stored import Kind
 from sayso.mail.contacts import domain_of, is_public
 from sayso.mail.headers import fingerprint, read_headers
 from sayso.mail.recipient import MAX_LENGTH as MAX_ADDRESS
 from sayso.outbound import acquaintance
 from sayso.runtime.log import describe
 from sayso.store import AnyRow, Transaction
-from sayso.store.prepared import Prepared, first_of
+from sayso.store.compiled import Compiled, first_of
 from sayso.store.tables import approvals, bodies, inbound, messages
 
-_ANY_UNSORTED = Prepared(first_of(select(messages.c.seq).filter_by(kind=Kind.UNSORTED)))
+_ANY_UNSORTED = Compiled(first_of(select(messages.c.seq).filter_by(kind=Kind.UNSORTED)))
 
 log = structlog.get_logger()
 

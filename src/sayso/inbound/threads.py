@@ -9,13 +9,13 @@ from sqlalchemy import Connection, bindparam, func, select
 from sayso.gate import queries
 from sayso.gate.conditions import ThreadCondition
 from sayso.gate.status import Status
-from sayso.inbound import messages as stored
+from sayso.inbound import stored
 from sayso.inbound.items import Item
-from sayso.inbound.messages import Kind
+from sayso.inbound.stored import Kind
 from sayso.mail.contacts import is_among
 from sayso.mail.message import Headers
 from sayso.store import AnyRow, Transaction
-from sayso.store.prepared import Prepared, first_of
+from sayso.store.compiled import Compiled, first_of
 from sayso.store.tables import approvals, inbound, messages, thread_links
 
 MAX_LINKS = 50
@@ -23,7 +23,7 @@ MAX_LINK_LENGTH = 1000
 MAX_EARLIER_TEXTS = 10
 
 _IN_THREAD = select(messages.c.seq).filter_by(thread_key=bindparam("thread"))
-_ANOTHER = Prepared(first_of(_IN_THREAD.where(messages.c.seq != bindparam("own"))))
+_ANOTHER = Compiled(first_of(_IN_THREAD.where(messages.c.seq != bindparam("own"))))
 
 
 def parents_of(headers: Headers) -> list[str]:

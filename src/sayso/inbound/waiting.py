@@ -14,14 +14,14 @@ from sayso.gate.status import Status
 from sayso.inbound import absences, items
 from sayso.inbound.items import Attention, Item, Stage
 from sayso.inbound.returns import UNSEEN
-from sayso.store import Transaction, workload
-from sayso.store.prepared import Prepared
+from sayso.store import Transaction, marks
+from sayso.store.compiled import Compiled
 from sayso.store.tables import approvals, inbound
 
 _AHEAD = timedelta(seconds=5)  # Of the sweep that would expire it.
 _STARTED = "work started"
 
-_HELD_AND_ENDING = Prepared(
+_HELD_AND_ENDING = Compiled(
     select(approvals)
     .where(approvals.c.status == Status.PENDING, approvals.c.expires_at <= bindparam("soon"))
     .where(approvals.c.creator_kind + "" == "desk", approvals.c.edited_by.is_(None))
@@ -74,10 +74,10 @@ def start_work(core: Core) -> None:
         name = f"{_STARTED}: {mailbox}"
         with core.database.read() as connection:
             state = stretch if is_staffed(core, connection, mailbox, now) else ""
-            if (before := workload.mark_of(connection, name)) == state:
+            if (before := marks.get(connection, name)) == state:
                 continue
         with core.database.write() as transaction:
-            workload.set_mark(transaction, name, state)
+            marks.put(transaction, name, state)
             if state and before is not None:
                 for item in without_a_card(transaction.connection, [mailbox]):
                     if _desk_would_answer(transaction.connection, item):

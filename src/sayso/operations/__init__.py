@@ -10,9 +10,9 @@ from pydantic import BaseModel
 from sayso.assistant.principal import Principal
 from sayso.gate import audit
 from sayso.gate.refusal import Refusal, not_found
+from sayso.office import Office
 from sayso.operations import agent_tokens, approvals, connection, enrolment
 from sayso.operations.arguments import CORRELATION_ID, checked
-from sayso.review.office import Office
 
 
 @dataclass(frozen=True)

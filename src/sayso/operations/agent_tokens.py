@@ -9,10 +9,10 @@ from sqlalchemy import Connection
 from sayso.assistant.principal import Principal
 from sayso.gate.refusal import Refusal, conflict, forbidden
 from sayso.gate.tokens import Token, active, id_of
+from sayso.office import Office
 from sayso.operations.arguments import Arguments
 from sayso.operations.results import moment
 from sayso.review import credentials
-from sayso.review.office import Office
 from sayso.store.tables import tokens
 
 MOST_ACTIVE = 10

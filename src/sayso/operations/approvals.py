@@ -11,9 +11,9 @@ from sayso.assistant.principal import Principal
 from sayso.gate import queries
 from sayso.gate.approval import Approval
 from sayso.gate.status import Status
+from sayso.office import Office
 from sayso.operations.arguments import Arguments
 from sayso.operations.results import moment
-from sayso.review.office import Office
 from sayso.store.tables import approvals
 
 

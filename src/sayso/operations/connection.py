@@ -11,10 +11,10 @@ from sayso.channels.oauth.settings import OAuthSettings
 from sayso.channels.opening import open_vault
 from sayso.gate.actor import Actor
 from sayso.gate.refusal import Refusal, conflict, forbidden, malformed
+from sayso.office import Office
 from sayso.operations import handoffs
 from sayso.operations.arguments import Arguments
 from sayso.operations.handoffs import Handoff
-from sayso.review.office import Office
 
 LONGEST_ADDRESS = 8000
 

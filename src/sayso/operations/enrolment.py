@@ -8,13 +8,13 @@ from pydantic import Field
 from sayso.assistant.principal import Principal
 from sayso.gate.actor import Actor
 from sayso.gate.refusal import conflict, malformed
+from sayso.office import Office
 from sayso.operations import handoffs
 from sayso.operations.arguments import Arguments
 from sayso.operations.handoffs import Handoff
 from sayso.review.chat.people import People
 from sayso.review.chat.surface import Surface
 from sayso.review.chat.surfaces import open_surfaces
-from sayso.review.office import Office
 
 
 class StartEnrolment(Arguments):

@@ -9,8 +9,8 @@ from sayso.gate import audit
 from sayso.gate.actor import Actor
 from sayso.gate.refusal import Refusal
 from sayso.gate.tokens import Token, active, id_of
+from sayso.office import Office
 from sayso.operations.results import moment
-from sayso.review.office import Office
 from sayso.store.tables import tokens
 
 LIFETIME = timedelta(minutes=30)

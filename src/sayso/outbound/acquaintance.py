@@ -9,13 +9,13 @@ import idna
 from sqlalchemy import Connection, bindparam, select
 
 from sayso.store import Transaction
-from sayso.store.prepared import Prepared
+from sayso.store.compiled import Compiled
 from sayso.store.tables import acquaintances
 
 _MAX_LENGTH = 500
 _SHORTEST_NAME = 5  # Shorter names are a letter apart by chance.
 _LOOKS_LIKE = str.maketrans("01i5асеһіјкорѕухαικνορυɡ", "ollsacehljkopsyxalkvopug")
-_KNOWN = Prepared(
+_KNOWN = Compiled(
     select(acquaintances.c.domain).filter_by(
         channel=bindparam("channel"), recipient=bindparam("recipient")
     )

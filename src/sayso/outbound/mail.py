@@ -11,7 +11,7 @@ from sayso.channels.channel import Ask, Details, Fields, Prepared
 from sayso.config.sources import MailboxSettings
 from sayso.gate.draft import Draft
 from sayso.gate.refusal import malformed
-from sayso.inbound import messages as stored
+from sayso.inbound import stored
 from sayso.mail import compose
 from sayso.mail.recipient import deliverable_address
 from sayso.store.tables import messages

@@ -10,14 +10,14 @@ from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval, Proposal
 from sayso.gate.draft import MAX_SUBJECT, MAX_TEXT, check_text
 from sayso.gate.refusal import malformed
+from sayso.office import Office
 from sayso.outbound import uploads
-from sayso.review.office import Office
 
 MAX_RECIPIENT = 500
 
 
 @dataclass(frozen=True)
-class Wish:
+class DraftRequest:
     recipient_id: str
     message_text: str
     channel: str | None = None
@@ -30,23 +30,30 @@ class Wish:
     needs_a_person: bool = False
 
 
-def propose(office: Office, creator: Actor, wish: Wish) -> Approval:
-    if first := office.decisions.earlier_with_key(creator, wish.idempotency_key):
+def propose(office: Office, creator: Actor, wanted: DraftRequest) -> Approval:
+    if first := office.decisions.earlier_with_key(creator, wanted.idempotency_key):
         return first
-    check_text("recipient_id", wish.recipient_id, MAX_RECIPIENT)
-    check_text("subject", wish.subject, MAX_SUBJECT)
-    check_text("message_text", wish.message_text, MAX_TEXT)
-    account = _account_for(office, creator, wish)
+    check_text("recipient_id", wanted.recipient_id, MAX_RECIPIENT)
+    check_text("subject", wanted.subject, MAX_SUBJECT)
+    check_text("message_text", wanted.message_text, MAX_TEXT)
+    account = _account_for(office, creator, wanted)
     office.policy.require_proposer(creator, account)
-    if wish.callback_url and not office.config.webhooks.allows_callback(wish.callback_url):
+    if wanted.callback_url and not office.config.webhooks.allows_callback(wanted.callback_url):
         problem = "The callback_url lies under no configured prefix."
         fix = "Have the owner add its prefix to `webhooks`."
         raise malformed("callback_url", "not_allowed", problem, fix)
     with office.database.read() as connection:
-        attachments = uploads.cited(connection, creator, wish.attachments)
+        attachments = uploads.cited(connection, creator, wanted.attachments)
     drafter = office.drafters[account]
     prepared = drafter.prepare(
-        Ask(account, wish.recipient_id, wish.subject, wish.message_text, attachments, wish.details)
+        Ask(
+            account,
+            wanted.recipient_id,
+            wanted.subject,
+            wanted.message_text,
+            attachments,
+            wanted.details,
+        )
     )
     proposal = Proposal(
         draft=prepared.draft,
@@ -55,29 +62,31 @@ def propose(office: Office, creator: Actor, wish: Wish) -> Approval:
         thread_key=prepared.thread_key,
         lifetime=office.policy.lifetime(None),
         conditions=prepared.conditions,
-        needs_a_person=wish.needs_a_person,
+        needs_a_person=wanted.needs_a_person,
     )
     recipients = drafter.recipients(prepared.draft)
-    return office.decisions.propose(proposal, recipients, wish.idempotency_key, wish.callback_url)
+    return office.decisions.propose(
+        proposal, recipients, wanted.idempotency_key, wanted.callback_url
+    )
 
 
-def _account_for(office: Office, creator: Actor, wish: Wish) -> str:
+def _account_for(office: Office, creator: Actor, wanted: DraftRequest) -> str:
     channels = office.config.channels
     usable = office.policy.usable_by(creator)
-    if wish.channel is not None and wish.channel not in channels.values():
+    if wanted.channel is not None and wanted.channel not in channels.values():
         fix = f"Use one of: {', '.join(sorted({channels[name] for name in usable}))}."
         raise malformed("channel", "unknown_channel", "No account has this channel.", fix)
-    if wish.account is None:
-        fitting = [name for name in usable if wish.channel in (None, channels[name])]
+    if wanted.account is None:
+        fitting = [name for name in usable if wanted.channel in (None, channels[name])]
         if len(fitting) == 1:
             return fitting[0]
         problem = f"You have {len(fitting)} such accounts."
         fix = f"Name one of: {', '.join(fitting)}." if fitting else "Ask the owner for a grant."
         raise malformed("account", "required_field_missing", problem, fix)
-    if wish.account not in channels:
-        fix = f"Name one of your accounts.{nearest(wish.account[:100], usable)}"
+    if wanted.account not in channels:
+        fix = f"Name one of your accounts.{nearest(wanted.account[:100], usable)}"
         raise malformed("account", "unknown_account", "There is no such account.", fix)
-    if wish.channel not in (None, channels[wish.account]):
-        problem = f"'{wish.account}' sends by {channels[wish.account]}."
+    if wanted.channel not in (None, channels[wanted.account]):
+        problem = f"'{wanted.account}' sends by {channels[wanted.account]}."
         raise malformed("channel", "wrong_channel", problem, "Leave channel out.")
-    return wish.account
+    return wanted.account

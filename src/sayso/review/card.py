@@ -21,10 +21,9 @@ from sayso.gate import queries, restores
 from sayso.gate.approval import Approval
 from sayso.gate.conditions import RecordCondition
 from sayso.gate.draft import Attachment
+from sayso.gate.state_words import state_in_words
 from sayso.gate.status import Status
-from sayso.gate.wording import state_in_words
-from sayso.inbound import conversations, items
-from sayso.inbound import messages as stored
+from sayso.inbound import conversations, items, stored
 from sayso.inbound.items import Item
 from sayso.mail.message import Address, Authentication
 from sayso.outbound import acquaintance

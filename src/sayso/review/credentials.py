@@ -9,7 +9,7 @@ from sayso.gate.actor import Actor
 from sayso.gate.queries import created_by
 from sayso.gate.refusal import Refusal, conflict, not_found
 from sayso.gate.tokens import Token, active, id_of
-from sayso.review.office import Office
+from sayso.office import Office
 from sayso.runtime import keys
 from sayso.store.tables import approvals, tokens
 

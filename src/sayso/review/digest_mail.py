@@ -12,9 +12,9 @@ from sayso.gate import pause, restores
 from sayso.gate.actor import Actor
 from sayso.gate.draft import Draft
 from sayso.inbound import absences
+from sayso.office import Office
 from sayso.review.digest import Digest, digest_of
-from sayso.review.office import Office
-from sayso.store import workload
+from sayso.store import marks
 from sayso.text import duration
 
 
@@ -34,7 +34,7 @@ def mail_digests(office: Office) -> None:
 def _mail_if_due(office: Office, account: str, reviewer: str, address: str) -> None:
     config, now, mark = office.config, office.database.now(), f"digest mailed: {reviewer}"
     with office.database.read() as connection:
-        seen = workload.mark_of(connection, mark)
+        seen = marks.get(connection, mark)
         last = _Progress.model_validate_json(seen) if seen else None
         if last and not _is_due(config, connection, last, now):
             return
@@ -48,10 +48,10 @@ def _mail_if_due(office: Office, account: str, reviewer: str, address: str) -> N
             draft = _draft(config, account, address, _text(config, digest, since, now), now)
     mailed_at = now if draft else last.mailed_at if last else None
     with office.database.write() as transaction:
-        if workload.mark_of(transaction.connection, mark) != seen:
+        if marks.get(transaction.connection, mark) != seen:
             return  # Another server came first.
         progress = _Progress(settled_at=now, mailed_at=mailed_at)
-        workload.set_mark(transaction, mark, progress.model_dump_json())
+        marks.put(transaction, mark, progress.model_dump_json())
         if draft:
             office.decisions.send_digest(transaction, draft, reviewer, email.new_thread_key(draft))
 

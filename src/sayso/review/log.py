@@ -7,8 +7,7 @@ from sqlalchemy import select
 from sayso.core import Core
 from sayso.gate import audit, queries
 from sayso.gate.approval import Approval
-from sayso.inbound import items
-from sayso.inbound import messages as stored
+from sayso.inbound import items, stored
 from sayso.inbound.items import Item
 from sayso.review.card import Quote, quotes_of
 from sayso.store.tables import approvals, messages

@@ -15,7 +15,7 @@ from sayso.gate.status import Status
 from sayso.inbound import items, waiting
 from sayso.inbound.items import Attention, Item, Stage
 from sayso.inbound.stops import can_be_acted_on, may_be_overruled
-from sayso.review.office import Office
+from sayso.office import Office
 
 _NOT_ON_THE_RECORD = frozenset((Reason.SENDER_NOT_AUTHORIZED, Reason.REPLY_TO_MISMATCH))
 

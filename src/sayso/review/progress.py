@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Table, select
 
 from sayso.config import Config
 from sayso.inbound.items import Stage
-from sayso.inbound.messages import Kind
+from sayso.inbound.stored import Kind
 from sayso.store.tables import inbound, messages
 
 SORT = "sort"

@@ -10,12 +10,12 @@ from time import sleep
 from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval
 from sayso.gate.refusal import Refusal
+from sayso.gate.state_words import state_in_words
 from sayso.gate.status import Status
-from sayso.gate.wording import state_in_words
 from sayso.inbound.items import Item
+from sayso.office import Office
 from sayso.review.card import Quote, card_of, notice_of
 from sayso.review.offers import Offers, is_settled, note_opened, offers_for, result_of
-from sayso.review.office import Office
 from sayso.review.presence import presence_of
 from sayso.review.queue import next_for, queue_of
 from sayso.review.screen import Screen

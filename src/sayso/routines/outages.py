@@ -6,7 +6,7 @@ from sayso.config import Config
 from sayso.config.hours import WorkingHours
 from sayso.core import Core
 from sayso.gate import alerts
-from sayso.store import workload
+from sayso.store import marks
 from sayso.text import duration
 
 # Between two notes, which are a minute apart. Telegram keeps a tap for 150 seconds.
@@ -19,8 +19,8 @@ _SUBJECT = "the server process"  # No account's name, so every reviewer hears of
 
 def note_awake(core: Core) -> None:
     with core.database.write() as transaction:
-        noted = workload.mark_of(transaction.connection, _AWAKE)
-        workload.set_mark(transaction, _AWAKE, transaction.now.isoformat())
+        noted = marks.get(transaction.connection, _AWAKE)
+        marks.put(transaction, _AWAKE, transaction.now.isoformat())
         left_at = datetime.fromisoformat(noted) if noted else transaction.now
         if transaction.now - left_at > LONGEST_QUIET_GAP:
             message = _notice(core.config.working_hours, left_at, transaction.now)

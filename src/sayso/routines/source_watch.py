@@ -10,9 +10,10 @@ from sayso.desk.reasons import Reason
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
 from sayso.gate import alerts, audit
 from sayso.gate.actor import SERVER
-from sayso.inbound import items, shrinkage
+from sayso.inbound import items
 from sayso.inbound.items import Stage
 from sayso.inbound.settling import decide
+from sayso.records import shrinkage
 from sayso.store import health
 from sayso.store.tables import inbound
 

@@ -10,7 +10,7 @@ from typing import Annotated, TypeVar
 from anyio import move_on_after, to_thread
 from fastapi import Depends, Request
 
-from sayso.review.office import Office
+from sayso.office import Office
 from sayso.review.progress import Progress
 from sayso.review.troubles import Trouble, troubles
 from sayso.server.allowances import FailedSignIns, OpenRequests

@@ -9,9 +9,9 @@ from fastapi import FastAPI
 
 from sayso import webhooks
 from sayso.config import Config
+from sayso.office import Office
 from sayso.review.chat.bot import Bot
 from sayso.review.chat.surfaces import open_surfaces
-from sayso.review.office import Office
 from sayso.roles import Role
 from sayso.runtime.listener import listen
 from sayso.runtime.loops import Loops

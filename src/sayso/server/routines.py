@@ -11,9 +11,9 @@ from sayso.inbound import waiting
 from sayso.inbound.crashes import first_is_suspect
 from sayso.inbound.settling import settle_next
 from sayso.inbound.sorting import sort_next
+from sayso.office import Office
 from sayso.outbound import uploads
 from sayso.review.digest_mail import mail_digests
-from sayso.review.office import Office
 from sayso.routines import outages, passing_alerts
 from sayso.routines.silence import Silence
 from sayso.routines.source_watch import rerun_failed_lookups, watch_source

@@ -2,24 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from importlib import import_module
-from pathlib import Path
-from pkgutil import iter_modules
 from typing import Any
 
 from sqlalchemy import Connection, Table, func, select
 
-from sayso.store.tables import metadata
-
 _BATCH_ROWS = 500
 _BATCH_BYTES = 20_000_000
 _INSERT_GUARD = "approval_starts_pending"
-
-
-def all_tables() -> list[Table]:
-    for module in iter_modules([str(Path(__file__).parent)]):
-        import_module(f"{__package__}.{module.name}")
-    return metadata.sorted_tables
 
 
 def load(connection: Connection, table: Table, rows: Iterable[Mapping[str, Any]]) -> int:

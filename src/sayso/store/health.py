@@ -7,16 +7,16 @@ from typing import Literal
 from sqlalchemy import Connection, bindparam, select
 from sqlalchemy.dialects import postgresql, sqlite
 
+from sayso.store.compiled import Compiled
 from sayso.store.database import Database
-from sayso.store.prepared import Prepared
 from sayso.store.tables import health
 
 Kind = Literal["process", "mailbox", "account", "records", "chat"]
 
 BEAT = timedelta(seconds=4)
 
-_ALL = Prepared(select(health))
-_UPDATE = Prepared(
+_ALL = Compiled(select(health))
+_UPDATE = Compiled(
     health.update().filter_by(kind=bindparam("its_kind"), name=bindparam("its_name"))
 )
 

@@ -8,8 +8,8 @@ from sqlalchemy.exc import DBAPIError
 
 from sayso.errors import ConfigError
 from sayso.runtime.log import describe
-from sayso.store import bulk
 from sayso.store.database import Database
+from sayso.store.tables import metadata
 
 _ALL = "SELECT, INSERT, UPDATE, DELETE"
 _OF_THE_SERVER = {  # Of every other table, all.
@@ -73,7 +73,7 @@ def _statements(schema: str, server: str, courier: str) -> Iterator[str]:
     yield "ALTER TABLE approvals ENABLE ROW LEVEL SECURITY"
     yield f"GRANT USAGE ON SCHEMA {schema} TO {server}, {courier}"
     yield f"GRANT USAGE ON ALL SEQUENCES IN SCHEMA {schema} TO {server}, {courier}"
-    for table in ("alembic_version", *(table.name for table in bulk.all_tables())):
+    for table in ("alembic_version", *(table.name for table in metadata.sorted_tables)):
         yield f"REVOKE ALL ON {table} FROM {server}, {courier}"
         yield f"GRANT {_OF_THE_SERVER.get(table, _ALL)} ON {table} TO {server}"
         if table in _OF_THE_COURIER:

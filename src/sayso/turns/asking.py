@@ -20,7 +20,7 @@ from sayso.core import Core
 from sayso.gate.actor import Actor
 from sayso.gate.draft import check_text
 from sayso.gate.refusal import Refusal, conflict, forbidden, malformed
-from sayso.store.turns import turns
+from sayso.store.tables import turns
 from sayso.turns import mailbox, stored
 from sayso.turns.stored import Turn
 

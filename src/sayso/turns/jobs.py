@@ -6,8 +6,8 @@ import secrets
 from sayso.assistant import answer
 from sayso.assistant.job import TurnJob, TurnResult
 from sayso.assistant.redaction import redact
-from sayso.review.office import Office
-from sayso.store.turns import turns
+from sayso.office import Office
+from sayso.store.tables import turns
 from sayso.turns import stored, tools
 from sayso.turns.stored import Turn
 

@@ -15,7 +15,7 @@ from sayso.assistant.redaction import redact
 from sayso.gate.actor import Actor
 from sayso.gate.refusal import conflict, not_found
 from sayso.store import Database
-from sayso.store.turns import turns
+from sayso.store.tables import turns
 
 State = Literal["waiting", "running", "done"]
 

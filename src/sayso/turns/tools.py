@@ -13,12 +13,12 @@ from sayso.assistant.principal import Principal
 from sayso.assistant.redaction import MARKER, redact
 from sayso.assistant.resolution import NOTICE
 from sayso.gate.refusal import Refusal
+from sayso.gate.state_words import state_in_words
 from sayso.gate.validation import validated
-from sayso.gate.wording import state_in_words
 from sayso.mail import compose
+from sayso.office import Office
 from sayso.operations import OPERATIONS, perform
-from sayso.outbound.proposing import Wish, propose
-from sayso.review.office import Office
+from sayso.outbound.proposing import DraftRequest, propose
 from sayso.text import one_line
 from sayso.turns import mailbox, stored
 from sayso.turns.stored import Turn
@@ -108,14 +108,14 @@ def _drafted(
     return enter
 
 
-def _reply(office: Office, name: str, read: Read, text: str) -> Wish:
+def _reply(office: Office, name: str, read: Read, text: str) -> DraftRequest:
     """The recipient follows from the message, so that no mail can talk the model into another."""
     headers = read.headers
     is_ours = headers.sender.address in office.config.mailboxes[name].own_addresses
     recipient = next(iter(headers.reply_to or (headers.to if is_ours else ())), headers.sender)
     chain = compose.reply_references(headers.message_id, headers.references, headers.in_reply_to)
     thread = {"in_reply_to": headers.message_id, "references": chain, "thread_id": read.thread_id}
-    return Wish(
+    return DraftRequest(
         recipient_id=recipient.address,
         message_text=text,
         account=name,

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from sayso.review.office import Office
+from sayso.office import Office
 from sayso.runtime.loops import Loops
 from sayso.store.changes import Changes
 from sayso.webhooks.lane import Lane

@@ -8,8 +8,8 @@ from sqlalchemy import Connection
 
 from sayso.gate import queries
 from sayso.gate.approval import Approval
+from sayso.gate.state_words import state_in_words
 from sayso.gate.status import Status
-from sayso.gate.wording import state_in_words
 from sayso.store import AnyRow
 
 _STATUS_OF = {f"approval.{status}": status for status in Status}

@@ -11,7 +11,7 @@ from sqlalchemy import Delete, Update, select
 from sayso.channels.http import cause_of, new_client
 from sayso.config.webhooks import CallbackPrefix, Target
 from sayso.store import AnyRow, Database
-from sayso.store.webhooks import webhook_posts as posts
+from sayso.store.tables import webhook_posts as posts
 
 TIMEOUT_SECONDS = 10
 # The first is short: a workflow may be told its outcome before it has begun to wait.

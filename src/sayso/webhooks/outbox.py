@@ -8,8 +8,7 @@ from sqlalchemy import select
 
 from sayso.config.webhooks import CallbackPrefix, Target, WebhookSettings
 from sayso.store import Database, Transaction
-from sayso.store.tables import audit, audit_head, callbacks
-from sayso.store.webhooks import webhook_cursor, webhook_posts
+from sayso.store.tables import audit, audit_head, callbacks, webhook_cursor, webhook_posts
 from sayso.webhooks.events import Event, event_in
 
 _BATCH = 100

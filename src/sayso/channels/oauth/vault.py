@@ -20,7 +20,7 @@ from sayso.gate import alerts, audit
 from sayso.gate.actor import CONSOLE
 from sayso.runtime.keys import Keys
 from sayso.store import AnyRow, Database, Transaction
-from sayso.store.grants import grants
+from sayso.store.tables import grants
 
 LEASE = timedelta(seconds=4 * endpoint.TIMEOUT_SECONDS)
 

@@ -9,12 +9,12 @@ from queue import Empty, Full, Queue
 import structlog
 from sqlalchemy.exc import OperationalError
 
+from sayso.office import Office
 from sayso.review.chat.health import BotHealth
 from sayso.review.chat.hearing.events import Events
 from sayso.review.chat.people import Audience, People
 from sayso.review.chat.surface import ChatError, Press, Said, Surface, Throttled
 from sayso.review.chat.telling.lane import Lane
-from sayso.review.office import Office
 from sayso.runtime.log import describe
 from sayso.runtime.loops import Loops
 from sayso.store.changes import Changes

@@ -11,14 +11,14 @@ from sayso.errors import ConfigError
 from sayso.gate import audit
 from sayso.gate.actor import CONSOLE, Actor
 from sayso.gate.refusal import forbidden
+from sayso.office import Office
 from sayso.review.chat.surface import Surface
-from sayso.review.office import Office
-from sayso.store.chat import chat_enrolments
-from sayso.store.prepared import Prepared
+from sayso.store.compiled import Compiled
+from sayso.store.tables import chat_enrolments
 
 CODE_LIFETIME = timedelta(minutes=60)
 
-_ENROLLED = Prepared(
+_ENROLLED = Compiled(
     select(chat_enrolments).where(chat_enrolments.c.surface == bindparam("surface"))
 )
 

@@ -13,10 +13,9 @@ from typing import Literal
 
 from sqlalchemy import ColumnElement, select
 
+from sayso.office import Office
 from sayso.review.chat.actions import Offer
-from sayso.review.office import Office
-from sayso.store.chat import chat_messages, chat_posts
-from sayso.store.tables import to_milliseconds
+from sayso.store.tables import chat_messages, chat_posts, to_milliseconds
 
 Kind = Literal[
     "card",

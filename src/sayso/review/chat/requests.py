@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from sayso.gate.actor import Actor
+from sayso.office import Office
 from sayso.review.chat.posts import Post, Posts
-from sayso.review.office import Office
 
 
 class Wanted(StrEnum):

@@ -11,6 +11,7 @@ from sayso.gate.approval import Approval
 from sayso.gate.status import OPEN, Status
 from sayso.inbound import items
 from sayso.inbound.items import Item
+from sayso.office import Office
 from sayso.review.card import Card, card_of, notice_of
 from sayso.review.chat import actions, render
 from sayso.review.chat.actions import Action, Rows, row
@@ -18,7 +19,6 @@ from sayso.review.chat.message import Span, Spans, split
 from sayso.review.chat.standing import Stop
 from sayso.review.chat.surface import Surface
 from sayso.review.offers import offers_of
-from sayso.review.office import Office
 
 MAX_CARD_PARTS = 50
 MAX_NOTICE_PARTS = 4  # Any stranger can cause a notice.

@@ -13,7 +13,7 @@ from sayso.gate import tokens
 from sayso.gate.actor import Actor, Kind
 from sayso.gate.refusal import Refusal, forbidden
 from sayso.gate.tokens import Token
-from sayso.review.office import Office
+from sayso.office import Office
 from sayso.server.context import TheOffice, running_of
 
 _Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]

@@ -8,7 +8,7 @@ from sayso.gate import queries
 from sayso.gate.approval import Approval
 from sayso.gate.status import Status
 from sayso.outbound import proposing
-from sayso.outbound.proposing import Wish
+from sayso.outbound.proposing import DraftRequest
 from sayso.server.api.access import Caller, Reviewer
 from sayso.server.api.shapes import (
     ApprovalRecord,
@@ -45,8 +45,8 @@ def propose(
     idempotency_key: IdempotencyKey = None,
 ) -> ApprovalRecord:
     """Make a draft for a person to approve. Nothing is sent."""
-    wish = Wish(**vars(body), idempotency_key=idempotency_key)
-    return _tagged(proposing.propose(office, caller, wish), response)
+    wanted = DraftRequest(**vars(body), idempotency_key=idempotency_key)
+    return _tagged(proposing.propose(office, caller, wanted), response)
 
 
 @router.get("")

@@ -12,7 +12,7 @@ from sayso.gate.conditions import ChatCondition
 from sayso.gate.refusal import forbidden
 from sayso.inbound import conversations
 from sayso.inbound.conversations import Line
-from sayso.review.office import Office
+from sayso.office import Office
 from sayso.server.api.access import Caller
 from sayso.server.api.shapes import Cursor, Timeout
 from sayso.server.context import TheServer

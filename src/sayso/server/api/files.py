@@ -10,8 +10,8 @@ from sayso.gate import files
 from sayso.gate.actor import Actor
 from sayso.gate.draft import Attachment
 from sayso.gate.refusal import not_found
+from sayso.office import Office
 from sayso.outbound import uploads
-from sayso.review.office import Office
 from sayso.server.api.access import Caller
 from sayso.server.context import TheOffice
 

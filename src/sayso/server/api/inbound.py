@@ -8,7 +8,7 @@ from fastapi import APIRouter
 from sayso.desk.reasons import Outcome
 from sayso.gate.actor import Actor
 from sayso.inbound import items
-from sayso.review.office import Office
+from sayso.office import Office
 from sayso.server.api.access import Reviewer
 from sayso.server.api.shapes import (
     ApprovalRecord,

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from sayso.assistant.job import ToolAnswer, ToolCall, TurnJob, TurnResult
 from sayso.desk.job import Heartbeat, Job, JobResult
-from sayso.inbound import jobs
+from sayso.inbound import classifying
 from sayso.server.api.access import Worker
 from sayso.server.context import Running, TheOffice, TheServer
 from sayso.store import health
@@ -27,7 +27,7 @@ _NONE_CAME: dict[int | str, dict[str, Any]] = {204: {"description": "None came"}
 @router.post("/lease", response_model=Job, responses=_NONE_CAME)
 async def lease(request: Request, server: TheServer, _: Worker, wait: Wait = 0) -> Job | Response:
     """The next mail to classify, waiting up to `wait` seconds for one."""
-    return await _lease(request, server, lambda: jobs.lease(server.office), wait)
+    return await _lease(request, server, lambda: classifying.lease(server.office), wait)
 
 
 @router.post("/turns/lease", response_model=TurnJob, responses=_NONE_CAME)
@@ -53,14 +53,14 @@ def finish_turn(id: str, result: TurnResult, office: TheOffice, _: Worker) -> No
 @router.post("/{id}/result", status_code=204)
 def finish(id: str, result: JobResult, office: TheOffice, _: Worker) -> None:
     """Hand in a classification. The server checks it, and decides."""
-    jobs.finish(office, id, result)
+    classifying.finish(office, id, result)
 
 
 @router.post("/heartbeat", status_code=204)
 def heartbeat(beat: Heartbeat, office: TheOffice, _: Worker) -> None:
     """Say that the worker is alive, and keep its leases."""
     health.report(office.database, "process", "agent", beat.waiting_for)
-    jobs.renew(office, beat.leases)
+    classifying.renew(office, beat.leases)
 
 
 async def _lease(

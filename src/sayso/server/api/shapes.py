@@ -12,8 +12,8 @@ from sayso.desk.reasons import Outcome, Reason, lacks_a_number
 from sayso.desk.sources import Choice
 from sayso.gate.approval import Approval
 from sayso.gate.draft import Attachment
+from sayso.gate.state_words import state_in_words
 from sayso.gate.status import Status
-from sayso.gate.wording import state_in_words
 from sayso.inbound.items import Item, Stage
 
 MAX_AT_ONCE = 500

@@ -12,8 +12,8 @@ from sayso.inbound import corrections, ignoring
 from sayso.inbound.absences import Absence
 from sayso.inbound.corrections import Correction
 from sayso.inbound.ignoring import Ignored
+from sayso.office import Office
 from sayso.review import presence
-from sayso.review.office import Office
 from sayso.server.api.access import Reviewer
 from sayso.server.api.shapes import Count, Listed, Request
 from sayso.server.context import TheOffice

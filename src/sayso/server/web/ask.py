@@ -6,7 +6,7 @@ from sayso.assistant import answer
 from sayso.assistant.mail_tools import read_one
 from sayso.gate.actor import Actor
 from sayso.gate.refusal import Refusal, forbidden
-from sayso.review.office import Office
+from sayso.office import Office
 from sayso.server.context import TheOffice
 from sayso.server.web.render import render, see
 from sayso.server.web.session import FormText, Submitter, Viewer

@@ -8,9 +8,9 @@ from sayso.gate import audit, queries
 from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval
 from sayso.gate.refusal import Refusal, conflict
+from sayso.office import Office
 from sayso.review.card import card_of
 from sayso.review.offers import note_opened
-from sayso.review.office import Office
 from sayso.server.api.files import Number, attachment_response
 from sayso.server.api.shapes import Cursor
 from sayso.server.context import TheOffice

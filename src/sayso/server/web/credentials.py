@@ -7,12 +7,12 @@ from fastapi import APIRouter, Request, Response
 from sayso.errors import SaysoError
 from sayso.gate.refusal import Refusal
 from sayso.gate.tokens import id_of
+from sayso.office import Office
 from sayso.operations import enrolment, handoffs
 from sayso.operations.connection import LONGEST_ADDRESS, Connection
 from sayso.operations.handoffs import Handoff
 from sayso.review import credentials
 from sayso.review.chat.people import CODE_LIFETIME
-from sayso.review.office import Office
 from sayso.server.context import TheOffice
 from sayso.server.web.render import render, see
 from sayso.server.web.session import FormText, Session, Submitter, Viewer

@@ -10,10 +10,10 @@ from sayso.gate.actor import Actor
 from sayso.gate.refusal import Refusal
 from sayso.inbound import ignoring, items
 from sayso.inbound.items import Item
+from sayso.office import Office
 from sayso.review.card import notice_of
 from sayso.review.log import log_of
 from sayso.review.offers import is_settled, offers_for, result_of
-from sayso.review.office import Office
 from sayso.review.presence import presence_of
 from sayso.server.api.shapes import Cursor
 from sayso.server.context import TheOffice, TheServer

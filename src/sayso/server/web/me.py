@@ -8,8 +8,8 @@ from sayso.gate.actor import Actor
 from sayso.gate.draft import check_text
 from sayso.gate.refusal import Refusal, malformed
 from sayso.inbound import absences, corrections, ignoring
+from sayso.office import Office
 from sayso.review import presence
-from sayso.review.office import Office
 from sayso.review.queue import decided_by
 from sayso.server.api.team import MAX_ADDRESS, examples_response
 from sayso.server.context import TheOffice

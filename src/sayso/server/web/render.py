@@ -6,9 +6,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sayso.gate.approval import Approval
 from sayso.gate.refusal import Refusal
-from sayso.gate.wording import state_in_words
+from sayso.gate.state_words import state_in_words
 from sayso.inbound.items import Item
-from sayso.inbound.messages import ERASED_NOTE
+from sayso.inbound.stored import ERASED_NOTE
 from sayso.review.log import event_in_words
 from sayso.text import visible
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 from fastapi import APIRouter, Request, Response
 
 from sayso.gate.refusal import Refusal
-from sayso.review.office import SIGN_IN_LIFETIME, Office
+from sayso.office import SIGN_IN_LIFETIME, Office
 from sayso.server.context import TheOffice
 from sayso.server.web.render import render, see
 from sayso.server.web.session import Session, Submitter, require_same_site

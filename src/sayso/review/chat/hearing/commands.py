@@ -8,12 +8,12 @@ from sayso.channels.http import is_loopback
 from sayso.gate import pause
 from sayso.gate.actor import Actor
 from sayso.inbound import absences
+from sayso.office import SIGN_IN_LIFETIME, Office
 from sayso.review.chat import render, requests
 from sayso.review.chat.hearing.until import FORMS, read_until
 from sayso.review.chat.posts import Posts
 from sayso.review.chat.requests import Wanted
 from sayso.review.chat.surface import COMMANDS
-from sayso.review.office import SIGN_IN_LIFETIME, Office
 
 _COMMAND = re.compile(r"([/!])([a-zA-Z]+)(?:@\w+)?(?:\s+(.*))?", re.DOTALL)
 

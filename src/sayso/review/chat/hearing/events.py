@@ -4,12 +4,12 @@ import re
 
 from sayso.gate.actor import Actor
 from sayso.gate.refusal import Refusal
+from sayso.office import Office
 from sayso.review.chat.hearing import commands
 from sayso.review.chat.hearing.presses import Presses
 from sayso.review.chat.people import People
 from sayso.review.chat.posts import Posts
 from sayso.review.chat.surface import Press, Said, Surface
-from sayso.review.office import Office
 
 _ENROL = re.compile(r"(?:/start|enrol)\s+`?([0-9a-f]{64})`?")
 _ASKS_FOR_ID = re.compile(r"/id(@\w+)?")

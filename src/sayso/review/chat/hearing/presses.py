@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval, Proposal
 from sayso.gate.refusal import conflict, not_found
+from sayso.gate.state_words import state_in_words
 from sayso.gate.status import Status
-from sayso.gate.wording import state_in_words
 from sayso.inbound import items, waiting
 from sayso.inbound.items import Item
+from sayso.office import Office
 from sayso.review.chat import actions, requests
 from sayso.review.chat.actions import Action, Offer
 from sayso.review.chat.posts import Post, Posts
@@ -16,7 +17,6 @@ from sayso.review.chat.requests import Wanted
 from sayso.review.chat.standing import Need, Standing, authority_of, key_of, standing_of, stop_of
 from sayso.review.chat.surface import Confirmation, Surface
 from sayso.review.chat.views import notice_state
-from sayso.review.office import Office
 from sayso.text import counted
 
 _HANDLED = Confirmation("Marked handled. Nothing was sent.")

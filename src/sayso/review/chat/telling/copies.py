@@ -8,6 +8,7 @@ from sayso.gate.approval import Approval
 from sayso.gate.status import Status
 from sayso.inbound import items, waiting
 from sayso.inbound.items import Attention
+from sayso.office import Office
 from sayso.review.chat import render
 from sayso.review.chat.posts import Kind, Post
 from sayso.review.chat.standing import Standing, stop_of
@@ -15,7 +16,6 @@ from sayso.review.chat.surface import Surface
 from sayso.review.chat.telling.agenda import Agenda
 from sayso.review.chat.telling.writer import Writer
 from sayso.review.chat.views import View, card_view, notice_view
-from sayso.review.office import Office
 
 _LONGEST_WARNING = timedelta(hours=1)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+from sayso.office import Office
 from sayso.review.chat import render
 from sayso.review.chat.actions import Action, Offer, Rows, row
 from sayso.review.chat.message import Span
@@ -13,7 +14,6 @@ from sayso.review.chat.telling.agenda import Agenda
 from sayso.review.chat.telling.backlog import Backlog
 from sayso.review.chat.telling.sorter import Sorter
 from sayso.review.chat.telling.writer import Writer
-from sayso.review.office import Office
 from sayso.text import counted
 
 LINES = 10

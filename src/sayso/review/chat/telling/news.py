@@ -14,22 +14,21 @@ from sayso.gate.status import Status
 from sayso.inbound import items
 from sayso.review.chat.posts import Posts
 from sayso.store import Database
-from sayso.store.chat import chat_posts
-from sayso.store.prepared import Prepared
-from sayso.store.tables import alerts, approvals, audit, audit_head, inbound
+from sayso.store.compiled import Compiled
+from sayso.store.tables import alerts, approvals, audit, audit_head, chat_posts, inbound
 
 _MISSED = timedelta(days=7)
 _BATCH = 1000
 
 # An idle chat runs this and nothing else. It gives a row for each request, and at least one.
-_HEADS = Prepared(
+_HEADS = Compiled(
     select(
         audit_head.c.seq.label("audit"),
         select(func.max(alerts.c.seq)).scalar_subquery().label("alert"),
         chat_posts.c.id.label("request"),
     ).select_from(audit_head.outerjoin(chat_posts, chat_posts.c.subject == bindparam("inbox")))
 )
-_ENTRIES = Prepared(
+_ENTRIES = Compiled(
     select(audit.c.actor, audit.c.action, audit.c.subject_id).where(
         audit.c.seq > bindparam("after"), audit.c.seq <= bindparam("until")
     )

@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 
+from sayso.office import Office
 from sayso.review.chat import render
 from sayso.review.chat.actions import Action, Rows, row
 from sayso.review.chat.message import Span, Spans
@@ -11,7 +12,6 @@ from sayso.review.chat.telling.attendance import Attendance
 from sayso.review.chat.telling.backlog import Backlog, Place
 from sayso.review.chat.telling.writer import Writer
 from sayso.review.chat.views import View
-from sayso.review.office import Office
 from sayso.text import counted
 
 EDIT_GAP = timedelta(seconds=20)

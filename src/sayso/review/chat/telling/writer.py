@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from hashlib import sha256
 
+from sayso.office import Office
 from sayso.review.chat.actions import Action, Rows, row
 from sayso.review.chat.message import Button, Message, Span, Spans
 from sayso.review.chat.posts import Post, Posts
 from sayso.review.chat.surface import Posted, Surface
 from sayso.review.chat.views import View
-from sayso.review.office import Office
 
 _ALTERED = "The chat changed some of this text, so it can only be approved in the browser.\n"
 _MOVED = Span("\n\nIt is shown again further down.")

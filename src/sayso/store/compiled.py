@@ -24,7 +24,7 @@ class _Plan:
     from_driver: _Converters
 
 
-class Prepared:
+class Compiled:
     """Parameters are `bindparam`s, or the columns to write. It cannot hold an IN list."""
 
     def __init__(self, statement: "Select[*tuple[Any, ...]] | Insert | Update") -> None:

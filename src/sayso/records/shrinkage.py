@@ -11,12 +11,12 @@ from sqlalchemy import bindparam, select
 from sayso.desk.ids import IdShapes
 from sayso.desk.record import Extent, Record, RecordSource, SourceUnavailable
 from sayso.store import Database
-from sayso.store.prepared import Prepared
+from sayso.store.compiled import Compiled
 from sayso.store.tables import record_counts
 
 FEWEST_LOST = 3  # Or deleting two of three rows would count.
 
-_COUNT = Prepared(select(record_counts.c.rows).filter_by(source=bindparam("name")))
+_COUNT = Compiled(select(record_counts.c.rows).filter_by(source=bindparam("name")))
 
 
 class RowsVanished(SourceUnavailable):

@@ -12,7 +12,7 @@ from sayso.gate import queries
 from sayso.gate.conditions import Conditions
 from sayso.gate.draft import Draft
 from sayso.gate.outcome import Outcome, Outgoing, Sent
-from sayso.inbound import messages as stored
+from sayso.inbound import stored
 from sayso.inbound.intake import Intake
 from sayso.store.tables import approvals
 
