@@ -15,7 +15,7 @@ from sayso.desk.reasons import Reason
 from sayso.roles import Role
 from sayso.server.app import create_app
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
