@@ -31,7 +31,7 @@ def test_a_courier_that_slept_through_a_whole_attempt_cannot_claim(sayso):
 def test_only_proof_that_nothing_left_leads_to_another_try(sayso):
     card, claim = claimed(sayso)
     sayso.claims.record(claim, NotSent("The server is busy.", retryable=True))
-    assert (sayso.owner.status(card), sayso.approved("support")) == ("approved", [])
+    assert (sayso.owner.status(card), sayso.claims.next_ready("support")) == ("approved", None)
     assert sayso.owner.alerts(card) == ["send_delayed"]
 
     sayso.pass_time(seconds=2)

@@ -106,13 +106,10 @@ class InProcess:
         return card
 
     def approved(self, account):
-        """What is due to be sent, oldest first."""
-        is_due = approvals.c.due_at <= self.clock()
         with self.core.database.read() as connection:
-            found = queries.find(
-                connection, approvals.c.account == account, approvals.c.status == "approved", is_due
+            return queries.find(
+                connection, approvals.c.account == account, approvals.c.status == "approved"
             )
-        return sorted(found, key=lambda approval: approval.seq)
 
     def last_mail(self):
         return self.owner.mails()[-1]
