@@ -87,6 +87,11 @@ class Source(WholeSource):
         super().__init__(Polled(read, settings.refresh_seconds, quota, clock).current)
 
 
+def whole_rows(settings: Settings) -> list[list[str | float]]:
+    """For choosing columns, as a service account."""
+    return _Range(settings, None).whole_rows()
+
+
 @cache
 def _quota_of(_reader: str, per_minute: int, clock: Clock) -> Quota:
     """The quota is an account's, so its sources share one."""
@@ -136,7 +141,15 @@ class _Range:
             )
         return body
 
+    def whole_rows(self) -> list[list[str | float]]:
+        return self._rows_in(self._download())
+
     def _parse(self, body: bytes) -> Table:
+        rows = self._rows_in(body)
+        header = Header.among(rows, declared_columns(self._settings))
+        return Table(self._settings, header.below(rows, self._where), self._where)
+
+    def _rows_in(self, body: bytes) -> list[list[str | float]]:
         try:
             rows = _Values.model_validate_json(body).values
         except ValidationError:
@@ -144,5 +157,4 @@ class _Range:
             raise SourceUnavailable(f"Google Sheets gave an unreadable answer. {fix}") from None
         if not rows:
             raise SourceUnavailable(f"{self._where} is empty. Check `range`.")
-        header = Header.among(rows, declared_columns(self._settings))
-        return Table(self._settings, header.below(rows, self._where), self._where)
+        return rows

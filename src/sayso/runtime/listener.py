@@ -1,6 +1,9 @@
 """Opens the server's port."""
 
 import socket
+import threading
+from contextlib import suppress
+from urllib.parse import urlsplit
 
 from sayso.config.schema import ServerSettings
 from sayso.errors import SaysoError
@@ -16,3 +19,12 @@ def listen(settings: ServerSettings) -> socket.socket:
         raise SaysoError(f"Cannot listen on {settings.listen}: {cause}. {fix}") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+def wait_until_listening(settings: ServerSettings, stop: threading.Event) -> bool:
+    """False if Sayso was stopped first."""
+    place = (urlsplit(settings.local_url).hostname, settings.port)
+    while not stop.wait(0.1):
+        with suppress(OSError), socket.create_connection(place, timeout=1):
+            return True
+    return False

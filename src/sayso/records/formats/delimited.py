@@ -8,10 +8,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from operator import itemgetter
+from typing import TextIO
 
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
 from sayso.records.formats.encodings import AS_WINDOWS_1252
-from sayso.records.tables.header import Header, Numbered
+from sayso.records.tables.header import MAX_ROWS_ABOVE, Header, Numbered
 
 MAX_LINE = 4_000_000  # Characters, also of one cell.
 
@@ -28,9 +29,9 @@ class Delimited:
     """Iterate once. After that, `ends_open` and `open_column` tell how the file ended."""
 
     def __init__(self, data: bytes, encoding: str, wanted: Sequence[str], where: str) -> None:
-        self._text = io.TextIOWrapper(io.BytesIO(data), encoding, AS_WINDOWS_1252, newline="")
+        self._text = _decoded(data, encoding)
         self._where = where
-        self._delimiter, self._header = _find_header(self._head(), wanted)
+        self._delimiter, self._header = _find_header(_head(self._text, where), wanted)
         self._places = self._header.places(where)
         self._width = len(self._header.names)
         self.ends_open = False  # No line break follows the last row.
@@ -60,16 +61,6 @@ class Delimited:
         odd_rows.check(row if self.ends_open else None, line)
         if self.ends_open and len(row) - 1 in self._places:
             self.open_column = self._places.index(len(row) - 1)
-
-    def _head(self) -> str:
-        head = self._text.read(_HEAD).replace("\0", "")
-        self._text.seek(0)
-        if not head.strip():
-            raise SourceUnavailable(f"{self._where} is empty. It may be in the middle of a save.")
-        if _MARKUP.match(head):
-            fix = "Open it in a spreadsheet and save it as xlsx or CSV."
-            raise SourceMisconfigured(f"{self._where} is HTML or XML, whatever its name. {fix}")
-        return head
 
     def _lines(self) -> Iterator[str]:
         readline, last = self._text.readline, "\n"
@@ -162,10 +153,42 @@ def cut_off(where: str) -> SourceUnavailable:
     return SourceUnavailable(f"{where} seems to be cut off in the middle of a row. {fix}")
 
 
-def _find_header(head: str, wanted: Sequence[str]) -> tuple[str, Header]:
+def first_rows(data: bytes, encoding: str, where: str) -> list[list[str]]:
+    """With no column declared, the delimiter is the one that fills the most cells."""
+    head = _head(_decoded(data, encoding), where)
+    readings = (list(_leniently(head, each)) for each in _delimiters(head))
+    return max(readings, key=_cells_in_even_rows)
+
+
+def _cells_in_even_rows(rows: list[list[str]]) -> int:
+    """A comma inside names or amounts splits rows too, but not the header to match."""
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    named = {len(row) for row in rows[: MAX_ROWS_ABOVE + 1] if not any("@" in c for c in row)}
+    return max((width * widths[width] for width in named), default=0)
+
+
+def _decoded(data: bytes, encoding: str) -> TextIO:
+    return io.TextIOWrapper(io.BytesIO(data), encoding, AS_WINDOWS_1252, newline="")
+
+
+def _head(text: TextIO, where: str) -> str:
+    head = text.read(_HEAD).replace("\0", "")
+    text.seek(0)
+    if not head.strip():
+        raise SourceUnavailable(f"{where} is empty. It may be in the middle of a save.")
+    if _MARKUP.match(head):
+        fix = "Open it in a spreadsheet and save it as xlsx or CSV."
+        raise SourceMisconfigured(f"{where} is HTML or XML, whatever its name. {fix}")
+    return head
+
+
+def _delimiters(head: str) -> Iterable[str]:
     declared = re.match(r'"?sep=([^\w\r\n"])', head, re.IGNORECASE)
-    delimiters = dict.fromkeys((declared[1] if declared else "") + _DELIMITERS)
-    headers = [(each, Header.among(_leniently(head, each), wanted)) for each in delimiters]
+    return dict.fromkeys((declared[1] if declared else "") + _DELIMITERS)
+
+
+def _find_header(head: str, wanted: Sequence[str]) -> tuple[str, Header]:
+    headers = [(each, Header.among(_leniently(head, each), wanted)) for each in _delimiters(head)]
     return max(headers, key=lambda pair: (pair[1].found, len(pair[1].names)))
 
 

@@ -1,14 +1,15 @@
 """Makes a table of a saved file's bytes, by what they are and not by the file's name."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 
 from sayso.config.records import RecordSettings
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
 from sayso.records.formats import workbook
-from sayso.records.formats.delimited import Delimited, cut_off
+from sayso.records.formats.delimited import Delimited, cut_off, first_rows
 from sayso.records.formats.encodings import encoding_of
-from sayso.records.rows.layout import declared_columns
+from sayso.records.rows.layout import Row, declared_columns
 from sayso.records.tables.source import refuse_if_emptied
 from sayso.records.tables.table import Table
 
@@ -46,20 +47,34 @@ class Parser:
         return saved
 
     def _parse_text(self, data: bytes, where: str, before: Saved | None) -> Saved:
-        for signature, what in _NO_TABLES.items():
-            if data.startswith(signature):
-                raise SourceMisconfigured(f"{where} is {what}. Export the records as CSV or xlsx.")
-        if data.endswith(bytes(8)):  # A copy sets the size first, and fills it in afterwards.
-            raise SourceUnavailable(f"{where} ends in zeros. It may be in the middle of a save.")
-        encoding = encoding_of(data, self.code_page)
-        if encoding is None:
-            fix = "Save it as CSV UTF-8, or set `encoding`, such as cp1250."
-            raise SourceMisconfigured(f"{where} is in an encoding that cannot be told. {fix}")
+        encoding = _encoding_of_text(data, self.code_page, where)
         rows = Delimited(data, encoding, declared_columns(self.settings), where)
         table = Table(self.settings, rows, where)
         if rows.ends_open and table and _looks_cut(table, rows.open_column, before):
             raise cut_off(where)
         return Saved(table, is_text=True, ends_open=rows.ends_open)
+
+
+def rows_by_sheet(
+    data: bytes, sheet: str | None, code_page: str | None, where: str
+) -> dict[str, Iterable[Row]]:
+    """Whole rows from the top, for choosing columns. A text file is one sheet with no name."""
+    if data.startswith(workbook.SIGNATURES):
+        return {each.name: each.rows() for each in workbook.sheets_in(data, sheet, where)}
+    return {"": first_rows(data, _encoding_of_text(data, code_page, where), where)}
+
+
+def _encoding_of_text(data: bytes, code_page: str | None, where: str) -> str:
+    for signature, what in _NO_TABLES.items():
+        if data.startswith(signature):
+            raise SourceMisconfigured(f"{where} is {what}. Export the records as CSV or xlsx.")
+    if data.endswith(bytes(8)):  # A copy sets the size first, and fills it in afterwards.
+        raise SourceUnavailable(f"{where} ends in zeros. It may be in the middle of a save.")
+    encoding = encoding_of(data, code_page)
+    if encoding is None:
+        fix = "Save it as CSV UTF-8, or set `encoding`, such as cp1250."
+        raise SourceMisconfigured(f"{where} is in an encoding that cannot be told. {fix}")
+    return encoding
 
 
 def refuse_if_large(size: int, where: str) -> None:

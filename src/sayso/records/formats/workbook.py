@@ -41,6 +41,12 @@ def read(
     return _checked(rows, wanted, where), where
 
 
+def sheets_in(data: bytes, sheet: str | None, where: str) -> list[Sheet]:
+    """The one that is named, or else the visible ones."""
+    sheets = _unpacked(data, sheet, where)
+    return [_named(sheets, sheet, where)] if sheet else [s for s in sheets if not s.is_hidden]
+
+
 def _unpacked(data: bytes, sheet: str | None, where: str) -> list[Sheet]:
     try:
         done = subprocess.run(

@@ -1,7 +1,6 @@
 """Dates in the spellings of spreadsheets, exports and the desk's seven languages."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date, timedelta
@@ -11,6 +10,7 @@ from babel.dates import get_day_names, get_month_names
 
 from sayso.config.records import DateOrder
 from sayso.desk.classification import LANGUAGES
+from sayso.text import unaccented
 
 _LONGEST = 80
 _DAY_ZERO = date(1899, 12, 30)  # Of spreadsheets.
@@ -32,7 +32,7 @@ def read_date(text: str, order: DateOrder | None, *, is_declared: bool) -> date 
     """Unless the column `is_declared` to hold dates, it takes a four-digit year to make one."""
     if len(text) > _LONGEST:
         return None
-    text = _TIME.sub("", _unaccented(text))
+    text = _TIME.sub("", unaccented(text))
     if match := _IN_DIGITS.fullmatch(text):
         return _from_digits(match, order, is_declared)
     if is_declared and re.fullmatch(r"(19|20)\d{6}", text):
@@ -97,7 +97,7 @@ def _day(year: str, month: str | int, day: str) -> date | None:
 @cache
 def _months() -> dict[str, int]:
     return {"sep": 9, "mrz": 3} | {
-        _unaccented(name).rstrip("."): number
+        unaccented(name).rstrip("."): number
         for language in LANGUAGES
         for names in (get_month_names(w, locale=language) for w in ("wide", "abbreviated"))
         for number, name in names.items()
@@ -107,13 +107,8 @@ def _months() -> dict[str, int]:
 @cache
 def _weekdays() -> frozenset[str]:
     return frozenset(
-        _unaccented(name).rstrip(".").removesuffix("-feira")
+        unaccented(name).rstrip(".").removesuffix("-feira")
         for language in LANGUAGES
         for names in (get_day_names(w, locale=language) for w in ("wide", "abbreviated"))
         for name in names.values()
     )
-
-
-def _unaccented(text: str) -> str:
-    letters = unicodedata.normalize("NFKD", text.strip().casefold())
-    return "".join(each for each in letters if not unicodedata.combining(each))
