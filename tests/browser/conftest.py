@@ -1,16 +1,85 @@
+"""Chromium, signed in to a Sayso whose desk, courier and clock the test steps by hand."""
+
 import os
 import shutil
+import socket
+import threading
+from contextlib import ExitStack
 
 import pytest
-from playwright.sync_api import sync_playwright
+import uvicorn
+from playwright.sync_api import expect, sync_playwright
+
+from sayso.server.connections import web_settings
+from tests.browser.pages import SIZES
+from tests.support.waiting import eventually
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+PATIENCE_MS = 40_000  # It only ends a failing test.
+
+expect.set_options(timeout=PATIENCE_MS)
 
 
 @pytest.fixture(scope="module")
 def chromium():
+    """Not for the session: Playwright keeps an event loop running in this thread."""
     path = os.environ.get("SAYSO_CHROMIUM") or shutil.which("chromium")
     if path is None:
         pytest.skip("Chromium is not installed; SAYSO_CHROMIUM can name it")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=QUIET)
+
+
+@pytest.fixture
+def database_url(sqlite_url):
+    return sqlite_url
+
+
+@pytest.fixture
+def server_url(sayso):
+    """It follows `sayso.restart`."""
+
+    async def app(scope, receive, send):
+        await sayso.app(scope, receive, send)
+
+    listener = socket.create_server(("127.0.0.1", 0))
+    settings = web_settings(app, log_config=None, lifespan="off", timeout_graceful_shutdown=0)
+    server = uvicorn.Server(settings)
+    thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+    thread.start()
+    eventually(lambda: server.started, "the server")
+    yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+    server.should_exit = True
+    thread.join()
+
+
+@pytest.fixture
+def open_page(chromium, sayso, server_url):
+    """Makes a signed-in page, which takes paths. A script's error fails the test, and so does
+    anything that the content security policy had to block."""
+    complaints = []
+
+    def note(message):
+        if "Content Security Policy" in message.text:
+            complaints.append(message.text)
+
+    def open_one(size="desktop", reviewer="owner", **options):
+        options |= {"base_url": server_url, "viewport": SIZES[size], "has_touch": size == "phone"}
+        context = contexts.enter_context(chromium.new_context(**options))
+        context.set_default_timeout(PATIENCE_MS)
+        cookie = {"name": sayso.office.tokens.cookie_name(), "url": server_url}
+        context.add_cookies([cookie | {"value": sayso.office.issue_token("session", reviewer)}])
+        page = context.new_page()
+        page.on("console", note)
+        page.on("pageerror", lambda error: complaints.append(str(error)))
+        return page
+
+    with ExitStack() as contexts:
+        yield open_one
+    assert complaints == []
+
+
+@pytest.fixture(params=SIZES)
+def page(request, open_page):
+    """The test runs at desktop and at phone width."""
+    return open_page(request.param)

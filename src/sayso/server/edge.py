@@ -30,7 +30,6 @@ _HEADERS = [
     (b"content-security-policy", _POLICY.encode()),
     (b"x-content-type-options", b"nosniff"),
     (b"referrer-policy", b"same-origin"),
-    (b"cache-control", b"no-store"),
 ]
 
 
@@ -45,7 +44,7 @@ class Edge:
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = [*message["headers"], *_HEADERS]
+                message["headers"] = [*message["headers"], *_HEADERS, _caching(scope, message)]
             await send(message)
 
         request = Request(scope)
@@ -64,6 +63,13 @@ class Edge:
             await response(request.scope, receive, send)
         else:
             await self._app(request.scope, admitted, send)
+
+
+def _caching(scope: Scope, response: Message) -> tuple[bytes, bytes]:
+    """Nothing is kept but a static file whose address names its version."""
+    is_versioned = scope["path"].startswith("/static/") and scope["query_string"].startswith(b"v=")
+    may_keep = is_versioned and response["status"] in (200, 304)
+    return b"cache-control", b"max-age=86400" if may_keep else b"no-store"
 
 
 async def _admit(request: Request, body: Body, receive: Receive) -> Receive:

@@ -1,5 +1,9 @@
 """Turns templates into pages. Everything is escaped; no template marks anything as safe."""
 
+from functools import cache
+from hashlib import sha256
+from importlib.resources import files
+
 from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -26,6 +30,14 @@ _DONE = {
     "unignored": "That sender is no longer ignored, and their mail is judged again.",
 }
 
+
+@cache
+def _static(name: str) -> str:
+    """The address changes with the file, so that a browser may keep it."""
+    content = (files("sayso.server.web") / "static" / name).read_bytes()
+    return f"/static/{name}?v={sha256(content).hexdigest()[:12]}"
+
+
 pages = Environment(
     loader=PackageLoader("sayso.server.web"),
     autoescape=True,
@@ -34,7 +46,7 @@ pages = Environment(
     lstrip_blocks=True,
 )
 pages.filters.update(visible=visible, state_in_words=state_in_words, event_in_words=event_in_words)
-pages.globals.update(erased_note=ERASED_NOTE)
+pages.globals.update(erased_note=ERASED_NOTE, static=_static)
 
 
 def render(

@@ -1,0 +1,46 @@
+"""What the browser tests do with any page."""
+
+import os
+from pathlib import Path
+
+from axe_playwright_python.sync_playwright import Axe
+
+SIZES = {"desktop": {"width": 1280, "height": 800}, "phone": {"width": 360, "height": 740}}
+SCHEMES = ("light", "dark")
+
+_AXE = Axe()
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def follow(page, name):
+    page.get_by_role("link", name=name, exact=True).click()
+
+
+def screenshot(page, name):
+    """In both schemes, into the folder that SAYSO_SCREENSHOTS names, if any."""
+    if folder := os.environ.get("SAYSO_SCREENSHOTS"):
+        width = page.viewport_size["width"]
+        for scheme in reversed(SCHEMES):
+            page.emulate_media(color_scheme=scheme)
+            page.screenshot(path=Path(folder, f"{name}-{width}-{scheme}.png"), full_page=True)
+
+
+def axe_findings(page):
+    """Of any weight, in both schemes. Only contrast can differ between them."""
+    page.emulate_media(color_scheme="dark")
+    found = _AXE.run(page, options={"runOnly": ["color-contrast"]}).response["violations"]
+    page.emulate_media(color_scheme="light")
+    found += _AXE.run(page).response["violations"]
+    return [f"{each['id']}: {node['html']}" for each in found for node in each["nodes"]]
+
+
+def check(page, name):
+    """The page fits its window, and axe-core finds nothing. It is then photographed."""
+    screenshot(page, name)
+    width = page.evaluate("document.documentElement.scrollWidth")
+    assert width <= page.viewport_size["width"], f"{name} is {width} pixels wide"
+    findings = axe_findings(page)
+    assert not findings, "\n".join(findings)
