@@ -74,6 +74,14 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def percent(part: int, whole: int) -> str:
+    """Never rounded to none or all."""
+    share = round(100 * part / whole)
+    if 0 < part < whole and share in (0, 100):
+        return "over 99%" if share else "under 1%"
+    return f"{share}%"
+
+
 def duration(span: timedelta) -> str:
     """In the largest unit of which it holds two, such as "90 minutes" or "3 days"."""
     for unit in ("day", "hour"):

@@ -3,7 +3,7 @@ import stat
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 
-from sayso.backtest.summary import percent
+from sayso.text import percent
 from tests.backtest.steps import BEN, BENS_QUESTION, REFUND, answered, asked, on, run, save_mbox
 from tests.browser.conftest import chromium  # noqa: F401
 from tests.support.site import WAITING

@@ -9,7 +9,7 @@ from statistics import median_low
 from sayso.backtest.past import Period
 from sayso.backtest.replay import Verdict
 from sayso.backtest.threads import Message
-from sayso.desk.reasons import OF_THE_CLASSIFIER, Reason
+from sayso.desk.reasons import OF_THE_CLASSIFIER, Reason, telling_reasons
 
 
 @dataclass(frozen=True)
@@ -79,6 +79,4 @@ class Findings:
 
 
 def _telling_reasons(verdict: Verdict) -> tuple[Reason, ...]:
-    """Mail that asks for no status seldom names a number, and would bury the mail that should."""
-    reasons = verdict.decision.reasons
-    return (Reason.OUT_OF_SCOPE,) if Reason.OUT_OF_SCOPE in reasons else reasons
+    return telling_reasons(verdict.decision.reasons)

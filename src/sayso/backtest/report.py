@@ -19,7 +19,7 @@ from sayso.backtest.findings import Findings
 from sayso.backtest.past import LEAD_IN
 from sayso.backtest.replay import STOP_STAYS_OPEN_FOR
 from sayso.errors import ConfigError, SaysoError
-from sayso.text import counted, duration, visible
+from sayso.text import counted, duration, percent, visible
 
 _MARK = '<meta name="generator" content="sayso backtest">'
 _MARK_WITHIN_BYTES = 200
@@ -81,7 +81,7 @@ def _render(findings: Findings, zone: ZoneInfo) -> Iterable[str]:
         "counted": counted,
         "number": "{:,}".format,
     }
-    pages.filters |= {"percent_of": summary.percent, "with_code": _with_code}
+    pages.filters |= {"percent_of": percent, "with_code": _with_code}
     style = (files(__package__) / "templates" / "report.css").read_text(encoding="utf-8")
     return pages.get_template("report.html").generate(
         findings=findings,

@@ -10,21 +10,13 @@ from sayso.backtest.real_replies import RealReply
 from sayso.backtest.replay import Verdict
 from sayso.backtest.threads import Message
 from sayso.desk.reasons import Outcome, Reason
-from sayso.text import counted
+from sayso.text import counted, percent
 
 LEFT_OUT = {
     "duplicate": "Further copies of a mail",
     "discarded": "In spam, trash or drafts",
     "not_fetched": "Not handed over by the mailbox",
 }
-
-
-def percent(part: int, whole: int) -> str:
-    """Never rounded to none or all."""
-    share = round(100 * part / whole)
-    if 0 < part < whole and share in (0, 100):
-        return "over 99%" if share else "under 1%"
-    return f"{share}%"
 
 
 def period_in_words(findings: Findings, zone: ZoneInfo) -> str:

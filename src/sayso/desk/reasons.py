@@ -65,3 +65,8 @@ def lacks_a_number(reasons: Collection[Reason]) -> bool:
     """Then a person can pick one of the sender's records, or ask for the number."""
     has_no_record = Reason.MISSING_REQUEST_ID in reasons or Reason.NO_MATCHING_RECORD in reasons
     return has_no_record and Reason.OUT_OF_SCOPE not in reasons
+
+
+def telling_reasons(reasons: Collection[Reason]) -> tuple[Reason, ...]:
+    """Mail that asks for no status seldom names a number, and would bury the mail that should."""
+    return (Reason.OUT_OF_SCOPE,) if Reason.OUT_OF_SCOPE in reasons else tuple(reasons)
