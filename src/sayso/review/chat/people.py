@@ -112,14 +112,14 @@ class People:
             audit.record(transaction, token.actor, "chat.enrolled", token.id, **key, chat=account)
         return token.holder
 
-    def forget(self, reviewer: str) -> bool:
+    def forget(self, reviewer: str, by: Actor = CONSOLE) -> bool:
         key = {"surface": self._surface.name, "reviewer": reviewer}
         with self._office.database.write() as transaction:
             if not transaction.connection.execute(
                 chat_enrolments.delete().filter_by(**key)
             ).rowcount:
                 return False
-            audit.record(transaction, CONSOLE, "chat.forgotten", reviewer, **key)
+            audit.record(transaction, by, "chat.forgotten", reviewer, **key)
         return True
 
     def _is_sealed(self, reviewer: str, account: str, seal: object) -> bool:
