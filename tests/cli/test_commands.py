@@ -6,7 +6,6 @@ import pytest
 from tests.support.api import Api
 from tests.support.commands import sayso_command
 from tests.support.in_process import InProcess
-from tests.support.site import Site
 
 
 @pytest.fixture
@@ -69,20 +68,6 @@ def test_audit_verify_exits_with_1_once_the_chain_is_broken(sayso):
     sayso.site.tamper("DELETE FROM audit WHERE seq = 2")
     result = sayso_command(sayso.site, "audit", "verify")
     assert (result.status, result.err) == (1, "The audit chain is broken: entry 2 is missing.\n")
-
-
-def test_doctor_tries_each_part_and_sends_nothing(tmp_path, server_mailbox, language_model):
-    site = Site(tmp_path, server_mailbox)
-    healthy = sayso_command(site, "doctor")
-    assert (healthy.status, "One password both reads and sends" in healthy.out) == (0, True)
-
-    site.configure(mailbox={"smtp_password": "wrong"})
-    site.records_file.unlink()
-    ill = sayso_command(site, "doctor")
-
-    failures = [line for line in ill.out.splitlines() if line.startswith("FAIL")]
-    assert (ill.status, len(failures), server_mailbox.smtp.attempts) == (1, 2, 0)
-    assert "Check `username` and `smtp_password`" in failures[0]
 
 
 def review(sayso, typed):

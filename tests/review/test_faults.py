@@ -5,11 +5,16 @@ import threading
 import pytest
 from sqlalchemy import event
 
-from sayso.review.chat.surface import ChatError
-from sayso.review.chat.surfaces import bot_checks
+from sayso.cli.checkup import check_bot
+from sayso.review.chat.surfaces import open_surfaces
 from tests.support.chats import on_one_surface
 
 LONG = "A line of the message.\n" * 400
+
+
+def fails_its_check(sayso):
+    (surface,) = open_surfaces(sayso.office.config)
+    return any(finding.has_failed for finding in check_bot(surface))
 
 
 @pytest.mark.parametrize("fault", ["outage", "revoked", "blocked"])
@@ -23,13 +28,12 @@ def test_a_fault_shows_on_the_queue_page_and_only_delays_a_card(
     assert [each.stops_work for each in troubles()] == [False, False]
     written = str(troubles()) + "".join(capsys.readouterr())
     assert not any(secret in written for secret in chat.secrets.values())
-    with pytest.raises(ChatError):
-        bot_checks(sayso.office.config)[chat.kind]()
+    assert fails_its_check(sayso)
 
     chat.service.recover()
     chat.pass_time(minutes=1)
     chat.bot.listen()
-    bot_checks(sayso.office.config)[chat.kind]()
+    assert not fails_its_check(sayso)
     assert (len(chat.messages()), troubles()) == (1, [])
 
 

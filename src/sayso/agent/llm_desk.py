@@ -61,6 +61,10 @@ class LlmDesk:
             return Classification(category="mixed_or_unclear", sentence="", language="und")
         return _ask(self._classifier, _CLASSIFY, question)
 
+    def greet(self) -> None:
+        """The smallest request that shows whether the address, the key and the name are right."""
+        _ask(self._writer, "Answer with the one word: ready.", Question(subject="", text="Hello."))
+
     def word(self, question: Question, language: str) -> str | None:
         if len(question.subject) + len(question.text) > MAX_CHARACTERS:
             return None

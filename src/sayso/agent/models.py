@@ -33,7 +33,7 @@ class Models:
         self._llm: LlmDesk | None = None
         self.outage: str | None = None  # Why the last mail had to wait.
         if config.model and any(desk.uses_model for desk in config.desks.values()):
-            self._classifiers["model"] = self._llm = _open_llm(config.model)
+            self._classifiers["model"] = self._llm = open_llm(config.model)
         if any(desk.classifier == "local" for desk in config.desks.values()):
             self._load_local()
 
@@ -97,7 +97,7 @@ def take_turn(settings: ModelSettings, link: ServerLink, wait: float = LEASE_WAI
         link.finish_turn(job, run_turn(job, settings, link))
 
 
-def _open_llm(settings: ModelSettings) -> "LlmDesk":
+def open_llm(settings: ModelSettings) -> "LlmDesk":
     _require_llm_extra()
     from sayso.agent.llm_desk import LlmDesk
 

@@ -1,9 +1,10 @@
 """Opens a configured mailbox for reading. Only the courier opens one for sending."""
 
 from sayso import plugins
-from sayso.channels.mailbox import Reader
+from sayso.channels.mailbox import Grants, Reader
 from sayso.channels.oauth.vault import Vault
 from sayso.channels.search import Browser
+from sayso.config.sources import MailboxSettings
 from sayso.core import Core
 from sayso.runtime.keys import Keys
 
@@ -13,9 +14,11 @@ def open_vault(core: Core, name: str) -> Vault:
 
 
 def open_reader(core: Core, name: str) -> Reader:
-    mailbox = core.config.mailboxes[name]
-    part = plugins.load(plugins.MAILBOXES, mailbox.kind, "read")
-    reader: Reader = part.Reader(mailbox, open_vault(core, name))
+    return reader_of(core.config.mailboxes[name], open_vault(core, name))
+
+
+def reader_of(mailbox: MailboxSettings, grants: Grants) -> Reader:
+    reader: Reader = plugins.load(plugins.MAILBOXES, mailbox.kind, "read").Reader(mailbox, grants)
     return reader
 
 

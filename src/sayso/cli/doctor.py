@@ -1,16 +1,22 @@
 """`sayso doctor`."""
 
+import sys
+
 import typer
 
-from sayso.cli.options import DEFAULT_CONFIG, ConfigFile
+from sayso.cli.options import DEFAULT_CONFIG, ConfigFile, console_config
 
 
 def doctor(config: ConfigFile = DEFAULT_CONFIG) -> None:
-    """Check the config, keys, database, mailboxes, records and model. Sends nothing."""
+    """Try each part, sending nothing, and say how to mend what fails."""
     from sayso.cli.checkup import checkup
+    from sayso.text import counted
 
-    failed = False
+    console_config(config)
+    failures = 0
     for finding in checkup(config):
-        print(f"{finding.verdict:<5} {finding.part}: {finding.words}", flush=True)
-        failed |= finding.verdict == "FAIL"
-    raise typer.Exit(int(failed))
+        print(finding, flush=True)
+        failures += finding.has_failed
+    summary = f"{counted(failures, 'check')} failed." if failures else "All checks passed."
+    print(summary, file=sys.stderr)
+    raise typer.Exit(1 if failures else 0)

@@ -13,7 +13,7 @@ from sayso.store import health
 
 def check_before_start(path: Path) -> None:
     as_role = {role: load_config(path, role) for role in PROCESSES}
-    _check_bots_differ(as_role[Role.SERVER], as_role[Role.COURIER])
+    require_bots_differ(as_role[Role.SERVER], as_role[Role.COURIER])
     office = Office(as_role[Role.SERVER])
     try:
         for desk in office.desks.values():
@@ -24,7 +24,7 @@ def check_before_start(path: Path) -> None:
         office.database.close()
 
 
-def _check_bots_differ(server: Config, courier: Config) -> None:
+def require_bots_differ(server: Config, courier: Config) -> None:
     of_review = [server.telegram and server.telegram.token, server.slack and server.slack.bot_token]
     for name, account in courier.accounts.items():
         if any(token and token in vars(account).values() for token in of_review):

@@ -35,7 +35,7 @@ class _Tally:
         return f"{self.count:,} ({', '.join(self.ids)}{more})" if self.count else "none"
 
 
-class _Survey:
+class Survey:
     def __init__(self, records: Iterable[Record]) -> None:
         self.shapes: Counter[str] = Counter()
         self.statuses: Counter[str] = Counter()
@@ -65,7 +65,7 @@ class _Survey:
 
 def report(config: Config, sources: Mapping[str, RecordSource], name: str) -> Iterator[str]:
     settings, source = config.records[name], sources[name]
-    extent, survey = source.extent(), _Survey(source.sample())
+    extent, survey = source.extent(), Survey(source.sample())
     count = f"{survey.shapes.total():,} records"
     yield f"{name} ({settings.kind}): {count if extent else f'a sample of {count}'}"
     if extent and extent.saved_at:

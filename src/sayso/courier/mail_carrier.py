@@ -5,8 +5,9 @@ from collections.abc import Callable
 from sayso import plugins
 from sayso.channels import email
 from sayso.channels.channel import Carrier
-from sayso.channels.mailbox import MailboxDown, Sender
+from sayso.channels.mailbox import Grants, MailboxDown, Sender
 from sayso.channels.opening import open_reader, open_vault
+from sayso.config.sources import MailboxSettings
 from sayso.core import Core
 from sayso.gate import queries
 from sayso.gate.conditions import Conditions
@@ -18,9 +19,11 @@ from sayso.store.tables import approvals
 
 
 def open_sender(core: Core, name: str) -> Sender:
-    mailbox = core.config.mailboxes[name]
-    part = plugins.load(plugins.MAILBOXES, mailbox.kind, "send")
-    sender: Sender = part.Sender(mailbox, open_vault(core, name))
+    return sender_of(core.config.mailboxes[name], open_vault(core, name))
+
+
+def sender_of(mailbox: MailboxSettings, grants: Grants) -> Sender:
+    sender: Sender = plugins.load(plugins.MAILBOXES, mailbox.kind, "send").Sender(mailbox, grants)
     return sender
 
 

@@ -1,9 +1,5 @@
 """The chat services that a config names."""
 
-from collections.abc import Callable
-from contextlib import closing
-from functools import partial
-
 from sayso.config import Config
 from sayso.review.chat.surface import Surface
 from sayso.review.slack.surface import Slack
@@ -18,13 +14,3 @@ def open_surfaces(config: Config) -> list[Surface]:
     if config.slack:
         surfaces.append(Slack(config.slack, config.reviewers))
     return surfaces
-
-
-def bot_checks(config: Config) -> dict[str, Callable[[], None]]:
-    """A check for each bot, by name. It posts nothing, and raises if something is wrong."""
-    return {surface.name.lower(): partial(_check, surface) for surface in open_surfaces(config)}
-
-
-def _check(surface: Surface) -> None:
-    with closing(surface):
-        surface.check()
