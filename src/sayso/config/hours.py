@@ -87,6 +87,9 @@ class WorkingHours(Section):
     def day_of(self, moment: datetime) -> date:
         return moment.astimezone(self.zone).date()
 
+    def start_of(self, day: date) -> datetime:
+        return datetime.combine(day, time(), self.zone)
+
     def is_open(self, moment: datetime) -> bool:
         if self.days:
             return self.open_since(moment) is not None
@@ -105,7 +108,7 @@ class WorkingHours(Section):
         yesterday = self.day_of(moment) - timedelta(days=1)
         for day in (yesterday + timedelta(days=n) for n in range(days)):
             if day not in self.closed_on:
-                midnight = datetime.combine(day, time(), self.zone)
+                midnight = self.start_of(day)
                 yield from ((midnight + a, midnight + b) for a, b in self._week[day.weekday()])
 
     @cached_property
@@ -126,5 +129,5 @@ class DigestSettings(Section):
     """The mailbox that sends it to reviewers with an `email`. Without it, none is mailed."""
 
     def last_due(self, hours: WorkingHours, now: datetime) -> datetime:
-        today = datetime.combine(hours.day_of(now), time(), hours.zone) + _time_of_day(self.at)
+        today = hours.start_of(hours.day_of(now)) + _time_of_day(self.at)
         return today if today <= now else today - timedelta(days=1)
