@@ -62,10 +62,11 @@ def record(
 
 def history(connection: Connection, subject_ids: Iterable[str]) -> list[Entry]:
     query = select(audit).where(audit.c.subject_id.in_(list(subject_ids))).order_by(audit.c.seq)
-    return [
-        Entry(row.at, row.actor, row.action, row.subject_id, _facts(row.data))
-        for row in connection.execute(query)
-    ]
+    return [entry_of(row) for row in connection.execute(query)]
+
+
+def entry_of(row: AnyRow) -> Entry:
+    return Entry(row.at, row.actor, row.action, row.subject_id, _facts(row.data))
 
 
 def verify(database: Database) -> tuple[int, str]:
