@@ -10,27 +10,10 @@ from sayso.gate.approval import Approval
 from sayso.inbound import items, stored
 from sayso.inbound.items import Item
 from sayso.review.card import Quote, quotes_of
+from sayso.review.event_words import event_in_words as event_in_words
 from sayso.store.tables import approvals, messages
 
 MAX_THREAD = 50
-
-_EVENTS = {
-    "mail.draft": "Found answerable",
-    "mail.manual_review": "Stopped",
-    "mail.returned": "Returned to the queue",
-    "mail.joined": "Joined to a later mail",
-    "mail.rerun": "Run again",
-    "mail.overruled": "Taken for a status question",
-    "mail.record_picked": "Record picked",
-    "mail.taken": "Taken on",
-    "mail.handled": "Marked as handled",
-    "mail.corrected": "Found to hold a second issue",
-    "approval.pending": "Card made",
-    "approval.sending": "Claimed for sending",
-    "approval.send_unknown": "Left without confirmation",
-    "text.erased": "Text erased",
-    "send.bounced": "Bounce noted",
-}
 
 
 @dataclass(frozen=True)
@@ -39,11 +22,6 @@ class MailLog:
     replies: list[Approval]  # Oldest first.
     events: list[audit.Entry]
     rest_of_thread: list[Quote]
-
-
-def event_in_words(event: audit.Entry) -> str:
-    plain = event.action.partition(".")[2].replace("_", " ").capitalize()
-    return _EVENTS.get(event.action, plain)
 
 
 def log_of(core: Core, item: Item) -> MailLog:

@@ -1,13 +1,15 @@
-"""What is wrong with Sayso itself, for the queue page and `/healthz`."""
+"""What is wrong with Sayso itself, for the pages and `/healthz`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from sqlalchemy import Connection
 
 from sayso.config import Config
+from sayso.core import Core
 from sayso.gate import pause
+from sayso.gate.actor import Actor
 from sayso.inbound.items import Stage
 from sayso.review.progress import SORT, Progress
 from sayso.store import health
@@ -26,9 +28,14 @@ _Reports = Mapping[tuple[health.Kind, str], health.Health]
 
 @dataclass(frozen=True)
 class Trouble:
-    name: str
-    words: str
+    name: str  # The kind of part, then its name if it has one: "mailbox support".
+    problem: str
     stops_work: bool = True
+    lead: str = ""  # Says which part it is, where the problem is shown away from it.
+
+    @property
+    def words(self) -> str:
+        return f"{self.lead} {self.problem}".lstrip()
 
 
 def troubles(
@@ -49,13 +56,35 @@ def troubles(
     return [*found, *_of_services(config, reports)]
 
 
+def heard_by(core: Core, reviewer: Actor, found: Iterable[Trouble]) -> list[Trouble]:
+    """What is wrong with an account, or with its desk's records, is for its owners alone."""
+
+    def is_heard(trouble: Trouble) -> bool:
+        kind, _, name = trouble.name.partition(" ")
+        if kind == "records":
+            return name in sources_of(core, reviewer)
+        return kind not in ("mailbox", "account") or core.policy.owns(reviewer, name)
+
+    return list(filter(is_heard, found))
+
+
+def sources_of(core: Core, reviewer: Actor) -> list[str]:
+    """All but those that only other people's desks ask."""
+
+    def is_theirs(source: str) -> bool:
+        desks = [desk for desk in core.config.desks.values() if source in desk.records]
+        return not desks or any(core.policy.owns(reviewer, desk.mailbox) for desk in desks)
+
+    return list(filter(is_theirs, core.config.records))
+
+
 def _of_processes(reports: _Reports, oldest_beat: datetime) -> Iterator[Trouble]:
     for name in ("agent", "courier"):
         report = reports.get(("process", name))
         if report is None or report.ok_at is None or report.ok_at < oldest_beat:
             yield Trouble(name, f"The {name} process is not running.")
         elif report.problem:
-            yield Trouble(name, f"New mail has to wait. {report.problem}", stops_work=False)
+            yield Trouble(name, report.problem, stops_work=False, lead="New mail has to wait.")
 
 
 def _of_mailboxes(config: Config, reports: _Reports, now: datetime | None) -> Iterator[Trouble]:
@@ -66,7 +95,7 @@ def _of_mailboxes(config: Config, reports: _Reports, now: datetime | None) -> It
         if not problem and now and report and report.ok_at:
             problem = _overdue(now - report.ok_at, mailbox.poll_seconds)
         if problem:
-            yield Trouble(f"mailbox {name}", f"Mailbox '{name}': {problem}")
+            yield Trouble(f"mailbox {name}", problem, lead=f"Mailbox '{name}':")
 
 
 def _overdue(age: timedelta, poll_seconds: float) -> str | None:
@@ -83,15 +112,14 @@ def _stall(step: str) -> Trouble:
 
 
 def _of_services(config: Config, reports: _Reports) -> Iterator[Trouble]:
-    for name in config.accounts:
-        if (report := reports.get(("account", name))) and report.problem:
-            words = f"Account '{name}': {report.problem}"
-            yield Trouble(f"account {name}", words, stops_work=False)
-    for name in config.records:
-        if (report := reports.get(("records", name))) and report.problem:
-            words = f"Records '{name}': {report.problem}"
-            yield Trouble(f"records {name}", words, stops_work=False)
     bots = {"Telegram": config.telegram, "Slack": config.slack}
-    for (kind, name), report in reports.items():
-        if kind == "chat" and report.problem and bots.get(name.partition(",")[0]):
-            yield Trouble(f"chat {name}", f"{name}: {report.problem}", stops_work=False)
+    chats = [name for kind, name in reports if kind == "chat" and bots.get(name.partition(",")[0])]
+    services: list[tuple[health.Kind, Iterable[str], str]] = [
+        ("account", config.accounts, "Account '{}':"),
+        ("records", config.records, "Records '{}':"),
+        ("chat", chats, "{}:"),
+    ]
+    for kind, names, lead in services:
+        for name in names:
+            if (report := reports.get((kind, name))) and report.problem:
+                yield Trouble(f"{kind} {name}", report.problem, False, lead.format(name))

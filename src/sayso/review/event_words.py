@@ -1,0 +1,133 @@
+"""An entry of the audit log in plain words: what happened, who did it, and the particulars."""
+
+from collections.abc import Iterator
+
+from sayso.desk.reasons import Reason
+from sayso.gate.audit import Entry
+
+EVENTS = {
+    "mail.received": "Received",
+    "mail.ignored": "Ignored",
+    "mail.draft": "Found answerable",
+    "mail.manual_review": "Stopped",
+    "mail.returned": "Returned to the queue",
+    "mail.joined": "Joined to a later mail",
+    "mail.rerun": "Run again",
+    "mail.overruled": "Taken for a status question",
+    "mail.record_picked": "Record picked",
+    "mail.reply_written": "Reply written",
+    "mail.taken": "Taken on",
+    "mail.released": "Released",
+    "mail.handled": "Marked as handled",
+    "mail.corrected": "Found to hold a second issue",
+    "approval.pending": "Card made",
+    "approval.approved": "Approved",
+    "approval.rejected": "Rejected",
+    "approval.expired": "Expired",
+    "approval.superseded": "Superseded",
+    "approval.cancelled": "Cancelled",
+    "approval.sending": "Claimed for sending",
+    "approval.sent": "Sent",
+    "approval.failed": "Failed",
+    "approval.send_unknown": "Left without confirmation",
+    "send.bounced": "Bounce noted",
+    "send.confirmed_late": "Found to have left after all",
+    "card.renewed": "Card's buttons renewed",
+    "text.erased": "Text erased",
+    "token.issued": "Token issued",
+    "token.revoked": "Token ended",
+    "handoff.used": "Agent's request finished",
+    "handoff.declined": "Agent's request declined",
+    "chat.enrolled": "Chat account enrolled",
+    "chat.forgotten": "Chat account removed",
+    "grant.stored": "Connected",
+    "operation.called": "Operation called",
+    "operation.refused": "Operation refused",
+    "keys.rotated": "Keys rotated",
+    "alert.cleared": "Alert dismissed",
+    "away.begun": "Went away",
+    "away.ended": "Came back",
+    "sending.paused": "Sending paused",
+    "sending.resumed": "Sending resumed",
+    "backup.restored": "Backup restored",
+    "backup.settled": "Restore settled",
+    "person.forgotten": "A person forgotten",
+}
+
+# Where one action stands for several events: by the entry's `reason`, or its token's `kind`.
+_VARIANTS = {
+    ("approval.superseded", "edited"): "Edited",
+    ("approval.approved", "not_sent"): "Not sent yet",  # The courier approves nothing.
+    ("token.issued", "session"): "Signed in",
+    ("token.revoked", "session"): "Signed out",
+    ("token.issued", "signin"): "Sign-in link made",
+    ("token.revoked", "signin"): "Sign-in link used up",
+    ("token.issued", "enrol"): "Enrolment code made",
+    ("token.revoked", "enrol"): "Enrolment code used up",
+    ("token.issued", "handoff"): "Agent's request made",
+    ("token.revoked", "handoff"): "Agent's request closed",
+}
+_CAUSES = {
+    "edited": "A new version takes its place.",
+    "facts_changed": "The record changed.",
+    "newer_mail": "The customer wrote again.",
+    "newer_message": "A newer message came.",
+    "already_answered": "It had been answered already.",
+    "unseen": "Nobody was shown it in time.",
+    "tampered": "The stored message was changed.",
+    "account_changed": "Its account left the config.",
+    "forgotten": "A person in it was forgotten.",
+    "capped": "It waits for its turn under the cap on sending.",
+    "not_sent": "The provider did not take it.",
+    "reconciled": "The confirmation was lost, but the message was found.",
+    "decided": "By a reviewer's word.",
+    "restored": "A backup was restored.",
+    "left_before_restore": "It was sent before a restore.",
+}
+_FACTS = {
+    "to": "Handed to {}.",
+    "until": "Until {:.10}.",
+    "status": "Status {}.",
+    "purpose": "Purpose: {}.",
+    "target": "For {}.",
+    "surface": "On {}.",
+    "person": "For {}.",
+    "correlation_id": "Reference {}.",
+    "made_at": "It was made at {}.",
+}
+_ACTORS = {"reviewer": "{}", "desk": "the desk {}", "rule": "the rule {}", "agent": "agent {}"}
+_SYSTEM = {"console": "the command line", "retention": "the retention rule"}
+_REASON_WORDS = {reason.value: reason.words for reason in Reason}
+
+
+def event_in_words(event: Entry) -> str:
+    variant = (event.action, str(event.data.get("reason") or event.data.get("kind")))
+    return _VARIANTS.get(variant) or EVENTS.get(event.action, event.action)
+
+
+def actor_in_words(actor: str) -> str:
+    """As it reads after "by"."""
+    kind, _, name = actor.partition(":")
+    return _ACTORS[kind].format(name) if kind in _ACTORS else _SYSTEM.get(name, f"the {name}")
+
+
+def details_in_words(event: Entry) -> str:
+    return " ".join(_details(event))
+
+
+def _details(event: Entry) -> Iterator[str]:
+    data = event.data
+    for code in data.get("reasons", ()):
+        yield _REASON_WORDS.get(code, code).removesuffix(" The customer is still waiting.")
+    if cause := data.get("reason") or data.get("code"):
+        yield _CAUSES.get(cause, _sentence(cause))
+    if event.action == "alert.cleared":
+        yield _sentence(data.get("kind", ""))
+    if "supersedes" in data:
+        yield "It replaces an earlier version."
+    if event.action != "mail.joined":  # Its `to` is a mail, and no person.
+        yield from (words.format(str(data[key])) for key, words in _FACTS.items() if key in data)
+
+
+def _sentence(code: str) -> str:
+    return f"{code.replace('_', ' ').capitalize()}."
