@@ -14,6 +14,7 @@ from sayso.mcp.server import server_for
 from sayso.mcp.tools import CreateMessageDraft
 from sayso.server.api.shapes import NewDraft
 from tests.support.mails import ADA
+from tests.support.waiting import free_port
 from tests.ways_in.mcp_clients import call, over_http
 
 HELLO = {"recipient_id": ADA, "message_text": "Hello"}
@@ -157,6 +158,17 @@ def test_an_outage_tells_the_model_how_to_repeat_safely(receiver):
     result = anyio.run(session)
     assert (result.is_error, result.structured_content["reason"]) == (True, "may_have_happened")
     assert receiver.posts[0].headers["idempotency-key"] in result.structured_content["message"]
+
+
+def test_a_client_that_starts_before_sayso_is_not_left_without_the_mailbox_tools():
+    async def session():
+        async with (
+            httpx2.AsyncClient(base_url=f"http://127.0.0.1:{free_port()}", trust_env=False) as http,
+            Client(server_for(AsyncWire(http))) as client,
+        ):
+            return {tool.name for tool in (await client.list_tools()).tools}
+
+    assert {"create_message_draft", "search_mail"} <= anyio.run(session)
 
 
 def test_the_server_starts_without_the_sdk():

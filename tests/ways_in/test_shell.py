@@ -1,4 +1,5 @@
 import json
+import os
 from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
 
@@ -83,3 +84,46 @@ def test_the_address_comes_from_a_config_only_if_that_is_named(served, monkeypat
     monkeypatch.chdir(served.site.folder)
     assert sayso_command(served.site, "draft", "--to", ADA, "Hi").status == 0
     assert address_in(None) is None
+
+
+@pytest.mark.parametrize(("name", "slip"), [("SAYSO_TOKEN", "0"), ("SAYSO_URL", "/mcp")])
+def test_a_wrong_setting_is_named_by_its_variable(served, monkeypatch, name, slip):
+    monkeypatch.setenv(name, os.environ[name] + slip)
+    result = sayso_command(served.site, "draft", "--to", ADA, "Hi")
+    assert (result.status, f"Set {name} " in result.err) == (1, True)
+
+
+def test_asking_with_an_agents_token_left_in_the_shell_points_to_as(served):
+    result = sayso_command(served.site, "ask", "Any news?")
+    assert (result.status, "give --as PERSON" in result.err) == (1, True)
+
+
+@pytest.mark.parametrize("choice", [(), ("--mailbox", "suport")])
+def test_asking_with_no_mailbox_names_those_that_can_be_chosen(served, choice):
+    result = sayso_command(served.site, "ask", "--as", "owner", *choice, "Any news?")
+    assert result.out.startswith("No mailbox is connected.")
+    assert result.err == "To choose, give --mailbox one of: support.\n"
+
+
+@pytest.mark.parametrize(
+    ("holder", "note"),
+    [
+        (("billing_bot",), "of 'billing-bot' do not apply"),
+        (("Billing-Bot",), "of 'billing-bot' do not apply"),
+        (("inbox",), "Without --for owner"),
+        (("inbox", "--for", "owner"), ""),
+        (("billing-bot",), ""),
+        (("reporter",), ""),
+    ],
+)
+def test_a_token_that_may_surprise_its_maker_comes_with_a_note(local_site, holder, note):
+    agents = {"billing-bot": {"recipients": [ADA]}, "inbox": {"mailboxes": {"owner": "support"}}}
+    local_site.configure(agents=agents)
+    result = sayso_command(local_site, "token", "create", "--agent", *holder)
+    assert (result.status, len(result.out.split())) == (0, 1)
+    assert (note in result.err, bool(result.err)) == (True, bool(note))
+
+
+def test_a_reviewers_token_is_not_put_into_an_mcp_clients_settings(local_site):
+    result = sayso_command(local_site, "token", "create", "--reviewer", "owner", "--mcp", "http")
+    assert (result.status, result.out) == (2, "")

@@ -3,16 +3,25 @@
 import re
 import sys
 from datetime import timedelta
-from typing import Annotated
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from sayso.cli.options import DEFAULT_CONFIG, ConfigFile, choose, console_config
 from sayso.errors import ConfigError
 
-token = typer.Typer(help="Tokens for the HTTP API.", no_args_is_help=True)
+if TYPE_CHECKING:
+    from sayso.config import Config
+
+token = typer.Typer(help="Make, list and end tokens for the API and MCP.", no_args_is_help=True)
 
 ReviewerName = Annotated[str | None, typer.Option(metavar="NAME", help="A reviewer of the config.")]
+
+
+class Transport(StrEnum):
+    STDIO = "stdio"
+    HTTP = "http"
 
 
 def login(reviewer: ReviewerName = None, config: ConfigFile = DEFAULT_CONFIG) -> None:
@@ -38,6 +47,9 @@ def create(
     lifetime: Annotated[
         str | None, typer.Option(metavar="TIME", help="Such as 90m, 12h or 30d. Default: no end.")
     ] = None,
+    mcp: Annotated[
+        Transport | None, typer.Option(help="Print an MCP client's settings, with the token.")
+    ] = None,
     config: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Print one new token. It cannot be shown again."""
@@ -46,18 +58,41 @@ def create(
 
     if (reviewer is None) == (agent is None):
         raise ConfigError("Give either --reviewer NAME or --agent NAME.")
-    if person is not None and agent is None:
-        raise ConfigError("--for goes with --agent.")
+    if agent is None and (person is not None or mcp):
+        raise ConfigError(f"{'--mcp' if mcp else '--for'} goes with --agent.")
     if agent is not None and not re.fullmatch(NAME_PATTERN, agent):
         raise ConfigError("An agent's name holds up to 64 letters, digits, spaces and . _ - + @.")
     settings, lasts = console_config(config), _duration(lifetime) if lifetime is not None else None
-    if agent is not None:
-        if person is not None:
-            agent += f":{choose('reviewer', '--for', person, settings.reviewers)}"
-        print(Office(settings).issue_token("agent", agent, lasts))
-    else:
+    if agent is None:
         name = choose("reviewer", "--reviewer", reviewer, settings.reviewers)
         print(Office(settings).issue_token("reviewer", name, lasts))
+        return
+    holder = agent
+    if person is not None:
+        holder += f":{choose('reviewer', '--for', person, settings.reviewers)}"
+    print(_as_asked(settings, Office(settings).issue_token("agent", holder, lasts), mcp))
+    if note := _surprise_in(settings, agent, person):
+        print(note, file=sys.stderr)
+
+
+def _as_asked(settings: "Config", secret: str, mcp: Transport | None) -> str:
+    from sayso.mcp.client_settings import over_http, over_stdio
+
+    if mcp is None:
+        return secret
+    return (over_stdio if mcp is Transport.STDIO else over_http)(settings.server, secret)
+
+
+def _surprise_in(settings: "Config", agent: str, person: str | None) -> str | None:
+    """Where the token does other than its maker is likely to think."""
+    from difflib import get_close_matches
+
+    if (grants := settings.agents.get(agent)) is None:
+        if near := get_close_matches(agent.lower(), settings.agents, n=1, cutoff=0.8):
+            return f"The grants and bounds of '{near[0]}' do not apply to '{agent}'. Is it a typo?"
+    elif grants.mailboxes and person is None:
+        return f"Without --for {next(iter(grants.mailboxes))}, this token reads no mailbox."
+    return None
 
 
 @token.command("list")

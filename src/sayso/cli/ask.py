@@ -11,35 +11,63 @@ from typing import Annotated, Any
 import typer
 
 from sayso.cli.options import DEFAULT_CONFIG, ConfigFile, choose, console_config
-from sayso.errors import ConfigError
+from sayso.errors import ConfigError, SaysoError
 
 _WAIT_SECONDS = 60
+_ASK_AS_YOURSELF = "This was asked with SAYSO_TOKEN. To ask as yourself, give --as PERSON."
 
 
 def ask(
     text: Annotated[str, typer.Argument(metavar="TEXT", help="The question.")],
-    person: Annotated[str | None, typer.Option("--as", metavar="PERSON", help="Who asks.")] = None,
-    agent: Annotated[str | None, typer.Option(metavar="NAME", help="If there are several.")] = None,
-    mailbox: Annotated[str | None, typer.Option(metavar="NAME", help="Read this one.")] = None,
-    conversation: Annotated[str | None, typer.Option(metavar="ID", help="Go on with it.")] = None,
+    person: Annotated[
+        str | None,
+        typer.Option(
+            "--as", metavar="PERSON", help="The reviewer who asks, in place of SAYSO_TOKEN."
+        ),
+    ] = None,
+    agent: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The agent, if there are several.")
+    ] = None,
+    mailbox: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Read this mailbox of yours.")
+    ] = None,
+    conversation: Annotated[
+        str | None, typer.Option(metavar="ID", help="Go on with this conversation.")
+    ] = None,
     config: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
-    """Ask the assistant of the running Sayso one question about a mailbox."""
+    """Ask the assistant of the running Sayso one question about a mailbox.
+
+    Exits with 1 if it got no answer.
+    """
     from sayso.text import visible
 
     question = {"text": text, "agent": agent, "mailbox": mailbox, "conversation_id": conversation}
     with _credentials(config, person) as (url, token):
         turn = _answered(url, token, question)
     print(visible(turn["answer"]))
-    if sys.stderr.isatty():
+    if turn["no_mailbox"] in ("none_connected", "gone") and not _uses_a_set_token(person):
+        _name_the_mailboxes(config, person)
+    elif sys.stderr.isatty():
         print(f"To go on: --conversation {turn['conversation_id']}", file=sys.stderr)
     raise typer.Exit(0 if turn["is_answered"] else 1)
+
+
+def _uses_a_set_token(person: str | None) -> bool:
+    return person is None and bool(os.environ.get("SAYSO_TOKEN"))
+
+
+def _name_the_mailboxes(path: Path, person: str | None) -> None:
+    config = console_config(path)
+    name = choose("reviewer", "--as", person, config.reviewers)
+    if own := [each for each in config.mailboxes if name in config.owners_of(each)]:
+        print(f"To choose, give --mailbox one of: {', '.join(own)}.", file=sys.stderr)
 
 
 @contextmanager
 def _credentials(path: Path, person: str | None) -> Iterator[tuple[str | None, str | None]]:
     """Beside the state folder, a token that lasts for this one question. Elsewhere, SAYSO_TOKEN."""
-    if person is None and os.environ.get("SAYSO_TOKEN"):
+    if _uses_a_set_token(person):
         yield None, None
         return
     from datetime import timedelta
@@ -72,6 +100,8 @@ def _answered(url: str | None, token: str | None, question: dict[str, Any]) -> d
                 Call("POST", "/assistant/turns", wait, as_json, body, 3 * _WAIT_SECONDS)
             )
         except Refused as refusal:
+            if token is None and refusal.status in (401, 403):
+                raise SaysoError(f"{refusal} {_ASK_AS_YOURSELF}") from None
             raise ConfigError(str(refusal)) if refusal.status == 400 else refusal from None
         while turn["state"] != "done":
             turn = wire.send(

@@ -31,14 +31,19 @@ def _option(metavar: str, explanation: str) -> Any:
 
 def draft(
     to: Annotated[str, _option("RECIPIENT", "An address, a chat or a channel.")],
-    text: Annotated[str, typer.Argument(metavar="TEXT", help="Default: standard input.")] = "-",
-    subject: Annotated[str, _option("TEXT", "For the channels that have one.")] = "",
-    account: Annotated[str | None, _option("NAME", "Needed if you have several.")] = None,
+    text: Annotated[
+        str, typer.Argument(metavar="TEXT", help="The message. Default: standard input.")
+    ] = "-",
+    subject: Annotated[str, _option("TEXT", "The subject, where there is one.")] = "",
+    account: Annotated[str | None, _option("NAME", "The sender, if you have several.")] = None,
     channel: Annotated[str | None, _option("NAME", "Such as email.")] = None,
-    cc: Annotated[list[str] | None, _option("ADDRESS", "May be repeated.")] = None,
-    bcc: Annotated[list[str] | None, _option("ADDRESS", "May be repeated.")] = None,
+    cc: Annotated[list[str] | None, _option("ADDRESS", "Gets a copy. May be repeated.")] = None,
+    bcc: Annotated[list[str] | None, _option("ADDRESS", "The same, as a blind copy.")] = None,
     in_reply_to: Annotated[str | None, _option("ID", "The Message-ID to answer.")] = None,
-    attach: Annotated[list[str] | None, _option("FILE", "Or a digest. May be repeated.")] = None,
+    attach: Annotated[
+        list[str] | None,
+        _option("FILE", "A file, or a digest from `sayso attach`. May be repeated."),
+    ] = None,
     details: Annotated[str, _option("JSON", "The channel's own fields.")] = "{}",
     callback_url: Annotated[str | None, _option("URL", "Is told the outcome.")] = None,
     key: Annotated[str | None, _option("TEXT", "A repeat with this key makes no draft.")] = None,

@@ -14,6 +14,8 @@ from sayso.errors import ConfigError
 DEFAULT_URL = "http://127.0.0.1:8470"
 TIMEOUT_SECONDS = 30
 
+_SET_TOKEN = "Set SAYSO_TOKEN to what `sayso token create --agent NAME` prints."
+_NO_SUCH_ROUTE = "Not Found."
 _URL = r"https?://([\w-]+(\.[\w-]+)*\.?|\[[0-9a-fA-F:]+\])(:\d{1,5})?(/[\w.~%/-]*)?"
 _SIGNS_OF_SAYSO = frozenset(("message_hash", "sha256", "items", "conversation_id", "messages"))
 _BEFORE_THE_REQUEST = (
@@ -31,8 +33,7 @@ def connection_settings(url: str | None, token: str | None) -> dict[str, Any]:
     if not re.fullmatch(_URL, url):
         raise ConfigError(f"Sayso's address is not usable. Set SAYSO_URL like {DEFAULT_URL}.")
     if not re.fullmatch(r"[!-~]{1,500}", token):
-        fix = "Set SAYSO_TOKEN to what `sayso token create --agent NAME` prints."
-        raise ConfigError(f"There is no usable token. {fix}")
+        raise ConfigError(f"There is no usable token. {_SET_TOKEN}")
     return {
         "base_url": url,
         "headers": {"Authorization": f"Bearer {token}"},
@@ -88,9 +89,20 @@ def _answer(call: Call, response: httpx2.Response) -> dict[str, Any]:
         if response.is_success and body.keys() & _SIGNS_OF_SAYSO:
             return body
         if response.is_client_error and body.keys() >= {"code", "message"}:
-            raise Refused(response.status_code, body)
+            raise Refused(response.status_code, body | _about_the_settings(response, body))
     what = "Sayso failed" if response.is_server_error else "The answer is not Sayso's"
     raise _uncertain(call, f"{what} (HTTP {response.status_code}).")
+
+
+def _about_the_settings(response: httpx2.Response, refusal: dict[str, Any]) -> dict[str, str]:
+    """The server speaks of headers and routes. Our caller has only set a token and an address."""
+    if response.status_code == 401:
+        problem = "The token is mistyped, revoked, expired, or of another Sayso."
+        return {"message": problem, "required_action": _SET_TOKEN}
+    if response.status_code == 404 and refusal["message"] == _NO_SUCH_ROUTE:
+        fix = f"Set SAYSO_URL like {DEFAULT_URL}, without /mcp."
+        return {"message": "Sayso's API is not at this address.", "required_action": fix}
+    return {}
 
 
 def _outage(call: Call, url: httpx2.URL, error: httpx2.HTTPError) -> Unavailable:

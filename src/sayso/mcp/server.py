@@ -45,8 +45,10 @@ def server_for(api: AsyncWire) -> Server[Any]:
     ) -> types.ListToolsResult:
         try:
             reads_mail = (await api.send(calls.accounts()))["reads_mail"]
-        except (Refused, Unavailable):  # A call of any tool will tell the model why.
+        except Refused:  # A call of any tool will tell the model why.
             reads_mail = False
+        except Unavailable:  # A client may start before Sayso does, and keeps this list.
+            reads_mail = True
         return types.ListToolsResult(tools=_DESCRIBED + (_WHERE_GRANTED if reads_mail else []))
 
     async def call_tool(
