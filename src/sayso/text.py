@@ -3,7 +3,7 @@
 import codecs
 import re
 import unicodedata
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 _BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -88,3 +88,8 @@ def duration(span: timedelta) -> str:
         if (count := span / timedelta(**{f"{unit}s": 1})) >= 2:
             return counted(round(count), unit)
     return counted(round(span / timedelta(minutes=1)), "minute")
+
+
+def timestamp(moment: datetime) -> str:
+    """RFC 3339 in UTC, to the second."""
+    return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"

@@ -73,7 +73,7 @@ def triage(site, content, name="requests.csv"):
     records = {"kind": "file", "path": name, "columns": COLUMNS}
     records["facts"] = {"due": {"column": "due", "type": "date"}}
     site.configure(records={"requests": records})
-    dry_run, classifier = DryRun(site.config_file, None), ScriptedClassifier()
+    dry_run, classifier = DryRun(site.config_file, "main"), ScriptedClassifier()
     dry_run.models = SimpleNamespace(
         answer=lambda task: JobResult(lease_id="dry", **classifier.answer(task))
     )

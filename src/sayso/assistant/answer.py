@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from sayso.assistant.findings import Findings, Source
 from sayso.assistant.resolution import NOTICE
+from sayso.text import counted
 
 NOT_FOUND = "No message with that exact subject was found in the messages read."
 NO_MODEL = (
@@ -23,9 +24,11 @@ def verdict(findings: Findings) -> str:
         return ""
     if exact := _exact(findings):
         more = "" if findings.exhausted else " There may be more."
-        return f"Found {_count(len(exact))} with the exact subject “{exact[0].subject}”.{more}"
+        found = counted(len(exact), "message")
+        return f"Found {found} with the exact subject “{exact[0].subject}”.{more}"
     search = "was exhausted" if findings.exhausted else "was not exhausted, so it may yet exist"
-    lines = [NOT_FOUND, f"I read {_count(len(findings.read))}, and the provider's search {search}."]
+    read = counted(len(findings.read), "message")
+    lines = [NOT_FOUND, f"I read {read}, and the provider's search {search}."]
     lines += [f"Near, but not exact: “{each.subject}” [{each.ref}]" for each in _near(findings)]
     return "\n".join(lines)
 
@@ -76,7 +79,3 @@ def _exact(findings: Findings) -> list[Source]:
 def _near(findings: Findings) -> list[Source]:
     wanted = findings.subject
     return [each for each in findings.read if wanted and wanted.is_near(each.subject)][:_MAX_NEAR]
-
-
-def _count(number: int) -> str:
-    return f"{number} message{'s' * (number != 1)}"

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from sayso.assistant.resolution import Obstacle
 from sayso.assistant.subject import Subject
 
-Outcome = Literal["ok", "invalid_arguments", "denied", "refused", "no_mailbox"]
+StepOutcome = Literal["ok", "invalid_arguments", "denied", "refused", "no_mailbox"]
 
 
 class Source(BaseModel):
@@ -24,7 +24,7 @@ class Source(BaseModel):
 
 class Step(BaseModel):
     tool: str
-    outcome: Outcome
+    outcome: StepOutcome
 
 
 class Findings(BaseModel):

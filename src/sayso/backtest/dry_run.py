@@ -5,7 +5,6 @@ from functools import cached_property
 from pathlib import Path
 
 from sayso.agent.models import Models
-from sayso.cli.options import choose, console_config
 from sayso.config import load_config
 from sayso.desk.answer import Answer, checked_answer
 from sayso.desk.case import Case
@@ -35,11 +34,11 @@ class Result:
 
 
 class DryRun:
-    def __init__(self, config_path: Path, desk_name: str | None, *, local: bool = False) -> None:
+    def __init__(self, config_path: Path, desk_name: str, *, local: bool = False) -> None:
         """`local` puts the local model and the templates in the place of an LLM."""
         self.config_path = config_path
-        self.config = console_config(config_path)
-        self.desk_name = choose("desk", "--desk", desk_name, self.config.desks)
+        self.config = load_config(config_path, Role.CONSOLE)
+        self.desk_name = desk_name
         self.settings = self.config.desks[self.desk_name]
         if local:
             without_llm = {"classifier": "local", "wording": "template"}

@@ -9,7 +9,8 @@ from pathlib import Path
 from sqlalchemy import Connection, Table, make_url
 from sqlalchemy.exc import DBAPIError
 
-from sayso.care import archive, disk
+from sayso import disk
+from sayso.care import archive
 from sayso.errors import SaysoError
 from sayso.roles import PROCESSES
 from sayso.runtime import keys

@@ -18,17 +18,22 @@ from sayso.inbound import items
 from sayso.inbound.items import Item, Stage
 from sayso.inbound.stored import Kind
 from sayso.store import AnyRow, Transaction
-from sayso.store import tables as stored
 from sayso.store.tables import (
     DRAFT_IS_KEPT,
     MESSAGE_IS_KEPT,
+    acquaintances,
+    alerts,
     approvals,
     bodies,
+    callbacks,
     conversations,
     files,
+    health,
     ignored_senders,
     inbound,
     messages,
+    request_keys,
+    thread_links,
     turns,
     uploads,
     webhook_posts,
@@ -37,14 +42,14 @@ from sayso.store.tables import conversation_lines as lines
 
 _LARGE_ROWS = 10  # Each may hold many megabytes.
 _DELETED_IF_NAMED = (
-    stored.acquaintances,
-    stored.callbacks,
-    stored.request_keys,
-    stored.thread_links,
+    acquaintances,
+    callbacks,
+    request_keys,
+    thread_links,
     ignored_senders,
     webhook_posts,
 )
-_STRUCK_FROM = ((stored.alerts, "message"), (stored.health, "problem"))
+_STRUCK_FROM = ((alerts, "message"), (health, "problem"))
 
 
 @dataclass

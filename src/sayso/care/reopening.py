@@ -12,6 +12,7 @@ from sayso.gate.ledger import Ledger
 from sayso.gate.outcome import Unknown
 from sayso.gate.policy import Policy
 from sayso.gate.status import OPEN, Status
+from sayso.gate.tokens import Tokens
 from sayso.inbound.returns import follow_approval
 from sayso.store import Transaction
 from sayso.store.tables import health, turns
@@ -35,7 +36,7 @@ def reopen(
     # A link that works once may have been used, and a browser signed out.
     for token in tokens.active(connection, transaction.now):
         if token.kind not in _KEPT_FOR_PROGRAMS or token.id in revoked:
-            tokens.Tokens.revoke(transaction, token, CONSOLE)
+            Tokens.revoke(transaction, token, CONSOLE)
     # A turn's tools may have done their work.
     unfinished = turns.update().where(turns.c.state != "done", turns.c.deadline > transaction.now)
     connection.execute(unfinished.values(deadline=transaction.now))

@@ -19,7 +19,8 @@ from pathlib import Path
 from sqlalchemy import Connection, select
 from sqlalchemy.exc import DBAPIError
 
-from sayso.care import archive, disk
+from sayso import disk
+from sayso.care import archive
 from sayso.care.archive import Archive
 from sayso.care.backup import allow_long_pauses, plain_failures, sqlite_file, write_backup
 from sayso.care.reopening import reopen

@@ -5,6 +5,7 @@ from datetime import datetime
 from sayso.gate import audit, queries, signing, tokens
 from sayso.gate.actor import CONSOLE
 from sayso.gate.status import IN_FLIGHT, Status
+from sayso.gate.tokens import Tokens
 from sayso.office import Office
 from sayso.store.tables import approvals, chat_enrolments, to_milliseconds
 
@@ -41,7 +42,7 @@ def replace_token_key(office: Office) -> int:
         connection = transaction.connection
         ended = tokens.active(connection, transaction.now)
         for token in ended:
-            tokens.Tokens.revoke(transaction, token, CONSOLE)
+            Tokens.revoke(transaction, token, CONSOLE)
         connection.execute(chat_enrolments.delete())
         office.keys.replace_token_key()
         audit.record(transaction, CONSOLE, "keys.rotated", "tokens")

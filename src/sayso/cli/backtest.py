@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from sayso.cli.options import DEFAULT_CONFIG, ConfigFile, DeskName
+from sayso.cli.options import DEFAULT_CONFIG, ConfigFile, DeskName, chosen_desk
 from sayso.errors import ConfigError, SaysoError
 
 MAX_DAYS = 3650
@@ -63,7 +63,7 @@ def backtest(
         raise ConfigError("--folder is for a connected mailbox. Name an export's files as PATHs.")
     check_export(paths or [])
     report.check_target(out, replace=replace)
-    dry_run, progress = DryRun(config, desk, local=local), Progress()
+    dry_run, progress = DryRun(config, chosen_desk(config, desk), local=local), Progress()
     run, zone = Backtest(dry_run, progress), dry_run.config.working_hours.zone
 
     def before_llm(mails: int) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from sayso.cli.options import DEFAULT_CONFIG, ConfigFile, DeskName
+from sayso.cli.options import DEFAULT_CONFIG, ConfigFile, DeskName, chosen_desk
 
 
 def evaluate(
@@ -27,7 +27,7 @@ def evaluate(
     from sayso.backtest.dry_run import DryRun
     from sayso.text import visible
 
-    results = trials.run_trials(DryRun(config, desk), cases)
+    results = trials.run_trials(DryRun(config, chosen_desk(config, desk)), cases)
     if as_json:
         print(json.dumps(results.as_json(with_misses=misses), default=vars))
     else:

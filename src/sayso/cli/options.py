@@ -31,6 +31,10 @@ def console_config(path: Path) -> "Config":
     return load_config(path, Role.CONSOLE)
 
 
+def chosen_desk(path: Path, name: str | None) -> str:
+    return choose("desk", "--desk", name, console_config(path).desks)
+
+
 def choose(what: str, option: str, name: str | None, known: Collection[str]) -> str:
     """The one that was named, or the only one there is."""
     if name is None and len(known) == 1:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from sayso.cli.options import DEFAULT_CONFIG, ConfigFile, DeskName
+from sayso.cli.options import DEFAULT_CONFIG, ConfigFile, DeskName, chosen_desk
 
 
 def triage(
@@ -24,7 +24,7 @@ def triage(
     from sayso.text import visible
 
     require_paths(paths)
-    dry_run = DryRun(config, desk)
+    dry_run = DryRun(config, chosen_desk(config, desk))
     the_desk = dry_run.desk_on()
     for name, raw in mails_in(paths, dry_run.config.limits.mail_bytes + 1):
         result = dry_run.judge(the_desk, raw)

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from sayso.client import calls
-from sayso.client.calls import Until
 from sayso.client.errors import Refused, Unavailable
 from sayso.client.records import Account, Approval, Attachment, read
 from sayso.errors import SaysoError
+from sayso.gate.status import STILL_WAITING, Until
 
 __all__ = ["Account", "Approval", "Attachment", "Client", "Refused", "SaysoError", "Unavailable"]
 
@@ -102,7 +102,7 @@ class Client:
                     raise
                 time.sleep(_PAUSE_SECONDS)
                 continue
-            if approval.status not in calls.STILL_WAITING[until] or time.monotonic() >= deadline:
+            if approval.status not in STILL_WAITING[until] or time.monotonic() >= deadline:
                 return approval
             failures = 0
 

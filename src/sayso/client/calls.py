@@ -5,17 +5,14 @@ import re
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 from sayso.client.errors import Refused
 from sayso.gate.refusal import Refusal, malformed, not_found
+from sayso.gate.status import Until
 
 MAX_WAIT_SECONDS = 300
 MAX_FILE_BYTES = 18_000_000
-
-Until = Literal["decided", "finished"]
-
-STILL_WAITING = {"decided": ("pending",), "finished": ("pending", "approved", "sending")}
 
 
 @dataclass(frozen=True)

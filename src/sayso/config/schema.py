@@ -76,6 +76,9 @@ class ServerSettings(Section):
     def url(self) -> str:
         return self.public_url or self.local_url
 
+    def card_url(self, approval_id: str) -> str:
+        return f"{self.url}/cards/{approval_id}"
+
 
 class DeskSettings(Section):
     mailbox: Name

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from sayso.care.disk import staged_beside
 from sayso.config.load import values_of
+from sayso.disk import staged_beside
 from sayso.errors import ConfigError, SaysoError
 from sayso.roles import PROCESSES
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sayso.care.disk import staged_beside
+from sayso.disk import staged_beside
 from sayso.errors import ConfigError, SaysoError
 from sayso.hosting.service import MARK, Manager, Service
 from sayso.hosting.shell import failure_of, must_succeed

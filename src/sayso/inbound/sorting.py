@@ -12,6 +12,7 @@ from sayso.desk.reasons import Outcome, Reason
 from sayso.desk.screening import Reading, screen
 from sayso.gate import audit, queries
 from sayso.gate.actor import SERVER
+from sayso.gate.approval import Approval
 from sayso.gate.status import UNCLAIMED
 from sayso.inbound import closing, crashes, ignoring, items, own_mail, stored, threads
 from sayso.inbound.items import Stage
@@ -103,14 +104,8 @@ def _file(
     )
     # To the desk, an agent's message in a thread is an answer like a colleague's.
     is_answer = is_outgoing or _is_a_colleagues_cc(core, connection, message, reading, links)
-    if (copied and copied.inbound_id) or reading.mail.robot:
-        kind = Kind.OURS if copied else Kind.ROBOT
-    else:
-        kind = Kind.COLLEAGUE if is_answer else Kind.PERSON
-    # A client may cite nothing but our reply, of which Sent need hold no copy.
-    answered = copied or own_mail.approval_named(connection, message.mailbox, headers.in_reply_to)
-    asked = items.get(connection, answered.inbound_id or "") if answered else None
-    known_key = asked.thread_key if asked else None  # The approval's own may have been merged away.
+    kind = _kind_of(reading, copied, is_answer=is_answer)
+    known_key = _thread_of_our_reply(connection, message.mailbox, reading, copied)
     thread_key = threads.join_thread(transaction, message.mailbox, links, known_key)
     recipients = [each.address for each in (*headers.to, *headers.cc)]
     _update(
@@ -143,6 +138,21 @@ def _file(
     _recheck_thread(core, transaction, thread_key)
     if kind is Kind.COLLEAGUE:
         closing.close_answered(transaction, thread_key)
+
+
+def _kind_of(reading: Reading, copied: Approval | None, *, is_answer: bool) -> Kind:
+    if (copied and copied.inbound_id) or reading.mail.robot:
+        return Kind.OURS if copied else Kind.ROBOT
+    return Kind.COLLEAGUE if is_answer else Kind.PERSON
+
+
+def _thread_of_our_reply(
+    connection: Connection, mailbox: str, reading: Reading, copied: Approval | None
+) -> str | None:
+    """A client may cite nothing but our reply, of which Sent need hold no copy."""
+    reply = copied or own_mail.approval_named(connection, mailbox, reading.mail.headers.in_reply_to)
+    asked = items.get(connection, reply.inbound_id or "") if reply else None
+    return asked.thread_key if asked else None  # The approval's own may have been merged away.
 
 
 def _is_a_colleagues_cc(

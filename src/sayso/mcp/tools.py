@@ -7,6 +7,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from sayso.client import calls
 from sayso.client.wire import AsyncWire
+from sayso.gate.status import STILL_WAITING, Until
 
 Result = dict[str, Any]
 
@@ -77,7 +78,7 @@ class GetDraftStatus(Tool):
         le=calls.MAX_WAIT_SECONDS,
         description="Wait up to this long. Many clients give up at 60, so prefer 50 and call again",
     )
-    until: calls.Until = Field(
+    until: Until = Field(
         default="decided", description='"finished" also waits for the send after an approval'
     )
 
@@ -124,6 +125,6 @@ def _told(record: Result) -> Result:
         sentences.append(f"The reviewer's note: {record['note']}")
     if record["status"] == "send_unknown":
         sentences.append("Do not draft it again: that could deliver it twice.")
-    if record["status"] in calls.STILL_WAITING["finished"]:
+    if record["status"] in STILL_WAITING["finished"]:
         sentences.append("get_draft_status can wait for the outcome.")
     return {"summary": " ".join(sentences)} | record

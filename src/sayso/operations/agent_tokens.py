@@ -11,9 +11,9 @@ from sayso.gate.refusal import Refusal, conflict, forbidden
 from sayso.gate.tokens import Token, active, id_of
 from sayso.office import Office
 from sayso.operations.arguments import Arguments
-from sayso.operations.results import moment
 from sayso.review import credentials
 from sayso.store.tables import tokens
+from sayso.text import timestamp
 
 MOST_ACTIVE = 10
 
@@ -77,6 +77,6 @@ def _result(principal: Principal, secret: str, end: datetime | None) -> dict[str
         "id": id_of(secret),
         "agent": principal.agent,
         "person": principal.person,
-        "expires_at": moment(end),
+        "expires_at": end and timestamp(end),
         "secret": secret,
     }

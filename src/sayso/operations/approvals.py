@@ -13,8 +13,8 @@ from sayso.gate.approval import Approval
 from sayso.gate.status import Status
 from sayso.office import Office
 from sayso.operations.arguments import Arguments
-from sayso.operations.results import moment
 from sayso.store.tables import approvals
+from sayso.text import timestamp
 
 
 class ListApprovals(Arguments):
@@ -67,7 +67,7 @@ def _summary(office: Office, approval: Approval) -> dict[str, Any]:
         "account": draft.account,
         "recipient_id": draft.recipient_id,
         "subject": draft.subject,
-        "created_at": moment(approval.created_at),
-        "expires_at": moment(approval.expires_at),
-        "url": f"{office.config.server.url}/cards/{approval.id}",
+        "created_at": timestamp(approval.created_at),
+        "expires_at": timestamp(approval.expires_at),
+        "url": office.config.server.card_url(approval.id),
     }

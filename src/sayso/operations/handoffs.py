@@ -10,8 +10,8 @@ from sayso.gate.actor import Actor
 from sayso.gate.refusal import Refusal
 from sayso.gate.tokens import Token, active, id_of
 from sayso.office import Office
-from sayso.operations.results import moment
 from sayso.store.tables import tokens
+from sayso.text import timestamp
 
 LIFETIME = timedelta(minutes=30)
 
@@ -51,7 +51,7 @@ def start(office: Office, principal: Principal, purpose: Purpose, target: str) -
     url = office.config.server.url
     return {
         "id": id_of(value),
-        "expires_at": moment(now + LIFETIME),
+        "expires_at": timestamp(now + LIFETIME),
         _VALUE_KEYS[purpose]: value,
         "url": url + _path(value),
         "next_step": f"Sign in as {principal.person} and finish it at {url}/credentials",

@@ -5,7 +5,6 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
-from sayso.mcp import route as mcp
 from sayso.server import refusals
 from sayso.server.api import (
     accounts,
@@ -15,6 +14,7 @@ from sayso.server.api import (
     files,
     inbound,
     jobs,
+    mcp,
     operations,
     status,
     team,

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from sayso.assistant.findings import Findings, Outcome, Source, Step
+from sayso.assistant.findings import Findings, Source, Step, StepOutcome
 from sayso.assistant.job import ToolCall, ToolOffer
 from sayso.assistant.mail_tools import MAIL_TOOLS, Read, Reading, SearchMail, read_one
 from sayso.assistant.principal import Principal
@@ -28,7 +28,7 @@ DRAFT_REPLY = "draft_reply"
 # What a call gives the model, once it has been entered in the turn's findings.
 Entry = Callable[[Findings], Any]
 
-_OUTCOMES: dict[int, Outcome] = {400: "invalid_arguments", 401: "denied", 403: "denied"}
+_OUTCOMES: dict[int, StepOutcome] = {400: "invalid_arguments", 401: "denied", 403: "denied"}
 
 
 class DraftReply(BaseModel):
@@ -57,7 +57,7 @@ def run(office: Office, turn_id: str, call: ToolCall) -> Any:
     with office.database.read() as connection:
         turn = stored.running(connection, office.database.now(), turn_id, call.lease_id)
         earlier = stored.earlier_than(connection, office.database.now(), turn)
-    outcome: Outcome = "ok"
+    outcome: StepOutcome = "ok"
     try:
         _require_room(office, turn.findings, call.name)
         entry = _perform(office, turn, earlier, call)
@@ -101,7 +101,7 @@ def _drafted(
 
     def enter(findings: Findings) -> Any:
         mailbox.note_read(office, findings, known, Reading([read], []), opened=True)
-        state, card = state_in_words(approval), f"{office.config.server.url}/cards/{approval.id}"
+        state, card = state_in_words(approval), office.config.server.card_url(approval.id)
         findings.note(f"A reply to {approval.draft.recipient_id} was drafted. {state} {card}")
         return {"approval_id": approval.id, "status": approval.status.value, "summary": state}
 

@@ -9,14 +9,10 @@ from sqlalchemy import Connection
 from sayso.gate import queries
 from sayso.gate.approval import Approval
 from sayso.gate.state_words import state_in_words
-from sayso.gate.status import Status
+from sayso.gate.status import STILL_WAITING, Status, Until
 from sayso.store import AnyRow
 
 _STATUS_OF = {f"approval.{status}": status for status in Status}
-_STILL_WAITING = {
-    "decided": {Status.PENDING},
-    "finished": {Status.PENDING, Status.APPROVED, Status.SENDING},
-}
 
 
 @dataclass(frozen=True)
@@ -27,11 +23,11 @@ class Event:
     approval: Approval  # With the status and reason of that moment.
     versions: tuple[str, ...]  # Its id, and those of the drafts that it replaced, newest first.
 
-    def ends_the_wait(self, until: str) -> bool:
+    def ends_the_wait(self, until: Until) -> bool:
         """An edit ends nothing: the wait passes to the new version."""
         status = self.approval.status
         has_successor = status is Status.SUPERSEDED and self.approval.superseded_by
-        return status not in _STILL_WAITING[until] and not has_successor
+        return status not in STILL_WAITING[until] and not has_successor
 
     def body(self) -> str:
         """Ids and states only. The message stays behind the API's checks on who may read it."""

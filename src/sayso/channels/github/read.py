@@ -1,12 +1,13 @@
 """Reads from GitHub's REST API."""
 
 from collections.abc import Callable, Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 
 from pydantic import BaseModel, SecretStr
 
 from sayso.channels.github import Settings
 from sayso.channels.service import MAX_PAGES, Params, Service
+from sayso.text import timestamp
 
 _HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
 _PAGE_SIZE = 100
@@ -40,7 +41,7 @@ def path_of(recipient_id: str) -> str:
 
 
 def comments(github: Service, recipient_id: str, since: datetime) -> Iterator[Comment]:
-    moment = f"{since.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+    moment = timestamp(since)
     # Pages are counted, not followed by their links, so the token goes to no other address.
     for number in range(1, MAX_PAGES + 1):
         params: Params = {"since": moment, "per_page": _PAGE_SIZE, "page": number}

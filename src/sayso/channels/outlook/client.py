@@ -10,6 +10,7 @@ from sayso.channels.api import MAX_PAGES, Answer, Api, Params, Refused, endless_
 from sayso.channels.mailbox import Fetched, Grants
 from sayso.channels.oauth.app import Purpose
 from sayso.channels.outlook import Settings
+from sayso.text import timestamp
 
 ID_PATTERN = r"^[A-Za-z0-9_=+/-]{1,1000}$"
 FIELDS = "id,parentFolderId,isDraft,receivedDateTime"
@@ -76,7 +77,7 @@ def open_api(settings: Settings, grants: Grants, purpose: Purpose) -> Api:
 
 
 def received_since(moment: datetime) -> str:
-    return f"receivedDateTime ge {moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+    return f"receivedDateTime ge {timestamp(moment)}"
 
 
 class Client:

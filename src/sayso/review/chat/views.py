@@ -48,7 +48,7 @@ def card_view(office: Office, surface: Surface, approval: Approval, shown_hash: 
         history = audit.history(connection, [approval.id])
         item = items.get(connection, approval.inbound_id or "")
     summary = Span("Card: ", "bold"), *render.about(approval)
-    link = render.link("In the browser", f"{office.config.server.url}/cards/{approval.id}")
+    link = render.link("In the browser", office.config.server.card_url(approval.id))
     if approval.draft.digest() != shown_hash:
         return View((), summary, (_CHANGED, *link), (), is_live=False)
     state = _card_state(card, history, item, zone)

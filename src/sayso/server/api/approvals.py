@@ -6,7 +6,7 @@ from fastapi import APIRouter, Header, Response
 
 from sayso.gate import queries
 from sayso.gate.approval import Approval
-from sayso.gate.status import Status
+from sayso.gate.status import STILL_WAITING, Status, Until
 from sayso.outbound import proposing
 from sayso.outbound.proposing import DraftRequest
 from sayso.server.api.access import Caller, Reviewer
@@ -27,10 +27,6 @@ from sayso.store.tables import approvals
 
 router = APIRouter(prefix="/approvals", tags=["approvals"])
 
-_WAITING = {
-    "decided": {Status.PENDING},
-    "finished": {Status.PENDING, Status.APPROVED, Status.SENDING},
-}
 
 IfMatch = Annotated[str | None, Header(description="The quoted `message_hash` that you read")]
 IdempotencyKey = Annotated[str | None, Header(max_length=255, pattern=r"^[ -~]*$")]
@@ -81,7 +77,7 @@ async def wait(
     caller: Caller,
     response: Response,
     timeout: Timeout = 30,
-    until: Literal["decided", "finished"] = "decided",
+    until: Until = "decided",
 ) -> ApprovalRecord:
     """The newest version of a draft, once it is decided or finished, or else after `timeout`."""
     office = server.office
@@ -92,7 +88,7 @@ async def wait(
             return queries.newest_version(connection, approval)
 
     approval = await server.watch(
-        newest_version, lambda each: each.status not in _WAITING[until], timeout
+        newest_version, lambda each: each.status not in STILL_WAITING[until], timeout
     )
     return _tagged(approval, response)
 
