@@ -6,11 +6,12 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from sqlalchemy import Connection, Table, make_url
+from sqlalchemy import Connection, Table
 from sqlalchemy.exc import DBAPIError
 
 from sayso import disk
 from sayso.care import archive
+from sayso.config.schema import sqlite_file
 from sayso.errors import SaysoError
 from sayso.roles import PROCESSES
 from sayso.runtime import keys
@@ -67,10 +68,6 @@ def write_backup(
         staged.replace(target)
     disk.sync_folder(target.parent)
     return Written(sum(manifest.rows.values()), len(texts), closed)
-
-
-def sqlite_file(url: str) -> Path | None:
-    return Path(make_url(url).database or "") if url.startswith("sqlite:") else None
 
 
 def allow_long_pauses(connection: Connection) -> None:

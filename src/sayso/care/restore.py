@@ -22,10 +22,10 @@ from sqlalchemy.exc import DBAPIError
 from sayso import disk
 from sayso.care import archive
 from sayso.care.archive import Archive
-from sayso.care.backup import allow_long_pauses, plain_failures, sqlite_file, write_backup
+from sayso.care.backup import allow_long_pauses, plain_failures, write_backup
 from sayso.care.reopening import reopen
 from sayso.config import Config
-from sayso.config.schema import sqlite_url
+from sayso.config.schema import sqlite_file, sqlite_url
 from sayso.errors import SaysoError
 from sayso.gate.policy import Policy
 from sayso.gate.status import Status

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from sayso.channels.oauth.app import OAuthApp
     from sayso.channels.oauth.endpoint import Tokens
     from sayso.config import Config
-    from sayso.core import Core
 
 
 class Job(StrEnum):
@@ -97,7 +96,7 @@ def _connect_channel(config: Path, name: str, only: Job | None, browser: bool, d
     with closing(core.database):
         for app in apps:
             open_vault(core, name).store(app, _ask(app, browser, device))
-        _try_out(core, name, only)
+    _try_out(settings, name, only)
     return apps[0].account
 
 
@@ -108,19 +107,15 @@ def _ask(app: "OAuthApp", browser: bool, device: bool) -> "Tokens":
     return consent.by_device_code(app, _tell) if device else _by_code(app, browser)
 
 
-def _try_out(core: "Core", name: str, only: Job | None) -> None:
-    from sayso.channels.opening import open_reader
-    from sayso.courier.dispatch import open_carrier
-    from sayso.courier.mail_carrier import open_sender
+def _try_out(courier: "Config", name: str, only: Job | None) -> None:
+    from sayso.cli.checkup.connections import check_account, check_reading, check_sending
 
-    if name in core.config.accounts:
-        open_carrier(core, name).check()
-        return
-    if only is not Job.SEND:
-        with closing(open_reader(core, name)) as reader:
-            reader.check()
-    if only is not Job.READ:
-        open_sender(core, name).check()
+    of_job = {Job.READ: check_reading, Job.SEND: check_sending}
+    checks = [of_job[only]] if only else list(of_job.values())
+    for check in [check_account] if name in courier.accounts else checks:
+        for finding in check(courier, name):
+            if finding.has_failed:
+                raise SaysoError(finding.words)
 
 
 def _by_code(app: "OAuthApp", browser: bool) -> "Tokens":

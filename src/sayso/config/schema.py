@@ -284,6 +284,13 @@ def sqlite_url(file: Path) -> str:
     return "sqlite:///" + str(file).replace("%", "%25").replace("?", "%3F")
 
 
+def sqlite_file(url: str) -> Path | None:
+    """None for another kind of database."""
+    from sqlalchemy import make_url  # Slow to import, and the agent never asks.
+
+    return Path(make_url(url).database or "") if url.startswith("sqlite:") else None
+
+
 def _expect(known: Collection[str], what: str, names: Iterable[str] | None, *keys: str) -> None:
     for name in names or ():
         if name not in known:

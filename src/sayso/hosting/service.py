@@ -6,9 +6,8 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Protocol
 
-from sqlalchemy import make_url
-
 from sayso.config import Config, load_config
+from sayso.config.schema import sqlite_file
 from sayso.errors import ConfigError
 from sayso.roles import PROCESSES, Role
 
@@ -77,6 +76,6 @@ def _written_by(config: Config) -> list[Path]:
     for mailbox in config.mailboxes.values():
         if mailbox.kind == "maildir":
             folders += (vars(mailbox)[key] for key in ("path", "outbox"))
-    if config.database_url.startswith("sqlite:"):
-        folders.append(Path(make_url(config.database_url).database or "").parent)
+    if file := sqlite_file(config.database_url):
+        folders.append(file.parent)
     return [folder.resolve() for folder in folders]

@@ -23,19 +23,27 @@ _READY = "It is ready to send. Nothing was sent."
 
 def check_mailbox(courier: Config, name: str) -> Iterator[Finding]:
     """Reading first. A caller that stops at a failure has tried a wrong password only once."""
-    settings, grants, part = courier.mailboxes[name], _Grants(courier, name), f"mailbox {name}"
+    yield from check_reading(courier, name)
+    yield from check_sending(courier, name)
 
+
+def check_reading(config: Config, name: str) -> list[Finding]:
     def read() -> str:
-        with closing(reader_of(settings, grants)) as reader:
+        with closing(reader_of(config.mailboxes[name], _Grants(config, name))) as reader:
             reader.check()
         return "It can be read."
 
+    return attempt(f"mailbox {name}", read)
+
+
+def check_sending(courier: Config, name: str) -> list[Finding]:
+    settings = courier.mailboxes[name]
+
     def prepare_to_send() -> str:
-        sender_of(settings, grants).check()
+        sender_of(settings, _Grants(courier, name)).check()
         return _READY
 
-    yield from attempt(part, read)
-    yield from attempt(part, prepare_to_send, settings.advice)
+    return attempt(f"mailbox {name}", prepare_to_send, settings.advice)
 
 
 def check_account(courier: Config, name: str) -> list[Finding]:

@@ -12,7 +12,7 @@ import httpx2
 
 from sayso.cli.checkup.finding import Finding, attempt
 from sayso.config import Config
-from sayso.config.schema import ServerSettings
+from sayso.config.schema import ServerSettings, sqlite_file
 from sayso.errors import SaysoError
 from sayso.gate import audit, pause
 from sayso.runtime.keys import Keys
@@ -48,10 +48,9 @@ def check_database(config: Config) -> list[Finding]:
             paused = pause.current(connection)
         if paused:
             yield paused.words + " Run `sayso resume`." * (paused.cause == "asked")
-        if database.is_sqlite:
-            folder = Path(database.engine.url.database or "").parent
-            if (free := shutil.disk_usage(folder).free // 10**6) < _LITTLE_ROOM_MB:
-                yield f"Its disk has {free} MB left. Make room, or no mail can be taken in."
+        file = sqlite_file(config.database_url)
+        if file and (free := shutil.disk_usage(file.parent).free // 10**6) < _LITTLE_ROOM_MB:
+            yield f"Its disk has {free} MB left. Make room, or no mail can be taken in."
 
     return attempt("database", verify, hindrances)
 
@@ -61,7 +60,7 @@ def check_port(settings: ServerSettings) -> list[Finding]:
         listen(settings).close()
     except SaysoError as error:
         return [_ask_who_listens(settings) or Finding("FAIL", "server", str(error))]
-    return [Finding("ok", "server", f"{settings.listen} is free. Start it with `sayso run`.")]
+    return [Finding("ok", "server", f"{settings.listen} is free. Sayso is not running here.")]
 
 
 def open_to_all(*paths: Path) -> Iterator[str]:
