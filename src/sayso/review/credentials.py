@@ -1,17 +1,23 @@
 """The API tokens that exist. Their values are not stored, and so cannot be listed."""
 
+import re
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from sqlalchemy import select
 
+from sayso.config.section import NAME_PATTERN
 from sayso.gate.actor import Actor
 from sayso.gate.queries import created_by
-from sayso.gate.refusal import Refusal, conflict, not_found
-from sayso.gate.tokens import Token, active, id_of
+from sayso.gate.refusal import Refusal, conflict, forbidden, malformed, not_found
+from sayso.gate.tokens import Kind, Token, active, id_of
 from sayso.office import Office
 from sayso.runtime import keys
 from sayso.store.tables import approvals, tokens
+
+MOST_ACTIVE = 100  # Beyond this, a reviewer creates no further token on the page.
+
+_FOR_THE_API = ("reviewer", "agent")
 
 
 @dataclass(frozen=True)
@@ -24,7 +30,7 @@ class Credential:
 
 def credentials(office: Office) -> list[Credential]:
     """Oldest first. A browser's session is among them, so that a lost one can be ended."""
-    listed = select(tokens).where(tokens.c.kind.in_(("reviewer", "agent", "session")))
+    listed = select(tokens).where(tokens.c.kind.in_((*_FOR_THE_API, "session")))
     now = office.database.now()
     with office.database.read() as connection:
         rows = connection.execute(listed.order_by(tokens.c.created_at)).all()
@@ -58,7 +64,7 @@ def managed_by(office: Office, reviewer: Actor) -> list[Credential]:
     return [
         each
         for each in credentials(office)
-        if each.state == "active" and _manages(office, reviewer, each.token)
+        if each.state == "active" and manages(office, reviewer, each.token)
     ]
 
 
@@ -68,6 +74,29 @@ def managed(office: Office, reviewer: Actor, token_id: str) -> Token:
         if each.token.id == token_id:
             return each.token
     raise not_found("active token")
+
+
+def create(office: Office, reviewer: Actor, agent: str | None, lifetime: timedelta | None) -> str:
+    """The value of a token for the reviewer, or for an agent that acts for them."""
+    kind: Kind = "reviewer"
+    holder = reviewer.name
+    if agent is not None:
+        _require_no_new_power(office, reviewer, agent)
+        kind, holder = "agent", f"{agent}:{reviewer.name}"
+    with office.database.write() as transaction:
+        listed = active(transaction.connection, transaction.now, tokens.c.kind.in_(_FOR_THE_API))
+        if sum(each.person == reviewer.name for each in listed) >= MOST_ACTIVE:
+            problem = f"You have {MOST_ACTIVE} active tokens, which is the most."
+            raise conflict("too_many_tokens", problem, "Revoke one first.")
+        return office.tokens.issue(transaction, kind, holder, reviewer, lifetime)
+
+
+def end_other_sessions(office: Office, session: Token) -> None:
+    others = (tokens.c.kind == "session", tokens.c.holder == session.holder)
+    with office.database.write() as transaction:
+        for each in active(transaction.connection, transaction.now, *others):
+            if each.id != session.id:
+                office.tokens.revoke(transaction, each, session.actor)
 
 
 def rotate(office: Office, old: Token, by: Actor) -> str:
@@ -91,13 +120,13 @@ def why_not_rotate(office: Office, token: Token) -> Refusal | None:
     return None
 
 
-def _manages(office: Office, reviewer: Actor, token: Token) -> bool:
+def manages(office: Office, reviewer: Actor, token: Token) -> bool:
     if token.person:
         return token.person == reviewer.name
-    return _owns_all(office, reviewer, token.actor)
+    return owns_all_of(office, reviewer, token.actor)
 
 
-def _owns_all(office: Office, reviewer: Actor, agent: Actor) -> bool:
+def owns_all_of(office: Office, reviewer: Actor, agent: Actor) -> bool:
     """Earlier drafts count, since an agent can still read them once its grant is gone."""
     policy = office.policy
     query = select(approvals.c.account).where(created_by(agent)).distinct()
@@ -105,6 +134,21 @@ def _owns_all(office: Office, reviewer: Actor, agent: Actor) -> bool:
         drafted_on = connection.scalars(query).all()
     reached = {*policy.usable_by(agent), *policy.grants_of(agent).conversations, *drafted_on}
     return all(policy.hears_of(reviewer, account) for account in reached)
+
+
+def _require_no_new_power(office: Office, reviewer: Actor, agent: str) -> None:
+    """Under a name that the config knows, a draft may meet a standing rule or other approvers.
+    So that name is only for someone who could have approved the same message anyway."""
+    if not re.fullmatch(NAME_PATTERN, agent):
+        problem = "An agent's name holds up to 64 letters, digits, spaces and . _ - + @."
+        raise malformed("agent", "invalid_value", problem, "Start it with a letter or a digit.")
+    config, policy = office.config, office.policy
+    named = {*config.agents, *(rule.agent for rule in config.outbound_messages.auto_send.rules)}
+    reached = policy.usable_by(Actor("agent", agent, reviewer.name))
+    if agent in named and not all(policy.may_decide(reviewer, each, None) for each in reached):
+        problem = f"The config grants things to {agent}, and you are no approver of its accounts."
+        fix = "Choose another name, or ask whoever runs Sayso for `sayso token create`."
+        raise forbidden(problem, fix)
 
 
 def _is_built_in(office: Office, token: Token) -> bool:

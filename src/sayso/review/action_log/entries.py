@@ -1,0 +1,164 @@
+"""Reads the log, newest first, with a filter."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from typing import Literal
+
+from sqlalchemy import ColumnElement, Connection, case, func, or_, select
+
+from sayso.config.hours import WorkingHours
+from sayso.gate.actor import Actor
+from sayso.gate.audit import Entry, entry_of
+from sayso.gate.tokens import Token
+from sayso.office import Office
+from sayso.review.action_log.sight import ACCOUNT, ENTRIES, visible_to
+from sayso.review.event_words import actor_in_words, details_in_words, event_in_words
+from sayso.store import AnyRow
+from sayso.store.tables import approvals, audit, inbound, tokens
+
+Topic = Literal["", "decisions", "mail", "drafts", "sends", "access", "running"]
+
+_BATCH = 1000
+
+
+def _starting(*prefixes: str) -> ColumnElement[bool]:
+    return or_(*map(audit.c.action.startswith, prefixes))
+
+
+_IS_SEND = _starting("approval.sen", "approval.failed", "send.") | (
+    (audit.c.action == "approval.approved") & (audit.c.actor == "system:courier")
+)
+_IS_DECISION = (
+    audit.c.action.in_(("approval.approved", "approval.rejected"))
+    | audit.c.data.contains('"reason":"edited"')
+) & ~_IS_SEND
+TOPICS: dict[Topic, tuple[str, ColumnElement[bool]]] = {
+    "decisions": ("Decisions", _IS_DECISION),
+    "mail": ("Incoming mail", _starting("mail.")),
+    "drafts": ("Cards", _starting("approval.", "card.") & ~_IS_SEND),
+    "sends": ("Sends", _IS_SEND),
+    "access": ("Access", _starting("token.", "handoff.", "chat.", "grant.", "operation.", "keys.")),
+    "running": ("Upkeep", _starting("alert.", "away.", "sending.", "backup.", "text.", "person.")),
+}
+
+
+@dataclass(frozen=True)
+class Filter:
+    topic: Topic = ""
+    actor: str = ""  # "reviewer:sam", or a whole kind, such as "agent".
+    account: str = ""
+    since: date | None = None
+    until: date | None = None  # That day included.
+    about: str = ""  # An id. A mail's brings its cards along.
+
+
+@dataclass(frozen=True)
+class Line:
+    """An entry in words, with what it is about. Erasure empties `party` and `subject`."""
+
+    seq: int
+    entry: Entry
+    at: datetime  # In the business's zone.
+    link: str  # Its hash in the chain.
+    account: str
+    party: str  # Who wrote the mail, or gets the draft.
+    subject: str
+    thing: str  # What it is about, if that is neither.
+    path: str | None  # Of the mail's or the card's page.
+
+    @property
+    def event(self) -> str:
+        return event_in_words(self.entry)
+
+    @property
+    def actor(self) -> str:
+        return actor_in_words(self.entry.actor)
+
+    @property
+    def particulars(self) -> str:
+        details = details_in_words(self.entry)
+        return f"{self.thing}. {details}".rstrip() if self.thing else details
+
+
+class ActionLog:
+    """The entries that one reviewer may read and has asked for."""
+
+    def __init__(self, office: Office, reviewer: Actor, wanted: Filter) -> None:
+        self._database, self._hours = office.database, office.config.working_hours
+        with office.database.read() as connection:
+            visible = visible_to(office, connection, reviewer)
+            self._where = [*_conditions(connection, wanted, self._hours), visible]
+
+    def page(self, limit: int, before: int = 0) -> list[Line]:
+        """`before` is the last `seq` of the page before, or 0."""
+        query = _LINES.where(*self._where).order_by(audit.c.seq.desc()).limit(limit)
+        with self._database.read() as connection:
+            rows = connection.execute(query.where(audit.c.seq < before) if before else query)
+            return [_line(row, self._hours) for row in rows]
+
+    def batches(self) -> Iterator[list[Line]]:
+        """All of it. Between two batches no connection is held, however slow the reader is."""
+        before = 0
+        while lines := self.page(_BATCH, before):
+            yield lines
+            before = lines[-1].seq
+
+
+_LINES = select(
+    audit,
+    ACCOUNT.label("account"),
+    func.coalesce(approvals.c.recipient_id, inbound.c.customer).label("party"),
+    func.coalesce(approvals.c.subject, inbound.c.subject).label("subject"),
+    approvals.c.id.label("card_id"),
+    tokens.c.kind,
+    tokens.c.holder,
+).select_from(ENTRIES)
+
+
+def _conditions(
+    connection: Connection, wanted: Filter, hours: WorkingHours
+) -> Iterator[ColumnElement[bool]]:
+    if wanted.topic:
+        yield TOPICS[wanted.topic][1]
+    if ":" in wanted.actor:
+        yield audit.c.actor == wanted.actor
+    elif wanted.actor:
+        yield audit.c.actor.startswith(f"{wanted.actor}:", autoescape=True)
+    if wanted.account:
+        # A grant and an alert have the account itself for their subject.
+        named = audit.c.action.in_(("grant.stored", "alert.cleared"))
+        yield func.coalesce(ACCOUNT, case((named, audit.c.subject_id))) == wanted.account
+    if wanted.since:
+        yield audit.c.at >= hours.start_of(wanted.since)
+    if wanted.until:
+        yield audit.c.at < hours.start_of(wanted.until + timedelta(days=1))
+    if wanted.about:
+        cards = connection.scalars(select(approvals.c.id).filter_by(inbound_id=wanted.about))
+        yield audit.c.subject_id.in_([wanted.about, *cards])
+
+
+def _line(row: AnyRow, hours: WorkingHours) -> Line:
+    page = "cards" if row.card_id else "mail"
+    return Line(
+        seq=row.seq,
+        entry=entry_of(row),
+        at=row.at.astimezone(hours.zone),
+        link=row.hash,
+        account=row.account or "",
+        party=row.party or "",
+        subject=row.subject or "",
+        thing="" if row.account else _thing(row),
+        path=f"/{page}/{row.subject_id}" if row.account else None,
+    )
+
+
+def _thing(row: AnyRow) -> str:
+    if row.kind is None:
+        says_nothing = row.action.startswith(("sending.", "backup.", "person.", "away."))
+        return "" if says_nothing else str(row.subject_id)
+    token = Token(row.subject_id, row.kind, row.holder)
+    if token.kind == "worker":
+        return "For the agent process"
+    acting = f", acting for {token.person}" if token.kind == "agent" and token.person else ""
+    return f"For {actor_in_words(str(token.actor))}{acting}"

@@ -1,0 +1,35 @@
+"""The log as CSV, in pieces."""
+
+import codecs
+import csv
+import io
+from collections.abc import Iterable, Iterator
+
+from sayso.review.action_log.cells import as_text
+from sayso.review.action_log.entries import ActionLog, Line
+
+COLUMNS = (
+    *("Time", "Event", "By", "Details", "Account", "Customer or recipient", "Subject"),
+    *("Action", "Actor", "Id", "Message hash", "Entry hash"),
+)
+
+
+def as_csv(log: ActionLog, separator: str) -> Iterator[bytes]:
+    yield codecs.BOM_UTF8 + _encoded([COLUMNS], separator)  # Without it, Excel assumes ANSI.
+    for lines in log.batches():
+        yield _encoded(map(_cells, lines), separator)
+
+
+def _cells(line: Line) -> list[str]:
+    entry = line.entry
+    words = (line.event, line.actor, line.particulars, line.account, line.party, line.subject)
+    hashes = (f"sha256:{each}" if each else "" for each in (entry.data.get("hash"), line.link))
+    # With its offset, no spreadsheet takes the time for one of its own, so it needs no mark.
+    time = line.at.isoformat(timespec="seconds")
+    return [time, *map(as_text, (*words, entry.action, entry.actor, entry.subject_id, *hashes))]
+
+
+def _encoded(rows: Iterable[Iterable[str]], separator: str) -> bytes:
+    file = io.StringIO()
+    csv.writer(file, delimiter=separator, quoting=csv.QUOTE_ALL).writerows(rows)
+    return file.getvalue().encode()

@@ -1,0 +1,102 @@
+"""The health of the review bots, the models and the three processes."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from sqlalchemy import Text, cast, func, select
+
+from sayso.desk.reasons import Reason
+from sayso.gate import alerts
+from sayso.inbound import items
+from sayso.review.connections.part import DOCTOR, Notes, Part, Problem
+from sayso.review.sign_ins import ChatAccount
+from sayso.store.tables import audit, chat_posts, inbound, turns
+from sayso.turns import stored as stored_turns
+
+_JOBS = {
+    "server": "Serves these pages, and decides on each mail",
+    "agent": "Runs the models",
+    "courier": "Reads the mailboxes, and sends what is approved",
+}
+_STALLS = {"server": ("sorting", "deciding"), "agent": ("classifying",), "courier": ()}
+_NO_AGENT = Problem("The agent process, which runs it, is down.", "See Processes, below.", False)
+
+
+def processes(notes: Notes) -> Iterator[Part]:
+    for name, job in _JOBS.items():
+        problems = [each for stall in _STALLS[name] for each in notes.problems(stall)]
+        if notes.is_down(name):
+            fix = f"Start all three with `sayso run`, or this one with `sayso run {name}`."
+            problems += notes.problems(name, f"{fix} If it stops again, its log says why.")
+        is_here = name == "server"
+        seen_at = notes.core.database.now() if is_here else notes.ok_at("process", name)
+        yield Part(name.capitalize(), job, {"Last seen": seen_at}, problems)
+
+
+def bots(notes: Notes, chats: list[ChatAccount]) -> Iterator[Part]:
+    for chat in chats:
+        problems = notes.problems(f"chat {chat.service}", DOCTOR)
+        for name, trouble in notes.troubles.items():
+            if name.startswith(f"chat {chat.service}, "):
+                problems.append(Problem(trouble.words, "Its cards still wait in the queue here."))
+        about = "You review there." if chat.account else "`sayso enrol` lets you review there."
+        its_own = chat_posts.c.bot.startswith(chat.service.lower())
+        posted_at = notes.connection.scalar(select(func.max(chat_posts.c.posted_at)).where(its_own))
+        yield Part(chat.service, about, {"Last posted": posted_at}, problems)
+
+
+def models(notes: Notes) -> Iterator[Part]:
+    config, owned = notes.core.config, notes.core.policy.accounts_of(notes.reviewer)
+    desks = [desk for desk in config.desks.values() if desk.mailbox in owned]
+    if local := [desk.mailbox for desk in desks if desk.classifier == "local"]:
+        judged_at, problems = _last_judged(notes, local)
+        about = "Tells status questions from other mail, on this machine"
+        yield Part("Local classifier", about, {"Last used": judged_at}, _held(notes) or problems)
+    if config.model:
+        asking = [desk.mailbox for desk in desks if desk.classifier == "model"]
+        judged_at, problems = _last_judged(notes, asking)
+        answered_at, failures = _last_answered(notes)
+        is_for_a_desk = any(desk.uses_model for desk in desks)
+        held = _held(notes) if is_for_a_desk or notes.is_down("agent") else []
+        used_at = max(filter(None, (judged_at, answered_at)), default=None)
+        problems = [*(held or problems + failures), *_capped(notes)]
+        about = f"{config.model.provider} · {config.model.name}"
+        yield Part("LLM", about, {"Last used": used_at}, problems)
+
+
+def _held(notes: Notes) -> list[Problem]:
+    """The agent's heartbeat says why it waits: a model is loading, or cannot be reached."""
+    if notes.is_down("agent"):
+        return [_NO_AGENT]
+    return notes.problems("agent", "New mail waits meanwhile. If it lasts, run `sayso doctor`.")
+
+
+def _last_judged(notes: Notes, mailboxes: list[str]) -> tuple[datetime | None, list[Problem]]:
+    answered = (inbound.c.mailbox.in_(mailboxes), inbound.c.answer.is_not(None))
+    is_usable = ~cast(inbound.c.answer, Text).contains('"classification": null')
+    usable = items.find(notes.connection, *answered, is_usable, limit=1, newest_first=True)
+    verdicts = select(func.min(audit.c.at)).where(audit.c.action != "mail.received")
+    at = notes.connection.scalar(verdicts.filter_by(subject_id=usable[0].id)) if usable else None
+    judged = (inbound.c.mailbox.in_(mailboxes), inbound.c.outcome + "" != "ignored")
+    last = items.find(notes.connection, *judged, limit=1, newest_first=True)
+    if last and Reason.CLASSIFIER_FAILED in last[0].reasons:
+        words = "It gave no usable answer for the last mail, which has stopped for a person."
+        return at, [Problem(words, f"The agent's log says why. {DOCTOR}", is_certain=False)]
+    return at, []
+
+
+def _last_answered(notes: Notes) -> tuple[datetime | None, list[Problem]]:
+    """Of the reviewer's own last few questions to the assistant."""
+    theirs = select(turns.c.seq).filter_by(asker=notes.reviewer.scope)
+    latest = turns.c.seq.in_(theirs.order_by(turns.c.asked_at.desc()).limit(20))
+    found = stored_turns.find(notes.connection, notes.core.database.now(), latest)
+    done = [turn for turn in found if turn.state == "done"]
+    at = max((turn.asked_at for turn in done if turn.findings.model_text), default=None)
+    if done and (failure := done[-1].findings.failure):
+        return at, [Problem(f"Your last question got no answer. {failure}", DOCTOR, False)]
+    return at, []
+
+
+def _capped(notes: Notes) -> list[Problem]:
+    raised = alerts.open_alerts(notes.connection)
+    return [Problem(each.message, "", False) for each in raised if each.kind == "model_capped"]
