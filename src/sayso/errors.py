@@ -11,3 +11,9 @@ class ConfigError(SaysoError):
 
 class ModelAway(SaysoError):
     """An LLM cannot be used just now, whatever it is asked."""
+
+
+def how_to_install(extra: str) -> str:
+    """By its folder. By its name, an index might give a stranger's package."""
+    command = f'uv tool install ".[{extra}]"'
+    return f"In Sayso's clone, run `{command}`, naming any other extra that you use too."

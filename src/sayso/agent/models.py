@@ -13,7 +13,7 @@ from sayso.config.schema import ModelSettings
 from sayso.desk.classification import LANGUAGES, Classification, Classifier
 from sayso.desk.job import Task, TaskResult
 from sayso.desk.local import LocalClassifier
-from sayso.errors import ConfigError, ModelAway
+from sayso.errors import ConfigError, ModelAway, how_to_install
 from sayso.runtime.log import describe
 
 if TYPE_CHECKING:
@@ -106,4 +106,4 @@ def open_llm(settings: ModelSettings) -> "LlmDesk":
 
 def _require_llm_extra() -> None:
     if find_spec("pydantic_ai") is None:
-        raise ConfigError("model: this needs Sayso's `llm` extra. Install it.")
+        raise ConfigError(f"model: this needs the `llm` extra. {how_to_install('llm')}")

@@ -7,6 +7,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, SecretStr, ValidationInfo, model_validator
 
 from sayso.config.section import EmailAddress, HeldBy, Scope, Section, WebAddress, mistake
+from sayso.errors import how_to_install
 from sayso.roles import Role
 
 
@@ -76,5 +77,5 @@ class SlackSettings(ChatSettings):
     @model_validator(mode="after")
     def _the_extra_is_installed(self) -> Self:
         if find_spec("slack_sdk") is None:
-            raise mistake("Slack needs an extra that is not installed. Install 'sayso[slack]'.")
+            raise mistake(f"this needs the `slack` extra. {how_to_install('slack')}")
         return self

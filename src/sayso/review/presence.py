@@ -1,7 +1,7 @@
 """Who is at work, in days and words of the business's own time zone."""
 
 from dataclasses import dataclass
-from datetime import date, datetime, time
+from datetime import date, datetime
 
 from sayso.config import Config
 from sayso.core import Core
@@ -49,7 +49,7 @@ def presence_of(core: Core) -> Presence:
 
 def go_away(core: Core, reviewer: Actor, back_on: date, deputy: str | None) -> list[str]:
     """Until that day begins. Returns the desks that are left with nobody."""
-    until = datetime.combine(back_on, time(), core.config.working_hours.zone)
+    until = core.config.working_hours.start_of(back_on)
     with core.database.write() as transaction:
         return absences.begin(core.config, transaction, reviewer, until, deputy)
 

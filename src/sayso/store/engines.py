@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import URL, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError
 
-from sayso.errors import ConfigError
+from sayso.errors import ConfigError, how_to_install
 
 try:
     from pysqlite3 import dbapi2 as sqlite
@@ -72,7 +72,7 @@ def _postgresql(url: URL) -> Engine:
             **_COMMON,
         )
     except ImportError:
-        fix = "Install Sayso with its `postgres` extra."
+        fix = how_to_install("postgres")
         raise ConfigError(f"database: the PostgreSQL driver is missing. {fix}") from None
 
     @event.listens_for(engine, "connect")

@@ -16,6 +16,7 @@ from urllib.parse import quote
 from sqlalchemy import URL
 
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
+from sayso.errors import how_to_install
 from sayso.records.failures import Transient, Unanswered
 from sayso.records.sql.statements import in_percent_style
 from sayso.text import one_line
@@ -191,7 +192,7 @@ def _driver(module: str, system: str, extra: str) -> Any:
     try:
         return import_module(module)
     except ImportError:
-        fix = f"Install Sayso with its `{extra}` extra."
+        fix = how_to_install(extra)
         raise SourceMisconfigured(f"The {system} driver is missing. {fix}") from None
 
 
