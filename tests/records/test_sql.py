@@ -144,7 +144,7 @@ def test_a_missing_sqlite_file_is_not_created(database, tmp_path):
 def test_a_missing_driver_names_its_extra(driver, extra, monkeypatch):
     monkeypatch.setitem(sys.modules, driver, None)
     url = f"{extra}://127.0.0.1:{free_port()}/shop"
-    with pytest.raises(SourceMisconfigured, match=f"`{extra}` extra"):
+    with pytest.raises(SourceMisconfigured, match=rf"install \S+\[{extra}]"):
         sql.Source(sql.Settings(kind="sql", url=url, table="orders", **TABLE_KEYS)).id_shapes()
 
 

@@ -16,20 +16,6 @@ MAX_IN_A_BIN = 10_000  # Of a flood, only the last to enter are looked at.
 
 _MAX_REMEMBERED = 200_000
 _SLACK = timedelta(days=1)  # IMAP searches by the day, in the server's time zone.
-_ROOTS = ("inbox", "[gmail]", "[google mail]")
-_USUAL_NAMES = frozenset(
-    (
-        *("junk", "spam", "junk e-mail", "junk email", "junk mail", "bulk mail"),
-        *("trash", "deleted", "deleted items", "deleted messages"),
-        *("papierkorb", "gelöscht", "gelöschte elemente", "gelöschte objekte"),
-        *("junk-e-mail", "spamverdacht", "unerwünscht"),
-        *("corbeille", "éléments supprimés", "courrier indésirable", "indésirables", "pourriel"),
-        *("papelera", "elementos eliminados", "correo no deseado", "no deseado"),
-        *("cestino", "posta eliminata", "posta indesiderata", "indesiderata"),
-        *("lixo", "lixeira", "itens excluídos", "itens eliminados", "lixo eletrônico"),
-        *("prullenbak", "prullenmand", "verwijderde items", "ongewenste e-mail", "ongewenst"),
-    )
-)
 
 Place = TypeVar("Place", bound=Hashable)
 
@@ -54,12 +40,6 @@ class _Label(NamedTuple):
 
     message_id: int
     rest: int
-
-
-def is_usual_name(levels: Sequence[str]) -> bool:
-    """Only at the top: `Customers/Spam` is somebody's filing."""
-    *parents, name = (level.lower() for level in levels)
-    return name in _USUAL_NAMES and all(parent in _ROOTS for parent in parents)
 
 
 class Bins(Generic[Place]):

@@ -5,8 +5,6 @@ from contextlib import suppress
 
 from imapclient import imap_utf7
 
-from sayso.channels import bins
-
 SENT_NAMES = (
     *("sent", "sent items", "sent messages", "sent mail", "sent-mail"),
     *("gesendet", "gesendete elemente", "gesendete objekte", "gesendete nachrichten"),
@@ -18,6 +16,20 @@ _UNSENT_NAMES = (
     *("draft", "drafts", "templates", "unsent messages", "entwurf", "entwürfe"),
     *("brouillon", "brouillons", "borrador", "borradores", "bozza", "bozze"),
     *("rascunho", "rascunhos", "concept", "concepten"),
+)
+_ROOTS = ("inbox", "[gmail]", "[google mail]")
+_BIN_NAMES = frozenset(
+    (
+        *("junk", "spam", "junk e-mail", "junk email", "junk mail", "bulk mail"),
+        *("trash", "deleted", "deleted items", "deleted messages"),
+        *("papierkorb", "gelöscht", "gelöschte elemente", "gelöschte objekte"),
+        *("junk-e-mail", "spamverdacht", "unerwünscht"),
+        *("corbeille", "éléments supprimés", "courrier indésirable", "indésirables", "pourriel"),
+        *("papelera", "elementos eliminados", "correo no deseado", "no deseado"),
+        *("cestino", "posta eliminata", "posta indesiderata", "indesiderata"),
+        *("lixo", "lixeira", "itens excluídos", "itens eliminados", "lixo eletrônico"),
+        *("prullenbak", "prullenmand", "verwijderde items", "ongewenste e-mail", "ongewenst"),
+    )
 )
 _ARCHIVE_NAMES = (
     *("archive", "archives", "archiv", "archivo", "archivados", "archivio", "archivi"),
@@ -33,8 +45,14 @@ def is_unsent(name: str) -> bool:
     return name.lower() in _UNSENT_NAMES
 
 
+def is_bin_folder(levels: Sequence[str]) -> bool:
+    """Only at the top: `Customers/Spam` is somebody's filing."""
+    *parents, name = (level.lower() for level in levels)
+    return name in _BIN_NAMES and all(parent in _ROOTS for parent in parents)
+
+
 def is_bin(name: str) -> bool:
-    return name.lower() == "bin" or bins.is_usual_name([name])  # Gmail's trash in British English.
+    return name.lower() == "bin" or is_bin_folder([name])  # Gmail's trash in British English.
 
 
 def is_in_archive(levels: Sequence[str]) -> bool:

@@ -5,6 +5,7 @@ import ssl
 import sys
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
@@ -60,6 +61,18 @@ class Endpoint:
         if speaks_no_tls or self.port == _PORTS[other_scheme]:
             return f"This port seems to need {other_scheme}://. Write that in `{key}`."
         return f"Check `{key}`: scheme, host and port, and that no firewall blocks the port."
+
+
+def tls_trusting(ca_file: Path | None) -> ssl.SSLContext:
+    # Without a context of ours, imaplib and smtplib verify nothing.
+    if ca_file is None and sys.platform in ("darwin", "win32"):
+        return httpx2.create_ssl_context()  # It asks the system. Python's may know no issuer.
+    try:
+        return ssl.create_default_context(cafile=ca_file)
+    except FileNotFoundError:
+        raise MailboxDown(f"There is no file {ca_file}. Check `ca_file`.") from None
+    except OSError:
+        raise MailboxDown(f"{ca_file} is no PEM certificate. Check `ca_file`.") from None
 
 
 def _url_for(protocol: str) -> AfterValidator:
@@ -138,15 +151,7 @@ class Settings(OAuthSettings):
 
     @cached_property
     def tls(self) -> ssl.SSLContext:
-        # Without a context of ours, imaplib and smtplib verify nothing.
-        if self.ca_file is None and sys.platform in ("darwin", "win32"):
-            return httpx2.create_ssl_context()  # It asks the system. Python's may know no issuer.
-        try:
-            return ssl.create_default_context(cafile=self.ca_file)
-        except FileNotFoundError:
-            raise MailboxDown(f"There is no file {self.ca_file}. Check `ca_file`.") from None
-        except OSError:
-            raise MailboxDown(f"{self.ca_file} is no PEM certificate. Check `ca_file`.") from None
+        return tls_trusting(self.ca_file)
 
     def advice(self) -> list[str]:
         if self.oauth == "google":

@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from sayso.channels import bins
+from sayso.channels.folder_names import is_bin_folder
 from sayso.channels.imap.session import Session
 
 _BIN_FLAGS = frozenset((b"\\junk", b"\\trash"))
@@ -50,7 +51,7 @@ class Folders:
         for flags, delimiter, name in listed:
             marks = {flag.lower() for flag in flags}
             levels = name.split(delimiter.decode()) if delimiter else [name]
-            is_bin = bool(marks & _BIN_FLAGS) or bins.is_usual_name(levels)
+            is_bin = bool(marks & _BIN_FLAGS) or is_bin_folder(levels)
             if is_bin == of_bins and name != self._inbox and not marks & _HOLDS_NO_MAIL:
                 yield name
 

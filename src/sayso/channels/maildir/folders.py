@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from sayso.channels import bins
-from sayso.channels.folder_names import maildir_levels
+from sayso.channels.folder_names import is_bin_folder, maildir_levels
 from sayso.channels.mailbox import MailboxDown
 from sayso.channels.maildir.files import PARTS, flags_of
 from sayso.mail.fields import MAX_HEADER_BYTES
@@ -41,7 +41,7 @@ class Folders:
         return None
 
     def _is_bin(self, folder: Path) -> bool:
-        return bins.is_usual_name(maildir_levels(folder.relative_to(self._root).parts))
+        return is_bin_folder(maildir_levels(folder.relative_to(self._root).parts))
 
 
 def _below(folder: Path) -> Iterator[Path]:
