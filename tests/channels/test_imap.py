@@ -112,7 +112,8 @@ def test_a_mail_that_was_set_aside_holds_no_send_and_is_fetched_once_it_can_be(s
     sayso.pass_time(minutes=5)
 
     assert sayso.card()["subject"] == "Re: Second"
-    assert queue_of(sayso.office, Actor("reviewer", "owner")).stops == []
+    queue = queue_of(sayso.office, Actor("reviewer", "owner"))
+    assert queue.pressing.rows + queue.later.rows == []
 
 
 def test_another_folder_with_the_same_uidvalidity_is_not_read_from_the_old_cursor(sayso):

@@ -22,7 +22,8 @@ SAVED = {
 
 
 def stops(sayso):
-    return queue_of(sayso.office, OWNER).stops
+    queue = queue_of(sayso.office, OWNER)
+    return sorted(queue.pressing.rows + queue.later.rows, key=lambda item: item.seq)
 
 
 def stop(sayso, text=NO_NUMBER, **fields):
@@ -142,7 +143,7 @@ def test_a_day_of_stops_answered_from_the_mail_client_ends_with_an_empty_queue(s
     sayso.receive("Done.", sender="sam@shop.example", to=EVE, Cc=SHOP, replying_to=with_cc)
 
     queue = queue_of(sayso.office, OWNER)
-    assert (queue.stops, queue.pending, queue.alerts, sayso.sent()) == ([], [], [], [])
+    assert (stops(sayso), queue.cards.rows, queue.alerts, sayso.sent()) == ([], [], [], [])
 
 
 def test_a_mail_that_follows_the_answer_stays_in_the_queue(sayso):

@@ -141,7 +141,8 @@ def test_customers_come_first_and_pages_of_the_rest_are_handled_at_once(
 
     assert ids_on(browser.client.get("/")) == pressing + strangers
     queue = queue_of(sayso.office, OWNER)
-    assert queue.later.rows == [each for each in queue.stops if each.can_wait_for_the_digest]
+    can_wait = [each.can_wait_for_the_digest for each in queue.pressing.rows + queue.later.rows]
+    assert can_wait == [False, False, True, True, True]
     first = browser.client.get("/?only=later")
     after = re.search(r'after=(\d+)">Newer', first.text)[1]
     second = browser.client.get(f"/?only=later&after={after}")

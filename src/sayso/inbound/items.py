@@ -7,7 +7,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, bindparam, select
+from sqlalchemy import ColumnElement, Connection, Text, bindparam, cast, select
 
 from sayso.desk.answer import Answer
 from sayso.desk.reasons import Outcome, Reason
@@ -65,6 +65,7 @@ class Item:
     attention: Attention | None
     is_known: bool  # The sender is on a record, or has been written to.
     awaits_number: bool  # Its reply asks for one.
+    can_wait_for_the_digest: bool  # Not stored: see `CAN_WAIT`.
 
     @property
     def is_unsettled(self) -> bool:
@@ -79,14 +80,12 @@ class Item:
         return self.is_open_stop or self.stage is Stage.WAITING
 
     @property
-    def can_wait_for_the_digest(self) -> bool:
-        """A stranger who cites a number may be a customer under another address."""
-        is_stranger = not self.is_known and Reason.MISSING_REQUEST_ID in self.reasons
-        return not self.approval_id and (is_stranger or Reason.OUT_OF_SCOPE in self.reasons)
-
-    @property
     def is_open_stop(self) -> bool:
         return self.outcome is Outcome.MANUAL_REVIEW and not (self.handled_at or self.joined_to)
+
+
+def has_reason(reason: Reason) -> ColumnElement[bool]:
+    return cast(inbound.c.reasons, Text).contains(f'"{reason}"', autoescape=True)
 
 
 def _is_due(stage: object, now: object) -> ColumnElement[bool]:
@@ -101,7 +100,6 @@ _OF_CASE = inbound.update().where(
     inbound.c.thread_key == bindparam("its_thread"),
     (inbound.c.id == bindparam("its_id")) | (inbound.c.joined_to == bindparam("its_id")),
 )
-_BY_ID = select(inbound).where(inbound.c.id == bindparam("id"))
 
 IS_WAITING = inbound.c.stage == Stage.WAITING
 IS_OPEN_STOP = (
@@ -109,6 +107,13 @@ IS_OPEN_STOP = (
     & inbound.c.handled_at.is_(None)
     & inbound.c.joined_to.is_(None)
 )
+# For the digest. A stranger who cites a number may be a customer under another address.
+CAN_WAIT = inbound.c.approval_id.is_(None) & (
+    (~inbound.c.is_known & has_reason(Reason.MISSING_REQUEST_ID)) | has_reason(Reason.OUT_OF_SCOPE)
+)
+
+_ITEMS = select(inbound, CAN_WAIT.label("can_wait_for_the_digest"))
+_BY_ID = _ITEMS.where(inbound.c.id == bindparam("id"))
 
 
 def get(connection: Connection, item_id: str) -> Item | None:
@@ -124,7 +129,7 @@ def find(
     skip_locked: bool = False,
 ) -> list[Item]:
     order = inbound.c.seq.desc() if newest_first else inbound.c.seq
-    query = select(inbound).where(*where).order_by(order).limit(limit)
+    query = _ITEMS.where(*where).order_by(order).limit(limit)
     rows = connection.execute(query.with_for_update(skip_locked=True) if skip_locked else query)
     return [_item(row._asdict()) for row in rows]
 

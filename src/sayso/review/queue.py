@@ -1,10 +1,10 @@
 """What is waiting for one reviewer."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, Text, cast, func, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from sayso.core import Core
 from sayso.desk.reasons import Reason
@@ -20,17 +20,9 @@ from sayso.store.tables import approvals, inbound
 Row = TypeVar("Row", Approval, Item)
 
 
-def _has(reason: Reason) -> ColumnElement[bool]:
-    return cast(inbound.c.reasons, Text).contains(f'"{reason}"', autoescape=True)
-
-
-# `Item.can_wait_for_the_digest` in SQL, so that a page of a flood reads no more than its rows.
-_CAN_WAIT = inbound.c.approval_id.is_(None) & (
-    (~inbound.c.is_known & _has(Reason.MISSING_REQUEST_ID)) | _has(Reason.OUT_OF_SCOPE)
-)
-_IS_PRESSING = items.IS_OPEN_STOP & ~_CAN_WAIT
-_IS_FOR_LATER = items.IS_OPEN_STOP & _CAN_WAIT
-_IS_EXPIRED = items.IS_OPEN_STOP & _has(Reason.DRAFT_EXPIRED)
+_IS_PRESSING = items.IS_OPEN_STOP & ~items.CAN_WAIT
+_IS_FOR_LATER = items.IS_OPEN_STOP & items.CAN_WAIT
+_IS_EXPIRED = items.IS_OPEN_STOP & items.has_reason(Reason.DRAFT_EXPIRED)
 _IS_UNREAD = inbound.c.stage.in_((Stage.CLASSIFY, Stage.DECIDE))
 
 
@@ -46,8 +38,8 @@ class Line(Generic[Row]):
 @dataclass(frozen=True)
 class Queue:
     alerts: list[Alert]
-    unknown: list[Approval]
-    leaving: list[Approval]
+    unknown: Line[Approval]
+    leaving: Line[Approval]
     cards: Line[Approval]
     pressing: Line[Item]
     waiting: Line[Item]  # For its card.
@@ -55,25 +47,13 @@ class Queue:
     expired_count: int
     unread_count: int
 
-    @property
-    def pending(self) -> list[Approval]:
-        return self.cards.rows
-
-    @property
-    def stops(self) -> list[Item]:
-        return sorted(self.pressing.rows + self.later.rows, key=lambda item: item.seq)
-
 
 def queue_of(core: Core, reviewer: Actor, limit: int | None = None, after: int = 0) -> Queue:
     """`after` is the last `seq` of the page before."""
     mine = core.policy.visible_to(reviewer)
     my_mail = inbound.c.mailbox.in_(core.policy.accounts_of(reviewer))
-    is_card = mine & (approvals.c.status == Status.PENDING)
     one_more = limit and limit + 1
     with core.database.snapshot() as connection:
-
-        def in_state(*statuses: Status) -> list[Approval]:
-            return queries.find(connection, mine, queries.has_status(statuses), limit=limit)
 
         def line(found: list[Row], where: ColumnElement[bool]) -> Line[Row]:
             rows = found[:limit]
@@ -88,14 +68,18 @@ def queue_of(core: Core, reviewer: Actor, limit: int | None = None, after: int =
             )
             return line(found, my_mail & where)
 
-        cards = queries.find(connection, is_card, approvals.c.seq + 0 > after, limit=one_more)
+        def cards(*statuses: Status) -> Line[Approval]:
+            where = mine & queries.has_status(statuses)
+            found = queries.find(connection, where, approvals.c.seq + 0 > after, limit=one_more)
+            return line(found, where)
+
         raised = alerts.open_alerts(connection)
         heard = [each for each in raised if core.policy.hears_of(reviewer, each.account)]
         return Queue(
             alerts=heard[:limit],
-            unknown=in_state(Status.SEND_UNKNOWN),
-            leaving=in_state(Status.APPROVED, Status.SENDING),
-            cards=line(cards, is_card),
+            unknown=cards(Status.SEND_UNKNOWN),
+            leaving=cards(Status.APPROVED, Status.SENDING),
+            cards=cards(Status.PENDING),
             pressing=mail(_IS_PRESSING),
             waiting=mail(items.IS_WAITING),
             later=mail(_IS_FOR_LATER),
@@ -119,14 +103,22 @@ def next_for(
         theirs &= func.coalesce(inbound.c.taken_by, reviewer.name) == reviewer.name
     with core.database.snapshot() as connection:
         for status in (Status.SEND_UNKNOWN, Status.PENDING):
-            visible = core.policy.visible_to(reviewer)
-            for card in queries.find(connection, visible, approvals.c.status == status):
-                if card.id not in passed and core.policy.may_decide_on(reviewer, card):
+            unseen = core.policy.visible_to(reviewer) & approvals.c.id.not_in(passed)
+            for card in _cards(connection, unseen & (approvals.c.status == status)):
+                if core.policy.may_decide_on(reviewer, card):
                     return card
         for where in (_IS_PRESSING, items.IS_WAITING, _IS_FOR_LATER):
             if found := items.find(connection, theirs, where, limit=1):
                 return found[0]
     return None
+
+
+def _cards(connection: Connection, where: ColumnElement[bool]) -> Iterator[Approval]:
+    """A few at a time, since the first is nearly always the one."""
+    after = 0
+    while found := queries.find(connection, where, approvals.c.seq + 0 > after, limit=50):
+        yield from found
+        after = found[-1].seq
 
 
 def _count(connection: Connection, where: ColumnElement[bool]) -> int:

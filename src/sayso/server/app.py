@@ -22,7 +22,21 @@ from sayso.server.api import (
 from sayso.server.api.shapes import RefusalBody
 from sayso.server.context import Running
 from sayso.server.edge import Edge
-from sayso.server.web import ask, cards, credentials, mail, me, queue, signin, stops
+from sayso.server.web import (
+    action_log,
+    ask,
+    cards,
+    connections,
+    credentials,
+    lists,
+    live,
+    mail,
+    me,
+    overview,
+    queue,
+    signin,
+    stops,
+)
 
 
 def create_app(running: Running) -> FastAPI:
@@ -52,7 +66,21 @@ def create_app(running: Running) -> FastAPI:
         mcp,
     ):
         app.include_router(routes.router)
-    for pages in (signin, queue, cards, mail, stops, me, ask, credentials):
+    for pages in (
+        signin,
+        live,
+        queue,
+        lists,
+        cards,
+        mail,
+        stops,
+        me,
+        ask,
+        credentials,
+        overview,
+        connections,
+        action_log,
+    ):
         app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(packages=[("sayso.server.web", "static")]))
     return app

@@ -4,35 +4,20 @@ from collections.abc import Callable
 
 from fastapi import APIRouter, Request, Response
 
-from sayso.gate import audit, queries
 from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval
 from sayso.gate.refusal import Refusal, conflict
 from sayso.office import Office
 from sayso.review.card import card_of
+from sayso.review.diff import diff_of
 from sayso.review.offers import note_opened
+from sayso.review.timeline import steps_of_card
 from sayso.server.api.files import Number, attachment_response
-from sayso.server.api.shapes import Cursor
 from sayso.server.context import TheOffice
 from sayso.server.web.render import render, see
 from sayso.server.web.session import FormText, Submitter, Viewer
-from sayso.store.tables import approvals
-
-ROWS = 50
 
 router = APIRouter(prefix="/cards")
-
-
-@router.get("")
-def list_cards(
-    request: Request, office: TheOffice, reviewer: Viewer, before: Cursor = ""
-) -> Response:
-    where = [office.policy.visible_to(reviewer)]
-    if before:
-        where.append(approvals.c.seq < int(before))
-    with office.database.read() as connection:
-        found = queries.find(connection, *where, limit=ROWS + 1, newest_first=True)
-    return render(request, "cards.html", approvals=found[:ROWS], has_more=len(found) > ROWS)
 
 
 @router.get("/{id}")
@@ -138,15 +123,14 @@ def _card_page(
     approval = office.decisions.get(approval_id, reviewer)
     if may_decide := office.policy.may_decide_on(reviewer, approval):
         note_opened(office, approval)
-    with office.database.read() as connection:
-        events = audit.history(connection, [approval.id])
     return render(
         request,
         "card.html",
         status=refusal.status if refusal else 200,
         card=card_of(office, approval),
         may_decide=may_decide,
-        events=events,
+        diff=diff_of(office, approval),
+        steps=steps_of_card(office, approval),
         refusal=refusal,
         typed=typed,
         note=note,

@@ -1,45 +1,25 @@
-"""The list of all mail, and each mail's page: its stop notice and its log."""
+"""A mail's page: its stop notice and its timeline."""
 
 from functools import partial
-from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 
-from sayso.desk.reasons import Outcome
 from sayso.gate.actor import Actor
 from sayso.gate.refusal import Refusal
-from sayso.inbound import ignoring, items
+from sayso.inbound import ignoring
 from sayso.inbound.items import Item
 from sayso.office import Office
 from sayso.review.card import notice_of
-from sayso.review.log import log_of
 from sayso.review.offers import is_settled, offers_for, result_of
 from sayso.review.presence import presence_of
-from sayso.server.api.shapes import Cursor
+from sayso.review.timeline import story_of
 from sayso.server.context import TheOffice, TheServer
 from sayso.server.web.render import page_of, render, see
 from sayso.server.web.session import Viewer
 
-ROWS = 50
 SETTLE_SECONDS = 5
 
 router = APIRouter(prefix="/mail")
-
-
-@router.get("")
-def list_mail(
-    request: Request,
-    office: TheOffice,
-    reviewer: Viewer,
-    outcome: Outcome | Literal[""] = "",
-    before: Cursor = "",
-) -> Response:
-    mailboxes = office.policy.accounts_of(reviewer)
-    with office.database.read() as connection:
-        found = items.newest(connection, mailboxes, outcome or None, int(before or 0), ROWS + 1)
-    return render(
-        request, "mails.html", mails=found[:ROWS], has_more=len(found) > ROWS, outcome=outcome
-    )
 
 
 @router.get("/{id}")
@@ -72,7 +52,7 @@ def mail_page(
         "mail.html",
         status=refusal.status if refusal else 200,
         notice=notice_of(office, item),
-        log=log_of(office, item),
+        story=story_of(office, item),
         offers=offers_for(office, item, reviewer),
         may_decide=office.stops.may_act(item, reviewer),
         is_ignored=is_ignored,

@@ -1,12 +1,15 @@
 """The queue: all that waits for a person."""
 
+import re
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Form, Request, Response
+from fastapi import APIRouter, Cookie, Form, Request, Response
 
-from sayso.gate import alerts, audit
+from sayso.gate import alerts, approval, audit
+from sayso.inbound import items
 from sayso.review.presence import presence_of
 from sayso.review.queue import decided_by, next_for, queue_of
+from sayso.review.troubles import heard_by
 from sayso.server.api.shapes import MAX_AT_ONCE, Cursor
 from sayso.server.context import TheOffice, TheServer
 from sayso.server.web.render import page_of, render, see
@@ -14,8 +17,13 @@ from sayso.server.web.session import Submitter, Viewer
 
 FIRST_ROWS = 20  # Of each line, where all are shown together.
 ROWS = 100
+MAX_SKIPPED = 100  # What a cookie holds.
+SKIP_SECONDS = 600
 
-LineName = Literal["", "cards", "pressing", "waiting", "later"]
+_ID = re.compile(f"{approval.ID_PATTERN}|{items.ID_PATTERN}")
+_Skipped = Annotated[str, Cookie(alias="sayso_skipped")]
+
+LineName = Literal["", "unknown", "cards", "leaving", "pressing", "waiting", "later"]
 
 router = APIRouter()
 
@@ -33,15 +41,25 @@ def show_queue(
         after=after,
         decided=decided_by(office, reviewer),
         presence=presence_of(office),
-        troubles=server.troubles(),
+        troubles=heard_by(office, reviewer, server.troubles()),
     )
 
 
 @router.get("/next")
-def show_next(office: TheOffice, reviewer: Viewer, done: str = "") -> Response:
-    if found := next_for(office, reviewer):
-        return see(page_of(found), done)
-    return see("/", done="all")
+def show_next(
+    office: TheOffice, reviewer: Viewer, done: str = "", skip: str = "", skipped: _Skipped = ""
+) -> Response:
+    """The browser remembers what was skipped, until the end of the queue or for a while."""
+    passed = _ID.findall(f"{skipped} {skip}")[-MAX_SKIPPED:]
+    found = next_for(office, reviewer, passed)
+    if found:
+        response = see(page_of(found), done)
+    else:
+        response = see("/", done="skipped" if passed and next_for(office, reviewer) else "all")
+    if skip or not found:
+        seconds = SKIP_SECONDS if found else 0
+        response.set_cookie("sayso_skipped", ".".join(passed), seconds, path="/next", httponly=True)
+    return response
 
 
 @router.post("/queue/handled")

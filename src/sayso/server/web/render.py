@@ -12,8 +12,6 @@ from sayso.gate.approval import Approval
 from sayso.gate.refusal import Refusal
 from sayso.gate.state_words import state_in_words
 from sayso.inbound.items import Item
-from sayso.inbound.stored import ERASED_NOTE
-from sayso.review.log import event_in_words
 from sayso.text import visible
 
 # What a page says of the step that led to it. Only these words can be asked for in an address.
@@ -26,6 +24,7 @@ _DONE = {
     "none-ticked": "Nothing was marked. Tick mail that is still waiting.",
     "none-to-draft": "No mail of your desks is without its card.",
     "second-issue": "Counted as a correction. The customer is still waiting.",
+    "skipped": "That was the last one. Those that you skipped are still here.",
     "stopped": "The desk has judged it again, and it still needs a person.",
     "unignored": "That sender is no longer ignored, and their mail is judged again.",
 }
@@ -45,8 +44,8 @@ pages = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-pages.filters.update(visible=visible, state_in_words=state_in_words, event_in_words=event_in_words)
-pages.globals.update(erased_note=ERASED_NOTE, static=_static)
+pages.filters.update(visible=visible, state_in_words=state_in_words)
+pages.globals.update(static=_static)
 
 
 def render(

@@ -1,66 +1,267 @@
+// Every page works without this script. It adds local times, keys, and updates that move nothing.
 "use strict";
 
-const REFRESH_MS = 1500;
+const PAUSE_MS = 1000; // Between two updates, at least.
+const RETRY_MS = 5000;
+const SETTLE_MS = 400; // A tap this soon was meant for the page before.
+const CONTROLS =
+  "a:not([data-may-go]), button:enabled, input:not([type=hidden]), select, summary, textarea";
 
-// Enter is the key that people press without looking.
-document.addEventListener("keydown", (event) => {
-  if (event.key === "Enter" && event.target.closest("[data-no-enter]")) event.preventDefault();
-});
+const all = (selector, root = document) => [...root.querySelectorAll(selector)];
+const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+const on = (type, selector, act) =>
+  addEventListener(type, (event) => {
+    const target = event.target.closest?.(selector);
+    if (target) act(target, event);
+  });
+
+const timeFormat = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 function showLocalTimes(root) {
-  const format = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
-  for (const time of root.querySelectorAll("time")) {
+  for (const time of all("time", root)) {
     time.title = time.textContent;
-    time.textContent = format.format(new Date(time.dateTime));
+    time.textContent = timeFormat.format(new Date(time.dateTime));
   }
 }
 
-const ticked = () => document.querySelectorAll('[name="ticked"]:checked');
+// ---- Buttons and keys
 
-function helpWithTicks(form) {
-  const count = () => (form.querySelector("[data-ticked]").textContent = ticked().length);
-  const tickList = form.querySelector("[data-tick-list]");
-  tickList.hidden = false;
-  tickList.addEventListener("click", () => {
-    for (const list of new Set([...ticked()].map((box) => box.closest("ul")))) {
-      for (const box of list.querySelectorAll('[name="ticked"]')) box.checked = true;
+let hasSettled = false;
+
+function lockButtons() {
+  for (const button of all(".decision button, .gone button, [aria-disabled]")) {
+    const isLocked = !hasSettled || button.closest(".gone");
+    button.setAttribute("aria-disabled", Boolean(isLocked));
+  }
+}
+
+on("click", "[aria-disabled=true]", (button, event) => {
+  const isPointer = event.detail > 0;
+  if (isPointer || button.closest(".gone")) event.preventDefault();
+});
+
+// Enter is the key that people press without looking.
+on("keydown", "[data-no-enter]", (_, event) => event.key === "Enter" && event.preventDefault());
+
+const keysAreOn = () => !document.cookie.includes("sayso_keys=off");
+
+// A key leads to a button, and never presses one.
+on("keydown", "body", (_, event) => {
+  if (event.key === "Escape") closeMenu();
+  const isTyping = event.target.matches("input:not([type=checkbox]), select, textarea");
+  if (isTyping || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
+  const target = all("[data-key]").find((each) => each.dataset.key === event.key?.toLowerCase());
+  if (!target || !keysAreOn()) return;
+  event.preventDefault();
+  if (target.matches("a")) return target.click();
+  if (target.matches("summary")) target.parentElement.open = true;
+  (target.closest("details")?.querySelector("textarea") ?? target).focus();
+});
+
+for (const box of all("#keys input")) {
+  box.closest("section").hidden = false;
+  box.checked = keysAreOn();
+  box.onchange = () => (document.cookie = `sayso_keys=off; path=/; max-age=${box.checked ? 0 : 3e7}`);
+}
+
+function closeMenu() {
+  const menu = document.querySelector(".menu[open]");
+  if (menu?.contains(document.activeElement)) menu.firstElementChild.focus();
+  menu?.removeAttribute("open");
+}
+
+on("click", "html", (_, event) => event.target.closest(".menu") || closeMenu());
+
+// ---- Typed words and ticks
+
+const typedFields = () =>
+  all(".decision textarea, #question textarea").filter(
+    (field) => field.value !== field.defaultValue || "typed" in field.dataset,
+  );
+let submitted = null;
+
+on("submit", "form", (form) => (submitted = form));
+addEventListener("beforeunload", (event) => {
+  if (typedFields().some((field) => field.form !== submitted)) event.preventDefault();
+  submitted = null;
+});
+
+const ticked = () => all("[name=ticked]:checked");
+
+function tick(ids) {
+  for (const box of all("[name=ticked]")) box.checked = ids.includes(box.value);
+  for (const count of all("[data-ticked]")) count.textContent = ticked().length;
+}
+
+on("change", "[name=ticked]", () => tick(ticked().map((box) => box.value)));
+on("click", "[data-tick-list]", () => {
+  const lists = [...new Set(ticked().map((box) => box.closest("ul")))];
+  tick(lists.flatMap((list) => all("[name=ticked]", list)).map((box) => box.value));
+});
+
+// ---- Updates
+//
+// Within the part marked data-live, only two things follow the server, each matched by its id:
+// the content of a data-slot, and the children of a data-list. A change is tried and measured
+// before the browser paints. If it has moved a control on the screen, it is taken back, and waits
+// behind the link #refresh. A child that has left its list keeps its place, and is marked as gone.
+
+let live = document.querySelector("[data-live]");
+let latest = null;
+
+const placeOf = (element) => JSON.stringify(element.getBoundingClientRect());
+
+function isOnScreen(element) {
+  const { top, bottom } = element.getBoundingClientRect();
+  return bottom > 0 && top < innerHeight && element.checkVisibility?.() !== false;
+}
+
+function quietly(change, takeBack) {
+  const controls = all(CONTROLS, live).filter((each) => isOnScreen(each) && each.id !== "refresh");
+  const places = controls.map(placeOf);
+  change();
+  const isQuiet = controls.every((control, n) => placeOf(control) === places[n]);
+  if (!isQuiet) takeBack();
+  return isQuiet;
+}
+
+function updateSlot(slot, fresh) {
+  if (!fresh || fresh.innerHTML === slot.innerHTML || slot.closest(".gone")) return true;
+  if (slot.contains(document.activeElement)) return false;
+  const old = [...slot.childNodes];
+  const change = () => slot.replaceChildren(...fresh.cloneNode(true).childNodes);
+  return quietly(change, () => slot.replaceChildren(...old));
+}
+
+function updateList(list, fresh) {
+  const wanted = [...fresh.children];
+  const shown = new Map([...list.children].map((child) => [child.id, child]));
+  // Past the end of the server's page, a row may well be waiting still.
+  const isGone = (child) =>
+    !wanted.some(({ id }) => id === child.id) && !(+child.dataset.seq > +fresh.dataset.endsAt);
+  const newlyGone = [...shown.values()].filter((child) => isGone(child) && !child.matches(".gone"));
+  for (const child of shown.values()) child.classList.toggle("gone", isGone(child));
+
+  const gone = all(":scope > .gone", list);
+  const spent = gone.filter((child) => !child.querySelector(CONTROLS));
+  const isNew = (child) => !shown.has(child.id) && !(child.matches(".empty") && shown.size);
+  const added = wanted.filter(isNew).map((child) => child.cloneNode(true));
+  const section = list.closest("section[hidden]");
+  const opens = section && added.length > 0;
+  const change = () => {
+    for (const child of added) {
+      const later = wanted.slice(wanted.findIndex(({ id }) => id === child.id));
+      list.insertBefore(child, shown.get(later.find(({ id }) => shown.has(id))?.id) ?? null);
     }
-    count();
-  });
-  document.addEventListener("change", count);
+    for (const child of spent) child.hidden = true;
+    if (opens) section.hidden = false;
+  };
+  const takeBack = () => {
+    for (const child of added) child.remove();
+    for (const child of spent) child.hidden = false;
+    if (opens) section.hidden = true;
+  };
+  const isQuiet = added.length + spent.length === 0 || quietly(change, takeBack);
+  if (isQuiet) for (const child of spent) child.remove();
+
+  const rows = (children) => children.filter((child) => "seq" in child.dataset).length;
+  return {
+    isTidy: isQuiet && gone.length === spent.length,
+    came: isQuiet ? rows(added) : 0,
+    held: isQuiet ? 0 : rows(added),
+    went: rows(newlyGone),
+  };
 }
 
-let isPressing = false;
-document.addEventListener("pointerdown", () => (isPressing = true));
-for (const name of ["pointerup", "pointercancel"]) {
-  document.addEventListener(name, () => (isPressing = false));
+function update(fresh) {
+  const twin = (element) => fresh.ownerDocument.getElementById(element.id);
+  const lists = all("[data-list]", live).filter(twin).map((list) => updateList(list, twin(list)));
+  const slots = all("[data-slot]", live).map((slot) => updateSlot(slot, twin(slot)));
+  const sum = (name) => lists.reduce((total, list) => total + list[name], 0);
+  const [came, held, went] = ["came", "held", "went"].map(sum);
+  const isBehind = slots.includes(false) || lists.some((list) => !list.isTidy);
+
+  const link = document.getElementById("refresh");
+  const [heldBefore, further] = [Number(link.dataset.held ?? 0), twin(link)];
+  link.dataset.held = held;
+  if (!further.hidden) offer(further.textContent, further.getAttribute("href"));
+  else offer(held ? `Show ${held} new` : isBehind ? "Refresh" : "");
+  const arrived = came + held - heldBefore;
+  const news = [arrived > 0 && `${arrived} new.`, went && `${went} no longer waiting.`];
+  if (news.some(Boolean)) document.getElementById("news").replaceChildren(news.filter(Boolean).join(" "));
+  latest = fresh;
+  lockButtons();
 }
 
-// Keeps the part marked data-live as the server has it, until the server drops that mark.
-async function keepLive(region, shown) {
-  try {
-    if (!document.hidden) {
-      const response = await fetch(region.dataset.live || location.href, { headers: { Accept: "text/html" } });
-      // The desk has made the card that this page was waiting for.
-      if (response.redirected && new URL(response.url).pathname !== location.pathname) return location.replace(response.url);
+function offer(words, href = "") {
+  const link = document.getElementById("refresh");
+  link.hidden = !words;
+  if (link.textContent !== words) link.textContent = words;
+  link.setAttribute("href", href);
+}
+
+on("click", "#refresh", (link, event) => {
+  // Typed words stay in this tab.
+  link.target = typedFields().length ? "_blank" : "";
+  if (link.getAttribute("href")) return;
+  event.preventDefault();
+  if (link.target) return open(live.dataset.live || location.href, "_blank", "noopener");
+  if (!latest) return location.assign(live.dataset.live || location.href);
+  const ids = ticked().map((box) => box.value);
+  live.replaceWith((live = latest.cloneNode(true)));
+  tick(ids);
+  settle();
+  Object.assign(live.querySelector("h1"), { tabIndex: -1 }).focus();
+});
+
+// A hidden tab asks for nothing. It would hold one of the browser's six connections.
+let watching = null;
+
+async function watch() {
+  watching?.abort();
+  if (document.hidden || !live) return;
+  const { signal } = (watching = new AbortController());
+  let mark = "";
+  while (!signal.aborted) {
+    try {
+      mark = await (await get(`/live?seen=${mark}`, signal)).text();
+      const started = performance.now();
+      const response = await get(live.dataset.live || location.href, signal);
       const page = new DOMParser().parseFromString(await response.text(), "text/html");
-      const fresh = page.querySelector("[data-live]") ?? page.querySelector("main > div");
-      if (response.ok && fresh && fresh.outerHTML !== shown && !isPressing && !ticked().length) {
-        const focused = region.contains(document.activeElement) && document.activeElement.getAttribute("href");
-        shown = fresh.outerHTML;
-        showLocalTimes(fresh);
-        region.replaceWith(fresh);
-        region = fresh;
-        if (focused) region.querySelector(`a[href="${CSS.escape(focused)}"]`)?.focus();
+      if ("follows" in live.dataset && !page.querySelector("[data-follows]")) {
+        return location.replace(response.url);
       }
+      showLocalTimes(page);
+      const fresh = page.querySelector("#refresh").closest("main > div");
+      update(fresh);
+      if (!("live" in fresh.dataset)) return;
+      await sleep(Math.max(PAUSE_MS, "follows" in live.dataset ? 0 : 3 * (performance.now() - started)));
+    } catch (error) {
+      if (signal.aborted) return;
+      [mark, latest] = ["", null];
+      offer(error.cause === 401 ? "Signed out" : "Offline");
+      if (error.cause === 401) return;
+      await sleep(RETRY_MS);
     }
-  } catch {
-    // The server is away for a moment. The next round tries again.
   }
-  if (region.hasAttribute("data-live")) setTimeout(keepLive, REFRESH_MS, region, shown);
 }
 
-const live = document.querySelector("[data-live]");
-if (live) setTimeout(keepLive, 400, live, live.outerHTML);
+async function get(address, signal) {
+  const response = await fetch(address, { signal });
+  if (!response.ok) throw new Error(address, { cause: response.status });
+  return response;
+}
+
+async function settle() {
+  hasSettled = false;
+  lockButtons();
+  await sleep(SETTLE_MS);
+  hasSettled = true;
+  lockButtons();
+}
+
 showLocalTimes(document);
-document.querySelectorAll("form#ticked").forEach(helpWithTicks);
+for (const button of all("[data-tick-list]")) button.hidden = false;
+settle();
+addEventListener("pageshow", watch);
+document.addEventListener("visibilitychange", watch);

@@ -1,0 +1,124 @@
+"""What sets a card apart from the one that it replaces, word by word."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from difflib import Match, SequenceMatcher
+from itertools import groupby, takewhile
+from typing import Literal
+
+from sqlalchemy import Connection
+
+from sayso.core import Core
+from sayso.gate import queries
+from sayso.gate.approval import Approval
+from sayso.store.tables import approvals
+from sayso.text import visible
+
+MAX_COMPARISONS = 500_000
+CONTEXT_WORDS = 8
+
+_WORD = re.compile(r"\s*\S+|\s+")  # With the space before it.
+_ATOM = re.compile(r"⟦U\+\w+⟧|\w+|\W")
+
+Kind = Literal["kept", "removed", "added"]
+Piece = tuple[Kind, str]
+
+
+@dataclass(frozen=True)
+class Diff:
+    earlier: Approval
+    parts: dict[str, list[Piece]]  # Those that differ, by their label.
+
+
+def diff_of(core: Core, card: Approval) -> Diff | None:
+    with core.database.read() as connection:
+        earlier = queries.get(connection, card.supersedes or "") or _last_try(connection, card)
+    if earlier is None or earlier.erased_at or card.erased_at:
+        return None
+    old, new = earlier.draft, card.draft
+    pairs = {
+        "To": (old.recipient_id, new.recipient_id),
+        "Subject": (old.subject, new.subject),
+        "Text": (old.message_text, new.message_text),
+    }
+    parts = {
+        label: shortened(word_diff(visible(was), visible(now)))
+        for label, (was, now) in pairs.items()
+        if was != now
+    }
+    return Diff(earlier, parts)
+
+
+def word_diff(old: str, new: str) -> list[Piece]:
+    """The kept and removed pieces spell `old`, the kept and added ones `new`."""
+    start, was, now, end = _trimmed(_WORD.findall(old), _WORD.findall(new))
+    pieces: list[Piece] = [("kept", start)]
+    for tag, *at in _Matcher(was, now).get_opcodes():
+        before, after = "".join(was[at[0] : at[1]]), "".join(now[at[2] : at[3]])
+        pieces += [("kept", before)] if tag == "equal" else _replaced(before, after)
+    return _merged([*pieces, ("kept", end)])
+
+
+def shortened(pieces: list[Piece]) -> list[Piece]:
+    """Only a few words are left on each side of a change. The card shows the whole text."""
+    short = list(pieces)
+    for place, (kind, text) in enumerate(pieces):
+        words = _WORD.findall(text)
+        head = words[:CONTEXT_WORDS] if place else []
+        tail = words[-CONTEXT_WORDS:] if place < len(pieces) - 1 else []
+        if kind == "kept" and len(words) > len(head) + len(tail) + CONTEXT_WORDS:
+            short[place] = (kind, "".join([*head, " […]" if head else "[…]", *tail]))
+    return short
+
+
+def _last_try(connection: Connection, card: Approval) -> Approval | None:
+    """A reply that the desk drafts again, after one expired or was rejected, supersedes none."""
+    if card.creator_kind != "desk" or not card.inbound_id:
+        return None
+    earlier = (approvals.c.inbound_id == card.inbound_id) & (approvals.c.seq + 0 < card.seq)
+    return next(iter(queries.find(connection, earlier, newest_first=True, limit=1)), None)
+
+
+class _Matcher(SequenceMatcher[str]):
+    """difflib takes cubic time on repetitive text. Once this has spent its allowance it finds no
+    more matches, so that what is left counts as replaced: coarser, and still true."""
+
+    b2j: dict[str, list[int]]
+
+    def __init__(self, old: list[str], new: list[str]) -> None:
+        super().__init__(None, old, new, autojunk=False)
+        self._old = old
+        self._allowance = MAX_COMPARISONS
+
+    def find_longest_match(
+        self, alo: int = 0, ahi: int | None = None, blo: int = 0, bhi: int | None = None
+    ) -> Match:
+        self._allowance -= sum(1 + len(self.b2j.get(word, ())) for word in self._old[alo:ahi])
+        if self._allowance < 0:
+            return Match(alo, blo, 0)
+        return super().find_longest_match(alo, ahi, blo, bhi)
+
+
+def _replaced(old: str, new: str) -> Iterator[Piece]:
+    """A comma or a line break does not make the word beside it a changed one."""
+    start, was, now, end = _trimmed(_ATOM.findall(old), _ATOM.findall(new))
+    yield from (("kept", start), ("removed", "".join(was)), ("added", "".join(now)), ("kept", end))
+
+
+def _trimmed(old: list[str], new: list[str]) -> tuple[str, list[str], list[str], str]:
+    """Their common start, what is left of each, and their common end."""
+    start = _common(old, new)
+    end = _common(old[start:][::-1], new[start:][::-1])
+    was, now = old[start : len(old) - end], new[start : len(new) - end]
+    return "".join(old[:start]), was, now, "".join(old[len(old) - end :])
+
+
+def _common(one: Sequence[str], other: Sequence[str]) -> int:
+    pairs = zip(one, other, strict=False)
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+
+
+def _merged(pieces: list[Piece]) -> list[Piece]:
+    runs = groupby((piece for piece in pieces if piece[1]), key=lambda piece: piece[0])
+    return [(kind, "".join(text for _, text in run)) for kind, run in runs]

@@ -1,0 +1,111 @@
+"""Finding mail and drafts among those that one reviewer may read."""
+
+from collections.abc import Iterator
+from datetime import date, datetime, time, timedelta
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+from sqlalchemy import ColumnElement, or_, select
+
+from sayso.core import Core
+from sayso.desk.reasons import Outcome, Reason
+from sayso.gate import queries
+from sayso.gate.actor import Actor
+from sayso.gate.approval import Approval
+from sayso.gate.status import Status
+from sayso.inbound import items
+from sayso.inbound.items import Item
+from sayso.store.tables import approvals, inbound
+from sayso.text import storable
+
+MAX_CHARACTERS = 200
+
+_Day = Annotated[date, Field(ge=date(1970, 1, 2), le=date(2999, 12, 31))]
+_Condition = ColumnElement[bool]
+
+
+class Search(BaseModel):
+    """An empty value leaves its filter off, as a form sends it."""
+
+    q: str = Field("", max_length=MAX_CHARACTERS)
+    desk: str = Field("", max_length=MAX_CHARACTERS)
+    since: _Day | Literal[""] = ""
+    until: _Day | Literal[""] = ""
+    before: str = Field("", pattern=r"^[0-9]{0,18}$")  # The last `seq` of the page before.
+
+    @property
+    def terms(self) -> dict[str, str]:
+        """What is searched for, whatever the page."""
+        return self.model_dump(mode="json", exclude_defaults=True, exclude={"before"})
+
+
+class MailSearch(Search):
+    outcome: Outcome | Literal[""] = ""
+    reason: Reason | Literal[""] = ""
+
+
+class DraftSearch(Search):
+    status: Status | Literal[""] = ""
+
+
+def find_mail(core: Core, reviewer: Actor, search: MailSearch, limit: int) -> list[Item]:
+    """Newest first."""
+    mailboxes, columns = core.policy.accounts_of(reviewer), inbound.c
+    if search.desk:
+        mailboxes = [each for each in mailboxes if core.config.desk_of(each) == search.desk]
+    where = [columns.mailbox.in_(mailboxes), *_span(core, search, columns.received_at, columns.seq)]
+    if search.outcome:
+        where.append(columns.outcome == search.outcome)
+    if search.reason:
+        where.append(items.has_reason(search.reason))
+    texts = (columns.sender, columns.customer, columns.subject, columns.request_id)
+    where += [or_(_holds(word, *texts), columns.id == word) for word in _words(search)]
+    with core.database.read() as connection:
+        return items.find(connection, *where, limit=limit, newest_first=True)
+
+
+def find_drafts(core: Core, reviewer: Actor, search: DraftSearch, limit: int) -> list[Approval]:
+    """Newest first."""
+    columns = approvals.c
+    where = [
+        core.policy.visible_to(reviewer),
+        *_span(core, search, columns.created_at, columns.seq),
+    ]
+    if search.desk:
+        where.append(columns.desk == storable(search.desk))
+    if search.status:
+        where.append(columns.status == search.status)
+    record = select(inbound.c.request_id).filter_by(id=columns.inbound_id).scalar_subquery()
+    texts = (columns.recipient_id, columns.recipient_label, columns.subject, record)
+    where += [or_(_holds(word, *texts), columns.id == word) for word in _words(search)]
+    with core.database.read() as connection:
+        return queries.find(connection, *where, limit=limit, newest_first=True)
+
+
+def desks_of(core: Core, reviewer: Actor) -> list[str]:
+    desks = core.config.desks.items()
+    return [name for name, desk in desks if core.policy.owns(reviewer, desk.mailbox)]
+
+
+def _span(
+    core: Core, search: Search, moment: ColumnElement[datetime], seq: ColumnElement[int]
+) -> Iterator[_Condition]:
+    zone = core.config.working_hours.zone
+    if search.since:
+        yield moment >= datetime.combine(search.since, time(), zone)
+    if search.until:
+        yield moment < datetime.combine(search.until + timedelta(days=1), time(), zone)
+    if search.before:
+        yield seq < int(search.before)
+
+
+def _words(search: Search) -> list[str]:
+    """The longest first, since it rules out most. People write "#1042" for the record 1042."""
+    words = {word.lstrip("#") or word for word in storable(search.q).split()}
+    return sorted(words, key=lambda word: (-len(word), word))
+
+
+def _holds(word: str, *texts: ColumnElement[str]) -> _Condition:
+    """SQLite, and PostgreSQL in the C locale, ignore the case of ASCII letters alone."""
+    cases = {word} if word.isascii() else {word, word.lower(), word.upper(), word.capitalize()}
+    return or_(*(text.icontains(each, autoescape=True) for text in texts for each in sorted(cases)))
