@@ -21,8 +21,9 @@ class Result:
 
 def sayso_command(site, *arguments, typed=""):
     words = ["sayso", *map(str, arguments), "--config", str(site.config_file)]
+    stdin = io.StringIO(typed) if isinstance(typed, str) else typed
     with (
-        patch.multiple(sys, argv=words, stdin=io.StringIO(typed)),
+        patch.multiple(sys, argv=words, stdin=stdin),
         patch("logging.basicConfig"),
         redirect_stdout(io.StringIO()) as out,
         redirect_stderr(io.StringIO()) as err,

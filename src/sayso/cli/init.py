@@ -1,5 +1,99 @@
-"""`sayso init`."""
+"""`sayso init`: its flags. The questions are in `wizard`."""
+
+import sys
+from typing import Annotated, Any
+
+import typer
+
+from sayso.cli.options import DEFAULT_CONFIG, ConfigFile
+from sayso.errors import ConfigError
+
+_Text = str | None
 
 
-def init() -> None:
-    """To be written."""
+def _flag(metavar: str, words: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=words)
+
+
+def _column(words: str) -> Any:
+    return _flag("COLUMN", f"The column with {words}")
+
+
+def _secret(words: str, variable: str) -> Any:
+    return _flag("FILE", f"A file with {words}. Or set {variable}.")
+
+
+def _as_typed(value: object) -> str:
+    return ("yes" if value else "no") if isinstance(value, bool) else str(value)
+
+
+def init(
+    context: typer.Context,
+    address: Annotated[_Text, _flag("ADDRESS", "The mailbox's address.", "--address")] = None,
+    password_file: Annotated[_Text, _secret("its password", "MAIL_PASSWORD")] = None,
+    username: Annotated[_Text, _flag("NAME", "Who signs in, if not the address.")] = None,
+    imap: Annotated[_Text, _flag("SERVER", "HOST, HOST:PORT or a URL. Default: found.")] = None,
+    smtp: Annotated[_Text, _flag("SERVER", "The server that sends. Goes with --imap.")] = None,
+    ca_file: Annotated[_Text, _flag("FILE", "A private issuer of their certificates.")] = None,
+    dns_server: Annotated[_Text, _flag("IP[:PORT]", "Ask this one for DNS records.")] = None,
+    oauth: Annotated[_Text, _flag("PROVIDER", "google or microsoft, for no password.")] = None,
+    client_id: Annotated[_Text, _flag("ID", "The OAuth client, or the app that reads.")] = None,
+    client_secret_file: Annotated[
+        _Text, _secret("the client's secret", "GOOGLE_CLIENT_SECRET")
+    ] = None,
+    send_client_id: Annotated[_Text, _flag("ID", "At Microsoft, the app that sends.")] = None,
+    tenant: Annotated[_Text, _flag("ID", "At Microsoft, the directory's id or domain.")] = None,
+    from_name: Annotated[_Text, _flag("NAME", "The name that recipients see.")] = None,
+    records: Annotated[_Text, _flag("FILE", "A spreadsheet, or a Google Sheet's link.")] = None,
+    sheet: Annotated[_Text, _flag("NAME", "Its sheet or tab with the orders.")] = None,
+    encoding: Annotated[_Text, _flag("NAME", "A text file's code page, such as cp1250.")] = None,
+    service_account_file: Annotated[_Text, _flag("FILE", "The key for a Google Sheet.")] = None,
+    id_column: Annotated[_Text, _column("the order's number. Default: guessed.")] = None,
+    status_column: Annotated[_Text, _column("the status.")] = None,
+    contacts_column: Annotated[_Text, _column("the customer's address. Several: A,B.")] = None,
+    name_column: Annotated[_Text, _column("the name for the greeting, or none.")] = None,
+    date_column: Annotated[_Text, _column("the day of the order, or none.")] = None,
+    gate: Annotated[
+        bool, typer.Option("--gate", help="No records and no desk: only the gate.")
+    ] = False,
+    agent: Annotated[_Text, _flag("NAME", "Who gets a token. With --gate: my-agent.")] = None,
+    telegram: Annotated[
+        bool | None, typer.Option(help="Review in Telegram, with the token in TELEGRAM_TOKEN.")
+    ] = None,
+    telegram_token_file: Annotated[_Text, _flag("FILE", "Or with the token in this file.")] = None,
+    telegram_api_url: Annotated[_Text, _flag("URL", "A Bot API server of your own.")] = None,
+    hours: Annotated[_Text, _flag("TEXT", "Such as 'mon-fri 9-17'. Default: always.")] = None,
+    time_zone: Annotated[_Text, _flag("ZONE", "Default: this machine's.")] = None,
+    llm: Annotated[
+        _Text, _flag("PROVIDER", "no (the default), anthropic, openai, gemini, openai-compatible.")
+    ] = None,
+    model: Annotated[_Text, _flag("NAME", "The LLM, as its provider names it.")] = None,
+    model_url: Annotated[_Text, _flag("URL", "The address of its server.")] = None,
+    model_key_file: Annotated[_Text, _secret("its API key", "MODEL_KEY")] = None,
+    reviewer: Annotated[_Text, _flag("NAME", "Who approves. Default: owner.")] = None,
+    listen: Annotated[_Text, _flag("HOST:PORT", "Default: 127.0.0.1, port 8470 if free.")] = None,
+    check: Annotated[
+        bool, typer.Option(help="Sign in to the mailbox, the bot and the LLM, as a test.")
+    ] = True,
+    no_input: Annotated[
+        bool, typer.Option("--no-input", help="Ask nothing, even at a terminal.")
+    ] = False,
+    config: ConfigFile = DEFAULT_CONFIG,
+) -> None:
+    """Ask a few questions, and write sayso.yaml and .env.
+
+    It overwrites neither, and sends no mail. A flag answers its question. Without a terminal,
+    give --address, a password, and --records or --gate.
+    """
+    from sayso.cli.wizard import set_up
+
+    if gate and records is not None:
+        raise ConfigError("--gate sets up no desk, so it takes no --records. Give one of the two.")
+    answers = context.params | {"records": "none" if gate else records}
+    flags = {
+        f"--{name.replace('_', '-')}": _as_typed(value)
+        for name, value in answers.items()
+        if value is not None and name not in ("gate", "check", "no_input", "config")
+    }
+    has_person = not no_input and sys.stdin is not None and sys.stdin.isatty()
+    set_up(config, flags, has_person=has_person, connects=check)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 from textwrap import indent
 
 from sayso.config import Config
@@ -63,7 +64,9 @@ class Survey:
             self.example_of.setdefault(status, record)
 
 
-def report(config: Config, sources: Mapping[str, RecordSource], name: str) -> Iterator[str]:
+def report(
+    config: Config, sources: Mapping[str, RecordSource], name: str, replies: int = _STATUSES
+) -> Iterator[str]:
     settings, source = config.records[name], sources[name]
     extent, survey = source.extent(), Survey(source.sample())
     count = f"{survey.shapes.total():,} records"
@@ -78,7 +81,7 @@ def report(config: Config, sources: Mapping[str, RecordSource], name: str) -> It
     for desk_name in (each for each, desk in config.desks.items() if name in desk.records):
         desk = Desk(desk_name, config, sources)
         desk.replies.check()
-        for status, record in survey.example_of.items():
+        for status, record in islice(survey.example_of.items(), replies):
             yield f"\n  Desk {desk_name}, status '{record.status}' ({survey.statuses[status]:,}):"
             yield indent(_sample_reply(desk, record), "    | ", lambda _: True)
     if len(survey.statuses) > _STATUSES:

@@ -3,7 +3,7 @@
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from enum import StrEnum
 from importlib import import_module
 from pathlib import Path
@@ -57,6 +57,8 @@ def _supervise(config: Path, settings: "Config", stop: threading.Event) -> None:
     check_before_start(config)
     if sys.stderr.isatty() and settings.monitoring.log_format == "text":
         print(_welcome(config, settings), file=sys.stderr)
+        if len(settings.reviewers) == 1:
+            threading.Thread(target=_offer_sign_in, args=(settings, stop), daemon=True).start()
     supervise(config, stop)
 
 
@@ -68,11 +70,27 @@ def _welcome(config: Path, settings: "Config") -> str:
         login += ["--reviewer", next(iter(settings.reviewers))]
     if config != DEFAULT_CONFIG:
         login += ["--config", str(config)]
+    how = "For a link that signs you in, run this in another terminal"
+    if len(settings.reviewers) == 1:
+        how = "A link that signs you in follows in a moment. For another one, run"
     return (
         f"The queue is at {settings.server.url}\n"
-        f"For a link that signs you in, run this in another terminal: {command_line(login)}\n"
+        f"{how}: {command_line(login)}\n"
         "Ctrl-C stops Sayso. `sayso service install` keeps it running.\n"
     )
+
+
+def _offer_sign_in(settings: "Config", stop: threading.Event) -> None:
+    """Only for a terminal, and never for a log, which others may read."""
+    from sayso.office import SIGN_IN_LIFETIME, Office
+    from sayso.runtime.listener import wait_until_listening
+
+    if wait_until_listening(settings.server, stop):
+        office = Office(settings)
+        with closing(office.database):
+            link = office.sign_in_link(next(iter(settings.reviewers)))
+        lasts = f"It works once, for {SIGN_IN_LIFETIME.seconds // 60} minutes."
+        print(f"\nOpen this link to sign in. {lasts}\n{link}\n", file=sys.stderr)
 
 
 @contextmanager

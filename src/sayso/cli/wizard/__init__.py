@@ -1,0 +1,133 @@
+"""`sayso init`. Each step asks, tries the answer out, and adds it to the plan. Files come last."""
+
+import logging
+import re
+import unicodedata
+from contextlib import closing, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from sayso.cli.wizard import files, llm, next_steps, telegram
+from sayso.cli.wizard.dialogue import Dialogue, Question, missing
+from sayso.cli.wizard.hours import ask_for_hours
+from sayso.cli.wizard.mailbox import MailboxQuestions
+from sayso.cli.wizard.plan import MAILBOX, Plan
+from sayso.cli.wizard.records import ask_for_records
+from sayso.cli.wizard.secrets import SECRETS, with_secrets
+from sayso.config import load_config
+from sayso.config.schema import ServerSettings
+from sayso.config.section import NAME_PATTERN
+from sayso.errors import SaysoError
+from sayso.office import Office
+from sayso.roles import Role
+from sayso.runtime.listener import listen
+from sayso.runtime.log import start_logging
+
+_SENDER = Question(
+    "--from-name", "Name (Enter for none)", "Under which name should your mail go out?", default=""
+)
+_SPARE_PORTS = 20
+
+
+def set_up(config_file: Path, flags: dict[str, str], *, has_person: bool, connects: bool) -> None:
+    start_logging("sayso", logging.ERROR)
+    files.require_room_for(config_file)
+    dialogue = Dialogue(with_secrets(flags), has_person=has_person, connects=connects)
+    _refuse_what_cannot_end_well(dialogue)
+    names = f"{config_file} and {files.env_file_of(config_file)}"
+    if has_person:
+        dialogue.say(
+            f"A few questions, and Sayso writes {names}. It overwrites nothing and sends no mail. "
+            "Enter takes what is in [brackets], and Ctrl-C leaves without a trace."
+        )
+    try:
+        with TemporaryDirectory(prefix="sayso-init-") as scratch:
+            plan = Plan(config_file, Path(scratch))
+            agent = _ask(dialogue, plan)
+        _object_to_unused_flags(dialogue)
+        files.write_files(plan)
+    except (KeyboardInterrupt, EOFError):
+        dialogue.say()
+        raise SaysoError("Stopped. Nothing was written.") from None
+    dialogue.say(f"\nWrote {names}. The second holds your secrets, so keep it private.")
+    _finish(dialogue, plan, agent)
+
+
+def _refuse_what_cannot_end_well(dialogue: Dialogue) -> None:
+    """Before anything is asked or contacted."""
+    for flag, ways in {"--address": "--address", "--records": "--records or --gate"}.items():
+        if not dialogue.has_person and flag not in dialogue.flags:
+            raise missing(ways)
+    llm.require_extra_if_asked_for(dialogue)
+
+
+def _ask(dialogue: Dialogue, plan: Plan) -> str | None:
+    """Returns the agent that gets a token, if any."""
+    plan.adopt(reviewers={dialogue.given("--reviewer", _name) or "owner": {}})
+    agent = dialogue.given("--agent", _name)
+    _choose_port(dialogue, plan)
+    MailboxQuestions(dialogue, plan).settle()
+    ask_for_records(dialogue, plan)
+    has_desk = "desks" in plan.sections
+    _ask_for_sender(dialogue, plan, signs=has_desk)
+    telegram.ask_for_bot(dialogue, plan)
+    if (
+        has_desk
+        or "telegram" in plan.sections
+        or dialogue.flags.keys() & {"--hours", "--time-zone"}
+    ):
+        ask_for_hours(dialogue, plan)
+    if has_desk:
+        llm.offer_llm(dialogue, plan)
+    return agent if has_desk else agent or "my-agent"
+
+
+def _object_to_unused_flags(dialogue: Dialogue) -> None:
+    # A secret may lie in the environment for no reason of ours.
+    for flag in sorted(dialogue.flags.keys() - {each.flag for each in SECRETS}):
+        dialogue.object_to(flag, ValueError(f"{flag} does not go with the other answers"))
+
+
+def _choose_port(dialogue: Dialogue, plan: Plan) -> None:
+    if dialogue.given("--listen", lambda text: plan.adopt(server={"listen": text})):
+        return
+    usual = ServerSettings()
+    plan.adopt(server={"listen": usual.listen})
+    for port in range(usual.port, usual.port + _SPARE_PORTS):
+        with suppress(SaysoError):
+            listen(free := ServerSettings(listen=f"{usual.host}:{port}")).close()
+            plan.adopt(server={"listen": free.listen})
+            return
+
+
+def _ask_for_sender(dialogue: Dialogue, plan: Plan, *, signs: bool) -> None:
+    """The signature is the bare name, which suits a reply in any language."""
+
+    def read(name: str) -> None:
+        if len(name) > 200 or any(unicodedata.category(each) == "Cc" for each in name):
+            raise ValueError("write up to 200 characters, and no control character")
+        named = {"from_name": name or None, "signature": name if name and signs else None}
+        plan.adopt(mailboxes={MAILBOX: plan.sections["mailboxes"][MAILBOX] | named})
+
+    dialogue.ask(_SENDER, read)
+
+
+def _finish(dialogue: Dialogue, plan: Plan, agent: str | None) -> None:
+    config = load_config(plan.config_file, Role.SERVER)
+    must_enrol = config.telegram is not None
+    enrols_now = must_enrol and dialogue.connects
+    if agent or enrols_now:
+        office = Office(config)
+        with closing(office.database):
+            if enrols_now:
+                must_enrol = not telegram.enrol(dialogue, office, plan.reviewer)
+            if agent:
+                token = office.issue_token("agent", agent)
+                next_steps.hand_out_token(dialogue, config, agent, token)
+    next_steps.tell_next_steps(dialogue, plan, config, must_enrol=must_enrol)
+
+
+def _name(text: str) -> str:
+    if not re.fullmatch(NAME_PATTERN, text):
+        raise ValueError("a name holds up to 64 letters, digits, spaces and . _ - + @")
+    return text

@@ -1,0 +1,134 @@
+"""Questions, each answered by its flag, by the person at the terminal, or by its default."""
+
+import getpass
+import shutil
+import sys
+import textwrap
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TypeVar
+
+from sayso.errors import ConfigError, SaysoError
+from sayso.text import UNSTORABLE, visible
+
+MAX_ANSWER = 4000
+
+_WIDEST = 96
+
+Answer = TypeVar("Answer")
+
+
+@dataclass(frozen=True)
+class Question:
+    flag: str
+    prompt: str
+    intro: str = ""  # Said once, and only to a person.
+    default: str | None = None  # Without one, an answer is required.
+    is_secret: bool = False
+    is_kept: bool = False  # If it is asked again, its last answer is the default.
+
+
+class Dialogue:
+    """All that it says goes to standard error, with nothing in it that a terminal would obey."""
+
+    def __init__(self, flags: Mapping[str, str], *, has_person: bool, connects: bool) -> None:
+        self.flags = dict(flags)  # Those that have not been used yet.
+        self.connects = connects  # Whether to sign in anywhere, as a test.
+        self.has_person = has_person
+        self._introduced: set[str] = set()
+        self._kept: dict[Question, str] = {}
+        if has_person:
+            with suppress(ImportError):  # It gives `input` the arrow keys. Windows has its own.
+                import readline  # noqa: F401
+
+    def say(self, words: str = "") -> None:
+        width = min(shutil.get_terminal_size().columns - 1, _WIDEST) if self.has_person else 10**6
+        wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
+        self.show("\n".join(map(wrapper.fill, words.split("\n"))))
+
+    def show(self, lines: str) -> None:
+        """For what must not be wrapped, such as a table or a command."""
+        print(visible(lines), file=sys.stderr, flush=True)
+
+    def ask(self, question: Question, read: Callable[[str], Answer]) -> Answer:
+        """Until `read` raises neither ValueError nor SaysoError. A flag answers only once."""
+        while True:
+            text = self.flags.pop(question.flag, None)
+            if text is None:
+                text = self._typed(question) if self.has_person else _default(question)
+            try:
+                text = _within_limits(text if question.is_secret else text.strip())
+                if question.is_kept and text:
+                    self._kept[question] = text
+                return read(text)
+            except (ValueError, SaysoError) as error:
+                self.object_to(question.flag, error)
+
+    def choose(self, question: Question, *choices: str) -> str:
+        """The start of a choice will do, and means the first that starts so."""
+
+        def read(text: str) -> str:
+            for each in choices:
+                if text and each.startswith(text.lower()):
+                    return each
+            raise ValueError(f"write one of: {', '.join(choices)}")
+
+        return self.ask(question, read)
+
+    def given(self, flag: str, read: Callable[[str], Answer]) -> Answer | None:
+        """For an answer that is asked for only if its flag is wrong."""
+        if flag not in self.flags:
+            return None
+        return self.ask(Question(flag, f"Another value for {flag}"), read)
+
+    def object_to(self, flag: str, error: Exception) -> None:
+        """A person is told, and tries again. A script ends here."""
+        words = str(error).rstrip()
+        words = words[:1].upper() + words[1:] if isinstance(error, ValueError) else words
+        words += "" if words.endswith((".", "?")) else "."
+        if self.has_person:
+            self.say(words)
+            return
+        kind = ConfigError if isinstance(error, ValueError | ConfigError) else SaysoError
+        raise kind(visible(f"{flag}: {words} Nothing was written.")) from None
+
+    def _typed(self, question: Question) -> str:
+        if question.intro and question.intro not in self._introduced:
+            self._introduced.add(question.intro)
+            self.say(f"\n{question.intro}")
+        default = self._kept.get(question, question.default)
+        offer = f" [{'the same' if question.is_secret else default}]" if default else ""
+        prompt = visible(f"> {question.prompt}{offer}: ")
+        try:
+            text = getpass.getpass(prompt) if question.is_secret else _line(prompt)
+        except UnicodeError:
+            return "\0"
+        return text if text.strip() else default or ""
+
+
+def missing(flag: str) -> ConfigError:
+    return ConfigError(f"Give {flag}, or run `sayso init` at a terminal. Nothing was written.")
+
+
+def _default(question: Question) -> str:
+    if question.default is None:
+        raise missing(question.flag)
+    return question.default
+
+
+def _line(prompt: str) -> str:
+    if sys.stdout.isatty():
+        return input(prompt)
+    print(prompt, end="", file=sys.stderr, flush=True)  # Standard output is kept for results.
+    return input()
+
+
+def _within_limits(text: str) -> str:
+    if len(text) > MAX_ANSWER:
+        raise ValueError(f"an answer may have {MAX_ANSWER:,} characters at most")
+    if UNSTORABLE.search(text):
+        raise ValueError("this is not UTF-8 text. Check the terminal's encoding")
+    if "\n" in text or "\r" in text:
+        raise ValueError("an answer is one line")
+    return text

@@ -1,0 +1,234 @@
+"""Asks for the mailbox, until it can be read and is ready to send."""
+
+import re
+import ssl
+from functools import partial
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from sayso.channels.imap import Endpoint, tls_trusting
+from sayso.cli.checkup import check_mailbox
+from sayso.cli.wizard import checks
+from sayso.cli.wizard.dialogue import Dialogue, Question
+from sayso.cli.wizard.oauth import oauth_settings
+from sayso.cli.wizard.paths import existing_file
+from sayso.cli.wizard.plan import MAILBOX, Plan
+from sayso.cli.wizard.secrets import PASSWORD
+from sayso.cli.wizard.servers import Discovery, probe
+from sayso.cli.wizard.servers.found import Protocol, Servers, typed_urls
+from sayso.cli.wizard.servers.names import Names
+from sayso.cli.wizard.servers.providers import Provider, provider_of_server
+from sayso.errors import ConfigError, SaysoError
+from sayso.mail.contacts import domain_of
+from sayso.mail.recipient import deliverable_address
+from sayso.roles import Role
+
+_ADDRESS = Question("--address", "Its address", "Which mailbox should Sayso read and send from?")
+_USERNAME = Question("--username", "The name that signs in (Enter for the address)", default="")
+_CA_FILE = Question("--ca-file", "The issuer's certificate file (Enter for other choices)")
+_PASSWORD = Question(PASSWORD.flag, "Password (hidden; Enter for other choices)", is_secret=True)
+_SEND_IT = Question("", "Send the password that you gave there? (yes, no)", default="no")
+_REFUSAL = re.compile(r"\S+ refused the sign-in of .+?\.(?= [A-Z])")  # Its fix is for a config.
+_RETYPE = "Check the password and the username. Many providers take only an app password."
+_GOOGLES_APP_PASSWORD = re.compile(r"\s*([a-z]{4}\s*){4}")
+
+
+class _Rethink(Exception):
+    """The person wants another choice than the one that is asked for."""
+
+
+class MailboxQuestions:
+    def __init__(self, dialogue: Dialogue, plan: Plan) -> None:
+        self._dialogue = dialogue
+        self._plan = plan
+        self._names = dialogue.given("--dns-server", Names) or Names()
+        self._ca_file = dialogue.given("--ca-file", _certificates)
+        self._connects = dialogue.connects
+        self._address = ""
+        self._servers: Servers | None = None
+        self._username: str | None = None
+        self._password: str | None = None
+        self._oauth: str | None = None
+
+    def settle(self) -> None:
+        self._ask_for_address()
+        is_stuck = False
+        while True:
+            try:
+                if is_stuck:
+                    self._offer_choices()
+                self._plan.adopt(mailboxes={MAILBOX: self._working_settings()})
+                return
+            except _Rethink:
+                is_stuck = True
+
+    @property
+    def _provider(self) -> Provider | None:
+        return provider_of_server(self._servers.imap) if self._servers else None
+
+    @property
+    def _tls(self) -> ssl.SSLContext:
+        return tls_trusting(self._ca_file)
+
+    def _ask_for_address(self) -> None:
+        dialogue = self._dialogue
+        self._address = dialogue.ask(_ADDRESS, lambda text: deliverable_address(text).lower())
+        self._servers = self._password = self._username = None
+        self._oauth = dialogue.given("--oauth", _oauth_provider)
+        if self._oauth:
+            return
+        if dialogue.flags.keys() & {"--imap", "--smtp"}:
+            self._username = dialogue.given("--username", str)
+            return
+        dialogue.say(f"Looking for the mail servers of {domain_of(self._address)} ...")
+        self._servers = Discovery(self._address, self._names, self._tls).servers()
+        suggested = self._servers.username if self._servers else None
+        self._username = dialogue.given("--username", str) or suggested
+        if self._servers is None:
+            dialogue.say("None were found. Your mail host's help pages name them.")
+        elif self._provider and not self._provider.takes_passwords:
+            self._oauth = self._provider.oauth
+
+    def _ask_for_servers(self) -> Servers:
+        question = Question("--imap", "IMAP server, as host or host:port (Enter for other choices)")
+        imap = self._dialogue.ask(question, partial(self._server, "imap"))
+        likely = re.sub(r"^imap\.", "smtp.", urlsplit(imap).hostname or "")
+        # A script's password goes to no host that the script did not name.
+        default = likely if self._dialogue.has_person else None
+        smtp = self._dialogue.ask(
+            Question("--smtp", "SMTP server", default=default), partial(self._server, "smtp")
+        )
+        return Servers(imap, smtp, "your answers")
+
+    def _server(self, protocol: Protocol, text: str) -> str:
+        if not text and self._dialogue.has_person:
+            raise _Rethink
+        urls = typed_urls(protocol, text)
+        must_try = len(urls) > 1 and self._connects
+        return (must_try and probe.best_of(urls, self._tls)) or urls[0]
+
+    def _working_settings(self) -> dict[str, Any]:
+        dialogue = self._dialogue
+        if self._oauth:
+            return oauth_settings(dialogue, self._plan, self._oauth, self._address)
+        servers = self._servers = self._servers or self._ask_for_servers()
+        self._name_the_hosts(servers)
+        if self._connects:
+            self._settle_trust(servers)
+        while True:
+            self._password = self._password or self._ask_for_password(servers)
+            settings = self._settings(servers, self._password)
+            if not self._connects or self._signs_in(settings):
+                return settings
+            self._password = None
+
+    def _signs_in(self, settings: dict[str, Any]) -> bool:
+        """False if the password was refused. After any other failure, it is kept."""
+        courier = self._plan.trial(Role.COURIER, mailboxes={MAILBOX: settings})
+        try:
+            checks.require(self._dialogue, partial(check_mailbox, courier, MAILBOX))
+        except SaysoError as error:
+            if not (refusal := _REFUSAL.match(str(error))):
+                self._dialogue.object_to("--imap and --smtp", error)
+                raise _Rethink from None
+            self._dialogue.object_to(PASSWORD.flag, SaysoError(f"{refusal[0]} {_RETYPE}"))
+            return False
+        return True
+
+    def _name_the_hosts(self, servers: Servers) -> None:
+        imap, smtp = map(Endpoint.parse, (servers.imap, servers.smtp))
+        self._dialogue.say(
+            f"The password of {self._username or self._address} will go to {imap} and {smtp}, "
+            f"over TLS. These are from {servers.source}."
+        )
+        if not servers.is_vouched_for:
+            self._dialogue.say("DNS can be forged, so go on only if they are your mail host's.")
+        if self._provider and self._provider.advice and self._dialogue.has_person:
+            self._dialogue.say(self._provider.advice)
+
+    def _settle_trust(self, servers: Servers) -> None:
+        for url in (servers.imap, servers.smtp):
+            while probe.is_untrusted(url, self._tls):
+                self._dialogue.say(
+                    f"The certificate of {Endpoint.parse(url)} is not trusted. The host name may "
+                    "be wrong, or your organisation may issue its own certificates."
+                )
+                self._ca_file = self._dialogue.ask(_CA_FILE, _certificates_or_rethink)
+
+    def _ask_for_password(self, servers: Servers) -> str:
+        dialogue, provider = self._dialogue, self._provider
+        if PASSWORD.flag in dialogue.flags:
+            if not (dialogue.has_person or servers.is_vouched_for):
+                flags = f"--imap {servers.imap} --smtp {servers.smtp}"
+                raise ConfigError(f"If these servers are right, give {flags}. Nothing was written.")
+            if dialogue.has_person and dialogue.choose(_SEND_IT, "yes", "no") == "no":
+                raise _Rethink
+        password = dialogue.ask(_PASSWORD, str)
+        if not password:
+            raise _Rethink
+        if provider and provider.oauth == "google" and _GOOGLES_APP_PASSWORD.fullmatch(password):
+            return "".join(password.split())  # Google shows it in groups of four.
+        return password
+
+    def _offer_choices(self) -> None:
+        dialogue = self._dialogue
+        choices = {
+            "again": "try once more",
+            "password": "type another password",
+            "username": "sign in by a name that is not the address",
+            "servers": "name the IMAP and SMTP servers",
+            "mailbox": "correct the address",
+            "keep": "go on without a test; `sayso doctor` makes it later",
+            "google": "use OAuth for Gmail, which needs a Cloud project",
+            "outlook": "use OAuth for Microsoft 365 or Outlook.com",
+        }
+        dialogue.show("\n".join(f"  {word:<9} {meaning}" for word, meaning in choices.items()))
+        match dialogue.choose(Question("", "What now", default="again"), *choices):
+            case "password":
+                self._password = None
+                dialogue.flags.pop(PASSWORD.flag, None)
+            case "username":
+                self._username = dialogue.ask(_USERNAME, str) or None
+            case "servers":
+                self._servers = self._ask_for_servers()
+            case "keep":
+                self._connects = False
+            case "mailbox":
+                self._ask_for_address()
+            case "google":
+                self._oauth = "google"
+            case "outlook":
+                self._oauth = "microsoft"
+
+    def _settings(self, servers: Servers, password: str) -> dict[str, Any]:
+        return {
+            "kind": "imap",
+            "address": self._address,
+            "username": self._username,
+            "password": self._plan.variable(PASSWORD.variable, password),
+            "imap": servers.imap,
+            "smtp": servers.smtp,
+            "ca_file": self._plan.path(self._ca_file) if self._ca_file else None,
+        }
+
+
+def _oauth_provider(text: str) -> str:
+    if text.lower() not in ("google", "microsoft"):
+        raise ValueError("write google or microsoft")
+    return text.lower()
+
+
+def _certificates(text: str) -> Path:
+    file = existing_file(text)
+    try:
+        tls_trusting(file)
+    except SaysoError:
+        raise ValueError(f"this is no certificate in PEM form: {file}") from None
+    return file
+
+
+def _certificates_or_rethink(text: str) -> Path:
+    if not text:
+        raise _Rethink
+    return _certificates(text)

@@ -1,0 +1,73 @@
+"""Asks for the apps of a mailbox that `sayso connect` will sign in."""
+
+import re
+from typing import Any
+
+from sayso.cli.wizard.dialogue import Dialogue, Question
+from sayso.cli.wizard.plan import Plan
+from sayso.cli.wizard.secrets import CLIENT_SECRET
+from sayso.cli.wizard.servers.providers import provider_of_domain
+from sayso.mail.contacts import domain_of
+
+_GOOGLE = """\
+Google's sign-in needs an OAuth client of your own, at https://console.cloud.google.com:
+1. Create a project, and enable the Gmail API.
+2. Set up its consent screen: Internal on Workspace, or else External, and publish it.
+3. Create an OAuth client of type Desktop app."""
+_MICROSOFT = """\
+Microsoft takes no password. It needs two apps of your own, so that the one that reads cannot \
+send. At https://entra.microsoft.com, under App registrations:
+1. Register "Sayso read" for "Mobile and desktop applications", with the redirect \
+http://localhost. For Outlook.com, let it accept personal accounts.
+2. Give it the delegated Graph permission Mail.Read.
+3. Register "Sayso send" in the same way, with Mail.Send."""
+
+
+def oauth_settings(dialogue: Dialogue, plan: Plan, provider: str, address: str) -> dict[str, Any]:
+    if provider == "google":
+        return {"kind": "gmail", "address": address} | _google(dialogue, plan)
+    return {"kind": "outlook", "address": address} | _microsoft(dialogue, domain_of(address))
+
+
+def _google(dialogue: Dialogue, plan: Plan) -> dict[str, Any]:
+    client_id = dialogue.ask(Question("--client-id", "The client's ID", _GOOGLE), _one_word)
+    secret = dialogue.ask(
+        Question(CLIENT_SECRET.flag, "Its secret (hidden)", is_secret=True), _one_word
+    )
+    return {
+        "username": dialogue.given("--username", _one_word),
+        "client_id": client_id,
+        "client_secret": plan.variable(CLIENT_SECRET.variable, secret),
+    }
+
+
+def _microsoft(dialogue: Dialogue, domain: str) -> dict[str, Any]:
+    question = Question("--client-id", "The client ID of the app that reads", _MICROSOFT)
+    reads = dialogue.ask(question, _one_word)
+
+    def another(text: str) -> str:
+        if text == reads:
+            raise ValueError("that is the app that reads. Sending needs a second one")
+        return _one_word(text)
+
+    sends = dialogue.ask(Question("--send-client-id", "That of the app that sends"), another)
+    is_personal = provider_of_domain(domain) and not domain.endswith(".onmicrosoft.com")
+    question = Question("--tenant", "The tenant", default="common" if is_personal else domain)
+    return {
+        "username": dialogue.given("--username", _one_word),
+        "tenant": dialogue.ask(question, _tenant),
+        "client_id": reads,
+        "send_client_id": sends,
+    }
+
+
+def _one_word(text: str) -> str:
+    if not re.fullmatch(r"[!-~]{1,200}", text.strip()):
+        raise ValueError("copy it again, whole and without spaces")
+    return text.strip()
+
+
+def _tenant(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9.-]{0,200}", text):
+        raise ValueError("write the directory's ID, or a domain of it such as shop.onmicrosoft.com")
+    return text

@@ -1,0 +1,194 @@
+"""Asks for the records, shows how they are understood, and takes corrections."""
+
+import io
+import shutil
+from collections.abc import Iterable
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from sayso.cli.record_report import report
+from sayso.cli.wizard.columns import REQUIRED, guess, has_line_items
+from sayso.cli.wizard.columns.sheet import Column, Sheet
+from sayso.cli.wizard.dialogue import Dialogue, Question, missing
+from sayso.cli.wizard.plan import DESK, MAILBOX, RECORDS, Plan
+from sayso.cli.wizard.sources import Source, open_source
+from sayso.config.section import nearest
+from sayso.desk.record import Record
+from sayso.errors import SaysoError
+from sayso.records import open_sources
+from sayso.records.rows.layout import column_key
+from sayso.text import visible
+
+_SAMPLE_ROWS = 4
+_NONE = "none"
+_RECORDS = Question(
+    "--records",
+    f"The spreadsheet, or {_NONE}",
+    'To answer "where is my order?", Sayso needs your orders. Drag a CSV, Excel or ods file into '
+    "this window, or paste a Google Sheet's link. If you want only the gate for an AI agent, "
+    f"type {_NONE}.",
+    is_kept=True,
+)
+_MEANINGS = {
+    "id": "the number that customers cite",
+    "status": "the status",
+    "contacts": "the customer's address",
+    "name": "the name for the greeting",
+    "date": "the day of the order",
+}
+_NO_ADDRESSES = (
+    "no column holds mail addresses, and Sayso answers only an address that is on the order. "
+    "Add such a column, or export again with it. Etsy's own export has none"
+)
+
+
+def ask_for_records(dialogue: Dialogue, plan: Plan) -> None:
+    """Adds the records and their desk to the plan, unless only the gate is wanted."""
+
+    def read(typed: str) -> Source | None:
+        return None if typed.lower() == _NONE else open_source(dialogue, plan, typed)
+
+    while source := dialogue.ask(_RECORDS, read):
+        try:
+            if _ColumnQuestions(dialogue, plan, source).settle():
+                return
+        except ValueError as error:
+            dialogue.object_to(_RECORDS.flag, error)
+
+
+class _ColumnQuestions:
+    def __init__(self, dialogue: Dialogue, plan: Plan, source: Source) -> None:
+        self._dialogue = dialogue
+        self._plan = plan
+        self._source = source
+        self._sheet = self._choose_sheet()
+        self._chosen = {part: [column] for part, column in guess(self._sheet).items()}
+        self._has_listed = False
+
+    def settle(self) -> bool:
+        """False if the person wants another file."""
+        if self._sheet.has_rows and not any(c.share_of_addresses for c in self._sheet.columns):
+            raise ValueError(_NO_ADDRESSES)
+        for part in _MEANINGS:
+            if _flag(part) in self._dialogue.flags or (
+                part in REQUIRED and part not in self._chosen
+            ):
+                self._ask_for(part)
+        while (answer := self._verdict()) not in ("yes", "file"):
+            for part in _MEANINGS if answer == "no" else [answer]:
+                self._ask_for(part)
+        if answer == "yes":
+            self._plan.adopt(**self._sections())
+        return answer == "yes"
+
+    def _choose_sheet(self) -> Sheet:
+        sheets = self._source.sheets
+        likely = [each for each in sheets if guess(each).keys() >= set(REQUIRED)] or sheets
+        if len(likely) == 1:
+            return likely[0]
+        names = [each.name for each in likely]
+        self._dialogue.say(f"Several sheets may hold the orders: {', '.join(names)}.")
+
+        def read(text: str) -> Sheet:
+            for sheet in sheets:
+                if sheet.name.strip().casefold() == text.casefold():
+                    return sheet
+            raise ValueError(f"there is no such sheet.{nearest(text, names)}")
+
+        # One may be an archive, so a script must say which.
+        default = names[0] if self._dialogue.has_person else None
+        return self._dialogue.ask(Question("--sheet", "Which one", default=default), read)
+
+    def _verdict(self) -> str:
+        try:
+            self._show()
+        except SaysoError as error:
+            self._dialogue.object_to(_RECORDS.flag, error)
+            prompt = "Mend the file and press Enter, or type columns or file"
+            answer = self._dialogue.choose(
+                Question("", prompt, default="again"), "again", "columns", "file"
+            )
+            return self._verdict() if answer == "again" else answer.replace("columns", "no")
+        prompt = f"Is that right? (yes, no, or what to change: {', '.join(_MEANINGS)}, file)"
+        choices = ("yes", "no", *_MEANINGS, "file")
+        return self._dialogue.choose(Question("", prompt, default="yes"), *choices)
+
+    def _show(self) -> None:
+        config = self._plan.trial(**self._sections())
+        sources = open_sources(config)
+        lines = list(report(config, sources, RECORDS, replies=1))
+        self._dialogue.show("\n".join(["", *lines, ""]))
+        if records := list(islice(sources[RECORDS].sample(), _SAMPLE_ROWS)):
+            self._dialogue.show(_table(records))
+
+    def _ask_for(self, part: str) -> None:
+        dialogue, flag = self._dialogue, _flag(part)
+        if flag not in dialogue.flags and not self._has_listed:
+            self._has_listed = True
+            dialogue.show("\n".join(_listed(self._sheet)))
+        if flag not in dialogue.flags and not dialogue.has_person:
+            raise missing(f"{flag}, for {_MEANINGS[part]}")
+        now = ", ".join(each.name for each in self._chosen.get(part, ()))
+        is_optional = part not in REQUIRED
+        prompt = f"Which column has {_MEANINGS[part]}{f', or {_NONE}' * is_optional}"
+        question = Question(flag, prompt, default=now or (_NONE if is_optional else None))
+        self._chosen[part] = dialogue.ask(question, partial(self._columns_named, part))
+
+    def _columns_named(self, part: str, text: str) -> list[Column]:
+        if part not in REQUIRED and text.lower() == _NONE:
+            return []
+        is_one = part != "contacts" or column_key(text) in self._by_name
+        found = list(map(self._column_named, [text] if is_one else text.split(",")))
+        for column in found if part == "contacts" else ():
+            if column.filled and not column.share_of_addresses:
+                raise ValueError(f"'{column.name}' holds no mail addresses. Choose another")
+        return found
+
+    @property
+    def _by_name(self) -> dict[str, Column]:
+        return {column_key(each.name): each for each in self._sheet.columns}
+
+    def _column_named(self, text: str) -> Column:
+        numbered = {str(number): each for number, each in enumerate(self._sheet.columns, 1)}
+        if column := (numbered | self._by_name).get(column_key(text)):
+            return column
+        hint = nearest(text, (each.name for each in self._sheet.columns), 0.5)
+        raise ValueError(f"there is no such column. Give its name or its number.{hint}")
+
+    def _sections(self) -> dict[str, Any]:
+        names = {part: [each.name for each in self._chosen.get(part, ())] for part in _MEANINGS}
+        settings = self._source.settings | {
+            "sheet": self._sheet.name if self._source.names_sheet else None,
+            "columns": {
+                p: each[0] if len(each) == 1 else each or None for p, each in names.items()
+            },
+            "line_items": has_line_items(self._sheet, self._chosen["id"][0]) or None,
+        }
+        desk = {"mailbox": MAILBOX, "records": RECORDS}
+        return {"records": {RECORDS: settings}, "desks": {DESK: desk}}
+
+
+def _flag(part: str) -> str:
+    return f"--{part}-column"
+
+
+def _listed(sheet: Sheet) -> Iterable[str]:
+    for number, column in enumerate(sheet.columns, 1):
+        examples = ", ".join(islice(dict.fromkeys(column.filled), 2))
+        yield f"{number:>4}  {column.name[:30]:<30}  {examples[:40]}".rstrip()
+
+
+def _table(records: list[Record]) -> str:
+    table = Table(*_MEANINGS, box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 2))
+    for each in records:
+        cells = (each.id, each.status, ", ".join(each.contacts), each.name, each.made_on or "")
+        table.add_row(*(Text(visible(str(cell))[:60]) for cell in cells))
+    drawn = io.StringIO()
+    Console(file=drawn, width=shutil.get_terminal_size().columns, color_system=None).print(table)
+    return drawn.getvalue()
