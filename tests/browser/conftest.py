@@ -42,13 +42,13 @@ def server_url(sayso):
     async def app(scope, receive, send):
         await sayso.app(scope, receive, send)
 
-    listener = socket.create_server(("127.0.0.1", 0))
+    listener = socket.create_server(("127.0.0.1", sayso.site.port))
     settings = web_settings(app, log_config=None, lifespan="off", timeout_graceful_shutdown=0)
     server = uvicorn.Server(settings)
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
     thread.start()
     eventually(lambda: server.started, "the server")
-    yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+    yield sayso.office.config.server.url
     server.should_exit = True
     thread.join()
 

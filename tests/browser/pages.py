@@ -19,6 +19,13 @@ def follow(page, name):
     page.get_by_role("link", name=name, exact=True).click()
 
 
+def places(page, selector):
+    """Each match's text and its box in the window."""
+    return page.locator(selector).evaluate_all(
+        "all => all.map(each => [each.textContent, each.getBoundingClientRect().toJSON()])"
+    )
+
+
 def screenshot(page, name):
     """In both schemes, into the folder that SAYSO_SCREENSHOTS names, if any."""
     if folder := os.environ.get("SAYSO_SCREENSHOTS"):

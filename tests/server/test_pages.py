@@ -1,12 +1,13 @@
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from fastapi.routing import iter_route_contexts
 from fastapi.testclient import TestClient
 
 from sayso.gate.outcome import Unknown
-from tests.server.browser import Browser
-from tests.support.mails import ADA, QUESTION
+from tests.server.browser import Browser, words_of
+from tests.support.mails import ADA, QUESTION, bounce_of
 from tests.support.site import WAITING
 
 
@@ -151,6 +152,86 @@ def test_a_mails_log_tells_the_whole_story(sayso, browser):
     told += [card["message_text"], f"Approved by owner, {card['approved_at'][:10]}"]
     told += [f"Outbound id {reply['Message-ID']}", "State Sent."]
     assert [each for each in told if " ".join(each.split()) not in page] == []
+
+
+def test_a_mails_timeline_runs_from_its_arrival_to_its_bounce_and_handling(sayso, browser):
+    sayso.receive()
+    edited = sayso.owner.decide("edit", sayso.card(), {"message_text": "It waits."}).json()
+    sayso.owner.approve(edited)
+    sayso.run_until_idle()
+    here = f"/mail/{sayso.last_mail()['id']}"
+    sayso.mailbox.deliver(bounce_of(sayso.sent()[0]))
+    sayso.run_desk()
+    browser.submit(f"{here}/handled")
+
+    steps = re.findall(r'<li id="step-.*?</span>', browser.client.get(here).text, re.DOTALL)
+
+    assert [" ".join(re.sub("<.*?>", "", step).split()) for step in steps] == [
+        "Arrived in support",
+        "Classified as a status question",
+        "Found answerable by the desk main",
+        "Card made by the desk main",
+        "Edited by owner",
+        "Card made by owner",
+        "Approved by owner",
+        "Claimed for sending",
+        "Sent",
+        "Bounce noted",
+        "Returned to the queue",
+        "Marked as handled by owner",
+    ]
+
+
+def test_the_timeline_gives_an_ignored_mail_its_arrival_and_a_rerun_its_new_class(sayso, browser):
+    sayso.receive(Auto_Submitted="auto-replied", sender="robot@elsewhere.example")
+    page = browser.read(f"/mail/{sayso.last_mail()['id']}")
+    assert re.search("Arrived in support .* Ignored .* A robot wrote it", page)
+    sayso.classifier.says("other", topic="billing")
+    sayso.receive("Where is my parcel?")
+    here = f"/mail/{sayso.last_mail()['id']}"
+    assert "Classified as no status question (billing)" in browser.read(here)
+
+    sayso.classifier.says()
+    page = words_of(browser.press(f"{here}/rerun"))
+
+    assert re.search("Stopped by .* Run again .* Classified as a status question Stopped", page)
+
+
+def test_skipped_things_are_passed_over_until_the_end_of_the_queue(sayso, browser):
+    first, second = (sayso.bot.draft(subject=each)["id"] for each in "ab")
+    sayso.receive("Where is my parcel?")
+    stop, get = sayso.last_mail()["id"], browser.client.get
+
+    assert get(f"/next?skip={first}").url.path == get("/next").url.path == f"/cards/{second}"
+    assert get(f"/next?skip={second};%00").url.path == f"/mail/{stop}"
+    assert "Those that you skipped" in words_of(get(f"/next?skip={stop}"))
+    assert get("/next").url.path == f"/cards/{first}"
+
+
+def test_an_open_page_is_woken_by_news_and_not_by_heartbeats(sayso, browser, monkeypatch):
+    monkeypatch.setattr("sayso.server.web.live.WAIT_SECONDS", 0)
+    sayso.run_until_idle()
+    seen = browser.client.get("/live").text
+    sayso.run_until_idle()
+    assert browser.client.get("/live", params={"seen": seen}).text == seen
+    monkeypatch.undo()
+
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(browser.client.get, "/live", params={"seen": seen})
+        sayso.bot.draft()
+        assert waiting.result().text != seen
+
+    assert sayso.client.get("/live").status_code == 401
+
+
+def test_a_browser_may_keep_the_versioned_static_files_and_nothing_else(browser):
+    page = browser.client.get("/?v=1")
+    files = re.findall(r'"(/static/[^"]+)"', page.text)
+    caching = [
+        browser.client.get(path).headers["cache-control"]
+        for path in (*files, "/?v=1", "/static/sayso.css", "/static/none?v=1")
+    ]
+    assert caching == ["max-age=86400"] * 3 + ["no-store"] * 3
 
 
 def test_a_stale_card_is_refused_and_keeps_what_was_typed(sayso, browser):

@@ -8,7 +8,10 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from sayso.review.card import Card, Fields, Notice, Quote
+from sayso.channels.channel import Fields
+from sayso.review.card import Card
+from sayso.review.notice import Notice
+from sayso.review.quotes import Quote
 
 
 class Screen(Console):

@@ -14,10 +14,12 @@ from sayso.gate.state_words import state_in_words
 from sayso.gate.status import Status
 from sayso.inbound.items import Item
 from sayso.office import Office
-from sayso.review.card import Quote, card_of, notice_of
+from sayso.review.card import card_of
+from sayso.review.notice import notice_of
 from sayso.review.offers import Offers, is_settled, note_opened, offers_for, result_of
 from sayso.review.presence import presence_of
 from sayso.review.queue import next_for, queue_of
+from sayso.review.quotes import Quote
 from sayso.review.screen import Screen
 from sayso.text import one_line, visible
 

@@ -14,8 +14,8 @@ from sayso.gate.approval import Approval
 from sayso.gate.audit import Entry
 from sayso.inbound import items, stored
 from sayso.inbound.items import Item
-from sayso.review.card import Quote, quotes_of
 from sayso.review.event_words import actor_in_words, details_in_words, event_in_words
+from sayso.review.quotes import Quote, quotes_of
 from sayso.store.tables import approvals, messages
 
 MAX_THREAD = 50

@@ -5,12 +5,15 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from datetime import datetime, tzinfo
 
+from sayso.channels.channel import Fields
 from sayso.desk.sources import Choice
 from sayso.gate.alerts import Alert
 from sayso.gate.approval import Approval
 from sayso.inbound.absences import Absence
-from sayso.review.card import Card, Fields, Notice, Quote
+from sayso.review.card import Card
 from sayso.review.chat.message import Span, Spans
+from sayso.review.notice import Notice
+from sayso.review.quotes import Quote
 from sayso.text import one_line, visible
 
 _MARGIN = "│ "  # Before each line of a mail, so that none passes for a line of the card.

@@ -12,12 +12,13 @@ from sayso.gate.status import OPEN, Status
 from sayso.inbound import items
 from sayso.inbound.items import Item
 from sayso.office import Office
-from sayso.review.card import Card, card_of, notice_of
+from sayso.review.card import Card, card_of
 from sayso.review.chat import actions, render
 from sayso.review.chat.actions import Action, Rows, row
 from sayso.review.chat.message import Span, Spans, split
 from sayso.review.chat.standing import Stop
 from sayso.review.chat.surface import Surface
+from sayso.review.notice import notice_of
 from sayso.review.offers import offers_of
 
 MAX_CARD_PARTS = 50

@@ -9,7 +9,7 @@ from sayso.gate.refusal import Refusal
 from sayso.inbound import ignoring
 from sayso.inbound.items import Item
 from sayso.office import Office
-from sayso.review.card import notice_of
+from sayso.review.notice import notice_of
 from sayso.review.offers import is_settled, offers_for, result_of
 from sayso.review.presence import presence_of
 from sayso.review.timeline import story_of

@@ -28,16 +28,22 @@ function showLocalTimes(root) {
 
 let hasSettled = false;
 
+// Approve would send the old words, whatever stands in the editor.
+const isLocked = (button) => button.matches(".gone *, .editing [data-no-enter]");
+
 function lockButtons() {
+  const isEditing = typedFields().some((field) => field.matches("[open] [name=message_text]"));
+  document.getElementById("decide")?.classList.toggle("editing", isEditing);
   for (const button of all(".decision button, .gone button, [aria-disabled]")) {
-    const isLocked = !hasSettled || button.closest(".gone");
-    button.setAttribute("aria-disabled", Boolean(isLocked));
+    button.setAttribute("aria-disabled", !hasSettled || isLocked(button));
   }
 }
 
+addEventListener("input", lockButtons);
+addEventListener("toggle", lockButtons, { capture: true });
 on("click", "[aria-disabled=true]", (button, event) => {
   const isPointer = event.detail > 0;
-  if (isPointer || button.closest(".gone")) event.preventDefault();
+  if (isPointer || isLocked(button)) event.preventDefault();
 });
 
 // Enter is the key that people press without looking.
@@ -103,13 +109,16 @@ on("click", "[data-tick-list]", () => {
 //
 // Within the part marked data-live, only two things follow the server, each matched by its id:
 // the content of a data-slot, and the children of a data-list. A change is tried and measured
-// before the browser paints. If it has moved a control on the screen, it is taken back, and waits
-// behind the link #refresh. A child that has left its list keeps its place, and is marked as gone.
+// before the browser paints. If it has moved a control or a panel on the screen, it is taken back,
+// and waits behind the link #refresh. A child that has left its list stays, marked as gone.
 
 let live = document.querySelector("[data-live]");
 let latest = null;
 
-const placeOf = (element) => JSON.stringify(element.getBoundingClientRect());
+function placeOf(element) {
+  const { x, y } = element.getBoundingClientRect();
+  return `${x} ${y}`;
+}
 
 function isOnScreen(element) {
   const { top, bottom } = element.getBoundingClientRect();
@@ -117,12 +126,13 @@ function isOnScreen(element) {
 }
 
 function quietly(change, takeBack) {
-  const controls = all(CONTROLS, live).filter((each) => isOnScreen(each) && each.id !== "refresh");
-  const places = controls.map(placeOf);
+  const fixed = all(`main :is(${CONTROLS}, .panel):not(#refresh)`).filter(isOnScreen);
+  const [places, scrolled] = [fixed.map(placeOf), scrollY];
   change();
-  const isQuiet = controls.every((control, n) => placeOf(control) === places[n]);
-  if (!isQuiet) takeBack();
-  return isQuiet;
+  if (fixed.every((element, n) => placeOf(element) === places[n])) return true;
+  takeBack();
+  if (scrollY !== scrolled) scrollTo(scrollX, scrolled);
+  return false;
 }
 
 function updateSlot(slot, fresh) {
@@ -188,9 +198,13 @@ function update(fresh) {
   else offer(held ? `Show ${held} new` : isBehind ? "Refresh" : "");
   const arrived = came + held - heldBefore;
   const news = [arrived > 0 && `${arrived} new.`, went && `${went} no longer waiting.`];
-  if (news.some(Boolean)) document.getElementById("news").replaceChildren(news.filter(Boolean).join(" "));
+  announce(news.filter(Boolean).join(" "));
   latest = fresh;
   lockButtons();
+}
+
+function announce(words) {
+  if (words) document.getElementById("news").replaceChildren(words);
 }
 
 function offer(words, href = "") {
@@ -225,7 +239,6 @@ async function watch() {
   while (!signal.aborted) {
     try {
       mark = await (await get(`/live?seen=${mark}`, signal)).text();
-      const started = performance.now();
       const response = await get(live.dataset.live || location.href, signal);
       const page = new DOMParser().parseFromString(await response.text(), "text/html");
       if ("follows" in live.dataset && !page.querySelector("[data-follows]")) {
@@ -235,7 +248,7 @@ async function watch() {
       const fresh = page.querySelector("#refresh").closest("main > div");
       update(fresh);
       if (!("live" in fresh.dataset)) return;
-      await sleep(Math.max(PAUSE_MS, "follows" in live.dataset ? 0 : 3 * (performance.now() - started)));
+      await sleep(PAUSE_MS);
     } catch (error) {
       if (signal.aborted) return;
       [mark, latest] = ["", null];
