@@ -5,8 +5,6 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from pathlib import Path
-from textwrap import dedent
 
 import httpx2
 import pytest
@@ -243,12 +241,3 @@ def test_xoauth2_signs_in_to_dovecot_and_postfix(tmp_path, sqlite_url, mailbox, 
         assert sayso.sent_reply()["In-Reply-To"]
     assert len(grants_in(site)) == (1 if is_google else 2)
     assert provider.count("/token") == 2 * len(grants_in(site))
-
-
-@pytest.mark.parametrize("kind", ["gmail", "outlook"])
-def test_the_config_on_each_providers_page_is_valid(tmp_path, monkeypatch, kind):
-    page = (Path(__file__).parents[2] / "docs" / f"{kind}.md").read_text(encoding="utf-8")
-    (tmp_path / "sayso.yaml").write_text(dedent(re.findall(r"```yaml\n(.*?)```", page, re.S)[-1]))
-    monkeypatch.setenv("GOOGLE_CLIENT_SECRET", "secret")
-    apps = load_config(tmp_path / "sayso.yaml", Role.COURIER).mailboxes["support"].apps()
-    assert [app.purpose for app in apps] == ["read", "send"]

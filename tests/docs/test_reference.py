@@ -1,79 +1,115 @@
-"""The manual names all that the code has, and nothing that it lacks."""
+"""The reference names all that the code has, and nothing that it lacks."""
 
+import ast
 import re
-from pathlib import Path
+from typing import get_args
 
 import pytest
-import typer
-from pydantic import BaseModel
 
-from sayso import plugins
-from sayso.cli import app
-from sayso.config import load_config
-from sayso.config.section import Section
+from sayso.config import Config
 from sayso.desk.reasons import Reason
-from sayso.roles import Role
+from sayso.gate import alerts, state_words
+from sayso.gate.status import Status
+from sayso.mcp.mailbox_tools import MAILBOX_TOOLS
+from sayso.mcp.tools import TOOLS
 from sayso.server.app import create_app
+from tests.docs.pages import ROOT, page
+from tests.docs.reference import commands_page
 
-ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-
-
-def page(name):
-    return (ROOT / "docs" / name).read_text(encoding="utf-8")
+SOURCES = [path.read_text(encoding="utf-8") for path in (ROOT / "src").rglob("*.py")]
 
 
-def descendants(kind: type[BaseModel]):
-    return [each for child in kind.__subclasses__() for each in (child, *descendants(child))]
+def section(name, heading):
+    return page(name).text.split(f"\n## {heading}\n")[1].partition("\n## ")[0]
 
 
-def test_every_config_key_is_explained():
-    for group in (plugins.MAILBOXES, plugins.RECORDS):
-        for kind in plugins.kinds(group):
-            plugins.load(group, kind)
-    keys = {key for section in descendants(Section) for key in section.model_fields}
-    tables = [
-        line for path in PAGES for line in path.read_text("utf-8").splitlines() if "|" in line
-    ]
-    assert keys - set(re.findall(r"(?:`|## )(\w+)", page("config.md") + " ".join(tables))) == set()
+def first_column(name, heading):
+    cells = re.findall(r"^\| ([^|]*) \|", section(name, heading), re.MULTILINE)
+    return {code for cell in cells for code in re.findall(r"`([^`]+)`", cell)}
 
 
-def test_every_reason_is_explained():
-    assert [reason for reason in Reason if f"`{reason}`" not in page("desk.md")] == []
+def refusal_codes():
+    """Of each call that begins with an HTTP status and a word."""
+    for source in (each for each in SOURCES if "Refusal" in each):
+        for call in (each for each in ast.walk(ast.parse(source)) if isinstance(each, ast.Call)):
+            match call.args:
+                case [ast.Constant(int()), ast.Constant(str(code)), _]:
+                    yield code
 
 
-def test_the_routes_are_the_documented_ones():
-    paths = create_app(None).openapi()["paths"]
+@pytest.fixture(scope="module")
+def openapi():
+    return create_app(None).openapi()
+
+
+def test_the_page_of_commands_is_current():
+    assert page("commands.md").text == commands_page(), "Run: python -m tests.docs.reference"
+
+
+def test_each_section_of_the_config_is_led_to_its_page():
+    assert first_column("config.md", "Sections") == set(Config.model_fields)
+
+
+def test_the_environment_variables_are_the_documented_ones():
+    read = {name for source in SOURCES for name in re.findall(r'"(SAYSO_[A-Z_]+)"', source)}
+    documented = first_column("config.md", "Environment variables")
+    assert documented - {"FORWARDED_ALLOW_IPS"} == read - {"SAYSO_SUPERVISED"}  # uvicorn's; ours.
+
+
+@pytest.mark.parametrize(
+    ("heading", "codes"),
+    [
+        ("Why a mail got no draft", Reason),
+        ("Statuses of an approval", Status),
+        ("Why an approval has its status", [reason for _, reason in state_words._BY_REASON]),
+        ("Alerts", get_args(alerts.Kind)),
+    ],
+    ids=("mail", "status", "approval", "alert"),
+)
+def test_the_codes_are_the_documented_ones(heading, codes):
+    assert first_column("reasons.md", heading) == set(codes)
+
+
+def test_the_refusals_are_the_documented_ones():
+    assert first_column("reasons.md", "Refusals") == set(refusal_codes())
+
+
+def test_the_routes_are_the_documented_ones(openapi):
+    paths = openapi["paths"]
     routes = {f"{method.upper()} {path}" for path in paths for method in paths[path]}
-    assert routes == set(re.findall(r"`((?:GET|POST|PUT|DELETE) /[^`]*)`", page("api.md")))
+    assert first_column("api.md", "Routes") == routes
 
 
-def test_the_commands_are_the_documented_ones():
-    documented = set(re.findall(r"^\| `sayso (\w+)", page("commands.md"), re.MULTILINE))
-    assert documented == set(typer.main.get_command(app).commands)
+def test_each_route_is_documented_with_what_its_query_takes(openapi):
+    rows = section("api.md", "Routes").splitlines()
+    missing = [
+        f"{method.upper()} {path}: {parameter['name']}"
+        for path, methods in openapi["paths"].items()
+        for method, route in methods.items()
+        for parameter in route.get("parameters", ())
+        if parameter["in"] == "query" and not path.startswith("/jobs/")
+        for row in rows
+        if f"`{method.upper()} {path}`" in row and f"`{parameter['name']}`" not in row
+    ]
+    assert missing == []
+
+
+@pytest.mark.parametrize(
+    ("heading", "shape"),
+    [("Drafts", "NewDraft"), ("The record", "ApprovalRecord"), ("Mail", "InboundRecord")],
+)
+def test_the_fields_are_the_documented_ones(openapi, heading, shape):
+    fields = set(openapi["components"]["schemas"][shape]["properties"])
+    named = set(re.findall(r"`(\w+)`", section("api.md", heading)))
+    assert (fields - named, first_column("api.md", heading) - fields) == (set(), set())
+
+
+def test_the_mcp_tools_are_the_documented_ones():
+    documented = first_column("agents.md", "MCP") - {"stdio", "http"}
+    documented |= set(re.findall(r"`(\w+_\w+)`", section("assistant.md", "Outside agents")))
+    assert documented == {tool.name for tool in (*TOOLS, *MAILBOX_TOOLS)}
 
 
 def test_each_promise_names_its_test():
     tests = re.findall(r"def (test_\w+)", (ROOT / "tests/test_promises.py").read_text())
-    assert re.findall(r"`(test_\w+)`", page("promises.md")) == tests
-
-
-def test_the_readmes_config_is_valid(tmp_path, monkeypatch):
-    monkeypatch.setenv("MAIL_PASSWORD", "secret")
-    (example,) = re.findall(r"```yaml\n(.*?)```", PAGES[0].read_text(encoding="utf-8"), re.DOTALL)
-    (tmp_path / "sayso.yaml").write_text(example)
-    assert load_config(tmp_path / "sayso.yaml", Role.COURIER).desk_of("support") == "main"
-
-
-@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
-def test_links_lead_somewhere(path):
-    broken = []
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", path.read_text("utf-8")):
-        file = path.parent / target if target else path
-        text = file.read_text("utf-8") if anchor and file.exists() else ""
-        headings = [re.sub(r"[^\w -]", "", each) for each in re.findall(r"^#+ (.*)", text, re.M)]
-        if not file.exists() or (
-            anchor and anchor not in [h.lower().replace(" ", "-") for h in headings]
-        ):
-            broken.append(f"{target}#{anchor}")
-    assert broken == []
+    assert re.findall(r"`(test_\w+)`", page("promises.md").text) == tests

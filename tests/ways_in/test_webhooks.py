@@ -15,6 +15,7 @@ from sayso.runtime.loops import Loops
 from sayso.store.changes import Changes
 from sayso.webhooks.lane import PAUSES, Lane
 from sayso.webhooks.outbox import Outbox, receivers_in
+from tests.docs.pages import blocks_of
 from tests.support.waiting import eventually
 from tests.ways_in.receiver import HANG_UP
 
@@ -44,6 +45,13 @@ def deliver(sayso):
             pass
 
 
+def verified_as_the_manual_shows(post):
+    (example,) = (each.text for each in blocks_of("webhooks.md") if each.language == "python")
+    names = {"secret": SECRET, "body": post.body, "headers": post.headers}
+    exec(example, names)
+    return names["event"]
+
+
 def test_a_target_hears_of_each_change_once_and_can_verify_it(sayso, receiver):
     restart(sayso, target(f"{receiver.url}/in?from=sayso"))
     card = sayso.bot.draft()
@@ -52,7 +60,7 @@ def test_a_target_hears_of_each_change_once_and_can_verify_it(sayso, receiver):
     deliver(sayso)
     deliver(sayso)
 
-    events = [Webhook(SECRET).verify(post.body, post.headers) for post in receiver.posts]
+    events = [verified_as_the_manual_shows(post) for post in receiver.posts]
     assert [each["type"] for each in events] == [
         f"approval.{status}" for status in ("pending", "approved", "sending", "sent")
     ]
