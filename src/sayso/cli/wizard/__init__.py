@@ -85,7 +85,9 @@ def _ask(dialogue: Dialogue, plan: Plan) -> str | None:
 def _object_to_unused_flags(dialogue: Dialogue) -> None:
     # A secret may lie in the environment for no reason of ours.
     for flag in sorted(dialogue.flags.keys() - {each.flag for each in SECRETS}):
-        dialogue.object_to(flag, ValueError(f"{flag} does not go with the other answers"))
+        if not dialogue.has_person:
+            dialogue.object_to(flag, ValueError("it does not go with the other answers"))
+        dialogue.say(f"{flag} does not go with your answers, and is left out.")
 
 
 def _choose_port(dialogue: Dialogue, plan: Plan) -> None:

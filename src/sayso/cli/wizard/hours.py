@@ -7,6 +7,7 @@ from zoneinfo import available_timezones
 from sayso.cli.wizard.dialogue import Dialogue, Question
 from sayso.cli.wizard.plan import Plan
 from sayso.config.section import nearest
+from sayso.text import one_line
 
 _INTRO = (
     "When do you work? At other times your phone stays quiet, and replies wait for your next "
@@ -15,7 +16,7 @@ _INTRO = (
 )
 _ALWAYS = "always"
 _ZONE = re.compile(r"(?<!\S)(utc|[a-z]+/[\w/+-]+)(?!\S)", re.IGNORECASE)
-_DAYS_AND_HOURS = re.compile(r"([a-z][a-z ,–-]*+):? *(\d[\d:., –-]*+);? *")
+_DAYS_AND_HOURS = re.compile(r"([a-z][a-z ,-]*+):? *(\d[\d:., -]*+);? *")
 _TWELVE_HOURS = re.compile(r"(\d\d?)([:.]\d\d)? ?([ap])\.?m\b\.?")
 _OTHER_WORDS = {"to": "-", "weekdays": "mon-fri", "weekends": "sat-sun", "daily": "mon-sun"}
 
@@ -50,14 +51,15 @@ def _zone_named(text: str) -> str:
 
 def _week(text: str) -> dict[str, str]:
     """The config itself checks the days and the times."""
-    text = _TWELVE_HOURS.sub(_on_the_24_hour_clock, " ".join(text.lower().split()).strip(" ,"))
-    text = re.sub(r"[a-z]+", lambda word: _OTHER_WORDS.get(word[0], word[0]), text)
+    text = re.sub(r"[a-z]+", lambda word: _OTHER_WORDS.get(word[0], word[0]), text.lower())
+    text = re.sub(" ?[-–] ?", "-", one_line(text).strip(" ,"))
+    text = _TWELVE_HOURS.sub(_on_the_24_hour_clock, text)
     if text in ("", _ALWAYS):
         return {}
     if _DAYS_AND_HOURS.sub("", text):
         raise ValueError(f"write days and hours, as in mon-fri 9-17, or {_ALWAYS}")
     week: dict[str, list[str]] = {}
-    for days, hours in _DAYS_AND_HOURS.findall(text.replace(" - ", "-")):
+    for days, hours in _DAYS_AND_HOURS.findall(text):
         whole_hours = re.sub(r"(?<![\d:.])(\d\d?)(?![\d:.])", r"\1:00", hours.strip(" ,"))
         week.setdefault(days.strip(" ,"), []).append(whole_hours)
     return {days: ", ".join(hours) for days, hours in week.items()}

@@ -106,7 +106,7 @@ class MailboxQuestions:
             raise _Rethink
         urls = typed_urls(protocol, text)
         must_try = len(urls) > 1 and self._connects
-        return (must_try and probe.best_of(urls, self._tls)) or urls[0]
+        return (must_try and probe.first_with_tls(urls, self._tls)) or urls[0]
 
     def _working_settings(self) -> dict[str, Any]:
         dialogue = self._dialogue

@@ -179,6 +179,7 @@ def _flag(part: str) -> str:
 
 
 def _listed(sheet: Sheet) -> Iterable[str]:
+    yield "\nThe columns are:"
     for number, column in enumerate(sheet.columns, 1):
         examples = ", ".join(islice(dict.fromkeys(column.filled), 2))
         yield f"{number:>4}  {column.name[:30]:<30}  {examples[:40]}".rstrip()

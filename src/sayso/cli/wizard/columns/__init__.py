@@ -65,7 +65,7 @@ def _others(column: Column) -> frozenset[str]:
 
 
 def _as_status(column: Column) -> float:
-    if column.share_of_addresses or column.share_of_dates > 0.5:
+    if column.share_of_addresses + column.share_of_dates > 0.5:
         return 0
     progress = column.share(lambda cell: words.words_of(cell) & words.PROGRESS)
     if column.says(words.STATUS):

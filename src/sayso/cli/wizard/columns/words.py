@@ -10,7 +10,7 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-RECORD = id_words.RECORD | _words("bestell ticket repair job reparatur reserva rma")
+RECORD = id_words.RECORD | _words("bestell bestel ticket repair job reparatur reserva rma")
 NUMBER = id_words.NUMBER_SIGN | _words("""
     id ref reference referenz referencia riferimento referentie kenmerk code codigo codice
     increment

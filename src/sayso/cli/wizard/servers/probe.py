@@ -16,6 +16,11 @@ def is_untrusted(url: str, tls: ssl.SSLContext) -> bool:
     return outcome == "untrusted"
 
 
+def first_with_tls(urls: Sequence[str], tls: ssl.SSLContext) -> str | None:
+    outcomes = patience.at_once(partial(_probe, tls), urls)
+    return next((url for url, outcome in zip(urls, outcomes, strict=True) if outcome), None)
+
+
 def best_of(urls: Sequence[str], tls: ssl.SSLContext) -> str | None:
     """The first with a trusted certificate, or else the first that has one at all."""
     untrusted = None

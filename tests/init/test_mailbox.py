@@ -1,0 +1,136 @@
+"""The questions about the mailbox, on Dovecot and Postfix."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from tests.init.newcomer import ADDRESS
+from tests.support.mail_servers import PASSWORD
+
+GATE = ("--gate", "--no-telegram", "--from-name", "")
+
+
+@pytest.fixture
+def servers(mail_servers):
+    imap, smtp = f"localhost:{mail_servers.imap_port}", f"localhost:{mail_servers.submission_port}"
+    trusted = ("--ca-file", mail_servers.ca_file)
+    return SimpleNamespace(
+        imap=imap, smtp=smtp, trusted=trusted, named=("--imap", imap, "--smtp", smtp)
+    )
+
+
+def test_the_hosts_are_shown_before_the_password_and_nothing_is_sent(newcomer, names, fronts):
+    names.records["shop.example MX"] = ["1 smtp.google.com."]
+    result = newcomer.types("help", "Help@Shop.example ", "wrong", PASSWORD, flags=GATE)
+    before, between, after = result.said.split("> Password")
+    assert "Write one plain address" in before
+    assert "will go to imap.gmail.com:993 and smtp.gmail.com:465" in before
+    assert "https://myaccount.google.com/apppasswords" in before
+    assert "refused the sign-in of help@shop.example. Check the password" in between
+    assert "It is ready to send" in after
+    assert (newcomer.mailbox.password_to("read"), fronts.smtp.accepted) == (PASSWORD, [])
+    assert PASSWORD not in result.err + result.out + newcomer.config_file.read_text()
+
+
+@pytest.mark.parametrize(
+    ("address", "kept"),
+    [("shop@gmail.com", "abcdefghijklmnop"), ("shop@gmx.de", "abcd efgh\xa0ijkl mnop ")],
+)
+def test_only_googles_app_password_loses_its_spaces(newcomer, address, kept):
+    newcomer.types(address, "abcd efgh\xa0ijkl mnop ", flags=(*GATE, "--no-check"))
+    assert newcomer.mailbox.password_to("read") == kept
+
+
+def test_a_private_issuer_is_asked_for_before_the_password(newcomer, names, mail_servers):
+    names.announce(mail_servers)
+    answers = (ADDRESS, newcomer.has(), f"'{mail_servers.ca_file}' ", PASSWORD)
+    result = newcomer.types(*answers, flags=GATE)
+    assert "is not trusted" in result.said
+    assert "This is no certificate" in result.said
+    assert newcomer.mailbox.ca_file == mail_servers.ca_file.resolve()
+
+
+def test_servers_that_are_not_found_are_asked_for_and_their_kind_of_tls_is_tried(newcomer, servers):
+    answers = (ADDRESS, "https://x", servers.imap, servers.smtp, PASSWORD)
+    newcomer.types(*answers, flags=(*GATE, *servers.trusted))
+    found = (newcomer.mailbox.imap, newcomer.mailbox.smtp)
+    assert found == (f"imaps://{servers.imap}", f"smtp://{servers.smtp}")
+
+
+def test_after_a_wrong_server_the_password_is_not_asked_for_again(newcomer, servers):
+    wrong = (servers.imap, "gone.shop.example", PASSWORD)
+    right = ("servers", servers.imap, servers.smtp)
+    result = newcomer.types(ADDRESS, *wrong, *right, flags=(*GATE, *servers.trusted))
+    assert (result.status, "Cannot talk to gone.shop.example" in result.said) == (0, True)
+
+
+def test_a_mistyped_address_and_the_username_can_be_corrected(
+    newcomer, names, mail_servers, servers
+):
+    names.announce(mail_servers)
+    answers = (
+        "help@shpo.example",
+        "",
+        "mailbox",
+        ADDRESS,
+        "",
+        "user",
+        "sam@shop.example",
+        PASSWORD,
+    )
+    newcomer.types(*answers, flags=(*GATE, *servers.trusted))
+    assert (newcomer.mailbox.address, newcomer.mailbox.login) == (ADDRESS, "sam@shop.example")
+
+
+def test_a_mailbox_that_is_out_of_reach_can_be_kept_untested(newcomer):
+    result = newcomer.types("shop@gmail.com", "secret", "again", "keep", flags=GATE)
+    assert result.said.count("Cannot talk to imap.gmail.com:993") == 2
+    assert newcomer.mailbox.password_to("read") == "secret"
+
+
+def test_a_password_from_the_environment_goes_nowhere_unasked(newcomer, servers, monkeypatch):
+    monkeypatch.setenv("MAIL_PASSWORD", "that of another project")
+    flags = (*GATE, *servers.named, *servers.trusted)
+    result = newcomer.types(ADDRESS, "", "password", PASSWORD, flags=flags)
+    assert "refused" not in result.said
+    assert newcomer.mailbox.password_to("read") == PASSWORD  # Though the variable is still set.
+
+
+def test_a_script_must_confirm_hosts_that_only_dns_vouches_for(
+    newcomer, names, mail_servers, servers
+):
+    names.announce(mail_servers)
+    result = newcomer.scripts("--address", ADDRESS, "--gate", *servers.trusted)
+    assert (result.status, "It can be read" in result.said, newcomer.files) == (2, False, [])
+    confirmed = result.said.partition("give ")[2].partition(". Nothing")[0].split()
+    assert (
+        newcomer.scripts("--address", ADDRESS, "--gate", *servers.trusted, *confirmed).status == 0
+    )
+
+
+def test_a_script_is_told_of_an_untrusted_certificate_and_a_refused_password(newcomer, servers):
+    flags = ("--address", ADDRESS, "--gate", *servers.named)
+    untrusted, refused = (
+        newcomer.scripts(*flags),
+        newcomer.scripts(*flags, *servers.trusted, password="x"),
+    )
+    assert (untrusted.status, "Give --ca-file" in untrusted.said) == (2, True)
+    assert (refused.status, "refused the sign-in" in refused.said, newcomer.files) == (1, True, [])
+
+
+def test_microsoft_is_never_asked_for_a_password(newcomer, names):
+    names.records["shop.example MX"] = ["0 shop-example.mail.protection.outlook.com."]
+    result = newcomer.types(ADDRESS, "read-app", "read-app", "send-app", "", flags=GATE)
+    mailbox = newcomer.mailbox
+    assert (mailbox.kind, mailbox.send_client_id) == ("outlook", "send-app")
+    assert mailbox.tenant == "shop.example"
+    assert "Next: sayso connect support" in result.said
+
+
+def test_gmail_can_use_oauth_in_place_of_an_app_password(newcomer):
+    result = newcomer.types(
+        "shop@gmail.com", "", "google", "12-ab.apps.example", "s3cret", flags=GATE
+    )
+    mailbox = newcomer.mailbox
+    assert (mailbox.kind, mailbox.client_secret.get_secret_value()) == ("gmail", "s3cret")
+    assert "Next: sayso connect support" in result.said
