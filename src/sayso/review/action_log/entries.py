@@ -160,5 +160,7 @@ def _thing(row: AnyRow) -> str:
     token = Token(row.subject_id, row.kind, row.holder)
     if token.kind == "worker":
         return "For the agent process"
+    if token.kind != "agent" and row.actor == str(token.actor):
+        return ""
     acting = f", acting for {token.person}" if token.kind == "agent" and token.person else ""
     return f"For {actor_in_words(str(token.actor))}{acting}"

@@ -4,6 +4,7 @@ import codecs
 import csv
 import io
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 from sayso.review.action_log.cells import as_text
 from sayso.review.action_log.entries import ActionLog, Line
@@ -17,16 +18,21 @@ COLUMNS = (
 def as_csv(log: ActionLog, separator: str) -> Iterator[bytes]:
     yield codecs.BOM_UTF8 + _encoded([COLUMNS], separator)  # Without it, Excel assumes ANSI.
     for lines in log.batches():
-        yield _encoded(map(_cells, lines), separator)
+        text = cache(as_text)  # Most cells repeat.
+        rows = ([_time(line), *map(text, _words(line))] for line in lines)
+        yield _encoded(rows, separator)
 
 
-def _cells(line: Line) -> list[str]:
+def _time(line: Line) -> str:
+    """With its offset, no spreadsheet takes it for a time of its own, so it needs no mark."""
+    return line.at.isoformat(timespec="seconds")
+
+
+def _words(line: Line) -> list[str]:
     entry = line.entry
     words = (line.event, line.actor, line.particulars, line.account, line.party, line.subject)
     hashes = (f"sha256:{each}" if each else "" for each in (entry.data.get("hash"), line.link))
-    # With its offset, no spreadsheet takes the time for one of its own, so it needs no mark.
-    time = line.at.isoformat(timespec="seconds")
-    return [time, *map(as_text, (*words, entry.action, entry.actor, entry.subject_id, *hashes))]
+    return [*words, entry.action, entry.actor, entry.subject_id, *hashes]
 
 
 def _encoded(rows: Iterable[Iterable[str]], separator: str) -> bytes:

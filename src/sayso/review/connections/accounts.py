@@ -63,7 +63,7 @@ def _with_sending(notes: Notes, part: Part, grants: list[Grant]) -> Part:
         sent_at = tried.sent_at
     elif tried and (sent := _last_tried(notes, part.name, queries.happens_to_be(Status.SENT))):
         sent_at = sent.sent_at
-    problems = [*_of_grants(theirs), *problems, *_of_last_try(tried)]
+    problems = [*_of_grants(theirs), *problems, *_of_last_try(tried), *_held(notes, part.name)]
     return replace(part, times=part.times | {"Last sent": sent_at}, problems=problems)
 
 
@@ -83,6 +83,14 @@ def _of_last_try(tried: Approval | None) -> Iterator[Problem]:
             yield Problem(words, f"Sayso keeps trying. {DOCTOR}")
         else:  # The fault may have been that one message's.
             yield Problem(words, f"This shows until the next one leaves. {DOCTOR}", False)
+
+
+def _held(notes: Notes, account: str) -> Iterator[Problem]:
+    """The courier does not even try while a check before the send cannot be made."""
+    is_held = (approvals.c.status == Status.APPROVED) & (approvals.c.reason == "held")
+    for held in queries.find(notes.connection, is_held, approvals.c.account == account, limit=1):
+        words = f"An approved message is held. {held.note or ''}".strip()
+        yield Problem(words, "It leaves by itself if that is mended in time.", is_certain=False)
 
 
 def _of_grants(grants: list[Grant]) -> list[Problem]:

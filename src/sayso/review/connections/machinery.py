@@ -1,11 +1,12 @@
 """The health of the review bots, the models and the three processes."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime
 
-from sqlalchemy import Text, cast, func, select
+from sqlalchemy import func, select
 
-from sayso.desk.reasons import Reason
+from sayso.desk.reasons import Outcome, Reason
 from sayso.gate import alerts
 from sayso.inbound import items
 from sayso.review.connections.part import DOCTOR, Notes, Part, Problem
@@ -41,7 +42,9 @@ def bots(notes: Notes, chats: list[ChatAccount]) -> Iterator[Part]:
                 problems.append(Problem(trouble.words, "Its cards still wait in the queue here."))
         about = "You review there." if chat.account else "`sayso enrol` lets you review there."
         its_own = chat_posts.c.bot.startswith(chat.service.lower())
-        posted_at = notes.connection.scalar(select(func.max(chat_posts.c.posted_at)).where(its_own))
+        was_shown = chat_posts.c.stamp.is_not(None)  # The bot's notes to itself have none.
+        newest = select(func.max(chat_posts.c.posted_at)).where(its_own, was_shown)
+        posted_at = notes.connection.scalar(newest)
         yield Part(chat.service, about, {"Last posted": posted_at}, problems)
 
 
@@ -56,8 +59,7 @@ def models(notes: Notes) -> Iterator[Part]:
         asking = [desk.mailbox for desk in desks if desk.classifier == "model"]
         judged_at, problems = _last_judged(notes, asking)
         answered_at, failures = _last_answered(notes)
-        is_for_a_desk = any(desk.uses_model for desk in desks)
-        held = _held(notes) if is_for_a_desk or notes.is_down("agent") else []
+        held = _held(notes) if asking or notes.is_down("agent") else []
         used_at = max(filter(None, (judged_at, answered_at)), default=None)
         problems = [*(held or problems + failures), *_capped(notes)]
         about = f"{config.model.provider} · {config.model.name}"
@@ -68,17 +70,20 @@ def _held(notes: Notes) -> list[Problem]:
     """The agent's heartbeat says why it waits: a model is loading, or cannot be reached."""
     if notes.is_down("agent"):
         return [_NO_AGENT]
-    return notes.problems("agent", "New mail waits meanwhile. If it lasts, run `sayso doctor`.")
+    fix = "New mail waits meanwhile. If it lasts, run `sayso doctor`."
+    return [replace(each, is_certain=False) for each in notes.problems("agent", fix)]
 
 
 def _last_judged(notes: Notes, mailboxes: list[str]) -> tuple[datetime | None, list[Problem]]:
-    answered = (inbound.c.mailbox.in_(mailboxes), inbound.c.answer.is_not(None))
-    is_usable = ~cast(inbound.c.answer, Text).contains('"classification": null')
-    usable = items.find(notes.connection, *answered, is_usable, limit=1, newest_first=True)
-    verdicts = select(func.min(audit.c.at)).where(audit.c.action != "mail.received")
-    at = notes.connection.scalar(verdicts.filter_by(subject_id=usable[0].id)) if usable else None
-    judged = (inbound.c.mailbox.in_(mailboxes), inbound.c.outcome + "" != "ignored")
-    last = items.find(notes.connection, *judged, limit=1, newest_first=True)
+    # The sum keeps SQLite to the order of the key, in which the newest is found at once.
+    judged = (inbound.c.mailbox.in_(mailboxes), inbound.c.outcome + "" != Outcome.IGNORED)
+    was_classified = inbound.c.answer[("classification", "category")].as_string().is_not(None)
+    last, good = (
+        items.find(notes.connection, *judged, *more, limit=1, newest_first=True)
+        for more in ((), (was_classified,))
+    )
+    verdict = select(func.min(audit.c.at)).where(audit.c.action != "mail.received")
+    at = notes.connection.scalar(verdict.filter_by(subject_id=good[0].id)) if good else None
     if last and Reason.CLASSIFIER_FAILED in last[0].reasons:
         words = "It gave no usable answer for the last mail, which has stopped for a person."
         return at, [Problem(words, f"The agent's log says why. {DOCTOR}", is_certain=False)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import count
 
 _FILL = 0.72  # Of a step's width. The rest is the gap.
-_MOST_LABELS = 5  # What a phone has room for.
+_MOST_LABELS = 4  # What a phone has room for.
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Plot:
 
 def stacked(steps: Sequence[Mapping[str, float]], top: int | None = None) -> Plot:
     """Each step's values, one upon the other. A step without any is a gap, which is not zero."""
-    top = top or _round_top(max(sum(step.values()) for step in steps))
+    top = top or _round_top(max(round(sum(step.values()), 6) for step in steps))
     room = 100 / len(steps)
     xs = [round(room * (place + 0.5), 2) for place in range(len(steps))]
     marks = [mark for place, step in enumerate(steps) for mark in _stack(step, place, xs, top)]
