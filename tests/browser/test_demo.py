@@ -8,12 +8,9 @@ from urllib.parse import urljoin
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.pages import SIZES, check, press
 from tests.support.installation import SAYSO
 from tests.support.waiting import free_port
-
-PHONE = {"width": 360, "height": 740}
-
-expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")
@@ -23,6 +20,7 @@ def demo(chromium, language_model):
         try:
             page = chromium.new_page()
             page.goto(process.stdout.readline().strip())
+            expect(page.get_by_text("stranger@elsewhere.example")).to_be_visible(timeout=120_000)
             yield page
         finally:
             process.send_signal(signal.SIGINT)
@@ -43,13 +41,10 @@ def go_to(page, name):
     page.get_by_role("navigation").get_by_role("link", name=name).click()
 
 
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
 def test_a_visitor_changes_a_record_approves_and_sees_the_customers_inbox(page):
     expect(page.get_by_text("1042: awaiting customer documents")).to_be_visible()
     go_to(page, "Records")
+    check(page, "demo-records")
     page.get_by_label("Status of 1042").fill("shipped today")
     press(page, "Save 1042")
     go_to(page, "Queue")
@@ -62,12 +57,15 @@ def test_a_visitor_changes_a_record_approves_and_sees_the_customers_inbox(page):
     go_to(page, "Customer's inbox")
     expect(page.get_by_text("Its current status is: shipped today")).to_have_count(1)
     expect(page.get_by_text("awaiting customer documents")).to_have_count(0)
+    check(page, "demo-inbox")
 
 
 def test_enter_never_approves_and_an_edit_makes_a_new_card(page):
     go_to(page, "Write a mail")
+    check(page, "demo-write")
     press(page, "Send to the shop")
     page.get_by_text("1045: packed").click()
+    page.wait_for_load_state()
     posts = []
     page.on("request", lambda request: request.method == "POST" and posts.append(request.url))
 
@@ -85,9 +83,9 @@ def test_enter_never_approves_and_an_edit_makes_a_new_card(page):
 
 
 def test_on_a_phone_a_mail_with_no_number_gets_its_reply_in_two_taps(page):
-    page.set_viewport_size(PHONE)
+    page.set_viewport_size(SIZES["phone"])
     page.get_by_text("My parcel").click()
-    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    assert page.evaluate("document.documentElement.scrollWidth") <= SIZES["phone"]["width"]
 
     page.get_by_role("button", name="1047 out for delivery").click()
     press(page, "Approve")
@@ -98,13 +96,13 @@ def test_on_a_phone_a_mail_with_no_number_gets_its_reply_in_two_taps(page):
 
 
 def test_a_rejected_reply_returns_as_a_stop_that_can_be_answered_on_a_phone(page):
-    page.set_viewport_size(PHONE)
+    page.set_viewport_size(SIZES["phone"])
     page.get_by_text("1044: versandt").click()
-    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    assert page.evaluate("document.documentElement.scrollWidth") <= SIZES["phone"]["width"]
     page.get_by_text("Reject", exact=True).click()
     press(page, "Reject for good")
     page.get_by_role("link", name="Open the mail", exact=True).click()
-    expect(page.get_by_text("Its reply was rejected.")).to_be_visible()
+    expect(page.get_by_text("Its reply was rejected. The customer")).to_be_visible()
     expect(page.get_by_role("button", name="Approve")).to_have_count(0)
 
     page.get_by_text("Write a reply").click()

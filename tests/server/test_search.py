@@ -103,4 +103,4 @@ def test_a_bad_search_is_refused_by_its_field(browser):
     bad = {"q": "x" * 201, "since": "soon", "until": "9999-12-31", "reason": "x", "before": "-1"}
     for field, value in bad.items():
         page = browser.client.get("/mail", params={field: value})
-        assert (page.status_code, f"Correct {field}." in words_of(page)) == (400, True)
+        assert (page.status_code, f"Correct {field}. " in words_of(page)) == (400, True)

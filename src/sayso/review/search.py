@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
-from typing import Annotated, Literal
+from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 from sqlalchemy import ColumnElement, or_, select
 
 from sayso.core import Core
@@ -25,13 +25,17 @@ _Condition = ColumnElement[bool]
 
 
 class Search(BaseModel):
-    """An empty value leaves its filter off, as a form sends it."""
-
     q: str = Field("", max_length=MAX_CHARACTERS)
     desk: str = Field("", max_length=MAX_CHARACTERS)
-    since: _Day | Literal[""] = ""
-    until: _Day | Literal[""] = ""
+    since: _Day | None = None
+    until: _Day | None = None
     before: str = Field("", pattern=r"^[0-9]{0,18}$")  # The last `seq` of the page before.
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, values: dict[str, object]) -> dict[str, object]:
+        """A form also sends the filters that are off."""
+        return {name: value for name, value in values.items() if value != ""}
 
     @property
     def terms(self) -> dict[str, str]:
@@ -40,12 +44,12 @@ class Search(BaseModel):
 
 
 class MailSearch(Search):
-    outcome: Outcome | Literal[""] = ""
-    reason: Reason | Literal[""] = ""
+    outcome: Outcome | None = None
+    reason: Reason | None = None
 
 
 class DraftSearch(Search):
-    status: Status | Literal[""] = ""
+    status: Status | None = None
 
 
 def find_mail(core: Core, reviewer: Actor, search: MailSearch, limit: int) -> list[Item]:
