@@ -6,6 +6,7 @@ from sqlalchemy import ColumnElement, Connection, select
 
 from sayso.core import Core
 from sayso.gate.actor import Actor
+from sayso.review.search import desks_of
 from sayso.store.tables import approvals
 
 ALL = ""
@@ -21,11 +22,8 @@ class Scope:
 
 def scopes_of(core: Core, connection: Connection, reviewer: Actor) -> dict[str, Scope]:
     """A reply that a person wrote, and the digest, are nobody's proposal, and so are in none."""
-    accounts, visible = core.policy.accounts_of(reviewer), core.policy.visible_to(reviewer)
-    creator = approvals.c.creator_kind
-    desks = {
-        name: desk.mailbox for name, desk in core.config.desks.items() if desk.mailbox in accounts
-    }
+    visible, creator = core.policy.visible_to(reviewer), approvals.c.creator_kind
+    desks = {name: core.config.desks[name].mailbox for name in desks_of(core, reviewer)}
     scopes = {ALL: Scope("All", list(desks.values()), visible & creator.in_(("desk", "agent")))}
     for name, mailbox in desks.items():
         of_desk = (approvals.c.account == mailbox) & (creator == "desk")

@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter, Request, Response
 
-from sayso.review.connections import connections_of
 from sayso.server.context import TheServer
+from sayso.server.diagnosis import connections_of
 from sayso.server.web.render import render
 from sayso.server.web.session import Viewer
 

@@ -9,9 +9,9 @@ from sqlalchemy import ColumnElement, select
 from sayso.gate import queries
 from sayso.gate.approval import Approval
 from sayso.gate.status import Status
-from sayso.review.connections.part import DOCTOR, Notes, Part, Problem
 from sayso.review.sign_ins import Grant
 from sayso.review.troubles import sources_of
+from sayso.server.diagnosis.part import DOCTOR, Notes, Part, Problem
 from sayso.store.tables import approvals, record_counts
 from sayso.text import counted
 

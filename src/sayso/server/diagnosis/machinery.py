@@ -9,8 +9,8 @@ from sqlalchemy import func, select
 from sayso.desk.reasons import Outcome, Reason
 from sayso.gate import alerts
 from sayso.inbound import items
-from sayso.review.connections.part import DOCTOR, Notes, Part, Problem
 from sayso.review.sign_ins import ChatAccount
+from sayso.server.diagnosis.part import DOCTOR, Notes, Part, Problem
 from sayso.store.tables import audit, chat_posts, inbound, turns
 from sayso.turns import stored as stored_turns
 

@@ -4,9 +4,9 @@ what the processes have noted in the database."""
 from sayso.gate.actor import Actor
 from sayso.office import Office
 from sayso.review import sign_ins
-from sayso.review.connections import accounts, machinery
-from sayso.review.connections.part import Notes, Part
 from sayso.review.troubles import Trouble
+from sayso.server.diagnosis import accounts, machinery
+from sayso.server.diagnosis.part import Notes, Part
 from sayso.store import health
 
 
