@@ -34,13 +34,16 @@ def test_each_part_says_when_it_last_worked_and_what_to_do_when_it_stops(sayso):
     assert [name for name, words in parts.items() if f"{name} Working" not in words] == []
     assert "never" not in str(parts) and "2 rows" in parts["requests"]
 
+    sayso.receive()
+    sayso.owner.approve(sayso.card())
     sayso.site.records_file.unlink()
-    sayso.run_desk()
+    sayso.run_until_idle()
     sayso.clock.advance(minutes=1)
     parts = connections(browser)
     assert "Not working" in parts["requests"] and "There is no file" in parts["requests"]
     assert "Not working" in parts["Courier"] and "sayso run courier" in parts["Courier"]
     assert "Needs a look" in parts["support"] and "courier is not running" in parts["support"]
+    assert "An approved message is held" in parts["support"]
     assert "Needs a look" in parts["Local classifier"]
     assert "Last seen: 20" in parts["Agent"]
 
@@ -63,7 +66,7 @@ def test_a_models_outage_and_a_useless_answer_show_without_its_key_or_address(sa
     sayso.restart(model=MODEL, desk={"classifier": "model"})
     browser = Browser(sayso)
     beat(sayso)
-    assert "LLM Not used yet openai-compatible · small" in connections(browser)["LLM"]
+    assert "LLM No news yet openai-compatible · small" in connections(browser)["LLM"]
     sayso.receive()
     beat(sayso, "The model answers with status 401. Check `model.api_key`.")
     assert "status 401. Check model.api_key." in connections(browser)["LLM"]
@@ -72,8 +75,20 @@ def test_a_models_outage_and_a_useless_answer_show_without_its_key_or_address(sa
     sayso.receive(sender="ben@customer.example")
     beat(sayso)
     words = connections(browser)["LLM"]
-    assert "no usable answer for the last mail" in words and "Last used: 20" in words
+    assert "no usable answer for the last mail" in words and "Last used for you: 20" in words
     assert "hush" not in browser.client.get("/connections").text
+
+
+def test_an_llm_that_only_words_replies_counts_as_used_once_it_has(sayso):
+    sayso.restart(model=MODEL, desk={"wording": "model"})
+    browser, classify = Browser(sayso), sayso.classifier.answer
+    sayso.sent_reply()
+    beat(sayso)
+    assert "LLM No news yet" in connections(browser)["LLM"]
+    sayso.classifier.answer = lambda task: classify(task) | {"wording": "Hello, {status}."}
+    sayso.receive()
+    beat(sayso)
+    assert "LLM Working" in connections(browser)["LLM"]
 
 
 def test_an_assistants_unanswered_question_shows_to_the_one_who_asked(sayso):
@@ -84,7 +99,7 @@ def test_an_assistants_unanswered_question_shows_to_the_one_who_asked(sayso):
     owner, sam = Browser(sayso), Browser(sayso, "sam")
     beat(sayso)
     assert "Your last question got no answer" in connections(owner)["LLM"]
-    assert "Not used yet" in connections(sam)["LLM"]
+    assert "No news yet" in connections(sam)["LLM"]
 
 
 def test_a_refused_send_and_a_lapsed_grant_name_their_fix_and_no_secret(tmp_path, sqlite_url):
@@ -113,10 +128,26 @@ def test_a_refused_send_and_a_lapsed_grant_name_their_fix_and_no_secret(tmp_path
             assert secret not in pages
 
 
+def test_a_calendar_and_a_sheet_that_nobody_has_connected_name_their_commands(sayso):
+    client = {"client_id": "client", "client_secret": "hush", "token_url": "https://127.0.0.1:9"}
+    calendar = {"kind": "calendar", "address": "ann@shop.example"} | client
+    sheet = {"kind": "google_sheet", "spreadsheet": "1" * 44, "range": "Orders"} | client
+    sheet |= {"account": "ann@shop.example"}
+    records = sayso.site.settings["records"]
+    records["old orders"] = sheet | {"columns": records["requests"]["columns"]}
+    sayso.restart(accounts={"diary": calendar, "sams": calendar | {"owners": ["sam"]}})
+    browser = Browser(sayso)
+    parts, listed = connections(browser), browser.read("/credentials")
+    assert "Not working" in parts["diary"] and "sayso connect diary" in parts["diary"]
+    assert "sayso connect 'old orders' --records" in parts["old orders"]
+    assert listed.count("Not granted") == 2
+    assert "sams" not in f"{parts} {listed}" and "hush" not in f"{parts} {listed}"
+
+
 def test_a_bot_shows_its_last_post_and_a_second_poller(site):
     with closing(SteppedChat("telegram", site)) as chat:
         browser = Browser(chat.sayso)
-        assert "Not used yet You review there." in connections(browser)["Telegram"]
+        assert "No news yet You review there." in connections(browser)["Telegram"]
         chat.sayso.bot.draft()
         chat.message("It leaves today.")
         assert "Telegram Working" in connections(browser)["Telegram"]

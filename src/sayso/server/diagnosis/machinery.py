@@ -4,11 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select
 
+from sayso.config.schema import DeskSettings
 from sayso.desk.reasons import Outcome, Reason
 from sayso.gate import alerts
 from sayso.inbound import items
+from sayso.inbound.items import Item
+from sayso.review.search import desks_of
 from sayso.review.sign_ins import ChatAccount
 from sayso.server.diagnosis.part import DOCTOR, Notes, Part, Problem
 from sayso.store.tables import audit, chat_posts, inbound, turns
@@ -20,6 +23,8 @@ _JOBS = {
     "courier": "Reads the mailboxes, and sends what is approved",
 }
 _STALLS = {"server": ("sorting", "deciding"), "agent": ("classifying",), "courier": ()}
+_WAS_CLASSIFIED = inbound.c.answer[("classification", "category")].as_string().is_not(None)
+_WAS_WORDED = inbound.c.answer["wording"].as_string().is_not(None)
 _NO_AGENT = Problem("The agent process, which runs it, is down.", "See Processes, below.", False)
 
 
@@ -49,21 +54,29 @@ def bots(notes: Notes, chats: list[ChatAccount]) -> Iterator[Part]:
 
 
 def models(notes: Notes) -> Iterator[Part]:
-    config, owned = notes.core.config, notes.core.policy.accounts_of(notes.reviewer)
-    desks = [desk for desk in config.desks.values() if desk.mailbox in owned]
+    config = notes.core.config
+    desks = [config.desks[name] for name in desks_of(notes.core, notes.reviewer)]
     if local := [desk.mailbox for desk in desks if desk.classifier == "local"]:
-        judged_at, problems = _last_judged(notes, local)
         about = "Tells status questions from other mail, on this machine"
-        yield Part("Local classifier", about, {"Last used": judged_at}, _held(notes) or problems)
+        times = {"Last used": _last_used(notes, local, _WAS_CLASSIFIED)}
+        yield Part("Local classifier", about, times, _held(notes) or _of_last_mail(notes, local))
     if config.model:
-        asking = [desk.mailbox for desk in desks if desk.classifier == "model"]
-        judged_at, problems = _last_judged(notes, asking)
-        answered_at, failures = _last_answered(notes)
-        held = _held(notes) if asking or notes.is_down("agent") else []
-        used_at = max(filter(None, (judged_at, answered_at)), default=None)
-        problems = [*(held or problems + failures), *_capped(notes)]
-        about = f"{config.model.provider} · {config.model.name}"
-        yield Part("LLM", about, {"Last used": used_at}, problems)
+        yield _llm(notes, f"{config.model.provider} · {config.model.name}", desks)
+
+
+def _llm(notes: Notes, about: str, desks: list[DeskSettings]) -> Part:
+    sorting = [desk.mailbox for desk in desks if desk.classifier == "model"]
+    wording = [desk.mailbox for desk in desks if desk.wording == "model"]
+    answered_at, failures = _last_answered(notes)
+    uses = (
+        _last_used(notes, sorting, _WAS_CLASSIFIED),
+        _last_used(notes, wording, _WAS_WORDED),
+        answered_at,
+    )
+    held = _held(notes) if sorting or notes.is_down("agent") else []
+    problems = [*(held or _of_last_mail(notes, sorting) + failures), *_capped(notes)]
+    used_at = max(filter(None, uses), default=None)
+    return Part("LLM", about, {"Last used for you": used_at}, problems)
 
 
 def _held(notes: Notes) -> list[Problem]:
@@ -74,20 +87,28 @@ def _held(notes: Notes) -> list[Problem]:
     return [replace(each, is_certain=False) for each in notes.problems("agent", fix)]
 
 
-def _last_judged(notes: Notes, mailboxes: list[str]) -> tuple[datetime | None, list[Problem]]:
+def _last_used(notes: Notes, mailboxes: list[str], how: ColumnElement[bool]) -> datetime | None:
+    """A model's answer has no time of its own. The desk's verdict follows it at once."""
+    mail = _last_judged(notes, mailboxes, how)
+    verdict = select(func.min(audit.c.at)).where(audit.c.action != "mail.received")
+    return notes.connection.scalar(verdict.filter_by(subject_id=mail.id)) if mail else None
+
+
+def _of_last_mail(notes: Notes, mailboxes: list[str]) -> list[Problem]:
+    mail = _last_judged(notes, mailboxes)
+    if mail and Reason.CLASSIFIER_FAILED in mail.reasons:
+        words = "It gave no usable answer for the last mail, which has stopped for a person."
+        return [Problem(words, f"The agent's log says why. {DOCTOR}", is_certain=False)]
+    return []
+
+
+def _last_judged(notes: Notes, mailboxes: list[str], *where: ColumnElement[bool]) -> Item | None:
+    if not mailboxes:
+        return None
     # The sum keeps SQLite to the order of the key, in which the newest is found at once.
     judged = (inbound.c.mailbox.in_(mailboxes), inbound.c.outcome + "" != Outcome.IGNORED)
-    was_classified = inbound.c.answer[("classification", "category")].as_string().is_not(None)
-    last, good = (
-        items.find(notes.connection, *judged, *more, limit=1, newest_first=True)
-        for more in ((), (was_classified,))
-    )
-    verdict = select(func.min(audit.c.at)).where(audit.c.action != "mail.received")
-    at = notes.connection.scalar(verdict.filter_by(subject_id=good[0].id)) if good else None
-    if last and Reason.CLASSIFIER_FAILED in last[0].reasons:
-        words = "It gave no usable answer for the last mail, which has stopped for a person."
-        return at, [Problem(words, f"The agent's log says why. {DOCTOR}", is_certain=False)]
-    return at, []
+    found = items.find(notes.connection, *judged, *where, limit=1, newest_first=True)
+    return found[0] if found else None
 
 
 def _last_answered(notes: Notes) -> tuple[datetime | None, list[Problem]]:
