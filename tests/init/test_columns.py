@@ -118,9 +118,31 @@ def test_the_cells_tell_where_the_headers_do_not():
     assert found == {"id": "Zamówienie", "contacts": "Adres", "status": "Etap"}
 
 
-@pytest.mark.parametrize("region", ["State", "Estado", "Billing State"])
-def test_the_state_of_an_address_is_no_status(region):
-    found = guessed(f"Order,Email,{region}\n1042,ada@customer.example,SP\n")
+@pytest.mark.parametrize(
+    ("header", "cells", "expected"),
+    [
+        ("order_id,order_key,order_number", "81,wc_order_aB3dE5,81", "order_number"),
+        ("ID,Référence", "5,KHWLILZLL", "Référence"),
+        ("#,Job ref,Phone", "1,J-101,0171234567", "Job ref"),
+        ("Zip,Invoice", "10115,2026-001", "Invoice"),
+        ("Order date,No", "46095,1042", "No"),
+        ("Höhe,Handy", "120,0171234567", None),
+    ],
+)
+def test_of_several_numbers_the_one_that_customers_see_is_the_id(header, cells, expected):
+    text = f"{header},Email,Status\n{cells},ada@customer.example,open\n1 record(s),until today\n"
+    assert guessed(text).get("id") == expected
+
+
+def test_a_spreadsheets_count_of_days_is_a_date():
+    assert guessed("No,Email,Order date\n1042,ada@customer.example,46095\n")["date"] == "Order date"
+
+
+@pytest.mark.parametrize(
+    ("header", "region"), [("Estado", "SP"), ("Billing State", "Texas"), ("Buyer State", "Texas")]
+)
+def test_the_state_of_an_address_is_no_status(header, region):
+    found = guessed(f"Order,Email,{header}\n1042,ada@customer.example,{region}\n")
     assert found == {"id": "Order", "contacts": "Email"}
 
 

@@ -88,10 +88,9 @@ def test_the_gate_alone_ends_with_an_agents_token_and_its_clients_settings(newco
     office = Office(config)
     with closing(office.database):
         assert office.identify(token, ["agent"]).holder == "my-agent"
-    assert json.loads(re.search(r'\{"mcpServers.*', result.err)[0])["mcpServers"]["sayso"] == {
-        "url": f"{config.server.url}/mcp",
-        "headers": {"Authorization": f"Bearer {token}"},
-    }
+    client = json.loads(re.search(r"(?ms)^\{.*^\}", result.err)[0])["mcpServers"]["sayso"]
+    assert client["env"] == {"SAYSO_URL": config.server.url, "SAYSO_TOKEN": token}
+    assert f"{config.server.url}/mcp --header 'Authorization: Bearer {token}'" in result.said
     assert "backtest" not in result.said
 
 
@@ -190,6 +189,6 @@ def test_an_llm_is_tried_and_only_the_wrong_key_is_typed_again(newcomer, tested)
 def test_without_the_extra_an_llm_is_described_and_cannot_be_chosen(newcomer, monkeypatch):
     monkeypatch.setattr(llm, "find_spec", lambda _: None)
     asked_for = newcomer.types(flags=("--llm", "openai"))
-    assert (asked_for.status, "Install 'sayso[llm]'" in asked_for.said) == (2, True)
+    assert (asked_for.status, ".[llm]" in asked_for.said) == (2, True)
     result = newcomer.types(PASSWORD, newcomer.has(), *[""] * 4, flags=UNTESTED)
     assert "`llm` extra, which is not installed" in result.said

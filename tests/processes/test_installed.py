@@ -1,25 +1,32 @@
-"""Sayso outside its checkout."""
+"""Sayso outside its checkout, with only its core dependencies."""
 
+import os
 import shutil
 import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
 
+import httpx2
+import lxml.html
+import pexpect
 import pytest
 
+from tests.docs.pages import blocks_of
+from tests.docs.reader import missing_line
+from tests.init import stubs
+from tests.support import mails
 from tests.support.installation import Installation
+from tests.support.mail_servers import PASSWORD
+from tests.support.record_files import save
+from tests.support.waiting import eventually, free_port
 
 CHECKOUT = Path(__file__).parents[2]
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_install_with_only_the_core_dependencies_answers_a_mail(
-    source, local_site, language_model
-):
+def install(source, folder):
     if not shutil.which("uv") or not (CHECKOUT / ".git").exists():
         pytest.skip("this needs uv and a git checkout")
-    folder = local_site.folder
 
     def uv(*arguments):
         subprocess.run(["uv", "--quiet", *arguments], cwd=folder, check=True)
@@ -30,8 +37,11 @@ def test_an_install_with_only_the_core_dependencies_answers_a_mail(
         (requirement,) = (folder / "dist").glob("*.whl")
     uv("venv", "--python", sys.executable, "venv")
     uv("pip", "install", "--python", "venv", requirement)
+    return folder / "venv/bin/sayso"
 
-    with closing(Installation(local_site, [folder / "venv/bin/sayso"])) as sayso:
+
+def test_an_install_from_git_answers_a_mail(local_site, language_model):
+    with closing(Installation(local_site, [install("git", local_site.folder)])) as sayso:
         sayso.start("all").healthy()
         ada = sayso.new_customer()
         ada.writes()
@@ -39,3 +49,79 @@ def test_an_install_with_only_the_core_dependencies_answers_a_mail(
         sayso.client.post(sayso.command("login", "--reviewer", "owner").stdout.strip())
         pages = [sayso.client.get(path).status_code for path in ("/", "/static/sayso.css")]
         assert (len(ada.inbox()), pages) == (1, [200, 200])
+
+
+def test_from_a_wheel_to_a_first_approved_reply_takes_under_ten_answers(
+    tmp_path, server_mailbox, language_model
+):
+    """The way of tutorial-desk.md, with one more question: this server's issuer is private."""
+    blocks = blocks_of("tutorial-desk.md")
+    (orders,) = (each.text for each in blocks if each.language == "csv")
+    (start,) = (each.text for each in blocks if each.text.startswith("$ sayso run"))
+    question, reply = (each.text for each in blocks if each.language == "text")
+    sayso, shop, port = install("wheel", tmp_path), tmp_path / "my shop", free_port()
+    shop.mkdir()
+    save(shop / "orders.csv", orders)
+
+    assert answer_init(sayso, shop, server_mailbox) < 10
+
+    with (
+        at_a_terminal(sayso, shop, ["run"], SAYSO_LISTEN=f"127.0.0.1:{port}") as terminal,
+        httpx2.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=60) as browser,
+    ):
+        terminal.expect(r"(http://\S+/signin/\S+)\r\n")
+        shown = start.partition("\n")[2].replace("8470", str(port))
+        assert missing_line(shown, terminal.before + terminal.after) is None
+        submit(browser, terminal.match[1], "//main//form")
+        eventually(lambda: browser.get("/healthz").is_success, "/healthz", 120)
+        server_mailbox.deliver(mails.mail(question, to=server_mailbox.address))
+        cards = eventually(
+            lambda: page(browser, "/").xpath("//a[contains(@href, '/cards/')]/@href")
+        )
+        assert server_mailbox.received_by(mails.ADA) == []
+        submit(browser, cards[0], "//form[.//button[text() = 'Approve']]")
+        (sent,) = eventually(lambda: server_mailbox.received_by(mails.ADA), "the reply")
+        assert browser.get("/static/sayso.css").is_success
+        terminal.sendintr()
+        terminal.expect(pexpect.EOF)
+    assert mails.text_of(sent).strip() == reply.strip()
+    assert sent["From"] == f"The Shop <{server_mailbox.address}>"
+
+
+def answer_init(sayso, shop, mailbox):
+    """Returns how many questions it asked. Discovery can reach only the two stubs."""
+    typed = {
+        "Its address": mailbox.address,
+        "The issuer's": str(mailbox.servers.ca_file),
+        "Password": PASSWORD,
+        "The spreadsheet": f"{shop}/orders.csv ".replace(" ", "\\ ", 1),  # As if dragged in.
+        "Name": "The Shop",
+    }
+    asked = 0
+    with closing(stubs.Dns()) as names, closing(stubs.Web()) as web:
+        names.announce(mailbox.servers)
+        words = ["init", "--dns-server", f"127.0.0.1:{names.port}"]
+        with at_a_terminal(
+            sayso, shop, words, https_proxy=web.url, no_proxy="localhost"
+        ) as terminal:
+            while asked < 10 and terminal.expect([r"\n> ([^\n]*): $", pexpect.EOF]) == 0:
+                assert PASSWORD not in terminal.before
+                prompt, asked = terminal.match[1], asked + 1
+                terminal.sendline(next((typed[k] for k in typed if prompt.startswith(k)), ""))
+            ending = terminal.before
+    assert terminal.exitstatus == 0, ending
+    return asked
+
+
+def at_a_terminal(sayso, folder, words, **variables):
+    options = {"env": os.environ | {"TERM": "dumb"} | variables, "dimensions": (50, 200)}
+    return pexpect.spawn(str(sayso), words, cwd=folder, encoding="utf-8", timeout=120, **options)
+
+
+def page(browser, url):
+    return lxml.html.fromstring(browser.get(url).text)
+
+
+def submit(browser, url, xpath):
+    (form,) = page(browser, url).xpath(xpath)
+    assert browser.post(form.action or url, data=dict(form.form_values())).status_code == 303

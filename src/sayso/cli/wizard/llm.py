@@ -9,7 +9,7 @@ from sayso.cli.wizard import checks
 from sayso.cli.wizard.dialogue import Dialogue, Question
 from sayso.cli.wizard.plan import DESK, Plan
 from sayso.cli.wizard.secrets import MODEL_KEY
-from sayso.errors import ConfigError, SaysoError
+from sayso.errors import ConfigError, SaysoError, how_to_install
 from sayso.roles import Role
 
 # From docs/evaluation.md. A test keeps the two alike.
@@ -23,7 +23,7 @@ _FACTS = (
     "provider. With one, `sayso backtest` and `sayso backtest --local` compare the two on your "
     "own mail."
 )
-_NO_EXTRA = "An LLM needs Sayso's `llm` extra, which is not installed."
+_NO_EXTRA = f"An LLM needs Sayso's `llm` extra, which is not installed. {how_to_install('llm')}"
 _OWN_SERVER = "openai-compatible"
 _PROVIDERS = ("anthropic", "openai", "gemini", _OWN_SERVER)
 _PROVIDER = Question("--llm", f"Use an LLM? (no, {', '.join(_PROVIDERS)})", _FACTS, "no")
@@ -32,7 +32,7 @@ _PROVIDER = Question("--llm", f"Use an LLM? (no, {', '.join(_PROVIDERS)})", _FAC
 def offer_llm(dialogue: Dialogue, plan: Plan) -> None:
     if not _has_extra():
         if dialogue.flags.pop("--llm", None) is None and dialogue.has_person:
-            dialogue.say(f"\n{_FACTS} {_NO_EXTRA} To add one later, see docs/llm.md.")
+            dialogue.say(f"\n{_FACTS} {_NO_EXTRA} Then see docs/llm.md.")
         return
     while (provider := dialogue.choose(_PROVIDER, "no", *_PROVIDERS)) != "no":
         model = _model(dialogue, plan, provider)
@@ -54,7 +54,7 @@ def _has_extra() -> bool:
 
 def require_extra_if_asked_for(dialogue: Dialogue) -> None:
     if dialogue.flags.get("--llm", "no") != "no" and not _has_extra():
-        raise ConfigError(f"--llm: {_NO_EXTRA} Install 'sayso[llm]'. Nothing was written.")
+        raise ConfigError(f"--llm: {_NO_EXTRA}")
 
 
 def _model(dialogue: Dialogue, plan: Plan, provider: str) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """What a person does once the files are there."""
 
-import json
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,21 +9,20 @@ from sayso.cli.wizard.dialogue import Dialogue
 from sayso.cli.wizard.plan import MAILBOX, Plan
 from sayso.config import Config
 from sayso.hosting.shell import command_line
+from sayso.mcp.client_settings import over_stdio
 
 
 def hand_out_token(dialogue: Dialogue, config: Config, agent: str, token: str) -> None:
-    # A script's log is no place for the token, so a script finds it on standard output alone.
-    url, bearer = f"{config.server.url}/mcp", f"Bearer {token if dialogue.has_person else 'TOKEN'}"
     dialogue.say(f"\nThis is the token of {agent}. It can only propose, and is not shown again.")
     print(token, flush=True)
-    add = ["claude", "mcp", "add", "--transport", "http", "sayso", url]
-    snippet = {"mcpServers": {"sayso": {"url": url, "headers": {"Authorization": bearer}}}}
-    add += ["--header", f"Authorization: {bearer}"]
-    dialogue.show(f"\nFor Claude Code:\n  {command_line(add)}")
-    dialogue.show(f"\nFor Cursor and other clients, in mcp.json:\n  {json.dumps(snippet)}")
+    shown = token if dialogue.has_person else "TOKEN"  # A script's log is no place for it.
+    add = ["claude", "mcp", "add", "--transport", "http", "sayso", f"{config.server.url}/mcp"]
+    command = command_line([*add, "--header", f"Authorization: Bearer {shown}"])
+    dialogue.show(f"\nFor Claude Code, run:\n{command}")
+    dialogue.show(f"\nFor another MCP client, add this:\n{over_stdio(config.server, shown)}")
     dialogue.say(
         "\nAn agent that runs commands as you can read .env and approve its own drafts. "
-        "For such an agent, give Sayso its own user: see docs/agents.md."
+        "For such an agent, give Sayso its own user: see docs/security.md."
     )
 
 

@@ -3,6 +3,7 @@
 Each `_as_...` gives points. A column needs more than none, and the one with the most is taken.
 """
 
+import re
 from collections.abc import Callable
 
 from sayso.cli.wizard.columns import words
@@ -11,6 +12,7 @@ from sayso.desk.ids import id_key
 
 REQUIRED = ("id", "status", "contacts")
 
+_PREFIXED = re.compile(r"(#|[A-Z]+-?)\d{3}")
 _LONGEST_CITED_NUMBER = 11  # A longer one is a database's own key.
 
 
@@ -42,26 +44,27 @@ def _as_contacts(column: Column) -> float:
 
 
 def _as_id(column: Column) -> float:
-    if (column.cells and column.share_of_ids < 0.7) or column.says(words.OTHER_NUMBER):
+    if column.says(words.OTHER_NUMBER) or column.share_of_dates > 0.5:
         return 0
-    if column.words <= words.NAME:  # Shopify's name of an order.
-        named = 4.0 if column.cells else 0
-    elif column.says(words.RECORD):
-        is_key = "id" in column.words  # WooCommerce has both, and customers see the number.
-        named = 4 + column.says(words.NUMBER) - 0.5 * is_key - len(_others(column))
-    else:
-        named = 2 * column.says(words.NUMBER)
     if not column.cells:
-        return named
-    unlikely = column.share(
-        lambda cell: cell.isdigit() and not 3 <= len(cell) <= _LONGEST_CITED_NUMBER
-    )
-    return named + column.variety + column.fullness - 1.5 * unlikely - 1.5
+        return _named_as_id(column)
+    if column.share_of_ids < 0.7:
+        return 0
+    # Bare digits could be any number, but SO-2041 speaks for itself.
+    named = _named_as_id(column) or column.share(_PREFIXED.match)
+    counts_rows = not column.says(words.RECORD) and column.share(lambda cell: len(cell) < 3)
+    is_long = column.share(lambda cell: cell.isdigit() and len(cell) > _LONGEST_CITED_NUMBER)
+    return named and named + column.variety + column.fullness - counts_rows - is_long
 
 
-def _others(column: Column) -> frozenset[str]:
-    known = column.words - words.RECORD - words.NUMBER
-    return frozenset(word for word in known if len(word) > 3)  # "N° de la commande" has none.
+def _named_as_id(column: Column) -> float:
+    if column.words and column.words <= words.NAME:  # Shopify calls an order's number its name.
+        return 4 if column.filled and not column.share_of_words else 0
+    # An export that has an id and also a number shows its customers the number.
+    numbered = column.says(words.NUMBER) - 0.5 * ("id" in column.words)
+    if column.says(words.RECORD):
+        return 4 + numbered - 2 * len(column.words - words.RECORD - words.NUMBER - words.SMALL)
+    return 1 if column.says(words.INVOICE) else numbered and 1 + numbered
 
 
 def _as_status(column: Column) -> float:
@@ -70,7 +73,7 @@ def _as_status(column: Column) -> float:
     progress = column.share(lambda cell: words.words_of(cell) & words.PROGRESS)
     if column.says(words.STATUS):
         named = 4
-    elif column.says(words.STATUS_OR_REGION) and not column.says(words.PLACE):
+    elif column.says(words.STATUS_OR_REGION) and not column.says(words.PLACE, words.CUSTOMER):
         is_region = column.share(lambda cell: len(cell) == 2) > 0.5
         named = 0 if is_region else 2
     else:

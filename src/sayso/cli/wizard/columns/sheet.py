@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from typing import Self
 
@@ -17,7 +17,7 @@ MAX_ROWS = 500
 MAX_COLUMNS = 500
 
 _LONGEST_CELL = 500
-_ID = re.compile(r"#? ?(?=\D*\d)\w+([-/. ,']\w+){0,4}")
+_ID = re.compile(r"#? ?(?=\D*\d)\w+([-/. ,']\w+){0,4}|[A-Z]{6,12}")
 _DECIMALS = re.compile(r"\d+[.,]\d\d?")
 _OF_HEADERS = (words.RECORD, words.NUMBER, words.STATUS, words.EMAIL, words.NAME, words.CUSTOMER)
 
@@ -43,7 +43,8 @@ class Column:
 
     @cached_property
     def share_of_dates(self) -> float:
-        return self.share(_is_date)
+        # A spreadsheet's own count of days is a date only under a header that says so.
+        return self.share(partial(_is_date, may_be_digits=self.says(words.DATE)))
 
     @cached_property
     def share_of_ids(self) -> float:
@@ -86,7 +87,7 @@ class Sheet:
             return cls(name, ())
         header, *below = top[merits.index(max(merits)) :]
         # Leaves out the header again, and lines such as "Page 2".
-        below = [row for row in below if row != header and sum(map(bool, row)) > 1]
+        below = [row for row in below if row != header and sum(map(bool, row)) > 2]
         columns = [
             Column(title, [row[place] if place < len(row) else "" for row in below])
             for place, title in enumerate(header)
@@ -108,9 +109,11 @@ def _merit_as_header(row: list[str]) -> int:
     return len(names) - values + MAX_COLUMNS * sum(bool(said & each) for each in _OF_HEADERS)
 
 
-def _is_date(cell: str) -> bool:
+def _is_date(cell: str, may_be_digits: bool = False) -> bool:
+    if cell.isdigit() and not may_be_digits:
+        return False
     try:
-        return not cell.isdigit() and read_date(cell, None, is_declared=True) is not None
+        return read_date(cell, None, is_declared=True) is not None
     except UnclearDate:
         return True
 

@@ -15,6 +15,8 @@ NUMBER = id_words.NUMBER_SIGN | _words("""
     id ref reference referenz referencia riferimento referentie kenmerk code codigo codice
     increment
 """)
+INVOICE = id_words.INVOICE
+SMALL = id_words.SMALL | _words("your")
 CUSTOMER = _words("""
     customer client buyer purchaser billing bill contact requester kunde kunden kaufer kaufers
     besteller acheteur facturation cliente comprador solicitante acquirente klant klanten koper
@@ -40,9 +42,9 @@ PLACE = _words("""
     address street city country province zip postcode postal billing ship adresse ort plz ville
     pays ciudad provincia citta cidade morada endereco plaats land
 """)
-OTHER_NUMBER = (id_words.OTHER_THING | id_words.INVOICE | CUSTOMER | STAFF | ITEM | PAYMENT) | (
-    AMOUNT | _words("user listing parent sendung sendungs suivi seguimiento rastreio row line")
-)
+OTHER_NUMBER = id_words.OTHER_THING.union(CUSTOMER, STAFF, ITEM, PAYMENT, AMOUNT) | _words("""
+    user listing parent sendung sendungs suivi seguimiento rastreio row line
+""")
 
 STATUS = _words("status statut etat estatus stand fortschritt progress stage situacao voortgang")
 STATUS_OR_REGION = _words("state estado stato staat")
@@ -75,7 +77,7 @@ MADE = RECORD | _words("""
 LATER = FULFILMENT | PAYMENT | _words("shipped fulfilled updated modified cancelled due birth")
 
 _KNOWN = NUMBER | STATUS | EMAIL | NAME | _words("datum date")
-_STEMS = RECORD | CUSTOMER | FULFILMENT | PAYMENT | ITEM | STAFF | OTHER_NUMBER
+_STEMS = RECORD | INVOICE | CUSTOMER | FULFILMENT | PAYMENT | ITEM | STAFF | OTHER_NUMBER
 
 
 def words_of(text: str) -> frozenset[str]:
