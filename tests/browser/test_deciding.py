@@ -155,3 +155,4 @@ def test_the_assistants_answer_comes_by_itself_with_its_source(sayso, page):
     check(page, "ask")
     follow(page, "Lunch")
     expect(page.get_by_text("Shall we eat at noon?")).to_be_visible()
+    check(page, "message")

@@ -3,13 +3,13 @@
 import pytest
 from playwright.sync_api import expect
 
+from sayso.gate import alerts
 from tests.browser.pages import check, follow, places, press
 
 ROWS = "li[data-seq] :is(a, input)"
 
 
 def test_the_queue_takes_in_news_and_moves_no_row(sayso, page):
-    sayso.run_until_idle()
     page.goto("/")
     first = sayso.bot.draft(subject="First")
     sayso.receive("Where is my parcel?", subject="Parcel")
@@ -45,6 +45,32 @@ def test_a_row_that_is_pushed_off_the_first_page_is_not_called_gone(sayso, open_
 
     expect(page.locator("#news")).to_have_text("1 new. 1 no longer waiting.")
     expect(page.locator(".gone .what")).to_have_text(["Re: Older"])
+
+
+def test_a_warning_that_would_move_the_rows_is_announced(sayso, open_page):
+    sayso.bot.draft()
+    page = open_page("phone")
+    page.goto("/")
+
+    with sayso.office.database.write() as transaction:
+        alerts.raise_for_account(transaction, "outage", "support", "The mailbox is down.")
+
+    expect(page.locator("#news")).to_have_text("There is a new warning.")
+    follow(page, "Show a warning")
+    expect(page.get_by_text("The mailbox is down.")).to_be_visible()
+
+
+def test_a_mail_that_the_desk_is_reading_goes_on_to_its_card(sayso, open_page, monkeypatch):
+    monkeypatch.setattr("sayso.server.web.mail.SETTLE_SECONDS", 0)
+    sayso.receive("Where is my parcel?")
+    page = open_page()
+    page.goto("/next")
+    page.get_by_role("button", name="1042").click()
+    expect(page.get_by_role("status")).to_have_text("The desk is reading it.")
+
+    sayso.run_desk()
+
+    page.wait_for_url(f"/cards/{sayso.card()['id']}")
 
 
 ENDS = {

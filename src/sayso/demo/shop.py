@@ -2,10 +2,11 @@
 
 import csv
 import mailbox
+import secrets
 from dataclasses import dataclass
 from email import policy
 from email.message import EmailMessage
-from email.utils import formatdate, make_msgid
+from email.utils import formatdate
 from pathlib import Path
 
 from sayso.mail.message import Mail
@@ -106,7 +107,7 @@ class Shop:
         message = EmailMessage(policy.default)
         message["From"], message["To"], message["Subject"] = mail.sender, ADDRESS, mail.subject
         message["Date"] = formatdate()
-        message["Message-ID"] = make_msgid(domain="customer.example")
+        message["Message-ID"] = f"<{secrets.token_hex(6)}@customer.example>"
         message.set_content(mail.text)
         mailbox.Maildir(self._folder / "inbox").add(message.as_bytes())
 

@@ -112,8 +112,11 @@ on("click", "[data-tick-list]", () => {
 // before the browser paints. If it has moved a control or a panel on the screen, it is taken back,
 // and waits behind the link #refresh. A child that has left its list stays, marked as gone.
 
+const NOTHING_HELD = { held: 0, heldNotices: 0 };
+
 let live = document.querySelector("[data-live]");
-let latest = null;
+let latest = null; // The server's last version of it.
+let told = NOTHING_HELD; // What a screen reader has heard of already.
 
 function placeOf(element) {
   const { x, y } = element.getBoundingClientRect();
@@ -176,10 +179,11 @@ function updateList(list, fresh) {
 
   const rows = (children) => children.filter((child) => "seq" in child.dataset).length;
   return {
-    isTidy: isQuiet && gone.length === spent.length,
+    isTidy: (isQuiet || added.length === 0) && gone.length === spent.length,
     came: isQuiet ? rows(added) : 0,
     held: isQuiet ? 0 : rows(added),
     went: rows(newlyGone),
+    heldNotices: isQuiet ? 0 : added.filter((child) => child.matches(".notice")).length,
   };
 }
 
@@ -188,22 +192,27 @@ function update(fresh) {
   const lists = all("[data-list]", live).filter(twin).map((list) => updateList(list, twin(list)));
   const slots = all("[data-slot]", live).map((slot) => updateSlot(slot, twin(slot)));
   const sum = (name) => lists.reduce((total, list) => total + list[name], 0);
-  const [came, held, went] = ["came", "held", "went"].map(sum);
+  const [came, held, went, heldNotices] = ["came", "held", "went", "heldNotices"].map(sum);
   const isBehind = slots.includes(false) || lists.some((list) => !list.isTidy);
 
-  const link = document.getElementById("refresh");
-  const [heldBefore, further] = [Number(link.dataset.held ?? 0), twin(link)];
-  link.dataset.held = held;
+  const further = fresh.querySelector("#refresh");
   if (!further.hidden) offer(further.textContent, further.getAttribute("href"));
+  else if (heldNotices) offer("Show a warning");
   else offer(held ? `Show ${held} new` : isBehind ? "Refresh" : "");
-  const arrived = came + held - heldBefore;
-  const news = [arrived > 0 && `${arrived} new.`, went && `${went} no longer waiting.`];
-  announce(news.filter(Boolean).join(" "));
+
+  const arrived = came + held - told.held;
+  announce(
+    heldNotices > told.heldNotices && "There is a new warning.",
+    arrived > 0 && `${arrived} new.`,
+    went > 0 && `${went} no longer waiting.`,
+  );
+  told = { held, heldNotices };
   latest = fresh;
   lockButtons();
 }
 
-function announce(words) {
+function announce(...news) {
+  const words = news.filter(Boolean).join(" ");
   if (words) document.getElementById("news").replaceChildren(words);
 }
 
@@ -223,6 +232,7 @@ on("click", "#refresh", (link, event) => {
   if (!latest) return location.assign(live.dataset.live || location.href);
   const ids = ticked().map((box) => box.value);
   live.replaceWith((live = latest.cloneNode(true)));
+  told = NOTHING_HELD;
   tick(ids);
   settle();
   Object.assign(live.querySelector("h1"), { tabIndex: -1 }).focus();
@@ -245,7 +255,7 @@ async function watch() {
         return location.replace(response.url);
       }
       showLocalTimes(page);
-      const fresh = page.querySelector("#refresh").closest("main > div");
+      const fresh = page.getElementById("live");
       update(fresh);
       if (!("live" in fresh.dataset)) return;
       await sleep(PAUSE_MS);
