@@ -54,7 +54,7 @@ def test_anothers_mailbox_and_its_records_are_not_named(sayso):
     words = Browser(sayso).read("/connections")
     assert "Nothing is known to be wrong" in words
     assert "payroll" not in words and "salaries" not in words
-    assert "wrong with: payroll, salaries." in Browser(sayso, "sam").read("/connections")
+    assert "Not working: payroll, salaries." in Browser(sayso, "sam").read("/connections")
 
     found = sayso.app.state.running.troubles()
     for name, count in (("owner", 0), ("sam", 2)):

@@ -55,7 +55,7 @@ def test_a_mail_counts_by_the_desks_first_verdict_whatever_people_do_next(sayso)
     assert "eve@customer.example" in Browser(sayso).read(stops)
     # The reply that the owner wrote is nobody's proposal.
     assert page.tiles["Rejected"] == ["100%", "1 of 1 decided"]
-    assert page.tiles["Time to approval"] == ["–", "median of 0 drafts"]
+    assert page.tiles["Time to approval"] == ["–", "none approved"]
 
 
 @on_both_databases
