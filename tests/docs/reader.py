@@ -122,9 +122,10 @@ class Reader:
         def is_up():
             assert self._sayso.poll() is None, log.read_text()
             with suppress(httpx2.TransportError):
-                return httpx2.get(f"{self.url}/healthz", trust_env=False).is_success
+                return http.get("/healthz").is_success
 
-        eventually(is_up, f"/healthz; see {log}", _PATIENCE)
+        with httpx2.Client(base_url=self.url, trust_env=False) as http:
+            eventually(is_up, f"/healthz; see {log}", _PATIENCE)
 
     def _stop_sayso(self):
         if self._sayso:

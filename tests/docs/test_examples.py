@@ -21,7 +21,7 @@ pytestmark = pytest.mark.usefixtures("linux", "language_model")
 
 TUTORIALS = ("tutorial-gate.md", "tutorial-assistant.md")  # Each starts in an empty folder.
 DATABASE = "postgresql://owner@db.example/sayso"
-NEED_SAYSO_STOPPED = ("run", "demo", "restore", "db")
+NEED_SAYSO_STOPPED = {"run", "demo", "restore", "db"}
 LEAVES_THE_SHOP = re.compile(
     r"\b(sudo|docker|systemctl|ssh|git|pip|uvx|uv (?!run sayso))\b|https?://(?!127\.0\.0\.1:8470)"
     r"|sayso (init|connect|service (?!.*--print))"
@@ -69,7 +69,7 @@ def reader(page, request, tmp_path):
     commands = commands_on(page)
     strays = [each for each in commands if LEAVES_THE_SHOP.search(each)]
     assert strays == [], "These need a mark: see the end of docs/README.md."
-    if any(call[0] in NEED_SAYSO_STOPPED for each in commands for call in calls_in(each)):
+    if any(set(call[:1]) & NEED_SAYSO_STOPPED for each in commands for call in calls_in(each)):
         shop, stand_ins = Installation(new_shop(tmp_path)), {}
         request.addfinalizer(shop.close)
         if any(DATABASE in each for each in commands):

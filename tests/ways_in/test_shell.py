@@ -1,8 +1,10 @@
 import json
 import os
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
 
+import pexpect
 import pytest
 from structlog.testing import capture_logs
 
@@ -127,3 +129,11 @@ def test_a_token_that_may_surprise_its_maker_comes_with_a_note(local_site, holde
 def test_a_reviewers_token_is_not_put_into_an_mcp_clients_settings(local_site):
     result = sayso_command(local_site, "token", "create", "--reviewer", "owner", "--mcp", "http")
     assert (result.status, result.out) == (2, "")
+
+
+def test_the_mcp_server_tells_a_person_at_a_terminal_what_it_waits_for(served):
+    with pexpect.spawn(sys.executable, ["-m", "sayso", "mcp"], timeout=120) as terminal:
+        terminal.expect_exact("--mcp stdio")
+        terminal.sendeof()
+        terminal.expect(pexpect.EOF)
+    assert terminal.exitstatus == 0
