@@ -3,6 +3,7 @@
 import json
 import re
 from functools import cache
+from pkgutil import resolve_name
 
 import pytest
 import yaml
@@ -70,13 +71,11 @@ def is_a_file(name):
 
 def is_in_the_package(dotted):
     """A module, or a name in one."""
-    module, _, name = dotted.replace(".", "/").rpartition("/")
-    places = [ROOT / "src" / each for each in (f"{module}.py", f"{module}/__init__.py")]
-    return (
-        is_a_file(f"src/{module}/{name}.py")
-        or is_a_file(f"src/{module}/{name}/__init__.py")
-        or any(each.exists() and name in re.findall(r"\w+", each.read_text()) for each in places)
-    )
+    try:
+        resolve_name(dotted)
+    except (ImportError, AttributeError):
+        return False
+    return True
 
 
 def missing_in(span):
