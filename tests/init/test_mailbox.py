@@ -127,6 +127,23 @@ def test_microsoft_is_never_asked_for_a_password(newcomer, names):
     assert "Next: sayso connect support" in result.said
 
 
+def test_a_mailbox_that_only_filters_its_mail_at_microsoft_can_name_its_servers(
+    newcomer, names, servers
+):
+    names.records["shop.example MX"] = ["0 shop-example.mail.protection.outlook.com."]
+    answers = (ADDRESS, "", "servers", servers.imap, servers.smtp, PASSWORD)
+    newcomer.types(*answers, flags=(*GATE, *servers.trusted))
+    assert newcomer.mailbox.kind == "imap"
+
+
+def test_a_script_can_give_microsofts_apps_and_who_signs_in(newcomer):
+    apps = ("--client-id", "a", "--send-client-id", "b", "--username", "sam@outlook.com")
+    newcomer.scripts(
+        "--address", "shop@outlook.com", *apps, "--records", newcomer.has(), password=None
+    )
+    assert (newcomer.mailbox.login, newcomer.mailbox.tenant) == ("sam@outlook.com", "common")
+
+
 def test_gmail_can_use_oauth_in_place_of_an_app_password(newcomer):
     result = newcomer.types(
         "shop@gmail.com", "", "google", "12-ab.apps.example", "s3cret", flags=GATE

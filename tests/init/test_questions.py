@@ -122,6 +122,12 @@ def test_the_owner_is_enrolled_in_telegram_by_the_link(newcomer, tested, telegra
     assert telegram.updates == []
 
 
+def test_a_bot_that_another_program_polls_is_not_waited_for(newcomer, tested, telegram):
+    telegram.fail("second_poller", method="getUpdates")
+    result = newcomer.types(PASSWORD, "none", "", TOKEN, "", flags=tested)
+    assert (result.status, "Check that no other program uses it" in result.said) == (0, True)
+
+
 def test_a_script_gets_the_link_and_does_not_wait(newcomer, tested, telegram, monkeypatch):
     monkeypatch.setenv("TELEGRAM_TOKEN", TOKEN)
     result = newcomer.scripts(*tested, "--records", newcomer.has(), "--telegram")

@@ -6,7 +6,7 @@ import sys
 import textwrap
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from sayso.errors import ConfigError, SaysoError
@@ -17,6 +17,10 @@ MAX_ANSWER = 4000
 _WIDEST = 96
 
 Answer = TypeVar("Answer")
+
+
+class Rethink(Exception):
+    """The person wants another choice than the one that is asked for."""
 
 
 @dataclass(frozen=True)
@@ -81,6 +85,17 @@ class Dialogue:
         if flag not in self.flags:
             return None
         return self.ask(Question(flag, f"Another value for {flag}"), read)
+
+    def ask_or_rethink(self, question: Question, read: Callable[[str], Answer]) -> Answer:
+        """A person's empty answer raises Rethink."""
+
+        def read_unless_empty(text: str) -> Answer:
+            if not text and self.has_person:
+                raise Rethink
+            return read(text)
+
+        prompt = f"{question.prompt} ({'hidden; ' * question.is_secret}Enter for other choices)"
+        return self.ask(replace(question, prompt=prompt), read_unless_empty)
 
     def object_to(self, flag: str, error: Exception) -> None:
         """A person is told, and tries again. A script ends here."""

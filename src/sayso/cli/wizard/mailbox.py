@@ -5,12 +5,11 @@ import ssl
 from functools import partial
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from sayso.channels.imap import Endpoint, tls_trusting
 from sayso.cli.checkup import check_mailbox
 from sayso.cli.wizard import checks
-from sayso.cli.wizard.dialogue import Dialogue, Question
+from sayso.cli.wizard.dialogue import Dialogue, Question, Rethink
 from sayso.cli.wizard.oauth import oauth_settings
 from sayso.cli.wizard.paths import existing_file
 from sayso.cli.wizard.plan import MAILBOX, Plan
@@ -26,16 +25,13 @@ from sayso.roles import Role
 
 _ADDRESS = Question("--address", "Its address", "Which mailbox should Sayso read and send from?")
 _USERNAME = Question("--username", "The name that signs in (Enter for the address)", default="")
-_CA_FILE = Question("--ca-file", "The issuer's certificate file (Enter for other choices)")
-_PASSWORD = Question(PASSWORD.flag, "Password (hidden; Enter for other choices)", is_secret=True)
+_IMAP = Question("--imap", "IMAP server, as host or host:port")
+_CA_FILE = Question("--ca-file", "The issuer's certificate file")
+_PASSWORD = Question(PASSWORD.flag, "Password", is_secret=True)
 _SEND_IT = Question("", "Send the password that you gave there? (yes, no)", default="no")
 _REFUSAL = re.compile(r"\S+ refused the sign-in of .+?\.(?= [A-Z])")  # Its fix is for a config.
 _RETYPE = "Check the password and the username. Many providers take only an app password."
 _GOOGLES_APP_PASSWORD = re.compile(r"\s*([a-z]{4}\s*){4}")
-
-
-class _Rethink(Exception):
-    """The person wants another choice than the one that is asked for."""
 
 
 class MailboxQuestions:
@@ -60,7 +56,7 @@ class MailboxQuestions:
                     self._offer_choices()
                 self._plan.adopt(mailboxes={MAILBOX: self._working_settings()})
                 return
-            except _Rethink:
+            except Rethink:
                 is_stuck = True
 
     @property
@@ -74,36 +70,31 @@ class MailboxQuestions:
     def _ask_for_address(self) -> None:
         dialogue = self._dialogue
         self._address = dialogue.ask(_ADDRESS, lambda text: deliverable_address(text).lower())
-        self._servers = self._password = self._username = None
+        self._servers = self._password = None
+        self._username = dialogue.given("--username", str) or None
         self._oauth = dialogue.given("--oauth", _oauth_provider)
-        if self._oauth:
-            return
-        if dialogue.flags.keys() & {"--imap", "--smtp"}:
-            self._username = dialogue.given("--username", str)
-            return
-        dialogue.say(f"Looking for the mail servers of {domain_of(self._address)} ...")
+        if not (self._oauth or dialogue.flags.keys() & {"--imap", "--smtp"}):
+            self._look_for_servers()
+
+    def _look_for_servers(self) -> None:
+        self._dialogue.say(f"Looking for the mail servers of {domain_of(self._address)} ...")
         self._servers = Discovery(self._address, self._names, self._tls).servers()
-        suggested = self._servers.username if self._servers else None
-        self._username = dialogue.given("--username", str) or suggested
         if self._servers is None:
-            dialogue.say("None were found. Your mail host's help pages name them.")
+            self._dialogue.say("None were found. Your mail host's help pages name them.")
         elif self._provider and not self._provider.takes_passwords:
             self._oauth = self._provider.oauth
+        else:
+            self._username = self._username or self._servers.username
 
     def _ask_for_servers(self) -> Servers:
-        question = Question("--imap", "IMAP server, as host or host:port (Enter for other choices)")
-        imap = self._dialogue.ask(question, partial(self._server, "imap"))
-        likely = re.sub(r"^imap\.", "smtp.", urlsplit(imap).hostname or "")
+        imap = self._dialogue.ask_or_rethink(_IMAP, partial(self._server, "imap"))
+        likely = re.sub(r"^imap\.", "smtp.", Endpoint.parse(imap).host)
         # A script's password goes to no host that the script did not name.
         default = likely if self._dialogue.has_person else None
-        smtp = self._dialogue.ask(
-            Question("--smtp", "SMTP server", default=default), partial(self._server, "smtp")
-        )
-        return Servers(imap, smtp, "your answers")
+        question = Question("--smtp", "SMTP server", default=default)
+        return Servers(imap, self._dialogue.ask(question, partial(self._server, "smtp")), "you")
 
     def _server(self, protocol: Protocol, text: str) -> str:
-        if not text and self._dialogue.has_person:
-            raise _Rethink
         urls = typed_urls(protocol, text)
         must_try = len(urls) > 1 and self._connects
         return (must_try and probe.first_with_tls(urls, self._tls)) or urls[0]
@@ -111,7 +102,8 @@ class MailboxQuestions:
     def _working_settings(self) -> dict[str, Any]:
         dialogue = self._dialogue
         if self._oauth:
-            return oauth_settings(dialogue, self._plan, self._oauth, self._address)
+            apps = oauth_settings(dialogue, self._plan, self._oauth, self._address)
+            return apps | {"username": self._username}
         servers = self._servers = self._servers or self._ask_for_servers()
         self._name_the_hosts(servers)
         if self._connects:
@@ -131,7 +123,7 @@ class MailboxQuestions:
         except SaysoError as error:
             if not (refusal := _REFUSAL.match(str(error))):
                 self._dialogue.object_to("--imap and --smtp", error)
-                raise _Rethink from None
+                raise Rethink from None
             self._dialogue.object_to(PASSWORD.flag, SaysoError(f"{refusal[0]} {_RETYPE}"))
             return False
         return True
@@ -154,7 +146,11 @@ class MailboxQuestions:
                     f"The certificate of {Endpoint.parse(url)} is not trusted. The host name may "
                     "be wrong, or your organisation may issue its own certificates."
                 )
-                self._ca_file = self._dialogue.ask(_CA_FILE, _certificates_or_rethink)
+                if self._ca_file and not self._dialogue.has_person:
+                    self._dialogue.object_to(
+                        "--ca-file", ValueError("it does not vouch for that host")
+                    )
+                self._ca_file = self._dialogue.ask_or_rethink(_CA_FILE, _certificates)
 
     def _ask_for_password(self, servers: Servers) -> str:
         dialogue, provider = self._dialogue, self._provider
@@ -163,10 +159,8 @@ class MailboxQuestions:
                 flags = f"--imap {servers.imap} --smtp {servers.smtp}"
                 raise ConfigError(f"If these servers are right, give {flags}. Nothing was written.")
             if dialogue.has_person and dialogue.choose(_SEND_IT, "yes", "no") == "no":
-                raise _Rethink
-        password = dialogue.ask(_PASSWORD, str)
-        if not password:
-            raise _Rethink
+                raise Rethink
+        password = dialogue.ask_or_rethink(_PASSWORD, str)
         if provider and provider.oauth == "google" and _GOOGLES_APP_PASSWORD.fullmatch(password):
             return "".join(password.split())  # Google shows it in groups of four.
         return password
@@ -186,12 +180,12 @@ class MailboxQuestions:
         dialogue.show("\n".join(f"  {word:<9} {meaning}" for word, meaning in choices.items()))
         match dialogue.choose(Question("", "What now", default="again"), *choices):
             case "password":
-                self._password = None
+                self._password = self._oauth = None
                 dialogue.flags.pop(PASSWORD.flag, None)
             case "username":
                 self._username = dialogue.ask(_USERNAME, str) or None
             case "servers":
-                self._servers = self._ask_for_servers()
+                self._servers, self._oauth = self._ask_for_servers(), None
             case "keep":
                 self._connects = False
             case "mailbox":
@@ -226,9 +220,3 @@ def _certificates(text: str) -> Path:
     except SaysoError:
         raise ValueError(f"this is no certificate in PEM form: {file}") from None
     return file
-
-
-def _certificates_or_rethink(text: str) -> Path:
-    if not text:
-        raise _Rethink
-    return _certificates(text)

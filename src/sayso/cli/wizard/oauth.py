@@ -30,12 +30,13 @@ def oauth_settings(dialogue: Dialogue, plan: Plan, provider: str, address: str) 
 
 
 def _google(dialogue: Dialogue, plan: Plan) -> dict[str, Any]:
-    client_id = dialogue.ask(Question("--client-id", "The client's ID", _GOOGLE), _one_word)
+    client_id = dialogue.ask_or_rethink(
+        Question("--client-id", "The client's ID", _GOOGLE), _one_word
+    )
     secret = dialogue.ask(
         Question(CLIENT_SECRET.flag, "Its secret (hidden)", is_secret=True), _one_word
     )
     return {
-        "username": dialogue.given("--username", _one_word),
         "client_id": client_id,
         "client_secret": plan.variable(CLIENT_SECRET.variable, secret),
     }
@@ -43,7 +44,7 @@ def _google(dialogue: Dialogue, plan: Plan) -> dict[str, Any]:
 
 def _microsoft(dialogue: Dialogue, domain: str) -> dict[str, Any]:
     question = Question("--client-id", "The client ID of the app that reads", _MICROSOFT)
-    reads = dialogue.ask(question, _one_word)
+    reads = dialogue.ask_or_rethink(question, _one_word)
 
     def another(text: str) -> str:
         if text == reads:
@@ -54,7 +55,6 @@ def _microsoft(dialogue: Dialogue, domain: str) -> dict[str, Any]:
     is_personal = provider_of_domain(domain) and not domain.endswith(".onmicrosoft.com")
     question = Question("--tenant", "The tenant", default="common" if is_personal else domain)
     return {
-        "username": dialogue.given("--username", _one_word),
         "tenant": dialogue.ask(question, _tenant),
         "client_id": reads,
         "send_client_id": sends,

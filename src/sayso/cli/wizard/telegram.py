@@ -18,6 +18,7 @@ from sayso.review.chat.surface import ChatError
 from sayso.review.telegram.surface import Telegram
 
 _WAIT_SECONDS = 300
+_LONGEST_PAUSE_SECONDS = 1  # The bot asks for more at its third failure in a row.
 _INTRO = (
     "You approve replies in the browser, and on your phone too if you like. For that, send "
     "/newbot to @BotFather in Telegram, and paste the token that it gives you."
@@ -73,7 +74,10 @@ def _waited_for(reviewer: str, dialogue: Dialogue, office: Office, surface: Tele
     try:
         dialogue.say("Waiting for you. Ctrl-C goes on without waiting.")
         while reviewer not in people.accounts() and time.monotonic() < deadline:
-            time.sleep(min(bot.listen(), 5))
+            if (pause := bot.listen()) > _LONGEST_PAUSE_SECONDS:
+                dialogue.say("Sayso cannot hear the bot. Check that no other program uses it.")
+                return False
+            time.sleep(pause)
             while bot.answer_next():
                 pass
         bot.listen()  # Confirms the message, or `sayso run` would hear the used code again.
