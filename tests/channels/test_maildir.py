@@ -92,3 +92,12 @@ def test_a_sent_copy_that_is_moved_during_the_search_is_still_proof(sayso, monke
 
     monkeypatch.setattr(reader, "_list", list_and_be_overtaken)
     assert reader.find_sent(outgoing) == sent
+
+
+def test_without_a_desk_too_a_missing_maildir_is_made_only_at_the_first_start(local_site):
+    local_site.configure(desks={}, mailbox={"path": "new/inbox"})
+    with closing(InProcess(local_site)) as sayso:
+        assert (local_site.folder / "new/inbox/cur").is_dir()
+        shutil.rmtree(local_site.folder / "new")
+        with pytest.raises(MailboxDown, match="There is no Maildir"):
+            sayso.watch.read()

@@ -48,7 +48,7 @@ class MailboxWatch:
             if self._name in self._core.desks:
                 complete = self._intake.read(self._reader, self._report_progress)
             else:  # With no desk, nobody asked for this mail to be copied.
-                self._reader.check()
+                self._look_in()
                 complete = True
         except Exception as error:
             self._reported_at = None
@@ -75,6 +75,13 @@ class MailboxWatch:
 
     def close(self) -> None:
         self._reader.close()
+
+    def _look_in(self) -> None:
+        with self._core.database.read() as connection:
+            last = health.reports(connection).get(("mailbox", self._name))
+        if not (last and last.ok_at):  # A first start, as for a desk: it makes a missing Maildir.
+            next(iter(self._reader.pages("inbox", None)), None)
+        self._reader.check()
 
     def _report_progress(self) -> None:
         if self._reported_at is None:
