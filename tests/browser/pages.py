@@ -9,6 +9,9 @@ SIZES = {"desktop": {"width": 1280, "height": 800}, "phone": {"width": 360, "hei
 SCHEMES = ("light", "dark")
 
 _AXE = Axe()
+# `Axe.run` would load the script anew, and bring back all that passed too.
+_RUN_AXE = """async (options) => (await axe.run(options)).violations.flatMap(
+  ({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`))"""
 
 
 def press(page, name):
@@ -37,11 +40,12 @@ def screenshot(page, name):
 
 def axe_findings(page):
     """Of any weight, in both schemes. Only contrast can differ between them."""
-    page.emulate_media(color_scheme="dark")
-    found = _AXE.run(page, options={"runOnly": ["color-contrast"]}).response["violations"]
-    page.emulate_media(color_scheme="light")
-    found += _AXE.run(page).response["violations"]
-    return [f"{each['id']}: {node['html']}" for each in found for node in each["nodes"]]
+    page.evaluate(_AXE.axe_script)
+    found = []
+    for scheme, rules in (("dark", {"runOnly": ["color-contrast"]}), ("light", {})):
+        page.emulate_media(color_scheme=scheme)
+        found += page.evaluate(_RUN_AXE, rules | {"resultTypes": ["violations"]})
+    return found
 
 
 def check(page, name):

@@ -252,7 +252,7 @@ async function watch() {
       const response = await get(live.dataset.live || location.href, signal);
       const page = new DOMParser().parseFromString(await response.text(), "text/html");
       if ("follows" in live.dataset && !page.querySelector("[data-follows]")) {
-        return location.replace(response.url);
+        return location.replace(live.dataset.live);
       }
       showLocalTimes(page);
       const fresh = page.getElementById("live");
