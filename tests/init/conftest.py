@@ -3,17 +3,21 @@
 import os
 import socket
 from contextlib import closing
+from functools import cache
 
 import dns.resolver
 import httpx2
 import pytest
 
+from sayso.cli.wizard import files
 from sayso.cli.wizard.secrets import SECRETS
 from sayso.cli.wizard.servers import patience
 from tests.init import stubs
 from tests.init.newcomer import Newcomer
 
 LOOPBACK = ("127.0.0.1", "localhost")
+
+_schema_made_once = cache(files.json_schema)  # Making it would be half of these tests' time.
 
 
 @pytest.fixture(autouse=True)
@@ -84,6 +88,7 @@ def fronts(mail_servers, tmp_path_factory, routes, monkeypatch):
 @pytest.fixture
 def newcomer(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(files, "json_schema", _schema_made_once)
     monkeypatch.setenv("TZ", "Europe/Lisbon")
     monkeypatch.setenv("COLUMNS", "100")
     for secret in SECRETS:
