@@ -15,6 +15,14 @@ from tests.browser.pages import SIZES
 from tests.support.waiting import eventually
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+# Each window would load the address bar's own pages, which costs more than most tests. This switch
+# takes the place of Playwright's, so it repeats those that keep Chromium quiet.
+UNUSED = (
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,PreloadTopChromeWebUI,"
+    "SpareRendererForSitePerProcess,AvoidUnnecessaryBeforeUnloadCheckSync,PaintHolding,"
+    "DestroyProfileOnBrowserClose,HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,LensOverlay,"
+    "MediaRouter,OptimizationHints,NetworkTimeServiceQuerying,AimEnabled,PreconnectToSearch"
+)
 PATIENCE_MS = 40_000  # It only ends a failing test.
 
 expect.set_options(timeout=PATIENCE_MS)
@@ -27,7 +35,8 @@ def chromium():
     if path is None:
         pytest.skip("Chromium is not installed; SAYSO_CHROMIUM can name it")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET)
+        arguments = [*QUIET, "--disable-gpu", f"--disable-features={UNUSED}"]
+        yield playwright.chromium.launch(executable_path=path, args=arguments)
 
 
 @pytest.fixture
