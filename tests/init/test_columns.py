@@ -171,6 +171,22 @@ def test_a_shops_export_gives_one_record_an_order(newcomer, export, number, expe
     assert found.contacts == ("ada@customer.example",)
 
 
+@pytest.mark.parametrize(
+    ("header", "cell", "status"),
+    [
+        ("Cancelled at", "2026-03-05 08:00:00 +0100", "cancelled"),
+        ("Storniert am", "05.03.2026", "cancelled"),
+        ("Cancelled at", "", "unfulfilled"),
+        ("Can be cancelled until", "2026-03-05", "unfulfilled"),
+        ("Cancelled", "no", "unfulfilled"),
+    ],
+)
+def test_a_cancelled_order_is_not_reported_as_unfulfilled(newcomer, header, cell, status):
+    lines = zip(SHOPIFY.splitlines(), (header, "", "", cell), strict=True)
+    set_up(newcomer, "".join(f"{line},{more}\n" for line, more in lines))
+    assert [record(newcomer, each).status for each in ("1001", "1002")] == ["fulfilled", status]
+
+
 def test_an_export_is_ready_for_an_order_with_two_items_before_it_has_one(newcomer):
     set_up(newcomer, "".join(line for line in SHOPIFY.splitlines(True) if "Plate" not in line))
     assert newcomer.records.line_items

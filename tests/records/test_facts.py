@@ -144,3 +144,16 @@ def test_line_items_are_one_record_when_the_config_says_so_and_they_agree(
     records = Layout(settings(line_items=line_items)).records([second, ["1", "open", ADA]])
     assert len(records) == count
     assert (records[-1].status, records[-1].contacts) == ("open", (ADA,))
+
+
+@pytest.mark.parametrize(
+    ("cell", "status"),
+    [
+        *((each, "cancelled") for each in ("03/04/2026", date(2026, 3, 25), 46106.5)),
+        *((each, "open") for each in (None, "", " ")),
+        *((each, "") for each in ("no", 0, "0000-00-00")),
+    ],
+)
+def test_only_a_date_says_that_a_record_was_cancelled(cell, status):
+    layout = Layout(settings(columns=COLUMNS | {"cancelled": "cancelled at"}))
+    assert layout.record(["1", "open", ADA, cell]).status == status

@@ -55,6 +55,8 @@ class Columns(Section):
     """The customer's name, for the greeting."""
     date: str | None = None
     """When the record was made. It orders a contact's records."""
+    cancelled: str | None = None
+    """When the record was cancelled, if ever. A date there makes its status `cancelled`."""
 
 
 class FactSettings(Section):

@@ -112,3 +112,11 @@ def _weekdays() -> frozenset[str]:
         for names in (get_day_names(w, locale=language) for w in ("wide", "abbreviated"))
         for name in names.values()
     )
+
+
+def is_date(text: str) -> bool:
+    """Whichever day it is."""
+    try:
+        return read_date(text, None, is_declared=True) is not None
+    except UnclearDate:
+        return True

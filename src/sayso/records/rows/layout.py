@@ -12,6 +12,7 @@ from sayso.desk.ids import IdShapes
 from sayso.desk.record import Record
 from sayso.mail.contacts import domain_of, everyone_at
 from sayso.records.rows.cells import Cell, contacts_in, record_id, text_of
+from sayso.records.rows.dates import is_date
 from sayso.records.rows.facts import FactColumn
 
 Row = Sequence[Cell]  # The cells of `declared_columns`, in that order.
@@ -22,7 +23,7 @@ def declared_columns(settings: RecordSettings) -> tuple[str, ...]:
     columns = settings.columns
     named = (columns.id, columns.status, *columns.contacts, columns.name, columns.date)
     facts = (fact.column for fact in settings.facts.values())
-    return tuple(dict.fromkeys(filter(None, (*named, *facts))))
+    return tuple(dict.fromkeys(filter(None, (*named, columns.cancelled, *facts))))
 
 
 def column_key(name: str) -> str:
@@ -58,7 +59,7 @@ class Layout:
         columns = self._settings.columns
         return Record(
             id=record_id(row[0]),
-            status=text_of(self._cell(row, columns.status)),
+            status=self._status(row),
             contacts=self._contacts(row),
             name=text_of(self._cell(row, columns.name)),
             declared={
@@ -72,6 +73,13 @@ class Layout:
         """What a record of this person may name: the address, or one that it is second to."""
         seconds = self._settings.second_addresses
         return [address, *(first for first in seconds if address in seconds[first])]
+
+    def _status(self, row: Row) -> str:
+        """Shopify's export goes on calling a cancelled order unfulfilled."""
+        columns = self._settings.columns
+        if not (cancelled := text_of(self._cell(row, columns.cancelled))):
+            return text_of(self._cell(row, columns.status))
+        return "cancelled" if is_date(cancelled) else ""  # What "no" or "asked" means is unsure.
 
     def _contacts(self, row: Row) -> tuple[str, ...]:
         named = contacts_in([row[place] for place in self.contact_places])

@@ -33,6 +33,16 @@ def has_line_items(sheet: Sheet, ids: Column) -> bool:
     return lists_items or len(set(keys)) < len(keys)
 
 
+def cancellations(sheet: Sheet) -> Column | None:
+    """Only a header that can mean nothing else: a wrong guess would call an order cancelled."""
+    for column in sheet.columns:
+        others = column.words - words.CANCELLED - words.RECORD
+        is_named_so = column.says(words.CANCELLED) and others and others <= words.ON
+        if is_named_so and (not column.filled or column.share_of_dates == 1):
+            return column
+    return None
+
+
 def _as_contacts(column: Column) -> float:
     # Whoever stands here may ask about the record, so a colleague's column is never guessed.
     is_staff = column.says(words.STAFF) and not column.says(words.CUSTOMER, words.RECORD)

@@ -9,7 +9,7 @@ from typing import Self
 
 from sayso.cli.wizard.columns import words
 from sayso.records.rows.cells import contacts_in, record_id, text_of
-from sayso.records.rows.dates import UnclearDate, read_date
+from sayso.records.rows.dates import is_date
 from sayso.records.rows.layout import Row, column_key
 from sayso.records.tables.header import MAX_ROWS_ABOVE
 
@@ -110,12 +110,7 @@ def _merit_as_header(row: list[str]) -> int:
 
 
 def _is_date(cell: str, may_be_digits: bool = False) -> bool:
-    if cell.isdigit() and not may_be_digits:
-        return False
-    try:
-        return read_date(cell, None, is_declared=True) is not None
-    except UnclearDate:
-        return True
+    return (may_be_digits or not cell.isdigit()) and is_date(cell)
 
 
 def _is_id(cell: str) -> bool:

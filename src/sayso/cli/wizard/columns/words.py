@@ -74,6 +74,10 @@ MADE = RECORD | _words("""
     created ordered placed sale purchase erstellt bestellt eingang creation creado creacion
     creato criado aangemaakt besteld
 """)
+CANCELLED = _words("""
+    cancelled canceled storniert annule annulee cancelado cancelada annullato geannuleerd
+""")
+ON = DATE | _words("on el il em")
 LATER = FULFILMENT | PAYMENT | _words("shipped fulfilled updated modified cancelled due birth")
 
 _KNOWN = NUMBER | STATUS | EMAIL | NAME | _words("datum date")
