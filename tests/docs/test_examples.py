@@ -119,6 +119,7 @@ def test_the_gates_tutorial_sends_the_one_approved_mail(tmp_path):
 def test_the_assistants_tutorial_sends_its_reply_in_the_thread(tmp_path):
     with closing(ScriptedLlm()) as llm:
         llm.answers = [
+            *["Yes, from Ada [m1]."] * 2,  # Wrong, the second time.
             ("search_mail", {"sender": "Ada"}),
             ("draft_reply", {"id": "m1", "text": "Friday is fine."}),
             "She wants it at her office on Friday [m1].",
