@@ -138,9 +138,11 @@ function quietly(change, takeBack) {
   return false;
 }
 
+const asServed = (slot) => slot.innerHTML.replaceAll(/ aria-disabled="\w+"/g, "");
+
 function updateSlot(slot, fresh) {
-  if (!fresh || fresh.innerHTML === slot.innerHTML || slot.closest(".gone")) return true;
-  if (slot.contains(document.activeElement)) return false;
+  if (!fresh || asServed(fresh) === asServed(slot) || slot.closest(".gone")) return true;
+  if ([document.activeElement, ...typedFields()].some((each) => slot.contains(each))) return false;
   const old = [...slot.childNodes];
   const change = () => slot.replaceChildren(...fresh.cloneNode(true).childNodes);
   return quietly(change, () => slot.replaceChildren(...old));
