@@ -13,6 +13,7 @@ from sayso.gate.refusal import Refusal, conflict, forbidden, malformed, not_foun
 from sayso.gate.tokens import Kind, Token, active, id_of
 from sayso.office import Office
 from sayso.runtime import keys
+from sayso.store import AnyRow
 from sayso.store.tables import approvals, tokens
 
 MOST_ACTIVE = 100  # Beyond this, a reviewer creates no further token on the page.
@@ -39,11 +40,7 @@ def credentials(office: Office) -> list[Credential]:
             Token(row.id, row.kind, row.holder, row.expires_at),
             row.created_at,
             row.expires_at,
-            "revoked"
-            if row.revoked_at
-            else "expired"
-            if row.expires_at and row.expires_at <= now
-            else "active",
+            _state_of(row, now),
         )
         for row in rows
     ]
@@ -134,6 +131,12 @@ def owns_all_of(office: Office, reviewer: Actor, agent: Actor) -> bool:
         drafted_on = connection.scalars(query).all()
     reached = {*policy.usable_by(agent), *policy.grants_of(agent).conversations, *drafted_on}
     return all(policy.hears_of(reviewer, account) for account in reached)
+
+
+def _state_of(row: AnyRow, now: datetime) -> str:
+    if row.revoked_at:
+        return "revoked"
+    return "expired" if row.expires_at and row.expires_at <= now else "active"
 
 
 def _require_no_new_power(office: Office, reviewer: Actor, agent: str) -> None:

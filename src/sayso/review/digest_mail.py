@@ -1,7 +1,7 @@
 """Mails each reviewer their daily digest: figures and links, and nobody's words."""
 
 from dataclasses import replace
-from datetime import datetime, time
+from datetime import datetime
 
 from pydantic import AwareDatetime, BaseModel
 from sqlalchemy import Connection
@@ -66,7 +66,7 @@ def _is_passed_over(
     config: Config, connection: Connection, reviewer: str, last: _Progress, now: datetime
 ) -> bool:
     today = config.working_hours.day_of(now)
-    midnight = datetime.combine(today, time(), config.working_hours.zone)
+    midnight = config.working_hours.start_of(today)
     return (
         reviewer in absences.current(connection, now)
         # The weekend's may have been put off until this morning.

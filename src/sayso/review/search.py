@@ -1,7 +1,7 @@
 """Finding mail and drafts among those that one reviewer may read."""
 
 from collections.abc import Iterator
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, timedelta
 from typing import Annotated
 
 from pydantic import BaseModel, Field, model_validator
@@ -94,11 +94,11 @@ def desks_of(core: Core, reviewer: Actor) -> list[str]:
 def _span(
     core: Core, search: Search, moment: ColumnElement[datetime], seq: ColumnElement[int]
 ) -> Iterator[_Condition]:
-    zone = core.config.working_hours.zone
+    hours = core.config.working_hours
     if search.since:
-        yield moment >= datetime.combine(search.since, time(), zone)
+        yield moment >= hours.start_of(search.since)
     if search.until:
-        yield moment < datetime.combine(search.until + timedelta(days=1), time(), zone)
+        yield moment < hours.start_of(search.until + timedelta(days=1))
     if search.before:
         yield seq < int(search.before)
 
