@@ -44,7 +44,7 @@ def test_buttons_work_again_after_the_socket_ends(sayso, chat, ending):
 @in_slack
 def test_a_missing_extra_is_one_clear_line(chat, monkeypatch):
     monkeypatch.setattr("sayso.config.chat.find_spec", lambda _: None)
-    with pytest.raises(ConfigError, match=r"Install 'sayso\[slack\]'"):
+    with pytest.raises(ConfigError, match=r'install "\.\[slack]"'):
         chat.start()
 
 

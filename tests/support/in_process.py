@@ -59,6 +59,26 @@ class ScriptedClassifier:
         return {"classification": {"sentence": sentence} | self._fields}
 
 
+class _Apps:
+    """FastAPI prepares an app's routes at its first requests, which costs more than many a test."""
+
+    def __init__(self):
+        self._spare = []
+        self._routes = len(create_app(None).routes)
+
+    def lend(self, running):
+        app = self._spare.pop() if self._spare else create_app(running)
+        app.state.running = running
+        return app
+
+    def take_back(self, app):
+        if len(app.routes) == self._routes:  # A bot's webhook adds one.
+            self._spare.append(app)
+
+
+_APPS = _Apps()
+
+
 class InProcess:
     def __init__(self, site):
         self.site = site
@@ -74,6 +94,8 @@ class InProcess:
         self._start()
 
     def close(self):
+        if not self._stop.is_set():
+            _APPS.take_back(self.app)
         self._stop.set()
         self.watch.close()
         for carrier in self._carriers:
@@ -169,7 +191,7 @@ class InProcess:
         self.watch = MailboxWatch(self.core, "support", self.new_intake())
         self._stop = threading.Event()
         changes = Changes(self.office.database, self._stop)
-        self.app = create_app(Running(self.office, changes, self.office.database.now()))
+        self.app = _APPS.lend(Running(self.office, changes, self.office.database.now()))
         self.client = TestClient(self.app)
         self.owner, self.bot = self.api("reviewer", "owner"), self.api("agent", "bot")
         self.watch.read()
