@@ -187,6 +187,12 @@ def test_a_cancelled_order_is_not_reported_as_unfulfilled(newcomer, header, cell
     assert [record(newcomer, each).status for each in ("1001", "1002")] == ["fulfilled", status]
 
 
+@pytest.mark.parametrize("label", ["Total", "Gesamt:", "All of March"])
+def test_a_row_of_totals_does_not_change_the_guess(newcomer, label):
+    set_up(newcomer, f"{SHOPIFY}{label},,,,,43.50,,,,,,,,3,\n")
+    assert newcomer.records.columns.id == "Name"
+
+
 def test_an_export_is_ready_for_an_order_with_two_items_before_it_has_one(newcomer):
     set_up(newcomer, "".join(line for line in SHOPIFY.splitlines(True) if "Plate" not in line))
     assert newcomer.records.line_items

@@ -69,7 +69,7 @@ def _as_id(column: Column) -> float:
 
 def _named_as_id(column: Column) -> float:
     if column.words and column.words <= words.NAME:  # Shopify calls an order's number its name.
-        return 4 if column.filled and not column.share_of_words else 0
+        return 4 if column.filled and column.share_of_words < 0.3 else 0
     # An export that has an id and also a number shows its customers the number.
     numbered = column.says(words.NUMBER) - 0.5 * ("id" in column.words)
     if column.says(words.RECORD):

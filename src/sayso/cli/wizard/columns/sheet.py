@@ -86,8 +86,7 @@ class Sheet:
         if not any(merits):
             return cls(name, ())
         header, *below = top[merits.index(max(merits)) :]
-        # Leaves out the header again, and lines such as "Page 2".
-        below = [row for row in below if row != header and sum(map(bool, row)) > 2]
+        below = [row for row in below if row != header and _is_record(row)]
         columns = [
             Column(title, [row[place] if place < len(row) else "" for row in below])
             for place, title in enumerate(header)
@@ -107,6 +106,13 @@ def _merit_as_header(row: list[str]) -> int:
         return 0
     said = frozenset[str]().union(*map(words.words_of, names))
     return len(names) - values + MAX_COLUMNS * sum(bool(said & each) for each in _OF_HEADERS)
+
+
+def _is_record(row: list[str]) -> bool:
+    """Not a line such as "Page 2", nor a row of totals."""
+    filled = list(filter(None, row))
+    label = words.words_of(filled[0]) if filled else frozenset()
+    return len(filled) > 2 and not (label and label <= words.TOTAL)
 
 
 def _is_date(cell: str, may_be_digits: bool = False) -> bool:

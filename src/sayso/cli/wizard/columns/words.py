@@ -38,6 +38,9 @@ AMOUNT = _words("""
     total subtotal value net amount price discount items betrag summe wert montant prix importe
     precio importo totale valor bedrag totaal
 """)
+TOTAL = _words("""
+    total totals subtotal grand sum summe gesamt gesamtsumme somme suma totale totaal soma general
+""")
 PLACE = _words("""
     address street city country province zip postcode postal billing ship adresse ort plz ville
     pays ciudad provincia citta cidade morada endereco plaats land
