@@ -1,6 +1,7 @@
 """Keeps what a release offered and stored, for `test_releases.py` to hold later ones to.
 
-On the release's commit: `uv run python -m tests.releases.record NAME`.
+On the release's commit: `uv run python -m tests.releases.record NAME`, where NAME is its last
+migration. A release that adds no migration adds only its names.
 """
 
 import json
@@ -20,6 +21,8 @@ from tests.support.site import Site
 def record(name):
     here = Path(__file__).parent
     (here / f"{name}.txt").write_text("".join(f"{each}\n" for each in public_names()))
+    if (here / f"{name}.zip").exists():
+        return
     with TemporaryDirectory() as temporary:
         folder = Path(temporary)
         chat = SteppedChat("telegram", Site(folder, LocalMailbox(folder)))
