@@ -53,7 +53,7 @@ def create(
     config: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Print one new token. It cannot be shown again."""
-    from sayso.config.section import NAME_PATTERN
+    from sayso.config.section import NAME_PATTERN, NAME_RULE
     from sayso.office import Office
 
     if (reviewer is None) == (agent is None):
@@ -61,7 +61,7 @@ def create(
     if agent is None and (person is not None or mcp):
         raise ConfigError(f"{'--mcp' if mcp else '--for'} goes with --agent.")
     if agent is not None and not re.fullmatch(NAME_PATTERN, agent):
-        raise ConfigError("An agent's name holds up to 64 letters, digits, spaces and . _ - + @.")
+        raise ConfigError(f"An agent's name {NAME_RULE}.")
     settings, lasts = console_config(config), _duration(lifetime) if lifetime is not None else None
     if agent is None:
         name = choose("reviewer", "--reviewer", reviewer, settings.reviewers)

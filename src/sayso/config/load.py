@@ -11,7 +11,7 @@ from pydantic_core import ErrorDetails
 
 from sayso.config.document import Document
 from sayso.config.schema import Config, ServerSettings
-from sayso.config.section import NAME_PATTERN, Scope
+from sayso.config.section import NAME_PATTERN, NAME_RULE, Scope
 from sayso.errors import ConfigError
 from sayso.roles import Role
 from sayso.text import decode_saved_file
@@ -92,7 +92,7 @@ def _dotenv(path: Path) -> dict[str, str]:
 
 def _in_plain_words(error: ErrorDetails) -> str:
     if error.get("ctx", {}).get("pattern") == NAME_PATTERN:
-        return "a name holds up to 64 letters, digits, spaces and . _ - + @."
+        return f"a name {NAME_RULE}."
     if error["type"] == "string_pattern_mismatch":
         return "this holds a character that is not allowed here, such as a line break."
     message = _PLAIN_WORDS.get(error["type"], error["msg"].removeprefix("Value error, "))

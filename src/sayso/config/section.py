@@ -127,6 +127,7 @@ def _web_address(url: str) -> str:
 
 
 NAME_PATTERN = r"^\w[\w.@+ -]{0,63}$"
+NAME_RULE = "holds up to 64 letters, digits, spaces and . _ - + @"  # It follows "a name".
 WITH_VARIABLES = BeforeValidator(_in_each_value)  # For a mapping whose values may hold `${NAME}`.
 
 Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN)]

@@ -77,11 +77,15 @@ class MailboxWatch:
         self._reader.close()
 
     def _look_in(self) -> None:
-        with self._core.database.read() as connection:
-            last = health.reports(connection).get(("mailbox", self._name))
-        if not (last and last.ok_at):  # A first start, as for a desk: it makes a missing Maildir.
+        if self._reported_at is None and not self._was_ever_read():
+            # A first start, as for a desk: it makes a missing Maildir.
             next(iter(self._reader.pages("inbox", None)), None)
         self._reader.check()
+
+    def _was_ever_read(self) -> bool:
+        with self._core.database.read() as connection:
+            last = health.reports(connection).get(("mailbox", self._name))
+        return bool(last and last.ok_at)
 
     def _report_progress(self) -> None:
         if self._reported_at is None:

@@ -1,10 +1,8 @@
 """Starts the demo, and opens its queue once the server answers."""
 
-import socket
 import sys
 import threading
 import webbrowser
-from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,7 +13,7 @@ from sayso.demo.shop import Shop
 from sayso.errors import SaysoError
 from sayso.office import Office
 from sayso.roles import Role
-from sayso.runtime.listener import listen
+from sayso.runtime.listener import listen, wait_until_listening
 from sayso.runtime.log import start_logging
 from sayso.runtime.signals import stop_event
 from sayso.runtime.supervisor import supervise
@@ -42,10 +40,7 @@ def launch(port: int, *, open_browser: bool) -> None:
 
 
 def _announce(server: ServerSettings, url: str, open_browser: bool, stop: threading.Event) -> None:
-    while not stop.wait(0.1):
-        with suppress(OSError), socket.create_connection((server.host, server.port), timeout=1):
-            break
-    else:
+    if not wait_until_listening(server, stop):
         return
     print("Open this link for the queue. It works once.", file=sys.stderr)
     print(url, flush=True)

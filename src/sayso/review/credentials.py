@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import select
 
-from sayso.config.section import NAME_PATTERN
+from sayso.config.section import NAME_PATTERN, NAME_RULE
 from sayso.gate.actor import Actor
 from sayso.gate.queries import created_by
 from sayso.gate.refusal import Refusal, conflict, forbidden, malformed, not_found
@@ -143,7 +143,7 @@ def _require_no_new_power(office: Office, reviewer: Actor, agent: str) -> None:
     """Under a name that the config knows, a draft may meet a standing rule or other approvers.
     So that name is only for someone who could have approved the same message anyway."""
     if not re.fullmatch(NAME_PATTERN, agent):
-        problem = "An agent's name holds up to 64 letters, digits, spaces and . _ - + @."
+        problem = f"An agent's name {NAME_RULE}."
         raise malformed("agent", "invalid_value", problem, "Start it with a letter or a digit.")
     config, policy = office.config, office.policy
     named = {*config.agents, *(rule.agent for rule in config.outbound_messages.auto_send.rules)}

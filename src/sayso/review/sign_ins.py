@@ -10,6 +10,7 @@ from sqlalchemy import select
 
 from sayso.channels.oauth.app import OAuthApp
 from sayso.channels.oauth.settings import OAuthAccountSettings, OAuthSettings
+from sayso.channels.oauth.vault import grant_name_of
 from sayso.core import Core
 from sayso.gate.actor import Actor
 from sayso.gate.refusal import not_found
@@ -51,7 +52,7 @@ def grants_of(core: Core, reviewer: Actor) -> list[Grant]:
         times = {(row[0], row[1]): (row[2], row[3]) for row in connection.execute(select(*columns))}
     found = []
     for name, is_for_records, app in _apps(core, reviewer):
-        stored = times.get((f"records:{name}" if is_for_records else name, app.purpose))
+        stored = times.get((grant_name_of(name) if is_for_records else name, app.purpose))
         who = (app.provider, app.account, app.purpose)
         found.append(Grant(name, is_for_records, *who, *(stored or (None, None))))
     return found

@@ -19,7 +19,7 @@ from sayso.channels.setting_types import require_host_and_port
 from sayso.config.section import HeldBy, LocalPath
 from sayso.roles import Role
 
-_PORTS = {"imaps": 993, "imap": 143, "smtps": 465, "smtp": 587}
+USUAL_PORTS = {"imaps": 993, "imap": 143, "smtps": 465, "smtp": 587}
 _NOT_TLS = ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE")  # By the release of OpenSSL.
 _GOOGLE = (".gmail.com", ".googlemail.com")
 _APP_PASSWORDS = "https://myaccount.google.com/apppasswords"
@@ -37,7 +37,7 @@ class Endpoint:
     def parse(cls, url: str) -> "Endpoint":
         parts = urlsplit(url)
         return cls(
-            parts.hostname or "", parts.port or _PORTS[parts.scheme], parts.scheme[-1] == "s"
+            parts.hostname or "", parts.port or USUAL_PORTS[parts.scheme], parts.scheme[-1] == "s"
         )
 
     def __str__(self) -> str:
@@ -58,7 +58,7 @@ class Endpoint:
             return f"Check the network, and the host's name in `{key}`."
         other_scheme = key if self.implicit_tls else f"{key}s"
         speaks_no_tls = self.implicit_tls and getattr(error, "reason", "") in _NOT_TLS
-        if speaks_no_tls or self.port == _PORTS[other_scheme]:
+        if speaks_no_tls or self.port == USUAL_PORTS[other_scheme]:
             return f"This port seems to need {other_scheme}://. Write that in `{key}`."
         return f"Check `{key}`: scheme, host and port, and that no firewall blocks the port."
 

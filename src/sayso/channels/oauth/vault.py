@@ -180,13 +180,18 @@ class Vault:
             raise MailboxDown(str(error)) from None
 
 
+def grant_name_of(source: str) -> str:
+    """No mailbox's name has a colon, so its grants and a record source's never meet."""
+    return f"records:{source}"
+
+
 class RecordsVault(Vault):
-    """A record source's grant. No mailbox's name has a colon, so the two never meet."""
+    """A record source's grant."""
 
     _MEANWHILE = ""
 
     def __init__(self, database: Database, keys: Keys, source: str) -> None:
-        super().__init__(database, keys, f"records:{source}")
+        super().__init__(database, keys, grant_name_of(source))
         self._connect = f"`sayso connect {shlex.quote(source)} --records`"
 
     def _raise_alert(self, transaction: Transaction, lapse: GrantLapsed) -> None:

@@ -16,7 +16,7 @@ from sayso.cli.wizard.records import ask_for_records
 from sayso.cli.wizard.secrets import SECRETS, with_secrets
 from sayso.config import load_config
 from sayso.config.schema import ServerSettings
-from sayso.config.section import NAME_PATTERN
+from sayso.config.section import NAME_PATTERN, NAME_RULE
 from sayso.errors import SaysoError
 from sayso.office import Office
 from sayso.roles import Role
@@ -131,5 +131,5 @@ def _finish(dialogue: Dialogue, plan: Plan, agent: str | None) -> None:
 
 def _name(text: str) -> str:
     if not re.fullmatch(NAME_PATTERN, text):
-        raise ValueError("a name holds up to 64 letters, digits, spaces and . _ - + @")
+        raise ValueError(f"a name {NAME_RULE}")
     return text

@@ -2,6 +2,7 @@
 
 from sqlalchemy import ColumnElement, Connection, false, func, or_, select, true
 
+from sayso.channels.oauth.vault import grant_name_of
 from sayso.gate.actor import Actor
 from sayso.gate.canonical import canonical_json
 from sayso.gate.tokens import Token
@@ -25,7 +26,7 @@ def visible_to(office: Office, connection: Connection, reviewer: Actor) -> Colum
     """An entry of a kind that is not named here is shown to nobody."""
     accounts, action = office.policy.accounts_of(reviewer), audit.c.action
     others = [name for name in office.config.channels if name not in accounts]
-    granted = [*accounts, *(f"records:{name}" for name in sources_of(office, reviewer))]
+    granted = [*accounts, *map(grant_name_of, sources_of(office, reviewer))]
     return or_(
         ACCOUNT.in_(accounts),
         _is_of_their_token(office, connection, reviewer),

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-Protocol = Literal["imap", "smtp"]
+from sayso.channels.imap import USUAL_PORTS
 
-PORTS: dict[Protocol, tuple[int, int]] = {"imap": (993, 143), "smtp": (465, 587)}  # TLS, STARTTLS
+Protocol = Literal["imap", "smtp"]
 
 _HOST = re.compile(r"(?=.{1,253}$)[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*")
 
@@ -29,11 +29,8 @@ def server_url(protocol: Protocol, host: str, port: int, *, implicit_tls: bool) 
 
 
 def usual_urls(protocol: Protocol, host: str) -> list[str]:
-    implicit, upgraded = PORTS[protocol]
-    urls = (
-        server_url(protocol, host, implicit, implicit_tls=True),
-        server_url(protocol, host, upgraded, implicit_tls=False),
-    )
+    usual = _usual_ports(protocol)
+    urls = (server_url(protocol, host, usual[way], implicit_tls=way) for way in usual)
     return list(filter(None, urls))
 
 
@@ -43,7 +40,7 @@ def typed_urls(protocol: Protocol, text: str) -> list[str]:
     urls: list[str | None] = []
     if match:
         secure, host, port = match.groups()
-        usual = dict(zip((True, False), PORTS[protocol], strict=True))
+        usual = _usual_ports(protocol)
         ways = [True, False] if secure is None else [bool(secure)]
         if port and secure is None:
             ways = [way for way in ways if usual[way] == int(port)] or ways
@@ -54,3 +51,8 @@ def typed_urls(protocol: Protocol, text: str) -> list[str]:
             f"or {protocol}://host:port for STARTTLS"
         )
     return list(filter(None, urls))
+
+
+def _usual_ports(protocol: Protocol) -> dict[bool, int]:
+    """By whether TLS is implicit, which comes first."""
+    return {True: USUAL_PORTS[f"{protocol}s"], False: USUAL_PORTS[protocol]}
