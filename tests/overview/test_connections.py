@@ -5,7 +5,10 @@ from contextlib import closing
 import pytest
 
 from sayso.channels.mailbox import GrantLapsed
+from sayso.channels.oauth.vault import grant_name_of
+from sayso.gate import alerts
 from sayso.review import troubles
+from sayso.review.chat.people import Audience
 from sayso.store import health
 from tests.overview.reading import connections, on_both_databases
 from tests.server.browser import Browser
@@ -46,6 +49,23 @@ def test_each_part_says_when_it_last_worked_and_what_to_do_when_it_stops(sayso):
     assert "An approved message is held" in parts["support"]
     assert "Needs a look" in parts["Local classifier"]
     assert "Last seen: 20" in parts["Agent"]
+
+
+@pytest.mark.parametrize("subject_of", [alerts.subject_of_source, grant_name_of])
+def test_an_alert_about_a_source_is_for_those_whose_desks_ask_it(sayso, subject_of):
+    with sayso.core.database.write() as transaction:
+        for source in ("salaries", "requests"):
+            alerts.raise_for_account(transaction, "outage", subject_of(source), f"No {source}.")
+    owner, sam = Browser(sayso), Browser(sayso, "sam")
+    assert "No requests." in owner.read("/") and "salaries" not in owner.read("/")
+    assert "No requests." in sam.read("/") and "No salaries." in sam.read("/")
+    team = Audience(sayso.core, None)
+    assert team.hears_of(subject_of("requests")) and not team.hears_of(subject_of("salaries"))
+
+    owner.submit("/alerts/1/clear")
+    assert "No salaries." in sam.read("/")
+    sam.submit("/alerts/1/clear")
+    assert "salaries" in sam.read("/log.csv") and "salaries" not in owner.read("/log.csv")
 
 
 def test_anothers_mailbox_and_its_records_are_not_named(sayso):

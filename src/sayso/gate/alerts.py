@@ -41,6 +41,17 @@ class Alert:
     cleared_at: datetime | None
 
 
+def subject_of_source(name: str) -> str:
+    """What stands in the place of an account. No account's name has a colon."""
+    return f"records: {name}"
+
+
+def source_in(subject: str) -> str | None:
+    """The alert of a source's grant is under the grant's name, which lacks the space."""
+    kind, _, name = subject.partition(":")
+    return name.strip() if kind == "records" and name else None
+
+
 def raise_alert(transaction: Transaction, kind: Kind, approval: Approval, message: str) -> None:
     _raise(transaction, kind, approval.draft.account, approval.id, message)
 

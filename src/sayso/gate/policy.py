@@ -9,6 +9,7 @@ from sayso.config import Config
 from sayso.config.agents import AgentSettings
 from sayso.config.outbound import StandingRule
 from sayso.gate.actor import Actor
+from sayso.gate.alerts import source_in
 from sayso.gate.approval import Approval, Proposal
 from sayso.gate.draft import Draft
 from sayso.gate.queries import own_of
@@ -92,10 +93,17 @@ class Policy:
     def may_decide_on(self, actor: Actor, approval: Approval) -> bool:
         return self.may_decide(actor, approval.draft.account, approval.desk, approval.creator)
 
-    def hears_of(self, actor: Actor, account: str) -> bool:
-        """An alert about an account that is not in the config concerns every reviewer."""
-        unknown = account not in self._config.channels
-        return actor.kind == "reviewer" and (unknown or self.owns(actor, account))
+    def hears_of(self, actor: Actor, subject: str) -> bool:
+        """What concerns no account in the config concerns every reviewer."""
+        accounts = self.accounts_behind(subject)
+        is_theirs = not accounts or any(self.owns(actor, each) for each in accounts)
+        return actor.kind == "reviewer" and is_theirs
+
+    def accounts_behind(self, subject: str) -> list[str]:
+        """The account itself or, for a source of records, the mailboxes whose desks ask it."""
+        if source := source_in(subject):
+            return [desk.mailbox for desk in self._config.desks.values() if source in desk.records]
+        return [subject] if subject in self._config.channels else []
 
     def visible_to(self, actor: Actor) -> ColumnElement[bool]:
         if actor.kind == "reviewer":

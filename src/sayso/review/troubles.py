@@ -10,6 +10,7 @@ from sayso.config import Config
 from sayso.core import Core
 from sayso.gate import pause
 from sayso.gate.actor import Actor
+from sayso.gate.alerts import subject_of_source
 from sayso.inbound.items import Stage
 from sayso.review.progress import SORT, Progress
 from sayso.store import health
@@ -70,12 +71,8 @@ def heard_by(core: Core, reviewer: Actor, found: Iterable[Trouble]) -> list[Trou
 
 def sources_of(core: Core, reviewer: Actor) -> list[str]:
     """All but those that only other people's desks ask."""
-
-    def is_theirs(source: str) -> bool:
-        desks = [desk for desk in core.config.desks.values() if source in desk.records]
-        return not desks or any(core.policy.owns(reviewer, desk.mailbox) for desk in desks)
-
-    return list(filter(is_theirs, core.config.records))
+    hears_of = core.policy.hears_of
+    return [name for name in core.config.records if hears_of(reviewer, subject_of_source(name))]
 
 
 def _of_processes(reports: _Reports, oldest_beat: datetime) -> Iterator[Trouble]:

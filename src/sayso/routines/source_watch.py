@@ -10,6 +10,7 @@ from sayso.desk.reasons import Reason
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
 from sayso.gate import alerts, audit
 from sayso.gate.actor import SERVER
+from sayso.gate.alerts import subject_of_source
 from sayso.inbound import items
 from sayso.inbound.items import Stage
 from sayso.inbound.settling import decide
@@ -39,7 +40,7 @@ def watch_source(core: Core, name: str) -> None:
         shrinkage.note_count(core.database, name, extent.rows)
     if last is None or last.problem:
         with core.database.write() as transaction:
-            alerts.clear_for_account(transaction, _subject(name), "records_unusable")
+            alerts.clear_for_account(transaction, subject_of_source(name), "records_unusable")
         health.report(core.database, "records", name)
 
 
@@ -88,15 +89,11 @@ def _note_failure(
 def _alert_once(core: Core, name: str, problem: str, since: datetime | None) -> None:
     """Also when someone has dismissed the alert of this outage."""
     with core.database.read() as connection:
-        if alerts.was_raised(connection, "records_unusable", _subject(name), since):
+        if alerts.was_raised(connection, "records_unusable", subject_of_source(name), since):
             return
     with core.database.write() as transaction:
         message = f"Replies that rest on these records are held. {problem}"
-        alerts.raise_for_account(transaction, "records_unusable", _subject(name), message)
-
-
-def _subject(name: str) -> str:
-    return f"records: {name}"  # No account's name has a colon.
+        alerts.raise_for_account(transaction, "records_unusable", subject_of_source(name), message)
 
 
 def _gist(problem: str | None) -> str:

@@ -4,6 +4,7 @@ from sqlalchemy import ColumnElement, Connection, false, func, or_, select, true
 
 from sayso.channels.oauth.vault import grant_name_of
 from sayso.gate.actor import Actor
+from sayso.gate.alerts import subject_of_source
 from sayso.gate.canonical import canonical_json
 from sayso.gate.tokens import Token
 from sayso.office import Office
@@ -26,14 +27,17 @@ def visible_to(office: Office, connection: Connection, reviewer: Actor) -> Colum
     """An entry of a kind that is not named here is shown to nobody."""
     accounts, action = office.policy.accounts_of(reviewer), audit.c.action
     others = [name for name in office.config.channels if name not in accounts]
-    granted = [*accounts, *map(grant_name_of, sources_of(office, reviewer))]
+    sources = sources_of(office, reviewer)
+    granted = [*accounts, *map(grant_name_of, sources)]
+    hidden = [name for name in office.config.records if name not in sources]
+    unheard = [*others, *map(subject_of_source, hidden), *map(grant_name_of, hidden)]
     return or_(
         ACCOUNT.in_(accounts),
         _is_of_their_token(office, connection, reviewer),
         action.startswith("operation.") & _is_of_their_agent(office, connection, reviewer),
         (action == "chat.forgotten") & (audit.c.subject_id == reviewer.name),
         (action == "grant.stored") & audit.c.subject_id.in_(granted),
-        (action == "alert.cleared") & ACCOUNT.is_(None) & audit.c.subject_id.not_in(others),
+        (action == "alert.cleared") & ACCOUNT.is_(None) & audit.c.subject_id.not_in(unheard),
         # It tells that someone's mail was in some mailbox.
         (action == "person.forgotten") & (false() if others else true()),
         *map(action.startswith, _FOR_EVERYONE),

@@ -37,10 +37,11 @@ class Audience:
             Actor("reviewer", self.reviewer), account, desk, creator
         )
 
-    def hears_of(self, account: str) -> bool:
+    def hears_of(self, subject: str) -> bool:
         if self.reviewer is None:
-            return not self.office.config.has_owners(account)
-        return self.office.policy.hears_of(Actor("reviewer", self.reviewer), account)
+            accounts = self.office.policy.accounts_behind(subject)
+            return not accounts or not all(map(self.office.config.has_owners, accounts))
+        return self.office.policy.hears_of(Actor("reviewer", self.reviewer), subject)
 
     @property
     def accounts(self) -> list[str]:
