@@ -12,7 +12,7 @@ from sayso.config.sources import MailboxSettings
 from sayso.desk.reasons import Reason
 from sayso.desk.screening import Reading, screen
 from sayso.inbound.threads import MAX_EARLIER_TEXTS
-from sayso.mail.contacts import domain_of, is_public
+from sayso.mail.contacts import domain_of, is_in_house
 from sayso.mail.message import Headers
 
 
@@ -102,11 +102,8 @@ def _is_outgoing(
     own, sender = mailbox.own_addresses, message.headers.sender.address
     if sender in own:  # Unless it is the web form's, which Gmail files under Sent.
         return message.reading.ignore is Reason.OWN_MESSAGE
-    domain = domain_of(message.reading.customer)
-    # A colleague answers from their own address, and copies the mailbox in.
-    is_a_colleagues = (
-        not is_public(domain)
-        and domain in map(domain_of, own)
-        and any(domain_of(each) != domain for each in message.recipients & askers)
-    )
-    return is_in_sent or is_a_colleagues
+    # A colleague answers from their own address, and copies the mailbox in. What stays in-house
+    # may be a question, and is judged here as the server judges it.
+    writer = message.reading.customer
+    leaves = any(domain_of(each) != domain_of(writer) for each in message.recipients & askers)
+    return is_in_sent or (leaves and is_in_house(writer, own))

@@ -17,7 +17,7 @@ from sayso.gate.status import UNCLAIMED
 from sayso.inbound import closing, crashes, ignoring, items, own_mail, stored, threads
 from sayso.inbound.items import Stage
 from sayso.inbound.stored import Kind
-from sayso.mail.contacts import domain_of, is_public
+from sayso.mail.contacts import domain_of, is_in_house
 from sayso.mail.headers import fingerprint, read_headers
 from sayso.mail.recipient import MAX_LENGTH as MAX_ADDRESS
 from sayso.outbound import acquaintance
@@ -160,9 +160,9 @@ def _is_a_colleagues_cc(
 ) -> bool:
     """Someone of the business answers a customer from their own address, and copies us in."""
     headers, own = reading.mail.headers, core.config.mailboxes[message.mailbox].own_addresses
-    domain = domain_of(reading.customer)
-    if is_public(domain) or domain not in map(domain_of, own):
+    if not is_in_house(reading.customer, own):
         return False
+    domain = domain_of(reading.customer)
     thread_key = threads.find_thread(connection, message.mailbox, links)
     askers = set(connection.scalars(select(inbound.c.customer).filter_by(thread_key=thread_key)))
     answered = askers.intersection(each.address for each in (*headers.to, *headers.cc)) - own

@@ -27,6 +27,11 @@ def is_public(domain: str) -> bool:
     return bool(_PUBLIC.fullmatch(domain))
 
 
+def is_in_house(address: str, own: Collection[str]) -> bool:
+    domain = domain_of(address)
+    return not is_public(domain) and domain in map(domain_of, own)
+
+
 def everyone_at(domain: str) -> str:
     return f"*@{domain}"
 
