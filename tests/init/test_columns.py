@@ -187,6 +187,29 @@ def test_a_cancelled_order_is_not_reported_as_unfulfilled(newcomer, header, cell
     assert [record(newcomer, each).status for each in ("1001", "1002")] == ["fulfilled", status]
 
 
+@pytest.mark.parametrize(
+    ("header", "payment", "status"),
+    [
+        ("Financial Status", "refunded", "refunded"),
+        ("Financial Status", "voided", "payment cancelled"),
+        ("Financial Status", "partially_refunded", "fulfilled, partly refunded"),
+        ("Order payment status", "Partially Refunded", "fulfilled, partly refunded"),
+        ("Financial Status", "authorized", "fulfilled"),
+        ("Payment link status", "expired", "fulfilled"),
+    ],
+)
+def test_a_refund_shows_in_the_status_of_an_order_of_several_rows(
+    newcomer, header, payment, status
+):
+    set_up(newcomer, SHOPIFY.replace("Financial Status", header).replace(",paid,", f",{payment},"))
+    assert [record(newcomer, each).status for each in ("1001", "1002")] == [status, "unfulfilled"]
+
+
+def test_a_payment_gives_no_status_to_an_order_that_has_none(newcomer):
+    set_up(newcomer, SHOPIFY.replace("pending,,unfulfilled", "partially_refunded,,"))
+    assert record(newcomer, "1002").status == ""
+
+
 @pytest.mark.parametrize("label", ["Total", "Gesamt:", "All of March"])
 def test_a_row_of_totals_does_not_change_the_guess(newcomer, label):
     set_up(newcomer, f"{SHOPIFY}{label},,,,,43.50,,,,,,,,3,\n")

@@ -57,6 +57,8 @@ class Columns(Section):
     """When the record was made. It orders a contact's records."""
     cancelled: str | None = None
     """When the record was cancelled, if ever. A date there makes its status `cancelled`."""
+    payment: str | None = None
+    """The state of its payment. A refund there shows in the status."""
 
 
 class FactSettings(Section):

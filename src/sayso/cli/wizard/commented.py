@@ -35,6 +35,7 @@ _BESIDE = {
     "contacts": "who may ask about a record",
     "date": "orders a customer's records",
     "cancelled": "a date here makes the status `cancelled`",
+    "payment": "a refund here shows in the status",
     "line_items": "rows with one id are one record",
     "classifier": "`local` keeps all mail on this machine",
     "time_zone": "also that of the daily digest",

@@ -14,6 +14,7 @@ from sayso.mail.contacts import domain_of, everyone_at
 from sayso.records.rows.cells import Cell, contacts_in, record_id, text_of
 from sayso.records.rows.dates import is_date
 from sayso.records.rows.facts import FactColumn
+from sayso.records.rows.payment import with_payment
 
 Row = Sequence[Cell]  # The cells of `declared_columns`, in that order.
 
@@ -23,7 +24,7 @@ def declared_columns(settings: RecordSettings) -> tuple[str, ...]:
     columns = settings.columns
     named = (columns.id, columns.status, *columns.contacts, columns.name, columns.date)
     facts = (fact.column for fact in settings.facts.values())
-    return tuple(dict.fromkeys(filter(None, (*named, columns.cancelled, *facts))))
+    return tuple(dict.fromkeys(filter(None, (*named, columns.cancelled, columns.payment, *facts))))
 
 
 def column_key(name: str) -> str:
@@ -78,7 +79,8 @@ class Layout:
         """Shopify's export goes on calling a cancelled order unfulfilled."""
         columns = self._settings.columns
         if not (cancelled := text_of(self._cell(row, columns.cancelled))):
-            return text_of(self._cell(row, columns.status))
+            payment = text_of(self._cell(row, columns.payment))
+            return with_payment(text_of(self._cell(row, columns.status)), payment)
         return "cancelled" if is_date(cancelled) else ""  # What "no" or "asked" means is unsure.
 
     def _contacts(self, row: Row) -> tuple[str, ...]:

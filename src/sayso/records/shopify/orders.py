@@ -6,6 +6,8 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
+from sayso.records.rows.payment import with_payment
+
 FIELDS = (
     *("number", "status", "email", "name", "created", "total", "payment"),
     *("tracking_number", "tracking_url", "carrier", "estimated_delivery"),
@@ -26,11 +28,6 @@ query Orders($search: String, $after: String) {
 }
 """
 
-_ENDED_BY_PAYMENT = {
-    "REFUNDED": "refunded",
-    "VOIDED": "payment cancelled",
-    "EXPIRED": "payment expired",
-}
 _PREPARING = "being prepared"
 _PROGRESS = {
     **dict.fromkeys(("UNFULFILLED", "OPEN", "IN_PROGRESS", "PENDING_FULFILLMENT"), _PREPARING),
@@ -150,16 +147,14 @@ def _day(moment: datetime | None, zone: tzinfo) -> date | None:
 
 
 def _status(order: _Order) -> str:
-    """Shopify goes on calling a cancelled or refunded order unfulfilled."""
+    """Shopify goes on calling a cancelled order unfulfilled."""
     payment = order.display_financial_status or ""
     if order.cancelled_at:
         return "cancelled"
-    if payment in _ENDED_BY_PAYMENT:
-        return _ENDED_BY_PAYMENT[payment]
     progress = _progress(order)
-    if payment == "PARTIALLY_REFUNDED":
-        return f"{progress}, partly refunded"
-    return "awaiting payment" if (payment, progress) == ("PENDING", _PREPARING) else progress
+    if (payment, progress) == ("PENDING", _PREPARING):
+        return "awaiting payment"
+    return with_payment(progress, payment)
 
 
 def _progress(order: _Order) -> str:

@@ -43,6 +43,15 @@ def cancellations(sheet: Sheet) -> Column | None:
     return None
 
 
+def payments(sheet: Sheet) -> Column | None:
+    """As strict: "expired" under another header says nothing about the order."""
+    for column in sheet.columns:
+        others = column.words - words.PAYMENT_STATE - words.RECORD
+        if column.says(words.PAYMENT_STATE) and others == {"status"}:
+            return column
+    return None
+
+
 def _as_contacts(column: Column) -> float:
     # Whoever stands here may ask about the record, so a colleague's column is never guessed.
     is_staff = column.says(words.STAFF) and not column.says(words.CUSTOMER, words.RECORD)

@@ -80,6 +80,7 @@ MADE = RECORD | _words("""
 CANCELLED = _words("""
     cancelled canceled storniert annule annulee cancelado cancelada annullato geannuleerd
 """)
+PAYMENT_STATE = _words("payment financial")
 ON = DATE | _words("on el il em")
 LATER = FULFILMENT | PAYMENT | _words("shipped fulfilled updated modified cancelled due birth")
 
