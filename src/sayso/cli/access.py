@@ -121,8 +121,13 @@ def revoke(
     from sayso.review import credentials
 
     token_id = token_id.removeprefix("sayso_").partition("_")[0]  # The whole token will do too.
-    ended = credentials.revoke(Office(console_config(config)), token_id, CONSOLE)
+    office = Office(console_config(config))
+    ended = credentials.revoke(office, token_id, CONSOLE)
     print(f"Revoked {ended.id}, of {ended.holder}.")
+    if later := credentials.perhaps_made_with(office, ended):
+        ids = ", ".join(each.id for each in later)
+        note = f"These may have been made with it, and still work: {ids}."
+        print(f"{note} If it was stolen, revoke them too.", file=sys.stderr)
 
 
 def _duration(text: str) -> timedelta:

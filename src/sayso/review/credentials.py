@@ -56,6 +56,16 @@ def revoke(office: Office, token_id: str, by: Actor) -> Token:
     return found.token
 
 
+def perhaps_made_with(office: Office, maker: Token) -> list[Token]:
+    """The active tokens that are no older than `maker`, and that its holder could have made."""
+    listed = credentials(office)
+    since = next(each.created_at for each in listed if each.token.id == maker.id)
+    later = (each.token for each in listed if each.state == "active" and each.created_at >= since)
+    if maker.kind == "agent":
+        return [each for each in later if (each.kind, each.holder) == ("agent", maker.holder)]
+    return [each for each in later if each.kind in _FOR_THE_API and each.person == maker.person]
+
+
 def managed_by(office: Office, reviewer: Actor) -> list[Credential]:
     """The active ones that act for this reviewer, or for nobody and on their accounts alone."""
     return [
