@@ -193,7 +193,7 @@ def test_an_llm_is_tried_and_only_the_wrong_key_is_typed_again(newcomer, tested)
 
 
 def test_without_the_extra_an_llm_is_described_and_cannot_be_chosen(newcomer, monkeypatch):
-    monkeypatch.setattr(llm, "find_spec", lambda _: None)
+    monkeypatch.setattr("sayso.agent.models.find_spec", lambda _: None)
     asked_for = newcomer.types(flags=("--llm", "openai"))
     assert (asked_for.status, ".[llm]" in asked_for.said) == (2, True)
     result = newcomer.types(PASSWORD, newcomer.has(), *[""] * 4, flags=UNTESTED)

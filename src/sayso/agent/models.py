@@ -104,6 +104,10 @@ def open_llm(settings: ModelSettings) -> "LlmDesk":
     return LlmDesk(settings)
 
 
+def has_llm_extra() -> bool:
+    return find_spec("pydantic_ai") is not None
+
+
 def _require_llm_extra() -> None:
-    if find_spec("pydantic_ai") is None:
+    if not has_llm_extra():
         raise ConfigError(f"model: this needs the `llm` extra. {how_to_install('llm')}")

@@ -1,9 +1,9 @@
 """Offers an LLM for the desk, with what is known of its worth."""
 
 from functools import partial
-from importlib.util import find_spec
 from typing import Any
 
+from sayso.agent.models import has_llm_extra
 from sayso.cli.checkup import check_llm
 from sayso.cli.wizard import checks
 from sayso.cli.wizard.dialogue import Dialogue, Question
@@ -30,7 +30,7 @@ _PROVIDER = Question("--llm", f"Use an LLM? (no, {', '.join(_PROVIDERS)})", _FAC
 
 
 def offer_llm(dialogue: Dialogue, plan: Plan) -> None:
-    if not _has_extra():
+    if not has_llm_extra():
         if dialogue.flags.pop("--llm", None) is None and dialogue.has_person:
             dialogue.say(f"\n{_FACTS} {_NO_EXTRA} Then see docs/llm.md.")
         return
@@ -48,12 +48,8 @@ def offer_llm(dialogue: Dialogue, plan: Plan) -> None:
             return
 
 
-def _has_extra() -> bool:
-    return find_spec("pydantic_ai") is not None
-
-
 def require_extra_if_asked_for(dialogue: Dialogue) -> None:
-    if dialogue.flags.get("--llm", "no") != "no" and not _has_extra():
+    if dialogue.flags.get("--llm", "no") != "no" and not has_llm_extra():
         raise ConfigError(f"--llm: {_NO_EXTRA}")
 
 
