@@ -91,6 +91,7 @@ def newcomer(tmp_path, monkeypatch):
     monkeypatch.setattr(files, "json_schema", _schema_made_once)
     monkeypatch.setenv("TZ", "Europe/Lisbon")
     monkeypatch.setenv("COLUMNS", "100")
+    monkeypatch.setattr("webbrowser.open", lambda _: False)  # Or it would open a provider's page.
     for secret in SECRETS:
         monkeypatch.delenv(secret.variable, raising=False)
     return Newcomer(tmp_path)

@@ -1,13 +1,22 @@
 """The questions about the mailbox, on Dovecot and Postfix."""
 
+import re
+import sys
+from base64 import b64encode
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
 
-from tests.init.newcomer import ADDRESS
+from sayso.roles import Role
+from tests.init.newcomer import ADDRESS, UNTESTED
+from tests.support.commands import sayso_command
+from tests.support.emulators import gmail
 from tests.support.mail_servers import PASSWORD
+from tests.support.mailboxes import consent_in_a_browser
 
 GATE = ("--gate", "--no-telegram", "--from-name", "")
+LATER = KeyboardInterrupt()  # In place of the sign-in with Google or Microsoft.
 
 
 @pytest.fixture
@@ -118,9 +127,41 @@ def test_a_script_is_told_of_an_untrusted_certificate_and_a_refused_password(new
     assert (refused.status, "refused the sign-in" in refused.said, newcomer.files) == (1, True, [])
 
 
+def test_a_password_that_reads_but_cannot_send_is_kept_and_another_is_asked_for(newcomer, fronts):
+    # Both servers have one password, so the front plays a host that wants a second.
+    def refuse_all_but_the_second(upstream, line, relay=fronts.smtp._relay):
+        if line.upper().startswith(b"AUTH"):
+            is_right = line.split()[-1] == b64encode(f"\0{ADDRESS}\0s3cret".encode())
+            return b"235 ok\r\n" if is_right else b"535 5.7.8 no\r\n"
+        return relay(upstream, line)
+
+    fronts.smtp._relay = refuse_all_but_the_second
+    flags = (*GATE, "--imap", "mail.shop.example:993", "--smtp", "mail.shop.example:465")
+    script = newcomer.scripts("--address", ADDRESS, *flags)
+    assert (script.status, "--smtp-password-file" in script.said, newcomer.files) == (1, True, [])
+
+    result = newcomer.types(ADDRESS, PASSWORD, "wrong", "s3cret", flags=flags)
+    assert result.said.count("mail.shop.example:465 refused the sign-in") == 2
+    mailbox = newcomer.config(Role.COURIER).mailboxes["support"]
+    assert (mailbox.password_to("read"), mailbox.password_to("send")) == (PASSWORD, "s3cret")
+    assert "s3cret" not in result.err + newcomer.config_file.read_text()
+
+
+def test_a_script_can_give_a_password_that_only_the_courier_gets(newcomer):
+    newcomer.scripts(*UNTESTED, *GATE, "--smtp-password-file", newcomer.has("send.txt", "s3cret\n"))
+    assert newcomer.config(Role.COURIER).mailboxes["support"].password_to("send") == "s3cret"
+    assert newcomer.mailbox.smtp_password is None
+
+
+def test_a_password_for_sending_from_the_environment_is_not_used_unasked(newcomer, monkeypatch):
+    monkeypatch.setenv("MAIL_SMTP_PASSWORD", "that of another project")
+    newcomer.types(PASSWORD, "", flags=(*UNTESTED, *GATE))
+    assert newcomer.config(Role.COURIER).mailboxes["support"].password_to("send") == PASSWORD
+
+
 def test_microsoft_is_never_asked_for_a_password(newcomer, names):
     names.records["shop.example MX"] = ["0 shop-example.mail.protection.outlook.com."]
-    result = newcomer.types(ADDRESS, "read-app", "read-app", "send-app", "", flags=GATE)
+    result = newcomer.types(ADDRESS, "read-app", "read-app", "send-app", "", LATER, flags=GATE)
     mailbox = newcomer.mailbox
     assert (mailbox.kind, mailbox.send_client_id) == ("outlook", "send-app")
     assert mailbox.tenant == "shop.example"
@@ -146,8 +187,25 @@ def test_a_script_can_give_microsofts_apps_and_who_signs_in(newcomer):
 
 def test_gmail_can_use_oauth_in_place_of_an_app_password(newcomer):
     result = newcomer.types(
-        "shop@gmail.com", "", "google", "12-ab.apps.example", "s3cret", flags=GATE
+        "shop@gmail.com", "", "google", "12-ab.apps.example", "s3cret", LATER, flags=GATE
     )
     mailbox = newcomer.mailbox
     assert (mailbox.kind, mailbox.client_secret.get_secret_value()) == ("gmail", "s3cret")
     assert "Next: sayso connect support" in result.said
+
+
+@pytest.mark.parametrize("declines", [False, True])
+def test_an_oauth_mailbox_is_signed_in_and_tested_or_else_keeps_its_files(newcomer, web, declines):
+    def paste():
+        query = re.findall(r"https://accounts\.google\.com/\S+?(\?\S+)", sys.stderr.getvalue())[-1]
+        return consent_in_a_browser(f"{google.url}/authorize{query}")
+
+    with closing(gmail.Gmail(ADDRESS)) as google:
+        google.declines = declines
+        web.emulated = dict.fromkeys(("oauth2.googleapis.com", "gmail.googleapis.com"), google.url)
+        answers = (ADDRESS, gmail.CLIENT_ID, gmail.CLIENT_SECRET, *[paste] * (1 if declines else 2))
+        result = newcomer.types(*answers, flags=(*GATE, "--oauth", "google"))
+        doctor = sayso_command(newcomer, "doctor")
+    assert (result.status, newcomer.mailbox.kind, google.delivered) == (0, "gmail", [])
+    assert ("sayso connect support" in result.said.partition("Next:")[2]) == declines
+    assert ("It is ready to send" in doctor.out) != declines

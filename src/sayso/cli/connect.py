@@ -48,7 +48,7 @@ def connect(
     if records or (name in known.records and name not in known.channels):
         account = _connect_source(known, name, browser, device)
     elif name in known.channels:
-        account = _connect_channel(config, name, only, browser, device)
+        account = connect_channel(config, name, only, browser=browser, device=device)
     else:
         names = ", ".join(dict.fromkeys((*known.channels, *known.records)))
         raise ConfigError(f"There is no mailbox or record source '{name}'. Name one of: {names}.")
@@ -73,7 +73,10 @@ def _connect_source(config: "Config", name: str, browser: bool, device: bool) ->
     return app.account
 
 
-def _connect_channel(config: Path, name: str, only: Job | None, browser: bool, device: bool) -> str:
+def connect_channel(
+    config: Path, name: str, only: Job | None = None, *, browser: bool = True, device: bool = False
+) -> str:
+    """Signs in, tries the grants out, and returns the account that they are for."""
     from sayso.channels.oauth.settings import OAuthAccountSettings, OAuthSettings
     from sayso.channels.opening import open_vault
     from sayso.config import load_config
@@ -114,8 +117,7 @@ def _try_out(courier: "Config", name: str, only: Job | None) -> None:
     checks = [of_job[only]] if only else list(of_job.values())
     for check in [check_account] if name in courier.accounts else checks:
         for finding in check(courier, name):
-            if finding.has_failed:
-                raise SaysoError(finding.words)
+            finding.raise_if_failed()
 
 
 def _by_code(app: "OAuthApp", browser: bool) -> "Tokens":

@@ -31,6 +31,9 @@ def init(
     context: typer.Context,
     address: Annotated[_Text, _flag("ADDRESS", "The mailbox's address.", "--address")] = None,
     password_file: Annotated[_Text, _secret("its password", "MAIL_PASSWORD")] = None,
+    smtp_password_file: Annotated[
+        _Text, _secret("another password for sending", "MAIL_SMTP_PASSWORD")
+    ] = None,
     username: Annotated[_Text, _flag("NAME", "Who signs in, if not the address.")] = None,
     imap: Annotated[_Text, _flag("SERVER", "HOST, HOST:PORT or a URL. Default: found.")] = None,
     smtp: Annotated[_Text, _flag("SERVER", "The server that sends. Goes with --imap.")] = None,

@@ -63,6 +63,13 @@ class Endpoint:
         return f"Check `{key}`: scheme, host and port, and that no firewall blocks the port."
 
 
+class SignInRefused(MailboxDown):
+    def __init__(self, endpoint: Endpoint, settings: "Settings", purpose: Purpose) -> None:
+        self.purpose = purpose
+        self.problem = f"{endpoint} refused the sign-in of {settings.login}."
+        super().__init__(f"{self.problem} {settings.sign_in_fix(purpose)}")
+
+
 def tls_trusting(ca_file: Path | None) -> ssl.SSLContext:
     # Without a context of ours, imaplib and smtplib verify nothing.
     if ca_file is None and sys.platform in ("darwin", "win32"):

@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing, suppress
 from datetime import timedelta
 
 from sayso.channels import email
-from sayso.channels.imap import Endpoint, Settings
+from sayso.channels.imap import Endpoint, Settings, SignInRefused
 from sayso.channels.imap.session import Session
 from sayso.channels.mailbox import Grants, MailboxDown
 from sayso.gate.outcome import CLAIM_LOST, NotSent, Outcome, Outgoing, Sent, Unknown
@@ -114,8 +114,7 @@ class Sender:
                 self._sign_in(smtp)
                 on_failure.pop_all()
         except smtplib.SMTPAuthenticationError:
-            refused = f"{endpoint} refused the sign-in of {settings.login}."
-            raise MailboxDown(f"{refused} {settings.sign_in_fix('send')}") from None
+            raise SignInRefused(endpoint, settings, "send") from None
         except smtplib.SMTPNotSupportedError:
             fix = "Check `smtp`: the usual ports are 587, and 465 with smtps://."
             raise MailboxDown(f"{endpoint} offers no sign-in over TLS. {fix}") from None

@@ -10,7 +10,7 @@ from imapclient import IMAPClient
 from imapclient.exceptions import IMAPClientError, LoginError
 
 from sayso.channels.folder_names import SENT_NAMES
-from sayso.channels.imap import Endpoint, Settings
+from sayso.channels.imap import Endpoint, Settings, SignInRefused
 from sayso.channels.mailbox import Grants, MailboxDown
 from sayso.mail.compose import APPROVAL_HEADER, Letter
 
@@ -102,8 +102,7 @@ class Session:
         try:
             self._sign_in(client)
         except LoginError:
-            refused = f"{endpoint} refused the sign-in of {settings.login}."
-            raise MailboxDown(f"{refused} {settings.sign_in_fix('read')}") from None
+            raise SignInRefused(endpoint, settings, "read") from None
 
     def _sign_in(self, client: IMAPClient) -> None:
         settings = self._settings

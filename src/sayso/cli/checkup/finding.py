@@ -16,10 +16,15 @@ class Finding:
     verdict: Literal["ok", "warn", "FAIL"]
     part: str
     words: str  # Unless it is ok: the cause, and then the fix.
+    error: SaysoError | None = None
 
     @property
     def has_failed(self) -> bool:
         return self.verdict == "FAIL"
+
+    def raise_if_failed(self) -> None:
+        if self.has_failed:
+            raise self.error or SaysoError(self.words)
 
     def __str__(self) -> str:
         return f"{self.verdict:<5} {self.part}: {visible(self.words)}"
@@ -32,7 +37,7 @@ def attempt(part: str, check: Callable[[], str], warnings: Warnings = tuple) -> 
         works = Finding("ok", part, check())
         return [works, *(Finding("warn", part, words) for words in warnings())]
     except SaysoError as error:
-        return [Finding("FAIL", part, str(error))]
+        return [Finding("FAIL", part, str(error), error)]
     except Exception as error:
         fix = "If this names no cause that you can mend, report it as a fault in Sayso."
         return [Finding("FAIL", part, f"{describe(error)} {fix}")]

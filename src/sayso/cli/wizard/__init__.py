@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sayso.cli.wizard import files, llm, next_steps, telegram
+from sayso.cli.wizard import files, llm, next_steps, oauth, telegram
 from sayso.cli.wizard.dialogue import Dialogue, Question, missing
 from sayso.cli.wizard.hours import ask_for_hours
 from sayso.cli.wizard.mailbox import MailboxQuestions
@@ -116,6 +116,9 @@ def _ask_for_sender(dialogue: Dialogue, plan: Plan, *, signs: bool) -> None:
 
 def _finish(dialogue: Dialogue, plan: Plan, agent: str | None) -> None:
     config = load_config(plan.config_file, Role.SERVER)
+    must_connect = config.mailboxes[MAILBOX].kind != "imap"
+    if must_connect and dialogue.connects and dialogue.has_person:
+        must_connect = not oauth.sign_in(dialogue, plan)
     must_enrol = config.telegram is not None
     enrols_now = must_enrol and dialogue.connects
     if agent or enrols_now:
@@ -126,7 +129,9 @@ def _finish(dialogue: Dialogue, plan: Plan, agent: str | None) -> None:
             if agent:
                 token = office.issue_token("agent", agent)
                 next_steps.hand_out_token(dialogue, config, agent, token)
-    next_steps.tell_next_steps(dialogue, plan, config, must_enrol=must_enrol)
+    next_steps.tell_next_steps(
+        dialogue, plan, config, must_connect=must_connect, must_enrol=must_enrol
+    )
 
 
 def _name(text: str) -> str:

@@ -6,14 +6,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sayso.channels.imap import Endpoint, tls_trusting
+from sayso.channels.imap import Endpoint, SignInRefused, tls_trusting
 from sayso.cli.checkup import check_mailbox
 from sayso.cli.wizard import checks
 from sayso.cli.wizard.dialogue import Dialogue, Question, Rethink
 from sayso.cli.wizard.oauth import oauth_settings
 from sayso.cli.wizard.paths import existing_file
 from sayso.cli.wizard.plan import MAILBOX, Plan
-from sayso.cli.wizard.secrets import PASSWORD
+from sayso.cli.wizard.secrets import PASSWORD, SMTP_PASSWORD
 from sayso.cli.wizard.servers import Discovery, probe
 from sayso.cli.wizard.servers.found import Protocol, Servers, typed_urls
 from sayso.cli.wizard.servers.names import Names
@@ -28,9 +28,11 @@ _USERNAME = Question("--username", "The name that signs in (Enter for the addres
 _IMAP = Question("--imap", "IMAP server, as host or host:port")
 _CA_FILE = Question("--ca-file", "The issuer's certificate file")
 _PASSWORD = Question(PASSWORD.flag, "Password", is_secret=True)
+_SMTP_PASSWORD = Question(SMTP_PASSWORD.flag, "Password for sending", is_secret=True)
 _SEND_IT = Question("", "Send the password that you gave there? (yes, no)", default="no")
-_REFUSAL = re.compile(r"\S+ refused the sign-in of .+?\.(?= [A-Z])")  # Its fix is for a config.
+_USE_IT = Question("", "Use the password for sending that you gave? (yes, no)", default="no")
 _RETYPE = "Check the password and the username. Many providers take only an app password."
+_CANNOT_SEND = "Sending may need a password of its own, or have to be switched on for this mailbox."
 _GOOGLES_APP_PASSWORD = re.compile(r"\s*([a-z]{4}\s*){4}")
 
 
@@ -45,6 +47,7 @@ class MailboxQuestions:
         self._servers: Servers | None = None
         self._username: str | None = None
         self._password: str | None = None
+        self._smtp_password: str | None = None
         self._oauth: str | None = None
 
     def settle(self) -> None:
@@ -70,7 +73,7 @@ class MailboxQuestions:
     def _ask_for_address(self) -> None:
         dialogue = self._dialogue
         self._address = dialogue.ask(_ADDRESS, lambda text: deliverable_address(text).lower())
-        self._servers = self._password = None
+        self._servers = self._password = self._smtp_password = None
         self._username = dialogue.given("--username", str) or None
         self._oauth = dialogue.given("--oauth", _oauth_provider)
         if not (self._oauth or dialogue.flags.keys() & {"--imap", "--smtp"}):
@@ -110,23 +113,30 @@ class MailboxQuestions:
             self._settle_trust(servers)
         while True:
             self._password = self._password or self._ask_for_password(servers)
+            self._smtp_password = self._given_smtp_password() or self._smtp_password
             settings = self._settings(servers, self._password)
-            if not self._connects or self._signs_in(settings):
+            if not (self._connects and (refusal := self._refusal_of(settings))):
                 return settings
-            self._password = None
+            if refusal.purpose == "read":
+                dialogue.object_to(PASSWORD.flag, SaysoError(f"{refusal.problem} {_RETYPE}"))
+                self._password = None
+            else:
+                words = f"{refusal.problem} {_CANNOT_SEND}"
+                dialogue.object_to(SMTP_PASSWORD.flag, SaysoError(words))
+                self._smtp_password = None  # Also if the person now makes another choice.
+                self._smtp_password = dialogue.ask_or_rethink(_SMTP_PASSWORD, str)
 
-    def _signs_in(self, settings: dict[str, Any]) -> bool:
-        """False if the password was refused. After any other failure, it is kept."""
+    def _refusal_of(self, settings: dict[str, Any]) -> SignInRefused | None:
+        """After any other failure, the passwords are kept."""
         courier = self._plan.trial(Role.COURIER, mailboxes={MAILBOX: settings})
         try:
             checks.require(self._dialogue, partial(check_mailbox, courier, MAILBOX))
+        except SignInRefused as refusal:
+            return refusal
         except SaysoError as error:
-            if not (refusal := _REFUSAL.match(str(error))):
-                self._dialogue.object_to("--imap and --smtp", error)
-                raise Rethink from None
-            self._dialogue.object_to(PASSWORD.flag, SaysoError(f"{refusal[0]} {_RETYPE}"))
-            return False
-        return True
+            self._dialogue.object_to("--imap and --smtp", error)
+            raise Rethink from None
+        return None
 
     def _name_the_hosts(self, servers: Servers) -> None:
         imap, smtp = map(Endpoint.parse, (servers.imap, servers.smtp))
@@ -165,6 +175,13 @@ class MailboxQuestions:
             return "".join(password.split())  # Google shows it in groups of four.
         return password
 
+    def _given_smtp_password(self) -> str | None:
+        """Like the other, it may lie in the environment for another program's sake."""
+        dialogue, password = self._dialogue, self._dialogue.given(SMTP_PASSWORD.flag, str)
+        if password and dialogue.has_person and dialogue.choose(_USE_IT, "yes", "no") == "no":
+            return None
+        return password
+
     def _offer_choices(self) -> None:
         dialogue = self._dialogue
         choices = {
@@ -180,7 +197,7 @@ class MailboxQuestions:
         dialogue.show("\n".join(f"  {word:<9} {meaning}" for word, meaning in choices.items()))
         match dialogue.choose(Question("", "What now", default="again"), *choices):
             case "password":
-                self._password = self._oauth = None
+                self._password = self._smtp_password = self._oauth = None
                 dialogue.flags.pop(PASSWORD.flag, None)
             case "username":
                 self._username = dialogue.ask(_USERNAME, str) or None
@@ -196,11 +213,13 @@ class MailboxQuestions:
                 self._oauth = "microsoft"
 
     def _settings(self, servers: Servers, password: str) -> dict[str, Any]:
+        sends = self._smtp_password
         return {
             "kind": "imap",
             "address": self._address,
             "username": self._username,
             "password": self._plan.variable(PASSWORD.variable, password),
+            "smtp_password": sends and self._plan.variable(SMTP_PASSWORD.variable, sends),
             "imap": servers.imap,
             "smtp": servers.smtp,
             "ca_file": self._plan.path(self._ca_file) if self._ca_file else None,

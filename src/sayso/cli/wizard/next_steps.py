@@ -26,9 +26,11 @@ def hand_out_token(dialogue: Dialogue, config: Config, agent: str, token: str) -
     )
 
 
-def tell_next_steps(dialogue: Dialogue, plan: Plan, config: Config, *, must_enrol: bool) -> None:
+def tell_next_steps(
+    dialogue: Dialogue, plan: Plan, config: Config, *, must_connect: bool, must_enrol: bool
+) -> None:
     steps = {}
-    if config.mailboxes[MAILBOX].kind != "imap":
+    if must_connect:
         steps[f"connect {MAILBOX}"] = "signs the mailbox in, and tests it"
     if config.desks:
         steps["backtest"] = "tries the desk on your last 30 days of mail, and sends nothing"

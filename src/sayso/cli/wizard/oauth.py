@@ -1,12 +1,14 @@
-"""Asks for the apps of a mailbox that `sayso connect` will sign in."""
+"""Asks for the apps of a mailbox that takes no password, and signs it in once the files exist."""
 
 import re
 from typing import Any
 
+from sayso.cli.connect import connect_channel
 from sayso.cli.wizard.dialogue import Dialogue, Question
-from sayso.cli.wizard.plan import Plan
+from sayso.cli.wizard.plan import MAILBOX, Plan
 from sayso.cli.wizard.secrets import CLIENT_SECRET
 from sayso.cli.wizard.servers.providers import provider_of_domain
+from sayso.errors import SaysoError
 from sayso.mail.contacts import domain_of
 
 _GOOGLE = """\
@@ -27,6 +29,21 @@ def oauth_settings(dialogue: Dialogue, plan: Plan, provider: str, address: str) 
     if provider == "google":
         return {"kind": "gmail", "address": address} | _google(dialogue, plan)
     return {"kind": "outlook", "address": address} | _microsoft(dialogue, domain_of(address))
+
+
+def sign_in(dialogue: Dialogue, plan: Plan) -> bool:
+    """Whether the mailbox works now. If not, the files stay, and `sayso connect` tries again."""
+    dialogue.say("\nNow sign the mailbox in. Ctrl-C leaves that for later.")
+    try:
+        connect_channel(plan.config_file, MAILBOX)
+    except KeyboardInterrupt:
+        dialogue.say()
+        return False
+    except SaysoError as error:
+        dialogue.say(str(error))
+        return False
+    dialogue.show(f"ok    mailbox {MAILBOX}: It is signed in and ready. Nothing was sent.")
+    return True
 
 
 def _google(dialogue: Dialogue, plan: Plan) -> dict[str, Any]:

@@ -20,10 +20,11 @@ class Secret:
 
 
 PASSWORD = Secret("--password-file", "MAIL_PASSWORD")
+SMTP_PASSWORD = Secret("--smtp-password-file", "MAIL_SMTP_PASSWORD")
 CLIENT_SECRET = Secret("--client-secret-file", "GOOGLE_CLIENT_SECRET")
 BOT_TOKEN = Secret("--telegram-token-file", "TELEGRAM_TOKEN")
 MODEL_KEY = Secret("--model-key-file", "MODEL_KEY")
-SECRETS = (PASSWORD, CLIENT_SECRET, BOT_TOKEN, MODEL_KEY)
+SECRETS = (PASSWORD, SMTP_PASSWORD, CLIENT_SECRET, BOT_TOKEN, MODEL_KEY)
 
 
 def with_secrets(flags: dict[str, str]) -> dict[str, str]:
