@@ -73,9 +73,9 @@ def test_days_are_those_of_the_business_and_both_ends_count(sayso):
     sayso.receive()
     browser, day = Browser(sayso), sayso.clock().astimezone(ZoneInfo(zone)).date()
     spans = [{"since": day, "until": day}, {"since": day + timedelta(1)}]
-    spans += [{"until": day - timedelta(1)}]
+    spans += [{"until": day - timedelta(1)}, {"since": day + timedelta(1), "until": day}]
     for path in ("/mail", "/cards"):
-        assert [len(found(browser, path, **span)) for span in spans] == [1, 0, 0]
+        assert [len(found(browser, path, **span)) for span in spans] == [1, 0, 0, 1]
 
 
 def test_older_pages_keep_the_search(sayso, browser, monkeypatch):

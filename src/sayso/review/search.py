@@ -1,7 +1,7 @@
 """Finding mail and drafts among those that one reviewer may read."""
 
 from collections.abc import Iterator
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from typing import Annotated
 
 from pydantic import BaseModel, Field, model_validator
@@ -15,6 +15,7 @@ from sayso.gate.approval import Approval
 from sayso.gate.status import Status
 from sayso.inbound import items
 from sayso.inbound.items import Item
+from sayso.review.days import within_days
 from sayso.store.tables import approvals, inbound
 from sayso.text import storable
 
@@ -94,11 +95,7 @@ def desks_of(core: Core, reviewer: Actor) -> list[str]:
 def _span(
     core: Core, search: Search, moment: ColumnElement[datetime], seq: ColumnElement[int]
 ) -> Iterator[_Condition]:
-    hours = core.config.working_hours
-    if search.since:
-        yield moment >= hours.start_of(search.since)
-    if search.until:
-        yield moment < hours.start_of(search.until + timedelta(days=1))
+    yield from within_days(core.config.working_hours, moment, search.since, search.until)
     if search.before:
         yield seq < int(search.before)
 

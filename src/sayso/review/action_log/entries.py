@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from typing import Literal
 
 from sqlalchemy import ColumnElement, Connection, case, func, or_, select
@@ -13,6 +13,7 @@ from sayso.gate.audit import Entry, entry_of
 from sayso.gate.tokens import Token
 from sayso.office import Office
 from sayso.review.action_log.sight import ACCOUNT, ENTRIES, visible_to
+from sayso.review.days import within_days
 from sayso.review.event_words import actor_in_words, details_in_words, event_in_words
 from sayso.store import AnyRow
 from sayso.store.tables import approvals, audit, inbound, tokens
@@ -129,10 +130,7 @@ def _conditions(
         # A grant and an alert have the account itself for their subject.
         named = audit.c.action.in_(("grant.stored", "alert.cleared"))
         yield func.coalesce(ACCOUNT, case((named, audit.c.subject_id))) == wanted.account
-    if wanted.since:
-        yield audit.c.at >= hours.start_of(wanted.since)
-    if wanted.until:
-        yield audit.c.at < hours.start_of(wanted.until + timedelta(days=1))
+    yield from within_days(hours, audit.c.at, wanted.since, wanted.until)
     if wanted.about:
         cards = connection.scalars(select(approvals.c.id).filter_by(inbound_id=wanted.about))
         yield audit.c.subject_id.in_([wanted.about, *cards])

@@ -42,8 +42,6 @@ def _filter(
     about: Word = "",
 ) -> Filter:
     first, last = _day("since", since), _day("until", until)
-    if first and last and last < first:
-        first, last = last, first
     # The address of a card or a mail will do for its id.
     subject_id = storable(about).strip().partition("?")[0].rpartition("/")[2]
     return Filter(topic, storable(actor), storable(account), first, last, subject_id)
