@@ -20,6 +20,7 @@ class Reading:
     is_trusted_form: bool = False
     ignore: Reason | None = None
     problem: Reason | None = None  # Set when `mail` is only a part of what was sent.
+    is_form: bool = False  # A web form sent it for a visitor, whether we trust that form or not.
 
 
 def screen(
@@ -53,8 +54,9 @@ def screen(
     )
     is_trusted_form = is_form and sender in context.form_senders and len(named) == 1
     own_message = Reason.OWN_MESSAGE if context.owns(sender) and not is_form else None
-    ignore = Reason.AUTOMATED if mail.robot else own_message
-    return Reading(mail, named[0] if is_trusted_form else sender, is_trusted_form, ignore, problem)
+    ignore = Reason.AUTOMATED if mail.robot and not mail.action_needed else own_message
+    customer = named[0] if is_trusted_form else sender
+    return Reading(mail, customer, is_trusted_form, ignore, problem, is_form)
 
 
 def _headers_only(raw: bytes) -> Mail:

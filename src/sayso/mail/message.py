@@ -70,6 +70,13 @@ class Mail:
     bounce: Bounce | None
     forwarded: bool
     authentication: Authentication
+    action_needed: str | None = None  # Why a person must see this robot's mail, in plain words.
+
+    @property
+    def quoted_text(self) -> str:
+        """The lines of `full_text` that are not the sender's own."""
+        own = set(self.text.split("\n"))
+        return "\n".join(line for line in self.full_text.split("\n") if line not in own)
 
 
 @dataclass(frozen=True)
