@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from sayso.config.sources import MailboxSettings
 from sayso.desk.reasons import Reason
+from sayso.mail.forms import other_reply_address, visitor_of
 from sayso.mail.headers import read_headers
 from sayso.mail.message import Authentication, Mail, ReadingContext
 from sayso.mail.origin import is_web_form
@@ -21,6 +22,19 @@ class Reading:
     ignore: Reason | None = None
     problem: Reason | None = None  # Set when `mail` is only a part of what was sent.
     is_form: bool = False  # A web form sent it for a visitor, whether we trust that form or not.
+
+    @property
+    def author(self) -> str:
+        """Who wrote it, by its own account. Empty for a form that names no visitor.
+
+        Nothing marks a form for certain, so any mail that asks for replies elsewhere counts as one.
+        """
+        headers = self.mail.headers
+        if self.is_form and not self.is_trusted_form:
+            return visitor_of(headers, self.mail.text)
+        return (
+            self.customer if self.is_trusted_form else other_reply_address(headers) or self.customer
+        )
 
 
 def screen(

@@ -30,7 +30,7 @@ def parse_addresses(value: str) -> tuple[Address, ...]:
     for words, comment in _mailboxes(value):
         in_brackets = any(word.startswith("<") and word.endswith(">") for word in words)
         named = {word: None for word in words if _is_address(word, beside_brackets=in_brackets)}
-        specs = dict.fromkeys(map(_normalise, named))
+        specs = dict.fromkeys(map(normal_address, named))
         phrase = " ".join(_unquote(word) for word in words if word not in named)
         if not specs:
             loose_words += [phrase] if phrase else []
@@ -72,7 +72,7 @@ def _is_address(word: str, *, beside_brackets: bool = False) -> bool:
     return "@" in word.strip("@") and not is_name
 
 
-def _normalise(word: str) -> str:
+def normal_address(word: str) -> str:
     spec = _SOURCE_ROUTE.sub("", _COMMENT.sub("", word).strip("<> \t'"))
     spec = _NEEDLESS_QUOTES.sub(r"\1", spec)
     # The Kelvin sign would turn into a plain "k", and so into someone else's address.
