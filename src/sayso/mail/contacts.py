@@ -2,7 +2,11 @@
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
 
+import idna
+
+_GMAIL = ("gmail.com", "googlemail.com")
 # Anyone can have an address here, so sharing the domain says nothing. No such list is complete.
 _PUBLIC = re.compile(
     r"""
@@ -36,5 +40,36 @@ def everyone_at(domain: str) -> str:
     return f"*@{domain}"
 
 
+def mailbox_key(address: str) -> str:
+    """The form in which lower-case addresses are compared: equal if they reach one mailbox.
+
+    Gmail has two domains, and ignores dots and a "+tag". Elsewhere these may be other people's.
+    """
+    local, _, domain = address.rpartition("@")
+    if domain not in _GMAIL:
+        return address
+    return f"{local.partition('+')[0].replace('.', '')}@{_GMAIL[0]}"
+
+
+def spellings_of(address: str) -> list[str]:
+    """The likely ways in which a source writes this address, for a search by text."""
+    local, _, domain = address.rpartition("@")
+    spellings = [address]
+    if domain in _GMAIL:
+        spellings += [f"{local.partition('+')[0]}@{each}" for each in _GMAIL]
+        spellings.append(mailbox_key(address))
+    elif "xn--" in domain:
+        with suppress(UnicodeError):
+            spellings.append(f"{local}@{idna.decode(domain)}")
+    return list(dict.fromkeys(spellings))
+
+
+def is_named_in(address: str, contacts: Collection[str]) -> bool:
+    """Whether this very mailbox is listed, in any of its spellings."""
+    return address in contacts or mailbox_key(address) in map(mailbox_key, contacts)
+
+
 def is_among(address: str, contacts: Collection[str]) -> bool:
-    return address in contacts or ("@" in address and everyone_at(domain_of(address)) in contacts)
+    """Whether the mailbox is listed, or its whole domain."""
+    everyone = everyone_at(domain_of(address))
+    return is_named_in(address, contacts) or ("@" in address and everyone in contacts)

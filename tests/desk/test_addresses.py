@@ -1,0 +1,49 @@
+"""One mailbox under its several spellings."""
+
+import pytest
+
+ON_RECORD = "mia.holm@gmail.com"
+
+
+@pytest.fixture
+def database_url(sqlite_url):
+    """Addresses are compared outside the database."""
+
+
+@pytest.mark.parametrize(
+    ("on_record", "sender"),
+    [
+        (ON_RECORD, "mia.holm@googlemail.com"),
+        (ON_RECORD, "miaholm@gmail.com"),
+        (ON_RECORD, "m.i.a.holm+mugs@googlemail.com"),
+        ("Mia.Holm+shop@GoogleMail.com", "miaholm@gmail.com"),
+    ],
+)
+def test_another_spelling_of_a_gmail_contact_is_answered_as_it_wrote(sayso, on_record, sender):
+    sayso.site.change_record("1042", email=on_record)
+    sayso.receive(sender=sender)
+    assert sayso.card()["recipient_id"] == sender
+
+
+@pytest.mark.parametrize(
+    ("on_record", "sender"),
+    [
+        (ON_RECORD, "mia.holm1@gmail.com"),
+        (ON_RECORD, "eve+mia.holm@gmail.com"),
+        (ON_RECORD, "mia.holm@gmail.com.example"),
+        ("mia.holm@post.example", "miaholm@post.example"),
+        ("mia@post.example", "mia+x@post.example"),
+    ],
+)
+def test_an_address_that_may_be_someone_elses_is_no_contact(sayso, on_record, sender):
+    sayso.site.change_record("1042", email=on_record)
+    sayso.receive(sender=sender)
+    assert sayso.last_mail()["reasons"] == ["sender_not_authorized"]
+
+
+def test_a_cancellation_from_another_spelling_withdraws_the_card(sayso):
+    sayso.site.change_record("1042", email=ON_RECORD)
+    question = sayso.receive(sender=ON_RECORD)
+    sayso.classifier.says("other", topic="cancellation")
+    sayso.receive("Cancel it.", sender="miaholm@googlemail.com", replying_to=question)
+    assert sayso.owner.cards() == []
