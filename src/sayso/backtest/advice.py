@@ -5,6 +5,7 @@ from sayso.desk.reasons import Reason
 _MEANT = "Such mail is meant for a person."
 
 ADVICE = {
+    Reason.NEEDS_ACTION: f"{_MEANT} Act on each where it says.",
     Reason.OUT_OF_SCOPE: f"{_MEANT} For questions that recur, the desk's `saved_replies` make "
     "an answer one click.",
     Reason.SECOND_ISSUE: "A reply with only the status would pass over the rest. "
@@ -15,11 +16,15 @@ ADVICE = {
     "for it in your form. A reviewer can also pick one of the sender's records.",
     Reason.MULTIPLE_REQUEST_IDS: "The desk answers about one record. If other numbers are taken "
     "for ids, set the records' `id_pattern`.",
+    Reason.UNNUMBERED_RECORD: "The desk answers about one record. A reviewer can pick one of the "
+    "sender's records, or ask for the number.",
     Reason.NO_MATCHING_RECORD: "If finished orders leave your records, these may have had one on "
     "the day. Otherwise, check that the records hold the number that customers see.",
     Reason.MULTIPLE_MATCHING_RECORDS: "Give each record a number of its own. `sayso records "
     "check` lists those that repeat.",
     Reason.MISSING_STATUS: "Fill in the status of these records.",
+    Reason.UNKNOWN_STATUS: "Word the code under the desk's `status_wording`. `sayso records "
+    "check` lists the statuses that stop.",
     Reason.MANUAL_STATUS: "These statuses are among the desk's `manual_statuses`. Take one out "
     "if a draft would do.",
     Reason.MISSING_FACT: "Fill in the fact, or take it out of the wording for that status.",

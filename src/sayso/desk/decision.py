@@ -52,6 +52,8 @@ class Desk:
         return Task(desk=self.name, question=case.question(self.sources))
 
     def decide(self, case: Case, answer: Answer, thread_id: str | None = None) -> Decision:
+        if notice := next(filter(None, (each.mail.action_needed for each in case.readings)), None):
+            return Decision((Reason.NEEDS_ACTION,), note=notice)
         reasons = {*self._of_the_mails(case)}
         found = Decision()
         if case.is_readable:

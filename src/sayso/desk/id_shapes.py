@@ -51,6 +51,7 @@ class IdShapes:
     shapes: tuple[Shape, ...] = ()
     has_wordlike_ids: bool = False  # Some ids have no digit.
     pattern: re.Pattern[str] | None = None  # The business's own, in place of all else.
+    lettered: re.Pattern[str] | None = None  # A record's further numbers, which may have no digit.
 
     @classmethod
     def learn(cls, ids: Iterable[str]) -> Self:
@@ -73,6 +74,11 @@ class IdShapes:
         """Group 1, if there is one, is the id. Raises `re.error` for a malformed regex."""
         unanchored = re.sub(r"^\^|(?<!\\)\$$", "", regex)
         return cls(pattern=re.compile(unanchored, re.IGNORECASE))
+
+    def may_be_id(self, word: str) -> bool:
+        """Whether a word with no digit is worth a look-up."""
+        is_lettered = bool(self.lettered and self.lettered.fullmatch(word))
+        return word.isupper() and (self.has_wordlike_ids or is_lettered)
 
     @property
     def prefixes(self) -> frozenset[str]:

@@ -161,7 +161,7 @@ class _Scanner:
         for token in _TOKEN.finditer(text, start, end):
             typed = token[0]
             if typed.isalpha():
-                if self._shapes.has_wordlike_ids and typed.isupper() and self._exists(typed):
+                if self._shapes.may_be_id(typed) and self._exists(typed):
                     yield *token.span(), False
             elif len(typed) > _LONGEST_ID or _ORDINAL_OR_MEASURE.fullmatch(typed):
                 continue

@@ -25,14 +25,26 @@ class Reason(StrEnum):
     OWN_MESSAGE = "own_message", "This mailbox sent it."
     IGNORED_SENDER = "ignored_sender", "A reviewer chose to ignore this sender."
 
+    NEEDS_ACTION = (
+        "needs_action",
+        "A robot wrote it, but the business must act on it. It gets no reply.",
+    )
     OUT_OF_SCOPE = "out_of_scope", "It does not ask for a status."
     SECOND_ISSUE = "second_issue", "It raises something besides the status."
     UNCLEAR = "unclear", "It is not clear what it asks, or it is in a language the desk lacks."
     MISSING_REQUEST_ID = "missing_request_id", "It names no order or request number."
     MULTIPLE_REQUEST_IDS = "multiple_request_ids", "It names several numbers."
+    UNNUMBERED_RECORD = (
+        "unnumbered_record",
+        "It may ask about another order or request, whose number it does not give.",
+    )
     NO_MATCHING_RECORD = "no_matching_record", "No record has that number."
     MULTIPLE_MATCHING_RECORDS = "multiple_matching_records", "Several records have that number."
     MISSING_STATUS = "missing_status", "The record has no status."
+    UNKNOWN_STATUS = (
+        "unknown_status",
+        "The record's status is a code with no wording, or its columns disagree.",
+    )
     MANUAL_STATUS = "manual_status", "A record in this status is always answered by a person."
     MISSING_FACT = "missing_fact", "The reply needs a fact that the record does not give."
     SENDER_NOT_AUTHORIZED = "sender_not_authorized", "The sender is not a contact of the record."
@@ -59,12 +71,14 @@ class Reason(StrEnum):
 OF_THE_CLASSIFIER = frozenset(
     (Reason.OUT_OF_SCOPE, Reason.SECOND_ISSUE, Reason.UNCLEAR, Reason.CLASSIFIER_FAILED)
 )
+_OF_THE_NUMBER = frozenset(
+    (Reason.MISSING_REQUEST_ID, Reason.UNNUMBERED_RECORD, Reason.NO_MATCHING_RECORD)
+)
 
 
 def lacks_a_number(reasons: Collection[Reason]) -> bool:
     """Then a person can pick one of the sender's records, or ask for the number."""
-    has_no_record = Reason.MISSING_REQUEST_ID in reasons or Reason.NO_MATCHING_RECORD in reasons
-    return has_no_record and Reason.OUT_OF_SCOPE not in reasons
+    return not _OF_THE_NUMBER.isdisjoint(reasons) and Reason.OUT_OF_SCOPE not in reasons
 
 
 def telling_reasons(reasons: Collection[Reason]) -> tuple[Reason, ...]:

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
-from sayso.desk.ids import FoundId, find_ids
+from sayso.desk.ids import FoundId, find_ids, id_key
 from sayso.desk.record import Record, RecordSource, SourceUnavailable
 
 MAX_CHOICES = 5
@@ -32,20 +32,22 @@ class Sources:
         self.by_name = sources
 
     def ids_in(self, subject: str, text: str) -> tuple[FoundId, ...]:
-        on_record: set[str] = set()
+        """The ids that a mail cites. Two numbers of one record get the same key."""
+        on_record: dict[str, str] = {}
         found = dict.fromkeys(
-            each
+            replace(each, key=on_record.get(each.key, each.key))
             for source in self.by_name.values()
             for each in find_ids(subject, text, source.id_shapes(), _asker(source, on_record))
         )
         if len(self.by_name) == 1:
             return tuple(found)
         # One source's "SO 20417" is an unknown "20417" to the next.
-        real = [each.typed for each in found if each.key in on_record]
+        keys = set(on_record.values())
+        real = [each.typed for each in found if each.key in keys]
         return tuple(
             each
             for each in found
-            if each.key in on_record or not any(_is_part(each.typed, typed) for typed in real)
+            if each.key in keys or not any(_is_part(each.typed, typed) for typed in real)
         )
 
     def lookup(self, record_id: str) -> list[Match]:
@@ -66,16 +68,21 @@ class Sources:
         return tuple(dict.fromkeys(choices))[:MAX_CHOICES]
 
 
-def _asker(source: RecordSource, on_record: set[str]) -> Callable[[str], bool]:
+def _asker(source: RecordSource, on_record: dict[str, str]) -> Callable[[str], bool]:
+    """Notes each key that has a record, with the key of that record's own id.
+
+    The two differ where a source also knows a record by another number, such as a confirmation's.
+    """
     asked: set[str] = set()
 
     def exists(key: str) -> bool:
         asked.add(key)
         # Past the limit every number counts, and so the mail stops for naming several.
-        if len(asked) > MAX_LOOKUPS or source.lookup(key, fresh=False):
-            on_record.add(key)
-            return True
-        return False
+        is_past_limit = len(asked) > MAX_LOOKUPS
+        ids = [key] if is_past_limit else [each.id for each in source.lookup(key, fresh=False)]
+        if ids:
+            on_record[key] = id_key(ids[0]) if len(ids) == 1 else key
+        return bool(ids)
 
     return exists
 
