@@ -43,6 +43,7 @@ class Turn:
     lease_id: str | None
     asked_at: datetime
     deadline: datetime
+    token_id: str | None = None
 
     @property
     def principal(self) -> Principal:
