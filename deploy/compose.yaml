@@ -50,6 +50,7 @@ services:
       - state:/sayso/state
       - server-keys:/sayso/state/keys/server
       - agent-keys:/sayso/state/keys/agent # It issues the agent's tokens.
+      - courier-state:/sayso/state/courier:ro
 
   agent:
     <<: *process
@@ -74,6 +75,7 @@ services:
       - ./files:/sayso/files:ro
       - state:/sayso/state
       - courier-keys:/sayso/state/keys/courier:ro
+      - courier-state:/sayso/state/courier # Apart from the database, whose rollback it shows.
 
   # For your own commands, as in `docker compose run --rm console doctor`. It holds everything,
   # and runs only for as long as the command does.
@@ -95,6 +97,7 @@ services:
       - server-keys:/sayso/state/keys/server
       - agent-keys:/sayso/state/keys/agent
       - courier-keys:/sayso/state/keys/courier
+      - courier-state:/sayso/state/courier
       - models:/cache:ro
 
 networks:
@@ -106,4 +109,5 @@ volumes:
   server-keys:
   agent-keys:
   courier-keys:
+  courier-state:
   models:

@@ -2,12 +2,15 @@
 
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 from sayso.gate import queries
 from sayso.review.card import card_of
+from sayso.store.engines import sqlite
 from sayso.store.tables import metadata
 from tests.support.commands import sayso_command
+from tests.support.postgres import find_binaries
 from tests.support.waiting import eventually
 
 
@@ -36,6 +39,38 @@ def go_back_to(sayso, backup):
     assert result.status == 0, result.err
     sayso.restart()
     return result.out
+
+
+def snapshot(site):
+    """Copies the database with its own tools. Returns what puts the copy back."""
+    url, copy = site.database_url, site.folder / "snapshot"
+    if url.startswith("sqlite"):
+        live = url.removeprefix("sqlite:///")
+        copy_sqlite(live, copy)
+        return lambda: copy_sqlite(copy, live)
+    dump = subprocess.check_output([find_binaries() / "pg_dump", "--data-only", url], text=True)
+    script = (
+        "SELECT pg_advisory_xact_lock(x'53415953'::int); SET session_replication_role = replica;"
+        + "".join(f"DELETE FROM {table};" for table in ("alembic_version", *metadata.tables))
+        + f"\n{dump}"
+    )
+    psql = [find_binaries() / "psql", "-1q", "-vON_ERROR_STOP=1", "-f-", url]
+    return lambda: subprocess.run(psql, input=script, text=True, check=True, stdout=subprocess.PIPE)
+
+
+def copy_sqlite(source, target):
+    with closing(sqlite.connect(source)) as old, closing(sqlite.connect(target, timeout=60)) as new:
+        old.backup(new)
+
+
+def sent_and_forgotten(sayso):
+    """An approval that has left, and that the database shows as approved again."""
+    card = sayso.owner.approve(sayso.bot.draft())
+    roll_back = snapshot(sayso.site)
+    sayso.run_until_idle()
+    roll_back()
+    assert (sayso.owner.status(card), len(sayso.sent())) == ("approved", 1)
+    return card
 
 
 def is_warned(sayso, card):

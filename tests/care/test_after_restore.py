@@ -13,7 +13,7 @@ from tests.care.steps import back_up, go_back_to, is_warned, succeeds
 from tests.server.test_pages import Browser
 from tests.support.api import Api
 from tests.support.chats import SteppedChat
-from tests.support.mails import ADA, mail
+from tests.support.mails import ADA, bounce_of, mail
 
 
 def lose_the_sent_folder(sayso):
@@ -84,6 +84,71 @@ def test_a_card_that_turns_out_to_have_left_is_withdrawn(sayso, facts_change):
 
     assert (sayso.owner.cards(), len(sayso.sent())) == ([], 2)
     assert sayso.last_mail()["reasons"] == ["already_answered"]
+
+
+def stops_in(sayso):
+    return [
+        m for m in sayso.owner.mails() if m["outcome"] == "manual_review" and not m["handled_by"]
+    ]
+
+
+def answer_by_hand(sayso):
+    path = f"/inbound/{sayso.last_mail()['id']}/reply"
+    return sayso.owner.post(path, {"message_text": "We will call you."}).json()
+
+
+@pytest.mark.parametrize("backed_up", ["before the mail", "as a stop", "pending", "approved"])
+def test_a_stop_whose_reply_has_left_leaves_the_queue(sayso, backed_up):
+    backups = {"before the mail": back_up(sayso, "1")}
+    sayso.receive("Hello?")
+    backups["as a stop"] = back_up(sayso, "2")
+    card = answer_by_hand(sayso)
+    backups["pending"] = back_up(sayso, "3")
+    sayso.owner.approve(card)
+    backups["approved"] = back_up(sayso, "4")
+    sayso.run_until_idle()
+
+    go_back_to(sayso, backups[backed_up])
+    sayso.run_until_idle()
+
+    assert (stops_in(sayso), sayso.owner.cards(), len(sayso.sent())) == ([], [], 1)
+
+
+@pytest.mark.parametrize("meanwhile", ["nothing", "expired", "rewritten", "record changed"])
+def test_a_mail_leaves_the_queue_whatever_became_of_the_card_that_asked_again(sayso, meanwhile):
+    sayso.receive()
+    backup = back_up(sayso)
+    sayso.owner.approve(sayso.card())
+    sayso.run_until_idle()
+    (copy,) = sayso.mailbox.outbox.glob("new/*")
+    filed_late = copy.rename(sayso.site.folder / "copy")
+    go_back_to(sayso, backup)
+    if meanwhile == "record changed":
+        sayso.site.change_record("1042", status="shipped")
+    elif meanwhile != "nothing":
+        sayso.clock.advance(days=3)
+    sayso.run_until_idle()
+    if meanwhile == "rewritten":
+        answer_by_hand(sayso)
+
+    filed_late.rename(copy)
+    sayso.run_until_idle()
+
+    assert (stops_in(sayso), sayso.owner.cards()) == ([], [])
+
+
+def test_a_reply_that_left_before_the_restore_and_bounced_stays_in_the_queue(sayso):
+    sayso.receive()
+    backup = back_up(sayso)
+    sayso.owner.approve(sayso.card())
+    sayso.run_until_idle()
+    sayso.mailbox.deliver(bounce_of(sayso.sent()[0]))
+
+    go_back_to(sayso, backup)
+    sayso.run_until_idle()
+
+    assert [stop["reasons"] for stop in stops_in(sayso)] == [["reply_bounced"]]
+    assert (sayso.owner.cards(), sayso.owner.alerts()) == ([], ["bounced"])
 
 
 def test_mail_taken_in_again_is_stopped_by_a_copy_that_the_database_never_heard_of(sayso):

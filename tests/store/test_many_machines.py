@@ -16,6 +16,7 @@ from sayso.roles import Role
 from sayso.store import clocks, leases
 from sayso.store.engines import open_engine
 from sayso.store.migrate import open_database
+from tests.care.steps import sent_and_forgotten
 from tests.support.commands import sayso_command
 from tests.support.in_process import InProcess
 from tests.support.mails import mail
@@ -145,6 +146,13 @@ def test_the_roles_suffice_for_a_reply_a_retry_and_an_unknown_send(with_roles):
         sayso.pass_time(seconds=2)
         assert sayso.owner.status(card) == status
     assert sayso_command(sayso.site, "audit", "verify").status == 0
+
+
+def test_the_couriers_role_suffices_to_stop_at_a_rollback(with_roles):
+    card = sent_and_forgotten(with_roles)
+    with_roles.post.send_next()
+    with_roles.run_until_idle()
+    assert (with_roles.owner.now(card)["reason"], len(with_roles.sent())) == ("reconciled", 1)
 
 
 def test_the_couriers_role_cannot_move_a_record_out_of_pending(with_roles):

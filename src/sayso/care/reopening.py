@@ -2,54 +2,92 @@
 
 from collections import Counter
 from collections.abc import Collection
+from contextlib import suppress
 from datetime import datetime
 
-from sayso.gate import queries, restores, tokens
-from sayso.gate.actor import CONSOLE
+from sqlalchemy import Connection, func, select
+
+from sayso.core import Core
+from sayso.gate import alerts, pause, queries, restores, tokens
+from sayso.gate.actor import SERVER, Actor
 from sayso.gate.approval import Approval, Proposal
 from sayso.gate.claims import record_unknown
 from sayso.gate.ledger import Ledger
 from sayso.gate.outcome import Unknown
 from sayso.gate.policy import Policy
+from sayso.gate.rollbacks import Checkpoint
 from sayso.gate.status import OPEN, Status
 from sayso.gate.tokens import Tokens
 from sayso.inbound.returns import follow_approval
 from sayso.store import Transaction
-from sayso.store.tables import health, turns
+from sayso.store.tables import approvals, turns
 
-_UNKNOWN = Unknown("Sayso was restored from a backup in which this had been approved.")
+_UNKNOWN = Unknown("Sayso was restored to an earlier state, in which this had been approved.")
+_ROLLED_BACK = (
+    "The database has gone back in time, or was lost, and has forgotten what was sent since. "
+    "What was approved is looked for, and cards that may have been sent already say so. No "
+    "standing rule approves until you run `sayso restore --settled`."
+)
 _KEPT_FOR_PROGRAMS = ("reviewer", "agent", "worker")
 _CARRIED_OVER = ("draft", "recipient_label", "thread_key", "conditions", "desk", "inbound_id")
 
 
+def reopen_if_rolled_back(core: Core) -> None:
+    """Treats a rollback as a restore. For the server, before it changes any approval."""
+    with suppress(PermissionError):  # The file is another user's, whose courier will notice.
+        Checkpoint(core.database, core.config.state_dir).pause_if_rolled_back(SERVER)
+    with core.database.read() as connection:
+        if not _is_rolled_back(connection):
+            return
+    with core.database.write() as transaction:
+        if _is_rolled_back(transaction.connection):  # Another server may have come first.
+            last_send = transaction.connection.scalar(select(func.max(approvals.c.attempted_at)))
+            reopen(transaction, core.policy, last_send or restores.THE_BEGINNING, SERVER)
+            # One that is still open would hide this one.
+            alerts.clear_for_account(transaction, restores.THE_DATABASE, "rolled_back")
+            alerts.raise_for_account(
+                transaction, "rolled_back", restores.THE_DATABASE, _ROLLED_BACK
+            )
+
+
 def reopen(
-    transaction: Transaction, policy: Policy, backup_at: datetime, revoked: Collection[str]
+    transaction: Transaction,
+    policy: Policy,
+    backup_at: datetime,
+    actor: Actor,
+    revoked: Collection[str] = (),
 ) -> Counter[Status]:
     """Returns how many approvals now wait in each state."""
     connection, ledger = transaction.connection, Ledger([follow_approval, restores.note_doubt])
-    restores.begin(transaction, backup_at, CONSOLE)
+    restores.begin(transaction, backup_at, actor)
     for approval in queries.find(connection, queries.has_status(OPEN)):
         if approval.status is Status.PENDING:
-            _ask_again(transaction, ledger, policy, approval)
+            _ask_again(transaction, ledger, policy, approval, actor)
         elif approval.status is not Status.SEND_UNKNOWN:
-            _call_unknown(transaction, ledger, approval)
+            _call_unknown(transaction, ledger, approval, actor)
     # A link that works once may have been used, and a browser signed out.
     for token in tokens.active(connection, transaction.now):
         if token.kind not in _KEPT_FOR_PROGRAMS or token.id in revoked:
-            Tokens.revoke(transaction, token, CONSOLE)
+            Tokens.revoke(transaction, token, actor)
     # A turn's tools may have done their work.
     unfinished = turns.update().where(turns.c.state != "done", turns.c.deadline > transaction.now)
     connection.execute(unfinished.values(deadline=transaction.now))
-    connection.execute(health.delete())
     return Counter(each.status for each in queries.find(connection, queries.has_status(OPEN)))
 
 
-def _ask_again(transaction: Transaction, ledger: Ledger, policy: Policy, old: Approval) -> None:
+def _is_rolled_back(connection: Connection) -> bool:
+    paused = pause.current(connection)
+    return paused is not None and paused.cause == "rolled_back"
+
+
+def _ask_again(
+    transaction: Transaction, ledger: Ledger, policy: Policy, old: Approval, actor: Actor
+) -> None:
     """Under a new id, so that no button or page from before approves it without the warning."""
     if old.draft.digest() != old.message_hash:
-        ledger.cancel_as_tampered(transaction, old, CONSOLE)
+        ledger.cancel_as_tampered(transaction, old, actor)
         return
-    ledger.move(transaction, old, Status.SUPERSEDED, CONSOLE, reason=restores.RESTORED)
+    ledger.move(transaction, old, Status.SUPERSEDED, actor, reason=restores.RESTORED)
     proposal = Proposal(
         **{name: getattr(old, name) for name in _CARRIED_OVER},
         creator=old.creator,
@@ -57,10 +95,12 @@ def _ask_again(transaction: Transaction, ledger: Ledger, policy: Policy, old: Ap
         supersedes=old.id,
         edited_by=old.edited_by,
     )
-    ledger.add(transaction, proposal, CONSOLE)
+    ledger.add(transaction, proposal, actor)
 
 
-def _call_unknown(transaction: Transaction, ledger: Ledger, approval: Approval) -> None:
+def _call_unknown(
+    transaction: Transaction, ledger: Ledger, approval: Approval, actor: Actor
+) -> None:
     """No courier claims an unknown send, however good its signature. It only searches for it."""
     if approval.status is Status.APPROVED:
         approval = (
@@ -68,7 +108,7 @@ def _call_unknown(transaction: Transaction, ledger: Ledger, approval: Approval) 
                 transaction,
                 approval,
                 Status.SENDING,
-                CONSOLE,
+                actor,
                 reason=restores.RESTORED,
                 attempt_id=restores.RESTORED,
                 attempts=approval.attempts + 1,
@@ -76,4 +116,4 @@ def _call_unknown(transaction: Transaction, ledger: Ledger, approval: Approval) 
             )
             or approval
         )
-    record_unknown(ledger, transaction, approval, _UNKNOWN, CONSOLE)
+    record_unknown(ledger, transaction, approval, _UNKNOWN, actor)

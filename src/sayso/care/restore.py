@@ -27,12 +27,13 @@ from sayso.care.reopening import reopen
 from sayso.config import Config
 from sayso.config.schema import sqlite_file, sqlite_url
 from sayso.errors import SaysoError
+from sayso.gate.actor import CONSOLE
 from sayso.gate.policy import Policy
 from sayso.gate.status import Status
 from sayso.runtime.keys import Keys
 from sayso.store import Database, Transaction, bulk, use
 from sayso.store.migrate import revision_of, upgrade
-from sayso.store.tables import metadata, tokens
+from sayso.store.tables import health, metadata, tokens
 
 _OUR_FUNCTIONS = (
     "SELECT oid::regprocedure::text FROM pg_proc "
@@ -112,7 +113,9 @@ class _Restore:
             for table in archive.tables_in(connection):
                 bulk.load(connection, table, self._backup.rows(table))
         upgrade(connection)
-        waiting = reopen(transaction, self._policy, manifest.made_at, revoked)
+        waiting = reopen(transaction, self._policy, manifest.made_at, CONSOLE, revoked)
+        # A source that has worked before may be away at the start, as on a new machine.
+        connection.execute(health.delete().where(health.c.kind != "records"))
         transaction.after_commit.clear()  # The command's own report says it all.
         return waiting
 

@@ -1,6 +1,7 @@
 """One account's outgoing messages: send what is approved, and follow up on what was sent."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
 
@@ -11,11 +12,13 @@ from sayso.channels.channel import Carrier
 from sayso.core import Core
 from sayso.courier.lease import kept_alive
 from sayso.errors import SaysoError
+from sayso.gate.actor import COURIER
 from sayso.gate.approval import Approval
 from sayso.gate.claims import Claims
 from sayso.gate.conditions import Broken
 from sayso.gate.draft import Draft
-from sayso.gate.outcome import Outcome, Outgoing, Unknown
+from sayso.gate.outcome import NotSent, Outcome, Outgoing, Unknown
+from sayso.gate.rollbacks import Checkpoint
 from sayso.gate.status import Status
 from sayso.runtime.log import describe
 
@@ -46,10 +49,13 @@ class Dispatch:
         self._claims = claims
         self._account = account
         self._carrier = carrier
+        self._checkpoint = Checkpoint(core.database, core.config.state_dir)
 
     def send_next(self) -> bool:
         """False if nothing is ready."""
         approval = self._claims.next_ready(self._account)
+        if approval and self._checkpoint.pause_if_rolled_back(COURIER):
+            return False
         if approval and (outgoing := self._claims.verify(approval)):
             if not self._is_ours_to_send(outgoing.draft):
                 self._claims.withdraw(approval, ACCOUNT_CHANGED)
@@ -81,11 +87,18 @@ class Dispatch:
 
     def _send(self, claimed: Approval, outgoing: Outgoing) -> None:
         with kept_alive(self._claims, claimed) as still_claimed:
-            try:
-                outcome = self._carrier.send(outgoing, still_claimed)
-            except Exception as error:  # With no proof either way, it may have left.
-                outcome = Unknown(describe(error))
+            outcome = self._attempt(outgoing, still_claimed)
         self._record(claimed, outcome)
+
+    def _attempt(self, outgoing: Outgoing, still_claimed: Callable[[], bool]) -> Outcome:
+        try:
+            self._checkpoint.advance(COURIER)
+        except Exception as error:
+            return NotSent(describe(error), retryable=True)
+        try:
+            return self._carrier.send(outgoing, still_claimed)
+        except Exception as error:  # With no proof either way, it may have left.
+            return Unknown(describe(error))
 
     def _record(self, claimed: Approval, outcome: Outcome) -> None:
         # Only this process knows the outcome, so it outlasts a short database outage.

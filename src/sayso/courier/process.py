@@ -16,6 +16,7 @@ from sayso.courier.mailbox_watch import MailboxWatch
 from sayso.gate import queries, upkeep
 from sayso.gate.actor import COURIER
 from sayso.gate.claims import Chore, Claims
+from sayso.gate.rollbacks import Checkpoint
 from sayso.gate.status import Status
 from sayso.inbound import stored
 from sayso.inbound.intake import Intake
@@ -76,6 +77,7 @@ def run(config: Config, stop: threading.Event) -> None:
 
 
 def keep_up(core: Core, claims: Claims) -> None:
+    Checkpoint(core.database, core.config.state_dir).pause_if_rolled_back(COURIER)
     upkeep.give_up_lapsed_claims(core.database, core.ledger, COURIER)
     # No account's thread would ever look at these.
     unknown_account = approvals.c.account.not_in(list(core.config.channels))

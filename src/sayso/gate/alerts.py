@@ -23,6 +23,7 @@ Kind = Literal[
     "records_unusable",
     "model_capped",
     "outage",
+    "rolled_back",
 ]
 
 log = structlog.get_logger()

@@ -12,7 +12,8 @@ from sayso.gate.refusal import conflict
 from sayso.store import Transaction
 from sayso.store.tables import pauses
 
-Cause = Literal["asked", "moved"]  # A database that has been copied elsewhere never sends again.
+# A person ends only the first. A database that has been copied elsewhere never sends again.
+Cause = Literal["asked", "moved", "rolled_back"]
 
 IS_RUNNING = ~exists().select_from(pauses)
 
@@ -27,6 +28,8 @@ class Pause:
     def words(self) -> str:
         if self.cause == "moved":
             return "This database was moved to PostgreSQL, and sends nothing. Set `database`."
+        if self.cause == "rolled_back":
+            return "The database has gone back in time. Nothing leaves until the server has run."
         return f"Sending was paused by {self.paused_by}. Nothing leaves until it is resumed."
 
 
@@ -48,8 +51,8 @@ def pause(transaction: Transaction, actor: Actor, cause: Cause = "asked") -> boo
 def resume(transaction: Transaction, actor: Actor) -> bool:
     """False if it was not paused."""
     paused = current(transaction.connection)
-    if paused and paused.cause == "moved":
-        raise conflict("moved", paused.words)
+    if paused and paused.cause != "asked":
+        raise conflict(paused.cause, paused.words)
     if paused:
         transaction.connection.execute(pauses.delete())
         audit.record(transaction, actor, "sending.resumed", "sending")

@@ -1,21 +1,23 @@
 """A restored database knows nothing of what left after its backup. This says what is in doubt."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import Connection, func, select
 
-from sayso.gate import audit, queries
+from sayso.gate import alerts, audit, queries
 from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval
 from sayso.gate.status import Status
 from sayso.store import Transaction
 from sayso.store.compiled import Compiled
-from sayso.store.tables import approvals, conversation_lines, inbound, restores
+from sayso.store.tables import approvals, conversation_lines, inbound, pauses, restores
 
 RESTORED = "restored"  # The reason of every move that a restore makes.
 MAY_REPEAT = "may_repeat"
 LEFT_BEFORE = "left_before_restore"
+THE_BEGINNING = datetime.fromtimestamp(0, UTC)  # The date of a database that knows of no send.
+THE_DATABASE = "the database"  # An alert's subject. No account's name, so every reviewer hears.
 
 _CLOCK_SKEW = timedelta(minutes=5)  # A provider's clock dates what arrives.
 _NEWEST_FIRST = Compiled(select(restores).order_by(restores.c.restored_at.desc()))
@@ -38,17 +40,17 @@ class Restore:
     @property
     def gap(self) -> str:
         start, end = (f"{at:%Y-%m-%d %H:%M}" for at in (self.backup_at, self.restored_at))
-        return (
-            f"Sayso was restored from a backup, and does not know what it sent between {start} "
-            f"and {end} UTC."
-        )
+        span = f"before {end}" if self.backup_at == THE_BEGINNING else f"between {start} and {end}"
+        return f"Sayso was restored to an earlier state, and does not know what it sent {span} UTC."
 
 
 def begin(transaction: Transaction, backup_at: datetime, actor: Actor) -> None:
     row = {"restored_at": transaction.now, "backup_at": backup_at}
     after = _newest_seq(transaction.connection)
     transaction.connection.execute(restores.insert().values(**row, after_seq=after))
-    audit.record(transaction, actor, "backup.restored", "backup", made_at=backup_at.isoformat())
+    made_at = None if backup_at == THE_BEGINNING else backup_at.isoformat()
+    audit.record(transaction, actor, "backup.restored", "backup", made_at=made_at)
+    transaction.connection.execute(pauses.delete().filter_by(cause="rolled_back"))
 
 
 def settle(transaction: Transaction, actor: Actor) -> bool:
@@ -58,6 +60,7 @@ def settle(transaction: Transaction, actor: Actor) -> bool:
     if not transaction.connection.execute(update.values(until_seq=until)).rowcount:
         return False
     audit.record(transaction, actor, "backup.settled", "backup")
+    alerts.clear_for_account(transaction, THE_DATABASE, "rolled_back")
     return True
 
 
@@ -91,6 +94,12 @@ def note_doubt(transaction: Transaction, approval: Approval) -> None:
 
 def was_asked_again(approval: Approval) -> bool:
     return approval.status is Status.SUPERSEDED and approval.reason == RESTORED
+
+
+def was_taken_for_unsent(approval: Approval) -> bool:
+    """A restore has asked for it again, or a person has called it unsent after one."""
+    was_called_unsent = approval.status is Status.FAILED and approval.attempt_id == RESTORED
+    return was_called_unsent or was_asked_again(approval)
 
 
 def _all(connection: Connection) -> list[Restore]:

@@ -50,6 +50,7 @@ EVENTS = {
     "sending.paused": "Sending paused",
     "sending.resumed": "Sending resumed",
     "backup.restored": "Backup restored",
+    "backup.rolled_back": "Database found to have gone back in time",
     "backup.settled": "Restore settled",
     "person.forgotten": "A person forgotten",
 }

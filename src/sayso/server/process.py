@@ -8,6 +8,7 @@ import structlog
 from fastapi import FastAPI
 
 from sayso import webhooks
+from sayso.care.reopening import reopen_if_rolled_back
 from sayso.config import Config
 from sayso.office import Office
 from sayso.review.chat.bot import Bot
@@ -35,6 +36,7 @@ def run(
 ) -> None:
     listener = listen(config.server)
     office = Office(config)
+    reopen_if_rolled_back(office)
     office.hand_out_tokens()
     changes, loops = Changes(office.database, stop), Loops(stop)
     running = Running(office, changes, office.database.now() - uptime())

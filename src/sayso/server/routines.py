@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from sayso.care import retention
+from sayso.care.reopening import reopen_if_rolled_back
 from sayso.gate import upkeep
 from sayso.gate.actor import SERVER
 from sayso.inbound import waiting
@@ -62,6 +63,7 @@ def _by_the_clock(running: Running) -> Iterator[Routine]:
 
 
 def keep_up(office: Office) -> None:
+    reopen_if_rolled_back(office)
     waiting.withdraw_unseen(office)
     upkeep.expire_overdue(office.database, office.ledger, SERVER)
     upkeep.give_up_lapsed_claims(office.database, office.ledger, SERVER)

@@ -25,14 +25,14 @@ _OF_A_SEND = (
 _OF_THE_COURIER = {  # Of every other table, nothing.
     "alembic_version": "SELECT",
     "approvals": f"SELECT, UPDATE ({_OF_A_SEND})",
-    "audit": "INSERT",
+    "audit": "INSERT, SELECT (seq, hash, subject_id)",
     "audit_head": "SELECT, UPDATE",
     "bodies": "INSERT",
     "messages": "SELECT, INSERT, DELETE",
     **dict.fromkeys(("cursors", "failed_fetches", "grants"), _ALL),
     **dict.fromkeys(("alerts", "conversations", "health"), "SELECT, INSERT, UPDATE"),
-    **dict.fromkeys(("acquaintances", "conversation_lines"), "SELECT, INSERT"),
-    **dict.fromkeys(("files", "pauses", "record_counts", "restores"), "SELECT"),
+    **dict.fromkeys(("acquaintances", "conversation_lines", "pauses"), "SELECT, INSERT"),
+    **dict.fromkeys(("files", "record_counts", "restores"), "SELECT"),
     "inbound": "SELECT, UPDATE",
 }
 _UNBOUND = text(
