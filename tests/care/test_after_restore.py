@@ -9,7 +9,7 @@ import pytest
 from sayso.gate.tokens import id_of
 from sayso.inbound import closing as closed
 from tests.care.conftest import both_databases
-from tests.care.steps import back_up, go_back_to, is_warned, succeeds
+from tests.care.steps import back_up, go_back_to, is_warned, snapshot, succeeds
 from tests.server.test_pages import Browser
 from tests.support.api import Api
 from tests.support.chats import SteppedChat
@@ -87,9 +87,8 @@ def test_a_card_that_turns_out_to_have_left_is_withdrawn(sayso, facts_change):
 
 
 def stops_in(sayso):
-    return [
-        m for m in sayso.owner.mails() if m["outcome"] == "manual_review" and not m["handled_by"]
-    ]
+    stops = sayso.owner.get("/inbound", outcome="manual_review").json()["items"]
+    return [stop for stop in stops if not stop["handled_by"]]
 
 
 def answer_by_hand(sayso):
@@ -135,6 +134,24 @@ def test_a_mail_leaves_the_queue_whatever_became_of_the_card_that_asked_again(sa
     sayso.run_until_idle()
 
     assert (stops_in(sayso), sayso.owner.cards()) == ([], [])
+
+
+def test_a_reply_that_was_called_unsent_after_the_restore_and_turns_up_closes_its_stop(sayso):
+    sayso.receive()
+    card = sayso.owner.approve(sayso.card())
+    backup = back_up(sayso)
+    sayso.run_until_idle()
+    (copy,) = sayso.mailbox.outbox.glob("new/*")
+    filed_late = copy.rename(sayso.site.folder / "copy")
+    go_back_to(sayso, backup)
+    sayso.pass_time(days=1)
+    sayso.owner.post(f"/approvals/{card['id']}/resolve", {"was_sent": False})
+    assert len(stops_in(sayso)) == 1
+
+    filed_late.rename(copy)
+    sayso.run_until_idle()
+
+    assert stops_in(sayso) == []
 
 
 def test_a_reply_that_left_before_the_restore_and_bounced_stays_in_the_queue(sayso):
@@ -240,4 +257,23 @@ def test_a_chat_button_from_before_approves_nothing(site):
         chat.press_token(token, old)
 
         assert [card["approved_by"] for card in chat.sayso.owner.cards("")] == [None, None]
+        assert chat.message("may have been sent already", button="Approve")
+
+
+def test_a_chat_hears_of_a_rollback_under_it_and_gets_the_new_card(site):
+    with closing(SteppedChat("telegram", site)) as chat:
+        sayso = chat.sayso
+        sayso.bot.draft(subject="Waiting")
+        chat.message("Waiting", button="Approve")
+        roll_back = snapshot(site)
+        for number in range(4):
+            sayso.owner.approve(sayso.bot.draft(subject=f"Left {number}"))
+        sayso.run_until_idle()
+        sayso.bot.draft(subject="Lost")
+        chat.message("Lost", button="Approve")
+
+        roll_back()
+        sayso.run_until_idle()
+
+        assert chat.message("gone back in time")
         assert chat.message("may have been sent already", button="Approve")
