@@ -61,6 +61,9 @@ class Grants(Protocol):
     def token(self, app: OAuthApp, rejected: str | None = None) -> str:
         """An access token that is good now and is not `rejected`. Raises MailboxDown."""
 
+    def pause(self, app: OAuthApp, seconds: float, *, this_job_only: bool = False) -> None:
+        """Give no token for that long, to read or to send."""
+
 
 class Reader(Protocol):
     def check(self) -> None:

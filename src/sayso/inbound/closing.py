@@ -24,6 +24,21 @@ def close(transaction: Transaction, item: Item, by: str, actor: Actor = SERVER) 
     audit.record(transaction, actor, "mail.handled", item.id)
 
 
+def reopen(transaction: Transaction, item: Item, actor: Actor) -> None:
+    """Put back what a move to spam or trash closed, unless it has been answered since."""
+    is_closed = item.handled_by == BY_A_MOVE and item.outcome is Outcome.MANUAL_REVIEW
+    if not is_closed or item.is_erased:
+        return
+    if threads.colleague_answered(transaction.connection, item, (item.customer,)):
+        items.set_result(transaction, item, handled_by=BY_A_REPLY)
+    elif item.reasons:
+        items.set_result(transaction, item, handled_by=None, handled_at=None)
+        audit.record(transaction, actor, "mail.returned", item.id, reasons=list(item.reasons))
+    else:  # It was waiting for its card.
+        items.send_back(transaction, item, Stage.DECIDE)
+        audit.record(transaction, actor, "mail.rerun", item.id)
+
+
 def close_answered(transaction: Transaction, thread_key: str) -> None:
     for item in items.find(transaction.connection, inbound.c.thread_key == thread_key):
         if item.needs_a_person and _was_answered(transaction.connection, item):
