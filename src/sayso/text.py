@@ -21,6 +21,10 @@ _UNSEEN = re.compile(
     "\ufff0-\ufff8\U000e0000-\U000e0fff]"
 )
 _EMOJI_STYLE = "\ufe0f"
+# Ordinary spelling in Arabic and Indic scripts, where it changes how its neighbours are drawn.
+_JOINER_IN_A_WORD = re.compile(
+    "(?<=[\u0620-\u06ff\u0900-\u0dff])[\u200c\u200d][\u0620-\u06ff\u0900-\u0dff]"
+)
 
 
 def decode_saved_file(data: bytes) -> str:
@@ -44,6 +48,8 @@ def visible(text: str) -> str:
     def spell(match: re.Match[str]) -> str:
         char, before = match[0], text[match.start() - 1 : match.start()]
         if char == _EMOJI_STYLE and before and unicodedata.category(before) == "So":
+            return char
+        if _JOINER_IN_A_WORD.match(text, match.start()):
             return char
         unseen = unicodedata.category(char) in _UNSEEN_CATEGORIES or _UNSEEN.match(char)
         return f"⟦U+{ord(char):04X}⟧" if unseen else char

@@ -19,7 +19,7 @@ def reply(record=RECORD, language="en", **settings):
 def test_every_language_states_the_id_and_the_status_unchanged(language):
     text = reply(language=language)
     assert all(fact in text for fact in (RECORD.id, RECORD.status, RECORD.name))
-    greeting = reply(Record("1", "x", ()), language).splitlines()[0]
+    greeting = reply(Record("1", "sent", ()), language).splitlines()[0]
     assert greeting[-2].isalpha()
 
 

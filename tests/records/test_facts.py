@@ -150,10 +150,10 @@ def test_line_items_are_one_record_when_the_config_says_so_and_they_agree(
     ("cell", "status"),
     [
         *((each, "cancelled") for each in ("03/04/2026", date(2026, 3, 25), 46106.5)),
-        *((each, "open") for each in (None, "", " ")),
-        *((each, "") for each in ("no", 0, "0000-00-00")),
+        *((each, "open") for each in (None, "", " ", "no", 0, "0000-00-00")),
+        ("asked", "unclear: see the column 'cancelled at'"),
     ],
 )
-def test_only_a_date_says_that_a_record_was_cancelled(cell, status):
+def test_a_declared_column_tells_whether_a_record_was_cancelled(cell, status):
     layout = Layout(settings(columns=COLUMNS | {"cancelled": "cancelled at"}))
     assert layout.record(["1", "open", ADA, cell]).status == status

@@ -56,9 +56,9 @@ class Columns(Section):
     date: str | None = None
     """When the record was made. It orders a contact's records."""
     cancelled: str | None = None
-    """When the record was cancelled, if ever. A date there makes its status `cancelled`."""
+    """Whether or when the record was cancelled. In a file or a sheet, its header tells."""
     payment: str | None = None
-    """The state of its payment. A refund there shows in the status."""
+    """The state of its payment, which shows a refund. In a file or a sheet, its header tells."""
 
 
 class FactSettings(Section):
@@ -82,6 +82,8 @@ class RecordSettings(Section):
     """The columns that hold a record's parts."""
     facts: Facts = Field(default={}, max_length=30)
     """Further columns, each under the name that templates use."""
+    ignored_columns: Texts = ()
+    """Columns that seem to tell of a cancellation or a refund, and do not."""
     id_pattern: Annotated[str, AfterValidator(_compiles)] | None = None
     """A regular expression for ids in mail. By default, the shapes of the source's own ids."""
     line_items: bool = False
@@ -98,6 +100,10 @@ class RecordSettings(Section):
     """For an address on a record, the others that count as it."""
     may_shrink: bool = False
     """Whether losing most rows is normal, as for an export of open orders."""
+
+    def is_status_code(self, status: str) -> bool:
+        """Whether this kind of source words the status itself, and the business does not."""
+        return False
 
 
 AnyRecords = Annotated[RecordSettings, of_its_kind(plugins.RECORDS)]

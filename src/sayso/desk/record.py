@@ -35,6 +35,7 @@ class Record:
     name: str = ""
     declared: Mapping[str, Fact] = field(default_factory=dict)
     made_on: date | None = None
+    has_code: bool = field(default=False, compare=False)  # Its status is not the business's words.
 
     @property
     def facts(self) -> dict[str, str]:
@@ -52,6 +53,8 @@ class Extent:
 
     rows: int
     saved_at: datetime | None = None
+    # The columns that were found to bear on the status.
+    side_columns: tuple[str, ...] = ()
 
 
 class RecordSource(Protocol):
@@ -61,7 +64,7 @@ class RecordSource(Protocol):
         """Called every second as a sign of life, so a remote source answers from memory."""
 
     def lookup(self, record_id: str, *, fresh: bool = True) -> list[Record]:
-        """Every record whose id has the same `id_key`, as the source is now.
+        """Every record whose id, or another number of it, has the same `id_key` just now.
 
         Without `fresh`, a remote source may answer as it did a little while ago.
         """
@@ -74,3 +77,12 @@ class RecordSource(Protocol):
 
     def extent(self) -> Extent | None:
         """None unless the source is read whole."""
+
+
+def why_hidden(source: RecordSource, record_id: str) -> str | None:
+    """Why a source that found no such record may have it all the same.
+
+    A source that is shown only some of its system's records has a method of this name.
+    """
+    ask = getattr(source, "why_hidden", None)
+    return ask(record_id) if ask else None

@@ -14,6 +14,7 @@ from sayso.config.schema import DeskSettings
 from sayso.config.section import nearest
 from sayso.desk.classification import LANGUAGES
 from sayso.desk.record import Fact, Record
+from sayso.desk.statuses import PARTLY_REFUNDED, in_words, is_code, meaning_of
 from sayso.errors import ConfigError, SaysoError
 from sayso.text import decode_saved_file, one_line, unix_newlines
 
@@ -55,7 +56,13 @@ class Replies:
                 self._check_placeholders(words, f"status_wording of '{status}'")
 
     def needs_a_person(self, status: str) -> bool:
-        return _plain(status) in self._manual
+        stage = status.removesuffix(PARTLY_REFUNDED)
+        names = (status, stage, meaning_of(status), meaning_of(stage))
+        return any(_plain(name) in self._manual for name in names if name)
+
+    def has_words_for(self, record: Record) -> bool:
+        """False if the status is a code that neither the business nor Sayso has worded."""
+        return bool(not _has_code(record) or meaning_of(record.status) or self._wordings(record))
 
     def template(self, language: str) -> str:
         """Read at each use, so an edit needs no restart."""
@@ -81,11 +88,31 @@ class Replies:
         return _NAME_AND_ITS_SPACE.sub("", template).strip()
 
     def fill(self, template: str, record: Record, language: str) -> str:
-        wordings = {str(k): v for k, v in self._wording.get(_plain(record.status), {}).items()}
-        status = record.status
-        if language in wordings:
-            status = _fill(wordings[language], record, status, language)
+        states_status = "status" in PLACEHOLDER.findall(template)
+        status = self._status(record, language) if states_status else ""
         return _fill(template, record, status, language)
+
+    def _status(self, record: Record, language: str) -> str:
+        if not record.status:
+            raise MissingFact("The reply needs {status}, which is empty.")
+        plain, wordings = _in_plain_words(record, language), self._wordings(record)
+        if language in wordings:
+            return _fill(wordings[language], record, plain or record.status, language)
+        if plain:
+            return plain
+        if not wordings:
+            raise MissingFact(f"The reply needs {{status}}, and '{record.status}' has no wording.")
+        other = wordings.get(self._language) or next(iter(wordings.values()))
+        return _fill(other, record, record.status, language)
+
+    def _wordings(self, record: Record) -> dict[str, str]:
+        """The business's own, by language. A code also takes those of its English words."""
+        meaning = meaning_of(record.status) if _has_code(record) else None
+        return {
+            str(language): words
+            for name in filter(None, (meaning, record.status))
+            for language, words in self._wording.get(_plain(name), {}).items()
+        }
 
     def _read(self, name: str) -> tuple[str, str]:
         """The business's own file or else ours, and where it lies."""
@@ -107,6 +134,21 @@ class Replies:
 
 def states_facts(template: str) -> bool:
     return bool(set(PLACEHOLDER.findall(template)) - {"name"})
+
+
+def _has_code(record: Record) -> bool:
+    return record.has_code or is_code(record.status.removesuffix(PARTLY_REFUNDED))
+
+
+def _in_plain_words(record: Record, language: str) -> str | None:
+    """The status as a customer may read it, or None for an unknown code."""
+    if _has_code(record):
+        meaning = meaning_of(record.status)
+        return meaning and in_words(meaning, language)
+    if record.status.endswith(PARTLY_REFUNDED):
+        stage = record.status.removesuffix(PARTLY_REFUNDED)
+        return f"{stage}, {in_words('partly refunded', language)}"
+    return record.status
 
 
 def _fill(text: str, record: Record, status: str, language: str) -> str:

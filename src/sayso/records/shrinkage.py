@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from sqlalchemy import bindparam, select
 
 from sayso.desk.ids import IdShapes
-from sayso.desk.record import Extent, Record, RecordSource, SourceUnavailable
+from sayso.desk.record import Extent, Record, RecordSource, SourceUnavailable, why_hidden
 from sayso.store import Database
 from sayso.store.compiled import Compiled
 from sayso.store.tables import record_counts
@@ -37,6 +37,9 @@ class Guarded:
         records = self._source.lookup(record_id, fresh=fresh)
         self.extent()  # Afterwards, since the lookup may be what read the shorter file.
         return records
+
+    def why_hidden(self, record_id: str) -> str | None:
+        return why_hidden(self._source, record_id)
 
     def of_contact(self, address: str, limit: int) -> list[Record]:
         return self._source.of_contact(address, limit)

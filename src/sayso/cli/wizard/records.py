@@ -13,7 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from sayso.cli.record_report import report
-from sayso.cli.wizard.columns import REQUIRED, cancellations, guess, has_line_items, payments
+from sayso.cli.wizard.columns import REQUIRED, guess, has_line_items
 from sayso.cli.wizard.columns.sheet import Column, Sheet
 from sayso.cli.wizard.dialogue import Dialogue, Question, missing
 from sayso.cli.wizard.plan import DESK, MAILBOX, RECORDS, Plan
@@ -163,10 +163,6 @@ class _ColumnQuestions:
 
     def _sections(self) -> dict[str, Any]:
         names = {part: [each.name for each in self._chosen.get(part, ())] for part in _MEANINGS}
-        if cancelled := cancellations(self._sheet):
-            names["cancelled"] = [cancelled.name]
-        if (payment := payments(self._sheet)) and payment not in self._chosen["status"]:
-            names["payment"] = [payment.name]
         settings = self._source.settings | {
             "sheet": self._sheet.name if self._source.names_sheet else None,
             "columns": {

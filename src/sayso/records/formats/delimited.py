@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
-from operator import itemgetter
 from typing import TextIO
 
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
@@ -31,21 +30,21 @@ class Delimited:
     def __init__(self, data: bytes, encoding: str, wanted: Sequence[str], where: str) -> None:
         self._text = _decoded(data, encoding)
         self._where = where
-        self._delimiter, self._header = _find_header(_head(self._text, where), wanted)
-        self._places = self._header.places(where)
-        self._width = len(self._header.names)
+        self._delimiter, self.header = _find_header(_head(self._text, where), wanted)
+        self._places = self.header.places(where)
+        self._width = len(self.header.names)
         self.ends_open = False  # No line break follows the last row.
         self.open_column: int | None = None  # Which of the wanted the very last cell is under.
 
     def __iter__(self) -> Iterator[Numbered]:
-        width, pick = self._width, itemgetter(*self._places, self._places[0])
+        width = self._width
         rows = csv.reader(
             self._lines(), delimiter=self._delimiter, skipinitialspace=True, strict=True
         )
-        line, row = 0, self._header.names
+        line, row = 0, self.header.names
         odd_rows = _OddRows(width, self._delimiter, self._where)
         try:
-            for _ in islice(rows, self._header.rows_above + 1):
+            for _ in islice(rows, self.header.rows_above + 1):
                 line = rows.line_num
             for row in rows:
                 first, line = line + 1, rows.line_num
@@ -53,9 +52,9 @@ class Delimited:
                     self._refuse_swallowed_rows(row, first, line)
                 if len(row) == width:
                     odd_rows.has_even_row = True
-                    yield first, pick(row)[:-1]
+                    yield first, row
                 elif odd_rows.is_filled(row, first):
-                    yield first, pick(row + [""] * width)[:-1]
+                    yield first, row + [""] * width
         except csv.Error as error:
             raise self._bad_quotes(str(error), line + 1) from None
         odd_rows.check(row if self.ends_open else None, line)

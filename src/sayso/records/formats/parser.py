@@ -10,6 +10,7 @@ from sayso.records.formats import workbook
 from sayso.records.formats.delimited import Delimited, cut_off, first_rows
 from sayso.records.formats.encodings import encoding_of
 from sayso.records.rows.layout import Row, declared_columns
+from sayso.records.tables.header import Body
 from sayso.records.tables.source import refuse_if_emptied
 from sayso.records.tables.table import Table
 
@@ -49,7 +50,7 @@ class Parser:
     def _parse_text(self, data: bytes, where: str, before: Saved | None) -> Saved:
         encoding = _encoding_of_text(data, self.code_page, where)
         rows = Delimited(data, encoding, declared_columns(self.settings), where)
-        table = Table(self.settings, rows, where)
+        table = Table(self.settings, Body(rows.header, rows), where)
         if rows.ends_open and table and _looks_cut(table, rows.open_column, before):
             raise cut_off(where)
         return Saved(table, is_text=True, ends_open=rows.ends_open)

@@ -3,7 +3,7 @@
 import marshal
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date
 
 from sayso.config.section import nearest
@@ -11,7 +11,7 @@ from sayso.desk.record import SourceMisconfigured, SourceUnavailable
 from sayso.records.failures import Interrupted
 from sayso.records.formats import unpack
 from sayso.records.formats.unpack import Sheet
-from sayso.records.tables.header import Header, Numbered
+from sayso.records.tables.header import Body, Header, Numbered
 
 SIGNATURES = (unpack.ZIP, unpack.OLE)
 MAX_SECONDS = 120
@@ -30,15 +30,13 @@ _PROBLEMS: dict[str, tuple[type[SourceUnavailable], str]] = {
 }
 
 
-def read(
-    data: bytes, wanted: Sequence[str], sheet: str | None, where: str
-) -> tuple[Iterator[Numbered], str]:
-    """The wanted cells of each row, and how a message names their sheet."""
+def read(data: bytes, wanted: Sequence[str], sheet: str | None, where: str) -> tuple[Body, str]:
+    """The rows below the header, and how a message names their sheet."""
     sheets = _unpacked(data, sheet, where)
     chosen = _named(sheets, sheet, where) if sheet else _with_the_columns(sheets, wanted, where)
     where = f"{where} (sheet '{chosen.name}')"
-    rows = Header.among(chosen.rows(), wanted).below(chosen.rows(), where)
-    return _checked(rows, wanted, where), where
+    body = Header.among(chosen.rows(), wanted).below(chosen.rows(), where)
+    return Body(body.header, _checked(body, where)), where
 
 
 def sheets_in(data: bytes, sheet: str | None, where: str) -> list[Sheet]:
@@ -97,17 +95,21 @@ def _with_the_columns(sheets: list[Sheet], wanted: Sequence[str], where: str) ->
     return max(shown, key=lambda each: found[each.name])
 
 
-def _checked(rows: Iterable[Numbered], wanted: Sequence[str], where: str) -> Iterator[Numbered]:
-    for number, row in rows:
-        if unpack.UNCALCULATED in row:
-            column = wanted[row.index(unpack.UNCALCULATED)]
-            raise SourceMisconfigured(
-                f"{where}, row {number}: the formula under '{column}' was saved without its "
-                "result. Open the workbook in a spreadsheet and save it."
-            )
+def _checked(body: Body, where: str) -> Iterator[Numbered]:
+    places = body.header.places(where)
+    for number, row in body.rows:
+        for column, place in zip(body.header.wanted, places, strict=True):
+            if row[place] is unpack.UNCALCULATED:
+                raise SourceMisconfigured(
+                    f"{where}, row {number}: the formula under '{column}' was saved without its "
+                    "result. Open the workbook in a spreadsheet and save it."
+                )
         cells = [cell.decode() if isinstance(cell, bytes) else cell for cell in row]
-        if isinstance(row[0], bytes):
-            cells[0] = date.min  # Any date: the table refuses an id that has become one.
+        for place in body.header.further:
+            if cells[place] is unpack.UNCALCULATED:
+                cells[place] = "?"  # It may have said "cancelled".
+        if isinstance(row[places[0]], bytes):
+            cells[places[0]] = date.min  # Any date: the table refuses an id that has become one.
         yield number, cells
 
 

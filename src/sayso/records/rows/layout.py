@@ -1,22 +1,25 @@
-"""Makes records of rows. Only the columns that the config declares ever get this far."""
+"""Makes records of rows. Only the declared columns, and those that bear on the status, get here."""
 
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import date
-from functools import partial
+from functools import cached_property, partial
+from itertools import islice
 
 from sayso.config.records import RecordSettings
 from sayso.desk.ids import IdShapes
 from sayso.desk.record import Record
-from sayso.mail.contacts import domain_of, everyone_at
+from sayso.desk.statuses import PARTLY_REFUNDED, are_codes, meaning_of
+from sayso.mail.contacts import domain_of, everyone_at, is_named_in, spellings_of
 from sayso.records.rows.cells import Cell, contacts_in, record_id, text_of
-from sayso.records.rows.dates import is_date
+from sayso.records.rows.endings import Kind, SideColumn, kind_of, status_beside
 from sayso.records.rows.facts import FactColumn
-from sayso.records.rows.payment import with_payment
 
 Row = Sequence[Cell]  # The cells of `declared_columns`, in that order.
+
+_ROWS_THAT_SHOW_CODES = 2000
 
 
 def declared_columns(settings: RecordSettings) -> tuple[str, ...]:
@@ -33,12 +36,21 @@ def column_key(name: str) -> str:
 
 
 class Layout:
-    def __init__(self, settings: RecordSettings, rows: Callable[[], Iterable[Row]] = tuple) -> None:
-        """The source's other `rows` may show how it writes dates and numbers."""
+    def __init__(
+        self,
+        settings: RecordSettings,
+        rows: Callable[[], Iterable[Row]] = tuple,
+        further: Sequence[str] = (),
+    ) -> None:
+        """The source's other `rows` may show how it writes dates, numbers and statuses.
+
+        `further` names the cells that follow the declared ones in each row.
+        """
         self._settings = settings
         self._rows = rows
         self._place = {name: place for place, name in enumerate(declared_columns(settings))}
         self.contact_places = [self._place[name] for name in settings.columns.contacts]
+        self.beside = _side_columns(settings, further)
         self._made_on = FactColumn("date", settings, partial(self._column, settings.columns.date))
         self._facts = {
             name: FactColumn(fact.type, settings, partial(self._column, fact.column))
@@ -58,9 +70,14 @@ class Layout:
 
     def record(self, row: Row) -> Record:
         columns = self._settings.columns
+        written = text_of(self._cell(row, columns.status))
+        beside = [(column, text_of(row[place])) for place, column in self.beside.items()]
+        status = status_beside(written, beside)
+        is_as_written = status in (written, written + PARTLY_REFUNDED)
         return Record(
             id=record_id(row[0]),
-            status=self._status(row),
+            status=status,
+            has_code=self._is_code(written) if is_as_written else True,
             contacts=self._contacts(row),
             name=text_of(self._cell(row, columns.name)),
             declared={
@@ -73,15 +90,17 @@ class Layout:
     def addresses_standing_for(self, address: str) -> list[str]:
         """What a record of this person may name: the address, or one that it is second to."""
         seconds = self._settings.second_addresses
-        return [address, *(first for first in seconds if address in seconds[first])]
+        return [*spellings_of(address), *(x for x in seconds if is_named_in(address, seconds[x]))]
 
-    def _status(self, row: Row) -> str:
-        """Shopify's export goes on calling a cancelled order unfulfilled."""
-        columns = self._settings.columns
-        if not (cancelled := text_of(self._cell(row, columns.cancelled))):
-            payment = text_of(self._cell(row, columns.payment))
-            return with_payment(text_of(self._cell(row, columns.status)), payment)
-        return "cancelled" if is_date(cancelled) else ""  # What "no" or "asked" means is unsure.
+    def _is_code(self, status: str) -> bool:
+        if self._settings.is_status_code(status):
+            return bool(status)
+        return bool(meaning_of(status)) and self._has_codes
+
+    @cached_property
+    def _has_codes(self) -> bool:
+        cells = islice(self._column(self._settings.columns.status), _ROWS_THAT_SHOW_CODES)
+        return are_codes(set(filter(None, map(text_of, cells))))
 
     def _contacts(self, row: Row) -> tuple[str, ...]:
         named = contacts_in([row[place] for place in self.contact_places])
@@ -96,6 +115,22 @@ class Layout:
 
     def _column(self, column: str | None) -> Iterable[Cell]:
         return (self._cell(row, column) for row in self._rows())
+
+
+def _side_columns(settings: RecordSettings, further: Sequence[str]) -> dict[int, SideColumn]:
+    """The columns that bear on the status, by their place in a row."""
+    columns, declared = settings.columns, declared_columns(settings)
+    parts = filter(None, (columns.id, columns.status, columns.name, columns.date))
+    passed_over = set(map(column_key, (*parts, *columns.contacts, *settings.ignored_columns)))
+    found = {
+        place: SideColumn(name, kind)
+        for place, name in enumerate((*declared, *further))
+        if column_key(name) not in passed_over and (kind := kind_of(name))
+    }
+    for name, kind in ((columns.cancelled, Kind.CANCELLED), (columns.payment, Kind.PAYMENT_STATE)):
+        if name:
+            found[declared.index(name)] = SideColumn(name, kind, is_declared=True)
+    return found
 
 
 def newest_first(records: Iterable[Record]) -> list[Record]:
@@ -117,6 +152,7 @@ def _merged(items: list[Record]) -> Record | None:
         whole = replace(
             whole,
             status=whole.status or item.status,
+            has_code=whole.has_code or item.has_code,
             contacts=whole.contacts or item.contacts,
             name=whole.name or item.name,
             declared={n: f if f.value else item.declared[n] for n, f in whole.declared.items()},

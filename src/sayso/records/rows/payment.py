@@ -1,11 +1,10 @@
-"""Shopify goes on calling a refunded order unfulfilled, in its API and in its export."""
+"""Shopify goes on calling a refunded order unfulfilled."""
 
-_ENDED = {"refunded": "refunded", "voided": "payment cancelled", "expired": "payment expired"}
+from sayso.records.rows.endings import Kind, SideColumn, status_beside
+
+_PAYMENT = SideColumn("payment", Kind.PAYMENT_STATE, is_declared=True)
 
 
 def with_payment(status: str, payment: str) -> str:
-    """The status to report, given the state of the payment. An empty status stays empty."""
-    state = " ".join(payment.casefold().replace("_", " ").split())
-    if status and state == "partially refunded":
-        return f"{status}, partly refunded"
-    return status and _ENDED.get(state, status)
+    """The status to report, given the state of the payment."""
+    return status_beside(status, [(_PAYMENT, payment)])

@@ -1,14 +1,16 @@
 """Finds the declared columns among the first rows of a table."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from typing import Self
 
 from sayso.config.section import nearest
 from sayso.desk.record import SourceMisconfigured
 from sayso.records.rows.cells import text_of
+from sayso.records.rows.endings import kind_of
 from sayso.records.rows.layout import Row, column_key
 
 MAX_ROWS_ABOVE = 50
@@ -16,6 +18,14 @@ MAX_ROWS_ABOVE = 50
 Numbered = tuple[int, Row]  # With the number that its owner's editor shows for it.
 
 _LONGEST_NAME = 500
+
+
+@dataclass(frozen=True)
+class Body:
+    """A table's rows with all their cells, and at least as many as the header has."""
+
+    header: "Header"
+    rows: Iterable[Numbered]
 
 
 @dataclass(frozen=True)
@@ -47,11 +57,21 @@ class Header:
     def places(self, where: str) -> list[int]:
         return [self._place_of(name, where) for name in self.wanted]
 
-    def below(self, rows: Iterable[Row], where: str) -> Iterator[Numbered]:
-        """The wanted cells. `rows` start at the top again, and may be ragged."""
-        places = self.places(where)
-        for number, row in islice(enumerate(rows, 1), self.rows_above + 1, None):
-            yield number, [row[place] if place < len(row) else "" for place in places]
+    @cached_property
+    def further(self) -> dict[int, str]:
+        """The other columns that bear on the status, by their place."""
+        wanted = set(map(column_key, self.wanted))
+        return {
+            place: name
+            for place, name in enumerate(self.names)
+            if name and column_key(name) not in wanted and kind_of(name)
+        }
+
+    def below(self, rows: Iterable[Row], where: str) -> Body:
+        """`rows` start at the top again, and may be ragged."""
+        self.places(where)
+        width, numbered = len(self.names), islice(enumerate(rows, 1), self.rows_above + 1, None)
+        return Body(self, ((n, [*row, *[""] * (width - len(row))]) for n, row in numbered))
 
     def _place_of(self, name: str, where: str) -> int:
         places = [

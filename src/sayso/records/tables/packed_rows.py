@@ -1,6 +1,7 @@
 """Many rows in little memory. As lists in a dict, a million would take ten times as much."""
 
 import marshal
+import re
 import zlib
 from array import array
 from collections.abc import Iterator
@@ -56,13 +57,13 @@ class PackedRows:
                 yield place
             place = self._next_in_bucket[place]
 
-    def places_holding(self, text: str) -> Iterator[int]:
-        """Of rows in which this lower-case ASCII text stands, in any case."""
-        needle = text.encode()
+    def places_holding(self, pattern: str) -> Iterator[int]:
+        """Of rows in which this lower-case ASCII expression is found, in any case."""
+        in_block, in_cell = re.compile(pattern.encode()).search, re.compile(pattern).search
         for number, block in enumerate(self._blocks):
-            if needle in zlib.decompress(block).lower():
+            if in_block(zlib.decompress(block).lower()):
                 rows = enumerate(_rows_in(block), number * _ROWS_PER_BLOCK)
-                yield from (at for at, row in rows if any(text in str(c).lower() for c in row))
+                yield from (at for at, row in rows if any(in_cell(str(c).lower()) for c in row))
 
     def _pack(self) -> None:
         self._blocks.append(zlib.compress(marshal.dumps(self._pending), 1))

@@ -34,7 +34,7 @@ class WholeSource:
 
     def extent(self) -> Extent:
         copy = self._current(False)
-        return Extent(len(copy.table), copy.saved_at)
+        return Extent(len(copy.table), copy.saved_at, copy.table.side_columns)
 
 
 def refuse_if_emptied(table: Table, before: Table | None) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from sayso.cli.wizard.columns import words
 from sayso.cli.wizard.columns.sheet import Column, Sheet
 from sayso.desk.ids import id_key
+from sayso.records.rows.endings import STATES, kind_of
 
 REQUIRED = ("id", "status", "contacts")
 
@@ -31,25 +32,6 @@ def has_line_items(sheet: Sheet, ids: Column) -> bool:
     keys = list(filter(None, map(id_key, ids.filled)))
     lists_items = any(each.says(words.ITEM) for each in sheet.columns)
     return lists_items or len(set(keys)) < len(keys)
-
-
-def cancellations(sheet: Sheet) -> Column | None:
-    """Only a header that can mean nothing else: a wrong guess would call an order cancelled."""
-    for column in sheet.columns:
-        others = column.words - words.CANCELLED - words.RECORD
-        is_named_so = column.says(words.CANCELLED) and others and others <= words.ON
-        if is_named_so and (not column.filled or column.share_of_dates == 1):
-            return column
-    return None
-
-
-def payments(sheet: Sheet) -> Column | None:
-    """As strict: "expired" under another header says nothing about the order."""
-    for column in sheet.columns:
-        others = column.words - words.PAYMENT_STATE - words.RECORD
-        if column.says(words.PAYMENT_STATE) and others == {"status"}:
-            return column
-    return None
 
 
 def _as_contacts(column: Column) -> float:
@@ -88,6 +70,8 @@ def _named_as_id(column: Column) -> float:
 
 def _as_status(column: Column) -> float:
     if column.share_of_addresses + column.share_of_dates > 0.5:
+        return 0
+    if kind_of(column.name) not in (None, *STATES):  # A refund's status is not the order's.
         return 0
     progress = column.share(lambda cell: words.words_of(cell) & words.PROGRESS)
     if column.says(words.STATUS):

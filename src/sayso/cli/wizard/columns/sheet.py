@@ -12,6 +12,7 @@ from sayso.records.rows.cells import contacts_in, record_id, text_of
 from sayso.records.rows.dates import is_date
 from sayso.records.rows.layout import Row, column_key
 from sayso.records.tables.header import MAX_ROWS_ABOVE
+from sayso.records.tables.totals import is_totals
 
 MAX_ROWS = 500
 MAX_COLUMNS = 500
@@ -110,9 +111,7 @@ def _merit_as_header(row: list[str]) -> int:
 
 def _is_record(row: list[str]) -> bool:
     """Not a line such as "Page 2", nor a row of totals."""
-    filled = list(filter(None, row))
-    label = words.words_of(filled[0]) if filled else frozenset()
-    return len(filled) > 2 and not (label and label <= words.TOTAL)
+    return sum(map(bool, row)) > 2 and not is_totals(row)
 
 
 def _is_date(cell: str, may_be_digits: bool = False) -> bool:

@@ -38,9 +38,6 @@ AMOUNT = _words("""
     total subtotal value net amount price discount items betrag summe wert montant prix importe
     precio importo totale valor bedrag totaal
 """)
-TOTAL = _words("""
-    total totals subtotal grand sum summe gesamt gesamtsumme somme suma totale totaal soma general
-""")
 PLACE = _words("""
     address street city country province zip postcode postal billing ship adresse ort plz ville
     pays ciudad provincia citta cidade morada endereco plaats land
@@ -77,11 +74,6 @@ MADE = RECORD | _words("""
     created ordered placed sale purchase erstellt bestellt eingang creation creado creacion
     creato criado aangemaakt besteld
 """)
-CANCELLED = _words("""
-    cancelled canceled storniert annule annulee cancelado cancelada annullato geannuleerd
-""")
-PAYMENT_STATE = _words("payment financial")
-ON = DATE | _words("on el il em")
 LATER = FULFILMENT | PAYMENT | _words("shipped fulfilled updated modified cancelled due birth")
 
 _KNOWN = NUMBER | STATUS | EMAIL | NAME | _words("datum date")

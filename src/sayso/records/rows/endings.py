@@ -1,0 +1,268 @@
+"""Reads whether an order was cancelled or refunded from the columns beside its status.
+
+Shop systems go on calling such an order open or unfulfilled, and note its end elsewhere. All
+patterns are for text in lower case and without accents, in the desk's seven languages.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, StrEnum, auto
+
+from sayso.desk.statuses import PARTLY_REFUNDED
+from sayso.records.rows.dates import is_date
+from sayso.text import unaccented
+
+_LONGEST_HEADER = 80
+_LONGEST_CELL = 500
+
+
+def _any_of(patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns.split()))
+
+
+# The patterns for part of a word also find it in a compound, such as "Stornodatum".
+_CANCEL = _any_of(r"""
+    cancel \bcanc\b \bcncl \bcxl \bvoid (?<!\be)storn abgebrochen abbruch widerruf annul \banul
+    \bdisdett
+""")
+_REFUND = _any_of(r"""
+    refund charge.?back credit.?(?:memo|note) money.back erstatt gutschrift gutgeschrieben
+    r(?:u|ue)ckzahl zur(?:u|ue)ckgezahlt r(?:u|ue)ckbuch rembours reembols reintegr \bestorn
+    rimbors terugbeta teruggestort terugstort restitu gecrediteerd devol devuelt
+""")
+_RETURN = _any_of(r"""
+    \breturn(?:ed|s)?\b retour zuruckgesendet rucksend \bres[oi]\b
+""")
+_FAILURE = _any_of(r"""
+    fail declin reject denied revers disput fraud trash delet abandon withdrawn expired
+    fehlgeschlagen abgelehnt geloscht refus echou echec rejet supprim rechaz fallid rifiut fallit
+    respint recusad rejeit falh mislukt geweigerd afgewezen verwijderd
+""")
+
+# Whole words.
+_CANCELLED = _any_of("""
+    cancell?ed void(?:ed)? storno storniert abgebrochen annulee? cancelad[oa] anulad[oa]
+    annullat[oa] cancellat[oa] stornat[oa] geannuleerd
+""")
+_REFUNDED = _any_of("""
+    refunded (?:r(?:u|ue)ck|zur(?:u|ue)ck|teil)?erstattet zur(?:u|ue)ckgezahlt remboursee?
+    reembolsad[oa] estornad[oa] rimborsat[oa] terugbetaald teruggestort
+""")
+_PARTLY = _any_of(r"""
+    partial(?:ly)? partly teil\w* partiel\w* parcial\w* parzial\w* gedeeltelijk deels
+""")
+_FILLER = _any_of(r"""
+    wc is was has been the order fully full in by customer buyer seller bestellung auftrag vom
+    kunden? vollstandig komplett commande par le la client pedido orden por el pelo cliente
+    totalmente ordine dal encomenda bestelling door klant volledig
+""")
+_OF_A_FLAG = _any_of(r"""
+    at on of date time utc flag yes no y n true false status state (?:storno|stornierungs)?datum
+    stornierung am um uhrzeit zeitpunkt ja nein j d de du heure oui non statut etat annulation
+    cancell?ation fecha hora y del si estado cancelacion anulacion data ora di il stato
+    annullamento cancellazione e em do da sim nao cancelamento anulacao op van nee annulering
+    annulerings?datum annuleerdatum
+""")
+_NOT = _any_of("not no none non nicht keine? pas aucune? sin nessuno? nao sem niet geen")
+_YES = _any_of("yes y true 1 x ja j wahr oui vrai si s verdadero vero sim verdadeiro waar")
+_NO = _any_of("""
+    no n false nein falsch non faux falso nao nee onwaar none n.?[ad] keine? aucune? ningun[oa]
+    nessun[oa] nenhuma? geen n.?v.?t active no(?:t|ne).(?:applicable|requested)
+""")
+_TICKS = frozenset("✓✔☑✅☒")
+
+# Of headers.
+_STATE = _any_of(r"""
+    stat(?:us|ut|o|e)\b \betat\b estado situa[cz] \bstand\b zustand \bstage\b \bphase\b \bfase\b
+    progress fortschritt voortgang outcome
+""")
+_OWN_STATE = re.compile(f"(?:bestell?|auftrags|order|current)?(?:{_STATE.pattern})|current$")
+_PAYMENT = _any_of(r"payment financial \bpaid\b zahl paiement \bpaye reglement \bpag[oa] betaa?l")
+_DELIVERY = _any_of(r"""
+    fulfil ship deliver dispatch versand liefer livr expedi envio entreg spedi consegn verzend lever
+""")
+_NOTE = _any_of(r"""
+    \bnot(?:es?|as?|iz|izen|ities?)\b comment remark \bmemo\b \btags?\b bemerkung anmerkung
+    kommentar remarque observa osservaz comentari opmerking
+""")
+# What may happen, or what is left of a total, says nothing about this order.
+_NO_EVENT = _any_of(r"""
+    able\b \bcan\b \bmay\b allow eligib policy terms until deadline period window \bfree\b
+    \blink \burl\b address cancel.b(?:y|efore) \bnet\b after.refund \bless\b minus \bexcl
+    bar\b frist \bbis\b recht belehrung moglich abzuglich limite delai jusqu politi hasta plazo
+    \bentro\b scadenza bile\b avel\b prazo \bate\b termijn \btot\b beleid
+""")
+_LESS_REFUNDS = re.compile(r"\( ?- ?\w")  # WooCommerce's "Order Total Amount (- Refund)".
+_RETURNED = _any_of(r"\breturned\b \bretouren?\b retournier geretourneerd \bretourne \breso\b")
+
+
+class Kind(Enum):
+    """What a column holds."""
+
+    CANCELLED = auto()  # Yes or no, or the day.
+    REFUNDED = auto()  # Yes or no, the day or the amount.
+    OF_A_CANCELLATION = auto()  # A reason, a request or a quantity.
+    OF_A_REFUND = auto()
+    ORDER_STATE = auto()
+    PAYMENT_STATE = auto()
+    OTHER_STATE = auto()  # Of the delivery or an item, which may be cancelled alone.
+    NOTE = auto()
+
+
+class Sign(StrEnum):
+    """What one cell shows. Of several, the first in this order counts."""
+
+    CANCELLED = "cancelled"
+    REFUNDED = "refunded"
+    VOIDED = "payment cancelled"
+    EXPIRED = "payment expired"
+    UNCLEAR = "unclear"
+    PARTLY_REFUNDED = "partly refunded"
+    SOME_REFUND = "some refund"  # Unclear, unless another column says how much.
+
+
+STATES = (Kind.ORDER_STATE, Kind.PAYMENT_STATE, Kind.OTHER_STATE)
+_ENDS = (Sign.CANCELLED, Sign.REFUNDED, Sign.VOIDED, Sign.EXPIRED)
+
+
+@dataclass(frozen=True)
+class SideColumn:
+    name: str
+    kind: Kind
+    is_declared: bool = False
+
+
+def kind_of(header: str) -> Kind | None:
+    """What a column holds, by its header. None if it has no bearing on the status."""
+    if len(header) > _LONGEST_HEADER or _LESS_REFUNDS.search(header):
+        return None
+    words = _words(header)
+    text = " ".join(words)
+    subject = [word for word in _unfilled(words) if not _OF_A_FLAG.fullmatch(word)]
+    if _CANCEL.search(text) or _REFUND.search(text) or _RETURNED.search(text):
+        return None if _NO_EVENT.search(text) else _kind_of_event(text, subject)
+    if _NOTE.search(text):
+        return Kind.NOTE
+    if _STATE.search(text):
+        about = [word for word in subject if not _OWN_STATE.match(word)]
+        if not about:
+            return Kind.ORDER_STATE
+        return Kind.PAYMENT_STATE if all(map(_PAYMENT.search, about)) else Kind.OTHER_STATE
+    if len(subject) == 1 and _PAYMENT.search(text):
+        return Kind.PAYMENT_STATE
+    return Kind.OTHER_STATE if len(subject) == 1 and _DELIVERY.search(text) else None
+
+
+def _kind_of_event(header: str, subject: list[str]) -> Kind:
+    if _REFUND.search(header):
+        is_plain = all(_REFUNDED.fullmatch(each) and not _PARTLY.match(each) for each in subject)
+        return Kind.REFUNDED if is_plain else Kind.OF_A_REFUND
+    return Kind.CANCELLED if all(map(_CANCELLED.fullmatch, subject)) else Kind.OF_A_CANCELLATION
+
+
+def status_beside(status: str, cells: Sequence[tuple[SideColumn, str]]) -> str:
+    """The status to report, given the cells beside it.
+
+    Where they are unclear it names their column, and no table has words for that.
+    """
+    signs = {sign: column for column, text in cells if (sign := _sign(column.kind, text))}
+    if not signs:
+        return status
+    if Sign.PARTLY_REFUNDED in signs and Sign.REFUNDED in signs:
+        signs[Sign.UNCLEAR] = signs.pop(Sign.REFUNDED)
+    sign, own = next(each for each in Sign if each in signs), _in_state(_words(status))
+    if sign in _ENDS:
+        return status if own in _ENDS and not signs[sign].is_declared else sign.value
+    if sign is Sign.UNCLEAR:
+        is_told = own not in (None, Sign.PARTLY_REFUNDED)
+    else:  # An order's later rows may have its refund, and leave the status to the first.
+        is_told = bool(own) or not status
+    if is_told:
+        return status
+    if sign is Sign.PARTLY_REFUNDED:
+        return status + PARTLY_REFUNDED
+    return f"unclear: see the column '{signs[sign].name}'"
+
+
+def _sign(kind: Kind, cell: str) -> Sign | None:
+    if not cell:
+        return None
+    words = _words(cell)
+    if kind is Kind.NOTE:
+        if any(map(_CANCELLED.fullmatch, words)):
+            return Sign.UNCLEAR
+        return Sign.SOME_REFUND if any(map(_REFUNDED.fullmatch, words)) else None
+    if kind in STATES:
+        return _of_a_state(kind, words)
+    return None if _says_no(cell, words) else _of_an_event(kind, cell, words)
+
+
+def _of_a_state(kind: Kind, words: list[str]) -> Sign | None:
+    if kind is Kind.PAYMENT_STATE and words in (["voided"], ["expired"]):
+        return Sign.VOIDED if words == ["voided"] else Sign.EXPIRED
+    if (sign := _in_state(words)) is None:
+        has_failed = kind is not Kind.OTHER_STATE and _FAILURE.search(" ".join(words))
+        return Sign.UNCLEAR if has_failed else None
+    # A payment that is "cancelado" has been made, in much of Latin America.
+    if kind is Kind.OTHER_STATE or (kind is Kind.PAYMENT_STATE and sign is Sign.CANCELLED):
+        return Sign.UNCLEAR
+    return sign
+
+
+def _of_an_event(kind: Kind, cell: str, words: list[str]) -> Sign:
+    if kind is Kind.OF_A_CANCELLATION:
+        return Sign.UNCLEAR
+    if kind is Kind.OF_A_REFUND:
+        return Sign.SOME_REFUND
+    if sign := _in_state(words):
+        return sign
+    is_yes = cell[0] in _TICKS or _YES.fullmatch(" ".join(words))
+    if kind is Kind.CANCELLED:
+        return Sign.CANCELLED if is_yes or is_date(cell) else Sign.UNCLEAR
+    return Sign.REFUNDED if is_yes and words != ["1"] else Sign.SOME_REFUND  # 1 may be an amount.
+
+
+def _says_no(cell: str, words: list[str]) -> bool:
+    """Also a dash, an amount of nothing, and a database's date for "never"."""
+    if digits := re.sub(r"\D", "", cell):
+        is_zero = not digits.strip("0") and sum(map(str.isalpha, cell)) <= 3
+        return is_zero or cell.startswith(("0001-01-01", "1970-01-01", "9999-12-31"))
+    if not words:
+        return not cell.strip("-–—./☐ $€£")
+    return bool(_NO.fullmatch(" ".join(words))) or _is_denied(words)
+
+
+def _in_state(words: list[str]) -> Sign | None:
+    """What a cell such as "Partially refunded" says."""
+    if _is_denied(words) or not _tells_of_an_end(words):
+        return None
+    said = _unfilled(words)
+    if all(map(_CANCELLED.fullmatch, said)):
+        return Sign.CANCELLED
+    if any(map(_PARTLY.fullmatch, said)):
+        is_refund = all(_PARTLY.fullmatch(each) or _REFUND.search(each) for each in said)
+        return (
+            Sign.PARTLY_REFUNDED if is_refund and any(map(_REFUND.search, said)) else Sign.UNCLEAR
+        )
+    return Sign.REFUNDED if all(map(_REFUNDED.fullmatch, said)) else Sign.UNCLEAR
+
+
+def _tells_of_an_end(words: list[str]) -> bool:
+    text = " ".join(word for word in words if not _NO_EVENT.search(word))
+    return bool(_CANCEL.search(text) or _REFUND.search(text) or _RETURN.search(text))
+
+
+def _is_denied(words: list[str]) -> bool:
+    """As "not refunded" is, but not "not paid, cancelled"."""
+    return len(words) == 2 and bool(_NOT.fullmatch(words[0])) and _tells_of_an_end(words[1:])
+
+
+def _unfilled(words: list[str]) -> list[str]:
+    return [word for word in words if not _FILLER.fullmatch(word)]
+
+
+def _words(text: str) -> list[str]:
+    """`isCancelled` and `is_cancelled` are two words each."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text[:_LONGEST_CELL])
+    return re.findall(r"[^\W_]+", unaccented(spaced))
