@@ -143,3 +143,21 @@ def main() -> None:
     except SaysoError as error:
         print(" ".join(str(error).splitlines()), file=sys.stderr)
         sys.exit(2 if isinstance(error, ConfigError) else 1)
+    except Exception as error:
+        if (problem := _failure_outside(error)) is None:
+            raise
+        print(problem, file=sys.stderr)
+        sys.exit(1)
+
+
+def _failure_outside(error: Exception) -> str | None:
+    """The cause and the fix, unless it is a fault in Sayso, whose report needs the traceback."""
+    from sqlalchemy.exc import OperationalError
+
+    from sayso.runtime.log import describe, storage_fault
+
+    if fault := storage_fault(error):
+        return fault
+    if isinstance(error, OperationalError):
+        return f"The database failed. {describe(error)} Run `sayso doctor`."
+    return None

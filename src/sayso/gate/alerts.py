@@ -24,6 +24,9 @@ Kind = Literal[
     "model_capped",
     "outage",
     "rolled_back",
+    "mail_skipped",
+    "mailbox_full",
+    "sender_replaced",
 ]
 
 log = structlog.get_logger()

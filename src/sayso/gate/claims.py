@@ -4,6 +4,7 @@ A claim is committed before the provider is called. Whatever then goes wrong, th
 returns to `approved` only on proof that nothing left.
 """
 
+import re
 import secrets
 from datetime import timedelta
 from enum import StrEnum
@@ -27,6 +28,10 @@ RESERVATION = timedelta(seconds=5)
 HOLD = timedelta(seconds=2)
 MAX_BACKOFF = timedelta(minutes=5)
 
+HELD = "held"  # The reason of an approval whose conditions cannot be checked yet.
+QUEUED = "queued"  # Of one that waits for anything else.
+
+_DIGITS = re.compile(r"\d+")
 _other = approvals.alias("other")
 _THREAD_IS_FREE = ~exists().where(
     or_(*(_other.c.status == status for status in sorted(IN_FLIGHT))),
@@ -145,7 +150,8 @@ class Claims:
             )
 
     def hold(self, approval: Approval, problem: str) -> None:
-        self._amend(approval, HOLD, reason="held", note=problem)
+        with self._database.write() as transaction:
+            note_delay(transaction, approval, HELD, problem, COURIER, due_at=transaction.now + HOLD)
 
     def withdraw(self, approval: Approval, broken: Broken) -> None:
         with self._database.write() as transaction:
@@ -183,7 +189,12 @@ class Claims:
 
     def take_follow_up(self, approval: Approval, again_after: timedelta) -> bool:
         """Put the next try off before this one starts, so that one courier alone makes it."""
-        return self._amend(approval, again_after)
+        with self._database.write() as transaction:
+            update = approvals.update().filter_by(
+                id=approval.id, status=approval.status, due_at=approval.due_at
+            )
+            put_off = update.values(due_at=transaction.now + again_after)
+            return transaction.connection.execute(put_off).rowcount == 1
 
     def finish_follow_up(self, approval: Approval) -> None:
         with self._database.write() as transaction:
@@ -194,16 +205,6 @@ class Claims:
         now = self._database.now()
         with self._database.read() as connection:
             return queries.fetch(connection, query, of=account, now=now)
-
-    def _amend(self, seen: Approval, due_in: timedelta, **values: str) -> bool:
-        with self._database.write() as transaction:
-            update = approvals.update().where(
-                approvals.c.id == seen.id,
-                approvals.c.status == seen.status,
-                approvals.c.due_at == seen.due_at,
-            )
-            amended = update.values(due_at=transaction.now + due_in, **values)
-            return transaction.connection.execute(amended).rowcount == 1
 
     def _not_sent(self, transaction: Transaction, approval: Approval, outcome: NotSent) -> None:
         again = outcome.retryable and approval.status is Status.SENDING
@@ -221,6 +222,21 @@ class Claims:
         alerts.raise_alert(
             transaction, "send_delayed" if again else "send_failed", approval, message
         )
+
+
+def note_delay(
+    transaction: Transaction, seen: Approval, reason: str, note: str, actor: Actor, **values: object
+) -> None:
+    """Says why an approval waits. The entry in the audit log is what updates pages and chats."""
+    update = approvals.update().filter_by(
+        id=seen.id, status=Status.APPROVED, attempts=seen.attempts
+    )
+    if actor != COURIER:  # Whose note is not to be written over.
+        update = update.filter_by(note=seen.note)
+    is_noted = transaction.connection.execute(update.values(reason=reason, note=note, **values))
+    # A note may hold an age or a count, which changes all the time.
+    if is_noted.rowcount and _DIGITS.sub("", note) != _DIGITS.sub("", seen.note or ""):
+        audit.record(transaction, actor, "send.delayed", seen.id, reason=reason)
 
 
 def record_sent(

@@ -23,6 +23,7 @@ _BY_REASON = {
     (Status.CANCELLED, "forgotten"): "Cancelled, since a person in it was forgotten. Not sent.",
     (Status.APPROVED, "capped"): "Approved, and waiting for its turn under the cap on sending.",
     (Status.APPROVED, "held"): "Approved, and held until it can be checked again.",
+    (Status.APPROVED, "queued"): "Approved, and waiting to be sent.",
     (Status.APPROVED, "not_sent"): "Approved. The last try failed, and another will follow.",
     (Status.SENT, "reconciled"): "Sent: the confirmation was lost, but the message was found.",
     (Status.SENT, "decided"): "Sent, by a reviewer's word.",

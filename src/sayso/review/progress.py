@@ -46,7 +46,9 @@ class Progress:
             if step not in excused and (mark := _first_in_line(connection, *line))
         ]
         with self._one_at_a_time:
-            seen = self._first_seen = {each: self._first_seen.get(each, now) for each in marks}
+            seen = self._first_seen = {
+                each: min(self._first_seen.get(each, now), now) for each in marks
+            }
         return [step for (step, _), at in seen.items() if now - at > _patience(config, step)]
 
 

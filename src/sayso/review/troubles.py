@@ -1,23 +1,27 @@
 """What is wrong with Sayso itself, for the pages and `/healthz`."""
 
+import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from sayso.config import Config
 from sayso.core import Core
 from sayso.gate import pause
 from sayso.gate.actor import Actor
 from sayso.gate.alerts import subject_of_source
+from sayso.gate.claims import HELD
+from sayso.gate.status import Status
 from sayso.inbound.items import Stage
 from sayso.review.progress import SORT, Progress
 from sayso.store import health
+from sayso.store.tables import approvals
 
 READ_OVERDUE = timedelta(minutes=3)  # On top of `poll_seconds`. Good reads are reported in less.
 
-_MISSED_BEATS = 3
+_FULL_BELOW_BYTES = 1_000_000
 _STALLS: dict[str, tuple[str, str]] = {
     SORT: ("sorting", "server"),
     Stage.CLASSIFY: ("classifying", "agent"),
@@ -44,9 +48,9 @@ def troubles(
 ) -> list[Trouble]:
     """A heartbeat from before `since` may be that of a process which has died since."""
     reports = health.reports(connection)
-    oldest_beat = now - _MISSED_BEATS * health.BEAT
+    oldest_beat = now - health.SILENCE
     # A start that lies in the future tells of a clock that was put back.
-    found = list(_of_processes(reports, since if oldest_beat < since <= now else oldest_beat))
+    found = list(_of_processes(reports, since if oldest_beat < since <= now else oldest_beat, now))
     # A process's own trouble already says why its work is not done.
     ailing = {each.name for each in found}
     found += _of_mailboxes(config, reports, None if "courier" in ailing else now)
@@ -54,7 +58,7 @@ def troubles(
     found += map(_stall, progress.stalled(config, connection, now, excused))
     if paused := pause.current(connection):
         found.append(Trouble("pause", paused.words, stops_work=False))
-    return [*found, *_of_services(config, reports)]
+    return [*_of_disk(config), *found, *_of_sends(connection), *_of_services(config, reports)]
 
 
 def heard_by(core: Core, reviewer: Actor, found: Iterable[Trouble]) -> list[Trouble]:
@@ -64,7 +68,7 @@ def heard_by(core: Core, reviewer: Actor, found: Iterable[Trouble]) -> list[Trou
         kind, _, name = trouble.name.partition(" ")
         if kind == "records":
             return name in sources_of(core, reviewer)
-        return kind not in ("mailbox", "account") or core.policy.owns(reviewer, name)
+        return kind not in ("mailbox", "account", "sends") or core.policy.owns(reviewer, name)
 
     return list(filter(is_heard, found))
 
@@ -75,10 +79,25 @@ def sources_of(core: Core, reviewer: Actor) -> list[str]:
     return [name for name in core.config.records if hears_of(reviewer, subject_of_source(name))]
 
 
-def _of_processes(reports: _Reports, oldest_beat: datetime) -> Iterator[Trouble]:
+def _of_disk(config: Config) -> Iterator[Trouble]:
+    if shutil.disk_usage(config.state_dir).free < _FULL_BELOW_BYTES:
+        yield Trouble("disk", "The disk is full, so no mail is taken in or sent. Make room.")
+
+
+def _of_sends(connection: Connection) -> Iterator[Trouble]:
+    """For each account, why its last held message waits."""
+    is_held = (approvals.c.status == Status.APPROVED) & (approvals.c.reason == HELD)
+    held = select(approvals.c.account, approvals.c.note).where(is_held)
+    notes = {row.account: row.note for row in connection.execute(held.order_by(approvals.c.seq))}
+    for account, note in notes.items():
+        problem = f"An approved message is held. {note or ''}".strip()
+        yield Trouble(f"sends {account}", problem, stops_work=False, lead=f"Account '{account}':")
+
+
+def _of_processes(reports: _Reports, oldest_beat: datetime, now: datetime) -> Iterator[Trouble]:
     for name in ("agent", "courier"):
         report = reports.get(("process", name))
-        if report is None or report.ok_at is None or report.ok_at < oldest_beat:
+        if report is None or not report.was_ok_within(now - oldest_beat, now):
             yield Trouble(name, f"The {name} process is not running.")
         elif report.problem:
             yield Trouble(name, report.problem, stops_work=False, lead="New mail has to wait.")
@@ -90,12 +109,17 @@ def _of_mailboxes(config: Config, reports: _Reports, now: datetime | None) -> It
         report = reports.get(("mailbox", name))
         problem = report.problem if report else "It has not been read yet."
         if not problem and now and report and report.ok_at:
-            problem = _overdue(now - report.ok_at, mailbox.poll_seconds)
+            problem = _overdue(report.last_ok(now), now, mailbox.poll_seconds)
         if problem:
             yield Trouble(f"mailbox {name}", problem, lead=f"Mailbox '{name}':")
 
 
-def _overdue(age: timedelta, poll_seconds: float) -> str | None:
+def _overdue(read_at: datetime | None, now: datetime, poll_seconds: float) -> str | None:
+    if read_at is None:
+        return (
+            "Its last good read is dated in the future. Check the clock, and restart the courier."
+        )
+    age = now - read_at
     if age <= READ_OVERDUE + timedelta(seconds=poll_seconds):
         return None
     minutes = age // timedelta(minutes=1)

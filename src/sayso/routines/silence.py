@@ -22,12 +22,13 @@ class Silence:
         now = self._database.now()
         if now - self._checked_at > _PATIENCE:  # The machine slept, and the others with it.
             self._awake_since = now
+        self._awake_since -= max(self._checked_at - now, timedelta())  # The clock was put back.
         self._checked_at = now
         with self._database.read() as connection:
             reports = health.reports(connection)
         for name in self._watched:
             report = reports.get(("process", name))
-            if report and report.ok_at and now - report.ok_at < _PATIENCE:
+            if report and report.was_ok_within(_PATIENCE, now):
                 self._note(name, is_silent=False)
             elif now - self._awake_since >= _PATIENCE:
                 self._note(name, is_silent=True)

@@ -1,5 +1,6 @@
 """Logs go to standard error, and hold ids but never mail text or a credential."""
 
+import errno
 import io
 import json
 import logging
@@ -21,13 +22,39 @@ from sayso.text import one_line, visible
 _STANDARD_ERROR = 2
 _ADDRESS = re.compile(r"(?<![\w.+=%-])[\w.+=%-]++@[\w-]++(?:\.[\w-]++)+")
 
+_LOCKED = "The database is locked by another program or a frozen process. End that, and try again."
+_FULL = "The disk is full, or a limit on its use is reached. Make room, and try again."
+_READ_ONLY = "The database is read-only. Check its owner, and that it is no replica."
+_DAMAGED = "The database's file is damaged. Restore a backup."
+# By SQLite's primary result code, PostgreSQL's SQLSTATE or the name of an errno.
+_STORAGE_FAULTS = {
+    **dict.fromkeys(("SQLITE_BUSY", "SQLITE_LOCKED", "55P03"), _LOCKED),
+    **dict.fromkeys(("SQLITE_FULL", "53100", "ENOSPC", "EDQUOT", "EFBIG"), _FULL),
+    **dict.fromkeys(("SQLITE_READONLY", "25006"), _READ_ONLY),
+    **dict.fromkeys(("SQLITE_CORRUPT", "SQLITE_NOTADB"), _DAMAGED),
+    "SQLITE_IOERR": "The database's file cannot be written or read. Check if its disk is full.",
+}
+
 _Event = MutableMapping[str, Any]
+
+
+def storage_fault(error: BaseException) -> str | None:
+    """The cause and the fix, if it is a database or a disk that is locked, full or the like."""
+    cause = getattr(error, "orig", error)
+    code = (
+        "_".join(getattr(cause, "sqlite_errorname", "").split("_")[:2])
+        or getattr(cause, "sqlstate", None)
+        or errno.errorcode.get(getattr(cause, "errno", 0))
+    )
+    return f"{_STORAGE_FAULTS[code]} ({code})" if code in _STORAGE_FAULTS else None
 
 
 def describe(error: BaseException) -> str:
     """Our own errors are written to be shown. Another's message could quote anything."""
     if isinstance(error, SaysoError):
         return str(error)
+    if fault := storage_fault(error):
+        return fault
     frames = traceback.extract_tb(error.__traceback__)
     ours = [frame for frame in frames if "sayso" in Path(frame.filename).parts[-4:]] or frames
     place = f" at {Path(ours[-1].filename).name}:{ours[-1].lineno}" if ours else ""

@@ -35,7 +35,7 @@ class Metrics(Collector):
             return [
                 *_of_mails(config, connection, now),
                 *_of_approvals(connection, now),
-                *_of_health(config, connection),
+                *_of_health(config, connection, now),
                 _of_alerts(connection),
                 _of_corrections(config, connection),
                 GaugeMetricFamily(
@@ -83,14 +83,12 @@ def _depth_and_age(
     yield _gauge(f"{what}_oldest_seconds", "The age of the first in line.", label, ages)
 
 
-def _of_health(config: Config, connection: Connection) -> Iterator[Metric]:
+def _of_health(config: Config, connection: Connection, now: datetime) -> Iterator[Metric]:
     reports = health.reports(connection)
 
     def last_ok(kind: health.Kind, names: Iterable[str]) -> dict[str, float]:
-        found = {name: reports.get((kind, name)) for name in names}
-        return {
-            n: each.ok_at.timestamp() if each and each.ok_at else 0 for n, each in found.items()
-        }
+        times = {name: (each := reports.get((kind, name))) and each.last_ok(now) for name in names}
+        return {name: at.timestamp() if at else 0 for name, at in times.items()}
 
     def failing(kind: health.Kind, names: Iterable[str]) -> dict[str, float]:
         return {name: bool((each := reports.get((kind, name))) and each.problem) for name in names}

@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 
 from sayso.gate.refusal import Refusal
 from sayso.gate.validation import refusal_of
-from sayso.runtime.log import describe
+from sayso.runtime.log import describe, storage_fault
 from sayso.server.context import running_of
 from sayso.server.web.render import refusal_page
 
@@ -52,5 +52,6 @@ def _as_refusal(error: Exception) -> Refusal:
     check = "Look at the record's state before you repeat the request."
     if isinstance(error, OperationalError):
         log.error(describe(error))
-        return Refusal(503, "unavailable", "The database cannot be reached.", required_action=check)
+        problem = storage_fault(error) or "The database cannot be reached."
+        return Refusal(503, "unavailable", problem, required_action=check)
     return Refusal(500, "internal_error", "Sayso failed on this request.", required_action=check)

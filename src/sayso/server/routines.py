@@ -16,6 +16,7 @@ from sayso.office import Office
 from sayso.outbound import uploads
 from sayso.review.digest_mail import mail_digests
 from sayso.routines import outages, passing_alerts
+from sayso.routines.delays import explain_delays
 from sayso.routines.silence import Silence
 from sayso.routines.source_watch import rerun_failed_lookups, watch_source
 from sayso.routines.timers import Timers
@@ -67,6 +68,7 @@ def keep_up(office: Office) -> None:
     waiting.withdraw_unseen(office)
     upkeep.expire_overdue(office.database, office.ledger, SERVER)
     upkeep.give_up_lapsed_claims(office.database, office.ledger, SERVER)
+    explain_delays(office.database)
 
 
 class Recheck:

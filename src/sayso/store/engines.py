@@ -79,6 +79,7 @@ def _postgresql(url: URL) -> Engine:
     def bound_the_write_lock(connection: Any, _: object) -> None:
         # A frozen process must not keep the write lock from the others.
         connection.execute(f"SET idle_in_transaction_session_timeout = '{LOCK_WAIT_SECONDS}s'")
+        connection.execute(f"SET lock_timeout = '{LOCK_WAIT_SECONDS}s'")
         connection.commit()
 
     return engine

@@ -14,6 +14,7 @@ from sayso.store.tables import health
 Kind = Literal["process", "mailbox", "account", "records", "chat"]
 
 BEAT = timedelta(seconds=4)
+SILENCE = 3 * BEAT  # After this long without a heartbeat, a process counts as stopped.
 
 _ALL = Compiled(select(health))
 _UPDATE = Compiled(
@@ -27,6 +28,14 @@ class Health:
     name: str
     ok_at: datetime | None
     problem: str | None
+
+    def last_ok(self, now: datetime) -> datetime | None:
+        """None for a time in the future, which a wrong clock wrote and which proves nothing."""
+        return self.ok_at if self.ok_at and self.ok_at <= now + BEAT else None
+
+    def was_ok_within(self, span: timedelta, now: datetime) -> bool:
+        last = self.last_ok(now)
+        return last is not None and now - last <= span
 
 
 def report(

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, inspect
 from sqlalchemy.exc import DBAPIError
 
 from sayso.errors import SaysoError
+from sayso.runtime.log import storage_fault
 from sayso.store import use
 from sayso.store.database import Clock, Database, system_clock
 from sayso.store.engines import journal_mode
@@ -31,8 +32,8 @@ def open_database(url: str, clock: Clock = system_clock) -> Database:
             database.close()
             raise
     except DBAPIError as error:
-        cause = one_line(str(error.orig))
-        raise SaysoError(f"Cannot open the database: {cause}. Check `database`.") from None
+        cause = storage_fault(error) or f"{one_line(str(error.orig))}. Check `database`."
+        raise SaysoError(f"Cannot open the database: {cause}") from None
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}"
         raise SaysoError(f"Cannot open the database: {cause}. Check `state_dir`.") from None

@@ -40,7 +40,8 @@ def checkup(path: Path) -> Iterator[Finding]:
 
     yield from attempt("config", compare_roles, partial(open_to_all, path.with_name(".env")))
     yield from check_keys(server)
-    yield from check_database(server)
+    yield from (of_database := check_database(server))
+    has_database = not of_database[0].has_failed  # Each further try might wait for its lock.
     yield from check_port(server.server)
     for name in courier.mailboxes:
         yield from check_mailbox(courier, name)
@@ -48,8 +49,9 @@ def checkup(path: Path) -> Iterator[Finding]:
         yield from check_account(courier, name)
     for surface in open_surfaces(server):
         yield from check_bot(surface)
-        yield from _check_enrolment(server, surface)
-    yield from _check_records_and_desks(server)
+        if has_database:
+            yield from _check_enrolment(server, surface)
+    yield from _check_records_and_desks(server, has_database)
     if any(desk.classifier == "local" for desk in agent.desks.values()):
         yield from check_classifier(agent, partial(print, file=sys.stderr))
     if agent.model:
@@ -70,14 +72,15 @@ def _check_enrolment(server: Config, surface: Surface) -> Iterator[Finding]:
             yield Finding("warn", surface.name.lower(), words)
 
 
-def _check_records_and_desks(server: Config) -> Iterator[Finding]:
+def _check_records_and_desks(server: Config, has_database: bool) -> Iterator[Finding]:
     with ExitStack() as stack:
-        try:
-            core = Core(server)
-            stack.callback(core.database.close)
-            sources = core.sources  # These also know how many rows there used to be.
-        except _REPORTED_ABOVE:
-            sources = open_sources(server)
+        sources = None
+        with suppress(*_REPORTED_ABOVE):
+            if has_database:
+                core = Core(server)
+                stack.callback(core.database.close)
+                sources = core.sources  # These also know how many rows there used to be.
+        sources = sources or open_sources(server)
         for name, source in sources.items():
             yield from check_records(name, source)
         for name in server.desks:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from sayso.errors import SaysoError
-from sayso.runtime.log import describe
+from sayso.runtime.log import describe, storage_fault
 from sayso.text import visible
 
 Warnings = Callable[[], Iterable[str]]
@@ -39,5 +39,7 @@ def attempt(part: str, check: Callable[[], str], warnings: Warnings = tuple) -> 
     except SaysoError as error:
         return [Finding("FAIL", part, str(error), error)]
     except Exception as error:
+        if fault := storage_fault(error):
+            return [Finding("FAIL", part, fault)]
         fix = "If this names no cause that you can mend, report it as a fault in Sayso."
         return [Finding("FAIL", part, f"{describe(error)} {fix}")]

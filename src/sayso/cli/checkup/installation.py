@@ -1,12 +1,14 @@
 """Checks of this machine: secrets, keys, the database and the port."""
 
 import os
+import secrets
 import shlex
 import shutil
 import stat
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import httpx2
 
@@ -17,10 +19,13 @@ from sayso.errors import SaysoError
 from sayso.gate import audit, pause
 from sayso.runtime.keys import Keys
 from sayso.runtime.listener import listen
+from sayso.store import Database, marks, tables
 from sayso.store.migrate import open_database
 
 _LITTLE_ROOM_MB = 200
 _HEALTH_SECONDS = 5
+_TRIAL = "trial write"
+_TRIAL_BYTES = 1_000_000
 
 
 def check_keys(config: Config) -> list[Finding]:
@@ -41,6 +46,8 @@ def check_database(config: Config) -> list[Finding]:
             except audit.BrokenChain as error:
                 fix = "Run `sayso pause`, find out who wrote to it, and restore a backup."
                 raise SaysoError(f"{error} {fix}") from None
+            _try_to_write(database)
+        _try_to_grow(sqlite_file(config.database_url) or config.state_dir / "sayso.db")
         return "It opens, and its audit chain is whole."
 
     def hindrances() -> Iterator[str]:
@@ -53,6 +60,22 @@ def check_database(config: Config) -> list[Finding]:
             yield f"Its disk has {free} MB left. Make room, or no mail can be taken in."
 
     return attempt("database", verify, hindrances)
+
+
+def _try_to_write(database: Database) -> None:
+    """More than fits into the room that its pages have left."""
+    with database.write() as transaction:
+        marks.put(transaction, _TRIAL, secrets.token_hex(_TRIAL_BYTES // 20))
+        transaction.connection.execute(tables.marks.delete().filter_by(name=_TRIAL))
+
+
+def _try_to_grow(file: Path) -> None:
+    """Writes past the file's size into another beside it, which meets a quota or a limit too."""
+    with TemporaryFile(dir=file.parent) as trial:
+        trial.seek(file.stat().st_size if file.exists() else 0)
+        trial.write(os.urandom(_TRIAL_BYTES))
+        trial.flush()
+        os.fsync(trial.fileno())
 
 
 def check_port(settings: ServerSettings) -> list[Finding]:

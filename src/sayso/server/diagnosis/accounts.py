@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, select
 
 from sayso.gate import queries
 from sayso.gate.approval import Approval
+from sayso.gate.claims import QUEUED
 from sayso.gate.status import Status
 from sayso.review.sign_ins import Grant
 from sayso.review.troubles import sources_of
@@ -86,11 +87,15 @@ def _of_last_try(tried: Approval | None) -> Iterator[Problem]:
 
 
 def _held(notes: Notes, account: str) -> Iterator[Problem]:
-    """The courier does not even try while a check before the send cannot be made."""
-    is_held = (approvals.c.status == Status.APPROVED) & (approvals.c.reason == "held")
-    for held in queries.find(notes.connection, is_held, approvals.c.account == account, limit=1):
-        words = f"An approved message is held. {held.note or ''}".strip()
-        yield Problem(words, "It leaves by itself if that is mended in time.", is_certain=False)
+    """Why approved messages wait, although the courier has not tried them."""
+    for held in notes.problems(f"sends {account}", "It leaves by itself if that ends in time."):
+        yield replace(held, is_certain=False)
+    if "pause" not in notes.troubles and not notes.is_down("courier"):  # Those are shown already.
+        is_queued = (approvals.c.status == Status.APPROVED) & (approvals.c.reason == QUEUED)
+        for each in queries.find(
+            notes.connection, is_queued, approvals.c.account == account, limit=1
+        ):
+            yield Problem(f"An approved message waits. {each.note}", is_certain=False)
 
 
 def _of_grants(grants: list[Grant]) -> list[Problem]:

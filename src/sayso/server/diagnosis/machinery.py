@@ -22,9 +22,10 @@ _JOBS = {
     "agent": "Runs the models",
     "courier": "Reads the mailboxes, and sends what is approved",
 }
-_STALLS = {"server": ("sorting", "deciding"), "agent": ("classifying",), "courier": ()}
+_STALLS = {"server": ("disk", "sorting", "deciding"), "agent": ("classifying",), "courier": ()}
 _WAS_CLASSIFIED = inbound.c.answer[("classification", "category")].as_string().is_not(None)
 _WAS_WORDED = inbound.c.answer["wording"].as_string().is_not(None)
+_IF_IT_RUNS = "If it stops again, its log says why. If it runs, try `sayso doctor`."
 _NO_AGENT = Problem("The agent process, which runs it, is down.", "See Processes, below.", False)
 
 
@@ -33,7 +34,7 @@ def processes(notes: Notes) -> Iterator[Part]:
         problems = [each for stall in _STALLS[name] for each in notes.problems(stall)]
         if notes.is_down(name):
             fix = f"Start all three with `sayso run`, or this one with `sayso run {name}`."
-            problems += notes.problems(name, f"{fix} If it stops again, its log says why.")
+            problems += notes.problems(name, f"{fix} {_IF_IT_RUNS}")
         is_here = name == "server"
         seen_at = notes.core.database.now() if is_here else notes.ok_at("process", name)
         yield Part(name.capitalize(), job, {"Last seen": seen_at}, problems)
