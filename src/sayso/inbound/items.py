@@ -7,17 +7,21 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Text, bindparam, cast, select
+from sqlalchemy import ColumnElement, Connection, Text, bindparam, cast, false, func, or_, select
 
 from sayso.desk.answer import Answer
 from sayso.desk.reasons import Outcome, Reason
 from sayso.desk.sources import Choice
+from sayso.gate import queries
+from sayso.gate.status import UNCLAIMED
 from sayso.inbound.stored import ERASED_NOTE, reading_of
+from sayso.mail.contacts import is_among, mailbox_key
 from sayso.store import Transaction
 from sayso.store.compiled import Compiled, first_of
-from sayso.store.tables import inbound
+from sayso.store.tables import approvals, inbound
 
 ID_PATTERN = r"in_[0-9a-f]{24}"
+MAX_BESIDE = 100
 
 
 class Stage(StrEnum):
@@ -65,6 +69,8 @@ class Item:
     attention: Attention | None
     is_known: bool  # The sender is on a record, or has been written to.
     awaits_number: bool  # Its reply asks for one.
+    saved_reply: str | None  # The name of the one on its card.
+    mails_ahead: int  # How many of its sender's mails were still to be judged when it came.
     can_wait_for_the_digest: bool  # Not stored: see `CAN_WAIT`.
 
     @property
@@ -94,6 +100,13 @@ def _is_due(stage: object, now: object) -> ColumnElement[bool]:
 
 _ANY_DUE = Compiled(
     first_of(select(inbound.c.seq).where(_is_due(bindparam("at"), bindparam("now"))))
+)
+_LAST_OF_SENDER = Compiled(
+    first_of(
+        select(inbound.c.mails_ahead, inbound.c.outcome)
+        .filter_by(customer=bindparam("customer"))
+        .order_by(inbound.c.received_at.desc(), inbound.c.seq.desc())
+    )
 )
 _OF_ITEM = inbound.update().where(inbound.c.seq == bindparam("its_seq"))
 _OF_CASE = inbound.update().where(
@@ -126,12 +139,10 @@ def find(
     *where: ColumnElement[bool],
     limit: int | None = None,
     newest_first: bool = False,
-    skip_locked: bool = False,
 ) -> list[Item]:
     order = inbound.c.seq.desc() if newest_first else inbound.c.seq
     query = _ITEMS.where(*where).order_by(order).limit(limit)
-    rows = connection.execute(query.with_for_update(skip_locked=True) if skip_locked else query)
-    return [_item(row._asdict()) for row in rows]
+    return [_item(row._asdict()) for row in connection.execute(query)]
 
 
 def newest(
@@ -154,11 +165,41 @@ def next_due(
     *,
     skip_locked: bool = False,
 ) -> Item | None:
+    """The item to work on next. Senders take turns, so that one's flood holds up nobody else."""
     # First the quick look, for a loop that mostly finds nothing.
     if not _ANY_DUE.rows(connection, {"at": stage, "now": now}):
         return None
     due = _is_due(stage, now), inbound.c.mailbox.in_(list(mailboxes))
-    return next(iter(find(connection, *due, limit=1, skip_locked=skip_locked)), None)
+    query = _ITEMS.where(*due).order_by(inbound.c.mails_ahead, inbound.c.seq).limit(1)
+    if skip_locked:
+        query = query.with_for_update(skip_locked=True)
+    row = connection.execute(query).first()
+    return _item(row._asdict()) if row else None
+
+
+def mails_ahead(connection: Connection, customer: str) -> int:
+    """How many mails of this sender a new one has to wait for."""
+    last = _LAST_OF_SENDER.rows(connection, {"customer": customer})
+    return int(last[0]["mails_ahead"]) + 1 if last and last[0]["outcome"] is None else 0
+
+
+def open_beside(connection: Connection, item: Item, contacts: Collection[str] = ()) -> list[Item]:
+    """The other unanswered mail of its customer and of their record's `contacts`, newest first."""
+    people = [each for each in (item.customer, *contacts) if each]
+    # Gmail's spellings of one address differ by dots and a tag, so this only narrows the search.
+    names = {mailbox_key(each).partition("@")[0].replace(".", "") for each in people}
+    bare = func.replace(inbound.c.customer, ".", "")
+    may_be_theirs = or_(false(), *(bare.startswith(name, autoescape=True) for name in names))
+    if item.request_id:
+        may_be_theirs |= inbound.c.request_id == item.request_id
+    others = (inbound.c.mailbox == item.mailbox, inbound.c.id != item.id, may_be_theirs)
+    unsent = select(approvals.c.inbound_id).where(queries.has_status(UNCLAIMED))
+    found = [
+        *find(connection, IS_OPEN_STOP, *others, limit=MAX_BESIDE, newest_first=True),
+        *find(connection, inbound.c.id.in_(unsent), *others, limit=MAX_BESIDE),
+    ]
+    theirs = (each for each in found if is_among(each.customer, people))
+    return sorted(theirs, key=lambda each: -each.seq)
 
 
 def with_joined(item: Item) -> ColumnElement[bool]:

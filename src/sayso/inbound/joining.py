@@ -1,6 +1,6 @@
 """Mails of one customer that need one answer become one item: the newest speaks for them all."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from sqlalchemy import Connection, func, select
 
@@ -14,13 +14,13 @@ from sayso.inbound import items, threads
 from sayso.inbound.checks import NEWER_MAIL
 from sayso.inbound.items import Attention, Item, Stage
 from sayso.inbound.stored import Kind
-from sayso.mail.contacts import is_among
+from sayso.mail.contacts import is_among, mailbox_key
 from sayso.store import Transaction
 from sayso.store.tables import approvals, inbound, messages, thread_links
 
 MAX_JOINED = 20
 
-_UNREAD = frozenset((Reason.UNREADABLE, Reason.TOO_LARGE))
+_STANDS_ALONE = frozenset((Reason.UNREADABLE, Reason.TOO_LARGE, Reason.NEEDS_ACTION))
 
 
 def join_if_related(
@@ -32,30 +32,35 @@ def join_if_related(
 ) -> bool:
     """True if the item has been joined, and so is settled later or by another."""
     connection, about = transaction.connection, decision.request_id
+    if Reason.NEEDS_ACTION in decision.reasons:
+        return False
     has_company = not threads.is_alone(connection, item)
-    if has_company and (newer := _newer_open(connection, item, contacts)):
-        _join(ledger, transaction, item, newer)
+    later = newer_open(connection, item, contacts) if has_company else []
+    if fitting := _fitting(connection, item, later):
+        _join(ledger, transaction, [item, *fitting[:-1]], fitting[-1])
         return True
     older = _older_in_thread(connection, item, contacts, about) if has_company else None
     # A mail that may be forged is not known to come from the same sender.
     if older is None and about and Reason.SENDER_UNVERIFIED not in decision.reasons:
-        older = _older_elsewhere(connection, item, about)
+        older = _older_elsewhere(connection, item, decision)
     if older:
-        _join(ledger, transaction, older, item)
+        _join(ledger, transaction, [older], item)
     return older is not None
 
 
-def _newer_open(connection: Connection, item: Item, contacts: Collection[str]) -> Item | None:
-    """A later mail of this customer in the thread, to which no reply has left yet."""
+def newer_open(connection: Connection, item: Item, contacts: Collection[str]) -> list[Item]:
+    """The next mails of this customer in the thread, to which no reply has left yet."""
     later = threads.with_contacts(connection, item.thread_key, Kind.PERSON, contacts, item.seq)
     if not later:
-        return None
+        return []
     seqs = [message.seq for message in later[:MAX_JOINED]]
-    for newer in items.find(connection, inbound.c.seq.in_(seqs), inbound.c.joined_to.is_(None)):
-        reply = queries.get(connection, newer.approval_id or "")
-        if newer.is_unsettled or newer.is_open_stop or (reply and reply.status in UNCLAIMED):
-            return newer
-    return None
+    found = items.find(connection, inbound.c.seq.in_(seqs), inbound.c.joined_to.is_(None))
+    return [each for each in found if _is_open(connection, each)]
+
+
+def _is_open(connection: Connection, item: Item) -> bool:
+    reply = queries.get(connection, item.approval_id or "")
+    return item.is_unsettled or item.is_open_stop or bool(reply and reply.status in UNCLAIMED)
 
 
 def _older_in_thread(
@@ -63,33 +68,39 @@ def _older_in_thread(
 ) -> Item | None:
     for older in _before(connection, item, thread_key=item.thread_key):
         # It may be in a backoff, and it may hold the second issue.
-        if older.is_unsettled and is_among(older.customer, contacts):
-            return older
-        fits = older.customer == item.customer and older.request_id in (None, about)
-        if fits and _has_room(connection, older) and _is_still_asking(connection, older):
+        is_unjudged = older.is_unsettled and is_among(older.customer, contacts)
+        fits = _is_same_customer(older, item) and older.request_id in (None, about)
+        belongs = is_unjudged or (fits and _is_still_asking(connection, older))
+        if belongs and _fitting(connection, item, [older]):
             return older
     return None
 
 
 def _is_still_asking(connection: Connection, item: Item) -> bool:
     if item.is_open_stop:
-        return _UNREAD.isdisjoint(item.reasons)
+        return _STANDS_ALONE.isdisjoint(item.reasons)
     reply = queries.get(connection, item.approval_id or "")
     was_asked = item.awaits_number and not item.is_erased
     return bool(was_asked and reply and reply.status is Status.SENT)
 
 
-def _older_elsewhere(connection: Connection, item: Item, about: str) -> Item | None:
-    same = {"mailbox": item.mailbox, "customer": item.customer, "request_id": about}
-    for older in _before(connection, item, **same) if item.customer else ():
+def _older_elsewhere(connection: Connection, item: Item, decision: Decision) -> Item | None:
+    about = decision.request_id or ""
+    # Anyone can type a contact's address into a form, and must not keep that contact from a card.
+    doubts = {Reason.SENDER_UNVERIFIED, Reason.SENDER_NOT_AUTHORIZED}.difference(decision.reasons)
+    for older in _before(connection, item, mailbox=item.mailbox, request_id=about):
+        if not (item.customer and _is_same_customer(older, item)):
+            continue
         card = queries.get(connection, older.approval_id or "")
         # What a person has written or approved is not thrown away for a mail in another thread.
         is_plain = card and card.creator_kind == "desk" and not card.edited_by
         has_card = card and is_plain and card.status is Status.PENDING
-        is_open = has_card or (
-            older.needs_a_person and Reason.SENDER_UNVERIFIED not in older.reasons
-        )
-        if is_open and _has_room(connection, older) and _is_all_that_goes_on(connection, older):
+        is_open = has_card or (older.needs_a_person and doubts.isdisjoint(older.reasons))
+        if (
+            is_open
+            and _fitting(connection, item, [older])
+            and _is_all_that_goes_on(connection, older)
+        ):
             return older
     return None
 
@@ -103,33 +114,50 @@ def _is_all_that_goes_on(connection: Connection, item: Item) -> bool:
     )
 
 
+def _is_same_customer(one: Item, other: Item) -> bool:
+    return mailbox_key(one.customer) == mailbox_key(other.customer)
+
+
 def _before(connection: Connection, item: Item, **same: str) -> list[Item]:
     alike = (inbound.c[name] == value for name, value in same.items())
     earlier = (inbound.c.seq + 0 < item.seq, inbound.c.joined_to.is_(None))
     return items.find(connection, *alike, *earlier, newest_first=True, limit=MAX_JOINED)
 
 
-def _has_room(connection: Connection, item: Item) -> bool:
-    joined = select(func.count()).where(items.with_joined(item))
-    return connection.execute(joined).scalar_one() < MAX_JOINED
+def _fitting(connection: Connection, item: Item, others: Sequence[Item]) -> Sequence[Item]:
+    """As many of `others`, from the first on, as can be judged together with the item."""
+    if not others:
+        return ()
+    room = MAX_JOINED - _mail_count(connection, item)
+    for number, other in enumerate(others):
+        room -= _mail_count(connection, other)
+        if room < 0:
+            return others[:number]
+    return others
 
 
-def _join(ledger: Ledger, transaction: Transaction, older: Item, newer: Item) -> None:
-    """The newer mail is classified again, with both in view."""
-    for item in (older, newer):
+def _mail_count(connection: Connection, item: Item) -> int:
+    return connection.execute(select(func.count()).where(items.with_joined(item))).scalar_one()
+
+
+def _join(ledger: Ledger, transaction: Transaction, earlier: list[Item], newest: Item) -> None:
+    """The newest mail is classified again, with all of them in view."""
+    joined = [newest, *reversed(earlier)]
+    for item in joined:
         reply = queries.get(transaction.connection, item.approval_id or "")
         if reply and reply.status in UNCLAIMED:
             ledger.withdraw(transaction, reply, NEWER_MAIL, SERVER)
-    items.set_result(transaction, older, joined_to=newer.id, stage=Stage.DONE, due_at=None)
-    if older.thread_key != newer.thread_key:  # So that news in either thread counts for both.
-        for table in (messages, inbound, thread_links):
-            merge = table.update().filter_by(thread_key=older.thread_key)
-            transaction.connection.execute(merge.values(thread_key=newer.thread_key))
+    for older in earlier:
+        items.set_result(transaction, older, joined_to=newest.id, stage=Stage.DONE, due_at=None)
+        if older.thread_key != newest.thread_key:  # So that news in either thread counts for both.
+            for table in (messages, inbound, thread_links):
+                merge = table.update().filter_by(thread_key=older.thread_key)
+                transaction.connection.execute(merge.values(thread_key=newest.thread_key))
+        audit.record(transaction, SERVER, "mail.joined", older.id, to=newest.id)
     afresh = dict.fromkeys(("answer", "overruled_by", "picked_id", "picked_by"))
-    is_wanted = Attention.WANTED in (older.attention, newer.attention)
+    is_wanted = any(item.attention is Attention.WANTED for item in joined)
     kept = {
-        "taken_by": newer.taken_by or older.taken_by,
+        "taken_by": next((item.taken_by for item in joined if item.taken_by), None),
         "attention": Attention.WANTED if is_wanted else None,
     }
-    items.send_back(transaction, newer, Stage.CLASSIFY, **kept, **afresh)
-    audit.record(transaction, SERVER, "mail.joined", older.id, to=newer.id)
+    items.send_back(transaction, newest, Stage.CLASSIFY, **kept, **afresh)

@@ -12,9 +12,10 @@ from sayso.gate.approval import Approval
 from sayso.gate.claims import record_sent
 from sayso.gate.ledger import Ledger
 from sayso.gate.outcome import Sent
-from sayso.gate.status import IN_FLIGHT, UNCLAIMED, Status
-from sayso.inbound import items, returns, stored
+from sayso.gate.status import IN_FLIGHT, Status
+from sayso.inbound import items, restored, returns, stored
 from sayso.inbound.stored import Kind
+from sayso.mail.contacts import is_named_in
 from sayso.mail.message import Bounce, Headers, Mail
 from sayso.store import Transaction
 from sayso.store.tables import approvals, messages
@@ -80,21 +81,28 @@ def note_echo(transaction: Transaction, ledger: Ledger, mailbox: str, mail: Mail
     approval = approval_named(transaction.connection, mailbox, cited)
     if approval is None:
         return
-    _cancel_its_repeat(transaction, ledger, approval)
+    failure = mail.bounce if mail.bounce and mail.bounce.failed else None
+    restored.note_left(transaction, ledger, approval, bounced=failure is not None)
     if approval.status is Status.SEND_UNKNOWN or _was_called_unsent(approval):
         ours = next((each for each in cited if approval.id in each), cited[0])
         record_sent(ledger, transaction, approval, Sent(ours), SERVER, "reconciled")
-    if mail.bounce and mail.bounce.failed and approval.status in _MAY_HAVE_LEFT:
-        _note_bounce(transaction, approval, mail.bounce)
+    if failure and (approval.status in _MAY_HAVE_LEFT or restores.was_taken_for_unsent(approval)):
+        _note_bounce(transaction, approval, failure)
 
 
-def note_copy(
-    transaction: Transaction, ledger: Ledger, copied: Approval, message_id: str | None
-) -> None:
-    """Nobody searches any more for a send that a person has called unsent."""
-    _cancel_its_repeat(transaction, ledger, copied)
-    if _was_called_unsent(copied):
-        record_sent(ledger, transaction, copied, Sent(message_id or ""), SERVER, "reconciled")
+def note_copy(transaction: Transaction, ledger: Ledger, copied: Approval, headers: Headers) -> None:
+    """Takes a copy in Sent as proof that the message left, and checks under which address."""
+    restored.note_left(transaction, ledger, copied)
+    if _was_called_unsent(copied):  # Nobody searches for such a send any more.
+        sent = Sent(headers.message_id or "")
+        record_sent(ledger, transaction, copied, sent, SERVER, "reconciled")
+    approved = str(copied.draft.details.get("from_address", "")).lower()
+    if approved and headers.sender.address and not is_named_in(headers.sender.address, [approved]):
+        message = (
+            "A sent message left under another address than the approved one. "
+            "Check that the provider may send as that address."
+        )
+        alerts.raise_alert(transaction, "sender_replaced", copied, message)
 
 
 def note_earlier_echoes(
@@ -115,14 +123,6 @@ def note_earlier_echoes(
         mail = stored.reading_of(connection, seq).mail
         if message_id in _cited_by(mail):
             note_echo(transaction, ledger, mailbox, mail)
-
-
-def _cancel_its_repeat(transaction: Transaction, ledger: Ledger, left: Approval) -> None:
-    """It was pending in the backup, and has turned out to have left before the restore."""
-    if restores.was_asked_again(left):
-        repeat = queries.newest_version(transaction.connection, left)
-        if repeat.status in UNCLAIMED:
-            ledger.move(transaction, repeat, Status.CANCELLED, SERVER, reason=restores.LEFT_BEFORE)
 
 
 def _was_called_unsent(approval: Approval) -> bool:

@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from sayso.core import Core
 from sayso.desk.decision import Decision
-from sayso.desk.reasons import Reason, lacks_a_number
+from sayso.desk.reasons import Reason
 from sayso.desk.sources import Choice
 from sayso.gate import audit, queries
 from sayso.gate.actor import Actor
@@ -24,6 +24,8 @@ from sayso.store import Transaction
 from sayso.store.tables import approvals
 
 MAX_LOOKUP_RETRIES = 3
+# With one of these, the sender's own records are not looked up.
+NOT_LOOKED_UP = frozenset((Reason.RATE_LIMITED, Reason.LOOKUP_FAILED, Reason.NEEDS_ACTION))
 _LOOKUP_PAUSE = timedelta(seconds=1)
 _DEADLY = Decision((Reason.DRAFT_FAILED,), note="The server died each time it looked at this mail.")
 
@@ -66,9 +68,8 @@ def _find_out(core: Core, item: Item) -> _Findings:
     sources, decision = core.desks[item.mailbox].sources, decide(core, item)
     if decision.match:
         return _Findings(decision, record_condition(sources, decision.match))
-    is_worth_a_list = (
-        lacks_a_number(decision.reasons) and Reason.RATE_LIMITED not in decision.reasons
-    )
+    # They also tell a customer from a stranger, where none can be picked.
+    is_worth_a_list = NOT_LOOKED_UP.isdisjoint(decision.reasons)
     return _Findings(
         decision, choices=sources.choices_for(item.customer) if is_worth_a_list else ()
     )
@@ -87,6 +88,8 @@ def _settle(core: Core, transaction: Transaction, item: Item, findings: _Finding
         return
     if decision.draft and threads.colleague_answered(connection, item, contacts):
         decision = replace(decision, draft=None, reasons=(Reason.ALREADY_ANSWERED,))
+    elif decision.draft and joining.newer_open(connection, item, contacts):  # Too many to join.
+        decision = replace(decision, draft=None, reasons=(Reason.RATE_LIMITED,))
     actor = Actor("desk", core.desks[item.mailbox].name)
     _store(transaction, item, replace(findings, decision=decision), actor)
 

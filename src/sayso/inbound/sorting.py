@@ -14,7 +14,16 @@ from sayso.gate import audit, queries
 from sayso.gate.actor import SERVER
 from sayso.gate.approval import Approval
 from sayso.gate.status import UNCLAIMED
-from sayso.inbound import closing, crashes, ignoring, items, own_mail, stored, threads
+from sayso.inbound import (
+    closing,
+    crashes,
+    ignoring,
+    items,
+    other_folders,
+    own_mail,
+    stored,
+    threads,
+)
 from sayso.inbound.items import Stage
 from sayso.inbound.stored import Kind
 from sayso.mail.contacts import domain_of, is_in_house
@@ -72,31 +81,36 @@ def _sort(core: Core, message: AnyRow, raw: bytes) -> None:
         mailbox = core.config.mailboxes[message.mailbox]
         too_large = message.problem == Reason.TOO_LARGE
         reading = screen(raw, mailbox, too_large=too_large, earlier_texts=earlier)
+    is_kept = reading is not None and other_folders.is_kept(core, message, reading, thread_key)
 
     with core.database.write() as transaction:
         if stored.is_sorted(transaction.connection, message.seq):
             return  # By another server.
-        if reading is None:
-            _update(transaction, message, kind=Kind.DUPLICATE)
-            transaction.connection.execute(bodies.delete().filter_by(message_seq=message.seq))
-        else:
+        if reading and is_kept:
             _update(transaction, message, fingerprint=digest)
             _file(core, transaction, message, reading, links)
+            return
+        # With no fingerprint, a mail that is passed over is new once someone rescues it.
+        _update(transaction, message, kind=Kind.PASSED_OVER if reading else Kind.DUPLICATE)
+        transaction.connection.execute(bodies.delete().filter_by(message_seq=message.seq))
+        if is_duplicate and digest:
+            other_folders.note_duplicate(transaction, message, digest)
 
 
 def _is_duplicate(connection: Connection, message: AnyRow, digest: str | None) -> bool:
-    # A web form's mail can stand in Sent and in the inbox, and the second is the job.
-    same = select(messages.c.seq).filter_by(
-        fingerprint=digest, mailbox=message.mailbox, folder=message.folder
-    )
-    return digest is not None and connection.execute(same.limit(1)).first() is not None
+    if digest is None:
+        return False
+    same = select(messages.c.seq).where(other_folders.is_same_mail(message, digest))
+    return connection.execute(same.limit(1)).first() is not None
 
 
 def _file(
     core: Core, transaction: Transaction, message: AnyRow, reading: Reading, links: list[str]
 ) -> None:
     connection, headers = transaction.connection, reading.mail.headers
-    is_outgoing = message.folder == "sent" or reading.ignore is Reason.OWN_MESSAGE
+    # A form that mails the mailbox's own account leaves a copy in Sent, which answers nobody.
+    is_sent = message.folder == "sent" or reading.ignore is Reason.OWN_MESSAGE
+    is_outgoing = is_sent and not reading.is_form
     copied = (
         own_mail.approval_copied(connection, message.mailbox, message.raw, headers)
         if is_outgoing
@@ -104,10 +118,18 @@ def _file(
     )
     # To the desk, an agent's message in a thread is an answer like a colleague's.
     is_answer = is_outgoing or _is_a_colleagues_cc(core, connection, message, reading, links)
-    kind = _kind_of(reading, copied, is_answer=is_answer)
-    known_key = _thread_of_our_reply(connection, message.mailbox, reading, copied)
-    thread_key = threads.join_thread(transaction, message.mailbox, links, known_key)
+    kind = Kind.ROBOT if is_sent and reading.is_form else _kind_of(reading, copied, is_answer)
+    own = core.config.mailboxes[message.mailbox].own_addresses
     recipients = [each.address for each in (*headers.to, *headers.cc)]
+    correspondents = (
+        [each for each in recipients if each not in own] if is_answer else [_customer(reading)]
+    )
+    known_key = _thread_of_our_reply(connection, message.mailbox, reading, copied)
+    if reading.is_form:  # Gmail threads all mail of a form by its subject, whoever wrote it.
+        links = [link for link in links if link == headers.message_id]
+    elif correspondents and not known_key:
+        links = threads.own_links(connection, message.mailbox, links, correspondents[0])
+    thread_key = threads.join_thread(transaction, message.mailbox, links, known_key)
     _update(
         transaction,
         message,
@@ -116,12 +138,12 @@ def _file(
         message_id=headers.message_id and headers.message_id[: threads.MAX_LINK_LENGTH],
         approval_id=copied.id if copied else None,
         parents=threads.parents_of(headers),
-        correspondents=recipients if is_answer else [reading.customer],
+        correspondents=correspondents,
     )
     connection.execute(
         bodies.update().filter_by(message_seq=message.seq).values(reading=stored.to_json(reading))
     )
-    if message.folder == "inbox":
+    if message.folder != "sent":
         # On an in-house desk such a Cc may be a question, so there it is judged like any mail.
         is_ours = is_answer and any(
             domain_of(to) != domain_of(reading.customer) for to in recipients
@@ -133,17 +155,23 @@ def _file(
     if not is_outgoing:
         own_mail.note_echo(transaction, core.ledger, message.mailbox, reading.mail)
     elif copied:
-        own_mail.note_copy(transaction, core.ledger, copied, headers.message_id)
+        own_mail.note_copy(transaction, core.ledger, copied, headers)
         own_mail.note_earlier_echoes(transaction, core.ledger, copied, headers.message_id)
-    _recheck_thread(core, transaction, thread_key)
+    _recheck_thread(core, transaction, thread_key, kind, correspondents)
     if kind is Kind.COLLEAGUE:
         closing.close_answered(transaction, thread_key)
 
 
-def _kind_of(reading: Reading, copied: Approval | None, *, is_answer: bool) -> Kind:
+def _kind_of(reading: Reading, copied: Approval | None, is_answer: bool) -> Kind:
     if (copied and copied.inbound_id) or reading.mail.robot:
         return Kind.OURS if copied else Kind.ROBOT
     return Kind.COLLEAGUE if is_answer else Kind.PERSON
+
+
+def _customer(reading: Reading) -> str:
+    """Whose mail it is in the queue. A form's visitors are told apart, trusted form or not."""
+    visitor = reading.author if reading.is_form else ""
+    return (visitor or reading.customer)[:MAX_ADDRESS]
 
 
 def _thread_of_our_reply(
@@ -160,7 +188,7 @@ def _is_a_colleagues_cc(
 ) -> bool:
     """Someone of the business answers a customer from their own address, and copies us in."""
     headers, own = reading.mail.headers, core.config.mailboxes[message.mailbox].own_addresses
-    if not is_in_house(reading.customer, own):
+    if reading.is_form or reading.mail.robot or not is_in_house(reading.customer, own):
         return False
     domain = domain_of(reading.customer)
     thread_key = threads.find_thread(connection, message.mailbox, links)
@@ -171,20 +199,20 @@ def _is_a_colleagues_cc(
 
 
 def _add_item(transaction: Transaction, message: AnyRow, reading: Reading, thread_key: str) -> None:
+    connection, customer = transaction.connection, _customer(reading)
     item_id, ignore = f"in_{secrets.token_hex(12)}", reading.ignore
-    if not ignore and ignoring.is_ignored(
-        transaction.connection, message.mailbox, reading.customer
-    ):
+    if not ignore and ignoring.is_ignored(connection, message.mailbox, reading.author):
         ignore = Reason.IGNORED_SENDER
-    first_stage = Stage.DECIDE if reading.problem else Stage.CLASSIFY
-    transaction.connection.execute(
+    first_stage = Stage.DECIDE if reading.problem or reading.mail.action_needed else Stage.CLASSIFY
+    connection.execute(
         inbound.insert().values(
             seq=message.seq,
             id=item_id,
             mailbox=message.mailbox,
             thread_key=thread_key,
             sender=reading.mail.headers.sender.address,
-            customer=reading.customer[:MAX_ADDRESS],
+            customer=customer,
+            mails_ahead=items.mails_ahead(connection, customer),
             subject=reading.mail.headers.subject,
             received_at=message.received_at,
             stage=Stage.DONE if ignore else first_stage,
@@ -213,9 +241,15 @@ def _note(message: AnyRow, reading: Reading) -> str | None:
     return reading.mail.robot
 
 
-def _recheck_thread(core: Core, transaction: Transaction, thread_key: str) -> None:
+def _recheck_thread(
+    core: Core, transaction: Transaction, thread_key: str, kind: Kind, correspondents: list[str]
+) -> None:
+    """Withdraws the thread's cards that a new message makes stale."""
     in_thread = approvals.c.inbound_id.in_(select(inbound.c.id).filter_by(thread_key=thread_key))
     for approval in queries.find(transaction.connection, in_thread, queries.has_status(UNCLAIMED)):
+        thread = approval.conditions.thread
+        if not (thread and threads.is_with(correspondents, kind, thread.contacts)):
+            continue
         if broken := core.checks.news(transaction.connection, approval.conditions):
             core.ledger.withdraw(transaction, approval, broken, SERVER)
 

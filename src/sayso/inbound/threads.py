@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Collection, Sequence
+from hashlib import sha256
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, func, select
@@ -12,7 +13,7 @@ from sayso.gate.status import Status
 from sayso.inbound import stored
 from sayso.inbound.items import Item
 from sayso.inbound.stored import Kind
-from sayso.mail.contacts import is_among
+from sayso.mail.contacts import is_among, mailbox_key
 from sayso.mail.message import Headers
 from sayso.store import AnyRow, Transaction
 from sayso.store.compiled import Compiled, first_of
@@ -21,6 +22,7 @@ from sayso.store.tables import approvals, inbound, messages, thread_links
 MAX_LINKS = 50
 MAX_LINK_LENGTH = 1000
 MAX_EARLIER_TEXTS = 10
+MAX_SENDERS = 5  # Contacts of one record share a thread. With more, it began with a newsletter.
 
 _IN_THREAD = select(messages.c.seq).filter_by(thread_key=bindparam("thread"))
 _ANOTHER = Compiled(first_of(_IN_THREAD.where(messages.c.seq != bindparam("own"))))
@@ -39,6 +41,30 @@ def links_of(headers: Headers, provider_thread_id: str | None) -> list[str]:
 def find_thread(connection: Connection, mailbox: str, links: Sequence[str]) -> str | None:
     known = _known_links(connection, mailbox, links)
     return next((known[link] for link in links if link in known), None)
+
+
+def own_links(
+    connection: Connection, mailbox: str, links: list[str], correspondent: str
+) -> list[str]:
+    """The links to file a message under. In a crowded thread, each newcomer gets one of their own.
+
+    Otherwise every answer to a newsletter would cost more than the last, and one unknown send
+    would hold up the replies to all of them.
+    """
+    known = _known_links(connection, mailbox, links)
+    nearest = next((link for link in links if link in known), None)
+    if nearest is None:
+        return links
+    key = known[nearest]
+    in_thread = select(inbound.c.customer).filter_by(thread_key=key)
+    senders = connection.scalars(in_thread.distinct()).all()
+    if len(senders) < MAX_SENDERS or is_among(correspondent, senders):
+        return links
+    answers_a_customer = select(messages.c.seq).filter_by(message_id=nearest, kind=Kind.PERSON)
+    if connection.execute(answers_a_customer.limit(1)).first():
+        return links
+    branch = sha256(f"{key} {mailbox_key(correspondent)}".encode(errors="replace")).hexdigest()
+    return [branch, *(link for link in links if link not in known)]
 
 
 def join_thread(
@@ -97,7 +123,7 @@ def with_contacts(
         messages.c.thread_key == thread_key, messages.c.seq > after, messages.c.kind == kind
     )
     rows = connection.execute(query.order_by(messages.c.seq))
-    return [row for row in rows if _is_with(row, contacts)]
+    return [row for row in rows if is_with(row.correspondents, kind, contacts)]
 
 
 def as_it_stands(connection: Connection, item: Item, contacts: Collection[str]) -> ThreadCondition:
@@ -109,10 +135,11 @@ def as_it_stands(connection: Connection, item: Item, contacts: Collection[str]) 
     )
 
 
-def _is_with(message: AnyRow, contacts: Collection[str]) -> bool:
-    if message.correspondents is None:  # Erased. A colleague's may have been the answer.
-        return bool(message.kind == Kind.COLLEAGUE)
-    return any(is_among(each, contacts) for each in message.correspondents)
+def is_with(correspondents: Collection[str] | None, kind: Kind, contacts: Collection[str]) -> bool:
+    """Whether a message is from one of the contacts or, for a colleague's, to one."""
+    if correspondents is None:  # Erased. A colleague's may have been the answer.
+        return kind is Kind.COLLEAGUE
+    return any(is_among(each, contacts) for each in correspondents)
 
 
 def _replies(thread_key: str, column: Any) -> Any:

@@ -45,6 +45,7 @@ chat_enrolments = Table(
     Column("reviewer", Text, primary_key=True),
     Column("account", Text, nullable=False),
     Column("seal", Text, nullable=False),
+    Column("token_id", Text),  # Of its code, which stands for it in `tokens.made_with`.
 )
 
 # Chats that have written to an account.
@@ -89,6 +90,7 @@ turns = Table(
     Column("agent", Text, nullable=False),
     Column("person", Text),
     Column("grant_ends_at", Instant),
+    Column("token_id", Text),  # Of the credential with which it was asked.
     Column("chosen", Text),
     Column("question", Text, nullable=False),
     Column("matches", JSON),  # For the model, and only until the turn ends.

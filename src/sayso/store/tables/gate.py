@@ -70,6 +70,7 @@ request_keys = Table(
     Column("creator", Text, primary_key=True),
     Column("key", Text, primary_key=True),
     Column("approval_id", Text, nullable=False),
+    Column("request_hash", Text),  # Of the request as its caller sent it.
 )
 
 callbacks = Table(
@@ -97,6 +98,7 @@ acquaintances = Table(
     Column("channel", Text, primary_key=True),
     Column("recipient", Text, primary_key=True),
     Column("domain", Text, nullable=False),
+    Column("account", Text, primary_key=True, server_default=""),  # Empty where it is not known.
 )
 
 files = Table(
@@ -159,6 +161,8 @@ tokens = Table(
     Column("created_at", Instant, nullable=False),
     Column("expires_at", Instant),
     Column("revoked_at", Instant),
+    Column("made_with", Text),  # The id of the credential with which it was made.
+    Index("tokens_made_with", "made_with"),
 )
 
 # Each restore of this database.

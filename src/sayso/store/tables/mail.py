@@ -113,8 +113,12 @@ inbound = Table(
     Column("attention", Text),
     Column("is_known", Boolean, nullable=False, server_default=false()),
     Column("awaits_number", Boolean, nullable=False, server_default=false()),
+    Column("saved_reply", Text),  # The name of the one on its card.
+    Column("mails_ahead", Integer, nullable=False, server_default="0"),  # Its sender's, on arrival.
     Index("inbound_id", "id", unique=True),
     Index("inbound_stage", "stage", "seq"),
+    Index("inbound_fair", "stage", "mails_ahead", "seq"),
+    Index("inbound_record", "request_id", "seq"),
     Index("inbound_outcome", "outcome", "seq"),
     Index("inbound_open", "outcome", "handled_at", "seq"),
     Index("inbound_thread", "thread_key"),

@@ -22,6 +22,7 @@ grants = Table(
     Column("sealed", LargeBinary, nullable=False),  # The tokens, under that purpose's key.
     Column("connected_at", Instant, nullable=False),
     Column("lapsed_at", Instant),
+    Column("paused_until", Instant),  # The provider has asked to be left alone until then.
     # Held by whoever is refreshing the tokens.
     Column("lease_id", Text),
     Column("lease_until", Instant),

@@ -49,6 +49,9 @@ class Lane:
                 self._paused_until = None
         # This goes on while the chat is down, or the cards that wait for it would expire.
         teller.catch_up()
+        if teller.is_outdated:
+            self._teller = None
+            return True
         is_paused = self._paused_until and self._database.now() < self._paused_until
         task = None if is_paused else teller.next()
         if task is None or task[0] not in ("single", "request"):

@@ -15,16 +15,18 @@ from sayso.inbound import items
 from sayso.review.chat.posts import Posts
 from sayso.store import Database
 from sayso.store.compiled import Compiled
-from sayso.store.tables import alerts, approvals, audit, audit_head, chat_posts, inbound
+from sayso.store.tables import alerts, approvals, audit, audit_head, chat_posts, inbound, restores
 
 _MISSED = timedelta(days=7)
 _BATCH = 1000
+_RESTORES = select(func.count()).select_from(restores)
 
 # An idle chat runs this and nothing else. It gives a row for each request, and at least one.
 _HEADS = Compiled(
     select(
         audit_head.c.seq.label("audit"),
         select(func.max(alerts.c.seq)).scalar_subquery().label("alert"),
+        _RESTORES.scalar_subquery().label("restores"),
         chat_posts.c.id.label("request"),
     ).select_from(audit_head.outerjoin(chat_posts, chat_posts.c.subject == bindparam("inbox")))
 )
@@ -43,12 +45,13 @@ class Happened:
     absences_changed: bool = False
     reviewer_acted: bool = False
     has_more: bool = False
+    was_restored: bool = False  # The database went back in time, and the positions mean nothing.
 
 
 class News:
     def __init__(self, database: Database, posts: Posts) -> None:
         self._database, self._posts = database, posts
-        self._audit_seq = self._alert_seq = 0
+        self._audit_seq = self._alert_seq = self._restores = 0
         self._requests: set[str | None] = set()
 
     def start(self, first_started: datetime) -> list[str]:
@@ -64,6 +67,7 @@ class News:
         )
         with self._database.snapshot() as connection:
             self._audit_seq = connection.execute(select(audit_head.c.seq)).scalar_one()
+            self._restores = connection.execute(_RESTORES).scalar_one()
             subjects = [subject for query in waiting for subject in connection.scalars(query)]
         return subjects + [post.subject for post in self._posts.live()]
 
@@ -81,6 +85,7 @@ class News:
             if (newest_alert := heads["alert"] or 0) > self._alert_seq:
                 happened.alerts = self._open_alerts(connection, newest_alert)
         happened.requests_changed = requests != self._requests
+        happened.was_restored = heads["restores"] != self._restores
         happened.has_more = until < heads["audit"]
         self._audit_seq, self._alert_seq, self._requests = until, newest_alert, requests
         return happened

@@ -48,6 +48,7 @@ class Teller:
         self._requests: dict[str, Request] = {}
         self._may_ping = self._has_more_news = self._requests_are_stale = False
         self._absences_are_stale = True
+        self.is_outdated = False
         for subject in self._news.start(started):
             self.sorter.add(subject)
 
@@ -58,7 +59,7 @@ class Teller:
     def catch_up(self) -> None:
         """It makes no network call."""
         happened = self._news.read()
-        self._has_more_news = happened.has_more
+        self._has_more_news, self.is_outdated = happened.has_more, happened.was_restored
         self._requests_are_stale |= happened.requests_changed
         self._absences_are_stale |= happened.absences_changed
         if happened.reviewer_acted:
