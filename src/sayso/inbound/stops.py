@@ -1,7 +1,7 @@
 """What a person can do with a mail that stopped. None of it sends: a reply is a new draft."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from sqlalchemy import Connection
 
@@ -11,7 +11,7 @@ from sayso.desk.reasons import OF_THE_CLASSIFIER, Outcome, Reason, lacks_a_numbe
 from sayso.gate import audit
 from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval
-from sayso.gate.refusal import Refusal, conflict, forbidden, not_found
+from sayso.gate.refusal import conflict, forbidden, not_found
 from sayso.inbound import closing, corrections, ignoring, items, replying, waiting
 from sayso.inbound.corrections import Correction
 from sayso.inbound.items import Attention, Item, Stage
@@ -67,9 +67,15 @@ class Stops:
             items.update(transaction, item, taken_by=None)
 
     def run_again(self, item_id: str, actor: Actor) -> None:
+        """Has the desk judge the mail again or, if a person's words expired, brings them back."""
+        seen = self.get(item_id, actor)
+        words = replying.carried_words(self._core, seen)
         with self._acting(item_id, actor, "mail.rerun") as (transaction, item):
-            self._desk(item)
-            items.start_over(transaction, item, attention=Attention.WANTED)
+            if words and item.approval_id == seen.approval_id:
+                replying.add_card(self._core, transaction, item, actor, words)
+            else:
+                self._desk(item)
+                items.start_over(transaction, item, attention=Attention.WANTED)
 
     def only_asks_for_status(self, item_id: str, actor: Actor) -> None:
         with self._acting(item_id, actor, "mail.overruled") as (transaction, item):
@@ -113,16 +119,10 @@ class Stops:
     def draft_all_again(self, actor: Actor) -> int:
         """Fresh cards for all that has expired or waits for one, and is still unanswered."""
         mailboxes = [each for each in self._core.desks if self._decides_for(each, actor)]
-        with self._core.database.write() as transaction:
-            found = waiting.without_a_card(transaction.connection, mailboxes)
-            for item in found:
-                own = waiting.written_by_hand(transaction.connection, item)
-                if own is None or own.conditions.record or own.erased_at:
-                    waiting.draft_again(transaction, item, actor)
-                    continue
-                with suppress(Refusal):  # The mailbox's addresses may have changed since.
-                    words = Words(own.draft.message_text, ask_for_number=item.awaits_number)
-                    replying.add_card(self._core, transaction, item, actor, words)
+        with self._core.database.read() as connection:
+            found = waiting.without_a_card(connection, mailboxes)
+        for item in found:
+            waiting.draft_again(self._core, item, actor)
         return len(found)
 
     def report_second_issue(self, item_id: str, actor: Actor) -> None:
@@ -135,9 +135,15 @@ class Stops:
     def ignore_sender(self, item_id: str, actor: Actor) -> None:
         with self._acting(item_id, actor) as (transaction, item):
             own = self._core.config.mailboxes[item.mailbox]
-            if not item.customer or item.customer in (*own.own_addresses, *own.form_senders):
+            author = ignoring.author_of(transaction.connection, item)
+            if not author or author in (*own.own_addresses, *own.form_senders):
                 raise conflict("no_sender", "Other people's mail would be ignored along with it.")
-            ignoring.ignore(transaction, item.mailbox, item.customer, actor)
+            ignoring.ignore(transaction, item.mailbox, author, actor)
+
+    def author_of(self, item: Item) -> str:
+        """The address that "Ignore this sender" is about."""
+        with self._core.database.read() as connection:
+            return ignoring.author_of(connection, item)
 
     def stop_ignoring(self, mailbox: str, address: str, actor: Actor) -> int:
         self._core.policy.require_approver(actor, mailbox, self._core.config.desk_of(mailbox))
@@ -146,7 +152,6 @@ class Stops:
 
     def _reply(self, item_id: str, actor: Actor, words: Words) -> Approval:
         with self._acting(item_id, actor, "mail.reply_written") as (transaction, item):
-            items.update(transaction, item, stage=Stage.DONE, due_at=None)
             return replying.add_card(self._core, transaction, item, actor, words)
 
     def _decide_again(self, transaction: Transaction, item: Item, **values: str) -> None:

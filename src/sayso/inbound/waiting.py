@@ -1,6 +1,7 @@
 """Cards that nobody would see are not left to expire. Their mail waits, and gets its card when
 work starts or when someone asks for it."""
 
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, bindparam, select
@@ -10,8 +11,9 @@ from sayso.desk.reasons import Reason
 from sayso.gate import audit, queries
 from sayso.gate.actor import SERVER, Actor
 from sayso.gate.approval import Approval
+from sayso.gate.refusal import Refusal
 from sayso.gate.status import Status
-from sayso.inbound import absences, items
+from sayso.inbound import absences, items, replying
 from sayso.inbound.items import Attention, Item, Stage
 from sayso.inbound.returns import UNSEEN
 from sayso.store import Transaction, marks
@@ -76,12 +78,14 @@ def start_work(core: Core) -> None:
             state = stretch if is_staffed(core, connection, mailbox, now) else ""
             if (before := marks.get(connection, name)) == state:
                 continue
+        if state and before is not None:
+            with core.database.read() as connection:
+                found = without_a_card(connection, [mailbox])
+                the_desks = [each for each in found if _desk_would_answer(connection, each)]
+            for item in the_desks:
+                draft_again(core, item, SERVER)
         with core.database.write() as transaction:
             marks.put(transaction, name, state)
-            if state and before is not None:
-                for item in without_a_card(transaction.connection, [mailbox]):
-                    if _desk_would_answer(transaction.connection, item):
-                        draft_again(transaction, item, SERVER)
 
 
 def without_a_card(connection: Connection, mailboxes: list[str]) -> list[Item]:
@@ -94,13 +98,20 @@ def without_a_card(connection: Connection, mailboxes: list[str]) -> list[Item]:
     )
 
 
-def written_by_hand(connection: Connection, item: Item) -> Approval | None:
-    """Its expired card, if the desk could not write that again."""
-    card = queries.get(connection, item.approval_id or "")
-    return card if card and card.creator_kind != "desk" else None
+def draft_again(core: Core, item: Item, actor: Actor) -> None:
+    """Makes a fresh card: with a person's words if they expired, else by the desk."""
+    words = replying.carried_words(core, item)
+    with core.database.write() as transaction:
+        if items.get(transaction.connection, item.id) != item:
+            return
+        with suppress(Refusal):  # The mailbox's addresses may have changed since.
+            if words:
+                replying.add_card(core, transaction, item, actor, words)
+                return
+        _decide_again(transaction, item, actor)
 
 
-def draft_again(transaction: Transaction, item: Item, actor: Actor) -> None:
+def _decide_again(transaction: Transaction, item: Item, actor: Actor) -> None:
     """On the record and the thread as they are now."""
     audit.record(transaction, actor, "mail.rerun", item.id)
     attention = Attention.WANTED if actor.kind == "reviewer" else None
@@ -114,7 +125,7 @@ def make_card(core: Core, transaction: Transaction, item: Item, actor: Actor) ->
         core.ledger.withdraw(transaction, card, UNSEEN, actor)
     elif item.stage is not Stage.WAITING:
         return False
-    draft_again(transaction, item, actor)
+    _decide_again(transaction, item, actor)
     return True
 
 
@@ -125,4 +136,5 @@ def _has_aged(card: Approval, transaction: Transaction) -> bool:
 
 
 def _desk_would_answer(connection: Connection, item: Item) -> bool:
-    return item.stage is Stage.WAITING or written_by_hand(connection, item) is None
+    card = queries.get(connection, item.approval_id or "")
+    return card is None or card.creator_kind == "desk"

@@ -12,8 +12,7 @@ from sqlalchemy import Connection
 
 from sayso.channels.channel import Drafter, Fields
 from sayso.core import Core
-from sayso.desk.reasons import Reason
-from sayso.gate import queries, restores
+from sayso.gate import restores
 from sayso.gate.approval import Approval
 from sayso.gate.conditions import RecordCondition
 from sayso.gate.draft import Attachment
@@ -22,9 +21,9 @@ from sayso.gate.status import Status
 from sayso.inbound import items
 from sayso.inbound.items import Item
 from sayso.outbound import acquaintance
+from sayso.review import card_warnings
 from sayso.review.fields import fields_of, line, record_fields
 from sayso.review.quotes import Quote, quotes_of_chat, quotes_of_mail, thread_url_of
-from sayso.store.tables import inbound
 from sayso.text import visible
 
 
@@ -35,6 +34,7 @@ class Card:
     state: str
     note: str
     warnings: tuple[str, ...]
+    has_open_requests: bool  # The warnings name them. One may come after the card was shown.
     quotes: tuple[Quote, ...]
     verified: Fields
     envelope: Fields
@@ -48,9 +48,11 @@ def card_of(core: Core, approval: Approval) -> Card:
     with core.database.read() as connection:
         item = items.get(connection, approval.inbound_id or "")
         quotes = quotes_of_mail(connection, item) if item else quotes_of_chat(connection, approval)
+        beside = [*card_warnings.open_requests(connection, approval, item)] if item else []
         warnings = (
             *_doubts(connection, approval),
             *_warnings(connection, approval, item),
+            *beside,
             *_strangers(core, connection, approval),
         )
         thread_url = thread_url_of(core, connection, item) if item else None
@@ -65,6 +67,7 @@ def card_of(core: Core, approval: Approval) -> Card:
         state=state_in_words(approval),
         note=visible(approval.note or ""),
         warnings=tuple(map(line, warnings)),
+        has_open_requests=bool(beside),
         quotes=quotes,
         verified=_verified(record, approval) if record else (),
         envelope=_envelope(core, approval),
@@ -117,32 +120,10 @@ def _doubts(connection: Connection, approval: Approval) -> Iterator[str]:
 
 
 def _warnings(connection: Connection, approval: Approval, item: Item | None) -> Iterator[str]:
-    if approval.erased_at:
-        return
-    earlier = queries.get(connection, approval.supersedes or "")
-    if approval.edited_by:
-        yield f"Edited by {approval.edited_by}. Sayso has not checked the new words."
-    elif earlier and earlier.reason == "facts_changed":
-        yield "The record changed, so this replaces an earlier card."
-    elif earlier and earlier.reason in ("newer_mail", "newer_message"):
-        yield "The customer wrote again, so this replaces an earlier card."
-    if item is None:
-        return
-    if approval.conditions.record is None:
-        yield "A person wrote or chose these words. They were not checked against a record."
-        if {Reason.SENDER_NOT_AUTHORIZED, Reason.REPLY_TO_MISMATCH}.intersection(item.reasons):
-            yield "This goes to someone who is not on the record that they asked about."
-        elif item.request_id is None and not item.choices:
-            yield "The recipient was found on no record."
-    if item.picked_by and approval.conditions.record:
-        yield f"The mail does not name this record. {item.picked_by} picked it."
-    if item.overruled_by:
-        yield f"The classifier stopped it; {item.overruled_by} said it only asks for the status."
-    others = (inbound.c.thread_key == item.thread_key) & (inbound.c.id != item.id)
-    if approval.status is Status.PENDING and items.find(
-        connection, others, items.IS_OPEN_STOP, limit=1
-    ):
-        yield "Another mail in this thread is waiting for a person."
+    if not approval.erased_at:
+        yield from card_warnings.of_its_history(connection, approval)
+        if item:
+            yield from card_warnings.of_its_mail(connection, approval, item)
 
 
 def _verified(record: RecordCondition, approval: Approval) -> Fields:

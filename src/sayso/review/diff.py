@@ -7,12 +7,9 @@ from difflib import Match, SequenceMatcher
 from itertools import groupby, takewhile
 from typing import Literal
 
-from sqlalchemy import Connection
-
 from sayso.core import Core
-from sayso.gate import queries
 from sayso.gate.approval import Approval
-from sayso.store.tables import approvals
+from sayso.review.card_warnings import previous_card
 from sayso.text import visible
 
 MAX_COMPARISONS = 500_000
@@ -33,7 +30,7 @@ class Diff:
 
 def diff_of(core: Core, card: Approval) -> Diff | None:
     with core.database.read() as connection:
-        earlier = queries.get(connection, card.supersedes or "") or _last_try(connection, card)
+        earlier = previous_card(connection, card)
     if earlier is None or earlier.erased_at or card.erased_at:
         return None
     old, new = earlier.draft, card.draft
@@ -70,14 +67,6 @@ def shortened(pieces: list[Piece]) -> list[Piece]:
         if kind == "kept" and len(words) > len(head) + len(tail) + CONTEXT_WORDS:
             short[place] = (kind, "".join([*head, " […]" if head else "[…]", *tail]))
     return short
-
-
-def _last_try(connection: Connection, card: Approval) -> Approval | None:
-    """A reply that the desk drafts again, after one expired or was rejected, supersedes none."""
-    if card.creator_kind != "desk" or not card.inbound_id:
-        return None
-    earlier = (approvals.c.inbound_id == card.inbound_id) & (approvals.c.seq + 0 < card.seq)
-    return next(iter(queries.find(connection, earlier, newest_first=True, limit=1)), None)
 
 
 class _Matcher(SequenceMatcher[str]):

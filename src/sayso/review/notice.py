@@ -14,7 +14,7 @@ from sayso.desk.reasons import Reason
 from sayso.gate import restores
 from sayso.inbound import stored
 from sayso.inbound.items import Item
-from sayso.review.fields import line, record_fields
+from sayso.review.fields import line, record_fields, shortened
 from sayso.review.quotes import Quote, quotes_of_mail, thread_url_of
 from sayso.text import visible
 
@@ -36,7 +36,9 @@ def notice_of(core: Core, item: Item) -> Notice:
     with core.database.read() as connection:
         return Notice(
             item=item,
-            title=line(item.subject or ("Mail (erased)" if is_erased else "(no subject)")),
+            title=line(
+                shortened(item.subject) or ("Mail (erased)" if is_erased else "(no subject)")
+            ),
             reasons=tuple((reason, _reason_in_words(item, reason)) for reason in item.reasons),
             note=visible(_note(connection, item)),
             quotes=quotes_of_mail(connection, item),

@@ -12,7 +12,7 @@ from sayso.gate import audit, queries
 from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval
 from sayso.gate.status import Status
-from sayso.inbound import items, waiting
+from sayso.inbound import items, replying, waiting
 from sayso.inbound.items import Attention, Item, Stage
 from sayso.inbound.stops import can_be_acted_on, may_be_overruled
 from sayso.office import Office
@@ -23,6 +23,8 @@ _NOT_ON_THE_RECORD = frozenset((Reason.SENDER_NOT_AUTHORIZED, Reason.REPLY_TO_MI
 @dataclass(frozen=True)
 class Offers:
     records: tuple[Choice, ...]
+    reply: bool
+    draft_again: bool  # Running it again does that.
     saved_replies: list[str]
     ask_for_number: bool
     status_only: bool
@@ -43,14 +45,18 @@ def offers_of(office: Office, item: Item) -> Offers:
     needs_a_number = desk is not None and lacks_a_number(item.reasons)
     with office.database.read() as connection:
         may_have_missed_one = _may_have_missed_an_issue(connection, item)
+        has_own_words = replying.expired_own_card(connection, item) is not None
+    may_reply = Reason.NEEDS_ACTION not in item.reasons
     return Offers(
         records=item.choices if needs_a_number else (),
-        saved_replies=_usable_replies(desk, item) if desk else [],
+        reply=may_reply,
+        draft_again=has_own_words or item.reasons == (Reason.DRAFT_EXPIRED,),
+        saved_replies=_usable_replies(desk, item) if desk and may_reply else [],
         ask_for_number=needs_a_number,
         status_only=may_be_overruled(item),
         second_issue=may_have_missed_one,
         make_card=item.stage is Stage.WAITING,
-        ignore_sender=item.is_open_stop and bool(item.customer),
+        ignore_sender=item.is_open_stop and bool(office.stops.author_of(item)),
     )
 
 

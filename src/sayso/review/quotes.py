@@ -13,7 +13,7 @@ from sayso.gate.approval import Approval
 from sayso.inbound import conversations, items, stored
 from sayso.inbound.items import Item
 from sayso.mail.message import Address, Authentication
-from sayso.review.fields import fields_of
+from sayso.review.fields import fields_of, shortened
 from sayso.store.tables import messages
 from sayso.text import one_line, visible
 
@@ -40,9 +40,11 @@ def quote_of(reading: Reading) -> Quote:
         ("From", _named(headers.sender) or "(no sender)"),
         ("Web form for", reading.customer if reading.is_trusted_form else ""),
         ("Reply-To", ", ".join(map(_named, headers.reply_to))),
+        ("To", ", ".join(map(_named, headers.to))),
         ("Cc", ", ".join(map(_named, headers.cc))),
         ("Authenticated", _AUTHENTICATION[mail.authentication]),
-        ("Subject", headers.subject),
+        ("Date", f"{headers.date:%Y-%m-%d %H:%M %z}" if headers.date else ""),
+        ("Subject", shortened(headers.subject)),
         *(("Attachment", f"{file.filename} ({file.size:,} bytes)") for file in mail.attachments),
     )
     adds_nothing = one_line(mail.full_text) == one_line(mail.text)
@@ -64,7 +66,7 @@ def quotes_of_chat(connection: Connection, approval: Approval) -> tuple[Quote, .
     """What the other side has said since our side last did."""
     chat = approval.conditions.chat
     lines = reversed(conversations.context(connection, chat) if chat else [])
-    theirs = [*takewhile(lambda line: line.author == "them", lines)][::-1]
+    theirs = [*takewhile(lambda line: line.author not in ("owner", "sayso"), lines)][::-1]
     runs = groupby(theirs, key=lambda line: line.name)
     return tuple(
         Quote(fields_of(("From", name)), visible("\n".join(line.text for line in run)), "", "")

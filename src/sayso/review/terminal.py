@@ -102,7 +102,8 @@ class TerminalReview:
         if offers.make_card:
             yield _Option("card", "Make the card", then(stops.make_card))
         else:
-            yield _Option("again", "Run it again", then(stops.run_again))
+            meaning = "Draft it again" if offers.draft_again else "Run it again"
+            yield _Option("again", meaning, then(stops.run_again))
         if offers.status_only:
             yield _Option("status", "It only asks for the status", then(stops.only_asks_for_status))
         if offers.ask_for_number:
@@ -110,7 +111,10 @@ class TerminalReview:
         for number, name in enumerate(offers.saved_replies, 1):
             use = partial(stops.use_saved_reply, *who, name)
             yield _Option(f"saved {number}", f"Reply with “{name}”", use)
-        yield _Option("reply", "Write a reply", lambda: stops.write_reply(*who, self._read_text()))
+        if offers.reply:
+            yield _Option(
+                "reply", "Write a reply", lambda: stops.write_reply(*who, self._read_text())
+            )
 
     def _other_ways(self, item: Item, offers: Offers) -> Iterator[_Option]:
         stops, then = self._office.stops, partial(self._then_shown, item)
@@ -142,10 +146,11 @@ class TerminalReview:
 
     def _ignore(self, item: Item) -> Approval | Item | None:
         self._office.stops.ignore_sender(item.id, self._reviewer)
-        self._screen.print(f"Mail from {visible(item.customer)} is now ignored.")
+        author = self._office.stops.author_of(item)
+        self._screen.print(f"Mail from {visible(author)} is now ignored.")
         if input("Type undo, or Enter to go on: ").strip().lower() != "undo":
             return None
-        self._office.stops.stop_ignoring(item.mailbox, item.customer, self._reviewer)
+        self._office.stops.stop_ignoring(item.mailbox, author, self._reviewer)
         return self._result(item)
 
     def _ask(self, choices: dict[str, Action], quotes: Iterable[Quote]) -> Approval | Item | None:

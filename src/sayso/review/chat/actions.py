@@ -108,7 +108,7 @@ def of_notice(stop: Stop, offers: Offers) -> Rows:
         tuple(map(_pick, offers.records)),
         row(*(action for action, is_offered in shortcuts.items() if is_offered)),
         tuple(Offer(Action.SAVED_REPLY, name, f"Reply: {name}") for name in offers.saved_replies),
-        row(Action.WRITE, Action.HANDLED),
+        row(*([Action.WRITE] if offers.reply else []), Action.HANDLED),
         row(Action.TAKE, *([Action.RELEASE] if item.taken_by else [])),
         row(Action.RUN_AGAIN, *([Action.IGNORE] if offers.ignore_sender else [])),
     )

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, tzinfo
 
 from sayso.channels.channel import Fields
+from sayso.desk.reasons import Reason
 from sayso.desk.sources import Choice
 from sayso.gate.alerts import Alert
 from sayso.gate.approval import Approval
@@ -75,7 +76,8 @@ def notice_body(
         yield Span("\nThe mail is too long for a chat. Read it in the browser.\n")
     yield from _section("In your records", notice.record)
     yield from _choices(choices)
-    yield from (Span("\nA reply goes to: "), brief(notice.reply_to, 320))
+    if Reason.NEEDS_ACTION not in notice.item.reasons:
+        yield from (Span("\nA reply goes to: "), brief(notice.reply_to, 320))
     yield from link("In the mailbox", notice.thread_url)
 
 

@@ -45,8 +45,9 @@ def mail_page(
     typed: str = "",
 ) -> Response:
     item = office.stops.get(item_id, reviewer)
+    author = office.stops.author_of(item)
     with office.database.read() as connection:
-        is_ignored = ignoring.is_ignored(connection, item.mailbox, item.customer)
+        is_ignored = ignoring.is_ignored(connection, item.mailbox, author)
     return render(
         request,
         "mail.html",
@@ -55,6 +56,7 @@ def mail_page(
         story=story_of(office, item),
         offers=offers_for(office, item, reviewer),
         may_decide=office.stops.may_act(item, reviewer),
+        author=author,
         is_ignored=is_ignored,
         presence=presence_of(office),
         refusal=refusal,

@@ -110,6 +110,6 @@ def ignore_sender(press: Press) -> Response:
 def stop_ignoring(press: Press) -> Response:
     def undo(item_id: str, reviewer: Actor) -> None:
         item = press.stops.get(item_id, reviewer)
-        press.stops.stop_ignoring(item.mailbox, item.customer, reviewer)
+        press.stops.stop_ignoring(item.mailbox, press.stops.author_of(item), reviewer)
 
     return press.does(undo, _RESULT)

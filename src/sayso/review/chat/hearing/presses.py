@@ -152,7 +152,8 @@ class Presses:
             stop = stop_of(connection, item)
         if not (stop.is_ignored and stop.number == post.version):
             return "Nothing was changed. This has been undone already."
-        count = self._stops.stop_ignoring(item.mailbox, item.customer, self._reviewer)
+        author = self._stops.author_of(item)
+        count = self._stops.stop_ignoring(item.mailbox, author, self._reviewer)
         self._ask(Wanted.OUTCOME, item.id)
         return Confirmation(f"Undone. The desk looks at {counted(count, 'mail')} again.")
 
@@ -196,12 +197,10 @@ class Presses:
 
     def _draft_again(self, expired: Approval) -> str:
         office, reviewer = self._office, self._reviewer
-        if expired.inbound_id and expired.creator_kind == "desk":
-            self._stops.run_again(expired.inbound_id, reviewer)  # The facts may have changed since.
-            return _RUNNING
         if expired.inbound_id:
-            self._stops.write_reply(expired.inbound_id, reviewer, expired.draft.message_text)
-            return _DRAFTED
+            self._stops.run_again(expired.inbound_id, reviewer)
+            has_card = self._stops.get(expired.inbound_id, reviewer).approval_id != expired.id
+            return _DRAFTED if has_card else _RUNNING
         # The agent has been told that its draft expired, so the new one is the reviewer's own.
         proposal = Proposal(
             draft=expired.draft,
