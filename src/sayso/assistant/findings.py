@@ -39,6 +39,11 @@ class Findings(BaseModel):
     model_text: str = ""
     failure: str | None = None
 
+    @property
+    def mailbox_is_gone(self) -> bool:
+        """Such a turn's model is told nothing of the turns before it."""
+        return self.mailbox is None and self.obstacle is not None and self.obstacle.cause == "gone"
+
     def note(self, words: str) -> None:
         if words not in self.notes:
             self.notes.append(words)

@@ -30,20 +30,22 @@ def resolve(config: Config, principal: Principal, chosen: str | None) -> str | O
         step = f"Use a token made with `sayso token create --agent {agent} --for PERSON`."
         return Obstacle(cause="no_person", words=f"No person is identified. {step}")
     if chosen is not None:
-        if _may_read(config, person, chosen):
+        if may_read(config, person, chosen):
             return chosen
-        problem = f"The mailbox chosen for this conversation, '{chosen}', is gone or is not yours."
-        return Obstacle(
-            cause="gone", words=f"{problem} Start a new conversation, and choose again."
-        )
+        return gone(chosen)
     connected = connected_by(config, principal)
     if len(connected) > 1:
         step = f"Choose one of {', '.join(connected)}, in the page or with --mailbox."
         return Obstacle(cause="none_chosen", words=f"None is chosen, and you have several. {step}")
-    if connected and _may_read(config, person, connected[0]):
+    if connected and may_read(config, person, connected[0]):
         return connected[0]
     step = f"Name one that you own under agents.{agent}.mailboxes.{person}, or choose one."
     return Obstacle(cause="none_connected", words=f"None is connected for you on '{agent}'. {step}")
+
+
+def gone(mailbox: str) -> Obstacle:
+    problem = f"The mailbox chosen for this conversation, '{mailbox}', is gone or is not yours."
+    return Obstacle(cause="gone", words=f"{problem} Start a new conversation, and choose again.")
 
 
 def connected_by(config: Config, principal: Principal) -> tuple[str, ...]:
@@ -58,5 +60,5 @@ def obstacle_from(mailbox: str, error: Exception) -> Obstacle:
     return Obstacle(cause="lookup_failed", words=words)
 
 
-def _may_read(config: Config, person: str, mailbox: str) -> bool:
+def may_read(config: Config, person: str | None, mailbox: str) -> bool:
     return mailbox in config.mailboxes and person in config.owners_of(mailbox)

@@ -38,7 +38,7 @@ def ask(
 ) -> None:
     """Ask the assistant of the running Sayso one question about a mailbox.
 
-    Exits with 1 if it got no answer.
+    Exits with 1 if it got no answer, or had no mailbox to read.
     """
     from sayso.text import visible
 
@@ -50,7 +50,7 @@ def ask(
         _name_the_mailboxes(config, person)
     elif sys.stderr.isatty():
         print(f"To go on: --conversation {turn['conversation_id']}", file=sys.stderr)
-    raise typer.Exit(0 if turn["is_answered"] else 1)
+    raise typer.Exit(0 if turn["is_answered"] and not turn["no_mailbox"] else 1)
 
 
 def _uses_a_set_token(person: str | None) -> bool:

@@ -29,13 +29,13 @@ class AgentSettings(Section):
     """A grant that is left out sets no bound."""
 
     accounts: Names | None = None
-    """The accounts that it may draft from. By default all."""
+    """The accounts that it may draft from. By default all; with `mailboxes`, no other mailbox."""
     channels: Names | None = None
     """The channels that it may draft on. By default all."""
     recipients: Texts | None = None
     """Patterns that every recipient must fit, in which `*` stands for anything."""
     approvers: Names | None = Field(default=None, min_length=1)
-    """Who decides on its drafts. By default as in `outbound_messages`."""
+    """Who decides on its drafts. By default the person for whom it acts, if they may approve."""
     drafts_per_minute: int | None = Field(default=None, ge=1)
     """Further drafts are refused. By default as in `limits`."""
     sends_per_hour: int | None = Field(default=None, ge=1)
@@ -51,10 +51,15 @@ class AgentSettings(Section):
     operations: tuple[OperationName, ...] = ()
     """Those of Sayso's own operations that it may call."""
 
-    def may_use(self, account: str, channel: str) -> bool:
-        return (self.accounts is None or account in self.accounts) and (
-            self.channels is None or channel in self.channels
-        )
+    def may_use(self, account: str, channel: str, person: str | None) -> bool:
+        if self.channels is not None and channel not in self.channels:
+            return False
+        if self.accounts is not None:
+            return account in self.accounts
+        if channel != "email" or not self.mailboxes:
+            return True
+        granted = [self.mailboxes[person]] if person in self.mailboxes else self.mailboxes.values()
+        return any(account in names for names in granted)
 
     def forbidden_among(self, recipients: Iterable[str]) -> str | None:
         if self.recipients is None:

@@ -4,8 +4,9 @@ import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
+import idna
 from pydantic import (
     Field,
     SecretStr,
@@ -49,7 +50,7 @@ class ServerSettings(Section):
     listen: str = "127.0.0.1:8470"
     """The host and port of the pages and the API, which speak plain HTTP."""
     public_url: WebAddress | None = None
-    """The address at which people reach the pages, for links."""
+    """The address at which people reach the pages, with no path. Links start with it."""
 
     @field_validator("listen")
     @classmethod
@@ -58,6 +59,22 @@ class ServerSettings(Section):
         if not match or not 0 < int(match[2]) < 65536:
             raise ValueError("write a host and a port, such as 127.0.0.1:8470")
         return listen
+
+    @field_validator("public_url")
+    @classmethod
+    def _is_a_host_alone(cls, url: str | None) -> str | None:
+        if url and urlsplit(url).path:
+            raise ValueError(
+                "Sayso cannot be served under a path. Leave the path out, and give Sayso a name "
+                "of its own, such as https://sayso.shop.example"
+            )
+        if url:
+            _host_of(url)
+        return url
+
+    @property
+    def public_host(self) -> str | None:
+        return self.public_url and _host_of(self.public_url)
 
     @property
     def host(self) -> str:
@@ -147,7 +164,7 @@ class Config(Section):
     server: ServerSettings = ServerSettings()
     """Where the pages and the API are served."""
     reviewers: dict[Name, ReviewerSettings] = Field(min_length=1)
-    """The people who decide, by name."""
+    """The people who decide, by name. The first reads a mailbox with no desk and no `owners`."""
     mailboxes: Annotated[dict[Name, AnyMailbox], _NOT_THE_AGENT] = {}
     """The mailboxes that Sayso reads and sends from, by name."""
     accounts: Annotated[dict[Name, AnyAccount], _NOT_THE_AGENT] = {}
@@ -211,6 +228,10 @@ class Config(Section):
 
     def owners_of(self, account: str) -> frozenset[str]:
         """The reviewers who may read an account's messages. Nobody, once it has left the config."""
+        if self.is_personal(account):
+            grants = (each for agent in self.agents.values() for each in agent.mailboxes.items())
+            connected_it = (person for person, mailboxes in grants if account in mailboxes)
+            return frozenset((next(iter(self.reviewers)), *connected_it))
         settings = self.mailboxes.get(account) or self.accounts.get(account)
         return frozenset(settings.owners or self.reviewers) if settings else frozenset()
 
@@ -218,13 +239,27 @@ class Config(Section):
         settings = self.mailboxes.get(account) or self.accounts.get(account)
         return bool(settings and settings.owners)
 
+    def is_personal(self, account: str) -> bool:
+        """Whether it is a mailbox with neither `owners` nor a desk, which the team may not read."""
+        return account in self.mailboxes and not (self.has_owners(account) or self.desk_of(account))
+
     def approvers_of(
-        self, account: str, desk: str | None = None, agent: str | None = None
+        self,
+        account: str,
+        desk: str | None = None,
+        agent: str | None = None,
+        person: str | None = None,
     ) -> frozenset[str]:
+        """Who decides on a draft of a desk, or of an agent that may act for a `person`."""
         of_desk = self.desks[desk].approvers if desk in self.desks else None
         of_agent = self.agents[agent].approvers if agent in self.agents else None
-        named = of_desk or of_agent or self.outbound_messages.approvers or self.reviewers
-        return self.owners_of(account).intersection(named)
+        of_all = self.outbound_messages.approvers
+        named = frozenset(of_desk or of_agent or of_all or self.reviewers)
+        owners = self.owners_of(account) & named
+        if person and not of_agent and (not of_all or person in of_all):
+            return owners & {person} or owners
+        # To decide on an agent's draft is not to read the mailbox that would send it.
+        return named if agent and self.is_personal(account) else owners
 
     @model_validator(mode="after")
     def _names_exist(self, info: ValidationInfo) -> Self:
@@ -278,6 +313,12 @@ class Config(Section):
 
     def _expect(self, section: str, names: Iterable[str] | None, *keys: str) -> None:
         _expect(getattr(self, section), f"under '{section}'", names, *keys)
+
+
+def _host_of(url: str) -> str:
+    """The host of an address as a browser sends it. Raises ValueError."""
+    host = (urlsplit(url).hostname or "").removesuffix(".")
+    return host if host.isascii() else idna.encode(host, uts46=True).decode()
 
 
 def sqlite_url(file: Path) -> str:

@@ -173,8 +173,7 @@ class Decisions:
             actor = Actor("rule", rule.name)
             if caps.rule_has_room(transaction, new.creator, actor, rule.max_per_hour):
                 self._approve_pending(transaction, new, actor, None)
-                return _existing(transaction.connection, new.id)
-        return new
+        return _existing(transaction.connection, new.id)  # A listener may have given it a reason.
 
     def _approve_pending(
         self, transaction: Transaction, approval: Approval, actor: Actor, broken: Broken | None

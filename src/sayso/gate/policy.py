@@ -38,7 +38,8 @@ class Policy:
         if actor.kind != "agent":
             return self.accounts_of(actor)
         may_use, channels = self.grants_of(actor).may_use, self._config.channels
-        return [name for name in self.within_reach(actor) if may_use(name, channels[name])]
+        reached = self.within_reach(actor)
+        return [name for name in reached if may_use(name, channels[name], actor.person)]
 
     def within_reach(self, agent: Actor) -> list[str]:
         """An agent that acts for one person reaches no further than they do."""
@@ -87,11 +88,16 @@ class Policy:
     def may_decide(
         self, actor: Actor, account: str, desk: str | None, creator: Actor | None = None
     ) -> bool:
-        approvers = self._config.approvers_of(account, desk, _agent(creator))
-        return actor.kind == "reviewer" and actor.name in approvers
+        return actor.kind == "reviewer" and actor.name in self._approvers(account, desk, creator)
 
     def may_decide_on(self, actor: Actor, approval: Approval) -> bool:
         return self.may_decide(actor, approval.draft.account, approval.desk, approval.creator)
+
+    def is_for_the_team(self, account: str, creator: Actor | None) -> bool:
+        """Whether a draft or a mail may be shown in the team's group, which anyone may be in."""
+        if self._config.is_personal(account):
+            return creator is not None and creator.kind == "agent" and not creator.person
+        return account in self._config.channels and not self._config.has_owners(account)
 
     def hears_of(self, actor: Actor, subject: str) -> bool:
         """What concerns no account in the config concerns every reviewer."""
@@ -107,9 +113,9 @@ class Policy:
 
     def visible_to(self, actor: Actor) -> ColumnElement[bool]:
         if actor.kind == "reviewer":
-            return approvals.c.account.in_(self.accounts_of(actor))
+            return approvals.c.account.in_(self.accounts_of(actor)) | self._left_to(actor)
         if actor.kind == "agent":
-            return own_of(actor)
+            return own_of(actor) & approvals.c.account.not_in(self._out_of_reach(actor))
         return false()
 
     def require_proposer(
@@ -121,14 +127,16 @@ class Policy:
         if stranger := self.grants_of(actor).forbidden_among(recipients):
             problem, fix = f"You may not write to {stranger}.", "Ask the owner for a grant."
             raise Refusal(403, "forbidden", problem, field="recipient_id", required_action=fix)
-        if not self._config.approvers_of(account, agent=_agent(actor)):
+        if not self._approvers(account, None, actor):
             fix = "Name one of its owners in `approvers`."
             raise forbidden(f"Nobody may approve these messages from '{account}'.", fix)
 
     def require_reader(self, actor: Actor, approval: Approval) -> None:
-        if actor.kind != "reviewer" and approval.creator != actor:
-            raise not_found("approval")
-        if actor.kind == "reviewer" and not self.hears_of(actor, approval.draft.account):
+        account = approval.draft.account
+        if actor.kind != "reviewer":
+            if approval.creator != actor or account in self._out_of_reach(actor):
+                raise not_found("approval")
+        elif not (self.hears_of(actor, account) or self.may_decide_on(actor, approval)):
             raise forbidden("Only the owners of its mailbox may see this approval.")
 
     def require_approver(
@@ -136,6 +144,33 @@ class Policy:
     ) -> None:
         if not self.may_decide(actor, account, desk, creator):
             raise forbidden("You are not an approver of this message.", "Ask one of its approvers.")
+
+    def _approvers(self, account: str, desk: str | None, creator: Actor | None) -> frozenset[str]:
+        person = creator.person if creator else None
+        return self._config.approvers_of(account, desk, _agent(creator), person)
+
+    def _out_of_reach(self, agent: Actor) -> list[str]:
+        reached = self.within_reach(agent)
+        return [name for name in self._config.channels if name not in reached]
+
+    def _left_to(self, reviewer: Actor) -> ColumnElement[bool]:
+        """The agents' drafts that they decide on, in personal mailboxes that they may not read."""
+        config, name = self._config, reviewer.name
+        unread = [
+            box
+            for box in config.mailboxes
+            if config.is_personal(box) and not self.owns(reviewer, box)
+        ]
+        if not unread:
+            return false()
+        agent, person = approvals.c.created_by, approvals.c.created_for
+        named = {key: each.approvers for key, each in config.agents.items() if each.approvers}
+        theirs: ColumnElement[bool] = agent.in_([key for key in named if name in named[key]])
+        if (of_all := config.outbound_messages.approvers) is None:
+            theirs |= agent.not_in(list(named)) & person.is_(None)
+        elif name in of_all:
+            theirs |= agent.not_in(list(named)) & (person.is_(None) | person.not_in(of_all))
+        return approvals.c.account.in_(unread) & (approvals.c.creator_kind == "agent") & theirs
 
 
 def _agent(actor: Actor | None) -> str | None:

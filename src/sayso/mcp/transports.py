@@ -24,10 +24,9 @@ async def serve_request(scope: Scope, receive: Receive, send: Send) -> None:
     transport = httpx2.ASGITransport(scope["app"], raise_app_exceptions=False)
     bearer = {"Authorization": Headers(scope=scope)["authorization"]}
     async with httpx2.AsyncClient(
-        transport=transport, base_url="http://sayso", headers=bearer, trust_env=False
+        transport=transport, base_url="http://localhost", headers=bearer, trust_env=False
     ) as http:
-        # Host and Origin are not checked. That guards servers which trust whoever reaches them;
-        # here a page that rebinds its name still has no token.
+        # The SDK need not check the Host: the server has, as for every request.
         manager = StreamableHTTPSessionManager(
             server_for(AsyncWire(http)),
             stateless=True,

@@ -13,6 +13,8 @@ from sayso.server import refusals
 from sayso.server.allowances import MAX_BYTES_IN_FLIGHT, Allowance
 from sayso.server.api.access import caller_of
 from sayso.server.bodies import Body, check_json
+from sayso.server.context import office_of
+from sayso.server.hosts import require_own_host
 
 MAX_HEAD_BYTES = 64 * 1024
 HEAD_TOO_LARGE = Refusal(
@@ -78,6 +80,7 @@ async def _admit(request: Request, body: Body, receive: Receive) -> Receive:
     headers = sum(len(name) + len(value) + len(": \r\n") for name, value in scope["headers"])
     if len(scope["path"]) + len(scope["query_string"]) + headers > MAX_HEAD_BYTES:
         raise HEAD_TOO_LARGE.with_traceback(None)
+    require_own_host(request, (await office_of(request)).config.server)
     if scope["path"] == "/files":  # It has its own limit, and reads only once it knows who sends.
         return body.receive
     content = await body.read(request.headers.get("content-length", "0"))

@@ -13,6 +13,7 @@ from sayso.assistant.findings import Findings
 from sayso.assistant.mail_tools import search_subject
 from sayso.assistant.principal import Principal
 from sayso.assistant.redaction import redact
+from sayso.assistant.resolution import gone
 from sayso.assistant.subject import wanted_subject
 from sayso.channels.search import Query
 from sayso.config import Config
@@ -47,7 +48,7 @@ def ask(
     with core.database.read() as connection:
         _require_room(core, connection, asker, None)
     continued = question.conversation_id
-    earlier = stored.conversation(core.database, asker, continued) if continued else []
+    earlier = stored.to_continue(core.database, asker, continued) if continued else []
     agent, chosen = (
         _continued(earlier[-1], question) if earlier else (question.agent, question.mailbox)
     )
@@ -59,7 +60,10 @@ def ask(
         mailbox.require_connected(core, principal, chosen)
 
     text, asked_at = redact(question.text), core.database.now()
-    findings, matches = _prepare(core, principal, chosen, text, earlier)
+    if lost := stored.lost_mailbox(core, asker, earlier):
+        findings, matches = Findings(obstacle=gone(lost)), None
+    else:
+        findings, matches = _prepare(core, principal, chosen, text, earlier)
     if core.config.model is None:
         findings.failure = NO_MODEL
     turn_id = f"turn_{secrets.token_hex(12)}"
@@ -82,7 +86,7 @@ def ask(
                 deadline=asked_at + timedelta(seconds=core.config.limits.turn_seconds),
             )
         )
-    return stored.get(core.database, asker, turn_id)
+    return stored.get(core, asker, turn_id)
 
 
 def assistants(config: Config) -> list[str]:

@@ -37,11 +37,12 @@ def lease(office: Office) -> TurnJob | None:
                 update.values(state="running", lease_id=lease_id, matches=None)
             )
             earlier = stored.earlier_than(transaction.connection, transaction.now, turn)
+            told = [] if turn.findings.mailbox_is_gone else earlier[-HISTORY_TURNS:]
             return TurnJob(
                 id=turn.id,
                 lease_id=lease_id,
                 instructions=_instructions(office, turn),
-                history=[(e.question, answer.body(e.findings)) for e in earlier[-HISTORY_TURNS:]],
+                history=[(each.question, answer.body(each.findings)) for each in told],
                 prompt=_prompt(turn),
                 tools=tools.offers(office, turn.principal),
                 seconds=(turn.deadline - transaction.now).total_seconds(),

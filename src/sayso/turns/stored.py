@@ -7,13 +7,15 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, case, func, select
 
 from sayso.assistant.findings import Findings
 from sayso.assistant.principal import Principal
 from sayso.assistant.redaction import redact
+from sayso.assistant.resolution import connected_by, may_read
+from sayso.core import Core
 from sayso.gate.actor import Actor
-from sayso.gate.refusal import conflict, not_found
+from sayso.gate.refusal import conflict, forbidden, not_found
 from sayso.store import Database
 from sayso.store.tables import turns
 
@@ -57,21 +59,47 @@ def find(
     return [_turn(row._asdict(), now) for row in rows]
 
 
-def get(database: Database, asker: Actor, turn_id: str) -> Turn:
-    return _of_asker(database, asker, turns.c.id, turn_id)[0]
+def get(core: Core, asker: Actor, turn_id: str) -> Turn:
+    """One of the asker's turns, while they may read all the mail that it could rest on."""
+    (turn,) = _of_asker(core.database, asker, turns.c.id, turn_id)
+    if not turn.findings.mailbox_is_gone:
+        with core.database.read() as connection:
+            earlier = earlier_than(connection, core.database.now(), turn)
+        _require_readable(core, asker, [*earlier, turn])
+    return turn
 
 
-def conversation(database: Database, asker: Actor, conversation_id: str) -> list[Turn]:
+def conversation(core: Core, asker: Actor, conversation_id: str) -> list[Turn]:
+    """One of the asker's conversations, while they may read each mailbox that it read."""
+    found = to_continue(core.database, asker, conversation_id)
+    _require_readable(core, asker, found)
+    return found
+
+
+def to_continue(database: Database, asker: Actor, conversation_id: str) -> list[Turn]:
+    """The turns that a new one follows. They are not for showing."""
     return _of_asker(database, asker, turns.c.conversation_id, conversation_id)
 
 
-def first_turns(database: Database, asker: Actor, limit: int) -> list[Turn]:
-    """Of the newest conversations, newest first."""
-    first = func.min(turns.c.seq)
+def first_turns(core: Core, asker: Actor, limit: int) -> list[Turn]:
+    """Of the newest conversations that a reviewer may still read, newest first."""
+    first, read = func.min(turns.c.seq), turns.c.findings["mailbox"].as_string()
+    is_lost = read.is_not(None) & read.not_in(core.policy.accounts_of(asker))
     mine = select(first).where(turns.c.asker == asker.scope).group_by(turns.c.conversation_id)
-    with database.read() as connection:
-        seqs = connection.scalars(mine.order_by(first.desc()).limit(limit)).all()
-        return find(connection, database.now(), turns.c.seq.in_(seqs))[::-1]
+    readable = mine.having(func.count(case((is_lost, 1))) == 0)
+    with core.database.read() as connection:
+        seqs = connection.scalars(readable.order_by(first.desc()).limit(limit)).all()
+        return find(connection, core.database.now(), turns.c.seq.in_(seqs))[::-1]
+
+
+def lost_mailbox(core: Core, asker: Actor, found: list[Turn]) -> str | None:
+    """A mailbox that one of these turns read, and that its asker may read no longer."""
+    for turn in found:
+        if (name := turn.findings.mailbox) is not None:
+            is_granted = asker.kind != "agent" or name in connected_by(core.config, turn.principal)
+            if not (is_granted and may_read(core.config, turn.person, name)):
+                return name
+    return None
 
 
 def earlier_than(connection: Connection, now: datetime, turn: Turn) -> list[Turn]:
@@ -111,6 +139,12 @@ def _of_asker(
         ):
             return found
     raise not_found("conversation")
+
+
+def _require_readable(core: Core, asker: Actor, found: list[Turn]) -> None:
+    if lost_mailbox(core, asker, found):
+        problem = "This conversation read a mailbox that is gone or is no longer yours."
+        raise forbidden(problem, "Start a new conversation.")
 
 
 def _turn(values: dict[str, Any], now: datetime) -> Turn:

@@ -73,9 +73,8 @@ async def ask(
 @router.get("/assistant/turns/{id}")
 async def get_turn(id: str, server: TheServer, caller: Caller, timeout: Timeout = 0) -> TurnRecord:
     """One of your own turns, once it is done or else after `timeout` seconds."""
-    database = server.office.database
     turn = await server.watch(
-        lambda: stored.get(database, caller, id), lambda each: each.state == "done", timeout
+        lambda: stored.get(server.office, caller, id), lambda each: each.state == "done", timeout
     )
     return TurnRecord.of(turn)
 
@@ -83,7 +82,7 @@ async def get_turn(id: str, server: TheServer, caller: Caller, timeout: Timeout 
 @router.get("/assistant/conversations/{id}")
 def get_conversation(id: str, office: TheOffice, caller: Caller) -> Conversation:
     """One of your own conversations, oldest turn first."""
-    found = stored.conversation(office.database, caller, id)
+    found = stored.conversation(office, caller, id)
     return Conversation(turns=[TurnRecord.of(turn) for turn in found])
 
 

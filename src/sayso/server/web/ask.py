@@ -65,13 +65,12 @@ def _page(
     refusal: Refusal | None = None,
     typed: str = "",
 ) -> Response:
-    database = office.database
     return render(
         request,
         "ask.html",
         status=refusal.status if refusal else 200,
-        turns=stored.conversation(database, reviewer, conversation_id) if conversation_id else [],
-        earlier=[] if conversation_id else stored.first_turns(database, reviewer, ROWS),
+        turns=stored.conversation(office, reviewer, conversation_id) if conversation_id else [],
+        earlier=[] if conversation_id else stored.first_turns(office, reviewer, ROWS),
         agents=asking.assistants(office.config),
         mailboxes=[name for name in office.config.mailboxes if office.policy.owns(reviewer, name)],
         answer=answer,
