@@ -35,6 +35,7 @@ class Query:
     subject: str = ""
     sender: str = ""
     limit: int = 20
+    message_id: str = ""  # In its angle brackets. It takes the place of the three texts.
     # Applied before the limit by a mailbox that can see subjects cheaply; others ignore it.
     keeps_subject: Callable[[str], bool] | None = None
 
