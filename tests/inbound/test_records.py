@@ -131,7 +131,7 @@ def test_one_source_that_is_down_stops_a_mail_that_the_other_could_answer(two_so
 
 def test_a_mail_full_of_numbers_makes_a_bounded_number_of_lookups(sayso):
     source, asked = sayso.office.sources["requests"], []
-    source.lookup = lambda key, **_: asked.append(key)
+    source.lookup = lambda key, **_: asked.append(key) or []
     text = " ".join(f"order {number}." for number in range(3000, 3500))
     assert len(Sources({"requests": source}).ids_in("", text)) > 1
     assert len(asked) == MAX_LOOKUPS
