@@ -16,6 +16,7 @@ class Case:
     thread_request_id: str | None = None  # The id of our last reply in this thread.
     already_answered: bool = False
     over_rate_cap: bool = False
+    lies_in_spam: bool = False
     only_asks_for_status: bool = False  # A person's word, which overrules the classifier.
     picked_id: str | None = None  # The record that a person says it is about.
 

@@ -88,6 +88,8 @@ class Desk:
                 self.settings.require_dmarc and mail.authentication is not Authentication.PASS
             ):
                 yield Reason.SENDER_UNVERIFIED
+        if case.lies_in_spam:
+            yield Reason.IN_SPAM
         if case.already_answered:
             yield Reason.ALREADY_ANSWERED
         if case.over_rate_cap:
@@ -119,6 +121,8 @@ class Desk:
             yield Reason.MISSING_STATUS
         elif self.replies.needs_a_person(records[0].status):
             yield Reason.MANUAL_STATUS
+        elif not self.replies.has_words_for(records[0]):
+            yield Reason.UNKNOWN_STATUS
 
     def _draft(self, case: Case, record: Record, answer: Answer, thread_id: str | None) -> Draft:
         language = self.language_of(answer)

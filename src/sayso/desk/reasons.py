@@ -50,6 +50,7 @@ class Reason(StrEnum):
     SENDER_NOT_AUTHORIZED = "sender_not_authorized", "The sender is not a contact of the record."
     SENDER_UNVERIFIED = "sender_unverified", "The mail may not come from the address that it shows."
     REPLY_TO_MISMATCH = "reply_to_mismatch", "It wants the reply at an address not on the record."
+    IN_SPAM = "in_spam", "It lies in the spam folder. If it is genuine, move it to the inbox."
     HAS_ATTACHMENT = "has_attachment", "It has an attachment."
     FORWARDED = "forwarded", "It forwards another mail."
     TOO_LARGE = "too_large", "It is over the size limit. Open it in your mail client."
@@ -83,4 +84,6 @@ def lacks_a_number(reasons: Collection[Reason]) -> bool:
 
 def telling_reasons(reasons: Collection[Reason]) -> tuple[Reason, ...]:
     """Mail that asks for no status seldom names a number, and would bury the mail that should."""
-    return (Reason.OUT_OF_SCOPE,) if Reason.OUT_OF_SCOPE in reasons else tuple(reasons)
+    if Reason.OUT_OF_SCOPE in reasons:
+        return tuple(each for each in reasons if each in (Reason.OUT_OF_SCOPE, Reason.IN_SPAM))
+    return tuple(reasons)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from sayso.desk.ids import FoundId, find_ids, id_key
-from sayso.desk.record import Record, RecordSource, SourceUnavailable
+from sayso.desk.record import Record, RecordSource, SourceUnavailable, why_hidden
 
 MAX_CHOICES = 5
 MAX_LOOKUPS = 50  # For one mail and source. Each may be a call to someone's API.
@@ -51,11 +51,16 @@ class Sources:
         )
 
     def lookup(self, record_id: str) -> list[Match]:
-        return [
+        """Raises `SourceUnavailable` if none is found, and a source may be hiding it."""
+        matches = [
             Match(name, record)
             for name, source in self.by_name.items()
             for record in source.lookup(record_id)
         ]
+        for source in () if matches else self.by_name.values():
+            if reason := why_hidden(source, record_id):
+                raise SourceUnavailable(reason)
+        return matches
 
     def choices_for(self, address: str) -> tuple[Choice, ...]:
         """The newest first. A source that is down lists none."""

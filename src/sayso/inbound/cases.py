@@ -43,6 +43,7 @@ def case_of(connection: Connection, item: Item, desk: Desk) -> Case:
         case,
         already_answered=_was_answered(connection, item, case.newest),
         over_rate_cap=_mails_in_the_hour(connection, item) > cap,
+        lies_in_spam=stored.lies_in_junk(connection, item.seq),
         only_asks_for_status=item.overruled_by is not None,
         picked_id=item.picked_id,
     )
