@@ -9,10 +9,10 @@ from sayso.desk.ids import IdShapes, find_ids
 from tests.mail.samples import read_reply
 
 OUTCOMES = {
-    "tiny parts": "It has more than 2,000 parts.",
+    "tiny parts": "It has more than 1,000,000 lines as sent.",
     "spaces as a picture": "Its text is longer than 5,000,000 bytes.",
-    "base64 in crumbs": "It is encoded in more than 1,000,000 fragments.",
-    "padded soft breaks": "It is encoded in more than 1,000,000 fragments.",
+    "base64 in crumbs": "It has more than 1,000,000 lines as sent.",
+    "deep and long": "Its parts are nested more than 7 deep.",
     "base64 and junk": "read",
     "longest subject": "read",
 }

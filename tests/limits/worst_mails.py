@@ -15,7 +15,13 @@ from sayso.mail.fields import MAX_HEADER_BYTES
 from sayso.mail.headers import fingerprint, read_headers
 from sayso.mail.html import MAX_HTML_NESTING, MAX_HTML_TAGS
 from sayso.mail.message import UnreadableMail
-from sayso.mail.mime import MAX_FRAGMENTS, MAX_NESTING, MAX_PARTS
+from sayso.mail.mime import (
+    MAX_LINES_BY_DEPTH,
+    MAX_NESTING,
+    MAX_PARAMETER_BYTES,
+    MAX_PARTS,
+    MAX_RAW_LINES,
+)
 from sayso.mail.text_budget import MAX_CHARACTERS, MAX_LINES
 from tests.mail.samples import file, html, mail, multipart, part, plain, read
 
@@ -23,7 +29,7 @@ MEMORY_CAP = 512 * 1024**2
 FULL = 25 * 1024**2 - 100_000
 MARKUP = MAX_TEXT_BYTES - 1_000
 TEXT = MAX_CHARACTERS - 1_000
-FRAGMENTS = MAX_FRAGMENTS - 10
+FRAGMENTS = MAX_RAW_LINES - 20
 HEADER = MAX_HEADER_BYTES - 1_000
 TAGS = MAX_HTML_TAGS - 100
 OPENING = "On 14/12/2026 09:12, Shop <help@shop.example> wrote:\n"
@@ -60,6 +66,9 @@ def styled(selectors):
 PAST_A_LIMIT = {
     "tiny parts": lambda: mail(fill(b"--b\n\na\n"), Content_Type="multipart/mixed; boundary=b"),
     "nested parts": lambda: nested(MAX_NESTING + 1, fill(b"\n--b")),
+    "deep and long": lambda: nested(MAX_NESTING, b"\n--b" * (FRAGMENTS // 2)),
+    "declarations": lambda: mail(f'<p style="{fill("a:;", MARKUP)}">a', Content_Type=HTML),
+    "nested CSS": lambda: mail(f'<p style="color:{fill("(", TEXT)}">a', Content_Type=HTML),
     "nested HTML": lambda: mail(fill(b"<div>"), Content_Type=HTML),
     "header lines": lambda: b"From: ada@home.example\n" + fill(b"a:\n"),
     "quoted lines": lambda: mail(fill(b"> a\r\n")),
@@ -79,9 +88,18 @@ WITHIN_THE_LIMITS = {
     "base64 and junk": lambda: encoded(fill(b"QQ!"), "base64"),
     "quoted-printable": lambda: encoded((b"a" * 22 + b"= \n") * FRAGMENTS, "quoted-printable"),
     "uuencode": lambda: encoded(b"begin 644 a\n" + b"!a\n" * FRAGMENTS, "x-uuencode"),
-    "deepest parts": lambda: nested(MAX_NESTING, b"Content-Type: a/b\n\n" + fill(b"\n--b")),
+    "deepest parts": lambda: nested(
+        MAX_NESTING, b"Content-Type: a/b\n\n" + b"\n--b" * (MAX_LINES_BY_DEPTH // MAX_NESTING - 200)
+    ),
+    "most parameters": lambda: multipart(
+        "mixed", *[part("a", Content_Type='a/b; c="' + ";" * (MAX_PARAMETER_BYTES - 10))] * 240
+    ),
+    "most comments": lambda: mail(From=fill("(", 19_000), To=fill("(a)", HEADER - 19_000)),
+    "unclosed words": lambda: mail(Subject=fill("=?a?q?", HEADER)),
+    "longest notice": lambda: mail(fill("respond by card ", TEXT), From="no-reply@a.example"),
+    "most quoted sentences": lambda: mail(OPENING + lines("> É a b. A b c. A b c. A b c. A b c.")),
     "most parts": lambda: multipart("mixed", *[html("<p>Hi 1042")] * (MAX_PARTS - 1)),
-    "parts to guess": lambda: multipart(
+    "parts with no charset": lambda: multipart(
         "mixed", *[part(bytes(range(160, 255)) * 5, X="y")] * (MAX_PARTS - 1)
     ),
     "most header lines": lambda: fill(b"to:a@b\n", HEADER) + mail(),
@@ -100,7 +118,7 @@ WITHIN_THE_LIMITS = {
     "most rules": lambda: mail(styled(words().replace(" ", ",")), Content_Type=HTML),
     "most attributes": lambda: mail(f"<p {words(MARKUP)}>a", Content_Type=HTML),
     "most entities": lambda: mail(b"&lt;" * TEXT, Content_Type=HTML),
-    "most declarations": lambda: mail(f'<p style="{fill("a:;", MARKUP)}">a', Content_Type=HTML),
+    "most declarations": lambda: mail(f'<p style="{fill("a:;", TEXT)}">a', Content_Type=HTML),
     "largest picture": lambda: mail(
         b'<img src="data:image/png;base64,' + fill(b"AAAA") + b'">', Content_Type=HTML
     ),

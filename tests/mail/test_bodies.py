@@ -16,17 +16,15 @@ from tests.mail.samples import file, html, mail, multipart, part, plain, png, re
     [
         ("주문 1041 똠", "cp949", "ks_c_5601-1987"),
         ("注文 1041 ①", "cp932", "Shift_JIS"),
-        ("注文 1041", "iso2022_jp", "us-ascii"),
+        ("注文 1041", "iso2022_jp", "ISO-2022-JP"),
         ("Grüße, 1041 für 5 €", "cp1252", "iso-8859-1"),
-        ("Grüße, 1041", "cp1252", "x-unknown"),
-        ("Grüße, 1041", "cp1252", "utf-8"),
-        ("Grüße, 1041", "utf-8", "iso-8859-1"),
+        ("Grüße, 1041", "utf-8", "x-unknown"),
+        ("Grüße, 1041", "utf-8", ""),
         ("Grüße, 1041", "utf-16", "utf-16"),
-        ("Здравствуйте, подскажите, пожалуйста, где мой заказ 1041?", "cp1251", ""),
         ("a\\u0000 1041", "ascii", "unicode-escape"),
     ],
 )
-def test_text_survives_a_wrong_or_unknown_charset(text, encoding, label):
+def test_text_is_decoded_by_its_label_as_a_browser_would(text, encoding, label):
     raw = mail(text.encode(encoding), Content_Type=f"text/plain; charset={label}")
     assert read(raw).text == text
 
@@ -34,10 +32,8 @@ def test_text_survives_a_wrong_or_unknown_charset(text, encoding, label):
 @pytest.mark.parametrize(
     ("label", "body", "text"),
     [
-        ("Quoted-Printable", b"caf=C3=A9 10= \r\n42", "café 1042"),
-        ("base64;", b"T3JkZXI=\r\nIDEwNDI", "Order 1042"),
-        ("base64", b"Already decoded: 1042", "Already decoded: 1042"),
-        ("base64", b"V2hlcmUgaXMgMTA0Mj8=\r\n-- \r\nA footer", "Where is 1042?\n--\nA footer"),
+        ("Quoted-Printable ", b"caf=C3=A9 10=\r\n42", "café 1042"),
+        ("base64", b"T3JkZXIg\r\nMTA0Mg", "Order 1042"),
         ("x-uuencode", b"begin 644 a\r\n$,3`T,@``\r\n`\r\nend\r\n", "1042"),
         ("8bit", "Order\xa0\x1b[32m1042".encode(), "Order 1042"),
         ("7-bit", b"Order\0 \x1b1042", "Order 1042"),
@@ -45,6 +41,10 @@ def test_text_survives_a_wrong_or_unknown_charset(text, encoding, label):
 )
 def test_transfer_encodings_are_undone_leniently(label, body, text):
     assert read(mail(body, Content_Transfer_Encoding=label)).text == text
+
+
+def test_a_wrong_label_costs_only_the_accents():
+    assert read(mail("Café 1042".encode("cp1252"))).text == "Caf\ufffd 1042"
 
 
 def test_flowed_lines_are_joined():
@@ -61,13 +61,13 @@ def test_every_text_part_is_read():
     "damage",
     [
         lambda raw: raw.removesuffix(b"\r\n--=_mixed--\r\n"),
-        lambda raw: raw.replace(b'boundary="=_mixed"', b"boundary=wrong"),
         lambda raw: raw.replace(b'"=_mixed"', b"=_mixed"),
         lambda raw: raw.replace(b"\r\n", b"\r"),
     ],
 )
-def test_a_damaged_multipart_is_still_read(damage):
-    assert read(damage(multipart("mixed", plain("Where is 1042?")))).text == "Where is 1042?"
+def test_a_careless_multipart_is_still_read(damage):
+    result = read(damage(multipart("mixed", plain("Where is 1042?"))))
+    assert (result.text, result.is_damaged) == ("Where is 1042?", False)
 
 
 def test_a_mail_with_a_subject_alone_is_readable():
@@ -94,6 +94,8 @@ def test_html_is_read_in_order_without_its_markup():
         'style="color:#123456; background:rgb(18, 52, 86)"',
         'style="max-height:0; overflow:hidden"',
         'style="position:absolute; left:-9999px"',
+        'style="color:ivory; background:hsl(60, 100%, 97%)"',
+        'style="/* a; */ dis\\70 lay:none"',
         'class="quiet"',
         "hidden",
     ],
@@ -155,13 +157,37 @@ def test_an_attachment_is_listed_with_its_name_and_size(disposition):
         (png(1200, 800), '<blockquote type="cite"><img src="cid:a@b"></blockquote>', False),
         (png(1200, 800), '<img src="cid:a@b">', True),
         (png(4000, 3000) + bytes(400_000), '<img src="cid:a@b" width="200">', True),
-        (b"\xff\xd8\xff\xc0\0\x11\x08\x03\x00\x04\x00", '<img src="cid:a@b">', True),
+        (png(1170, 2532), '<img src="cid:a@b" width="120" height="260">', True),
+        (png(148, 320), '<img src="cid:a@b">', True),
+        (png(1080, 620), '<img src="cid:a@b" style="width:200px">', True),
+        (png(2532, 1170), '<img src="cid:a@b" width="300">', True),
+        (png(828, 1792), '<blockquote type="cite"><img src="cid:a@b" width="90">', True),
+        (png(1080, 1080), '<img src="cid:a@b" width="48">', False),
+        (png(400, 500), '<img src="cid:a@b" width="80">', False),
     ],
-    ids=["logo", "scaled logo", "quoted", "screenshot", "scaled photo", "jpeg"],
+    ids=[
+        "logo",
+        "scaled logo",
+        "quoted",
+        "screenshot",
+        "scaled photo",
+        "phone drawn small",
+        "phone shrunk",
+        "phone cropped",
+        "phone sideways",
+        "phone in the quote",
+        "square icon",
+        "portrait",
+    ],
 )
 def test_a_pasted_picture_is_an_attachment_and_a_logo_is_not(picture, markup, is_real):
     image = file(picture, "image/png", Content_ID="<a@b>")
     assert bool(read(multipart("related", html(markup), image)).attachments) == is_real
+
+
+def test_a_picture_named_as_a_screenshot_is_an_attachment_at_any_size():
+    image = file(png(300, 90), 'image/png; name="Bildschirmfoto 3.png"', Content_ID="<a@b>")
+    assert read(multipart("related", html('<img src="cid:a@b">'), image)).attachments
 
 
 def test_a_small_picture_that_was_attached_on_purpose_is_an_attachment():
@@ -203,6 +229,8 @@ def test_a_mail_at_the_limits_is_read():
         (lambda: nested(MAX_NESTING + 1), "nested"),
         (lambda: multipart("mixed", *[plain("a")] * MAX_PARTS), "parts"),
         (lambda: mail(Subject="a" * MAX_HEADER_BYTES), "headers"),
+        (lambda: mail(Content_Type="text/plain" + ";" * 5_000), "headers"),
+        (lambda: mail(f'<p style="top:{"(" * 9_000}">a', Content_Type="text/html"), "malformed"),
         (lambda: mail("a" * (MAX_TEXT_BYTES + 1)), "longer"),
         (lambda: multipart("mixed", plain("a" * MAX_CHARACTERS), html("<p>a")), "characters"),
         (lambda: mail("a\n" * (MAX_LINES + 1)), "lines"),

@@ -71,6 +71,20 @@ def test_a_subject_gets_one_re():
     assert [reply_subject(each) for each in ("Hi", "RE: Hi", "")] == ["Re: Hi", "RE: Hi", "Re:"]
 
 
+@pytest.mark.parametrize(
+    ("subject", "reply"),
+    [
+        ("AW: Re: AW: Tassen", "Re: Tassen"),
+        ("Re: Antw: RE : R: RES: SV[2]: Re: 1042", "Re: 1042"),
+        ("AW: [Ticket #77] Re: [Ticket #77] Re: Lamp", "Re: [Ticket #77] Lamp"),
+        ("Ref: 1042", "Re: Ref: 1042"),
+        ("AW: WG: Tassen", "Re: WG: Tassen"),
+    ],
+)
+def test_reply_prefixes_of_any_language_do_not_pile_up(subject, reply):
+    assert reply_subject(subject) == reply
+
+
 def test_an_address_keeps_its_name_and_gets_an_ascii_domain():
     assert deliverable_address(" Mara_K+x@Bücher.Example ") == "Mara_K+x@xn--bcher-kva.example"
 

@@ -2,9 +2,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from sayso.mail.headers import fingerprint, read_headers
+from sayso.mail.headers import MAX_SUBJECT_CHARS, fingerprint, read_headers
 from sayso.mail.message import Address
-from tests.mail.samples import mail
+from sayso.mail.recipient import deliverable_address
+from tests.mail.samples import mail, read
 
 
 @pytest.mark.parametrize(
@@ -13,15 +14,17 @@ from tests.mail.samples import mail
         ("ADA@Home.example", ""),
         ('"Lind, Ada" <ada@home.example>', "Lind, Ada"),
         ("Lind, Ada <ada@home.example>", "Lind, Ada"),
-        ("ada@home.example (Ada Lind)", "Ada Lind"),
-        ("ada@home.example <ada@home.example>", ""),
+        ("ada@home.example (Ada Lind)", ""),
+        ("ada@home.example <ada@home.example>", "ada@home.example"),
+        ('"=?utf-8?Q?=C3=85da?=" <ada@home.example>', "Åda"),
+        ("A. Lind (Sales), PhD <ada@home.example>", "A. Lind (Sales), PhD"),
         ("=?iso-8859-1?Q?Lind=2C_=C5da?= <ada@home.example>", "Lind, Åda"),
         ("Åda\r\n <ada@home.example>", "Åda"),
         ("Ada@Home <ada(me)@home.example>", "Ada@Home"),
-        ("ada(at home)@home.example", "at home"),
+        ("ada(at home)@home.example", ""),
         ('"bo@work.example" <ada@home.example>', "bo@work.example"),
         ("=?utf-8?Q?<bo@work.example>?= <ada@home.example>", "<bo@work.example>"),
-        ("ada@home.example (<bo@work.example>)", "<bo@work.example>"),
+        ("ada@home.example (<bo@work.example>)", ""),
     ],
 )
 def test_the_sender_is_the_address_and_never_the_name(header, name):
@@ -38,7 +41,8 @@ def test_the_sender_is_the_address_and_never_the_name(header, name):
         "ada@home.example <bo@work.example>",
         "<ada@home.example> <bo@work.example>",
         "ada@home.example\r\nFrom: bo@work.example",
-        "ada@home.example\r\nfrom : bo@work.example",
+        "=?utf-8?Q?ada?=@home.example",
+        "bo@work.example, Ada <ada@home.example>",
         "ada@home.example@work.example",
         "ada\0@home.example",
         "\u212aim@home.example",
@@ -61,24 +65,31 @@ def test_recipients_are_read_from_lists_and_groups():
         ("Order\r\n\t1042", "Order 1042"),
         ("=?utf-8?Q?Gr=C3?=\r\n =?utf-8?Q?=BC=C3=9Fe?= 1042", "Grüße 1042"),
         ("=?utf-8?B?w6k?= =?iso-8859-1?Q?t=E9?=", "été"),
-        ("=?x-unknown?Q?caf=E9?=", "café"),
+        ("=?x-unknown?Q?caf=C3=A9?=", "café"),
         ("=?utf-8?Q?a=00b=0D=0ABcc:_x?=", "ab Bcc: x"),
-        ("=?utf-7?Q?+2AA-?=", "\ufffd"),
+        ("=?utf-7?Q?+2AA-?=", "=?utf-7?Q?+2AA-?="),
     ],
 )
 def test_a_subject_is_decoded_to_one_clean_line(header, subject):
     assert read_headers(mail(Subject=header)).subject == subject
 
 
-def test_a_raw_subject_is_read_in_the_charset_of_the_body():
-    raw = "Subject: Заказ 1042\nContent-Type: text/plain; charset=koi8-r\n\n".encode("koi8-r")
-    assert read_headers(raw).subject == "Заказ 1042"
+@pytest.mark.parametrize("domain", ["tölpel.example", "TÖLPEL.example", "to\u0308lpel.example"])
+def test_a_domain_with_accents_is_read_as_records_hold_it(domain):
+    headers = read_headers(mail(From=f"Ed <ed@{domain}>", Reply_To=f"ed@{domain}"))
+    addresses = {headers.sender.address, headers.reply_to[0].address}
+    assert addresses == {deliverable_address("ed@tölpel.example")}
 
 
-def test_headers_below_a_broken_line_are_still_read():
-    raw = b"From ada Mon Dec 14\nX-Note: one\nbroken fold\nFrom: ada@home.example\nSubject: Hi"
-    headers = read_headers(raw)
-    assert (headers.sender.address, headers.subject) == ("ada@home.example", "Hi")
+def test_a_domain_of_look_alike_letters_is_not_the_plain_one():
+    assert read_headers(mail(From="ada@ｈome.example")).sender.address != "ada@home.example"
+
+
+def test_a_huge_subject_is_cut_and_its_rest_is_read_as_text():
+    result = read(mail(Subject="Order 1042 " + "la " * 56_000 + "cancel it"))
+    assert result.headers.subject.startswith("Order 1042 la")
+    assert len(result.headers.subject) <= MAX_SUBJECT_CHARS
+    assert result.text.endswith("la cancel it\n\nWhere is my order?")
 
 
 def test_message_ids_keep_their_brackets():
@@ -110,3 +121,15 @@ def test_a_mail_delivered_twice_has_one_fingerprint():
 def test_different_mails_have_different_fingerprints(message_id):
     changes = [{}, {"body": "Other"}, {"Subject": "Other"}, {"From": "b@b"}, {"Date": "1 Jan 2026"}]
     assert len({fingerprint(mail(Message_ID=message_id, **each)) for each in changes}) == 5
+
+
+@pytest.mark.parametrize(
+    ("raw", "stored"),
+    [
+        (b"From: a@b\r\nSubject: x\r\n y\r\n\r\nHi\r\n", "1ea9eb74c91ed5a4"),
+        (b"From a Mon\nX-A: 1\nbroken\nSubject : x\nCc: c\n\nHi", "14dc29f649648198"),
+        (b"From: a@b\nno blank line\nHi", "d6373aa8ce3c7419"),
+    ],
+)
+def test_a_stored_fingerprint_stays_valid(raw, stored):
+    assert fingerprint(raw).startswith(stored)

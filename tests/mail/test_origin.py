@@ -60,12 +60,20 @@ def test_a_web_form_is_no_robot_and_its_labels_are_no_history(sender):
         ([f"mx.example; spf=none ({PASSED})"], {"authserv_id": "mx.example"}, UNKNOWN),
         ([f'mx.example; spf=none smtp.helo="{PASSED} "'], {"authserv_id": "mx.example"}, UNKNOWN),
         (["mx.example; dmarc=fail header.from=home.example", PASSED], {}, FAIL),
-        ([PASSED, "mx.example; dmarc=fail"], {"authserv_id": "mx.example"}, PASS),
+        ([PASSED, "mx.example; dmarc=fail"], {"authserv_id": "mx.example"}, FAIL),
+        (["mx.example; dkim=none", "MX.example 1; dmarc=fail (p=none)"], {}, FAIL),
+        (["in1.host.example; spf=fail", "in2.host.example; dmarc=fail"], {}, FAIL),
+        (["filter; dkim=none", "mx.example; dmarc=fail"], {"authserv_id": "mx.example"}, FAIL),
+        ([PASSED, "relay.example; dmarc=fail"], {"authserv_id": "mx.example"}, PASS),
+        ([f"mx.microsoft.com 1; {MICROSOFT}"], {"microsoft": True}, PASS),
+        ([f"mx.microsoft.com 1; {MICROSOFT}"], {}, UNKNOWN),
         ([MICROSOFT], {"microsoft": True}, PASS),
         ([MICROSOFT], {"authserv_id": "mx.example"}, UNKNOWN),
         ([MICROSOFT.replace("dmarc=pass", "dmarc=bestguesspass")], {"microsoft": True}, UNKNOWN),
     ],
 )
-def test_only_our_servers_topmost_verdict_authenticates(results, context, verdict):
+def test_only_our_servers_topmost_verdict_passes_and_any_of_its_verdicts_fails(
+    results, context, verdict
+):
     trace = "".join(f"Authentication-Results: {each}\r\n" for each in results)
     assert read(trace.encode() + mail(), **context).authentication is verdict

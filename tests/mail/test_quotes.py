@@ -1,6 +1,8 @@
+from html import escape
+
 import pytest
 
-from tests.mail.samples import mail, read, read_html, read_reply
+from tests.mail.samples import SHOP, mail, read, read_html, read_reply
 
 OURS = """Hello Ada,
 
@@ -221,3 +223,62 @@ def test_html_history_goes_and_the_words_below_it_stay(history):
 def test_an_indented_html_paragraph_is_no_quote():
     markup = 'Hi<blockquote style="margin:0 0 0 40px;border:none">cancel 1077</blockquote>'
     assert read_html(markup, Subject="Re: 1042").text == "Hi\ncancel 1077"
+
+
+RECEIPT = """Thank you for your order!
+
+Order 1042
+Blue mug 12.00
+Ship to: 4 Old Road, Leeds
+View my order | My account | Help
+
+If something arrives broken, or you want to
+cancel the order, please let us know. Damaged items are replaced.
+You can cancel it until it ships. Please keep this e-mail.
+Any questions?
+
+Kind regards,
+The Shop"""
+QUOTE_STYLES = {
+    "Outlook": lambda text: mail(f"Any news?\n\n{OUTLOOK}\n{text}", Subject="Re: 1042"),
+    "marks": lambda text: mail(f"Any news?\n\n{GMAIL}\n{quoted(text)}", Subject="Re: 1042"),
+    "HTML": lambda text: mail(
+        f"Any news?<div>{escape(GMAIL)}</div><blockquote>{'<br>'.join(text.splitlines())}",
+        Subject="Re: 1042",
+        Content_Type="text/html; charset=utf-8",
+    ),
+}
+
+
+@pytest.mark.parametrize("style", QUOTE_STYLES)
+@pytest.mark.parametrize("after", ["Leeds", "The Shop"])
+@pytest.mark.parametrize(
+    "typed",
+    [
+        " <- that is wrong, I live at 5 Elm Street now",
+        "\n\nAlso, the lid never turned up.",
+        "\nPlease send it to the office instead.",
+        "\nIch möchte die Tasse doch nicht.",
+        "\nMerci d'annuler la deuxième tasse.",
+        "\nPor cierto, falta la factura.",
+        "\nVorrei un rimborso.",
+        "\nA caneca chegou partida.",
+        "\nIk ben verhuisd naar Gent.",
+    ],
+)
+def test_a_request_typed_into_a_quote_that_we_do_not_hold_is_found(style, after, typed):
+    raw = QUOTE_STYLES[style](RECEIPT.replace(after, after + typed))
+    assert typed.strip(" \n<") in read(raw, own_addresses=frozenset({SHOP})).text
+
+
+@pytest.mark.parametrize("style", QUOTE_STYLES)
+def test_the_small_print_of_a_quoted_receipt_is_no_request(style):
+    reply = read(QUOTE_STYLES[style](RECEIPT), own_addresses=frozenset({SHOP}))
+    assert reply.text == "Any news?"
+    assert "Order 1042" in reply.quoted_text
+
+
+def test_only_what_stands_below_the_senders_own_earlier_mail_is_new():
+    earlier = "From: Ada Lind\nSent: 1 May 2026 09:00\nTo: Shop\nSubject: Hi\n\nI want a bill.\nAda"
+    assert read_reply(f"Any news?\n\n{earlier}").text == "Any news?"
+    assert read_reply(f"Any news?\n\n{earlier}\n\nPlease cancel 1077.").text.endswith("1077.")

@@ -67,7 +67,7 @@ def test_a_bounce_that_returns_nothing_is_tied_by_its_own_thread_headers():
         {"Precedence": "bulk"},
         {"Return_Path": "<>"},
         {"List_Id": "<news.club.example>"},
-        {"List_Unsubscribe": "<https://club.example/leave>"},
+        {"List_Unsubscribe": "<https://club.example/leave>", "From": "news@club.example"},
         {"From": "no-reply@parcels.example"},
         {"From": "ne-pas-repondre@colis.example"},
         {"From": "news-owner@club.example", "X_List_Administrivia": "yes"},

@@ -22,7 +22,7 @@ from sayso.mail.headers import fingerprint, read_headers
 from sayso.mail.html import render_html
 from sayso.mail.message import UnreadableMail
 from sayso.mail.quoting.known_text import EarlierMessages
-from sayso.mail.quoting.own_words import own_words
+from sayso.mail.quoting.own_words import Parties, own_words
 from sayso.mail.text_budget import TextBudget
 from sayso.records.formats.delimited import Delimited
 from sayso.records.rows import cells, dates, numbers
@@ -126,7 +126,7 @@ def styles(data):
 @target(REPLY, OUTLOOK, "See inline. Am 1. Mai 2026 um 09:12 schrieb A <a@b.de>:\n\n    Hi\nP.S. x")
 def quotes(data):
     text = text_of(data)
-    words = own_words(text, EarlierMessages([PACKED]), is_reply=True).text
+    words = own_words(text, EarlierMessages([PACKED]), Parties(), is_reply=True).text
     assert text.strip() or not words
 
 

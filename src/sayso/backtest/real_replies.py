@@ -10,7 +10,7 @@ from typing import Literal
 from sayso.backtest.threads import Message, Messages
 from sayso.desk.decision import reply_address
 from sayso.inbound.threads import parents_of
-from sayso.mail.forwards import bare_subject
+from sayso.mail.subjects import bare_subject
 
 SUBJECT_MATCHES_FOR = timedelta(days=7)
 

@@ -1,84 +1,71 @@
-"""Address headers, read so that a name or a comment never passes for the address.
-
-`email.utils.getaddresses` answers differently between patch releases of Python, and the newer
-parser raises on headers that real clients write.
-"""
+"""Address headers, read so that a name or a comment never passes for the address."""
 
 import re
-from collections.abc import Iterator
+import unicodedata
+from contextlib import suppress
+from email import errors, policy
 
-from sayso.mail.contacts import domain_of
-from sayso.mail.decoding import ENCODED_WORD, decode_words
+import idna
+
+from sayso.mail.decoding import clean_line, decode_words
 from sayso.mail.message import Address
 
-_TOKEN = re.compile(
-    rf'{ENCODED_WORD.pattern}(?![^\s<,;"]{{0,200}}@)'
-    r'|"(?:[^"\\]|\\.)*+"|<[^<>]*+>|\\.|[^\s"<>(),;:\\]++|.',
-    re.DOTALL,
+MAX_HEADER_CHARS = 20_000
+
+# The library finds defects in ordinary names: "Doe, Jo" unquoted, or encoded words in quotes.
+_QUOTED = re.compile(r'"((?:[^"\\]|\\.)*+)"')
+_NAME_AND_ADDRESS = re.compile(
+    rf'(?P<name>(?:[^"<>()]|{_QUOTED.pattern}|\([^"<>()]*+\))*+)(?P<address><[^<>]*+>)'
 )
+_ADDRESS_IN_A_NAME = re.compile(r"(?<![^\s,;(])[^\s,;(@]++@[^\s,;).]++\.[^\s,;)]++")
 _ADDRESS = re.compile(r'(?:[^\s"<>(),;:@\\]{1,200}|"[^"\\]{1,200}")@[^\s"<>(),;:@\\]{1,255}')
-_COMMENT = re.compile(r'\([^()"@]*+\)')
-_NEEDLESS_QUOTES = re.compile(r'^"([\w.+-]+)"(?=@)')
-_SOURCE_ROUTE = re.compile(r"^(?:@[^:]*|mailto):", re.IGNORECASE)
-_MAX_WORD_CHARS = 2_000
+# The library decodes these even inside an address, which no server does.
+_ENCODED_ADDRESS = re.compile(r"\?=\s*+@|@\s*+=\?")
+_HARMLESS = (errors.ObsoleteHeaderDefect, errors.NonASCIILocalPartDefect)
 
 
-def parse_addresses(value: str) -> tuple[Address, ...]:
-    """Every address that the header names. A malformed one is there, but empty."""
-    found: list[Address] = []
-    loose_words: list[str] = []  # The "Doe," of an unquoted "Doe, Jo <jo@home.example>".
-    for words, comment in _mailboxes(value):
-        in_brackets = any(word.startswith("<") and word.endswith(">") for word in words)
-        named = {word: None for word in words if _is_address(word, beside_brackets=in_brackets)}
-        specs = dict.fromkeys(map(normal_address, named))
-        phrase = " ".join(_unquote(word) for word in words if word not in named)
-        if not specs:
-            loose_words += [phrase] if phrase else []
-            continue
-        name = decode_words(", ".join([*loose_words, phrase]) if phrase else comment)
-        found += [Address(spec, name if len(specs) == 1 else "") for spec in specs]
-        loose_words = []
-    return tuple(found)
+def parse_addresses(value: str, *, strict: bool = True) -> tuple[Address, ...]:
+    """The addresses that a header names. If `strict`, a header with any defect names none."""
+    if (strict and len(value) > MAX_HEADER_CHARS) or _ENCODED_ADDRESS.search(value):
+        return ()
+    name, rest = _split_off_name(value[:MAX_HEADER_CHARS])
+    try:
+        header = policy.default.header_factory("to", rest)
+    except Exception:  # The library raises assorted errors on malformed headers.
+        return ()
+    found = [
+        Address(normal_address(each.addr_spec), name or clean_line(each.display_name))
+        for each in header.addresses
+    ]
+    is_sound = all(isinstance(defect, _HARMLESS) for defect in header.defects)
+    if strict and not (is_sound and all(each.address for each in found)):
+        return ()
+    return tuple(each for each in found if each.address)
 
 
-def _mailboxes(value: str) -> Iterator[tuple[list[str], str]]:
-    """The words and the comment of each comma-separated entry."""
-    words: list[str] = []
-    comment: list[str] = []
-    depth = 0
-    for match in _TOKEN.finditer(value):
-        token = match[0]
-        if token == "(" or (depth and token == ")"):
-            depth += 1 if token == "(" else -1
-        elif depth:
-            comment.append(token)
-        elif token in (",", ";", ":"):
-            if token != ":" or any(map(_is_address, words)):  # Else it is a group's name.
-                yield words, "".join(comment)
-            words, comment = [], []
-        elif token.startswith("@") and words and len(words[-1]) < _MAX_WORD_CHARS:
-            words[-1] += token
-        elif not token.isspace():
-            words.append(token)
-    yield words, "".join(comment)
-
-
-def _is_address(word: str, *, beside_brackets: bool = False) -> bool:
-    if word.startswith("<") and word.endswith(">"):
-        return True
-    if beside_brackets and "." not in domain_of(word):  # "Ada@Home <ada@home.example>"
-        return False
-    is_name = ENCODED_WORD.fullmatch(word) or (word.startswith('"') and word.endswith('"'))
-    return "@" in word.strip("@") and not is_name
-
-
-def normal_address(word: str) -> str:
-    spec = _SOURCE_ROUTE.sub("", _COMMENT.sub("", word).strip("<> \t'"))
-    spec = _NEEDLESS_QUOTES.sub(r"\1", spec)
+def normal_address(text: str) -> str:
+    """In lower case, and with its domain as records hold it. Empty if it is no address."""
     # The Kelvin sign would turn into a plain "k", and so into someone else's address.
-    is_valid = _ADDRESS.fullmatch(spec) and spec.isprintable() and "\u212a" not in spec
-    return spec.lower() if is_valid else ""
+    if not _ADDRESS.fullmatch(text) or not text.isprintable() or "\u212a" in text:
+        return ""
+    local_part, _, domain = text.lower().rpartition("@")
+    return f"{local_part}@{ascii_domain(domain)}"
 
 
-def _unquote(word: str) -> str:
-    return re.sub(r"\\(.)", r"\1", word[1:-1]) if word.startswith('"') else word
+def ascii_domain(domain: str) -> str:
+    """A domain with letters beyond ASCII in its "xn--" form. Look-alike letters are not mapped."""
+    if not domain.isascii():
+        with suppress(UnicodeError):
+            return idna.encode(unicodedata.normalize("NFC", domain)).decode()
+    return domain
+
+
+def _split_off_name(value: str) -> tuple[str, str]:
+    """The name before one address in brackets, and the rest. A name holds no other address."""
+    if match := _NAME_AND_ADDRESS.fullmatch(value):
+        name, address = match["name"], match["address"]
+        in_name = _ADDRESS_IN_A_NAME.findall(_QUOTED.sub(" ", name.lower()))
+        if all(f"<{each}>" == address.lower() for each in in_name):
+            unquoted = _QUOTED.sub(lambda quoted: re.sub(r"\\(.)", r"\1", quoted[1]), name)
+            return decode_words(unquoted), address
+    return "", value

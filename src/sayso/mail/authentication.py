@@ -1,36 +1,55 @@
 """The receiving server's verdict on DMARC.
 
 Any sender can write an Authentication-Results header, but only our server can write the topmost.
+So only that one can pass a mail.
 """
 
 import re
 
+from sayso.mail.addresses import ascii_domain
 from sayso.mail.contacts import domain_of
 from sayso.mail.fields import Fields
 from sayso.mail.message import Authentication, ReadingContext
 
+_UNNAMED = "(unnamed)"
+_MICROSOFT = {_UNNAMED, "mx.microsoft.com"}
 _TOKEN = re.compile(r'\\.|"(?:[^"\\]|\\.)*+"?|[();]|[^\\"();]++')
 _DMARC = re.compile(r"dmarc(?:/\d)?=(\w+)")
 _FROM_DOMAIN = re.compile(r'\sheader\.from="?(?:[^\s@]*+@)?([^\s"]+)')
 
 
 def read_authentication(fields: Fields, sender: str, context: ReadingContext) -> Authentication:
-    clauses = _clauses(fields.first("authentication-results"))
-    results = _dmarc_results(clauses)
+    topmost, *lower = map(_clauses, fields.all("authentication-results") or [""])
+    server, trusted = _server(topmost), _trusted_servers(context)
+    # Each filter of a server adds its own header. A failure can only stop a mail, so it counts.
+    also_ours = [each for each in lower if _is_one_of(_server(each), {server, *trusted})]
     # A group checks the customer's mail, and then sends it on under its own name.
-    before_group = _dmarc_results(_clauses(fields.first("x-original-authentication-results")))
-    if any(result == "fail" for result, _ in results + before_group):
-        return Authentication.FAIL
-    if sender and _is_ours(clauses[0], context) and results == [("pass", domain_of(sender))]:
+    before_group = _clauses(fields.first("x-original-authentication-results"))
+    for clauses in (topmost, *also_ours, before_group):
+        if any(result == "fail" for result, _ in _dmarc_results(clauses)):
+            return Authentication.FAIL
+    if sender and server in trusted and _dmarc_results(topmost) == [("pass", domain_of(sender))]:
         return Authentication.PASS
     return Authentication.UNKNOWN
 
 
-def _is_ours(first_clause: str, context: ReadingContext) -> bool:
-    if first_clause.startswith("spf="):
-        return context.microsoft
-    server = first_clause.partition(" ")[0].strip('"')
-    return bool(server) and server == (context.authserv_id or "").lower()
+def _server(clauses: list[str]) -> str:
+    """Microsoft writes its header with its id or, starting at "spf=", without."""
+    return _UNNAMED if clauses[0].startswith("spf=") else clauses[0].partition(" ")[0].strip('"')
+
+
+def _trusted_servers(context: ReadingContext) -> set[str]:
+    configured = {context.authserv_id.lower()} if context.authserv_id else set()
+    return configured | (_MICROSOFT if context.microsoft else set())
+
+
+def _is_one_of(server: str, servers: set[str]) -> bool:
+    """Also a host of the same domain: "mx2.host.example" for "mx1.host.example"."""
+    return _site(server) in map(_site, servers)
+
+
+def _site(server: str) -> str:
+    return server.partition(".")[2] if server.count(".") > 1 else server
 
 
 def _dmarc_results(clauses: list[str]) -> list[tuple[str, str]]:
@@ -38,7 +57,7 @@ def _dmarc_results(clauses: list[str]) -> list[tuple[str, str]]:
     for clause in clauses:
         if dmarc := _DMARC.match(clause):
             domain = _FROM_DOMAIN.search(clause)
-            results.append((dmarc[1], domain[1] if domain else ""))
+            results.append((dmarc[1], ascii_domain(domain[1]) if domain else ""))
     return results
 
 

@@ -32,7 +32,7 @@ class Body:
 
 
 def read_body(root: Part) -> Body:
-    _check_size([part for part in root.walk() if _is_text(part)])
+    _check_size([part for part in root.parts() if _is_text(part)])
     body = Body()
     body.plain, body.rich = _read(root, body)
     return body
@@ -46,7 +46,7 @@ def _check_size(texts: list[Part]) -> None:
 
 
 def _is_text(part: Part) -> bool:
-    is_named_file = part.disposition == "attachment" and bool(part.filename)
+    is_named_file = part.get_content_disposition() == "attachment" and bool(part.filename)
     return part.content_type in _TEXT_TYPES and not is_named_file
 
 
@@ -69,7 +69,7 @@ def _read(part: Part, body: Body) -> tuple[list[str], list[str]]:
 def _read_text(part: Part, body: Body) -> str:
     if _is_binary(part.body):
         raise UnreadableMail("Its text is binary data.")
-    text = part.text()
+    text = part.body_text()
     if part.filename:
         body.files.append(part)
     if part.content_type == "text/html" or _HTML_DOCUMENT.match(text):
@@ -88,8 +88,8 @@ def _read_text(part: Part, body: Body) -> str:
 def _without_formatting(part: Part, text: str) -> str:
     if part.content_type in ("text/enriched", "text/richtext"):
         return re.sub(r"<param>[^<]*</param>|<(<)|<[^<>]{1,60}>", r"\1", text)
-    if part.parameters.get("format", "").lower() == "flowed":
-        return _unflow(text, delete_space=part.parameters.get("delsp", "").lower() == "yes")
+    if part.parameter("format") == "flowed":
+        return _unflow(text, delete_space=part.parameter("delsp") == "yes")
     return text
 
 

@@ -2,10 +2,12 @@
 
 import re
 
-from sayso.mail.decoding import clean, decode_text
+from sayso.mail.asking import asks_for_something, speaks_as_a_customer
 from sayso.mail.headers import message_ids
 from sayso.mail.message import Bounce, Headers
 from sayso.mail.mime import Part
+from sayso.mail.phrases import any_phrase, folded
+from sayso.mail.subjects import is_reply
 
 _REPORT_BYTES = 100_000  # Of each part. The verdict and the returned headers come first.
 _REPORT_PARTS = 20
@@ -44,6 +46,10 @@ _SERVER_TALK = re.compile(
     r"|\buser unknown\b|\bunknown user\b|\bRCPT TO:",
     re.IGNORECASE | re.MULTILINE,
 )
+_PARCEL = any_phrase(
+    r"parcel|package|shipment|order\b|paket|sendung|colis|paquete|pacco|spedizione|encomenda",
+    r"pakket|zending",
+)
 _ADDRESS = r"[\w.+'=-]{1,100}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}"
 _ANY_ADDRESS = re.compile(rf"(?<![\w.+'=-]){_ADDRESS}")
 _STATUS = re.compile(r"(?<![\d.])[245]\.\d{1,3}\.\d{1,3}(?!\.?\d)")
@@ -54,25 +60,29 @@ _RETURNED_ID = re.compile(
 _RETURNED_HEADERS = re.compile(r"^[> ]{0,9}(?:Received|Return-Path|From|Message-ID):", re.I | re.M)
 
 
-def read_bounce(root: Part, headers: Headers, *, forwarded: bool) -> Bounce | None:
+def read_bounce(root: Part, headers: Headers, own_text: str, *, forwarded: bool) -> Bounce | None:
     """None unless a mail server wrote this. A person may forward a bounce to ask about it."""
-    report_type = root.parameters.get("report-type", "").lower()
+    report_type = root.parameter("report-type")
     if report_type and not report_type.endswith("delivery-status"):
         return None
-    if report_type or "x-failed-recipients" in root.fields or _is_daemon(root, headers):
+    if report_type or "x-failed-recipients" in root or _is_daemon(root, headers):
         return _details(root, headers, _report_text(root))
     if forwarded and _has_author(headers) and not has_null_return_path(root):
         return None
     report = _report_text(root)
-    has_status = any(part.content_type in _STATUS_TYPES for part in root.walk())
-    if has_status or _reads_as_bounce(root, headers, report):
+    has_status = any(part.content_type in _STATUS_TYPES for part in root.parts())
+    if has_status or _reads_as_bounce(root, headers, report, own_text):
         return _details(root, headers, report)
     return None
 
 
 def _is_daemon(root: Part, headers: Headers) -> bool:
-    local_part = headers.sender.local_part or root.fields.first("from").strip("<>")
-    return bool(_DAEMON.match(local_part) or _DAEMON_NAME.fullmatch(headers.sender.name))
+    if not headers.sender.address:  # Such as "Mail Delivery System <>".
+        written = root.text("from").lstrip('"<')
+        return bool(_DAEMON.match(written) or _DAEMON_NAME.match(written))
+    return bool(
+        _DAEMON.match(headers.sender.local_part) or _DAEMON_NAME.fullmatch(headers.sender.name)
+    )
 
 
 def _is_postmaster(headers: Headers) -> bool:
@@ -84,37 +94,50 @@ def _has_author(headers: Headers) -> bool:
     return not _is_postmaster(headers) and not _SUBJECT.match(headers.subject)
 
 
-def _reads_as_bounce(root: Part, headers: Headers, report: str) -> bool:
+def _reads_as_bounce(root: Part, headers: Headers, report: str, own_text: str) -> bool:
     """Two signs, since a customer may write "Delivery failed" or send from postmaster@."""
-    signs = (
-        _SUBJECT.match(headers.subject),
-        headers.sender.address and _is_postmaster(headers),
-        has_null_return_path(root),
-    )
-    found = sum(map(bool, signs))
-    return found >= 2 or (found == 1 and bool(_SERVER_TALK.search(report)))
+    is_titled = bool(_SUBJECT.match(headers.subject))
+    is_postmasters = bool(headers.sender.address) and _is_postmaster(headers)
+    has_null_path = has_null_return_path(root)
+    signs = is_titled + is_postmasters + has_null_path
+    if not signs:
+        return False
+    has_server_talk = bool(_SERVER_TALK.search(report))
+    if not has_server_talk:
+        # A carrier gives its notice the same title.
+        return signs >= 2 and (is_reply(headers) or not _PARCEL.search(folded(own_text)))
+    if has_null_path:
+        return True
+    # Nothing but words is left, and a customer may quote those.
+    words = _above_returned_mail(own_text)
+    if is_postmasters:
+        return not speaks_as_a_customer(words)
+    return bool(_ANY_ADDRESS.search(report)) and not asks_for_something(words)
+
+
+def _above_returned_mail(text: str) -> str:
+    returned = _RETURNED_HEADERS.search(text)
+    return text[: returned.start()] if returned and returned.start() else text
 
 
 def has_null_return_path(root: Part) -> bool:
-    path = root.fields.first("return-path").replace(" ", "")
+    path = root.first("return-path").replace(" ", "")
     return path == "<>" or bool(_DAEMON.match(path.lstrip("<")))
 
 
 def _report_text(root: Part) -> str:
-    leaves = [part for part in root.walk() if not part.children]
+    leaves = [part for part in root.parts() if not part.children]
     return "\n\n".join(map(_beginning, leaves[:_REPORT_PARTS]))
 
 
 def _beginning(part: Part) -> str:
     if not part.content_type.startswith(("text/", "message/")):
         return ""
-    return clean(decode_text(part.body[:_REPORT_BYTES], part.parameters.get("charset")))
+    return part.body_text(_REPORT_BYTES)
 
 
 def _details(root: Part, headers: Headers, report: str) -> Bounce:
-    returned = _RETURNED_HEADERS.search(report)
-    # The returned mail may say anything, so the verdict comes from the text above it.
-    verdict = report[: returned.start()] if returned and returned.start() else report
+    verdict = _above_returned_mail(report)  # The returned mail may say anything.
     entries = _recipient_entries(report)
     failures = [entry for entry in entries if entry["action"].startswith(("fail", "expired"))]
     entries = failures or entries
@@ -126,7 +149,7 @@ def _details(root: Part, headers: Headers, report: str) -> Bounce:
     return Bounce(
         failed=bool(failures) if entries else not is_delay,
         message_ids=_reported_ids(headers, report),
-        recipients=_recipients(named.strip() or root.fields.text("x-failed-recipients"))
+        recipients=_recipients(named.strip() or root.text("x-failed-recipients"))
         or tuple(each for each in _recipients(verdict) if not _is_party(each, headers)),
         status=status[0] if status else "",
     )

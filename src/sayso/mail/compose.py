@@ -9,6 +9,7 @@ from email.message import EmailMessage
 from email.utils import format_datetime, formataddr
 
 from sayso.mail.contacts import domain_of
+from sayso.mail.subjects import without_reply_prefixes
 
 APPROVAL_HEADER = "X-Sayso-Approval"
 MAX_REFERENCES = 20
@@ -18,7 +19,6 @@ MAX_REFERENCES = 20
 _POLICY = policy.SMTP.clone(refold_source="none", cte_type="7bit")
 _PLAIN_HEADER_TEXT = re.compile(r"(?!.*=\?)[!-~](?:[ -~]{0,900}[!-~])?")
 _MESSAGE_ID = re.compile(r"<[!-;=?-~]{1,900}>")
-_REPLY_PREFIX = re.compile(r"re\s*:", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,9 @@ def compose(letter: Letter) -> bytes:
 
 
 def reply_subject(subject: str) -> str:
-    return subject if _REPLY_PREFIX.match(subject) else f"Re: {subject}".strip()
+    """With one "Re:" in place of the reply prefixes of any language."""
+    reply = f"Re: {without_reply_prefixes(subject)}".strip()
+    return subject if subject.lower() == reply.lower() else reply
 
 
 def is_message_id(text: str) -> bool:

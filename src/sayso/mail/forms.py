@@ -1,11 +1,14 @@
-"""What a contact form writes around a visitor's words, and who that visitor is."""
+"""Tells a contact form's mail from other mail, and finds the visitor who filled it in."""
 
 import re
 from collections.abc import Iterable, Iterator
 
 from sayso.mail.addresses import normal_address
-from sayso.mail.contacts import is_in_house
-from sayso.mail.message import Headers
+from sayso.mail.contacts import domain_of, is_in_house
+from sayso.mail.message import Headers, ReadingContext
+from sayso.mail.notices import is_a_notice, is_routine
+from sayso.mail.phrases import any_phrase, folded
+from sayso.mail.subjects import has_forward_prefix, is_reply
 
 _SEARCHED_CHARS = 5_000
 _EMAIL_FIELD = re.compile(
@@ -13,6 +16,48 @@ _EMAIL_FIELD = re.compile(
     r"(?:mailto:)?([\w.+'-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8})",
     re.IGNORECASE | re.MULTILINE,
 )
+_MESSAGE_FIELD = re.compile(
+    r"^[*_ ]{0,3}(?:(?:your|ihre|deine|votre|tu|su|il tuo|sua|uw|je) )?"
+    r"(?:message(?: body)?|body|comments?|[ei]nquiry|question|nachricht|mitteilung|anliegen"
+    r"|kommentar"
+    r"|commentaire|mensaje|consulta|coment[aá]rios?|messaggio|richiesta|mensagem|bericht|vraag)"
+    r"[*_ ]{0,3}(?::|$)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_FORM_WORDS = any_phrase(
+    r"(?:contact|[ei]nquiry|web(?:site)?|feedback)[- ]?form\b|form (?:submission|entry|response)",
+    r"new submission|submitted (?:a|the|your) form|(?:kontakt|anfrage)formular",
+    r"formulaire de contact|formulario de contac?to|modulo (?:di )?contatt|contactformulier",
+)
+
+
+def is_known_form(headers: Headers, context: ReadingContext) -> bool:
+    """From one of `form_senders`, or from and to the mailbox with a customer in Reply-To."""
+    sender = headers.sender.address
+    if any(sender == form.lower() for form in context.form_senders):
+        return True
+    names_customer = any(not context.owns(each.address) for each in headers.reply_to)
+    return context.owns(sender) and _is_to_us(headers, context) and names_customer
+
+
+def looks_like_a_form(
+    headers: Headers, text: str, context: ReadingContext, *, is_automated: bool
+) -> bool:
+    """By its words and fields. `is_automated` means: sent by a program, and not in bulk."""
+    subject, start = headers.subject, text[:_SEARCHED_CHARS]
+    # Our own mail can come back to us too, but that is addressed to a customer.
+    is_our_own = context.owns(headers.sender.address) and not _is_to_us(headers, context)
+    if is_our_own or is_reply(headers) or has_forward_prefix(subject):
+        return False
+    visitor, has_message = visitor_of(headers, start), bool(_MESSAGE_FIELD.search(start))
+    if (visitor or has_message) and _FORM_WORDS.search(folded(f"{subject} {start}")):
+        return True
+    # A shop's notice of a new order names its customer in the same ways.
+    if is_routine(subject) and any(map(str.isdigit, subject)):
+        return False
+    if has_message:
+        return bool(visitor) or is_automated
+    return is_automated and bool(other_reply_address(headers)) and not is_a_notice(subject, start)
 
 
 def visitor_of(headers: Headers, text: str) -> str:
@@ -26,6 +71,14 @@ def other_reply_address(headers: Headers) -> str:
     return next(_outsiders(headers, (each.address for each in headers.reply_to)), "")
 
 
+def _is_to_us(headers: Headers, context: ReadingContext) -> bool:
+    return any(context.owns(each.address) for each in headers.to)
+
+
 def _outsiders(headers: Headers, addresses: Iterable[str]) -> Iterator[str]:
     parties = {each.address for each in (headers.sender, *headers.to)}
-    return (each for each in addresses if each not in parties and not is_in_house(each, parties))
+    # A firm sends from "mail.firm.example", and takes replies at "firm.example".
+    parent = domain_of(headers.sender.address).partition(".")[2]
+    for address in addresses:
+        if address not in parties and not is_in_house(address, [*parties, f"@{parent}"]):
+            yield address

@@ -6,11 +6,19 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
 from sayso.mail.addresses import parse_addresses
-from sayso.mail.fields import Fields, read_fields, split_fields, with_plain_newlines
+from sayso.mail.fields import MAX_HEADER_BYTES, Fields, read_fields, with_plain_newlines
 from sayso.mail.message import Address, Headers
 
+MAX_SUBJECT_CHARS = 500
+
 # The fields that the author's client writes. Servers add the others on the way.
-_AUTHORED = ("message-id", "date", "from", "reply-to", "to", "cc", "subject", "in-reply-to")
+_AUTHORED = b"message-id date from reply-to to cc subject in-reply-to".split()
+_FIELD = re.compile(rb"^([!-9;-~]{1,200})[ \t]*:", re.MULTILINE)
+_STRAY_LINE = re.compile(rb"\A[ \t]|^(?![ \t]|[!-9;-~]{1,200}[ \t]*:)", re.MULTILINE)
+_WELL_KNOWN = re.compile(
+    rb"^(?:from|to|subject|date|message-id|mime-version|content-[a-z-]{1,30}|x-[a-z-]{1,60}):",
+    re.IGNORECASE | re.MULTILINE,
+)
 _MESSAGE_ID = re.compile(r"<[!-;=?-~]{1,995}>")
 _BARE_MESSAGE_ID = re.compile(r"[!-;=?A-~]{1,500}@[!-;=?-~]{1,490}")
 
@@ -21,13 +29,22 @@ def read_headers(raw: bytes) -> Headers:
 
 
 def fingerprint(raw: bytes) -> str:
-    """A digest that two deliveries of one mail share, and two different mails do not."""
+    """A digest that two deliveries of one mail share, and two different mails do not.
+
+    Digests are stored, so this reads the bytes itself: no parser's release may change one.
+    """
     data = with_plain_newlines(raw)
-    fields, body_start = split_fields(data)
+    head = data[: MAX_HEADER_BYTES + 1].partition(b"\n\n")[0][:MAX_HEADER_BYTES]
+    body_start = len(head) + 2
+    last_known = max((field.start() for field in _WELL_KNOWN.finditer(head)), default=0)
+    if stray := _STRAY_LINE.search(head, last_known):  # A body without its blank line.
+        head, body_start = head[: stray.start()], stray.start()
+    pieces = _FIELD.split(head)
+    fields = list(zip(map(bytes.lower, pieces[1::2]), pieces[2::2], strict=True))
     digest = hashlib.sha256()
     for name in _AUTHORED:
-        for value in fields.values.get(name, []):
-            digest.update(b"%s:%s\n" % (name.encode(), b" ".join(value.split())))
+        for value in (value for each, value in fields if each == name):
+            digest.update(b"%s:%s\n" % (name, b" ".join(value.split())))
     digest.update(b"\n" + data[body_start:].rstrip(b"\r\n"))
     return digest.hexdigest()
 
@@ -35,15 +52,24 @@ def fingerprint(raw: bytes) -> str:
 def headers_from(fields: Fields) -> Headers:
     return Headers(
         sender=sole_address(fields, "from"),
-        reply_to=_addresses(fields, "reply-to"),
+        reply_to=_addresses(fields, "reply-to", strict=True),
         to=_addresses(fields, "to"),
         cc=_addresses(fields, "cc"),
-        subject=fields.text("subject"),
+        subject=split_subject(fields)[0],
         message_id=next(iter(message_ids(fields.text("message-id"))), None),
         in_reply_to=message_ids(fields.text("in-reply-to")),
         references=message_ids(fields.text("references")),
         date=_date(fields.text("date")),
     )
+
+
+def split_subject(fields: Fields) -> tuple[str, str]:
+    """The subject as far as it is kept, and the words that are left over."""
+    subject = fields.text("subject")
+    if len(subject) <= MAX_SUBJECT_CHARS:
+        return subject, ""
+    start = subject[:MAX_SUBJECT_CHARS].rpartition(" ")[0] or subject[: MAX_SUBJECT_CHARS - 1]
+    return f"{start}…", f"…{subject[len(start) :].lstrip()}"
 
 
 def arrival_of(fields: Fields) -> datetime | None:
@@ -65,9 +91,9 @@ def message_ids(value: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(_MESSAGE_ID.findall(value.replace(" ", ""))))
 
 
-def _addresses(fields: Fields, name: str) -> tuple[Address, ...]:
-    found = (each for value in fields.all(name) for each in parse_addresses(value))
-    return tuple(each for each in found if each.address)
+def _addresses(fields: Fields, name: str, *, strict: bool = False) -> tuple[Address, ...]:
+    value = ", ".join(filter(None, fields.all(name)))
+    return parse_addresses(value, strict=strict) if value else ()
 
 
 def _date(value: str) -> datetime | None:

@@ -45,8 +45,7 @@ class Rendering:
 
 def render_html(html: str, budget: TextBudget) -> Rendering:
     css = "\n".join(_STYLE_ELEMENT.findall(html))
-    budget.spend(characters=len(css))
-    renderer = _Renderer(StyleSheet(css), budget)
+    renderer = _Renderer(StyleSheet(css, budget), budget)
     # Events instead of a tree: lxml silently cuts a deep tree off.
     parser = etree.HTMLParser(target=cast(Any, renderer), encoding="utf-8", huge_tree=True)
     try:

@@ -71,6 +71,8 @@ class Mail:
     forwarded: bool
     authentication: Authentication
     action_needed: str | None = None  # Why a person must see this robot's mail, in plain words.
+    is_damaged: bool = False  # Its structure is broken, so a part of it may have gone unread.
+    is_form: bool = False  # A web form sent it for a visitor.
 
     @property
     def quoted_text(self) -> str:
@@ -86,7 +88,7 @@ class ReadingContext:
     own_addresses: frozenset[str] = frozenset()  # The mailbox's address, aliases and groups.
     form_senders: frozenset[str] = frozenset()  # Mail from these is a web form.
     authserv_id: str | None = None  # How the receiving server signs Authentication-Results.
-    microsoft: bool = False  # Microsoft writes that header without an id.
+    microsoft: bool = False  # Microsoft needs no `authserv_id`.
     earlier_texts: tuple[str, ...] = ()  # The messages of this thread that we hold.
 
     def owns(self, address: str) -> bool:

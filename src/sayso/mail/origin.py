@@ -1,4 +1,4 @@
-"""Mail that reaches us by way of the business's own group or web form."""
+"""Mail that reaches us by way of the business's own group."""
 
 import re
 from dataclasses import replace
@@ -36,12 +36,3 @@ def as_sent_to_group(headers: Headers, fields: Fields, context: ReadingContext) 
             recorded.append(Address(reply_to[0].address, reply_to[0].name))
         sender = next((each for each in recorded if each.address), sender)
     return replace(headers, sender=sender, reply_to=reply_to)
-
-
-def is_web_form(headers: Headers, context: ReadingContext) -> bool:
-    sender = headers.sender.address
-    if any(sender == form.lower() for form in context.form_senders):
-        return True
-    names_customer = any(not context.owns(each.address) for each in headers.reply_to)
-    to_ourselves = any(context.owns(each.address) for each in headers.to)
-    return context.owns(sender) and to_ourselves and names_customer

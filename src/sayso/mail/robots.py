@@ -1,23 +1,33 @@
-"""Whether a program wrote a mail.
+"""Whether a program wrote a mail, and whether a person must see it all the same.
 
 A customer taken for a robot gets no answer, so words that a person might write never suffice alone.
 """
 
 import re
+from dataclasses import dataclass
 
+from sayso.mail import notices
+from sayso.mail.asking import asks_for_something, speaks_as_a_customer
+from sayso.mail.auto_replies import marked_auto_reply, tells_of_an_absence, worded_auto_reply
 from sayso.mail.bounces import has_null_return_path
+from sayso.mail.contacts import is_in_house
 from sayso.mail.fields import Fields
 from sayso.mail.message import Headers, ReadingContext
 from sayso.mail.mime import Part
+from sayso.mail.origin import is_from_own_group
+from sayso.mail.phrases import any_phrase, folded
+from sayso.mail.subjects import is_reply
 
-_AUTO_REPLY = "It is an automatic reply."
 _REPORTS = {
     "feedback-report": "It is a feedback report from a mail provider.",
     "disposition-notification": "It is a read receipt.",
 }
-_AUTO_REPLY_FIELDS = ("x-autoreply", "x-autorespond", "x-autoresponder", "x-autoreply-from")
 _LIST_SERVER_FIELDS = ("x-list-administrivia", "x-mlserver")
 _COMPLAINT_FIELDS = ("x-hmxmroriginalrecipient", "x-apple-unsubscribe", "x-arf", "x-xarf")
+_CAMPAIGN_FIELD = re.compile(
+    r"feedback-id|x-.*(?:campaign|mailchimp|mailing|csa-).*|x-mc-user", re.I
+)
+_REDIRECT_FIELDS = ("x-ms-exchange-inbox-rules-loop", "x-ms-exchange-forwardingloop", "resent-from")
 
 _NO_REPLY = re.compile(
     r"(?:^|[-_.+])(?:no[-_.]?reply|do[-_.]?not[-_.]?(?:reply|respond)|dont[-_.]?reply"
@@ -26,42 +36,6 @@ _NO_REPLY = re.compile(
     r"|auto[-_.]?(?:reply|responder))(?:$|[-_.+\d])"
 )
 _LIST_SERVER = re.compile(r".+-(?:admin|owner|request|bounces|ctl)|owner-.+|majordomo|listserv")
-_AUTO_REPLY_SUBJECT = re.compile(
-    r"(?:\[[^\]]{1,30}\] ?)?\W{0,3}(?:auto(?:matic|mated)?[- ]?(?:reply|response|answer)"
-    r"|out of (?:the )?office auto[- ]?reply|automatische antwort|abwesenheitsnotiz"
-    r"|abwesenheitsnachricht|réponse automatique|message d'absence|respuesta automática"
-    r"|risposta automatica|resposta automática|automatisch antwoord|afwezigheidsbericht"
-    r"|automatiskt? svar|autosvar|automaattinen vastaus|odpowiedź automatyczna"
-    r"|automatická odpověď|automatikus válasz|otomatik yanıt|автоматический ответ|автоответ"
-    r"|自动回复|自動回覆|自動応答|自動返信|자동 회신) ?(?:[:：\])(*]|- |$)",
-    re.IGNORECASE,
-)
-_AWAY = re.compile(
-    r"out of (?:the |my )?office|away from (?:the |my )|on (?:vacation|holiday|(?:annual )?leave)"
-    r"|abwesen|nicht im (?:büro|haus)|außer haus|im urlaub|\babsen(?:te?|ce)\b"
-    r"|en (?:congés?|vacances)"
-    r"|fuera de (?:la )?oficina|de vacaciones|\bausen(?:te|cia)|fuori (?:sede|ufficio)|\bassen[tz]"
-    r"|in ferie|fora do escritório|de férias|ausência|afwezig|niet (?:aanwezig|op kantoor)",
-    re.IGNORECASE,
-)
-_NOTICE = re.compile(
-    r"(?:respond|reply|answer|get back to you).{0,60}(?:return|back)|(?:limited|no) access to"
-    r"|(?:urgent|immediate).{0,60}contact|dringenden fällen|nicht weitergeleitet"
-    r"|nach meiner rückkehr|en cas d'urgence"
-    r"|répondrai.{0,60}retour|(?:asuntos?|casos?|assuntos?) urgentes?"
-    r"|responderé|per (?:le )?urgenze|risponderò|responderei"
-    r"|dringende (?:zaken|vragen)|na mijn terugkomst",
-    re.IGNORECASE | re.DOTALL,
-)
-# An absence notice asks for nothing and has ordered nothing.
-_CUSTOMER_TALK = re.compile(
-    r"[?¿]|\b(?:my|our|mein\w*|unser\w*|m(?:a|on)|notre|mi|mi[oa]|m(?:eu|inha)|mijn|onze) "
-    r"(?:order|request|case|parcel|bestell|antrag|paket|commande|dossier|colis|pedido|solicitud"
-    r"|ordine|pratica|encomenda|aanvraag|pakket)"
-    r"|\b(?:cancel|refund|storn|annul|anula|rembours|reembols|rimbors|parcel|neighbou?r|nachbar)"
-    r"|\b(?:deliver|ship|send|hold|leave) (?:it|them|the|order|#?\d)",
-    re.IGNORECASE,
-)
 _DECLARES_ITSELF = re.compile(
     r"(?:^|[.!] )[\W_]{0,9}(?:this (?:is an? |(?:e-?mail|message) (?:is|was|has been) (?:an? )?)"
     r"(?:auto(?:matic|mated)?[- ]?(?:reply|response|message|e-?mail|notification)"
@@ -73,71 +47,130 @@ _DECLARES_ITSELF = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _OPENING_CHARS = 200
-_LONGEST_NOTICE = 2_000
+_FOOTER_CHARS = 2_000
+_CAMPAIGN_SENDER = re.compile(
+    r"(?:^|[-_.+])(?:e?news\w*|marketing|offers?|promo\w*|deals|updates?|notif\w+|mailings?|digest"
+    r"|nieuws\w*|angebote|offres|ofertas|offerte|novedades|novidades)(?:$|[-_.+\d])"
+)
+_FIRM_SENDER = re.compile(r"info|hello|hallo|hi|team|shop|store|sales|contact|service|support|mail")
+_UNSUBSCRIBE = any_phrase(
+    r"unsubscribe|opt[- ]out|in (?:your |a )?browser|abmelden|abbestellen|desinscri|desabonn",
+    r"darse de baja|darte de baja|disiscriv|cancelar (?:a )?(?:subscri|inscri)|afmelden",
+    r"uitschrijven",
+)
+_INVITATION = re.compile(rb"^METHOD:(?:REQUEST|CANCEL|COUNTER)", re.IGNORECASE | re.MULTILINE)
 
 
-def report(root: Part) -> str | None:
-    report_type = root.parameters.get("report-type", "").lower()
+@dataclass(frozen=True)
+class Robot:
+    sign: str  # Why the mail is taken for a robot's, in plain words.
+    action_needed: str | None = None  # Why a person must see it all the same.
+
+
+def find_robot(root: Part, headers: Headers, text: str, context: ReadingContext) -> Robot | None:
+    """None if a person wrote the mail. `text` is the sender's own words."""
+    if sign := _report(root):
+        return Robot(sign)
+    is_invitation = any(map(_is_invitation, root.parts()))
+    auto_reply = marked_auto_reply(root) or (not is_invitation and worded_auto_reply(headers, text))
+    if auto_reply and (is_reply(headers) or tells_of_an_absence(f"{headers.subject} {text}")):
+        return Robot(auto_reply)
+    bulk = None if is_from_own_group(root, context) else _list_mail(root, headers, text)
+    # A calendar marks the invitation that it sends for a person, and Exchange a redirected mail.
+    is_relayed = is_invitation or _is_redirected(root, headers, context)
+    sign = (
+        auto_reply
+        or (None if is_relayed else _marked_as_generated(root))
+        or _machine_sender(root, headers)
+        or bulk
+        or _says_it_is_automatic(text)
+    )
+    if not sign:
+        return None
+    if context.owns(headers.sender.address):  # Our digest cites the subjects of stops.
+        return Robot(sign)
+    if is_invitation and not bulk:
+        return Robot(sign, "It is a calendar invitation.")
+    return Robot(sign, notices.action_needed(headers.subject, text, is_bulk=bool(bulk)))
+
+
+def is_sent_by_a_program(root: Part, headers: Headers) -> bool:
+    return bool(_marked_as_generated(root) or _machine_sender(root, headers))
+
+
+def has_list_headers(fields: Fields) -> bool:
+    return "list-id" in fields or "list-unsubscribe" in fields
+
+
+def _report(root: Part) -> str | None:
+    report_type = root.parameter("report-type")
     if report_type or root.content_type == "multipart/report":
         return _REPORTS.get(report_type, "It is a report from a mail server.")
-    if any(name in root.fields for name in _COMPLAINT_FIELDS):
+    if any(name in root for name in _COMPLAINT_FIELDS):
         return _REPORTS["feedback-report"]
     return None
 
 
-def marked_auto_reply(fields: Fields) -> str | None:
-    is_marked = (
-        _keyword(fields, "auto-submitted") == "auto-replied"
-        or "auto_reply" in (_keyword(fields, "precedence"), _keyword(fields, "x-precedence"))
-        or any(_keyword(fields, name) not in ("", "no", "false") for name in _AUTO_REPLY_FIELDS)
+def _is_invitation(part: Part) -> bool:
+    is_calendar = part.content_type in ("text/calendar", "application/ics")
+    return is_calendar and bool(
+        part.parameter("method") == "request" or _INVITATION.search(part.body, 0, 10_000)
     )
-    return _AUTO_REPLY if is_marked else None
 
 
-def worded_auto_reply(headers: Headers, own_text: str) -> str | None:
-    if _AUTO_REPLY_SUBJECT.match(headers.subject):
-        return _AUTO_REPLY
-    if len(own_text) > _LONGEST_NOTICE or _CUSTOMER_TALK.search(own_text):
-        return None
-    if _DECLARES_ITSELF.search(own_text[:_OPENING_CHARS]):
-        return "It says that it was sent automatically."
-    return "It is an absence notice." if _is_absence_notice(headers, own_text) else None
+def _is_redirected(fields: Fields, headers: Headers, context: ReadingContext) -> bool:
+    """By a rule of some mailbox on the way. A stranger's rule that answers us names its owner."""
+    sender = headers.sender.address
+    rule_owners = " ".join(value for name in _REDIRECT_FIELDS for value in fields.all(name)).lower()
+    if not rule_owners:
+        source = fields.first("x-ms-exchange-generated-message-source").lower()
+        return "rule" in source and not is_reply(headers)
+    is_senders_rule = sender in re.split(r"[\s<>;,]+", rule_owners)
+    return not is_senders_rule or context.owns(sender) or is_in_house(sender, context.own_addresses)
 
 
-def machine_sender(root: Part, headers: Headers, context: ReadingContext) -> str | None:
+def _marked_as_generated(fields: Fields) -> str | None:
+    is_marked = fields.keyword("auto-submitted") not in ("", "no", "auto-forwarded")
+    return "Its headers say that a program sent it." if is_marked else None
+
+
+def _machine_sender(root: Part, headers: Headers) -> str | None:
     local_part = headers.sender.local_part
-    submitted = _keyword(root.fields, "auto-submitted")
-    # Exchange marks a person's mail "auto-generated" when one of our inbox rules redirects it.
-    is_redirected = context.owns(_keyword(root.fields, "x-ms-exchange-inbox-rules-loop"))
-    if submitted not in ("", "no", "auto-forwarded") and not is_redirected:
-        return "Its headers say that a program sent it."
     if has_null_return_path(root):
         return "It has an empty return address, as automatic mail does."
     if _NO_REPLY.search(local_part):
         return "It comes from a no-reply address."
-    if _LIST_SERVER.fullmatch(local_part) and any(f in root.fields for f in _LIST_SERVER_FIELDS):
+    if _LIST_SERVER.fullmatch(local_part) and any(f in root for f in _LIST_SERVER_FIELDS):
         return "It is a notice from a mailing list's server."
     return None
 
 
-def list_mail(fields: Fields) -> str | None:
+def _list_mail(fields: Fields, headers: Headers, text: str) -> str | None:
     if "list-id" in fields:
         return "It comes from a mailing list."
-    # Some people's sales tools add List-Unsubscribe to all that they write, replies included.
-    is_campaign = "list-unsubscribe" in fields and "in-reply-to" not in fields
-    if is_campaign or _keyword(fields, "precedence") in ("bulk", "junk", "list"):
+    if fields.keyword("precedence") in ("bulk", "junk", "list") or (
+        "list-unsubscribe" in fields and _is_campaign(fields, headers, text)
+    ):
         return "It is bulk mail."
     return None
 
 
-def _is_absence_notice(headers: Headers, own_text: str) -> bool:
-    title, colon, _ = headers.subject.removeprefix("AUTO: ").partition(":")
-    if not _AWAY.search(title) or "?" in title:
+def _is_campaign(fields: Fields, headers: Headers, text: str) -> bool:
+    """Alias services and sales tools add List-Unsubscribe to all that a person writes."""
+    if "in-reply-to" in fields:
         return False
-    # Gmail and Exchange put the notice's title before the subject that it answers.
-    is_prefix = colon and len(title) < 40 and (headers.in_reply_to or _AWAY.search(own_text))
-    return bool(is_prefix or headers.subject.startswith("AUTO: ") or _NOTICE.search(own_text))
+    local_part, words = headers.sender.local_part, f"{headers.subject}\n\n{text}"
+    signs = (
+        any(map(_CAMPAIGN_FIELD.fullmatch, fields.keys())),
+        _CAMPAIGN_SENDER.search(local_part),
+        _FIRM_SENDER.fullmatch(local_part) and not asks_for_something(words),
+        notices.is_marketing(words) or notices.is_routine(headers.subject),
+        _UNSUBSCRIBE.search(folded(text[-_FOOTER_CHARS:])),
+    )
+    return sum(map(bool, signs)) > (1 if speaks_as_a_customer(words) else 0)
 
 
-def _keyword(fields: Fields, name: str) -> str:
-    return re.split(r"[\s;(]", fields.first(name).lower(), maxsplit=1)[0]
+def _says_it_is_automatic(text: str) -> str | None:
+    if _DECLARES_ITSELF.search(text[:_OPENING_CHARS]) and not asks_for_something(text):
+        return "It says that it was sent automatically."
+    return None

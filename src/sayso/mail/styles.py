@@ -3,14 +3,19 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import tinycss2
+from tinycss2.color3 import RGBA, parse_color
+
+from sayso.mail.text_budget import TextBudget
 
 Declarations = dict[str, str]
-Colour = tuple[int, int, int]
+Colour = tuple[float, float, float]
 
 _WHITE: Colour = (255, 255, 255)
-_NAMED_COLOURS = {"white": _WHITE, "black": (0, 0, 0), "snow": (255, 250, 250)}
 _SIMPLE_SELECTOR = re.compile(r"[a-z0-9]*(?:[.#][\w-]+)?")
-_DECLARATION = re.compile(r"(?<![^;])[^;:]++:[^;]*+")
 _LENGTH = re.compile(r"(-?\d{0,9}\.?\d{1,9})\s*([a-z%]*)")
 _PIXELS_PER = {"": 1.0, "px": 1.0, "pt": 4 / 3, "em": 16.0, "rem": 16.0, "%": 0.16, "in": 96.0}
 _RELEVANT = re.compile(
@@ -58,17 +63,15 @@ class Look:
 class StyleSheet:
     """The rules for a plain tag, class or id. Rules under `@media` hold only for some readers."""
 
-    def __init__(self, css: str) -> None:
+    def __init__(self, css: str, budget: TextBudget) -> None:
+        budget.spend(characters=len(css))
+        self._budget = budget
+        self._inline: dict[str, Declarations] = {}
         self._rules: dict[str, Declarations] = {}
         self._classes: set[str] = set()
-        depth, selectors = 0, ""
-        css = re.sub(r"/\*.*?(?:\*/|\Z)|<!--|-->", "", css.lower(), flags=re.DOTALL)
-        for text, brace in re.findall(r"([^{}]*+)([{}]|\Z)", css):
-            if brace == "{" and depth == 0:
-                selectors = text.rpartition(";")[2]
-            elif brace == "}" and depth == 1:
-                self._add(selectors, _declarations(text))
-            depth = depth + 1 if brace == "{" else max(depth - 1, 0)
+        for rule in tinycss2.parse_stylesheet(css.lower(), skip_comments=True):
+            if rule.type == "qualified-rule":
+                self._add(_written(rule.prelude), _declarations(rule.content))
 
     def style_of(self, tag: str, attributes: Mapping[str, str]) -> Declarations:
         style = _presentational(tag, attributes)
@@ -77,7 +80,14 @@ class StyleSheet:
         names.append(f"#{attributes.get('id', '').lower()}")
         for selector in (tag, *names, *(tag + name for name in names)):
             style |= self._rules.get(selector, {})
-        return style | _declarations(attributes.get("style", "").lower())
+        return style | self._of_attribute(attributes.get("style", ""))
+
+    def _of_attribute(self, text: str) -> Declarations:
+        """Clients repeat a few styles on every element, so each is parsed once."""
+        if text not in self._inline:
+            self._budget.spend(characters=len(text))
+            self._inline[text] = _declarations(text.lower())
+        return self._inline[text]
 
     def _add(self, selectors: str, style: Declarations) -> None:
         for selector in map(str.strip, selectors.split(",")):
@@ -93,13 +103,16 @@ def pixels(length: str | None) -> float | None:
     return float(match[1]) * _PIXELS_PER[match[2]]
 
 
-def _declarations(text: str) -> Declarations:
-    pairs = (found[0].partition(":") for found in _DECLARATION.finditer(text))
+def _declarations(source: str | list[Any]) -> Declarations:
     return {
-        name.strip(): value[:200].partition("!")[0].strip()
-        for name, _, value in pairs
-        if _RELEVANT.fullmatch(name.strip())
+        each.name: _written(each.value)[:200]
+        for each in tinycss2.parse_declaration_list(source, skip_comments=True)
+        if each.type == "declaration" and _RELEVANT.fullmatch(each.name)
     }
+
+
+def _written(tokens: list[Any]) -> str:
+    return str(tinycss2.serialize(tokens)).strip()
 
 
 def _presentational(tag: str, attributes: Mapping[str, str]) -> Declarations:
@@ -135,14 +148,16 @@ def _background(style: Declarations, inherited: Colour | None) -> Colour | None:
 
 
 def _is_transparent(value: str) -> bool:
-    return bool(re.fullmatch(r"transparent|rgba\((?:[^,]*,){3}\s*0(?:\.0*)?\s*\)", value))
+    return (rgba := _rgba(value)) is not None and rgba.alpha == 0
 
 
 def _colour(value: str) -> Colour | None:
-    if match := re.fullmatch(r"#?([0-9a-f]{6}|[0-9a-f]{3})", value):
-        digits = match[1] if len(match[1]) == 6 else "".join(digit * 2 for digit in match[1])
-        red, green, blue = bytes.fromhex(digits)
-        return red, green, blue
-    if match := re.match(r"rgba?\(\s*(\d{1,3})[,\s]+(\d{1,3})[,\s]+(\d{1,3})", value):
-        return int(match[1]), int(match[2]), int(match[3])
-    return _NAMED_COLOURS.get(value)
+    rgba = _rgba(value)
+    return None if rgba is None else (rgba.red * 255, rgba.green * 255, rgba.blue * 255)
+
+
+@lru_cache(maxsize=256)
+def _rgba(value: str) -> RGBA | None:
+    # Old HTML attributes leave out the "#".
+    colour = parse_color(value) or parse_color(f"#{value}")
+    return colour if isinstance(colour, RGBA) else None

@@ -4,9 +4,12 @@ import re
 from dataclasses import dataclass
 
 from sayso.mail.body import Body
+from sayso.mail.contacts import domain_of, is_public
+from sayso.mail.message import Headers, ReadingContext
 from sayso.mail.quoting.known_text import EarlierMessages, lines_missing_from, words_of
 from sayso.mail.quoting.lines import OpeningKind
-from sayso.mail.quoting.own_words import OwnWords, own_words, tidy
+from sayso.mail.quoting.own_words import OwnWords, Parties, own_words, tidy
+from sayso.mail.subjects import is_reply
 
 _LONGEST_STUB = 400
 # "Your mail program cannot show HTML."
@@ -25,13 +28,15 @@ class Text:
     openings: tuple[OpeningKind, ...]
 
 
-def read_text(body: Body, earlier_texts: tuple[str, ...], *, is_reply: bool, is_form: bool) -> Text:
+def read_text(body: Body, headers: Headers, context: ReadingContext, *, is_form: bool) -> Text:
+    parties = _parties(headers, context)
+
     def own(texts: list[str]) -> OwnWords:
         if is_form:  # Forms print "From:" and "Subject:" above the customer's words.
             return OwnWords(_joined(texts), ())
-        earlier = EarlierMessages(earlier_texts)
+        earlier = EarlierMessages(context.earlier_texts)
         # Each part alone, so that history in one does not swallow the words in the next.
-        parts = [own_words(text, earlier, is_reply=is_reply) for text in texts]
+        parts = [own_words(text, earlier, parties, is_reply=is_reply(headers)) for text in texts]
         openings = tuple(kind for part in parts for kind in part.openings)
         return OwnWords(_joined([part.text for part in parts]), openings)
 
@@ -46,6 +51,17 @@ def read_text(body: Body, earlier_texts: tuple[str, ...], *, is_reply: bool, is_
         full=_joined([plain, "\n".join(lines_missing_from(plain, rich))]),
         hidden=hidden,
         openings=plain_own.openings or rich_own.openings,
+    )
+
+
+def _parties(headers: Headers, context: ReadingContext) -> Parties:
+    own = context.own_addresses
+    domains = (f"@{domain}" for domain in map(domain_of, own) if not is_public(domain))
+    names = (each.name for each in headers.to if context.owns(each.address))
+    sender = (headers.sender.address, headers.sender.name)
+    return Parties(
+        sender=tuple(each.lower() for each in sender if each),
+        business=tuple(each.lower() for each in (*own, *domains, *names) if each),
     )
 
 

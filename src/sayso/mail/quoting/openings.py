@@ -46,6 +46,17 @@ def find_opening(lines: Sequence[Line], index: int) -> Opening | None:
     return _marker(lines, index) or _header_block(lines, index) or find_attribution(lines, index)
 
 
+def author_in(opening: Sequence[Line]) -> str:
+    """The "From" of a header block, or else the whole opening. In lower case."""
+    values = (
+        value
+        for line in opening
+        for kind, value in _labels_in(line.content[:2_000])
+        if kind == "sender"
+    )
+    return next(values, " ".join(line.content for line in opening)).lower()
+
+
 def _marker(lines: Sequence[Line], index: int) -> Opening | None:
     """A title such as "----- Original Message -----" or "Begin forwarded message:"."""
     content = lines[index].content[:_LONGEST_MARKER]

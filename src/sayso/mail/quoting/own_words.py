@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sayso.mail.quoting.attributions import unglue
+from sayso.mail.quoting.insertions import insertions
 from sayso.mail.quoting.known_text import EarlierMessages
 from sayso.mail.quoting.lines import Line, Opening, OpeningKind, next_filled, read_line
-from sayso.mail.quoting.openings import RULE_LINE, find_opening
+from sayso.mail.quoting.openings import RULE_LINE, author_in, find_opening
 
 # "My answers are below, in red."
 _ANNOUNCES_COMMENTS = re.compile(
@@ -31,22 +32,41 @@ class OwnWords:
     ]  # Those that the sender's client wrote, not those in the history.
 
 
-def own_words(text: str, earlier: EarlierMessages, *, is_reply: bool) -> OwnWords:
+@dataclass(frozen=True)
+class Parties:
+    """Names and addresses in lower case, by which an opening tells who wrote a quoted message."""
+
+    sender: tuple[str, ...] = ()
+    business: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Quoted:
+    author: str  # What its opening says of that, in lower case.
+    lines: list[int]
+
+
+def own_words(text: str, earlier: EarlierMessages, parties: Parties, *, is_reply: bool) -> OwnWords:
     lines = [read_line(piece) for raw in text.split("\n") for piece in unglue(raw)]
     quoted, own, openings = _sort_lines(lines)
     kept = {index: lines[index].raw for index in own}
     expects_comments = bool(_ANNOUNCES_COMMENTS.search("\n".join(kept.values())))
     is_held = False
     for number, message in enumerate(quoted):
-        additions = earlier.additions([lines[index].content for index in message])
+        contents = [lines[index].content for index in message.lines]
+        additions = earlier.additions(contents)
         if additions is not None:
             is_held = True
-            kept |= {message[position]: words for position, words in additions.items()}
         # With no opening, in a mail that answers nothing, ">" may be the sender's bullet.
         elif expects_comments or (number == 0 and not is_reply):
-            kept |= {index: lines[index].raw for index in message}
-        elif number == len(quoted) - 1:
-            kept |= {index: lines[index].raw for index in _postscript(lines, message)}
+            additions = dict(enumerate(lines[index].raw for index in message.lines))
+        elif OpeningKind.FORWARD in openings:
+            additions = {}
+        else:
+            additions = _typed_into(contents, message.author, parties)
+            if number == len(quoted) - 1:
+                additions |= _typed_below([lines[index] for index in message.lines])
+        kept |= {message.lines[position]: words for position, words in additions.items()}
     words = tidy("\n".join(kept[index] for index in sorted(kept)))
     # If nothing is left, the sender wrote inside a quote that we cannot compare.
     is_all_quote = not words and not is_held and OpeningKind.FORWARD not in openings
@@ -58,20 +78,30 @@ def tidy(text: str) -> str:
     return re.sub(r"\n{3,}", "\n\n", trimmed).strip()
 
 
-def _postscript(lines: Sequence[Line], message: list[int]) -> list[int]:
-    """A P.S. at the foot of unmarked history is as likely the sender's as the quoted author's."""
-    for position, index in enumerate(message):
-        if lines[index].depth == 0 and _POSTSCRIPT.match(lines[index].content):
-            return message[position:]
-    return []
+def _typed_into(contents: Sequence[str], author: str, parties: Parties) -> dict[int, str]:
+    if any(name in author for name in parties.sender):
+        return {}  # All of their earlier mail is in their voice.
+    return insertions(contents, is_ours=any(name in author for name in parties.business))
 
 
-def _sort_lines(lines: Sequence[Line]) -> tuple[list[list[int]], list[int], list[OpeningKind]]:
-    """Line numbers by quoted message, the sender's line numbers, and the sender's openings.
+def _typed_below(lines: Sequence[Line]) -> dict[int, str]:
+    """A P.S. or a last request in unmarked history is as likely the sender's as its author's."""
+    for position, line in enumerate(lines):
+        if line.depth == 0 and _POSTSCRIPT.match(line.content):
+            return {each: lines[each].raw for each in range(position, len(lines))}
+    filled = [position for position, line in enumerate(lines) if line.content]
+    if len(filled) < 2 or lines[filled[-1]].depth > 0:
+        return {}
+    last_line = lines[filled[-1]].content
+    return {filled[-1]: last_line} if insertions([last_line], is_ours=False) else {}
+
+
+def _sort_lines(lines: Sequence[Line]) -> tuple[list[_Quoted], list[int], list[OpeningKind]]:
+    """The quoted messages, the sender's line numbers, and the sender's openings.
 
     The first quoted message holds the ">" lines above any opening.
     """
-    quoted: list[list[int]] = [[]]
+    quoted = [_Quoted("", [])]
     own: list[int] = []
     openings: list[OpeningKind] = []
     history_end = index = 0  # Up to `history_end`, lines are history even without a ">".
@@ -79,17 +109,17 @@ def _sort_lines(lines: Sequence[Line]) -> tuple[list[list[int]], list[int], list
         is_unmarked = index >= history_end and lines[index].depth == 0
         opening = _confirmed_opening(lines, index)
         if opening is None:
-            (own if is_unmarked else quoted[-1]).append(index)
+            (own if is_unmarked else quoted[-1].lines).append(index)
             index += 1
             continue
         # Apple Mail puts its own opening inside the quote.
-        if is_unmarked or (len(quoted) == 1 and not any(lines[i].content for i in quoted[0])):
+        if is_unmarked or (len(quoted) == 1 and not any(lines[i].content for i in quoted[0].lines)):
             openings.append(opening.kind)
+        quoted.append(_Quoted(author_in(lines[index : index + opening.length]), []))
         index += opening.length
         if is_unmarked:
             _drop_rule_above(lines, own)
             history_end = _end_of_unmarked_history(lines, index, opening)
-        quoted.append([])
     return quoted, own, openings
 
 
