@@ -1,17 +1,12 @@
 """Other people's text: reading it from saved files, and showing it without surprises."""
 
-import codecs
+import logging
 import re
 import unicodedata
 from datetime import UTC, datetime, timedelta
 
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+from bs4.dammit import UnicodeDammit
+
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _NOT_PLAIN_ASCII = re.compile(r"[^\n\t -~]")
 _UNSEEN_CATEGORIES = frozenset(("Cc", "Cf", "Cs", "Co", "Zl", "Zp"))
@@ -20,26 +15,26 @@ _UNSEEN = re.compile(
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2065\u2800\u3164\ufe00-\ufe0f\uffa0"
     "\ufff0-\ufff8\U000e0000-\U000e0fff]"
 )
+# A password may have "@", "/" and spaces as they are. "C:" and "file:///" begin a path.
+_LOGIN = re.compile(r"\w\w:(?!///).{0,300}@|(?:password|pwd|secret|token|key) ?=", re.IGNORECASE)
 _EMOJI_STYLE = "\ufe0f"
 # Ordinary spelling in Arabic and Indic scripts, where it changes how its neighbours are drawn.
 _JOINER_IN_A_WORD = re.compile(
     "(?<=[\u0620-\u06ff\u0900-\u0dff])[\u200c\u200d][\u0620-\u06ff\u0900-\u0dff]"
 )
 
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # It warns of every empty file.
 
-def decode_saved_file(data: bytes) -> str:
-    """Text as editors and spreadsheets save it: by its BOM, else UTF-8, else Windows-1252."""
-    for bom, encoding in _BOMS:
-        if data.startswith(bom):
-            return data.decode(encoding, errors="replace")
-    head = data[:200]
-    if head.count(0) > len(head) // 4:  # UTF-16 without its BOM.
-        big_endian = head[::2].count(0) > head[1::2].count(0)
-        return data.decode("utf-16-be" if big_endian else "utf-16-le", errors="replace")
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")
+
+def decode_saved_file(data: bytes, code_page: str | None = None) -> str:
+    """Text as editors and spreadsheets save it: by its BOM, else UTF-8, else in the code page."""
+    encodings = ["utf-8", code_page or "windows-1252", "latin-1"]  # The last never fails.
+    return UnicodeDammit(data, user_encodings=encodings).unicode_markup or ""
+
+
+def has_login(address: str) -> bool:
+    """Whether a URL or a connection string seems to hold a credential, so that none may echo it."""
+    return bool(_LOGIN.search(address))
 
 
 def visible(text: str) -> str:

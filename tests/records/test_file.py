@@ -14,7 +14,7 @@ from sayso.desk.record import Extent, SourceMisconfigured, SourceUnavailable
 from sayso.records.file import Settings, disk
 from sayso.records.formats import delimited, parser
 from sayso.records.tables import table
-from tests.support.record_files import COLUMNS, ZOE, save, source_of
+from tests.support.record_files import COLUMNS, HEADER, ZOE, ZOE_ROW, as_csv, save, source_of
 
 HEAD = "request_id,customer,email,status\n"
 CLEAN = HEAD + "1042,Zoë Example,zoe@customer.example,in review\n"
@@ -47,7 +47,6 @@ def parses(monkeypatch):
         *(CLEAN.replace("\n", end) for end in ("\r", "\n\n", ",,\n", "\r\r\n")),
         CLEAN.replace("review", "review,"),
         CLEAN.encode("utf-32"),
-        CLEAN.encode() + "1043,José,jo@customer.example,paid\n".encode("cp1252"),
         CLEAN + "\x1a",
         CLEAN + "Total,,,1\nExported on 4 March",
         "sep=^\n" + CLEAN.replace(",", "^"),
@@ -66,24 +65,75 @@ def test_a_file_is_read_however_it_was_saved(path, content):
     assert source_of(path, content).lookup("1042") == [ZOE]
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "mac_roman", "cp850"])
-@pytest.mark.parametrize("name", ["Jürgen Müller", "José Muñoz", "Renée Françoise"])
-def test_the_western_code_pages_are_told_apart(path, encoding, name):
-    source = source_of(path, CLEAN.replace("Zoë Example", name).encode(encoding))
-    assert source.lookup("1042")[0].name == name
-
-
 @pytest.mark.parametrize("name", ["O’Brien – “Bob”", "Šimon Groß", "ÉMILE ÅSE", "Nº 5, 20 m² €"])
-def test_unusual_windows_text_is_not_taken_for_another_code_page(path, name):
+def test_windows_text_is_read_with_no_setting(path, name):
     source = source_of(path, CLEAN.replace("Zoë Example", f'"{name}"').encode("cp1252"))
     assert source.lookup("1042")[0].name == name
 
 
-def test_another_code_page_must_be_named(path):
-    content = CLEAN.replace("Zoë Example", "Иван Петров").encode("cp1251")
-    with pytest.raises(SourceMisconfigured, match="set `encoding`"):
-        source_of(path, content).lookup("1042")
-    assert source_of(path, encoding="cp1251").lookup("1042")[0].name == "Иван Петров"
+@pytest.mark.parametrize(
+    ("encoding", "name"), [("cp1251", "Иван Петров"), ("mac_roman", "Jürgen"), ("cp850", "Muñoz")]
+)
+def test_another_code_page_is_named_and_utf_8_is_still_read(path, encoding, name):
+    for saved_in in (encoding, "utf-8"):
+        content = CLEAN.replace("Zoë Example", name).encode(saved_in)
+        assert source_of(path, content, encoding=encoding).lookup("1042")[0].name == name
+
+
+@pytest.mark.parametrize("delimiter", ["\t", "|"])
+@pytest.mark.parametrize(
+    "items",
+    [
+        ('"Home" sign, oak', "tray", "cup"),
+        ('"Unclosed sign', "tray", "cup"),
+        ('"Wide sign', "tray", 'ruler 12"'),
+        ('"A" and "B"', '""', '"'),
+    ],
+)
+@pytest.mark.parametrize("place", [1, 4])
+def test_quotes_in_a_report_are_part_of_its_text(path, delimiter, items, place):
+    rows = [line.split(",") for line in THREE.splitlines()]
+    for row, item in zip(rows, ("item", *items), strict=True):
+        row.insert(place, item)
+    content = "".join(delimiter.join(row) + "\n" for row in rows)
+    records = list(source_of(path, content, facts={"item": "item"}).sample())
+    assert [each.status for each in records] == ["in review", "shipped late", "paid"]
+    assert records[0].facts["item"] == items[0]
+
+
+@pytest.mark.parametrize("item", ['the "Home" sign', "sign\nin oak", "sign\tin oak"])
+def test_a_spreadsheets_quotes_between_tabs_are_still_quotes(path, item):
+    rows = [[*HEADER, "item"], [*ZOE_ROW, item], [1043, "Ben", "ben@x.example", "paid", "cup"]]
+    source = source_of(path, as_csv(rows, delimiter="\t"), facts={"item": "item"})
+    assert [each.facts["item"] for each in source.sample()] == [" ".join(item.split()), "cup"]
+
+
+@pytest.mark.parametrize(
+    "totals",
+    [
+        "Total,3,,,",
+        "Gesamtsumme:,3129,,,",
+        "Totaal,3,,,3 orders",
+        ",Total,,,3 orders",
+        ",TOTAL-2026,,,",
+        ",Grand Total,,,EUR 90.00",
+        ",3,Sous-total,,",
+        ",2,,,paid Total",
+        ",2,,zoe@customer.example Total,",
+        "90.00,3,,,",
+        "Sum,1.23457E+15,,,",
+    ],
+)
+def test_a_row_of_totals_is_no_record(path, totals):
+    content = "".join(f"shop,{line}\n" for line in THREE.splitlines()) + totals + "\n"
+    assert [each.id for each in source_of(path, content).sample()] == ["1042", "1043", "1044"]
+
+
+@pytest.mark.parametrize(
+    "row", ["1045,Total,buyer@total.example,paid", "1045,Total Wines,,paid", "1045,,,"]
+)
+def test_a_record_that_looks_like_totals_is_kept(path, row):
+    assert source_of(path, f"{THREE}{row}\n").lookup("1045")
 
 
 def test_a_cell_can_hold_several_contacts_but_never_half_an_address(path, source):
@@ -219,6 +269,12 @@ def test_a_file_that_is_open_in_excel_is_read_and_one_that_it_is_saving_is_held(
         locked.setattr(Path, "open", Mock(side_effect=PermissionError(13, "Permission denied")))
         source.lookup("1042")
     assert source.lookup("1042") == [ZOE]
+
+
+def test_a_databases_address_in_place_of_a_path_is_not_repeated(tmp_path):
+    with pytest.raises(SourceUnavailable, match="kind: sql") as raised:
+        source_of(tmp_path / "mysql://shop:Tr0ub4dor@db.example/orders").lookup("1042")
+    assert "Tr0ub4dor" not in str(raised.value)
 
 
 def test_a_file_past_a_limit_is_refused(path, monkeypatch):

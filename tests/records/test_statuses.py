@@ -239,7 +239,10 @@ def test_a_cell_that_may_mean_the_end_stops_and_names_its_column(beside, header,
     [
         *(("Cancelled", each) for each in ("", "no", "FALSE", "0", "-", "n/a", "Nein", "não")),
         ("Cancelled at", "0000-00-00 00:00:00"),
-        *(("Refund amount", each) for each in ("0", "0,00 €", "R$ 0,00", "EUR 0.00", "$ -")),
+        *(
+            ("Refund amount", each)
+            for each in ("0", "0,00 €", "R$ 0,00", "EUR 0.00", "$ -", "0E-8")
+        ),
         ("Refund status", "Not refunded"),
         ("Payment status", "paid, non-refundable"),
         ("Refundable", "yes"),

@@ -48,6 +48,13 @@ class Record:
 
 
 @dataclass(frozen=True)
+class Cut:
+    """Where a file ends that may be unfinished."""
+
+    open_id: str | None  # Of its last row, if no line break shows that the row is whole.
+
+
+@dataclass(frozen=True)
 class Extent:
     """Of a source that is read whole."""
 
@@ -55,6 +62,8 @@ class Extent:
     saved_at: datetime | None = None
     # The columns that were found to bear on the status.
     side_columns: tuple[str, ...] = ()
+    # Set while it may be the start of an export that has stalled.
+    cut: Cut | None = field(default=None, compare=False)
 
 
 class RecordSource(Protocol):

@@ -1,10 +1,11 @@
-"""A source that has lost most of its rows is taken for broken, not for a list of deletions.
+"""A source that has lost most of its rows, or a file its end, is not taken for a list of deletions.
 
 The last good count is in the database, so that a process which starts later knows it too.
 """
 
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 
 from sqlalchemy import bindparam, select
 
@@ -15,6 +16,7 @@ from sayso.store.compiled import Compiled
 from sayso.store.tables import record_counts
 
 FEWEST_LOST = 3  # Or deleting two of three rows would count.
+FEWEST_CUT_OFF = 2  # A last row that goes alone was more likely deleted.
 
 _COUNT = Compiled(select(record_counts.c.rows).filter_by(source=bindparam("name")))
 
@@ -28,6 +30,7 @@ class Guarded:
         self._source = source
         self._name = name
         self._database = database
+        self._accept = f"`sayso records accept --source {shlex.quote(name)}`"
 
     def id_shapes(self) -> IdShapes:
         self.extent()
@@ -35,7 +38,12 @@ class Guarded:
 
     def lookup(self, record_id: str, *, fresh: bool = True) -> list[Record]:
         records = self._source.lookup(record_id, fresh=fresh)
-        self.extent()  # Afterwards, since the lookup may be what read the shorter file.
+        extent = self.extent()  # Afterwards, since the lookup may be what read the shorter file.
+        if extent and extent.cut and all(each.id == extent.cut.open_id for each in records):
+            raise SourceUnavailable(
+                f"'{self._name}' ends earlier than it did, so its export may have stalled. "
+                f"Finish it or, if the rows were deleted, run {self._accept}."
+            )
         return records
 
     def why_hidden(self, record_id: str) -> str | None:
@@ -48,14 +56,18 @@ class Guarded:
         return self._source.sample()
 
     def extent(self) -> Extent | None:
-        extent = self._source.extent()
-        had = last_count(self._database, self._name) if extent else None
-        if extent and had and extent.rows * 2 < had and had - extent.rows >= FEWEST_LOST:
+        """While the source may be cut short, it is still held to the rows that it had."""
+        if (extent := self._source.extent()) is None:
+            return None
+        had = last_count(self._database, self._name) or 0
+        if extent.rows * 2 < had and had - extent.rows >= FEWEST_LOST:
             raise RowsVanished(
                 f"'{self._name}' has {extent.rows:,} rows, and had {had:,}. Restore them or, "
-                f"if that is right, run `sayso records accept --source {shlex.quote(self._name)}`."
+                f"if that is right, run {self._accept}."
             )
-        return extent
+        if extent.cut and had - extent.rows >= FEWEST_CUT_OFF:
+            return replace(extent, rows=had)
+        return replace(extent, cut=None)
 
 
 def last_count(database: Database, name: str) -> int | None:

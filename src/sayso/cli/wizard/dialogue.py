@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from sayso.errors import ConfigError, SaysoError
-from sayso.text import UNSTORABLE, visible
+from sayso.text import UNSTORABLE, has_login, visible
 
 MAX_ANSWER = 4000
 
@@ -63,7 +63,7 @@ class Dialogue:
                 text = self._typed(question) if self.has_person else _default(question)
             try:
                 text = _within_limits(text if question.is_secret else text.strip())
-                if question.is_kept and text:
+                if question.is_kept and text and (question.is_secret or not has_login(text)):
                     self._kept[question] = text
                 return read(text)
             except (ValueError, SaysoError) as error:

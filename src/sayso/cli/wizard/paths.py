@@ -8,6 +8,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
+from sayso.text import has_login
+
 _QUOTES = "'\"‘’“”"
 
 
@@ -20,6 +22,11 @@ def existing_file(typed: str) -> Path:
         return path.parent.resolve() / path.name  # A link such as latest.csv stays a link.
     if folder := next(filter(os.path.isdir, spellings), None):
         raise ValueError(f"this is a folder: {folder}. Name a file in it")
+    if has_login(typed) or "://" in typed.removeprefix("file://"):
+        raise ValueError(
+            "this is the address of a database or a server, and a file is needed here. "
+            "A database of orders is added to the config afterwards, as `kind: sql`"
+        )
     raise ValueError(f"there is no file {typed}. Check the path, or drag the file into this window")
 
 

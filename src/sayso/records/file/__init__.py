@@ -58,7 +58,7 @@ class Settings(SignInSettings):
     sheet: SheetName | None = None
     """A workbook's sheet. By default, the one visible sheet that has the columns."""
     encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
-    """The code page of a text file that is not Unicode. By default the content tells."""
+    """The code page of a text file that is not Unicode. By default Windows-1252."""
     max_age: Age | None = None
     """Lookups fail once the last save is older than this, such as 90m, 26h or 2d."""
     tenant: Tenant = "common"

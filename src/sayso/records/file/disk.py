@@ -8,12 +8,14 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
-from sayso.desk.record import SourceMisconfigured, SourceUnavailable
+from sayso.desk.record import Cut, SourceMisconfigured, SourceUnavailable
 from sayso.records.failures import Interrupted, copy_of
 from sayso.records.formats.parser import Parser, Saved, refuse_if_large
 from sayso.records.tables.source import Copy
+from sayso.text import has_login
 
 SETTLING_SECONDS = 10  # For a text file that was written over and has fewer rows than before.
+STALL_SECONDS = 15 * 60  # How long an export that has stopped before its end may yet go on.
 
 _QUIET_SECONDS = 0.2  # A file written more lately than this may be half-saved.
 _OPEN_END_SECONDS = 2  # The same, for a first version whose last row has no line break.
@@ -41,6 +43,7 @@ class OnDisk:
         self._held_until = 0.0
         self._good: Saved | None = None
         self._good_inode: int | None = None  # None once a save was seen under way.
+        self._may_be_cut = False  # Of the last version that could be read.
 
     def current(self, _fresh: bool) -> Copy:
         with self._lock:
@@ -51,7 +54,10 @@ class OnDisk:
                 self._good_inode = None
                 raise
             written = min(max(stamp.written, 0), _LAST_TIME)
-            return Copy(self._good.table, datetime.fromtimestamp(written, UTC))
+            table, cut = self._good.table, None
+            if self._may_be_cut and abs(time.time() - written) < STALL_SECONDS:
+                cut = Cut(table.last_id if self._good.ends_open else None)
+            return Copy(table, datetime.fromtimestamp(written, UTC), cut)
 
     def _look(self) -> _Stamp:
         try:
@@ -59,6 +65,9 @@ class OnDisk:
             if stamp != self._stamp or time.time() >= self._trusted_until:
                 self._read(stamp)
         except FileNotFoundError:
+            if has_login(str(self._path)):
+                fix = "For a database, use `kind: sql` with a `url`."
+                raise SourceUnavailable(f"There is no file at `path`. {fix}") from None
             raise SourceUnavailable(f"There is no file {self._path}. Check `path`.") from None
         except OSError as error:
             fix = "Check who may read it, and whether another program has locked it."
@@ -116,6 +125,10 @@ class OnDisk:
             return
         # A file that was renamed into place was finished first.
         is_swapped = self._good_inode not in (None, stamp.inode)
-        has_shrunk = self._good is not None and len(saved.table) < len(self._good.table)
-        if saved.is_text and has_shrunk and not is_swapped:
+        if is_swapped or not saved.is_text:
+            self._may_be_cut = False
+        elif self._good is None:
+            self._may_be_cut = True
+        elif len(saved.table) < len(self._good.table):
             self._held_until = min(stamp.written, time.time()) + SETTLING_SECONDS
+            self._may_be_cut = not saved.table.rows_of(self._good.table.last_id)

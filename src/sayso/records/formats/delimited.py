@@ -1,17 +1,19 @@
 """Finds the table in a CSV or TSV file, however it was saved."""
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
-from typing import TextIO
+from operator import itemgetter
+from typing import TYPE_CHECKING, Literal
 
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
-from sayso.records.formats.encodings import AS_WINDOWS_1252
 from sayso.records.tables.header import MAX_ROWS_ABOVE, Header, Numbered
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 MAX_LINE = 4_000_000  # Characters, also of one cell.
 
@@ -19,34 +21,39 @@ _DELIMITERS = ",;\t|"
 _HEAD = 200_000
 _MARKUP = re.compile(r"\s*(<(!doctype|\?xml|!--|html|head|meta|body|table|style|div)|MIME-V)", re.I)
 _LINE_BREAK = re.compile(r"\r\n?|\n")
+_LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
+_QUOTED = re.compile(r' *"((?:[^"]|"")*+)"')
 _ZEROS = str.maketrans("123456789", "0" * 9)
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))  # The module has no limit per reader.
 
 
 class Delimited:
-    """Iterate once. After that, `ends_open` and `open_column` tell how the file ended."""
+    """Its rows. Once they are read, `open_column` tells under which the file ended."""
 
-    def __init__(self, data: bytes, encoding: str, wanted: Sequence[str], where: str) -> None:
-        self._text = _decoded(data, encoding)
+    def __init__(self, text: str, wanted: Sequence[str], where: str) -> None:
+        # Padding, and the end of a file under DOS.
+        self._text = text.replace("\0", "").replace("\x1a", "")
         self._where = where
         self._delimiter, self.header = _find_header(_head(self._text, where), wanted)
         self._places = self.header.places(where)
         self._width = len(self.header.names)
-        self.ends_open = False  # No line break follows the last row.
+        self.ends_open = not self._text.endswith(
+            ("\r", "\n")
+        )  # No line break follows the last row.
         self.open_column: int | None = None  # Which of the wanted the very last cell is under.
 
     def __iter__(self) -> Iterator[Numbered]:
         width = self._width
-        rows = csv.reader(
-            self._lines(), delimiter=self._delimiter, skipinitialspace=True, strict=True
-        )
+        is_literal = _has_literal_quotes(self._text, self._delimiter)
+        rows = _reader(self._lines(), self._delimiter, is_literal=is_literal, strict=True)
         line, row = 0, self.header.names
         odd_rows = _OddRows(width, self._delimiter, self._where)
         try:
             for _ in islice(rows, self.header.rows_above + 1):
                 line = rows.line_num
-            for row in rows:
+            for cells in rows:
+                row = list(map(_unquoted, cells)) if is_literal else cells
                 first, line = line + 1, rows.line_num
                 if line != first:
                     self._refuse_swallowed_rows(row, first, line)
@@ -62,16 +69,11 @@ class Delimited:
             self.open_column = self._places.index(len(row) - 1)
 
     def _lines(self) -> Iterator[str]:
-        readline, last = self._text.readline, "\n"
-        while line := readline(MAX_LINE):
-            if len(line) == MAX_LINE:
+        for line in _lines_of(self._text):
+            if len(line) >= MAX_LINE:
                 problem = f"has a line of over {MAX_LINE:,} characters"
                 raise SourceMisconfigured(f"{self._where} {problem}. Leave out its longest column.")
-            if "\0" in line or "\x1a" in line:  # Padding, and the end of a file under DOS.
-                line = line.replace("\0", "").replace("\x1a", "")
-            last = line or last
             yield line
-        self.ends_open = last[-1] not in "\r\n"
 
     def _bad_quotes(self, cause: str, line: int) -> SourceUnavailable:
         where = f"{self._where}, line {line}:"
@@ -152,9 +154,9 @@ def cut_off(where: str) -> SourceUnavailable:
     return SourceUnavailable(f"{where} seems to be cut off in the middle of a row. {fix}")
 
 
-def first_rows(data: bytes, encoding: str, where: str) -> list[list[str]]:
+def first_rows(text: str, where: str) -> list[list[str]]:
     """With no column declared, the delimiter is the one that fills the most cells."""
-    head = _head(_decoded(data, encoding), where)
+    head = _head(text, where)
     readings = (list(_leniently(head, each)) for each in _delimiters(head))
     return max(readings, key=_cells_in_even_rows)
 
@@ -166,13 +168,8 @@ def _cells_in_even_rows(rows: list[list[str]]) -> int:
     return max((width * widths[width] for width in named), default=0)
 
 
-def _decoded(data: bytes, encoding: str) -> TextIO:
-    return io.TextIOWrapper(io.BytesIO(data), encoding, AS_WINDOWS_1252, newline="")
-
-
-def _head(text: TextIO, where: str) -> str:
-    head = text.read(_HEAD).replace("\0", "")
-    text.seek(0)
+def _head(text: str, where: str) -> str:
+    head = text[:_HEAD].replace("\0", "")
     if not head.strip():
         raise SourceUnavailable(f"{where} is empty. It may be in the middle of a save.")
     if _MARKUP.match(head):
@@ -187,11 +184,45 @@ def _delimiters(head: str) -> Iterable[str]:
 
 
 def _find_header(head: str, wanted: Sequence[str]) -> tuple[str, Header]:
+    # `csv.Sniffer` misses the delimiter below title rows, and after a "sep=" line.
     headers = [(each, Header.among(_leniently(head, each), wanted)) for each in _delimiters(head)]
     return max(headers, key=lambda pair: (pair[1].found, len(pair[1].names)))
 
 
 def _leniently(head: str, delimiter: str) -> Iterable[list[str]]:
-    lines = io.StringIO(head, newline="")
+    is_literal = _has_literal_quotes(head, delimiter)
     with suppress(csv.Error):
-        yield from csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        for row in _reader(_lines_of(head), delimiter, is_literal=is_literal, strict=False):
+            yield list(map(_unquoted, row)) if is_literal else row
+
+
+def _lines_of(text: str) -> Iterator[str]:
+    """With their line breaks. A `StringIO` would copy the text, at four bytes a character."""
+    return map(itemgetter(0), _LINE.finditer(text))
+
+
+def _reader(lines: Iterable[str], delimiter: str, *, is_literal: bool, strict: bool) -> "Reader":
+    quoting: Literal[0, 3] = csv.QUOTE_NONE if is_literal else csv.QUOTE_MINIMAL
+    return csv.reader(
+        lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=strict
+    )
+
+
+def _has_literal_quotes(text: str, delimiter: str) -> bool:
+    """Whether quotes are part of the cells' text, as in Amazon's tab-separated reports.
+
+    They are unless one seems to hold a delimiter or a line break: it has no partner in its cell,
+    and its line is not as wide as the others.
+    """
+    if delimiter not in "\t|" or '"' not in text:
+        return False
+    widths = Counter(filter(None, (line.count(delimiter) for line in _lines_of(text[:_HEAD]))))
+    usual = max(widths, key=widths.__getitem__, default=0)
+    odd_lines = (line for line in _lines_of(text) if line.count(delimiter) != usual)
+    return not any(cell.count('"') % 2 for line in odd_lines for cell in line.split(delimiter))
+
+
+def _unquoted(cell: str) -> str:
+    """A spreadsheet puts some cells in quotes also where none needs it."""
+    quoted = _QUOTED.fullmatch(cell) if cell.endswith('"') else None
+    return quoted[1].replace('""', '"') if quoted else cell

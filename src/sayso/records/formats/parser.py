@@ -8,11 +8,11 @@ from sayso.config.records import RecordSettings
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
 from sayso.records.formats import workbook
 from sayso.records.formats.delimited import Delimited, cut_off, first_rows
-from sayso.records.formats.encodings import encoding_of
 from sayso.records.rows.layout import Row, declared_columns
 from sayso.records.tables.header import Body
 from sayso.records.tables.source import refuse_if_emptied
 from sayso.records.tables.table import Table
+from sayso.text import decode_saved_file
 
 MAX_BYTES = 200 * 1024 * 1024
 
@@ -48,8 +48,9 @@ class Parser:
         return saved
 
     def _parse_text(self, data: bytes, where: str, before: Saved | None) -> Saved:
-        encoding = _encoding_of_text(data, self.code_page, where)
-        rows = Delimited(data, encoding, declared_columns(self.settings), where)
+        rows = Delimited(
+            _text_of(data, self.code_page, where), declared_columns(self.settings), where
+        )
         table = Table(self.settings, Body(rows.header, rows), where)
         if rows.ends_open and table and _looks_cut(table, rows.open_column, before):
             raise cut_off(where)
@@ -62,20 +63,16 @@ def rows_by_sheet(
     """Whole rows from the top, for choosing columns. A text file is one sheet with no name."""
     if data.startswith(workbook.SIGNATURES):
         return {each.name: each.rows() for each in workbook.sheets_in(data, sheet, where)}
-    return {"": first_rows(data, _encoding_of_text(data, code_page, where), where)}
+    return {"": first_rows(_text_of(data, code_page, where), where)}
 
 
-def _encoding_of_text(data: bytes, code_page: str | None, where: str) -> str:
+def _text_of(data: bytes, code_page: str | None, where: str) -> str:
     for signature, what in _NO_TABLES.items():
         if data.startswith(signature):
             raise SourceMisconfigured(f"{where} is {what}. Export the records as CSV or xlsx.")
     if data.endswith(bytes(8)):  # A copy sets the size first, and fills it in afterwards.
         raise SourceUnavailable(f"{where} ends in zeros. It may be in the middle of a save.")
-    encoding = encoding_of(data, code_page)
-    if encoding is None:
-        fix = "Save it as CSV UTF-8, or set `encoding`, such as cp1250."
-        raise SourceMisconfigured(f"{where} is in an encoding that cannot be told. {fix}")
-    return encoding
+    return decode_saved_file(data, code_page)
 
 
 def refuse_if_large(size: int, where: str) -> None:

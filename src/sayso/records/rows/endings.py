@@ -225,7 +225,7 @@ def _of_an_event(kind: Kind, cell: str, words: list[str]) -> Sign:
 
 def _says_no(cell: str, words: list[str]) -> bool:
     """Also a dash, an amount of nothing, and a database's date for "never"."""
-    if digits := re.sub(r"\D", "", cell):
+    if digits := re.sub(r"e ?\d+$|\D", "", " ".join(words)):
         is_zero = not digits.strip("0") and sum(map(str.isalpha, cell)) <= 3
         return is_zero or cell.startswith(("0001-01-01", "1970-01-01", "9999-12-31"))
     if not words:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from sayso.desk.ids import IdShapes
-from sayso.desk.record import Extent, Record, SourceUnavailable
+from sayso.desk.record import Cut, Extent, Record, SourceUnavailable
 from sayso.records.tables.table import Table
 
 
@@ -13,6 +13,7 @@ from sayso.records.tables.table import Table
 class Copy:
     table: Table
     saved_at: datetime | None = None
+    cut: Cut | None = None
 
 
 class WholeSource:
@@ -34,7 +35,7 @@ class WholeSource:
 
     def extent(self) -> Extent:
         copy = self._current(False)
-        return Extent(len(copy.table), copy.saved_at, copy.table.side_columns)
+        return Extent(len(copy.table), copy.saved_at, copy.table.side_columns, copy.cut)
 
 
 def refuse_if_emptied(table: Table, before: Table | None) -> None:

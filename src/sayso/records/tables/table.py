@@ -39,6 +39,10 @@ class Table:
     def __len__(self) -> int:
         return len(self.rows)
 
+    @property
+    def last_id(self) -> str:
+        return str(self.rows[len(self) - 1][0]) if self else ""
+
     def lookup(self, record_id: str) -> list[Record]:
         return self._layout.records(self.rows_of(record_id))
 
