@@ -43,9 +43,11 @@ def test_an_open_request_counts_under_another_spelling_or_from_another_contact(s
 @on_one_surface
 def test_a_card_in_a_chat_learns_of_a_request_that_came_after_it(chat):
     chat.sayso.receive()
-    assert "waiting for an answer" not in chat.message(button="Approve").text
-    receive_cancellation(chat.sayso)
-    assert chat.message("is waiting for an answer", button="Approve")
+    assert chat.message(button="Approve")
+    for _ in range(2):
+        receive_cancellation(chat.sayso)
+    (warning,) = chat.messages("another open request")
+    assert "Second thoughts" in warning.text
 
 
 def test_a_card_shows_the_date_and_every_recipient_of_the_mail(sayso):

@@ -34,7 +34,6 @@ class Card:
     state: str
     note: str
     warnings: tuple[str, ...]
-    has_open_requests: bool  # The warnings name them. One may come after the card was shown.
     quotes: tuple[Quote, ...]
     verified: Fields
     envelope: Fields
@@ -48,11 +47,9 @@ def card_of(core: Core, approval: Approval) -> Card:
     with core.database.read() as connection:
         item = items.get(connection, approval.inbound_id or "")
         quotes = quotes_of_mail(connection, item) if item else quotes_of_chat(connection, approval)
-        beside = [*card_warnings.open_requests(connection, approval, item)] if item else []
         warnings = (
             *_doubts(connection, approval),
             *_warnings(connection, approval, item),
-            *beside,
             *_strangers(core, connection, approval),
         )
         thread_url = thread_url_of(core, connection, item) if item else None
@@ -67,7 +64,6 @@ def card_of(core: Core, approval: Approval) -> Card:
         state=state_in_words(approval),
         note=visible(approval.note or ""),
         warnings=tuple(map(line, warnings)),
-        has_open_requests=bool(beside),
         quotes=quotes,
         verified=_verified(record, approval) if record else (),
         envelope=_envelope(core, approval),
@@ -124,6 +120,7 @@ def _warnings(connection: Connection, approval: Approval, item: Item | None) -> 
         yield from card_warnings.of_its_history(connection, approval)
         if item:
             yield from card_warnings.of_its_mail(connection, approval, item)
+            yield from card_warnings.open_requests(connection, approval, item)
 
 
 def _verified(record: RecordCondition, approval: Approval) -> Fields:

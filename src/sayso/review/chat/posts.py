@@ -22,6 +22,7 @@ Kind = Literal[
     "notice",
     "alert",
     "reminder",
+    "warning",
     "summary",
     "welcome",
     "queue",

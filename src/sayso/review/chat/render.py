@@ -11,6 +11,7 @@ from sayso.desk.sources import Choice
 from sayso.gate.alerts import Alert
 from sayso.gate.approval import Approval
 from sayso.inbound.absences import Absence
+from sayso.inbound.items import Item
 from sayso.review.card import Card
 from sayso.review.chat.message import Span, Spans
 from sayso.review.notice import Notice
@@ -93,6 +94,11 @@ def about(approval: Approval) -> Spans:
 def reminder(approval: Approval, zone: tzinfo) -> Spans:
     heading = Span(f"Reminder: this card expires at {when(approval.expires_at, zone)}.\n", "bold")
     return heading, *about(approval)
+
+
+def open_request(stop: Item) -> Spans:
+    heading = Span("⚠ Before you approve this card: the customer has another open request.", "bold")
+    return heading, Span("\n"), brief(stop.subject, 200)
 
 
 def alert(raised: Alert, approval: Approval | None, url: str) -> Spans:

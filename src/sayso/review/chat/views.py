@@ -105,8 +105,6 @@ def _card_state(card: Card, history: list[audit.Entry], item: Item | None, zone:
     kind, _, name = moves[-1].actor.partition(":") if moves else ("", "", "")
     if kind == "reviewer" and approval.status not in (Status.PENDING, Status.APPROVED):
         words.append(f"Decided by {name}.")
-    if card.has_open_requests:
-        words.append("⚠ Another mail of this customer or thread is waiting for an answer.")
     if approval.status is Status.SEND_UNKNOWN:
         words.append("Look in the Sent folder, then say which. Neither answer sends anything.")
     if card.searching_until:

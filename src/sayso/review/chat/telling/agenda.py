@@ -11,6 +11,7 @@ Topic = Literal[
     "request",
     "card",
     "notice",
+    "warning",
     "welcome",
     "deputy",
     "summary",

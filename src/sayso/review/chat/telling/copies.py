@@ -90,6 +90,22 @@ class Copies:
             spans = render.reminder(approval, self._office.config.working_hours.zone)
             self._writer.once(self._posts.new("reminder", approval_id), spans, under=card)
 
+    def warn_of(self, item_id: str) -> None:
+        """Tells of a stop under its customer's earlier cards, since those are never edited."""
+        with self._office.database.snapshot() as connection:
+            item = items.get(connection, item_id)
+            if item is None or not item.is_open_stop:
+                return
+            stopped_at = [entry.at for entry in stop_of(connection, item).since_then[:1]]
+            others = items.open_beside(connection, item)
+        for approval in filter(None, (self._approval(each.approval_id or "") for each in others)):
+            card = next(iter(self.cards(approval.id)), None)
+            is_earlier = any(approval.created_at < each for each in stopped_at)
+            is_stale = card and is_earlier and approval.status is Status.PENDING
+            if is_stale and not self._posts.get("warning", approval.id):
+                post = self._posts.new("warning", approval.id)
+                self._writer.once(post, render.open_request(item), under=card)
+
     def cards(self, approval_id: str) -> list[Post]:
         return [post for post in self._posts.about(approval_id) if post.kind == "card"]
 

@@ -2,7 +2,7 @@
 
 from sayso.gate import queries
 from sayso.gate.status import Status
-from sayso.inbound import items, waiting
+from sayso.inbound import waiting
 from sayso.inbound.items import Item
 from sayso.review.chat import actions
 from sayso.review.chat.people import Audience
@@ -56,8 +56,8 @@ class Sorter:
         for post in posts:
             if post.kind == "notice" or (post.kind == "card" and post.is_live):
                 self._agenda.add(("notice" if post.kind == "notice" else "card", post.subject))
-        if standing.item and standing.item.reasons:
-            self._update_cards_beside(standing.item)
+        if standing.need is Need.STOP:
+            self._agenda.add(("warning", subject))
         self._place(standing, posts)
 
     def note_held(self) -> None:
@@ -86,14 +86,6 @@ class Sorter:
             self._agenda.add(("card", each))
         self.add(approval.inbound_id or "")
         return approval.inbound_id is None
-
-    def _update_cards_beside(self, stop: Item) -> None:
-        """The customer's cards say that another request of theirs is open."""
-        with self._office.database.read() as connection:
-            others = items.open_beside(connection, stop)
-        for other in others:
-            if other.approval_id and self._posts.about(other.approval_id):
-                self._agenda.add(("card", other.approval_id))
 
     def _place(self, standing: Standing, posts: list[Post]) -> None:
         item, card = standing.item, standing.card

@@ -20,7 +20,7 @@ from sayso.review.chat.telling.summary import Summary
 from sayso.review.chat.telling.writer import Writer
 
 _PINGS: frozenset[Topic] = frozenset(
-    ("alert", "welcome", "deputy", "reminder", "daily", "digest", "single")
+    ("alert", "warning", "welcome", "deputy", "reminder", "daily", "digest", "single")
 )
 _NEED_THE_WHOLE_BACKLOG: frozenset[Topic] = frozenset(
     ("request", "welcome", "summary", "reminder", "digest", "single")
@@ -94,6 +94,8 @@ class Teller:
                 self._copies.update_card(approval_id)
             case "notice", item_id:
                 self._copies.update_notices(item_id)
+            case "warning", item_id:
+                self._copies.warn_of(item_id)
             case "welcome", _:
                 self._summary.welcome()
             case "deputy", reviewer:
