@@ -20,8 +20,8 @@ FROM python:3.11-slim-bookworm
 # A new volume takes its owner and mode from the folder on which it is mounted.
 RUN useradd --uid 10001 --no-create-home --home-dir /tmp --shell /usr/sbin/nologin sayso \
     && install -d /sayso \
-    && install -d -o 10001 -m 700 /cache /sayso/state /sayso/state/courier /sayso/state/keys \
-        /sayso/state/keys/server /sayso/state/keys/agent /sayso/state/keys/courier
+    && install -d -o 10001 -m 700 /cache /sayso/state /sayso/state/courier /sayso/state/old-keys \
+        /sayso/state/keys /sayso/state/keys/server /sayso/state/keys/agent /sayso/state/keys/courier
 COPY --from=build /opt/sayso /opt/sayso
 ENV PATH=/opt/sayso/bin:$PATH \
     SAYSO_LISTEN=0.0.0.0:8470 \

@@ -98,6 +98,7 @@ services:
       - agent-keys:/sayso/state/keys/agent
       - courier-keys:/sayso/state/keys/courier
       - courier-state:/sayso/state/courier
+      - old-keys:/sayso/state/old-keys # Those that a restore replaces, which no process may read.
       - models:/cache:ro
 
 networks:
@@ -110,4 +111,5 @@ volumes:
   agent-keys:
   courier-keys:
   courier-state:
+  old-keys:
   models:

@@ -17,7 +17,7 @@ from sayso.runtime.keys import Keys
 from sayso.store import Database, use
 from sayso.store.migrate import open_database, revision_of, revisions, upgrade
 from tests.care.conftest import both_databases
-from tests.care.steps import back_up, files_in, restore_once_stopped, rows_of, succeeds
+from tests.care.steps import back_up, files_in, go_back_to, restore_once_stopped, rows_of, succeeds
 from tests.support.api import Api
 from tests.support.commands import sayso_command
 from tests.support.in_process import InProcess
@@ -179,6 +179,19 @@ def test_a_database_is_replaced_only_when_stopped_and_asked_for_and_is_kept(says
     else:
         kept.rename(site.folder / "state")
     assert since["id"] in str(rows_of(site)["approvals"])
+
+
+@both_databases
+def test_replaced_keys_stay_out_of_the_folder_that_containers_share(sayso):
+    state, backup = sayso.site.folder / "state", back_up(sayso)
+    (state / "old-keys").mkdir()
+
+    go_back_to(sayso, backup)
+
+    (kept,) = state.glob("replaced-*")
+    held = [name for path in kept.glob("*.backup") for name in ZipFile(path).namelist()]
+    assert [name for name in (*held, *map(str, kept.rglob("*"))) if name.endswith(".key")] == []
+    assert (state / "old-keys" / kept.name / "keys/server/signing.key").exists()
 
 
 def test_a_database_that_cannot_be_read_any_more_is_replaced(sayso):

@@ -1,10 +1,11 @@
-"""The backup file: a zip of a manifest, the keys, and each table as lines of JSON.
+"""The backup file: a zip of a manifest, keys, the config's files, and tables as lines of JSON.
 
 Tables are as the database itself describes them, never as today's code does. So a backup is
 read back at its own revision, into either kind of database, and migrated from there.
 """
 
 import json
+import os
 import re
 import zlib
 from base64 import b64decode, b64encode
@@ -17,6 +18,7 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 from pydantic import AwareDatetime, BaseModel, StringConstraints
 from sqlalchemy import JSON, Connection, LargeBinary, MetaData, Table, event, inspect
 
+from sayso.care import named_files
 from sayso.errors import SaysoError
 from sayso.store.migrate import revisions
 from sayso.store.tables import metadata
@@ -25,7 +27,7 @@ FORMAT = 1
 KEY_NAME = re.compile(r"^(server|courier|agent)/\w[\w.@+ -]{0,99}$")
 
 _MANIFEST = "sayso-backup.json"
-_MAX_SMALL_MEMBER = 1_000_000
+_ROWS_AT_ONCE = {"bodies": 4, "files": 4}  # Each may hold many megabytes.
 _DAMAGE = (BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeError, RuntimeError, OSError)
 
 Row = Mapping[str, Any]
@@ -37,6 +39,7 @@ class Manifest(BaseModel):
     made_at: AwareDatetime
     rows: dict[str, int] = {}  # By table.
     keys: list[Annotated[str, StringConstraints(pattern=KEY_NAME.pattern)]] = []
+    files: dict[str, list[Annotated[str, StringConstraints(pattern=named_files.NAME.pattern)]]] = {}
 
 
 def tables_in(connection: Connection) -> list[Table]:
@@ -56,17 +59,24 @@ def tables_in(connection: Connection) -> list[Table]:
 def write(
     file: IO[bytes],
     manifest: Manifest,
-    tables: Iterable[tuple[Table, Iterable[Row]]],
+    connection: Connection,
     keys: Mapping[str, str],
+    files: named_files.Contents,
 ) -> None:
     with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
-        for table, rows in tables:
+        for table in tables_in(connection):
             with archive.open(f"tables/{table.name}.jsonl", "w", force_zip64=True) as member:
-                manifest.rows[table.name] = _write_rows(member, rows)
+                manifest.rows[table.name] = _write_rows(member, _rows(connection, table))
         for name, text in keys.items():
             archive.writestr(f"keys/{name}", text)
             manifest.keys.append(name)
+        for key, contents in files.items():
+            for name, content in contents.items():
+                archive.writestr(_member_of(key, name), content)
+            manifest.files[key] = list(contents)
         archive.writestr(_MANIFEST, manifest.model_dump_json(indent=2))
+    file.flush()
+    os.fsync(file.fileno())
 
 
 class Archive:
@@ -83,7 +93,11 @@ class Archive:
                 fix = "Nothing was changed. Upgrade Sayso to restore it."
                 raise SaysoError(f"{path} was made by a newer Sayso. {fix}")
             self.manifest = Manifest.model_validate(described)
-            self.keys = {name: self._small(f"keys/{name}") for name in self.manifest.keys}
+            self.keys = {name: self._small(f"keys/{name}").decode() for name in self.manifest.keys}
+            self.files = {
+                key: {name: self._small(_member_of(key, name)) for name in names}
+                for key, names in self.manifest.files.items()
+            }
 
     def rows(self, table: Table) -> Iterator[Row]:
         binary = [each.name for each in table.columns if isinstance(each.type, LargeBinary)]
@@ -96,10 +110,10 @@ class Archive:
             if count != self.manifest.rows[table.name]:
                 raise BadZipFile
 
-    def _small(self, name: str) -> str:
-        if self._zip.getinfo(name).file_size > _MAX_SMALL_MEMBER:
+    def _small(self, name: str) -> bytes:
+        if self._zip.getinfo(name).file_size > named_files.MAX_BYTES:
             raise BadZipFile
-        return self._zip.read(name).decode()
+        return self._zip.read(name)
 
 
 @contextmanager
@@ -113,6 +127,15 @@ def opened(path: Path) -> Iterator[Archive]:
         with _unless_damaged(path):
             archive = ZipFile(file)
         yield Archive(path, archive)
+
+
+def _member_of(key: str, name: str) -> str:
+    return f"files/{key}/{name}".rstrip("/")
+
+
+def _rows(connection: Connection, table: Table) -> Iterator[Row]:
+    query = table.select().execution_options(yield_per=_ROWS_AT_ONCE.get(table.name, 200))
+    return (row._asdict() for row in connection.execute(query))
 
 
 def _write_rows(member: IO[bytes], rows: Iterable[Row]) -> int:

@@ -1,16 +1,16 @@
-"""Writes one moment of the database, and the keys, into one private file."""
+"""Writes one moment of the database, the keys and the config's files into one private file."""
 
-import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from sqlalchemy import Connection, Table
+from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from sayso import disk
-from sayso.care import archive
+from sayso.care import archive, named_files
+from sayso.config import Config
 from sayso.config.schema import sqlite_file
 from sayso.errors import SaysoError
 from sayso.roles import PROCESSES
@@ -19,18 +19,17 @@ from sayso.store import Database
 from sayso.store.migrate import revision_of
 from sayso.text import one_line
 
-_ROWS_AT_ONCE = {"bodies": 4, "files": 4}  # Each may hold many megabytes.
-
 
 @dataclass(frozen=True)
 class Written:
-    rows: int
-    keys: int
+    manifest: archive.Manifest
     closed_folders: list[Path]  # Of another user, whose keys are therefore left out.
+    unread_files: list[Path]  # Named in the config, and left out.
 
 
-def back_up(url: str, state_dir: Path, target: Path, *, replace: bool = False) -> Written:
+def back_up(config: Config, target: Path, *, replace: bool = False) -> Written:
     """It only reads, and never migrates, so a newer release can back up before its first run."""
+    url, state_dir = config.database_url, config.state_dir
     key_files, file = keys.Keys(state_dir), sqlite_file(url)
     if target.resolve().is_relative_to(key_files.folder.resolve()) or (
         file and target.resolve() in disk.with_sides(file.resolve())
@@ -43,31 +42,35 @@ def back_up(url: str, state_dir: Path, target: Path, *, replace: bool = False) -
         fix = "Run this where the server runs, as its user."
         raise SaysoError(f"{state_dir} holds no Sayso that has run. {fix}")
     with plain_failures("No backup was written."), closing(Database(url)) as database:
-        return write_backup(database, key_files, target, replace=replace)
+        return write_backup(database, config, target, replace=replace)
 
 
 def write_backup(
-    database: Database, key_files: keys.Keys, target: Path, *, replace: bool = False
+    database: Database,
+    config: Config,
+    target: Path,
+    *,
+    replace: bool = False,
+    with_keys: bool = True,
 ) -> Written:
+    files, unread = named_files.read(config)
     with disk.staged_beside(target) as staged:
         made_at = database.now()
-        with staged.open("wb") as file, database.snapshot() as connection:
+        with database.snapshot() as connection:
             allow_long_pauses(connection)
             revision = revision_of(connection)
             if revision is None:
                 raise SaysoError("The database is empty, so no backup was made. Check `database`.")
             manifest = archive.Manifest(revision=revision, made_at=made_at)
             # After the snapshot, since a later signing key still knows the earlier ones.
-            texts, closed = _read_keys(key_files.folder)
-            tables = ((each, _rows(connection, each)) for each in archive.tables_in(connection))
-            archive.write(file, manifest, tables, texts)
-            file.flush()
-            os.fsync(file.fileno())
+            texts, closed = _read_keys(config.state_dir) if with_keys else ({}, [])
+            with staged.open("wb") as file:
+                archive.write(file, manifest, connection, texts, files)
         if target.exists() and not replace:
             raise _exists(target)
         staged.replace(target)
     disk.sync_folder(target.parent)
-    return Written(sum(manifest.rows.values()), len(texts), closed)
+    return Written(manifest, closed, unread)
 
 
 def allow_long_pauses(connection: Connection) -> None:
@@ -89,12 +92,8 @@ def plain_failures(outcome: str) -> Iterator[None]:
         raise SaysoError(f"Cannot write{where}: {error.strerror}. {outcome} {fix}") from None
 
 
-def _rows(connection: Connection, table: Table) -> Iterator[archive.Row]:
-    query = table.select().execution_options(yield_per=_ROWS_AT_ONCE.get(table.name, 200))
-    return (row._asdict() for row in connection.execute(query))
-
-
-def _read_keys(folder: Path) -> tuple[dict[str, str], list[Path]]:
+def _read_keys(state_dir: Path) -> tuple[dict[str, str], list[Path]]:
+    folder = keys.Keys(state_dir).folder
     texts, closed = {}, []
     for role in PROCESSES:
         try:

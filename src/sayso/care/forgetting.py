@@ -6,18 +6,22 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import Table, select
 
-from sayso.care import erasure
+from sayso.care import erasure, set_aside
 from sayso.care.person import Person, pages
+from sayso.config import Config
 from sayso.core import Core
 from sayso.desk.reasons import Outcome, Reason
+from sayso.errors import SaysoError
 from sayso.gate import audit, queries
 from sayso.gate.actor import CONSOLE
 from sayso.gate.approval import Approval
+from sayso.gate.ledger import Ledger
 from sayso.gate.status import IN_FLIGHT, OPEN, UNCLAIMED, Status
 from sayso.inbound import items
 from sayso.inbound.items import Item, Stage
+from sayso.inbound.returns import follow_approval
 from sayso.inbound.stored import Kind
-from sayso.store import AnyRow, Transaction
+from sayso.store import AnyRow, Database, Transaction
 from sayso.store.tables import (
     DRAFT_IS_KEPT,
     MESSAGE_IS_KEPT,
@@ -57,28 +61,53 @@ class Forgotten:
     erased: Counter[str] = field(default_factory=Counter)
     cancelled: int = 0
     left: dict[str, str] = field(default_factory=dict)  # What is not erased yet, and why.
+    partly_searched: int = 0  # Mails and files that could not be unpacked whole.
+    copies: int = 0  # Databases that restores had set aside, and in which they are erased too.
 
 
 def forget(core: Core, address: str) -> Forgotten:
     """Safe to repeat, and to run beside the server."""
-    job = _Forgetting(core, Person(address, core.config))
-    # Mail first: a reply that is cancelled alone would post its mail to the chats as a stop.
-    job.erase_mail()
-    job.erase_drafts()
-    job.erase_copies()
-    job.erase_chats()
-    job.erase_turns()
-    job.erase_traces()
-    with core.database.write() as transaction:
-        audit.record(transaction, CONSOLE, "person.forgotten", "person", **job.result.erased)
-    return job.result
+    return _Forgetting(core.database, core.ledger, Person(address, core.config)).run()
+
+
+def forget_in_copies(config: Config, address: str, result: Forgotten) -> None:
+    """In what restores have set aside. Close the database first: a copy may be a link to it."""
+    person = Person(address, config)
+
+    def erase(database: Database) -> None:
+        _Forgetting(database, Ledger([follow_approval]), person, is_in_use=False).run()
+
+    for copy in set_aside.copies_in(config.state_dir):
+        try:
+            set_aside.rewrite(copy, erase)
+            result.copies += 1
+        except SaysoError as error:
+            result.left[str(copy)] = (
+                f"{error} A restore set it aside: delete it if you can spare it."
+            )
 
 
 class _Forgetting:
-    def __init__(self, core: Core, person: Person) -> None:
-        self._database, self._ledger = core.database, core.ledger
-        self._person = person
+    def __init__(
+        self, database: Database, ledger: Ledger, person: Person, *, is_in_use: bool = True
+    ) -> None:
+        """In a database that is not in use nothing will ever be settled, so nothing has to wait."""
+        self._database, self._ledger = database, ledger
+        self._person, self._is_in_use = person, is_in_use
         self.result = Forgotten()
+
+    def run(self) -> Forgotten:
+        # Mail first: a reply that is cancelled alone would post its mail to the chats as a stop.
+        self.erase_mail()
+        self.erase_drafts()
+        self.erase_copies()
+        self.erase_chats()
+        self.erase_turns()
+        self.erase_traces()
+        with self._database.write() as transaction:
+            audit.record(transaction, CONSOLE, "person.forgotten", "person", **self.result.erased)
+        self.result.partly_searched = self._person.partly_searched
+        return self.result
 
     def erase_mail(self) -> None:
         query = select(messages, bodies.c.raw, bodies.c.reading, inbound.c.facts, inbound.c.note)
@@ -103,7 +132,7 @@ class _Forgetting:
                 erasure.drop_files(transaction.connection, [digest])
 
     def erase_copies(self) -> None:
-        """A copy in Sent need not show its Bcc, and hides its attachments in base64."""
+        """A copy in Sent need not show its Bcc."""
         query = select(messages).join(approvals, approvals.c.id == messages.c.approval_id)
         query = query.where(MESSAGE_IS_KEPT, ~DRAFT_IS_KEPT)
         for page in pages(self._database, query, messages.c.seq):
@@ -175,7 +204,7 @@ class _Forgetting:
 
     def _erase_message(self, transaction: Transaction, message: AnyRow) -> None:
         connection, person = transaction.connection, self._person
-        if message.kind == Kind.UNSORTED:
+        if message.kind == Kind.UNSORTED and self._is_in_use:
             why = "The server has not read it yet. Start Sayso."
             self.result.left[f"{message.mailbox}: {message.provider_id}"] = why
             return
@@ -187,6 +216,8 @@ class _Forgetting:
             self._end_and_erase(transaction, replies)
         erasure.erase_mail(transaction, [message.seq], CONSOLE)
         ids = {
+            # With its text gone, one that is not sorted yet never could be.
+            "kind": Kind.DUPLICATE if message.kind == Kind.UNSORTED else message.kind,
             "message_id": None if person.is_named_in(message.message_id) else message.message_id,
             "parents": [each for each in message.parents or () if not person.is_named_in(each)],
         }
@@ -200,11 +231,12 @@ class _Forgetting:
         reply = queries.get(connection, head.approval_id or "")
         if not (head.is_unsettled or head.is_open_stop or (reply and reply.status in OPEN)):
             return True
-        if reply and reply.status in IN_FLIGHT:
+        if reply and reply.status in IN_FLIGHT and self._is_in_use:
             self.result.left[item.id] = f"Its reply {reply.id} may be on its way."
             return False
         askers = {each.customer for each in items.find(connection, items.with_joined(head))}
-        if askers - {self._person.address, ""} or self._person.address not in askers:
+        is_theirs = {self._person.has(each) for each in askers if each} == {True}
+        if self._is_in_use and not is_theirs:
             self.result.left[item.id] = "It names them, and someone else still awaits its answer."
             return False
         self._end_and_erase(transaction, [reply] if reply else [])
@@ -216,8 +248,10 @@ class _Forgetting:
             if each.status in UNCLAIMED:
                 self._ledger.move(transaction, each, Status.CANCELLED, CONSOLE, reason="forgotten")
                 self.result.cancelled += 1
-            elif each.status in IN_FLIGHT:
+            elif each.status in IN_FLIGHT and self._is_in_use:
                 self.result.left[each.id] = "It may be on its way. Settle it on its card."
+            elif each.status in IN_FLIGHT:  # As sent, since that can never make it leave twice.
+                self._ledger.move(transaction, each, Status.SENT, CONSOLE, reason="forgotten")
         if count := erasure.erase_drafts(transaction, [each.id for each in drafts], CONSOLE):
             self.result.erased["drafts"] += count
 

@@ -26,7 +26,8 @@ _UNKNOWN = Unknown("Sayso was restored to an earlier state, in which this had be
 _ROLLED_BACK = (
     "The database has gone back in time, or was lost, and has forgotten what was sent since. "
     "What was approved is looked for, and cards that may have been sent already say so. No "
-    "standing rule approves until you run `sayso restore --settled`."
+    "standing rule approves until you run `sayso restore --settled`. Tokens revoked since "
+    "may work again: check `sayso token list`."
 )
 _KEPT_FOR_PROGRAMS = ("reviewer", "agent", "worker")
 _CARRIED_OVER = ("draft", "recipient_label", "thread_key", "conditions", "desk", "inbound_id")

@@ -20,7 +20,7 @@ from sqlalchemy import Connection, select
 from sqlalchemy.exc import DBAPIError
 
 from sayso import disk
-from sayso.care import archive
+from sayso.care import archive, named_files
 from sayso.care.archive import Archive
 from sayso.care.backup import allow_long_pauses, plain_failures, write_backup
 from sayso.care.reopening import reopen
@@ -35,6 +35,9 @@ from sayso.store import Database, Transaction, bulk, use
 from sayso.store.migrate import revision_of, upgrade
 from sayso.store.tables import health, metadata, tokens
 
+SET_ASIDE = "replaced-"  # Starts the name of a folder that holds what a restore has replaced.
+SET_ASIDE_BACKUP = "sayso.backup"  # There, what was on PostgreSQL.
+
 _OUR_FUNCTIONS = (
     "SELECT oid::regprocedure::text FROM pg_proc "
     "WHERE starts_with(proname, 'sayso_') AND pronamespace = current_schema()::regnamespace"
@@ -46,6 +49,7 @@ class Restored:
     backup_at: datetime
     waiting: Counter[Status]
     kept_in: Path | None  # What it replaced.
+    missing: dict[str, Path]  # What the config names and this machine lacks, by key.
 
 
 def restore(config: Config, url: str, source: Path, *, replace: bool = False) -> Restored:
@@ -57,14 +61,26 @@ def restore(config: Config, url: str, source: Path, *, replace: bool = False) ->
             return job.into_postgresql(database)
 
 
+def load(connection: Connection, backup: Archive) -> None:
+    """Fills an empty database with the backup's rows, and migrates it."""
+    upgrade(connection, backup.manifest.revision)
+    with bulk.loading(connection):
+        for table in archive.tables_in(connection):
+            bulk.load(connection, table, backup.rows(table))
+    upgrade(connection)
+
+
 class _Restore:
     def __init__(self, config: Config, backup: Archive, replace: bool) -> None:
-        self._policy = Policy(config)
+        self._config = config
         self._keys = Keys(config.state_dir)
         self._backup = backup
         self._replace = replace
-        name = f"replaced-{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+        name = f"{SET_ASIDE}{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
         self._kept = config.state_dir / name
+        # Where processes share `state_dir` and not their keys, as containers do, it has this folder.
+        apart = config.state_dir / "old-keys"
+        self._kept_keys = apart / name if apart.is_dir() else self._kept
 
     def into_sqlite(self, file: Path) -> Restored:
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -95,7 +111,8 @@ class _Restore:
             exists = revision_of(connection) is not None
         if exists:
             self._require_replace_flag()
-            write_backup(database, self._keys, self._kept_folder() / "sayso.backup")
+            target = self._kept_folder() / SET_ASIDE_BACKUP
+            write_backup(database, self._config, target, with_keys=self._kept_keys == self._kept)
         revoked = _revoked_in(database)
         with database.write() as transaction:
             allow_long_pauses(transaction.connection)
@@ -108,12 +125,8 @@ class _Restore:
 
     def _fill(self, transaction: Transaction, revoked: Collection[str]) -> Counter[Status]:
         connection, manifest = transaction.connection, self._backup.manifest
-        upgrade(connection, manifest.revision)
-        with bulk.loading(connection):
-            for table in archive.tables_in(connection):
-                bulk.load(connection, table, self._backup.rows(table))
-        upgrade(connection)
-        waiting = reopen(transaction, self._policy, manifest.made_at, CONSOLE, revoked)
+        load(connection, self._backup)
+        waiting = reopen(transaction, Policy(self._config), manifest.made_at, CONSOLE, revoked)
         # A source that has worked before may be away at the start, as on a new machine.
         connection.execute(health.delete().where(health.c.kind != "records"))
         transaction.after_commit.clear()  # The command's own report says it all.
@@ -142,7 +155,7 @@ class _Restore:
         for name in self._backup.keys:
             with suppress(FileNotFoundError):
                 old = (self._keys.folder / name).read_text(encoding="ascii", errors="replace")
-                kept = Keys(self._kept_folder())
+                kept = Keys(self._kept_keys)
                 kept.write(kept.folder / name, old.strip())
         self._keys.write(self._keys.restoring_file, "")
         disk.sync_folder(self._keys.folder)
@@ -150,10 +163,12 @@ class _Restore:
             self._keys.write(self._keys.folder / name, text)
 
     def _finish(self, waiting: Counter[Status]) -> Restored:
+        named_files.put_back(self._config, self._backup.files)
         self._keys.restoring_file.unlink()
         disk.sync_folder(self._keys.folder)
         kept_in = self._kept if self._kept.exists() else None
-        return Restored(self._backup.manifest.made_at, waiting, kept_in)
+        missing = named_files.missing(self._config)
+        return Restored(self._backup.manifest.made_at, waiting, kept_in, missing)
 
 
 def _revoked_in(old: Database) -> set[str]:

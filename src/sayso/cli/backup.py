@@ -27,14 +27,16 @@ def backup(
     replace: Annotated[bool, typer.Option("--replace", help="Overwrite the file.")] = False,
     config: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
-    """Write the database and the keys into one private file. Sayso may be running."""
+    """Write the database, keys and templates into one private file. Sayso may be running."""
     from sayso.care.backup import back_up
 
-    settings = console_config(config)
-    written = back_up(settings.database_url, settings.state_dir, file, replace=replace)
+    written = back_up(console_config(config), file, replace=replace)
     for folder in written.closed_folders:
         print(f"{folder} is another user's, and was left out. Copy it as them.", file=sys.stderr)
-    print(f"{file} holds {written.rows:,} rows and {written.keys} keys. Keep it secret.")
+    for path in written.unread_files:
+        print(f"{path} cannot be read, or is over 1 MB, and was left out.", file=sys.stderr)
+    rows, keys = sum(written.manifest.rows.values()), len(written.manifest.keys)
+    print(f"{file} holds {rows:,} rows and {keys} keys. Keep it secret.")
 
 
 def restore(
@@ -79,3 +81,5 @@ def _report(restored: "Restored") -> None:
     print(f"Asked again, with a warning: {restored.waiting[Status.PENDING]:,}.")
     print(f"May have left, and will be looked for: {restored.waiting[Status.SEND_UNKNOWN]:,}.")
     print(_AFTERWARDS)
+    for key, path in restored.missing.items():
+        print(f"There is no {path} here, which `{key}` names. Put it there.", file=sys.stderr)

@@ -22,10 +22,16 @@ def forget(
     with closing(core.database):
         result = forgetting.forget(core, address.strip())
         is_clean = compaction.compact(core.database)
+    forgetting.forget_in_copies(core.config, address.strip(), result)
     counts = ", ".join(f"{what}: {count:,}" for what, count in result.erased.items())
     print(f"Erased {counts}." if counts else "No message of theirs was erased.")
     if result.cancelled:
         print(f"Cancelled first, and not sent: {result.cancelled:,}.")
+    if result.copies:
+        print(f"Erased too in the databases that restores set aside: {result.copies:,}.")
+    if result.partly_searched:
+        what = "Mails and files with a part that is locked, damaged or too large to search"
+        print(f"{what}: {result.partly_searched:,}.", file=sys.stderr)
     if not is_clean:
         print("Traces may be left in the file. `sayso compact` removes them.", file=sys.stderr)
     for what, why in result.left.items():
