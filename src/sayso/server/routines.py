@@ -17,6 +17,7 @@ from sayso.outbound import uploads
 from sayso.review.digest_mail import mail_digests
 from sayso.routines import outages, passing_alerts
 from sayso.routines.delays import explain_delays
+from sayso.routines.missing_records import MissingRecords
 from sayso.routines.silence import Silence
 from sayso.routines.source_watch import rerun_failed_lookups, watch_source
 from sayso.routines.timers import Timers
@@ -77,6 +78,7 @@ class Recheck:
     def __init__(self, office: Office) -> None:
         self._office = office
         self._after = 0
+        self._missing = MissingRecords(office)
 
     def __call__(self) -> None:
         office = self._office
@@ -84,3 +86,4 @@ class Recheck:
             office.database, office.ledger, office.checks, SERVER, self._after
         )
         rerun_failed_lookups(office)
+        self._missing.look_again()
