@@ -78,7 +78,7 @@ class _Restore:
         self._replace = replace
         name = f"{SET_ASIDE}{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
         self._kept = config.state_dir / name
-        # Where processes share `state_dir` and not their keys, as containers do, it has this folder.
+        # Containers share `state_dir` but not their keys, so the compose file mounts this folder.
         apart = config.state_dir / "old-keys"
         self._kept_keys = apart / name if apart.is_dir() else self._kept
 

@@ -27,10 +27,11 @@ def open_engine(address: str) -> Engine:
         url = URL.create("unknown")
     if url.drivername == "sqlite" and url.database:
         return _sqlite(Path(url.database))
-    if url.get_backend_name() in ("postgresql", "postgres"):
+    if url.get_backend_name() in ("postgresql", "postgres") and "@" not in (url.host or ""):
         return _postgresql(url)
     raise ConfigError(
-        "database: write postgresql://user:password@host/name, or leave it out to use SQLite."
+        "database: write postgresql://user:password@host/name, with any @ in the password as %40, "
+        "or leave it out to use SQLite."
     )
 
 
