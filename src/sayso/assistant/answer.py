@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from sayso.assistant.findings import Findings, Source
-from sayso.assistant.resolution import NOTICE
 from sayso.text import counted
 
 NOT_FOUND = "No message with that exact subject was found in the messages read."
@@ -19,7 +18,7 @@ _MAX_NEAR = 5
 def verdict(findings: Findings) -> str:
     """What code has settled, which the model is told too."""
     if findings.obstacle:
-        return f"{NOTICE}\n{findings.obstacle.words}"
+        return findings.obstacle.notice
     if findings.subject is None:
         return ""
     if exact := _exact(findings):
@@ -29,6 +28,7 @@ def verdict(findings: Findings) -> str:
     search = "was exhausted" if findings.exhausted else "was not exhausted, so it may yet exist"
     read = counted(len(findings.read), "message")
     lines = [NOT_FOUND, f"I read {read}, and the provider's search {search}."]
+    lines.append(f"The subject that I searched for is “{findings.subject.text}”.")
     lines += [f"Near, but not exact: “{each.subject}” [{each.ref}]" for each in _near(findings)]
     return "\n".join(lines)
 

@@ -2,7 +2,7 @@
 
 import time
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, ClassVar
@@ -11,12 +11,15 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from sayso.assistant.redaction import redact
 from sayso.assistant.subject import Subject
+from sayso.assistant.typography import plain, search_words
 from sayso.channels.mailbox import FetchFailed
-from sayso.channels.search import MAX_QUERY_LENGTH, Browser, Message, Query
+from sayso.channels.search import MAX_QUERY_LENGTH, MAX_RESULTS, Browser, Message, Query
 from sayso.gate.refusal import conflict, not_found
+from sayso.mail.codes import Secrets
 from sayso.mail.headers import read_headers
 from sayso.mail.message import Address, Headers, UnreadableMail
 from sayso.mail.parse import parse_mail
+from sayso.text import unaccented
 
 MAX_CANDIDATES = 100
 MAX_THREAD = 20
@@ -37,19 +40,46 @@ class Read:
     attachments: tuple[str, ...]
     link: str | None
     thread_id: str | None
+    secrets: Secrets
+
+    @property
+    def subject(self) -> str:
+        """As an agent may see it."""
+        return self.secrets.hide(self.headers.subject)
 
     def shown(self, text: str, limit: int) -> dict[str, Any]:
-        text = redact(text)  # Before the cut, which could leave most of a token.
+        """For an agent or a model, and so without its secrets."""
+        return self._fields(text, limit, self.secrets.hide)
+
+    def for_its_owner(self) -> dict[str, Any]:
+        return self._fields(self.whole_text, len(self.whole_text), str)
+
+    def is_fair_hit(self, query: Query) -> bool:
+        """False if a search may have matched a secret, which guessing would then give away."""
+        if not self.secrets.are_likely:
+            return True
+        headers, sender = self.headers, _named(self.headers.sender)
+        people = map(_named, (*headers.to, *headers.cc))
+        parts = (headers.subject, sender, *people, *self.attachments, self.whole_text)
+        fields = {"words": "\n".join(parts), "subject": headers.subject, "sender": sender}
+        seen = {name: unaccented(plain(self.secrets.hide(text))) for name, text in fields.items()}
+        terms = query.terms("words", "subject", "sender")
+        return all(unaccented(term) in seen[name] for name, term in terms)
+
+    def _fields(self, text: str, limit: int, hide: Callable[[str], str]) -> dict[str, Any]:
+        headers = self.headers
+        text = hide(redact(text))  # Before the cut, which could leave most of a secret.
         return {
             "id": self.id,
-            "subject": self.headers.subject[:MAX_QUERY_LENGTH],
-            "from": _named(self.headers.sender),
-            "to": [_named(each) for each in (*self.headers.to, *self.headers.cc)[:20]],
+            "subject": hide(headers.subject)[:MAX_QUERY_LENGTH],
+            "from": hide(_named(headers.sender)),
+            "reply_to": [hide(_named(each)) for each in headers.reply_to[:20]],
+            "to": [_named(each) for each in (*headers.to, *headers.cc)[:20]],
             "date": self.received_at.isoformat(timespec="seconds"),
-            "message_id": self.headers.message_id,
+            "message_id": headers.message_id,
             "text": text[:limit],
             "text_is_cut": len(text) > limit,
-            "attachments": self.attachments[:20],
+            "attachments": [hide(each) for each in self.attachments[:20]],
             "link": self.link,
         }
 
@@ -86,14 +116,26 @@ class SearchMail(MailTool):
     limit: int = Field(default=10, ge=1, le=25)
 
     def run(self, browser: Browser) -> Reading:
-        found = browser.search(Query(self.words, self.subject, self.sender, self.limit))
-        read, is_whole = _read_all(browser, found.ids)
-        shown = [each.shown(each.own_text, _SNIPPET) for each in read]
-        return Reading(read, shown, found.exhausted and is_whole)
+        # More than the limit is asked for, so that a hit that is dropped leaves no gap to notice.
+        query = Query(
+            search_words(self.words), search_words(self.subject), self.sender, MAX_RESULTS
+        )
+        found = browser.search(query)
+        read: list[Read] = []
+        exhausted = found.exhausted
+        for message_id in found.ids:
+            one, was_readable = _read_all(browser, [message_id])
+            read += (each for each in one if each.is_fair_hit(query))
+            exhausted &= was_readable and len(read) <= self.limit
+            if len(read) > self.limit:
+                break
+        read = read[: self.limit]
+        return Reading(read, [each.shown(each.own_text, _SNIPPET) for each in read], exhausted)
 
 
 class ReadMessage(MailTool):
-    """Read one whole message."""
+    """Read one whole message. An answer belongs to its reply_to, if it has one. One-time codes
+    and sign-in links are hidden."""
 
     name = "read_message"
 
@@ -136,12 +178,16 @@ def read_one(browser: Browser, message_id: str) -> Read:
 
 def search_subject(browser: Browser, wanted: Subject, seconds: float) -> Reading:
     """Providers match loosely, so each candidate is read. Only exact matches are shown."""
+
+    def is_wanted(subject: str) -> bool:
+        return wanted.is_exactly(Secrets(subject).hide(subject))
+
     deadline = time.monotonic() + seconds
-    loose = Query(subject=wanted.text[:MAX_QUERY_LENGTH], limit=MAX_CANDIDATES)
+    loose = Query(subject=wanted.words[:MAX_QUERY_LENGTH], limit=MAX_CANDIDATES)
     found = browser.search(loose)
     ids, exhausted = found.ids, found.exhausted
     if not exhausted:  # A short subject is part of many longer ones, which may crowd it out.
-        narrow = browser.search(replace(loose, keeps_subject=wanted.is_exactly))
+        narrow = browser.search(replace(loose, keeps_subject=is_wanted))
         ids, exhausted = (
             tuple(dict.fromkeys((*narrow.ids, *ids)))[:MAX_CANDIDATES],
             narrow.exhausted,
@@ -153,10 +199,10 @@ def search_subject(browser: Browser, wanted: Subject, seconds: float) -> Reading
             return Reading(read, shown, exhausted=False)
         one, was_readable = _read_all(browser, [message_id])
         exhausted &= was_readable
-        read += one
-        shown += [
-            e.shown(e.own_text, _IN_A_THREAD) for e in one if wanted.is_exactly(e.headers.subject)
-        ]
+        for each in (hit for hit in one if hit.is_fair_hit(loose)):
+            read.append(each)
+            if wanted.is_exactly(each.subject):
+                shown.append(each.shown(each.own_text, _IN_A_THREAD))
     return Reading(read, shown, exhausted)
 
 
@@ -175,12 +221,17 @@ def _read_all(browser: Browser, ids: Sequence[str]) -> tuple[list[Read], bool]:
 def _parsed(message_id: str, message: Message) -> Read:
     try:
         mail = parse_mail(message.raw)
-        headers, own, whole = mail.headers, mail.text, mail.full_text
+        headers, own, whole, unseen = mail.headers, mail.text, mail.full_text, mail.hidden_text
         files = tuple(file.filename[:200] for file in mail.attachments)
     except UnreadableMail:
-        headers, files = read_headers(message.raw), ()
+        headers, files, unseen = read_headers(message.raw), (), ""
         own = whole = "[The text of this message cannot be read.]"
-    rest = (files, message.link, message.thread_id)
+    rest = (
+        files,
+        message.link,
+        message.thread_id,
+        Secrets(headers.subject, f"{whole}\n\n{unseen}"),
+    )
     return Read(message_id, headers, message.received_at, own, whole, *rest)
 
 

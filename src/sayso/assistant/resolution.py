@@ -15,13 +15,23 @@ NOTICE = (
 )
 
 Cause = Literal[
-    "no_person", "none_connected", "none_chosen", "gone", "grant_lapsed", "lookup_failed"
+    "no_person",
+    "none_connected",
+    "none_chosen",
+    "gone",
+    "grant_lapsed",
+    "lookup_failed",
+    "other_named",
 ]
 
 
 class Obstacle(BaseModel):
     cause: Cause
     words: str  # Which it was, and the step that helps.
+
+    @property
+    def notice(self) -> str:
+        return self.words if self.cause == "other_named" else f"{NOTICE}\n{self.words}"
 
 
 def resolve(config: Config, principal: Principal, chosen: str | None) -> str | Obstacle:
@@ -46,6 +56,15 @@ def resolve(config: Config, principal: Principal, chosen: str | None) -> str | O
 def gone(mailbox: str) -> Obstacle:
     problem = f"The mailbox chosen for this conversation, '{mailbox}', is gone or is not yours."
     return Obstacle(cause="gone", words=f"{problem} Start a new conversation, and choose again.")
+
+
+def other_named(mailbox: str) -> Obstacle:
+    problem = f"Your question names another mailbox than '{mailbox}', so I have read neither."
+    step = "Choose that one, in the page or with --mailbox, for a new conversation."
+    return Obstacle(
+        cause="other_named",
+        words=f"{problem} {step} If you do mean this one, add “in the {mailbox} mailbox”.",
+    )
 
 
 def connected_by(config: Config, principal: Principal) -> tuple[str, ...]:

@@ -1,11 +1,12 @@
 """The subject that a request asks for, and whether a message has it."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 
 from pydantic import BaseModel
 
+from sayso.assistant.typography import plain, search_words
+from sayso.mail.codes import HIDDEN_CODE, Secrets
 from sayso.text import one_line
 
 _THE_WORD = re.compile(r"\bsubject\b", re.IGNORECASE)
@@ -15,25 +16,30 @@ _CUE = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 # A mark right after a letter or a digit is an apostrophe or an inch, and opens nothing.
-_OPENS = re.compile(r"""[`“„]|(?<!\w)["”]|(?<!\w)['‘](?=\S)""")
+_OPENS = re.compile(r"""[`“„«]|(?<!\w)["”]|(?<!\w)['‘](?=\S)""")
 _SINGLE = re.compile(r"(?P<opens>(?<=\s)['‘](?=\w))|(?<=\S)['’](?!\w)")
 _POSSESSIVE = re.compile(r"(?<=s)['’] \w")
 _MOST_OPENINGS = 100  # Each may be followed to the end of the text.
-_CLOSERS = {"`": "`", '"': '"”', "“": '”"', "”": "”", "„": '“”"'}  # The proper one first.
+_CLOSERS = {"`": "`", '"': '"”', "“": '”"', "”": "”", "„": '“”"', "«": "»"}  # The proper one first.
 
 
 class Subject(BaseModel):
     text: str
     ending: str = ""  # Of the sentence. With no quotes, it may be the subject's own.
 
+    @property
+    def words(self) -> str:
+        """What to ask a provider for."""
+        return search_words(self.text.replace(HIDDEN_CODE, " ").replace("-", " "))
+
     def is_exactly(self, subject: str) -> bool:
-        """Folding may change white space, and an accent has two spellings. Case counts."""
+        """Case counts. White space and the typography of quotes and dashes do not."""
         endings = (self.ending[:length] for length in range(len(self.ending) + 1))
-        return any(_spelled(subject) == _spelled(self.text + ending) for ending in endings)
+        return any(plain(subject) == plain(self.text + ending) for ending in endings)
 
     def is_near(self, subject: str) -> bool:
-        as_words = rf"(?<![a-z]){re.escape(_spelled(self.text).casefold())}(?![a-z])"
-        return re.search(as_words, _spelled(subject).casefold()) is not None
+        as_words = rf"(?<![a-z]){re.escape(plain(self.text).casefold())}(?![a-z])"
+        return re.search(as_words, plain(subject).casefold()) is not None
 
 
 def wanted_subject(request: str) -> Subject | None:
@@ -44,13 +50,14 @@ def wanted_subject(request: str) -> Subject | None:
     unquoted = (w for w in words if not any(start <= w.start() < end for start, end in quotes))
     word = next(unquoted, words[0])
     for start, end in [span for span in quotes if span[0] > word.start()] + quotes:
-        return Subject(text=one_line(request[start:end]))
+        return _subject(request[start:end])
     cue = _CUE.search(request)
-    return Subject(text=one_line(cue[1]), ending=cue[2][:10]) if cue and cue[1].strip() else None
+    return _subject(cue[1], cue[2][:10]) if cue and cue[1].strip() else None
 
 
-def _spelled(text: str) -> str:
-    return unicodedata.normalize("NFC", one_line(text))
+def _subject(text: str, ending: str = "") -> Subject:
+    """A one-time code is hidden as it is in the mail, so that no answer confirms a guess."""
+    return Subject(text=Secrets(text).hide(one_line(text)), ending=ending)
 
 
 def _quoted(text: str) -> Iterator[tuple[int, int]]:

@@ -87,7 +87,7 @@ def _source(core: Core, mailbox: str, read: Read, ref: str) -> Source:
     return Source(
         ref=ref,
         id=read.id,
-        subject=read.headers.subject[:10_000],
+        subject=read.subject[:10_000],
         sender=read.headers.sender.address[:400],
         date=read.received_at.isoformat(timespec="seconds"),
         link=read.link or _page(core, mailbox, read.id),

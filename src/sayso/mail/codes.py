@@ -1,0 +1,249 @@
+"""Finds the one-time codes and the sign-in and reset links of a mail, and hides them.
+
+A code looks like an order number, and a sign-in link like a tracking link. Only the words around
+them tell which is which, in English, German, French, Spanish, Italian, Portuguese and Dutch.
+"""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from urllib.parse import unquote
+
+HIDDEN_CODE = "[code hidden]"
+HIDDEN_LINK = "[sign-in link hidden]"
+
+_SENTENCE, _PARAGRAPHS = 100, 400  # Characters between a code and the words that announce it.
+
+
+def _words(*patterns: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{'|'.join(patterns)})\b", re.IGNORECASE)
+
+
+_CODE = r"(?:codes?|c[oó]digos?|codic[ei])"
+_NAMES_A_SECRET = _words(
+    r"(?:verification|verify|security|confirmation|authentication|authori[sz]ation|activation"
+    r"|access|log-?[io]n|log in|sign[- ]?in|reset|recovery|backup|temporary|single[- ]use"
+    r"|one[- ]?time|two[- ](?:factor|step))[- ](?:codes?|pin|key)",
+    r"(?:one[- ]?time|single[- ]use) password|(?:verification|authentication) number",
+    r"pass ?codes?|otp|2fa|mfa|(?-i:PIN|m?TAN)|pin-?code",
+    r"(?:best(?:ä|ae)tigungs|sicherheits|verifizierungs|verifikations|anmelde|zugangs|einmal"
+    r"|aktivierungs|freischalt|authentifizierungs|pr[üu]f|wiederherstellungs)-?codes?",
+    r"einmal-?(?:passwort|kennwort)|einmalige[rns]? (?:code|passwort|kennwort)",
+    r"(?:verificatie|beveiligings|bevestigings|inlog|aanmeld|toegangs|activatie|activerings"
+    r"|herstel|controle)-?codes?|eenmalige? (?:code|wachtwoord)",
+    rf"{_CODE} (?:d[eiao] |d['’])?(?:v[ée]rifi|s[ée][cg]ur|sicur|confirm|conferm|conn?ex|acc?[eè]s"
+    r"|aut[h]?enti|validat|validac|validaç|a[ct]?tiva|r[ée]cup|r[ée]initial|inicio|login|tempor"
+    r"|[uú]ni[cq]|secret|monouso|confidentiel)\w*",
+    r"(?:code|mot de passe) [àa] usage unique|password monouso|clave (?:din[aá]mica|temporal)",
+    r"(?:c[oó]digo|clave|contrase[ñn]a|senha) de (?:un solo uso|uso [uú]nico)",
+)
+# "Code" alone counts too, unless it is of one of these kinds.
+_OTHER_KINDS = (
+    r"post|zip|discount|promo|coupon|voucher|gift|offer|track|trace|order|booking|reserv|product"
+    r"|item|art[ií]|error|status|country|area|sort|swift|tax|customer|client|return|referen|qr"
+    r"|bestell|rabatt|gutschein|aktions|sendung|fehler|kunden|r[ée]duc|suivi|commande|produi|erreur"
+    r"|descuento|seguimiento|pedido|sconto|tracciam|spedizione|ordine|fiscal|prodott|desconto"
+    r"|rastre|encomenda|produto|korting|klant"
+)
+_ANY_CODE = re.compile(
+    rf"\b(?P<kind>(?:{_OTHER_KINDS})\w{{0,12}}[- ](?:confirmation )?)?{_CODE}\b"
+    rf"(?P<of> (?:d[eiao]l? |d['’]|dell['’])?(?:{_OTHER_KINDS}))?",
+    re.IGNORECASE,
+)
+_SIGNING_IN = _words(
+    r"(?:sign|log)(?:ging|ing)?[- ]?(?:in|on)(?:to)?|verif[yi]\w*|authenticat\w+|password",
+    r"\w{0,4}anmeld\w+|anzumelden|ein(?:zu)?loggen|passwort\w*|kennwort\w*",
+    r"connecte[rz]|connexion|vérifi\w+|mot de passe",
+    r"inici\w+ (?:de |la )?(?:sesi[oó]n|sess[aã]o)|acceder|ingresar|contrase[ñn]a",
+    r"acced[ei]\w*|accesso|entrar|acessar|aceder|senha|palavra-passe",
+    r"inlog\w+|in te loggen|aanmeld\w+|aan te melden|wachtwoord\w*",
+)
+_ENTER = (
+    r"enter|type|use|gib|geben|eingeben|saisi\w+|entre[rz]|utilise[rz]|introdu[czj]\w+|ingres\w+"
+    r"|usa|inseri\w+|insira|digit[ae]|voer|vul|gebruik"
+)
+_ENTERING = _words(_ENTER)
+_IS = r"is|ist|lautet|est|es|è|é|luidt"
+
+_TOKEN = re.compile(
+    r"(?<![\w#+/@€$£-])(?<!\d[.,:])(?:"
+    r"(?P<digits>\d{3}(?:[ \xa0\u202f-]\d{3}){1,2}|\d{4}[ \xa0\u202f-]\d{4}|\d\d(?: \d\d){2,3}"
+    r"|\d(?:\s\d){3,7}|\d{4,10}|[A-Z]{1,2}-\d{5,8})"
+    r"|(?P<mixed>[A-Z\d]{3,5}(?:-[A-Z\d]{3,5}){1,3}|(?=[A-Za-z]{0,11}\d)[A-Za-z\d]{5,12})"
+    r"|[A-Z]{5,8}|[a-z\d]{3,6}(?:-[a-z\d]{3,6}){1,3}"
+    r")(?![\w%/@]|[.,:]\d|-\w| ?(?:[€$£]|EUR|USD|GBP))"
+)
+_THING = (
+    r"order|invoice|ticket|case|request|booking|parcel|shipment|tracking|customer|ref(?:erence)?"
+    r"|account|item|phone|tel|call|box|suite|ending(?: in)?|bestell\w*|auftrag\w*|rechnung\w*"
+    r"|sendung\w*|kunden\w*|telefon\w*|commande|facture|colis|dossier|pedido|factura|env[ií]o"
+    r"|ordine|fattura|spedizione|encomenda|fatura|order\w+|factuur\w*|zending|klant\w*|EUR|USD|GBP"
+)
+_NUMBER = r"number|no|nr|n[º°.]?|n[uú]m[eé]ro|nummer|id"
+# These three are matched against the end of what stands before a token.
+_NAMED_AS_ANOTHER = re.compile(
+    rf"(?:\b(?:{_THING})\.?[ \xa0]*|\n(?:{_THING})\s*:?\s*|[€$£©] "
+    rf"|\b(?:(?:{_THING})[- ]?(?:{_NUMBER})|(?:{_NUMBER}) (?:d\w{{1,3}} )?(?:{_THING}))"
+    rf"\.?\s*(?:{_IS})?\s*:?\s*)\Z",
+    re.IGNORECASE,
+)
+_INTRODUCED = re.compile(rf"(?::|\b(?:{_IS}))[\s*\"'“«]*\Z", re.IGNORECASE)
+_TO_ENTER = re.compile(rf"\b(?:{_ENTER})(?: Sie)?:?\s*\Z", re.IGNORECASE)
+_IS_YOUR = re.compile(rf" (?:{_IS}|as|als|comme|como|come) ", re.IGNORECASE)
+_SENTENCE_END = re.compile(r"[.!?]\s|\n")
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_PASSWORD = re.compile(
+    r"(?:password|passwort|kennwort|mot de passe|contrase[ñn]a|senha|palavra-passe|wachtwoord)"
+    rf"(?: (?:tempor|provis|provvis)\w+)?(?: (?:{_IS})\s?:?| ?:)\s{{1,4}}"
+    r"(?!https?:)((?=\S{0,39}(?:\d|(?-i:[a-z][A-Z])))\S{5,39}[^\s.,])",
+    re.IGNORECASE,
+)
+
+_LINK = re.compile(r"(?:\b[a-z][a-z\d]{1,19}://|\bwww\.)[^\s\"<>]*[^\s\"<>.,;:!?')\]]", re.I)
+# After the host: a run that is too long, or too mixed, for a word or a number.
+_KEY = re.compile(r"[A-Za-z\d]{16}|[a-z]\d+[a-z]|\d[a-z]+\d|[a-z][A-Z]{2}|[A-Z]\d+[A-Za-z]")
+_KEY_AS_PARAMETER = re.compile(r"[?&#][\w-]{0,30}(?:token|otp|code|key|secret|ticket)=\S{4}", re.I)
+_SIGN_IN_PATH = re.compile(
+    r"reset|passw|pwd|magic|log_?-?in|sign_?-?in|verif|activat|recover|invit|unlock|one-?time"
+    r"|oobcode|confirm(?:ation)?[_-]?(?:token|e?mail|account)|(?<![a-z])(?:o?auth|otp|sso)(?![a-z])"
+    r"|anmeld|kennwort|connexion|reinitialis|mot-de-passe|restablec|contrasena|reimpost|accedi"
+    r"|redefin|senha|inlog|wachtwoord",
+    re.IGNORECASE,
+)
+_SECRET_PARAMETER = re.compile(r"[?&#](?:\w{0,20}[_-])?(?:token|otp|jwt)=", re.IGNORECASE)
+_EVERYDAY = re.compile(
+    r"track|trace|order|parcel|shipment|invoice|unsubscri|sendung|verfolg|bestell|paket|rechnung"
+    r"|suiv(?:i|re|ez)\b|colis|commande|factu|seguimiento|pedido|env[ií]o|tracci|spedizione|ordine"
+    r"|fattura|rastre|encomenda|pakket|zending",
+    re.IGNORECASE,
+)
+_PASSWORD_WORD = r"password|passwort|kennwort|mot de passe|contrase[ñn]a|senha|palavra-passe|wachtw"
+_RENEW = (
+    r"reset|new|change|choose|set|zur[üu]ck|neues|[äa]ndern|r[ée]initialis|nouveau|restablec|nueva"
+    r"|cambi|reimpost|nuova|redefin|nova|repor|herstel|opnieuw|nieuw|wijzig"
+)
+_CONFIRM = r"verif|vérifi|confirm|conferm|best[äa]tig|bevestig|a[ckt]?tiv"
+_ADDRESS = r"e-?mail|account|identity|konto|adresse|compte|correo|cuenta|conta\b"
+_OFFERS_A_LINK = re.compile(
+    rf"\b(?:{_RENEW})[^.\n]{{0,30}}(?:{_PASSWORD_WORD})|(?:{_PASSWORD_WORD})[^.\n]{{0,30}}"
+    rf"\b(?:{_RENEW})|\b(?:{_CONFIRM})\w* (?:\w{{1,6}} ){{1,2}}(?:{_ADDRESS})"
+    rf"|\b(?:{_ADDRESS})[\w-]{{0,10}} (?:zu |te )?(?:best[äa]tig|bevestig|verifi|a[ck]tiv)\w*en\b"
+    r"|(?:magic|log-?in|sign[- ]?in|reset|one-time|anmelde|inlog|aanmeld)[- ]?link"
+    r"|\b(?:lien|enlace|link) (?:m[aá]gi|d[ei] (?:connexion|acc?ess?o|inicio|login))",
+    re.IGNORECASE,
+)
+
+
+class Secrets:
+    """What one mail holds that would let its reader into an account."""
+
+    def __init__(self, subject: str, body: str = "") -> None:
+        text = f"{subject}\n{body}"
+        prose = _LINK.sub("…", text)
+        self._passwords = {match[1] for match in _PASSWORD.finditer(prose)}
+        self._codes = set(_codes_in(prose, len(_LINK.sub("…", subject))))
+        offers_one = bool(_OFFERS_A_LINK.search(prose) or _SIGNING_IN.search(subject))
+        self._links = set(_links_in(text, offers_one=offers_one))
+        found = self._passwords or self._codes or self._links
+        # A mail can hold more than its text shows, such as the address behind a button.
+        self.are_likely = bool(found or offers_one or _SIGNING_IN.search(prose))
+
+    def hide(self, text: str) -> str:
+        """Any part of that mail, with a mark in place of each secret."""
+        if self._links or self._codes:
+            text = _LINK.sub(lambda link: HIDDEN_LINK if self._opens(link[0]) else link[0], text)
+        if self._passwords:
+            text = _PASSWORD.sub(lambda match: match[0].removesuffix(match[1]) + HIDDEN_CODE, text)
+        if self._codes:
+            text = _TOKEN.sub(lambda m: HIDDEN_CODE if _bare(m[0]) in self._codes else m[0], text)
+        return text
+
+    def _opens(self, link: str) -> bool:
+        return link in self._links or not self._codes.isdisjoint(re.split(r"[/?&#=]", link))
+
+
+def _codes_in(text: str, subject_ends: int) -> Iterator[str]:
+    codes = [(m.end(), m["kind"] or m["of"]) for m in _ANY_CODE.finditer(text)]
+    plain = [end for end, kind in codes if not kind]
+    other_kinds = [end for end, kind in codes if kind]
+    named = sorted({m.end() for m in _NAMES_A_SECRET.finditer(text)}.difference(other_kinds))
+    # "Enter the number below to sign in" names no code, and announces one all the same.
+    asking = [*plain, *(m.end() for m in _ENTERING.finditer(text))]
+    announcing = sorted([*named, *(asking if _SIGNING_IN.search(text) else ())])
+    in_subject = any(end <= subject_ends for end in (*named[:1], *plain[:1]))
+    if not (announcing or plain):
+        return
+    for token in _TOKEN.finditer(text):
+        start, end = token.span()
+        is_announced = in_subject or _last_before(announcing, start, _PARAGRAPHS) is not None
+        if _is_code(token, named, plain, is_announced=is_announced) and not (
+            _NAMED_AS_ANOTHER.search(text[max(0, start - 40) : start])
+            or _last_before(other_kinds, start, 6) is not None
+        ):
+            yield _bare(text[start:end])
+
+
+def _is_code(
+    token: re.Match[str], named: list[int], plain: list[int], *, is_announced: bool
+) -> bool:
+    """`named` and `plain` are where the name of a secret ends, and where "code" alone does."""
+    text, (start, end) = token.string, token.span()
+    before = text[max(0, start - 12) : start]
+    is_introduced = _INTRODUCED.search(before) is not None
+    stands_alone = not (before.rpartition("\n")[2] + text[end : end + 12].partition("\n")[0]).strip(
+        " *>-•"
+    )
+    to_name, to_code = _gap_before(token, named), _gap_before(token, plain)
+    is_said = is_introduced and (to_name is not None or to_code is not None)
+    if not (token["digits"] or token["mixed"]):  # Letters alone are mostly a word.
+        return is_announced and is_introduced and (is_said or stands_alone)
+    if is_announced and (stands_alone or _TO_ENTER.search(before)):
+        return True
+    is_next = any(gap is not None and not gap.strip(" -–*") for gap in (to_name, to_code))
+    is_called = _IS_YOUR.match(text, end) and (_follows(token, named) or _follows(token, plain))
+    if is_said or is_next or is_called:
+        return bool(is_announced or token["digits"] or _follows(token, named))
+    is_near = to_name is not None or (is_announced and is_introduced) or _follows(token, named)
+    return bool(is_near and token["digits"] and not _YEAR.fullmatch(token[0]))
+
+
+def _gap_before(token: re.Match[str], ends: list[int]) -> str | None:
+    """The text since the last of these words, if that stands in the token's sentence."""
+    since = _last_before(ends, token.start(), _SENTENCE)
+    gap = None if since is None else token.string[since : token.start()]
+    return None if gap is None or _SENTENCE_END.search(gap.rstrip()) else gap
+
+
+def _follows(token: re.Match[str], ends: list[int]) -> bool:
+    """Whether one of these words comes later in the token's sentence."""
+    until = next(iter(ends[(index := bisect_left(ends, token.end())) : index + 1]), None)
+    is_near = until is not None and until - token.end() <= _SENTENCE
+    return is_near and not _SENTENCE_END.search(token.string[token.end() : until])
+
+
+def _last_before(ends: list[int], position: int, reach: int) -> int | None:
+    index = bisect_left(ends, position + 1)
+    return ends[index - 1] if index and position - ends[index - 1] <= reach else None
+
+
+def _bare(token: str) -> str:
+    """A subject may write "G-482913" where the text has "482 913"."""
+    return re.sub(r"^[A-Z]{1,2}-|\W", "", token)
+
+
+def _links_in(text: str, *, offers_one: bool) -> Iterator[str]:
+    """A link is judged by its own words, then by those that lead up to it, then by the mail's."""
+    last_end = 0
+    for match in _LINK.finditer(text):
+        link = unquote(match[0])  # A mail filter wraps it in a link of its own.
+        path = re.sub(r"^(?:\w+://)?[^/?#]*", "", link)
+        lead = text[max(last_end, match.start() - _SENTENCE) : match.start()].rstrip()
+        lead, last_end = _SENTENCE_END.split(lead)[-1], match.end()
+        if not (_KEY.search(path) or _KEY_AS_PARAMETER.search(path)):
+            continue
+        says_sign_in = _SIGNING_IN.search(lead)
+        is_everyday = _EVERYDAY.search(link) or (_EVERYDAY.search(lead) and not says_sign_in)
+        is_hinted_at = offers_one or says_sign_in or _SECRET_PARAMETER.search(path)
+        is_plain = _SIGN_IN_PATH.search(path) or _OFFERS_A_LINK.search(lead)
+        if is_plain or (is_hinted_at and not is_everyday):
+            yield match[0]
