@@ -42,4 +42,4 @@ class Core:
         draft = approval.draft
         if approval.status is Status.SENT and draft.account in self.drafters:
             recipients = self.drafters[draft.account].recipients(draft)
-            acquaintance.remember(transaction, draft.channel, recipients)
+            acquaintance.remember(transaction, draft.channel, recipients, draft.account)

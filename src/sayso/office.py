@@ -34,12 +34,18 @@ class Office(Core):
         has_left = token and token.person and token.person not in self.config.reviewers
         return None if has_left else token
 
-    def issue_token(self, kind: Kind, holder: str, lifetime: timedelta | None = None) -> str:
+    def issue_token(
+        self,
+        kind: Kind,
+        holder: str,
+        lifetime: timedelta | None = None,
+        made_with: str | None = None,
+    ) -> str:
         with self.database.write() as transaction:
-            return self.tokens.issue(transaction, kind, holder, CONSOLE, lifetime)
+            return self.tokens.issue(transaction, kind, holder, CONSOLE, lifetime, made_with)
 
-    def sign_in_link(self, reviewer: str) -> str:
-        token = self.issue_token("signin", reviewer, SIGN_IN_LIFETIME)
+    def sign_in_link(self, reviewer: str, made_with: str | None = None) -> str:
+        token = self.issue_token("signin", reviewer, SIGN_IN_LIFETIME, made_with)
         return f"{self.config.server.url}/signin/{token}"
 
     def hand_out_tokens(self) -> None:

@@ -181,6 +181,7 @@ def test_a_conversation_is_kept_and_is_its_askers_alone(assistant, sayso):
 
 
 def test_an_agents_drafts_for_one_person_are_not_its_drafts_for_anyone_else(sayso):
+    sayso.restart(mailbox={"owners": ["owner", "sam"]})
     for_owner = sayso.api("agent", "inbox:owner")
     card = sayso.owner.decide("edit", for_owner.draft(key="k"), {"message_text": "Private"}).json()
     for other in (sayso.api("agent", "inbox:sam"), sayso.api("agent", "inbox")):

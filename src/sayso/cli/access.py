@@ -115,19 +115,17 @@ def revoke(
     token_id: Annotated[str, typer.Argument(metavar="ID", help="From `sayso token list`.")],
     config: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
-    """End a token at once. The drafts that it made stay as they are."""
+    """End a token at once, and all that were made with it. Their drafts stay as they are."""
     from sayso.gate.actor import CONSOLE
     from sayso.office import Office
     from sayso.review import credentials
 
     token_id = token_id.removeprefix("sayso_").partition("_")[0]  # The whole token will do too.
     office = Office(console_config(config))
-    ended = credentials.revoke(office, token_id, CONSOLE)
+    ended, *made_with_it = credentials.revoke(office, token_id, CONSOLE)
     print(f"Revoked {ended.id}, of {ended.holder}.")
-    if later := credentials.perhaps_made_with(office, ended):
-        ids = ", ".join(each.id for each in later)
-        note = f"These may have been made with it, and still work: {ids}."
-        print(f"{note} If it was stolen, revoke them too.", file=sys.stderr)
+    for each in made_with_it:
+        print(f"Revoked {each.id}, of {each.holder}, which was made with it.")
 
 
 def _duration(text: str) -> timedelta:

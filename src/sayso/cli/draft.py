@@ -46,7 +46,7 @@ def draft(
     ] = None,
     details: Annotated[str, _option("JSON", "The channel's own fields.")] = "{}",
     callback_url: Annotated[str | None, _option("URL", "Is told the outcome.")] = None,
-    key: Annotated[str | None, _option("TEXT", "A repeat with this key makes no draft.")] = None,
+    key: Annotated[str | None, _option("TEXT", "Only one draft is made with this key.")] = None,
     wait: Annotated[bool, typer.Option("--wait", help="Wait; exit with 0 only if sent.")] = False,
     timeout: Annotated[float | None, _option("SECONDS", "Wait this long at most.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the whole record.")] = False,

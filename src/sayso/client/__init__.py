@@ -64,7 +64,8 @@ class Client:
     ) -> Approval:
         """Propose a message. It is sent only once a person, or a standing rule, approves it.
 
-        A repeat with the same `idempotency_key` gives the first draft. Without one, a key is made.
+        The same draft with the same `idempotency_key` gives the first record, and another draft
+        with it is refused. Without one, a key is made.
         """
         draft = {
             "recipient_id": recipient_id,

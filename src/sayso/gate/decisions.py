@@ -45,23 +45,20 @@ class Decisions:
         self._policy.require_reader(actor, approval)
         return approval
 
-    def earlier_with_key(self, creator: Actor, key: str | None) -> Approval | None:
-        with self._database.read() as connection:
-            return repeats.with_key(connection, creator, key)
-
     def propose(
         self,
         proposal: Proposal,
         recipients: Collection[str],
         key: str | None = None,
         callback_url: str | None = None,
+        request_hash: str | None = None,
     ) -> Approval:
-        """A repeated key, or a draft that is pending already, gives the first approval."""
+        """A repeated request, or a draft that is pending already, gives the first approval."""
         creator = proposal.creator
         self._policy.require_proposer(creator, proposal.draft.account, recipients)
         proposal.draft.check()
         with self._database.write() as transaction:
-            if first := repeats.with_key(transaction.connection, creator, key):
+            if first := repeats.with_key(transaction.connection, creator, key, request_hash):
                 return first
             approval = repeats.still_pending(transaction, proposal)
             if approval is None:
@@ -70,7 +67,7 @@ class Decisions:
                 )
                 approval = self._ledger.add(transaction, proposal, creator)
                 approval = self._by_standing_rule(transaction, approval, proposal, recipients)
-            repeats.note_request(transaction, approval, creator, key, callback_url)
+            repeats.note_request(transaction, approval, creator, key, request_hash, callback_url)
             return approval
 
     def send_digest(

@@ -13,8 +13,9 @@ from sqlalchemy import ColumnElement, Connection, bindparam, select
 from sayso.gate import audit
 from sayso.gate.actor import Actor
 from sayso.gate.canonical import canonical_bytes
+from sayso.gate.refusal import forbidden
 from sayso.store import Transaction
-from sayso.store.tables import to_milliseconds, tokens
+from sayso.store.tables import chat_enrolments, to_milliseconds, tokens
 
 Kind = Literal["reviewer", "agent", "worker", "signin", "session", "enrol", "handoff"]
 
@@ -57,6 +58,35 @@ def active(connection: Connection, now: datetime, *where: ColumnElement[bool]) -
     return [Token(row.id, row.kind, row.holder, row.expires_at) for row in rows]
 
 
+def require_active(transaction: Transaction, token_id: str | None) -> None:
+    """Refuse to go on for a credential that has ended since its request or its turn began."""
+    if token_id and not active(transaction.connection, transaction.now, tokens.c.id == token_id):
+        raise forbidden("The token with which you came has ended.", "Use one that is active.")
+
+
+def end(transaction: Transaction, token: Token, by: Actor) -> list[Token]:
+    """Revoke a credential and all that were made with it, and return the latter."""
+    if active(transaction.connection, transaction.now, tokens.c.id == token.id):
+        Tokens.revoke(transaction, token, by)
+    return end_made_with(transaction, token.id, by)
+
+
+def end_made_with(transaction: Transaction, token_id: str, by: Actor) -> list[Token]:
+    """End every token and chat enrolment that stems from this one, through ended ones too."""
+    connection = transaction.connection
+    made = select(tokens.c.id).where(tokens.c.made_with == token_id).cte(recursive=True)
+    made = made.union(select(tokens.c.id).where(tokens.c.made_with == made.c.id))
+    ended = active(connection, transaction.now, tokens.c.id.in_(select(made)))
+    for token in ended:
+        Tokens.revoke(transaction, token, by)
+    key = (chat_enrolments.c.surface, chat_enrolments.c.reviewer)
+    enrolled = select(*key).where(chat_enrolments.c.token_id.in_(select(made)))
+    for row in connection.execute(enrolled).all():
+        connection.execute(chat_enrolments.delete().filter_by(**row._asdict()))
+        audit.record(transaction, by, "chat.forgotten", row.reviewer, **row._asdict())
+    return ended
+
+
 class Tokens:
     def __init__(self, key: Callable[[], bytes]) -> None:
         self._key = key
@@ -68,7 +98,9 @@ class Tokens:
         holder: str,
         by: Actor,
         lifetime: timedelta | None = None,
+        made_with: str | None = None,
     ) -> str:
+        """The new token's value. It ends when the credential with the id `made_with` is ended."""
         expires_at = transaction.now + lifetime if lifetime else None
         token = Token(secrets.token_hex(8), kind, holder, expires_at)
         secret = self._handoff_secret(token.id) if kind == "handoff" else secrets.token_hex(24)
@@ -77,6 +109,7 @@ class Tokens:
                 **vars(token),
                 digest=self._digest(token, secret),
                 created_at=transaction.now,
+                made_with=made_with,
             )
         )
         audit.record(transaction, by, "token.issued", token.id, kind=kind, holder=holder)
@@ -96,6 +129,7 @@ class Tokens:
 
     @staticmethod
     def revoke(transaction: Transaction, token: Token, by: Actor) -> None:
+        """Revoke this token alone, as when it is used up. `end` takes what it made with it."""
         # The digest goes too, so that no write to the database can bring the token back.
         update = tokens.update().filter_by(id=token.id)
         transaction.connection.execute(update.values(revoked_at=transaction.now, digest=""))

@@ -35,7 +35,7 @@ class CreateMessageDraft(Tool):
 
     recipient_id: str = Field(description="One mail address, or the chat or channel to write to")
     message_text: str = Field(description="The whole message, exactly as it should be sent")
-    subject: str = ""
+    subject: str = Field(default="", description="Leave it out of a reply to get the thread's own")
     account: str | None = Field(default=None, description="Needed only if you have several")
     channel: str | None = Field(default=None, description="Such as email; seldom needed")
     cc: _Addresses = Field(default=[], description="For email")
@@ -51,7 +51,8 @@ class CreateMessageDraft(Tool):
         default=None, description="Told the outcome, if the owner has allowed this address"
     )
     idempotency_key: str | None = Field(
-        default=None, description="A repeat with the same key gives the first draft"
+        default=None,
+        description="The same call again gives the first draft. Never reuse it for another",
     )
 
     async def run(self, api: AsyncWire) -> Result:

@@ -7,8 +7,8 @@ from pydantic import Field
 from sqlalchemy import Connection
 
 from sayso.assistant.principal import Principal
-from sayso.gate.refusal import Refusal, conflict, forbidden
-from sayso.gate.tokens import Token, active, id_of
+from sayso.gate.refusal import Refusal, conflict
+from sayso.gate.tokens import Token, active, id_of, require_active
 from sayso.office import Office
 from sayso.operations.arguments import Arguments
 from sayso.review import credentials
@@ -37,15 +37,14 @@ class RotateToken(Arguments):
 def create(office: Office, principal: Principal, asked: CreateToken) -> dict[str, Any]:
     with office.database.write() as transaction:
         now = transaction.now
+        require_active(transaction, principal.token_id)
         if len(_own(transaction.connection, principal, now)) >= MOST_ACTIVE:
             problem = f"This agent has {MOST_ACTIVE} active tokens, which is the most."
             raise conflict("too_many_tokens", problem, f"Open {_LIST} and revoke one.")
         end = now + timedelta(minutes=asked.lifetime_minutes)
         end = min(end, principal.expires_at or end)
-        if end <= now:
-            raise forbidden("The token with which you came has ended.", "Use one that is active.")
         secret = office.tokens.issue(
-            transaction, "agent", _holder(principal), principal.actor, end - now
+            transaction, "agent", _holder(principal), principal.actor, end - now, principal.token_id
         )
     return _result(principal, secret, end)
 
@@ -60,7 +59,7 @@ def rotate(office: Office, principal: Principal, asked: RotateToken) -> dict[str
     if principal.expires_at and (old.expires_at is None or old.expires_at > principal.expires_at):
         problem, fix = "That token outlives your own.", f"Open {_LIST} and rotate it there."
         raise Refusal(403, "forbidden", problem, reason="wider_token", required_action=fix)
-    secret = credentials.rotate(office, old, principal.actor)
+    secret = credentials.rotate(office, old, principal.actor, principal.token_id)
     return _result(principal, secret, old.expires_at) | {"replaces": old.id}
 
 

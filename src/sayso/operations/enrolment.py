@@ -8,6 +8,7 @@ from pydantic import Field
 from sayso.assistant.principal import Principal
 from sayso.gate.actor import Actor
 from sayso.gate.refusal import conflict, malformed
+from sayso.gate.tokens import Token
 from sayso.office import Office
 from sayso.operations import handoffs
 from sayso.operations.arguments import Arguments
@@ -33,10 +34,10 @@ def start(office: Office, principal: Principal, asked: StartEnrolment) -> dict[s
     return handoffs.start(office, principal, "enrolment", chat) | {"chat": chat}
 
 
-def invitation(office: Office, handoff: Handoff) -> str:
+def invitation(office: Office, handoff: Handoff, session: Token) -> str:
     """What the person opens or sends. A bot that is down leaves the handoff open."""
     with closing(_open_surface(office, handoff.token.actor, handoff.target)) as surface:
-        words = surface.invitation(People(office, surface).new_code(handoff.person))
+        words = surface.invitation(People(office, surface).new_code(handoff.person, session.id))
     handoffs.close(office, handoff, "used")
     return words
 

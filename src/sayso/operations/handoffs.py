@@ -8,7 +8,7 @@ from sayso.assistant.principal import Principal
 from sayso.gate import audit
 from sayso.gate.actor import Actor
 from sayso.gate.refusal import Refusal
-from sayso.gate.tokens import Token, active, id_of
+from sayso.gate.tokens import Token, active, id_of, require_active
 from sayso.office import Office
 from sayso.store.tables import tokens
 from sayso.text import timestamp
@@ -45,9 +45,12 @@ def start(office: Office, principal: Principal, purpose: Purpose, target: str) -
     holder = f"{principal.person}:{principal.agent}:{purpose}:{target}"
     with office.database.write() as transaction:
         now = transaction.now
+        require_active(transaction, principal.token_id)
         for earlier in active(transaction.connection, now, _IS_HANDOFF, tokens.c.holder == holder):
             office.tokens.revoke(transaction, earlier, principal.actor)
-        value = office.tokens.issue(transaction, "handoff", holder, principal.actor, LIFETIME)
+        value = office.tokens.issue(
+            transaction, "handoff", holder, principal.actor, LIFETIME, principal.token_id
+        )
     url = office.config.server.url
     return {
         "id": id_of(value),

@@ -2,12 +2,14 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 import idna
 from sqlalchemy import Connection, bindparam, select
 
+from sayso.config import Config
+from sayso.gate.draft import Draft
 from sayso.store import Transaction
 from sayso.store.compiled import Compiled
 from sayso.store.tables import acquaintances
@@ -16,30 +18,42 @@ _MAX_LENGTH = 500
 _SHORTEST_NAME = 5  # Shorter names are a letter apart by chance.
 _LOOKS_LIKE = str.maketrans("01i5асеһіјкорѕухαικνορυɡ", "ollsacehljkopsyxalkvopug")
 _KNOWN = Compiled(
-    select(acquaintances.c.domain).filter_by(
+    select(acquaintances.c.account).filter_by(
         channel=bindparam("channel"), recipient=bindparam("recipient")
     )
 )
 
 
-def remember(transaction: Transaction, channel: str, recipients: Iterable[str]) -> None:
+def remember(
+    transaction: Transaction, channel: str, recipients: Iterable[str], account: str = ""
+) -> None:
     for recipient in {each for each in recipients if 0 < len(each) <= _MAX_LENGTH}:
-        if not is_acquaintance(transaction.connection, channel, recipient):
+        if account not in _accounts_knowing(transaction.connection, channel, recipient):
             row = {"channel": channel, "recipient": recipient, "domain": _domain(recipient)}
-            transaction.connection.execute(acquaintances.insert().values(row))
+            transaction.connection.execute(acquaintances.insert().values(**row, account=account))
 
 
-def warnings(
-    connection: Connection, channel: str, recipients: Iterable[str], own_addresses: Collection[str]
+def is_acquaintance(connection: Connection, channel: str, recipient: str) -> bool:
+    return bool(_accounts_knowing(connection, channel, recipient))
+
+
+def warnings_for(
+    connection: Connection, config: Config, draft: Draft, recipients: Iterable[str]
 ) -> Iterator[str]:
+    """They tell of no account that a reader of this draft's card may not read."""
+    accounts = _open_to_readers_of(config, draft.account)
     new = [
-        each for each in dict.fromkeys(recipients) if not is_acquaintance(connection, channel, each)
+        each
+        for each in dict.fromkeys(recipients)
+        if accounts.isdisjoint(_accounts_knowing(connection, draft.channel, each))
     ]
     if not new:
         return
     yield f"This is the first message to {', '.join(new)}."
-    known = {*connection.scalars(select(acquaintances.c.domain).distinct())}
-    known = known.union(map(_domain, own_addresses)) - {""}
+    domains = select(acquaintances.c.domain).where(acquaintances.c.account.in_(accounts))
+    mailboxes = (box for name, box in config.mailboxes.items() if name in accounts)
+    own = (_domain(address) for box in mailboxes for address in box.own_addresses)
+    known = {*connection.scalars(domains.distinct()), *own} - {""}
     for domain in sorted({*map(_domain, new)} - known - {""}):
         if twin := next((each for each in sorted(known) if looks_like(domain, each)), None):
             yield f"{domain} looks like {twin}, which you know, but it is another domain."
@@ -76,5 +90,27 @@ def _domain(recipient: str) -> str:
     return address[1] if address else ""
 
 
-def is_acquaintance(connection: Connection, channel: str, recipient: str) -> bool:
-    return bool(_KNOWN.rows(connection, {"channel": channel, "recipient": recipient}))
+def _accounts_knowing(connection: Connection, channel: str, recipient: str) -> set[str]:
+    rows = _KNOWN.rows(connection, {"channel": channel, "recipient": recipient})
+    return {row["account"] for row in rows}
+
+
+def _open_to_readers_of(config: Config, account: str) -> set[str]:
+    """The accounts that everyone may read who is shown this account's cards."""
+
+    def is_open(other: str) -> bool:
+        if config.has_owners(account):
+            return config.owners_of(account) <= config.owners_of(other)
+        return not (config.has_owners(other) or config.is_personal(other))
+
+    accounts = {account, *filter(is_open, config.channels)}
+    # A contact whose account is not known could be any account's.
+    return accounts | {""} if accounts.issuperset(config.channels) else accounts
+
+
+def warnings(
+    connection: Connection, channel: str, recipients: Iterable[str], own: Iterable[str]
+) -> Iterator[str]:
+    new = [each for each in recipients if not is_acquaintance(connection, channel, each)]
+    if new:
+        yield f"This is the first message to {', '.join(new)}."

@@ -3,24 +3,28 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
+import structlog
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
-from sqlalchemy import select
 
 from sayso.channels import email
 from sayso.channels.channel import Ask, Details, Fields, Prepared
 from sayso.config.sources import MailboxSettings
-from sayso.gate.draft import Draft
+from sayso.errors import SaysoError
+from sayso.gate.draft import MAX_SUBJECT, Draft
 from sayso.gate.refusal import malformed
-from sayso.inbound import stored
 from sayso.mail import compose
 from sayso.mail.recipient import deliverable_address
-from sayso.store.tables import messages
+from sayso.outbound import parents
+from sayso.outbound.parents import Parent
+from sayso.runtime.log import describe
 from sayso.text import unix_newlines
 
 if TYPE_CHECKING:
     from sayso.core import Core
 
 MAX_COPIES = 50
+
+log = structlog.get_logger()
 
 
 def _message_id(text: str) -> str:
@@ -63,12 +67,12 @@ class Drafter:
         if from_address not in (self._mailbox.address, *self._mailbox.aliases):
             problem = "The mailbox may not send from this address."
             raise malformed("details.from_address", "not_an_alias", problem, "Leave it out.")
-        thread, thread_key = self._thread(ask.account, asked)
+        thread, subject, thread_key = self._thread(ask, asked)
         draft = email.new_draft(
             ask.account,
             self._mailbox,
             to=ask.recipient_id,
-            subject=ask.subject,
+            subject=subject,
             text=ask.text,
             attachments=ask.attachments,
             details=thread.model_copy(
@@ -100,24 +104,41 @@ class Drafter:
             ("Thread id", details.thread_id or ""),
         )
 
-    def _thread(self, account: str, asked: MailDetails) -> tuple[email.EmailDetails, str | None]:
-        """Where the answered mail is one that we hold, its thread is ours to name."""
-        parent_id, references, thread_id, key = (
-            asked.in_reply_to,
-            asked.references,
-            asked.thread_id,
-            None,
-        )
-        if parent_id is None and (references or thread_id):
-            problem = "A mail joins a thread by answering one of its messages."
-            raise malformed(
-                "details.in_reply_to", "required_field_missing", problem, "Send it too."
-            )
-        held = select(messages).filter_by(message_id=parent_id, mailbox=account).limit(1)
-        with self._core.database.read() as connection:
-            if parent := parent_id and connection.execute(held).first():
-                headers = stored.reading_of(connection, parent.seq).mail.headers
-                references = headers.references or headers.in_reply_to[:1]
-                thread_id, key = parent.provider_thread_id, parent.thread_key
-        chain = compose.reply_references(parent_id, references, ())
-        return email.EmailDetails(in_reply_to=parent_id, references=chain, thread_id=thread_id), key
+    def _thread(self, ask: Ask, asked: MailDetails) -> tuple[email.EmailDetails, str, str | None]:
+        """The threading fields, the subject and the thread's key. The answered mail has the last
+        word on its thread, where it can be found."""
+        parent_id = asked.in_reply_to
+        if parent_id is None:
+            if asked.references or asked.thread_id:
+                problem = "A mail joins a thread by answering one of its messages."
+                raise malformed(
+                    "details.in_reply_to", "required_field_missing", problem, "Send it too."
+                )
+            return email.EmailDetails(), ask.subject, None
+        subject = ask.subject if ask.subject.strip() else ""
+        parent, key = parents.held(self._core, ask.account, parent_id)
+        if parent is None and not (subject and asked.references):
+            parent = self._look_up(ask.account, parent_id, is_needed=not subject)
+        if parent is None:
+            chain, thread_id = compose.reply_references(parent_id, asked.references, ()), None
+        else:
+            chain, thread_id = parent.reply_references, parent.thread_id
+            subject = subject or parent.reply_subject[:MAX_SUBJECT]
+        thread_id = thread_id or asked.thread_id
+        thread = email.EmailDetails(in_reply_to=parent_id, references=chain, thread_id=thread_id)
+        return thread, subject, key
+
+    def _look_up(self, account: str, message_id: str, *, is_needed: bool) -> Parent | None:
+        """With a subject of its own, a reply can leave without the mail that it answers."""
+        problem = "The mailbox holds no mail with that Message-ID to take the subject from."
+        fix = "Check in_reply_to, or give a subject."
+        try:
+            if parent := parents.looked_up(self._core, account, message_id):
+                return parent
+        except SaysoError as error:
+            log.warning(f"The answered mail could not be looked up. {describe(error)}")
+            problem = "The mailbox cannot be read just now, to take the subject from that mail."
+            fix = "Try again later, or give a subject."
+        if is_needed:
+            raise malformed("subject", "required_field_missing", problem, fix)
+        return None

@@ -2,14 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from hashlib import sha256
 from typing import Any
 
 from sayso.channels.channel import Ask
 from sayso.config.section import nearest
+from sayso.gate import repeats
 from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval, Proposal
-from sayso.gate.draft import MAX_SUBJECT, MAX_TEXT, check_text
-from sayso.gate.refusal import malformed
+from sayso.gate.canonical import canonical_bytes
+from sayso.gate.draft import MAX_SUBJECT, MAX_TEXT, Attachment, check_text
+from sayso.gate.refusal import Refusal, malformed
 from sayso.office import Office
 from sayso.outbound import uploads
 
@@ -29,10 +33,18 @@ class DraftRequest:
     idempotency_key: str | None = None
     needs_a_person: bool = False
 
+    def digest(self) -> str:
+        """Of the request as it came, so that no later change of config or thread alters it."""
+        return sha256(canonical_bytes("sayso.request.v1", vars(self))).hexdigest()
+
 
 def propose(office: Office, creator: Actor, wanted: DraftRequest) -> Approval:
-    if first := office.decisions.earlier_with_key(creator, wanted.idempotency_key):
-        return first
+    key = wanted.idempotency_key
+    request_hash = wanted.digest() if key else None
+    with office.database.read() as connection:
+        fits = partial(_could_have_made, office, wanted)
+        if first := repeats.with_key(connection, creator, key, request_hash, fits):
+            return first
     check_text("recipient_id", wanted.recipient_id, MAX_RECIPIENT)
     check_text("subject", wanted.subject, MAX_SUBJECT)
     check_text("message_text", wanted.message_text, MAX_TEXT)
@@ -45,16 +57,7 @@ def propose(office: Office, creator: Actor, wanted: DraftRequest) -> Approval:
     with office.database.read() as connection:
         attachments = uploads.cited(connection, creator, wanted.attachments)
     drafter = office.drafters[account]
-    prepared = drafter.prepare(
-        Ask(
-            account,
-            wanted.recipient_id,
-            wanted.subject,
-            wanted.message_text,
-            attachments,
-            wanted.details,
-        )
-    )
+    prepared = drafter.prepare(_ask(wanted, account, attachments))
     proposal = Proposal(
         draft=prepared.draft,
         creator=creator,
@@ -65,9 +68,33 @@ def propose(office: Office, creator: Actor, wanted: DraftRequest) -> Approval:
         needs_a_person=wanted.needs_a_person,
     )
     recipients = drafter.recipients(prepared.draft)
-    return office.decisions.propose(
-        proposal, recipients, wanted.idempotency_key, wanted.callback_url
-    )
+    return office.decisions.propose(proposal, recipients, key, wanted.callback_url, request_hash)
+
+
+def _ask(wanted: DraftRequest, account: str, attachments: tuple[Attachment, ...]) -> Ask:
+    texts = (wanted.recipient_id, wanted.subject, wanted.message_text)
+    return Ask(account, *texts, attachments, wanted.details)
+
+
+def _could_have_made(office: Office, wanted: DraftRequest, first: Approval) -> bool:
+    """Whether a request says what that draft does, as far as this can still be told."""
+    draft = first.draft
+    if first.erased_at or draft.account not in office.drafters:
+        return True
+    files = [uploads.digest_in(each) for each in wanted.attachments]
+    if (
+        wanted.account not in (None, draft.account)
+        or wanted.subject != draft.subject
+        or files != [each.sha256 for each in draft.attachments]
+    ):
+        return False
+    drafter = office.drafters[draft.account]
+    try:
+        again = drafter.prepare(_ask(wanted, draft.account, draft.attachments)).draft
+    except Refusal:  # As when its chat has moved on since.
+        again = drafter.with_text(draft, wanted.message_text)
+    is_to_the_same = drafter.recipients(again) == drafter.recipients(draft)
+    return is_to_the_same and again.message_text == draft.message_text
 
 
 def _account_for(office: Office, creator: Actor, wanted: DraftRequest) -> str:

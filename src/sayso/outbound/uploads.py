@@ -60,7 +60,7 @@ def cited(connection: Connection, owner: Actor, digests: Sequence[str]) -> tuple
     if len(digests) > MAX_FILES:
         raise malformed("attachments", "too_many", f"A message may have {MAX_FILES} attachments.")
     found = []
-    for digest in (each.removeprefix("sha256:").lower() for each in digests):
+    for digest in map(digest_in, digests):
         query = select(uploads).filter_by(owner=owner.scope, sha256=digest)
         row = re.fullmatch(r"[0-9a-f]{64}", digest) and connection.execute(query).first()
         if not row:
@@ -71,6 +71,10 @@ def cited(connection: Connection, owner: Actor, digests: Sequence[str]) -> tuple
     if sum(each.size for each in found) > MAX_BYTES:
         raise too_large()
     return tuple(found)
+
+
+def digest_in(citation: str) -> str:
+    return citation.removeprefix("sha256:").lower()
 
 
 def discard_old(database: Database) -> None:

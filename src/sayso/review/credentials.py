@@ -10,7 +10,7 @@ from sayso.config.section import NAME_PATTERN, NAME_RULE
 from sayso.gate.actor import Actor
 from sayso.gate.queries import created_by
 from sayso.gate.refusal import Refusal, conflict, forbidden, malformed, not_found
-from sayso.gate.tokens import Kind, Token, active, id_of
+from sayso.gate.tokens import Kind, Token, active, end, id_of, require_active
 from sayso.office import Office
 from sayso.runtime import keys
 from sayso.store import AnyRow
@@ -46,24 +46,13 @@ def credentials(office: Office) -> list[Credential]:
     ]
 
 
-def revoke(office: Office, token_id: str, by: Actor) -> Token:
+def revoke(office: Office, token_id: str, by: Actor) -> list[Token]:
+    """End a credential. Returns it, and then the active ones that were made with it."""
     found = next((each for each in credentials(office) if each.token.id == token_id), None)
     if found is None:
         raise not_found("token")
-    if found.state != "revoked":
-        with office.database.write() as transaction:
-            office.tokens.revoke(transaction, found.token, by)
-    return found.token
-
-
-def perhaps_made_with(office: Office, maker: Token) -> list[Token]:
-    """The active tokens that are no older than `maker`, and that its holder could have made."""
-    listed = credentials(office)
-    since = next(each.created_at for each in listed if each.token.id == maker.id)
-    later = (each.token for each in listed if each.state == "active" and each.created_at >= since)
-    if maker.kind == "agent":
-        return [each for each in later if (each.kind, each.holder) == ("agent", maker.holder)]
-    return [each for each in later if each.kind in _FOR_THE_API and each.person == maker.person]
+    with office.database.write() as transaction:
+        return [found.token, *end(transaction, found.token, by)]
 
 
 def managed_by(office: Office, reviewer: Actor) -> list[Credential]:
@@ -83,19 +72,20 @@ def managed(office: Office, reviewer: Actor, token_id: str) -> Token:
     raise not_found("active token")
 
 
-def create(office: Office, reviewer: Actor, agent: str | None, lifetime: timedelta | None) -> str:
+def create(office: Office, session: Token, agent: str | None, lifetime: timedelta | None) -> str:
     """The value of a token for the reviewer, or for an agent that acts for them."""
     kind: Kind = "reviewer"
-    holder = reviewer.name
+    reviewer, holder = session.actor, session.holder
     if agent is not None:
         _require_no_new_power(office, reviewer, agent)
         kind, holder = "agent", f"{agent}:{reviewer.name}"
     with office.database.write() as transaction:
+        require_active(transaction, session.id)
         listed = active(transaction.connection, transaction.now, tokens.c.kind.in_(_FOR_THE_API))
         if sum(each.person == reviewer.name for each in listed) >= MOST_ACTIVE:
             problem = f"You have {MOST_ACTIVE} active tokens, which is the most."
             raise conflict("too_many_tokens", problem, "Revoke one first.")
-        return office.tokens.issue(transaction, kind, holder, reviewer, lifetime)
+        return office.tokens.issue(transaction, kind, holder, reviewer, lifetime, session.id)
 
 
 def end_other_sessions(office: Office, session: Token) -> None:
@@ -103,19 +93,20 @@ def end_other_sessions(office: Office, session: Token) -> None:
     with office.database.write() as transaction:
         for each in active(transaction.connection, transaction.now, *others):
             if each.id != session.id:
-                office.tokens.revoke(transaction, each, session.actor)
+                end(transaction, each, session.actor)
 
 
-def rotate(office: Office, old: Token, by: Actor) -> str:
+def rotate(office: Office, old: Token, by: Actor, made_with: str | None) -> str:
     """End a token, and return the value of one with the same holder and the same end."""
     if refusal := why_not_rotate(office, old):
         raise refusal
     with office.database.write() as transaction:
         if old not in active(transaction.connection, transaction.now, tokens.c.id == old.id):
             raise conflict("ended", "This token has ended already.", "Create a new one.")
-        office.tokens.revoke(transaction, old, by)
+        require_active(transaction, made_with)
+        end(transaction, old, by)
         lifetime = old.expires_at - transaction.now if old.expires_at else None
-        return office.tokens.issue(transaction, old.kind, old.holder, by, lifetime)
+        return office.tokens.issue(transaction, old.kind, old.holder, by, lifetime, made_with)
 
 
 def why_not_rotate(office: Office, token: Token) -> Refusal | None:

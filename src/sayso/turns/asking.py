@@ -2,7 +2,7 @@
 
 import secrets
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import partial
 from typing import Any
 
@@ -11,9 +11,10 @@ from sqlalchemy import Connection, func, select
 from sayso.assistant.answer import NO_MODEL
 from sayso.assistant.findings import Findings
 from sayso.assistant.mail_tools import search_subject
+from sayso.assistant.naming import named_in
 from sayso.assistant.principal import Principal
 from sayso.assistant.redaction import redact
-from sayso.assistant.resolution import gone
+from sayso.assistant.resolution import gone, other_named
 from sayso.assistant.subject import wanted_subject
 from sayso.channels.search import Query
 from sayso.config import Config
@@ -21,7 +22,9 @@ from sayso.core import Core
 from sayso.gate.actor import Actor
 from sayso.gate.draft import check_text
 from sayso.gate.refusal import Refusal, conflict, forbidden, malformed
+from sayso.gate.tokens import Token
 from sayso.store.tables import turns
+from sayso.text import one_line
 from sayso.turns import mailbox, stored
 from sayso.turns.stored import Turn
 
@@ -38,9 +41,7 @@ class Question:
     conversation_id: str | None = None
 
 
-def ask(
-    core: Core, asker: Actor, question: Question, grant_ends_at: datetime | None = None
-) -> Turn:
+def ask(core: Core, asker: Actor, question: Question, credential: Token) -> Turn:
     check_text("text", question.text, MAX_QUESTION)
     check_text("mailbox", question.mailbox or "", 100)
     if not question.text.strip():
@@ -55,6 +56,7 @@ def ask(
     if len(earlier) >= MAX_TURNS:
         raise conflict("too_long", f"A conversation has {MAX_TURNS} turns.", "Start a new one.")
     person = asker.name if asker.kind == "reviewer" else asker.person
+    grant_ends_at = credential.expires_at if asker.kind == "agent" else None
     principal = Principal(_agent_for(core.config, asker, agent), person, grant_ends_at)
     if asker.kind == "agent":
         mailbox.require_connected(core, principal, chosen)
@@ -77,6 +79,7 @@ def ask(
                 agent=principal.agent,
                 person=person,
                 grant_ends_at=grant_ends_at,
+                token_id=credential.id,
                 chosen=chosen,
                 question=text,
                 matches=redact(matches) if core.config.model else None,
@@ -101,7 +104,9 @@ def _prepare(
 ) -> tuple[Findings, list[dict[str, Any]] | None]:
     findings = Findings(subject=wanted_subject(text))
     try:
-        findings.mailbox = name = mailbox.resolved(core, principal, chosen)
+        name = mailbox.resolved(core, principal, chosen)
+        _require_named(core.config, name, text, findings)
+        findings.mailbox = name
         findings.address = core.config.mailboxes[name].address
         if findings.subject is None:
             mailbox.look(core, name, lambda browser: browser.search(Query(limit=1)))
@@ -116,6 +121,17 @@ def _prepare(
     findings.exhausted = reading.exhausted
     known = [source for turn in earlier for source in turn.findings.read]
     return findings, mailbox.note_read(core, findings, known, reading, opened=False)
+
+
+def _require_named(config: Config, name: str, question: str, findings: Findings) -> None:
+    """Refuse a question about another mailbox alone. One about both gets a note."""
+    if findings.subject:
+        question = one_line(question).replace(findings.subject.text, "…", 1)
+    named = named_in(question, config.mailboxes)
+    if named and name not in named:
+        raise mailbox.NoMailbox(other_named(name))
+    if len(named) > 1:
+        findings.note(f"Only '{name}' was read. Ask about another mailbox in a new conversation.")
 
 
 def _continued(last: Turn, question: Question) -> tuple[str, str | None]:

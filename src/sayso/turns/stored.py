@@ -45,11 +45,11 @@ class Turn:
     lease_id: str | None
     asked_at: datetime
     deadline: datetime
-    token_id: str | None = None
+    token_id: str | None
 
     @property
     def principal(self) -> Principal:
-        return Principal(self.agent, self.person, self.grant_ends_at)
+        return Principal(self.agent, self.person, self.grant_ends_at, self.token_id)
 
 
 def find(

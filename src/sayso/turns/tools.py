@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from sayso.assistant.answer import verdict
 from sayso.assistant.findings import Findings, Source, Step, StepOutcome
 from sayso.assistant.job import ToolCall, ToolOffer
 from sayso.assistant.mail_tools import MAIL_TOOLS, Read, Reading, SearchMail, read_one
@@ -18,6 +19,7 @@ from sayso.gate.validation import validated
 from sayso.mail import compose
 from sayso.office import Office
 from sayso.operations import OPERATIONS, perform
+from sayso.outbound.parents import Parent
 from sayso.outbound.proposing import DraftRequest, propose
 from sayso.text import one_line
 from sayso.turns import mailbox, stored
@@ -76,7 +78,8 @@ def _perform(office: Office, turn: Turn, earlier: list[Turn], call: ToolCall) ->
         return _operated(office, redact(perform(office, turn.principal, call.name, call.arguments)))
     name = turn.findings.mailbox
     if turn.findings.obstacle or name is None:
-        return lambda _: NOTICE
+        is_other = turn.findings.obstacle and turn.findings.obstacle.cause == "other_named"
+        return lambda findings: verdict(findings) if is_other else NOTICE
     mailbox.resolved(office, turn.principal, name)
     known = [source for each in earlier for source in each.findings.read]
     here = [
@@ -113,14 +116,15 @@ def _reply(office: Office, name: str, read: Read, text: str) -> DraftRequest:
     headers = read.headers
     is_ours = headers.sender.address in office.config.mailboxes[name].own_addresses
     recipient = next(iter(headers.reply_to or (headers.to if is_ours else ())), headers.sender)
-    chain = compose.reply_references(headers.message_id, headers.references, headers.in_reply_to)
+    parent = Parent(headers, read.whole_text, read.thread_id)
+    chain = parent.reply_references
     thread = {"in_reply_to": headers.message_id, "references": chain, "thread_id": read.thread_id}
     return DraftRequest(
         recipient_id=recipient.address,
         message_text=text,
         account=name,
         needs_a_person=True,
-        subject=compose.reply_subject(one_line(headers.subject)),
+        subject=parent.reply_subject,
         details=thread if compose.is_message_id(headers.message_id or "") else {},
     )
 

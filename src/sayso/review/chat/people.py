@@ -8,11 +8,12 @@ from itertools import product
 from sqlalchemy import bindparam, select
 
 from sayso.errors import ConfigError
-from sayso.gate import audit
+from sayso.gate import audit, tokens
 from sayso.gate.actor import CONSOLE, Actor
 from sayso.gate.refusal import forbidden
 from sayso.office import Office
 from sayso.review.chat.surface import Surface
+from sayso.store import Transaction
 from sayso.store.compiled import Compiled
 from sayso.store.tables import chat_enrolments
 
@@ -32,7 +33,7 @@ class Audience:
 
     def decides(self, account: str, desk: str | None, creator: Actor | None = None) -> bool:
         if self.reviewer is None:
-            return account in self.office.config.channels and self.hears_of(account)
+            return self.office.policy.is_for_the_team(account, creator)
         return self.office.policy.may_decide(
             Actor("reviewer", self.reviewer), account, desk, creator
         )
@@ -85,12 +86,12 @@ class People:
         names = (name for name, theirs in self.accounts().items() if theirs == account)
         return next((Actor("reviewer", name) for name in names), None)
 
-    def new_code(self, reviewer: str) -> str:
+    def new_code(self, reviewer: str, made_with: str | None = None) -> str:
         if reviewer in self._surface.accounts:
             problem = f"{reviewer} has a {self._surface.name} id in the config."
             raise ConfigError(f"{problem} Remove it there to enrol another account.")
         # The bare digits of a token, since a Telegram link holds only 64 characters.
-        token = self._office.issue_token("enrol", reviewer, CODE_LIFETIME)
+        token = self._office.issue_token("enrol", reviewer, CODE_LIFETIME, made_with)
         return "".join(token.split("_")[1:])
 
     def enrol(self, code: str, account: str) -> str:
@@ -108,17 +109,17 @@ class People:
             office.tokens.revoke(transaction, token, token.actor)
             key = {"surface": self._surface.name, "reviewer": token.holder}
             row = key | {"account": account, "seal": self._seal(token.holder, account)}
-            transaction.connection.execute(chat_enrolments.delete().filter_by(**key))
-            transaction.connection.execute(chat_enrolments.insert().values(row))
+            _end_enrolment(transaction, key, token.actor)
+            transaction.connection.execute(
+                chat_enrolments.insert().values(**row, token_id=token.id)
+            )
             audit.record(transaction, token.actor, "chat.enrolled", token.id, **key, chat=account)
         return token.holder
 
     def forget(self, reviewer: str, by: Actor = CONSOLE) -> bool:
         key = {"surface": self._surface.name, "reviewer": reviewer}
         with self._office.database.write() as transaction:
-            if not transaction.connection.execute(
-                chat_enrolments.delete().filter_by(**key)
-            ).rowcount:
+            if not _end_enrolment(transaction, key, by):
                 return False
             audit.record(transaction, by, "chat.forgotten", reviewer, **key)
         return True
@@ -128,3 +129,20 @@ class People:
 
     def _seal(self, reviewer: str, account: str) -> str:
         return self._office.tokens.seal("enrolment", [self._surface.name, reviewer, account])
+
+
+def sign_in_link_for(office: Office, reviewer: str, account: str) -> str:
+    """A link whose session ends with the enrolment of the chat account that asks for it."""
+    enrolment = select(chat_enrolments.c.token_id).filter_by(reviewer=reviewer, account=account)
+    with office.database.read() as connection:
+        made_with = connection.scalar(enrolment)
+    return office.sign_in_link(reviewer, made_with)
+
+
+def _end_enrolment(transaction: Transaction, key: dict[str, str], by: Actor) -> bool:
+    """Remove an enrolment with the credentials that it made. False if there was none."""
+    removal = chat_enrolments.delete().filter_by(**key).returning(chat_enrolments.c.token_id)
+    removed = transaction.connection.scalars(removal).all()
+    for token_id in filter(None, removed):
+        tokens.end_made_with(transaction, token_id, by)
+    return bool(removed)

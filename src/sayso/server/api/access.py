@@ -79,7 +79,7 @@ Worker = Annotated[Actor, Depends(_one_of("worker"))]
 async def _principal(
     token: Bearer, agent: Annotated[Actor, Depends(_one_of("agent"))]
 ) -> Principal:
-    return Principal(agent.name, token.person, token.expires_at)
+    return Principal(agent.name, token.person, token.expires_at, token.id)
 
 
 OutsideAgent = Annotated[Principal, Depends(_principal)]

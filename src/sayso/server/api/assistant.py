@@ -37,6 +37,7 @@ class TurnRecord(BaseModel):
     is_answered: bool  # False if all that it can say is why it failed.
     mailbox: str | None
     no_mailbox: Cause | None
+    subject: str | None  # The exact subject that the question asks for.
     sources: list[Source]
     steps: list[Step]
 
@@ -49,6 +50,7 @@ class TurnRecord(BaseModel):
             "is_answered": is_done and bool(settled_by_code or not findings.failure),
             "mailbox": findings.mailbox,
             "no_mailbox": findings.obstacle and findings.obstacle.cause,
+            "subject": findings.subject and findings.subject.text,
             "sources": answer.sources(findings),
             "steps": findings.steps,
         }
@@ -64,9 +66,8 @@ async def ask(
     body: NewQuestion, server: TheServer, caller: Caller, token: Bearer, timeout: Timeout = 0
 ) -> TurnRecord:
     """Ask a question, and wait up to `timeout` seconds for its answer."""
-    question, ends_at = asking.Question(**vars(body)), token.expires_at
-    limit = ends_at if caller.kind == "agent" else None
-    turn = await to_thread.run_sync(asking.ask, server.office, caller, question, limit)
+    question = asking.Question(**vars(body))
+    turn = await to_thread.run_sync(asking.ask, server.office, caller, question, token)
     return await get_turn(turn.id, server, caller, timeout)
 
 

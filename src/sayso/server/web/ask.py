@@ -9,7 +9,7 @@ from sayso.gate.refusal import Refusal, forbidden
 from sayso.office import Office
 from sayso.server.context import TheOffice
 from sayso.server.web.render import render, see
-from sayso.server.web.session import FormText, Submitter, Viewer
+from sayso.server.web.session import FormText, Session, Submitter, Viewer
 from sayso.turns import asking, stored
 from sayso.turns import mailbox as mailboxes
 
@@ -30,8 +30,9 @@ def show_message(
     if mailbox not in office.config.mailboxes or not office.policy.owns(reviewer, mailbox):
         raise forbidden("Only the owners of its mailbox may see this mail.")
     read = mailboxes.look(office, mailbox, lambda browser: read_one(browser, id))
-    shown = read.shown(read.whole_text, len(read.whole_text))
-    return render(request, "message.html", message=shown, at=read.received_at, mailbox=mailbox)
+    return render(
+        request, "message.html", message=read.for_its_owner(), at=read.received_at, mailbox=mailbox
+    )
 
 
 @router.get("/{id}")
@@ -43,6 +44,7 @@ def show_conversation(id: str, request: Request, office: TheOffice, reviewer: Vi
 def ask(
     request: Request,
     office: TheOffice,
+    session: Session,
     reviewer: Submitter,
     text: FormText = "",
     agent: FormText = "",
@@ -51,7 +53,7 @@ def ask(
 ) -> Response:
     question = asking.Question(text, agent or None, mailbox or None, conversation_id or None)
     try:
-        turn = asking.ask(office, reviewer, question)
+        turn = asking.ask(office, reviewer, question, session)
     except Refusal as refusal:
         return _page(request, office, reviewer, conversation_id, refusal, text)
     return see(f"/ask/{turn.conversation_id}#{turn.id}")

@@ -23,9 +23,9 @@ Holder = Annotated[Literal["agent", "reviewer"], Form()]
 Days = Annotated[Literal["1", "30", "365", "never"], Form()]
 
 _ENDED = {
-    "token": "The token is revoked.",
-    "session": "That browser is signed out.",
-    "sessions": "All your other browsers are signed out.",
+    "token": "The token is revoked. So is any that was made with it.",
+    "session": "That browser is signed out. Any token made in it has ended.",
+    "sessions": "All your other browsers are signed out. Any token made in them has ended.",
     "chat": "That chat account is no longer yours here.",
 }
 
@@ -52,7 +52,7 @@ def create(
     lasts = None if lifetime == "never" else timedelta(days=int(lifetime))
     name = agent.strip() if holder == "agent" else None
     try:
-        value = credentials.create(office, reviewer, name, lasts)
+        value = credentials.create(office, session, name, lasts)
     except Refusal as refusal:
         typed = {"holder": holder, "agent": agent, "lifetime": lifetime}
         return _credentials_page(
@@ -62,9 +62,11 @@ def create(
 
 
 @router.post("/credentials/{token_id}/rotate")
-def rotate(token_id: str, request: Request, office: TheOffice, reviewer: Submitter) -> Response:
+def rotate(
+    token_id: str, request: Request, office: TheOffice, session: Session, reviewer: Submitter
+) -> Response:
     old = credentials.managed(office, reviewer, token_id)
-    value = credentials.rotate(office, old, reviewer)
+    value = credentials.rotate(office, old, reviewer, session.id)
     return _new_token_page(request, office, reviewer, value, old)
 
 
@@ -94,14 +96,19 @@ def show_handoff(link: str, request: Request, office: TheOffice, reviewer: Viewe
 
 @router.post("/handoffs/{link}")
 def finish_handoff(
-    link: str, request: Request, office: TheOffice, reviewer: Submitter, address: FormText = ""
+    link: str,
+    request: Request,
+    office: TheOffice,
+    session: Session,
+    reviewer: Submitter,
+    address: FormText = "",
 ) -> Response:
     handoff, invitation = handoffs.find(office, reviewer, link), None
     try:
         if handoff.purpose == "connection":
             Connection(office, handoff).complete(address)
         else:
-            invitation = enrolment.invitation(office, handoff)
+            invitation = enrolment.invitation(office, handoff, session)
     except SaysoError as error:
         status = error.status if isinstance(error, Refusal) else 400
         return _handoff_page(request, office, handoff, status, problem=str(error))

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from fastapi import APIRouter, Request, Response
 
+from sayso.gate import tokens
 from sayso.gate.refusal import Refusal
 from sayso.office import SIGN_IN_LIFETIME, Office
 from sayso.server.context import TheOffice
@@ -33,7 +34,7 @@ def sign_in(link: str, request: Request, office: TheOffice) -> Response:
 @router.post("/signout")
 def sign_out(office: TheOffice, session: Session, reviewer: Submitter) -> Response:
     with office.database.write() as transaction:
-        office.tokens.revoke(transaction, session, reviewer)
+        tokens.end(transaction, session, reviewer)
     response = see("/")
     response.delete_cookie(office.tokens.cookie_name())
     return response
@@ -48,7 +49,7 @@ def redeem(office: Office, link: str) -> Response:
             raise _used_up()
         office.tokens.revoke(transaction, token, token.actor)
         session = office.tokens.issue(
-            transaction, "session", token.holder, token.actor, SESSION_LIFETIME
+            transaction, "session", token.holder, token.actor, SESSION_LIFETIME, token.id
         )
     response = see("/")
     response.set_cookie(

@@ -11,6 +11,7 @@ from sayso.inbound import absences
 from sayso.office import SIGN_IN_LIFETIME, Office
 from sayso.review.chat import render, requests
 from sayso.review.chat.hearing.until import FORMS, read_until
+from sayso.review.chat.people import sign_in_link_for
 from sayso.review.chat.posts import Posts
 from sayso.review.chat.requests import Wanted
 from sayso.review.chat.surface import COMMANDS
@@ -24,13 +25,14 @@ class Command:
     name: str
     words: list[str]
     is_private: bool
+    account: str  # Of whoever typed it.
 
 
-def parse(text: str, *, is_private: bool) -> Command | None:
+def parse(text: str, *, is_private: bool, account: str = "") -> Command | None:
     if match := _COMMAND.fullmatch(text):
         name, words = match[2].lower(), (match[3] or "").split()
         if name == "away" or (name in COMMANDS and not words):
-            return Command(match[1], name, words, is_private)
+            return Command(match[1], name, words, is_private, account)
     return None
 
 
@@ -95,7 +97,7 @@ def _login(office: Office, reviewer: Actor, command: Command) -> str:
             " The server's address is only local, so it opens on that machine alone."
             " For a phone, set `server.public_url`."
         )
-    return f"{words}\n{office.sign_in_link(reviewer.name)}"
+    return f"{words}\n{sign_in_link_for(office, reviewer.name, command.account)}"
 
 
 def _switch(office: Office, reviewer: Actor, command: Command) -> str:
