@@ -10,6 +10,7 @@ from sqlalchemy import bindparam, select
 from sayso.errors import ConfigError
 from sayso.gate import audit, tokens
 from sayso.gate.actor import CONSOLE, Actor
+from sayso.gate.approval import Approval
 from sayso.gate.refusal import forbidden
 from sayso.office import Office
 from sayso.review.chat.surface import Surface
@@ -37,6 +38,12 @@ class Audience:
         return self.office.policy.may_decide(
             Actor("reviewer", self.reviewer), account, desk, creator
         )
+
+    def may_see(self, approval: Approval) -> bool:
+        """For what they hear of: a group is not told whom a person's own draft is to."""
+        account, policy = approval.draft.account, self.office.policy
+        is_personal = self.reviewer is None and self.office.config.is_personal(account)
+        return not is_personal or policy.is_for_the_team(account, approval.creator)
 
     def hears_of(self, subject: str) -> bool:
         if self.reviewer is None:
