@@ -97,10 +97,10 @@ class Checkpoint:
             return _Position(seq=0, hash=sha256(content).hexdigest(), at=never)
 
     def _write(self, position: _Position) -> None:
-        with disk.staged_beside(self.file) as staged:
-            with staged.open("w") as file:
-                file.write(position.model_dump_json())
-                file.flush()
-                os.fsync(file.fileno())
-            staged.replace(self.file)
+        staged = self.file.with_suffix(".partial")
+        with staged.open("w", encoding="ascii") as file:
+            file.write(position.model_dump_json())
+            file.flush()
+            os.fsync(file.fileno())
+        staged.replace(self.file)
         disk.sync_folder(self.file.parent)

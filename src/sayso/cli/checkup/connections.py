@@ -4,7 +4,7 @@ Each takes the config as the role that will use that part has it.
 """
 
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 from sayso.channels.oauth.app import OAuthApp
 from sayso.channels.oauth.vault import Vault
@@ -71,5 +71,14 @@ class _Grants:
         self._mailbox = mailbox
 
     def token(self, app: OAuthApp, rejected: str | None = None) -> str:
+        with self._vault() as vault:
+            return vault.token(app, rejected)
+
+    def pause(self, app: OAuthApp, seconds: float, *, this_job_only: bool = False) -> None:
+        with self._vault() as vault:
+            vault.pause(app, seconds, this_job_only=this_job_only)
+
+    @contextmanager
+    def _vault(self) -> Iterator[Vault]:
         with closing(open_database(self._config.database_url)) as database:
-            return Vault(database, Keys(self._config.state_dir), self._mailbox).token(app, rejected)
+            yield Vault(database, Keys(self._config.state_dir), self._mailbox)
