@@ -94,7 +94,7 @@ WITHIN_THE_LIMITS = {
     "most parameters": lambda: multipart(
         "mixed", *[part("a", Content_Type='a/b; c="' + ";" * (MAX_PARAMETER_BYTES - 10))] * 240
     ),
-    "most comments": lambda: mail(From=fill("(", 19_000), To=fill("(a)", HEADER - 19_000)),
+    "most comments": lambda: mail(From=fill("(a)", 7_900), To=fill("(a)", HEADER - 8_000)),
     "unclosed words": lambda: mail(Subject=fill("=?a?q?", HEADER)),
     "longest notice": lambda: mail(fill("respond by card ", TEXT), From="no-reply@a.example"),
     "most quoted sentences": lambda: mail(OPENING + lines("> É a b. A b c. A b c. A b c. A b c.")),

@@ -278,6 +278,13 @@ def test_the_small_print_of_a_quoted_receipt_is_no_request(style):
     assert "Order 1042" in reply.quoted_text
 
 
+@pytest.mark.parametrize(
+    "history", ["> Where is my order?", f"{GMAIL}\n> It is packed.\n>\n>> I need my order soon."]
+)
+def test_the_senders_earlier_question_is_not_asked_again_by_being_quoted(history):
+    assert read_reply(f"Thanks.\n\n{history}", own_addresses=frozenset({SHOP})).text == "Thanks."
+
+
 def test_only_what_stands_below_the_senders_own_earlier_mail_is_new():
     earlier = "From: Ada Lind\nSent: 1 May 2026 09:00\nTo: Shop\nSubject: Hi\n\nI want a bill.\nAda"
     assert read_reply(f"Any news?\n\n{earlier}").text == "Any news?"

@@ -10,7 +10,7 @@ import idna
 from sayso.mail.decoding import clean_line, decode_words
 from sayso.mail.message import Address
 
-MAX_HEADER_CHARS = 20_000
+MAX_HEADER_CHARS = 8_000  # The library takes seconds for more.
 
 # The library finds defects in ordinary names: "Doe, Jo" unquoted, or encoded words in quotes.
 _QUOTED = re.compile(r'"((?:[^"\\]|\\.)*+)"')

@@ -23,7 +23,7 @@ _BUTTON = any_phrase(
     rf"{_MINE}{_CASE}\w* (?:ansehen|anzeigen|verfolgen|bekijken|volgen)",
     rf"{_MINE}(?:account|konto|compte|cuenta|conta|orders|bestellungen|commandes|pedidos)\b",
 )
-_AS_A_CUSTOMER = any_phrase(
+_OWN_CASE = any_phrase(
     _MINE + _CASE,
     r"where(?:'s| is| are) (?:our |the )?(?:order|parcel|it\b|#?\d)|wo (?:ist|bleibt)\b",
     r"ou (?:en )?est\b|donde esta\b|dov'e\b|onde esta\b|waar (?:is|blijft)\b|i(?: would|'d) like",
@@ -51,9 +51,11 @@ _AS_A_CUSTOMER = any_phrase(
     r"doppelt (?:ab|be)|mauvaise (?:taille|couleur|adresse)|(?:debite|preleve)e? deux fois",
     r"cobrad[oa] (?:dos veces|duas vezes)|(?:talla|direccion) (?:equivocada|incorrecta)",
     r"(?:taglia|indirizzo) sbagliat|addebitat[oa] due volte|(?:tamanho|morada|endereco) errad",
-    r"verkeerde? (?:maat|kleur|adres)|dubbel afgeschreven|(?:can|could|would) you\b",
-    r"do you (?:have|ship|sell|offer|deliver)|konn?(?:t)?en sie .{0,80}\?|(?:pouvez|pourriez)-vous",
-    r"(?:pueden|podrian|potete|potreste|podem|kunt u|kunnen jullie) .{0,80}\?",
+    r"verkeerde? (?:maat|kleur|adres)|dubbel afgeschreven",
+)
+_ASKS_THE_READER = any_phrase(
+    r"(?:can|could|would) you\b|do you (?:have|ship|sell|offer|deliver)|(?:pouvez|pourriez)-vous",
+    r"(?:konnt?en sie|pueden|podrian|potete|potreste|podem|kunt u|kunnen jullie) .{0,80}\?",
 )
 _REQUEST = any_phrase(
     r"please|pls\b|kindly|bitte|veuillez|merci d[e']|s'il vous plait|svp\b|por favor|ruego",
@@ -67,19 +69,24 @@ _REFERRAL = any_phrase(
     r"rivolg|scriv|collega|lig(?:ue|ar)\b|colega|bel(?:len)?\b|terecht|e-?mail|mail\b|messag",
     r"nachricht|mensa[jg]e|correo|courriel|bericht|administra|postmaster|recipient|note\b|expect",
     r"allow|patien|verstandnis|geduld|excus|disculp|do not reply|not respond|try again|spelling",
-    r"(?:find|quote|see|visit|click)\b",
+    r"(?:find|quote|see|visit|click)\b|environment|umwelt|in error|irrtumlich|confidential",
 )
-# Small print tells what would happen. "If you do not respond by ..." is no small print.
+# "Si" and "se" also open plain statements: "Si invita", "Se ha abierto".
 _CONDITIONAL = re.compile(
-    r"\W*(?:if|should|in case|in the event|to (?:dispute|report|learn)|learn|falls|wenn"
-    r"|sollten?|si|en cas"
-    r"|se|caso|(?:in|en|em) caso|als|indien|mocht)\b(?! (?:you|we) (?:do not|don't|fail))"
+    r"\W*(?:if|should|in case|in the event|to (?:dispute|report|learn)|falls|wenn|sollten?|en cas"
+    r"|s[ie](?! (?:invita|prega|comunica|informa|richiede|h[ae]n?|l[ea]s?|requiere|solicita)\b)"
+    r"|(?:in|en|em) caso|caso (?:tenha|nao|queira|precise)|als|indien|mocht)\b"
 )
+
+
+def tells_of_their_own_case(text: str) -> bool:
+    """Whether it has words that a customer writes and a business's notice does not."""
+    return bool(_OWN_CASE.search(without_buttons(folded(text))))
 
 
 def speaks_as_a_customer(text: str) -> bool:
-    """Whether it has words that a customer writes and a business's notice does not."""
-    return bool(_AS_A_CUSTOMER.search(without_buttons(folded(text))))
+    """Whether it tells of the writer's own case, or asks "can you" or "do you have"."""
+    return tells_of_their_own_case(text) or bool(_ASKS_THE_READER.search(folded(text)))
 
 
 def asks_for_something(text: str) -> bool:

@@ -48,6 +48,10 @@ _GOODS = any_phrase(
     r"indirizzo(?! e-?mail)|rimbors|encomenda\b|vizinh|morada|endereco(?! de e-?mail)|bestelling\b",
     r"pakket|bezorg|buren|(?:aflever)?adres\b|verhuis",
 )
+_SEND = any_phrase(
+    r"send|ship|dispatch|post\b|schick|(?:ver)?senden|envoy|expedi|envi[ae]|mand[ae]|invia",
+    r"(?:op|ver)?stuur",
+)
 _STREET = re.compile(
     r"\d (?:\w+ ){1,3}(?:street|st|road|rd|lane|avenue|drive|way|close)\b|\d,? (?:rue|avenue"
     r"|chemin)\b"
@@ -91,7 +95,10 @@ def tells_of_an_absence(text: str) -> bool:
 
 
 def _wants_something(text: str) -> bool:
-    return asks_for_something(text) or bool(_GOODS.search(folded(text)))
+    return asks_for_something(text) or any(
+        _GOODS.search(sentence) or (_SEND.search(sentence) and not is_referral(sentence))
+        for sentence in sentences(text)
+    )
 
 
 def _is_titled_as_an_absence(headers: Headers, own_text: str) -> bool:

@@ -52,6 +52,7 @@ _PARCEL = any_phrase(
 )
 _ADDRESS = r"[\w.+'=-]{1,100}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}"
 _ANY_ADDRESS = re.compile(rf"(?<![\w.+'=-]){_ADDRESS}")
+_LISTED_RECIPIENT = re.compile(rf"^\W{{0,9}}{_ADDRESS}(?:[>:]|$)", re.MULTILINE)
 _STATUS = re.compile(r"(?<![\d.])[245]\.\d{1,3}\.\d{1,3}(?!\.?\d)")
 _RETURNED_ID = re.compile(
     r"^[> \t]{0,9}(?:x-)?(?:[a-z-]{0,20}original-)?message-id:\s{0,20}(\S{1,997})",
@@ -112,7 +113,8 @@ def _reads_as_bounce(root: Part, headers: Headers, report: str, own_text: str) -
     words = _above_returned_mail(own_text)
     if is_postmasters:
         return not speaks_as_a_customer(words)
-    return bool(_ANY_ADDRESS.search(report)) and not asks_for_something(words)
+    has_layout = _RETURNED_HEADERS.search(report) or _LISTED_RECIPIENT.search(report)
+    return bool(has_layout or "auto-submitted" in root) and not asks_for_something(words)
 
 
 def _above_returned_mail(text: str) -> str:

@@ -4,6 +4,7 @@ import re
 from email.message import Message
 from email.parser import BytesParser
 from email.policy import Compat32
+from typing import cast
 
 from sayso.mail.decoding import decode_words
 
@@ -12,12 +13,15 @@ MAX_HEADER_BYTES = 200_000
 _END_OF_HEADERS = re.compile(rb"\n\r?\n")
 
 
-class PlainHeaders(Compat32):
+class _PlainHeaders(Compat32):
     """Gives each value as one line of text. The default policy parses a value at every look."""
 
     def header_fetch_parse(self, name: str, value: str) -> str:
         text = value.encode("ascii", "surrogateescape").decode(errors="replace")  # RFC 6532
         return text.replace("\r", "").replace("\n", "").strip()
+
+
+POLICY = _PlainHeaders()
 
 
 class Fields(Message):
@@ -41,7 +45,8 @@ class Fields(Message):
 def read_fields(raw: bytes) -> Fields:
     """Of a whole mail, or of its beginning."""
     head = _END_OF_HEADERS.split(with_plain_newlines(raw[:MAX_HEADER_BYTES]), maxsplit=1)[0]
-    return BytesParser(Fields, policy=PlainHeaders()).parsebytes(head, headersonly=True)
+    parser = BytesParser(Fields, policy=POLICY)
+    return cast(Fields, parser.parsebytes(head, headersonly=True))
 
 
 def with_plain_newlines(raw: bytes) -> bytes:

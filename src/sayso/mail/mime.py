@@ -12,7 +12,7 @@ from io import BytesIO
 from typing import cast
 
 from sayso.mail.decoding import decode_text, decode_words
-from sayso.mail.fields import MAX_HEADER_BYTES, Fields, PlainHeaders, with_plain_newlines
+from sayso.mail.fields import MAX_HEADER_BYTES, POLICY, Fields, with_plain_newlines
 from sayso.mail.message import UnreadableMail
 
 MAX_NESTING = 30
@@ -22,7 +22,6 @@ MAX_PARAMETER_BYTES = 4_000  # Of one Content-Type or Content-Disposition.
 MAX_RAW_LINES = 1_000_000  # 25 MB of base64 has a third of that.
 MAX_LINES_BY_DEPTH = 4_000_000  # The parser compares each line with each open boundary.
 
-_POLICY = PlainHeaders()
 _MAIL_FIELD = re.compile(r"from|to|subject|date|message-id|received|mime-version|content-.+", re.I)
 _WITH_PARAMETERS = ("content-type", "content-disposition")
 # After these, all that the mail holds has still been read.
@@ -63,7 +62,7 @@ class _Limits:
 class Part(Fields):
     """One part of the tree. An enclosed mail or report is one part, and is not opened."""
 
-    def __init__(self, limits: _Limits, policy: Compat32 = _POLICY) -> None:
+    def __init__(self, limits: _Limits, policy: Compat32 = POLICY) -> None:
         super().__init__(policy)
         self._limits = limits
         self._depth = 0
@@ -122,10 +121,10 @@ class Part(Fields):
 def read_parts(raw: bytes) -> Part:
     data = with_plain_newlines(raw)
     limits = _Limits(lines=data.count(b"\n") + data.count(b"\r"))
-    root = BytesParser(partial(Part, limits), policy=_POLICY).parse(BytesIO(data))
+    root = BytesParser(partial(Part, limits), policy=POLICY).parse(BytesIO(data))
     if not any(map(_MAIL_FIELD.fullmatch, root.keys())):
         raise UnreadableMail("It has no mail headers.")
-    return root
+    return cast(Part, root)
 
 
 def is_damaged(root: Part) -> bool:

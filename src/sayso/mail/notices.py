@@ -1,123 +1,127 @@
-"""What an automated mail is about: something to act on, routine, or marketing."""
+"""What an automated mail is about: something to act on, routine, or marketing.
 
-from sayso.mail.asking import is_conditional, speaks_as_a_customer
+Notices are worded in too many ways to list. So unless its subject is routine, a notice needs
+only a word of trouble, a demand or a time limit to count.
+"""
+
+import re
+from collections.abc import Mapping
+
+from sayso.mail.asking import is_conditional, speaks_as_a_customer, tells_of_their_own_case
 from sayso.mail.phrases import any_phrase, folded, sentences
 
-_DISPUTE = any_phrase(
-    r"disput|charge-? ?back|retrieval request|fraud (?:warning|alert)|a-to-z",
-    r"payment (?:was )?revers",
-    r"(?:opened|filed|raised|escalated) an? (?:\w+ )?(?:claim|case|complaint|inquiry)",
-    r"(?:claim|case|complaint|inquiry) (?:has been |was )?(?:opened|filed|raised)",
-    r"contest(?:ed|e|a|ou|o)\b|contesta(?:t|z|c|d)|ruckbuchung|rucklastschrift|zuruckgebucht",
-    r"kauferschutz(?:antrag|fall)|(?:zahlungs)?(?:streitfall|konflikt|anfechtung|reklamation)",
-    r"angefochten|beanstand|widersprochen|litige|retrofacturation|contracargo|reclamacion|impugn",
-    r"controversia|storno (?:di|del)|riaddebito|estorno|reclamacao|geschil|terugboeking|betwist",
-    r"gestorneerd",
+_OPENING_SENTENCES = 20  # Below these comes small print, which names every kind of trouble.
+_FIRST_SENTENCES = 3  # Marketing shows itself in these. A notice may advertise further down.
+
+# Each of these counts alone.
+_ALARMS = {
+    "It tells of a dispute.": any_phrase(
+        r"disput(?:e|ed|a)\b|charge-? ?back|retrieval request|ruckbuchung|rucklastschrift",
+        r"(?:zahlungs)?(?:streitfall|konflikt|anfechtung)|angefochten|litige|retrofacturation",
+        r"contest(?:ed|ation|azione|at[oa]|acao)\b|contracargo|controversia|geschil|terugboeking",
+        r"betwist",
+    ),
+    "It tells of a delivery that failed.": any_phrase(
+        r"undeliver|missed you|(?:failed|missed) deliver|unzustellbar|zustellversuch",
+        r"avis de passage|intento de entrega|giacenza|tentativ[oa] d[ie] (?:consegna|entrega)",
+        r"onbestelbaar|bezorgpoging",
+    ),
+    "It passes on a customer's request.": any_phrase(
+        r"(?:return|refund|cancell?ation) request|sent you a message",
+        r"(?:requested|wants|asked) (?:an? |to |for an? )(?:return|refund|cancel)",
+        r"(?:message|question|[ei]nquiry) from (?:\w+ ){0,2}(?:buyer|customer)",
+        r"(?:ruckgabe|rucksende|stornierungs|erstattungs)(?:anfrage|antrag)",
+        r"(?:nachricht|frage) (?:vo[nm]|eines) (?:\w+ )?(?:kaufer|kunde)",
+        r"demande d[e'] ?(?:retour|remboursement|annulation)",
+        r"(?:solicitud|pedido|solicitacao) de (?:devolu|reembolso|cancela)",
+        r"richiesta di (?:reso|rimborso|annullamento)",
+        r"me[ns]sa[jg]\w+ d\w{0,3}[ '](?:un?m? |l')?(?:acheteur|client|comprador|acquirente)",
+        r"(?:retour|annulerings)(?:verzoek|aanvraag)|klantvraag",
+        r"(?:bericht|vraag) van (?:een |de )?(?:koper|klant)",
+    ),
+    "It sets a deadline, or asks for action.": any_phrase(
+        r"deadline|(?:action|response|attention|signature) (?:is )?(?:required|needed)|overdue",
+        r"final (?:notice|demand|reminder)|summons|product recall|request for evidence",
+        r"(?:abgabe|antwort|\w+spruchs|nach)?frist(?:ablauf|setzung|ende)?\b|handlungsbedarf",
+        r"(?:aktion|handeln) erforderlich|nachforderung|anhorung|vorladung|mahnung|ruckruf\b",
+        r"date limite|action requise|mise en demeure|convocation|fecha limite|requerimiento",
+        r"accion (?:requerida|necesaria)|scadenza|azione (?:richiesta|necessaria)|sollecito",
+        r"data[- ]limite|acao necessaria|intimacao|(?:reactie|herstel|bezwaar)termijn|aanmaning",
+        r"uiterste datum|actie (?:vereist|nodig)",
+    ),
+}
+_CASE = any_phrase(
+    r"case\b|claim|applica|file\b|document|evidence|appeal|permit|visa\b|licen[cs]e|tax|vat\b",
+    r"submit|respon[ds]|hearing|appointment|registration|antrag|akte|az\b|unterlagen|nachweis",
+    r"bescheid|vorgang|verfahren|steuer|dossier|demande|justificati|pieces?\b|declara|impot",
+    r"expediente|solicitud|tramite|pratica|domanda|istanza|process?o|requerimento|zaak|aanvraag",
+    r"stukken|gegevens|aangifte|reageer",
 )
-_FAILED_DELIVERY = any_phrase(
-    r"(?:could ?n.t|could not|cannot|can't|unable to|n.t able to|failed to|tried to"
-    r"|attempted to) (?:be )?(?:deliver|collect|complete (?:the |your )?delivery)",
-    r"(?:delivery|collection) (?:attempt |has |was )*(?:fail|unsuccessful|exception|problem"
-    r"|refused|attempted)",
-    r"(?:failed|unsuccessful|missed|attempted) deliver|undeliver|(?:not|n't) (?:been )?delivered",
-    r"return(?:ed|ing)? to (?:the )?(?:sender|shipper|you)|held (?:at|by|in) customs|customs hold",
-    r"address (?:is |was )?(?:incomplete|incorrect|invalid|not found)",
-    r"(?:incomplete|incorrect) address",
-    r"(?:parcel|package|shipment) .{0,40}(?:lost|damaged|refused|on hold|unclaimed)",
-    r"nicht (?:\w+ )?(?:zugestellt|zustell|angetroffen|abgeholt)|unzustellbar|annahme verweigert",
-    r"zustell\w+ .{0,30}(?:fehlgeschlagen|gescheitert|erfolglos|nicht moglich)",
-    r"erfolglose\w* zustell|zuruck an den absender|an den absender zuruck",
-    r"zoll\w* .{0,30}(?:festgehalten|zuruckgehalten)",
-    r"pas (?:pu )?(?:etre )?(?:livre|distribu|remis)|echec de (?:la )?(?:livraison|distribution)",
-    r"non (?:livre|distribu)|livraison .{0,30}(?:echou|impossible|infructueuse)",
-    r"(?:retour\w*|renvoy\w*) a l'expediteur|bloque en douane|no (?:se )?(?:\w+ ){1,3}entrega[rd]",
-    r"entrega (?:fallida|no realizada)|incidencia en (?:la entrega|el envio)",
-    r"dev(?:uelto|olvid[oa]|olucion) ao? ?l? rem[ie]tente|retenid[oa] en (?:la )?aduana",
-    r"mancat[ao] (?:consegna|recapito)|consegna (?:non riuscita|fallita)|giacenza|al mittente",
-    r"(?:non (?:\w+ ){1,4}|impossibile )(?:consegna(?:re|t)|recapita)|fermo in dogana",
-    r"nao (?:\w+ ){0,3}entreg(?:ar|ue)|(?:falha|insucesso) (?:na|de) entrega",
-    r"entrega (?:falh|nao |sem sucesso)|niet (?:\w+ ){0,2}(?:bezorg|afgeleverd|afleveren)",
-    r"bezorg\w+ .{0,30}(?:mislukt|niet gelukt)|mislukte (?:bezorg|aflever)|onbestelbaar",
-    r"(?:retour|terug) (?:naar )?(?:de )?afzender",
+# What the trouble or the time limit is about.
+_MATTERS = {
+    "It tells of trouble with a delivery.": any_phrase(
+        r"parcel|package|shipment|consign|deliver|recipient|driver|courier|customs|sendung|paket",
+        r"zustell|zugestellt|empfanger|zoll|colis|livr|destinata|douane|envio|paquete|entreg|aduana",
+        r"pacco|spedizion|consegn|dogana|encomenda|alfandega|pakket|zending|bezorg|aflever",
+    ),
+    "It tells of trouble with a payment or an account.": any_phrase(
+        r"pay|transaction|charge|funds|balance|card|bank|buyer|account|invoice|\w*zahlung|betrag",
+        r"transaktion|kaufer|konto|rechnung|lastschrift|paiement|virement|acheteur|compte|factu",
+        r"pago|cargo|compra|cuenta|pagament|acquirente|cont[oa]\b|fat+ura|\w*betaling|koper",
+        r"rekening",
+    ),
+    "It sets a deadline, or asks for something in a case.": _CASE,
+}
+_NEGATION = any_phrase(
+    r"(?:not|cannot|\w+n't|no one|nobody|never|nicht|niemand|nie|keine?[nr]?|pas|personne"
+    r"|jamais)\b",
+    r"(?:aucune?|nadie|nunca|non|nessuno|nao|ninguem|niet|nooit|geen)\b",
+    r"no (?:se|ha|hemos|pudo|pudimos|fue|esta\w*|reconoce|existe|consta)\b",
 )
-_MONEY_OR_ACCOUNT = any_phrase(
-    r"(?:pay(?:ment|out)|transfer|debit|refund|card|renewal)s? .{0,40}(?:failed|declined"
-    r"|rejected|on hold)",
-    r"failed pay|overdue|past due|final (?:notice|demand|reminder)|unable to (?:charge|process)",
-    r"(?:account|store|shop|listing|payout|domain|licen[cs]e)s? .{0,40}(?:suspend|restrict"
-    r"|limited|frozen|paused|deactivat|will be closed|expires|will expire)",
-    r"(?:(?:aus)?zahlung|lastschrift|uberweisung) .{0,40}(?:fehlgeschlagen|abgelehnt)|mahnung",
-    r"uberfallig|konto .{0,40}(?:gesperrt|eingeschrankt)",
-    r"(?:paiement|virement|prelevement) .{0,40}(?:echou|refus|rejet)",
-    r"echec d[ue] (?:paiement|virement)|impaye|mise en demeure",
-    r"compte .{0,40}(?:suspendu|restreint|bloque)",
-    r"(?:pago|pagamento|transferencia|bonifico) .{0,40}(?:fall[iao]|falh|rechaz|recusad"
-    r"|rifiutat|non riuscit)",
-    r"impagad|sollecito|em atraso",
-    r"(?:cuenta|conta|conto|account) .{0,40}(?:suspen|sospes|bloquead|bloccat)",
-    r"(?:uit)?betaling .{0,40}(?:mislukt|geweigerd)|aanmaning",
-    r"(?:account|rekening) .{0,40}(?:geblokkeerd|opgeschort)",
+_TROUBLE = any_phrase(
+    r"unable|fail|unsuccess|refus|reject",
+    r"declin|denied|revers|unknown|missing|incomplete|incorrect|invalid|lost|damag|exception",
+    r"problem|held\b|on hold|returned|sent back|suspen|restrict|frozen|fraud|question(?:ed|s th)",
+    r"complain|opened a|must\b|required|due\b|expir|laps|penalt|withdrawn|unauthori[sz]ed|awaiting",
+    r"fehl|gescheitert|erfolglos|abgelehnt|verweiger|unbekannt|unvollstandig|zuruck|gesperrt",
+    r"beschadigt|verloren|beanstand|widersproch|reklam|benotig|muss|fallig|echou|echec|rejet|absen",
+    r"inconnu|manqu|impossible|retourn|renvoy|bloqu|impaye|devez|doit|conteste (?:un|le|ce)",
+    r"fall[io]|rechaz|ausente|desconocid|falta|incidencia|devuelt|retenid|reclam|impugn|debe",
+    r"sin exito|plazo(?! de (?:entrega|envio))|rifiut|assente|sconosciut|manca|impossibile|sospes",
+    r"blocca|mittente|dev(?:e|ono)\b|falh|recus|insucesso|sem sucesso|devolvid|retid|estorn",
+    r"contestou|prazo(?! de (?:entrega|envio))|mislukt|geweigerd|afgewezen|onbekend|ontbre|missen",
+    r"onvolledig|retour\b|teruggeb|geblokkeerd|gestorneerd|moet|dient\b",
+    r"back to you|opposition|disconosc",
+    r"issuer|cardholder|karteninhaber|titula(?:ire|r)\b|titolare",
+    r"kaarthouder",
 )
-_IN_TIME = (
-    r"(?:\b(?:by|before|until|no later than|bis|spatestens|avant|d'ici|au plus tard|antes del?"
-    r"|hasta"
-    r"|entro|ate|uiterlijk|voor)\b [^.]{0,20}?(?:\d|[a-z]+day\b)"
-    r"|\b(?:within|innerhalb|binnen|sous|dans (?:un delai|les)|dentro de)\b[^.]{0,25}"
-    r"(?:days|weeks|hours|tage|woche|monat|jours|mois|dias|dagen|weken))"
+_DEMAND = any_phrase(
+    r"(?:upload|submit|provide|respond|correct|verify|attend|rebook|appeal|send us|we need)\b",
+    r"(?:reichen|laden|senden|bestatigen|prufen) sie|(?:ein|nach)zureichen|vorzulegen|fourni[rs]",
+    r"transmett",
+    r"(?:aporte|aportar|subsan\w+|presente|presentar|fornisca|fornire|produrre|apresent(?:e|ar))\b",
+    r"aanleveren|aan te (?:leveren|vullen)|reageer",
 )
-_DO = (
-    r"(?:respond\b|submit\b|provide\b|upload\b|appeal\b|attend\b|must\b|required to|(?:please"
-    r"|not) (?:reply|send|pay|file|confirm|sign)"
-    r"|reichen sie|(?:ein|nach)(?:zu)?reichen|vor(?:zu)?legen|mussen|(?:senden|antworten"
-    r"|ubermitteln) sie|stellung"
-    r"|fournir|transmettre|repondre|devez|veuillez|aport(?:e|ar)\b|present(?:e|ar|are)\b|subsan"
-    r"|respond[ae]r?\b|deber?a?\b"
-    r"|inviare|fornire|trasmettere|rispond(?:ere|a|i)\b|d(?:eve|ovra)\b|apresent(?:e|ar)\b"
-    r"|envi[ea]r?\b|devera"
-    r"|reageer|reageren|aanleveren|indienen|moet\b|dient\b|stuur\b)"
+_TIME_LIMIT = any_phrase(
+    r"(?:by|before|no later than|bis|spatestens|avant|d'ici|au plus tard|antes del?|hasta|entro"
+    r"|ate|uiterlijk|voor) (?:(?:the|zum|am|le|el|il|ao|dia|op|\w+day,?) ){0,2}"
+    r"(?:\d|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w* \d|\w+day\b)",
+    r"(?:within|you have|innerhalb|binnen|sous|delai de|disposez de|dispone de|tiene|dentro de|tem"
+    r"|entro|heeft) (?:\w+ ){1,3}(?:days|weeks|hours|tage|woche|monat|jours|mois|dias|giorni|dagen"
+    r"|weken)",
 )
-_DEADLINE = any_phrase(
-    rf"{_DO}.{{0,120}}{_IN_TIME}|{_IN_TIME}.{{0,120}}\b{_DO}",
-    r"deadline|time limit|(?:action|response|attention|signature) (?:is )?(?:required|needed)",
-    r"summons|hearing\b",
-    r"request for (?:further |additional |more )?(?:evidence|information|documents)",
-    r"notice of intent",
-    r"(?:documents?|evidence|information) (?:is |are )?(?:required|needed|missing|requested)",
-    r"missing documents",
-    r"(?:application|permit|visa|case|claim) .{0,40}(?:refused|rejected|denied|incomplete"
-    r"|will be closed)",
-    r"(?:\w*(?:abgabe|antwort|spruchs|nach))?frist(?:ablauf|setzung|ende)?\b|handlungsbedarf",
-    r"(?:aktion|handeln) erforderlich|nachforderung|fehlende unterlagen|anhorung|vorladung",
-    r"bescheid (?:liegt|wurde)|date limite|delai (?:de reponse|imparti|expire)|action requise",
-    r"pieces? (?:manquante|complementaire)|convocation|fecha limite",
-    r"plazo(?! de (?:entrega|envio|devolucion))\b|requerimiento|accion (?:requerida|necesaria)",
-    r"scadenza|termine (?:ultimo|perentorio)|azione (?:richiesta|necessaria)",
-    r"(?:richiesta di )?integrazione document|data[- ]limite",
-    r"prazo(?! de (?:entrega|envio|devolucao))\b|acao necessaria|documentos em falta|intimacao",
-    r"(?:reactie|herstel|bezwaar)?termijn\b|uiterste datum|actie (?:vereist|nodig)",
-    r"ontbrekende (?:stukken|documenten)",
+# A date in a promise sets no limit, and "do not reply" tells of no trouble.
+_PROMISE = any_phrase(
+    r"will (?:be|arrive|reach|appear)|should (?:be in|reach you)|arriv|expected deliver|estimat",
+    r"delivery (?:by|within)|voraussichtlich|kommt|geliefert|zugestellt|gutgeschrieben|prevu",
+    r"sera (?:livre|verse)|previst|llegara|chegara|verwacht|wordt .{0,40}(?:bezorgd|gestort)",
 )
-_CUSTOMERS_REQUEST = any_phrase(
-    r"(?:return|refund|cancell?ation) request",
-    r"(?:requested|wants|asked) (?:an? |to |for an? )(?:return|refund|cancel)",
-    r"(?:message|question|[ei]nquiry) from (?:an? |the |your )?(?:\w+ )?(?:buyer|customer)",
-    r"sent you a message|(?:ruckgabe|rucksende|stornierungs|erstattungs)(?:anfrage|antrag)",
-    r"(?:nachricht|frage) (?:vo[nm]|eines) (?:\w+ )?(?:kaufer|kunde)",
-    r"demande d[e'] ?(?:retour|remboursement|annulation)",
-    r"message d[eu'] ?(?:un |l'|votre )?(?:acheteur|client)",
-    r"(?:solicitud|pedido|solicitacao) de (?:devolu|reembolso|cancela)",
-    r"mensa[jg]em? d\w{1,2} (?:u[nm] )?(?:comprador|cliente)",
-    r"richiesta di (?:reso|rimborso|annullamento)",
-    r"messaggio d\w{1,3}[ '](?:un )?(?:acquirente|cliente)",
-    r"(?:retour|annulerings)(?:verzoek|aanvraag)",
-    r"(?:bericht|vraag) van (?:een |de )?(?:koper|klant)|klantvraag",
-)
-_KINDS = (
-    (_DISPUTE, "It tells of a dispute."),
-    (_FAILED_DELIVERY, "It tells of a delivery that failed."),
-    (_MONEY_OR_ACCOUNT, "It tells of trouble with a payment or an account."),
-    (_CUSTOMERS_REQUEST, "It passes on a customer's request."),
-    (_DEADLINE, "It sets a deadline, or asks for action."),
+_ABOUT_ITSELF = any_phrase(
+    r"automati|unsubscribe|monitor|this (?:mailbox|inbox|address|e-?mail|message)",
+    r"not (?:reply|share)|diese[rs]? (?:e-?mail|nachricht|postfach)|nicht antworten",
+    r"pas (?:y )?repondre|ce (?:message|courriel)|este (?:correo|mensaje|e-?mail)",
+    r"quest[oa] (?:e-?mail|messaggio)|non rispond|nao respond|niet (?:be)?antwoord",
+    r"(?:dit|deze) (?:bericht|e-?mail)",
 )
 _ALL_IS_WELL = any_phrase(
     r"no (?:further )?action (?:is )?(?:required|needed|necessary)|(?:not|n't) need to do anything",
@@ -130,44 +134,58 @@ _MARKETING = any_phrase(
     r"half price|(?:winter|summer|spring|autumn|flash|big|our|on) sale|sale (?:ends|now|starts)",
     r"black friday|(?:special|limited|exclusive) offer|offer ends|discount",
     r"promo(?:tion|cion|cao|zione)?\b|coupon|voucher|newsletter|webinar|e-?book|blog\b|free trial",
-    r"(?:shop|buy|order|register) now|last chance|tips\b|discover",
+    r"(?:shop|buy|order|register) now|order by|last chance|tips\b|discover (?!card)",
     r"new (?:collection|range|arrivals)|how to (?:prevent|reduce|avoid|win)|rabatt|sonderangebot",
     r"gutschein|entdecken|jetzt (?:kaufen|bestellen|sichern)|halben preis|tipps|soldes",
     r"offre (?:speciale|exclusive)|decouvrez|profitez|rebajas|oferta|descuento|descubr[ea]|saldi",
     r"offert[ae]|scont[oi]|scopri|saldos|desconto|aanbieding|korting|uitverkoop|ontdek\b",
 )
 _ROUTINE = any_phrase(
-    r"new (?:customer )?order|order .{0,30}(?:confirm|placed|received|shipped|dispatched)",
-    r"you made a sale|payment (?:of .{0,20})?received|received a payment|receipt|payout",
-    r"your (?:invoice|statement|parcel|shipment)|label\b",
-    r"(?:daily|weekly|monthly) (?:report|summary|digest)|new (?:review|subscriber|follower|user)",
-    r"neue bestellung|bestellbestatigung|zahlungseingang|zahlung erhalten|versandbestatigung",
-    r"ihre rechnung|nouvelle commande|confirmation de commande|paiement recu|votre facture",
-    r"nuevo pedido|pago recibido|nuovo ordine|pagamento ricevuto|nov[oa] (?:pedido|encomenda)",
-    r"pagamento recebido|nieuwe bestelling|betaling ontvangen",
+    r"new (?:\w+ )?(?:order|sale|review|subscriber|follower|user|sign-?in|login)|you made a sale",
+    r"order .{0,30}(?:confirm|placed|received)|payment (?:of .{0,20})?received|received a payment",
+    r"receipt|paid\b|shipped|dispatched|delivered|on (?:its|the) way|out for delivery|label\b",
+    r"welcome|(?:daily|weekly|monthly) (?:report|summary|digest)",
+    r"(?:security|verification|sign-in) code|neue bestellung",
+    r"(?:bestell|versand|zahlungs)bestatigung|zahlungseingang|zahlung erhalten|zugestellt",
+    r"unterwegs|versandt|quittung|nouvelle commande|confirmation de commande|recu\b|livre\b",
+    r"expediee?\b|nuevo pedido|recibi?d?o\b|entregado|en camino|nuovo ordine|ricevut[oa]",
+    r"consegnato|spedito|nov[oa] (?:pedido|encomenda)|recebido|entregue|a caminho",
+    r"nieuwe bestelling|betaling ontvangen|bezorgd|onderweg",
 )
 
 
-def action_needed(subject: str, text: str, *, is_bulk: bool) -> str | None:
-    """Why the business must act on an automated mail, in plain words. None if it need not."""
-    if is_marketing(subject) or (is_bulk and is_marketing(text)):
+def action_needed(subject: str, text: str, *, is_doubtful: bool) -> str | None:
+    """Why the business must act on an automated mail, in plain words. None if it need not.
+
+    A doubtful mail, such as one sent in bulk, must also name a payment, a parcel or a case.
+    """
+    title = folded(subject)
+    if is_marketing(title):
         return None
-    stated = [each for each in sentences(text) if not is_conditional(each)]
+    if alarm := _first_named(_ALARMS, title):
+        return alarm
+    if is_routine(title):
+        return None
+    stated = [each for each in sentences(text) if not _is_small_print(each)]
     if any(map(_ALL_IS_WELL.search, stated)):
-        stated = []
-    for pattern, reason in _KINDS:
-        if any(map(pattern.search, (folded(subject), *stated))):
-            return reason
-    if not is_routine(subject) and speaks_as_a_customer(text) and not is_marketing(text):
-        return "It reads like a customer's request."
-    return None
+        return None
+    opening = [each for each in stated if not each.endswith("?")][:_OPENING_SENTENCES]
+    if is_marketing(" ".join(opening[:_FIRST_SENTENCES])):
+        return None
+    if alarm := _first_named(_ALARMS, " ".join(opening)):
+        return alarm
+    if any(map(_is_pressing, (title, *opening))):
+        matter = _first_named(_MATTERS, " ".join((title, *opening)))
+        if matter or not is_doubtful:
+            return matter or "It tells of trouble, or asks for action."
+    return "It reads like a customer's request." if tells_of_their_own_case(text) else None
 
 
 def is_a_notice(subject: str, text: str) -> bool:
-    """Whether it reads as a business's notice of any kind, and not as a customer's words."""
-    return not speaks_as_a_customer(text) and bool(
-        is_routine(subject) or is_marketing(subject) or action_needed(subject, text, is_bulk=False)
-    )
+    """Whether it reads as a business's notice, and not as a customer's words."""
+    title = folded(subject)
+    is_titled = is_routine(title) or is_marketing(title) or _first_named(_ALARMS, title)
+    return bool(is_titled) and not speaks_as_a_customer(text)
 
 
 def is_marketing(text: str) -> bool:
@@ -175,4 +193,27 @@ def is_marketing(text: str) -> bool:
 
 
 def is_routine(subject: str) -> bool:
-    return bool(_ROUTINE.search(folded(subject)))
+    title = folded(subject)
+    return bool(_ROUTINE.search(title)) and not any(
+        pattern.search(title) for pattern in (_TROUBLE, _NEGATION, _CASE)
+    )
+
+
+def _is_pressing(sentence: str) -> bool:
+    if _TIME_LIMIT.search(sentence) and not _PROMISE.search(sentence):
+        return True
+    if _TROUBLE.search(sentence):
+        return True
+    is_hinted = _NEGATION.search(sentence) or _DEMAND.search(sentence)
+    return bool(is_hinted) and not _ABOUT_ITSELF.search(sentence)
+
+
+def _is_small_print(sentence: str) -> bool:
+    """It tells what would happen. "If you do not respond by Friday" is a demand, though."""
+    return is_conditional(sentence) and not (
+        _TIME_LIMIT.search(sentence) and _NEGATION.search(sentence)
+    )
+
+
+def _first_named(patterns: Mapping[str, re.Pattern[str]], words: str) -> str | None:
+    return next((reason for reason, pattern in patterns.items() if pattern.search(words)), None)

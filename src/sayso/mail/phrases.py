@@ -6,7 +6,9 @@ from sayso.text import one_line, unaccented
 
 MAX_SEARCHED_CHARS = 10_000
 
-_SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?])\s+|(?<=\d{3}[.!?])\s+|\n\s*\n")
+_SENTENCE_END = re.compile(
+    r"(?<=[^\d\s][.!?])\s+|(?<=\d{3}[.!?])\s+|\n\s*\n|\n(?=[A-Z][a-z]* [a-z])"
+)
 
 
 def any_phrase(*patterns: str) -> re.Pattern[str]:
@@ -20,5 +22,5 @@ def folded(text: str) -> str:
 
 
 def sentences(text: str) -> list[str]:
-    """Each one folded. The full stop in "4. Januar" ends none."""
+    """Each one folded. The full stop in "4. Januar" ends none, and nor does a wrapped line."""
     return [folded(each) for each in _SENTENCE_END.split(text[:MAX_SEARCHED_CHARS]) if each.strip()]

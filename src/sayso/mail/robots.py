@@ -69,10 +69,13 @@ class Robot:
 
 def find_robot(root: Part, headers: Headers, text: str, context: ReadingContext) -> Robot | None:
     """None if a person wrote the mail. `text` is the sender's own words."""
-    if sign := _report(root):
+    if sign := _report(root, headers):
         return Robot(sign)
     is_invitation = any(map(_is_invitation, root.parts()))
-    auto_reply = marked_auto_reply(root) or (not is_invitation and worded_auto_reply(headers, text))
+    if not is_invitation and (sign := worded_auto_reply(headers, text)):
+        return Robot(sign)
+    auto_reply = marked_auto_reply(root)
+    # Some systems put that mark on their notices too.
     if auto_reply and (is_reply(headers) or tells_of_an_absence(f"{headers.subject} {text}")):
         return Robot(auto_reply)
     bulk = None if is_from_own_group(root, context) else _list_mail(root, headers, text)
@@ -91,7 +94,8 @@ def find_robot(root: Part, headers: Headers, text: str, context: ReadingContext)
         return Robot(sign)
     if is_invitation and not bulk:
         return Robot(sign, "It is a calendar invitation.")
-    return Robot(sign, notices.action_needed(headers.subject, text, is_bulk=bool(bulk)))
+    is_doubtful = bool(bulk or auto_reply)
+    return Robot(sign, notices.action_needed(headers.subject, text, is_doubtful=is_doubtful))
 
 
 def is_sent_by_a_program(root: Part, headers: Headers) -> bool:
@@ -102,12 +106,15 @@ def has_list_headers(fields: Fields) -> bool:
     return "list-id" in fields or "list-unsubscribe" in fields
 
 
-def _report(root: Part) -> str | None:
+def _report(root: Part, headers: Headers) -> str | None:
     report_type = root.parameter("report-type")
     if report_type or root.content_type == "multipart/report":
         return _REPORTS.get(report_type, "It is a report from a mail server.")
     if any(name in root for name in _COMPLAINT_FIELDS):
         return _REPORTS["feedback-report"]
+    is_list_server = _LIST_SERVER.fullmatch(headers.sender.local_part)
+    if is_list_server and any(name in root for name in _LIST_SERVER_FIELDS):
+        return "It is a notice from a mailing list's server."
     return None
 
 
@@ -135,13 +142,10 @@ def _marked_as_generated(fields: Fields) -> str | None:
 
 
 def _machine_sender(root: Part, headers: Headers) -> str | None:
-    local_part = headers.sender.local_part
     if has_null_return_path(root):
         return "It has an empty return address, as automatic mail does."
-    if _NO_REPLY.search(local_part):
+    if _NO_REPLY.search(headers.sender.local_part):
         return "It comes from a no-reply address."
-    if _LIST_SERVER.fullmatch(local_part) and any(f in root for f in _LIST_SERVER_FIELDS):
-        return "It is a notice from a mailing list's server."
     return None
 
 

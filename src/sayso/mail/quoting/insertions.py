@@ -27,6 +27,11 @@ _THE_BUSINESS = any_phrase(
     r"(?:noss\w+|seus?|pode|wij|ons|onze|uw|jouw|u kunt|je kunt)\b|sie konnen",
     r"konnen sie (?!bitte|mir|es)",
 )
+_THE_READER = any_phrase(r"(?:you|sie|du|vous|usted|desea|desideri|quiser|u|je)\b")
+_STATUS_QUESTION = any_phrase(
+    r"(?:where|when|news|update|status|wo|wann|stand|ou|quand|nouvelles|donde|cuando|estado"
+    r"|dov'e|dove|quando|stato|onde|waar|wanneer)\b",
+)
 _AFTERTHOUGHT = re.compile(
     r"\W*(?:also|and|but|oh|btw|by the way|one more|actually|ausserdem|ubrigens|und|ach|noch "
     r"(?:etwas|eine)"
@@ -61,7 +66,12 @@ def _unwrapped(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
 
 def _is_a_customers(sentence: str, *, is_ours: bool) -> bool:
     words = without_buttons(folded(sentence))
-    if words.count(" ") + 1 < _FEWEST_WORDS or is_conditional(words):
+    if words.count(" ") + 1 < _FEWEST_WORDS:
+        return False
+    if is_conditional(words) and (_THE_READER.search(words) or _THE_BUSINESS.search(words)):
+        return False
+    # It may be their own earlier question, which must not be answered a second time.
+    if not is_ours and _STATUS_QUESTION.search(words):
         return False
     is_personal = _FIRST_PERSON.search(words) or is_request(words)
     if _THE_BUSINESS.search(words):

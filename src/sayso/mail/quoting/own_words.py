@@ -53,19 +53,19 @@ def own_words(text: str, earlier: EarlierMessages, parties: Parties, *, is_reply
     expects_comments = bool(_ANNOUNCES_COMMENTS.search("\n".join(kept.values())))
     is_held = False
     for number, message in enumerate(quoted):
-        contents = [lines[index].content for index in message.lines]
-        additions = earlier.additions(contents)
+        its_lines = [lines[index] for index in message.lines]
+        additions = earlier.additions([line.content for line in its_lines])
         if additions is not None:
             is_held = True
         # With no opening, in a mail that answers nothing, ">" may be the sender's bullet.
         elif expects_comments or (number == 0 and not is_reply):
-            additions = dict(enumerate(lines[index].raw for index in message.lines))
+            additions = dict(enumerate(line.raw for line in its_lines))
         elif OpeningKind.FORWARD in openings:
             additions = {}
         else:
-            additions = _typed_into(contents, message.author, parties)
+            additions = _typed_into(its_lines, message.author, parties)
             if number == len(quoted) - 1:
-                additions |= _typed_below([lines[index] for index in message.lines])
+                additions |= _typed_below(its_lines)
         kept |= {message.lines[position]: words for position, words in additions.items()}
     words = tidy("\n".join(kept[index] for index in sorted(kept)))
     # If nothing is left, the sender wrote inside a quote that we cannot compare.
@@ -78,9 +78,12 @@ def tidy(text: str) -> str:
     return re.sub(r"\n{3,}", "\n\n", trimmed).strip()
 
 
-def _typed_into(contents: Sequence[str], author: str, parties: Parties) -> dict[int, str]:
+def _typed_into(lines: Sequence[Line], author: str, parties: Parties) -> dict[int, str]:
     if any(name in author for name in parties.sender):
         return {}  # All of their earlier mail is in their voice.
+    # Deeper lines are of an earlier mail, which may be theirs.
+    depth = min((line.depth for line in lines if line.content), default=0)
+    contents = [line.content if line.depth == depth else "" for line in lines]
     return insertions(contents, is_ours=any(name in author for name in parties.business))
 
 
