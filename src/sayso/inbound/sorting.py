@@ -151,7 +151,7 @@ def _file(
         ignore = reading.ignore or (Reason.OWN_MESSAGE if is_ours else None)
         _add_item(transaction, message, replace(reading, ignore=ignore), thread_key)
     if kind is Kind.COLLEAGUE and message.folder == "sent":
-        acquaintance.remember(transaction, "email", recipients)
+        acquaintance.remember(transaction, "email", recipients, message.mailbox)
     if not is_outgoing:
         own_mail.note_echo(transaction, core.ledger, message.mailbox, reading.mail)
     elif copied:

@@ -105,9 +105,8 @@ def _strangers(core: Core, connection: Connection, approval: Approval) -> Iterat
     """A record vouches for the recipient of a desk's reply."""
     drafter = _drafter_of(core, approval)
     if drafter and approval.status is Status.PENDING and not approval.conditions.record:
-        own = [address for box in core.config.mailboxes.values() for address in box.own_addresses]
         recipients = drafter.recipients(approval.draft)
-        yield from acquaintance.warnings(connection, approval.draft.channel, recipients, own)
+        yield from acquaintance.warnings_for(connection, core.config, approval.draft, recipients)
 
 
 def _doubts(connection: Connection, approval: Approval) -> Iterator[str]:

@@ -55,7 +55,10 @@ class Alarms:
     def _if_news(self, seq: str) -> Alert | None:
         with self._database.read() as connection:
             row = connection.execute(select(alerts).filter_by(seq=int(seq))).first()
+            approval = queries.get(connection, row.approval_id or "") if row else None
         if row is None or row.cleared_at or not self._audience.hears_of(row.account):
+            return None
+        if approval and not self._audience.may_see(approval):  # The alert names its recipient.
             return None
         return None if self._writer.posts.is_told("alert", seq) else Alert(**row._mapping)
 
