@@ -13,6 +13,7 @@ from sqlalchemy import inspect
 
 from sayso.channels.maildir.read import Reader
 from sayso.runtime.keys import Keys
+from sayso.store import Database
 from tests.backtest.steps import BEN, BENS_QUESTION, answered, backtest, run, subjects
 from tests.support.emulators.google_and_microsoft import DROP
 from tests.support.in_process import InProcess
@@ -169,18 +170,20 @@ def test_a_folder_that_cannot_be_opened_leaves_the_others_and_a_partial_report(s
 
 
 @on_each(*APIS)
-def test_throttling_is_waited_out_and_slows_the_rest_down(site, pauses):
+def test_throttling_is_waited_out_and_slows_the_rest_down(site, pauses, monkeypatch):
+    now = Database.now
+    monkeypatch.setattr(Database, "now", lambda self: now(self) + timedelta(seconds=sum(pauses)))
     for subject in ("One", "Two", "Three"):
         receive(site, subject)
     provider, is_gmail = site.mailbox.provider, site.mailbox.settings["kind"] == "gmail"
     refusal = (403, "rateLimitExceeded") if is_gmail else (429, "ApplicationThrottled")
-    provider.fail(site.mailbox.FETCH, site.mailbox.error(*refusal), times=4)
+    provider.fail(site.mailbox.FETCH, site.mailbox.error(*refusal), times=2)
     provider.fail(site.mailbox.FETCH, DROP)
 
     found = backtest(site)
 
     assert (subjects(found), found["partial"]) == (["One", "Three", "Two"], False)
-    assert sum(pauses) == pytest.approx(0.2 + 0.4 + 0.8 + 2 * 0.3)
+    assert sum(pauses) == pytest.approx(51 + 3 * 30 + 2 * 0.3)  # Two minutes, in growing steps.
 
 
 @on_each("gmail")

@@ -73,7 +73,7 @@ def test_a_send_that_provably_did_not_leave_goes_once_later(sayso, mailbox, trou
     outcome = open_sender(sayso.core, "support").send(outgoing, lambda: True)
     assert (type(outcome), outcome.retryable, sayso.sent()) == (NotSent, True, [])
 
-    sayso.run_until_idle()
+    sayso.pass_time(minutes=1)
     assert (sayso.owner.status(card), len(sayso.sent())) == ("sent", 1)
 
 

@@ -14,6 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from sayso.channels import http
 from sayso.gate.outcome import CLAIM_LOST
+from sayso.net.pause import retry_after
 
 
 @contextmanager
@@ -99,7 +100,7 @@ def test_a_host_without_an_address_is_named_with_its_fix(monkeypatch):
     ],
 )
 def test_a_pause_is_read_from_seconds_or_a_date_and_is_bounded(stated, seconds):
-    assert http.retry_after(httpx2.Response(429, headers={"Retry-After": stated})) == seconds
+    assert retry_after(httpx2.Response(429, headers={"Retry-After": stated})) == seconds
 
 
 @pytest.mark.parametrize("place", ["api..example", "example.com:port", "example.com:99999"])

@@ -3,6 +3,7 @@
 import re
 import sys
 import threading
+import traceback
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -11,6 +12,7 @@ import pytest
 
 from sayso.channels.mailbox import GrantLapsed, MailboxDown
 from sayso.channels.oauth import vault
+from sayso.channels.oauth.loopback import Loopback
 from sayso.channels.opening import open_reader, open_vault
 from sayso.config import load_config
 from sayso.core import Core
@@ -72,6 +74,39 @@ def test_a_browser_on_this_machine_needs_no_pasting(site, monkeypatch):
     monkeypatch.setenv("DISPLAY", ":0")
     monkeypatch.setattr("webbrowser.open", browse)
     assert (sayso_command(site, "connect", "support").status, len(grants_in(site))) == (0, 2)
+
+
+def test_the_listener_for_the_browser_answers_under_no_other_name():
+    with closing(Loopback()) as loopback:
+        url = f"http://127.0.0.1:{loopback.port}"
+        foreign = httpx2.get(f"{url}/a", headers={"Host": "shop.example"}, trust_env=False)
+        httpx2.get(f"{url}/b", trust_env=False)
+        assert (foreign.status_code, loopback.wait_for(bool)) == (421, "/b")
+
+
+@on_gmail
+def test_connect_warns_of_a_grant_that_google_will_end(site, connect, monkeypatch):
+    assert "Warning" not in connect().err
+    provider, usual = site.mailbox.provider, site.mailbox.provider.tokens_for
+
+    def in_testing(*asked):
+        grant, tokens = usual(*asked)
+        return grant, tokens | {"refresh_token_expires_in": 604799}
+
+    monkeypatch.setattr(provider, "tokens_for", in_testing)
+    result = connect()
+    assert result.status == 0
+    assert re.search("end this grant in 7 days.*Testing.*privacy policy", result.err)
+
+
+@on_outlook
+def test_connect_names_the_consent_that_a_file_needs(site):
+    file = {"kind": "file", "link": "https://shop.sharepoint.com/:x:/g/orders"}
+    file |= {"account": "sam@shop.example", "client_id": "files-app"}
+    file["columns"] = {"id": "Number", "status": "Status", "contacts": "Mail"}
+    site.configure(records=site.settings["records"] | {"drive": file})
+    result = sayso_command(site, "connect", "drive", "--no-browser", typed="")
+    assert re.search("administrator.*\n.*grant Files.Read.All to app files-app", result.err)
 
 
 @on_outlook
@@ -218,11 +253,24 @@ def test_a_lapsed_send_grant_alerts_before_any_send_and_holds_the_reply(sayso, c
     assert (len(sayso.sent()), sayso.owner.alerts()) == (1, [])
 
 
-def test_an_outage_of_the_sign_in_is_no_lapse(sayso):
-    sayso.mailbox.provider.fail("/token", Reply(503))
+@pytest.mark.parametrize(
+    ("answer", "complaint"),
+    [
+        (Reply(503), "Cannot sign in"),
+        (Reply(429, {"error": "rate_limit_exceeded"}), "HTTP 429"),
+        (Reply(400, {"error": "internal_failure"}), "passes by itself"),
+        (Reply(400, {"error": {"message": "token-secret"}}), "unreadable"),
+        (Reply(403, b"<html>token-secret</html>"), "HTTP 403"),
+        (Reply(200, {"access_token": "token-secret", "expires_in": "soon"}), "unreadable"),
+    ],
+)
+@on_gmail
+def test_an_outage_of_the_sign_in_is_no_lapse_and_is_not_quoted(sayso, answer, complaint):
+    sayso.mailbox.provider.fail("/token", answer)
     sayso.clock.advance(hours=2)
-    with pytest.raises(MailboxDown, match="Cannot sign in"):
+    with pytest.raises(MailboxDown, match=complaint) as caught:
         sayso.watch.read()
+    assert "token-secret" not in "".join(traceback.format_exception(caught.value))
     assert (sayso.watch.read(), sayso.owner.alerts()) == (True, [])
 
 

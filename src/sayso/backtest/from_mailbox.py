@@ -71,6 +71,9 @@ class _Grants:
         except GrantLapsed as error:  # No wait mends that.
             raise GaveUp(str(error)) from None
 
+    def pause(self, app: OAuthApp, seconds: float, *, this_job_only: bool = False) -> None:
+        self._vault.pause(app, seconds, this_job_only=this_job_only)
+
     @cached_property
     def _vault(self) -> Vault:
         database = self._stack.enter_context(closing(open_database(self._config.database_url)))

@@ -2,9 +2,10 @@
 
 import json
 import re
-import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import TypeVar
 
 import httpx2
@@ -15,13 +16,19 @@ from sayso.channels import http
 from sayso.channels.mailbox import FetchFailed, Grants, MailboxDown
 from sayso.channels.oauth.app import OAuthApp
 from sayso.gate.outcome import NotSent, Unknown
+from sayso.net.http import Client
+from sayso.net.pause import Pause, asks_for_a_pause, retry_after
 
 MAX_PAGES = 10_000  # Of one listing.
 
 _MAX_JSON_BYTES = 20_000_000
+_MAX_ERROR_BYTES = 100_000
 # Google says "slow down" with a 403 too.
 _THROTTLING = ("rateLimitExceeded", "userRateLimitExceeded", "dailyLimitExceeded")
 _CODE = re.compile(r"[A-Za-z][A-Za-z0-9_.]{0,59}")
+_RETRY_AT = re.compile(r"Retry after (\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d))", re.IGNORECASE)
+_UNSTATED_PAUSE_SECONDS = 60  # Google counts most of its quotas by the minute.
+_MAX_PAUSE_SECONDS = 24 * 3600  # Gmail's limit on sending can last that long.
 
 Params = Mapping[str, str | int | list[str]]
 
@@ -38,10 +45,17 @@ class Unanswered(MailboxDown):
 
 
 class Refused(MailboxDown):
-    def __init__(self, message: str, status: int, code: str | None) -> None:
+    def __init__(self, message: str, status: int, code: str | None, location: str = "") -> None:
         super().__init__(message)
         self.status = status
         self.code = code
+        self.location = location  # Where a redirect points. It is not followed.
+
+
+@dataclass(frozen=True)
+class _Error:
+    code: str | None = None  # None unless this is the provider's own error.
+    message: str = ""  # It may quote mail, so it is never shown.
 
 
 class Api:
@@ -64,12 +78,11 @@ class Api:
         self._timeout = timeout
         self._fixes = fixes
         self._headers = headers or {}
-        self._client: httpx2.Client | None = None
-        self._paused_until = 0.0
+        self._client = Client(provider, timeout, error=Unanswered)
+        self._after_refusal = Pause()
 
     def token(self) -> str:
-        if time.monotonic() < self._paused_until:
-            raise self._throttled()
+        self._after_refusal.check(MailboxDown)
         return self._grants.token(self._app)
 
     def get(
@@ -88,18 +101,21 @@ class Api:
     def download(self, path: str, params: Params | None, max_bytes: int) -> bytes:
         """At most `max_bytes` of an answer. `path` may be a link that the provider gave."""
         url, token = self._url(path), self.token()
-        response, body = self._get(url, params, token, max_bytes)
+        response = self._get(url, params, token, max_bytes)
         if response.status_code == 401:  # A token can be revoked before its time.
             token = self._grants.token(self._app, rejected=token)
-            response, body = self._get(url, params, token, max_bytes)
-        if response.is_success:
-            return body
-        status, code = response.status_code, _error_code(body)
-        if self._note_throttling(response, code):
-            raise self._throttled()
+            response = self._get(url, params, token, max_bytes)
+        if response.status_code == 200:
+            return response.content[:max_bytes]
+        status, error = response.status_code, _error_in(response)
+        if throttled := self._note_pause(response, error):
+            raise MailboxDown(throttled)
         if status >= 500 or status == 408:
             raise Unanswered(f"{self._provider} is failing (HTTP {status}). Sayso keeps trying.")
-        raise Refused(self._refusal("a read", status, code), status, code)
+        location = response.headers["Location"] if response.has_redirect_location else ""
+        raise Refused(
+            self._note_refusal("a read", status, error.code), status, error.code, location
+        )
 
     def post_once(
         self, path: str, body: bytes, content_type: str, still_claimed: Callable[[], bool]
@@ -110,15 +126,16 @@ class Api:
             return NotSent(str(error), retryable=True)
 
         def refusal(response: httpx2.Response) -> NotSent | None:
-            status, code = response.status_code, _error_code(response.content)
-            if code is None:
+            status, error = response.status_code, _error_in(response)
+            if error.code is None:
                 return None
-            if self._note_throttling(response, code):
-                return NotSent(str(self._throttled()), retryable=True)
+            if throttled := self._note_pause(response, error):
+                return NotSent(throttled, retryable=True)
             if status == 401:  # Ready for the next attempt, or known to have lapsed.
                 with suppress(MailboxDown):
                     self._grants.token(self._app, rejected=token)
-            return NotSent(self._refusal("the message", status, code), retryable=status == 401)
+            reason = self._note_refusal("the message", status, error.code)
+            return NotSent(reason, retryable=status == 401)
 
         return http.post_once(
             self._url(path),
@@ -131,9 +148,7 @@ class Api:
         )
 
     def close(self) -> None:
-        client, self._client = self._client, None
-        if client is not None:
-            client.close()
+        self._client.close()
 
     def _url(self, path: str) -> str:
         if "://" not in path:
@@ -147,30 +162,34 @@ class Api:
     def _signed(self, token: str) -> dict[str, str]:
         return {**self._headers, "Authorization": f"Bearer {token}"}
 
-    def _get(
-        self, url: str, params: Params | None, token: str, max_bytes: int
-    ) -> tuple[httpx2.Response, bytes]:
-        self._client = self._client or http.new_client(url, self._timeout)
-        try:
-            with self._client.stream("GET", url, params=params, headers=self._signed(token)) as got:
-                limit = max_bytes if got.is_success else _MAX_JSON_BYTES
-                return got, http.read_at_most(got, limit)[:limit]
-        except httpx2.HTTPError as error:
-            raise Unanswered(http.cannot_talk(self._provider, error)) from None
+    def _get(self, url: str, params: Params | None, token: str, max_bytes: int) -> httpx2.Response:
+        request = httpx2.Request("GET", url, params=params, headers=self._signed(token))
+        return self._client.send(request, max(max_bytes, _MAX_ERROR_BYTES))
 
-    def _note_throttling(self, response: httpx2.Response, code: str | None) -> bool:
-        self._paused_until = time.monotonic() + http.retry_after(response)
-        return response.status_code == 429 or code in _THROTTLING
+    def _note_pause(self, response: httpx2.Response, error: _Error) -> str | None:
+        """Starts the pause that an answer asks for. If it is a throttle, returns what to say."""
+        is_throttled = response.status_code == 429 or error.code in _THROTTLING
+        seconds = retry_after(response, _MAX_PAUSE_SECONDS)
+        if is_throttled:
+            default = 0 if "Retry-After" in response.headers else _UNSTATED_PAUSE_SECONDS
+            seconds = max(seconds, _seconds_stated_in(error.message)) or default
+        if seconds:
+            # Microsoft counts each app's requests apart, and Gmail has a limit on sending alone.
+            is_apart = self._app.provider == "Microsoft" or "(Mail sending)" in error.message
+            self._grants.pause(self._app, seconds, this_job_only=is_apart)
+        problem = asks_for_a_pause(self._provider)
+        return f"{problem} Sayso tries again later." if is_throttled else None
 
-    def _throttled(self) -> MailboxDown:
-        problem = f"{self._provider} asks for a pause, or a quota is used up."
-        return MailboxDown(f"{problem} Sayso tries again later.")
-
-    def _refusal(self, what: str, status: int, code: str | None) -> str:
+    def _note_refusal(self, what: str, status: int, code: str | None) -> str:
+        """Backs off if the token was refused. Returns what to say."""
         # Without a code of the provider's, something else has answered.
         unlisted = "Look that code up in its help." if code else "Check `api_url`, and any proxy."
         fix = self._fixes.get(code or "", unlisted)
-        return f"{self._provider} refused {what} (HTTP {status}{f' {code}' * bool(code)}). {fix}"
+        cause = f"HTTP {status} {code}" if code else f"HTTP {status}"
+        reason = f"{self._provider} refused {what} ({cause}). {fix}"
+        if status == 401:
+            self._after_refusal.back_off(reason)
+        return reason
 
 
 def is_gone(error: Refused) -> bool:
@@ -193,12 +212,21 @@ def endless_listing(provider: str) -> MailboxDown:
     return MailboxDown(f"{provider} lists more than {MAX_PAGES} pages. Set a later `since`.")
 
 
-def _error_code(body: bytes) -> str | None:
-    """None unless this is the provider's own error. Its message may quote mail, and is dropped."""
+def _error_in(response: httpx2.Response) -> _Error:
     try:
-        error = json.loads(body)["error"]
+        error = json.loads(response.content)["error"]
         code = error["errors"][0]["reason"] if "errors" in error else error.get("status")
         code = code or error["code"]
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        return None
-    return code if isinstance(code, str) and _CODE.fullmatch(code) else None
+        return _Error()
+    is_code = isinstance(code, str) and _CODE.fullmatch(code)
+    return _Error(code if is_code else None, str(error.get("message")))
+
+
+def _seconds_stated_in(message: str) -> float:
+    """Gmail names the end of a pause in its error's words, and often in no header."""
+    if stated := _RETRY_AT.search(message):
+        with suppress(ValueError):
+            left = datetime.fromisoformat(stated[1]) - datetime.now(UTC)
+            return min(left.total_seconds(), _MAX_PAUSE_SECONDS)
+    return 0

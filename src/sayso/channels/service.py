@@ -1,6 +1,7 @@
 """A client for a web service that takes a fixed token: Slack and GitHub."""
 
 import json
+import math
 from collections.abc import Callable, Collection, Mapping
 from datetime import datetime, timedelta
 from typing import TypeVar
@@ -11,13 +12,14 @@ from pydantic import SecretStr
 from sayso.channels import http
 from sayso.errors import SaysoError
 from sayso.gate.outcome import NotSent, Unknown
+from sayso.net.http import NO_KEEP_ALIVE, Client
+from sayso.net.pause import Pause, retry_after
 from sayso.text import one_line, visible
 
 LOOKUP_SECONDS = 3  # An agent waits for it.
 MAX_PAGES = 50  # Of one search for an unknown send.
 CLOCK_SKEW = timedelta(minutes=15)
 
-_MAX_ANSWER_BYTES = 32_000_000
 _MAX_NAME = 120
 
 Shape = TypeVar("Shape")
@@ -45,20 +47,22 @@ class Service:
         self._provider = provider
         self._base_url = base_url
         self._headers = {**(headers or {}), "Authorization": f"Bearer {token.get_secret_value()}"}
-        self._has_token = bool(token)
         self._timeout = timeout
-        self._now = now
-        self._paused_until: datetime | None = None
+        self._client = Client(provider, timeout, self._headers | NO_KEEP_ALIVE)
+        self.pause = Pause(lambda: now().timestamp())
+        if not token:
+            fix = "Set `token`, or the variable that it names."
+            self.pause.extend(math.inf, f"The token for {provider} is empty. {fix}")
 
     def get(self, shape: type[Shape], path: str, params: Params | None = None) -> Shape:
-        if obstacle := self._obstacle():
-            raise SaysoError(obstacle.reason)
-        response, body = self._download(f"{self._base_url}/{path}", params)
+        self.pause.check()
+        request = httpx2.Request("GET", f"{self._base_url}/{path}", params=params)
+        response = self._client.send(request)
         self._note_pause(response)
         if not response.is_success:
             problem = f"{self._provider} answered a read with HTTP {response.status_code}."
             raise SaysoError(f"{problem} {_fix_for(response.status_code)}")
-        if (answer := http.parsed(shape, body)) is None:
+        if (answer := http.parsed(shape, response.content)) is None:
             raise SaysoError(f"{self._provider} gave an unreadable answer. Check `api_url`.")
         return answer
 
@@ -74,8 +78,8 @@ class Service:
             self._note_pause(response)
             return refusal(response)
 
-        if obstacle := self._obstacle():
-            return obstacle
+        if self.pause.left():
+            return NotSent(self.pause.reason, retryable=True)
         return http.post_once(
             f"{self._base_url}/{path}",
             json.dumps(fields).encode(),
@@ -90,27 +94,10 @@ class Service:
     def throttled(self) -> NotSent:
         return NotSent(f"{self._provider} asks for a pause.", retryable=True)
 
-    def _download(self, url: str, params: Params | None) -> tuple[httpx2.Response, bytes]:
-        try:
-            with (
-                http.new_client(url, self._timeout) as client,
-                client.stream("GET", url, params=params, headers=self._headers) as response,
-            ):
-                return response, http.read_at_most(response, _MAX_ANSWER_BYTES)
-        except httpx2.HTTPError as error:
-            raise SaysoError(http.cannot_talk(self._provider, error)) from None
-
-    def _obstacle(self) -> NotSent | None:
-        """Why no request can be made just now."""
-        if not self._has_token:
-            fix = "Set `token`, or the variable that it names."
-            return NotSent(f"The token for {self._provider} is empty. {fix}", retryable=True)
-        is_paused = self._paused_until is not None and self._now() < self._paused_until
-        return self.throttled() if is_paused else None
-
     def _note_pause(self, response: httpx2.Response) -> None:
-        if seconds := http.retry_after(response):
-            self._paused_until = self._now() + timedelta(seconds=seconds)
+        self.pause.extend(retry_after(response), self.throttled().reason)
+        if response.status_code == 401:
+            self.pause.back_off(f"{self._provider} refuses the token. Make a new `token`.")
 
 
 def _fix_for(status: int) -> str:

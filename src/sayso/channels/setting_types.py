@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 import httpx2
 from pydantic import AfterValidator, Field, SecretStr
 
-from sayso.channels.http import is_loopback
 from sayso.config.section import HeldBy, WebAddress
+from sayso.net.http import is_loopback
 from sayso.roles import Role
 
 

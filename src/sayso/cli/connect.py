@@ -67,8 +67,12 @@ def _connect_source(config: "Config", name: str, browser: bool, device: bool) ->
     app = settings.app() if isinstance(settings, SignInSettings) else None
     if app is None:
         raise ConfigError(f"'{name}' does not use OAuth, so there is nothing to connect.")
+    if app.provider == "Microsoft":
+        permission = app.scopes[0].rpartition("/")[2]
+        _tell_checklist([f"Consent: grant {permission} to app {app.client_id}."])
     with closing(open_database(config.database_url)) as database:
-        StoredGrants(config, name, database).vault.store(app, _ask(app, browser, device))
+        tokens = ask_for_grant(app, browser=browser, device=device)
+        StoredGrants(config, name, database).vault.store(app, tokens)
         open_sources(config, database)[name].id_shapes()
     return app.account
 
@@ -89,8 +93,7 @@ def connect_channel(
     elif isinstance(account, OAuthSettings) and account.oauth:
         apps = [account.app(only.value)] if only else account.apps()
         if checklist := account.checklist():
-            _tell("On Microsoft 365, an administrator must see to this:")
-            _tell("\n".join(f"  {number}. {step}" for number, step in enumerate(checklist, 1)))
+            _tell_checklist(checklist)
     else:
         hint = " For the record source, add --records." * (name in settings.records)
         raise ConfigError(f"'{name}' does not use OAuth, so there is nothing to connect.{hint}")
@@ -98,16 +101,30 @@ def connect_channel(
     core = Core(settings)
     with closing(core.database):
         for app in apps:
-            open_vault(core, name).store(app, _ask(app, browser, device))
+            open_vault(core, name).store(app, ask_for_grant(app, browser=browser, device=device))
     _try_out(settings, name, only)
     return apps[0].account
 
 
-def _ask(app: "OAuthApp", browser: bool, device: bool) -> "Tokens":
+def ask_for_grant(app: "OAuthApp", *, browser: bool = True, device: bool = False) -> "Tokens":
     from sayso.channels.oauth import consent
+    from sayso.channels.oauth.google import HOW_TO_PUBLISH
 
     _tell(f"\nSign in as {app.account}, and allow Sayso to {app.purpose}.")
-    return consent.by_device_code(app, _tell) if device else _by_code(app, browser)
+    tokens = consent.by_device_code(app, _tell) if device else _by_code(app, browser)
+    if app.provider == "Google" and (seconds := tokens.refresh_token_expires_in):
+        hours = round(seconds / 3600)
+        span = f"{round(hours / 24)} days" if hours >= 48 else f"{hours} hours"
+        _tell(
+            f"Warning: Google will end this grant in {span}, as it does while an app is in "
+            f"Testing. {HOW_TO_PUBLISH} Then connect again, and allow access with no time limit."
+        )
+    return tokens
+
+
+def _tell_checklist(steps: list[str]) -> None:
+    _tell("On Microsoft 365, an administrator must see to this:")
+    _tell("\n".join(f"  {number}. {step}" for number, step in enumerate(steps, 1)))
 
 
 def _try_out(courier: "Config", name: str, only: Job | None) -> None:

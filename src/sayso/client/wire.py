@@ -6,10 +6,10 @@ from typing import Any
 
 import httpx2
 
-from sayso.channels.http import is_loopback
 from sayso.client.calls import Call
 from sayso.client.errors import Refused, Unavailable
 from sayso.errors import ConfigError
+from sayso.net.http import is_loopback
 
 DEFAULT_URL = "http://127.0.0.1:8470"
 TIMEOUT_SECONDS = 30

@@ -45,6 +45,9 @@ class StoredGrants:
     def token(self, app: OAuthApp, rejected: str | None = None) -> str:
         return self.vault.token(app, rejected)
 
+    def pause(self, app: OAuthApp, seconds: float, *, this_job_only: bool = False) -> None:
+        self.vault.pause(app, seconds, this_job_only=this_job_only)
+
     @cached_property
     def vault(self) -> "Vault":
         from sayso.channels.oauth.vault import RecordsVault

@@ -9,10 +9,11 @@ from typing import Annotated, Any, TypeVar
 import httpx2
 from pydantic import AfterValidator, BaseModel, SecretStr, ValidationError
 
-from sayso.channels import http
 from sayso.channels.setting_types import requestable
 from sayso.config.section import WebAddress
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
+from sayso.net.http import NO_KEEP_ALIVE, Client, is_loopback
+from sayso.net.pause import retry_after
 from sayso.records.clock import Clock
 from sayso.records.failures import Transient
 from sayso.records.remote.retries import Pace, with_retries
@@ -21,6 +22,8 @@ MAX_ANSWER_BYTES = 8_000_000
 NOT_JSON = object()
 
 _UNSTATED_PAUSE_SECONDS = 1
+# A cache on the way would defeat the recheck.
+_HEADERS = {"Accept": "application/json", "Cache-Control": "no-cache"} | NO_KEEP_ALIVE
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
@@ -29,7 +32,7 @@ def encrypted(url: str) -> str:
     parts = httpx2.URL(requestable(url))
     if parts.userinfo:
         raise ValueError("leave the user and password out of the address")
-    if parts.scheme != "https" and not http.is_loopback(url):
+    if parts.scheme != "https" and not is_loopback(url):
         raise ValueError("use https. Plain http is only for this machine itself")
     return url
 
@@ -69,8 +72,7 @@ class Web:
     ) -> None:
         self.pace = Pace(system, clock, limit)
         self._system = system
-        self._timeout = timeout
-        self._address_key = address_key
+        self._client = Client(system, timeout, _HEADERS, address_key=address_key, error=Transient)
         self._address_fix = f"Check `{address_key}`."
         self._credential_fix = credential_fix
 
@@ -99,7 +101,7 @@ class Web:
             raise SourceMisconfigured(f"{problem} {self._address_fix}") from None
 
     def refusal(self, answer: Answer) -> SourceUnavailable:
-        status, pause = answer.status, http.retry_after(answer.response)
+        status, pause = answer.status, retry_after(answer.response)
         problem = f"{self._system} answered with HTTP {status}."
         if status == 429 or (status >= 500 and pause):
             self.pace.pause(pause or _UNSTATED_PAUSE_SECONDS)
@@ -114,21 +116,11 @@ class Web:
         return SourceMisconfigured(f"{problem} {self._address_fix}")
 
     def _send(self, request: httpx2.Request) -> Answer:
-        # A cache on the way would defeat the recheck.
-        ours = {"Accept": "application/json", "Cache-Control": "no-cache", "User-Agent": "Sayso"}
-        for name, value in ours.items():
-            request.headers.setdefault(name, value)
-        request.extensions = {"timeout": httpx2.Timeout(self._timeout).as_dict()}
-        try:
-            with http.new_client(str(request.url), self._timeout) as client:
-                response = client.send(request, stream=True)
-                content = http.read_at_most(response, MAX_ANSWER_BYTES)
-        except httpx2.HTTPError as error:
-            raise Transient(http.cannot_talk(self._system, error, self._address_key)) from None
-        if len(content) > MAX_ANSWER_BYTES:
+        response = self._client.send(request, MAX_ANSWER_BYTES)
+        if len(response.content) > MAX_ANSWER_BYTES:
             problem = f"{self._system} answered with over {MAX_ANSWER_BYTES // 10**6} MB."
             raise SourceMisconfigured(f"{problem} {self._address_fix}")
-        return Answer(response, _parsed(content))
+        return Answer(response, _parsed(response.content))
 
 
 def _parsed(content: bytes) -> Any:

@@ -4,7 +4,7 @@ import httpx2
 import structlog
 from pydantic import SecretStr
 
-from sayso.channels import http
+from sayso.net import http
 from sayso.server.context import Running
 
 _TIMEOUT_SECONDS = 10

@@ -8,8 +8,8 @@ import httpx2
 import structlog
 from sqlalchemy import Delete, Update, select
 
-from sayso.channels.http import cause_of, new_client
 from sayso.config.webhooks import CallbackPrefix, Target
+from sayso.net.http import cause_of, new_client
 from sayso.store import AnyRow, Database
 from sayso.store.tables import webhook_posts as posts
 

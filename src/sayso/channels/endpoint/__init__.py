@@ -11,11 +11,11 @@ from pydantic import (
 )
 
 from sayso.channels.channel import Details
-from sayso.channels.http import is_loopback
 from sayso.channels.setting_types import HeaderValue, SecretHeaderValue, Timeout, requestable
 from sayso.config.accounts import AccountSettings
 from sayso.config.section import WITH_VARIABLES, HeldBy, Name, Section, mistake
 from sayso.config.section import Scope as Scope
+from sayso.net.http import is_loopback
 from sayso.roles import Role
 
 _OURS = ("content-type", "content-length", "transfer-encoding", "host", "idempotency-key")

@@ -1,12 +1,10 @@
 """Asks a person for a grant, and refuses one that is not exactly what was asked for."""
 
-import base64
-import hashlib
 import re
 import secrets
 import time
 from collections.abc import Callable
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import BaseModel, Field
 
@@ -35,19 +33,18 @@ class CodeFlow:
 
     @property
     def url(self) -> str:
-        app, digest = self._app, hashlib.sha256(self._verifier.encode()).digest()
-        query = {
-            "client_id": app.client_id,
-            "response_type": "code",
-            "redirect_uri": self._redirect_uri,
-            "scope": app.scope,
-            "state": self._state,
-            "code_challenge": base64.urlsafe_b64encode(digest).decode().rstrip("="),
-            "code_challenge_method": "S256",
-            "login_hint": app.account,
-            **app.authorize_params,
-        }
-        return f"{app.authorize_url}?{urlencode(query)}"
+        app = self._app
+        with endpoint.new_client(app, code_challenge_method="S256") as client:
+            url, _ = client.create_authorization_url(
+                app.authorize_url,
+                self._state,
+                self._verifier,
+                redirect_uri=self._redirect_uri,
+                scope=app.scope,
+                login_hint=app.account,
+                **app.authorize_params,
+            )
+        return url
 
     def is_answer(self, address: str) -> bool:
         return _query(address).get("state") == self._state
@@ -83,7 +80,10 @@ def by_device_code(app: OAuthApp, tell: Callable[[str], None]) -> Tokens:
     """RFC 8628: the person types a short code into a browser anywhere."""
     if app.device_url is None:
         raise SaysoError(f"{app.provider} has no device codes for mail. Use --no-browser.")
-    code = endpoint.post_form(app, app.device_url, _DeviceCode, {"scope": app.scope})
+    with endpoint.safe_errors(app), endpoint.new_client(app) as client:
+        form = {"client_id": app.client_id, "scope": app.scope}
+        answer = client.request("POST", app.device_url, withhold_token=True, data=form)
+        code = _DeviceCode.model_validate(client.parse_response_token(answer))
     tell(visible(f"Open {code.verification_uri} and enter {code.user_code}"))
     deadline, interval = time.monotonic() + code.expires_in, code.interval
     while time.monotonic() < deadline:

@@ -3,27 +3,31 @@
 import base64
 import json
 import re
-from typing import TypeVar
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import httpx2
-from pydantic import BaseModel, Field, ValidationError
+from authlib.integrations.httpx_client import OAuth2Client, OAuthError
+from pydantic import BaseModel, Field
 
-from sayso.channels import http
 from sayso.channels.mailbox import MailboxDown
 from sayso.channels.oauth.app import OAuthApp
+from sayso.net import http
 
 TIMEOUT_SECONDS = 10
 
-_ShapeT = TypeVar("_ShapeT", bound=BaseModel)
+_PASSING = ("temporarily_unavailable", "server_error", "internal_failure", "slow_down")
 
 
 class Denied(MailboxDown):
     """The endpoint's own no, with its code from RFC 6749 §5.2."""
 
     def __init__(self, app: OAuthApp, code: str, detail: str = "") -> None:
+        self.code, self.is_final = code, code not in _PASSING
         fix = "Check `client_id`, any `client_secret` or `tenant`, and how the app is registered."
-        super().__init__(f"{app.provider} refused the sign-in ({code}{detail}). {fix}")
-        self.code = code
+        advice = fix if self.is_final else "That usually passes by itself."
+        super().__init__(f"{app.provider} refused the sign-in ({code}{detail}). {advice}")
 
 
 class Tokens(BaseModel):
@@ -31,6 +35,7 @@ class Tokens(BaseModel):
     refresh_token: str | None = Field(default=None, repr=False)
     id_token: str = Field(default="", repr=False)
     expires_in: int = Field(default=3600, ge=0, le=10**9)
+    refresh_token_expires_in: int | None = None
     scope: str | None = None  # Left out when it is what was asked for.
 
     def accounts(self) -> list[str]:
@@ -43,37 +48,52 @@ class Tokens(BaseModel):
         return [name.lower() for name in names if isinstance(name, str)]
 
 
-def request_tokens(app: OAuthApp, **form: str) -> Tokens:
-    return post_form(app, app.token_url, Tokens, form)
+def new_client(app: OAuthApp, **options: Any) -> OAuth2Client:
+    method = "client_secret_post" if app.client_secret else "none"
+    return OAuth2Client(app.client_id, app.client_secret, method, **client_options(app), **options)
 
 
-def post_form(app: OAuthApp, url: str, shape: type[_ShapeT], form: dict[str, str]) -> _ShapeT:
-    client_keys = {"client_id": app.client_id, "client_secret": app.client_secret}
-    given = {name: value for name, value in client_keys.items() if value}
+def client_options(app: OAuthApp) -> dict[str, Any]:
+    hooks = {"response": [_raise_unless_yes_or_no]}
+    return http.client_options(app.token_url, TIMEOUT_SECONDS) | {"event_hooks": hooks}
+
+
+def request_tokens(app: OAuthApp, **form: Any) -> Tokens:
+    with safe_errors(app), new_client(app) as client:
+        return Tokens.model_validate(client.fetch_token(app.token_url, **form))
+
+
+def refresh(app: OAuthApp, refresh_token: str) -> Tokens:
+    """New tokens. Microsoft replaces the refresh token too, and Google leaves it as it is."""
+    tokens = request_tokens(app, grant_type="refresh_token", refresh_token=refresh_token)
+    tokens.refresh_token = tokens.refresh_token or refresh_token
+    return tokens
+
+
+@contextmanager
+def safe_errors(app: OAuthApp) -> Iterator[None]:
+    """Replaces Authlib's errors with ours. They quote the endpoint, which may quote a token."""
+    cause = "an unreadable answer"
     try:
-        with http.new_client(url, TIMEOUT_SECONDS) as client:
-            response = client.post(url, data=given | form)
-        if response.is_success:
-            return shape.model_validate_json(response.content)
-        cause = f"HTTP {response.status_code}"
-        if response.status_code in (400, 401, 403) and (denial := _denial(app, response)):
-            raise denial
+        yield
+        return
+    except OAuthError as error:
+        if isinstance(error.error, str) and re.fullmatch(r"[a-z_]{1,40}", error.error):
+            # Microsoft's help is indexed by this number.
+            number = re.search(r"AADSTS\d{1,9}", str(error.description))
+            raise Denied(app, error.error, f", {number[0]}" if number else "") from None
+    except httpx2.HTTPStatusError as error:
+        cause = f"HTTP {error.response.status_code}"
     except httpx2.HTTPError as error:
-        raise MailboxDown(
-            f"Cannot sign in. {http.cannot_talk(app.provider, error, 'token_url')}"
-        ) from None
-    except ValidationError:
-        cause = "an unreadable answer"
+        problem = http.cannot_talk(app.provider, error, "token_url")
+        raise MailboxDown(f"Cannot sign in. {problem}") from None
+    except (ValueError, TypeError, OverflowError, RecursionError):
+        pass
     fix = "Check the network and `token_url`."
     raise MailboxDown(f"Cannot sign in at {app.provider} ({cause}). {fix}")
 
 
-def _denial(app: OAuthApp, response: httpx2.Response) -> Denied | None:
-    try:
-        code = response.json()["error"]
-    except (ValueError, LookupError, TypeError):
-        return None
-    if not isinstance(code, str) or not re.fullmatch(r"[a-z_]{1,40}", code):
-        return None
-    number = re.search(r"AADSTS\d{1,9}", response.text)  # What Microsoft's help is indexed by.
-    return Denied(app, code, f", {number[0]}" if number else "")
+def _raise_unless_yes_or_no(response: httpx2.Response) -> None:
+    """Authlib would take a 404 or a 429 for a refused grant."""
+    if response.status_code not in (400, 401, 403):
+        response.raise_for_status()

@@ -6,6 +6,11 @@ from pydantic import SecretStr
 
 from sayso.channels.oauth.app import OAuthApp, Purpose
 
+HOW_TO_PUBLISH = (
+    "Give a home page and a privacy policy under Branding (your shop's own will do), "
+    "then press Publish app under Audience."
+)
+
 
 class Client(Protocol):
     @property

@@ -13,6 +13,7 @@ from sayso.errors import SaysoError
 WAIT_MINUTES = 10
 
 _TURN_SECONDS = 0.5
+_HOSTS = ("127.0.0.1", "localhost")
 _PAGE = b"Sayso has the answer. Close this tab and go back to the terminal.\n"
 
 
@@ -25,6 +26,10 @@ class Loopback:
             timeout = 10
 
             def do_GET(self) -> None:
+                # Under another name, a web page could reach this by DNS rebinding.
+                if self.headers.get("Host", "").partition(":")[0].lower() not in _HOSTS:
+                    self.send_error(421)
+                    return
                 self.send_response(200)
                 self.send_header("Content-Type", "text/plain")
                 self.send_header("Cache-Control", "no-store")

@@ -18,6 +18,7 @@ from sayso.channels.oauth.app import OAuthApp
 from sayso.errors import SaysoError
 from sayso.gate import alerts, audit
 from sayso.gate.actor import CONSOLE
+from sayso.net.pause import asks_for_a_pause
 from sayso.runtime.keys import Keys
 from sayso.store import AnyRow, Database, Transaction
 from sayso.store.tables import grants
@@ -29,7 +30,6 @@ _ASK_AGAIN = timedelta(minutes=5)  # An administrator may undo what made a grant
 _WAIT_TURNS, _TURN_SECONDS = 200, 0.05
 _SAVE_TRIES = 10
 _NONCE_BYTES = 12
-_PASSING = ("temporarily_unavailable", "server_error", "slow_down")
 
 
 class _Held(BaseModel):
@@ -50,7 +50,7 @@ class Vault:
     def store(self, app: OAuthApp, tokens: endpoint.Tokens) -> None:
         """Keep a new consent, in place of any earlier one."""
         self._keys.make_grant_key(app.purpose)
-        sealed = self._seal(app, tokens, tokens.refresh_token or "")
+        sealed = self._seal(app, tokens)
         key = {"mailbox": self._mailbox, "purpose": app.purpose}
         with self._database.write() as transaction:
             transaction.connection.execute(grants.delete().filter_by(**key))
@@ -64,6 +64,9 @@ class Vault:
         for _ in range(_WAIT_TURNS):
             row, now = self._row(app), self._database.now()
             held = self._unseal(app, row.sealed)
+            if row.paused_until and now < row.paused_until:
+                problem = asks_for_a_pause(app.provider)
+                raise MailboxDown(f"{problem} Sayso tries again at {row.paused_until:%H:%M} UTC.")
             if row.lapsed_at and now < row.lapsed_at + _ASK_AGAIN:
                 raise self._lapsed(app)
             if not row.lapsed_at and held.access_token != rejected and now < held.good_until:
@@ -73,6 +76,16 @@ class Vault:
                 return self._refresh(app, row, held, lease_id)
             time.sleep(_TURN_SECONDS)
         raise MailboxDown(f"Another process is still renewing the sign-in at {app.provider}.")
+
+    def pause(self, app: OAuthApp, seconds: float, *, this_job_only: bool = False) -> None:
+        """Stored, so that it holds for every process and outlasts a restart."""
+        with self._database.write() as transaction:
+            until = transaction.now + timedelta(seconds=seconds)
+            is_shorter = or_(grants.c.paused_until.is_(None), grants.c.paused_until < until)
+            update = grants.update().where(grants.c.mailbox == self._mailbox, is_shorter)
+            if this_job_only:
+                update = update.filter_by(purpose=app.purpose)
+            transaction.connection.execute(update.values(paused_until=until))
 
     def _row(self, app: OAuthApp) -> AnyRow:
         query = select(grants).filter_by(mailbox=self._mailbox, purpose=app.purpose)
@@ -98,16 +111,13 @@ class Vault:
 
     def _refresh(self, app: OAuthApp, row: AnyRow, held: _Held, lease_id: str) -> str:
         try:
-            tokens = endpoint.request_tokens(
-                app, grant_type="refresh_token", refresh_token=held.refresh_token
-            )
+            tokens = endpoint.refresh(app, held.refresh_token)
         except MailboxDown as error:
-            is_final = isinstance(error, endpoint.Denied) and error.code not in _PASSING
+            is_final = isinstance(error, endpoint.Denied) and error.is_final
             lapse = self._lapsed(app) if is_final else None
             self._give_up_lease(app, row, lease_id, lapse)
             raise lapse or error from None
-        # Google leaves the refresh token out, and Microsoft replaces it.
-        self._save(app, row, self._seal(app, tokens, tokens.refresh_token or held.refresh_token))
+        self._save(app, row, self._seal(app, tokens))
         return tokens.access_token
 
     def _save(self, app: OAuthApp, row: AnyRow, sealed: bytes) -> None:
@@ -152,10 +162,10 @@ class Vault:
             f"Run {self._connect}.{comfort}"
         )
 
-    def _seal(self, app: OAuthApp, tokens: endpoint.Tokens, refresh_token: str) -> bytes:
+    def _seal(self, app: OAuthApp, tokens: endpoint.Tokens) -> bytes:
         lifetime = timedelta(seconds=tokens.expires_in)
         held = _Held(
-            refresh_token=refresh_token,
+            refresh_token=tokens.refresh_token or "",
             access_token=tokens.access_token,
             good_until=self._database.now() + lifetime - min(_EARLY, lifetime / 2),
         )

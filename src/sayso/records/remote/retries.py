@@ -7,8 +7,8 @@ from typing import TypeVar
 
 import stamina
 
-from sayso.channels.http import MAX_PAUSE_SECONDS
 from sayso.desk.record import SourceUnavailable
+from sayso.net.pause import MAX_PAUSE_SECONDS, Pause
 from sayso.records.clock import Clock
 from sayso.records.failures import Transient, Unanswered
 
@@ -54,21 +54,20 @@ class Pace:
         self._clock = clock
         self._count, self._window = limit
         self._turns: deque[float] = deque(maxlen=self._count)
-        self._paused_until = clock.now()
+        self._pause = Pause(clock.now)
         self._lock = threading.Lock()
 
     def pause(self, seconds: float) -> None:
         with self._lock:
-            until = self._clock.now() + min(seconds, MAX_PAUSE_SECONDS)
-            self._paused_until = max(self._paused_until, until)
+            self._pause.extend(min(seconds, MAX_PAUSE_SECONDS))
 
     def wait_for_turn(self) -> None:
         with self._lock:
-            now = self._clock.now()
-            if self._paused_until - now > LONGEST_WAIT_SECONDS:
+            now, left = self._clock.now(), self._pause.left()
+            if left > LONGEST_WAIT_SECONDS:
                 raise self.throttled(SourceUnavailable)
             is_full = len(self._turns) == self._count
-            turn = max(now, self._paused_until, self._turns[0] + self._window if is_full else now)
+            turn = max(now + left, self._turns[0] + self._window if is_full else now)
             self._turns.append(turn)
         self._clock.sleep(turn - now)
 

@@ -5,10 +5,13 @@ from typing import Any
 import httpx2
 from pydantic import SecretStr
 
-from sayso.channels import http
+from sayso.channels.http import parsed
 from sayso.config.chat import SlackSettings
+from sayso.net.http import Client, is_loopback
+from sayso.net.pause import Pause, retry_after
 from sayso.review.chat.surface import TIMEOUT_SECONDS, ChatError, MessageRefused, Throttled
 
+_UNSTATED_PAUSE_SECONDS = 5
 _BAD_TOKEN = (
     "invalid_auth",
     "not_authed",
@@ -35,8 +38,11 @@ class NothingToEdit(MessageRefused):
 class WebApi:
     def __init__(self, settings: SlackSettings) -> None:
         self._settings = settings
-        self.is_local = http.is_loopback(settings.api_url)
-        self._client = http.new_client(settings.api_url, TIMEOUT_SECONDS)
+        self.is_local = is_loopback(settings.api_url)
+        self._client = Client(
+            "Slack", TIMEOUT_SECONDS, address_key="slack.api_url", error=ChatError
+        )
+        self._pauses = {"bot_token": Pause(), "app_token": Pause()}
 
     def call(self, method: str, **parameters: Any) -> dict[str, Any]:
         return self._call(method, "bot_token", self._settings.bot_token, parameters)
@@ -51,24 +57,30 @@ class WebApi:
     def _call(
         self, method: str, key: str, token: SecretStr, parameters: dict[str, Any]
     ) -> dict[str, Any]:
-        try:
-            response = self._client.post(
-                f"{self._settings.api_url}/{method}",
-                json={name: value for name, value in parameters.items() if value is not None},
-                headers={
-                    "Authorization": f"Bearer {token.get_secret_value()}",
-                    "Content-Type": "application/json; charset=utf-8",
-                },
-            )
-            if response.status_code == 429:
-                raise Throttled(float(response.headers.get("Retry-After", 5)))
-            answer = dict(response.json())
-        except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, TypeError):
-            fix = "Check the network and `slack.api_url`."
-            raise ChatError(f"Slack cannot be reached, so cards wait. {fix}") from None
-        if not answer.get("ok"):  # Most failures come with status 200.
-            raise _error(str(answer.get("error"))[:100], key)
-        return answer
+        self._pauses[key].check(ChatError)
+        request = httpx2.Request(
+            "POST",
+            f"{self._settings.api_url}/{method}",
+            json={name: value for name, value in parameters.items() if value is not None},
+            headers={
+                b"Authorization": f"Bearer {token.get_secret_value()}".encode(),
+                b"Content-Type": b"application/json; charset=utf-8",
+            },
+        )
+        response = self._client.send(request)
+        if response.status_code == 429:
+            raise Throttled(retry_after(response) or _UNSTATED_PAUSE_SECONDS)
+        answer = parsed(dict[str, Any], response.content)
+        if answer is None:
+            problem = f"Slack gave no usable answer (HTTP {response.status_code})."
+            raise ChatError(f"{problem} Check the network and `slack.api_url`.")
+        if answer.get("ok"):
+            return answer
+        code = str(answer.get("error"))[:100]  # Most failures come with status 200.
+        error = _error(code, key)
+        if code in _BAD_TOKEN:
+            self._pauses[key].back_off(str(error))
+        raise error
 
 
 def _error(code: str, key: str) -> ChatError:

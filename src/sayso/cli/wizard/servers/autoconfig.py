@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 import httpx2
 from lxml import etree
 
-from sayso.channels import http
 from sayso.cli.wizard.servers import patience
 from sayso.cli.wizard.servers.found import Protocol, Servers, server_url
+from sayso.net import http
 
 MAX_BYTES = 200_000
 MAX_REDIRECTS = 3

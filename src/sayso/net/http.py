@@ -1,0 +1,130 @@
+"""The HTTP client for all providers. It repeats nothing, and its errors quote nothing."""
+
+import socket
+import ssl
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx2
+
+from sayso.errors import SaysoError
+
+MAX_ANSWER_BYTES = 32_000_000
+BEFORE_THE_REQUEST = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
+NO_KEEP_ALIVE = {"Connection": "close"}  # For a client that nobody closes.
+
+_LOOPBACK = ("127.0.0.1", "::1", "localhost")
+_HEADERS = {"Accept": "*/*", "Accept-Encoding": "gzip", "User-Agent": "Sayso"}
+
+
+class Client:
+    """Makes requests to one provider, from any thread. It raises `error` if no answer comes."""
+
+    def __init__(
+        self,
+        provider: str,
+        timeout: float,
+        headers: Mapping[str, str] | None = None,
+        *,
+        address_key: str = "api_url",
+        error: Callable[[str], Exception] = SaysoError,
+    ) -> None:
+        self._provider = provider
+        self._timeout = timeout
+        self._headers = {**_HEADERS, **(headers or {})}
+        self._address_key = address_key
+        self._error = error
+        self._pools: dict[bool, httpx2.Client] = {}  # By whether they bypass the proxy.
+
+    def send(
+        self, request: httpx2.Request, max_bytes: int = MAX_ANSWER_BYTES, *, long_poll: float = 0
+    ) -> httpx2.Response:
+        """The answer, whatever its status. One byte over `max_bytes` tells that there was more."""
+        for name, value in self._headers.items():
+            request.headers.setdefault(name, value)
+        request.extensions = {"timeout": httpx2.Timeout(self._timeout + long_poll).as_dict()}
+        try:
+            streamed = self._pool_for(str(request.url)).send(request, stream=True)
+            return read_response(streamed, max_bytes)
+        except httpx2.HTTPError as error:
+            raise self._error(cannot_talk(self._provider, error, self._address_key)) from None
+
+    def close(self) -> None:
+        """Closes its connections. The next request opens another."""
+        pools, self._pools = self._pools, {}
+        for pool in pools.values():
+            pool.close()
+
+    def _pool_for(self, url: str) -> httpx2.Client:
+        key = is_loopback(url)
+        return self._pools.get(key) or self._pools.setdefault(key, new_client(url, self._timeout))
+
+
+def is_loopback(url: str) -> bool:
+    return urlsplit(url).hostname in _LOOPBACK
+
+
+def new_client(url: str, timeout: float) -> httpx2.Client:
+    return httpx2.Client(**client_options(url, timeout))
+
+
+def client_options(url: str, timeout: float) -> dict[str, Any]:
+    """What makes an httpx2 client follow no redirect, and reach this machine without a proxy."""
+    by_proxy = not is_loopback(url)
+    return {"timeout": timeout, "verify": _tls(), "follow_redirects": False, "trust_env": by_proxy}
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    """Loading the trusted certificates takes longer than most requests."""
+    return httpx2.create_ssl_context()
+
+
+def read_at_most(response: httpx2.Response, limit: int) -> bytes:
+    """Reads a streamed answer's body. One byte over the limit tells that there was more."""
+    body = bytearray()
+    for chunk in response.iter_bytes():
+        body += chunk
+        if len(body) > limit:
+            break
+    return bytes(body[: limit + 1])
+
+
+def read_response(streamed: httpx2.Response, limit: int) -> httpx2.Response:
+    """Reads a streamed answer up to the limit, and closes it."""
+    try:
+        content, headers = read_at_most(streamed, limit), streamed.headers.copy()
+    finally:
+        streamed.close()
+    headers.pop("Content-Encoding", None)  # Or it would be unpacked a second time.
+    status, request = streamed.status_code, streamed.request
+    return httpx2.Response(status, headers=headers, content=content, request=request)
+
+
+def cause_of(error: httpx2.HTTPError) -> str:
+    """Names a failure. The library's own words may quote a URL or a header, and are left out."""
+    if isinstance(error, httpx2.TimeoutException):
+        return "timed out"
+    if _stems_from(error, socket.gaierror):
+        return "no such host"
+    if _stems_from(error, ssl.SSLCertVerificationError):
+        return "an untrusted certificate"
+    return "no connection" if isinstance(error, BEFORE_THE_REQUEST) else "no usable answer"
+
+
+def cannot_talk(provider: str, error: httpx2.HTTPError, key: str = "api_url") -> str:
+    """The cause and its fix. `key` is where the config names the address."""
+    fix = f"Check the network and `{key}`."
+    if isinstance(error, httpx2.ProxyError):
+        fix = "Check the proxy that HTTPS_PROXY names."
+    elif _stems_from(error, ssl.SSLCertVerificationError):
+        fix = f"Check `{key}` and this machine's clock, or name the issuer in SSL_CERT_FILE."
+    return f"Cannot talk to {provider} ({cause_of(error)}). {fix}"
+
+
+def _stems_from(error: BaseException | None, kind: type[OSError]) -> bool:
+    while error is not None and not isinstance(error, kind):
+        error = error.__cause__ or error.__context__
+    return error is not None
