@@ -29,14 +29,14 @@ def site(tmp_path, mailbox, database_url, telegram):
 class Courier:
     def __init__(self, sayso):
         self._sayso = sayso
+        self._carrier = open_carrier(sayso.core, "shopbot")
 
     def listens(self):
-        assert open_carrier(self._sayso.core, "shopbot").catch_up(None) is None
+        assert self._carrier.catch_up(None) is None
         self._sayso.run_desk()
 
     def sends(self):
-        core, claims = self._sayso.core, self._sayso.claims
-        Dispatch(core, claims, "shopbot", open_carrier(core, "shopbot")).send_next()
+        Dispatch(self._sayso.core, self._sayso.claims, "shopbot", self._carrier).send_next()
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ import pytest
 from sayso.courier.dispatch import open_carrier
 from sayso.gate import queries
 from sayso.review.card import card_of
-from tests.support.emulators.telegram import TOKEN
+from tests.support.emulators.telegram import TOKEN, numbered, paragraph, rich
 from tests.support.emulators.telegram_account import OWNER
 
 VIA = "owners-connection"
@@ -18,6 +18,16 @@ def reply(sayso, chat, text="It ships today.", attachments=(), **details):
     return sayso.bot.post("/approvals", draft | {"details": {"after": chat["newest"]} | details})
 
 
+def texts(chat):
+    return [line["text"] for line in chat["messages"]]
+
+
+def quoted_on(sayso, card):
+    with sayso.office.database.read() as connection:
+        shown = card_of(sayso.office, queries.get(connection, card["id"]))
+    return "\n".join(quote.text for quote in shown.quotes)
+
+
 def test_an_agent_reads_the_chat_and_its_reply_leaves_only_after_approval(sayso, telegram, courier):
     telegram.writes("Hello")
     asked = telegram.writes("Where is my parcel?", photo=[{}])
@@ -29,9 +39,7 @@ def test_an_agent_reads_the_chat_and_its_reply_leaves_only_after_approval(sayso,
     courier.sends()
     assert (feed(sayso), telegram.sent) == ([], [])
     assert card["recipient_label"] == "private chat 1001: @ada, named “Ada”"
-    with sayso.office.database.read() as connection:
-        shown = card_of(sayso.office, queries.get(connection, card["id"]))
-    assert shown.quotes[0].text == "Hello\n[photo] Where is my parcel?"
+    assert quoted_on(sayso, card) == "Hello\n[photo] Where is my parcel?"
 
     sayso.owner.approve(card)
     courier.sends()
@@ -73,6 +81,41 @@ def test_a_newer_message_or_the_owners_answer_withdraws_the_card(
     assert (sayso.owner.status(card), telegram.sent, len(feed(sayso))) == (status, [], waiting)
 
 
+@pytest.mark.parametrize("order", ["before the question", "before the draft", "after the draft"])
+def test_a_greeting_or_an_away_message_answers_nothing(sayso, telegram, courier, order):
+    def greet_if(moment):
+        if order == moment:
+            telegram.writes("We are closed today.", via=VIA, by=OWNER, is_from_offline=True)
+        courier.listens()
+
+    greet_if("before the question")
+    telegram.writes("Do you deliver to Leeds?", via=VIA)
+    greet_if("before the draft")
+    card = reply(sayso, *feed(sayso)).json()
+    greet_if("after the draft")
+
+    assert sorted(quoted_on(sayso, card).splitlines()) == [
+        "Do you deliver to Leeds?",
+        "[automatic] We are closed today.",
+    ]
+    sayso.owner.approve(card)
+    courier.sends()
+    assert (sayso.owner.status(card), feed(sayso)) == ("sent", [])
+
+
+def test_a_bot_that_may_not_reply_gets_no_draft_until_it_may(sayso, telegram, courier):
+    telegram.rights = {"can_read_messages": True}
+    telegram.writes("Are you open?", via=VIA)
+    courier.listens()
+    (chat,) = feed(sayso)
+    assert "may not reply in your business chats" in reply(sayso, chat).text
+    assert sayso.owner.alerts() == ["grant_lapsed"]
+
+    telegram.changes_rights(VIA, can_reply=True)
+    courier.listens()
+    assert (reply(sayso, chat).json()["status"], sayso.owner.alerts()) == ("pending", [])
+
+
 class TestOnOneDatabase:
     @pytest.fixture
     def database_url(self, sqlite_url):
@@ -85,6 +128,111 @@ class TestOnOneDatabase:
         telegram.writes("Order 1043?", edits=first)
         courier.listens()
         assert reply(sayso, stale).json()["reason"] == "newer_message"
+
+    @pytest.mark.parametrize(("by", "status"), [(None, "superseded"), (OWNER, "cancelled")])
+    @pytest.mark.parametrize(
+        "content",
+        [rich(numbered("Red", "Blue")), {"story": {}}, {"dice": {}}, {"hologram": {}}],
+        ids=lambda content: next(iter(content)),
+    )
+    def test_a_message_with_no_plain_text_withdraws_the_card(
+        self, sayso, telegram, courier, content, by, status
+    ):
+        telegram.writes("Which colours are there?", via=VIA)
+        courier.listens()
+        card = reply(sayso, *feed(sayso)).json()
+        telegram.writes(None, via=VIA, by=by, **content)
+        courier.listens()
+        assert sayso.owner.status(card) == status
+
+    def test_the_feed_has_a_rich_messages_words_and_no_service_message(
+        self, sayso, telegram, courier
+    ):
+        telegram.writes(None, **rich(paragraph("I need:"), numbered("two mugs", "a lamp")))
+        telegram.writes(None, hologram={"depth": 3})
+        telegram.writes(None, pinned_message={})
+        courier.listens()
+        assert texts(*feed(sayso)) == ["I need:\n1. two mugs\n2. a lamp", "[unknown content]"]
+
+    @pytest.mark.parametrize("change", ["owner edits", "owner's is deleted", "old one is deleted"])
+    def test_a_change_to_what_is_settled_leaves_the_card(self, sayso, telegram, courier, change):
+        old = telegram.writes("Do you sell lamps?", via=VIA)
+        answer = telegram.writes("Yes, we od.", via=VIA, by=OWNER)
+        telegram.writes("How much is the green one?", via=VIA)
+        courier.listens()
+        card = reply(sayso, *feed(sayso)).json()
+        if change == "owner edits":
+            telegram.writes("Yes, we do.", via=VIA, by=OWNER, edits=answer)
+        else:
+            telegram.deletes(old if change == "old one is deleted" else answer, via=VIA)
+        courier.listens()
+        assert (sayso.owner.status(card), feed(sayso)) == ("pending", [])
+        assert "How much is the green one?" in quoted_on(sayso, card)
+
+    def test_a_deleted_question_withdraws_the_card_and_only_what_is_left_waits(
+        self, sayso, telegram, courier
+    ):
+        asked = [telegram.writes(text, via=VIA) for text in ("Is it red?", "Is it big?")]
+        courier.listens()
+        waiting = []
+        for message_id in asked:
+            card = reply(sayso, *feed(sayso)).json()
+            telegram.deletes(message_id, via=VIA)
+            courier.listens()
+            assert sayso.owner.status(card) == "superseded"
+            waiting.append(len(feed(sayso)))
+        assert waiting == [1, 0]
+
+    @pytest.mark.parametrize("change", ["deletion", "edit"])
+    def test_a_change_does_not_reopen_a_business_chat(self, sayso, telegram, courier, change):
+        asked = telegram.writes("Is it red?", via=VIA)
+        telegram.writes("And is it big?", via=VIA)
+        courier.listens()
+        sayso.clock.advance(hours=25)
+        telegram.now = sayso.clock
+        if change == "edit":
+            telegram.writes("Is it green?", via=VIA, edits=asked)
+        else:
+            telegram.deletes(asked, 9999, via=VIA)
+        courier.listens()
+        refusal = reply(sayso, {"recipient_id": "business:1001", "newest": None}).json()
+        assert (feed(sayso), refusal["reason"]) == ([], "chat_closed")
+
+    def test_an_edit_that_changes_no_word_changes_nothing(self, sayso, telegram, courier):
+        asked = telegram.writes("Is it red?", via=VIA)
+        courier.listens()
+        card = reply(sayso, *feed(sayso)).json()
+        telegram.writes("Is it red?", via=VIA, edits=asked)
+        courier.listens()
+        assert (sayso.owner.status(card), feed(sayso)) == ("pending", [])
+
+    def test_a_send_waits_as_long_as_telegram_asks(self, sayso, telegram, courier):
+        card = sayso.owner.approve(reply(sayso, {"recipient_id": "1001", "newest": 0}).json())
+        telegram.fail("throttled", method="sendMessage", times=1)
+        statuses = []
+        for _ in range(3):
+            courier.sends()
+            statuses.append(sayso.owner.status(card))
+            sayso.clock.advance(seconds=20)
+        assert statuses == ["approved", "approved", "sent"]
+
+    def test_a_closed_business_chat_is_named_as_the_cause(self, sayso, telegram, courier):
+        telegram.writes("Are you open?", via=VIA)
+        courier.listens()
+        card = sayso.owner.approve(reply(sayso, *feed(sayso)).json())
+        telegram.fail("business_closed", method="sendMessage")
+        courier.sends()
+        record = sayso.owner.now(card)
+        assert (record["status"], "Chatbots" in record["note"]) == ("failed", True)
+
+    def test_a_refused_token_is_tried_a_few_times_in_ten_minutes(self, sayso, telegram, courier):
+        card = sayso.owner.approve(reply(sayso, {"recipient_id": "1001", "newest": 0}).json())
+        telegram.fail("revoked")
+        for _ in range(60):
+            courier.sends()
+            sayso.clock.advance(seconds=10)
+        assert len(telegram.requests) == 5
+        assert "refuses the token" in sayso.owner.now(card)["note"]
 
     def test_the_same_words_for_a_newer_message_are_a_new_card(self, sayso, telegram, courier):
         cards = []

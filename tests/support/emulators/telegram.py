@@ -1,4 +1,7 @@
-"""Telegram's Bot API, with its limits and its cleaning of text."""
+"""Telegram's Bot API, with its limits and its cleaning of text.
+
+tests/conversations/test_bot_api.py holds what it sends and gets to the models of aiogram.
+"""
 
 import itertools
 import re
@@ -8,6 +11,7 @@ from typing import ClassVar
 from tests.support.emulators.telegram_slack_base import Answer, ChatEmulator, Shown
 
 TOKEN = "7000000001:emulated-token_of-the-bot"
+BOT = {"id": 7000000001, "is_bot": True, "first_name": "Sayso", "username": "shop_review_bot"}
 
 _DROPPED = re.compile("[\r\u2028-\u202e\u030a\u0333\u033f]")
 _SPACED = re.compile("[\0-\t\x0b-\x1f]")
@@ -25,6 +29,28 @@ def _require(condition, description):
         raise Answer(*_error(400, f"Bad Request: {description}"))
 
 
+def user(account, name="Someone"):
+    return {"id": int(account), "is_bot": False, "first_name": name}
+
+
+def rich(*blocks):
+    """The content of a message that was written with lists, tables or pasted formatting."""
+    return {"rich_message": {"blocks": list(blocks)}}
+
+
+def paragraph(text):
+    return {"type": "paragraph", "text": text}
+
+
+def numbered(*texts):
+    items = [{"label": f"{n}.", "blocks": [paragraph(text)]} for n, text in enumerate(texts, 1)]
+    return {"type": "list", "items": items}
+
+
+def _chat(chat):
+    return {"id": int(chat), "type": "supergroup" if int(chat) < 0 else "private"}
+
+
 def clean(text):
     return _DIRECTION_RUN.sub("\u200c", _SPACED.sub(" ", _DROPPED.sub("", text))).strip(" \n")
 
@@ -38,6 +64,7 @@ class TelegramEmulator(ChatEmulator):
         "refused": _error(400, "Bad Request: ENTITIES_TOO_LONG"),
         "too_old": _error(400, "Bad Request: query is too old and response timeout expired"),
         "migrated": _error(400, "Bad Request: group upgraded", migrate_to_chat_id=-1009000000009),
+        "business_closed": _error(400, "Bad Request: BUSINESS_PEER_INVALID"),
         "second_poller": _error(409, "Conflict: terminated by other getUpdates request"),
     }
 
@@ -46,18 +73,20 @@ class TelegramEmulator(ChatEmulator):
         self.webhook = None
         self.commands = []
         self.updates = []  # Each stays until a poll confirms it.
+        self.results = []  # Each method that succeeded, with what it returned.
         self._ids = itertools.count(1)
 
     def press(self, account, shown, token):
-        message = {"message_id": int(shown.ref), "chat": {"id": int(shown.chat)}, "date": 0}
-        query = {"id": str(next(self._ids)), "from": {"id": int(account)}, "data": token}
-        return self._push(callback_query=query | {"message": message})
+        query = {"id": str(next(self._ids)), "from": user(account), "data": token}
+        message = self._message(shown.chat, shown.ref)
+        return self._push(callback_query=query | {"message": message, "chat_instance": shown.chat})
 
-    def say(self, account, chat, text, reply_to=None):
-        message = {"message_id": next(self._ids), "from": {"id": int(account)}, "text": clean(text)}
-        message["chat"] = {"id": int(chat), "type": "private" if chat == account else "supergroup"}
+    def say(self, account, chat, text, reply_to=None, **content):
+        message = self._message(chat) | {"from": user(account)} | content
+        if text:
+            message["text"] = clean(text)
         if reply_to:
-            message["reply_to_message"] = {"message_id": int(reply_to.ref)}
+            message["reply_to_message"] = self._message(chat, reply_to.ref)
         return self._push(message=message)
 
     def chat_of(self, body):
@@ -72,7 +101,13 @@ class TelegramEmulator(ChatEmulator):
             body = body | {"text": body["text"].replace("e", "", 1), "entities": []}
         if not hasattr(self, f"_{method}"):
             raise Answer(*_error(404, "Not Found"))
-        return {"ok": True, "result": getattr(self, f"_{method}")(body)}
+        result = getattr(self, f"_{method}")(body)
+        self.results.append((method, result))
+        return {"ok": True, "result": result}
+
+    def _message(self, chat, ref=None):
+        date = int(self.now().timestamp())
+        return {"message_id": int(ref or next(self._ids)), "date": date, "chat": _chat(chat)}
 
     def _push(self, **content):
         with self._lock:
@@ -82,10 +117,13 @@ class TelegramEmulator(ChatEmulator):
         return update
 
     def _getMe(self, body):
-        return {"id": 7000000001, "is_bot": True, "username": "shop_review_bot"}
+        return BOT
 
     def _getChat(self, body):
-        return {"id": body["chat_id"]}
+        gifts = ("unlimited_gifts", "limited_gifts", "unique_gifts", "premium_subscription")
+        accepted = dict.fromkeys((*gifts, "gifts_from_channels"), False)
+        looks = {"accent_color_id": 0, "max_reaction_count": 11, "accepted_gift_types": accepted}
+        return _chat(body["chat_id"]) | looks
 
     def _setMyCommands(self, body):
         for each in body["commands"]:
@@ -124,14 +162,14 @@ class TelegramEmulator(ChatEmulator):
             self.answers.append(shown.text)
         else:
             self.messages.append(shown)
-        return {"message_id": int(shown.ref), "chat": {"id": int(chat)}, "text": shown.text}
+        return self._message(chat, shown.ref) | {"text": shown.text}
 
     def _editMessageText(self, body):
         shown, view = self.find(self.chat_of(body), str(body["message_id"])), _view(body)
         _require(shown, "message to edit not found")
         _require(vars(shown) | view != vars(shown), "message is not modified")
         vars(shown).update(view)
-        return {"message_id": body["message_id"], "text": shown.text}
+        return self._message(shown.chat, shown.ref) | {"text": shown.text}
 
     def _answerCallbackQuery(self, body):
         _require(len(body.get("text", "")) <= 200, "MESSAGE_TOO_LONG")

@@ -4,7 +4,7 @@ import json
 from email import message_from_bytes, policy
 
 from tests.support.emulators import telegram_slack_base as base
-from tests.support.emulators.telegram import TelegramEmulator, _require, clean
+from tests.support.emulators.telegram import TelegramEmulator, _require, clean, user
 
 OWNER = 500
 CONNECTIONS = {"owners-connection": OWNER, "strangers-connection": 666}
@@ -13,22 +13,37 @@ CONNECTIONS = {"owners-connection": OWNER, "strangers-connection": 666}
 class TelegramAccountEmulator(TelegramEmulator):
     def __init__(self):
         super().__init__()
+        self.rights = {"can_reply": True}
         self.sent = []  # The body of each message that was delivered.
         self._server.RequestHandlerClass = _Handler
 
     def writes(self, text, chat=1001, *, by=None, via=None, edits=None, name="Ada", **content):
         """A message to the bot or, `via` a connection, in a business chat."""
-        person = {"id": chat, "type": "private", "first_name": name, "username": "ada"}
-        message = {"message_id": edits or next(self._ids), "date": int(self.now().timestamp())}
-        message |= {"chat": person, "from": person | {"id": by or chat}, "text": text} | content
+        person = {"first_name": name, "username": "ada"}
+        message = self._message(chat, edits) | {"from": user(by or chat) | person}
+        message["chat"] |= person
+        message |= ({"text": text} if text else {}) | content
+        if edits:
+            message["edit_date"] = message["date"]
         if via:
             message["business_connection_id"] = via
         kind = f"{'edited_' if edits else ''}{'business_' if via else ''}message"
         self._push(**{kind: message})
         return message["message_id"]
 
+    def deletes(self, *message_ids, via, chat=1001):
+        deleted = {"business_connection_id": via, "message_ids": list(message_ids)}
+        self._push(deleted_business_messages=deleted | {"chat": {"id": chat, "type": "private"}})
+
+    def changes_rights(self, via, **rights):
+        """Telegram leaves out each right that the bot lacks."""
+        self.rights = rights
+        self._push(business_connection=self._getBusinessConnection({"business_connection_id": via}))
+
     def _getBusinessConnection(self, body):
-        return {"user": {"id": CONNECTIONS[body["business_connection_id"]]}}
+        name = body["business_connection_id"]
+        whose = {"id": name, "user": user(CONNECTIONS[name]), "user_chat_id": CONNECTIONS[name]}
+        return whose | {"date": 1, "is_enabled": True, "rights": self.rights}
 
     def _sendMessage(self, body):
         _require(0 < len(clean(body["text"])) <= 4096, "message is too long")
@@ -46,7 +61,7 @@ class TelegramAccountEmulator(TelegramEmulator):
 
     def _deliver(self, body):
         self.sent.append(body)
-        return {"message_id": next(self._ids)}
+        return self._message(body["chat_id"])
 
 
 class _Handler(base._Handler):

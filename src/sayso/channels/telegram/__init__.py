@@ -16,6 +16,9 @@ API_URL = "https://api.telegram.org"
 # One person can write both to the bot and to the business account, under the same chat id.
 BUSINESS = "business:"
 
+MAY_NOT_REPLY = "The bot may not reply in your business chats."
+REPLY_FIX = "In Telegram, let it reply to messages under Settings, Telegram Business, Chatbots."
+
 
 class Settings(AccountSettings):
     token: SendToken
@@ -26,10 +29,6 @@ class Settings(AccountSettings):
     """Your Telegram id, once the bot is connected to your Telegram Business account."""
     timeout_seconds: Timeout = 30
     """How long to wait for each answer of the provider."""
-
-    def url_of(self, method: str) -> str:
-        """It holds the token, so it must reach no log and no error."""
-        return f"{self.api_url}/bot{self.token.get_secret_value()}/{method}"
 
 
 class Options(Details):

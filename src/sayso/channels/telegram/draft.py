@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel, Field
 
 from sayso.channels.channel import Ask, Fields, Prepared
-from sayso.channels.telegram import API_URL, BUSINESS, Options, Payload, Settings
+from sayso.channels.telegram import (
+    API_URL,
+    BUSINESS,
+    MAY_NOT_REPLY,
+    REPLY_FIX,
+    Options,
+    Payload,
+    Settings,
+)
 from sayso.gate.conditions import ChatCondition, Conditions
 from sayso.gate.draft import Draft
 from sayso.gate.refusal import Refusal, conflict, malformed
@@ -103,9 +111,11 @@ class Drafter:
             ("Link preview", "On" if payload.link_preview else "Off"),
         )
 
-    def _business_route(self, chat: Conversation | None) -> str | None:
+    def _business_route(self, chat: Conversation | None) -> str:
         earliest = self._core.database.now() - _BUSINESS_WINDOW
         if chat is None or chat.heard_at is None or chat.heard_at < earliest:
             problem = "A bot may answer a business chat only within 24 hours of its last message."
             raise conflict("chat_closed", problem, "Answer from your own Telegram.")
+        if chat.route is None:
+            raise conflict("chat_closed", MAY_NOT_REPLY, REPLY_FIX)
         return chat.route

@@ -2,15 +2,17 @@
 
 from typing import TYPE_CHECKING, Any
 
-import httpx2
 import structlog
+from pydantic import BaseModel
 
-from sayso.channels.http import cannot_talk, new_client
-from sayso.channels.telegram import Settings
+from sayso.channels.telegram import BUSINESS, MAY_NOT_REPLY, REPLY_FIX, Settings
+from sayso.channels.telegram.api import BotApi
 from sayso.channels.telegram.updates import KINDS, heard_in
 from sayso.errors import SaysoError
+from sayso.gate import alerts
 from sayso.inbound import conversations
 from sayso.inbound.conversations import Heard
+from sayso.store import Transaction
 
 if TYPE_CHECKING:
     from sayso.core import Core
@@ -18,11 +20,10 @@ if TYPE_CHECKING:
 POLL_SECONDS = 25
 MAX_PAGES = 50  # Of 100 updates each, in one catching up.
 
-BAD_TOKEN = "Telegram refuses the token. Copy `token` from BotFather."
+THROTTLED = "Telegram asks for a pause."
 _REFUSALS = {
-    401: BAD_TOKEN,
-    404: BAD_TOKEN,  # The token is part of the address.
     409: "This bot has a webhook or another poller. Give this account a bot of its own.",
+    429: THROTTLED,
 }
 
 log = structlog.get_logger()
@@ -30,35 +31,41 @@ log = structlog.get_logger()
 
 class Refused(SaysoError):
     def __init__(self, status: int) -> None:
-        other = f"Telegram answers with HTTP {status}. If that lasts, check `api_url`."
+        other = f"Telegram answers with error {status}. If that lasts, check `api_url`."
         super().__init__(_REFUSALS.get(status, other))
         self.status = status
 
 
+class _User(BaseModel):
+    id: int
+
+
+class _Rights(BaseModel):
+    can_reply: bool = False
+
+
+class _Connection(BaseModel):
+    """The bot's connection to someone's business account."""
+
+    user: _User
+    is_enabled: bool = True
+    rights: _Rights = _Rights(can_reply=True)  # If none are stated, the send will show them.
+
+
 class Listener:
-    def __init__(self, settings: Settings, core: "Core", account: str) -> None:
+    def __init__(self, settings: Settings, api: BotApi, core: "Core", account: str) -> None:
         self._settings = settings
+        self._api = api
         self._core = core
         self._account = account
-        self._client = new_client(settings.api_url, settings.timeout_seconds)
-        self._owners: dict[str, int] = {}
         self._catch_ups = 0
 
     def call(self, method: str, **parameters: Any) -> Any:
-        timeout = self._settings.timeout_seconds + parameters.get("timeout", 0)
-        try:
-            response = self._client.post(
-                self._settings.url_of(method), json=parameters, timeout=timeout
-            )
-            if not response.is_success:
-                raise Refused(response.status_code)
-            return response.json()["result"]
-        except httpx2.HTTPError as error:
-            raise SaysoError(cannot_talk("Telegram", error)) from None
-        except (httpx2.InvalidURL, ValueError, KeyError, TypeError):
-            raise SaysoError(
-                "Telegram gave no usable answer. Check `token` and `api_url`."
-            ) from None
+        answer = self._api.call(method, **parameters)
+        if not answer.ok:
+            self._api.pause.extend(answer.pause_seconds, THROTTLED)
+            raise Refused(answer.error_code)
+        return answer.result
 
     def listen(self) -> None:
         catch_ups = self._catch_ups
@@ -78,35 +85,57 @@ class Listener:
 
     def _read(self, wait: int) -> bool:
         """The offset is not kept: after a quiet week Telegram starts anew, perhaps lower."""
-        poll: dict[str, Any] = {"allowed_updates": KINDS, "timeout": wait}
+        poll: dict[str, Any] = {"allowed_updates": [*KINDS, "business_connection"], "timeout": wait}
         for _ in range(MAX_PAGES):
             updates = self.call("getUpdates", **poll)
             if not updates:
                 return True
-            heard = [line for update in updates if (line := self._heard_in(update))]
-            with self._core.database.write() as transaction:
-                for line in heard:
-                    conversations.hear(transaction, self._account, line)
+            self._store(updates)
             # Only now, since the next poll makes Telegram forget them.
             poll |= {"offset": updates[-1]["update_id"] + 1, "timeout": 0}
         return False
 
-    def _heard_in(self, update: dict[str, Any]) -> Heard | None:
+    def _store(self, updates: list[dict[str, Any]]) -> None:
+        heard = [line for update in updates for line in self._heard_in(update)]
+        changed = [
+            each["business_connection"]["id"] for each in updates if "business_connection" in each
+        ]
+        routes = dict.fromkeys([*(line.route for line in heard if line.route), *changed])
+        # Anyone can connect the bot to a business account of their own.
+        ours = {route: found for route in routes if (found := self._owners_connection(route))}
+        with self._core.database.write() as transaction:
+            for line in heard:
+                if line.route is None or line.route in ours:
+                    conversations.hear(transaction, self._account, line)
+            for route, connection in ours.items():
+                self._note_rights(transaction, route, connection)
+
+    def _heard_in(self, update: dict[str, Any]) -> list[Heard]:
         try:
-            return heard_in(update, self._is_the_owners, self._core.database.now())
+            return list(heard_in(update, self._core.database.now()))
         except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
             log.warning("Skipped an update of an unknown shape.", account=self._account)
-            return None
+            return []
 
-    def _is_the_owners(self, connection_id: str) -> bool:
+    def _owners_connection(self, route: str) -> _Connection | None:
+        """Asked each time, since the owner may change its rights."""
         if self._settings.business_owner_id is None:
-            return False
-        if connection_id not in self._owners:
-            try:
-                found = self.call("getBusinessConnection", business_connection_id=connection_id)
-            except Refused as refusal:
-                if refusal.status == 400:  # It was disconnected meanwhile.
-                    return False
-                raise
-            self._owners[connection_id] = found["user"]["id"]
-        return self._owners[connection_id] == self._settings.business_owner_id
+            return None
+        try:
+            answer = self.call("getBusinessConnection", business_connection_id=route)
+        except Refused as refusal:
+            if refusal.status == 400:  # It was disconnected meanwhile.
+                return None
+            raise
+        found = _Connection.model_validate(answer)
+        return found if found.user.id == self._settings.business_owner_id else None
+
+    def _note_rights(self, transaction: Transaction, route: str, connection: _Connection) -> None:
+        """A business chat that has no route gets no draft."""
+        may_reply = connection.is_enabled and connection.rights.can_reply
+        conversations.set_route(transaction, self._account, BUSINESS, route if may_reply else None)
+        if connection.is_enabled and not may_reply:
+            message = f"{MAY_NOT_REPLY} {REPLY_FIX}"
+            alerts.raise_for_account(transaction, "grant_lapsed", self._account, message)
+        else:
+            alerts.clear_for_account(transaction, self._account, "grant_lapsed")

@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING, Any
 import httpx2
 
 from sayso.channels import channel
-from sayso.channels.http import post_once
-from sayso.channels.telegram import BUSINESS, Payload, Settings
-from sayso.channels.telegram.read import BAD_TOKEN, Listener
+from sayso.channels.http import parsed, post_once
+from sayso.channels.telegram import BUSINESS, REPLY_FIX, Payload, Settings
+from sayso.channels.telegram.api import BAD_TOKEN, Answer, BotApi, given
+from sayso.channels.telegram.read import THROTTLED, Listener
 from sayso.errors import SaysoError
 from sayso.gate.conditions import Conditions
 from sayso.gate.draft import Draft
 from sayso.gate.outcome import NotSent, Outcome, Outgoing, Sent, Unknown
+from sayso.net.pause import Pause
 
 if TYPE_CHECKING:
     from sayso.core import Core
@@ -21,10 +23,12 @@ if TYPE_CHECKING:
 _PARSE_MODES = {"html": "HTML", "markdown": "MarkdownV2"}
 _REFUSALS = {
     400: "Telegram refused the message: its chat, its reply target or its formatting is wrong.",
-    401: BAD_TOKEN,
     403: "The bot may not write to this chat. It may have been blocked.",
-    429: "Telegram asks for a pause.",
 }
+_BUSINESS_CLOSED = (
+    "The bot may not reply in this business chat: its last message is over 24 hours old, "
+    f"or the bot lacks the right. {REPLY_FIX}"
+)
 
 
 class Carrier(channel.Carrier):
@@ -32,7 +36,13 @@ class Carrier(channel.Carrier):
 
     def __init__(self, settings: Settings, core: "Core", name: str) -> None:
         self._settings = settings
-        self._listener = Listener(settings, core, name)
+
+        def now() -> float:
+            return core.database.now().timestamp()
+
+        self._api = BotApi(settings.api_url, settings.token, settings.timeout_seconds, now=now)
+        self._listener = Listener(settings, self._api, core, name)
+        self._send_pause = Pause(now)  # Reading goes on meanwhile.
 
     def check(self) -> None:
         self._listener.call("getMe")
@@ -52,15 +62,17 @@ class Carrier(channel.Carrier):
             return str(error)
 
     def send(self, outgoing: Outgoing, still_claimed: Callable[[], bool]) -> Outcome:
+        if self._send_pause.left():
+            return NotSent(THROTTLED, retryable=True)
         method, request = _request(outgoing)
         answer = post_once(
-            self._settings.url_of(method),
+            self._api.url_of(method),
             request.read(),
             {"Content-Type": request.headers["Content-Type"]},
             provider="Telegram",
             timeout=self._settings.timeout_seconds,
             still_claimed=still_claimed,
-            refusal=_refusal,
+            refusal=self._refusal,
         )
         if not isinstance(answer, httpx2.Response):
             return answer
@@ -70,15 +82,29 @@ class Carrier(channel.Carrier):
         except (ValueError, LookupError, TypeError):
             return Unknown("Telegram's answer to the message cannot be read.")
 
+    def _refusal(self, response: httpx2.Response) -> NotSent | None:
+        answer, status = parsed(Answer, response.content), response.status_code
+        if answer is None or answer.ok:
+            return None
+        if status == 429:
+            self._send_pause.extend(answer.pause_seconds)
+            return NotSent(THROTTLED, retryable=True)
+        if status in BAD_TOKEN:
+            return NotSent(self._api.bad_token, retryable=True)
+        if "BUSINESS_" in answer.description:
+            return NotSent(_BUSINESS_CLOSED, retryable=False)
+        words = _REFUSALS.get(status, f"Telegram refused the message with status {status}.")
+        return NotSent(words, retryable=False)
+
 
 def _request(outgoing: Outgoing) -> tuple[str, httpx2.Request]:
     draft, payload = outgoing.draft, Payload.model_validate(outgoing.draft.details)
-    common = _given(
+    common = given(
         chat_id=int(draft.recipient_id.removeprefix(BUSINESS)),
         business_connection_id=payload.business_connection,
         reply_parameters=payload.reply_to and {"message_id": payload.reply_to},
     )
-    markup = _given(parse_mode=_PARSE_MODES.get(payload.formatting))
+    markup = given(parse_mode=_PARSE_MODES.get(payload.formatting))
     if not draft.attachments:
         preview = {"link_preview_options": {"is_disabled": not payload.link_preview}}
         body = common | markup | preview | {"text": draft.message_text}
@@ -102,18 +128,3 @@ def _request(outgoing: Outgoing) -> tuple[str, httpx2.Request]:
 def _multipart(fields: dict[str, Any], files: dict[str, tuple[str, bytes, str]]) -> httpx2.Request:
     texts = {name: v if isinstance(v, str) else json.dumps(v) for name, v in fields.items()}
     return httpx2.Request("POST", "/", data=texts, files=files)
-
-
-def _given(**values: Any) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if value is not None}
-
-
-def _refusal(response: httpx2.Response) -> NotSent | None:
-    try:
-        if response.json()["ok"] is not False:
-            return None
-    except (ValueError, LookupError, TypeError):
-        return None
-    status = 401 if response.status_code == 404 else response.status_code
-    words = _REFUSALS.get(status, f"Telegram refused the message with status {status}.")
-    return NotSent(words, retryable=status in (401, 429))

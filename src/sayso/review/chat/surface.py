@@ -59,7 +59,7 @@ class Press:
 class Said:
     account: str
     chat: str
-    text: str
+    text: str  # Empty if the message is not plain text.
     reply_to: str | None
     answer: Callable[[str], None]
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from sayso.review.slack.socket import Socket
 
 _NO_PREVIEWS = {"unfurl_links": False, "unfurl_media": False}
+_NEW_MESSAGES = (None, "thread_broadcast", "file_share")
 
 
 class Slack:
@@ -77,7 +78,9 @@ class Slack:
             hear(Press(user, _chat(channel, user), token, answer))
         elif _is_typed_by_a_person(event):
             user, channel, thread = event["user"], event["channel"], event.get("thread_ts")
-            text = blocks.typed_text(event["text"], event.get("blocks", []))
+            # A new card would go without the file, so its caption is not taken for an edit.
+            typed = "" if event.get("subtype") == "file_share" else event.get("text", "")
+            text = blocks.typed_text(typed, event.get("blocks", []))
             answer = partial(self._whisper, channel, user, thread)
             hear(Said(user, _chat(channel, user), text, thread and f"{channel} {thread}", answer))
 
@@ -92,5 +95,5 @@ def _chat(channel: str, user: str) -> str:
 
 def _is_typed_by_a_person(event: dict[str, Any]) -> bool:
     """The bot's own posts come back as events, and so do edits and joins."""
-    is_new = event.get("type") == "message" and event.get("subtype") in (None, "thread_broadcast")
-    return is_new and not event.get("bot_id") and bool(event.get("user") and event.get("text"))
+    is_new = event.get("type") == "message" and event.get("subtype") in _NEW_MESSAGES
+    return is_new and not event.get("bot_id") and bool(event.get("user"))

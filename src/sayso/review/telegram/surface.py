@@ -11,10 +11,13 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from sayso.channels.telegram.api import BotApi
+from sayso.channels.telegram.content import is_service_message
 from sayso.config.chat import ChatSettings, ReviewerSettings, TelegramSettings
 from sayso.review.chat.message import Button, Message, Span, units
 from sayso.review.chat.surface import (
     COMMANDS,
+    TIMEOUT_SECONDS,
     ChatError,
     Confirmation,
     Hear,
@@ -23,7 +26,7 @@ from sayso.review.chat.surface import (
     Press,
     Said,
 )
-from sayso.review.telegram.api import BotApi, WebhookIsSet
+from sayso.review.telegram.api import WebhookIsSet, call
 from sayso.review.telegram.updates import Update
 
 _UPDATES = ["message", "callback_query"]
@@ -45,7 +48,11 @@ class Telegram:
     poll_seconds = 25
 
     def __init__(self, settings: TelegramSettings, reviewers: Mapping[str, ReviewerSettings]):
-        self._settings, self._api = settings, BotApi(settings)
+        self._settings = settings
+        self._api = BotApi(
+            settings.api_url, settings.token, TIMEOUT_SECONDS, section="telegram.", error=ChatError
+        )
+        self._call = partial(call, self._api)
         bot_id = settings.token.get_secret_value().partition(":")[0]
         self.bot = f"telegram {sha256(bot_id.encode()).hexdigest()[:8]}"
         self.group = str(settings.group_id) if settings.group_id else None
@@ -64,14 +71,14 @@ class Telegram:
         if message.reply_to:
             earlier = {"message_id": int(message.reply_to), "allow_sending_without_reply": True}
             content["reply_parameters"] = earlier
-        sent = self._api.call("sendMessage", chat_id=int(chat), **content)
+        sent = self._call("sendMessage", chat_id=int(chat), **content)
         return Posted(str(sent["message_id"]), sent.get("text") == content["text"])
 
     def edit(self, chat: str, ref: str, message: Message) -> None:
         content = _content(message)
         content.setdefault("reply_markup", {"inline_keyboard": []})
         try:
-            self._api.call("editMessageText", chat_id=int(chat), message_id=int(ref), **content)
+            self._call("editMessageText", chat_id=int(chat), message_id=int(ref), **content)
         except MessageRefused as error:
             if not any(words in str(error) for words in _NOTHING_TO_EDIT):
                 raise
@@ -82,7 +89,7 @@ class Telegram:
         if secret := self._settings.webhook_secret:
             if not (was_listening and stop.wait(_WEBHOOK_RENEWAL_SECONDS)):
                 webhook = {"url": self._settings.webhook_url, "allowed_updates": _UPDATES}
-                self._api.call("setWebhook", **webhook, secret_token=secret.get_secret_value())
+                self._call("setWebhook", **webhook, secret_token=secret.get_secret_value())
         else:
             self._poll(hear, stop, self.poll_seconds if was_listening else 0)
         self._is_listening = True
@@ -97,23 +104,27 @@ class Telegram:
         if query := update.callback_query:
             chat = str(query.message.chat.id) if query.message else ""
             hear(Press(str(query.sender.id), chat, query.data, partial(self._toast, query.id)))
-        elif (said := update.message) and said.sender and said.text:
+        elif (
+            (said := update.message)
+            and said.sender
+            and not is_service_message(said.model_extra or {})
+        ):
             chat, earlier = str(said.chat.id), said.reply_to_message
             reply_to = str(earlier.message_id) if earlier else None
             answer = partial(self._reply, chat, str(said.message_id))
             hear(Said(str(said.sender.id), chat, said.text, reply_to, answer))
 
     def check(self) -> None:
-        self._api.call("getMe")
+        self._call("getMe")
         for whose, chat in (*self.accounts.items(), ("the group", self.group)):
             try:
                 if chat:
-                    self._api.call("getChat", chat_id=int(chat))
+                    self._call("getChat", chat_id=int(chat))
             except ChatError as error:
                 raise ChatError(f"The chat of {whose}: {error}") from None
 
     def invitation(self, code: str) -> str:
-        return f"https://t.me/{self._api.call('getMe')['username']}?start={code}"
+        return f"https://t.me/{self._call('getMe')['username']}?start={code}"
 
     def close(self) -> None:
         self._api.close()
@@ -123,16 +134,16 @@ class Telegram:
             self._has_menu = True
             menu = [{"command": name, "description": words} for name, words in COMMANDS.items()]
             with suppress(ChatError):  # The commands work without it.
-                self._api.call("setMyCommands", commands=menu)
+                self._call("setMyCommands", commands=menu)
 
     def _poll(self, hear: Hear, stop: threading.Event, seconds: int) -> None:
         began = time.monotonic()
         try:
-            updates = self._api.call(
+            updates = self._call(
                 "getUpdates", offset=self._offset, timeout=seconds, allowed_updates=_UPDATES
             )
         except WebhookIsSet:
-            self._api.call("deleteWebhook")
+            self._call("deleteWebhook")
             return
         # It is confirmed now. Kept, it could hide the random id that follows a quiet week.
         self._offset = None
@@ -146,7 +157,7 @@ class Telegram:
 
     def _toast(self, query_id: str, text: str) -> None:
         answer = {"text": text[:_MAX_ANSWER], "show_alert": not isinstance(text, Confirmation)}
-        self._api.call("answerCallbackQuery", callback_query_id=query_id, **answer)
+        self._call("answerCallbackQuery", callback_query_id=query_id, **answer)
 
     def _reply(self, chat: str, ref: str, text: str) -> None:
         self.post(chat, Message((Span(text),), reply_to=ref))

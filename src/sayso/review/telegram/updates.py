@@ -11,11 +11,11 @@ class Earlier(BaseModel):
     message_id: int
 
 
-class ChatMessage(BaseModel):
+class ChatMessage(BaseModel, extra="allow"):
     message_id: int
     chat: Identified
     sender: Identified | None = Field(default=None, alias="from")
-    text: str | None = None
+    text: str = ""  # A rich message, a file or a voice note has none.
     reply_to_message: Earlier | None = None
 
 

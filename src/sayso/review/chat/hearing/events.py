@@ -28,6 +28,10 @@ _TYPED = (
     "Typing never decides, so nothing was sent or changed. "
     "Press a button, or reply with the whole text of the message."
 )
+_NOT_PLAIN = (
+    "Sayso reads only plain text here, so nothing was sent or changed. "
+    "Write it again with no list, table, picture or file."
+)
 
 
 def is_verdict(text: str) -> bool:
@@ -70,13 +74,16 @@ class Events:
             return f"Your id is {said.account}. This chat's id is {said.chat}."
         if is_private and (code := _ENROL.fullmatch(text)):
             return f"You now review as {self._people.enrol(code[1], said.account)}. {hint}"
-        if (command := commands.parse(text, is_private=is_private)) and self._is_ours(said):
+        command = commands.parse(text, is_private=is_private, account=said.account)
+        if command and self._is_ours(said):
             return commands.run(self._office, posts, reviewer, command) if reviewer else _STRANGER
         post = posts.with_message(said.reply_to) if said.reply_to and self._is_ours(said) else None
         if not (post or is_private):
             return None  # A group has other things to talk about.
         if reviewer is None:
             return f"{_STRANGER} Your id is {said.account}."
+        if not text:
+            return _NOT_PLAIN
         if post is None or post.kind not in ("card", "notice"):
             return _TYPED if is_verdict(text) and not text.startswith("/") else hint
         presses = Presses(self._office, self._surface, posts, reviewer)
