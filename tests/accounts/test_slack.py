@@ -52,12 +52,32 @@ def test_what_slack_cannot_take_as_it_is_is_refused(slack, sayso):
     assert slack.received() == ["x" * MAX_TEXT]
 
 
-def test_a_reply_to_no_thread_is_not_put_before_the_whole_channel(slack):
+@pytest.mark.parametrize("may_read_threads", [True, False])
+def test_a_reply_to_no_thread_is_not_put_before_the_whole_channel(slack, may_read_threads):
+    slack.provider.bots_may_read_threads = may_read_threads
     first = slack.provider.add_message("C0GENERAL", "U0ADA", "A question")
     reply = slack.provider.add_message("C0GENERAL", "U0BEN", "Mine too", thread_ts=first["ts"])
     for thread in ("1800000000.999999", reply["ts"]):
         assert slack.send(details={"thread_ts": thread})["status"] == "failed"
     assert slack.send_requests == 0
+
+
+def test_a_reply_leaves_where_a_bot_may_not_read_threads(slack):
+    slack.provider.bots_may_read_threads = False
+    thread = slack.provider.add_message("C0GENERAL", "U0ADA", "A question")["ts"]
+    slack.provider.add_message("C0GENERAL", "U0BEN", "Something else")
+    assert slack.send(details={"thread_ts": thread})["status"] == "sent"
+    assert slack.provider.messages[-1]["thread_ts"] == thread
+
+
+def test_a_revoked_token_is_tried_a_few_times_in_ten_minutes(slack):
+    slack.carrier.check()
+    slack.provider.fail("", error("token_revoked"), times=1000)
+    before = slack.provider.count("")
+    records = [slack.send(message_text=f"Number {number}") for number in range(3)]
+    for _ in range(30):
+        assert slack.after(records[0], seconds=20)["status"] == "approved"
+    assert slack.provider.count("") - before <= 6
 
 
 def test_an_unconfirmed_reply_is_found_on_a_later_page_of_its_thread(slack):

@@ -1,6 +1,7 @@
 """Slack's Web API, as an app uses it that posts messages and reads them back."""
 
 import json
+import operator
 import time
 
 from tests.support.emulators import google_and_microsoft as base
@@ -27,6 +28,7 @@ class SlackPosting(base.Provider):
             "D0ADA": {"is_im": True, "user": "U0ADA"},
         }
         self.messages = []
+        self.bots_may_read_threads = True
 
     def add_message(self, channel, user, text, **fields):
         ts = f"{int(time.time())}.{len(self.messages):06}"
@@ -60,9 +62,15 @@ class SlackPosting(base.Provider):
         return _ok(channel=channel, ts=posted["ts"], message=posted)
 
     def _history(self, given):
-        return self._page(self._top_level(given["channel"])[::-1], given)
+        latest = float(given.get("latest", "inf"))
+        messages = [
+            each for each in self._top_level(given["channel"]) if float(each["ts"]) <= latest
+        ]
+        return self._page(messages[::-1], given)
 
     def _replies(self, given):
+        if not self.bots_may_read_threads:
+            return error("not_allowed_token_type")
         here = (each for each in self.messages if each["channel"] == given["channel"])
         thread = [each for each in here if given["ts"] in (each["ts"], each.get("thread_ts"))]
         return self._page(thread, given) if thread else error("thread_not_found")
@@ -72,7 +80,9 @@ class SlackPosting(base.Provider):
         return [each for each in here if "thread_ts" not in each]
 
     def _page(self, messages, given):
-        recent = [each for each in messages if float(each["ts"]) > float(given.get("oldest", 0))]
+        is_after = operator.ge if given.get("inclusive") == "true" else operator.gt
+        oldest = float(given.get("oldest", 0))
+        recent = [each for each in messages if is_after(float(each["ts"]), oldest)]
         page, cursor = self.page_of(recent, given.get("cursor"), int(given.get("limit", 100)))
         if given.get("include_all_metadata") != "true":
             page = [each | {"metadata": {}} for each in page]

@@ -85,6 +85,8 @@ class Answer(BaseModel):
 
 def call(slack: Service, method: str, params: Params | None = None) -> Answer:
     answer = slack.get(Answer, method, params)
+    if PASSING.get(answer.error) == _BAD_TOKEN:
+        slack.pause.back_off(str(answer.refusal()))
     if not answer.ok:
         raise answer.refusal() or SaysoError(f"Slack failed at {method}. Sayso keeps trying.")
     return answer

@@ -46,6 +46,7 @@ class Carrier(channel.Carrier):
         answer = parsed(read.Answer, response.content)
         if answer and answer.ok and answer.ts:
             return Sent(answer.ts)
+        self._is_checked = False  # The next try starts with the token's check, which backs off.
         # After internal_error or fatal_error, some of the work may have been done.
         return _refusal(response) or Unknown("Slack answered the message with neither yes nor no.")
 
@@ -66,10 +67,17 @@ class Carrier(channel.Carrier):
     def _require_thread(self, draft: Draft) -> None:
         """Slack puts a reply to no thread before the whole channel, and says nothing."""
         if thread := draft.details["thread_ts"]:
-            place = {"channel": draft.recipient_id, "ts": thread, "limit": 1}
-            first = read.call(self._slack, "conversations.replies", place).messages[:1]
-            if [each.thread_ts or each.ts for each in first] != [thread]:
+            found = self._messages_at(draft.recipient_id, thread)[:1]
+            if [(each.ts, each.thread_ts or each.ts) for each in found] != [(thread, thread)]:
                 raise read.Refused("thread_not_found")
+
+    def _messages_at(self, channel: str, ts: str) -> list[read.Message]:
+        place: dict[str, str | int] = {"channel": channel, "limit": 1}
+        try:
+            return read.call(self._slack, "conversations.replies", place | {"ts": ts}).messages
+        except SaysoError:  # Slack's docs have said that a bot may not ask this in a channel.
+            only = {"oldest": ts, "latest": ts, "inclusive": "true"}
+            return read.call(self._slack, "conversations.history", place | only).messages
 
 
 def _refusal(response: httpx2.Response) -> NotSent | None:
