@@ -3,8 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sayso.desk.local import base
-from sayso.desk.local.pieces import cut, sentences
+from sayso.desk.local.pieces import cut
 from sayso.desk.local.tokens import WINDOW, Tokenizer
+from sayso.desk.sentences import sentences
 
 
 def read(text, *ids):
@@ -12,8 +13,8 @@ def read(text, *ids):
 
 
 def test_sentences_and_paragraphs_are_separate_pieces():
-    text = "Hi,\r\n\r\nWhere is it? I paid on Monday.\n\nAda"
-    assert read(text) == ["Hi,", "Where is it?", "I paid on Monday.", "Ada"]
+    text = "Hi,\r\n\r\nWhere is it? I paid on Monday.\n\nThanks"
+    assert read(text) == ["Hi,", "Where is it?", "I paid on Monday.", "Thanks"]
 
 
 def test_a_wrapped_line_stays_one_sentence():
@@ -21,7 +22,7 @@ def test_a_wrapped_line_stays_one_sentence():
 
 
 @pytest.mark.parametrize(
-    "text", ["Mr. Ito has order no. 77 now.", "Am 3. Mai bestellt.", "P.S. Any news?"]
+    "text", ["Mr. Sam has order no. 77 now.", "Am 3. Mai bestellt.", "P.S. Any news?"]
 )
 def test_an_abbreviation_does_not_end_a_sentence(text):
     assert read(text) == [text]

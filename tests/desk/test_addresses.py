@@ -2,12 +2,9 @@
 
 import pytest
 
+from tests.support.mails import ADA, mail, raw_of
+
 ON_RECORD = "mia.holm@gmail.com"
-
-
-@pytest.fixture
-def database_url(sqlite_url):
-    """Addresses are compared outside the database."""
 
 
 @pytest.mark.parametrize(
@@ -47,3 +44,18 @@ def test_a_cancellation_from_another_spelling_withdraws_the_card(sayso):
     sayso.classifier.says("other", topic="cancellation")
     sayso.receive("Cancel it.", sender="miaholm@googlemail.com", replying_to=question)
     assert sayso.owner.cards() == []
+
+
+@pytest.mark.parametrize("on_record", ["jo@müller.example", "Jo@MÜLLER.example"])
+@pytest.mark.parametrize("sender", ["jo@müller.example", "jo@xn--mller-kva.example"])
+def test_a_domain_with_accents_is_one_domain_however_it_is_written(sayso, on_record, sender):
+    sayso.site.change_record("1042", email=on_record)
+    sayso.mailbox.deliver(raw_of(mail()).replace(ADA.encode(), sender.encode()))
+    sayso.run_desk()
+    assert sayso.card()["recipient_id"] == "jo@xn--mller-kva.example"
+
+
+def test_a_stop_lists_the_orders_of_a_sender_under_another_spelling(sayso):
+    sayso.site.change_record("1042", email=ON_RECORD)
+    sayso.receive("Where is my order?", sender="miaholm+shop@googlemail.com")
+    assert [each["id"] for each in sayso.last_mail()["choices"]] == ["1042"]

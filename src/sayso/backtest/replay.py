@@ -12,10 +12,10 @@ from sayso.backtest.progress import GaveUp, Progress
 from sayso.backtest.real_replies import RealReply
 from sayso.backtest.threads import Message
 from sayso.desk.answer import Answer
-from sayso.desk.case import Case
+from sayso.desk.case import MAX_EARLIER, Case, Earlier
 from sayso.desk.classification import Classification
 from sayso.desk.decision import Decision, Desk
-from sayso.desk.reasons import Reason
+from sayso.desk.reasons import Reason, lacks_a_number
 from sayso.errors import ModelAway
 from sayso.inbound.joining import MAX_JOINED
 from sayso.runtime.log import describe
@@ -44,7 +44,7 @@ class Replay:
         self._dry_run = dry_run
         self._desk = desk
         self._progress = progress
-        self._answered_ids: dict[int, str | None] = {}  # By thread.
+        self._earlier: dict[int, tuple[Earlier, ...]] = defaultdict(tuple)  # By thread.
         self._stops: dict[str, list[Verdict]] = defaultdict(list)  # By customer.
         self._arrivals: dict[str, deque[datetime]] = defaultdict(deque)
         self._failed_lookups = 0
@@ -52,7 +52,7 @@ class Replay:
     def judge(self, message: Message, real_reply: RealReply | None) -> Verdict:
         case = Case(
             (message.reading,),
-            thread_request_id=self._answered_ids.get(message.thread),
+            earlier=self._earlier[message.thread],
             over_rate_cap=self._is_over_rate_cap(message),
         )
         answer = Answer()
@@ -65,9 +65,11 @@ class Replay:
         except Exception as error:  # A fault of ours stops this mail, not the run.
             decision = Decision((Reason.DRAFT_FAILED,), note=describe(error))
         verdict = Verdict(message, case, answer.classification, decision, real_reply)
-        if decision.draft:
-            self._answered_ids[message.thread] = decision.request_id
-        elif case.is_readable and message.reading.customer and len(case.readings) < MAX_JOINED:
+        if decision.draft or lacks_a_number(decision.reasons):
+            judged = (Earlier(each, decision.request_id) for each in reversed(case.readings))
+            self._earlier[message.thread] = (*judged, *case.earlier)[:MAX_EARLIER]
+        may_be_joined = case.is_readable and len(case.readings) < MAX_JOINED
+        if not decision.draft and may_be_joined and message.reading.customer:
             self._stops[message.reading.customer].append(verdict)
         return verdict
 
@@ -88,7 +90,9 @@ class Replay:
         for stop in reversed(stops):
             if _is_followed_up(stop, message, alone):
                 stops[:] = [each for each in stops if each is not stop]
-                return replace(case, readings=(*stop.case.readings, message.reading))
+                earlier = (each for each in case.earlier if each.reading not in stop.case.readings)
+                readings = (*stop.case.readings, message.reading)
+                return replace(case, readings=readings, earlier=tuple(earlier))
         return case
 
     def _answer(self, case: Case) -> Answer:

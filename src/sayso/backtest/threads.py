@@ -9,6 +9,7 @@ from sayso.backtest.past import Past, PastMail
 from sayso.backtest.progress import Progress
 from sayso.channels import email
 from sayso.config.sources import MailboxSettings
+from sayso.desk.case import MAX_SEARCHED
 from sayso.desk.reasons import Reason
 from sayso.desk.screening import Reading, screen
 from sayso.inbound.threads import MAX_EARLIER_TEXTS
@@ -92,8 +93,10 @@ def _read_thread(
 
 def _lightened(reading: Reading) -> Reading:
     """Without the texts that nothing after its thread needs."""
-    text = "" if reading.mail.robot else reading.mail.text
-    return replace(reading, mail=replace(reading.mail, text=text, full_text="", hidden_text=""))
+    mail = reading.mail
+    text = "" if mail.robot else mail.text
+    quoted = "" if reading.ignore else mail.quoted_text[:MAX_SEARCHED]  # It may hold the number.
+    return replace(reading, mail=replace(mail, text=text, full_text=quoted, hidden_text=""))
 
 
 def _is_outgoing(

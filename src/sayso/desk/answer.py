@@ -4,7 +4,7 @@ import re
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from sayso.desk.case import Case
+from sayso.desk.case import Case, own_subject
 from sayso.desk.classification import Classification
 from sayso.text import one_line
 
@@ -26,16 +26,16 @@ def checked_answer(case: Case, classification: object, wording: object = None) -
         valid = Classification.model_validate(classification)
     except ValidationError:
         return Answer()
-    mail = one_line(f"{case.subject}\n{case.text}")
+    mail = one_line(f"{own_subject(case.newest)}\n{case.text}")
     sentence = one_line(valid.sentence)
     if sentence not in mail or (valid.category == "status_request" and not sentence):
         return Answer()
-    if valid.request_id and not _stands_in(valid.request_id, mail, case.thread_request_id):
+    if valid.request_id and not _stands_in(valid.request_id, mail):
         return Answer()
     usable = isinstance(wording, str) and len(wording) <= MAX_WORDING and "\0" not in wording
     return Answer(classification=valid, wording=str(wording) if usable else None)
 
 
-def _stands_in(request_id: str, mail: str, thread_request_id: str | None) -> bool:
+def _stands_in(request_id: str, mail: str) -> bool:
     as_a_word = rf"(?<![^\W_]){re.escape(one_line(request_id))}(?![^\W_])"
-    return request_id == thread_request_id or bool(re.search(as_a_word, mail, re.IGNORECASE))
+    return bool(re.search(as_a_word, mail, re.IGNORECASE))

@@ -1,19 +1,35 @@
 """What the desk judges: one mail, or several of a thread that nobody has answered yet."""
 
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 from sayso.desk.classification import Question
+from sayso.desk.form_fields import visitors_subject, visitors_text
 from sayso.desk.ids import FoundId
+from sayso.desk.names import words_of
 from sayso.desk.record import SourceUnavailable
 from sayso.desk.screening import Reading
 from sayso.desk.sources import Sources
+from sayso.desk.subjects import without_tags
 from sayso.mail.compose import reply_subject
+
+MAX_EARLIER = 10
+MAX_SEARCHED = 20_000  # Characters searched for names and wording. No classifier passes more.
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """A mail further up in the thread."""
+
+    reading: Reading
+    request_id: str | None  # What our reply was about. None if it stopped for lack of a number.
 
 
 @dataclass(frozen=True)
 class Case:
     readings: tuple[Reading, ...]  # Oldest first. A reply answers the last.
-    thread_request_id: str | None = None  # The id of our last reply in this thread.
+    earlier: tuple[Earlier, ...] = ()  # Newest first.
     already_answered: bool = False
     over_rate_cap: bool = False
     lies_in_spam: bool = False
@@ -32,23 +48,66 @@ class Case:
     def subject(self) -> str:
         return self.newest.mail.headers.subject
 
-    @property
+    @cached_property
     def text(self) -> str:
         """All their own words. An earlier subject counts among them, unless it is this one."""
         parts = []
         for reading in self.readings:
-            subject = reading.mail.headers.subject
-            if reply_subject(subject) != reply_subject(self.subject):
-                parts.append(subject)
-            parts.append(reading.mail.text)
+            if reply_subject(reading.mail.headers.subject) != reply_subject(self.subject):
+                parts.append(own_subject(reading))
+            parts.append(own_text(reading))
         return "\n\n".join(filter(None, parts))
 
     def ids(self, sources: Sources) -> tuple[FoundId, ...]:
-        return sources.ids_in(self.subject, self.text)
+        """The ids that it cites.
+
+        The number in a tag such as "[Ticket #8841]" may be from the sender's own help desk. It
+        counts only if it is one of their records here.
+        """
+        found = sources.ids_in(self.subject, self.text)
+        untagged = without_tags(self.subject, self.text)
+        if untagged == (self.subject, self.text):
+            return found
+        beside = sources.ids_in(*untagged)
+        theirs = (each for each in found if sources.is_of(each.key, self.newest.customer))
+        return tuple(dict.fromkeys((*beside, *theirs)))
 
     def question(self, sources: Sources) -> Question:
-        try:
-            typed_ids = tuple(found.typed for found in self.ids(sources))
-        except SourceUnavailable:  # The decision reports it; the classifier can do without.
-            typed_ids = ()
-        return Question(subject=self.subject, text=self.text, typed_ids=typed_ids)
+        subject, names = own_subject(self.newest), list(map(writer_name, self.readings))
+        ids: tuple[FoundId, ...] = ()
+        with suppress(SourceUnavailable):  # The decision reports it; the classifier can do without.
+            ids = self.ids(sources)
+            about = (*(each.key for each in ids), *(each.request_id for each in self.earlier))
+            if request_id := next(filter(None, about), None):
+                names += sources.names_on(request_id)
+        # The agent learns nothing of a record that the mail does not say itself.
+        typed = set(words_of(f"{subject}\n{self.text[:MAX_SEARCHED]}"))
+        return Question(
+            subject=subject,
+            text=self.text,
+            typed_ids=tuple(found.typed for found in ids),
+            names=tuple(sorted(typed.intersection(words_of(" ".join(names))))),
+        )
+
+
+def own_subject(reading: Reading) -> str:
+    """The subject without what a help desk or a web form has added."""
+    subject, _ = without_tags(reading.mail.headers.subject)
+    return visitors_subject(subject) if reading.is_form else subject
+
+
+def own_text(reading: Reading) -> str:
+    """The text without what a web form has added."""
+    text = reading.mail.text
+    return visitors_text(text) if reading.is_form and len(text) <= MAX_SEARCHED else text
+
+
+def writer_name(reading: Reading) -> str:
+    """The name that the header shows beside the customer's address. Often empty."""
+    headers = reading.mail.headers
+    shown = (
+        each.name
+        for each in (headers.sender, *headers.reply_to)
+        if each.address == reading.customer
+    )
+    return next((name for name in shown if name and "@" not in name), "")

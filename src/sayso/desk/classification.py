@@ -32,6 +32,7 @@ class Question(BaseModel):
     subject: str
     text: str
     typed_ids: tuple[str, ...] = ()  # Record ids, exactly as they stand in the subject or text.
+    names: tuple[str, ...] = ()  # Words of the text that the header or the record has in a name.
 
 
 class Classification(BaseModel):

@@ -1,16 +1,16 @@
 """The decision table. Every reason that applies is reported, and only a mail with none is
 answered."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from sayso.channels import email
 from sayso.config import Config
+from sayso.desk.addressee import addressed_to
 from sayso.desk.answer import Answer
 from sayso.desk.case import Case
 from sayso.desk.classification import LANGUAGES, Classification
-from sayso.desk.ids import id_key
+from sayso.desk.identifying import Unidentified, identify
 from sayso.desk.job import Task
 from sayso.desk.reasons import Outcome, Reason
 from sayso.desk.record import Record, RecordSource, SourceUnavailable
@@ -23,7 +23,6 @@ from sayso.gate.draft import Draft
 from sayso.mail.message import Authentication
 
 _DOUBTS = (Reason.UNCLEAR, Reason.CLASSIFIER_FAILED)
-_NUMBER_BUT_NO_YEAR = re.compile(r"(?<!\d)(?!20[2-4]\d(?!\d))\d{3,}")
 
 
 @dataclass(frozen=True)
@@ -97,15 +96,9 @@ class Desk:
 
     def _look_up(self, case: Case, classification: Classification | None) -> Decision:
         try:
-            spellings = {found.key: found.spelling for found in case.ids(self.sources)}
-            if case.picked_id:
-                spellings = {id_key(case.picked_id): case.picked_id}
-            if not spellings and (known := _id_from_elsewhere(case, classification)):
-                spellings = {id_key(known): known}
-            if len(spellings) != 1:
-                reason = Reason.MULTIPLE_REQUEST_IDS if spellings else Reason.MISSING_REQUEST_ID
-                return Decision((reason,))
-            matches = self.sources.lookup(*spellings.values())
+            matches = self.sources.lookup(identify(case, classification, self.sources))
+        except Unidentified as doubt:
+            return Decision((doubt.reason,), note=doubt.note)
         except SourceUnavailable as error:
             return Decision((Reason.LOOKUP_FAILED,), note=str(error))
         if not matches:
@@ -125,7 +118,7 @@ class Desk:
             yield Reason.UNKNOWN_STATUS
 
     def _draft(self, case: Case, record: Record, answer: Answer, thread_id: str | None) -> Draft:
-        language = self.language_of(answer)
+        language, record = self.language_of(answer), addressed_to(record, case.newest)
         draft = email.reply_draft(
             self.settings.mailbox,
             self.mailbox,
@@ -148,15 +141,6 @@ def reply_address(reading: Reading) -> str:
     """Where a mail client would send the reply."""
     asked = [each.address for each in reading.mail.headers.reply_to]
     return reading.customer if not asked or reading.customer in asked else asked[0]
-
-
-def _id_from_elsewhere(case: Case, classification: Classification | None) -> str | None:
-    if classification and classification.request_id:
-        return classification.request_id
-    # "And what about 7788?" is not about the thread's record, even if 7788 fits none.
-    numbers = _NUMBER_BUT_NO_YEAR.findall(classification.sentence if classification else "")
-    known = case.thread_request_id
-    return known if known and all(number in known for number in numbers) else None
 
 
 def _of_the_classifier(classification: Classification | None) -> Iterator[Reason]:

@@ -82,6 +82,19 @@ class Context:
             return listed_after
         return self._judge_bare_number()
 
+    def may_end_an_id(self) -> bool:
+        """For the "43" of "1042 and 43": whether nothing marks it as another kind of number."""
+        is_counted = self._next.isalpha() and self._next not in words.AFTER_ID
+        return not (
+            self._is_measured()
+            or self._is_in_mail_address()
+            or self._is_house_number()
+            or self._noun in words.OTHER_THING
+            or self._previous_word(0) in words.CURRENCY
+            or re.match(r"[.,:']\d|[/-]\d+[/-]\d{4}| \d{3}", self._after)
+            or (is_counted and not self.typed.startswith("0"))
+        )
+
     def _judge_bare_number(self) -> Verdict:
         if len(self.typed) < 3 or (self._counts_something() and not self._is_asked_about()):
             return Verdict.NO

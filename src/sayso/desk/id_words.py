@@ -4,12 +4,12 @@ Each list covers English, German, French, Spanish, Italian, Portuguese and Dutch
 """
 
 
-def _words(text: str) -> frozenset[str]:
+def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
 # "Order 1042": whatever number follows is cited as an id.
-RECORD = _words("""
+RECORD = word_set("""
     order orders request requests case cases claim claims application applications booking
     bookings bestellung bestellungen auftrag auftrage auftrags antrag antrags antrage anfrage
     anfragen vorgang vorgangs vorgange bestellnummer bestellnr auftragsnummer auftragsnr
@@ -20,25 +20,25 @@ RECORD = _words("""
     aanvraagnummer zaaknummer
 """)
 # "I would like to order 1200" cites no id.
-WISH = _words("like want wanted wish need needed going meant tried trying able")
+WISH = word_set("like want wanted wish need needed going meant tried trying able")
 # These also introduce other people's numbers, so the number must look like one of ours.
-REFERENCE = _words("""
+REFERENCE = word_set("""
     ref refs reference references id ticket tickets job jobs file matter repair quote rma enquiry
     inquiry reservation confirmation az aktenzeichen akte referenz fall buchung reparatur
     referencia caso casos reserva tramite rif riferimento domanda prenotazione chamado kenmerk
     referentie zaak
 """)
-NUMBER_SIGN = _words("""
+NUMBER_SIGN = word_set("""
     # no nos nr nrs n num nro number numbers nummer nummern nummers numero numeros numeri
 """)
 # Between the noun and the number: "my order number is 1042", "Bestellung mit der Nr. 1042".
-LINK = _words("is was are ist lautet war est es era e sont son sao zijn")
-LINK_BEFORE_SIGN = _words("""
+LINK = word_set("is was are ist lautet war est es era e sont son sao zijn")
+LINK_BEFORE_SIGN = word_set("""
     with the under mit der unter avec le sous con el il col com o met het onder
 """)
 
 # "Customer number 1042", "room 1042": the number belongs to something else.
-OTHER_THING = _words("""
+OTHER_THING = word_set("""
     company reg registration registered charity licence license steuernummer payment zahlung
     phone telephone tel mobile mob cell fax ext extension call whatsapp dd telefon handy mobil
     telefonnummer rufnummer durchwahl portable poste telefono movil cellulare cell telefone
@@ -55,26 +55,26 @@ OTHER_THING = _words("""
     quantity menge anzahl quantite cantidad quantita quantidade aantal x
 """)
 # An invoice's number is often the order's, and often not.
-INVOICE = _words("invoice rechnung rechnungsnummer facture factura fattura fatura factuur")
-OF = _words("of about von de di van")
-CURRENCY = _words("""
+INVOICE = word_set("invoice rechnung rechnungsnummer facture factura fattura fatura factuur")
+OF = word_set("of about von de di van")
+CURRENCY = word_set("""
     € $ £ ¥ eur euro euros usd gbp chf brl mxn cad aud dollar dollars dolares dollari pound pounds
     quid franken francs reais pesos
 """)
-UNIT = _words("""
+UNIT = word_set("""
     % x pcs pc piece pieces unit units item items copies boxes pack packs stuck stk exemplare
     unites exemplaires unidades uds piezas pezzi pz unita pecas stuks mm cm m km kg g gr ml l lb
     lbs oz w kw watt v mah gb mb rpm px hrs h uhr uur heures horas ore hours am pm days tage tagen
     jours dias giorni dagen times mal fois veces volte vezes keer
 """)
 # "At 1030", "ordered 1050", "since 2019": a time, quantity or year follows.
-MEASURE = _words("""
+MEASURE = word_set("""
     at by until till before after since around approx than only ordered bought need needs want
     order received got year born um bis seit gegen ca circa etwa jahr brauche brauchen depuis vers
     environ annee achete desde hasta las ano unos compre necesito dal alle anno ordinato comprato
     ate as comprei encomendei sinds om tot rond jaar ongeveer ©
 """)
-MONTH = _words("""
+MONTH = word_set("""
     january february march april may june july august september october november december jan feb
     mar apr jun jul aug sep sept oct nov dec januar februar marz mai juni juli oktober dezember
     okt dez janvier fevrier mars avril juin juillet aout septembre octobre novembre decembre enero
@@ -82,39 +82,39 @@ MONTH = _words("""
     febbraio aprile maggio giugno luglio settembre ottobre dicembre janeiro fevereiro marco maio
     junho julho setembro outubro novembro dezembro januari februari maart mei augustus
 """)
-STREET = _words("""
+STREET = word_set("""
     street st road rd avenue ave av avda lane drive boulevard blvd bd way highway rue chemin route
     chaussee allee place calle avenida paseo plaza carrera via viale corso piazza rua travessa
     estrada alameda praca
 """)
 STREET_ENDINGS = tuple(
-    _words("strasse str weg platz gasse allee damm straat laan plein gracht kade dijk")
+    word_set("strasse str weg platz gasse allee damm straat laan plein gracht kade dijk")
 )
-NAME_PARTICLE = _words("de del della di da do das dos du des la le los las van der")
+NAME_PARTICLE = word_set("de del della di da do das dos du des la le los las van der")
 
-AND = _words("and or also plus und oder sowie et ou y o e ed en of & + / - –")
+AND = word_set("and or also plus und oder sowie et ou y o e ed en of & + / - –")
 # "Any news on 1042", "wo bleibt 1042": one of these, then at most a few small words.
-ASKING = _words("""
+ASKING = word_set("""
     status update updates news word progress latest eta where wheres about regarding re happening
     check checking look looking chase chasing track stand sachstand neues neuigkeiten wo bleibt
     statut etat nouvelles avancement suivi concernant estado novedades noticias donde sobre stato
     novita notizie aggiornamenti aggiornamento dove novidades situacao onde cade nieuws waar
     blijft
 """)
-SMALL = _words("""
+SMALL = word_set("""
     s is of on for with at into up the my our ist von zu zur zum mit der die das mein meine de du
     sur pour la le en est ou del el mi esta di della dell su sul sulla il do da o a meu van over
     mijn het
 """)
 # Words that say how an order is doing: "has 2031 shipped?"
-PROGRESS = _words("""
+PROGRESS = word_set("""
     status shipped dispatched despatched sent arrived delivered ready coming going doing due
     approved finished done progressing verschickt versendet versandt unterwegs fertig geliefert
     raus expedie expediee livree prete enviado llegado listo spedito arrivato pronto chegou
     verzonden verstuurd onderweg klaar
 """)
 # Words that can follow an id, and are not a thing being counted.
-_FUNCTION_WORDS = _words("""
+_FUNCTION_WORDS = word_set("""
     hasn isn wasn didn hasnt isnt not never should nicht n no nao niet
     is was has have had will been be got get gets getting ship ships arrive arrives still yet now
     already too as please pls plz thanks thx cheers regards on in at to for from with that which i

@@ -8,6 +8,7 @@ from itertools import islice
 
 from sayso.desk import id_words as words
 from sayso.desk.id_context import Context, Verdict
+from sayso.desk.id_lists import shortened_ids
 from sayso.desk.id_shapes import JOINER, NO_WORD_AFTER, NO_WORD_BEFORE, IdShapes, id_key
 
 __all__ = ["FoundId", "IdShapes", "find_ids", "id_key"]
@@ -61,7 +62,13 @@ def find_ids(
     ]
     if all(verdict is Verdict.ONLY_AS_SECOND for _, verdict in found):
         return ()
-    return tuple(dict.fromkeys(each for each, _ in found))
+    whole = dict.fromkeys(each for each, _ in found)
+    if len({each.key for each in whole}) == 1:  # With several, the mail stops as it is.
+        first = next(iter(whole))
+        for part in (subject, text):
+            shortened = shortened_ids(part, first.key, [e.typed for e in whole], is_on_record)
+            whole |= dict.fromkeys(FoundId(typed, key) for typed, key in islice(shortened, 5))
+    return tuple(whole)
 
 
 def _resolve(candidate: _Candidate, cited: set[str], exists: Callable[[str], bool]) -> list[str]:

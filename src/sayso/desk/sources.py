@@ -62,6 +62,20 @@ class Sources:
                 raise SourceUnavailable(reason)
         return matches
 
+    def is_of(self, record_id: str, address: str) -> bool:
+        """Whether a record with this id has the address as a contact."""
+        return any(record.has_contact(address) for record in self._recent(record_id))
+
+    def is_only_one_of(self, address: str) -> bool:
+        """Whether the address is known to have exactly one record."""
+        return len(self.choices_for(address)) == 1
+
+    def names_on(self, record_id: str) -> list[str]:
+        return [record.name for record in self._recent(record_id)]
+
+    def facts_on(self, record_id: str) -> list[str]:
+        return [fact for record in self._recent(record_id) for fact in record.facts.values()]
+
     def choices_for(self, address: str) -> tuple[Choice, ...]:
         """The newest first. A source that is down lists none."""
         records: list[Record] = []
@@ -71,6 +85,10 @@ class Sources:
         records.sort(key=lambda record: record.made_on or date.min, reverse=True)
         choices = (Choice(r.id, r.status, str(r.made_on) if r.made_on else None) for r in records)
         return tuple(dict.fromkeys(choices))[:MAX_CHOICES]
+
+    def _recent(self, record_id: str) -> list[Record]:
+        sources = self.by_name.values()
+        return [record for source in sources for record in source.lookup(record_id, fresh=False)]
 
 
 def _asker(source: RecordSource, on_record: dict[str, str]) -> Callable[[str], bool]:

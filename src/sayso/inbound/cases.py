@@ -1,12 +1,14 @@
 """Gathers from the database all that the desk needs to judge an item."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
 
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import Connection, bindparam, func, or_, select
 
-from sayso.desk.case import Case
+from sayso.desk.case import MAX_EARLIER, Case, Earlier
 from sayso.desk.decision import Desk, reply_address
+from sayso.desk.reasons import OF_THE_NUMBER, Reason
 from sayso.desk.screening import Reading
 from sayso.gate import queries
 from sayso.gate.restores import RESTORED
@@ -24,6 +26,9 @@ _MAILS_IN_THE_HOUR = Compiled(
         inbound.c.received_at.between(bindparam("since"), bindparam("until")),
     )
 )
+_LACKS_A_NUMBER = or_(*map(items.has_reason, sorted(OF_THE_NUMBER))) & ~items.has_reason(
+    Reason.OUT_OF_SCOPE
+)
 
 
 def mails_of(connection: Connection, item: Item) -> Case:
@@ -33,7 +38,7 @@ def mails_of(connection: Connection, item: Item) -> Case:
     joined = items.find(connection, items.with_joined(item))
     return Case(
         tuple(stored.reading_of(connection, each.seq) for each in joined),
-        thread_request_id=threads.answered_request_id(connection, item.thread_key),
+        earlier=tuple(_earlier(connection, item)),
     )
 
 
@@ -47,6 +52,27 @@ def case_of(connection: Connection, item: Item, desk: Desk) -> Case:
         only_asks_for_status=item.overruled_by is not None,
         picked_id=item.picked_id,
     )
+
+
+def _earlier(connection: Connection, item: Item) -> Iterator[Earlier]:
+    """The thread's mails that Sayso has answered about a record, or that lacked a number."""
+    was_sent = (
+        select(approvals.c.id)
+        .where(approvals.c.inbound_id == func.coalesce(inbound.c.joined_to, inbound.c.id))
+        .where(queries.happens_to_be(Status.SENT))
+        .exists()
+    )
+    before = (
+        inbound.c.thread_key == item.thread_key,
+        inbound.c.seq + 0 < item.seq,
+        inbound.c.joined_to.is_distinct_from(item.id),
+    )
+    is_answered = was_sent & inbound.c.request_id.is_not(None)
+    is_unnumbered = (inbound.c.customer == item.customer) & _LACKS_A_NUMBER
+    for each in items.find(
+        connection, *before, is_answered | is_unnumbered, newest_first=True, limit=MAX_EARLIER
+    ):
+        yield Earlier(stored.reading_of(connection, each.seq), each.request_id)
 
 
 def _was_answered(connection: Connection, item: Item, reading: Reading) -> bool:

@@ -54,7 +54,7 @@ class LocalClassifier:
         subject, text = question.subject, question.text
         if len(subject) + len(text) > MAX_CHARACTERS:
             return self._unclear(text.strip() or subject)
-        pieces = cut(subject, text, question.typed_ids)
+        pieces = cut(subject, text, question.typed_ids, question.names)
         if not 0 < len(pieces) <= MAX_PIECES:
             return self._unclear(text.strip())
         scores = self._scorer.score(pieces)
@@ -75,7 +75,7 @@ class LocalClassifier:
 
 def _most_telling_first(scores: list[Scored]) -> list[str]:
     """The question is the sender's own prose; a form's subject or a phone's footer may not be."""
-    text = [scored for scored in scores if not scored.piece.is_subject]
+    text = [scored for scored in scores if scored.piece.is_prose and not scored.piece.is_subject]
     subject = [scored.piece.plain for scored in scores if scored.piece.is_subject]
     if not any(scored.is_question for scored in text):
         return [" ".join(scored.piece.plain for scored in text), *subject]

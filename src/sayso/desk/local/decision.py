@@ -20,7 +20,7 @@ class Scored:
 
     @property
     def is_question(self) -> bool:
-        return self.asks >= _LIKELY and not self.piece.inherited
+        return self.asks >= _LIKELY and self.piece.is_prose
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,13 @@ class Verdict:
 
 def decide(scores: Sequence[Scored], thresholds: Thresholds) -> Verdict:
     """Pass only if some piece asks for the status and no piece raises anything else."""
-    worst = max(scores, key=lambda scored: scored.issue)
+    # A shop's own subject or a rare name is often a little odd to the model, and seldom very.
+    counted = [each for each in scores if each.piece.is_prose or each.issue >= _LIKELY]
+    if not counted:
+        return Verdict("other", scores[0].piece, "unrelated")
+    worst = max(counted, key=lambda scored: scored.issue)
     # An old subject can show what a thread is about, but it asks nothing: "Re: Status?" "Thanks!"
-    own = [scored for scored in scores if not scored.piece.inherited]
+    own = [scored for scored in scores if scored.piece.is_prose]
     # Of the clear questions, the first is shown: the text's rather than the subject's.
     clear = max(_CLEAR, thresholds.min_asks)
     question = max(own, key=lambda scored: min(scored.asks, clear), default=None)

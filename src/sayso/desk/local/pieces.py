@@ -2,23 +2,16 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-ID_MASK = "#123"
+from sayso.desk.names import Place, blanked, blanked_sentences, find_names
+from sayso.desk.subjects import without_invoice, without_prefixes
 
-_REPLY_PREFIX = re.compile(
-    r"^(?:\s*(?:\[[^\]\d]{1,20}\]\s*)?(?:re|aw|antw|r|res|rif|réf|sv|fwd?|wg|tr|rv|enc|i)"
-    r"\s?(?:\[\d+\])?:)+\s*",
-    re.IGNORECASE,
-)
-_BREAK = re.compile(r"\n[^\S\n]*\n|(?<=[.!?…。？！])[\"'”»)]?\s")
-# A full stop after a very short word is mostly "Mr.", "no." or "P.S."; joining is the safe error.
-_ABBREVIATION = re.compile(
-    r"(?:\b(?:[^\W\d]|mrs?|ms|dr|st|n[or°º]|n[uú]m|ref|réf|sra?|sig|dott|dhr|mevr|ca|bzw|etc)"
-    r"|\w(?:nr|str)|\s\d{1,2})\.$",
-    re.IGNORECASE,
-)
+ID_MASK = "#123"
+NAME_MASK = "Sam"
+
+_BLANK = "\ue000"  # Of private use, so no word of a mail.
 _LINK = re.compile(r"(?:https?://|www\.)\S+", re.IGNORECASE)
 _ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
 _RULE = re.compile(r"([^\w\s]|_)\1{2,}")
@@ -31,35 +24,37 @@ class Piece:
     plain: str  # What the model reads.
     is_subject: bool = False
     inherited: bool = False  # A reply's subject, which the sender did not write this time.
+    may_be_name: bool = False  # Words that are masked in their sentence, and read here alone.
+
+    @property
+    def is_prose(self) -> bool:
+        """Whether it is surely something that the sender says in this mail."""
+        return not (self.inherited or self.may_be_name)
 
 
-def cut(subject: str, text: str, typed_ids: Iterable[str] = ()) -> list[Piece]:
-    """The sentences of the text, then the subject. No word of either is left out."""
-    ids = _id_pattern(typed_ids)
-    pieces = [Piece(sentence, simplify(sentence, ids)) for sentence in sentences(text)]
-    bare = _REPLY_PREFIX.sub("", subject)
-    plain = simplify(bare, ids)
-    pieces.append(Piece(bare.strip(), plain, is_subject=True, inherited=bare != subject))
+def cut(
+    subject: str, text: str, typed_ids: Iterable[str] = (), names: Collection[str] = ()
+) -> list[Piece]:
+    """The sentences of the text, then the subject. Every name in them reads as the same name."""
+    ids, found = _id_pattern(typed_ids), find_names(text, names)
+    pieces = [
+        Piece(typed, simplify(masked, ids))
+        for typed, masked in blanked_sentences(text, found, _BLANK)
+    ]
+    doubtful = (name.text for name in found if not name.is_certain)
+    pieces += [Piece(words, simplify(words), may_be_name=True) for words in doubtful]
+    bare = without_prefixes(subject)
+    in_prose = (name for name in find_names(bare, names) if name.place is Place.PROSE)
+    unnamed, inherited = blanked(bare, in_prose, _BLANK), bare != subject
+    plain = simplify(without_invoice(unnamed) if inherited else unnamed, ids)
+    pieces.append(Piece(bare.strip(), plain, is_subject=True, inherited=inherited))
     return [piece for piece in pieces if piece.plain]
-
-
-def sentences(text: str) -> Iterator[str]:
-    """A single line break does not cut: it may be a wrap, and a signature reads best whole."""
-    start = 0
-    for gap in _BREAK.finditer(text):
-        before = text[max(start, gap.start() - 8) : gap.start()]
-        if gap.group() == " " and _ABBREVIATION.search(before):
-            continue
-        if sentence := text[start : gap.end()].strip():
-            yield sentence
-        start = gap.end()
-    if sentence := text[start:].strip():
-        yield sentence
 
 
 def simplify(text: str, ids: re.Pattern[str] | None = None) -> str:
     """Remove what varies without changing the meaning. Amounts and dates stay."""
     text = _ADDRESS.sub("name@mail.com", _LINK.sub("www.site.com", text))
+    text = re.sub(f"{_BLANK}+", NAME_MASK, text)
     if ids:
         text = ids.sub(ID_MASK, text)
     text = "".join(char for char in text if unicodedata.category(char) not in ("Cf", "Cs"))

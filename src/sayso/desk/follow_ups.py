@@ -1,0 +1,96 @@
+"""Whether a mail that gives no number is plainly about the record that came before it.
+
+No list of all goods and people could be complete, so it is the other way round: a follow-up is
+plain if it names nothing but what any follow-up does, and what was said of that record before.
+"""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+from itertools import pairwise
+
+from sayso.desk import id_words
+from sayso.desk.names import Place, blanked_sentences, find_names, signature_in
+from sayso.desk.vocabulary import Vocabulary, Word, in_any_language, vocabulary_of
+
+_PLURAL = re.compile(r"(?<=\w{3})(?:e?[sn]|[aeio])$")
+_TAG = re.compile(r"\[[^\[\]]{0,40}\]|\*{2,3}\w{1,20}\*{2,3}")
+_NO_PROSE = re.compile(
+    r"(?<!\S)(?:https?://|www\.|[^\s@]{1,64}@)\S+"
+    r"|^(?:sent|get|von meinem|gesendet|envoyé|enviado|inviato|verzonden|verstuurd)\b[^?\n]{0,40}"
+    r"(?:phone|ipad|android|ios|outlook|galaxy|mail|mobile|móvil|tablet)[^?\n]{0,30}$",
+    re.IGNORECASE | re.MULTILINE,
+)
+_TELLING = id_words.ASKING | id_words.PROGRESS | id_words.RECORD
+
+
+def stems_of(texts: Iterable[str]) -> set[str]:
+    """The words of these texts, in a form that singular and plural share."""
+    return {_stem(word.plain) for text in texts for word in in_any_language().words(text)}
+
+
+def new_in_subject(subject: str, known: Collection[str]) -> Iterator[Word]:
+    vocabulary = in_any_language()
+    words = list(vocabulary.words(_TAG.sub("", subject)))
+    yield from _set_apart(words, vocabulary, known)
+    yield from (word for word in words if _is_new(word, vocabulary, known))
+
+
+def new_in_text(
+    text: str, question: str, known: Collection[str], names: Iterable[str], language: str
+) -> Iterator[Word]:
+    """The things and people that the text brings up. `question` is the classifier's sentence."""
+    vocabulary = vocabulary_of(language)
+    found = find_names(text, names)
+    signature = signature_in(found)
+    addressing = [each for each in found if each.place is Place.GREETING or each is signature]
+    position = 0
+    for typed, sentence in blanked_sentences(text, addressing, "_"):
+        position = text.index(typed, position)
+        is_question = "?" in typed or typed == question
+        if signature and position >= signature.start and not is_question:
+            continue  # A footer.
+        words = list(vocabulary.words(_NO_PROSE.sub("", sentence)))
+        plain = {word.plain for word in words}
+        if is_question or plain & (_TELLING | vocabulary.ordering | vocabulary.too):
+            yield from _set_apart(words, vocabulary, known)
+            yield from _named(words, vocabulary, known)
+
+
+def _named(words: list[Word], vocabulary: Vocabulary, known: Collection[str]) -> Iterator[Word]:
+    """New words that stand where a noun or a name does."""
+    openers = vocabulary.definite | vocabulary.indefinite | vocabulary.owner | vocabulary.about
+    is_noun_due = False
+    plain = [word.plain for word in words]
+    for at, word in enumerate(words):
+        before, after = plain[at - 1 : at], plain[at + 1 : at + 2]
+        if _is_new(word, vocabulary, known):
+            is_addressed = before == [","] and after in ([], ["?"], ["."], ["!"], [","])
+            is_name = word.is_capitalised and at > 0 and not is_addressed
+            if is_noun_due or is_name or after in (["'s"], [":"]):
+                yield word
+        elif word.plain in openers:
+            is_noun_due = True
+        elif not word.plain.isalnum() or word.plain in vocabulary.ordinary:
+            is_noun_due &= word.plain in vocabulary.adjective or word.plain in vocabulary.newer
+
+
+def _set_apart(words: list[Word], vocabulary: Vocabulary, known: Collection[str]) -> Iterator[Word]:
+    """The "new" of "my new order" and "mi pedido nuevo", unless it was called so before."""
+    for pair in pairwise(words):
+        for adjective, noun in (pair, pair[::-1]):
+            is_record = noun.plain in vocabulary.record or noun.plain == "one"
+            if adjective.plain in vocabulary.newer and is_record and _is_unheard(adjective, known):
+                yield adjective
+
+
+def _is_new(word: Word, vocabulary: Vocabulary, known: Collection[str]) -> bool:
+    is_word = word.plain.isalpha() and len(word.plain) > 1
+    return is_word and word.plain not in vocabulary.ordinary and _is_unheard(word, known)
+
+
+def _is_unheard(word: Word, known: Collection[str]) -> bool:
+    return _stem(word.plain) not in known
+
+
+def _stem(word: str) -> str:
+    return _PLURAL.sub("", _PLURAL.sub("", word))

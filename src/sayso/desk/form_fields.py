@@ -1,0 +1,170 @@
+"""A visitor's words, without the labels and notices that a web form puts around them.
+
+Only what is recognised is left out. A field with an unknown label, and any value that is more than
+an address, a number or a tick, stays for the classifier to read.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from sayso.desk.name_words import REQUEST
+from sayso.desk.names import words_of
+from sayso.desk.sentences import sentences
+from sayso.desk.vocabulary import in_any_language
+from sayso.text import unaccented
+
+_MOST_NAME_WORDS = 5
+_YOUR = r"(?:(?:your|customer|contact|sender|ihre?|deine?|votre|[ts]u|il tuo|seu|sua|uw|je) )?"
+_PRIVACY = r"(?:privacy\w*|consent|gdpr|datenschutz\w*|dsgvo|rgpd|confidentialite|privacidade?)"
+_AGREES = (
+    r"(?:i (?:agree|accept|have read)|ich (?:stimme|akzeptiere|habe die)|j'accepte|acc?e[pti]to"
+    r"|concordo|ik ga akkoord)"
+)
+_LABELS = {
+    "message": r"(?:message|comments?|enquiry|inquiry|question)(?: body| text| or message)?|body"
+    r"|text|details|description|how can we help(?: you)?|nachricht(?:entext)?|mitteilung|anliegen"
+    r"|kommentar|inhalt|frage|corps(?: du message)?|commentaires?|(?:cuerpo del )?mensaje"
+    r"|cuerpo|comentarios?|consulta|(?:corpo del )?messaggio|corpo|commento|testo"
+    r"|(?:corpo da )?mensagem|bericht(?:tekst|inhoud)?|opmerking(?:en)?|vraag|inhoud",
+    "subject": r"subject|topic|betreff|thema|objet|sujet|asunto|oggetto|assunto|onderwerp",
+    "name": r"(?:full |first |last |sur|vor|nach)?name|from|von|absender|de"
+    r"|(?:pre)?nom(?: complet)?|salutation|anrede|civilite|aanhef"
+    r"|nombre(?: completo)?|apellidos?|(?:cog|sobre)?nome(?: completo| e cognome)?|da|apelido"
+    r"|(?:voor|achter|volledige )?naam|van",
+    "detail": r"(?:adresse |direccion de |indirizzo |endereco de )?e-?mail(?:[ -]?add?ress?e?)?"
+    r"|courriel|correo(?: electronico)?|reply[ -]to"
+    r"|(?:numero d[ei] )?(?:tele?)?(?:phone|fono?|fone|foon)(?: ?number|nummer)?|tel|mobile|handy"
+    r"|movil|telemovel|celular|cellulare|country(?: code)?|land(?:e[rs])?(?:code)?"
+    r"|(?:cod(?:e|igo|ice) (?:d\w{1,2} )?)?(?:pays|pais|paese)|indicatif de pays|language|locale"
+    r"|date(?:/time)?|time|datum|uhrzeit|zeit|heure|fecha|hora|data|ora|tijd"
+    r"|(?:submitted|sent)(?: on| at| from)?|(?:remote |user |adresse )?ip(?:[ -]add?resse?)?"
+    r"|(?:page |source )?url|page|user agent|browser|referr?er"
+    rf"|(?:politi\w+ de )?{_PRIVACY}(?: policy| consent)?|{_AGREES}.{{0,80}}{_PRIVACY}.{{0,60}}",
+}
+_KINDS = {kind: re.compile(rf"{_YOUR}(?:{labels})") for kind, labels in _LABELS.items()}
+_DECORATION = re.compile(r"^\d{1,2}\. |\((?:required|optional)\)|[*_#=•?\[\]]")
+_ADDRESS = re.compile(r"[<(\[]?(?:mailto:)?[\w.+'-]{1,64}@[\w.-]{1,255}[>)\]]?")
+# What a detail may hold and still be left out.
+_DATA = re.compile(
+    r"[\W\d]*|[a-z]{2}(?:[-_][a-z]{2})?|[\da-f:.]{7,39}|https?://\S+|mozilla/.*|n/a"
+    r"|(?:[a-z]{3,10}\W{1,2}){0,2}\d[\d\W]*(?:(?:de |at |um |a )?[a-z]{1,10}\W{1,2}\d[\d\W]*){0,3}"
+    r"(?:[ap]m|uhr|utc|gmt)?|yes|true|oui|sim|checked|accepted|agreed|akzeptiert|zugestimmt"
+)
+_FORM_WORD = re.compile(
+    r"form(?:ul\w+)?\b|submi(?:ssion|tted)|\bentry|contac?t|kontakt|contatt|messag|nachricht"
+    r"|mensa[jg]|bericht|inzending|[ei]nquiry|anfrage|site\b|sitio|\bsito|visitor|someone|details"
+    r"|had to say|customer|client|kunde|klant"
+)
+_FIRST_PERSON = re.compile(
+    r"\b(?:i|my|me|ich|mein\w*|mir|j|mon|ma|mis?|mi[oa]|meu|minha|ik|mijn"
+    r"|je (?:ne?|vous|suis|v[eoi]\w+|sou\w+))\b"  # Alone, "je" is also Dutch for "you".
+)
+_NOTICE = re.compile(
+    r"\W*(?:(?:this|diese|ce[t]?|est[ea]|ess[ea]|quest[oa]|deze|dit)\W(?:e-?mail|mail|message|form"
+    r"|nachricht|courriel|mensaje|correo|messaggio|mensagem|bericht) (?:was|has been|wurde|a ete"
+    r"|(?:se )?(?:ha|fue|envio)|e stat[oa]|foi|is|werd) .*(?:form|site|sitio|sito|https?:|automat)"
+    r"|(?:sent|submitted|gesendet|envoye|enviad[oa]|inviat[oa]|verzonden) .*(?:form|site|https?:)"
+    r"|powered by|you(?:'re| are) receiving this|(?:you can )?reply (?:directly )?to this (?:e-?)?m"
+    r"|(?:view|manage|see) (?:\w+ ){0,2}(?:submission|entry|entries|notification)|mark as spam"
+    r"|(?:does this|if this) .*spam|you(?: have|'ve)? (?:received|got|have) a new message)"
+)
+_SUBJECT_PART = re.compile(r" [-–|] |: |[\[\]\"“”«»]")
+_SOURCE = re.compile(r"\b(?:from|via|on|von|uber|de|depuis|desde|da|dal|do|van)\b.*")
+
+
+@dataclass
+class _Field:
+    kind: str  # Of `_LABELS`, or empty for text under no label that we know.
+    label: str = ""
+    lines: list[str] = field(default_factory=list)
+
+    @property
+    def value(self) -> str:
+        return "\n".join(self.lines).strip()
+
+
+def visitors_text(text: str) -> str:
+    """Each field that says something as a paragraph, and the name last, like a signature."""
+    opening, *fields = _fields(text)
+    kept, name = [opening.value], []
+    if any(each.kind == "message" for each in fields):
+        kept = [each for each in sentences(opening.value) if not _is_introduction(each)]
+    for each in fields:
+        value = _ADDRESS.sub("", each.value).strip() if each.kind in ("name", "detail") else ""
+        if each.kind == "name" and len(value.split()) <= _MOST_NAME_WORDS:
+            name.append(value)
+        elif each.kind != "detail":
+            kept.append(f"{each.label} {each.value}" if each.kind == "name" else each.value)
+        elif not _DATA.fullmatch(unaccented(value)) or REQUEST.search(unaccented(value)):
+            kept.append(each.value)
+    return "\n\n".join(filter(None, (*kept, " ".join(name).strip())))
+
+
+def visitors_subject(subject: str) -> str:
+    """Without the parts that only announce a message, such as "New form submission"."""
+    parts = (part.strip() for part in _SUBJECT_PART.split(subject))
+    return " - ".join(part for part in parts if part and not _announces(unaccented(part)))
+
+
+def _fields(text: str) -> Iterator[_Field]:
+    current = _Field("")
+    for line in text.split("\n"):
+        if _is_notice(line):
+            continue
+        following = _labelled(line)
+        if following is None and _is_over(current, line):
+            following = _Field("", lines=[line])
+        if following:
+            yield current
+            current = following
+        else:
+            current.lines.append(line)
+    yield current
+
+
+def _is_over(current: _Field, line: str) -> bool:
+    """A message runs to the next label. Any other value is one line, or is missing."""
+    if current.kind in ("", "message"):
+        return False
+    return bool(current.value) or line.rstrip().endswith(":")
+
+
+def _labelled(line: str) -> _Field | None:
+    """For "Name: Ada", for "Name" alone, and for "Name Ada" from the cells of a table."""
+    label, colon, value = line.partition(":")
+    splits = [(label, value)] if colon else []
+    cells = line.split(maxsplit=4)
+    for count in range(min(len(cells), 4), 0, -1):
+        value = " ".join(cells[count:])
+        if not value[:1].islower() or _ADDRESS.fullmatch(value):  # Not "Email me the invoice".
+            splits.append((" ".join(cells[:count]), value))
+    for label, value in splits:
+        plain = unaccented(_DECORATION.sub("", label[:200]))
+        is_particle = len(plain) <= 3 and f"{label}:" not in line  # "Van Dijk", "De bestelling"
+        for kind, labels in _KINDS.items():
+            if labels.fullmatch(plain) and not is_particle and not REQUEST.search(plain):
+                return _Field(kind, label, [value.lstrip("* ")])
+    return None
+
+
+def _is_notice(line: str) -> bool:
+    plain = unaccented(line)
+    return len(line) < 300 and bool(_NOTICE.match(plain)) and _is_impersonal(plain)
+
+
+def _is_introduction(sentence: str) -> bool:
+    plain = unaccented(sentence)
+    is_field = bool(re.search(r":\s+\S|\?", sentence))
+    return bool(_FORM_WORD.search(plain)) and _is_impersonal(plain) and not is_field
+
+
+def _is_impersonal(plain: str) -> bool:
+    return not (_FIRST_PERSON.search(plain) or REQUEST.search(plain))
+
+
+def _announces(part: str) -> bool:
+    if not (_FORM_WORD.search(part) and _is_impersonal(part)) or re.search(r"#\d|\?", part):
+        return False
+    rest = (word for word in words_of(_SOURCE.sub("", part)) if not _FORM_WORD.search(word))
+    return in_any_language().ordinary.issuperset(rest)

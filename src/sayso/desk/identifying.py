@@ -1,0 +1,195 @@
+"""Which record a mail is about: the one that it names, or the one that it plainly follows up."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from sayso.desk import follow_ups
+from sayso.desk.case import MAX_SEARCHED, Case, Earlier, own_subject, own_text, writer_name
+from sayso.desk.classification import Classification
+from sayso.desk.ids import id_key
+from sayso.desk.names import Place, blanked, find_names, words_of
+from sayso.desk.reasons import Reason
+from sayso.desk.screening import Reading
+from sayso.desk.second_records import second_record_in
+from sayso.desk.sources import Sources
+from sayso.desk.subjects import is_confirmation, without_prefixes
+from sayso.desk.vocabulary import Word
+from sayso.mail.contacts import is_among
+from sayso.mail.subjects import bare_subject, is_reply
+from sayso.text import one_line
+
+_NUMBER_BUT_NO_YEAR = re.compile(r"(?<!\d)(?!20[2-4]\d(?!\d))\d{3,}")
+_MOST_QUOTED_IDS = 10
+_LONGEST_QUOTE = 200
+
+
+class Unidentified(Exception):
+    """The mail is not about one certain record."""
+
+    def __init__(self, reason: Reason, note: str | None = None) -> None:
+        self.reason = reason
+        self.note = note
+
+
+def identify(case: Case, classification: Classification | None, sources: Sources) -> str:
+    """The id to look up. Raises `Unidentified` or `SourceUnavailable`."""
+    return case.picked_id or _Mail(case, classification, sources).request_id()
+
+
+class _Mail:
+    def __init__(self, case: Case, classification: Classification | None, sources: Sources) -> None:
+        self._case = case
+        self._sources = sources
+        self._customer = case.newest.customer
+        self._language = classification.language if classification else ""
+        self._question = classification.sentence if classification else ""
+        self._raises_more = bool(classification and classification.topic)
+        self._earlier = [each for each in case.earlier if self._concerns_the_sender(each)]
+        found = case.ids(sources)
+        self._typed = {each.typed for each in found}
+        self._spellings = list({each.key: each.spelling for each in found}.values())
+        if not found and classification and classification.request_id:
+            self._spellings = [classification.request_id]
+            self._typed = {classification.request_id}
+
+    def request_id(self) -> str:
+        if len(self._spellings) > 1:
+            raise Unidentified(Reason.MULTIPLE_REQUEST_IDS)
+        if not self._spellings:
+            return self._carried_over()
+        (named,) = self._spellings
+        # Such a mail stops anyway, and a cancellation must stay tied to the record that it names.
+        stops_anyway = self._raises_more and not self._case.only_asks_for_status
+        if not stops_anyway and self._sources.is_of(named, self._customer):
+            self._check_named(named)
+        return named
+
+    def _concerns_the_sender(self, earlier: Earlier) -> bool:
+        """Several customers share a thread if they answer one newsletter."""
+        if is_among(earlier.reading.customer, [self._customer]):
+            return True
+        return bool(earlier.request_id and self._sources.is_of(earlier.request_id, self._customer))
+
+    def _check_named(self, named: str) -> None:
+        readings = self._case.readings
+        naming = [at for at, reading in enumerate(readings) if self._names(reading, named)]
+        if not naming:
+            self._check_inherited(named)
+            return
+        said, later = readings[: naming[-1] + 1], readings[naming[-1] + 1 :]
+        doubt = self._second_record() or self._anything_new(named, later, _texts_of(said))
+        if doubt:
+            raise Unidentified(Reason.UNNUMBERED_RECORD, f"It says: {_quoted(doubt)}")
+
+    def _names(self, reading: Reading, named: str) -> bool:
+        """Whether the sender typed the number this time, and did not inherit it in a subject."""
+        if any(typed in reading.mail.text for typed in self._typed):
+            return True
+        headers, earlier = reading.mail.headers, self._earlier
+        if not any(typed in headers.subject for typed in self._typed):
+            return False
+        above = [each.reading.mail.headers.subject for each in earlier]
+        is_old = any(typed in subject for typed in self._typed for subject in above)
+        is_old |= any(id_key(each.request_id or "") == id_key(named) for each in earlier)
+        return not is_old if earlier else not is_reply(headers)
+
+    def _check_inherited(self, named: str) -> None:
+        earlier = self._earlier
+        if earlier and id_key(earlier[0].request_id or "") != id_key(named):
+            note = f"Its subject has {named}, but the thread has turned to something else since."
+            raise Unidentified(Reason.MISSING_REQUEST_ID, note)
+        self._check_follow_up(named, [] if earlier else [self._case.subject, self._history()])
+
+    def _carried_over(self) -> str:
+        """The record of our last reply in the thread or, if there was none, of the quoted mail."""
+        earlier = self._earlier
+        history = "" if earlier else self._history()
+        known = earlier[0].request_id if earlier else self._quoted_id(history)
+        if not known:
+            is_stranger = self._is_in_anothers_thread() and not self._sources.choices_for(
+                self._customer
+            )
+            raise Unidentified(
+                Reason.SENDER_NOT_AUTHORIZED if is_stranger else Reason.MISSING_REQUEST_ID
+            )
+        # "And what about 7788?" is not about that record, even if 7788 fits none.
+        if not all(number in known for number in _NUMBER_BUT_NO_YEAR.findall(self._question)):
+            raise Unidentified(Reason.MISSING_REQUEST_ID)
+        self._check_follow_up(known, [history])
+        return known
+
+    def _is_in_anothers_thread(self) -> bool:
+        return not self._earlier and any(each.request_id for each in self._case.earlier)
+
+    def _history(self) -> str:
+        return "\n".join(each.mail.quoted_text for each in self._case.readings)[:MAX_SEARCHED]
+
+    def _quoted_id(self, history: str) -> str | None:
+        """A confirmation holds other numbers too, so only the sender's own records count."""
+        found = {each.key: each.spelling for each in self._sources.ids_in("", history)}
+        if len(found) > _MOST_QUOTED_IDS:
+            return None
+        theirs = [each for each in found.values() if self._sources.is_of(each, self._customer)]
+        return theirs[0] if len(theirs) == 1 else None
+
+    def _check_follow_up(self, request_id: str, said: list[str]) -> None:
+        doubt = self._second_record() or self._anything_new(request_id, self._case.readings, said)
+        if doubt:
+            note = f"It follows a mail about {request_id}, but says: {_quoted(doubt)}"
+            raise Unidentified(Reason.MISSING_REQUEST_ID, note)
+
+    def _second_record(self) -> str | None:
+        subject = own_subject(self._case.newest)
+        own = subject if without_prefixes(subject) == subject else ""
+        subject, text = map(self._unsigned, (own, self._case.text[:MAX_SEARCHED]))
+        return second_record_in(subject, text, self._typed, self._language)
+
+    def _unsigned(self, text: str) -> str:
+        """Without the names of the writer and of whom they greet, which may be words: Both, Son."""
+        writer = words_of(" ".join(map(writer_name, self._case.readings)))
+        names = (
+            name
+            for name in find_names(text, writer)
+            if name.is_certain
+            and (name.place is not Place.PROSE or set(words_of(name.text)) <= set(writer))
+        )
+        return blanked(text, names, " ")
+
+    def _anything_new(
+        self, request_id: str, readings: Sequence[Reading], said: list[str]
+    ) -> str | None:
+        """The things and people in these mails of which nothing was said with this record."""
+        new = list(self._new_words(request_id, readings, said)) if readings else []
+        if new and not self._earlier and self._sources.is_only_one_of(self._customer):
+            # Their only order holds whatever they ordered. A name can still be someone else's.
+            new = [word for word in new if word.is_capitalised and self._language != "de"]
+        return ", ".join(dict.fromkeys(word.plain for word in new)) or None
+
+    def _new_words(
+        self, request_id: str, readings: Sequence[Reading], said: list[str]
+    ) -> Iterator[Word]:
+        key, earlier = id_key(request_id), self._earlier
+        of_it = [each.reading for each in earlier if id_key(each.request_id or "") == key]
+        of_others = [each.reading for each in earlier if each.reading not in of_it]
+        names = [*map(writer_name, readings), *self._sources.names_on(request_id)]
+        known = follow_ups.stems_of(_texts_of(of_it)) - follow_ups.stems_of(_texts_of(of_others))
+        known |= follow_ups.stems_of([*said, *names, *self._sources.facts_on(request_id)])
+        for reading in readings:
+            if not self._keeps_subject(reading):
+                yield from follow_ups.new_in_subject(without_prefixes(own_subject(reading)), known)
+            text = own_text(reading)[:MAX_SEARCHED]
+            yield from follow_ups.new_in_text(text, self._question, known, names, self._language)
+
+    def _keeps_subject(self, reading: Reading) -> bool:
+        subject = own_subject(reading)
+        if earlier := self._earlier:
+            return bare_subject(subject) == bare_subject(own_subject(earlier[0].reading))
+        return is_confirmation(subject)
+
+
+def _texts_of(readings: Sequence[Reading]) -> list[str]:
+    return [f"{own_subject(each)}\n{own_text(each)[:MAX_SEARCHED]}" for each in readings]
+
+
+def _quoted(words: str) -> str:
+    return f"“{one_line(words)[:_LONGEST_QUOTE]}”"

@@ -1,0 +1,64 @@
+"""What programs add to a subject: a reply's prefix, a help desk's tag, a shop's confirmation."""
+
+import re
+
+from sayso.text import one_line
+
+_REPLY_PREFIX = re.compile(
+    r"^(?:\s*(?:\[[^\]\d]{1,20}\]\s*)?(?:re|aw|antw|r|res|rif|réf|sv|fwd?|wg|tr|rv|enc|i)"
+    r"\s?(?:\[\d+\])?:)+\s*",
+    re.IGNORECASE,
+)
+_TICKET = r"(?:ticket|tkt|incident|incidencia|issue|chamado|melding)"
+_NUMBERED = (
+    rf"{_TICKET}[ -]?(?:id|n[or°º]|number|nummer)?[ .:#]{{0,4}}[a-z]{{0,5}}-?\d[\w-]{{0,30}}"
+)
+_TAG = re.compile(
+    # [Ticket #8841], [#8841], [HELP-8841], {8841}; but a shop's own [Order #1042] is no tag.
+    r"\[(?![^\]]{0,60}(?:order|bestel|auftrag|commande|pedido|ordine|encomenda))"
+    r"(?=[^\]\d]{0,60}\d)[^\[\]]{1,80}\]"
+    r"|\{[^{}\d]{0,20}\d[^{}]{0,30}\}|##[ \w:-]{1,30}##"
+    rf"|\((?:{_NUMBERED}|(?:case|ref)[ .:#]{{1,3}}\d{{1,20}}|(?-i:[A-Z]{{2,10}})-\d{{1,10}})\)"
+    rf"|\b{_NUMBERED}(?= ?[:|–-]|$)|\b(?-i:INC|RITM|REQ)\d{{6,10}}\b",
+    re.IGNORECASE,
+)
+_TICKET_IN_TEXT = re.compile(rf"\b{_NUMBERED}", re.IGNORECASE)
+_DIGITS = re.compile(r"\d+")
+# The business speaks: it says "your", thanks, or confirms.
+_CONFIRMATION = re.compile(
+    r"\b(?:your|thanks?|ihre?[nmrs]?|deine?[nmrs]?|danke?|votre|merci|[ts]u|gracias|[ts]u[oa]"
+    r"|grazie|seu|obrigad[oa]|je|jouw|uw|bedankt)\b"
+    r"|confirm|bestätig|conferm|bevestig|receipt",
+    re.IGNORECASE,
+)
+_AND_INVOICE = re.compile(
+    r" (?:and|und|et|y|e|en|&|/|\+) (?:invoice|rechnung|facture|factura|fattura|fatura|factuur)\b",
+    re.IGNORECASE,
+)
+
+
+def without_prefixes(subject: str) -> str:
+    return _REPLY_PREFIX.sub("", subject)
+
+
+def without_tags(subject: str, text: str = "") -> tuple[str, str]:
+    """Subject and text without a help desk's tag, and without its repeats in the text."""
+    numbers = {number for tag in _TAG.findall(subject) for number in _DIGITS.findall(tag)}
+    if not numbers:
+        return subject, text
+
+    def unless_repeated(ticket: re.Match[str]) -> str:
+        return "" if numbers.issuperset(_DIGITS.findall(ticket[0])) else ticket[0]
+
+    bare = one_line(_TAG.sub(" ", subject)).lstrip(":|–- ").rstrip("|–- ")
+    return bare, _TICKET_IN_TEXT.sub(unless_repeated, text)
+
+
+def without_invoice(subject: str) -> str:
+    """A reply to "Order confirmation and invoice" does not ask for an invoice."""
+    return _AND_INVOICE.sub("", subject) if is_confirmation(subject) else subject
+
+
+def is_confirmation(subject: str) -> bool:
+    """Whether it reads like a subject that the business wrote."""
+    return bool(_CONFIRMATION.search(subject))

@@ -1,0 +1,45 @@
+import pytest
+
+from sayso.backtest.dry_run import DryRun
+from sayso.desk.job import TaskResult
+from tests.support.mails import mail, raw_of
+
+
+@pytest.fixture
+def database_url(sqlite_url):
+    """The desk's rules need no database; what it stores is tested on both elsewhere."""
+
+
+class Triage:
+    """Judges one mail as `sayso triage` does, with a classifier that is already loaded."""
+
+    def __init__(self, site, classify):
+        self.site = site
+        self._classify = classify
+
+    def __call__(self, *arguments, **fields):
+        dry_run = DryRun(self.site.config_file, "main")
+        dry_run.models = self
+        return dry_run.judge(dry_run.desk_on(), raw_of(mail(*arguments, **fields)))
+
+    def answer(self, task):
+        return TaskResult(classification=self._classify(task.question))
+
+
+@pytest.fixture
+def triage(local_site, language_model):
+    return Triage(local_site, lambda question: language_model.classify(question).model_dump())
+
+
+@pytest.fixture
+def by_rules(local_site):
+    """With a classifier that passes every mail, so that only the desk's rules can stop one."""
+
+    def judge(text, language="en", **fields):
+        def passes(question):
+            sentence = question.text or question.subject
+            return {"category": "status_request", "sentence": sentence, "language": language}
+
+        return Triage(local_site, passes)(text, **fields)
+
+    return judge
