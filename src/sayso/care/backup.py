@@ -15,6 +15,7 @@ from sayso.config.schema import sqlite_file
 from sayso.errors import SaysoError
 from sayso.roles import PROCESSES
 from sayso.runtime import keys
+from sayso.runtime.log import storage_fault
 from sayso.store import Database
 from sayso.store.migrate import revision_of
 from sayso.text import one_line
@@ -84,6 +85,8 @@ def plain_failures(outcome: str) -> Iterator[None]:
     try:
         yield
     except DBAPIError as error:
+        if fault := storage_fault(error):
+            raise SaysoError(f"{outcome} {fault}") from None
         cause = one_line(str(error.orig).partition("\n")[0])  # Further lines may quote a row.
         raise SaysoError(f"The database failed: {cause}. {outcome} Check `database`.") from None
     except OSError as error:
