@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 
 from sayso.channels import email
 from sayso.core import Core
+from sayso.desk.addressee import addressed_to
 from sayso.desk.decision import Desk, reply_address
 from sayso.desk.reasons import Reason
 from sayso.desk.record import SourceUnavailable
@@ -122,10 +123,10 @@ def saved_words(core: Core, desk: Desk, item: Item, name: str) -> Words:
     if template is None:
         raise conflict("no_saved_reply", "The desk has no such saved reply.", _OWN_WORDS)
     with core.database.read() as connection:
-        recipient = reply_address(stored.reading_of(connection, item.seq))
+        reading = stored.reading_of(connection, item.seq)
     try:
-        if match := _record_for(desk, item.request_id, item.customer, recipient):
-            text = desk.replies.fill(template, match.record, language)
+        if match := _record_for(desk, item.request_id, item.customer, reply_address(reading)):
+            text = desk.replies.fill(template, addressed_to(match.record, reading), language)
             basis = record_condition(desk.sources, match) if states_facts(template) else None
             return Words(text, basis, saved_reply=name)
     except (SourceUnavailable, MissingFact) as error:

@@ -6,6 +6,7 @@ from datetime import timedelta
 from sqlalchemy import Connection
 
 from sayso.core import Core
+from sayso.desk.addressee import addressed_to
 from sayso.desk.decision import Decision
 from sayso.desk.reasons import Reason
 from sayso.desk.sources import Choice
@@ -99,10 +100,11 @@ def _settle(core: Core, transaction: Transaction, item: Item, findings: _Finding
         items.leave_waiting(transaction, item)
     elif decision.draft and record:
         thread = threads.as_it_stands(connection, item, contacts)
+        name = addressed_to(record, stored.reading_of(connection, item.seq)).name
         proposal = Proposal(
             draft=decision.draft,
             creator=actor,
-            recipient_label=record.name or decision.draft.recipient_id,
+            recipient_label=name or decision.draft.recipient_id,
             thread_key=item.thread_key,
             lifetime=core.policy.lifetime(actor.name),
             conditions=Conditions(record=findings.basis, thread=thread),

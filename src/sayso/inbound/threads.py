@@ -3,13 +3,10 @@
 import secrets
 from collections.abc import Collection, Sequence
 from hashlib import sha256
-from typing import Any
 
 from sqlalchemy import Connection, bindparam, func, select
 
-from sayso.gate import queries
 from sayso.gate.conditions import ThreadCondition
-from sayso.gate.status import Status
 from sayso.inbound import stored
 from sayso.inbound.items import Item
 from sayso.inbound.stored import Kind
@@ -91,16 +88,13 @@ def earlier_texts(connection: Connection, thread_key: str | None) -> tuple[str, 
     seqs = connection.scalars(held.order_by(messages.c.seq.desc()).limit(MAX_EARLIER_TEXTS)).all()
     theirs = [stored.reading_of(connection, seq).mail.full_text for seq in seqs]
     # Our own reply is known before its copy turns up in Sent, if one ever does.
-    ours = _replies(thread_key, approvals.c.message_text).where(approvals.c.attempts > 0)
-    return tuple(filter(None, (*theirs, *connection.scalars(ours.limit(MAX_EARLIER_TEXTS)))))
-
-
-def answered_request_id(connection: Connection, thread_key: str) -> str | None:
-    query = _replies(thread_key, inbound.c.request_id).where(
-        queries.happens_to_be(Status.SENT), inbound.c.request_id.is_not(None)
+    ours = (
+        select(approvals.c.message_text)
+        .join(inbound, approvals.c.inbound_id == inbound.c.id)
+        .where(inbound.c.thread_key == thread_key, approvals.c.attempts > 0)
+        .order_by(approvals.c.seq.desc())
     )
-    request_id: str | None = connection.scalar(query.limit(1))
-    return request_id
+    return tuple(filter(None, (*theirs, *connection.scalars(ours.limit(MAX_EARLIER_TEXTS)))))
 
 
 def colleague_answered(connection: Connection, item: Item, contacts: Collection[str]) -> bool:
@@ -140,12 +134,6 @@ def is_with(correspondents: Collection[str] | None, kind: Kind, contacts: Collec
     if correspondents is None:  # Erased. A colleague's may have been the answer.
         return kind is Kind.COLLEAGUE
     return any(is_among(each, contacts) for each in correspondents)
-
-
-def _replies(thread_key: str, column: Any) -> Any:
-    both = inbound.join(approvals, approvals.c.inbound_id == inbound.c.id)
-    query = select(column).select_from(both).where(inbound.c.thread_key == thread_key)
-    return query.order_by(approvals.c.seq.desc())
 
 
 def _known_links(connection: Connection, mailbox: str, links: Sequence[str]) -> dict[str, str]:
