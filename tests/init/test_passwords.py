@@ -3,6 +3,7 @@
 import pytest
 
 from tests.init.newcomer import UNTESTED
+from tests.support.commands import sayso_command
 from tests.support.mail_servers import PASSWORD
 
 ADDRESSES = [
@@ -27,3 +28,11 @@ def test_a_person_is_not_offered_the_address_as_the_next_default(newcomer, addre
     flags = (*UNTESTED, "--records", address)
     result = newcomer.types(PASSWORD, newcomer.has(), *[""] * 5, flags=flags)
     assert (result.status, "Tr0ub4dor" in result.out + result.err) == (0, False)
+
+
+def test_doctor_does_not_take_half_a_password_for_the_databases_host(newcomer):
+    address = "postgresql://shop:p@Tr0ub4dor@127.0.0.1/sayso"
+    newcomer.config_file.write_text(f"reviewers: {{owner: {{}}}}\ndatabase: {address}\n")
+    result = sayso_command(newcomer, "doctor")
+    assert "%40" in result.out + result.err
+    assert "Tr0ub4dor" not in result.out + result.err

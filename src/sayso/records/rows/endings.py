@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 
-from sayso.desk.statuses import PARTLY_REFUNDED
+from sayso.desk.statuses import PARTLY_REFUNDED, is_code, meaning_of
 from sayso.records.rows.dates import is_date
 from sayso.text import unaccented
 
@@ -24,20 +24,20 @@ def _any_of(patterns: str) -> re.Pattern[str]:
 # The patterns for part of a word also find it in a compound, such as "Stornodatum".
 _CANCEL = _any_of(r"""
     cancel \bcanc\b \bcncl \bcxl \bvoid (?<!\be)storn abgebrochen abbruch widerruf annul \banul
-    \bdisdett
+    \bdisdett withdrawn restocked zur(?:u|ue)ckgezogen \bdesist \brinunci ingetrokken
 """)
 _REFUND = _any_of(r"""
     refund charge.?back credit.?(?:memo|note) money.back erstatt gutschrift gutgeschrieben
     r(?:u|ue)ckzahl zur(?:u|ue)ckgezahlt r(?:u|ue)ckbuch rembours reembols reintegr \bestorn
-    rimbors terugbeta teruggestort terugstort restitu gecrediteerd devol devuelt
+    rimbors terugbeta teruggestort terugstort restitu gecrediteerd \bavoir\b devol devuelt
 """)
 _RETURN = _any_of(r"""
     \breturn(?:ed|s)?\b retour zuruckgesendet rucksend \bres[oi]\b
 """)
 _FAILURE = _any_of(r"""
-    fail declin reject denied revers disput fraud trash delet abandon withdrawn expired
+    fail declin reject denied revers disput fraud trash delet abandon expired
     fehlgeschlagen abgelehnt geloscht refus echou echec rejet supprim rechaz fallid rifiut fallit
-    respint recusad rejeit falh mislukt geweigerd afgewezen verwijderd
+    respint recusad rejeit falh mislukt geweigerd afgewezen verwijderd vervallen
 """)
 
 # Whole words.
@@ -55,7 +55,7 @@ _PARTLY = _any_of(r"""
 _FILLER = _any_of(r"""
     wc is was has been the order fully full in by customer buyer seller bestellung auftrag vom
     kunden? vollstandig komplett commande par le la client pedido orden por el pelo cliente
-    totalmente ordine dal encomenda bestelling door klant volledig
+    totalmente ordine dal dell encomenda bestelling door klant volledig
 """)
 _OF_A_FLAG = _any_of(r"""
     at on of date time utc flag yes no y n true false status state (?:storno|stornierungs)?datum
@@ -78,13 +78,15 @@ _STATE = _any_of(r"""
     progress fortschritt voortgang outcome
 """)
 _OWN_STATE = re.compile(f"(?:bestell?|auftrags|order|current)?(?:{_STATE.pattern})|current$")
-_PAYMENT = _any_of(r"payment financial \bpaid\b zahl paiement \bpaye reglement \bpag[oa] betaa?l")
+_OR_REGION = re.compile("state|estado|stato|[eé]tat", re.IGNORECASE)
+_PAYMENT = _any_of(r"payment financ \bpaid\b zahl paiement \bpaye reglement \bpag[oa] betaa?l")
 _DELIVERY = _any_of(r"""
     fulfil ship deliver dispatch versand liefer livr expedi envio entreg spedi consegn verzend lever
 """)
 _NOTE = _any_of(r"""
     \bnot(?:es?|as?|iz|izen|ities?)\b comment remark \bmemo\b \btags?\b bemerkung anmerkung
     kommentar remarque observa osservaz comentari opmerking
+    \binfo hinweis vermerk \blabels?\b \bflags?\b decisi entscheid \bresult ergebnis \baction\b
 """)
 # What may happen, or what is left of a total, says nothing about this order.
 _NO_EVENT = _any_of(r"""
@@ -166,7 +168,7 @@ def status_beside(status: str, cells: Sequence[tuple[SideColumn, str]]) -> str:
 
     Where they are unclear it names their column, and no table has words for that.
     """
-    signs = {sign: column for column, text in cells if (sign := _sign(column.kind, text))}
+    signs = {sign: column for column, text in cells if (sign := _sign(column, text))}
     if not signs:
         return status
     if Sign.PARTLY_REFUNDED in signs and Sign.REFUNDED in signs:
@@ -185,16 +187,18 @@ def status_beside(status: str, cells: Sequence[tuple[SideColumn, str]]) -> str:
     return f"unclear: see the column '{signs[sign].name}'"
 
 
-def _sign(kind: Kind, cell: str) -> Sign | None:
+def _sign(column: SideColumn, cell: str) -> Sign | None:
     if not cell:
         return None
-    words = _words(cell)
+    kind, words = column.kind, _words(cell)
     if kind is Kind.NOTE:
         if any(map(_CANCELLED.fullmatch, words)):
             return Sign.UNCLEAR
         return Sign.SOME_REFUND if any(map(_REFUNDED.fullmatch, words)) else None
     if kind in STATES:
-        return _of_a_state(kind, words)
+        is_of_the_order = kind is Kind.ORDER_STATE and not _OR_REGION.fullmatch(column.name)
+        is_unknown = is_of_the_order and is_code(cell) and not meaning_of(cell)
+        return _of_a_state(kind, words) or (Sign.UNCLEAR if is_unknown else None)
     return None if _says_no(cell, words) else _of_an_event(kind, cell, words)
 
 

@@ -13,22 +13,25 @@ _TOTAL = (
     r"|somme|somma|suma|soma|som|aantal"
 )
 _LABEL = re.compile(rf"\W*(?:{_TOTAL})\b.*|.* (?:{_TOTAL})\W*")  # "Total March", "Shipped total".
-_NUMBER = re.compile(r"[^\w]{0,3}[\d., '’]+[^\w]{0,3}")
+_BARE_LABEL = re.compile(rf"(?:grand )?(?:{_TOTAL})\W*")
+_NUMBER = re.compile(r"[^\w]{0,3}[\d., '’]{1,30}[^\w]{0,3}")
 
 
 def is_totals(row: Row, record_id: Cell = "", status: Cell = "") -> bool:
     """Whether a row sums up others. It may have a count or a sum under the id and the status."""
-    cells = [text for cell in row if cell != "" and (text := _plain(cell))]
-    others = [each for each in cells if not _LABEL.fullmatch(each)]
-    if any("@" in each for each in others):
+    if any("@" in str(cell) and not _is_label(cell) for cell in row):
         return False
-    state = _plain(status)
-    if len(others) == len(cells):
-        return len(cells) > 1 and not state and all(map(_NUMBER.fullmatch, cells))
-    if _LABEL.fullmatch(_plain(record_id)) or _LABEL.fullmatch(state):
+    if _is_label(record_id) or _is_label(status):
         return True
-    # A customer or a product may be called Total, and then the row has a status in words.
-    return not state[:1].isalpha() or bool(re.fullmatch(rf"(?:grand )?(?:{_TOTAL})\W*", cells[0]))
+    cells = list(filter(None, map(text_of, row)))
+    if text_of(status)[:1].isalpha():  # A customer or a product may be called "Total Wines".
+        return bool(_BARE_LABEL.fullmatch(_plain(cells[0])))
+    is_all_numbers = len(cells) > 1 and all(map(_NUMBER.fullmatch, cells))
+    return any(map(_is_label, cells)) or (is_all_numbers and not text_of(status))
+
+
+def _is_label(cell: Cell) -> bool:
+    return bool(_LABEL.fullmatch(_plain(cell)))
 
 
 def _plain(cell: Cell) -> str:
