@@ -6,8 +6,6 @@ from functools import partial
 
 Formatter = Callable[[object], object]  # From a cell's value to what its owner sees.
 
-BUILT_IN = {9: "0%", 10: "0.00%"}
-
 _TOKEN = re.compile(r'"([^"]*)"|\\(.)|[_*].|\[[^\]$]*\]|\[\$([^\]-]*)[^\]]*\]|(.)')
 _PERCENT = re.compile(r"[#,0]+(?:\.(0+))?(?:\\? )?%")
 _DIGIT = None

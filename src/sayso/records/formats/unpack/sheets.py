@@ -57,9 +57,9 @@ def _open(data: bytes) -> CalamineWorkbook:
 
 def _inspect(data: bytes) -> Callable[[str], Formatters]:
     if data.startswith(unpack.OLE):
-        if "EncryptedPackage".encode("utf-16-le") in data or xls.is_encrypted(data):
+        if "EncryptedPackage".encode("utf-16-le") in data:
             raise Refusal("password")
-        return partial(xls.formatters, data)
+        return partial(xls.formatters, xls.open_book(data))
     archive = ZipFile(io.BytesIO(data))
     parts, names = archive.infolist(), set(archive.namelist())
     if len(parts) > _MAX_PARTS or sum(each.file_size for each in parts) > unpack.MAX_UNPACKED_BYTES:
