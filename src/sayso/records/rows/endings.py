@@ -26,13 +26,15 @@ _CANCEL = _any_of(r"""
     cancel \bcanc\b \bcncl \bcxl \bvoid (?<!\be)storn abgebrochen abbruch widerruf annul \banul
     \bdisdett withdrawn restocked zur(?:u|ue)ckgezogen \bdesist \brinunci ingetrokken
 """)
+# "Contra reembolso" and "rembours" mean cash on delivery.
 _REFUND = _any_of(r"""
     refund charge.?back credit.?(?:memo|note) money.back erstatt gutschrift gutgeschrieben
-    r(?:u|ue)ckzahl zur(?:u|ue)ckgezahlt r(?:u|ue)ckbuch rembours reembols reintegr \bestorn
+    r(?:u|ue)ckzahl zur(?:u|ue)ckgezahlt r(?:u|ue)ckbuch reintegr \bestorn
+    (?<!contre.)rembourse (?<!contra.)\breembols
     rimbors terugbeta teruggestort terugstort restitu gecrediteerd \bavoir\b devol devuelt
 """)
 _RETURN = _any_of(r"""
-    \breturn(?:ed|s)?\b retour zuruckgesendet rucksend \bres[oi]\b
+    \breturn(?:ed)?\b retour zuruckgesendet rucksend \bres[oi]\b
 """)
 _FAILURE = _any_of(r"""
     fail declin reject denied revers disput fraud trash delet abandon expired
@@ -79,7 +81,9 @@ _STATE = _any_of(r"""
 """)
 _OWN_STATE = re.compile(f"(?:bestell?|auftrags|order|current)?(?:{_STATE.pattern})|current$")
 _OR_REGION = re.compile("state|estado|stato|[eé]tat", re.IGNORECASE)
-_PAYMENT = _any_of(r"payment financ \bpaid\b zahl paiement \bpaye reglement \bpag[oa] betaa?l")
+_PAYMENT = _any_of(r"""
+    payment financ \bpaid\b zahlung bezahl zahlstat paiement \bpaye reglement \bpag[oa] betaa?l
+""")
 _DELIVERY = _any_of(r"""
     fulfil ship deliver dispatch versand liefer livr expedi envio entreg spedi consegn verzend lever
 """)
