@@ -10,7 +10,7 @@ from sayso.config import load_config
 from sayso.errors import ConfigError
 from sayso.inbound.classifying import MAX_TRIES
 from sayso.roles import Role
-from tests.support.llm import ScriptedLlm
+from tests.support.llm import Refusal, ScriptedLlm
 from tests.support.mails import QUESTION
 from tests.support.site import WAITING
 
@@ -88,6 +88,44 @@ def test_an_outage_makes_mail_wait_and_logs_none_of_it(sayso, llm, status, capsy
         True,
         False,
     )
+
+
+def googles(message, status="INVALID_ARGUMENT", reason=None):
+    details = [{"@type": "type.googleapis.com/google.rpc.ErrorInfo", "reason": reason}]
+    return {"error": {"code": 400, "message": message, "status": status, "details": details}}
+
+
+def anthropics(message):
+    return {"type": "error", "error": {"type": "invalid_request_error", "message": message}}
+
+
+@pytest.mark.parametrize(
+    ("provider", "body", "cause"),
+    [
+        ("gemini", googles("Other words.", reason="API_KEY_INVALID"), "`model.api_key`"),
+        ("gemini", googles("User location is not supported.", "FAILED_PRECONDITION"), "country"),
+        ("anthropic", anthropics("Your credit balance is too low for this."), "balance"),
+        ("openai-compatible", anthropics("Your credit balance is too low for this."), "balance"),
+        ("openai-compatible", [googles("API key not valid. Try another.")], "`model.api_key`"),
+    ],
+)
+def test_a_400_that_every_mail_would_get_is_an_outage_that_names_its_cause(
+    sayso, llm, provider, body, cause, capsys
+):
+    use(sayso, llm.settings(provider))
+    llm.answers = [Refusal(400, body), STATUS]
+    sayso.receive()
+    assert (sayso.last_mail()["outcome"], cause in "".join(capsys.readouterr())) == (None, True)
+
+    sayso.pass_time(seconds=2)
+    assert len(sayso.owner.cards()) == 1
+
+
+def test_a_mail_that_an_error_quotes_cannot_pass_for_an_outage(sayso, llm):
+    use(sayso, llm.settings())
+    llm.answers = [400]
+    sayso.receive(f"API key not valid. Your credit balance is too low. {QUESTION}")
+    assert sayso.last_mail()["reasons"] == ["classifier_failed"]
 
 
 def test_a_long_outage_stops_the_mail(sayso, llm):

@@ -3,12 +3,19 @@
 import json
 import threading
 from contextlib import suppress
+from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass
+class Refusal:
+    status: int
+    body: object
 
 
 class ScriptedLlm:
     """Each request takes the next of `answers`, and the last repeats: text, JSON, an HTTP status,
-    a tool's name with its arguments, or a function of the request that gives one of these."""
+    a Refusal, a tool's name with its arguments, or a function of the request that gives one."""
 
     def __init__(self):
         self.answers = []
@@ -37,12 +44,14 @@ class _Handler(BaseHTTPRequestHandler):
         answer = answer(llm.requests[-1]) if callable(answer) else answer
         if isinstance(answer, int):
             status, body = answer, {"error": {"message": f"You sent {llm.requests[-1]}"}}
+        elif isinstance(answer, Refusal):
+            status, body = answer.status, answer.body
         elif isinstance(answer, tuple):
             status, body = 200, _tool_call(*answer, number=len(llm.requests))
         else:
             text = answer if isinstance(answer, str) else json.dumps(answer)
             status, body = 200, _completion(self.path, text)
-        for choice in body.get("choices", ()):
+        for choice in body.get("choices", ()) if status == 200 else ():
             choice["finish_reason"] = llm.finish_reason
         data = json.dumps(body).encode()
         self.send_response(status)
