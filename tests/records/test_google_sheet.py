@@ -184,3 +184,27 @@ def test_a_source_is_connected_apart_from_a_mailbox_of_its_name(sheets, tmp_path
     sheets.revoke()
     with pytest.raises(SourceUnavailable, match=r"no longer lets.* support --records`\.$"):
         look_up()
+
+
+@pytest.mark.parametrize("name", ["Q4", "fy27", "R2C2", "Orders", "Ann's list", "Rush! March"])
+def test_a_tab_is_read_whatever_else_its_name_could_mean(sheets, open_sheet, name):
+    sheets.set_rows(CHANGED, name)
+    sheets.named_ranges["Orders"] = [HEADER, ZOE_ROW]
+    assert open_sheet(range=name).lookup("1042")[0].status == "shipped"
+
+
+@pytest.mark.parametrize(
+    ("notation", "reads"), [("Named", 3), ("A:F", 3), ("Open requests!A:F", 2)]
+)
+def test_a_range_that_is_no_tab_is_read_and_tried_as_a_tab_at_most_once(
+    sheets, open_sheet, notation, reads
+):
+    sheets.named_ranges["Named"] = [HEADER, ZOE_ROW]
+    source = open_sheet(range=notation)
+    assert (source.lookup("1042"), source.lookup("1042")) == ([ZOE], [ZOE])
+    assert sheets.count(READ) == reads
+
+
+def test_a_missing_tab_that_is_named_like_a_cell_is_not_called_empty(open_sheet):
+    with pytest.raises(SourceMisconfigured, match="its tab may have been renamed"):
+        open_sheet(range="Q4").id_shapes()

@@ -30,6 +30,8 @@ MAX_BYTES = 50 * 1024 * 1024
 
 _SCOPES = ("https://www.googleapis.com/auth/spreadsheets.readonly",)
 _AS_SHOWN = {"majorDimension": "ROWS", "valueRenderOption": "FORMATTED_VALUE"}
+_WITH_ITS_TAB = re.compile(r"'.+'|.+![$A-Z\d]+(:[$A-Z\d]+)?", re.IGNORECASE)
+_ONE_CELL = re.compile(r"[A-Z]{1,3}\d+|R\d+C\d+", re.IGNORECASE)
 _FIXES = {
     "INVALID_ARGUMENT": "Check `range`: its tab may have been renamed.",
     "FAILED_PRECONDITION": "If it is an Excel file in Drive, save it as a Google Sheet.",
@@ -87,9 +89,18 @@ class Source(WholeSource):
         super().__init__(Polled(read, settings.refresh_seconds, quota, clock).current)
 
 
-def whole_rows(settings: Settings) -> list[list[str | float]]:
-    """For choosing columns, as a service account."""
-    return _Range(settings, None).whole_rows()
+def whole_rows(settings: Settings, grants: Grants | None) -> list[list[str | float]]:
+    """For choosing columns."""
+    return _Range(settings, grants).whole_rows()
+
+
+def _notations(given: str) -> list[str]:
+    """What `range` may mean, a tab first. Without quotes, Google takes Q4 for a cell of the first
+    tab, and prefers a named range to the tab of that name."""
+    if _WITH_ITS_TAB.fullmatch(given):
+        return [given]
+    tab = "'" + given.replace("'", "''") + "'"
+    return [tab] if _ONE_CELL.fullmatch(given) else [tab, given]
 
 
 @cache
@@ -115,6 +126,7 @@ class _Range:
         self._api = Api("Google Sheets", base_url, app, grants, timeout=timeout, fixes=_FIXES)
         self._settings = settings
         self._where = f"The Google sheet '{settings.range}'"
+        self._notations = _notations(settings.range)
         self._digest = b""
         self._table: Table | None = None
 
@@ -128,10 +140,9 @@ class _Range:
         return Copy(self._table)
 
     def _download(self) -> bytes:
-        path = f"values/{quote(self._settings.range, safe='')}"
         try:
-            with closing(self._api) as api:  # Google would close an idle connection first.
-                body = api.download(path, _AS_SHOWN, MAX_BYTES + 1)
+            with closing(self._api):  # Google would close an idle connection first.
+                body = self._values(*self._notations)
         except Refused as error:
             kind = SourceMisconfigured if error.code in _FIXES else SourceUnavailable
             raise kind(str(error)) from None
@@ -139,6 +150,17 @@ class _Range:
             raise SourceMisconfigured(
                 f"{self._where} is over {MAX_BYTES >> 20} MB. Narrow `range`."
             )
+        return body
+
+    def _values(self, notation: str, *others: str) -> bytes:
+        try:
+            path = f"values/{quote(notation, safe='')}"
+            body = self._api.download(path, _AS_SHOWN, MAX_BYTES + 1)
+        except Refused as error:
+            if others and error.code == "INVALID_ARGUMENT":
+                return self._values(*others)
+            raise
+        self._notations = [notation]
         return body
 
     def whole_rows(self) -> list[list[str | float]]:

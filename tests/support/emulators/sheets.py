@@ -61,6 +61,7 @@ class Sheets(base.Provider):
     def __init__(self):
         super().__init__(OWNER)
         self.tabs = {TAB: []}
+        self.named_ranges = {}  # Each name with its rows.
         self.shared_with = {OWNER, ROBOT}
         self.key_is_deleted = False
 
@@ -103,16 +104,27 @@ class Sheets(base.Provider):
             return error(404, "NOT_FOUND")
         if not grant.scopes & set(method["scopes"]) or grant.account not in self.shared_with:
             return error(403, "PERMISSION_DENIED")
-        tab = unquote(match[2]).partition("!")[0].strip("'")
+        rows = self._rows_at(unquote(match[2]))
         known = method["parameters"]
-        if tab not in self.tabs or any(
+        if rows is None or any(
             value not in known.get(name, {}).get("enum", ())
             for name, value in request.query.items()
         ):
             return error(400, "INVALID_ARGUMENT")
-        values = _trimmed([_trimmed(row) for row in self.tabs[tab]])
-        answer = {"range": f"'{tab}'!A1:Z1000", "majorDimension": "ROWS"}
+        values = _trimmed([_trimmed(row) for row in rows])
+        answer = {"range": "'A tab'!A1:Z1000", "majorDimension": "ROWS"}
         return Reply(200, answer | ({"values": values} if values else {}))
+
+    def _rows_at(self, notation):
+        """As Google reads A1 notation: only quotes make sure that a name is a tab's."""
+        first_tab = next(iter(self.tabs.values()), None)
+        if quoted := re.fullmatch(r"'((?:[^']|'')+)'(![A-Z0-9:]+)?", notation):
+            return self.tabs.get(quoted[1].replace("''", "'"))
+        if re.fullmatch(r"[A-Za-z]{1,3}\d+", notation):
+            return []
+        if re.fullmatch(r"[A-Z]+\d*:[A-Z]+\d*", notation):
+            return first_tab
+        return self.named_ranges.get(notation) or self.tabs.get(notation.partition("!")[0])
 
     def _common(self):
         where = {"spreadsheet": SPREADSHEET, "range": TAB, "reads_per_minute": 100_000}
