@@ -21,6 +21,7 @@ from sayso.records.rows.layout import Row, declared_columns
 from sayso.records.web import ApiAddress, Credential, Web
 
 _HUBSPOT = "HubSpot"
+_VERSION = "2026-09"
 _BATCH = 100
 _REQUESTS, _SEARCHES = (100, 10), (4, 1)  # So many, in so many seconds.
 _OWN_ID, _STAGE = "hs_object_id", "hs_pipeline_stage"
@@ -38,7 +39,7 @@ Filter = dict[str, str]
 
 class Settings(RemoteSettings):
     token: Credential
-    """The access token."""
+    """A service key, or the token of an older private app."""
     api_url: ApiAddress = "https://api.hubapi.com"
     """Where HubSpot's API is."""
     columns: Annotated[Columns, on_top_of(_COLUMNS)] = _COLUMNS
@@ -114,7 +115,10 @@ class _Crm:
         self._settings = settings
         self._columns = declared_columns(settings)
         self._properties = sorted({*self._columns, _STAGE}.difference(_DERIVED))
-        fix = "Check `token`, and that its app has `tickets` and `crm.objects.contacts.read`."
+        fix = (
+            "Check `token`: a service key (Development, Keys) with `crm.objects.contacts.read`, "
+            "and `crm.objects.tickets.read` or `tickets`."
+        )
         self._web = Web(
             _HUBSPOT,
             settings.timeout_seconds,
@@ -155,7 +159,8 @@ class _Crm:
         """A search of one for anything but a number is refused."""
         name, kind = self._settings.columns.id, self._id_type
         if kind is None:
-            answer = self._web.ask(partial(self._request, f"v3/properties/tickets/{name}"), (404,))
+            path = f"properties/{_VERSION}/tickets/{name}"
+            answer = self._web.ask(partial(self._request, path), (404,))
             if answer.status == 404:
                 raise _no_property(name)
             kind = self._id_type = self._web.read(_Property, answer.body).type
@@ -171,7 +176,7 @@ class _Crm:
         }
         self._searches.wait_for_turn()
         body |= {"after": after} if after else {}
-        page = self._ask(_Results[_Identified], "v3/objects/tickets/search", body)
+        page = self._ask(_Results[_Identified], f"objects/{_VERSION}/tickets/search", body)
         return [each.id for each in page.results], page.after
 
     def _rows(self, ticket_ids: list[str]) -> list[Row]:
@@ -198,7 +203,7 @@ class _Crm:
     def _label(self, stage: str | None) -> str:
         labels = self._labels
         if stage and stage not in labels:
-            pipelines = self._ask(_Results[_Pipeline], "v3/pipelines/tickets").results
+            pipelines = self._ask(_Results[_Pipeline], f"pipelines/{_VERSION}/tickets").results
             labels = {each.id: each.label for pipeline in pipelines for each in pipeline.stages}
             self._labels = labels = {stage: ""} | labels
         label = labels.get(stage or "", "")
@@ -220,7 +225,7 @@ class _Crm:
     def _associations(
         self, first: list[dict[str, str]], further: list[dict[str, str]] | None
     ) -> tuple[list[tuple[str, str]], list[dict[str, str]] | None]:
-        path = "v4/associations/tickets/contacts/batch/read"
+        path = f"associations/{_VERSION}/tickets/contacts/batch/read"
         found = self._ask(_Results[_Association], path, {"inputs": further or first}).results
         pairs = [(each.ticket.id, contact.id) for each in found for contact in each.to]
         return pairs, [{"id": x.ticket.id, "after": x.after} for x in found if x.after] or None
@@ -228,7 +233,7 @@ class _Crm:
     def _read(
         self, kind: str, ids: Iterable[str], properties: Sequence[str], **more: str
     ) -> list[_Object]:
-        path = f"v3/objects/{kind}/batch/read"
+        path = f"objects/{_VERSION}/{kind}/batch/read"
         bodies = ({"inputs": each, "properties": properties} | more for each in _batches(ids))
         found = (x for body in bodies for x in self._ask(_Results[_Object], path, body).results)
         return list({each.id: each for each in found}.values())

@@ -28,18 +28,18 @@ class HubSpot(RecordSystem):
         if len(asked.get("inputs", ())) > 100:
             return error(400, "VALIDATION_ERROR")
         match [request.method, *request.path.split("/")[2:]]:
-            case ["GET", "v3", "pipelines", "tickets"]:
+            case ["GET", "pipelines", "2026-09", "tickets"]:
                 stages = [{"id": stage, "label": label} for stage, label in self.stages.items()]
                 return Reply(200, {"results": [{"id": "0", "stages": stages}]})
-            case ["GET", "v3", "properties", "tickets", name] if name in _TYPES:
+            case ["GET", "properties", "2026-09", "tickets", name] if name in _TYPES:
                 return Reply(200, {"name": name, "type": _TYPES[name]})
-            case ["POST", "v3", "objects", "tickets", "search"]:
+            case ["POST", "objects", "2026-09", "tickets", "search"]:
                 return self._search(asked)
-            case ["POST", "v3", "objects", "tickets", "batch", "read"]:
+            case ["POST", "objects", "2026-09", "tickets", "batch", "read"]:
                 return _read(self.tickets(), asked)
-            case ["POST", "v3", "objects", "contacts", "batch", "read"]:
+            case ["POST", "objects", "2026-09", "contacts", "batch", "read"]:
                 return _read(self._contacts(), asked)
-            case ["POST", "v4", "associations", "tickets", "contacts", "batch", "read"]:
+            case ["POST", "associations", "2026-09", "tickets", "contacts", "batch", "read"]:
                 return self._associations(asked["inputs"])
         return error(404, "OBJECT_NOT_FOUND")
 
