@@ -89,7 +89,7 @@ class Source(WholeSource):
         super().__init__(Polled(read, settings.refresh_seconds, quota, clock).current)
 
 
-def whole_rows(settings: Settings, grants: Grants | None) -> list[list[str | float]]:
+def whole_rows(settings: Settings, grants: Grants | None = None) -> list[list[str | float]]:
     """For choosing columns."""
     return _Range(settings, grants).whole_rows()
 

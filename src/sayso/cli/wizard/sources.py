@@ -60,7 +60,7 @@ def _google_sheet(dialogue: Dialogue, plan: Plan, link: str) -> Source:
     _validated(plan, settings | {"service_account_file": "key.json"})  # Before more is asked.
     settings["service_account_file"] = plan.path(dialogue.ask(_KEY, existing_file))
     tab = dialogue.ask(_TAB, partial(_range_of, plan, settings))
-    rows = google_sheet.whole_rows(_validated(plan, settings | {"range": tab}), None)
+    rows = google_sheet.whole_rows(_validated(plan, settings | {"range": tab}))
     return Source(settings | {"range": tab}, _sheets({"": rows}))
 
 
