@@ -8,7 +8,7 @@ import pytest
 
 from sayso.desk.record import Extent, SourceMisconfigured, SourceUnavailable
 from sayso.records.file import Settings, Source
-from tests.support.emulators.drive import DOWNLOAD, LOOK, OWNER, Drive
+from tests.support.emulators.drive import CONTENT, DOWNLOAD, LOOK, OWNER, Drive
 from tests.support.emulators.google_and_microsoft import DROP, Grant, Reply
 from tests.support.emulators.graph import error
 from tests.support.record_files import (
@@ -23,7 +23,6 @@ from tests.support.record_files import (
 )
 
 CLEAN = as_csv([HEADER, ZOE_ROW]).encode()
-ADDRESS = "@microsoft.graph.downloadUrl"
 
 
 @pytest.fixture
@@ -38,7 +37,10 @@ def open_file(drive):
     def token(app, rejected=None):
         return drive.new_token(drive.access_tokens, Grant(OWNER, "", frozenset(app.scopes)))
 
-    keys, grants = drive.settings() | {"columns": COLUMNS}, SimpleNamespace(token=token)
+    keys, grants = (
+        drive.settings() | {"columns": COLUMNS},
+        SimpleNamespace(token=token, pause=lambda *_, **__: None),
+    )
     return lambda **changes: Source(Settings(**keys | changes), grants, SteppedTime())
 
 
@@ -50,6 +52,11 @@ def test_a_file_is_downloaded_when_it_has_changed_and_never_with_the_token(drive
     drive.save(as_xlsx([HEADER, ZOE_ROW, [1043]]), saved_at)
     assert (source.lookup("1042"), source.extent()) == ([ZOE], Extent(2, saved_at))
     assert not any("Authorization" in each.headers for each in drive.downloads.requests)
+
+
+def test_a_file_is_read_once_microsoft_has_retired_addresses_that_need_no_token(drive, open_file):
+    drive.proven_address = None
+    assert (open_file().lookup("1042"), drive.downloads.requests) == ([ZOE], [])
 
 
 def test_max_age_counts_from_the_last_change(drive, open_file):
@@ -82,8 +89,9 @@ def test_a_failed_download_is_tried_again_and_its_address_is_not_shown(drive, op
         (lambda drive: drive.fail(LOOK, error(404, "itemNotFound")), "link withdrawn"),
         (lambda drive: drive.fail(LOOK, error(403, "accessDenied")), "Share the file"),
         (lambda drive: drive.fail(LOOK, error(429, "activityLimitReached")), "asks for a pause"),
-        (lambda drive: drive.item.pop(ADDRESS), "is a folder"),
-        (lambda drive: drive.item.update({ADDRESS: "ftp://127.0.0.1/x"}), "not https"),
+        (lambda drive: drive.item.update(folder={"childCount": 0}), "is a folder"),
+        (lambda drive: drive.fail(CONTENT, error(403, "accessDenied")), "allow downloads"),
+        (lambda drive: setattr(drive, "proven_address", "ftp://127.0.0.1/x"), "not https"),
         (lambda drive: drive.item.update(size=2**30), "over 200 MB"),
     ],
 )

@@ -1,4 +1,4 @@
-"""A OneDrive file behind Microsoft Graph's sharing links, downloaded from another host."""
+"""A OneDrive file behind Microsoft Graph's sharing links."""
 
 import re
 from datetime import UTC, datetime
@@ -9,7 +9,7 @@ from tests.support.emulators.graph import READ_APP, Graph, error
 
 OWNER = "owner@shop.example"
 LINK = "https://shop.sharepoint.example/:x:/s/Support/EaB?e=4%3aZ>>>???"
-LOOK, DOWNLOAD = "GET /v1.0/shares/", "GET /download"
+LOOK, CONTENT, DOWNLOAD = "GET /v1.0/shares/.*/driveItem$", "/driveItem/content", "GET /download"
 
 
 class Downloads(base.Provider):
@@ -19,6 +19,8 @@ class Downloads(base.Provider):
 
     def api(self, request):
         if request.path == "/download":
+            if "tempauth" not in request.query:
+                return Reply(401)
             return Reply(302, headers={"Location": "/nearer"})
         return Reply(200, self.content)
 
@@ -31,7 +33,8 @@ class Drive(base.Provider):
         self.consented = {READ_APP: set()}
         self.downloads = Downloads()
         self.item = {"name": "Requests.xlsx", "file": {}}
-        self.item["@microsoft.graph.downloadUrl"] = f"{self.downloads.url}/download?tempauth=proof"
+        # None as from April 2027: the file's own address then wants a token for SharePoint.
+        self.proven_address = f"{self.downloads.url}/download?tempauth=proof"
         self._version = 0
         self.save(b"")
 
@@ -51,11 +54,17 @@ class Drive(base.Provider):
             return error(401, "InvalidAuthenticationToken")
         if not any(scope.endswith("Files.Read.All") for scope in grant.scopes):
             return error(403, "accessDenied")
-        match = re.fullmatch(r"GET /v1\.0/shares/u!([\w-]+)/driveItem", str(request))
+        match = re.fullmatch(r"GET /v1\.0/shares/u!([\w-]+)/driveItem(/content)?", str(request))
         if match is None:
             return error(400, "invalidRequest")
-        is_ours = match[1] == unpadded(LINK.encode())
-        return Reply(200, self.item) if is_ours else error(404, "itemNotFound")
+        if match[1] != unpadded(LINK.encode()):
+            return error(404, "itemNotFound")
+        if not match[2]:
+            address = self.proven_address or f"{self.downloads.url}/download"
+            return Reply(200, self.item | {"@microsoft.graph.downloadUrl": address})
+        if self.proven_address:
+            return Reply(302, headers={"Location": self.proven_address})
+        return Reply(200, self.downloads.content)
 
     def close(self):
         self.downloads.close()

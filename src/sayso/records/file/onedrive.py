@@ -5,13 +5,13 @@ from contextlib import closing
 from urllib.parse import urljoin
 
 import httpx2
-from pydantic import AwareDatetime, Field
+from pydantic import AwareDatetime
 
-from sayso.channels import http
 from sayso.channels.api import Answer, Api, Refused
 from sayso.channels.mailbox import Grants
 from sayso.channels.oauth.app import OAuthApp
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
+from sayso.net import http
 from sayso.records.failures import Interrupted, copy_of
 from sayso.records.formats.parser import MAX_BYTES, Parser, Saved, refuse_if_large
 from sayso.records.tables.source import Copy
@@ -22,7 +22,8 @@ _COPY_AGAIN = "Copy the file's link again, and put it in `link`."
 _FIXES = {
     "itemNotFound": f"The file was deleted or its link withdrawn. {_COPY_AGAIN}",
     "invalidRequest": _COPY_AGAIN,
-    "accessDenied": "Share the file with `account`, and open the link once as that person.",
+    "accessDenied": "Share the file with `account`, allow downloads, and open the link once as "
+    "that person.",
 }
 
 
@@ -31,7 +32,7 @@ class _Item(Answer):
     e_tag: str
     size: int
     last_modified_date_time: AwareDatetime
-    download_url: str | None = Field(default=None, alias="@microsoft.graph.downloadUrl", repr=False)
+    folder: object = None
 
 
 class InDrive:
@@ -69,17 +70,15 @@ class InDrive:
             with closing(self._api) as api:
                 return api.get(_Item, "driveItem")
         except Refused as error:
-            kind = SourceMisconfigured if error.code in _FIXES else SourceUnavailable
-            raise kind(str(error)) from None
+            raise _as_our_error(error) from None
 
     def _load(self, item: _Item) -> Saved | SourceUnavailable:
         """A fault of the file's own is returned, since asking again would not mend it."""
         where = f"{visible(one_line(item.name))[:200]} in OneDrive"
-        if item.download_url is None:
-            fix = "Give `link` a link to one file that allows downloads."
-            raise SourceMisconfigured(f"{where} is a folder, or may only be viewed. {fix}")
+        if item.folder is not None:
+            raise SourceMisconfigured(f"{where} is a folder. Give `link` a link to one file.")
         refuse_if_large(item.size, where)
-        data = self._download(item.download_url, where)
+        data = self._content(where)
         try:
             refuse_if_large(len(data), where)
             return self._parser.parse(data, where, self._good)
@@ -87,6 +86,17 @@ class InDrive:
             raise
         except SourceUnavailable as error:
             return copy_of(error)
+
+    def _content(self, where: str) -> bytes:
+        """Graph sends the file itself, or points to it until Microsoft retires such addresses."""
+        try:
+            with closing(self._api) as api:
+                return api.download("driveItem/content", None, MAX_BYTES + 1)
+        except Refused as error:
+            if not error.location:
+                raise _as_our_error(error) from None
+            location = error.location
+        return self._download(location, where)
 
     def _download(self, url: str, where: str) -> bytes:
         """The address is on another host and is its own proof, so no token goes with it."""
@@ -115,3 +125,7 @@ class InDrive:
     def _is_private(self, url: str) -> bool:
         stays_here = self._is_local and url.startswith("http://") and http.is_loopback(url)
         return stays_here or url.startswith("https://")
+
+
+def _as_our_error(error: Refused) -> SourceUnavailable:
+    return (SourceMisconfigured if error.code in _FIXES else SourceUnavailable)(str(error))
