@@ -85,13 +85,13 @@ class Source(WholeSource):
     ) -> None:
         reader = f"{settings.api_url} {settings.service_account_file or settings.account}"
         quota = _quota_of(reader, settings.reads_per_minute, clock)
-        read = _Range(settings, grants).read
+        read = _Range(settings, grants, clock).read
         super().__init__(Polled(read, settings.refresh_seconds, quota, clock).current)
 
 
 def whole_rows(settings: Settings, grants: Grants | None = None) -> list[list[str | float]]:
     """For choosing columns."""
-    return _Range(settings, grants).whole_rows()
+    return _Range(settings, grants, SYSTEM_CLOCK).whole_rows()
 
 
 def _notations(given: str) -> list[str]:
@@ -115,9 +115,9 @@ class _Values(Answer):
 
 
 class _Range:
-    def __init__(self, settings: Settings, grants: Grants | None) -> None:
+    def __init__(self, settings: Settings, grants: Grants | None, clock: Clock) -> None:
         if settings.service_account_file:
-            grants = ServiceAccount(settings.service_account_file)
+            grants = ServiceAccount(settings.service_account_file, clock.now)
         if grants is None:
             raise ValueError("A sheet that is read by OAuth needs its grants.")
         app = google_app(settings, "read", settings.account or "", _SCOPES)

@@ -38,7 +38,7 @@ def _values_get():
 
 @cache
 def _key():
-    return rsa.generate_private_key(65537, 1024)  # Short, since each sign-in checks it again.
+    return rsa.generate_private_key(65537, 2048)
 
 
 def error(code, status):
