@@ -1,7 +1,10 @@
-"""The list of orders in WooCommerce's REST API."""
+"""Orders and their fulfilments in WooCommerce's REST API, as version 10.9 serves them."""
 
-from base64 import b64encode
+import hmac
+import re
+from base64 import b64decode, b64encode
 from math import ceil
+from urllib.parse import quote
 
 from tests.support.emulators.google_and_microsoft import Reply
 from tests.support.emulators.json_api import RecordSystem
@@ -13,36 +16,93 @@ def error(status, code):
     return Reply(status, {"code": code, "message": "Words.", "data": {"status": status}})
 
 
+def meta(**values):
+    return [{"id": 9, "key": key, "value": value} for key, value in values.items()]
+
+
+def fulfilment(number, carrier="dhl", *, is_fulfilled=True, **more):
+    tracking = {"_tracking_number": number, "_tracking_url": f"https://track.example/{number}"}
+    return {
+        "status": "fulfilled" if is_fulfilled else "unfulfilled",
+        "is_fulfilled": is_fulfilled,
+        "date_deleted": None,
+        "meta_data": meta(**tracking, _shipment_provider=carrier, **more),
+    }
+
+
 class WooCommerce(RecordSystem):
+    def __init__(self):
+        super().__init__()
+        self.sees_https = True  # What PHP sees, whatever the client speaks.
+        self.drops_authorization = False
+        self.fulfilments = None  # By the order's id. None while the feature is off.
+        self._nonces = set()
+
     def api(self, request):
-        if str(request) != "GET /wp-json/wc/v3/orders":
+        route = re.fullmatch(r"GET /wp-json/wc/v3/orders(?:/(\d+)/fulfillments)?", str(request))
+        if route is None or (route[1] and self.fulfilments is None):
             return error(404, "rest_no_route")
-        basic = b64encode(f"{KEY}:{self.secret}".encode()).decode()
-        if request.headers["Authorization"] != f"Basic {basic}":
-            return error(401, "woocommerce_rest_cannot_view")
+        if code := self._why_refused(request):
+            return error(401, f"woocommerce_rest_{code}")
+        if route[1]:
+            return Reply(200, self.fulfilments.get(int(route[1]), []))
+        return self._orders(request.query)
+
+    def _why_refused(self, request):
+        header = request.headers["Authorization"]
+        if header and self.sees_https and not self.drops_authorization:
+            key, _, secret = b64decode(header.removeprefix("Basic ")).decode().partition(":")
+            if key == KEY:
+                return None if secret == self.secret else "authentication_error"
+        if "oauth_signature" in request.query:
+            return None if self._is_signed(request) else "authentication_error"
+        return "cannot_view"
+
+    def _is_signed(self, request):
         query = request.query
+        signature, nonce = query.pop("oauth_signature"), query["oauth_nonce"]
+        url = self.url.replace("http", "https" if self.sees_https else "http") + request.path
+        pairs = "&".join(f"{_encoded(name)}={_encoded(query[name])}" for name in sorted(query))
+        signed = f"GET&{_encoded(url)}&{_encoded(pairs)}"
+        hashed_by = query["oauth_signature_method"].removeprefix("HMAC-")
+        expected = b64encode(hmac.digest(f"{self.secret}&".encode(), signed.encode(), hashed_by))
+        is_new = nonce not in self._nonces
+        self._nonces.add(nonce)
+        return is_new and query["oauth_consumer_key"] == KEY and signature == expected.decode()
+
+    def _orders(self, query):
         if not query.get("include", "1").isdigit() or int(query.get("per_page", 10)) > 100:
             return error(400, "rest_invalid_param")
         found = [x for x in (self._shown(*x) for x in self.newest_first()) if _fits(x, query)]
+        if "_fields" in query:
+            names = query["_fields"].split(",")
+            found = [{name: each[name] for name in names if name in each} for each in found]
         size, number = min(int(query.get("per_page", 10)), self.page_size), int(query["page"])
         counts = {"X-WP-Total": len(found), "X-WP-TotalPages": ceil(len(found) / size)}
         return Reply(200, found[(number - 1) * size : number * size], counts)
 
     def _shown(self, own_id, order):
         first, _, last = order.name.partition(" ")
-        parcel = {"tracking_provider": "DHL", "tracking_number": order.tracking}
-        tracking = {"id": 9, "key": "_wc_shipment_tracking_items", "value": [parcel]}
+        parcel = {"tracking_provider": "dhl", "tracking_number": order.tracking}
         return {
             "id": own_id,
             "number": order.number,
             "status": {"being prepared": "processing"}.get(order.status, order.status),
             "date_created": f"{order.day}T10:00:00",
-            "total": "59.90",
+            "date_paid": f"{order.day}T10:01:00",
+            "payment_method": "bacs",
+            "transaction_id": "",
+            "total": "59.90",  # Also after a refund.
+            "line_items": [{"name": "Blue mug", "quantity": 2}],
             "billing": {"first_name": first, "last_name": last, "email": order.email},
             "customer_note": order.note,
             "refunds": [],
-            "meta_data": [tracking] if order.tracking else [],
+            "meta_data": meta(_wc_shipment_tracking_items=[parcel]) if order.tracking else [],
         } | self.altered.get(order.number, {})
+
+
+def _encoded(text):
+    return quote(text, safe="")
 
 
 def _fits(order, query):
