@@ -9,7 +9,9 @@ from pydantic import ValidationError
 from structlog.testing import capture_logs
 
 from sayso.config import load_config
+from sayso.config.schema import DeskSettings
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
+from sayso.desk.replies import Replies
 from sayso.records import open_sources, web
 from sayso.roles import Role
 from tests.support.emulators import hubspot, shopify
@@ -114,6 +116,7 @@ def test_more_pages_than_the_limit_are_no_answer_and_no_outage(api):
 )
 def test_a_field_that_a_shop_no_longer_sends_is_named(api, change, field):
     source = running(api)
+    api.server.is_newer_than_its_schema = True
     api.server.altered["SO-20417"] = change
     with pytest.raises(SourceMisconfigured, match=field):
         source.lookup("SO-20417")
@@ -322,6 +325,14 @@ class TestHubSpot:
         api.server.indexed = api.server.tickets()
         api.hold(replace(ORDER, status="Waiting on contact"))
         assert only(source).status == "waiting for your reply"
+
+    @pytest.mark.parametrize(("stage", "is_quoted"), [("Waiting on us", False), ("On hold", True)])
+    def test_only_saysos_own_words_for_a_stage_are_translated(self, api, stage, is_quoted):
+        api.server.stages["9"] = stage
+        api.hold(replace(ORDER, status=stage))
+        record = only(api.open())
+        told = Replies(DeskSettings(mailbox="m", records="r")).fill("{status}", record, "de")
+        assert (told == record.status) == is_quoted
 
     def test_a_new_stage_has_its_label_at_once(self, api):
         source = running(api)

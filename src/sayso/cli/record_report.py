@@ -11,9 +11,11 @@ from sayso.config import Config
 from sayso.config.records import RecordSettings
 from sayso.desk.decision import Desk
 from sayso.desk.ids import id_key
+from sayso.desk.reasons import Reason
 from sayso.desk.record import Record, RecordSource
 from sayso.desk.replies import MissingFact
 from sayso.desk.sources import Match
+from sayso.records.remote import RemoteSource
 
 _EXAMPLES = 10
 _STATUSES = 30
@@ -75,9 +77,13 @@ def report(
         yield f"  Saved: {extent.saved_at:%Y-%m-%d %H:%M %Z}"
     yield "  Columns (no other is read):"
     yield from (f"    {meaning}: {column}" for meaning, column in _columns(settings))
+    if extent and extent.side_columns:
+        yield f"    cancellations and refunds: {', '.join(extent.side_columns)}"
     shapes = (f"{shape} ({n:,})" for shape, n in survey.shapes.most_common(_EXAMPLES))
     yield f"  Id shapes: {settings.id_pattern or ', '.join(shapes) or 'none'}"
     yield from (f"  {fault}: {tally}" for fault, tally in survey.faults.items())
+    if isinstance(source, RemoteSource):
+        yield from (f"  {warning}" for warning in source.warnings())
     for desk_name in (each for each, desk in config.desks.items() if name in desk.records):
         desk = Desk(desk_name, config, sources)
         desk.replies.check()
@@ -109,6 +115,8 @@ def _sample_reply(desk: Desk, record: Record) -> str:
     replies, language = desk.replies, desk.settings.language
     if replies.needs_a_person(record.status):
         return "Always stops for a person."
+    if not replies.has_words_for(record):
+        return f"{record.id} would stop. {Reason.UNKNOWN_STATUS.words}"
     try:
         return replies.fill(replies.template(language), record, language)
     except MissingFact as error:

@@ -53,6 +53,10 @@ class Settings(RemoteSettings):
                 raise mistake(problem, *key_naming(self, column))
         return self
 
+    def is_status_code(self, status: str) -> bool:
+        """Any other label is the business's own."""
+        return status in _FOR_CUSTOMERS.values()
+
 
 class Source(RemoteSource):
     def __init__(self, settings: Settings, *, clock: Clock = SYSTEM_CLOCK) -> None:

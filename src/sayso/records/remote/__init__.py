@@ -13,6 +13,7 @@ from sayso.config.records import Columns, FactSettings, RecordSettings
 from sayso.config.section import Texts, mistake
 from sayso.desk.ids import IdShapes, id_key
 from sayso.desk.record import Record, SourceMisconfigured, SourceUnavailable
+from sayso.mail.contacts import is_named_in
 from sayso.records.clock import SYSTEM_CLOCK, Clock
 from sayso.records.failures import Unanswered, copy_of
 from sayso.records.remote.spellings import LONGEST_ID, Spellings
@@ -128,7 +129,7 @@ class RemoteSource:
         layout, address = self._current().layout, address.lower()
         answers = map(self._system.with_contact, layout.addresses_standing_for(address))
         records = _records(layout, without_repeats(answers))
-        return newest_first(each for each in records if address in each.contacts)[:limit]
+        return newest_first(each for each in records if is_named_in(address, each.contacts))[:limit]
 
     def sample(self) -> Iterator[Record]:
         sample = self._current(check_now=True)
@@ -136,6 +137,13 @@ class RemoteSource:
 
     def extent(self) -> None:
         return None
+
+    def warnings(self) -> list[str]:
+        """What the owner should mend, although the system answers."""
+        return []
+
+    def _is_found_by(self, row: Row, key: str) -> bool:
+        return _key_of(row) == key
 
     def _still_serves(self, known: _Remembered, given: str) -> bool:
         # A spelling that was not tried may yet find what another did not.
@@ -157,7 +165,7 @@ class RemoteSource:
 
     def _matches(self, sample: _Sample, given: str, found_as: str = "") -> list[Record]:
         rows, key = self._system.with_id(sample.spellings.of(given, found_as)), id_key(given)
-        return sample.layout.records(row for row in rows if _key_of(row) == key)
+        return sample.layout.records(row for row in rows if self._is_found_by(row, key))
 
     def _remember(self, key: str, known: _Remembered) -> _Remembered:
         with self._lock:

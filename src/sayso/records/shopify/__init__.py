@@ -3,27 +3,42 @@
 import re
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Annotated, Any, Self
 
 import httpx2
+import structlog
 from pydantic import AfterValidator, BaseModel, Field, model_validator
 
 from sayso.config.records import Columns, Facts
 from sayso.config.section import mistake, nearest
+from sayso.desk.ids import IdShapes, id_key
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
 from sayso.records.clock import SYSTEM_CLOCK, Clock
 from sayso.records.failures import Transient
 from sayso.records.remote import TRACKING, RemoteSettings, RemoteSource, on_top_of
 from sayso.records.remote.json_fields import key_naming
 from sayso.records.remote.retries import all_pages, with_retries
+from sayso.records.remote.spellings import LONGEST_ID
 from sayso.records.rows.layout import Row, declared_columns
-from sayso.records.shopify.orders import FIELDS, QUERY, Page
+from sayso.records.shopify.orders import FIELDS, ORDERS, Page
 from sayso.records.web import Answer, ApiAddress, Credential, Web
 
 _SHOPIFY = "Shopify"
 _COLUMNS = Columns(id="number", status="status", contacts=("email",), name="name", date="created")
+_VERSION = r"\d{4}-\d\d"
 _RENEW_EARLY_SECONDS = 300
-_SCOPE_FIX = "Give the app `read_orders`, and access to customers' names and addresses."
+_CONFIRMATION_NUMBER = re.compile(r"(?!\d+$)[A-Z\d]{6,12}")
+_CONFIRMATION_WITHOUT_DIGITS = re.compile(r"[A-Z]{9}")
+_PLAN = "query Plan { shop { plan { publicDisplayName } } }"
+_SCOPES = "query Scopes { currentAppInstallation { accessScopes { handle } } }"
+_PLANS_BELOW_GROW = ("Basic", "Starter", "Lite")
+_USE_AN_EXPORT = "export the orders as CSV and read them with `kind: file`"
+_ONLY_60_DAYS = "Shopify shows this app only the orders of the last 60 days."
+_ALL_ORDERS_FIX = "Give the app `read_all_orders`."
+
+log = structlog.get_logger()
 
 
 def _shop_name(shop: str) -> str:
@@ -37,12 +52,12 @@ class Settings(RemoteSettings):
     shop: Annotated[str, AfterValidator(_shop_name)]
     """The name before .myshopify.com."""
     token: Credential | None = None
-    """A token that does not expire, in place of `client_id` and `client_secret`."""
+    """The fixed token of an app made before 2026, in place of `client_id` and `client_secret`."""
     client_id: str | None = Field(default=None, min_length=1, max_length=200)
     """The app's id, with which Sayso gets and renews a token."""
     client_secret: Credential | None = None
     """The app's secret."""
-    api_version: str = Field(default="2026-10", pattern=r"^\d{4}-\d\d$")
+    api_version: str = Field(default="2026-10", pattern=f"^{_VERSION}$")
     """Of the GraphQL Admin API."""
     api_url: ApiAddress | None = None
     """Where that API is. By default at the shop."""
@@ -64,10 +79,36 @@ class Settings(RemoteSettings):
                 raise mistake(problem, *key_naming(self, column))
         return self
 
+    def is_status_code(self, status: str) -> bool:
+        return True
+
 
 class Source(RemoteSource):
     def __init__(self, settings: Settings, *, clock: Clock = SYSTEM_CLOCK) -> None:
-        super().__init__(settings, _Shop(settings, clock), clock)
+        self._shop = _Shop(settings, clock)
+        super().__init__(settings, self._shop, clock)
+
+    def id_shapes(self) -> IdShapes:
+        return replace(super().id_shapes(), lettered=_CONFIRMATION_WITHOUT_DIGITS)
+
+    def why_hidden(self, record_id: str) -> str | None:
+        """Numbers count up, so one that follows that of an order in sight is not too old."""
+        form, number = _counted(record_id)
+        in_sight = (_counted(str(row[0])) for row in self._current().rows)
+        if any(form == other_form and number >= other for other_form, other in in_sight):
+            return None
+        if not self._shop.hides_old_orders():
+            return None
+        return f"{_ONLY_60_DAYS} This one may be older, so look it up there. {_ALL_ORDERS_FIX}"
+
+    def warnings(self) -> list[str]:
+        hidden = f"{_ONLY_60_DAYS} Mail about an older one stops. {_ALL_ORDERS_FIX}"
+        found = [hidden] if self._shop.hides_old_orders() else []
+        return [*found, self._shop.retired] if self._shop.retired else found
+
+    def _is_found_by(self, row: Row, key: str) -> bool:
+        """Customers are often shown the confirmation number in place of the order's."""
+        return super()._is_found_by(row, key) or row[-1] == key
 
 
 class _Grant(BaseModel):
@@ -87,9 +128,12 @@ class _Shop:
         )
         self._granted: tuple[str, float] | None = None  # A token, and when to renew it.
         self._granting = threading.Lock()
+        self.retired = ""  # What to tell the owner once Shopify no longer serves `api_version`.
 
     def with_id(self, spellings: Sequence[str]) -> list[Row]:
         search = " OR ".join(f"name:{_phrase(each)}" for each in spellings)
+        if _CONFIRMATION_NUMBER.fullmatch(key := id_key(spellings[0])):
+            search += f" OR confirmation_number:{_phrase(key)}"
         pages = all_pages(_SHOPIFY, lambda after: self._page(search, after))
         return list(dict(pages).values())
 
@@ -99,40 +143,78 @@ class _Shop:
     def newest(self) -> list[Row]:
         return [row for _, row in self._page(None, None)[0]]
 
+    def hides_old_orders(self) -> bool:
+        data = with_retries(lambda: self._query(_SCOPES, {}))
+        scopes = _at(data, "currentAppInstallation", "accessScopes")
+        return not (type(scopes) is list and {"handle": "read_all_orders"} in scopes)
+
     def _page(
         self, search: str | None, after: str | None
     ) -> tuple[list[tuple[str, Row]], str | None]:
-        page = with_retries(lambda: self._query({"search": search, "after": after}))
-        columns, orders = declared_columns(self._settings), page.fields_by_order()
+        """Each row ends with the confirmation number, after the declared columns."""
+        data = with_retries(lambda: self._query(ORDERS, {"search": search, "after": after}))
+        page = self._web.read(Page, data)
+        columns = (*declared_columns(self._settings), "confirmation_number")
+        orders = page.fields_by_order()
         return [(gid, [orders[gid][name] for name in columns]) for gid in orders], page.next_cursor
 
-    def _query(self, variables: dict[str, str | None]) -> Page:
+    def _query(self, query: str, variables: dict[str, str | None]) -> Any:
         request = httpx2.Request(
             "POST",
             f"{self._base}/admin/api/{self._settings.api_version}/graphql.json",
             headers={"X-Shopify-Access-Token": self._token()},
-            json={"query": QUERY, "variables": variables},
+            json={"query": query, "variables": variables},
         )
         answer = self._web.ask_once(request, also=() if self._settings.token else (401,))
         if answer.status == 401:  # A token may be revoked before its time.
             self._granted = None
             raise Transient(*self._web.refusal(answer).args)
-        body = answer.body if isinstance(answer.body, dict) else {}
-        if body.get("errors"):  # They come with HTTP 200, perhaps beside half an answer.
-            raise self._failure(answer)
-        return self._web.read(Page, body.get("data"))
+        self._note_version(answer.response.headers.get("X-Shopify-API-Version", ""))
+        if _at(answer.body, "errors"):  # They come with HTTP 200, perhaps beside half an answer.
+            raise self._failure(answer, query)
+        return _at(answer.body, "data")
 
-    def _failure(self, answer: Answer) -> SourceUnavailable:
-        errors = answer.body["errors"]
-        codes = [_at(each, "extensions", "code") for each in errors] if type(errors) is list else []
+    def _note_version(self, served: str) -> None:
+        """Shopify answers a version that it has retired with the oldest that it still has."""
+        asked, retired = self._settings.api_version, ""
+        if served != asked and re.fullmatch(_VERSION, served):
+            retired = (
+                f"Shopify does not serve version {asked} of its API, and answers with {served}. "
+                "Update Sayso, or set `api_version`."
+            )
+        if retired and retired != self.retired:
+            log.warning(retired)
+        self.retired = retired
+
+    def _failure(self, answer: Answer, query: str) -> SourceUnavailable:
+        errors = answer.body["errors"] if type(answer.body["errors"]) is list else []
+        codes = [_at(each, "extensions", "code") for each in errors]
         if "THROTTLED" in codes:
             self._web.pace.pause(_seconds_to_refill(_at(answer.body, "extensions", "cost")))
             return self._web.pace.throttled()
         if "INTERNAL_SERVER_ERROR" in codes:
             return Transient("Shopify has an internal error. Sayso keeps asking until it is back.")
-        if "ACCESS_DENIED" in codes:
-            return SourceMisconfigured(f"Shopify denies access to the orders. {_SCOPE_FIX}")
-        return SourceMisconfigured("Shopify refused the query. Check `api_version`.")
+        # The refusal of a protected field does not always have a code.
+        is_protected = any("not approved to" in str(_at(each, "message")) for each in errors)
+        if query == ORDERS and ("ACCESS_DENIED" in codes or is_protected):
+            return SourceMisconfigured(f"Shopify denies access to the orders. {self._access_fix()}")
+        fix = self.retired or "Check `api_version`."
+        return SourceMisconfigured(f"Shopify refused the query. {fix}")
+
+    def _access_fix(self) -> str:
+        plan = None
+        with suppress(SourceUnavailable):
+            plan = _at(self._query(_PLAN, {}), "shop", "plan", "publicDisplayName")
+        if plan in _PLANS_BELOW_GROW:
+            return (
+                f"On the {plan} plan, a shop's own app may not read customers' names and email "
+                "addresses. If the app has `read_orders`, move up to the Grow plan, or "
+                f"{_USE_AN_EXPORT}."
+            )
+        return (
+            "Give the app `read_orders`, and access to customers' names and email addresses. "
+            f"That takes the Grow plan or higher. On Basic or Starter, {_USE_AN_EXPORT}."
+        )
 
     def _token(self) -> str:
         if self._settings.token:
@@ -152,11 +234,22 @@ class _Shop:
         }
         request = httpx2.Request("POST", f"{self._base}/admin/oauth/access_token", data=form)
         answer = self._web.ask_once(request, also=(400,))
+        if answer.status == 400 and b"shop_not_permitted" in answer.response.content:
+            raise SourceMisconfigured(
+                "Shopify grants no token, since the app and the shop belong to different "
+                "organisations. Make the app in the shop's own Dev Dashboard, not in an agency's."
+            )
         if answer.status == 400:
             raise SourceMisconfigured(f"Shopify grants no token. {self._credential_fix}")
         grant = self._web.read(_Grant, answer.body)
         renew_at = self._clock.now() + grant.expires_in - _RENEW_EARLY_SECONDS
         return grant.access_token.get_secret_value(), renew_at
+
+
+def _counted(number: str) -> tuple[str, int]:
+    """Splits an order's number into its form and its count: EN1042 into EN0 and 1042."""
+    key = id_key(number)[:LONGEST_ID]
+    return re.sub(r"\d+", "0", key), int(re.sub(r"\D", "", key) or 0)
 
 
 def _phrase(text: str) -> str:

@@ -6,20 +6,21 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
-from sayso.records.rows.payment import with_payment
+from sayso.desk.statuses import PARTLY_REFUNDED
 
 FIELDS = (
     *("number", "status", "email", "name", "created", "total", "payment"),
-    *("tracking_number", "tracking_url", "carrier", "estimated_delivery"),
+    *("tracking_number", "tracking_url", "carrier", "estimated_delivery", "confirmation_number"),
 )
 
-QUERY = """
+ORDERS = """
 query Orders($search: String, $after: String) {
   shop { ianaTimezone }
   orders(first: 50, query: $search, after: $after, sortKey: CREATED_AT, reverse: true) {
     pageInfo { hasNextPage endCursor }
     nodes {
-      id name email createdAt cancelledAt displayFinancialStatus displayFulfillmentStatus
+      id name confirmationNumber email createdAt cancelledAt
+      displayFinancialStatus displayFulfillmentStatus
       billingAddress { name }
       currentTotalPriceSet { presentmentMoney { amount currencyCode } }
       fulfillments { status displayStatus estimatedDeliveryAt trackingInfo { company number url } }
@@ -28,16 +29,44 @@ query Orders($search: String, $after: String) {
 }
 """
 
-_PREPARING = "being prepared"
-_PROGRESS = {
+_PREPARING, _LABELLED, _SHIPPED = "being prepared", "label created", "shipped"
+_DELAYED, _NOT_DELIVERED, _NOTHING_TO_SHIP = "delayed", "not delivered", "nothing to ship"
+_PARTLY_SHIPPED = "partly shipped"
+
+# Each of Shopify's enums, whole. No reply states a value that is None here, or missing.
+STAGES = {
     **dict.fromkeys(("UNFULFILLED", "OPEN", "IN_PROGRESS", "PENDING_FULFILLMENT"), _PREPARING),
-    "PARTIALLY_FULFILLED": "partly shipped",
-    "FULFILLED": "shipped",
-    "REQUEST_DECLINED": "on hold",
-    "RESTOCKED": "cancelled",
+    **dict.fromkeys(("ON_HOLD", "REQUEST_DECLINED"), "on hold"),
+    "SCHEDULED": "scheduled",
+    "PARTIALLY_FULFILLED": _PARTLY_SHIPPED,
+    "FULFILLED": _SHIPPED,
+    "FULFILLMENT_NOT_REQUIRED": _NOTHING_TO_SHIP,
+    "RESTOCKED": None,  # The order may be cancelled, or may be sent again.
 }
-_NOT_DELIVERED = frozenset(("FAILURE", "NOT_DELIVERED", "ATTEMPTED_DELIVERY"))
-_ARRIVING = frozenset(("DELIVERED", "OUT_FOR_DELIVERY", "READY_FOR_PICKUP", "PICKED_UP"))
+PARCELS = {
+    "SUBMITTED": _PREPARING,
+    # CONFIRMED: the carrier knows of the parcel, and does not have it yet.
+    **dict.fromkeys(("LABEL_PURCHASED", "LABEL_PRINTED", "CONFIRMED"), _LABELLED),
+    **dict.fromkeys(("FULFILLED", "MARKED_AS_FULFILLED"), _SHIPPED),
+    **dict.fromkeys(("CARRIER_PICKED_UP", "IN_TRANSIT"), _SHIPPED),
+    "DELAYED": _DELAYED,
+    "OUT_FOR_DELIVERY": "out for delivery",
+    "READY_FOR_PICKUP": "ready for pickup",
+    "PICKED_UP": "picked up",
+    "DELIVERED": "delivered",
+    **dict.fromkeys(("FAILURE", "NOT_DELIVERED", "ATTEMPTED_DELIVERY"), _NOT_DELIVERED),
+    **dict.fromkeys(("LABEL_VOIDED", "CANCELED"), None),  # Its goods still count as fulfilled.
+}
+OPEN_FULFILMENTS = ("PENDING", "OPEN")
+ENDED_FULFILMENTS = ("CANCELLED", "ERROR", "FAILURE")
+STANDING_PAYMENTS = ("PENDING", "AUTHORIZED", "PARTIALLY_PAID", "PAID", "PARTIALLY_REFUNDED")
+ENDED_PAYMENTS = {
+    "REFUNDED": "refunded",
+    "VOIDED": "payment cancelled",
+    "EXPIRED": "payment expired",
+}
+
+_UNSURE = "Shopify code "  # No table has words for such a status, so its mail stops.
 
 
 class _Shape(BaseModel):
@@ -56,6 +85,15 @@ class _Parcel(_Shape):
     estimated_delivery_at: datetime | None
     tracking_info: list[_Tracking]
 
+    @property
+    def progress(self) -> str:
+        if self.status != "SUCCESS" and self.status not in OPEN_FULFILMENTS:
+            return _UNSURE + self.status
+        shown = self.display_status or "FULFILLED"
+        progress = PARCELS.get(shown) or _UNSURE + shown
+        is_only_requested = self.status in OPEN_FULFILMENTS and shown == "FULFILLED"
+        return _PREPARING if is_only_requested else progress
+
 
 class _Money(_Shape):
     amount: str
@@ -73,6 +111,7 @@ class _Address(_Shape):
 class _Order(_Shape):
     id: str
     name: str
+    confirmation_number: str | None = None
     email: str | None
     created_at: datetime
     cancelled_at: datetime | None
@@ -85,7 +124,7 @@ class _Order(_Shape):
     @property
     def parcels(self) -> list[_Parcel]:
         """A cancelled fulfilment keeps its tracking number."""
-        return [x for x in self.fulfillments if x.status not in ("CANCELLED", "ERROR", "FAILURE")]
+        return [x for x in self.fulfillments if x.status not in ENDED_FULFILMENTS]
 
 
 class _PageInfo(_Shape):
@@ -124,21 +163,22 @@ def _zone(name: str) -> tzinfo:
 
 
 def _fields(order: _Order, zone: tzinfo) -> dict[str, object]:
-    tracking = [each for parcel in order.parcels for each in parcel.tracking_info]
-    estimates = filter(None, (parcel.estimated_delivery_at for parcel in order.parcels))
+    parcels = [each for each in order.parcels if not each.progress.startswith(_UNSURE)]
+    tracking = [each for parcel in parcels for each in parcel.tracking_info]
     total = order.current_total_price_set.presentment_money
     return {
         "number": order.name,
+        "confirmation_number": order.confirmation_number,
         "status": _status(order),
         "email": order.email,
         "name": order.billing_address and order.billing_address.name,
         "created": _day(order.created_at, zone),
         "total": f"{total.amount} {total.currency_code}",
-        "payment": _in_words(order.display_financial_status or ""),
+        "payment": (order.display_financial_status or "").lower().replace("_", " "),
         "tracking_number": [each.number for each in tracking],
         "tracking_url": [each.url for each in tracking],
         "carrier": [each.company for each in tracking],
-        "estimated_delivery": _day(max(estimates, default=None), zone),
+        "estimated_delivery": _day(_estimate(order), zone),
     }
 
 
@@ -146,26 +186,43 @@ def _day(moment: datetime | None, zone: tzinfo) -> date | None:
     return moment.astimezone(zone).date() if moment else None
 
 
+def _estimate(order: _Order) -> datetime | None:
+    """Shopify keeps the old estimate of a parcel that is late, or that never left."""
+    behind = (_PREPARING, _LABELLED, _DELAYED, _NOT_DELIVERED, _UNSURE)
+    if order.cancelled_at or any(each.progress.startswith(behind) for each in order.parcels):
+        return None
+    return max(filter(None, (each.estimated_delivery_at for each in order.parcels)), default=None)
+
+
 def _status(order: _Order) -> str:
-    """Shopify goes on calling a cancelled order unfulfilled."""
+    """Shopify goes on calling a cancelled or refunded order unfulfilled."""
     payment = order.display_financial_status or ""
     if order.cancelled_at:
         return "cancelled"
+    if payment and payment not in STANDING_PAYMENTS:
+        return ENDED_PAYMENTS.get(payment) or _UNSURE + payment
     progress = _progress(order)
-    if (payment, progress) == ("PENDING", _PREPARING):
+    if payment == "PENDING" and progress in (_PREPARING, _NOTHING_TO_SHIP):
         return "awaiting payment"
-    return with_payment(progress, payment)
+    return progress + PARTLY_REFUNDED if payment == "PARTIALLY_REFUNDED" else progress
 
 
 def _progress(order: _Order) -> str:
-    stage = order.display_fulfillment_status
-    parcels = {parcel.display_status or "" for parcel in order.parcels}
-    if parcels & _NOT_DELIVERED:
-        return "not delivered"
-    if stage == "FULFILLED" and len(parcels) == 1 and parcels <= _ARRIVING:
-        return _in_words(parcels.pop())
-    return _PROGRESS.get(stage) or _in_words(stage)
-
-
-def _in_words(constant: str) -> str:
-    return constant.lower().replace("_", " ")
+    """Shopify calls an order fulfilled once it has a label, so the parcels have the last word."""
+    stage = STAGES.get(order.display_fulfillment_status)
+    if stage is None:
+        return _UNSURE + order.display_fulfillment_status
+    parcels = {each.progress for each in order.parcels}
+    unsure = sorted(each for each in parcels if each.startswith(_UNSURE))
+    if bad_news := [each for each in (*unsure, _NOT_DELIVERED, _DELAYED) if each in parcels]:
+        return bad_news[0]
+    if stage not in (_SHIPPED, _PARTLY_SHIPPED) or not order.fulfillments:
+        return stage
+    if not parcels:
+        return _UNSURE + order.fulfillments[-1].status
+    if stage == _SHIPPED and len(parcels) == 1:
+        return parcels.pop()
+    waiting = parcels & {_PREPARING, _LABELLED}
+    if waiting == parcels:
+        return _PREPARING
+    return _PARTLY_SHIPPED if waiting else stage
