@@ -34,10 +34,11 @@ _FORM_WORDS = any_phrase(
 def is_known_form(headers: Headers, context: ReadingContext) -> bool:
     """From one of `form_senders`, or from and to the mailbox with a customer in Reply-To."""
     sender = headers.sender.address
-    if any(sender == form.lower() for form in context.form_senders):
-        return True
+    if _is_our_own(headers, context):
+        return False
     names_customer = any(not context.owns(each.address) for each in headers.reply_to)
-    return context.owns(sender) and _is_to_us(headers, context) and names_customer
+    is_listed = any(sender == form.lower() for form in context.form_senders)
+    return is_listed or (context.owns(sender) and names_customer)
 
 
 def looks_like_a_form(
@@ -45,9 +46,7 @@ def looks_like_a_form(
 ) -> bool:
     """By its words and fields. `is_automated` means: sent by a program, and not in bulk."""
     subject, start = headers.subject, text[:_SEARCHED_CHARS]
-    # Our own mail can come back to us too, but that is addressed to a customer.
-    is_our_own = context.owns(headers.sender.address) and not _is_to_us(headers, context)
-    if is_our_own or is_reply(headers) or has_forward_prefix(subject):
+    if _is_our_own(headers, context) or is_reply(headers) or has_forward_prefix(subject):
         return False
     visitor, has_message = visitor_of(headers, start), bool(_MESSAGE_FIELD.search(start))
     if (visitor or has_message) and _FORM_WORDS.search(folded(f"{subject} {start}")):
@@ -71,8 +70,10 @@ def other_reply_address(headers: Headers) -> str:
     return next(_outsiders(headers, (each.address for each in headers.reply_to)), "")
 
 
-def _is_to_us(headers: Headers, context: ReadingContext) -> bool:
-    return any(context.owns(each.address) for each in headers.to)
+def _is_our_own(headers: Headers, context: ReadingContext) -> bool:
+    """Our own mail can come back to us too, but that is addressed to a customer."""
+    is_to_us = any(context.owns(each.address) for each in headers.to)
+    return context.owns(headers.sender.address) and not is_to_us
 
 
 def _outsiders(headers: Headers, addresses: Iterable[str]) -> Iterator[str]:

@@ -9,7 +9,7 @@ from sayso.mail.addresses import parse_addresses
 from sayso.mail.fields import MAX_HEADER_BYTES, Fields, read_fields, with_plain_newlines
 from sayso.mail.message import Address, Headers
 
-MAX_SUBJECT_CHARS = 500
+MAX_SUBJECT_CHARS = 1_000  # More than a reply may have, so a mail with a cut subject stops.
 
 # The fields that the author's client writes. Servers add the others on the way.
 _AUTHORED = b"message-id date from reply-to to cc subject in-reply-to".split()
@@ -68,8 +68,9 @@ def split_subject(fields: Fields) -> tuple[str, str]:
     subject = fields.text("subject")
     if len(subject) <= MAX_SUBJECT_CHARS:
         return subject, ""
-    start = subject[:MAX_SUBJECT_CHARS].rpartition(" ")[0] or subject[: MAX_SUBJECT_CHARS - 1]
-    return f"{start}…", f"…{subject[len(start) :].lstrip()}"
+    start = subject[: MAX_SUBJECT_CHARS - 1]
+    last_word = start.rfind(" ") + 1  # It is repeated, since the cut may fall inside it.
+    return f"{start}…", f"…{subject[last_word:]}"
 
 
 def arrival_of(fields: Fields) -> datetime | None:

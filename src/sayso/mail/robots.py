@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 
 from sayso.mail import notices
-from sayso.mail.asking import asks_for_something, speaks_as_a_customer
+from sayso.mail.asking import asks_for_something, speaks_as_a_customer, tells_of_their_own_case
 from sayso.mail.auto_replies import marked_auto_reply, tells_of_an_absence, worded_auto_reply
 from sayso.mail.bounces import has_null_return_path
 from sayso.mail.contacts import is_in_house
@@ -75,8 +75,7 @@ def find_robot(root: Part, headers: Headers, text: str, context: ReadingContext)
     if not is_invitation and (sign := worded_auto_reply(headers, text)):
         return Robot(sign)
     auto_reply = marked_auto_reply(root)
-    # Some systems put that mark on their notices too.
-    if auto_reply and (is_reply(headers) or tells_of_an_absence(f"{headers.subject} {text}")):
+    if auto_reply and _answers_a_mail(headers, text):  # Some systems mark their notices so too.
         return Robot(auto_reply)
     bulk = None if is_from_own_group(root, context) else _list_mail(root, headers, text)
     # A calendar marks the invitation that it sends for a person, and Exchange a redirected mail.
@@ -116,6 +115,11 @@ def _report(root: Part, headers: Headers) -> str | None:
     if is_list_server and any(name in root for name in _LIST_SERVER_FIELDS):
         return "It is a notice from a mailing list's server."
     return None
+
+
+def _answers_a_mail(headers: Headers, text: str) -> bool:
+    words = f"{headers.subject}\n\n{text}"
+    return is_reply(headers) or tells_of_an_absence(words) or tells_of_their_own_case(words)
 
 
 def _is_invitation(part: Part) -> bool:
