@@ -1,10 +1,13 @@
 """Who reads a mailbox that has no desk, and who decides on a draft that was made for a person."""
 
+from contextlib import closing
 from itertools import product
 
 import pytest
 
 from tests.server.browser import Browser
+from tests.support.chats import SteppedChat
+from tests.support.mails import mail
 
 pytestmark = pytest.mark.parametrize("mailbox", ["maildir"], indirect=True)
 on_both_databases = pytest.mark.parametrize("database_url", ["sqlite", "postgresql"], indirect=True)
@@ -134,3 +137,41 @@ def test_an_agent_that_is_granted_certain_mailboxes_drafts_from_no_other(assista
 
     assistant.grant(accounts=["support", "private"])
     assert sayso.api("agent", "inbox:owner").propose(account="private").status_code == 201
+
+
+def test_the_teams_group_gets_nothing_that_was_drafted_for_a_person_from_their_mailbox(site):
+    with closing(SteppedChat("telegram", site)) as chat:
+        sayso = chat.start(group=True).sayso
+        sayso.bot.draft(subject="For the team")
+        own = sayso.api("agent", "inbox:owner").draft(recipient_id="doctor@clinic.example")
+        chat.settle()
+        sayso.owner.approve(own)
+        sayso.clock.advance(hours=2)  # It could not leave in time, which raises an alert.
+        sayso.run_desk()
+        chat.settle()
+
+        assert "doctor@clinic.example" in chat.message("Alert").text
+        assert chat.messages("For the team", chat="group")
+        assert chat.messages("clinic", chat="group") + chat.messages("clinic", chat="sam") == []
+
+
+@on_both_databases
+def test_a_cards_warnings_tell_nothing_of_a_private_mailboxs_contacts(sayso):
+    sayso.restart(desks=DESK)
+    sayso.mailbox.send_by_hand(
+        mail("Hello", sender=sayso.mailbox.address, to="kim@potters.example")
+    )
+    sayso.run_until_idle()
+    lawyer = sayso.bot.draft(account="private", recipient_id="lee@divorce.example")
+    sayso.owner.approve(lawyer)
+    sayso.send_from("private")
+
+    def warnings(account, recipient):
+        card = sayso.bot.draft(account=account, recipient_id=recipient)
+        return Browser(sayso).read(f"/cards/{card['id']}")
+
+    assert "divorce.example" not in warnings("support", "lee@divorse.example")
+    assert "first message to lee@divorce.example" in warnings("support", "lee@divorce.example")
+    assert "looks like divorce.example" in warnings("private", "lee@divorse.example")
+    for account in ("support", "private"):
+        assert "looks like potters.example" in warnings(account, "kim@poters.example")

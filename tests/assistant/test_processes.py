@@ -35,8 +35,15 @@ def test_ask_needs_no_token_beside_the_state_folder_and_leaves_none(running):
 
     assert (result.status, result.err) == (0, "")
     assert result.out.startswith("At noon [m1].⟦U+001B⟧[2J\n\n[m1] “Lunch”, from ada@")
-    assert sayso_command(running.site, "ask", "--as", "sam", "And me?").out.startswith(NOTICE)
+    without = sayso_command(running.site, "ask", "--as", "sam", "And me?")
+    assert (without.status, without.out.startswith(NOTICE)) == (1, True)
     assert sayso_command(running.site, "token", "list").out.count("reviewer  revoked") == 2
+
+
+def test_ask_exits_with_1_when_the_question_is_about_a_mailbox_that_it_did_not_read(running):
+    running.llm.answers = ["There is nothing."]
+    question = "What is new in the mailbox kim@shop.example?"
+    assert sayso_command(running.site, "ask", "--as", "owner", question).status == 1
 
 
 def test_ask_says_what_is_wrong(running):

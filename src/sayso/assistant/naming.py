@@ -35,10 +35,9 @@ def named_in(question: str, mailboxes: Mapping[str, MailboxSettings]) -> list[st
 
 
 def _names(question: str, name: str, mailbox: MailboxSettings) -> bool:
-    spellings = [
-        re.sub(r"\\?[-_ ]", "[-_ ]", re.escape(name)),
-        *map(re.escape, mailbox.own_addresses),
-    ]
+    short_names = (name, mailbox.address.partition("@")[0])
+    spellings = ["[-_ ]".join(map(re.escape, re.split("[-_ ]", each))) for each in short_names]
+    spellings += map(re.escape, mailbox.own_addresses)
     if mailbox.kind in ("gmail", "outlook"):
         spellings.append(mailbox.kind)
     places = "|".join(_AS_A_PLACE).replace("NAME", f"(?:{'|'.join(spellings)})")

@@ -1,0 +1,77 @@
+"""Which mailbox and which subject a question is about."""
+
+import pytest
+
+from sayso.assistant.answer import NOT_FOUND
+
+on_one_kind = pytest.mark.parametrize("mailbox", ["maildir"], indirect=True)
+
+ABOUT_THE_OTHER = [
+    "What is new in the private mailbox?",
+    "Anything from Ada in private?",
+    "Search my Private inbox for the subject 'Lunch'",
+    "Look in mailbox “private” please",
+    "Did boss@shop.example get an invoice?",
+    "What is in the boss mailbox?",
+    "Anything in the mailbox kim@elsewhere.example?",
+    "Was ist neu im Postfach private?",
+    "Quoi de neuf dans la boîte mail private ?",
+    "¿Qué hay en el buzón de private?",
+    "Cosa c'è nella casella private?",
+    "O que há na caixa de entrada private?",
+    "Wat staat er in de private-mailbox?",
+]
+ABOUT_THIS_ONE = [
+    "Did anyone ask about a private event?",
+    "Is anyone interested in private lessons?",
+    "Any mail from boss@shop.example?",
+    "What did ada@customer.example write?",
+    "Find the subject 'Our private mailbox is full'",
+    "What is new in the support mailbox?",
+]
+
+
+@on_one_kind
+def test_a_question_about_another_mailbox_is_not_answered_from_this_one(assistant):
+    assistant.sayso.restart(limits={"turns_per_minute": 100})
+    assistant.has("Lunch")
+    for question in ABOUT_THE_OTHER:
+        turn = assistant.ask(question, ("search_mail", {}), "Done.", mailbox="support")
+        assert (turn["no_mailbox"], turn["sources"]) == ("other_named", []), question
+        assert turn["answer"].startswith("Your question names another mailbox than 'support'")
+        assert turn["answer"].endswith("No mailbox was read.")
+    for question in ABOUT_THIS_ONE:
+        turn = assistant.ask(question)
+        assert (turn["mailbox"], "Only" in turn["answer"]) == ("support", False), question
+
+
+@on_one_kind
+def test_a_question_about_both_is_told_that_only_one_was_read(assistant):
+    turn = assistant.ask("Compare the support mailbox with the private mailbox.")
+    assert "Only 'support' was read." in turn["answer"]
+
+
+@on_one_kind
+def test_a_miss_names_the_subject_that_was_searched_for(assistant):
+    turn = assistant.ask("Find the mail with the subject Lunch and tell me who sent it")
+    assert turn["answer"].startswith(NOT_FOUND)
+    assert "searched for is “Lunch and tell me who sent it”." in turn["answer"]
+    assert turn["subject"] == "Lunch and tell me who sent it"
+
+
+def test_a_subject_is_found_however_its_marks_are_typed(assistant, sayso):
+    pairs = [
+        ("Kim's mugs", "Kim’s mugs"),
+        ("Lee’s cups", "Lee's cups"),
+        ("Open 9–17 — “late” Fridays…", 'Open 9-17 -- "late" Fridays...'),
+        ("L'été des e-books ?", "L’été des e‑books\u202f?"),
+    ]
+    for sent, _ in pairs:
+        assistant.has(sent)
+    for sent, typed in pairs:
+        answer = assistant.ask(f"Find the subject `{typed}`")["answer"]
+        assert answer.startswith(f"Found 1 message with the exact subject “{sent}”.")
+    agent = sayso.api("agent", "inbox:owner")
+    for sent, typed in pairs[:2]:
+        found = agent.post("/mailbox/search_mail", {"subject": typed}).json()["messages"]
+        assert [each["subject"] for each in found] == [sent]
