@@ -156,22 +156,21 @@ def test_the_teams_group_gets_nothing_that_was_drafted_for_a_person_from_their_m
 
 
 @on_both_databases
-def test_a_cards_warnings_tell_nothing_of_a_private_mailboxs_contacts(sayso):
-    sayso.restart(desks=DESK)
-    sayso.mailbox.send_by_hand(
-        mail("Hello", sender=sayso.mailbox.address, to="kim@potters.example")
-    )
+@pytest.mark.parametrize("desks", [DESK, {}])
+def test_a_cards_warnings_tell_nothing_of_a_private_mailboxs_contacts(sayso, desks):
+    mailboxes = sayso.site.settings["mailboxes"]
+    mailboxes["team"] = mailboxes["private"] | {"owners": ["owner", "sam"], "path": "team"}
+    sayso.restart(desks=desks, mailbox={"owners": ["owner"] if desks else None})
+    sayso.owner.approve(sayso.bot.draft(recipient_id="lee@divorce.example"))
+    sayso.mailbox.file_in_sent(mail(sender=sayso.mailbox.address, to="kim@clinic.example"))
     sayso.run_until_idle()
-    lawyer = sayso.bot.draft(account="private", recipient_id="lee@divorce.example")
-    sayso.owner.approve(lawyer)
-    sayso.send_from("private")
+    browser = Browser(sayso)
 
-    def warnings(account, recipient):
-        card = sayso.bot.draft(account=account, recipient_id=recipient)
-        return Browser(sayso).read(f"/cards/{card['id']}")
+    def card(account, recipient):
+        return browser.read(f"/cards/{sayso.bot.draft(account=account, recipient_id=recipient)['id']}")
 
-    assert "divorce.example" not in warnings("support", "lee@divorse.example")
-    assert "first message to lee@divorce.example" in warnings("support", "lee@divorce.example")
-    assert "looks like divorce.example" in warnings("private", "lee@divorse.example")
-    for account in ("support", "private"):
-        assert "looks like potters.example" in warnings(account, "kim@poters.example")
+    assert "looks like" not in card("team", "lee@divorse.example") + card("team", "kim@clinik.example")
+    assert "first message to lee@divorce.example" in card("team", "lee@divorce.example")
+    for account in ("support", "private"):  # The same person alone reads both.
+        assert "looks like divorce.example" in card(account, "lee@divorse.example")
+    assert ("looks like clinic.example" in card("support", "kim@clinik.example")) == bool(desks)
