@@ -167,9 +167,13 @@ def test_a_cards_warnings_tell_nothing_of_a_private_mailboxs_contacts(sayso, des
     browser = Browser(sayso)
 
     def card(account, recipient):
-        return browser.read(f"/cards/{sayso.bot.draft(account=account, recipient_id=recipient)['id']}")
+        return browser.read(
+            f"/cards/{sayso.bot.draft(account=account, recipient_id=recipient)['id']}"
+        )
 
-    assert "looks like" not in card("team", "lee@divorse.example") + card("team", "kim@clinik.example")
+    assert "looks like" not in card("team", "lee@divorse.example") + card(
+        "team", "kim@clinik.example"
+    )
     assert "first message to lee@divorce.example" in card("team", "lee@divorce.example")
     for account in ("support", "private"):  # The same person alone reads both.
         assert "looks like divorce.example" in card(account, "lee@divorse.example")

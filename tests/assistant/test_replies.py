@@ -16,7 +16,8 @@ def test_a_reply_that_gives_only_in_reply_to_gets_the_subject_and_the_whole_thre
 ):
     first = assistant.has("Blaue Krüge")
     second = assistant.has("", replying_to=first, Message_ID="<o'neil+2@customer.example>")
-    assistant.has("Lunch")
+    for day in range(6):
+        assistant.has(f"Lunch {day}")
 
     sayso.owner.approve(reply_to(sayso, second["Message-ID"]).json())
     sayso.run_until_idle()

@@ -76,7 +76,7 @@ class OutboundPolicy(Section):
     ] = "require_approval"
     """Must be `require_approval`."""
     approvers: Names | None = Field(default=None, min_length=1)
-    """Who may decide, if they also own the account. By default all reviewers."""
+    """Who may decide, if they also own the account. By default all, or a draft's own person."""
     approval_ttl_minutes: Minutes = 30
     """How long a card waits for a decision."""
     send_within_minutes: Minutes = 60

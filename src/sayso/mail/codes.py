@@ -5,7 +5,7 @@ them tell which is which, in English, German, French, Spanish, Italian, Portugue
 """
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from urllib.parse import unquote
 
@@ -24,7 +24,8 @@ _NAMES_A_SECRET = _words(
     r"(?:verification|verify|security|confirmation|authentication|authori[sz]ation|activation"
     r"|access|log-?[io]n|log in|sign[- ]?in|reset|recovery|backup|temporary|single[- ]use"
     r"|one[- ]?time|two[- ](?:factor|step))[- ](?:codes?|pin|key)",
-    r"(?:one[- ]?time|single[- ]use) password|(?:verification|authentication) number",
+    r"(?:one[- ]?time|single[- ]use) password",
+    r"(?:verification|authentication|login) (?:number|token)",
     r"pass ?codes?|otp|2fa|mfa|(?-i:PIN|m?TAN)|pin-?code",
     r"(?:best(?:ä|ae)tigungs|sicherheits|verifizierungs|verifikations|anmelde|zugangs|einmal"
     r"|aktivierungs|freischalt|authentifizierungs|pr[üu]f|wiederherstellungs)-?codes?",
@@ -69,13 +70,14 @@ _TOKEN = re.compile(
     r"(?<![\w#+/@€$£-])(?<!\d[.,:])(?:"
     r"(?P<digits>\d{3}(?:[ \xa0\u202f-]\d{3}){1,2}|\d{4}[ \xa0\u202f-]\d{4}|\d\d(?: \d\d){2,3}"
     r"|\d(?:\s\d){3,7}|\d{4,10}|[A-Z]{1,2}-\d{5,8})"
-    r"|(?P<mixed>[A-Z\d]{3,5}(?:-[A-Z\d]{3,5}){1,3}|(?=[A-Za-z]{0,11}\d)[A-Za-z\d]{5,12})"
-    r"|[A-Z]{5,8}|[a-z\d]{3,6}(?:-[a-z\d]{3,6}){1,3}"
+    r"|(?P<mixed>[A-Z]{3,5}(?:-[A-Z]{3,5}){1,3}|(?=[A-Za-z-]{0,11}\d)"
+    r"(?:[A-Za-z\d]{3,6}(?:-[A-Za-z\d]{3,6}){1,3}|[A-Za-z\d]{5,12}))"
+    r"|[A-Z]{5,8}|[a-z]{3,6}(?:-[a-z]{3,6}){1,3}"
     r")(?![\w%/@]|[.,:]\d|-\w| ?(?:[€$£]|EUR|USD|GBP))"
 )
 _THING = (
     r"order|invoice|ticket|case|request|booking|parcel|shipment|tracking|customer|ref(?:erence)?"
-    r"|account|item|phone|tel|call|box|suite|ending(?: in)?|bestell\w*|auftrag\w*|rechnung\w*"
+    r"|item|phone|tel|call|box|suite|ending(?: in)?|bestell\w*|auftrag\w*|rechnung\w*"
     r"|sendung\w*|kunden\w*|telefon\w*|commande|facture|colis|dossier|pedido|factura|env[ií]o"
     r"|ordine|fattura|spedizione|encomenda|fatura|order\w+|factuur\w*|zending|klant\w*|EUR|USD|GBP"
 )
@@ -83,14 +85,16 @@ _NUMBER = r"number|no|nr|n[º°.]?|n[uú]m[eé]ro|nummer|id"
 # These three are matched against the end of what stands before a token.
 _NAMED_AS_ANOTHER = re.compile(
     rf"(?:\b(?:{_THING})\.?[ \xa0]*|\n(?:{_THING})\s*:?\s*|[€$£©] "
-    rf"|\b(?:(?:{_THING})[- ]?(?:{_NUMBER})|(?:{_NUMBER}) (?:d\w{{1,3}} )?(?:{_THING}))"
+    rf"|\b(?:(?:{_THING}|account)[- ]?(?:{_NUMBER})|(?:{_NUMBER}) (?:d\w{{1,3}} )?(?:{_THING}))"
     rf"\.?\s*(?:{_IS})?\s*:?\s*)\Z",
     re.IGNORECASE,
 )
 _INTRODUCED = re.compile(rf"(?::|\b(?:{_IS}))[\s*\"'“«]*\Z", re.IGNORECASE)
 _TO_ENTER = re.compile(rf"\b(?:{_ENTER})(?: Sie)?:?\s*\Z", re.IGNORECASE)
 _IS_YOUR = re.compile(rf" (?:{_IS}|as|als|comme|como|come) ", re.IGNORECASE)
+_AS_ANOTHER = re.compile(rf" (?:as|als|comme|como|come) (?:\w+ )?(?:{_THING})\b", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"[.!?]\s|\n")
+_LIST_MARK = re.compile(r"[ *>•-]*(?:\d\d?[.)] +)?")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _PASSWORD = re.compile(
     r"(?:password|passwort|kennwort|mot de passe|contrase[ñn]a|senha|palavra-passe|wachtwoord)"
@@ -100,9 +104,8 @@ _PASSWORD = re.compile(
 )
 
 _LINK = re.compile(r"(?:\b[a-z][a-z\d]{1,19}://|\bwww\.)[^\s\"<>]*[^\s\"<>.,;:!?')\]]", re.I)
-# After the host: a run that is too long, or too mixed, for a word or a number.
-_KEY = re.compile(r"[A-Za-z\d]{16}|[a-z]\d+[a-z]|\d[a-z]+\d|[a-z][A-Z]{2}|[A-Z]\d+[A-Za-z]")
-_KEY_AS_PARAMETER = re.compile(r"[?&#][\w-]{0,30}(?:token|otp|code|key|secret|ticket)=\S{4}", re.I)
+# In a link: a run that is no word, or any parameter's long value.
+_KEY = re.compile(r"(?=[\w-]{0,20}(?:\d|[A-Za-z][A-Z]))[\w-]{6}|[a-z]{16}|=[\w.-]{6}")
 _SIGN_IN_PATH = re.compile(
     r"reset|passw|pwd|magic|log_?-?in|sign_?-?in|verif|activat|recover|invit|unlock|one-?time"
     r"|oobcode|confirm(?:ation)?[_-]?(?:token|e?mail|account)|(?<![a-z])(?:o?auth|otp|sso)(?![a-z])"
@@ -111,6 +114,9 @@ _SIGN_IN_PATH = re.compile(
     re.IGNORECASE,
 )
 _SECRET_PARAMETER = re.compile(r"[?&#](?:\w{0,20}[_-])?(?:token|otp|jwt)=", re.IGNORECASE)
+_HINT = re.compile(
+    rf"{_SECRET_PARAMETER.pattern}|/confirm|//(?:login|signin|auth|sso)\.", re.IGNORECASE
+)
 _EVERYDAY = re.compile(
     r"track|trace|order|parcel|shipment|invoice|unsubscri|sendung|verfolg|bestell|paket|rechnung"
     r"|suiv(?:i|re|ez)\b|colis|commande|factu|seguimiento|pedido|env[ií]o|tracci|spedizione|ordine"
@@ -119,7 +125,7 @@ _EVERYDAY = re.compile(
 )
 _PASSWORD_WORD = r"password|passwort|kennwort|mot de passe|contrase[ñn]a|senha|palavra-passe|wachtw"
 _RENEW = (
-    r"reset|new|change|choose|set|zur[üu]ck|neues|[äa]ndern|r[ée]initialis|nouveau|restablec|nueva"
+    r"reset|new|change|choose|set|forgot|vergess|oubli|olvid|dimentic|esquec|vergeten|zur[üu]ck|neues|[äa]ndern|r[ée]initialis|nouveau|restablec|nueva"
     r"|cambi|reimpost|nuova|redefin|nova|repor|herstel|opnieuw|nieuw|wijzig"
 )
 _CONFIRM = r"verif|vérifi|confirm|conferm|best[äa]tig|bevestig|a[ckt]?tiv"
@@ -129,6 +135,7 @@ _OFFERS_A_LINK = re.compile(
     rf"\b(?:{_RENEW})|\b(?:{_CONFIRM})\w* (?:\w{{1,6}} ){{1,2}}(?:{_ADDRESS})"
     rf"|\b(?:{_ADDRESS})[\w-]{{0,10}} (?:zu |te )?(?:best[äa]tig|bevestig|verifi|a[ck]tiv)\w*en\b"
     r"|(?:magic|log-?in|sign[- ]?in|reset|one-time|anmelde|inlog|aanmeld)[- ]?link"
+    r"|\blink (?:\w{1,9} ){0,3}to (?:sign|log)|\blink (?:zum|zur|om) (?:anmeld|in te loggen)"
     r"|\b(?:lien|enlace|link) (?:m[aá]gi|d[ei] (?:connexion|acc?ess?o|inicio|login))",
     re.IGNORECASE,
 )
@@ -138,21 +145,20 @@ class Secrets:
     """What one mail holds that would let its reader into an account."""
 
     def __init__(self, subject: str, body: str = "") -> None:
-        text = f"{subject}\n{body}"
-        prose = _LINK.sub("…", text)
-        self._passwords = {match[1] for match in _PASSWORD.finditer(prose)}
-        self._codes = set(_codes_in(prose, len(_LINK.sub("…", subject))))
-        offers_one = bool(_OFFERS_A_LINK.search(prose) or _SIGNING_IN.search(subject))
-        self._links = set(_links_in(text, offers_one=offers_one))
-        found = self._passwords or self._codes or self._links
+        prose = _Prose(subject, body)
+        self._codes = prose.codes()
+        self._has_password = _PASSWORD.search(prose.text) is not None
+        offers_one = bool(_OFFERS_A_LINK.search(prose.text) or _SIGNING_IN.search(subject))
+        self._links = set(_links_in(f"{subject}\n{body}", offers_one=offers_one))
+        found = self._has_password or self._codes or self._links
         # A mail can hold more than its text shows, such as the address behind a button.
-        self.are_likely = bool(found or offers_one or _SIGNING_IN.search(prose))
+        self.are_likely = bool(found or offers_one or _SIGNING_IN.search(prose.text))
 
     def hide(self, text: str) -> str:
         """Any part of that mail, with a mark in place of each secret."""
         if self._links or self._codes:
             text = _LINK.sub(lambda link: HIDDEN_LINK if self._opens(link[0]) else link[0], text)
-        if self._passwords:
+        if self._has_password:
             text = _PASSWORD.sub(lambda match: match[0].removesuffix(match[1]) + HIDDEN_CODE, text)
         if self._codes:
             text = _TOKEN.sub(lambda m: HIDDEN_CODE if _bare(m[0]) in self._codes else m[0], text)
@@ -162,68 +168,88 @@ class Secrets:
         return link in self._links or not self._codes.isdisjoint(re.split(r"[/?&#=]", link))
 
 
-def _codes_in(text: str, subject_ends: int) -> Iterator[str]:
-    codes = [(m.end(), m["kind"] or m["of"]) for m in _ANY_CODE.finditer(text)]
-    plain = [end for end, kind in codes if not kind]
-    other_kinds = [end for end, kind in codes if kind]
-    named = sorted({m.end() for m in _NAMES_A_SECRET.finditer(text)}.difference(other_kinds))
-    # "Enter the number below to sign in" names no code, and announces one all the same.
-    asking = [*plain, *(m.end() for m in _ENTERING.finditer(text))]
-    announcing = sorted([*named, *(asking if _SIGNING_IN.search(text) else ())])
-    in_subject = any(end <= subject_ends for end in (*named[:1], *plain[:1]))
-    if not (announcing or plain):
-        return
-    for token in _TOKEN.finditer(text):
+class _Prose:
+    """A mail's text without its links, and where its words about codes end."""
+
+    def __init__(self, subject: str, body: str) -> None:
+        subject = _LINK.sub("…", subject)
+        self.text = text = f"{subject}\n{_LINK.sub('…', body)}"
+        codes = [(match.end(), match["kind"] or match["of"]) for match in _ANY_CODE.finditer(text)]
+        self._other_kinds = [end for end, kind in codes if kind]
+        self._plain = [end for end, kind in codes if not kind]
+        named = {match.end() for match in _NAMES_A_SECRET.finditer(text)}
+        self._named = sorted(named.difference(self._other_kinds))
+        # "Enter the number below to sign in" names no code, and announces one all the same.
+        asking = [*self._plain, *(match.end() for match in _ENTERING.finditer(text))]
+        self._announcing = sorted([*self._named, *(asking if _SIGNING_IN.search(text) else ())])
+        self._is_its_subject = any(end <= len(subject) for end in self._named + self._plain)
+
+    def codes(self) -> set[str]:
+        if not (self._announcing or self._plain):
+            return set()
+        tokens = [each for each in _TOKEN.finditer(self.text) if not self._is_another_number(each)]
+        # Where no sentence points at the code, it is the number of the usual length.
+        found = [*filter(self._is_code, tokens)] or filter(self._is_six_digits_nearby, tokens)
+        return {_bare(each[0]) for each in found}
+
+    def _is_another_number(self, token: re.Match[str]) -> bool:
+        start = token.start()
+        before = self.text[max(0, start - 40) : start]
+        return bool(
+            _NAMED_AS_ANOTHER.search(before) or _within(self._other_kinds, start - 6, start)
+        )
+
+    def _is_code(self, token: re.Match[str]) -> bool:
         start, end = token.span()
-        is_announced = in_subject or _last_before(announcing, start, _PARAGRAPHS) is not None
-        if _is_code(token, named, plain, is_announced=is_announced) and not (
-            _NAMED_AS_ANOTHER.search(text[max(0, start - 40) : start])
-            or _last_before(other_kinds, start, 6) is not None
-        ):
-            yield _bare(text[start:end])
+        before = self.text[max(0, start - 12) : start]
+        is_announced = self._is_its_subject or bool(
+            _within(self._announcing, start - _PARAGRAPHS, start)
+        )
+        is_introduced = _INTRODUCED.search(before) is not None
+        to_name, to_code = (self._gap_before(token, each) for each in (self._named, self._plain))
+        is_said = is_introduced and (to_name is not None or to_code is not None)
+        if not (token["digits"] or token["mixed"]):  # Letters alone are mostly a word.
+            return is_announced and is_introduced and (is_said or self._stands_alone(token))
+        is_to_enter = _TO_ENTER.search(before) and not _AS_ANOTHER.match(self.text, end)
+        if is_announced and (is_to_enter or self._stands_alone(token)):
+            return True
+        is_next = any(gap is not None and not gap.strip(" -–*") for gap in (to_name, to_code))
+        precedes_name = self._precedes(token, self._named)
+        is_called = _IS_YOUR.match(self.text, end) and (
+            precedes_name or self._precedes(token, self._plain)
+        )
+        if is_said or is_next or is_called:
+            return bool(is_announced or precedes_name or token["digits"])
+        is_near = to_name is not None or precedes_name or (is_announced and is_introduced)
+        return bool(is_near and token["digits"] and not _YEAR.fullmatch(token[0]))
+
+    def _is_six_digits_nearby(self, token: re.Match[str]) -> bool:
+        words = self._named or (self._plain if self._stands_alone(token) else [])
+        is_near = _within(words, token.start() - _PARAGRAPHS, token.end() + _PARAGRAPHS)
+        return bool(is_near and token["digits"] and len(_bare(token[0])) == 6)
+
+    def _stands_alone(self, token: re.Match[str]) -> bool:
+        """On a line of its own, or as an item of a list."""
+        start, end = token.span()
+        before = self.text[max(0, start - 12) : start].rpartition("\n")[2]
+        after = self.text[end : end + 12].partition("\n")[0]
+        return _LIST_MARK.fullmatch(before) is not None and not after.strip(" *")
+
+    def _gap_before(self, token: re.Match[str], ends: list[int]) -> str | None:
+        """The text since the last of these words, if that stands in the token's sentence."""
+        for end in _within(ends, token.start() - _SENTENCE, token.start())[-1:]:
+            if not _SENTENCE_END.search((gap := self.text[end : token.start()]).rstrip()):
+                return gap
+        return None
+
+    def _precedes(self, token: re.Match[str], ends: list[int]) -> bool:
+        """Whether one of these words comes later in the token's sentence."""
+        later = _within(ends, token.end(), token.end() + _SENTENCE)
+        return bool(later) and not _SENTENCE_END.search(self.text[token.end() : later[0]])
 
 
-def _is_code(
-    token: re.Match[str], named: list[int], plain: list[int], *, is_announced: bool
-) -> bool:
-    """`named` and `plain` are where the name of a secret ends, and where "code" alone does."""
-    text, (start, end) = token.string, token.span()
-    before = text[max(0, start - 12) : start]
-    is_introduced = _INTRODUCED.search(before) is not None
-    stands_alone = not (before.rpartition("\n")[2] + text[end : end + 12].partition("\n")[0]).strip(
-        " *>-•"
-    )
-    to_name, to_code = _gap_before(token, named), _gap_before(token, plain)
-    is_said = is_introduced and (to_name is not None or to_code is not None)
-    if not (token["digits"] or token["mixed"]):  # Letters alone are mostly a word.
-        return is_announced and is_introduced and (is_said or stands_alone)
-    if is_announced and (stands_alone or _TO_ENTER.search(before)):
-        return True
-    is_next = any(gap is not None and not gap.strip(" -–*") for gap in (to_name, to_code))
-    is_called = _IS_YOUR.match(text, end) and (_follows(token, named) or _follows(token, plain))
-    if is_said or is_next or is_called:
-        return bool(is_announced or token["digits"] or _follows(token, named))
-    is_near = to_name is not None or (is_announced and is_introduced) or _follows(token, named)
-    return bool(is_near and token["digits"] and not _YEAR.fullmatch(token[0]))
-
-
-def _gap_before(token: re.Match[str], ends: list[int]) -> str | None:
-    """The text since the last of these words, if that stands in the token's sentence."""
-    since = _last_before(ends, token.start(), _SENTENCE)
-    gap = None if since is None else token.string[since : token.start()]
-    return None if gap is None or _SENTENCE_END.search(gap.rstrip()) else gap
-
-
-def _follows(token: re.Match[str], ends: list[int]) -> bool:
-    """Whether one of these words comes later in the token's sentence."""
-    until = next(iter(ends[(index := bisect_left(ends, token.end())) : index + 1]), None)
-    is_near = until is not None and until - token.end() <= _SENTENCE
-    return is_near and not _SENTENCE_END.search(token.string[token.end() : until])
-
-
-def _last_before(ends: list[int], position: int, reach: int) -> int | None:
-    index = bisect_left(ends, position + 1)
-    return ends[index - 1] if index and position - ends[index - 1] <= reach else None
+def _within(positions: list[int], first: int, last: int) -> list[int]:
+    return positions[bisect_left(positions, first) : bisect_right(positions, last)]
 
 
 def _bare(token: str) -> str:
@@ -239,11 +265,11 @@ def _links_in(text: str, *, offers_one: bool) -> Iterator[str]:
         path = re.sub(r"^(?:\w+://)?[^/?#]*", "", link)
         lead = text[max(last_end, match.start() - _SENTENCE) : match.start()].rstrip()
         lead, last_end = _SENTENCE_END.split(lead)[-1], match.end()
-        if not (_KEY.search(path) or _KEY_AS_PARAMETER.search(path)):
+        if not (_KEY.search(path) or _SECRET_PARAMETER.search(path)):
             continue
         says_sign_in = _SIGNING_IN.search(lead)
         is_everyday = _EVERYDAY.search(link) or (_EVERYDAY.search(lead) and not says_sign_in)
-        is_hinted_at = offers_one or says_sign_in or _SECRET_PARAMETER.search(path)
+        is_hinted_at = offers_one or says_sign_in or _HINT.search(link)
         is_plain = _SIGN_IN_PATH.search(path) or _OFFERS_A_LINK.search(lead)
         if is_plain or (is_hinted_at and not is_everyday):
             yield match[0]

@@ -25,7 +25,7 @@ _KNOWN = Compiled(
 
 
 def remember(
-    transaction: Transaction, channel: str, recipients: Iterable[str], account: str = ""
+    transaction: Transaction, channel: str, recipients: Iterable[str], account: str
 ) -> None:
     for recipient in {each for each in recipients if 0 < len(each) <= _MAX_LENGTH}:
         if account not in _accounts_knowing(transaction.connection, channel, recipient):
@@ -106,11 +106,3 @@ def _open_to_readers_of(config: Config, account: str) -> set[str]:
     accounts = {account, *filter(is_open, config.channels)}
     # A contact whose account is not known could be any account's.
     return accounts | {""} if accounts.issuperset(config.channels) else accounts
-
-
-def warnings(
-    connection: Connection, channel: str, recipients: Iterable[str], own: Iterable[str]
-) -> Iterator[str]:
-    new = [each for each in recipients if not is_acquaintance(connection, channel, each)]
-    if new:
-        yield f"This is the first message to {', '.join(new)}."

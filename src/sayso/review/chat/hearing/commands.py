@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 from datetime import timedelta
 
-from sayso.channels.http import is_loopback
 from sayso.gate import pause
 from sayso.gate.actor import Actor
 from sayso.inbound import absences
+from sayso.net.http import is_loopback
 from sayso.office import SIGN_IN_LIFETIME, Office
 from sayso.review.chat import render, requests
 from sayso.review.chat.hearing.until import FORMS, read_until
@@ -28,7 +28,7 @@ class Command:
     account: str  # Of whoever typed it.
 
 
-def parse(text: str, *, is_private: bool, account: str = "") -> Command | None:
+def parse(text: str, *, is_private: bool, account: str) -> Command | None:
     if match := _COMMAND.fullmatch(text):
         name, words = match[2].lower(), (match[3] or "").split()
         if name == "away" or (name in COMMANDS and not words):
