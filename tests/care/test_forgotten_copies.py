@@ -167,6 +167,7 @@ def test_a_person_is_erased_in_what_a_restore_set_aside_and_the_rest_is_kept(
     sayso, database_url, monkeypatch
 ):
     folder = set_aside_with_all_that_can_wait(sayso, monkeypatch)
+    (folder / ".rewriting-killed").mkdir()
 
     assert "set aside: 1." in succeeds(sayso.site, "forget", ADA)
 

@@ -12,10 +12,12 @@ import pytest
 from sayso.desk.local import LocalClassifier
 from tests.support.chats import KINDS, Chat
 from tests.support.commands import sayso_command
+from tests.support.emulators.json_api import Order
 from tests.support.in_process import InProcess
 from tests.support.installation import Installation
 from tests.support.llm import ScriptedLlm
 from tests.support.mailboxes import GmailMailbox
+from tests.support.record_sources import Shopify
 from tests.support.site import Site
 from tests.support.waiting import eventually, free_port
 
@@ -74,6 +76,13 @@ def test_a_mailbox_that_was_never_connected_names_the_command(tmp_path):
         assert "`sayso connect support`" in doctor(site).failures["mailbox support"]
         mailbox.connect(site)
         assert (doctor(site).failures, mailbox.send_requests) == ({}, 0)
+
+
+def test_a_shop_that_hides_its_old_orders_is_warned_of(site, request):
+    (shop := Shopify(request)).hold(Order("#2041"))
+    shop.server.scopes = ["read_orders"]
+    site.configure(records={"requests": {"kind": "shopify"} | shop.keys})
+    assert "`read_all_orders`" in doctor(site).warnings["records requests"]
 
 
 def test_one_failure_hides_no_other(site):

@@ -24,10 +24,9 @@ from sayso.store.tables import approvals, turns
 
 _UNKNOWN = Unknown("Sayso was restored to an earlier state, in which this had been approved.")
 _ROLLED_BACK = (
-    "The database has gone back in time, or was lost, and has forgotten what was sent since. "
-    "What was approved is looked for, and cards that may have been sent already say so. No "
-    "standing rule approves until you run `sayso restore --settled`. Tokens revoked since "
-    "may work again: check `sayso token list`."
+    "The database has gone back in time, or was lost, and has forgotten what was sent. Check the "
+    "cards that have a warning, and `sayso token list` for tokens that you had revoked. Standing "
+    "rules wait for `sayso restore --settled`."
 )
 _KEPT_FOR_PROGRAMS = ("reviewer", "agent", "worker")
 _CARRIED_OVER = ("draft", "recipient_label", "thread_key", "conditions", "desk", "inbound_id")

@@ -16,15 +16,22 @@ from sayso.errors import SaysoError
 from sayso.store import Database
 from sayso.store.migrate import open_database, revisions
 
+_WORKING = ".rewriting-"
+
 
 def copies_in(state_dir: Path) -> list[Path]:
-    files = (path for path in state_dir.glob(f"{SET_ASIDE}*/*") if path.is_file())
+    files = (path for path in state_dir.glob(f"{SET_ASIDE}*/[!.]*") if path.is_file())
     return sorted(path for path in files if not path.name.endswith(disk.SQLITE_SIDES))
 
 
 def rewrite(copy: Path, erase: Callable[[Database], None]) -> None:
-    """It works on a duplicate, so the copy is changed whole or not at all."""
-    with plain_failures("It is as it was."), TemporaryDirectory(dir=copy.parent) as folder:
+    """It works on a duplicate, so a failure leaves the copy as it was."""
+    for leftover in copy.parent.glob(f"{_WORKING}*"):  # Of a run that was killed.
+        shutil.rmtree(leftover)
+    with (
+        plain_failures("It is as it was."),
+        TemporaryDirectory(prefix=_WORKING, dir=copy.parent) as folder,
+    ):
         file = Path(folder) / copy.name
         if copy.name == SET_ASIDE_BACKUP:
             _rewrite_backup(copy, file, erase)

@@ -18,6 +18,7 @@ from sayso.core import Core
 from sayso.errors import ConfigError, SaysoError
 from sayso.office import Office
 from sayso.records import open_sources
+from sayso.records.remote import RemoteSource
 from sayso.review.chat.people import People
 from sayso.review.chat.surface import Surface
 from sayso.review.chat.surfaces import open_surfaces
@@ -74,13 +75,17 @@ def _check_enrolment(server: Config, surface: Surface) -> Iterator[Finding]:
 
 def _check_records_and_desks(server: Config, has_database: bool) -> Iterator[Finding]:
     with ExitStack() as stack:
-        sources = None
+        sources = open_sources(server)
         with suppress(*_REPORTED_ABOVE):
             if has_database:
                 core = Core(server)
                 stack.callback(core.database.close)
-                sources = core.sources  # These also know how many rows there used to be.
-        sources = sources or open_sources(server)
+                # These also know how many rows there used to be. A remote one has no such count.
+                sources |= {
+                    name: source
+                    for name, source in core.sources.items()
+                    if not isinstance(sources[name], RemoteSource)
+                }
         for name, source in sources.items():
             yield from check_records(name, source)
         for name in server.desks:

@@ -12,6 +12,7 @@ from sayso.desk.classification import Question
 from sayso.desk.decision import Desk
 from sayso.desk.local import LocalClassifier
 from sayso.desk.record import RecordSource
+from sayso.records.remote import RemoteSource
 from sayso.text import counted
 
 # Made up, so that no customer's words go to a provider for the sake of a check.
@@ -26,6 +27,8 @@ def check_records(name: str, source: RecordSource) -> list[Finding]:
 
     def flaws() -> Iterator[str]:
         survey = Survey(source.sample())
+        if isinstance(source, RemoteSource):
+            yield from source.warnings()
         if not survey.shapes:
             yield "There is no record, so every mail will stop. Check that it is the right source."
         if found := [f"{fault}: {tally}." for fault, tally in survey.faults.items() if tally.count]:
