@@ -95,6 +95,23 @@ def test_a_restart_loses_nothing_and_switching_on_replays_nothing(gate, receiver
     assert [post.data["id"] for post in receiver.posts] == [card["id"]]
 
 
+@pytest.mark.parametrize(("path", "posts"), [("/in", 2), ("/elsewhere", 0)])
+def test_a_renamed_receiver_keeps_what_it_was_owed_and_another_gets_none_of_it(
+    gate, receiver, path, posts
+):
+    old, new = f"{receiver.url}/in", receiver.url + path
+    restart(gate, target(old, statuses=["rejected"]) | prefix(old))
+    gate.owner.decide("reject", gate.bot.draft(callback_url=f"{old}/run-7"))
+    Outbox(gate.office.database, gate.office.config.webhooks).collect()
+
+    renamed = {
+        kind: {"renamed": each.popitem()[1]} for kind, each in (target(new) | prefix(new)).items()
+    }
+    restart(gate, renamed)
+    deliver(gate)
+    assert receiver.statuses() == ["rejected"] * posts
+
+
 def test_a_failed_post_is_tried_again_later_with_the_same_id(gate, receiver):
     restart(gate, target(f"{receiver.url}/in"))
     receiver.answers = [500, HANG_UP, 307]

@@ -1,17 +1,19 @@
 """Turns the audit log into owed posts. The cursor moves in the same transaction, so a restart
 neither loses an event nor queues it twice."""
 
+import json
 from hashlib import sha256
 
 import structlog
 from sqlalchemy import select
 
 from sayso.config.webhooks import CallbackPrefix, Target, WebhookSettings
-from sayso.store import Database, Transaction
+from sayso.store import Database, Transaction, marks
 from sayso.store.tables import audit, audit_head, callbacks, webhook_cursor, webhook_posts
 from sayso.webhooks.events import Event, event_in
 
 _BATCH = 100
+_KNOWN_TARGETS = "webhook_targets"  # Each with the hash of its address, which may hold a secret.
 _UNREAD = (
     select(audit)
     .where(audit.c.seq > select(webhook_cursor.c.seq).scalar_subquery())
@@ -37,7 +39,10 @@ class Outbox:
         names = list(receivers_in(self._settings))
         with self._database.write() as transaction:
             connection = transaction.connection
-            connection.execute(webhook_posts.delete().where(webhook_posts.c.receiver.not_in(names)))
+            self._follow_renamings(transaction, names)
+            orphans = webhook_posts.delete().where(webhook_posts.c.receiver.not_in(names))
+            if dropped := connection.execute(orphans).rowcount:
+                log.warning("Webhooks are dropped: their receiver has left.", posts=dropped)
             if not names:
                 connection.execute(webhook_cursor.delete())
             elif not connection.execute(select(webhook_cursor)).first():
@@ -58,6 +63,26 @@ class Outbox:
             if entries:
                 transaction.connection.execute(webhook_cursor.update().values(seq=entries[-1].seq))
         return True
+
+    def _follow_renamings(self, transaction: Transaction, names: list[str]) -> None:
+        """A receiver that has its old address under a new name keeps what it was owed."""
+        connection = transaction.connection
+        before = json.loads(marks.get(connection, _KNOWN_TARGETS) or "{}")
+        now = {
+            f"targets.{name}": sha256(target.url.get_secret_value().encode()).hexdigest()
+            for name, target in self._settings.targets.items()
+        }
+        if now != before:
+            marks.put(transaction, _KNOWN_TARGETS, json.dumps(now))
+        new_targets = {address: name for name, address in now.items() if name not in before}
+        owed = select(webhook_posts.c.receiver, webhook_posts.c.url).distinct()
+        for old, url in connection.execute(
+            owed.where(webhook_posts.c.receiver.not_in(names))
+        ).all():
+            prefix = url and self._settings.prefix_of(url)
+            if new := f"callbacks.{prefix}" if prefix else new_targets.get(before.get(old)):
+                renamed = webhook_posts.update().filter_by(receiver=old, url=url)
+                connection.execute(renamed.values(receiver=new))
 
     def _tell_targets(self, transaction: Transaction, event: Event) -> None:
         approval = event.approval
