@@ -40,6 +40,11 @@ def test_a_site_that_does_not_see_https_is_read_with_signed_requests(shop):
     assert not any("Authorization" in x.headers or SECRET in str(x.query) for x in later)
 
 
+def test_a_site_that_drops_the_header_is_read_with_signed_requests(shop):
+    shop.server.drops_authorization = True
+    assert [each.id for each in shop.open().lookup("501")] == ["501"]
+
+
 def test_a_site_that_comes_to_see_https_goes_on_being_read(shop):
     shop.server.sees_https = False
     source = shop.open()

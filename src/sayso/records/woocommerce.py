@@ -136,7 +136,7 @@ class _Site:
         self._url = settings.url
         self._key = settings.consumer_key.get_secret_value()
         self._secret = settings.consumer_secret.get_secret_value()
-        self._ways = tuple(dict.fromkeys(("basic", "http", httpx2.URL(self._url).scheme)))
+        self._ways = ["basic", "http", "https"]  # The one that last worked comes first.
         fix = (
             "Check `consumer_key` and `consumer_secret`, and that the key's user may read orders. "
             "If they are right, WordPress does not see HTTPS, as behind a proxy, or the web server "
@@ -151,7 +151,7 @@ class _Site:
         for way in (ways := self._ways):
             answer = self.web.ask(partial(self._request, url, way), (401, *also))
             if answer.status != 401:
-                self._ways = (way, *(each for each in ways if each != way))
+                self._ways = [way, *(each for each in ways if each != way)]
                 return answer
             if way == "basic" and evaluate("code", answer.body) != _KEY_UNSEEN:
                 break
