@@ -11,6 +11,8 @@ from tests.support.in_process import InProcess
 from tests.support.mailboxes import make_mailbox
 from tests.support.mails import ADA, mail
 
+STRANGER = "eve@elsewhere.example"  # A contact's mail is taken from spam too.
+
 on_gmail = pytest.mark.parametrize("mailbox", ["gmail"], indirect=True)
 on_outlook = pytest.mark.parametrize("mailbox", ["outlook"], indirect=True)
 
@@ -51,12 +53,12 @@ def test_an_expired_cursor_loses_and_doubles_nothing_and_takes_no_old_mail(site,
 
 def test_archived_mail_is_taken_and_spam_drafts_and_trash_are_not(sayso, mailbox):
     for place in ("archive", "spam", "drafts", "trash"):
-        mailbox.move(mailbox.deliver(mail(subject=place)), place)
+        mailbox.move(mailbox.deliver(mail(subject=place, sender=STRANGER)), place)
     assert taken(sayso) == ["archive"]
 
 
 def test_mail_that_is_rescued_from_spam_is_taken_then(sayso, mailbox):
-    spam = {place: mailbox.deliver(mail(subject=place)) for place in ("archive", "inbox")}
+    spam = {p: mailbox.deliver(mail(subject=p, sender=STRANGER)) for p in ("archive", "inbox")}
     for stored in spam.values():
         mailbox.move(stored, "spam")
     assert taken(sayso) == []
@@ -180,6 +182,7 @@ def test_a_backlog_is_finished_once_there_is_quota_again(sayso, mailbox):
     with pytest.raises(MailboxDown, match="quota"):
         sayso.watch.read()
     mailbox.provider.units = 6000
+    sayso.clock.advance(minutes=1)
     assert taken(sayso) == list("123")
 
 

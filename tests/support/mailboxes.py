@@ -2,15 +2,17 @@
 
 import mailbox
 import secrets
+import time
 from contextlib import closing, contextmanager, suppress
+from datetime import UTC, datetime, timedelta
 
 from imapclient import imap_utf7
 
-from sayso.channels.http import new_client
 from sayso.channels.oauth.consent import CodeFlow
 from sayso.channels.opening import open_vault
 from sayso.config import load_config
 from sayso.core import Core
+from sayso.net.http import new_client
 from sayso.roles import Role
 from tests.support.emulators import gmail, graph
 from tests.support.emulators.google_and_microsoft import DROP
@@ -22,6 +24,7 @@ from tests.support.waiting import eventually
 KINDS = ("maildir", "imap", "gmail", "outlook")
 
 _FOLDERS = {"spam": "Junk", "trash": "Trash", "archive": "Archive"}
+_GRAPH_FOLDERS = {"spam": "junkemail", "trash": "deleteditems"}
 
 
 def make_mailbox(kind, folder, request):
@@ -70,14 +73,27 @@ class LocalMailbox:
     def deliver(self, message):
         return mailbox.Maildir(self.inbox).add(raw_of(message))
 
+    def deliver_to(self, place, message, days_ago=0):
+        """As a filter or a rule does."""
+        stored = mailbox.MaildirMessage(raw_of(message))
+        stored.set_date(time.time() - days_ago * 86400)
+        return self._folder(place).add(stored if days_ago else raw_of(message))
+
+    def bring_back(self, stored, place):
+        """All that is in that folder."""
+        for file in self.inbox.glob(f".{_FOLDERS.get(place, place)}/new/*"):
+            file.rename(self.inbox / "new" / file.name)
+
     def move(self, stored, place):
         self.copy(stored, place)
         self.erase(stored)
 
     def copy(self, stored, place):
-        inbox = mailbox.Maildir(self.inbox)
+        self._folder(place).add(mailbox.Maildir(self.inbox).get_bytes(stored))
+
+    def _folder(self, place):
         name = imap_utf7.encode(_FOLDERS.get(place, place)).decode()
-        inbox.add_folder(name.replace("/", ".")).add(inbox.get_bytes(stored))
+        return mailbox.Maildir(self.inbox).add_folder(name.replace("/", "."))
 
     def mark(self, stored, flag):
         (file,) = self.inbox.glob(f"*/{stored}*")
@@ -137,6 +153,16 @@ class ServerMailbox:
         self.settle()
         return message
 
+    def deliver_to(self, place, message, days_ago=0):
+        date = datetime.now(UTC) - timedelta(days=days_ago)
+        with self.servers.imap(self.address) as client:
+            client.append(_made(client, place), raw_of(message), msg_time=date)
+        return message
+
+    def bring_back(self, stored, place):
+        with self._finding(stored, _FOLDERS.get(place, place)) as (client, uids):
+            client.move(uids, "INBOX")
+
     def move(self, stored, place):
         with self._finding(stored) as (client, uids):
             client.move(uids, _made(client, place))
@@ -155,9 +181,9 @@ class ServerMailbox:
             client.expunge(uids)
 
     @contextmanager
-    def _finding(self, stored):
+    def _finding(self, stored, folder="INBOX"):
         with self.servers.imap(self.address) as client:
-            client.select_folder("INBOX")
+            client.select_folder(folder)
             yield client, client.search(["SUBJECT", str(stored["Subject"])])
 
     def append(self, message, folder="INBOX", flags=(), date=None):
@@ -228,6 +254,9 @@ class _EmulatedMailbox:
     def deliver(self, message, **options):
         return self.provider.add(raw_of(message), **options)
 
+    def bring_back(self, stored, place):
+        self.move(stored, "inbox")
+
     def received_by(self, address):
         return self.provider.received_by(address)
 
@@ -254,6 +283,10 @@ class GmailMailbox(_EmulatedMailbox):
         super().__init__(gmail.Gmail(SHOP), "gmail", **client)
         self.secrets = {"GOOGLE_CLIENT_SECRET": gmail.CLIENT_SECRET}
         self.error = gmail.error
+
+    def deliver_to(self, place, message, days_ago=0):
+        labels = [] if place == "archive" else [place.upper()]
+        return self.deliver(message, labels=labels, days_ago=days_ago)
 
     def file_in_sent(self, message, **options):
         return self.provider.add(raw_of(message), ["SENT"], **options)
@@ -289,6 +322,9 @@ class OutlookMailbox(_EmulatedMailbox):
         self.secrets = {}
         self.error = graph.error
 
+    def deliver_to(self, place, message, days_ago=0):
+        return self.deliver(message, folder=_GRAPH_FOLDERS.get(place, place), days_ago=days_ago)
+
     def file_in_sent(self, message, **options):
         return self.provider.add(raw_of(message), "sentitems", **options)
 
@@ -296,7 +332,7 @@ class OutlookMailbox(_EmulatedMailbox):
         return [each.message for each in list(self.provider.messages) if each.folder == "sentitems"]
 
     def move(self, stored, place):
-        self.provider.move(stored, {"spam": "junkemail", "trash": "deleteditems"}.get(place, place))
+        self.provider.move(stored, _GRAPH_FOLDERS.get(place, place))
 
     def erase(self, stored):
         self.provider.delete(stored)

@@ -48,6 +48,7 @@ class SmtpProxy(_Proxy):
         self.faults = {}
         self.accepted = []
         self.attempts = 0
+        self.sign_ins = 0
 
     def serve(self, client):
         if (reply := self.fault_at("CONNECT")) is not None:
@@ -60,6 +61,7 @@ class SmtpProxy(_Proxy):
             for line in lines:
                 stage = line.split()[0].decode().upper()
                 self.attempts += stage == "MAIL"
+                self.sign_ins += stage == "AUTH"
                 reply = self.fault_at(stage)
                 if reply is None:
                     reply = self._relay(upstream, line)
@@ -106,10 +108,13 @@ class ImapProxy(_Proxy):
         self.drop_at = None
         self.drops = 0
         self.offers_idle = True
+        self.source = "127.0.0.1"
         self.commands = []
 
     def serve(self, client):
-        plain = socket.create_connection(("127.0.0.1", self.servers.imap_port))
+        plain = socket.create_connection(
+            ("127.0.0.1", self.servers.imap_port), None, (self.source, 0)
+        )
         plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         with self.servers.tls.wrap_socket(plain, server_hostname="127.0.0.1") as upstream:
             client.setblocking(False)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Literal
 
 from imapclient import imap_utf7
 
@@ -18,19 +19,21 @@ _UNSENT_NAMES = (
     *("rascunho", "rascunhos", "concept", "concepten"),
 )
 _ROOTS = ("inbox", "[gmail]", "[google mail]")
-_BIN_NAMES = frozenset(
-    (
-        *("junk", "spam", "junk e-mail", "junk email", "junk mail", "bulk mail"),
-        *("trash", "deleted", "deleted items", "deleted messages"),
-        *("papierkorb", "gelöscht", "gelöschte elemente", "gelöschte objekte"),
-        *("junk-e-mail", "spamverdacht", "unerwünscht"),
-        *("corbeille", "éléments supprimés", "courrier indésirable", "indésirables", "pourriel"),
-        *("papelera", "elementos eliminados", "correo no deseado", "no deseado"),
-        *("cestino", "posta eliminata", "posta indesiderata", "indesiderata"),
-        *("lixo", "lixeira", "itens excluídos", "itens eliminados", "lixo eletrônico"),
-        *("prullenbak", "prullenmand", "verwijderde items", "ongewenste e-mail", "ongewenst"),
-    )
+_JUNK_NAMES = (
+    *("junk", "spam", "junk e-mail", "junk email", "junk mail", "bulk mail"),
+    *("junk-e-mail", "spamverdacht", "unerwünscht"),
+    *("courrier indésirable", "indésirables", "pourriel", "correo no deseado", "no deseado"),
+    *("posta indesiderata", "indesiderata", "lixo eletrônico", "ongewenste e-mail", "ongewenst"),
 )
+_TRASH_NAMES = (
+    *("trash", "deleted", "deleted items", "deleted messages"),
+    *("papierkorb", "gelöscht", "gelöschte elemente", "gelöschte objekte"),
+    *("corbeille", "éléments supprimés", "papelera", "elementos eliminados"),
+    *("cestino", "posta eliminata", "lixo", "lixeira", "itens excluídos", "itens eliminados"),
+    *("prullenbak", "prullenmand", "verwijderde items"),
+)
+_BIN_NAMES = frozenset((*_JUNK_NAMES, *_TRASH_NAMES))
+_NOT_INCOMING = frozenset((*SENT_NAMES, *_UNSENT_NAMES, *_TRASH_NAMES, "outbox"))
 _ARCHIVE_NAMES = (
     *("archive", "archives", "archiv", "archivo", "archivados", "archivio", "archivi"),
     *("arquivo", "arquivo morto", "arquivados", "archief", "archieven"),
@@ -53,6 +56,20 @@ def is_bin_folder(levels: Sequence[str]) -> bool:
 
 def is_bin(name: str) -> bool:
     return name.lower() == "bin" or is_bin_folder([name])  # Gmail's trash in British English.
+
+
+def role_of(levels: Sequence[str]) -> Literal["junk", "filed"] | None:
+    """Tell by its top level whether a folder holds spam, filed mail or no incoming mail."""
+    top = next((name for name in map(str.lower, levels) if name not in _ROOTS), "")
+    if top in _JUNK_NAMES:
+        return "junk"
+    return None if top in _NOT_INCOMING else "filed"
+
+
+def is_within(levels: Sequence[str], name: str) -> bool:
+    """Say whether a folder is `name` or lies below it. A leading `INBOX/` may be left out."""
+    path, wanted = ("/".join(levels).lower() + "/", name.lower().strip("/") + "/")
+    return path.startswith((wanted, f"inbox/{wanted}"))
 
 
 def is_in_archive(levels: Sequence[str]) -> bool:

@@ -7,16 +7,20 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 from sayso.channels.oauth.app import OAuthApp
 from sayso.errors import SaysoError
 from sayso.gate.outcome import Outcome, Outgoing, Sent
 
-Folder = Literal["sent", "inbox"]
+Folder = Literal["sent", "inbox", "filed", "junk"]
 
 # Sent comes first, so that a colleague's answer is known before the mail that it answers.
 FOLDERS: tuple[Folder, ...] = ("sent", "inbox")
+# "filed" stands for all the folders in which a rule or a person may put incoming mail.
+OTHER_FOLDERS: tuple[Folder, ...] = ("filed", "junk")
+
+_ROOM_FOR_A_MAIL = 1_000_000
 
 
 class MailboxDown(SaysoError):
@@ -25,6 +29,14 @@ class MailboxDown(SaysoError):
 
 class GrantLapsed(MailboxDown):
     """A person must connect the mailbox again. The reviewers have been alerted."""
+
+
+class SignInFailed(MailboxDown):
+    """The server turned a sign-in down, and may count that against us."""
+
+
+class MailboxFull(MailboxDown):
+    """It can be read, but takes no new mail."""
 
 
 class FetchFailed(SaysoError):
@@ -36,6 +48,7 @@ class Page:
     ids: Sequence[str]  # May repeat ids of earlier pages.
     position: str  # Where to go on from, once this page is stored.
     from_before: Sequence[str] = ()  # Never to be taken: they predate the mailbox's start.
+    vanished: int = 0  # How many mails came and left unlisted, to where Sayso does not read.
 
 
 @dataclass(frozen=True)
@@ -94,6 +107,22 @@ class Reader(Protocol):
     def close(self) -> None: ...
 
 
+@runtime_checkable
+class WideReader(Protocol):
+    """A reader that also lists `OTHER_FOLDERS`, and whose `fetch` takes their ids."""
+
+    def other_pages(self, folder: Folder, position: str | None, start: datetime) -> Iterator[Page]:
+        """List what has entered them since `position`, and reached the mailbox since `start`."""
+
+
+@runtime_checkable
+class QuotaReader(Protocol):
+    """A reader that can see the mailbox's quota. Its `check` includes this."""
+
+    def check_room(self) -> None:
+        """Raise MailboxFull if new mail would bounce."""
+
+
 class Sender(Protocol):
     def check(self) -> None:
         """Raise MailboxDown unless a send could start. Sends nothing."""
@@ -103,3 +132,14 @@ class Sender(Protocol):
 
     def file_copy(self, outgoing: Outgoing) -> None:
         """See that Sent holds one copy. Safe to repeat."""
+
+
+def require_room(used: int, limit: int, unit: Literal["bytes", "mails"]) -> None:
+    """Raise MailboxFull at a quota. A limit of 0 is none."""
+    # A server refuses the mail that would not fit, so the last bytes are never used.
+    needed = min(_ROOM_FOR_A_MAIL, limit // 10) if unit == "bytes" else 1
+    if limit and used + needed > limit:
+        raise MailboxFull(
+            f"The mailbox is full ({used * 100 // limit}% of its quota), so new mail bounces. "
+            "Delete mail and empty the trash, or have the quota raised."
+        )

@@ -1,7 +1,8 @@
 """The keys that every mailbox has. Each kind adds its own."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field
 
@@ -28,7 +29,7 @@ class MailboxSettings(Section):
     signature: str = Field(default="", max_length=5000)
     """Is added to each draft, and so is on the card."""
     owners: Names | None = Field(default=None, min_length=1)
-    """Who alone may read its mail and decide on its drafts. By default all reviewers."""
+    """Who alone may read it and decide on its drafts. With no desk, the first reviewer reads."""
     since: Annotated[datetime, AfterValidator(_with_zone)] | None = None
     """A date or time from which mail is taken, in UTC unless it has an offset. By default now."""
     form_senders: EmailAddresses = ()
@@ -58,6 +59,10 @@ class MailboxSettings(Section):
     ) -> str | None:
         """Where the provider's own web client shows a mail, if it has such a place."""
         return None
+
+    def beside(self, others: Iterable["MailboxSettings"]) -> Self:
+        """Return these settings, changed to leave alone the folders that other mailboxes read."""
+        return self
 
     def advice(self) -> list[str]:
         """What `sayso doctor` should warn of."""

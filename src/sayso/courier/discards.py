@@ -1,13 +1,15 @@
-"""Closes the stops whose mail someone has moved to spam or trash."""
+"""Closes a stop whose mail is moved to spam or trash, and opens it again when the mail is back."""
 
 from collections import defaultdict
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 import structlog
 from sqlalchemy import ColumnElement, Connection, exists, select
 
-from sayso.channels.mailbox import Reader, Taken
+from sayso.channels.mailbox import FetchFailed, Reader, Taken
 from sayso.core import Core
+from sayso.desk.reasons import Outcome
 from sayso.desk.screening import HEAD_BYTES
 from sayso.gate.actor import COURIER
 from sayso.inbound import closing, items
@@ -17,6 +19,7 @@ from sayso.store.tables import approvals, inbound, messages
 EVERY = timedelta(minutes=1)
 
 _PER_TRANSACTION = 50
+_BIN_LIFETIME = timedelta(days=31)  # Providers empty spam and trash after 30 days.
 # People delete what they have answered. That says nothing about an answer that then went astray.
 _REPLY_WENT_ASTRAY = exists().where(
     approvals.c.id == inbound.c.approval_id, approvals.c.approved_at.is_not(None)
@@ -33,6 +36,7 @@ class Discards:
         self._reader = reader
         self._looked_at: datetime | None = None
         self._problem: str | None = None
+        self._erased: set[str] = set()  # Seen neither in a bin nor back, so not asked for again.
 
     def look_if_due(self) -> None:
         """Never raises: new mail must be read whether or not this works."""
@@ -53,12 +57,35 @@ class Discards:
         with self._database.read() as connection:
             stops = self._mails_of(connection, items.IS_OPEN_STOP)
             stops |= self._mails_of(connection, items.IS_WAITING)
-        if not stops:
+            closed = self._mails_of(connection, _closed_by_a_move(self._database.now()))
+        watched = [
+            *(mail for mails in stops.values() for mail in mails),
+            *(mail for mails in closed.values() for mail in mails),
+        ]
+        if not watched:
             return
-        gone = self._reader.discarded([mail for mails in stops.values() for mail in mails])
+        gone = self._reader.discarded(watched)
         done = _wholly_among(gone, stops)
         for first in range(0, len(done), _PER_TRANSACTION):
             self._close(done[first : first + _PER_TRANSACTION], gone)
+        self._erased -= gone
+        for item_id, mails in closed.items():
+            if any(self._is_back(mail) for mail in mails if mail.provider_id not in gone):
+                self._reopen(item_id)
+
+    def _is_back(self, mail: Taken) -> bool:
+        """Look for it under its old id. Under a new one, the server knows it as a duplicate."""
+        if mail.provider_id not in self._erased:
+            with suppress(FetchFailed):
+                if self._reader.fetch("inbox", mail.provider_id, 1):
+                    return True
+                self._erased.add(mail.provider_id)
+        return False
+
+    def _reopen(self, item_id: str) -> None:
+        with self._database.write() as transaction:
+            if item := items.get(transaction.connection, item_id):
+                closing.reopen(transaction, item, COURIER)
 
     def _close(self, item_ids: list[str], gone: set[str]) -> None:
         with self._database.write() as transaction:
@@ -78,16 +105,28 @@ class Discards:
         query = (
             select(inbound.c.id, messages.c.provider_id, messages.c.received_at)
             .add_columns(messages.c.message_id, messages.c.fingerprint, messages.c.problem)
+            .add_columns(messages.c.folder)
             .join_from(inbound, member, (member.c.thread_key == inbound.c.thread_key) & belongs)
             .join(messages, messages.c.seq == member.c.seq)
             .where(which, inbound.c.mailbox == self._mailbox, ~_REPLY_WENT_ASTRAY)
         )
-        found = defaultdict(list)
+        found, found_in_junk = defaultdict(list), set()
         for row in connection.execute(query):
             size = HEAD_BYTES if row.problem else self._max_bytes
             mail = Taken(row.provider_id, row.received_at, row.message_id, row.fingerprint, size)
             found[row.id].append(mail)
-        return found
+            if row.folder == "junk":  # The filter put it there, and no person has seen it yet.
+                found_in_junk.add(row.id)
+        return {each: mails for each, mails in found.items() if each not in found_in_junk}
+
+
+def _closed_by_a_move(now: datetime) -> ColumnElement[bool]:
+    return (
+        (inbound.c.outcome == Outcome.MANUAL_REVIEW)
+        & (inbound.c.handled_at > now - _BIN_LIFETIME)
+        & (inbound.c.handled_by == closing.BY_A_MOVE)
+        & inbound.c.joined_to.is_(None)
+    )
 
 
 def _wholly_among(gone: set[str], stops: dict[str, list[Taken]]) -> list[str]:

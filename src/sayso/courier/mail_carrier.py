@@ -6,7 +6,7 @@ from sayso import plugins
 from sayso.channels import email
 from sayso.channels.channel import Carrier
 from sayso.channels.mailbox import Grants, MailboxDown, Sender
-from sayso.channels.opening import open_reader, open_vault
+from sayso.channels.opening import open_grants, open_reader
 from sayso.config.sources import MailboxSettings
 from sayso.core import Core
 from sayso.gate import queries
@@ -19,7 +19,7 @@ from sayso.store.tables import approvals
 
 
 def open_sender(core: Core, name: str) -> Sender:
-    return sender_of(core.config.mailboxes[name], open_vault(core, name))
+    return sender_of(core.config.mailboxes[name], open_grants(core, name))
 
 
 def sender_of(mailbox: MailboxSettings, grants: Grants) -> Sender:

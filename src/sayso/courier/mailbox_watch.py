@@ -6,11 +6,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from sayso.channels.mailbox import GrantLapsed, MailboxDown
+from sayso.channels.mailbox import GrantLapsed, MailboxDown, MailboxFull, QuotaReader
 from sayso.channels.oauth.settings import OAuthSettings
-from sayso.channels.opening import open_reader, open_vault
+from sayso.channels.opening import open_grants, open_reader
 from sayso.core import Core
+from sayso.courier.bookmarks import Bookmarks
 from sayso.courier.discards import Discards
+from sayso.courier.first_read import FirstRead
 from sayso.gate import alerts
 from sayso.inbound.intake import Intake
 from sayso.runtime.log import describe
@@ -20,6 +22,7 @@ from sayso.store import health
 STALLED_AFTER = timedelta(minutes=5)
 
 _REPORT_SECONDS = 30
+_ASK_QUOTA_EVERY = timedelta(seconds=30)
 _RETRY_FETCH_SECONDS = 1
 
 
@@ -35,7 +38,12 @@ class MailboxWatch:
         self._intake = intake
         self._reader = open_reader(core, name)
         self._discards = Discards(core, name, self._reader)
-        self._vault = open_vault(core, name)
+        self._bookmarks = Bookmarks(core.config, name)
+        self._first_read = FirstRead(core, name, intake, self._bookmarks)
+        self._grants = open_grants(core, name)
+        self._grants.forget_failures()  # The config may hold a new password.
+        self._quota_asked_at: datetime | None = None
+        self._quota_problem: str | None = None
         self._failing_since: datetime | None = None
         self._has_alerted = False
         self._reported_at: float | None = None
@@ -46,7 +54,7 @@ class MailboxWatch:
         """False while a message is still to be fetched again."""
         try:
             if self._name in self._core.desks:
-                complete = self._intake.read(self._reader, self._report_progress)
+                complete = self._take_in()
             else:  # With no desk, nobody asked for this mail to be copied.
                 self._look_in()
                 complete = True
@@ -56,6 +64,7 @@ class MailboxWatch:
             health.report(self._core.database, "mailbox", self._name, describe(error), ok=False)
             self._note_failure(error)
             raise
+        self._check_room_if_due()
         self._report_progress()
         self._renew_send_grant()
         self._discards.look_if_due()
@@ -76,11 +85,40 @@ class MailboxWatch:
     def close(self) -> None:
         self._reader.close()
 
+    def _take_in(self) -> bool:
+        began_at = self._core.database.now()
+        self._first_read.ensure(self._reader, self._report_progress)
+        if complete := self._intake.read(self._reader, self._report_progress):
+            self._bookmarks.save(self._intake.newest_mail, began_at)
+        return complete
+
+    def _check_room_if_due(self) -> None:
+        now, asked_at = self._core.database.now(), self._quota_asked_at
+        is_due = asked_at is None or abs(now - asked_at) >= _ASK_QUOTA_EVERY
+        if not (is_due and isinstance(self._reader, QuotaReader)):
+            return
+        problem = None
+        try:
+            self._reader.check_room()
+        except MailboxFull as error:
+            problem = str(error)
+        except MailboxDown:  # The next read reports it.
+            return
+        if asked_at is None or bool(problem) != bool(self._quota_problem):
+            with self._core.database.write() as transaction:
+                if problem:
+                    alerts.raise_for_account(transaction, "mailbox_full", self._name, problem)
+                else:
+                    alerts.clear_for_account(transaction, self._name, "mailbox_full")
+            self._reported_at = None
+        self._quota_asked_at, self._quota_problem = now, problem
+
     def _look_in(self) -> None:
         if self._reported_at is None and not self._was_ever_read():
             # A first start, as for a desk: it makes a missing Maildir.
             next(iter(self._reader.pages("inbox", None)), None)
-        self._reader.check()
+        with suppress(MailboxFull):  # That has an alert of its own.
+            self._reader.check()
 
     def _was_ever_read(self) -> bool:
         with self._core.database.read() as connection:
@@ -91,7 +129,7 @@ class MailboxWatch:
         if self._reported_at is None:
             self._note_recovery()
         if self._reported_at is None or time.monotonic() - self._reported_at > _REPORT_SECONDS:
-            health.report(self._core.database, "mailbox", self._name)
+            health.report(self._core.database, "mailbox", self._name, self._quota_problem)
             self._reported_at = time.monotonic()
 
     def _note_failure(self, error: Exception) -> None:
@@ -116,4 +154,4 @@ class MailboxWatch:
         """So that its lapse is known before a reply waits on it, and it never dies of disuse."""
         if isinstance(self._mailbox, OAuthSettings) and self._mailbox.oauth:
             with suppress(MailboxDown):
-                self._vault.token(self._mailbox.app("send"))
+                self._grants.token(self._mailbox.app("send"))

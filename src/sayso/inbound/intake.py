@@ -2,23 +2,38 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import structlog
 from sqlalchemy import Connection, select
 
-from sayso.channels.mailbox import FOLDERS, Fetched, FetchFailed, Folder, Page, Reader
+from sayso.channels.mailbox import (
+    FOLDERS,
+    OTHER_FOLDERS,
+    Fetched,
+    FetchFailed,
+    Folder,
+    Page,
+    Reader,
+    WideReader,
+)
 from sayso.config.sources import MailboxSettings
 from sayso.desk.reasons import Reason
 from sayso.desk.screening import HEAD_BYTES
+from sayso.gate import alerts
 from sayso.inbound.stored import SET_ASIDE, Kind
-from sayso.store import Database, Transaction
+from sayso.store import AnyRow, Database, Transaction
 from sayso.store.tables import bodies, cursors, failed_fetches, messages
+from sayso.text import counted
 
 MAX_FETCH_TRIES = 5  # Then it is set aside for a person, and holds up no send.
 _LAST_TRY = 180  # About a week, at the slowest pace.
 _SLOWEST_PAUSE_SECONDS = 3600
 _IDS_PER_QUERY = 500
+# The cursor that holds the moment from which mail in the other folders counts. It follows a month
+# behind, so that filing or renaming years of mail does not have it all fetched again.
+_START = "start"
+_START_LAG = timedelta(days=31)
 
 log = structlog.get_logger()
 
@@ -32,30 +47,88 @@ class Intake:
         self._mailbox = mailbox
         self._max_bytes = max_bytes
         self._one_at_a_time = threading.Lock()
+        self.newest_mail: datetime | None = None  # The latest arrival that this process stored.
+
+    def has_begun(self) -> bool:
+        return _START in self._positions()
+
+    def has_read_inbox(self) -> bool:
+        return "inbox" in self._positions()
+
+    def begin(self, reader: Reader, start: datetime, on_progress: Callable[[], None]) -> None:
+        """Make the first read, from the reader's `since`. The other folders count from `start`."""
+        with self._one_at_a_time:
+            self._read_main_folders(reader, self._positions(), on_progress)
+            with self._database.write() as transaction:
+                self._move_cursor(transaction, _START, start.isoformat())
 
     def read(self, reader: Reader, on_progress: Callable[[], None] = lambda: None) -> bool:
-        """Take in all that is new. False while a message is still to be fetched again."""
+        """Take in all that is new. False before `begin`, or while a message is still to be
+        fetched again."""
         with self._one_at_a_time:
-            for folder in FOLDERS:
-                position = self._position(folder)
-                for page in reader.pages(folder, position):
-                    for _ in self._take_page(reader, folder, page, position):
-                        on_progress()
-                    position = page.position
+            positions = self._positions()
+            if _START not in positions:
+                return False
+            self._read_main_folders(reader, positions, on_progress)
+            self._read_other_folders(reader, positions, on_progress)
             return self._retry_failed(reader)
 
-    def _position(self, folder: Folder) -> str | None:
-        mine = (cursors.c.mailbox == self._name) & (cursors.c.folder == folder)
+    def _read_main_folders(
+        self, reader: Reader, positions: dict[str, str], on_progress: Callable[[], None]
+    ) -> None:
+        for folder in FOLDERS:
+            position = positions.get(folder)
+            self._take(reader, folder, reader.pages(folder, position), position, on_progress)
+
+    def _read_other_folders(
+        self, reader: Reader, positions: dict[str, str], on_progress: Callable[[], None]
+    ) -> None:
+        if not isinstance(reader, WideReader):
+            return
+        start = datetime.fromisoformat(positions[_START])
+        for folder in OTHER_FOLDERS:
+            position = positions.get(folder)
+            pages = reader.other_pages(folder, position, start)
+            self._take(reader, folder, pages, position, on_progress)
+        if start < (later := self._database.now() - _START_LAG) - timedelta(days=1):
+            with self._database.write() as transaction:
+                self._move_cursor(transaction, _START, later.isoformat())
+
+    def _positions(self) -> dict[str, str]:
         with self._database.read() as connection:
-            cursor = connection.execute(select(cursors).where(mine)).first()
-        if cursor is None or cursor.kind != self._mailbox.kind:
-            return None
+            rows = connection.execute(select(cursors).filter_by(mailbox=self._name)).all()
+        return {row.folder: row.position for row in rows if self._still_holds(row)}
+
+    def _still_holds(self, cursor: AnyRow) -> bool:
         # A new `since` reads again from there. Taking it away must not skip ahead to now.
         since = self._mailbox.since
         is_new_since = since and not (
             cursor.since and abs(since - cursor.since).total_seconds() < 1
         )
-        return None if is_new_since else str(cursor.position)
+        return cursor.kind == self._mailbox.kind and not is_new_since
+
+    def _take(
+        self,
+        reader: Reader,
+        folder: Folder,
+        pages: Iterator[Page],
+        position: str | None,
+        on_progress: Callable[[], None],
+    ) -> None:
+        for page in pages:
+            if page.vanished:
+                self._alert_of_vanished(page.vanished)
+            for _ in self._take_page(reader, folder, page, position):
+                on_progress()
+            position = page.position
+
+    def _alert_of_vanished(self, count: int) -> None:
+        message = (
+            f"{counted(count, 'mail')} left the desk's folder before Sayso had read it. "
+            "Look in the account's other folders for mail that is still unanswered."
+        )
+        with self._database.write() as transaction:
+            alerts.raise_for_account(transaction, "mail_skipped", self._name, message)
 
     def _take_page(
         self, reader: Reader, folder: Folder, page: Page, position: str | None
@@ -134,6 +207,8 @@ class Intake:
             fetched, problem = Fetched(b"", transaction.now), Reason.UNREADABLE
         elif fetched.is_cut or len(fetched.raw) > self._max_bytes:
             problem = Reason.TOO_LARGE
+        if folder != "sent" and fetched.received_at <= transaction.now:
+            self.newest_mail = max(fetched.received_at, self.newest_mail or fetched.received_at)
         insert = messages.insert().values(
             **key,
             provider_thread_id=fetched.thread_id,
@@ -156,7 +231,7 @@ class Intake:
                 seen.update(connection.scalars(query))
         return [each for each in dict.fromkeys(ids) if each not in seen]
 
-    def _move_cursor(self, transaction: Transaction, folder: Folder, position: str) -> None:
+    def _move_cursor(self, transaction: Transaction, folder: str, position: str) -> None:
         key = {"mailbox": self._name, "folder": folder}
         transaction.connection.execute(cursors.delete().filter_by(**key))
         transaction.connection.execute(

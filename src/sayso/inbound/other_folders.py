@@ -1,6 +1,6 @@
 """Which mail from outside the inbox is kept, and what it means when a known mail turns up again."""
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, and_, select
 
 from sayso.core import Core
 from sayso.desk.reasons import Reason
@@ -25,7 +25,7 @@ def is_same_mail(message: AnyRow, digest: str) -> ColumnElement[bool]:
     """
     was_sent = messages.c.folder == "sent"
     same_side = was_sent if message.folder == "sent" else ~was_sent
-    return (messages.c.fingerprint == digest) & (messages.c.mailbox == message.mailbox) & same_side
+    return and_(messages.c.fingerprint == digest, messages.c.mailbox == message.mailbox, same_side)
 
 
 def is_kept(core: Core, message: AnyRow, reading: Reading, thread_key: str | None) -> bool:
@@ -62,7 +62,7 @@ def note_duplicate(transaction: Transaction, message: AnyRow, digest: str) -> No
         item = items.get(connection, member.joined_to or "") or member
         if item.handled_by == closing.BY_A_MOVE:
             closing.reopen(transaction, item, SERVER)
-        elif item.is_open_stop and "in_spam" in item.reasons:
+        elif item.is_open_stop and Reason.IN_SPAM in item.reasons:
             items.send_back(transaction, item, items.Stage.DECIDE)
 
 

@@ -18,7 +18,9 @@ CLIENT_ID, CLIENT_SECRET = "sayso.apps.example", "google-client-secret"
 UNITS_PER_MINUTE = 6000
 _UNITS = {"getProfile": 1, "history.list": 2, "messages.get": 20, "threads.get": 40}
 _UNITS |= {"messages.send": 100}
-_TERM = re.compile(r'(?:(subject|from|to):)?"([^"]+)"|(after|before):(\d+)|-in:drafts')
+_TERM = re.compile(
+    r'(?:(subject|from|to):)?"([^"]+)"|(after|before):(\d+)|rfc822msgid:(\S+)|-in:drafts'
+)
 
 
 @cache
@@ -36,9 +38,31 @@ def _methods(node):
 @cache
 def _routes():
     return [
-        (re.compile(f"{each['httpMethod']} /" + re.sub(r"{\w+}", "([^/]+)", each["path"])), each)
+        (re.compile(f"{each['httpMethod']} " + re.sub(r"{\w+}", "([^/]+)", path)), each)
         for each in _methods(discovery())
+        for path in _paths(each)
     ]
+
+
+def _paths(method):
+    yield f"/{method['path']}"
+    if "mediaUpload" in method:
+        yield method["mediaUpload"]["protocols"]["simple"]["path"]
+
+
+def _fields_and_media(request):
+    """Of a JSON request, or of a multipart upload."""
+    if not request.path.startswith("/upload/"):
+        return json.loads(request.body), None
+    kind, _, boundary = request.headers["Content-Type"].partition("; boundary=")
+    assert (kind, request.query["uploadType"]) == ("multipart/related", "multipart")
+    _, fields, media, end = (b"\r\n" + request.body).split(f"\r\n--{boundary}".encode())
+    (fields_type, fields), (media_type, media) = (
+        each.split(b"\r\n\r\n", 1) for each in (fields, media)
+    )
+    assert b"application/json" in fields_type
+    assert (b"message/rfc822" in media_type, end.strip()) == (True, b"--")
+    return json.loads(fields), media
 
 
 def _departures(request, method):
@@ -54,7 +78,7 @@ def _departures(request, method):
             yield from (v for v in values if v not in allowed or (is_number and not v.isdigit()))
     if "request" in method:
         fields = discovery()["schemas"][method["request"]["$ref"]]["properties"]
-        yield from json.loads(request.body).keys() - fields.keys()
+        yield from _fields_and_media(request)[0].keys() - fields.keys()
 
 
 def error(status, reason, **headers):
@@ -89,6 +113,7 @@ class Gmail(base.Provider):
         super().__init__(account)
         self.account = account
         self.aliases = {}  # Each with its verification status.
+        self.relays = {}  # The SMTP host of each alias that has one.
         self.messages, self.unfiled = {}, []
         self.files_sends, self.keeps_our_header = True, True
         self.departures = []
@@ -171,6 +196,9 @@ class Gmail(base.Provider):
 
     def _settings_sendas_list(self, _request):
         aliases = [{"sendAsEmail": a, "verificationStatus": s} for a, s in self.aliases.items()]
+        for alias in aliases:
+            if host := self.relays.get(alias["sendAsEmail"]):
+                alias["smtpMsa"] = {"host": host, "port": 587, "securityMode": "starttls"}
         return _ok(sendAs=[{"sendAsEmail": self.account, "isPrimary": True}, *aliases])
 
     def _history_list(self, request):
@@ -209,10 +237,13 @@ class Gmail(base.Provider):
         return _ok(id=thread_id, messages=views) if views else error(404, "notFound")
 
     def _messages_send(self, request):
-        body = json.loads(request.body)
-        if not re.fullmatch(r"[\w-]+=*", body["raw"]):
-            return error(400, "invalidArgument")
-        raw = base64.urlsafe_b64decode(body["raw"])
+        body, raw = _fields_and_media(request)
+        if raw is None:
+            if len(request.body) > 5_000_000:  # The lowest size at which users report failures.
+                return Reply(502, b"<html>")
+            if not re.fullmatch(r"[\w-]+=*", body["raw"]):
+                return error(400, "invalidArgument")
+            raw = base64.urlsafe_b64decode(body["raw"])
         if len(raw) > 35 * 1024 * 1024:
             return error(413, "uploadTooLarge")
         message, asked = parse(raw), body.get("threadId")
@@ -240,7 +271,9 @@ def _follows(message, parent):
     return len(subjects) == 1 and all(parent["Message-ID"] in ids for ids in cites)
 
 
-def _matches(stored, field, term, side, seconds):
+def _matches(stored, field, term, side, seconds, message_id):
+    if message_id:
+        return stored.message["Message-ID"] == f"<{message_id}>"
     if side:
         return (stored.date > int(seconds)) == (side == "after")
     return base.has_term(stored.message, field, term) if term else "DRAFT" not in stored.labels

@@ -53,6 +53,7 @@ class Graph(base.Provider):
         self.aliases = set()  # Those that Exchange leaves in From.
         self.messages, self.unfiled = [], []
         self.files_sends, self.keeps_our_marks = True, True
+        self.parents = {}  # The folder above each one that a test has made.
         self.replays = False  # Whether each delta repeats all earlier changes.
         self.consented = defaultdict(set)  # By app.
         self._changes, self._numbers, self._epoch = [], itertools.count(1), 0
@@ -118,12 +119,13 @@ class Graph(base.Provider):
             return self._send(request, grant)
         if match := re.fullmatch(r"messages/([^/]+)(/\$value)?", path):
             return self._message(request, unquote(match[1]), bool(match[2]))
-        match = re.fullmatch(r"(?:mailFolders/(\w+)/?)?(messages)?(/delta)?", path)
+        match = re.fullmatch(r"(?:mailFolders/(?:folder-)?(\w+)/?)?(messages)?(/delta)?", path)
         folder, is_listing, is_delta = match.groups()
-        if folder not in (None, *_FOLDERS):
+        if folder not in (None, "top", *_FOLDERS, *self.parents):
             return error(404, "ErrorFolderNotFound")
         if not is_listing:
-            return Reply(200, {"id": f"folder-{folder}"})
+            parent = self.parents.get(folder, "top")
+            return Reply(200, {"id": f"folder-{folder}", "parentFolderId": f"folder-{parent}"})
         return self._delta(request, folder) if is_delta else self._list(request, folder)
 
     def _is_over_the_limit(self):
@@ -141,7 +143,8 @@ class Graph(base.Provider):
 
     def _id(self, request, stored):
         is_immutable = 'IdType="ImmutableId"' in request.headers.get("Prefer", "")
-        return stored.id if is_immutable else stored.movable_id
+        # A search is reported to ignore the preference.
+        return stored.id if is_immutable and "$search" not in request.query else stored.movable_id
 
     def _view(self, request, stored):
         recipients = base.addresses(stored.message, "To")
@@ -151,6 +154,7 @@ class Graph(base.Provider):
             "isDraft": stored.folder == "drafts",
             "receivedDateTime": f"{stored.date:%Y-%m-%dT%H:%M:%SZ}",
             "conversationId": stored.conversation_id,
+            "internetMessageId": stored.message["Message-ID"],
             "webLink": f"https://outlook.example/owa/?{urlencode({'ItemID': stored.id})}",
             "toRecipients": [{"emailAddress": {"address": each}} for each in recipients],
         }
@@ -160,7 +164,7 @@ class Graph(base.Provider):
         if not message_id.startswith("AAk"):
             return error(400, "ErrorInvalidIdMalformed")
         for stored in self.messages:
-            if self._id(request, stored) == message_id:
+            if message_id in (stored.id, stored.movable_id):
                 return Reply(200, stored.raw if as_mime else self._view(request, stored))
         return error(404, "ErrorItemNotFound")
 
@@ -235,6 +239,9 @@ class Graph(base.Provider):
 
 
 def _passes(stored, where):
+    if where.startswith("internetMessageId eq "):
+        literal = str(stored.message["Message-ID"]).replace("'", "''")
+        return f"internetMessageId eq '{literal}'" in where.split(" or ")
     if where.startswith("conversationId eq "):
         return where == f"conversationId eq '{stored.conversation_id}'"
     return not where or stored.date >= datetime.fromisoformat(

@@ -9,6 +9,7 @@ import smtplib
 import ssl
 import subprocess
 import tempfile
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -63,6 +64,12 @@ class MailServers:
         with IMAPClient("127.0.0.1", self.imap_port, ssl_context=self.tls) as client:
             client.login(user, PASSWORD)
             yield client
+
+    def set_quota(self, user, rule):
+        """Before the user's first sign-in, such as `storage=10K` or `messages=2`."""
+        users = self.folder / "users"
+        users.write_text(f"{users.read_text()}{user}:::::::userdb_quota_rule=*:{rule}\n")
+        time.sleep(1.1)  # Dovecot looks at the file once a second at most.
 
     def maildir(self, user, folder=""):
         return self.folder / "mail" / user / "Maildir" / folder

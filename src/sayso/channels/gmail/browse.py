@@ -18,6 +18,8 @@ class Browser:
 
     def search(self, query: Query) -> Found:
         terms = [f'{field}"{term}"' for field, term in query.terms("", "subject:", "from:")]
+        if query.message_id:  # A quote or a bracket would end the term.
+            terms = ["rfc822msgid:" + re.sub(r'["(){}]', "", query.message_id.strip("<>"))]
         text = " ".join((*terms, "-in:drafts"))
         pages = self._client.listing({"q": text, "maxResults": query.limit + 1})
         listed = ((page.messages, not page.next_page_token) for page in pages)

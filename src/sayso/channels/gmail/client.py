@@ -17,6 +17,7 @@ ID_PATTERN = r"^[A-Za-z0-9_-]{1,100}$"
 NOT_MAIL = frozenset(("SPAM", "TRASH", "DRAFT", "CHAT"))
 
 _PAGE_SIZE = 500
+_GOOGLE = (".gmail.com", ".googlemail.com")
 _FIXES = {
     "accessNotConfigured": "Enable the Gmail API in the client's Cloud project.",
     "insufficientPermissions": "Run `sayso connect` again.",
@@ -89,9 +90,19 @@ class Profile(Answer):
     history_id: str
 
 
+class Relay(Answer):
+    host: str = ""
+
+
 class Alias(Answer):
     send_as_email: str
     verification_status: str | None = None
+    smtp_msa: Relay | None = None
+
+    @property
+    def is_third_party(self) -> bool:
+        """Whether another host than Google's sends its mail."""
+        return self.smtp_msa is not None and not self.smtp_msa.host.lower().endswith(_GOOGLE)
 
 
 class Aliases(Answer):
@@ -142,11 +153,11 @@ class Client:
             raise Unanswered("Gmail lists a message that it does not hand over.")
         return Fetched(raw[:max_bytes], item.received_at, item.thread_id, len(raw) > max_bytes)
 
-    def senders(self) -> set[str]:
-        """The addresses that Gmail leaves in From."""
+    def senders(self) -> dict[str, Alias]:
+        """List the verified addresses under "Send mail as"."""
         aliases = self._api.get(Aliases, "settings/sendAs").send_as
         usable = (each for each in aliases if each.verification_status != "pending")
-        return {each.send_as_email.lower() for each in usable}
+        return {each.send_as_email.lower(): each for each in usable}
 
     def close(self) -> None:
         self._api.close()

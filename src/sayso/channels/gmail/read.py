@@ -17,8 +17,11 @@ from sayso.gate.outcome import Outgoing, Sent
 from sayso.mail.compose import Letter
 from sayso.mail.headers import read_headers
 
+_LABELS = {"sent": "SENT", "junk": "SPAM"}
 _SPAM_LIFETIME = timedelta(days=31)  # Mail this old may have been rescued while we were away.
 _INDEX_LAG = timedelta(minutes=15)
+_ID_SETTLES = timedelta(minutes=1)  # Workspace may replace a Message-ID just after the send.
+_AGAIN = "/again"
 _MAX_COPIES = 10
 _MAX_BIN_PAGES = 20
 
@@ -28,6 +31,7 @@ class _Position(BaseModel):
     start: datetime  # Mail from before this was never ours to take.
     moved_at: datetime
     listed_at: datetime | None = None  # Set while the index may lag behind the last listing.
+    unsettled: dict[str, datetime] = {}  # Sent mail that is due a second look, and since when.
 
 
 class Reader:
@@ -57,17 +61,28 @@ class Reader:
         late, now = self._indexed_late(folder, at), datetime.now(UTC)
         if at.listed_at and now > at.listed_at + _INDEX_LAG:
             at.listed_at = None
+        if folder == "sent":
+            ids += _second_looks(at, ids, now)
         if history[-1].history_id != at.history_id:
             at.history_id, at.moved_at = history[-1].history_id, now
         if late or ids or at.model_dump_json() != position:
             yield Page([*late, *ids], at.model_dump_json())
         self._listed.update(late)
 
+    def other_pages(self, folder: Folder, position: str | None, start: datetime) -> Iterator[Page]:
+        """List new spam. Filed mail is in the inbox's history."""
+        if folder == "junk" and position:
+            yield from self.pages(folder, position)
+        elif folder == "junk":
+            at = _Position(history_id=self._client.history_id(), start=start, moved_at=start)
+            yield Page(self._list(folder, start), at.model_dump_json())
+
     def fetch(self, folder: Folder, provider_id: str, max_bytes: int) -> Fetched | None:
         with one_message():
-            outline = self._client.outline(provider_id.partition("/")[2])
-            belongs = _was_sent(outline) if folder == "sent" else self._came_in(outline)
-            if belongs:
+            outline = self._client.outline(provider_id.split("/")[1])
+            if provider_id.endswith(_AGAIN) and not email.mark_of(outline.head):
+                return None
+            if self._belongs(folder, outline):
                 return self._client.content(outline, max_bytes)
         return None
 
@@ -92,8 +107,8 @@ class Reader:
                 {"q": query, "labelIds": label, "includeSpamTrash": "true"}
             )
             for page in islice(pages, _MAX_BIN_PAGES):
-                listed.update(f"inbox/{item.id}" for item in page.messages)
-        return listed.intersection(mail.provider_id for mail in mails)
+                listed.update(item.id for item in page.messages)
+        return {each.provider_id for each in mails if each.provider_id.partition("/")[2] in listed}
 
     def close(self) -> None:
         self._client.close()
@@ -124,16 +139,16 @@ class Reader:
 
     def _list(self, folder: Folder, after: datetime) -> list[str]:
         params: Params = {"q": _after(after)}
-        if folder == "sent":
-            params = {**params, "labelIds": "SENT", "includeSpamTrash": "true"}
+        if folder in _LABELS:
+            params = {**params, "labelIds": _LABELS[folder], "includeSpamTrash": "true"}
         pages = self._client.listing(params)
         return [f"{folder}/{item.id}" for page in pages for item in page.messages][::-1]
 
     def _news(self, folder: Folder, record: Record, start: datetime) -> list[str]:
         added = [change.message for change in record.messages_added]
-        if folder == "sent":
-            added = [each for each in added if "SENT" in each.label_ids or not each.label_ids]
-            moved = [each for each in record.labels_added if "SENT" in each.label_ids]
+        if label := _LABELS.get(folder):
+            added = [each for each in added if label in each.label_ids or not each.label_ids]
+            moved = [each for each in record.labels_added if label in each.label_ids]
         else:
             added = [each for each in added if "DRAFT" not in each.label_ids]
             moved = [each for each in record.labels_removed if each.label_ids & {"SPAM", "TRASH"}]
@@ -151,14 +166,23 @@ class Reader:
                 raise
             return None
 
+    def _belongs(self, folder: Folder, item: Item) -> bool:
+        if folder == "junk":
+            return "SPAM" in item.label_ids
+        return _was_sent(item) if folder == "sent" else self._came_in(item)
+
     def _came_in(self, item: Item) -> bool:
         if item.label_ids & NOT_MAIL:
             return False
-        if "INBOX" in item.label_ids or "SENT" not in item.label_ids:
+        if "INBOX" in item.label_ids:
+            return True
+        headers, own = read_headers(item.head), self._settings.own_addresses
+        # A reply that is scheduled for later may bear no label at all.
+        is_ours = headers.sender.address in (*own, self._settings.login.lower())
+        if not (is_ours or "SENT" in item.label_ids):
             return True
         # A web form mails the mailbox from itself. Once archived, that bears only SENT.
-        own = self._settings.own_addresses
-        return any(each.address in own for each in read_headers(item.head).to)
+        return any(each.address in own for each in headers.to)
 
     def _possible_copies(self, letter: Letter, thread_id: str | None) -> list[str]:
         earliest = letter.date - email.CLOCK_SKEW
@@ -174,6 +198,13 @@ class Reader:
         pages = self._client.listing({"q": query, "labelIds": "SENT", "includeSpamTrash": "true"})
         listed = [item.id for page in pages for item in page.messages][::-1]
         return list(dict.fromkeys((*ids[:_MAX_COPIES], *listed[:_MAX_COPIES])))
+
+
+def _second_looks(at: _Position, new_ids: list[str], now: datetime) -> list[str]:
+    """Note new sent mail in `at`, and take out what is due to be fetched once more."""
+    seen = dict.fromkeys(new_ids, now) | at.unsettled
+    at.unsettled = {each: since for each, since in seen.items() if now - since < _ID_SETTLES}
+    return [each + _AGAIN for each in seen if each not in at.unsettled]
 
 
 def _after(moment: datetime) -> str:

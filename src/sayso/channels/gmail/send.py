@@ -2,6 +2,7 @@
 
 import base64
 import json
+import secrets
 from collections.abc import Callable, Collection
 from contextlib import closing
 
@@ -13,6 +14,8 @@ from sayso.channels.mailbox import Grants, MailboxDown
 from sayso.gate.outcome import NotSent, Outcome, Outgoing, Sent, Unknown
 
 MAX_BYTES = 35 * 1024 * 1024
+_MAX_BYTES_AS_JSON = 1_000_000  # Google states a limit only for an upload.
+_OWN_HOST = "`kind: imap`, with IMAP and SMTP at that address's own host."
 
 
 class Sender:
@@ -36,11 +39,8 @@ class Sender:
                 return NotSent(problem, retryable=False)
         except MailboxDown as error:
             return NotSent(str(error), retryable=True)
-        message = {"raw": base64.urlsafe_b64encode(raw).decode()}
-        if thread_id := email.EmailDetails.model_validate(outgoing.draft.details).thread_id:
-            message["threadId"] = thread_id
-        body = json.dumps(message).encode()
-        answer = self._api.post_once("messages/send", body, "application/json", still_claimed)
+        thread_id = email.EmailDetails.model_validate(outgoing.draft.details).thread_id
+        answer = self._api.post_once(*self._request(raw, thread_id), still_claimed)
         if isinstance(answer, NotSent | Unknown):
             return answer
         if sent := parsed(Item, answer.content):
@@ -50,6 +50,23 @@ class Sender:
     def file_copy(self, outgoing: Outgoing) -> None:
         """Gmail files its own."""
 
+    def _request(self, raw: bytes, thread_id: str | None) -> tuple[str, bytes, str]:
+        """Return the path, the body and its content type."""
+        fields = {"threadId": thread_id} if thread_id else {}
+        if len(raw) <= _MAX_BYTES_AS_JSON:
+            fields["raw"] = base64.urlsafe_b64encode(raw).decode()
+            return "messages/send", json.dumps(fields).encode(), "application/json"
+        boundary = secrets.token_hex(16)
+        head = (
+            f"--{boundary}\r\nContent-Type: application/json\r\n\r\n{json.dumps(fields)}\r\n"
+            f"--{boundary}\r\nContent-Type: message/rfc822\r\n\r\n"
+        )
+        return (
+            f"{self._settings.api_url}/upload/gmail/v1/users/me/messages/send?uploadType=multipart",
+            head.encode() + raw + f"\r\n--{boundary}--\r\n".encode(),
+            f"multipart/related; boundary={boundary}",
+        )
+
     def _replaced_sender(self, addresses: Collection[str]) -> str | None:
         """Gmail puts the account's address in place of one that it does not know, and says
         nothing. That would be another message than the one approved."""
@@ -57,6 +74,12 @@ class Sender:
         if not aliases:
             return None
         with closing(Client(self._settings, self._grants)) as client:
-            unknown = sorted(aliases - client.senders())
-        fix = 'Add and verify it under "Send mail as" in Gmail\'s settings.'
-        return f"Gmail would not send from {unknown[0]}. {fix}" if unknown else None
+            known = client.senders()
+        for alias in sorted(aliases):
+            if alias not in known:
+                fix = 'If Google hosts it, add and verify it under "Send mail as". If not, use'
+                return f"Gmail would not send from {alias}. {fix} {_OWN_HOST}"
+            if known[alias].is_third_party:  # It may stay listed after it has stopped working.
+                ended = 'Google ends "Send mail as" for addresses of other hosts in January 2027.'
+                return f"Gmail may not send from {alias}: {ended} Use {_OWN_HOST}"
+        return None

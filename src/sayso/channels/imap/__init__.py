@@ -3,25 +3,28 @@
 import socket
 import ssl
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
 import httpx2
 from pydantic import AfterValidator, SecretStr
 
-from sayso.channels.mailbox import MailboxDown
+from sayso.channels.mailbox import MailboxDown, SignInFailed
 from sayso.channels.oauth.app import Purpose
 from sayso.channels.oauth.settings import OAuthSettings
 from sayso.channels.setting_types import require_host_and_port
 from sayso.config.section import HeldBy, LocalPath
+from sayso.config.sources import MailboxSettings
 from sayso.roles import Role
 
 USUAL_PORTS = {"imaps": 993, "imap": 143, "smtps": 465, "smtp": 587}
 _NOT_TLS = ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE")  # By the release of OpenSSL.
 _GOOGLE = (".gmail.com", ".googlemail.com")
+_GOOGLE_SMTP = ("smtp.gmail.com", "smtp.googlemail.com")  # Its relay leaves From alone.
 _APP_PASSWORDS = "https://myaccount.google.com/apppasswords"
 _MICROSOFT = (".office365.com", ".outlook.com")
 _MICROSOFT_SCOPES = {"read": "IMAP.AccessAsUser.All", "send": "SMTP.Send"}
@@ -63,7 +66,7 @@ class Endpoint:
         return f"Check `{key}`: scheme, host and port, and that no firewall blocks the port."
 
 
-class SignInRefused(MailboxDown):
+class SignInRefused(SignInFailed):
     def __init__(self, endpoint: Endpoint, settings: "Settings", purpose: Purpose) -> None:
         self.purpose = purpose
         self.problem = f"{endpoint} refused the sign-in of {settings.login}."
@@ -110,6 +113,10 @@ class Settings(OAuthSettings):
     """The folder that is read."""
     sent_folder: str | None = None
     """The folder of sent mail. By default it is found."""
+    skip_folders: tuple[str, ...] = ()
+    """Folders whose mail is not for the desk, with those below them."""
+    send_from_alias_enabled: bool = False
+    """At Gmail, your word that `address` and `aliases` work under "Send mail as"."""
     sent_copy: Literal["auto", "server"] = "auto"
     """`server` if the server files its own copy of what is sent."""
     idle: bool = True
@@ -120,9 +127,43 @@ class Settings(OAuthSettings):
             return ("https://mail.google.com/",)
         return (f"https://outlook.office.com/{_MICROSOFT_SCOPES[purpose]}",)
 
-    def xoauth2(self, token: str) -> bytes:
+    @property
+    def reads_inbox(self) -> bool:
+        return self.folder.upper() == "INBOX"
+
+    def beside(self, others: Iterable[MailboxSettings]) -> Self:
+        theirs = [
+            each.folder
+            for each in others
+            if isinstance(each, Settings) and each._account == self._account
+            if not (each.reads_inbox or self.folder.startswith(each.folder))
+        ]
+        return self.model_copy(update={"skip_folders": (*self.skip_folders, *theirs)})
+
+    @property
+    def _account(self) -> tuple[str, str]:
         # At Microsoft this names the mailbox, which may be a shared one; the token names the user.
         user = self.address if self.oauth == "microsoft" else self.login
+        return Endpoint.parse(self.imap).host, user
+
+    def replaced_sender(self, addresses: Iterable[str]) -> str | None:
+        """Say why one of them cannot be sent from, if so.
+
+        Gmail's SMTP puts the account's address in place of one that it does not know, and cannot
+        be asked which it knows.
+        """
+        if Endpoint.parse(self.smtp).host not in _GOOGLE_SMTP or self.send_from_alias_enabled:
+            return None
+        account = (self.login if "@" in self.login else f"{self.login}@gmail.com").lower()
+        alias = next((each for each in addresses if each != account), None)
+        return alias and (
+            f'Gmail may send as {account} in place of {alias}. If "Send mail as" has that address '
+            "and it is one of Google's, set `send_from_alias_enabled: true`. Otherwise use IMAP "
+            "and SMTP at its own host."
+        )
+
+    def xoauth2(self, token: str) -> bytes:
+        _, user = self._account
         return f"user={user}\x01auth=Bearer {token}\x01\x01".encode()
 
     def password_to(self, purpose: Purpose) -> str:

@@ -10,21 +10,18 @@ from sayso.channels.imap.session import Session
 from sayso.channels.mailbox import Grants
 
 _ARCHIVE_FLAGS = frozenset((b"\\archive", b"\\all"))
-_HOLDS_NO_MAIL = frozenset((b"\\noselect", b"\\nonexistent"))
 
 
 def archives(settings: Settings, grants: Grants, named: Sequence[str]) -> dict[str, Settings]:
-    with closing(Session(settings, grants)) as session, session.use() as client:
-        listed = client.list_folders()
-    is_archive = {}
-    for flags, delimiter, name in listed:
-        marks = {flag.lower() for flag in flags}
-        levels = name.split(delimiter.decode()) if delimiter else [name]
-        if not marks & _HOLDS_NO_MAIL:
-            is_archive[name] = bool(marks & _ARCHIVE_FLAGS) or folder_names.is_in_archive(levels)
+    with closing(Session(settings, grants)) as session:
+        is_archive = {
+            each.name: bool(each.marks & _ARCHIVE_FLAGS) or folder_names.is_in_archive(each.levels)
+            for each in session.folders()
+            if each.holds_mail
+        }
     require_folders(named, list(is_archive))
     # Where the desk has only one folder of an account, the archive holds other mail as well.
-    has_the_account = settings.folder.upper() == "INBOX"
+    has_the_account = settings.reads_inbox
     return {
         name: settings.model_copy(update={"folder": name})
         for name in is_archive

@@ -25,6 +25,8 @@ class Browser:
 
     def search(self, query: Query) -> Found:
         criteria = [word for pair in query.terms("TEXT", "SUBJECT", "FROM") for word in pair]
+        if query.message_id:
+            criteria = _citing("Message-ID", query.message_id)
         if query.keeps_subject is None:
             return Found.first(list(self._find(criteria, query.limit + 1)), query.limit)
         subjects = self._find(criteria, _MAX_SUBJECTS)
@@ -47,8 +49,7 @@ class Browser:
             return Found((message_id,), exhausted=True)
         criteria = ["OR", "OR"]
         for name in ("Message-ID", "In-Reply-To", "References"):
-            # IMAPClient leaves an atom's special characters unquoted, so search for a safe part.
-            criteria += ["HEADER", name, max(re.split(r'[(){}%*"\\\]]', root), key=len)]
+            criteria += _citing(name, root)
         return Found.first(
             list(self._find(criteria, search.MAX_RESULTS + 1))[::-1], search.MAX_RESULTS
         )
@@ -76,3 +77,8 @@ class Browser:
                     subject = read_headers(header or b"").subject
                     found.append((date, uid, f"{folder}/{validity}/{uid}", subject))
         return {message_id: subject for *_, message_id, subject in sorted(found, reverse=True)}
+
+
+def _citing(header: str, message_id: str) -> list[str]:
+    # IMAPClient leaves an atom's special characters unquoted, so search for a safe part.
+    return ["HEADER", header, max(re.split(r'[(){}%*"\\\]]', message_id), key=len)]

@@ -10,7 +10,6 @@ from sayso.channels.folder_names import is_bin_folder
 from sayso.channels.imap.session import Session
 
 _BIN_FLAGS = frozenset((b"\\junk", b"\\trash"))
-_HOLDS_NO_MAIL = frozenset((b"\\noselect", b"\\nonexistent"))
 _BATCH = 200
 
 
@@ -46,14 +45,10 @@ class Folders:
         return dict(self._fetch([place], f"BODY.PEEK[]<0.{max_bytes}>")).get(place)
 
     def _names(self, *, of_bins: bool) -> Iterator[str]:
-        with self._session.use() as client:
-            listed = client.list_folders()
-        for flags, delimiter, name in listed:
-            marks = {flag.lower() for flag in flags}
-            levels = name.split(delimiter.decode()) if delimiter else [name]
-            is_bin = bool(marks & _BIN_FLAGS) or is_bin_folder(levels)
-            if is_bin == of_bins and name != self._inbox and not marks & _HOLDS_NO_MAIL:
-                yield name
+        for each in self._session.folders():
+            is_bin = bool(each.marks & _BIN_FLAGS) or is_bin_folder(each.levels)
+            if is_bin == of_bins and each.name != self._inbox and each.holds_mail:
+                yield each.name
 
     def _search(self, folder: str, state: str, since: datetime) -> list[Place]:
         validity = self._session.examine(folder)[b"UIDVALIDITY"]

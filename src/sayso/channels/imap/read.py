@@ -8,13 +8,16 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from imapclient import IMAPClient
+from imapclient.exceptions import IMAPClientError
+from imapclient.imapclient import Quota
 from pydantic import BaseModel
 
 from sayso.channels import email
 from sayso.channels.bins import Bins
 from sayso.channels.imap import Settings
 from sayso.channels.imap.folders import Folders
-from sayso.channels.imap.session import Session
+from sayso.channels.imap.other_folders import OtherFolders
+from sayso.channels.imap.session import LONG_AGO, Session, day_before
 from sayso.channels.mailbox import (
     Fetched,
     FetchFailed,
@@ -24,14 +27,13 @@ from sayso.channels.mailbox import (
     MailboxDown,
     Page,
     Taken,
+    require_room,
 )
 from sayso.gate.outcome import Outgoing, Sent
 
 _PAGE_SIZE = 200
 _IDLE_TURN_SECONDS = 0.5  # How soon a stop is noticed.
 _MAX_COPIES = 5
-_ZONE_SLACK = timedelta(days=1)  # A server searches by the day, in its own time zone.
-_LONG_AGO = datetime(1971, 1, 1, tzinfo=UTC)
 
 
 class _Position(BaseModel):
@@ -47,15 +49,24 @@ class Reader:
         self._session = Session(settings, grants)
         self._next_inbox_uid: int | None = None
         self._bins = Bins(Folders(self._session, settings.folder))
+        self._other_folders = OtherFolders(self._session, settings)
 
     def check(self) -> None:
         self._examine(self._settings.folder)
+        self.check_room()
+
+    def check_room(self) -> None:
+        for quota in self._quotas():
+            if quota.resource.upper() == "STORAGE":
+                require_room(quota.usage * 1024, quota.limit * 1024, "bytes")
+            elif quota.resource.upper() == "MESSAGE":
+                require_room(quota.usage, quota.limit, "mails")
 
     def pages(self, folder: Folder, position: str | None) -> Iterator[Page]:
         name = self._name_of(folder)
         if name is None:  # No Sent yet. All that it will ever hold is new.
             if position is None:
-                yield Page([], _Position(validity=0, uid=0, start=_LONG_AGO).model_dump_json())
+                yield Page([], _Position(validity=0, uid=0, start=LONG_AGO).model_dump_json())
             return
         status = self._examine(name)
         if folder == "inbox":
@@ -76,14 +87,22 @@ class Reader:
                 return
             ids = [f"{folder}/{at.validity}/{uid}" for uid in self._since_start(batch, at)]
             yield Page(ids, at.model_copy(update={"uid": batch[-1]}).model_dump_json())
+        if folder == "inbox" and (vanished := self._vanished(at, uids, status)):
+            at.uid = max([self._newest_uid(status), *uids])
+            yield Page([], at.model_dump_json(), vanished=vanished)
+
+    def other_pages(self, folder: Folder, position: str | None, start: datetime) -> Iterator[Page]:
+        return self._other_folders.pages(folder, position, start)
 
     def fetch(self, folder: Folder, provider_id: str, max_bytes: int) -> Fetched | None:
-        validity, uid = map(int, provider_id.split("/")[1:])
-        name = self._name_of(folder)
-        if name is None or not self._is_open(name, validity):
+        _, validity, uid, *named = provider_id.split("/", 3)
+        name = named[0] if named else self._name_of(folder)
+        if named and not self._is_there(named[0]):
+            return None
+        if name is None or not self._is_open(name, int(validity)):
             return None
         try:
-            return self._fetch(uid, max_bytes)
+            return self._fetch(int(uid), max_bytes)
         except GrantLapsed:
             raise
         except MailboxDown:
@@ -101,7 +120,7 @@ class Reader:
 
     def find_sent(self, outgoing: Outgoing, *, by_mark_only: bool = False) -> Sent | None:
         letter = email.letter_of(outgoing)
-        self.check()
+        self._examine(self._settings.folder)
         # The inbox is where a Bcc to ourselves arrives.
         for name in filter(None, (self._session.sent_folder(), self._settings.folder)):
             for uid in self._session.search_for(name, letter)[:_MAX_COPIES]:
@@ -115,6 +134,23 @@ class Reader:
 
     def close(self) -> None:
         self._session.close()
+
+    def _quotas(self) -> list[Quota]:
+        with self._session.use() as client:
+            try:
+                return list(client.get_quota_root(self._settings.folder)[1])
+            except client.AbortError:
+                raise
+            except (IMAPClientError, LookupError):  # The server has none, or will not tell.
+                return []
+
+    def _vanished(self, at: _Position, uids: list[int], status: dict[bytes, Any]) -> int:
+        """Count the uids that were given out and are gone. Exchange skips uids by itself."""
+        settings = self._settings
+        if settings.reads_inbox or settings.hosted_by_microsoft or at.uid < at.rescan_through:
+            return 0
+        newest = status.get(b"UIDNEXT", 0) - 1
+        return int(max(0, newest - at.uid - sum(uid <= newest for uid in uids)))
 
     def _idle(self, client: IMAPClient, seconds: float, stop: threading.Event) -> None:
         next_uid = self._session.examine(self._settings.folder).get(b"UIDNEXT")
@@ -135,7 +171,7 @@ class Reader:
         try:
             return self._session.sent_folder()
         except MailboxDown:
-            self.check()
+            self._examine(self._settings.folder)
             return self._session.sent_folder()
 
     def _examine(self, name: str) -> dict[bytes, Any]:
@@ -143,6 +179,12 @@ class Reader:
             with suppress(MailboxDown):
                 return self._session.examine(name)
         return self._session.examine(name)
+
+    def _is_there(self, name: str) -> bool:
+        """A folder can be deleted while one of its mails waits to be fetched again."""
+        selected = self._session.selected
+        is_selected = selected is not None and selected[0] == name
+        return is_selected or any(each.name == name for each in self._session.folders())
 
     def _is_open(self, name: str, validity: int) -> bool:
         if self._session.selected != (name, validity):
@@ -154,12 +196,14 @@ class Reader:
         if since := self._settings.since:
             return _Position(validity=validity, uid=0, start=since, rescan_through=newest)
         # The start is read off the server's own dates, since its clock may differ from ours.
-        start = _LONG_AGO
+        start = LONG_AGO
         if count := status[b"EXISTS"]:
             with self._session.use() as client:
                 last = client.search([f"{max(1, count - _PAGE_SIZE)}:*"])
-            dates = (date for date in self._dates(last).values() if date <= datetime.now(UTC))
-            start = max(dates, default=_LONG_AGO) + timedelta(seconds=1)
+            dates = (
+                date for date in self._session.dates(last).values() if date <= datetime.now(UTC)
+            )
+            start = max(dates, default=LONG_AGO) + timedelta(seconds=1)
         return _Position(validity=validity, uid=newest, start=start)
 
     def _newest_uid(self, status: dict[bytes, Any]) -> int:
@@ -173,20 +217,14 @@ class Reader:
             return []
         criteria: list[object] = ["UID", f"{at.uid + 1}:*"]
         if at.uid < at.rescan_through:  # Or every old mail's date would be fetched.
-            day = max(at.start, _LONG_AGO).astimezone(UTC).date() - _ZONE_SLACK
-            criteria += ["OR", "SINCE", day, "UID", f"{at.rescan_through}:*"]
+            criteria += ["OR", "SINCE", day_before(at.start), "UID", f"{at.rescan_through}:*"]
         with self._session.use() as client:
             # "n:*" includes the newest message even when its uid is below n.
             return sorted(uid for uid in client.search(criteria) if uid > at.uid)
 
     def _since_start(self, uids: list[int], at: _Position) -> list[int]:
-        dates = self._dates([uid for uid in uids if uid <= at.rescan_through])
+        dates = self._session.dates([uid for uid in uids if uid <= at.rescan_through])
         return [uid for uid in uids if dates.get(uid, at.start) >= at.start]
-
-    def _dates(self, uids: list[int]) -> dict[int, datetime]:
-        with self._session.use() as client:
-            answers = client.fetch(uids, ["INTERNALDATE"]) if uids else {}
-        return {uid: date for uid, item in answers.items() if (date := item.get(b"INTERNALDATE"))}
 
     def _fetch(self, uid: int, max_bytes: int) -> Fetched | None:
         with self._session.use() as client:

@@ -9,9 +9,10 @@ from contextlib import ExitStack, closing, suppress
 from datetime import timedelta
 
 from sayso.channels import email
-from sayso.channels.imap import Endpoint, Settings, SignInRefused
+from sayso.channels.imap import Endpoint, Settings, refusals
 from sayso.channels.imap.session import Session
 from sayso.channels.mailbox import Grants, MailboxDown
+from sayso.channels.sign_ins import signing_in
 from sayso.gate.outcome import CLAIM_LOST, NotSent, Outcome, Outgoing, Sent, Unknown
 from sayso.mail.compose import Letter
 
@@ -28,10 +29,15 @@ class Sender:
         self._endpoint = Endpoint.parse(settings.smtp)
 
     def check(self) -> None:
+        settings = self._settings
+        if problem := settings.replaced_sender((settings.address, *settings.aliases)):
+            raise MailboxDown(problem)
         _hang_up(self._connect(), politely=True)
 
     def send(self, outgoing: Outgoing, still_claimed: Callable[[], bool]) -> Outcome:
         letter = email.letter_of(outgoing)
+        if problem := self._settings.replaced_sender([letter.from_address]):
+            return NotSent(problem, retryable=False)
         try:
             smtp = self._connect()
         except MailboxDown as error:
@@ -95,6 +101,10 @@ class Sender:
         return NotSent(reason, retryable=not 500 <= code < 600)
 
     def _connect(self) -> smtplib.SMTP:
+        with signing_in(self._grants, "send") as has_failed_before:
+            return self._open(renew_token=not has_failed_before)
+
+    def _open(self, *, renew_token: bool) -> smtplib.SMTP:
         settings, endpoint = self._settings, self._endpoint
         # Naming ourselves spares a DNS lookup, and keeps this machine's name out of the mail.
         where = (endpoint.host, endpoint.port, settings.address.rpartition("@")[2])
@@ -111,44 +121,57 @@ class Sender:
                     smtp.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 if not endpoint.implicit_tls:
                     smtp.starttls(context=settings.tls)
-                self._sign_in(smtp)
+                self._sign_in(smtp, renew_token=renew_token)
                 on_failure.pop_all()
-        except smtplib.SMTPAuthenticationError:
-            raise SignInRefused(endpoint, settings, "send") from None
+        except smtplib.SMTPAuthenticationError as error:
+            words, is_passing = str(error.smtp_error), error.smtp_code < 500
+            raise refusals.refusal(
+                endpoint, settings, "send", words, is_passing=is_passing
+            ) from None
         except smtplib.SMTPNotSupportedError:
             fix = "Check `smtp`: the usual ports are 587, and 465 with smtps://."
             raise MailboxDown(f"{endpoint} offers no sign-in over TLS. {fix}") from None
         except smtplib.SMTPConnectError as error:
             fix = "Check `smtp`, and that the server admits this machine."
-            raise MailboxDown(
+            turned_away = MailboxDown(
                 f"{endpoint} turned Sayso away (SMTP {error.smtp_code}). {fix}"
+            )
+            raise (
+                refusals.connection_limit(endpoint, str(error.smtp_error)) or turned_away
             ) from None
         except OSError as error:
             raise endpoint.unreachable(error, "smtp") from None
         return smtp
 
-    def _sign_in(self, smtp: smtplib.SMTP) -> None:
-        if self._settings.oauth:
-            self._sign_in_with_token(smtp)
-            return
-        login, password = self._settings.login, self._settings.password_to("send")
-        if (login + password).isascii():
-            smtp.login(login, password)
-            return
-        smtp.ehlo_or_helo_if_needed()  # `login` carries only ASCII.
-        answer = base64.b64encode(f"\0{login}\0{password}".encode()).decode()
-        code, words = smtp.docmd("AUTH", f"PLAIN {answer}")
-        if code != 235:
-            raise smtplib.SMTPAuthenticationError(code, words)
-
-    def _sign_in_with_token(self, smtp: smtplib.SMTP) -> None:
+    def _sign_in(self, smtp: smtplib.SMTP, *, renew_token: bool) -> None:
         smtp.ehlo_or_helo_if_needed()
-        token = self._grants.token(app := self._settings.app("send"))
-        reply = _xoauth2(smtp, self._settings.xoauth2(token))
-        if reply[0] == 535:  # A token can be revoked before its time.
-            reply = _xoauth2(smtp, self._settings.xoauth2(self._grants.token(app, rejected=token)))
+        if not smtp.has_extn("auth"):
+            raise smtplib.SMTPNotSupportedError
+        if self._settings.oauth:
+            reply = self._offer_token(smtp, renew=renew_token)
+        else:
+            reply = _offer_password(smtp, self._settings.login, self._settings.password_to("send"))
         if reply[0] != 235:
             raise smtplib.SMTPAuthenticationError(*reply)
+
+    def _offer_token(self, smtp: smtplib.SMTP, *, renew: bool) -> _Reply:
+        token = self._grants.token(app := self._settings.app("send"))
+        reply = _xoauth2(smtp, self._settings.xoauth2(token))
+        if reply[0] == 535 and renew:  # A token can be revoked before its time.
+            reply = _xoauth2(smtp, self._settings.xoauth2(self._grants.token(app, rejected=token)))
+        return reply
+
+
+def _offer_password(smtp: smtplib.SMTP, login: str, password: str) -> _Reply:
+    """Try one mechanism. `smtp.login` tries them all, and a server counts each as a failure."""
+    offered = smtp.esmtp_features["auth"].upper().split()
+    if "PLAIN" in offered or not (login + password).isascii():  # The others carry only ASCII.
+        answer = base64.b64encode(f"\0{login}\0{password}".encode()).decode()
+        return smtp.docmd("AUTH", f"PLAIN {answer}")
+    smtp.user, smtp.password = login, password
+    if "LOGIN" in offered:
+        return smtp.auth("LOGIN", smtp.auth_login)
+    return smtp.login(login, password)
 
 
 def _xoauth2(smtp: smtplib.SMTP, proof: bytes) -> _Reply:

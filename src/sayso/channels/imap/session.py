@@ -3,18 +3,46 @@
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
 import structlog
 from imapclient import IMAPClient
 from imapclient.exceptions import IMAPClientError, LoginError
 
-from sayso.channels.folder_names import SENT_NAMES
-from sayso.channels.imap import Endpoint, Settings, SignInRefused
+from sayso.channels import folder_names
+from sayso.channels.imap import Endpoint, Settings, refusals
 from sayso.channels.mailbox import Grants, MailboxDown
+from sayso.channels.sign_ins import signing_in
 from sayso.mail.compose import APPROVAL_HEADER, Letter
 
+LONG_AGO = datetime(1971, 1, 1, tzinfo=UTC)
+
+_HOLDS_NO_MAIL = frozenset((b"\\noselect", b"\\nonexistent"))
+_DATES_PER_FETCH = 200
+
 log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Listed:
+    """A folder, as the server lists it."""
+
+    name: str
+    delimiter: str | None
+    marks: frozenset[bytes]  # In lower case.
+
+    @property
+    def levels(self) -> tuple[str, ...]:
+        return tuple(self.name.split(self.delimiter)) if self.delimiter else (self.name,)
+
+    @property
+    def holds_mail(self) -> bool:
+        return not self.marks & _HOLDS_NO_MAIL
+
+    def is_within(self, name: str) -> bool:
+        return folder_names.is_within(self.levels, name.replace(self.delimiter or "/", "/"))
 
 
 class Session:
@@ -25,6 +53,7 @@ class Session:
         self._client: IMAPClient | None = None
         self._sent_folder = settings.sent_folder
         self._has_warned = False
+        self._foreign_prefixes: tuple[str, ...] | None = None
         self.selected: tuple[str, int] | None = None  # The folder and its UIDVALIDITY.
 
     @contextmanager
@@ -35,7 +64,8 @@ class Session:
             yield self._client
         except (OSError, IMAPClientError) as error:
             self.close()
-            raise self._endpoint.unreachable(error, "imap") from None
+            limit = refusals.connection_limit(self._endpoint, str(error))
+            raise limit or self._endpoint.unreachable(error, "imap") from None
         except MailboxDown:
             self.close()
             raise
@@ -57,12 +87,41 @@ class Session:
         self.selected = (folder, status[b"UIDVALIDITY"])
         return status
 
+    def folders(self) -> list[Listed]:
+        with self.use() as client:
+            listed = client.list_folders()
+        return [
+            Listed(name, delimiter and delimiter.decode(), frozenset(map(bytes.lower, flags)))
+            for flags, delimiter, name in listed
+        ]
+
+    def own_folders(self) -> list[Listed]:
+        """List all but public folders and those that other users share."""
+        if self._foreign_prefixes is None:
+            with self.use() as client:
+                foreign = client.namespace()[1:] if client.has_capability("NAMESPACE") else ()
+            prefixes = (prefix for kind in foreign for prefix, _ in kind or ())
+            self._foreign_prefixes = tuple(filter(None, prefixes))
+        # A namespace's root can be a folder itself, and its name lacks the last delimiter.
+        return [
+            each
+            for each in self.folders()
+            if not f"{each.name}{each.delimiter or ''}".startswith(self._foreign_prefixes)
+        ]
+
+    def dates(self, uids: list[int]) -> dict[int, datetime]:
+        """Fetch when each of them arrived, in the open folder."""
+        answers: dict[int, dict[bytes, Any]] = {}
+        with self.use() as client:
+            for first in range(0, len(uids), _DATES_PER_FETCH):
+                answers |= client.fetch(uids[first : first + _DATES_PER_FETCH], ["INTERNALDATE"])
+        return {uid: when for uid, item in answers.items() if (when := item.get(b"INTERNALDATE"))}
+
     def sent_folder(self) -> str | None:
         if self._sent_folder is None:
-            with self.use() as client:
-                folders = client.list_folders()
-            marked = [name for flags, _, name in folders if b"\\Sent" in flags]
-            named = [name for _, mark, name in folders if _last_part(name, mark) in SENT_NAMES]
+            folders = self.folders()
+            marked = [each.name for each in folders if b"\\sent" in each.marks]
+            named = [each.name for each in folders if folder_names.is_sent(each.levels[-1])]
             found = list(dict.fromkeys((*marked, *named)))
             self._sent_folder = next(iter(found), None)
             if len(found) != 1 and not self._has_warned:
@@ -89,28 +148,33 @@ class Session:
 
     def _connect(self) -> None:
         settings, endpoint = self._settings, self._endpoint
-        self._client = client = IMAPClient(
-            endpoint.host,
-            endpoint.port,
-            ssl=endpoint.implicit_tls,
-            ssl_context=settings.tls,
-            timeout=settings.timeout_seconds,
-        )
-        client.normalise_times = False
-        if not endpoint.implicit_tls:
-            client.starttls(settings.tls)
-        try:
-            self._sign_in(client)
-        except LoginError:
-            raise SignInRefused(endpoint, settings, "read") from None
+        with signing_in(self._grants, "read") as has_failed_before:
+            self._client = client = IMAPClient(
+                endpoint.host,
+                endpoint.port,
+                ssl=endpoint.implicit_tls,
+                ssl_context=settings.tls,
+                timeout=settings.timeout_seconds,
+            )
+            client.normalise_times = False
+            if not endpoint.implicit_tls:
+                client.starttls(settings.tls)
+            try:
+                self._sign_in(client, renew_token=not has_failed_before)
+            except LoginError as error:
+                if "socket error" in str(error):  # IMAPClient calls a lost connection a refusal.
+                    raise
+                raise refusals.refusal(endpoint, settings, "read", str(error)) from None
 
-    def _sign_in(self, client: IMAPClient) -> None:
+    def _sign_in(self, client: IMAPClient, *, renew_token: bool) -> None:
         settings = self._settings
         if settings.oauth:
             token = self._grants.token(app := settings.app("read"))
             try:
                 _xoauth2(client, settings.xoauth2(token))
             except LoginError:  # A token can be revoked before its time.
+                if not renew_token:
+                    raise
                 _xoauth2(client, settings.xoauth2(self._grants.token(app, rejected=token)))
         elif (settings.login + (password := settings.password_to("read"))).isascii():
             client.login(settings.login, password)
@@ -118,16 +182,12 @@ class Session:
             client.plain_login(settings.login, password)
 
 
+def day_before(moment: datetime) -> date:
+    """A server searches by the day, in its own time zone."""
+    return max(moment, LONG_AGO).astimezone(UTC).date() - timedelta(days=1)
+
+
 def _xoauth2(client: IMAPClient, proof: bytes) -> None:
     # A refusal comes as a second challenge, which wants an empty answer.
     answers = iter([proof])
-    try:
-        client.sasl_login("XOAUTH2", lambda _: next(answers, b""))
-    except client.AbortError:
-        raise
-    except IMAPClientError:
-        raise LoginError from None
-
-
-def _last_part(name: str, delimiter: bytes | None) -> str:
-    return (name.rpartition(delimiter.decode())[2] if delimiter else name).lower()
+    client.sasl_login("XOAUTH2", lambda _: next(answers, b""))

@@ -24,6 +24,8 @@ class Browser:
         terms = query.terms("words", "subject", "sender")
 
         def is_wanted(raw: bytes) -> bool:
+            if query.message_id:
+                return read_headers(raw).message_id == query.message_id
             keeps = query.keeps_subject
             return _matches(raw, terms) and (keeps is None or keeps(read_headers(raw).subject))
 

@@ -1,16 +1,19 @@
-"""The folders below a Maildir, as the look into spam and trash needs them."""
+"""The folders below a Maildir, for finding new mail there and for the look into spam and trash."""
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
 from sayso.channels import bins
-from sayso.channels.folder_names import is_bin_folder, maildir_levels
-from sayso.channels.mailbox import MailboxDown
+from sayso.channels.folder_names import is_bin_folder, is_within, maildir_levels, role_of
+from sayso.channels.mailbox import Folder, MailboxDown
+from sayso.channels.maildir import Settings
 from sayso.channels.maildir.files import PARTS, flags_of
 from sayso.mail.fields import MAX_HEADER_BYTES
+
+_READABLE = os.R_OK | os.X_OK
 
 
 class Folders:
@@ -44,9 +47,25 @@ class Folders:
         return is_bin_folder(maildir_levels(folder.relative_to(self._root).parts))
 
 
+def other_folders(settings: Settings, folder: Folder) -> list[Path]:
+    """List the Maildirs that hold spam, or those that hold filed mail."""
+    root = settings.path
+    named = {path: maildir_levels(path.relative_to(root).parts) for path in _below(root)}
+    if folder == "junk" and root.name.lower() == "inbox":  # mbsync puts the folders side by side.
+        with suppress(OSError):
+            named |= {path: maildir_levels([path.name]) for path in root.parent.iterdir()}
+    return [
+        path
+        for path, levels in sorted(named.items())
+        if role_of(levels) == folder and path.is_dir()
+        if not any(is_within(levels, name) for name in settings.skip_folders)
+    ]
+
+
 def _below(folder: Path) -> Iterator[Path]:
+    """Pass over those that are closed to us, such as `lost+found`."""
     for entry in _entries(folder):
-        if entry.name not in (*PARTS, "tmp") and entry.is_dir():
+        if entry.name not in (*PARTS, "tmp") and entry.is_dir() and os.access(entry, _READABLE):
             yield Path(entry.path)
             if not entry.is_symlink():
                 yield from _below(Path(entry.path))

@@ -4,21 +4,34 @@ import os
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from email.parser import BytesHeaderParser
+from email.utils import parsedate_to_datetime
 from pathlib import Path
 
 import structlog
 
 from sayso.channels import email
 from sayso.channels.bins import Bins
-from sayso.channels.mailbox import Fetched, FetchFailed, Folder, Grants, MailboxDown, Page, Taken
-from sayso.channels.maildir import Settings, files
-from sayso.channels.maildir.folders import Folders
+from sayso.channels.mailbox import (
+    FOLDERS,
+    Fetched,
+    FetchFailed,
+    Folder,
+    Grants,
+    MailboxDown,
+    Page,
+    Taken,
+)
+from sayso.channels.maildir import Settings, files, quota
+from sayso.channels.maildir.folders import Folders, other_folders
 from sayso.gate.outcome import Outgoing, Sent
+from sayso.mail.fields import MAX_HEADER_BYTES
 
 _STARTED = "started"
 _WATCH_SECONDS = 0.1
 _CLOCK_GRAIN_NS = 2_000_000_000  # The coarsest modification time, FAT's.
+_CLOCK_SLACK = timedelta(hours=1)  # Between this machine and the mail server.
 
 log = structlog.get_logger()
 
@@ -26,15 +39,12 @@ log = structlog.get_logger()
 class Reader:
     def __init__(self, settings: Settings, grants: Grants) -> None:
         self._settings = settings
-        roots: dict[Folder, tuple[Path, ...]] = {
-            "inbox": (settings.path,),
-            "sent": (settings.outbox, settings.path / ".Sent"),
-        }
         self._directories = {
-            folder: [root / part for root in roots[folder] for part in files.PARTS]
-            for folder in roots
+            "inbox": _parts_of([settings.path]),
+            "sent": _parts_of([settings.outbox, settings.path / ".Sent"]),
         }
-        self._paths: dict[Folder, dict[str, str]] = {"inbox": {}, "sent": {}}
+        self._paths: dict[Folder, dict[str, str]] = {}
+        self._start: datetime | None = None  # Of the other folders.
         self._offered: set[str] = set()
         self._listed: dict[Folder, tuple[int, ...]] = {}
         self._settled: set[Folder] = set()
@@ -42,32 +52,31 @@ class Reader:
 
     def check(self) -> None:
         self._list("inbox")
+        self.check_room()
+
+    def check_room(self) -> None:
+        quota.check_room(self._settings.path)
 
     def pages(self, folder: Folder, position: str | None) -> Iterator[Page]:
-        if position and folder in self._settled and self._listed[folder] == self._stamp(folder):
-            return
         if position is None and folder == "inbox":
             self._create_if_missing()
-        self._settled.discard(folder)
-        stamp = self._stamp(folder)
-        # A change within the same tick of the file system's clock would leave the stamp as it is.
-        is_settled = time.time_ns() - max(stamp) > _CLOCK_GRAIN_NS
-        paths = self._list(folder)
-        times = {name: _modified(paths[name]) for name in paths.keys() - self._offered}
-        names = sorted(times, key=lambda name: (times[name], name))
-        if position is None:
-            since = self._settings.since
-            old = {name for name in names if since is None or times[name] < since.timestamp()}
-            yield Page([name for name in names if name not in old], _STARTED, sorted(old))
-        elif names:
-            yield Page(names, _STARTED)
-        self._offered.update(name for name in names if name in self._paths[folder])
-        self._listed[folder] = stamp
-        if is_settled:
-            self._settled.add(folder)
+        since = self._settings.since
+        for times in self._news(folder, is_first=position is None):
+            if position is None:
+                old = {name for name in times if since is None or times[name] < since.timestamp()}
+                yield Page([name for name in times if name not in old], _STARTED, sorted(old))
+            elif times:
+                yield Page(list(times), _STARTED)
+
+    def other_pages(self, folder: Folder, position: str | None, start: datetime) -> Iterator[Page]:
+        self._start = start
+        self._directories[folder] = _parts_of(other_folders(self._settings, folder))
+        for times in self._news(folder):
+            if names := [name for name in times if times[name] >= start.timestamp()]:
+                yield Page(names, _STARTED)
 
     def fetch(self, folder: Folder, provider_id: str, max_bytes: int) -> Fetched | None:
-        path = self._paths[folder].get(provider_id)
+        path = self._paths.get(folder, {}).get(provider_id)
         if path is None or not Path(path).exists():  # A client renames what it has shown.
             path = self._list(folder).get(provider_id)
         if path is None or "D" in files.flags_of(Path(path).name):
@@ -80,12 +89,15 @@ class Reader:
             raise FetchFailed(
                 f"Cannot read a message file: {error.strerror}. Check its permissions."
             ) from None
+        if folder not in FOLDERS and self._start and _came_before(raw, self._start - _CLOCK_SLACK):
+            return None
         return Fetched(raw, datetime.fromtimestamp(status.st_mtime, UTC))
 
     def wait(self, seconds: float, stop: threading.Event) -> None:
         deadline = time.monotonic() + seconds
+        watched = [(folder, stamp) for folder, stamp in self._listed.items() if folder in FOLDERS]
         while not stop.wait(_WATCH_SECONDS) and time.monotonic() < deadline:
-            if any(self._stamp(folder) != stamp for folder, stamp in self._listed.items()):
+            if any(self._stamp(folder) != stamp for folder, stamp in watched):
                 return
 
     def find_sent(self, outgoing: Outgoing, *, by_mark_only: bool = False) -> Sent | None:
@@ -108,6 +120,22 @@ class Reader:
         self._offered.clear()
         self._settled.clear()
 
+    def _news(self, folder: Folder, *, is_first: bool = False) -> Iterator[dict[str, float]]:
+        """Yield the times of the files not yet offered, oldest first, if a folder has changed."""
+        stamp = self._stamp(folder)
+        if not is_first and folder in self._settled and self._listed[folder] == stamp:
+            return
+        self._settled.discard(folder)
+        # A change within the same tick of the file system's clock would leave the stamp as it is.
+        is_settled = time.time_ns() - max(stamp, default=0) > _CLOCK_GRAIN_NS
+        paths = self._list(folder)
+        new = sorted((_modified(paths[name]), name) for name in paths.keys() - self._offered)
+        yield {name: modified for modified, name in new}
+        self._offered.update(name for _, name in new if name in self._paths[folder])
+        self._listed[folder] = stamp
+        if is_settled:
+            self._settled.add(folder)
+
     def _create_if_missing(self) -> None:
         if self._settings.path.exists():
             return
@@ -121,8 +149,8 @@ class Reader:
         return tuple(int(_modified(path) * 1e9) for path in self._directories[folder])
 
     def _list(self, folder: Folder) -> dict[str, str]:
-        if folder == "inbox" and not self._settings.path.is_dir():
-            raise MailboxDown(f"There is no Maildir at {self._settings.path}. Check `path`.")
+        if folder == "inbox":
+            self._require_maildir()
         paths = {}
         for directory in self._directories[folder]:
             try:
@@ -137,8 +165,34 @@ class Reader:
         self._paths[folder] = paths
         return paths
 
+    def _require_maildir(self) -> None:
+        """A disk that is not mounted, or the folder above the Maildir, would look like no mail."""
+        path = self._settings.path
+        try:
+            names = {each.name for each in path.iterdir()}
+        except (FileNotFoundError, NotADirectoryError):
+            raise MailboxDown(f"There is no Maildir at {path}. Check `path`.") from None
+        except OSError as error:
+            raise self._down(path, error) from None
+        if names.isdisjoint(files.PARTS):
+            fix = "Check `path`, and that its disk is mounted."
+            raise MailboxDown(f"{path} is no Maildir: it has no folder `new` or `cur`. {fix}")
+
     def _down(self, path: Path, error: OSError) -> MailboxDown:
         return MailboxDown(f"Cannot use {path}: {error.strerror}. Check its permissions.")
+
+
+def _parts_of(maildirs: list[Path]) -> list[Path]:
+    return [maildir / part for maildir in maildirs for part in files.PARTS]
+
+
+def _came_before(raw: bytes, moment: datetime) -> bool:
+    """Go by the server's Received header. A sync tool writes a new file for old mail that moves."""
+    last_hop = str(BytesHeaderParser().parsebytes(raw[:MAX_HEADER_BYTES])["Received"])
+    try:
+        return parsedate_to_datetime(last_hop.rpartition(";")[2]).timestamp() < moment.timestamp()
+    except (ValueError, OverflowError):
+        return False
 
 
 def _modified(path: str | Path) -> float:

@@ -6,7 +6,7 @@ from sayso.channels import search
 from sayso.channels.api import Params, Refused, one_message
 from sayso.channels.mailbox import Grants
 from sayso.channels.outlook import Settings
-from sayso.channels.outlook.client import FIELDS, ID_PATTERN, Client, Item
+from sayso.channels.outlook.client import ID_PATTERN, SEARCH_FIELDS, Client, Item, equals
 from sayso.channels.search import Found, Message, Query
 
 # All pages together stay under Graph's silent cap of 1,000 results.
@@ -21,7 +21,11 @@ class Browser:
         terms = [rf"{field}\"{term}\"" for field, term in query.terms("", "subject:", "from:")]
         by_text = {"$search": f'"{" AND ".join(terms)}"'}
         params = by_text if terms else {"$orderby": "receivedDateTime desc"}
+        if query.message_id:
+            params = {"$filter": equals("internetMessageId", query.message_id)}
         items, complete = self._list(params, query.limit)
+        if "$search" in params:
+            items = self._client.with_lasting_ids(items[: query.limit + 1])
         return Found.first([each.id for each in items], query.limit, complete=complete)
 
     def read(self, message_id: str) -> Message | None:
@@ -34,9 +38,8 @@ class Browser:
     def thread(self, message_id: str) -> Found:
         with one_message():
             if (outline := self._outline(message_id)) and outline.conversation_id:
-                literal = outline.conversation_id.replace("'", "''")
                 # Graph refuses to sort this by date.
-                params = {"$filter": f"conversationId eq '{literal}'"}
+                params = {"$filter": equals("conversationId", outline.conversation_id)}
                 items, complete = self._list(params, search.MAX_RESULTS)
                 ids = [each.id for each in sorted(items, key=lambda item: item.received_at)]
                 return Found.first(ids, search.MAX_RESULTS, complete=complete)
@@ -46,7 +49,9 @@ class Browser:
         self._client.close()
 
     def _list(self, params: Params, limit: int) -> tuple[list[Item], bool]:
-        pages = self._client.listing("messages", {**params, "$select": FIELDS, "$top": _PAGE_SIZE})
+        pages = self._client.listing(
+            "messages", {**params, "$select": SEARCH_FIELDS, "$top": _PAGE_SIZE}
+        )
         is_mail = self._client.is_mail
         listed = ((list(filter(is_mail, page.value)), not page.next_link) for page in pages)
         return search.first_pages(listed, limit)

@@ -1,6 +1,9 @@
 """Microsoft Graph's calls that read mail, and the shapes of their answers."""
 
+import time
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from urllib.parse import quote
 
@@ -14,9 +17,14 @@ from sayso.text import timestamp
 
 ID_PATTERN = r"^[A-Za-z0-9_=+/-]{1,1000}$"
 FIELDS = "id,parentFolderId,isDraft,receivedDateTime"
+SEARCH_FIELDS = f"{FIELDS},internetMessageId"
 PAGE_SIZE = 200
 
 _NOT_MAIL = ("junkemail", "deleteditems", "drafts", "outbox", "conversationhistory", "syncissues")
+_NOT_MAIL_BELOW = ("deleteditems", "syncissues")  # Deleting a folder moves it below the first.
+_MAX_DEPTH = 20
+_TREE_SECONDS = 60  # For how long a folder is taken to stay where it is.
+_IDS_PER_FILTER = 10
 # Without the first, a message gets a new id whenever it moves.
 _PREFER = f'IdType="ImmutableId", odata.maxpagesize={PAGE_SIZE}'
 _ACCESS = "Check `address` and `shared`, and that `username` has Full Access to the mailbox."
@@ -49,6 +57,7 @@ class Item(Answer):
     is_draft: bool | None = None
     received_date_time: AwareDatetime | None = None
     conversation_id: str | None = None
+    internet_message_id: str | None = None
     web_link: str | None = None
     to_recipients: list[Recipient] = Field(default_factory=list)
 
@@ -80,10 +89,16 @@ def received_since(moment: datetime) -> str:
     return f"receivedDateTime ge {timestamp(moment)}"
 
 
+def equals(field: str, text: str) -> str:
+    literal = text.replace("'", "''")
+    return f"{field} eq '{literal}'"
+
+
 class Client:
     def __init__(self, settings: Settings, grants: Grants) -> None:
         self._api = open_api(settings, grants, "read")
         self._folders: dict[str, str | None] = {}
+        self._parents: dict[str, tuple[str | None, float]] = {}  # Each with when it was asked.
 
     def check(self) -> None:
         self._api.get(Item, "mailFolders/inbox", {"$select": "id"})
@@ -109,7 +124,27 @@ class Client:
 
     def is_mail(self, item: Item) -> bool:
         """Neither spam, nor a draft, nor trash."""
-        return not item.is_draft and not any(self.is_in(item, name) for name in _NOT_MAIL)
+        if item.is_draft or any(self.is_in(item, name) for name in _NOT_MAIL):
+            return False
+        if self.is_in(item, "inbox") or self.is_in(item, "sentitems"):
+            return True
+        bins = {self._folders[name] for name in _NOT_MAIL_BELOW}
+        return bins.isdisjoint(self._folders_above(item.parent_folder_id))
+
+    def with_lasting_ids(self, found: list[Item]) -> list[Item]:
+        """Look up again what `$search` found, since its ids may die when a mail moves."""
+        wanted = list(dict.fromkeys(filter(None, (each.internet_message_id for each in found))))
+        lasting: dict[tuple[object, ...], Item] = {}
+        for first in range(0, len(wanted), _IDS_PER_FILTER):
+            batch = wanted[first : first + _IDS_PER_FILTER]
+            where = " or ".join(equals("internetMessageId", each) for each in batch)
+            params: Params = {"$filter": where, "$select": SEARCH_FIELDS, "$top": PAGE_SIZE}
+            lasting |= {
+                _copy_of(each): each for each in next(self.listing("messages", params)).value
+            }
+        # Where two mails are alike in all of this, nothing tells which id is whose.
+        alike = Counter(map(_copy_of, found))
+        return [lasting.get(_copy_of(i), i) if alike[_copy_of(i)] == 1 else i for i in found]
 
     def is_in(self, item: Item, well_known_name: str) -> bool:
         return (
@@ -119,20 +154,42 @@ class Client:
 
     def has_folder(self, well_known_name: str) -> bool:
         if well_known_name not in self._folders:
-            self._folders[well_known_name] = self._folder_id(well_known_name)
+            folder = self._folder(well_known_name)
+            self._folders[well_known_name] = folder.id if folder else None
         return self._folders[well_known_name] is not None
 
     def close(self) -> None:
         self._api.close()
         self._folders.clear()
 
-    def _folder_id(self, name: str) -> str | None:
+    def _folders_above(self, folder_id: str | None) -> Iterator[str]:
+        for _ in range(_MAX_DEPTH):
+            if not (folder_id := folder_id and self._parent_of(folder_id)):
+                return
+            yield folder_id
+
+    def _parent_of(self, folder_id: str) -> str | None:
+        known, now = self._parents.get(folder_id), time.monotonic()
+        if known is None or now - known[1] > _TREE_SECONDS:
+            parent = None
+            with suppress(Refused):  # The folders at the very top may be closed to us.
+                folder = self._folder(folder_id)
+                parent = folder.parent_folder_id if folder else None
+            known = self._parents[folder_id] = (parent, now)
+        return None if known[0] == folder_id else known[0]
+
+    def _folder(self, name_or_id: str) -> Item | None:
+        path = f"mailFolders/{quote(name_or_id, safe='')}"
         try:
-            return self._api.get(Item, f"mailFolders/{name}", {"$select": "id"}).id
+            return self._api.get(Item, path, {"$select": "id,parentFolderId"})
         except Refused as error:
             if not is_gone(error):  # Not every mailbox has every folder.
                 raise
             return None
+
+
+def _copy_of(item: Item) -> tuple[object, ...]:
+    return item.internet_message_id, item.parent_folder_id, item.received_date_time
 
 
 def _path(message_id: str) -> str:

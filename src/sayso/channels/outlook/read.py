@@ -24,6 +24,7 @@ from sayso.mail.headers import read_headers
 _DELTA = {
     "inbox": "mailFolders/inbox/messages/delta",
     "sent": "mailFolders/sentitems/messages/delta",
+    "junk": "mailFolders/junkemail/messages/delta",
 }
 _SWEEP = {"inbox": "messages", "sent": "mailFolders/sentitems/messages"}
 _OVERLAP = timedelta(minutes=15)  # Mail can become visible later than mail that came after it.
@@ -75,6 +76,19 @@ class Reader:
         wanted = (i for i in items if i.received_at >= at.start and self._belongs(folder, i))
         yield Page([f"{folder}/{item.id}" for item in wanted], at.model_dump_json())
 
+    def other_pages(self, folder: Folder, position: str | None, start: datetime) -> Iterator[Page]:
+        """List what has entered Junk Email. The inbox's sweep finds filed mail."""
+        if folder != "junk" or not self._client.has_folder("junkemail"):
+            return
+        start = start.replace(microsecond=0)  # Graph keeps whole seconds.
+        delta = self._delta(folder, position, start)
+        if delta.link and (delta.items or delta.began_anew):
+            dated = (each for each in delta.items if each.received_date_time)
+            items = sorted(dated, key=lambda item: item.received_at)
+            yield Page(
+                [f"junk/{each.id}" for each in items if each.received_at >= start], delta.link
+            )
+
     def fetch(self, folder: Folder, provider_id: str, max_bytes: int) -> Fetched | None:
         with one_message():
             outline = self._client.outline(provider_id.partition("/")[2])
@@ -108,8 +122,8 @@ class Reader:
         for name in filter(self._client.has_folder, ("junkemail", "deleteditems")):
             pages = self._client.listing(f"mailFolders/{name}/messages", params)
             for page in islice(pages, _MAX_BIN_PAGES):
-                listed.update(f"inbox/{item.id}" for item in page.value)
-        return listed.intersection(mail.provider_id for mail in mails)
+                listed.update(item.id for item in page.value)
+        return {each.provider_id for each in mails if each.provider_id.partition("/")[2] in listed}
 
     def close(self) -> None:
         self._client.close()
@@ -151,6 +165,8 @@ class Reader:
     def _belongs(self, folder: Folder, item: Item) -> bool:
         if folder == "sent":  # Wherever it has been moved since, the customer has it.
             return not item.is_draft
+        if folder == "junk":
+            return self._client.is_in(item, "junkemail")
         return self._client.is_mail(item) and not self._client.is_in(item, "sentitems")
 
 
