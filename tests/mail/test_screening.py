@@ -25,6 +25,8 @@ def is_a_persons(reading):
     ("body", "headers"),
     [
         ("The lid is missing.", {"From": "noreply@shop.example", "Reply_To": ADA}),
+        ("Hi", {"From": SHOP, "To": "office@shop.example", "Reply_To": ADA}),
+        ("I never got it.", {"From": NO_REPLY, "Reply_To": ADA, "Subject": "Re: 1042 delivered"}),
         ("Is the red one in stock?", {"From": NO_REPLY, "Reply_To": f"Lind, Ada <{ADA}>"}),
         (f"Name: Ada\nE-Mail: {ADA}\nNachricht: Der Deckel fehlt.", {"From": NO_REPLY}),
         (f"Nom :\nAda\n\nE-mail :\n{ADA}\n\nMessage :\nBonjour", {"From": SHOP}),
@@ -211,3 +213,8 @@ def test_a_mail_whose_structure_is_broken_goes_to_a_person_with_its_text(raw):
     reading = screen(raw, MAILBOX)
     assert (reading.ignore, reading.problem) == (None, Reason.UNREADABLE)
     assert "Where is 1042?" in reading.mail.text
+
+
+def test_a_customer_who_mentions_the_contact_form_is_no_form():
+    reading = screened("Your contact form is down.\nQuestion: where is 1042?")
+    assert (reading.is_form, reading.author) == (False, ADA)

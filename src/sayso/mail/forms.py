@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from sayso.mail.addresses import normal_address
+from sayso.mail.asking import speaks_as_a_customer
 from sayso.mail.contacts import domain_of, is_in_house
 from sayso.mail.message import Headers, ReadingContext
 from sayso.mail.notices import is_a_notice, is_routine
@@ -19,9 +20,8 @@ _EMAIL_FIELD = re.compile(
 _MESSAGE_FIELD = re.compile(
     r"^[*_ ]{0,3}(?:(?:your|ihre|deine|votre|tu|su|il tuo|sua|uw|je) )?"
     r"(?:message(?: body)?|body|comments?|[ei]nquiry|question|nachricht|mitteilung|anliegen"
-    r"|kommentar"
-    r"|commentaire|mensaje|consulta|coment[aá]rios?|messaggio|richiesta|mensagem|bericht|vraag)"
-    r"[*_ ]{0,3}(?::|$)",
+    r"|kommentar|commentaire|mensaje|consulta|coment[aá]rios?|messaggio|richiesta|mensagem"
+    r"|bericht|vraag)[*_ ]{0,3}(?::|$)",
     re.IGNORECASE | re.MULTILINE,
 )
 _FORM_WORDS = any_phrase(
@@ -45,14 +45,18 @@ def looks_like_a_form(
     headers: Headers, text: str, context: ReadingContext, *, is_automated: bool
 ) -> bool:
     """By its words and fields. `is_automated` means: sent by a program, and not in bulk."""
-    subject, start = headers.subject, text[:_SEARCHED_CHARS]
-    if _is_our_own(headers, context) or is_reply(headers) or has_forward_prefix(subject):
+    subject, start, sender = headers.subject, text[:_SEARCHED_CHARS], headers.sender.address
+    cites_a_mail = (is_reply(headers) or has_forward_prefix(subject)) and not is_automated
+    if cites_a_mail or _is_our_own(headers, context):
         return False
     visitor, has_message = visitor_of(headers, start), bool(_MESSAGE_FIELD.search(start))
-    if (visitor or has_message) and _FORM_WORDS.search(folded(f"{subject} {start}")):
+    # A customer may mention the form in a mail of their own.
+    is_a_sites = is_automated or context.owns(sender) or is_in_house(sender, context.own_addresses)
+    is_laid_out = other_reply_address(headers) or (is_a_sites and (visitor or has_message))
+    if is_laid_out and _FORM_WORDS.search(folded(f"{subject} {start}")):
         return True
     # A shop's notice of a new order names its customer in the same ways.
-    if is_routine(subject) and any(map(str.isdigit, subject)):
+    if any(map(str.isdigit, subject)) and is_routine(subject) and not speaks_as_a_customer(start):
         return False
     if has_message:
         return bool(visitor) or is_automated
@@ -72,8 +76,11 @@ def other_reply_address(headers: Headers) -> str:
 
 def _is_our_own(headers: Headers, context: ReadingContext) -> bool:
     """Our own mail can come back to us too, but that is addressed to a customer."""
-    is_to_us = any(context.owns(each.address) for each in headers.to)
-    return context.owns(headers.sender.address) and not is_to_us
+    if not context.owns(headers.sender.address):
+        return False
+    to = [each.address for each in headers.to]
+    is_to_a_colleague = any(is_in_house(each, context.own_addresses) for each in to)
+    return not (any(map(context.owns, to)) or (is_to_a_colleague and other_reply_address(headers)))
 
 
 def _outsiders(headers: Headers, addresses: Iterable[str]) -> Iterator[str]:
