@@ -56,8 +56,11 @@ def test_its_tokens_still_read_its_records_as_they_were(seen, chat):
     owner = Api(chat.sayso.client, seen["tokens"]["owner"])
     assert includes(owner.cards(status=""), seen["approvals"])
     assert includes(owner.mails(), seen["mails"])
-    repeated = Api(chat.sayso.client, seen["tokens"]["bot"]).draft(key="first")
-    assert repeated["subject"] == "Approved"
+    bot = Api(chat.sayso.client, seen["tokens"]["bot"])
+    (first,) = (each for each in seen["approvals"] if each["subject"] == "Approved")
+    files = [each["sha256"] for each in first["attachments"]]
+    assert bot.draft(key="first", subject="Approved", attachments=files)["id"] == first["id"]
+    assert bot.propose("first", subject="Another").status_code == 409
     assert audit.verify(chat.sayso.office.database)[0] > len(seen["approvals"])
 
 
