@@ -45,13 +45,13 @@ def test_with_a_desk_the_subject_comes_from_the_stored_mail(sayso):
 
 
 @pytest.mark.parametrize("mailbox", ["maildir", "imap"], indirect=True)
-def test_where_the_mail_cannot_be_had_a_reply_needs_its_own_subject(assistant, sayso):
+def test_where_the_mail_cannot_be_had_a_reply_still_does_not_go_without_a_subject(assistant, sayso):
     asked = assistant.has("Mugs")["Message-ID"]
     unknown = reply_to(sayso, "<unknown@customer.example>").json()
     break_down(sayso.mailbox)
     unread = reply_to(sayso, asked).json()
 
-    assert (unknown["field"], "no mail with that" in unknown["message"]) == ("subject", True)
+    assert unknown["subject"] == "Re:"
     assert (unread["field"], "cannot be read" in unread["message"]) == ("subject", True)
     assert reply_to(sayso, asked, "Re: Mugs").json()["details"]["references"] == [asked]
 

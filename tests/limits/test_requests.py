@@ -44,7 +44,7 @@ def connect(sayso):
 
     def open_one(line, token=None, length=0, body=b""):
         connection = socket.create_connection(("127.0.0.1", sayso.site.port), timeout=60)
-        headers = f"Host: sayso\r\nAuthorization: Bearer {token}\r\nContent-Length: {length}"
+        headers = f"Host: localhost\r\nAuthorization: Bearer {token}\r\nContent-Length: {length}"
         stack.enter_context(connection)
         connection.sendall(f"{line} HTTP/1.1\r\n{headers}\r\n\r\n".encode() + body)
         return connection

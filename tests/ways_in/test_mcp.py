@@ -26,6 +26,9 @@ def draft(served, **arguments):
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
 def test_two_arguments_make_a_card_also_behind_a_proxy(served, mode):
+    public = {"public_url": "https://sayso.shop.example"}
+    served.restart(server=served.site.settings["server"] | public)
+
     async def session():
         proxied = {"Host": "sayso.shop.example"}
         async with over_http(served.url, served.bot.token, mode, proxied) as client:

@@ -105,8 +105,7 @@ class Drafter:
         )
 
     def _thread(self, ask: Ask, asked: MailDetails) -> tuple[email.EmailDetails, str, str | None]:
-        """The threading fields, the subject and the thread's key. The answered mail has the last
-        word on its thread, where it can be found."""
+        """The threading fields, the subject and the thread's key, by the mail that it answers."""
         parent_id = asked.in_reply_to
         if parent_id is None:
             if asked.references or asked.thread_id:
@@ -115,30 +114,27 @@ class Drafter:
                     "details.in_reply_to", "required_field_missing", problem, "Send it too."
                 )
             return email.EmailDetails(), ask.subject, None
-        subject = ask.subject if ask.subject.strip() else ""
+        has_subject = bool(ask.subject.strip())
         parent, key = parents.held(self._core, ask.account, parent_id)
-        if parent is None and not (subject and asked.references):
-            parent = self._look_up(ask.account, parent_id, is_needed=not subject)
-        if parent is None:
-            chain, thread_id = compose.reply_references(parent_id, asked.references, ()), None
+        if parent is None and not (has_subject and asked.references):
+            parent = self._look_up(ask.account, parent_id, has_subject=has_subject)
+        if parent:
+            chain, subject = parent.reply_references, parent.reply_subject[:MAX_SUBJECT]
         else:
-            chain, thread_id = parent.reply_references, parent.thread_id
-            subject = subject or parent.reply_subject[:MAX_SUBJECT]
-        thread_id = thread_id or asked.thread_id
+            chain = compose.reply_references(parent_id, asked.references, ())
+            subject = compose.reply_subject("")
+        thread_id = (parent and parent.thread_id) or asked.thread_id
         thread = email.EmailDetails(in_reply_to=parent_id, references=chain, thread_id=thread_id)
-        return thread, subject, key
+        return thread, ask.subject if has_subject else subject, key
 
-    def _look_up(self, account: str, message_id: str, *, is_needed: bool) -> Parent | None:
-        """With a subject of its own, a reply can leave without the mail that it answers."""
-        problem = "The mailbox holds no mail with that Message-ID to take the subject from."
-        fix = "Check in_reply_to, or give a subject."
+    def _look_up(self, account: str, message_id: str, *, has_subject: bool) -> Parent | None:
+        """A reply with a subject of its own does not wait for a mailbox that is down."""
         try:
-            if parent := parents.looked_up(self._core, account, message_id):
-                return parent
+            return parents.looked_up(self._core, account, message_id)
         except SaysoError as error:
             log.warning(f"The answered mail could not be looked up. {describe(error)}")
-            problem = "The mailbox cannot be read just now, to take the subject from that mail."
-            fix = "Try again later, or give a subject."
-        if is_needed:
-            raise malformed("subject", "required_field_missing", problem, fix)
-        return None
+        if has_subject:
+            return None
+        problem = "The mailbox cannot be read just now, to take the subject from the answered mail."
+        fix = "Try again later, or give a subject."
+        raise malformed("subject", "required_field_missing", problem, fix)
