@@ -41,6 +41,8 @@ PLAIN = [
     ("en", "Hi Oluwaseun,\n\nIt has been a week. Is there an update on my order?\n\nBest,\nAda"),
     ("en", "Has the teapot left the warehouse?\n\nAda\nSent from my iPhone"),
     ("en", "Hope you had a lovely weekend. Do you have a delivery date for the parcel now?"),
+    ("en", "It still hasn't come. When will it be in Leeds?"),
+    ("en", "Is it on its way? Will the order arrive this week? Have a nice day."),
     ("en", "Any new information on this, Priya?"),
     ("de", "Guten Tag Frau Wójcik,\n\ngibt es inzwischen Neuigkeiten zu meiner Bestellung?"),
     ("de", "Danke für die Auskunft. Ist das Paket schon unterwegs?\n\nViele Grüße\nAda"),
@@ -52,6 +54,11 @@ PLAIN = [
 ]
 ANOTHER = [
     ("en", "Has the wool blanket shipped yet?"),
+    ("en", "Blanket shipped yet?"),
+    ("de", "Wolldecke schon unterwegs?"),
+    ("en", "Great. Now the rug. Has it shipped?"),
+    ("en", "What about the order I placed yesterday?"),
+    ("fr", "Et ma commande d'hier ?"),
     ("en", "any news on wool blanket"),
     ("en", "I ordered a blanket too. Where is it?"),
     ("en", "Thanks. And the red teapots?"),

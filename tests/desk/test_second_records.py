@@ -54,6 +54,8 @@ def test_a_shortened_list_is_seen_under_a_subject_with_the_first_number(by_rules
         ("en", "Any decision on 1042? How is my wife's case going?"),
         ("en", "Any news on my wife's application 1042, and on mine?"),
         ("en", "Any news on 1042? And my son?"),
+        ("en", "Any news on 1042? Same for my wife, please."),
+        ("en", "Any news on 1042? I would also like to hear about my husband's application."),
         ("en", "Where is order 1042, and where is the other one?"),
         ("en", "Order 1042 came today. Where is my other order?"),
         ("en", "I placed two orders, one is 1042. Any news?"),

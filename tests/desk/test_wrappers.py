@@ -106,6 +106,7 @@ def test_the_number_may_stand_in_a_field_of_its_own(by_form):
         "Phone: call me on 0113 496 0100",
         "Email: use my new address from now on",
         "Cancel order: yes",
+        "Reason:\nName Change",
         "GDPR erasure of all data: yes",
         "New delivery address:\n4 Mill Lane, Leeds",
         "I used your contact form last week to cancel.",
@@ -149,6 +150,7 @@ def test_a_question_under_the_subject_of_a_confirmation_is_drafted(triage, subje
     "subject",
     [
         "Re: Charged twice",
+        "[Address change 1042]",
         "Re: Your order has been received - WRONG ADDRESS",
         "Re: Your Pot & Pan order is confirmed, please cancel",
         "Re: Your refund for order 1042",
@@ -168,6 +170,7 @@ def test_an_issue_in_an_old_subject_still_stops_the_mail(triage, subject):
         "Our order (Ticket 7730)",
         "Ticket #7730: Our order",
         "[Case 7730] Our order",
+        "[Acme Purchasing #7730] Re: Our order",
         "[Request ID :##7730##] : Our order",
         "[JIRA] (PURCH-7730) Our order",
         "Our order [help.firm.example #7730]",

@@ -17,10 +17,11 @@ def addressed_to(record: Record, reading: Reading) -> Record:
 
     A name that only the mail gives is no fact, so it never takes the place of the record's.
     """
-    return record if _is_by(record, reading) else replace(record, name="")
+    return record if is_written_by(record, reading) else replace(record, name="")
 
 
-def _is_by(record: Record, reading: Reading) -> bool:
+def is_written_by(record: Record, reading: Reading) -> bool:
+    """Every name that the writer gives must fit the record's. With none, the address decides."""
     on_record, shown = words_of(record.name), writer_name(reading)
     if not on_record:
         return True

@@ -64,9 +64,9 @@ class Case:
         The number in a tag such as "[Ticket #8841]" may be from the sender's own help desk. It
         counts only if it is one of their records here.
         """
-        found = sources.ids_in(self.subject, self.text)
-        untagged = without_tags(self.subject, self.text)
-        if untagged == (self.subject, self.text):
+        subjects = "\n\n".join(dict.fromkeys(each.mail.headers.subject for each in self.readings))
+        found, untagged = sources.ids_in(subjects, self.text), without_tags(subjects, self.text)
+        if untagged[0] == subjects:
             return found
         beside = sources.ids_in(*untagged)
         theirs = (each for each in found if sources.is_of(each.key, self.newest.customer))
@@ -79,7 +79,7 @@ class Case:
             ids = self.ids(sources)
             about = (*(each.key for each in ids), *(each.request_id for each in self.earlier))
             if request_id := next(filter(None, about), None):
-                names += sources.names_on(request_id)
+                names += (record.name for record in sources.records_with(request_id))
         # The agent learns nothing of a record that the mail does not say itself.
         typed = set(words_of(f"{subject}\n{self.text[:MAX_SEARCHED]}"))
         return Question(

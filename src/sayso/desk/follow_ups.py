@@ -6,13 +6,13 @@ plain if it names nothing but what any follow-up does, and what was said of that
 
 import re
 from collections.abc import Collection, Iterable, Iterator
-from itertools import pairwise
 
 from sayso.desk import id_words
 from sayso.desk.names import Place, blanked_sentences, find_names, signature_in
 from sayso.desk.vocabulary import Vocabulary, Word, in_any_language, vocabulary_of
 
-_PLURAL = re.compile(r"(?<=\w{3})(?:e?[sn]|[aeio])$")
+_LONGEST_HEADING = 4
+_PLURAL = re.compile(r"(?<=\w{3})(?:e?[sn]|e)$")
 _TAG = re.compile(r"\[[^\[\]]{0,40}\]|\*{2,3}\w{1,20}\*{2,3}")
 _NO_PROSE = re.compile(
     r"(?<!\S)(?:https?://|www\.|[^\s@]{1,64}@)\S+"
@@ -51,7 +51,8 @@ def new_in_text(
             continue  # A footer.
         words = list(vocabulary.words(_NO_PROSE.sub("", sentence)))
         plain = {word.plain for word in words}
-        if is_question or plain & (_TELLING | vocabulary.ordering | vocabulary.too):
+        is_heading = len(words) <= _LONGEST_HEADING  # "Now the rug."
+        if is_question or is_heading or plain & (_TELLING | vocabulary.ordering | vocabulary.too):
             yield from _set_apart(words, vocabulary, known)
             yield from _named(words, vocabulary, known)
 
@@ -59,14 +60,12 @@ def new_in_text(
 def _named(words: list[Word], vocabulary: Vocabulary, known: Collection[str]) -> Iterator[Word]:
     """New words that stand where a noun or a name does."""
     openers = vocabulary.definite | vocabulary.indefinite | vocabulary.owner | vocabulary.about
+    openers |= vocabulary.count
     is_noun_due = False
-    plain = [word.plain for word in words]
-    for at, word in enumerate(words):
-        before, after = plain[at - 1 : at], plain[at + 1 : at + 2]
+    plain = ["", *(word.plain for word in words), ""]
+    for before, word, after in zip(plain, words, plain[2:], strict=False):
         if _is_new(word, vocabulary, known):
-            is_addressed = before == [","] and after in ([], ["?"], ["."], ["!"], [","])
-            is_name = word.is_capitalised and at > 0 and not is_addressed
-            if is_noun_due or is_name or after in (["'s"], [":"]):
+            if is_noun_due or _is_noun_or_name(before, word, after, vocabulary):
                 yield word
         elif word.plain in openers:
             is_noun_due = True
@@ -74,13 +73,29 @@ def _named(words: list[Word], vocabulary: Vocabulary, known: Collection[str]) ->
             is_noun_due &= word.plain in vocabulary.adjective or word.plain in vocabulary.newer
 
 
+def _is_noun_or_name(before: str, word: Word, after: str, vocabulary: Vocabulary) -> bool:
+    """For a word with no article: "lamp order", "Priya's", "and Priya"; not "any news, Jonas?"."""
+    if after in ("'s", ":") or after in vocabulary.record or after in id_words.PROGRESS:
+        return True
+    if not before:
+        return after in vocabulary.verb
+    is_addressed = before == "," and not after.isalpha()
+    return word.is_capitalised and not is_addressed and before not in vocabulary.place
+
+
 def _set_apart(words: list[Word], vocabulary: Vocabulary, known: Collection[str]) -> Iterator[Word]:
-    """The "new" of "my new order" and "mi pedido nuevo", unless it was called so before."""
-    for pair in pairwise(words):
-        for adjective, noun in (pair, pair[::-1]):
-            is_record = noun.plain in vocabulary.record or noun.plain == "one"
-            if adjective.plain in vocabulary.newer and is_record and _is_unheard(adjective, known):
-                yield adjective
+    """Plain words that tell one order from another: "my new order", "the one from Monday"."""
+    days = vocabulary.day | id_words.MONTH
+    for at, noun in enumerate(words):
+        if noun.plain not in vocabulary.record and noun.plain != "one":
+            continue
+        before, after = words[max(at - 1, 0) : at], words[at + 1 : at + 6]
+        telling = [word for word in before if word.plain in vocabulary.newer | days]
+        telling += (word for word in after[:1] if word.plain in vocabulary.newer)
+        is_a_further = any(word.plain in vocabulary.indefinite for word in before)
+        if is_a_further or any(word.plain in vocabulary.dated for word in after[:2]):
+            telling += (word for word in after if word.plain in days)
+        yield from (word for word in telling if _is_unheard(word, known))
 
 
 def _is_new(word: Word, vocabulary: Vocabulary, known: Collection[str]) -> bool:
@@ -93,4 +108,4 @@ def _is_unheard(word: Word, known: Collection[str]) -> bool:
 
 
 def _stem(word: str) -> str:
-    return _PLURAL.sub("", _PLURAL.sub("", word))
+    return _PLURAL.sub("", word)

@@ -39,12 +39,15 @@ _LABELS = {
     r"|(?:cod(?:e|igo|ice) (?:d\w{1,2} )?)?(?:pays|pais|paese)|indicatif de pays|language|locale"
     r"|date(?:/time)?|time|datum|uhrzeit|zeit|heure|fecha|hora|data|ora|tijd"
     r"|(?:submitted|sent)(?: on| at| from)?|(?:remote |user |adresse )?ip(?:[ -]add?resse?)?"
+    r"|company(?: name)?|firma|unternehmen|societe|entreprise|empresa|azienda|bedrijf(?:snaam)?"
     r"|(?:page |source )?url|page|user agent|browser|referr?er"
     rf"|(?:politi\w+ de )?{_PRIVACY}(?: policy| consent)?|{_AGREES}.{{0,80}}{_PRIVACY}.{{0,60}}",
 }
 _KINDS = {kind: re.compile(rf"{_YOUR}(?:{labels})") for kind, labels in _LABELS.items()}
 _DECORATION = re.compile(r"^\d{1,2}\. |\((?:required|optional)\)|[*_#=•?\[\]]")
 _ADDRESS = re.compile(r"[<(\[]?(?:mailto:)?[\w.+'-]{1,64}@[\w.-]{1,255}[>)\]]?")
+# In HTML, a form is often a table, whose cells reach us with only a space between them.
+_TABLE_ROW = re.compile(rf"^[^:\n]{{1,40}}[ \t]{_ADDRESS.pattern}$", re.MULTILINE)
 # What a detail may hold and still be left out.
 _DATA = re.compile(
     r"[\W\d]*|[a-z]{2}(?:[-_][a-z]{2})?|[\da-f:.]{7,39}|https?://\S+|mozilla/.*|n/a"
@@ -108,11 +111,11 @@ def visitors_subject(subject: str) -> str:
 
 
 def _fields(text: str) -> Iterator[_Field]:
-    current = _Field("")
+    current, is_table = _Field(""), bool(_TABLE_ROW.search(text))
     for line in text.split("\n"):
         if _is_notice(line):
             continue
-        following = _labelled(line)
+        following = _labelled(line, is_table)
         if following is None and _is_over(current, line):
             following = _Field("", lines=[line])
         if following:
@@ -130,14 +133,15 @@ def _is_over(current: _Field, line: str) -> bool:
     return bool(current.value) or line.rstrip().endswith(":")
 
 
-def _labelled(line: str) -> _Field | None:
+def _labelled(line: str, is_table: bool) -> _Field | None:
     """For "Name: Ada", for "Name" alone, and for "Name Ada" from the cells of a table."""
     label, colon, value = line.partition(":")
     splits = [(label, value)] if colon else []
     cells = line.split(maxsplit=4)
     for count in range(min(len(cells), 4), 0, -1):
         value = " ".join(cells[count:])
-        if not value[:1].islower() or _ADDRESS.fullmatch(value):  # Not "Email me the invoice".
+        is_cell = not value[:1].islower() or _ADDRESS.fullmatch(value)  # Not "Email me a copy".
+        if not value or (is_table and is_cell):
             splits.append((" ".join(cells[:count]), value))
     for label, value in splits:
         plain = unaccented(_DECORATION.sub("", label[:200]))

@@ -7,6 +7,7 @@ from itertools import islice
 from sayso.desk.id_context import Context
 from sayso.desk.id_shapes import NO_WORD_AFTER
 
+_MOST_SPELLINGS = 5
 _MOST_TRIED = 200
 _DIGITS = re.compile(r"\d+")
 _AND = r"and|or|plus|und|oder|sowie|et|ou|y|o|e|ed|en|of"
@@ -21,7 +22,7 @@ def shortened_ids(
     text: str, key: str, spellings: Iterable[str], exists: Callable[[str], bool]
 ) -> Iterator[tuple[str, str]]:
     """The numbers that stand for other ids like the one with this key: as typed, and their keys."""
-    for typed in spellings:
+    for typed in islice(spellings, _MOST_SPELLINGS):
         runs = _DIGITS.findall(typed)
         if not runs or not key.endswith(runs[-1]):
             continue

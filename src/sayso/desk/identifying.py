@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 
 from sayso.desk import follow_ups
+from sayso.desk.addressee import is_written_by
 from sayso.desk.case import MAX_SEARCHED, Case, Earlier, own_subject, own_text, writer_name
 from sayso.desk.classification import Classification
 from sayso.desk.ids import id_key
 from sayso.desk.names import Place, blanked, find_names, words_of
 from sayso.desk.reasons import Reason
 from sayso.desk.screening import Reading
-from sayso.desk.second_records import second_record_in
+from sayso.desk.second_records import second_record_in, speaks_for_another
 from sayso.desk.sources import Sources
 from sayso.desk.subjects import is_confirmation, without_prefixes
 from sayso.desk.vocabulary import Word
@@ -106,20 +107,21 @@ class _Mail:
         history = "" if earlier else self._history()
         known = earlier[0].request_id if earlier else self._quoted_id(history)
         if not known:
-            is_stranger = self._is_in_anothers_thread() and not self._sources.choices_for(
-                self._customer
-            )
-            raise Unidentified(
-                Reason.SENDER_NOT_AUTHORIZED if is_stranger else Reason.MISSING_REQUEST_ID
-            )
+            return self._tagged_id()
         # "And what about 7788?" is not about that record, even if 7788 fits none.
         if not all(number in known for number in _NUMBER_BUT_NO_YEAR.findall(self._question)):
             raise Unidentified(Reason.MISSING_REQUEST_ID)
         self._check_follow_up(known, [history])
         return known
 
-    def _is_in_anothers_thread(self) -> bool:
-        return not self._earlier and any(each.request_id for each in self._case.earlier)
+    def _tagged_id(self) -> str:
+        """With nothing else to go by, the number in a tag such as "[Ticket #8841]"."""
+        if tagged := self._sources.ids_in(self._case.subject, ""):
+            return tagged[0].spelling
+        is_anothers = not self._earlier and any(each.request_id for each in self._case.earlier)
+        if is_anothers and not self._sources.choices_for(self._customer):
+            raise Unidentified(Reason.SENDER_NOT_AUTHORIZED)
+        raise Unidentified(Reason.MISSING_REQUEST_ID)
 
     def _history(self) -> str:
         return "\n".join(each.mail.quoted_text for each in self._case.readings)[:MAX_SEARCHED]
@@ -160,10 +162,18 @@ class _Mail:
     ) -> str | None:
         """The things and people in these mails of which nothing was said with this record."""
         new = list(self._new_words(request_id, readings, said)) if readings else []
-        if new and not self._earlier and self._sources.is_only_one_of(self._customer):
-            # Their only order holds whatever they ordered. A name can still be someone else's.
-            new = [word for word in new if word.is_capitalised and self._language != "de"]
-        return ", ".join(dict.fromkeys(word.plain for word in new)) or None
+        if not new or (not self._earlier and self._is_their_only_record(request_id)):
+            return None
+        return ", ".join(dict.fromkeys(word.plain for word in new))
+
+    def _is_their_only_record(self, request_id: str) -> bool:
+        """Then it holds whatever they ordered, unless they write for someone else."""
+        newest, records = self._case.newest, self._sources.records_with(request_id)
+        return (
+            all(is_written_by(record, newest) for record in records)
+            and not speaks_for_another(self._case.text[:MAX_SEARCHED], self._language)
+            and len(self._sources.choices_for(self._customer)) == 1
+        )
 
     def _new_words(
         self, request_id: str, readings: Sequence[Reading], said: list[str]
@@ -171,9 +181,11 @@ class _Mail:
         key, earlier = id_key(request_id), self._earlier
         of_it = [each.reading for each in earlier if id_key(each.request_id or "") == key]
         of_others = [each.reading for each in earlier if each.reading not in of_it]
-        names = [*map(writer_name, readings), *self._sources.names_on(request_id)]
+        records = self._sources.records_with(request_id)
+        names = [*map(writer_name, readings), *(record.name for record in records)]
+        facts = [fact for record in records for fact in record.facts.values()]
         known = follow_ups.stems_of(_texts_of(of_it)) - follow_ups.stems_of(_texts_of(of_others))
-        known |= follow_ups.stems_of([*said, *names, *self._sources.facts_on(request_id)])
+        known |= follow_ups.stems_of([*said, *names, *facts])
         for reading in readings:
             if not self._keeps_subject(reading):
                 yield from follow_ups.new_in_subject(without_prefixes(own_subject(reading)), known)

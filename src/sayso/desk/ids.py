@@ -64,10 +64,9 @@ def find_ids(
         return ()
     whole = dict.fromkeys(each for each, _ in found)
     if len({each.key for each in whole}) == 1:  # With several, the mail stops as it is.
-        first = next(iter(whole))
-        for part in (subject, text):
-            shortened = shortened_ids(part, first.key, [e.typed for e in whole], is_on_record)
-            whole |= dict.fromkeys(FoundId(typed, key) for typed, key in islice(shortened, 5))
+        key, spellings = found[0][0].key, [each.typed for each in whole]
+        shortened = shortened_ids(f"{subject}\n\n{text}", key, spellings, is_on_record)
+        whole |= dict.fromkeys(FoundId(*each) for each in islice(shortened, _MOST_UNJUDGED))
     return tuple(whole)
 
 

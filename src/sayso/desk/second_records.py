@@ -31,6 +31,8 @@ _SECOND = r"""
   | <joining> (?:<the>|<one>|<record>|<about>|<too>){0,4} <whose> <unnumbered>  # and my wife's
   | <joining> <lead_in>{1,8} <whose> <unnumbered> (?:\S+\s){0,6} \?  # and how is Priya's going?
   | <joining> <lead_in>{0,5} <mine> (?:<end>|<too>|<verb>|<progress>|\(?\s?<ID>)  # and mine?
+  | <about> <mine> <end>                                        # any news about hers?
+  | <too> <word>{0,8} (?:<who> 's\s <record>|<record> <owner> <who>) <unnumbered>
   | <joining> <who> \?                                          # and my son?
   | <whose> <record>? (?:<joining><ID>|(?:<verb>|<progress>){0,3}<too><end>)  # my wife's too
   | <person> <NAME>? (?:<verb>?<too><verb>?<ordering>|<verb>?<ordering><too>)  # my son applied too

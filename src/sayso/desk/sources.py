@@ -64,17 +64,7 @@ class Sources:
 
     def is_of(self, record_id: str, address: str) -> bool:
         """Whether a record with this id has the address as a contact."""
-        return any(record.has_contact(address) for record in self._recent(record_id))
-
-    def is_only_one_of(self, address: str) -> bool:
-        """Whether the address is known to have exactly one record."""
-        return len(self.choices_for(address)) == 1
-
-    def names_on(self, record_id: str) -> list[str]:
-        return [record.name for record in self._recent(record_id)]
-
-    def facts_on(self, record_id: str) -> list[str]:
-        return [fact for record in self._recent(record_id) for fact in record.facts.values()]
+        return any(record.has_contact(address) for record in self.records_with(record_id))
 
     def choices_for(self, address: str) -> tuple[Choice, ...]:
         """The newest first. A source that is down lists none."""
@@ -86,7 +76,8 @@ class Sources:
         choices = (Choice(r.id, r.status, str(r.made_on) if r.made_on else None) for r in records)
         return tuple(dict.fromkeys(choices))[:MAX_CHOICES]
 
-    def _recent(self, record_id: str) -> list[Record]:
+    def records_with(self, record_id: str) -> list[Record]:
+        """As they were a little while ago, which is enough to tell what a mail is about."""
         sources = self.by_name.values()
         return [record for source in sources for record in source.lookup(record_id, fresh=False)]
 

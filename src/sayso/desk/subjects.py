@@ -15,20 +15,25 @@ _NUMBERED = (
 )
 _TAG = re.compile(
     # [Ticket #8841], [#8841], [HELP-8841], {8841}; but a shop's own [Order #1042] is no tag.
-    r"\[(?![^\]]{0,60}(?:order|bestel|auftrag|commande|pedido|ordine|encomenda))"
+    r"\[(?![^\]]{0,60}(?:order|bestel|auftrag|commande|pedido|ordine|encomenda|application|antrag"
+    r"|dossier|expediente|pratica|aanvraag))"
     r"(?=[^\]\d]{0,60}\d)[^\[\]]{1,80}\]"
     r"|\{[^{}\d]{0,20}\d[^{}]{0,30}\}|##[ \w:-]{1,30}##"
     rf"|\((?:{_NUMBERED}|(?:case|ref)[ .:#]{{1,3}}\d{{1,20}}|(?-i:[A-Z]{{2,10}})-\d{{1,10}})\)"
     rf"|\b{_NUMBERED}(?= ?[:|–-]|$)|\b(?-i:INC|RITM|REQ)\d{{6,10}}\b",
     re.IGNORECASE,
 )
+_PART_OF_TAG = re.compile(
+    rf"\S*[\d.]\S*|#|:|\b(?:{_TICKET}|case|request|ref|id|n[or°º]|number|nummer)\b|[\[\](){{}}]",
+    re.IGNORECASE,
+)
 _TICKET_IN_TEXT = re.compile(rf"\b{_NUMBERED}", re.IGNORECASE)
 _DIGITS = re.compile(r"\d+")
 # The business speaks: it says "your", thanks, or confirms.
 _CONFIRMATION = re.compile(
-    r"\b(?:your|thanks?|ihre?[nmrs]?|deine?[nmrs]?|danke?|votre|merci|[ts]u|gracias|[ts]u[oa]"
+    r"\b(?:your|we|thanks?|ihre?[nmrs]?|deine?[nmrs]?|danke?|votre|merci|[ts]u|gracias|[ts]u[oa]"
     r"|grazie|seu|obrigad[oa]|je|jouw|uw|bedankt)\b"
-    r"|confirm|bestätig|conferm|bevestig|receipt",
+    r"|confirm|bestätig|conferm|bevestig|receipt|eingegangen|recebemos|recibido|ricevuto",
     re.IGNORECASE,
 )
 _AND_INVOICE = re.compile(
@@ -50,7 +55,12 @@ def without_tags(subject: str, text: str = "") -> tuple[str, str]:
     def unless_repeated(ticket: re.Match[str]) -> str:
         return "" if numbers.issuperset(_DIGITS.findall(ticket[0])) else ticket[0]
 
-    bare = one_line(_TAG.sub(" ", subject)).lstrip(":|–- ").rstrip("|–- ")
+    def other_words(tag: re.Match[str]) -> str:
+        """They may be the sender's: "[Address change 1042]"."""
+        words = one_line(_PART_OF_TAG.sub(" ", tag[0])).strip("- ")
+        return f" [{words}] " if words else " "
+
+    bare = one_line(_TAG.sub(other_words, subject)).lstrip(":|–- ").rstrip("|–- ")
     return bare, _TICKET_IN_TEXT.sub(unless_repeated, text)
 
 

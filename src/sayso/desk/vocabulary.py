@@ -10,7 +10,7 @@ from importlib.resources import files
 from sayso.desk import id_words, name_words
 from sayso.text import unaccented
 
-_TOKEN = r"['’]s\b|(?<=s)['’](?!\w)|[^\W_]+(?:n['’]t)?|[?.!,;:()&]"
+_TOKEN = r"['’]s\b|(?<=s)['’](?!\w)|[^\W_]+(?:['’]t\b)?|[?.!,;:()&]"
 _IN_EVERY_LANGUAGE = (
     id_words.ASKING
     | id_words.PROGRESS
@@ -39,6 +39,7 @@ class Vocabulary:
     indefinite: frozenset[str]
     mine: frozenset[str]
     owner: frozenset[str]
+    place: frozenset[str]
     about: frozenset[str]
     one: frozenset[str]
     record: frozenset[str]
@@ -54,6 +55,8 @@ class Vocabulary:
     verb: frozenset[str]
     ordering: frozenset[str]
     adjective: frozenset[str]
+    dated: frozenset[str]
+    day: frozenset[str]
     plain: frozenset[str]
 
     @cached_property
