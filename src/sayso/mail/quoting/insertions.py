@@ -33,10 +33,9 @@ _STATUS_QUESTION = any_phrase(
     r"|dov'e|dove|quando|stato|onde|waar|wanneer)\b",
 )
 _AFTERTHOUGHT = re.compile(
-    r"\W*(?:also|and|but|oh|btw|by the way|one more|actually|ausserdem|ubrigens|und|ach|noch "
-    r"(?:etwas|eine)"
-    r"|au fait|et|aussi|par ailleurs|ademas|por cierto|y|tambien|inoltre|a proposito|ah|alem disso"
-    r"|ja agora|tambem|trouwens|verder|overigens|p\.? ?[sd])\b"
+    r"\W*(?:also|and|but|oh|btw|by the way|one more|actually|ausserdem|ubrigens|und|ach"
+    r"|noch (?:etwas|eine)|au fait|et|aussi|par ailleurs|ademas|por cierto|y|tambien|inoltre"
+    r"|a proposito|ah|alem disso|ja agora|tambem|trouwens|verder|overigens|p\.? ?[sd])\b"
 )
 
 
