@@ -4,20 +4,19 @@ import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import TypeVar
+from functools import partial
 
 import httpx2
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
 from sayso.channels import http
 from sayso.channels.mailbox import FetchFailed, Grants, MailboxDown
 from sayso.channels.oauth.app import OAuthApp
 from sayso.gate.outcome import NotSent, Unknown
-from sayso.net.http import Client
-from sayso.net.pause import Pause, asks_for_a_pause, retry_after
+from sayso.net.http import Client, Shape, bearer
+from sayso.net.pause import asks_for_a_pause, retry_after
 
 MAX_PAGES = 10_000  # Of one listing.
 
@@ -37,9 +36,6 @@ class Answer(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, hide_input_in_errors=True)
 
 
-AnswerT = TypeVar("AnswerT", bound=Answer)
-
-
 class Unanswered(MailboxDown):
     """This request failed. Another may not."""
 
@@ -52,13 +48,7 @@ class Refused(MailboxDown):
         self.location = location  # Where a redirect points. It is not followed.
 
 
-@dataclass(frozen=True)
-class _Error:
-    code: str | None = None  # None unless this is the provider's own error.
-    message: str = ""  # It may quote mail, so it is never shown.
-
-
-class Api:
+class Api(Client):
     def __init__(
         self,
         provider: str,
@@ -71,51 +61,46 @@ class Api:
         headers: Mapping[str, str] | None = None,
     ) -> None:
         """`fixes` says what to do about each of the provider's error codes."""
-        self._provider = provider
+        super().__init__(provider, timeout, headers, error=Unanswered)
         self._base_url = base_url
         self._app = app
         self._grants = grants
-        self._timeout = timeout
         self._fixes = fixes
-        self._headers = headers or {}
-        self._client = Client(provider, timeout, error=Unanswered)
-        self._after_refusal = Pause()
 
     def token(self) -> str:
-        self._after_refusal.check(MailboxDown)
+        self.pause.check(MailboxDown)
         return self._grants.token(self._app)
 
     def get(
         self,
-        shape: type[AnswerT],
+        shape: type[Shape],
         path: str,
         params: Params | None = None,
         max_bytes: int = _MAX_JSON_BYTES,
-    ) -> AnswerT:
-        try:
-            return shape.model_validate_json(self.download(path, params, max_bytes))
-        except ValidationError:
-            problem = f"{self._provider} gave an unreadable answer."
-            raise Unanswered(f"{problem} Check the network and `api_url`.") from None
+    ) -> Shape:
+        return self.parse(shape, self._read(path, params, max_bytes))
 
     def download(self, path: str, params: Params | None, max_bytes: int) -> bytes:
-        """At most `max_bytes` of an answer. `path` may be a link that the provider gave."""
-        url, token = self._url(path), self.token()
-        response = self._get(url, params, token, max_bytes)
+        """At most `max_bytes` of an answer."""
+        return self._read(path, params, max_bytes).content[:max_bytes]
+
+    def _read(self, path: str, params: Params | None, max_bytes: int) -> httpx2.Response:
+        """`path` may be a link that the provider gave."""
+        limit = max(max_bytes, _MAX_ERROR_BYTES)
+        get = partial(self.request, "GET", self._url(path), limit, params=params)
+        token = self.token()
+        response = get(headers=bearer(token))
         if response.status_code == 401:  # A token can be revoked before its time.
-            token = self._grants.token(self._app, rejected=token)
-            response = self._get(url, params, token, max_bytes)
+            response = get(headers=bearer(self._grants.token(self._app, rejected=token)))
         if response.status_code == 200:
-            return response.content[:max_bytes]
-        status, error = response.status_code, _error_in(response)
-        if throttled := self._note_pause(response, error):
+            return response
+        status, (code, _) = response.status_code, _error_in(response)
+        if throttled := self._note_pause(response):
             raise MailboxDown(throttled)
         if status >= 500 or status == 408:
-            raise Unanswered(f"{self._provider} is failing (HTTP {status}). Sayso keeps trying.")
+            raise Unanswered(f"{self.provider} is failing (HTTP {status}). Sayso keeps trying.")
         location = response.headers["Location"] if response.has_redirect_location else ""
-        raise Refused(
-            self._note_refusal("a read", status, error.code), status, error.code, location
-        )
+        raise Refused(self._note_refusal("a read", status, code), status, code, location)
 
     def post_once(
         self, path: str, body: bytes, content_type: str, still_claimed: Callable[[], bool]
@@ -126,58 +111,49 @@ class Api:
             return NotSent(str(error), retryable=True)
 
         def refusal(response: httpx2.Response) -> NotSent | None:
-            status, error = response.status_code, _error_in(response)
-            if error.code is None:
+            status, (code, _) = response.status_code, _error_in(response)
+            if code is None:
                 return None
-            if throttled := self._note_pause(response, error):
+            if throttled := self._note_pause(response):
                 return NotSent(throttled, retryable=True)
             if status == 401:  # Ready for the next attempt, or known to have lapsed.
                 with suppress(MailboxDown):
                     self._grants.token(self._app, rejected=token)
-            reason = self._note_refusal("the message", status, error.code)
+            reason = self._note_refusal("the message", status, code)
             return NotSent(reason, retryable=status == 401)
 
         return http.post_once(
             self._url(path),
             body,
-            self._signed(token) | {"Content-Type": content_type},
-            provider=self._provider,
-            timeout=self._timeout,
+            self.headers | bearer(token) | {"Content-Type": content_type},
+            provider=self.provider,
+            timeout=self.timeout,
             still_claimed=still_claimed,
             refusal=refusal,
         )
-
-    def close(self) -> None:
-        self._client.close()
 
     def _url(self, path: str) -> str:
         if "://" not in path:
             return f"{self._base_url}/{path}"
         origin = "/".join(self._base_url.split("/")[:3])
         if not path.startswith(f"{origin}/"):
-            problem = f"{self._provider} pointed to another host. Check `api_url`."
+            problem = f"{self.provider} pointed to another host. Check `api_url`."
             raise Refused(problem, 410, None)  # As good as gone: the token must not go there.
         return path
 
-    def _signed(self, token: str) -> dict[str, str]:
-        return {**self._headers, "Authorization": f"Bearer {token}"}
-
-    def _get(self, url: str, params: Params | None, token: str, max_bytes: int) -> httpx2.Response:
-        request = httpx2.Request("GET", url, params=params, headers=self._signed(token))
-        return self._client.send(request, max(max_bytes, _MAX_ERROR_BYTES))
-
-    def _note_pause(self, response: httpx2.Response, error: _Error) -> str | None:
+    def _note_pause(self, response: httpx2.Response) -> str | None:
         """Starts the pause that an answer asks for. If it is a throttle, returns what to say."""
-        is_throttled = response.status_code == 429 or error.code in _THROTTLING
+        code, message = _error_in(response)
+        is_throttled = response.status_code == 429 or code in _THROTTLING
         seconds = retry_after(response, _MAX_PAUSE_SECONDS)
         if is_throttled:
             default = 0 if "Retry-After" in response.headers else _UNSTATED_PAUSE_SECONDS
-            seconds = max(seconds, _seconds_stated_in(error.message)) or default
+            seconds = max(seconds, _seconds_stated_in(message)) or default
         if seconds:
             # Microsoft counts each app's requests apart, and Gmail has a limit on sending alone.
-            is_apart = self._app.provider == "Microsoft" or "(Mail sending)" in error.message
+            is_apart = self._app.provider == "Microsoft" or "(Mail sending)" in message
             self._grants.pause(self._app, seconds, this_job_only=is_apart)
-        problem = asks_for_a_pause(self._provider)
+        problem = asks_for_a_pause(self.provider)
         return f"{problem} Sayso tries again later." if is_throttled else None
 
     def _note_refusal(self, what: str, status: int, code: str | None) -> str:
@@ -186,10 +162,8 @@ class Api:
         unlisted = "Look that code up in its help." if code else "Check `api_url`, and any proxy."
         fix = self._fixes.get(code or "", unlisted)
         cause = f"HTTP {status} {code}" if code else f"HTTP {status}"
-        reason = f"{self._provider} refused {what} ({cause}). {fix}"
-        if status == 401:
-            self._after_refusal.back_off(reason)
-        return reason
+        reason = f"{self.provider} refused {what} ({cause}). {fix}"
+        return self.pause.back_off(reason) if status == 401 else reason
 
 
 def is_gone(error: Refused) -> bool:
@@ -212,15 +186,16 @@ def endless_listing(provider: str) -> MailboxDown:
     return MailboxDown(f"{provider} lists more than {MAX_PAGES} pages. Set a later `since`.")
 
 
-def _error_in(response: httpx2.Response) -> _Error:
+def _error_in(response: httpx2.Response) -> tuple[str | None, str]:
+    """The code, if this is the provider's own error, and the message, which may quote mail."""
     try:
         error = json.loads(response.content)["error"]
         code = error["errors"][0]["reason"] if "errors" in error else error.get("status")
         code = code or error["code"]
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        return _Error()
+        return None, ""
     is_code = isinstance(code, str) and _CODE.fullmatch(code)
-    return _Error(code if is_code else None, str(error.get("message")))
+    return code if is_code else None, str(error.get("message"))
 
 
 def _seconds_stated_in(message: str) -> float:

@@ -1,13 +1,12 @@
 """Sends a message over HTTP in one request, and tells "not sent" from "unknown"."""
 
 from collections.abc import Callable, Collection, Mapping
-from typing import TypeVar
 
 import httpx2
 from pydantic import TypeAdapter, ValidationError
 
 from sayso.gate.outcome import CLAIM_LOST, NotSent, Unknown
-from sayso.net.http import BEFORE_THE_REQUEST, cannot_talk, read_response
+from sayso.net.http import BEFORE_THE_REQUEST, Shape, cannot_talk, read_response
 from sayso.net.http import cause_of as cause_of
 from sayso.net.http import is_loopback as is_loopback
 from sayso.net.http import new_client as new_client
@@ -16,8 +15,6 @@ from sayso.net.http import read_at_most as read_at_most
 MAX_CONFIRMATION_BYTES = 8_000_000
 
 _REFUSALS = frozenset((400, 401, 403, 404, 413, 429))
-
-Shape = TypeVar("Shape")
 
 
 class _ClaimLost(Exception):

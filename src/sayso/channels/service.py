@@ -4,7 +4,6 @@ import json
 import math
 from collections.abc import Callable, Collection, Mapping
 from datetime import datetime, timedelta
-from typing import TypeVar
 
 import httpx2
 from pydantic import SecretStr
@@ -12,8 +11,8 @@ from pydantic import SecretStr
 from sayso.channels import http
 from sayso.errors import SaysoError
 from sayso.gate.outcome import NotSent, Unknown
-from sayso.net.http import NO_KEEP_ALIVE, Client
-from sayso.net.pause import Pause, retry_after
+from sayso.net.http import JSON, NO_KEEP_ALIVE, Client, Shape, bearer
+from sayso.net.pause import retry_after
 from sayso.text import one_line, visible
 
 LOOKUP_SECONDS = 3  # An agent waits for it.
@@ -22,7 +21,6 @@ CLOCK_SKEW = timedelta(minutes=15)
 
 _MAX_NAME = 120
 
-Shape = TypeVar("Shape")
 Params = Mapping[str, str | int]
 
 
@@ -31,9 +29,7 @@ def as_label(name: str) -> str:
     return visible(one_line(name)[:_MAX_NAME])
 
 
-class Service:
-    """It keeps no connection, so any thread may use it."""
-
+class Service(Client):
     def __init__(
         self,
         provider: str,
@@ -44,27 +40,20 @@ class Service:
         now: Callable[[], datetime],
         headers: Mapping[str, str] | None = None,
     ) -> None:
-        self._provider = provider
+        super().__init__(provider, timeout, headers, now=lambda: now().timestamp())
+        self.headers |= bearer(token.get_secret_value()) | NO_KEEP_ALIVE
         self._base_url = base_url
-        self._headers = {**(headers or {}), "Authorization": f"Bearer {token.get_secret_value()}"}
-        self._timeout = timeout
-        self._client = Client(provider, timeout, self._headers | NO_KEEP_ALIVE)
-        self.pause = Pause(lambda: now().timestamp())
         if not token:
             fix = "Set `token`, or the variable that it names."
             self.pause.extend(math.inf, f"The token for {provider} is empty. {fix}")
 
     def get(self, shape: type[Shape], path: str, params: Params | None = None) -> Shape:
-        self.pause.check()
-        request = httpx2.Request("GET", f"{self._base_url}/{path}", params=params)
-        response = self._client.send(request)
+        response = self.request("GET", f"{self._base_url}/{path}", params=params)
         self._note_pause(response)
         if not response.is_success:
-            problem = f"{self._provider} answered a read with HTTP {response.status_code}."
+            problem = f"{self.provider} answered a read with HTTP {response.status_code}."
             raise SaysoError(f"{problem} {_fix_for(response.status_code)}")
-        if (answer := http.parsed(shape, response.content)) is None:
-            raise SaysoError(f"{self._provider} gave an unreadable answer. Check `api_url`.")
-        return answer
+        return self.parse(shape, response)
 
     def post_once(
         self,
@@ -83,21 +72,21 @@ class Service:
         return http.post_once(
             f"{self._base_url}/{path}",
             json.dumps(fields).encode(),
-            {**self._headers, "Content-Type": "application/json; charset=utf-8"},
-            provider=self._provider,
-            timeout=self._timeout,
+            self.headers | JSON,
+            provider=self.provider,
+            timeout=self.timeout,
             still_claimed=still_claimed,
             refusal=note_and_judge,
             refusal_statuses=refusal_statuses,
         )
 
     def throttled(self) -> NotSent:
-        return NotSent(f"{self._provider} asks for a pause.", retryable=True)
+        return NotSent(f"{self.provider} asks for a pause.", retryable=True)
 
     def _note_pause(self, response: httpx2.Response) -> None:
         self.pause.extend(retry_after(response), self.throttled().reason)
         if response.status_code == 401:
-            self.pause.back_off(f"{self._provider} refuses the token. Make a new `token`.")
+            self.pause.back_off(f"{self.provider} refuses the token. Make a new `token`.")
 
 
 def _fix_for(status: int) -> str:

@@ -2,21 +2,27 @@
 
 import socket
 import ssl
+import time
 from collections.abc import Callable, Mapping
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 import httpx2
+from pydantic import TypeAdapter, ValidationError
 
 from sayso.errors import SaysoError
+from sayso.net.pause import Pause
 
 MAX_ANSWER_BYTES = 32_000_000
 BEFORE_THE_REQUEST = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
+JSON = {"Content-Type": "application/json; charset=utf-8"}
 NO_KEEP_ALIVE = {"Connection": "close"}  # For a client that nobody closes.
 
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 _HEADERS = {"Accept": "*/*", "Accept-Encoding": "gzip", "User-Agent": "Sayso"}
+
+Shape = TypeVar("Shape")
 
 
 class Client:
@@ -30,36 +36,58 @@ class Client:
         *,
         address_key: str = "api_url",
         error: Callable[[str], Exception] = SaysoError,
+        now: Callable[[], float] = time.monotonic,
     ) -> None:
-        self._provider = provider
-        self._timeout = timeout
-        self._headers = {**_HEADERS, **(headers or {})}
+        self.provider = provider
+        self.timeout = timeout
+        self.headers = {**(headers or {})}
+        self.pause = Pause(now)
         self._address_key = address_key
         self._error = error
         self._pools: dict[bool, httpx2.Client] = {}  # By whether they bypass the proxy.
 
-    def send(
-        self, request: httpx2.Request, max_bytes: int = MAX_ANSWER_BYTES, *, long_poll: float = 0
+    def request(
+        self, method: str, url: str, max_bytes: int = MAX_ANSWER_BYTES, **options: Any
     ) -> httpx2.Response:
-        """The answer, whatever its status. One byte over `max_bytes` tells that there was more."""
-        for name, value in self._headers.items():
-            request.headers.setdefault(name, value)
-        request.extensions = {"timeout": httpx2.Timeout(self._timeout + long_poll).as_dict()}
+        """`options` are those of an httpx2 request."""
         try:
-            streamed = self._pool_for(str(request.url)).send(request, stream=True)
-            return read_response(streamed, max_bytes)
+            return self.send(httpx2.Request(method, url, **options), max_bytes)
+        except (httpx2.InvalidURL, ValueError):
+            fix = f"Check the token and `{self._address_key}`."
+            raise self._error(f"No request can be made to {self.provider}. {fix}") from None
+
+    def send(self, request: httpx2.Request, max_bytes: int) -> httpx2.Response:
+        """The answer, whatever its status. One byte over `max_bytes` tells that there was more."""
+        self.pause.check(self._error)
+        for name, value in (_HEADERS | self.headers).items():
+            request.headers.setdefault(name, value)
+        key = is_loopback(url := str(request.url))
+        pool = self._pools.get(key) or self._pools.setdefault(key, new_client(url, self.timeout))
+        try:
+            return read_response(pool.send(request, stream=True), max_bytes)
         except httpx2.HTTPError as error:
-            raise self._error(cannot_talk(self._provider, error, self._address_key)) from None
+            raise self._error(cannot_talk(self.provider, error, self._address_key)) from None
+
+    def parse(self, shape: type[Shape], response: httpx2.Response) -> Shape:
+        try:
+            return TypeAdapter(shape).validate_json(response.content)
+        except ValidationError:
+            problem = f"{self.provider} gave an unreadable answer (HTTP {response.status_code})."
+            raise self._error(f"{problem} Check the network and `{self._address_key}`.") from None
 
     def close(self) -> None:
         """Closes its connections. The next request opens another."""
-        pools, self._pools = self._pools, {}
-        for pool in pools.values():
-            pool.close()
+        while self._pools:
+            self._pools.popitem()[1].close()
 
-    def _pool_for(self, url: str) -> httpx2.Client:
-        key = is_loopback(url)
-        return self._pools.get(key) or self._pools.setdefault(key, new_client(url, self._timeout))
+
+def bearer(token: str) -> dict[str, str]:
+    return {"Authorization": f"Bearer {token}"}
+
+
+def given(**fields: Any) -> dict[str, Any]:
+    """The fields that are not None."""
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def is_loopback(url: str) -> bool:

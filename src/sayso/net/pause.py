@@ -39,12 +39,13 @@ class Pause:
         if seconds > self.left():
             self.reason, self._until = reason, self._now() + seconds
 
-    def back_off(self, reason: str) -> None:
-        """Notes a refused credential. The more often that happens, the longer the pause."""
+    def back_off(self, reason: str) -> str:
+        """Notes a refused credential, and returns the reason. The pause grows with each refusal."""
         now = self._now()
         earlier = [at for at in self._refusals if now - at < _FORGOTTEN_AFTER_SECONDS]
         self._refusals = [*earlier, now]
         self.extend(_BACKOFF_SECONDS[min(len(earlier), len(_BACKOFF_SECONDS) - 1)], reason)
+        return reason
 
 
 def asks_for_a_pause(provider: str) -> str:

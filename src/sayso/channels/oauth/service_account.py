@@ -33,9 +33,11 @@ class ServiceAccount:
             try:
                 tokens = self._request_tokens(app)
             except endpoint.Denied as denial:
-                if denial.is_final:
-                    raise self._refused(denial.code) from None
-                raise
+                if not denial.is_final:
+                    raise
+                fix = "Check this machine's clock, or make the service account a new key."
+                reason = f"Google refused the key in {self._key_file} ({denial.code}). {fix}"
+                raise MailboxDown(self._pause.back_off(reason)) from None
             self._token = tokens.access_token
             self._good_until = time.time() + tokens.expires_in - _EARLY_SECONDS
         return self._token
@@ -51,12 +53,6 @@ class ServiceAccount:
         )
         with endpoint.safe_errors(app), client:
             return endpoint.Tokens.model_validate(client.refresh_token())
-
-    def _refused(self, code: str) -> MailboxDown:
-        fix = "Check this machine's clock, or make the service account a new key."
-        reason = f"Google refused the key in {self._key_file} ({code}). {fix}"
-        self._pause.back_off(reason)
-        return MailboxDown(reason)
 
     def _read_key(self) -> tuple[str, RSAKey]:
         """Read each time, so that a replaced key needs no restart."""

@@ -8,7 +8,8 @@ from pydantic import BaseModel, Field
 from sayso.channels.service import MAX_PAGES, Params, Service
 from sayso.errors import SaysoError
 
-_BAD_TOKEN = "Copy `token` from the app again."
+BAD_TOKEN = ("invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive")
+
 _NO_ACCESS = "Check the channel ID, and invite the app to the channel."
 _NO_THREAD = "Name the `ts` of a thread's first message."
 _NOT_ALLOWED = "Ask the workspace's admin to let the app post there."
@@ -17,11 +18,7 @@ _NOT_ALLOWED = "Ask the workspace's admin to let the app post there."
 PASSING = {
     "ratelimited": "Wait a while.",
     "rate_limited": "Wait a while.",
-    "invalid_auth": _BAD_TOKEN,
-    "not_authed": _BAD_TOKEN,
-    "token_revoked": _BAD_TOKEN,
-    "token_expired": _BAD_TOKEN,
-    "account_inactive": _BAD_TOKEN,
+    **dict.fromkeys(BAD_TOKEN, "Copy `token` from the app again."),
 }
 FINAL = {
     "missing_scope": "Give the app chat:write and the history scopes, and install it again.",
@@ -85,7 +82,7 @@ class Answer(BaseModel):
 
 def call(slack: Service, method: str, params: Params | None = None) -> Answer:
     answer = slack.get(Answer, method, params)
-    if PASSING.get(answer.error) == _BAD_TOKEN:
+    if answer.error in BAD_TOKEN:
         slack.pause.back_off(str(answer.refusal()))
     if not answer.ok:
         raise answer.refusal() or SaysoError(f"Slack failed at {method}. Sayso keeps trying.")

@@ -7,10 +7,8 @@ from typing import Any
 import httpx2
 from pydantic import BaseModel, SecretStr, StrictBool
 
-from sayso.channels.http import parsed
 from sayso.errors import SaysoError
-from sayso.net.http import Client
-from sayso.net.pause import Pause
+from sayso.net.http import Client, given
 from sayso.text import one_line
 
 BAD_TOKEN = (401, 404)  # The token is part of the address.
@@ -35,7 +33,7 @@ class Answer(BaseModel):
         return min(self.parameters.retry_after, _MAX_PAUSE_SECONDS) if self.error_code == 429 else 0
 
 
-class BotApi:
+class BotApi(Client):
     def __init__(
         self,
         url: str,
@@ -47,12 +45,10 @@ class BotApi:
         now: Callable[[], float] = time.monotonic,
     ) -> None:
         """`section` is what stands before `token` and `api_url` in the config."""
-        self.pause = Pause(now)
+        key = f"{section}api_url"
+        super().__init__("Telegram", timeout, address_key=key, error=error, now=now)
         self.bad_token = f"Telegram refuses the token. Copy `{section}token` from BotFather."
         self._url, self._token = url, token.get_secret_value()
-        self._fix = f"Check `{section}token` and `{section}api_url`."
-        self._error = error
-        self._client = Client("Telegram", timeout, address_key=f"{section}api_url", error=error)
 
     def url_of(self, method: str) -> str:
         """It holds the token, so it must reach no log and no error."""
@@ -60,25 +56,11 @@ class BotApi:
 
     def call(self, method: str, **parameters: Any) -> Answer:
         """Telegram's yes or no. It raises `error` for any other answer, and for a bad token."""
-        self.pause.check(self._error)
-        try:
-            request = httpx2.Request("POST", self.url_of(method), json=given(**parameters))
-        except (httpx2.InvalidURL, ValueError):
-            raise self._error(f"No request can be made to Telegram. {self._fix}") from None
-        response = self._client.send(request, long_poll=parameters.get("timeout", 0))
-        answer = parsed(Answer, response.content)
-        if answer is None:
-            problem = f"Telegram gave no usable answer (HTTP {response.status_code})."
-            raise self._error(f"{problem} {self._fix}")
+        wait = httpx2.Timeout(self.timeout + parameters.get("timeout", 0))  # For a long poll.
+        body, extensions = given(**parameters), {"timeout": wait.as_dict()}
+        response = self.request("POST", self.url_of(method), json=body, extensions=extensions)
+        answer = self.parse(Answer, response)
         if answer.error_code in BAD_TOKEN:
-            self.pause.back_off(self.bad_token)
-            raise self._error(self.bad_token)
+            raise self._error(self.pause.back_off(self.bad_token))
         answer.description = one_line(answer.description.replace(self._token, "…"))[:200]
         return answer
-
-    def close(self) -> None:
-        self._client.close()
-
-
-def given(**values: Any) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if value is not None}

@@ -9,12 +9,13 @@ import httpx2
 from sayso.channels import channel
 from sayso.channels.http import parsed, post_once
 from sayso.channels.telegram import BUSINESS, REPLY_FIX, Payload, Settings
-from sayso.channels.telegram.api import BAD_TOKEN, Answer, BotApi, given
+from sayso.channels.telegram.api import BAD_TOKEN, Answer, BotApi
 from sayso.channels.telegram.read import THROTTLED, Listener
 from sayso.errors import SaysoError
 from sayso.gate.conditions import Conditions
 from sayso.gate.draft import Draft
 from sayso.gate.outcome import NotSent, Outcome, Outgoing, Sent, Unknown
+from sayso.net.http import given
 from sayso.net.pause import Pause
 
 if TYPE_CHECKING:

@@ -2,24 +2,14 @@
 
 from typing import Any
 
-import httpx2
-from pydantic import SecretStr
-
-from sayso.channels.http import parsed
+from sayso.channels.slack.read import BAD_TOKEN
 from sayso.config.chat import SlackSettings
-from sayso.net.http import Client, is_loopback
-from sayso.net.pause import Pause, retry_after
+from sayso.net.http import JSON, Client, bearer, given, is_loopback
+from sayso.net.pause import retry_after
 from sayso.review.chat.surface import TIMEOUT_SECONDS, ChatError, MessageRefused, Throttled
 
 _UNSTATED_PAUSE_SECONDS = 5
-_BAD_TOKEN = (
-    "invalid_auth",
-    "not_authed",
-    "token_revoked",
-    "token_expired",
-    "account_inactive",
-    "not_allowed_token_type",
-)
+_BAD_TOKEN = (*BAD_TOKEN, "not_allowed_token_type")
 _NO_ACCESS = ("channel_not_found", "not_in_channel", "is_archived", "user_not_found")
 _OF_THE_MESSAGE = (
     "invalid_blocks",
@@ -37,57 +27,43 @@ class NothingToEdit(MessageRefused):
 
 class WebApi:
     def __init__(self, settings: SlackSettings) -> None:
-        self._settings = settings
+        self._url = settings.api_url
         self.is_local = is_loopback(settings.api_url)
-        self._client = Client(
-            "Slack", TIMEOUT_SECONDS, address_key="slack.api_url", error=ChatError
-        )
-        self._pauses = {"bot_token": Pause(), "app_token": Pause()}
+        self._clients = {
+            key: Client(
+                "Slack",
+                TIMEOUT_SECONDS,
+                bearer(getattr(settings, key).get_secret_value()),
+                address_key="slack.api_url",
+                error=ChatError,
+            )
+            for key in ("bot_token", "app_token")
+        }
 
-    def call(self, method: str, **parameters: Any) -> dict[str, Any]:
-        return self._call(method, "bot_token", self._settings.bot_token, parameters)
-
-    def socket_url(self) -> str:
-        opened = self._call("apps.connections.open", "app_token", self._settings.app_token, {})
-        return str(opened["url"])
-
-    def close(self) -> None:
-        self._client.close()
-
-    def _call(
-        self, method: str, key: str, token: SecretStr, parameters: dict[str, Any]
-    ) -> dict[str, Any]:
-        self._pauses[key].check(ChatError)
-        request = httpx2.Request(
-            "POST",
-            f"{self._settings.api_url}/{method}",
-            json={name: value for name, value in parameters.items() if value is not None},
-            headers={
-                b"Authorization": f"Bearer {token.get_secret_value()}".encode(),
-                b"Content-Type": b"application/json; charset=utf-8",
-            },
-        )
-        response = self._client.send(request)
+    def call(self, method: str, key: str = "bot_token", **parameters: Any) -> dict[str, Any]:
+        """`key` names the token to call with."""
+        client, url = self._clients[key], f"{self._url}/{method}"
+        response = client.request("POST", url, json=given(**parameters), headers=JSON)
         if response.status_code == 429:
             raise Throttled(retry_after(response) or _UNSTATED_PAUSE_SECONDS)
-        answer = parsed(dict[str, Any], response.content)
-        if answer is None:
-            problem = f"Slack gave no usable answer (HTTP {response.status_code})."
-            raise ChatError(f"{problem} Check the network and `slack.api_url`.")
+        answer = client.parse(dict[str, Any], response)
         if answer.get("ok"):
             return answer
         code = str(answer.get("error"))[:100]  # Most failures come with status 200.
-        error = _error(code, key)
         if code in _BAD_TOKEN:
-            self._pauses[key].back_off(str(error))
-        raise error
+            fix = f"Copy `slack.{key}` from the app again."
+            raise ChatError(client.pause.back_off(f"Slack refuses the token ({code}). {fix}"))
+        raise _error(code, key)
+
+    def socket_url(self) -> str:
+        return str(self.call("apps.connections.open", "app_token")["url"])
+
+    def close(self) -> None:
+        for client in self._clients.values():
+            client.close()
 
 
 def _error(code: str, key: str) -> ChatError:
-    if code in _BAD_TOKEN:
-        return ChatError(
-            f"Slack refuses the token ({code}). Copy `slack.{key}` from the app again."
-        )
     if code == "missing_scope":
         return ChatError(f"`slack.{key}` lacks a scope. Install the app from its manifest again.")
     if code in _NO_ACCESS:
