@@ -40,7 +40,7 @@ class WebApi:
             for key in ("bot_token", "app_token")
         }
 
-    def call(self, method: str, key: str = "bot_token", **parameters: Any) -> dict[str, Any]:
+    def call(self, method: str, key: str = "bot_token", /, **parameters: Any) -> dict[str, Any]:
         """`key` names the token to call with."""
         client, url = self._clients[key], f"{self._url}/{method}"
         response = client.request("POST", url, json=given(**parameters), headers=JSON)
