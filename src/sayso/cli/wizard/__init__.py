@@ -116,6 +116,7 @@ def _ask_for_sender(dialogue: Dialogue, plan: Plan, *, signs: bool) -> None:
 
 def _finish(dialogue: Dialogue, plan: Plan, agent: str | None) -> None:
     config = load_config(plan.config_file, Role.SERVER)
+    oauth.store_sheet_grant(plan, config)
     must_connect = config.mailboxes[MAILBOX].kind != "imap"
     if must_connect and dialogue.connects and dialogue.has_person:
         must_connect = not oauth.sign_in(dialogue, plan)

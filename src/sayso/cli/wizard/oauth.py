@@ -1,33 +1,44 @@
-"""Asks for the apps of a mailbox that takes no password, and signs it in once the files exist."""
+"""Asks for OAuth apps, and signs a mailbox or a Google Sheet in with them."""
 
 import re
+from contextlib import closing
 from typing import Any
 
+from sayso.channels.oauth.google import HOW_TO_PUBLISH
 from sayso.cli.connect import connect_channel
 from sayso.cli.wizard.dialogue import Dialogue, Question
-from sayso.cli.wizard.plan import MAILBOX, Plan
+from sayso.cli.wizard.plan import MAILBOX, RECORDS, Plan
 from sayso.cli.wizard.secrets import CLIENT_SECRET
 from sayso.cli.wizard.servers.providers import provider_of_domain
+from sayso.config import Config
 from sayso.errors import SaysoError
 from sayso.mail.contacts import domain_of
+from sayso.records.sign_in import SignInSettings, StoredGrants
+from sayso.store.migrate import open_database
 
-_GOOGLE = """\
+_GOOGLE = f"""\
 Google's sign-in needs an OAuth client of your own, at https://console.cloud.google.com:
-1. Create a project, and enable the Gmail API.
-2. Set up its consent screen: Internal on Workspace, or else External, and publish it.
+1. Create a project, and enable the {{api}}.
+2. Set up its consent screen: Internal on Workspace, or else External. An External app must be \
+published, or Google ends the sign-in each week. {HOW_TO_PUBLISH}
 3. Create an OAuth client of type Desktop app."""
 _MICROSOFT = """\
 Microsoft takes no password. It needs two apps of your own, so that the one that reads cannot \
-send. At https://entra.microsoft.com, under App registrations:
+send. A personal account needs a directory for them first, which comes with an Azure sign-up at \
+https://azure.microsoft.com/free (it asks for a card). At https://entra.microsoft.com, under App \
+registrations:
 1. Register "Sayso read" for "Mobile and desktop applications", with the redirect \
 http://localhost. For Outlook.com, let it accept personal accounts.
 2. Give it the delegated Graph permission Mail.Read.
-3. Register "Sayso send" in the same way, with Mail.Send."""
+3. Register "Sayso send" in the same way, with Mail.Send.
+4. On Microsoft 365, have an administrator press "Grant admin consent" for both."""
 
 
 def oauth_settings(dialogue: Dialogue, plan: Plan, provider: str, address: str) -> dict[str, Any]:
     if provider == "google":
-        return {"kind": "gmail", "address": address} | _google(dialogue, plan)
+        question = Question("--client-id", "The client's ID", _GOOGLE.format(api="Gmail API"))
+        client = _google_client(dialogue, plan, dialogue.ask_or_rethink(question, _one_word))
+        return {"kind": "gmail", "address": address} | client
     return {"kind": "outlook", "address": address} | _microsoft(dialogue, domain_of(address))
 
 
@@ -46,13 +57,32 @@ def sign_in(dialogue: Dialogue, plan: Plan) -> bool:
     return True
 
 
-def _google(dialogue: Dialogue, plan: Plan) -> dict[str, Any]:
-    client_id = dialogue.ask_or_rethink(
-        Question("--client-id", "The client's ID", _GOOGLE), _one_word
-    )
-    secret = dialogue.ask(
-        Question(CLIENT_SECRET.flag, "Its secret (hidden)", is_secret=True), _one_word
-    )
+def sheet_settings(dialogue: Dialogue, plan: Plan) -> dict[str, Any]:
+    """Who signs in for a Google Sheet, and with which client. A Gmail mailbox's serves both."""
+    mailbox = plan.sections["mailboxes"][MAILBOX]
+    if mailbox.get("client_secret"):
+        dialogue.say("In the Cloud project of the mailbox's client, enable the Google Sheets API.")
+        client = {key: mailbox[key] for key in ("client_id", "client_secret")}
+    else:
+        intro = _GOOGLE.format(api="Google Sheets API")
+        question = Question("--client-id", "The client's ID", intro, is_kept=True)
+        client = _google_client(dialogue, plan, dialogue.ask(question, _one_word))
+    prompt = "The Google account that may open the sheet"
+    question = Question("", prompt, default=mailbox["address"], is_kept=True)
+    return client | {"account": dialogue.ask(question, _one_word)}
+
+
+def store_sheet_grant(plan: Plan, config: Config) -> None:
+    """Stores the grant that was given during the questions, if the records are read with it."""
+    settings = config.records.get(RECORDS)
+    if plan.sheet_grant and isinstance(settings, SignInSettings) and (app := settings.app()):
+        with closing(open_database(config.database_url)) as database:
+            StoredGrants(config, RECORDS, database).vault.store(app, plan.sheet_grant)
+
+
+def _google_client(dialogue: Dialogue, plan: Plan, client_id: str) -> dict[str, Any]:
+    question = Question(CLIENT_SECRET.flag, "Its secret (hidden)", is_secret=True, is_kept=True)
+    secret = dialogue.ask(question, _one_word)
     return {
         "client_id": client_id,
         "client_secret": plan.variable(CLIENT_SECRET.variable, secret),

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from sayso.channels.oauth.endpoint import Tokens
 from sayso.config import Config
 from sayso.config.section import Scope
 from sayso.roles import Role
@@ -24,6 +25,7 @@ class Plan:
     scratch: Path  # The state folder of trials.
     sections: dict[str, Any] = field(default_factory=dict)
     variables: dict[str, str] = field(default_factory=dict)
+    sheet_grant: Tokens | None = None  # From a Google Sheet's sign-in.
 
     @property
     def folder(self) -> Path:

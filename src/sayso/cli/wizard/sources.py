@@ -1,27 +1,32 @@
 """A file or a Google Sheet, read before any of its columns is declared."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from sayso.cli.connect import ask_for_grant
+from sayso.cli.wizard import oauth
 from sayso.cli.wizard.columns import REQUIRED
 from sayso.cli.wizard.columns.sheet import Sheet
 from sayso.cli.wizard.dialogue import Dialogue, Question
 from sayso.cli.wizard.paths import existing_file
 from sayso.cli.wizard.plan import RECORDS, Plan
+from sayso.config import Config
 from sayso.errors import SaysoError
 from sayso.records import google_sheet
 from sayso.records.formats.parser import refuse_if_large, rows_by_sheet
 from sayso.records.rows.layout import Row
+from sayso.records.sign_in import StoredGrants
 
 _KEY = Question(
     "--service-account-file",
-    "The key's file",
-    "Sayso reads a Google Sheet as a service account. At https://console.cloud.google.com, enable "
-    "the Google Sheets API, make a service account and download its JSON key. Share the sheet "
-    "with that account's address, as a viewer.",
+    "A service account's key file, or me to sign in as yourself",
+    "Sayso reads a Google Sheet either as you, or as a service account, whose keys many Workspace "
+    "organisations forbid. For a key, enable the Google Sheets API at "
+    "https://console.cloud.google.com, make a service account and download its JSON key. Share "
+    "the sheet with that account's address, as a viewer.",
     is_kept=True,
 )
 _TAB = Question("--sheet", "The name of the tab with the orders", is_kept=True)
@@ -58,10 +63,28 @@ def _file(dialogue: Dialogue, plan: Plan, file: Path) -> Source:
 def _google_sheet(dialogue: Dialogue, plan: Plan, link: str) -> Source:
     settings = {"kind": "google_sheet", "spreadsheet": link, "range": "A1"}
     _validated(plan, settings | {"service_account_file": "key.json"})  # Before more is asked.
-    settings["service_account_file"] = plan.path(dialogue.ask(_KEY, existing_file))
+    question = replace(_KEY, default="me") if dialogue.has_person else _KEY
+    grants = None
+    if key := dialogue.ask(question, partial(_key_file, dialogue)):
+        settings["service_account_file"] = plan.path(key)
+    else:
+        settings |= oauth.sheet_settings(dialogue, plan)
+        grants = _sign_in(plan, settings)
     tab = dialogue.ask(_TAB, partial(_range_of, plan, settings))
-    rows = google_sheet.whole_rows(_validated(plan, settings | {"range": tab}))
+    rows = google_sheet.whole_rows(_validated(plan, settings | {"range": tab}), grants)
     return Source(settings | {"range": tab}, _sheets({"": rows}))
+
+
+def _key_file(dialogue: Dialogue, text: str) -> Path | None:
+    return None if dialogue.has_person and text.lower() == "me" else existing_file(text)
+
+
+def _sign_in(plan: Plan, settings: Mapping[str, Any]) -> StoredGrants:
+    """Until the files are written, the grant lies in the state folder of trials."""
+    plan.sheet_grant = ask_for_grant(_validated(plan, settings).app())
+    config = _trial(plan, settings)
+    oauth.store_sheet_grant(plan, config)
+    return StoredGrants(config, RECORDS, None)
 
 
 def _range_of(plan: Plan, settings: dict[str, str], tab: str) -> str:
@@ -70,8 +93,12 @@ def _range_of(plan: Plan, settings: dict[str, str], tab: str) -> str:
 
 
 def _validated(plan: Plan, settings: Mapping[str, Any]) -> Any:
+    return _trial(plan, settings).records[RECORDS]
+
+
+def _trial(plan: Plan, settings: Mapping[str, Any]) -> Config:
     any_columns = {"columns": {part: part for part in REQUIRED}}
-    return plan.trial(records={RECORDS: {**settings, **any_columns}}).records[RECORDS]
+    return plan.trial(records={RECORDS: {**settings, **any_columns}})
 
 
 def _sheets(rows: Mapping[str, Iterable[Row]]) -> list[Sheet]:
