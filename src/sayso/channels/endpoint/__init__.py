@@ -1,24 +1,28 @@
 """`kind: http`: requests to endpoints that the config names. An agent gives only the body."""
 
 import re
-from typing import Annotated, Literal, Self
+from hashlib import sha256
+from typing import Annotated, Any, Literal, Self
 
 import httpx2
 from pydantic import (
     AfterValidator,
     Field,
+    ModelWrapValidatorHandler,
     model_validator,
 )
 
 from sayso.channels.channel import Details
 from sayso.channels.setting_types import HeaderValue, SecretHeaderValue, Timeout, requestable
 from sayso.config.accounts import AccountSettings
-from sayso.config.section import WITH_VARIABLES, HeldBy, Name, Section, mistake
+from sayso.config.section import VARIABLE, WITH_VARIABLES, HeldBy, Name, Section, mistake
 from sayso.config.section import Scope as Scope
 from sayso.net.http import is_loopback
 from sayso.roles import Role
 
 _OURS = ("content-type", "content-length", "transfer-encoding", "host", "idempotency-key")
+_CREDENTIAL = re.compile(r"authoriz|auth$|token$|secret|password|cookie|(api|access)[-_]?key")
+_ORIGIN = re.compile(r"https?://[^/?]*")
 _MAY_HAVE_ACTED = (408, 409)  # A 409 is also the answer to a key whose request is under way.
 
 
@@ -61,7 +65,7 @@ class Target(Details):
 
 class Endpoint(Section):
     url: Annotated[str, Field(max_length=2000), AfterValidator(_whole_url)]
-    """Where the request goes. Reviewers and agents see it, so it must hold no secret."""
+    """Where the request goes. With a `${NAME}` after its host, cards show the host alone."""
     method: Literal["POST", "PUT", "PATCH", "DELETE"] = "POST"
     """The request's method."""
     content_type: str = Field(
@@ -77,13 +81,24 @@ class Endpoint(Section):
     refusal_statuses: tuple[Annotated[int, AfterValidator(_proves_a_refusal)], ...] = ()
     """The 4xx statuses with which this endpoint has surely done nothing."""
 
+    _has_secret_url: bool = False
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _note_a_secret_url(cls, given: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        """An agent that knew the address of a hook could call it without anyone's approval."""
+        endpoint = validate(given)
+        if isinstance(given, dict):
+            endpoint._has_secret_url = bool(VARIABLE.search(_ORIGIN.sub("", given["url"], 1)))
+        return endpoint
+
     @model_validator(mode="after")
     def _headers_are_sound(self) -> Self:
         names = [name.lower() for name in (*self.headers, *self.secret_headers)]
         if len(set(names)) < len(names):
             raise mistake("a header is named twice. Keep one.", "headers")
-        if "authorization" in map(str.lower, self.headers):
-            problem = "agents and reviewers see these. Move Authorization to 'secret_headers'."
+        if name := next((each for each in self.headers if _CREDENTIAL.search(each.lower())), None):
+            problem = f"agents and reviewers see these. Move {name} to 'secret_headers'."
             raise mistake(problem, "headers")
         if self.secret_headers and self.url.startswith("http:") and not is_loopback(self.url):
             raise mistake("secrets are sent there, so it must start with https://.", "url")
@@ -91,8 +106,12 @@ class Endpoint(Section):
 
     @property
     def target(self) -> Target:
+        url = self.url
+        if self._has_secret_url:  # The hash binds an approval to the whole address all the same.
+            origin, digest = _ORIGIN.findall(url)[0], sha256(url.encode()).hexdigest()
+            url = f"{origin}/[secret {digest[:16]}]"
         return Target(
-            method=self.method, url=self.url, content_type=self.content_type, headers=self.headers
+            method=self.method, url=url, content_type=self.content_type, headers=self.headers
         )
 
 
