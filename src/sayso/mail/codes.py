@@ -20,6 +20,9 @@ def _words(*patterns: str) -> re.Pattern[str]:
 
 
 _CODE = r"(?:codes?|c[oó]digos?|codic[ei])"
+_PASSWORD_WORD = (
+    r"password|passwort|kennwort|mot de passe|contrase[ñn]a|senha|palavra-passe|wachtwoord"
+)
 _NAMES_A_SECRET = _words(
     r"(?:verification|verify|security|confirmation|authentication|authori[sz]ation|activation"
     r"|access|log-?[io]n|log in|sign[- ]?in|reset|recovery|backup|temporary|single[- ]use"
@@ -52,12 +55,13 @@ _ANY_CODE = re.compile(
     re.IGNORECASE,
 )
 _SIGNING_IN = _words(
-    r"(?:sign|log)(?:ging|ing)?[- ]?(?:in|on)(?:to)?|verif[yi]\w*|authenticat\w+|password",
-    r"\w{0,4}anmeld\w+|anzumelden|ein(?:zu)?loggen|passwort\w*|kennwort\w*",
-    r"connecte[rz]|connexion|vérifi\w+|mot de passe",
-    r"inici\w+ (?:de |la )?(?:sesi[oó]n|sess[aã]o)|acceder|ingresar|contrase[ñn]a",
-    r"acced[ei]\w*|accesso|entrar|acessar|aceder|senha|palavra-passe",
-    r"inlog\w+|in te loggen|aanmeld\w+|aan te melden|wachtwoord\w*",
+    r"(?:sign|log)(?:ging|ing)?[- ]?(?:in|on)(?:to)?|verif[yi]\w*|authenticat\w+",
+    r"\w{0,4}anmeld\w+|anzumelden|ein(?:zu)?loggen",
+    r"connecte[rz]|connexion|vérifi\w+",
+    r"inici\w+ (?:de |la )?(?:sesi[oó]n|sess[aã]o)|acceder|ingresar",
+    r"acced[ei]\w*|accesso|entrar|acessar|aceder",
+    r"inlog\w+|in te loggen|aanmeld\w+|aan te melden",
+    rf"(?:{_PASSWORD_WORD})\w*",
 )
 _ENTER = (
     r"enter|type|use|gib|geben|eingeben|saisi\w+|entre[rz]|utilise[rz]|introdu[czj]\w+|ingres\w+"
@@ -82,7 +86,7 @@ _THING = (
     r"|ordine|fattura|spedizione|encomenda|fatura|order\w+|factuur\w*|zending|klant\w*|EUR|USD|GBP"
 )
 _NUMBER = r"number|no|nr|n[º°.]?|n[uú]m[eé]ro|nummer|id"
-# These three are matched against the end of what stands before a token.
+# The next three are matched against the end of what stands before a token.
 _NAMED_AS_ANOTHER = re.compile(
     rf"(?:\b(?:{_THING})\.?[ \xa0]*|\n(?:{_THING})\s*:?\s*|[€$£©] "
     rf"|\b(?:(?:{_THING}|account)[- ]?(?:{_NUMBER})|(?:{_NUMBER}) (?:d\w{{1,3}} )?(?:{_THING}))"
@@ -97,8 +101,7 @@ _SENTENCE_END = re.compile(r"[.!?]\s|\n")
 _LIST_MARK = re.compile(r"[ *>•-]*(?:\d\d?[.)] +)?")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _PASSWORD = re.compile(
-    r"(?:password|passwort|kennwort|mot de passe|contrase[ñn]a|senha|palavra-passe|wachtwoord)"
-    rf"(?: (?:tempor|provis|provvis)\w+)?(?: (?:{_IS})\s?:?| ?:)\s{{1,4}}"
+    rf"(?:{_PASSWORD_WORD})(?: (?:tempor|provis|provvis)\w+)?(?: (?:{_IS})\s?:?| ?:)\s{{1,4}}"
     r"(?!https?:)((?=\S{0,39}(?:\d|(?-i:[a-z][A-Z])))\S{5,39}[^\s.,])",
     re.IGNORECASE,
 )
@@ -123,10 +126,10 @@ _EVERYDAY = re.compile(
     r"|fattura|rastre|encomenda|pakket|zending",
     re.IGNORECASE,
 )
-_PASSWORD_WORD = r"password|passwort|kennwort|mot de passe|contrase[ñn]a|senha|palavra-passe|wachtw"
 _RENEW = (
-    r"reset|new|change|choose|set|forgot|vergess|oubli|olvid|dimentic|esquec|vergeten|zur[üu]ck|neues|[äa]ndern|r[ée]initialis|nouveau|restablec|nueva"
-    r"|cambi|reimpost|nuova|redefin|nova|repor|herstel|opnieuw|nieuw|wijzig"
+    r"reset|new|change|choose|set|forgot|zur[üu]ck|neues|[äa]ndern|vergess|r[ée]initialis|nouveau"
+    r"|oubli|restablec|nueva|cambi|olvid|reimpost|nuova|dimentic|redefin|nova|repor|esquec|herstel"
+    r"|opnieuw|nieuw|wijzig|vergeten"
 )
 _CONFIRM = r"verif|vérifi|confirm|conferm|best[äa]tig|bevestig|a[ckt]?tiv"
 _ADDRESS = r"e-?mail|account|identity|konto|adresse|compte|correo|cuenta|conta\b"
