@@ -28,6 +28,18 @@ def test_the_request_is_the_one_on_the_card(http):
     assert TOKEN not in f"{record}{shown}"
 
 
+def test_a_secret_in_the_address_is_sent_and_shown_to_nobody(http):
+    http.configure(**http.endpoints(url=f"{http.provider.url}/orders?key=${{SHOP_TOKEN}}"))
+    record = http.send()
+    assert http.provider.acted_on[0].query == {"key": TOKEN}
+    assert http.shown(record)["Request"].startswith(f"POST {http.provider.url}/[secret ")
+    assert TOKEN not in f"{record}{http.shown(record)}"
+
+    approved = http.approved(message_text="[2]")
+    http.configure(**http.endpoints(url=f"{http.provider.url}/other?key=${{SHOP_TOKEN}}"))
+    assert http.after(approved)["status"] == "cancelled"
+
+
 def test_an_agent_chooses_nothing_but_the_endpoint_and_the_body(http, sayso):
     file = sayso.bot.upload(b"terms").json()["sha256"]
     mistakes = {
@@ -80,6 +92,8 @@ def test_an_endpoint_that_has_left_the_config_is_not_called(http):
         ({"url": "http://shop.example/", "secret_headers": {"Key": "hunter2"}}, "https://"),
         ({"method": "GET"}, "POST"),
         ({"headers": {"Authorization": "hunter2"}}, "secret_headers"),
+        ({"headers": {"X-API-Key": "hunter2"}}, "Move X-API-Key to 'secret_headers'"),
+        ({"headers": {"X-Auth-Token": "hunter2"}}, "secret_headers"),
         ({"headers": {"Key": "1"}, "secret_headers": {"key": "hunter2"}}, "twice"),
         ({"secret_headers": {"Host": "hunter2"}}, "sets this header itself"),
         ({"secret_headers": {"Key": "hunter2\nMore: 1"}}, "ASCII"),
