@@ -117,7 +117,7 @@ inbound = Table(
     Column("mails_ahead", Integer, nullable=False, server_default="0"),  # Its sender's, on arrival.
     Index("inbound_id", "id", unique=True),
     Index("inbound_stage", "stage", "seq"),
-    Index("inbound_fair", "stage", "mails_ahead", "seq"),
+    Index("inbound_stage_order", "stage", "mails_ahead", "seq"),
     Index("inbound_record", "request_id", "seq"),
     Index("inbound_outcome", "outcome", "seq"),
     Index("inbound_open", "outcome", "handled_at", "seq"),

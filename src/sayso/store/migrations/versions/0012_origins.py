@@ -22,7 +22,7 @@ def upgrade() -> None:
         "inbound", sa.Column("mails_ahead", sa.Integer(), nullable=False, server_default="0")
     )
     op.create_index("tokens_made_with", "tokens", ["made_with"])
-    op.create_index("inbound_fair", "inbound", ["stage", "mails_ahead", "seq"])
+    op.create_index("inbound_stage_order", "inbound", ["stage", "mails_ahead", "seq"])
     op.create_index("inbound_record", "inbound", ["request_id", "seq"])
     _keep_acquaintances_by_account()
 
