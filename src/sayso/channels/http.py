@@ -6,11 +6,14 @@ import httpx2
 from pydantic import TypeAdapter, ValidationError
 
 from sayso.gate.outcome import CLAIM_LOST, NotSent, Unknown
-from sayso.net.http import BEFORE_THE_REQUEST, Shape, cannot_talk, read_response
-from sayso.net.http import cause_of as cause_of
-from sayso.net.http import is_loopback as is_loopback
-from sayso.net.http import new_client as new_client
-from sayso.net.http import read_at_most as read_at_most
+from sayso.net.http import (
+    BEFORE_THE_REQUEST,
+    Shape,
+    cannot_talk,
+    cause_of,
+    new_client,
+    read_response,
+)
 
 MAX_CONFIRMATION_BYTES = 8_000_000
 

@@ -65,8 +65,9 @@ def request_tokens(app: OAuthApp, **form: Any) -> Tokens:
 
 def refresh(app: OAuthApp, refresh_token: str) -> Tokens:
     """New tokens. Microsoft replaces the refresh token too, and Google leaves it as it is."""
-    with safe_errors(app), new_client(app) as client:
-        return Tokens.model_validate(client.refresh_token(app.token_url, refresh_token))
+    tokens = request_tokens(app, grant_type="refresh_token", refresh_token=refresh_token)
+    tokens.refresh_token = tokens.refresh_token or refresh_token
+    return tokens
 
 
 @contextmanager
