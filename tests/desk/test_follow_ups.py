@@ -128,11 +128,25 @@ def test_the_thread_goes_on_with_the_record_that_a_reviewer_picked(sayso, answer
     assert_offers(sayso, "1042", "1077")
 
 
-def test_a_thread_that_a_person_took_elsewhere_does_not_return_to_its_record(sayso, answered):
-    other = sayso.receive("Has the blanket shipped?", replying_to=answered)
+@pytest.mark.parametrize(
+    "text", ["Has the blanket shipped?", "And orders 1077 and 1078?", "Where is order 1077?"]
+)
+def test_a_thread_that_a_person_took_elsewhere_does_not_return_to_its_record(sayso, answered, text):
+    sayso.classifier.says("mixed_or_unclear")
+    other = sayso.receive(text, replying_to=answered)
     sayso.owner.post(f"/inbound/{sayso.last_mail()['id']}/handled")
+    sayso.classifier.says()
     sayso.receive("Any news?", replying_to=other)
     assert_offers(sayso, "1042", "1077")
+
+
+def test_a_thank_you_in_between_leaves_the_thread_its_record(sayso, answered):
+    sayso.classifier.says("other", topic="unrelated")
+    thanks = sayso.receive("Thanks a million!", replying_to=answered)
+    sayso.owner.post(f"/inbound/{sayso.last_mail()['id']}/handled")
+    sayso.classifier.says()
+    sayso.receive("Any news?", replying_to=thanks)
+    assert "1042" in sayso.card()["message_text"]
 
 
 def test_a_second_question_while_the_card_waits_is_not_dropped(sayso):
@@ -203,6 +217,7 @@ def test_a_number_in_the_quoted_confirmation_counts(by_rules, two_orders, text):
         {"text": CONFIRMATION.format("Any news?"), "subject": "Re: Blanket"},
         {"text": CONFIRMATION.format("Any news?") + "> See also order #1077.\n"},
         {"text": CONFIRMATION.format("Any news?"), "sender": BEN},
+        {"text": f"Any news?\n\nOn 7 Dec 2026, Ada <{ADA}> wrote:\n> Please refund order 1042."},
     ],
 )
 def test_a_quoted_number_does_not_count_in_doubt(by_rules, two_orders, fields):

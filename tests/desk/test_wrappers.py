@@ -34,6 +34,12 @@ FORMS = {
         "A site visitor just submitted your form.\n\n*Your name*\nAda Example\n\n*Your email*\n"
         "{address}\n\n*How can we help?*\n{message}\n\nReply to this email to answer.",
     ),
+    "long footer": (
+        "New Entry: Simple Contact Form",
+        "Ada Example just submitted your form.\n\nMessage Details:\nFull name: Ada Example\n"
+        "Email: {address}\nType your message here...: {message}\n\n"
+        "If you think this submission is spam, report it.\nPlease do not reply to this email.",
+    ),
     "de": (
         "Neue Kundennachricht am 9. Dezember 2026 um 14:05",
         "Du hast eine neue Nachricht über das Kontaktformular deines Onlineshops erhalten.\n\n"
@@ -106,6 +112,8 @@ def test_the_number_may_stand_in_a_field_of_its_own(by_form):
         "Phone: call me on 0113 496 0100",
         "Email: use my new address from now on",
         "Cancel order: yes",
+        "Enquiry type\nAddress change",
+        "If you don't reply we will call our lawyer.",
         "Reason:\nName Change",
         "GDPR erasure of all data: yes",
         "New delivery address:\n4 Mill Lane, Leeds",
@@ -118,7 +126,10 @@ def test_a_request_in_another_field_is_not_hidden(by_form, layout, field):
     assert by_form(layout.format(field=field, rest=rest)).outcome == "manual_review"
 
 
-@pytest.mark.parametrize("subject", ["Contact form: Wrong size", "New message - call me back"])
+@pytest.mark.parametrize(
+    "subject",
+    ["Contact form: Wrong size", "New message - call me back", "Demande de changement d'adresse"],
+)
 def test_a_request_in_a_forms_subject_is_not_hidden(by_form, subject):
     assert by_form("Message: Where is my order 1042?", subject).outcome == "manual_review"
 

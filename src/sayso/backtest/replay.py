@@ -15,7 +15,7 @@ from sayso.desk.answer import Answer
 from sayso.desk.case import MAX_EARLIER, Case, Earlier
 from sayso.desk.classification import Classification
 from sayso.desk.decision import Decision, Desk
-from sayso.desk.reasons import Reason, lacks_a_number
+from sayso.desk.reasons import Reason
 from sayso.errors import ModelAway
 from sayso.inbound.joining import MAX_JOINED
 from sayso.runtime.log import describe
@@ -65,9 +65,10 @@ class Replay:
         except Exception as error:  # A fault of ours stops this mail, not the run.
             decision = Decision((Reason.DRAFT_FAILED,), note=describe(error))
         verdict = Verdict(message, case, answer.classification, decision, real_reply)
-        if decision.draft or lacks_a_number(decision.reasons):
-            judged = (Earlier(each, decision.request_id) for each in reversed(case.readings))
-            self._earlier[message.thread] = (*judged, *case.earlier)[:MAX_EARLIER]
+        if decision.request_id or Reason.OUT_OF_SCOPE not in decision.reasons:
+            text = case.text if decision.draft else None
+            judged = Earlier(message.reading.customer, case.subject, decision.request_id, text)
+            self._earlier[message.thread] = (judged, *case.earlier)[:MAX_EARLIER]
         may_be_joined = case.is_readable and len(case.readings) < MAX_JOINED
         if not decision.draft and may_be_joined and message.reading.customer:
             self._stops[message.reading.customer].append(verdict)
@@ -90,9 +91,11 @@ class Replay:
         for stop in reversed(stops):
             if _is_followed_up(stop, message, alone):
                 stops[:] = [each for each in stops if each is not stop]
-                earlier = (each for each in case.earlier if each.reading not in stop.case.readings)
                 readings = (*stop.case.readings, message.reading)
-                return replace(case, readings=readings, earlier=tuple(earlier))
+                earlier = (
+                    stop.case.earlier if stop.message.thread == message.thread else case.earlier
+                )
+                return replace(case, readings=readings, earlier=earlier)
         return case
 
     def _answer(self, case: Case) -> Answer:

@@ -15,15 +15,18 @@ from sayso.desk.subjects import without_tags
 from sayso.mail.compose import reply_subject
 
 MAX_EARLIER = 10
+_MOST_TAGS = 5
 MAX_SEARCHED = 20_000  # Characters searched for names and wording. No classifier passes more.
 
 
 @dataclass(frozen=True)
 class Earlier:
-    """A mail further up in the thread."""
+    """A mail further up in the thread, other than a thank-you or the like about no record."""
 
-    reading: Reading
-    request_id: str | None  # What our reply was about. None if it stopped for lack of a number.
+    customer: str
+    subject: str
+    request_id: str | None  # None if the desk could not tell its record.
+    answered_text: str | None = None  # Its words, if Sayso has sent a reply about that record.
 
 
 @dataclass(frozen=True)
@@ -68,8 +71,8 @@ class Case:
         found, untagged = sources.ids_in(subjects, self.text), without_tags(subjects, self.text)
         if untagged[0] == subjects:
             return found
-        beside = sources.ids_in(*untagged)
-        theirs = (each for each in found if sources.is_of(each.key, self.newest.customer))
+        beside, customer = sources.ids_in(*untagged), self.newest.customer
+        theirs = (each for each in found[:_MOST_TAGS] if sources.is_of(each.key, customer))
         return tuple(dict.fromkeys((*beside, *theirs)))
 
     def question(self, sources: Sources) -> Question:

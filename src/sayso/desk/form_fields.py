@@ -11,10 +11,12 @@ from dataclasses import dataclass, field
 from sayso.desk.name_words import REQUEST
 from sayso.desk.names import words_of
 from sayso.desk.sentences import sentences
+from sayso.desk.subjects import without_prefixes
 from sayso.desk.vocabulary import in_any_language
 from sayso.text import unaccented
 
 _MOST_NAME_WORDS = 5
+_MOST_LABEL_WORDS = 6
 _YOUR = r"(?:(?:your|customer|contact|sender|ihre?|deine?|votre|[ts]u|il tuo|seu|sua|uw|je) )?"
 _PRIVACY = r"(?:privacy\w*|consent|gdpr|datenschutz\w*|dsgvo|rgpd|confidentialite|privacidade?)"
 _AGREES = (
@@ -23,8 +25,10 @@ _AGREES = (
 )
 _LABELS = {
     "message": r"(?:message|comments?|enquiry|inquiry|question)(?: body| text| or message)?|body"
-    r"|text|details|description|how can we help(?: you)?|nachricht(?:entext)?|mitteilung|anliegen"
-    r"|kommentar|inhalt|frage|corps(?: du message)?|commentaires?|(?:cuerpo del )?mensaje"
+    r"|text|details|description|(?:how|what) can we help(?: you)?(?: with)?|field"
+    r"|(?:type|write|leave) (?:your|a|us a) message(?: here)?\.*"
+    r"|nachricht(?:entext)?|mitteilung|anliegen|kommentar|inhalt|frage"
+    r"|corps(?: du message)?|commentaires?|(?:cuerpo del )?mensaje"
     r"|cuerpo|comentarios?|consulta|(?:corpo del )?messaggio|corpo|commento|testo"
     r"|(?:corpo da )?mensagem|bericht(?:tekst|inhoud)?|opmerking(?:en)?|vraag|inhoud",
     "subject": r"subject|topic|betreff|thema|objet|sujet|asunto|oggetto|assunto|onderwerp",
@@ -57,23 +61,36 @@ _DATA = re.compile(
 _FORM_WORD = re.compile(
     r"form(?:ul\w+)?\b|submi(?:ssion|tted)|\bentry|contac?t|kontakt|contatt|messag|nachricht"
     r"|mensa[jg]|bericht|inzending|[ei]nquiry|anfrage|site\b|sitio|\bsito|visitor|someone|details"
-    r"|had to say|customer|client|kunde|klant"
+    r"|had to say|customer|client|kunde|klant|shopper|got mail|\bnote\b|demande"
 )
 _FIRST_PERSON = re.compile(
     r"\b(?:i|my|me|ich|mein\w*|mir|j|mon|ma|mis?|mi[oa]|meu|minha|ik|mijn"
     r"|je (?:ne?|vous|suis|v[eoi]\w+|sou\w+))\b"  # Alone, "je" is also Dutch for "you".
 )
+# Lines that are the platform's wherever they stand.
 _NOTICE = re.compile(
-    r"\W*(?:(?:this|diese|ce[t]?|est[ea]|ess[ea]|quest[oa]|deze|dit)\W(?:e-?mail|mail|message|form"
+    r"^\W*(?:this|diese|cet?|est[ea]|ess[ea]|quest[oa]|deze|dit)\W(?:e-?mail|mail|message|form"
     r"|nachricht|courriel|mensaje|correo|messaggio|mensagem|bericht) (?:was|has been|wurde|a ete"
     r"|(?:se )?(?:ha|fue|envio)|e stat[oa]|foi|is|werd) .*(?:form|site|sitio|sito|https?:|automat)"
-    r"|(?:sent|submitted|gesendet|envoye|enviad[oa]|inviat[oa]|verzonden) .*(?:form|site|https?:)"
-    r"|powered by|you(?:'re| are) receiving this|(?:you can )?reply (?:directly )?to this (?:e-?)?m"
-    r"|(?:view|manage|see) (?:\w+ ){0,2}(?:submission|entry|entries|notification)|mark as spam"
-    r"|(?:does this|if this) .*spam|you(?: have|'ve)? (?:received|got|have) a new message)"
+    r"|^\W*(?:sent|submitted|gesendet|envoye|enviad[oa]|inviat[oa]|verzonden) (?:via|from|by|with"
+    r"|using|uber|von|depuis|desde|a traves|atraves|dal?|tramite|do|pelo) .*(?:form|site|https?:)"
+    r"|^(?:\S+ ){0,3}powered by:?(?: \S+){1,2}$|you(?:'re| are) receiving this"
+    r"|^(?:you can )?reply (?:directly|to this)|submitted your form"
+    r"|(?:this|form|spam|view|number of) submission|(?:form|view) entr(?:y|ies)"
+    r"|(?:manage|edit) (?:\w+ ){0,2}(?:notification|email settings)|as spam|spam filter"
+    r"|you(?: have|'ve| just)? (?:received|got|have) a new message|^respond now$"
+    r"|automated (?:notification|message|e-?mail)|(?:do not|don't) reply to this"
+    r"|nicht auf diese e|ne pas repondre a ce|no respondas? a este"
+    r"|non rispondere a quest|nao responda a est"
+    r"|niet (?:op dit bericht|op deze e-?mail) (?:reageren|antwoorden)"
+    r"|^(?:contact ?(?:form|us)|form|site|submitted content|message details):?$"
 )
 _SUBJECT_PART = re.compile(r" [-–|] |: |[\[\]\"“”«»]")
-_SOURCE = re.compile(r"\b(?:from|via|on|von|uber|de|depuis|desde|da|dal|do|van)\b.*")
+# The name of the visitor, the site or the form.
+_SOURCE = re.compile(
+    r"\b(?:from|via|on|von|über|de|depuis|desde|da|dal|do|van)"
+    r"(?: your| &| [A-ZÀ-ÖØ-Þ]\S*| \w+[.:]\S+)+|^\w+ (?=Contact Form$)"
+)
 
 
 @dataclass
@@ -106,16 +123,16 @@ def visitors_text(text: str) -> str:
 
 def visitors_subject(subject: str) -> str:
     """Without the parts that only announce a message, such as "New form submission"."""
-    parts = (part.strip() for part in _SUBJECT_PART.split(subject))
-    return " - ".join(part for part in parts if part and not _announces(unaccented(part)))
+    parts = (part.strip() for part in _SUBJECT_PART.split(without_prefixes(subject)))
+    return " - ".join(part for part in parts if part and not _announces(part))
 
 
 def _fields(text: str) -> Iterator[_Field]:
     current, is_table = _Field(""), bool(_TABLE_ROW.search(text))
     for line in text.split("\n"):
-        if _is_notice(line):
-            continue
         following = _labelled(line, is_table)
+        if following is None and _is_notice(line):
+            continue
         if following is None and _is_over(current, line):
             following = _Field("", lines=[line])
         if following:
@@ -137,8 +154,8 @@ def _labelled(line: str, is_table: bool) -> _Field | None:
     """For "Name: Ada", for "Name" alone, and for "Name Ada" from the cells of a table."""
     label, colon, value = line.partition(":")
     splits = [(label, value)] if colon else []
-    cells = line.split(maxsplit=4)
-    for count in range(min(len(cells), 4), 0, -1):
+    cells = line.split(maxsplit=_MOST_LABEL_WORDS)
+    for count in range(min(len(cells), _MOST_LABEL_WORDS), 0, -1):
         value = " ".join(cells[count:])
         is_cell = not value[:1].islower() or _ADDRESS.fullmatch(value)  # Not "Email me a copy".
         if not value or (is_table and is_cell):
@@ -154,13 +171,17 @@ def _labelled(line: str, is_table: bool) -> _Field | None:
 
 def _is_notice(line: str) -> bool:
     plain = unaccented(line)
-    return len(line) < 300 and bool(_NOTICE.match(plain)) and _is_impersonal(plain)
+    return len(line) < 300 and bool(_NOTICE.search(plain)) and _is_impersonal(plain)
 
 
 def _is_introduction(sentence: str) -> bool:
+    """A whole sentence on the form, and no field with a label that we do not know."""
     plain = unaccented(sentence)
-    is_field = bool(re.search(r":\s+\S|\?", sentence))
-    return bool(_FORM_WORD.search(plain)) and _is_impersonal(plain) and not is_field
+    is_field = re.search(r":\s+\S|\?|^.{0,45}\n", sentence) or not sentence.endswith(
+        (".", ":", "!")
+    )
+    is_about_form = bool(_FORM_WORD.search(plain)) and _is_impersonal(plain)
+    return _announces(sentence) if is_field else is_about_form
 
 
 def _is_impersonal(plain: str) -> bool:
@@ -168,7 +189,8 @@ def _is_impersonal(plain: str) -> bool:
 
 
 def _announces(part: str) -> bool:
-    if not (_FORM_WORD.search(part) and _is_impersonal(part)) or re.search(r"#\d|\?", part):
+    plain = unaccented(part)
+    if not (_FORM_WORD.search(plain) and _is_impersonal(plain)) or re.search(r"#\d|\?|\n", part):
         return False
     rest = (word for word in words_of(_SOURCE.sub("", part)) if not _FORM_WORD.search(word))
     return in_any_language().ordinary.issuperset(rest)

@@ -13,13 +13,16 @@ from sayso.desk.reasons import Reason
 from sayso.desk.screening import Reading
 from sayso.desk.second_records import second_record_in, speaks_for_another
 from sayso.desk.sources import Sources
-from sayso.desk.subjects import is_confirmation, without_prefixes
+from sayso.desk.subjects import is_confirmation, without_prefixes, without_tags
 from sayso.desk.vocabulary import Word
 from sayso.mail.contacts import is_among
 from sayso.mail.subjects import bare_subject, is_reply
 from sayso.text import one_line
 
 _NUMBER_BUT_NO_YEAR = re.compile(r"(?<!\d)(?!20[2-4]\d(?!\d))\d{3,}")
+_AUTHOR = re.compile(
+    r"^\W*(?:from|von|de|da|van) ?:|\b(?:wrote|schrieb|écrit|escribió|scritto|escreveu|schreef)\b"
+)
 _MOST_QUOTED_IDS = 10
 _LONGEST_QUOTE = 200
 
@@ -46,6 +49,7 @@ class _Mail:
         self._question = classification.sentence if classification else ""
         self._raises_more = bool(classification and classification.topic)
         self._earlier = [each for each in case.earlier if self._concerns_the_sender(each)]
+        self._answered = [each for each in self._earlier if each.answered_text is not None]
         found = case.ids(sources)
         self._typed = {each.typed for each in found}
         self._spellings = list({each.key: each.spelling for each in found}.values())
@@ -67,7 +71,7 @@ class _Mail:
 
     def _concerns_the_sender(self, earlier: Earlier) -> bool:
         """Several customers share a thread if they answer one newsletter."""
-        if is_among(earlier.reading.customer, [self._customer]):
+        if is_among(earlier.customer, [self._customer]):
             return True
         return bool(earlier.request_id and self._sources.is_of(earlier.request_id, self._customer))
 
@@ -89,23 +93,24 @@ class _Mail:
         headers, earlier = reading.mail.headers, self._earlier
         if not any(typed in headers.subject for typed in self._typed):
             return False
-        above = [each.reading.mail.headers.subject for each in earlier]
-        is_old = any(typed in subject for typed in self._typed for subject in above)
-        is_old |= any(id_key(each.request_id or "") == id_key(named) for each in earlier)
+        is_old = any(
+            _is_about(each, named) or any(typed in each.subject for typed in self._typed)
+            for each in earlier
+        )
         return not is_old if earlier else not is_reply(headers)
 
     def _check_inherited(self, named: str) -> None:
-        earlier = self._earlier
-        if earlier and id_key(earlier[0].request_id or "") != id_key(named):
+        if self._earlier and not _is_about(self._earlier[0], named):
             note = f"Its subject has {named}, but the thread has turned to something else since."
             raise Unidentified(Reason.MISSING_REQUEST_ID, note)
-        self._check_follow_up(named, [] if earlier else [self._case.subject, self._history()])
+        self._check_follow_up(
+            named, [] if self._answered else [self._case.subject, self._history()]
+        )
 
     def _carried_over(self) -> str:
-        """The record of our last reply in the thread or, if there was none, of the quoted mail."""
-        earlier = self._earlier
-        history = "" if earlier else self._history()
-        known = earlier[0].request_id if earlier else self._quoted_id(history)
+        """The record of the thread or, for the sender's first mail in it, of the quoted one."""
+        history = "" if self._earlier else self._history()
+        known = self._thread_id() if self._earlier else self._quoted_id(history)
         if not known:
             return self._tagged_id()
         # "And what about 7788?" is not about that record, even if 7788 fits none.
@@ -113,6 +118,11 @@ class _Mail:
             raise Unidentified(Reason.MISSING_REQUEST_ID)
         self._check_follow_up(known, [history])
         return known
+
+    def _thread_id(self) -> str | None:
+        """The last record that came up, if Sayso has answered about it."""
+        last = self._earlier[0].request_id
+        return last if last and any(_is_about(each, last) for each in self._answered) else None
 
     def _tagged_id(self) -> str:
         """With nothing else to go by, the number in a tag such as "[Ticket #8841]"."""
@@ -128,6 +138,9 @@ class _Mail:
 
     def _quoted_id(self, history: str) -> str | None:
         """A confirmation holds other numbers too, so only the sender's own records count."""
+        lines = history.lower().split("\n")
+        if any(self._customer in line and _AUTHOR.search(line) for line in lines):
+            return None  # It follows up what they asked before, which may not be the status.
         found = {each.key: each.spelling for each in self._sources.ids_in("", history)}
         if len(found) > _MOST_QUOTED_IDS:
             return None
@@ -162,7 +175,7 @@ class _Mail:
     ) -> str | None:
         """The things and people in these mails of which nothing was said with this record."""
         new = list(self._new_words(request_id, readings, said)) if readings else []
-        if not new or (not self._earlier and self._is_their_only_record(request_id)):
+        if not new or (not self._answered and self._is_their_only_record(request_id)):
             return None
         return ", ".join(dict.fromkeys(word.plain for word in new))
 
@@ -178,13 +191,12 @@ class _Mail:
     def _new_words(
         self, request_id: str, readings: Sequence[Reading], said: list[str]
     ) -> Iterator[Word]:
-        key, earlier = id_key(request_id), self._earlier
-        of_it = [each.reading for each in earlier if id_key(each.request_id or "") == key]
-        of_others = [each.reading for each in earlier if each.reading not in of_it]
+        of_it = [each for each in self._answered if _is_about(each, request_id)]
+        of_others = [each for each in self._answered if each not in of_it]
         records = self._sources.records_with(request_id)
         names = [*map(writer_name, readings), *(record.name for record in records)]
         facts = [fact for record in records for fact in record.facts.values()]
-        known = follow_ups.stems_of(_texts_of(of_it)) - follow_ups.stems_of(_texts_of(of_others))
+        known = _stems_of(of_it) - _stems_of(of_others)
         known |= follow_ups.stems_of([*said, *names, *facts])
         for reading in readings:
             if not self._keeps_subject(reading):
@@ -194,9 +206,19 @@ class _Mail:
 
     def _keeps_subject(self, reading: Reading) -> bool:
         subject = own_subject(reading)
-        if earlier := self._earlier:
-            return bare_subject(subject) == bare_subject(own_subject(earlier[0].reading))
+        if self._answered:
+            answered, _ = without_tags(self._answered[0].subject)
+            return bare_subject(subject) == bare_subject(answered)
         return is_confirmation(subject)
+
+
+def _is_about(earlier: Earlier, request_id: str) -> bool:
+    return id_key(earlier.request_id or "") == id_key(request_id)
+
+
+def _stems_of(answered: Sequence[Earlier]) -> set[str]:
+    texts = (f"{each.subject}\n{each.answered_text}"[:MAX_SEARCHED] for each in answered)
+    return follow_ups.stems_of(texts)
 
 
 def _texts_of(readings: Sequence[Reading]) -> list[str]:

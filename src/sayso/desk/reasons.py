@@ -72,14 +72,14 @@ class Reason(StrEnum):
 OF_THE_CLASSIFIER = frozenset(
     (Reason.OUT_OF_SCOPE, Reason.SECOND_ISSUE, Reason.UNCLEAR, Reason.CLASSIFIER_FAILED)
 )
-OF_THE_NUMBER = frozenset(
+_OF_THE_NUMBER = frozenset(
     (Reason.MISSING_REQUEST_ID, Reason.UNNUMBERED_RECORD, Reason.NO_MATCHING_RECORD)
 )
 
 
 def lacks_a_number(reasons: Collection[Reason]) -> bool:
     """Then a person can pick one of the sender's records, or ask for the number."""
-    return not OF_THE_NUMBER.isdisjoint(reasons) and Reason.OUT_OF_SCOPE not in reasons
+    return not _OF_THE_NUMBER.isdisjoint(reasons) and Reason.OUT_OF_SCOPE not in reasons
 
 
 def telling_reasons(reasons: Collection[Reason]) -> tuple[Reason, ...]:

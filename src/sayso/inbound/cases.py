@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
 
-from sqlalchemy import Connection, bindparam, func, or_, select
+from sqlalchemy import Connection, bindparam, func, select
 
-from sayso.desk.case import MAX_EARLIER, Case, Earlier
+from sayso.desk.case import MAX_EARLIER, Case, Earlier, own_text
 from sayso.desk.decision import Desk, reply_address
-from sayso.desk.reasons import OF_THE_NUMBER, Reason
+from sayso.desk.reasons import Outcome, Reason
 from sayso.desk.screening import Reading
 from sayso.gate import queries
 from sayso.gate.restores import RESTORED
@@ -25,9 +25,6 @@ _MAILS_IN_THE_HOUR = Compiled(
         inbound.c.seq + 0 <= bindparam("seq"),
         inbound.c.received_at.between(bindparam("since"), bindparam("until")),
     )
-)
-_LACKS_A_NUMBER = or_(*map(items.has_reason, sorted(OF_THE_NUMBER))) & ~items.has_reason(
-    Reason.OUT_OF_SCOPE
 )
 
 
@@ -55,24 +52,25 @@ def case_of(connection: Connection, item: Item, desk: Desk) -> Case:
 
 
 def _earlier(connection: Connection, item: Item) -> Iterator[Earlier]:
-    """The thread's mails that Sayso has answered about a record, or that lacked a number."""
-    was_sent = (
-        select(approvals.c.id)
-        .where(approvals.c.inbound_id == func.coalesce(inbound.c.joined_to, inbound.c.id))
-        .where(queries.happens_to_be(Status.SENT))
-        .exists()
-    )
-    before = (
+    found = items.find(
+        connection,
         inbound.c.thread_key == item.thread_key,
         inbound.c.seq + 0 < item.seq,
         inbound.c.joined_to.is_distinct_from(item.id),
+        inbound.c.outcome.in_((Outcome.DRAFT, Outcome.MANUAL_REVIEW)),
+        inbound.c.request_id.is_not(None) | ~items.has_reason(Reason.OUT_OF_SCOPE),
+        newest_first=True,
+        limit=MAX_EARLIER,
     )
-    is_answered = was_sent & inbound.c.request_id.is_not(None)
-    is_unnumbered = (inbound.c.customer == item.customer) & _LACKS_A_NUMBER
-    for each in items.find(
-        connection, *before, is_answered | is_unnumbered, newest_first=True, limit=MAX_EARLIER
-    ):
-        yield Earlier(stored.reading_of(connection, each.seq), each.request_id)
+    sent = select(approvals.c.inbound_id).where(
+        approvals.c.inbound_id.in_([each.joined_to or each.id for each in found]),
+        queries.happens_to_be(Status.SENT),
+    )
+    answered = set(connection.scalars(sent))
+    for each in found:
+        is_answered = each.request_id and (each.joined_to or each.id) in answered
+        text = own_text(stored.reading_of(connection, each.seq)) if is_answered else None
+        yield Earlier(each.customer, each.subject, each.request_id, text)
 
 
 def _was_answered(connection: Connection, item: Item, reading: Reading) -> bool:
