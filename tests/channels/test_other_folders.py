@@ -87,15 +87,17 @@ def test_other_spam_is_neither_kept_nor_queued_until_it_is_rescued(sayso, mailbo
 
 def test_junk_is_kept_from_a_contacts_domain_a_form_and_someone_we_wrote_to(sayso, mailbox):
     sayso.site.add_record("1050", "*@firm.example")
+    sayso.site.add_record("1051", "di.sample@gmail.com")
     sayso.owner.approve(sayso.bot.draft(recipient_id="cy@supplier.example"))
     sayso.run_until_idle()
     for subject, fields in {
         "Domain": {"sender": "anyone@firm.example"},
         "Form": {"sender": "www@host.example", "Reply_To": BEN},
+        "Spelling": {"sender": "DiSample@googlemail.com"},
         "Written to": {"sender": "cy@supplier.example"},
     }.items():
         mailbox.deliver_to("spam", mail("Good morning.", subject=subject, **fields))
-    assert taken(sayso) == ["Domain", "Form", "Written to"]
+    assert taken(sayso) == ["Domain", "Form", "Spelling", "Written to"]
 
 
 def test_junk_is_kept_while_the_records_cannot_say_who_is_a_contact(sayso, mailbox):
@@ -199,11 +201,11 @@ def test_old_mail_that_a_sync_tool_writes_anew_is_still_old(sayso, mailbox):
     assert taken(sayso) == ["New"]
 
 
-def test_junk_beside_a_maildir_named_inbox_is_watched_and_no_other_folder_there(sayso, mailbox):
-    for name in ("Spam", "Private"):
+def test_beside_a_maildir_named_inbox_only_junk_and_the_archive_are_read(sayso, mailbox):
+    for name in ("Archive", "Spam", "Private"):
         (folder := mailbox.inbox.parent / name / "new").mkdir(parents=True)
-        (folder / "1").write_bytes(mail(subject=name).as_bytes())
-    assert taken(sayso) == ["Spam"]
+        (folder / name).write_bytes(mail(subject=name).as_bytes())
+    assert taken(sayso) == ["Archive", "Spam"]
 
 
 @on("imap")

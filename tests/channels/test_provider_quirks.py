@@ -80,7 +80,7 @@ def test_a_sent_copy_under_another_from_raises_an_alert(sayso, mailbox):
 def test_a_large_mail_is_uploaded_whole_in_one_request(sayso, mailbox):
     content = b"%PDF-1.4\n" + random.Random(1).randbytes(3_000_000)
     file = sayso.bot.upload(content).json()
-    card = sayso.owner.approve(sayso.bot.draft(attachments=[file["id"]]))
+    card = sayso.owner.approve(sayso.bot.draft(attachments=[file["sha256"]]))
     sayso.post.send_next()
 
     assert (sayso.owner.status(card), mailbox.send_requests) == ("sent", 1)

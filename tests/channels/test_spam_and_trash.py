@@ -166,7 +166,7 @@ def test_a_card_stays_and_so_does_the_stop_of_a_reply_that_failed(sayso, mailbox
 
 
 @pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
-def test_the_couriers_own_role_may_close_a_stop(sayso, mailbox, database_url):
+def test_the_couriers_own_role_may_close_a_stop_and_open_it_again(sayso, mailbox, database_url):
     roles = {each: f"{each}_{secrets.token_hex(4)}" for each in ("server", "courier")}
     with sayso.site.database() as connection:
         for name in roles.values():
@@ -175,7 +175,10 @@ def test_the_couriers_own_role_may_close_a_stop(sayso, mailbox, database_url):
         grant_roles(database, **roles)
     sayso.restart(courier_database=database_url.replace("sayso@", f"{roles['courier']}@"))
 
-    mailbox.move(stop(sayso), "spam")
+    stored = stop(sayso)
+    mailbox.mark(stored, "deleted")
 
     assert sayso.core.database.engine.url.username == roles["courier"]
     assert closed_a_minute_later(sayso) == ["Hello"]
+    mailbox.mark(stored, "read")
+    assert closed_a_minute_later(sayso) == []

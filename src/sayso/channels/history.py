@@ -6,13 +6,12 @@ gives the settings on which a reader would follow each further one, by the folde
 """
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from importlib.util import find_spec
 
 from sayso import plugins
-from sayso.channels.mailbox import FOLDERS, Folder, Grants, MailboxFull, Reader
+from sayso.channels.mailbox import FOLDERS, Folder, Grants, Reader
 from sayso.config.sources import MailboxSettings
 from sayso.errors import ConfigError
 
@@ -27,8 +26,7 @@ class Shelf:
 
     def ids(self) -> list[str]:
         """Oldest first."""
-        with suppress(MailboxFull):
-            self.reader.check()  # Or a missing Maildir would be made.
+        self.reader.check()  # Or a missing Maildir would be made.
         pages = self.reader.pages(self.folder, None)
         return list(dict.fromkeys(each for page in pages for each in page.ids))
 

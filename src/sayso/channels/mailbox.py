@@ -117,7 +117,7 @@ class WideReader(Protocol):
 
 @runtime_checkable
 class QuotaReader(Protocol):
-    """A reader that can see the mailbox's quota. Its `check` includes this."""
+    """A reader that can see the mailbox's quota."""
 
     def check_room(self) -> None:
         """Raise MailboxFull if new mail would bounce."""

@@ -117,8 +117,7 @@ class MailboxWatch:
         if self._reported_at is None and not self._was_ever_read():
             # A first start, as for a desk: it makes a missing Maildir.
             next(iter(self._reader.pages("inbox", None)), None)
-        with suppress(MailboxFull):  # That has an alert of its own.
-            self._reader.check()
+        self._reader.check()
 
     def _was_ever_read(self) -> bool:
         with self._core.database.read() as connection:

@@ -124,7 +124,7 @@ class Intake:
 
     def _alert_of_vanished(self, count: int) -> None:
         message = (
-            f"{counted(count, 'mail')} left the desk's folder before Sayso had read it. "
+            f"Sayso did not get to read {counted(count, 'mail')} that left the desk's folder. "
             "Look in the account's other folders for mail that is still unanswered."
         )
         with self._database.write() as transaction:

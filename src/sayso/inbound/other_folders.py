@@ -14,8 +14,7 @@ from sayso.outbound.acquaintance import is_acquaintance
 from sayso.store import AnyRow, Transaction
 from sayso.store.tables import inbound, messages
 
-_MAX_WRITERS = 3
-_MAX_NUMBERS = 3
+_MAX_NUMBERS = 3  # Of one mail, that are looked up.
 
 
 def is_same_mail(message: AnyRow, digest: str) -> ColumnElement[bool]:
@@ -38,12 +37,11 @@ def is_kept(core: Core, message: AnyRow, reading: Reading, thread_key: str | Non
         return True
     mail, mailbox = reading.mail, core.config.mailboxes[message.mailbox]
     cited = mail.bounce.message_ids if mail.bounce else mail.headers.in_reply_to
-    writers = {reading.customer, *(each.address for each in mail.headers.reply_to)}
-    writers -= {"", *mailbox.own_addresses}
+    writers = {reading.customer, reading.author} - {"", *mailbox.own_addresses}
     with core.database.read() as connection:
         if _cites_our_mail(connection, message.mailbox, cited):
             return True
-        if reading.ignore or len(writers) > _MAX_WRITERS:
+        if reading.ignore:
             return False
         if any(is_acquaintance(connection, "email", each) for each in writers):
             return True
@@ -77,7 +75,9 @@ def _cites_our_mail(connection: Connection, mailbox: str, cited: tuple[str, ...]
 def _is_contact(sources: Sources, address: str, reading: Reading) -> bool:
     try:
         for source in sources.by_name.values():
-            if source.of_contact(address, 1) or source.of_contact(f"*@{domain_of(address)}", 1):
+            # A remote source would search for the star, at the cost of a request for each spam.
+            forms = (address, f"*@{domain_of(address)}") if source.extent() else (address,)
+            if any(source.of_contact(form, 1) for form in forms):
                 return True
         # Some sources cannot be searched by address.
         named = sources.ids_in(reading.mail.headers.subject, reading.mail.text)[:_MAX_NUMBERS]

@@ -53,7 +53,6 @@ class Reader:
 
     def check(self) -> None:
         self._examine(self._settings.folder)
-        self.check_room()
 
     def check_room(self) -> None:
         for quota in self._quotas():
@@ -120,7 +119,7 @@ class Reader:
 
     def find_sent(self, outgoing: Outgoing, *, by_mark_only: bool = False) -> Sent | None:
         letter = email.letter_of(outgoing)
-        self._examine(self._settings.folder)
+        self.check()
         # The inbox is where a Bcc to ourselves arrives.
         for name in filter(None, (self._session.sent_folder(), self._settings.folder)):
             for uid in self._session.search_for(name, letter)[:_MAX_COPIES]:
@@ -171,7 +170,7 @@ class Reader:
         try:
             return self._session.sent_folder()
         except MailboxDown:
-            self._examine(self._settings.folder)
+            self.check()
             return self._session.sent_folder()
 
     def _examine(self, name: str) -> dict[bytes, Any]:

@@ -7,13 +7,17 @@ from datetime import datetime
 from pathlib import Path
 
 from sayso.channels import bins
-from sayso.channels.folder_names import is_bin_folder, is_within, maildir_levels, role_of
+from sayso.channels.folder_names import (
+    is_bin_folder,
+    is_in_archive,
+    is_within,
+    maildir_levels,
+    role_of,
+)
 from sayso.channels.mailbox import Folder, MailboxDown
 from sayso.channels.maildir import Settings
 from sayso.channels.maildir.files import PARTS, flags_of
 from sayso.mail.fields import MAX_HEADER_BYTES
-
-_READABLE = os.R_OK | os.X_OK
 
 
 class Folders:
@@ -51,23 +55,33 @@ def other_folders(settings: Settings, folder: Folder) -> list[Path]:
     """List the Maildirs that hold spam, or those that hold filed mail."""
     root = settings.path
     named = {path: maildir_levels(path.relative_to(root).parts) for path in _below(root)}
-    if folder == "junk" and root.name.lower() == "inbox":  # mbsync puts the folders side by side.
-        with suppress(OSError):
-            named |= {path: maildir_levels([path.name]) for path in root.parent.iterdir()}
+    if root.name.lower() == "inbox":  # mbsync puts an account's folders side by side.
+        named |= {path: [path.name] for path in _beside(root)}
     return [
         path
         for path, levels in sorted(named.items())
-        if role_of(levels) == folder and path.is_dir()
+        if role_of(levels) == folder
         if not any(is_within(levels, name) for name in settings.skip_folders)
     ]
 
 
+def _beside(inbox: Path) -> list[Path]:
+    """List Junk and the archive. Any other folder there may be somebody else's mailbox."""
+    with suppress(OSError):
+        return [
+            path
+            for path in inbox.parent.iterdir()
+            if (role_of([path.name]) == "junk" or is_in_archive([path.name])) and path.is_dir()
+        ]
+    return []
+
+
 def _below(folder: Path) -> Iterator[Path]:
-    """Pass over those that are closed to us, such as `lost+found`."""
     for entry in _entries(folder):
-        if entry.name not in (*PARTS, "tmp") and entry.is_dir() and os.access(entry, _READABLE):
+        if entry.name not in (*PARTS, "tmp", "lost+found") and entry.is_dir():
             yield Path(entry.path)
-            if not entry.is_symlink():
+            # One that is closed to us is reported when it is read, so it can still be skipped.
+            if not entry.is_symlink() and os.access(entry, os.R_OK):
                 yield from _below(Path(entry.path))
 
 

@@ -52,7 +52,6 @@ class Reader:
 
     def check(self) -> None:
         self._list("inbox")
-        self.check_room()
 
     def check_room(self) -> None:
         quota.check_room(self._settings.path)
