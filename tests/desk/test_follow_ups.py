@@ -73,8 +73,8 @@ ANOTHER = [
     ("fr", "Et la couverture, est-elle partie ?"),
     ("es", "¿Han enviado ya la manta?"),
     ("es", "¿Cómo va mi pedido anterior?"),
-    ("it", "Avete spedito la coperta?"),
-    ("pt", "O cobertor já foi enviado?"),
+    ("it", "Avete spedito la mia coperta?"),
+    ("pt", "Já enviaram o meu cobertor?"),
     ("nl", "Is de deken al verzonden?"),
 ]
 

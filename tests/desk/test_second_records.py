@@ -103,6 +103,7 @@ def test_a_second_record_without_a_number_stops_the_mail(by_rules, language, tex
         ("en", "Have both mugs of order 1042 shipped?"),
         ("en", "I placed order 1042 and the order has not come. Any news?"),
         ("en", "What is the status of 1042 and the delivery date?"),
+        ("en", "I placed order 1042 and the money has left my account. Any news?"),
         ("en", "Thank you both! Any news on 1042?\n\nAda and Bo"),
         ("de", "Wo bleibt 1042? Meine Frau und ich warten seit zwei Wochen."),
         ("fr", "J'ai commandé l'autre jour. Où en est la commande 1042 ?"),

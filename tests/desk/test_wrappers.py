@@ -1,6 +1,8 @@
 """What a form, a shop or a help desk writes around a question neither stops it nor hides more."""
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from tests.support.mails import ADA
 
@@ -192,6 +194,32 @@ def test_an_issue_in_an_old_subject_still_stops_the_mail(triage, subject):
 def test_the_ticket_number_of_the_senders_help_desk_is_no_second_id(triage, subject):
     result = triage("Hello, where is our order 1042?", subject=subject)
     assert (result.outcome, result.request_id) == ("draft", "1042")
+
+
+_ODD = (
+    "Name:",
+    "Hi ",
+    "Thanks,",
+    "Ada",
+    "and ",
+    "1042",
+    "Mr. ",
+    "[#7",
+    "]",
+    "'s",
+    "\u0301",
+    "\n",
+    " ",
+)
+
+
+@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.sampled_from(_ODD) | st.text(st.characters(categories=["L", "P", "M"]))))
+def test_no_text_breaks_the_reading_of_forms_names_and_follow_ups(by_rules, local_site, parts):
+    local_site.configure(mailbox={"form_senders": [FORM]})
+    for sender in (ADA, FORM):
+        result = by_rules("".join(parts), sender=sender, subject="Re: Order 1042", Reply_To=ADA)
+        assert "draft_failed" not in result.reasons
 
 
 def test_the_ticket_number_may_be_repeated_in_the_text(by_rules):

@@ -19,17 +19,15 @@ _GAP = re.compile(r" | & |, (?=\w\.)|\. ?")
 _OPENS = re.compile(r"(?:^|[.!?…]\s)[\s\W]*$")
 _ENDS_LINE = re.compile(r"(?: x+)?[^\w.,:!?]*$")
 _ENDS_NAME = re.compile(r"\s*(?:$|[,.!:;|(/–—-])")
-_NO_NAME = (
-    (id_words.ASKING | id_words.PROGRESS | id_words.RECORD | words.GREETING | words.CLOSING)
-    | words.TITLE
-    | {"ps", "please", "bitte", "yes", "no"}
+_NO_NAME = id_words.word_set("ps please bitte yes no").union(
+    id_words.ASKING, id_words.PROGRESS, id_words.RECORD, words.GREETING, words.CLOSING, words.TITLE
 )
 
 _Run = list[re.Match[str]]
 
 
 class Place(Enum):
-    GREETING = auto()
+    GREETING = auto()  # Of someone who is greeted or thanked, or who introduces themselves.
     SIGNATURE = auto()
     PROSE = auto()
 
@@ -48,7 +46,8 @@ class Name:
 
 def words_of(name: str) -> list[str]:
     """The words by which names are compared, without titles."""
-    return [word for word in map(unaccented, _WORD.findall(name)) if word not in words.TITLE]
+    plain = map(unaccented, _WORD.findall(name))
+    return [word for word in plain if word and word not in words.TITLE]
 
 
 def find_names(text: str, known: Iterable[str] = ()) -> list[Name]:

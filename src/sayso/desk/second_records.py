@@ -32,13 +32,16 @@ _SECOND = r"""
   | <joining> <lead_in>{1,8} <whose> <unnumbered> (?:\S+\s){0,6} \?  # and how is Priya's going?
   | <joining> <lead_in>{0,5} <mine> (?:<end>|<too>|<verb>|<progress>|\(?\s?<ID>)  # and mine?
   | <about> <mine> <end>                                        # any news about hers?
-  | <too> <word>{0,8} (?:<who> 's\s <record>|<record> <owner> <who>) <unnumbered>
-  | <joining> <who> \?                                          # and my son?
+  | <too> <word>{0,8}                                           # also about my son's case
+    (?:<who> 's\s <record> | <record> <owner> <who>) <unnumbered>
+  | <joining> <about>? <who> \?                                 # and my son?
   | <whose> <record>? (?:<joining><ID>|(?:<verb>|<progress>){0,3}<too><end>)  # my wife's too
   | <person> <NAME>? (?:<verb>?<too><verb>?<ordering>|<verb>?<ordering><too>)  # my son applied too
   | <ID> (?:[,)]\s)? <joining> <about>? <the> <adjective>*      # 1042 and the lamp
-    (?:<THING>|<newer>|<record>(?!<verb>|<ID>|<asking>|<plain>?<end>)|(?:ones?\s)|<one>?<owner>(?!<plain>))
+    (?:<THING>++ (?!<verb>[^?]{0,200}$) | <newer> | ones?\s | <one>? <owner> (?!<plain>)
+      | <record> (?!<verb>|<ID>|<asking>|<plain>?<end>))
 """
+# These two count only in a question: "our applications"; "my wife's case", after one by number.
 _SEVERAL = r"<definite> <records>"
 _SOMEONES = r"<who> 's\s (?!<THING>) | (?:<record>|<one>) <owner> <who> | <mine> <end>"
 _FOR_ANOTHER = (
