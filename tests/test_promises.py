@@ -8,7 +8,7 @@ from sayso.config import load_config
 from sayso.gate.outcome import Unknown
 from sayso.roles import Role
 from sayso.store.tables import metadata
-from tests.care.steps import back_up, go_back_to
+from tests.care.steps import back_up, go_back_to, sent_and_forgotten
 from tests.support.mails import ADA, SHOP, mail, text_of
 from tests.support.site import WAITING
 
@@ -46,6 +46,12 @@ def test_one_approval_is_sent_at_most_once(sayso):
         sayso.owner.decide("approve", card)
         sayso.run_until_idle()
 
+    assert len(sayso.sent()) == 1
+
+
+def test_one_approval_is_sent_at_most_once_through_a_rollback(sayso):
+    sent_and_forgotten(sayso)
+    sayso.pass_time(minutes=1)
     assert len(sayso.sent()) == 1
 
 

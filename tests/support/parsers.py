@@ -27,7 +27,7 @@ from sayso.mail.text_budget import TextBudget
 from sayso.records.formats.delimited import Delimited
 from sayso.records.rows import cells, dates, numbers
 from sayso.server.bodies import check_json
-from sayso.text import UNSTORABLE
+from sayso.text import UNSTORABLE, decode_saved_file
 from tests.mail.samples import SHOP, file, html, mail, multipart, part, plain, png, read
 
 PACKED = "It is packed today."
@@ -173,8 +173,8 @@ def cells_(data):
 @target('id,status,email\n1042,"on its\nway",a@b.de\n', "sep=;\nx\nid;status;email;y\n1;a;b\n2")
 def delimited(data):
     with suppress(SourceUnavailable):
-        rows = Delimited(data, "utf-8", ["id", "status", "email"], "The file")
-        assert all(len(row) == 3 for _, row in rows)
+        rows = Delimited(decode_saved_file(data), ["id", "status", "email"], "The file")
+        assert all(len(row) >= len(rows.header.names) for _, row in rows)
 
 
 @target('a: &a {b: [1, "c\\n"], d: ~}\ne:\n  <<: *a\n  f: |\n    g\n')

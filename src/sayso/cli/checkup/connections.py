@@ -6,6 +6,7 @@ Each takes the config as the role that will use that part has it.
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
+from sayso.channels.mailbox import QuotaReader
 from sayso.channels.oauth.app import OAuthApp
 from sayso.channels.oauth.vault import Vault
 from sayso.channels.opening import reader_of
@@ -31,6 +32,8 @@ def check_reading(config: Config, name: str) -> list[Finding]:
     def read() -> str:
         with closing(reader_of(config.mailboxes[name], _Grants(config, name))) as reader:
             reader.check()
+            if isinstance(reader, QuotaReader):
+                reader.check_room()
         return "It can be read."
 
     return attempt(f"mailbox {name}", read)
