@@ -72,7 +72,8 @@ class Client:
         try:
             return TypeAdapter(shape).validate_json(response.content)
         except ValidationError:
-            problem = f"{self.provider} gave an unreadable answer (HTTP {response.status_code})."
+            fault = "cannot be reached" if response.is_server_error else "gave an unreadable answer"
+            problem = f"{self.provider} {fault} (HTTP {response.status_code})."
             raise self._error(f"{problem} Check the network and `{self._address_key}`.") from None
 
     def close(self) -> None:
