@@ -194,6 +194,7 @@ def test_an_upgrade_takes_no_old_mail_from_other_folders(site, mailbox):
         assert taken(sayso) == ["New"]
 
 
+@on("maildir", "imap")
 def test_old_mail_that_a_sync_tool_writes_anew_is_still_old(sayso, mailbox):
     for subject, age in (("Old", 86400), ("New", 0)):
         hop = f"by mx.shop.example; {formatdate(time.time() - age)}"
@@ -246,3 +247,37 @@ def test_a_kind_that_knows_only_the_inbox_and_sent_works_as_before(site, mailbox
         mailbox.deliver_to("spam", mail(subject="Unseen"))
         sayso.sent_reply(subject="Seen")
         assert (taken(sayso), len(sayso.sent())) == (["Seen"], 1)
+
+
+@on("maildir", "imap")
+def test_an_answer_in_a_mail_clients_own_sent_folder_cancels_the_card(sayso, mailbox):
+    question = sayso.receive()
+    card = sayso.owner.approve(sayso.card())
+    answer = mail("On its way.", sender=mailbox.address, to=ADA, replying_to=question)
+    mailbox.deliver_to("Sent Messages", answer)
+    sayso.post.send_next()
+    assert (sayso.owner.status(card), sayso.sent()) == ("cancelled", [])
+
+
+@on("imap")
+def test_old_mail_that_a_rebuild_has_dated_today_stays_old(site, mailbox):
+    old = mail(subject="Old", Received=f"by mx.shop.example; {formatdate(time.time() - 9e6)}")
+    mailbox.deliver_to("Desk", mail(), days_ago=1)
+    site.configure(mailbox={"folder": "Desk"})
+    with closing(InProcess(site)) as sayso:
+        sayso.watch.close()
+        with mailbox.servers.imap(mailbox.address) as client:
+            client.delete_folder("Desk")
+        for message in (old, mail(subject="New")):
+            mailbox.deliver_to("Desk", message)
+        assert taken(sayso) == ["New"]
+
+
+def test_a_mail_that_is_filed_beside_the_inbox_and_flagged_is_not_in_the_trash(sayso, mailbox):
+    sayso.classifier.says("other")
+    stored = mailbox.deliver(question := mail())
+    sayso.run_desk()
+    (folder := mailbox.inbox.parent / "Clients/new").mkdir(parents=True)
+    (folder / "copy").write_bytes(question.as_bytes())
+    mailbox.mark(stored, "deleted")
+    assert fates(sayso) == [("manual_review", None)]

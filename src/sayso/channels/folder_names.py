@@ -33,7 +33,7 @@ _TRASH_NAMES = (
     *("prullenbak", "prullenmand", "verwijderde items"),
 )
 _BIN_NAMES = frozenset((*_JUNK_NAMES, *_TRASH_NAMES))
-_NOT_INCOMING = frozenset((*SENT_NAMES, *_UNSENT_NAMES, *_TRASH_NAMES, "outbox"))
+_NO_MAIL = frozenset((*_UNSENT_NAMES, *_TRASH_NAMES, "outbox"))
 _ARCHIVE_NAMES = (
     *("archive", "archives", "archiv", "archivo", "archivados", "archivio", "archivi"),
     *("arquivo", "arquivo morto", "arquivados", "archief", "archieven"),
@@ -58,12 +58,14 @@ def is_bin(name: str) -> bool:
     return name.lower() == "bin" or is_bin_folder([name])  # Gmail's trash in British English.
 
 
-def role_of(levels: Sequence[str]) -> Literal["junk", "filed"] | None:
-    """Tell by its top level whether a folder holds spam, filed mail or no incoming mail."""
+def role_of(levels: Sequence[str]) -> Literal["junk", "also_sent", "filed"] | None:
+    """Tell by its top level what a folder holds. None for drafts and trash."""
     top = next((name for name in map(str.lower, levels) if name not in _ROOTS), "")
     if top in _JUNK_NAMES:
         return "junk"
-    return None if top in _NOT_INCOMING else "filed"
+    if top in SENT_NAMES:
+        return "also_sent"
+    return None if top in _NO_MAIL else "filed"
 
 
 def is_within(levels: Sequence[str], name: str) -> bool:

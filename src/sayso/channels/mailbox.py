@@ -13,12 +13,13 @@ from sayso.channels.oauth.app import OAuthApp
 from sayso.errors import SaysoError
 from sayso.gate.outcome import Outcome, Outgoing, Sent
 
-Folder = Literal["sent", "inbox", "filed", "junk"]
+Folder = Literal["sent", "inbox", "also_sent", "filed", "junk"]
 
 # Sent comes first, so that a colleague's answer is known before the mail that it answers.
 FOLDERS: tuple[Folder, ...] = ("sent", "inbox")
-# "filed" stands for all the folders in which a rule or a person may put incoming mail.
-OTHER_FOLDERS: tuple[Folder, ...] = ("filed", "junk")
+# Each stands for any number of folders, and they are read in this order. Mail clients often make a
+# Sent folder of their own. "filed" is wherever a rule or a person may put incoming mail.
+OTHER_FOLDERS: tuple[Folder, ...] = ("also_sent", "filed", "junk")
 
 _ROOM_FOR_A_MAIL = 1_000_000
 

@@ -207,10 +207,11 @@ class Intake:
             fetched, problem = Fetched(b"", transaction.now), Reason.UNREADABLE
         elif fetched.is_cut or len(fetched.raw) > self._max_bytes:
             problem = Reason.TOO_LARGE
-        if folder != "sent" and fetched.received_at <= transaction.now:
+        stored_as = "sent" if folder == "also_sent" else folder
+        if stored_as != "sent" and fetched.received_at <= transaction.now:
             self.newest_mail = max(fetched.received_at, self.newest_mail or fetched.received_at)
         insert = messages.insert().values(
-            **key,
+            **key | {"folder": stored_as},
             provider_thread_id=fetched.thread_id,
             received_at=fetched.received_at,
             problem=problem,

@@ -223,7 +223,9 @@ class Reader:
 
     def _since_start(self, uids: list[int], at: _Position) -> list[int]:
         dates = self._session.dates([uid for uid in uids if uid <= at.rescan_through])
-        return [uid for uid in uids if dates.get(uid, at.start) >= at.start]
+        recent = [uid for uid, date in dates.items() if date >= at.start]
+        old = dates.keys() - self._session.without_redated(recent, at.start)
+        return [uid for uid in uids if uid not in old]
 
     def _fetch(self, uid: int, max_bytes: int) -> Fetched | None:
         with self._session.use() as client:

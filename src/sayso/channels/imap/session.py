@@ -11,7 +11,7 @@ import structlog
 from imapclient import IMAPClient
 from imapclient.exceptions import IMAPClientError, LoginError
 
-from sayso.channels import folder_names
+from sayso.channels import arrival, folder_names
 from sayso.channels.imap import Endpoint, Settings, refusals
 from sayso.channels.mailbox import Grants, MailboxDown
 from sayso.channels.sign_ins import signing_in
@@ -20,7 +20,7 @@ from sayso.mail.compose import APPROVAL_HEADER, Letter
 LONG_AGO = datetime(1971, 1, 1, tzinfo=UTC)
 
 _HOLDS_NO_MAIL = frozenset((b"\\noselect", b"\\nonexistent"))
-_DATES_PER_FETCH = 200
+_UIDS_PER_FETCH = 200
 
 log = structlog.get_logger()
 
@@ -111,24 +111,31 @@ class Session:
 
     def dates(self, uids: list[int]) -> dict[int, datetime]:
         """Fetch when each of them arrived, in the open folder."""
-        answers: dict[int, dict[bytes, Any]] = {}
-        with self.use() as client:
-            for first in range(0, len(uids), _DATES_PER_FETCH):
-                answers |= client.fetch(uids[first : first + _DATES_PER_FETCH], ["INTERNALDATE"])
-        return {uid: when for uid, item in answers.items() if (when := item.get(b"INTERNALDATE"))}
+        answers = self._fetch(uids, "INTERNALDATE")
+        return {uid: when for uid, item in answers if (when := item.get(b"INTERNALDATE"))}
+
+    def without_redated(self, uids: list[int], start: datetime) -> list[int]:
+        """Leave out those that came before `start`, whatever date the server gives them now."""
+        part = f"BODY.PEEK[HEADER.FIELDS (RECEIVED)]<0.{arrival.MAX_HEAD_BYTES}>"
+        old = {
+            uid
+            for uid, item in self._fetch(uids, part)
+            for name, head in item.items()
+            if name.startswith(b"BODY[") and arrival.came_before(head or b"", start)
+        }
+        return [uid for uid in uids if uid not in old]
 
     def sent_folder(self) -> str | None:
         if self._sent_folder is None:
             folders = self.folders()
             marked = [each.name for each in folders if b"\\sent" in each.marks]
             named = [each.name for each in folders if folder_names.is_sent(each.levels[-1])]
-            found = list(dict.fromkeys((*marked, *named)))
-            self._sent_folder = next(iter(found), None)
-            if len(found) != 1 and not self._has_warned:
+            self._sent_folder = next(iter((*marked, *named)), None)
+            if self._sent_folder is None and not self._has_warned:
                 self._has_warned = True
                 log.warning(
-                    f"{self._settings.address} has {len(found) or 'no'} Sent folders, so a "
-                    "colleague's answer may go unseen. Name the one in use in `sent_folder`."
+                    f"{self._settings.address} has no Sent folder, so a colleague's answer may go "
+                    "unseen. Name the one in use in `sent_folder`."
                 )
         return self._sent_folder
 
@@ -145,6 +152,12 @@ class Session:
         if client is not None:
             with suppress(OSError, IMAPClientError):
                 client.shutdown()
+
+    def _fetch(self, uids: list[int], part: str) -> Iterator[tuple[int, dict[bytes, Any]]]:
+        for first in range(0, len(uids), _UIDS_PER_FETCH):
+            with self.use() as client:
+                answers = client.fetch(uids[first : first + _UIDS_PER_FETCH], [part])
+            yield from answers.items()
 
     def _connect(self) -> None:
         settings, endpoint = self._settings, self._endpoint

@@ -25,6 +25,10 @@ class Settings(MailboxSettings):
             raise mistake("this is the folder that is read. Name another.", "outbox")
         return self
 
+    @property
+    def sent_folders(self) -> list[Path]:
+        return [self.outbox, self.path / ".Sent"]
+
     def beside(self, others: Iterable[MailboxSettings]) -> Self:
         maildirs = (each for each in (self, *others) if isinstance(each, Settings))
         used = (path for each in maildirs for path in (each.path, each.outbox))

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
@@ -33,7 +33,7 @@ class Folders:
         return places
 
     def kept(self, since: datetime) -> Iterator[list[str]]:
-        for folder in (self._root, *_below(self._root)):
+        for folder in (self._root, *_below(self._root), *_beside(self._root)):
             if not self._is_bin(folder):
                 yield _files(folder, since, trashed=False)
 
@@ -48,32 +48,32 @@ class Folders:
         return None
 
     def _is_bin(self, folder: Path) -> bool:
-        return is_bin_folder(maildir_levels(folder.relative_to(self._root).parts))
+        top = self._root if folder.is_relative_to(self._root) else self._root.parent
+        return is_bin_folder(maildir_levels(folder.relative_to(top).parts))
 
 
 def other_folders(settings: Settings, folder: Folder) -> list[Path]:
-    """List the Maildirs that hold spam, or those that hold filed mail."""
+    """List the Maildirs that hold spam, filed mail or further sent mail."""
     root = settings.path
     named = {path: maildir_levels(path.relative_to(root).parts) for path in _below(root)}
-    if root.name.lower() == "inbox":  # mbsync puts an account's folders side by side.
-        named |= {path: [path.name] for path in _beside(root)}
+    # Under a name that tells nothing, a folder beside the inbox may be somebody else's mailbox.
+    for path in _beside(root):
+        if role_of([path.name]) != "filed" or is_in_archive([path.name]):
+            named[path] = [path.name]
     return [
         path
         for path, levels in sorted(named.items())
-        if role_of(levels) == folder
+        if role_of(levels) == folder and path not in settings.sent_folders
         if not any(is_within(levels, name) for name in settings.skip_folders)
     ]
 
 
-def _beside(inbox: Path) -> list[Path]:
-    """List Junk and the archive. Any other folder there may be somebody else's mailbox."""
-    with suppress(OSError):
-        return [
-            path
-            for path in inbox.parent.iterdir()
-            if (role_of([path.name]) == "junk" or is_in_archive([path.name])) and path.is_dir()
-        ]
-    return []
+def _beside(root: Path) -> list[Path]:
+    """List the folders next to one named Inbox, where mbsync puts those of the same account."""
+    if root.name.lower() != "inbox" or not os.access(root.parent, os.R_OK):
+        return []
+    entries = (each for each in _entries(root.parent) if each.name != root.name)
+    return [Path(each.path) for each in entries if each.is_dir() and os.access(each, os.R_OK)]
 
 
 def _below(folder: Path) -> Iterator[Path]:

@@ -4,14 +4,13 @@ import os
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime, timedelta
-from email.parser import BytesHeaderParser
-from email.utils import parsedate_to_datetime
+from datetime import UTC, datetime
 from pathlib import Path
 
 import structlog
 
 from sayso.channels import email
+from sayso.channels.arrival import came_before
 from sayso.channels.bins import Bins
 from sayso.channels.mailbox import (
     FOLDERS,
@@ -26,12 +25,10 @@ from sayso.channels.mailbox import (
 from sayso.channels.maildir import Settings, files, quota
 from sayso.channels.maildir.folders import Folders, other_folders
 from sayso.gate.outcome import Outgoing, Sent
-from sayso.mail.fields import MAX_HEADER_BYTES
 
 _STARTED = "started"
 _WATCH_SECONDS = 0.1
 _CLOCK_GRAIN_NS = 2_000_000_000  # The coarsest modification time, FAT's.
-_CLOCK_SLACK = timedelta(hours=1)  # Between this machine and the mail server.
 
 log = structlog.get_logger()
 
@@ -41,7 +38,7 @@ class Reader:
         self._settings = settings
         self._directories = {
             "inbox": _parts_of([settings.path]),
-            "sent": _parts_of([settings.outbox, settings.path / ".Sent"]),
+            "sent": _parts_of(settings.sent_folders),
         }
         self._paths: dict[Folder, dict[str, str]] = {}
         self._start: datetime | None = None  # Of the other folders.
@@ -88,7 +85,7 @@ class Reader:
             raise FetchFailed(
                 f"Cannot read a message file: {error.strerror}. Check its permissions."
             ) from None
-        if folder not in FOLDERS and self._start and _came_before(raw, self._start - _CLOCK_SLACK):
+        if folder == "filed" and self._start and came_before(raw, self._start):
             return None
         return Fetched(raw, datetime.fromtimestamp(status.st_mtime, UTC))
 
@@ -183,15 +180,6 @@ class Reader:
 
 def _parts_of(maildirs: list[Path]) -> list[Path]:
     return [maildir / part for maildir in maildirs for part in files.PARTS]
-
-
-def _came_before(raw: bytes, moment: datetime) -> bool:
-    """Go by the server's Received header. A sync tool writes a new file for old mail that moves."""
-    last_hop = str(BytesHeaderParser().parsebytes(raw[:MAX_HEADER_BYTES])["Received"])
-    try:
-        return parsedate_to_datetime(last_hop.rpartition(";")[2]).timestamp() < moment.timestamp()
-    except (ValueError, OverflowError):
-        return False
 
 
 def _modified(path: str | Path) -> float:
