@@ -1,5 +1,6 @@
 """A mailbox that looks new, because the database was lost or its name has changed."""
 
+import gc
 import shutil
 import time
 from contextlib import closing
@@ -28,6 +29,7 @@ def answer_one_and_stop(sayso):
     sayso.sent_reply()
     sayso.pass_time(seconds=5)  # Its copy is filed.
     sayso.close()
+    gc.collect()  # A connection that closes later would remove the next database's log.
 
 
 def lose_database(site):

@@ -203,7 +203,9 @@ def test_old_mail_that_a_sync_tool_writes_anew_is_still_old(sayso, mailbox):
 
 
 def test_beside_a_maildir_named_inbox_only_junk_and_the_archive_are_read(sayso, mailbox):
-    for name in ("Archive", "Spam", "Private"):
+    others = mailbox.settings | {"path": "Archives"}
+    sayso.restart(mailboxes={"support": mailbox.settings, "other": others})
+    for name in ("Archive", "Spam", "Private", "Archives"):
         (folder := mailbox.inbox.parent / name / "new").mkdir(parents=True)
         (folder / name).write_bytes(mail(subject=name).as_bytes())
     assert taken(sayso) == ["Archive", "Spam"]

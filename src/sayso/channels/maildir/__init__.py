@@ -31,9 +31,10 @@ class Settings(MailboxSettings):
 
     def beside(self, others: Iterable[MailboxSettings]) -> Self:
         maildirs = (each for each in (self, *others) if isinstance(each, Settings))
-        used = (path for each in maildirs for path in (each.path, each.outbox))
+        used = [path for each in maildirs for path in (each.path, each.outbox)]
         below = (path.relative_to(self.path) for path in used if self.path in path.parents)
-        names = ("/".join(maildir_levels(path.parts)) for path in below)
+        names = ["/".join(maildir_levels(path.parts)) for path in below]
+        names += [f"../{path.name}" for path in used if path.parent == self.path.parent]
         return self.model_copy(update={"skip_folders": (*self.skip_folders, *names)})
 
 

@@ -58,7 +58,8 @@ def other_folders(settings: Settings, folder: Folder) -> list[Path]:
     named = {path: maildir_levels(path.relative_to(root).parts) for path in _below(root)}
     # Under a name that tells nothing, a folder beside the inbox may be somebody else's mailbox.
     for path in _beside(root):
-        if role_of([path.name]) != "filed" or is_in_archive([path.name]):
+        is_usual = role_of([path.name]) != "filed" or is_in_archive([path.name])
+        if is_usual and f"../{path.name}" not in settings.skip_folders:
             named[path] = [path.name]
     return [
         path
