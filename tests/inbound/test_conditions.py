@@ -245,3 +245,13 @@ def test_words_typed_inside_the_quote_of_our_reply_reach_the_classifier(sayso):
     asked = sayso.classifier.questions[-1].text
     assert "cancel the whole thing" in asked
     assert WAITING not in asked
+
+
+def test_what_only_reads_like_an_absence_notice_withdraws_a_waiting_card(sayso):
+    first = sayso.receive()
+    card = sayso.card()
+    away = {"replying_to": first, "Subject": "Out of office: My request"}
+    sayso.receive("I am away until May.", Auto_Submitted="auto-replied", **away)
+    assert sayso.owner.status(card) == "pending"
+    sayso.receive("I am away until May. Then Oslo.", **away)
+    assert sayso.owner.status(card) == "superseded"

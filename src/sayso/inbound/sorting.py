@@ -26,7 +26,8 @@ from sayso.inbound import (
 )
 from sayso.inbound.items import Stage
 from sayso.inbound.stored import Kind
-from sayso.mail.contacts import domain_of, is_in_house
+from sayso.mail.auto_replies import ABSENCE_NOTICE
+from sayso.mail.contacts import domain_of, is_among, is_in_house
 from sayso.mail.headers import fingerprint, read_headers
 from sayso.mail.recipient import MAX_LENGTH as MAX_ADDRESS
 from sayso.outbound import acquaintance
@@ -108,6 +109,8 @@ def _file(
     core: Core, transaction: Transaction, message: AnyRow, reading: Reading, links: list[str]
 ) -> None:
     connection, headers = transaction.connection, reading.mail.headers
+    if reading.mail.robot == ABSENCE_NOTICE and _awaits_a_reply(connection, message, reading, links):
+        reading = replace(reading, mail=replace(reading.mail, robot=None), ignore=None)
     # A form that mails the mailbox's own account leaves a copy in Sent, which answers nobody.
     is_sent = message.folder == "sent" or reading.ignore is Reason.OWN_MESSAGE
     is_outgoing = is_sent and not reading.is_form
@@ -160,6 +163,26 @@ def _file(
     _recheck_thread(core, transaction, thread_key, kind, correspondents)
     if kind is Kind.COLLEAGUE:
         closing.close_answered(transaction, thread_key)
+
+
+def _awaits_a_reply(
+    connection: Connection, message: AnyRow, reading: Reading, links: list[str]
+) -> bool:
+    """Whether a card for this sender waits in the thread.
+
+    A real absence notice answers a mail that has left. One that comes now may well be typed.
+    """
+    thread_key = threads.find_thread(connection, message.mailbox, links)
+    return any(
+        is_among(reading.customer, card.conditions.thread.contacts)
+        for card in (_waiting_cards(connection, thread_key) if thread_key else ())
+        if card.conditions.thread
+    )
+
+
+def _waiting_cards(connection: Connection, thread_key: str) -> list[Approval]:
+    in_thread = approvals.c.inbound_id.in_(select(inbound.c.id).filter_by(thread_key=thread_key))
+    return queries.find(connection, in_thread, queries.has_status(UNCLAIMED))
 
 
 def _kind_of(reading: Reading, copied: Approval | None, is_answer: bool) -> Kind:
@@ -245,8 +268,7 @@ def _recheck_thread(
     core: Core, transaction: Transaction, thread_key: str, kind: Kind, correspondents: list[str]
 ) -> None:
     """Withdraws the thread's cards that a new message makes stale."""
-    in_thread = approvals.c.inbound_id.in_(select(inbound.c.id).filter_by(thread_key=thread_key))
-    for approval in queries.find(transaction.connection, in_thread, queries.has_status(UNCLAIMED)):
+    for approval in _waiting_cards(transaction.connection, thread_key):
         thread = approval.conditions.thread
         if not (thread and threads.is_with(correspondents, kind, thread.contacts)):
             continue

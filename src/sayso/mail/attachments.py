@@ -89,7 +89,7 @@ def _is_logo(data: bytes, image: Image | None = None) -> bool:
 
 def _is_a_phones_screen(width: int, height: int) -> bool:
     """Whole, even if the mail app shrank it to 320 pixels, or cropped at the top and bottom."""
-    is_cropped = width in _PHONE_WIDTHS and height != width
+    is_cropped = width in _PHONE_WIDTHS and height != width and width < height * 1.8
     return height >= MIN_SCREENSHOT_HEIGHT and (height >= width * 1.6 or is_cropped)
 
 

@@ -22,7 +22,8 @@ def read_authentication(fields: Fields, sender: str, context: ReadingContext) ->
     topmost, *lower = map(_clauses, fields.all("authentication-results") or [""])
     server, trusted = _server(topmost), _trusted_servers(context)
     # Each filter of a server adds its own header. A failure can only stop a mail, so it counts.
-    also_ours = [each for each in lower if _is_one_of(_server(each), {server, *trusted})]
+    ours = {server, *trusted, *map(domain_of, context.own_addresses)}
+    also_ours = [each for each in lower if _is_one_of(_server(each), ours)]
     # A group checks the customer's mail, and then sends it on under its own name.
     before_group = _clauses(fields.first("x-original-authentication-results"))
     for clauses in (topmost, *also_ours, before_group):
@@ -49,7 +50,8 @@ def _is_one_of(server: str, servers: set[str]) -> bool:
 
 
 def _site(server: str) -> str:
-    return server.partition(".")[2] if server.count(".") > 1 else server
+    host = server.partition("/")[0]  # OpenDMARC can add the mail's queue id.
+    return host.partition(".")[2] if host.count(".") > 1 else host
 
 
 def _dmarc_results(clauses: list[str]) -> list[tuple[str, str]]:

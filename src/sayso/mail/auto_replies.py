@@ -8,6 +8,8 @@ from sayso.mail.fields import Fields
 from sayso.mail.message import Headers
 from sayso.mail.phrases import any_phrase, folded, sentences
 
+ABSENCE_NOTICE = "It is an absence notice."  # By its words alone.
+
 _AUTO_REPLY = "It is an automatic reply."
 _AUTO_REPLY_FIELDS = ("x-autoreply", "x-autorespond", "x-autoresponder", "x-autoreply-from")
 _AUTO_REPLY_SUBJECT = re.compile(
@@ -47,6 +49,9 @@ _GOODS = any_phrase(
     r"direccion(?! de correo)|anula|reembols|ordine\b|pacco|consegn|spedi|vicin",
     r"indirizzo(?! e-?mail)|rimbors|encomenda\b|vizinh|morada|endereco(?! de e-?mail)|bestelling\b",
     r"pakket|bezorg|buren|(?:aflever)?adres\b|verhuis",
+    r"packstation|locker|point relais|[a-z]{1,2}\d[a-z\d]? \d[a-z]{2}\b",
+    r"(?:better|rather|lieber|besser|plutot|mejor|meglio|melhor|liever) (?:after|later|danach"
+    r"|spater|apres|despues|dopo|depois|daarna)",
 )
 _SEND = any_phrase(
     r"send|ship|dispatch|post\b|schick|(?:ver)?senden|envoy|expedi|envi[ae]|mand[ae]|invia",
@@ -86,7 +91,7 @@ def worded_auto_reply(headers: Headers, own_text: str) -> str | None:
     if _AUTO_REPLY_SUBJECT.match(headers.subject):
         return None if _wants_something(own_text) else _AUTO_REPLY
     if _is_titled_as_an_absence(headers, own_text) and _only_tells_of_an_absence(own_text):
-        return "It is an absence notice."
+        return ABSENCE_NOTICE
     return None
 
 

@@ -24,6 +24,12 @@ _MESSAGE_FIELD = re.compile(
     r"|bericht|vraag)[*_ ]{0,3}(?::|$)",
     re.IGNORECASE | re.MULTILINE,
 )
+_NAME_FIELD = re.compile(
+    r"^[*_ ]{0,3}(?:\w{2,12} )?(?:name|nom|nombre|nome|naam)[*_ ]{0,3}:",
+    re.IGNORECASE | re.MULTILINE,
+)
+_PHONE_FIELD = re.compile(r"^[*_ ]{0,3}(?:phone|t[eé]l)\w{0,12}[*_ ]{0,3}:", re.I | re.MULTILINE)
+_UNLABELLED_ADDRESS = re.compile(r"^[\w.+'-]{1,64}@[\w.-]{4,200}$", re.MULTILINE)
 _FORM_WORDS = any_phrase(
     r"(?:contact|[ei]nquiry|web(?:site)?|feedback)[- ]?form\b|form (?:submission|entry|response)",
     r"new submission|submitted (?:a|the|your) form|(?:kontakt|anfrage)formular",
@@ -58,6 +64,13 @@ def looks_like_a_form(
     # A shop's notice of a new order names its customer in the same ways.
     if any(map(str.isdigit, subject)) and is_routine(subject) and not speaks_as_a_customer(start):
         return False
+    # Each site names its own field for the message, or has none.
+    has_details = has_message or _PHONE_FIELD.search(start)
+    if _NAME_FIELD.search(start) and (visitor or (is_a_sites and has_details)):
+        return True
+    is_our_sites = is_in_house(sender, context.own_addresses)
+    if is_our_sites and any(_outsiders(headers, _UNLABELLED_ADDRESS.findall(start))):
+        return True
     if has_message:
         return bool(visitor) or is_automated
     return is_automated and bool(other_reply_address(headers)) and not is_a_notice(subject, start)

@@ -91,7 +91,7 @@ _TROUBLE = any_phrase(
     r"blocca|mittente|dev(?:e|ono)\b|falh|recus|insucesso|sem sucesso|devolvid|retid|estorn",
     r"contestou|prazo(?! de (?:entrega|envio))|mislukt|geweigerd|afgewezen|onbekend|ontbre|missen",
     r"onvolledig|retour\b|teruggeb|geblokkeerd|gestorneerd|moet|dient\b",
-    r"back to you|opposition|disconosc",
+    r"back to (?:you|(?:the )?sender)|opposition|disconosc",
     r"issuer|cardholder|karteninhaber|titula(?:ire|r)\b|titolare",
     r"kaarthouder",
 )
@@ -112,6 +112,7 @@ _TIME_LIMIT = any_phrase(
 )
 # A date in a promise sets no limit, and "do not reply" tells of no trouble.
 _PROMISE = any_phrase(
+    r"(?:will|we'll|aim to) (?:respond|reply|get back)",
     r"will (?:be|arrive|reach|appear)|should (?:be in|reach you)|arriv|expected deliver|estimat",
     r"delivery (?:by|within)|voraussichtlich|kommt|geliefert|zugestellt|gutgeschrieben|prevu",
     r"sera (?:livre|verse)|previst|llegara|chegara|verwacht|wordt .{0,40}(?:bezorgd|gestort)",
@@ -123,6 +124,14 @@ _ABOUT_ITSELF = any_phrase(
     r"quest[oa] (?:e-?mail|messaggio)|non rispond|nao respond|niet (?:be)?antwoord",
     r"(?:dit|deze) (?:bericht|e-?mail)",
 )
+# What stands under every notice of a sender: warnings of phishing, and data protection.
+_FOOTER = any_phrase(
+    r"phishing|fraudulent e-?mails|never ask|nie(?:mals)? .{0,40}fragen",
+    r"demander\w* jamais",
+    r"nunca (?:te |le |lhe )?(?:ped|solicit)|chieder\w* mai|vraa?g\w* (?:je |u )?nooit",
+    r"droits? d'acces|derechos de acceso|automatisch bericht",
+)
+_ANSWER = any_phrase(r"(?:respond|reply|update|antworten|repondez|responda|rispondi|reageer)\b")
 _ALL_IS_WELL = any_phrase(
     r"no (?:further )?action (?:is )?(?:required|needed|necessary)|(?:not|n't) need to do anything",
     r"nichts (?:weiter )?(?:zu )?tun|kein\w* (?:weitere\w* )?(?:aktion|handlungsbedarf)",
@@ -160,13 +169,16 @@ def action_needed(subject: str, text: str, *, is_doubtful: bool) -> str | None:
     A doubtful mail, such as one sent in bulk, must also name a payment, a parcel or a case.
     """
     title = folded(subject)
+    stated = [each for each in sentences(text) if not _is_small_print(each)]
+    # A subject may look harmless for the name of a product, or a "receipt number".
+    if any(map(_sets_a_deadline, stated[:_OPENING_SENTENCES])) and not is_doubtful:
+        return "It sets a deadline, or asks for action."
     if is_marketing(title):
         return None
     if alarm := _first_named(_ALARMS, title):
         return alarm
     if is_routine(title):
         return None
-    stated = [each for each in sentences(text) if not _is_small_print(each)]
     if any(map(_ALL_IS_WELL.search, stated)):
         return None
     opening = [each for each in stated if not each.endswith("?")][:_OPENING_SENTENCES]
@@ -199,17 +211,26 @@ def is_routine(subject: str) -> bool:
     )
 
 
+def _sets_a_deadline(sentence: str) -> bool:
+    is_demand = _DEMAND.search(sentence) or _ANSWER.match(sentence)
+    is_timed = is_demand and _TIME_LIMIT.search(sentence) and not _PROMISE.search(sentence)
+    return bool(is_timed) or "response is due" in sentence
+
+
 def _is_pressing(sentence: str) -> bool:
-    if _TIME_LIMIT.search(sentence) and not _PROMISE.search(sentence):
+    is_promise = _PROMISE.search(sentence)
+    if _TIME_LIMIT.search(sentence) and not is_promise:
         return True
     if _TROUBLE.search(sentence):
         return True
-    is_hinted = _NEGATION.search(sentence) or _DEMAND.search(sentence)
+    is_hinted = _NEGATION.search(sentence) or (_DEMAND.search(sentence) and not is_promise)
     return bool(is_hinted) and not _ABOUT_ITSELF.search(sentence)
 
 
 def _is_small_print(sentence: str) -> bool:
     """It tells what would happen. "If you do not respond by Friday" is a demand, though."""
+    if _FOOTER.search(sentence) and not _TIME_LIMIT.search(sentence):
+        return True
     return is_conditional(sentence) and not (
         _TIME_LIMIT.search(sentence) and _NEGATION.search(sentence)
     )

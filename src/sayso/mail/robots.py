@@ -54,7 +54,8 @@ _CAMPAIGN_SENDER = re.compile(
 )
 _FIRM_SENDER = re.compile(r"info|hello|hallo|hi|team|shop|store|sales|contact|service|support|mail")
 _UNSUBSCRIBE = any_phrase(
-    r"unsubscribe|opt[- ]out|in (?:your |a )?browser|abmelden|abbestellen|desinscri|desabonn",
+    r"unsubscribe(?! me\b)|opt[- ]out|in (?:your |a )?browser|abmelden|abbestellen",
+    r"desinscri|desabonn",
     r"darse de baja|darte de baja|disiscriv|cancelar (?:a )?(?:subscri|inscri)|afmelden",
     r"uitschrijven",
 )
@@ -73,7 +74,7 @@ def find_robot(root: Part, headers: Headers, text: str, context: ReadingContext)
         return Robot(sign)
     is_invitation = any(map(_is_invitation, root.parts()))
     if not is_invitation and (sign := worded_auto_reply(headers, text)):
-        return Robot(sign)
+        return Robot(marked_auto_reply(root) or sign)
     auto_reply = marked_auto_reply(root)
     if auto_reply and _answers_a_mail(headers, text):  # Some systems mark their notices so too.
         return Robot(auto_reply)
@@ -171,11 +172,15 @@ def _is_campaign(fields: Fields, headers: Headers, text: str) -> bool:
     signs = (
         any(map(_CAMPAIGN_FIELD.fullmatch, fields.keys())),
         _CAMPAIGN_SENDER.search(local_part),
-        _FIRM_SENDER.fullmatch(local_part) and not asks_for_something(words),
-        notices.is_marketing(words) or notices.is_routine(headers.subject),
         _UNSUBSCRIBE.search(folded(text[-_FOOTER_CHARS:])),
     )
-    return sum(map(bool, signs)) > (1 if speaks_as_a_customer(words) else 0)
+    # A customer also writes from info@, and about a discount or a receipt.
+    hints = (
+        _FIRM_SENDER.fullmatch(local_part) and not asks_for_something(words),
+        notices.is_marketing(words) or notices.is_routine(headers.subject),
+    )
+    needed = 2 if speaks_as_a_customer(words) else 1
+    return all(hints) or (any(signs) and sum(map(bool, (*signs, *hints))) >= needed)
 
 
 def _says_it_is_automatic(text: str) -> str | None:

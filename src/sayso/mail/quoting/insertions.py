@@ -32,6 +32,16 @@ _STATUS_QUESTION = any_phrase(
     r"(?:where|when|news|update|status|wo|wann|stand|ou|quand|nouvelles|donde|cuando|estado"
     r"|dov'e|dove|quando|stato|onde|waar|wanneer)\b",
 )
+# A shop's own requests, and the headings of its help pages.
+_SHOP_TALK = any_phrase(
+    r"please (?:pay|keep (?:this|a copy)|retain|check the details)|bitte (?:uberweisen|bewahren)",
+    r"por favor,? (?:conserv|guard)|(?:veuillez|merci de) (?:conserver|regler)",
+    r"update my preferences|how (?:do|can) i (?:return an|track)|i have (?:checked|asked) with",
+)
+_CORRECTION = any_phrase(
+    r"instead\b|make (?:that|it) \w+|it should be \d|stattdessen|anstatt|au lieu de|a la place",
+    r"en (?:lugar|vez) de|invece\b|em vez de|in plaats van|richtig ist\b",
+)
 _AFTERTHOUGHT = re.compile(
     r"\W*(?:also|and|but|oh|btw|by the way|one more|actually|ausserdem|ubrigens|und|ach"
     r"|noch (?:etwas|eine)|au fait|et|aussi|par ailleurs|ademas|por cierto|y|tambien|inoltre"
@@ -65,7 +75,7 @@ def _unwrapped(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
 
 def _is_a_customers(sentence: str, *, is_ours: bool) -> bool:
     words = without_buttons(folded(sentence))
-    if words.count(" ") + 1 < _FEWEST_WORDS:
+    if words.count(" ") + 1 < _FEWEST_WORDS or _SHOP_TALK.match(words):
         return False
     if is_conditional(words) and (_THE_READER.search(words) or _THE_BUSINESS.search(words)):
         return False
@@ -76,5 +86,5 @@ def _is_a_customers(sentence: str, *, is_ours: bool) -> bool:
     if _THE_BUSINESS.search(words):
         return bool(is_personal) and speaks_as_a_customer(words)
     return speaks_as_a_customer(words) or (
-        is_ours and bool(is_personal or _AFTERTHOUGHT.match(words))
+        is_ours and bool(is_personal or _AFTERTHOUGHT.match(words) or _CORRECTION.search(words))
     )
