@@ -178,3 +178,14 @@ def test_a_cards_warnings_tell_nothing_of_a_private_mailboxs_contacts(sayso, des
     for account in ("support", "private"):  # The same person alone reads both.
         assert "looks like divorce.example" in card(account, "lee@divorse.example")
     assert ("looks like clinic.example" in card("support", "kim@clinik.example")) == bool(desks)
+
+
+def test_a_warning_names_no_contact_to_one_who_only_decides_on_the_draft(sayso):
+    sayso.restart(policy={"approvers": None})
+    sayso.owner.approve(sayso.api("agent", "inbox:owner").draft(recipient_id="doc@clinic.example"))
+    sayso.run_until_idle()
+    card = sayso.bot.draft(recipient_id="doc@clinik.example")
+
+    page = Browser(sayso, "sam").read(f"/cards/{card['id']}")
+
+    assert ("clinik.example looks like" in page, "clinic.example" in page) == (True, False)

@@ -9,6 +9,8 @@ on_one_kind = pytest.mark.parametrize("mailbox", ["maildir"], indirect=True)
 ABOUT_THE_OTHER = [
     "What is new in the private mailbox?",
     "Anything from Ada in private?",
+    "Anything new in private this week?",
+    "In the private account, find Acme",
     "Search my Private inbox for the subject 'Lunch'",
     "Look in mailbox “private” please",
     "Did boss@shop.example get an invoice?",
@@ -24,6 +26,9 @@ ABOUT_THE_OTHER = [
 ABOUT_THIS_ONE = [
     "Did anyone ask about a private event?",
     "Is anyone interested in private lessons?",
+    "Did Ada ask to talk in private?",
+    "Search my inbox for private lessons",
+    "Did someone ask for my private address?",
     "Any mail from boss@shop.example?",
     "What did ada@customer.example write?",
     "Find the subject 'Our private mailbox is full'",

@@ -72,3 +72,10 @@ def test_neither_a_turn_nor_a_reply_gives_the_code_away_and_its_owner_can_read_i
         assert answers[0].replace(f"“{right}”", f"“{wrong}”") == answers[1]
     page = turn["sources"][0]["link"].partition(str(sayso.site.port))[2]
     assert f"Your security code is {CODE}" in Browser(sayso).read(page)
+
+
+@on_one_kind
+def test_a_subject_with_another_code_is_not_called_exact(assistant):
+    assistant.has(f"Your access code is {CODE}")
+    answer = assistant.ask("subject 'Your access code is 555555'")["answer"]
+    assert ("exact" in answer, "was not compared" in answer) == (False, True)

@@ -54,10 +54,12 @@ def test_signing_a_browser_out_ends_all_that_stems_from_it_and_nothing_else(says
     assert [works(sayso, each) for each in (*kept, *ended)] == [True] * 3 + [False] * 4
 
 
-def test_a_token_outlasts_a_sign_in_that_only_runs_out(sayso):
+def test_a_token_outlasts_a_sign_in_that_runs_out_until_other_browsers_are_signed_out(sayso):
     token = made_in(Browser(sayso))
     sayso.clock.advance(days=31)
     assert works(sayso, token)
+    Browser(sayso).submit("/credentials/other-browsers")
+    assert not works(sayso, token)
 
 
 def test_a_token_that_rotates_itself_ends_its_offspring_and_does_not_escape_its_maker(sayso):

@@ -73,3 +73,15 @@ def test_a_moved_group_and_a_second_poller_are_named(sayso, chat, troubles):
     chat.listen()
     assert "`telegram.group_id` to -1009000000009" in str(troubles())
     assert "Another program polls" in str(troubles())
+
+
+def test_a_webhook_is_taken_under_the_name_that_its_proxy_passes_on(sayso, chat):
+    chat.start(**WEBHOOK).bot.listen()
+    draft, card = sayso.bot.draft(), chat.message()
+    update = chat.service.press(chat.id_of("owner"), card, card.buttons["Approve"])
+    secret = {"X-Telegram-Bot-Api-Secret-Token": chat.service.webhook["secret_token"]}
+    host = {"Host": "sayso.shop.example"}
+
+    response = sayso.client.post(PATH, headers=secret | host, json=update)
+
+    assert (response.status_code, sayso.owner.status(draft)) == (200, "approved")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from sayso.assistant.findings import Findings, Source
+from sayso.mail.codes import HIDDEN_CODE
 from sayso.text import counted
 
 NOT_FOUND = "No message with that exact subject was found in the messages read."
@@ -24,6 +25,9 @@ def verdict(findings: Findings) -> str:
     if exact := _exact(findings):
         more = "" if findings.exhausted else " There may be more."
         found = counted(len(exact), "message")
+        if HIDDEN_CODE in exact[0].subject:
+            unsure = "The hidden code was not compared, so it may differ from yours."
+            return f"Found {found} with the subject “{exact[0].subject}”. {unsure}{more}"
         return f"Found {found} with the exact subject “{exact[0].subject}”.{more}"
     search = "was exhausted" if findings.exhausted else "was not exhausted, so it may yet exist"
     read = counted(len(findings.read), "message")

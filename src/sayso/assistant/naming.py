@@ -11,16 +11,23 @@ _BOX = (
     r"|caixa(?: de (?:correio|entrada|e-?mail))?|postvak|postbus)"
 )
 _MY = r"(?:my|our|mein\w{0,2}|unser\w{0,2}|m[ao]n?|notre|mi[ao]?|meu|minha|mijn|onze)"
-_IN = r"(?:in|im|dans|en|em|n[ao]|nell?a?|search|check|open|read|durchsuche)"
+_IN = r"(?:in|im|dans|en|em|n[ao]|nell?a?)"
+# What is sought in a mailbox. "A delay in orders" is not.
+_MAIL = (
+    r"(?:anything|what|new|look|search|find|check|e?-?mails?|messages?|was|neu\w*|nachricht\w*"
+    r"|quoi|neuf|qué|nuevo|mensaje\w*|cosa|nuovo|messagg\w+|novo|mensage\w+|wat|nieuw|bericht\w*)"
+)
 _QUOTE = "[\"'`“”„‘’«»]"
 _ADDRESS = r"[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}"
 # A name may be an everyday word, such as "billing", so it counts only where it stands for a place.
 _AS_A_PLACE = (
     rf"{_QUOTE}?NAME(?:['’]s)?{_QUOTE}?[ -]?(?:e?-?mail )?{_BOX}",
-    rf"{_BOX}:? (?:(?:of|for|called|named|von|d[eiao]l?|van) )?{_QUOTE}?NAME{_QUOTE}?",
-    rf"{_MY} NAME (?:e?-?mails?|account|address)",
-    rf"{_IN} (?:{_MY} |the )?{_QUOTE}?NAME{_QUOTE}?(?=\s*(?:[,.?!:;]|$)|"
-    r" (?:for|about|from|with|and|or|that|today|yesterday|nach|von|mit|heute|de|sobre|van|over)\b)",
+    rf"{_BOX}:? (?:(?:of|called|named|von|d[eiao]l?|van) )?{_QUOTE}?NAME{_QUOTE}?",
+    rf"{_MY} NAME (?:e?-?mails?|account)",
+    rf"{_IN} the NAME account",
+    rf"{_MAIL}(?: \w+){{0,3}} {_IN} (?:{_MY} |the )?{_QUOTE}?NAME{_QUOTE}?(?=\s*(?:[,.?!:;]|$)|"
+    r" (?:for|about|from|with|and|or|that|this|last|please|today|yesterday"
+    r"|nach|von|mit|heute|de|sobre|van|over)\b)",
 )
 _WROTE_IT = re.compile(r"\b(?:from|by|sender|von|d[ea]|van):? <?\Z", re.IGNORECASE)
 

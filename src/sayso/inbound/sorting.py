@@ -109,7 +109,9 @@ def _file(
     core: Core, transaction: Transaction, message: AnyRow, reading: Reading, links: list[str]
 ) -> None:
     connection, headers = transaction.connection, reading.mail.headers
-    if reading.mail.robot == ABSENCE_NOTICE and _awaits_a_reply(connection, message, reading, links):
+    if reading.mail.robot == ABSENCE_NOTICE and _awaits_a_reply(
+        connection, message, reading, links
+    ):
         reading = replace(reading, mail=replace(reading.mail, robot=None), ignore=None)
     # A form that mails the mailbox's own account leaves a copy in Sent, which answers nobody.
     is_sent = message.folder == "sent" or reading.ignore is Reason.OWN_MESSAGE

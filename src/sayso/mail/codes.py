@@ -47,11 +47,12 @@ _OTHER_KINDS = (
     r"|item|art[ií]|error|status|country|area|sort|swift|tax|customer|client|return|referen|qr"
     r"|bestell|rabatt|gutschein|aktions|sendung|fehler|kunden|r[ée]duc|suivi|commande|produi|erreur"
     r"|descuento|seguimiento|pedido|sconto|tracciam|spedizione|ordine|fiscal|prodott|desconto"
-    r"|rastre|encomenda|produto|korting|klant"
+    r"|rastre|encomenda|produto|korting|klant|door|gate|hs\b|tariff"
 )
 _ANY_CODE = re.compile(
     rf"\b(?P<kind>(?:{_OTHER_KINDS})\w{{0,12}}[- ](?:confirmation )?)?{_CODE}\b"
-    rf"(?P<of> (?:d[eiao]l? |d['’]|dell['’])?(?:{_OTHER_KINDS}))?",
+    r"(?P<of> (?:d[eiao]l? |d['’]|dell['’])?(?:(?:m[ai]|mi[ao]|meu|minha) )?"
+    rf"(?:{_OTHER_KINDS}))?",
     re.IGNORECASE,
 )
 _SIGNING_IN = _words(
@@ -76,7 +77,7 @@ _TOKEN = re.compile(
     r"|\d(?:\s\d){3,7}|\d{4,10}|[A-Z]{1,2}-\d{5,8})"
     r"|(?P<mixed>[A-Z]{3,5}(?:-[A-Z]{3,5}){1,3}|(?=[A-Za-z-]{0,11}\d)"
     r"(?:[A-Za-z\d]{3,6}(?:-[A-Za-z\d]{3,6}){1,3}|[A-Za-z\d]{5,12}))"
-    r"|[A-Z]{5,8}|[a-z]{3,6}(?:-[a-z]{3,6}){1,3}"
+    r"|[A-Z]{5,8}|[a-z]{3,6}(?:-[a-z]{3,6}){1,3}|(?P<lower>[a-z]{6,12})"
     r")(?![\w%/@]|[.,:]\d|-\w| ?(?:[€$£]|EUR|USD|GBP))"
 )
 _THING = (
@@ -89,6 +90,7 @@ _NUMBER = r"number|no|nr|n[º°.]?|n[uú]m[eé]ro|nummer|id"
 # The next three are matched against the end of what stands before a token.
 _NAMED_AS_ANOTHER = re.compile(
     rf"(?:\b(?:{_THING})\.?[ \xa0]*|\n(?:{_THING})\s*:?\s*|[€$£©] "
+    rf"|\b(?:my|our|meine?|ma|mi|mio|meu|minha|mijn) (?:{_THING}) (?:{_IS}) "
     rf"|\b(?:(?:{_THING}|account)[- ]?(?:{_NUMBER})|(?:{_NUMBER}) (?:d\w{{1,3}} )?(?:{_THING}))"
     rf"\.?\s*(?:{_IS})?\s*:?\s*)\Z",
     re.IGNORECASE,
@@ -101,7 +103,8 @@ _SENTENCE_END = re.compile(r"[.!?]\s|\n")
 _LIST_MARK = re.compile(r"[ *>•-]*(?:\d\d?[.)] +)?")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _PASSWORD = re.compile(
-    rf"(?:{_PASSWORD_WORD})(?: (?:tempor|provis|provvis)\w+)?(?: (?:{_IS})\s?:?| ?:)\s{{1,4}}"
+    rf"(?:{_PASSWORD_WORD})(?: (?:tempor|provis|provvis)\w+)?"
+    rf"(?: (?:{_IS})\s?:?|(?: \w{{1,15}}){{0,5}} ?:)\s{{1,4}}"
     r"(?!https?:)((?=\S{0,39}(?:\d|(?-i:[a-z][A-Z])))\S{5,39}[^\s.,])",
     re.IGNORECASE,
 )
@@ -212,7 +215,10 @@ class _Prose:
         to_name, to_code = (self._gap_before(token, each) for each in (self._named, self._plain))
         is_said = is_introduced and (to_name is not None or to_code is not None)
         if not (token["digits"] or token["mixed"]):  # Letters alone are mostly a word.
-            return is_announced and is_introduced and (is_said or self._stands_alone(token))
+            if token["lower"]:
+                return is_announced and is_introduced and self._stands_alone(token)
+            is_alone = self._stands_alone(token) and (is_introduced or not _is_a_word(token[0]))
+            return is_announced and (is_said or is_alone)
         is_to_enter = _TO_ENTER.search(before) and not _AS_ANOTHER.match(self.text, end)
         if is_announced and (is_to_enter or self._stands_alone(token)):
             return True
@@ -253,6 +259,10 @@ class _Prose:
 
 def _within(positions: list[int], first: int, last: int) -> list[int]:
     return positions[bisect_left(positions, first) : bisect_right(positions, last)]
+
+
+def _is_a_word(token: str) -> bool:
+    return re.search("[AEIOUaeiou]", token) is not None
 
 
 def _bare(token: str) -> str:

@@ -9,7 +9,7 @@ import idna
 from sqlalchemy import Connection, bindparam, select
 
 from sayso.config import Config
-from sayso.gate.draft import Draft
+from sayso.gate.approval import Approval
 from sayso.store import Transaction
 from sayso.store.compiled import Compiled
 from sayso.store.tables import acquaintances
@@ -38,9 +38,10 @@ def is_acquaintance(connection: Connection, channel: str, recipient: str) -> boo
 
 
 def warnings_for(
-    connection: Connection, config: Config, draft: Draft, recipients: Iterable[str]
+    connection: Connection, config: Config, card: Approval, recipients: Iterable[str]
 ) -> Iterator[str]:
     """They tell of no account that a reader of this draft's card may not read."""
+    draft = card.draft
     accounts = _open_to_readers_of(config, draft.account)
     new = [
         each
@@ -54,9 +55,23 @@ def warnings_for(
     mailboxes = (box for name, box in config.mailboxes.items() if name in accounts)
     own = (_domain(address) for box in mailboxes for address in box.own_addresses)
     known = {*connection.scalars(domains.distinct()), *own} - {""}
+    is_private = _is_shown_beyond_its_readers(config, card)
     for domain in sorted({*map(_domain, new)} - known - {""}):
         if twin := next((each for each in sorted(known) if looks_like(domain, each)), None):
-            yield f"{domain} looks like {twin}, which you know, but it is another domain."
+            named = "a domain that this mailbox knows" if is_private else f"{twin}, which you know"
+            yield f"{domain} looks like {named}, but it is another domain."
+
+
+def _is_shown_beyond_its_readers(config: Config, card: Approval) -> bool:
+    """An agent's draft from a mailbox with no desk may go to people who cannot read that."""
+    account, creator = card.draft.account, card.creator
+    if creator.kind != "agent" or not config.is_personal(account):
+        return False
+    has_group = (config.telegram and config.telegram.group_id) or (
+        config.slack and config.slack.channel_id
+    )
+    deciders = config.approvers_of(account, None, creator.name, creator.person)
+    return bool(deciders - config.owners_of(account) or (has_group and not creator.person))
 
 
 def looks_like(domain: str, known: str) -> bool:

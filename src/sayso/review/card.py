@@ -106,7 +106,7 @@ def _strangers(core: Core, connection: Connection, approval: Approval) -> Iterat
     drafter = _drafter_of(core, approval)
     if drafter and approval.status is Status.PENDING and not approval.conditions.record:
         recipients = drafter.recipients(approval.draft)
-        yield from acquaintance.warnings_for(connection, core.config, approval.draft, recipients)
+        yield from acquaintance.warnings_for(connection, core.config, approval, recipients)
 
 
 def _doubts(connection: Connection, approval: Approval) -> Iterator[str]:

@@ -89,11 +89,11 @@ def create(office: Office, session: Token, agent: str | None, lifetime: timedelt
 
 
 def end_other_sessions(office: Office, session: Token) -> None:
-    others = (tokens.c.kind == "session", tokens.c.holder == session.holder)
+    """Sign the holder's other browsers out. Those that have run out may have left tokens too."""
+    theirs = select(tokens).filter_by(kind="session", holder=session.holder, revoked_at=None)
     with office.database.write() as transaction:
-        for each in active(transaction.connection, transaction.now, *others):
-            if each.id != session.id:
-                end(transaction, each, session.actor)
+        for row in transaction.connection.execute(theirs.where(tokens.c.id != session.id)).all():
+            end(transaction, Token(row.id, row.kind, row.holder, row.expires_at), session.actor)
 
 
 def rotate(office: Office, old: Token, by: Actor, made_with: str | None) -> str:

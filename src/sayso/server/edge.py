@@ -9,7 +9,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sayso.gate.refusal import Refusal
-from sayso.server import refusals
+from sayso.server import refusals, telegram_webhook
 from sayso.server.allowances import MAX_BYTES_IN_FLIGHT, Allowance
 from sayso.server.api.access import caller_of
 from sayso.server.bodies import Body, check_json
@@ -80,7 +80,8 @@ async def _admit(request: Request, body: Body, receive: Receive) -> Receive:
     headers = sum(len(name) + len(value) + len(": \r\n") for name, value in scope["headers"])
     if len(scope["path"]) + len(scope["query_string"]) + headers > MAX_HEAD_BYTES:
         raise HEAD_TOO_LARGE.with_traceback(None)
-    require_own_host(request, (await office_of(request)).config.server)
+    if scope["path"] != telegram_webhook.PATH:  # It has its own address, and its own secret.
+        require_own_host(request, (await office_of(request)).config.server)
     if scope["path"] == "/files":  # It has its own limit, and reads only once it knows who sends.
         return body.receive
     content = await body.read(request.headers.get("content-length", "0"))
