@@ -173,8 +173,12 @@ def test_a_carriers_failed_delivery_is_no_bounce():
             {"From": "noreply@m.tool.example", "Reply_To": "a@tool.example"},
         ),
         ("Webinar: win every chargeback", "The deadline is Friday.", {"From": NO_REPLY}),
-        ("Ready for spring?", "20% off all tape. Deadline: Friday!", UNSUBSCRIBE),
-        ("Nouveautés", "Nos cartons sont là.", {"From": "hello@box.example"} | UNSUBSCRIBE),
+        ("Ready for spring?", "20% off all tape. Deadline: Friday! Unsubscribe", UNSUBSCRIBE),
+        (
+            "Nouveautés",
+            "Nos cartons sont là. Se désabonner",
+            {"From": "hello@box.example"} | UNSUBSCRIBE,
+        ),
         ("Re: 1042", "Away until the deadline. Can you wait?", {"Auto_Submitted": "auto-replied"}),
         ("Automatic reply: 1042", "I am away. For urgent matters please contact Bo.", {}),
         (
