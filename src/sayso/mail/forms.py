@@ -87,6 +87,11 @@ def other_reply_address(headers: Headers) -> str:
     return next(_outsiders(headers, (each.address for each in headers.reply_to)), "")
 
 
+def shows_its_reply_address(headers: Headers, text: str) -> bool:
+    address = other_reply_address(headers)
+    return bool(address) and address in text[:_SEARCHED_CHARS].lower()
+
+
 def _is_our_own(headers: Headers, context: ReadingContext) -> bool:
     """Our own mail can come back to us too, but that is addressed to a customer."""
     if not context.owns(headers.sender.address):

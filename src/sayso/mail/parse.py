@@ -5,7 +5,7 @@ from sayso.mail.authentication import read_authentication
 from sayso.mail.auto_replies import marked_auto_reply
 from sayso.mail.body import read_body
 from sayso.mail.bounces import read_bounce
-from sayso.mail.forms import is_known_form, looks_like_a_form
+from sayso.mail.forms import is_known_form, looks_like_a_form, shows_its_reply_address
 from sayso.mail.forwards import is_forward
 from sayso.mail.headers import headers_from, split_subject
 from sayso.mail.message import Bounce, Mail, ReadingContext, UnreadableMail
@@ -41,7 +41,10 @@ def _read(root: Part, context: ReadingContext) -> Mail:
     text = read_text(body, headers, context, is_form=is_form)
     forwarded = is_forward(headers, text, body.files)
     bounce = None if is_form else read_bounce(root, headers, text.own, forwarded=forwarded)
-    is_automated = is_sent_by_a_program(root, headers) and not has_list_headers(root)
+    # A form builder adds list headers too, but shows its visitor's address.
+    is_automated = is_sent_by_a_program(root, headers) and (
+        not has_list_headers(root) or shows_its_reply_address(headers, text.full)
+    )
     if not (is_form or bounce) and looks_like_a_form(
         headers, text.full, context, is_automated=is_automated
     ):

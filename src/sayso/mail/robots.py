@@ -24,9 +24,8 @@ _REPORTS = {
 }
 _LIST_SERVER_FIELDS = ("x-list-administrivia", "x-mlserver")
 _COMPLAINT_FIELDS = ("x-hmxmroriginalrecipient", "x-apple-unsubscribe", "x-arf", "x-xarf")
-_CAMPAIGN_FIELD = re.compile(
-    r"feedback-id|x-.*(?:campaign|mailchimp|mailing|csa-).*|x-mc-user", re.I
-)
+# Not Feedback-ID, which Fastmail adds to personal mail too.
+_CAMPAIGN_FIELD = re.compile(r"x-.*(?:campaign|mailchimp|mailing|csa-).*|x-mc-user", re.I)
 _REDIRECT_FIELDS = ("x-ms-exchange-inbox-rules-loop", "x-ms-exchange-forwardingloop", "resent-from")
 
 _NO_REPLY = re.compile(
@@ -48,10 +47,11 @@ _DECLARES_ITSELF = re.compile(
 )
 _OPENING_CHARS = 200
 _FOOTER_CHARS = 2_000
-_CAMPAIGN_SENDER = re.compile(
-    r"(?:^|[-_.+])(?:e?news\w*|marketing|offers?|promo\w*|deals|updates?|notif\w+|mailings?|digest"
-    r"|nieuws\w*|angebote|offres|ofertas|offerte|novedades|novidades)(?:$|[-_.+\d])"
+_NEWSLETTER_SENDER = re.compile(
+    r"(?:^|[-_.+])(?:e?news\w*|marketing|offers?|promo\w*|deals|mailings?|digest|nieuws\w*"
+    r"|angebote|offres|ofertas|offerte|novedades|novidades)(?:$|[-_.+\d])"
 )
+_NOTICE_SENDER = re.compile(r"(?:^|[-_.+])(?:updates?|notif\w+)(?:$|[-_.+\d])")
 _FIRM_SENDER = re.compile(r"info|hello|hallo|hi|team|shop|store|sales|contact|service|support|mail")
 _UNSUBSCRIBE = any_phrase(
     r"unsubscribe(?! me\b)|opt[- ]out|in (?:your |a )?browser|abmelden|abbestellen",
@@ -91,6 +91,8 @@ def find_robot(root: Part, headers: Headers, text: str, context: ReadingContext)
     if not sign:
         return None
     if context.owns(headers.sender.address):  # Our digest cites the subjects of stops.
+        return Robot(sign)
+    if bulk and _NEWSLETTER_SENDER.search(headers.sender.local_part):
         return Robot(sign)
     if is_invitation and not bulk:
         return Robot(sign, "It is a calendar invitation.")
@@ -171,7 +173,7 @@ def _is_campaign(fields: Fields, headers: Headers, text: str) -> bool:
     local_part, words = headers.sender.local_part, f"{headers.subject}\n\n{text}"
     signs = (
         any(map(_CAMPAIGN_FIELD.fullmatch, fields.keys())),
-        _CAMPAIGN_SENDER.search(local_part),
+        _NEWSLETTER_SENDER.search(local_part) or _NOTICE_SENDER.search(local_part),
         _UNSUBSCRIBE.search(folded(text[-_FOOTER_CHARS:])),
     )
     # A customer also writes from info@, and about a discount or a receipt.
