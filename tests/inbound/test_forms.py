@@ -38,3 +38,14 @@ def test_two_visitors_of_one_form_are_not_one_item(sayso):
         sayso.mailbox.deliver(form("Is 1042 insured?", visitor, References="<form@shop.example>"))
     sayso.run_desk()
     assert len(open_stops(sayso)) == 2
+
+
+def test_a_form_from_our_own_account_needs_no_known_label_for_its_message(sayso):
+    sayso.classifier.says("other", topic="cancellation")
+    for text in (
+        f"Naam: Ada\nE-mailadres: {ADA}\nOpmerking: Graag annuleren.",
+        f"Nombre: Ben\nEmail: {BEN}\nQuiero cancelar mi pedido.",
+        "Name: Cleo\nTelefon: 030 1234\nNachricht: Bitte rufen Sie mich an.",
+    ):
+        deliver_twice(sayso, mail(text, sender=SHOP, subject="Website"))
+    assert len(open_stops(sayso)) == 3

@@ -133,3 +133,12 @@ def test_an_edit_that_expired_overnight_is_there_when_work_starts(sayso):
     assert sayso.owner.cards() == []
     sayso.pass_time(days=1)
     assert sayso.card()["message_text"] == EDIT
+
+
+def test_the_change_still_shows_when_the_words_are_carried_a_second_time(sayso):
+    expired_edit(sayso)
+    sayso.site.change_record("1042", status="cancelled")
+    draft_one_again(sayso)
+    expire(sayso)
+    draft_one_again(sayso)
+    assert "written before that change" in page_of_card(sayso)

@@ -71,6 +71,8 @@ def looks_like_a_form(
     is_our_sites = is_in_house(sender, context.own_addresses)
     if is_our_sites and any(_outsiders(headers, _UNLABELLED_ADDRESS.findall(start))):
         return True
+    if context.owns(sender) and (visitor or has_message):  # Or it is ignored as our own mail.
+        return True
     if has_message:
         return bool(visitor) or is_automated
     return is_automated and bool(other_reply_address(headers)) and not is_a_notice(subject, start)

@@ -38,6 +38,7 @@ def of_its_history(connection: Connection, card: Approval) -> Iterator[str]:
         yield "The record changed, so this replaces an earlier card."
     elif earlier and earlier.reason in ("newer_mail", "newer_message"):
         yield "The customer wrote again, so this replaces an earlier card."
+    earlier = earlier and _first_with_these_words(connection, earlier, card.draft.message_text)
     then, now = earlier.conditions.record if earlier else None, card.conditions.record
     if not (earlier and then and now and then.request_id == now.request_id):
         return
@@ -49,6 +50,16 @@ def of_its_history(connection: Connection, card: Approval) -> Iterator[str]:
         yield f"Changed in the record: {name.replace('_', ' ')} was “{was}”, and is now “{is_now}”."
     if changed and earlier.draft.message_text == card.draft.message_text:
         yield "These words were written before that change. Check that they still hold."
+
+
+def _first_with_these_words(connection: Connection, card: Approval, words: str) -> Approval:
+    """Words can be carried many times, and rest on the record as it was when they were written."""
+    while card.draft.message_text == words:
+        before = previous_card(connection, card)
+        if before is None or before.draft.message_text != words:
+            break
+        card = before
+    return card
 
 
 def of_its_mail(connection: Connection, card: Approval, item: Item) -> Iterator[str]:
