@@ -1,6 +1,5 @@
 """A mailbox that looks new, because the database was lost or its name has changed."""
 
-import gc
 import shutil
 import time
 from contextlib import closing
@@ -29,12 +28,6 @@ def answer_one_and_stop(sayso):
     sayso.sent_reply()
     sayso.pass_time(seconds=5)  # Its copy is filed.
     sayso.close()
-    gc.collect()  # A connection that closes later would remove the next database's log.
-
-
-def lose_database(site):
-    for file in site.folder.glob("state/sayso.db*"):
-        file.unlink()
 
 
 def alert_of(sayso):
@@ -57,7 +50,7 @@ def read_as(site, name):
 @pytest.mark.parametrize("mailbox", KINDS, indirect=True)
 def test_after_a_lost_database_what_came_meanwhile_is_taken_and_nothing_twice(sayso, mailbox):
     answer_one_and_stop(sayso)
-    lose_database(sayso.site)
+    sayso.site.configure(database=f"sqlite:///{sayso.site.folder}/state/empty.db")
     time.sleep(1)  # Servers date mail by the second.
     mailbox.deliver(mail("Where is request 1043?", sender=BEN))
     mailbox.deliver_to("spam", mail("Cancel it.", subject="Junked"))
@@ -102,7 +95,7 @@ def test_another_address_in_the_place_of_a_mailbox_is_new(site):
 
 def test_with_the_whole_state_lost_our_copies_in_sent_raise_the_alert(sayso, mailbox):
     answer_one_and_stop(sayso)
-    shutil.rmtree(sayso.site.folder / "state")
+    sayso.site.configure(state_dir="empty")
     mailbox.deliver(mail("Where is request 1043?", sender=BEN))
 
     with closing(InProcess(sayso.site)) as anew:
