@@ -229,6 +229,14 @@ def test_a_refund_in_another_column_is_told(beside, header, cell):
         ("Importe devuelto", "18"),
         ("Data rimborso", "03/11/2026"),
         ("Remarks", "phoned, order cancelled"),
+        ("Date de rétractation", "03/11/2026"),
+        ("Geld zurück", "ja"),
+        ("Zahlung", "zurücküberwiesen"),
+        ("Stato pagamento", "Riaccreditato"),
+        ("Cobro", "Devuelto"),
+        ("Payment received", "refund sent"),
+        ("Sonstiges", "storniert"),
+        ("Tracking number", "CANCELLED"),
         ("Bemerkung", "am 3.11. erstattet"),
     ],
 )
@@ -242,6 +250,8 @@ def test_a_cell_that_may_mean_the_end_stops_and_names_its_column(beside, header,
     [
         *(("Cancelled", each) for each in ("", "no", "FALSE", "0", "-", "n/a", "Nein", "não")),
         ("Cancelled at", "0000-00-00 00:00:00"),
+        *(("Cancelled at", each) for each in ("01/01/1970", "30.12.1899", "1900-01-01", "(null)")),
+        ("is_cancelled", "f"),
         *(
             ("Refund amount", each)
             for each in ("0", "0,00 €", "R$ 0,00", "EUR 0.00", "$ -", "0E-8")
@@ -266,6 +276,27 @@ def test_a_cell_that_may_mean_the_end_stops_and_names_its_column(beside, header,
 )
 def test_an_ordinary_order_keeps_its_facts_and_so_its_waiting_card(beside, header, cell):
     assert beside({header: cell}).facts == {"status": "being wrapped", "name": ""}
+
+
+@pytest.mark.parametrize("header", ["Geannuleerd op", "Bestellung storniert am", "Order void date"])
+def test_the_day_of_a_cancellation_is_not_taken_for_that_of_the_order(
+    tmp_path, monkeypatch, header
+):
+    monkeypatch.chdir(tmp_path)
+    newcomer = Newcomer(tmp_path)
+    row = "7001;ida@home.example;open;2026-11-01;2026-11-03"
+    newcomer.has(content=f"Order;Email;Status;Date;{header}\n{row}\n")
+    assert newcomer.scripts(*UNTESTED, "--records", "orders.csv").status == 0
+    (record,) = open_sources(newcomer.config())["orders"].lookup("7001")
+    assert record.made_on == date(2026, 11, 1)
+    assert told(record) in ("cancelled", STOPS)
+
+
+def test_a_cancellations_day_counts_though_the_config_names_it_as_the_date(tmp_path):
+    header = [*COLUMNS.values(), "Data annullamento"]
+    content = as_csv([header, ["7001", "ida@home.example", "aperto", "2026-11-03"]])
+    source = source_of(tmp_path / "orders", content, columns=COLUMNS | {"date": header[-1]})
+    assert [told(each) for each in source.lookup("7001")] == ["cancelled"]
 
 
 def test_a_workbooks_dates_and_tick_boxes_count_too(beside):
@@ -369,6 +400,11 @@ def test_a_status_in_a_businesss_words_is_quoted_exactly(column, words):
 def test_an_everyday_word_is_a_code_in_a_column_of_codes(column, others):
     (record, *_) = column("completed", *others)
     assert (told(record, "de"), told(record, "en")) == ("abgeschlossen", "completed")
+
+
+@pytest.mark.parametrize("code", ["readyToShip", "OnHold", "InProgress", "AWAITING_PROCESSING"])
+def test_a_code_with_a_short_word_in_it_gets_words_too(code):
+    assert told(Record("1", code, (), "Ida"), "de") not in (code, STOPS)
 
 
 def test_what_sayso_adds_to_a_status_is_in_the_customers_language(beside):

@@ -12,6 +12,7 @@ PARTLY_REFUNDED = ", partly refunded"  # May follow any status.
 _CODE = re.compile(
     r"[\w.:/-]*_[\w.:/-]*"  # awaiting_stock
     r"|[A-Za-z]*[a-z]{2}[A-Z][a-z]+"  # PendingAvailability
+    r"|[A-Za-z][a-z]+(?:[A-Z][a-z]+){2,}|(?:[Ii]n|[Oo]n|[Tt]o)[A-Z][a-z]+"  # readyToShip, OnHold
     r"|[A-Za-z]{0,12}[ .:-]?(?<![a-z] )(?<![A-Z]{4} )\d+[A-Za-z]{0,3}"  # 4, S20, ST 7; not Week 12
     r"|[a-z0-9]+(?:[.:-][a-z0-9]+)+|[A-Z0-9]+(?:[.:-][A-Z0-9]+)+"  # wc-on-hold, order.held
     r"|[A-Za-z]|[A-Z]{2,3}|[B-DF-HJ-NP-TV-XZ]+|(?i:true|false)",  # P, WIP, SHPD

@@ -25,6 +25,7 @@ def _any_of(patterns: str) -> re.Pattern[str]:
 _CANCEL = _any_of(r"""
     cancel \bcanc\b \bcncl \bcxl \bvoid (?<!\be)storn abgebrochen abbruch widerruf annul \banul
     \bdisdett withdrawn restocked zur(?:u|ue)ckgezogen \bdesist \brinunci ingetrokken
+    retractation \brecesso\b herroep
 """)
 # "Contra reembolso" and "rembours" mean cash on delivery.
 _REFUND = _any_of(r"""
@@ -32,6 +33,7 @@ _REFUND = _any_of(r"""
     r(?:u|ue)ckzahl zur(?:u|ue)ckgezahlt r(?:u|ue)ckbuch reintegr \bestorn
     (?<!contre.)rembourse (?<!contra.)\breembols
     rimbors terugbeta teruggestort terugstort restitu gecrediteerd \bavoir\b devol devuelt
+    geld.(?:zur(?:u|ue)ck|terug) r(?:u|ue)ck(?:u|ue)berw riaccredit
 """)
 _RETURN = _any_of(r"""
     \breturn(?:ed)?\b retour zuruckgesendet rucksend \bres[oi]\b
@@ -70,8 +72,12 @@ _NOT = _any_of("not no none non nicht keine? pas aucune? sin nessuno? nao sem ni
 _YES = _any_of("yes y true 1 x ja j wahr oui vrai si s verdadero vero sim verdadeiro waar")
 _NO = _any_of("""
     no n false nein falsch non faux falso nao nee onwaar none n.?[ad] keine? aucune? ningun[oa]
-    nessun[oa] nenhuma? geen n.?v.?t active no(?:t|ne).(?:applicable|requested)
+    nessun[oa] nenhuma? geen n.?v.?t active no(?:t|ne).(?:applicable|requested) f null nil nan nat
 """)
+# What databases and spreadsheets write for "never", with the year first or last.
+_NEVER = re.compile(
+    r"(?:0001|1753|1899|1900|1970|9999)[-/.]\d|\d\d?[-/.]\d\d?[-/.](?:0001|1753|1899|1900|1970|9999)"
+)
 _TICKS = frozenset("✓✔☑✅☒")
 
 # Of headers.
@@ -83,10 +89,14 @@ _OWN_STATE = re.compile(f"(?:bestell?|auftrags|order|current)?(?:{_STATE.pattern
 _OR_REGION = re.compile("state|estado|stato|[eé]tat", re.IGNORECASE)
 _PAYMENT = _any_of(r"""
     payment financ \bpaid\b zahlung bezahl zahlstat paiement \bpaye reglement \bpag[oa] betaa?l
+    \bcobr(?:o|ado)\b
 """)
+_RECEIVED = _any_of("receiv erhalten eingegangen recu recibid ricevut recebid ontvangen")
 _DELIVERY = _any_of(r"""
     fulfil ship deliver dispatch versand liefer livr expedi envio entreg spedi consegn verzend lever
 """)
+# Where people type "cancelled" for want of a column of its own.
+_SPARE = _any_of(r"sonstig \bdivers\b \bmisc \bdone\b erledigt tracking sendungs suivi rastreio")
 _NOTE = _any_of(r"""
     \bnot(?:es?|as?|iz|izen|ities?)\b comment remark \bmemo\b \btags?\b bemerkung anmerkung
     kommentar remarque observa osservaz comentari opmerking
@@ -129,6 +139,7 @@ class Sign(StrEnum):
 
 
 STATES = (Kind.ORDER_STATE, Kind.PAYMENT_STATE, Kind.OTHER_STATE)
+EVENTS = (Kind.CANCELLED, Kind.REFUNDED, Kind.OF_A_CANCELLATION, Kind.OF_A_REFUND)
 _ENDS = (Sign.CANCELLED, Sign.REFUNDED, Sign.VOIDED, Sign.EXPIRED)
 
 
@@ -157,6 +168,10 @@ def kind_of(header: str) -> Kind | None:
         return Kind.PAYMENT_STATE if all(map(_PAYMENT.search, about)) else Kind.OTHER_STATE
     if len(subject) == 1 and _PAYMENT.search(text):
         return Kind.PAYMENT_STATE
+    if len(subject) == 2 and _PAYMENT.search(text) and _RECEIVED.search(text):
+        return Kind.PAYMENT_STATE
+    if _SPARE.search(text):
+        return Kind.OTHER_STATE
     return Kind.OTHER_STATE if len(subject) == 1 and _DELIVERY.search(text) else None
 
 
@@ -235,7 +250,7 @@ def _says_no(cell: str, words: list[str]) -> bool:
     """Also a dash, an amount of nothing, and a database's date for "never"."""
     if digits := re.sub(r"e ?\d+$|\D", "", " ".join(words)):
         is_zero = not digits.strip("0") and sum(map(str.isalpha, cell)) <= 3
-        return is_zero or cell.startswith(("0001-01-01", "1970-01-01", "9999-12-31"))
+        return is_zero or bool(_NEVER.match(cell))
     if not words:
         return not cell.strip("-–—./☐ $€£")
     return bool(_NO.fullmatch(" ".join(words))) or _is_denied(words)

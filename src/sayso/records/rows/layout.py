@@ -14,7 +14,7 @@ from sayso.desk.record import Record
 from sayso.desk.statuses import PARTLY_REFUNDED, are_codes, meaning_of
 from sayso.mail.contacts import domain_of, everyone_at, is_named_in, spellings_of
 from sayso.records.rows.cells import Cell, contacts_in, record_id, text_of
-from sayso.records.rows.endings import Kind, SideColumn, kind_of, status_beside
+from sayso.records.rows.endings import EVENTS, Kind, SideColumn, kind_of, status_beside
 from sayso.records.rows.facts import FactColumn
 
 Row = Sequence[Cell]  # The cells of `declared_columns`, in that order.
@@ -120,7 +120,9 @@ class Layout:
 def _side_columns(settings: RecordSettings, further: Sequence[str]) -> dict[int, SideColumn]:
     """The columns that bear on the status, by their place in a row."""
     columns, declared = settings.columns, declared_columns(settings)
-    parts = filter(None, (columns.id, columns.status, columns.name, columns.date))
+    # An earlier `sayso init` may have taken the day of a cancellation for that of the order.
+    made_on = None if kind_of(columns.date or "") in EVENTS else columns.date
+    parts = filter(None, (columns.id, columns.status, columns.name, made_on))
     passed_over = set(map(column_key, (*parts, *columns.contacts, *settings.ignored_columns)))
     found = {
         place: SideColumn(name, kind)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from sayso.cli.wizard.columns import words
 from sayso.cli.wizard.columns.sheet import Column, Sheet
 from sayso.desk.ids import id_key
-from sayso.records.rows.endings import STATES, kind_of
+from sayso.records.rows.endings import EVENTS, STATES, kind_of
 
 REQUIRED = ("id", "status", "contacts")
 
@@ -101,7 +101,7 @@ def _as_name(column: Column) -> float:
 
 
 def _as_date(column: Column) -> float:
-    if column.share_of_dates < 0.7 or column.says(words.LATER):
+    if column.share_of_dates < 0.7 or column.says(words.LATER) or kind_of(column.name) in EVENTS:
         return 0
     return 2 * column.says(words.MADE) + column.says(words.DATE)
 
