@@ -44,6 +44,9 @@ PLAIN = [
     ("en", "It still hasn't come. When will it be in Leeds?"),
     ("en", "Is it on its way? Will the order arrive this week? Have a nice day."),
     ("en", "Any new information on this, Priya?"),
+    ("en", "Was it shipped separately? I ordered online before Christmas."),
+    ("de", "Frohes neues Jahr! Ist die Sendung schon raus?"),
+    ("de", "Schöne Feiertage! Gibt es schon Neuigkeiten?"),
     ("de", "Guten Tag Frau Wójcik,\n\ngibt es inzwischen Neuigkeiten zu meiner Bestellung?"),
     ("de", "Danke für die Auskunft. Ist das Paket schon unterwegs?\n\nViele Grüße\nAda"),
     ("fr", "Bonjour, avez-vous des nouvelles de ma commande ? L'avez-vous expédiée ?"),
@@ -55,6 +58,11 @@ PLAIN = [
 ANOTHER = [
     ("en", "Has the wool blanket shipped yet?"),
     ("en", "Blanket shipped yet?"),
+    ("en", "Did you send Christmas lights yet?"),
+    ("en", "I also bought headphones. Have they shipped?"),
+    ("es", "¿Ya enviaron velas?"),
+    ("nl", "Hebben jullie kaarsen al verstuurd?"),
+    ("en", "Next, Priya. Any news?"),
     ("de", "Wolldecke schon unterwegs?"),
     ("en", "Great. Now the rug. Has it shipped?"),
     ("en", "What about the order I placed yesterday?"),
@@ -156,6 +164,11 @@ def test_a_second_question_while_the_card_waits_is_not_dropped(sayso):
     assert_offers(sayso, "1042", "1077")
 
 
+def test_a_pronoun_is_plain_if_the_sender_writes_for_one_person(sayso, answered):
+    sayso.receive("Any news on her order?", replying_to=answered)
+    assert "1042" in sayso.card()["message_text"]
+
+
 def test_a_threads_record_does_not_pass_to_someone_else(sayso, answered):
     sayso.receive("Any news?", sender=BEN, replying_to=answered)
     assert_offers(sayso, "1043")
@@ -184,6 +197,7 @@ def test_each_customer_in_a_shared_thread_keeps_their_own_record(sayso, answered
         ("And where do we stand with Priya Patel?", False),
         ("How is the application of our new hire going?", False),
         ("Wei Chen: any decision yet?", False),
+        ("Any news on her application?", False),
     ],
 )
 def test_a_number_in_an_inherited_subject_holds_only_for_its_own_person(sayso, text, is_answered):

@@ -74,6 +74,17 @@ def test_a_name_that_no_header_gives_changes_nothing_either(language_model, layo
     assert answer("John Smith")[0] == "status_request"
 
 
+@pytest.mark.parametrize("name", ["Sue", "Cash", "DeShawn"])
+def test_a_bare_last_line_that_no_header_gives_is_still_a_name(triage, name):
+    assert triage(f"Has order 1042 shipped yet?\n\n{name}").outcome == "draft"
+
+
+@pytest.mark.parametrize("name", ["Désirée Retour", "Anulika"])
+def test_the_writers_name_may_look_like_a_request(triage, name):
+    result = triage(f"Has order 1042 shipped yet?\n\n{name}", sender=f"{name} <{ADA}>")
+    assert result.outcome == "draft"
+
+
 def test_the_name_on_the_record_changes_nothing_when_an_employer_asks(triage):
     for name in ("Sue Price", "Jörg Rückert", "Chukwuemeka Obi"):
         triage.site.change_record("1042", customer=name)

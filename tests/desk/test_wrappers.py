@@ -232,3 +232,17 @@ def test_a_tag_with_a_record_of_the_senders_own_counts(by_rules, local_site):
     assert by_rules("Any news?", subject="[Ticket #1077]").request_id == "1077"
     for subject in ("[Ticket #1077]", "[Order #7730]"):
         assert by_rules("Where is 1042?", subject=subject).reasons == ("multiple_request_ids",)
+
+
+def test_a_forms_consent_box_is_left_out_in_french(triage):
+    triage.site.configure(mailbox={"form_senders": ["forms@platform.example"]})
+    text = "Nom : Ada\nMessage : Bonjour, où en est ma commande 1042 ?\nRGPD : accepté"
+    result = triage(text, sender="forms@platform.example", subject="Contact", Reply_To=ADA)
+    assert result.outcome == "draft"
+
+
+def test_a_question_under_the_payments_confirmation_is_drafted(triage):
+    result = triage(
+        "Olá, meu pedido já foi enviado?", subject="RES: Pagamento aprovado - pedido 1042"
+    )
+    assert result.outcome == "draft"

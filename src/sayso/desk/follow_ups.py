@@ -6,6 +6,7 @@ plain if it names nothing but what any follow-up does, and what was said of that
 
 import re
 from collections.abc import Collection, Iterable, Iterator
+from itertools import pairwise
 
 from sayso.desk import id_words
 from sayso.desk.names import Place, blanked_sentences, find_names, signature_in
@@ -20,6 +21,8 @@ _NO_PROSE = re.compile(
     r"(?:phone|ipad|android|ios|outlook|galaxy|mail|mobile|móvil|tablet)[^?\n]{0,30}$",
     re.IGNORECASE | re.MULTILINE,
 )
+_ADVERB = re.compile(r".{3,}(?:ly|mente?)|via|online|overseas|abroad|ages|direct|express")
+_TURNING = id_words.word_set("now then jetzt nun maintenant ensuite ahora ora adesso agora nu")
 _TELLING = id_words.ASKING | id_words.PROGRESS | id_words.RECORD
 
 
@@ -42,6 +45,8 @@ def new_in_text(
     vocabulary = vocabulary_of(language)
     found = find_names(text, names)
     signature = signature_in(found)
+    if signature and not signature.is_certain and signature.start < text.find(question):
+        signature = None  # A heading above the question: "Desk Lamp".
     addressing = [each for each in found if each.place is Place.GREETING or each is signature]
     position = 0
     for typed, sentence in blanked_sentences(text, addressing, "_"):
@@ -57,20 +62,40 @@ def new_in_text(
             yield from _named(words, vocabulary, known)
 
 
+def new_pronouns(text: str, known: Collection[str], language: str) -> Iterator[Word]:
+    """As in "her application", if the thread has not spoken of "her" before."""
+    vocabulary = vocabulary_of(language)
+    for first, second in pairwise(vocabulary.words(text)):
+        # Portuguese puts it behind: "o processo dela".
+        pronoun, noun = (second, first) if language == "pt" else (first, second)
+        is_someones = pronoun.plain in vocabulary.theirs and noun.plain in vocabulary.record
+        if is_someones and _is_unheard(pronoun, known):
+            yield pronoun
+
+
 def _named(words: list[Word], vocabulary: Vocabulary, known: Collection[str]) -> Iterator[Word]:
     """New words that stand where a noun or a name does."""
     openers = vocabulary.definite | vocabulary.indefinite | vocabulary.owner | vocabulary.about
     openers |= vocabulary.count
+    describing = vocabulary.adjective | vocabulary.newer | vocabulary.season
     is_noun_due = False
     plain = ["", *(word.plain for word in words), ""]
-    for before, word, after in zip(plain, words, plain[2:], strict=False):
-        if _is_new(word, vocabulary, known):
-            if is_noun_due or _is_noun_or_name(before, word, after, vocabulary):
+    # "Next, Priya." turns to her; "Sorry, Priya." speaks to her.
+    may_address = plain[1] not in vocabulary.newer | vocabulary.joining | _TURNING
+    for at, (before, word, after) in enumerate(zip(plain, words, plain[2:], strict=False)):
+        if word.plain in vocabulary.taking:
+            is_noun_due = not _ADVERB.fullmatch(after)
+        elif _is_new(word, vocabulary, known):
+            is_pointed_at = word.is_capitalised and not may_address
+            # "Have candles been sent?"
+            is_sent = after in vocabulary.verb and plain[at + 3] in id_words.PROGRESS
+            is_noun = is_noun_due or is_sent or _is_noun_or_name(before, word, after, vocabulary)
+            if is_noun or is_pointed_at:
                 yield word
         elif word.plain in openers:
             is_noun_due = True
         elif not word.plain.isalnum() or word.plain in vocabulary.ordinary:
-            is_noun_due &= word.plain in vocabulary.adjective or word.plain in vocabulary.newer
+            is_noun_due &= word.plain in describing
 
 
 def _is_noun_or_name(before: str, word: Word, after: str, vocabulary: Vocabulary) -> bool:

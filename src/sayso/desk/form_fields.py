@@ -57,6 +57,7 @@ _DATA = re.compile(
     r"[\W\d]*|[a-z]{2}(?:[-_][a-z]{2})?|[\da-f:.]{7,39}|https?://\S+|mozilla/.*|n/a"
     r"|(?:[a-z]{3,10}\W{1,2}){0,2}\d[\d\W]*(?:(?:de |at |um |a )?[a-z]{1,10}\W{1,2}\d[\d\W]*){0,3}"
     r"(?:[ap]m|uhr|utc|gmt)?|yes|true|oui|sim|checked|accepted|agreed|akzeptiert|zugestimmt"
+    r"|j'accepte|acceptee?|acc?e[pti]t(?:o|a[dt][oa])|aceite|concordo|akkoord|geaccepteerd"
 )
 _FORM_WORD = re.compile(
     r"form(?:ul\w+)?\b|submi(?:ssion|tted)|\bentry|contac?t|kontakt|contatt|messag|nachricht"

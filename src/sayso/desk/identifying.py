@@ -203,6 +203,14 @@ class _Mail:
                 yield from follow_ups.new_in_subject(without_prefixes(own_subject(reading)), known)
             text = own_text(reading)[:MAX_SEARCHED]
             yield from follow_ups.new_in_text(text, self._question, known, names, self._language)
+            pronouns = list(follow_ups.new_pronouns(text, known, self._language))
+            if pronouns and self._writes_for_several_people():
+                yield from pronouns
+
+    def _writes_for_several_people(self) -> bool:
+        choices = self._sources.choices_for(self._customer)
+        records = (record for each in choices for record in self._sources.records_with(each.id))
+        return len({record.name or record.id for record in records}) > 1
 
     def _keeps_subject(self, reading: Reading) -> bool:
         subject = own_subject(reading)

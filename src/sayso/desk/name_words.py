@@ -26,6 +26,8 @@ TITLE = word_set("""
     mr mrs ms miss mx dr prof herr herrn frau monsieur madame mme mlle sr sra srta senor senora sig
     signor signora dott senhor senhora dhr mevr heer meneer mevrouw
 """)
+# Given names that the model reads as a request or a threat when they stand alone.
+GIVEN_NAME = word_set("sue skip cash will bill rob chase")
 # In lower case between the parts of one name, or between two people who sign together.
 JOINING = NAME_PARTICLE | word_set("von den ten ter bin ibn binti al el y e and und et en")
 INTRODUCTION = re.compile(

@@ -19,6 +19,7 @@ _GAP = re.compile(r" | & |, (?=\w\.)|\. ?")
 _OPENS = re.compile(r"(?:^|[.!?…]\s)[\s\W]*$")
 _ENDS_LINE = re.compile(r"(?: x+)?[^\w.,:!?]*$")
 _ENDS_NAME = re.compile(r"\s*(?:$|[,.!:;|(/–—-])")
+_PREFIXED_NAME = re.compile(r"(?:D[ae]|L[ae]|Ma?c|Ja|Ty)[A-Z][a-z]+")  # DeShawn, LaToya
 _NO_NAME = id_words.word_set("ps please bitte yes no").union(
     id_words.ASKING, id_words.PROGRESS, id_words.RECORD, words.GREETING, words.CLOSING, words.TITLE
 )
@@ -121,9 +122,12 @@ class _Line:
     def _runs(self, matches: _Run, may_be_name: Callable[[str], bool]) -> Iterator[_Run]:
         """Words in a row that are known or pass the test, with the "van" or "and" between them."""
         run: _Run = []
+        # A line of nothing but the writer's name asks for nothing, even from Désirée Retour.
+        is_signed = self.known.issuperset(set(words_of(self.text)) - words.CLOSING)
         for match in matches:
             word = unaccented(match[0])
-            fits = (word in self.known or may_be_name(match[0])) and not words.REQUEST.match(word)
+            is_request = not is_signed and words.REQUEST.match(word)
+            fits = (word in self.known or may_be_name(match[0])) and not is_request
             joins = word in words.JOINING
             if run and not ((fits or joins) and _is_joined(self.text, run[-1], match)):
                 yield run
@@ -178,12 +182,16 @@ class _Spot:
             place = Place.GREETING if is_thanked else Place.SIGNATURE
             return place, is_vouched_for or (self._is_capitalised and not is_sentence)
         if self._stands_alone():
-            return Place.SIGNATURE, is_vouched_for
+            return Place.SIGNATURE, is_vouched_for or self._is_given_name()
         if self._is_titled or self._is_known_in_prose():
             return Place.PROSE, True
         if words.INTRODUCTION.search(unaccented(self._before).replace("’", "'") + " "):
             return Place.GREETING, self._is_known
         return None
+
+    def _is_given_name(self) -> bool:
+        is_listed = self._text.istitle() and self._text.lower() in words.GIVEN_NAME
+        return is_listed or bool(_PREFIXED_NAME.fullmatch(self._text))
 
     def _follows(self, listed: Collection[str]) -> bool:
         return bool(self._previous) and self._previous[-1] in listed

@@ -44,6 +44,7 @@ _SECOND = r"""
 # These two count only in a question: "our applications"; "my wife's case", after one by number.
 _SEVERAL = r"<definite> <records>"
 _SOMEONES = r"<who> 's\s (?!<THING>) | (?:<record>|<one>) <owner> <who> | <mine> <end>"
+_GIFT = r"<gift> (?:<owner> <who> (?:(?:,\s|<joining>) <owner>? <who> (?!'s\s))*)?"
 _FOR_ANOTHER = (
     r"<person> <NAME>? 's\s <word>? <record> | <record> <ID>? <owner> <the>{0,2} <person>"
 )
@@ -79,11 +80,12 @@ def _spelled(sentence: str, typed_ids: Collection[str], language: str) -> str:
     spelled = []
     for word in vocabulary.words(sentence):
         is_listed = word.plain in vocabulary.ordinary or word.plain in vocabulary.person
-        if is_listed or not word.plain.isalpha():
+        is_gift = word.plain in vocabulary.gift and (language == "de" or not word.is_capitalised)
+        if is_listed or is_gift or not word.plain.isalpha():
             spelled.append("ID" if word.plain == "0id" else word.plain)
         else:
             spelled.append("NAME" if word.is_capitalised else "THING")
-    return f" {' '.join(spelled)} "
+    return _compiled(_GIFT, language).sub("THING ", f" {' '.join(spelled)} ")
 
 
 @cache

@@ -36,6 +36,12 @@ _CONFIRMATION = re.compile(
     r"|confirm|bestätig|conferm|bevestig|receipt|eingegangen|recebemos|recibido|ricevuto",
     re.IGNORECASE,
 )
+_PAID = re.compile(
+    r"\b(?:payment|zahlung|paiement|pago|pagamento|betaling) (?:received|confirmed|approved"
+    r"|erhalten|eingegangen|bestätigt|reçu|accepté|confirmé|recibido|aprobado|confirmado|ricevuto"
+    r"|confermato|aprovado|recebido|ontvangen)\b(?!\s?\?)",
+    re.IGNORECASE,
+)
 _AND_INVOICE = re.compile(
     r" (?:and|und|et|y|e|en|&|/|\+) (?:invoice|rechnung|facture|factura|fattura|fatura|factuur)\b",
     re.IGNORECASE,
@@ -65,7 +71,8 @@ def without_tags(subject: str, text: str = "") -> tuple[str, str]:
 
 
 def without_invoice(subject: str) -> str:
-    """A reply to "Order confirmation and invoice" does not ask for an invoice."""
+    """A reply to "Order confirmation and invoice" or "Payment approved" is not about money."""
+    subject = _PAID.sub("", subject)
     return _AND_INVOICE.sub("", subject) if is_confirmation(subject) else subject
 
 

@@ -38,6 +38,7 @@ class Vocabulary:
     definite: frozenset[str]
     indefinite: frozenset[str]
     mine: frozenset[str]
+    theirs: frozenset[str]
     owner: frozenset[str]
     place: frozenset[str]
     about: frozenset[str]
@@ -52,9 +53,12 @@ class Vocabulary:
     joining: frozenset[str]
     too: frozenset[str]
     person: frozenset[str]
+    gift: frozenset[str]
     verb: frozenset[str]
     ordering: frozenset[str]
+    taking: frozenset[str]
     adjective: frozenset[str]
+    season: frozenset[str]
     dated: frozenset[str]
     day: frozenset[str]
     plain: frozenset[str]
@@ -62,7 +66,8 @@ class Vocabulary:
     @cached_property
     def ordinary(self) -> frozenset[str]:
         """All words that name no thing and no person."""
-        lists = (getattr(self, each.name) for each in fields(self) if each.name != "person")
+        naming = ("person", "gift")
+        lists = (getattr(self, each.name) for each in fields(self) if each.name not in naming)
         return _IN_EVERY_LANGUAGE.union(*lists)
 
     def words(self, text: str) -> Iterator[Word]:
