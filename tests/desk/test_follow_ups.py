@@ -103,7 +103,9 @@ def test_a_follow_up_about_something_else_stops_and_offers_the_senders_orders(
     assert_offers(sayso, "1042", "1077")
 
 
-@pytest.mark.parametrize("subject", ["Wool blanket", "Re: Blanket order", "Second order"])
+@pytest.mark.parametrize(
+    "subject", ["Wool blanket", "Re: Blanket order", "Second order", "[Blanket] status"]
+)
 def test_a_subject_changed_to_something_else_ends_the_carry_over(sayso, answered, subject):
     sayso.receive("Any news?", replying_to=answered, Subject=subject)
     assert_offers(sayso, "1042", "1077")

@@ -181,6 +181,7 @@ def test_an_issue_in_an_old_subject_still_stops_the_mail(triage, subject):
         "Re: [Ticket#2026120910000042] Our order",
         "[#7730] Our order",
         "Our order (Ticket 7730)",
+        "Our order (#7730)",
         "Ticket #7730: Our order",
         "[Case 7730] Our order",
         "[Acme Purchasing #7730] Re: Our order",

@@ -40,6 +40,14 @@ def test_an_open_request_counts_under_another_spelling_or_from_another_contact(s
     assert page_of_card(sayso).count("another open request") == 2
 
 
+def test_a_card_tells_of_a_request_about_its_record_from_an_unknown_address(sayso):
+    sayso.classifier.says("other", topic="cancellation")
+    sayso.receive("Please cancel order 1042.", sender="ada@work.example")
+    sayso.classifier.says()
+    sayso.receive()
+    assert "not on this record has another open request (cancellation)" in page_of_card(sayso)
+
+
 @on_one_surface
 def test_a_card_in_a_chat_learns_of_a_request_that_came_after_it(chat):
     chat.sayso.receive()

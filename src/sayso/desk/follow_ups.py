@@ -14,7 +14,10 @@ from sayso.desk.vocabulary import Vocabulary, Word, in_any_language, vocabulary_
 
 _LONGEST_HEADING = 4
 _PLURAL = re.compile(r"(?<=\w{3})(?:e?[sn]|e)$")
-_TAG = re.compile(r"\[[^\[\]]{0,40}\]|\*{2,3}\w{1,20}\*{2,3}")
+# What mail filters add: "[External]", "[SPAM?]", "***SPAM***". The sender's "[Desk lamp]" stays.
+_TAG = re.compile(
+    r"\[(?:(?i:ext|spam|caution|suspic)[^\[\]]{0,40}|[^\[\]a-z]{0,40})\]|\*{2,3}\w{1,20}\*{2,3}"
+)
 _NO_PROSE = re.compile(
     r"(?<!\S)(?:https?://|www\.|[^\s@]{1,64}@)\S+"
     r"|^(?:sent|get|von meinem|gesendet|envoyé|enviado|inviato|verzonden|verstuurd)\b[^?\n]{0,40}"

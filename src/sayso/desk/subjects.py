@@ -19,7 +19,8 @@ _TAG = re.compile(
     r"|dossier|expediente|pratica|aanvraag))"
     r"(?=[^\]\d]{0,60}\d)[^\[\]]{1,80}\]"
     r"|\{[^{}\d]{0,20}\d[^{}]{0,30}\}|##[ \w:-]{1,30}##"
-    rf"|\((?:{_NUMBERED}|(?:case|ref)[ .:#]{{1,3}}\d{{1,20}}|(?-i:[A-Z]{{2,10}})-\d{{1,10}})\)"
+    rf"|\((?:{_NUMBERED}|(?:case|ref)[ .:#]{{1,3}}\d{{1,20}}|#\d{{1,20}}"
+    r"|(?-i:[A-Z]{2,10})-\d{1,10})\)"
     rf"|\b{_NUMBERED}(?= ?[:|–-]|$)|\b(?-i:INC|RITM|REQ)\d{{6,10}}\b",
     re.IGNORECASE,
 )

@@ -184,7 +184,7 @@ def mails_ahead(connection: Connection, customer: str) -> int:
 
 
 def open_beside(connection: Connection, item: Item, contacts: Collection[str] = ()) -> list[Item]:
-    """The other unanswered mail of its customer and of their record's `contacts`, newest first."""
+    """Other unanswered mail of its customer, of `contacts` or about its record, newest first."""
     people = [each for each in (item.customer, *contacts) if each]
     # Gmail's spellings of one address differ by dots and a tag, so this only narrows the search.
     names = {mailbox_key(each).partition("@")[0].replace(".", "") for each in people}
@@ -198,7 +198,12 @@ def open_beside(connection: Connection, item: Item, contacts: Collection[str] = 
         *find(connection, IS_OPEN_STOP, *others, limit=MAX_BESIDE, newest_first=True),
         *find(connection, inbound.c.id.in_(unsent), *others, limit=MAX_BESIDE),
     ]
-    theirs = (each for each in found if is_among(each.customer, people))
+    record = item.request_id
+    theirs = (
+        each
+        for each in found
+        if is_among(each.customer, people) or (record and each.request_id == record)
+    )
     return sorted(theirs, key=lambda each: -each.seq)
 
 

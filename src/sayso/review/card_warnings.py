@@ -12,7 +12,7 @@ from sayso.gate.status import Status
 from sayso.inbound import items, stored
 from sayso.inbound.items import Item
 from sayso.inbound.settling import NOT_LOOKED_UP
-from sayso.mail.contacts import is_named_in
+from sayso.mail.contacts import is_among, is_named_in
 from sayso.store.tables import approvals, inbound
 from sayso.text import one_line
 
@@ -92,9 +92,11 @@ def open_requests(connection: Connection, card: Approval, item: Item) -> Iterato
     contacts = card.conditions.record.contacts if card.conditions.record else ()
     others = [each for each in items.open_beside(connection, item, contacts) if each.reasons]
     for other in others[:MAX_OPEN_REQUESTS]:
-        yield f"This customer has another open request{_summary(other)}"
+        is_theirs = is_among(other.customer, (item.customer, *contacts))
+        whose = "This customer has" if is_theirs else "Someone who is not on this record has"
+        yield f"{whose} another open request{_summary(other)}"
     if more := others[MAX_OPEN_REQUESTS:]:
-        yield f"They have {len(more)} more."
+        yield f"There are {len(more)} more."
     rest = inbound.c.id.not_in([item.id, *(each.id for each in others)])
     in_thread = inbound.c.thread_key == item.thread_key
     if items.find(connection, in_thread, rest, items.IS_OPEN_STOP, limit=1):

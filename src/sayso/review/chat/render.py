@@ -97,7 +97,7 @@ def reminder(approval: Approval, zone: tzinfo) -> Spans:
 
 
 def open_request(stop: Item) -> Spans:
-    heading = Span("⚠ Before you approve this card: the customer has another open request.", "bold")
+    heading = Span("⚠ Before you approve: another open request bears on this card.", "bold")
     return heading, Span("\n"), brief(stop.subject, 200)
 
 
