@@ -1,4 +1,4 @@
-# One image for all three processes. docs/docker.md explains it, and deploy/compose.yaml.
+# One image for all three processes. docs/deploy.md explains it, and deploy/compose.yaml.
 FROM python:3.11-slim-bookworm AS build
 RUN pip install --no-cache-dir uv==0.13.15
 ENV UV_PROJECT_ENVIRONMENT=/opt/sayso \

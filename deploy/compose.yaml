@@ -1,4 +1,4 @@
-# Sayso's three processes, each with only its own secrets and keys. See docs/docker.md.
+# Sayso's three processes, each with only its own secrets and keys. See docs/deploy.md.
 name: sayso
 
 x-config: &config

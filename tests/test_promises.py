@@ -1,4 +1,4 @@
-"""One test for each promise of docs/promises.md. The other folders try each in many more ways."""
+"""One test for each promise of docs/security.md. The other folders try each in many more ways."""
 
 import subprocess
 import sys

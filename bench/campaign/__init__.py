@@ -1,6 +1,6 @@
 """The crash campaign: real processes under load and faults, judged by the customers' inboxes.
 
-Run it as root from the checkout: `uv run python -m bench.campaign`. See docs/faults.md.
+Run it as root from the checkout: `uv run python -m bench.campaign`. See bench/README.md.
 """
 
 

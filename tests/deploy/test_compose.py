@@ -25,7 +25,7 @@ from tests.support.waiting import eventually, free_port
 
 @pytest.fixture
 def project(tmp_path, server_mailbox):
-    """The deploy folder, as docs/docker.md has it."""
+    """The deploy folder, as docs/deploy.md has it."""
     files = tmp_path / "deploy/files"
     files.mkdir(parents=True)
     site = Site(files.parent, server_mailbox)

@@ -51,7 +51,7 @@ def new_shop(folder):
     for name, mail in (("Inbox.mbox", question), ("Sent.mbox", answer)):
         with closing(mailbox.mbox(folder / name)) as export:
             export.add(mail)
-    (cases,) = (each.text for each in blocks_of("evaluation.md") if each.language == "json")
+    (cases,) = (each.text for each in blocks_of("backtest.md") if each.language == "json")
     files = {"question.eml": question.as_string(), "invoice.pdf": "%PDF-", "cases.jsonl": cases}
     for name, text in files.items():
         (folder / name).write_text(text)

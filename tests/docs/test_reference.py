@@ -112,4 +112,4 @@ def test_the_mcp_tools_are_the_documented_ones():
 
 def test_each_promise_names_its_test():
     tests = re.findall(r"def (test_\w+)", (ROOT / "tests/test_promises.py").read_text())
-    assert re.findall(r"`(test_\w+)`", page("promises.md").text) == tests
+    assert re.findall(r"`(test_\w+)`", page("security.md").text) == tests

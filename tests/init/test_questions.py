@@ -172,7 +172,7 @@ def test_a_machine_with_no_known_zone_gets_utc(newcomer, monkeypatch):
 
 def test_the_llm_is_offered_with_the_measured_figures_and_the_default_is_no(newcomer):
     result = newcomer.types(PASSWORD, newcomer.has(), *[""] * 5, flags=UNTESTED)
-    measured = page("evaluation.md").text
+    measured = page("backtest.md").text
     assert f"| {llm.DRAFTED} of {llm.ANSWERABLE} (" in measured
     assert f"| 0 of {llm.OTHERS} |" in measured
     assert "No hosted LLM has been measured" in result.said

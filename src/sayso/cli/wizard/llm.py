@@ -12,7 +12,7 @@ from sayso.cli.wizard.secrets import MODEL_KEY
 from sayso.errors import ConfigError, SaysoError, how_to_install
 from sayso.roles import Role
 
-# From docs/evaluation.md. A test keeps the two alike.
+# From docs/backtest.md. A test keeps the two alike.
 DRAFTED, ANSWERABLE, OTHERS = 28, 37, 53
 
 _FACTS = (

@@ -1,1 +1,1 @@
-"""The figures of the overview page. The database counts; docs/overview.md defines each."""
+"""The figures of the overview page. The database counts; docs/reviewing.md defines each."""
