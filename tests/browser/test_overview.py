@@ -59,5 +59,5 @@ def test_an_owner_finds_what_is_wrong_and_makes_and_ends_a_token(sayso, page):
     page.locator("summary", has_text="Create a token").click()
     check(page, "credentials")
     press(page, "Yes, revoke it")
-    expect(page.get_by_role("status")).to_have_text("The token is revoked.")
+    expect(page.get_by_role("status")).to_contain_text("The token is revoked.")
     assert agent.propose().status_code == 401

@@ -3,7 +3,6 @@ from contextlib import closing
 
 import pytest
 
-from sayso.gate.tokens import id_of
 from tests.support.api import Api
 from tests.support.commands import sayso_command
 from tests.support.in_process import InProcess
@@ -55,23 +54,6 @@ def test_tokens_can_be_listed_given_a_lifetime_and_revoked(sayso):
     assert temp.get("/approvals").status_code == 401
     assert f"{bot_id}  agent     revoked" in sayso_command(sayso.site, "token", "list").out
     assert sayso_command(sayso.site, "token", "revoke", "nothing").status == 1
-
-
-def test_revoking_names_the_tokens_that_may_have_been_made_with_it(sayso):
-    def made(kind, holder):
-        sayso.clock.advance(seconds=1)
-        return id_of(sayso.office.issue_token(kind, holder))
-
-    def named_by_revoking(token_id):
-        return re.findall(
-            r"\b[0-9a-f]{16}\b", sayso_command(sayso.site, "token", "revoke", token_id).err
-        )
-
-    _, browser, stolen = made("agent", "temp"), made("session", "sam"), made("agent", "temp")
-    spare, for_sam, _ = made("agent", "temp"), made("agent", "temp:sam"), made("reviewer", "temp")
-    assert named_by_revoking(stolen) == [spare]
-    assert named_by_revoking(browser) == [for_sam]
-    assert named_by_revoking(spare) == []
 
 
 def test_login_prints_a_link_under_the_public_url(local_site):

@@ -96,9 +96,10 @@ def test_a_wrong_password_is_one_line_in_the_log(tmp_path, server_mailbox):
     site = Site(tmp_path, server_mailbox)
     site.set_secrets({"MAIL_PASSWORD": "not-the-password"})
     with closing(Installation(site).start("server", "courier")) as sayso:
-        eventually(lambda: sum(b"LOGIN" in each for each in server_mailbox.imap.commands) >= 3)
+        eventually(lambda: "refused the sign-in" in sayso.log())
         eventually(sayso.health)
         assert sayso.health() == 503
+    assert 1 <= sum(b"LOGIN" in each for each in server_mailbox.imap.commands) <= 2
     assert sayso.log().count("refused the sign-in") == 1
     assert "Traceback" not in sayso.log()
     assert "not-the-password" not in sayso.log()

@@ -13,7 +13,7 @@ from sayso.errors import ConfigError, SaysoError, how_to_install
 from sayso.roles import Role
 
 # From docs/evaluation.md. A test keeps the two alike.
-DRAFTED, ANSWERABLE, OTHERS = 28, 37, 53
+DRAFTED, ANSWERABLE, OTHERS = 30, 37, 53
 
 _FACTS = (
     f"A model on this machine sorts your mail. Of {ANSWERABLE + OTHERS} hard, model-labelled test "
