@@ -13,7 +13,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from bench.idle import cpu_seconds, megabytes
-from sayso.store.engines import open_engine
+from sayso.store.database import open_engine
 from tests.support.installation import Installation, children_of
 from tests.support.mailboxes import LocalMailbox
 from tests.support.mails import mail, raw_of

@@ -16,7 +16,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "training"))
 from corpus import VALIDATION_SETS, Mail, validation_mails
 
 from sayso.desk.classification import Classification
-from sayso.desk.local import LocalClassifier
+from sayso.processes.agent.classifier import LocalClassifier
 
 
 @dataclass(frozen=True)

@@ -18,9 +18,9 @@ from sayso.gate.approval import Proposal
 from sayso.gate.claims import Claims
 from sayso.gate.draft import Draft
 from sayso.gate.outcome import Sent
-from sayso.office import Office
+from sayso.inbox.server_services import ServerServices
+from sayso.log import start_logging
 from sayso.roles import Role
-from sayso.runtime.log import start_logging
 
 WARM_UP = 10
 AGENT, OWNER = Actor("agent", "bench"), Actor("reviewer", "owner")
@@ -35,16 +35,16 @@ class Gate:
     def __init__(self, folder, database=None):
         config = folder / "sayso.yaml"
         config.write_text(CONFIG + (f"database: {database}\n" if database else ""))
-        self.office = office = Office(load_config(config, Role.SERVER))
-        key = office.keys.verifying_key()
-        self.claims = Claims(office.database, office.ledger, office.checks, key)
+        self.services = services = ServerServices(load_config(config, Role.SERVER))
+        key = services.keys.verifying_key()
+        self.claims = Claims(services.database, services.state_machine, services.checks, key)
         self.sent_file = folder / "sent"
 
     def approved(self, item):
         draft = Draft("email", "support", "ada@customer.example", "Your order", item)
-        proposal = Proposal(draft, AGENT, "Ada", item, self.office.policy.lifetime(None))
-        card = self.office.decisions.propose(proposal, [draft.recipient_id])
-        self.office.decisions.approve(card.id, OWNER, card.message_hash)
+        proposal = Proposal(draft, AGENT, "Ada", item, self.services.policy.lifetime(None))
+        card = self.services.decisions.propose(proposal, [draft.recipient_id])
+        self.services.decisions.approve(card.id, OWNER, card.message_hash)
 
     def send_next(self):
         approval = self.claims.next_ready("support")
@@ -68,7 +68,7 @@ def cycles_per_second(gate, cycles):
         gate.cycle(item)
     seconds = time.perf_counter() - began
     assert gate.sent_file.read_text().split() == items
-    assert audit.verify(gate.office.database)[0] == 4 * len(items)
+    assert audit.verify(gate.services.database)[0] == 4 * len(items)
     return round(cycles / seconds, 1)
 
 

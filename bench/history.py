@@ -14,8 +14,8 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from sayso.gate.outcome import Sent
-from sayso.runtime.log import start_logging
-from sayso.store import bulk
+from sayso.log import start_logging
+from sayso.store import migrate
 from sayso.store.tables import approvals, audit, inbound, messages
 from tests.support.in_process import InProcess
 from tests.support.mailboxes import LocalMailbox
@@ -42,7 +42,10 @@ _TIMES = ("created_at", "attempted_at", "changed_at", "received_at")
 
 
 def add_history(database, count):
-    with database.write() as transaction, bulk.loading(connection := transaction.connection):
+    with (
+        database.write() as transaction,
+        migrate.bulk_loading(connection := transaction.connection),
+    ):
         for table, distinct in _DISTINCT.items():
             copies = count * 4 if table is audit else count
             values = {"seq": "1000 + n"} | dict.fromkeys(_TIMES, _PAST) | distinct
@@ -66,12 +69,12 @@ def prepared(stack, count, url):
     for number in range(WAITING + ROUNDS):  # Mails about one record would be one item.
         sayso.site.add_record(str(2000 + number), ADA)
     sayso.sent_reply()
-    add_history(sayso.office.database, count)
+    add_history(sayso.services.database, count)
     for number in range(WAITING):
         sayso.receive(f"Where is order {2000 + number}?", subject=f"Card {number}")
         sayso.receive("Where is it?", subject=f"Stop {number}")
-    session = sayso.office.issue_token("session", "owner")
-    sayso.client.cookies.set(sayso.office.tokens.cookie_name(), session)
+    session = sayso.services.issue_token("session", "owner")
+    sayso.client.cookies.set(sayso.services.tokens.cookie_name(), session)
     return sayso
 
 
@@ -86,7 +89,7 @@ def steps(sayso, number):
     yield "mail to card"
     sayso.owner.approve(sayso.owner.cards()[-1])
     yield None
-    assert sayso.claims.chores()
+    assert sayso.claims.due_tasks()
     claimed = sayso.claims.claim(sayso.claims.next_ready("support"))
     yield "claim"
     sayso.claims.record(claimed, Sent(claimed.id))

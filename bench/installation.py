@@ -5,7 +5,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from sayso.desk.local import LocalClassifier
+from sayso.processes.agent.classifier import LocalClassifier
 from tests.support.installation import Installation
 from tests.support.mail_servers import MailServers, why_unavailable
 from tests.support.mailboxes import ServerMailbox

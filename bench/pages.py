@@ -11,7 +11,7 @@ import structlog
 from sqlalchemy import select
 
 from sayso.store.tables import approvals, inbound
-from tests.server.browser import Browser
+from tests.support.browser import Browser
 from tests.support.in_process import InProcess
 from tests.support.mailboxes import LocalMailbox
 from tests.support.site import Site
@@ -26,17 +26,17 @@ PATHS = (
 def fill(sayso):
     """Copies of one mail and its card, each with its own sender and record. A hundred wait."""
     sayso.receive()
-    with sayso.office.database.write() as transaction:
+    with sayso.services.database.write() as transaction:
         run = transaction.connection.execute
         mail, reply = (run(select(table)).one()._asdict() for table in (inbound, approvals))
         for start in range(100, MAILS + 100, 10_000):
             mails, replies = [], []
             for n in range(start, start + 10_000):
-                address, item = f"customer{n}@home.example", f"in_{n:024x}"
+                address, conversation = f"customer{n}@home.example", f"in_{n:024x}"
                 both = {"seq": n, "subject": f"Where is my order {n}?", "thread_key": str(n)}
-                mails.append(mail | both | {"id": item, "request_id": str(n)})
+                mails.append(mail | both | {"id": conversation, "request_id": str(n)})
                 mails[-1] |= {"sender": address, "customer": address}
-                replies.append(reply | both | {"id": f"apr_{n:024x}", "inbound_id": item})
+                replies.append(reply | both | {"id": f"apr_{n:024x}", "inbound_id": conversation})
                 replies[-1] |= {"recipient_id": address}
             run(inbound.insert(), mails)
             run(approvals.insert(), replies)

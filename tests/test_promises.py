@@ -8,7 +8,7 @@ from sayso.config import load_config
 from sayso.gate.outcome import Unknown
 from sayso.roles import Role
 from sayso.store.tables import metadata
-from tests.care.steps import back_up, go_back_to, sent_and_forgotten
+from tests.cli.backup.steps import back_up, go_back_to, sent_and_forgotten
 from tests.support.mails import ADA, SHOP, mail, text_of
 from tests.support.site import WAITING
 
@@ -106,7 +106,7 @@ def test_no_mail_is_lost(sayso):
 def test_code_that_runs_a_model_holds_no_send_credential_and_cannot_approve(sayso):
     card, worker = sayso.bot.draft(), sayso.api("worker", "agent")
     seen_by_agent = load_config(sayso.site.config_file, Role.AGENT)
-    probe = "import sys, sayso.agent.process; print(*sys.modules)"
+    probe = "import sys, sayso.processes.agent.process; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", probe], text=True).split()
 
     assert (worker.decide("approve", card).status_code, worker.propose().status_code) == (403, 403)
@@ -115,13 +115,13 @@ def test_code_that_runs_a_model_holds_no_send_credential_and_cannot_approve(says
 
 
 def test_no_credential_reaches_a_log_or_the_database(sayso, capsys):
-    link = sayso.office.sign_in_link("owner")
+    link = sayso.services.sign_in_link("owner")
     sayso.client.post(link)
     sayso.sent_reply()
     keys = [path.read_text().strip() for path in sayso.site.folder.glob("state/keys/server/*")]
     credentials = [*keys, link[-48:], sayso.owner.token[-48:], *sayso.client.cookies.values()]
 
-    with sayso.office.database.read() as connection:
+    with sayso.services.database.read() as connection:
         stored = str([connection.execute(table.select()).all() for table in metadata.sorted_tables])
     logged = "".join(capsys.readouterr())
     shown_to_model = str(sayso.classifier.questions)

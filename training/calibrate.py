@@ -2,9 +2,9 @@
 
 from corpus import VALIDATION_SETS, validation_mails
 
-from sayso.desk.local.decision import Scored, Thresholds, decide
-from sayso.desk.local.pieces import cut
-from sayso.desk.local.scorer import Scorer
+from sayso.processes.agent.classifier.classify import Scored, Thresholds, decide
+from sayso.processes.agent.classifier.pieces import cut
+from sayso.processes.agent.classifier.scorer import Scorer
 
 MIN_ASKS = 0.7
 WRONG_PASSES_ALLOWED = 0.03

@@ -14,8 +14,8 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from sayso.desk.local import base
-from sayso.desk.local.tokens import Tokenizer
+from sayso.processes.agent.classifier import model_files
+from sayso.processes.agent.classifier.scorer import Tokenizer
 
 BATCH = 16
 BATCHES_PER_STEP = 2
@@ -29,12 +29,12 @@ Batch = list[tuple[list[int], Example]]
 def fit(phrases: list[Phrase], base_model: Path, target: Path, *, epochs: int, seed: int) -> None:
     rng = random.Random(seed)
     torch.manual_seed(seed)
-    tokenizer = Tokenizer(base_model / base.VOCABULARY)
+    tokenizer = Tokenizer(base_model / model_files.VOCABULARY)
     examples = Examples(phrases, rng)
     batches = [each for _ in range(epochs) for each in _batches(examples.epoch(), tokenizer, rng)]
-    network = Network(base_model / base.WEIGHTS)
+    network = Network(base_model / model_files.WEIGHTS)
     table = network.base["embeddings.word_embeddings.weight"]
-    lookalikes = Lookalikes(base_model / base.VOCABULARY, table, rng)
+    lookalikes = Lookalikes(base_model / model_files.VOCABULARY, table, rng)
     varied = [[(lookalikes.swap(row), example) for row, example in batch] for batch in batches]
     _train(network, varied)
     save_file(network.adapter(), target)

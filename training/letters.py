@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from corpus import Phrase
 
-from sayso.desk.classification import LANGUAGES
-from sayso.desk.local.language import BUCKETS, letter_groups
+from sayso.config.schema import LANGUAGES
+from sayso.processes.agent.classifier.language import BUCKETS, letter_groups
 
 _FLOOR = 5e-6  # The share given to a group that a language never showed.
 

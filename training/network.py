@@ -7,8 +7,8 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sayso.desk.local.base import HEADS, LAYERS, WIDTH
-from sayso.desk.local.scorer import TOPICS
+from sayso.processes.agent.classifier.model_files import HEADS, LAYERS, WIDTH
+from sayso.processes.agent.classifier.scorer import TOPICS
 
 RANK = 16
 FIRST_ADAPTED_LAYER = 2

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from corpus import Phrase, slots
 
-from sayso.desk.local.pieces import ID_MASK, simplify
-from sayso.desk.local.scorer import TOPICS
+from sayso.processes.agent.classifier.pieces import ID_MASK, simplify
+from sayso.processes.agent.classifier.scorer import TOPICS
 
 NO_TOPIC = -100  # What PyTorch's cross entropy ignores.
 

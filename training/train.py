@@ -20,16 +20,16 @@ from calibrate import choose_thresholds
 from fit import fit
 from letters import count_letters
 
-from sayso.desk.local import base
-from sayso.desk.local.cache import prepared_model
-from sayso.desk.local.classifier import ADAPTER, LETTERS, SHIPPED, THRESHOLDS
-from sayso.desk.local.scorer import Scorer
+from sayso.processes.agent.classifier import model_files
+from sayso.processes.agent.classifier.classify import ADAPTER, LETTERS, SHIPPED, THRESHOLDS
+from sayso.processes.agent.classifier.model_files import prepared_model
+from sayso.processes.agent.classifier.scorer import Scorer
 
 
 def main() -> None:
     options = _options()
     torch.set_num_threads(options.threads)
-    source = base.obtain(options.base_model, print)
+    source = model_files.obtain(options.base_model, print)
     phrases = corpus.phrases()
     # The three files belong together, so none is replaced until all are made. The scratch folder
     # outlives a failure, since the adapter in it took long to train.

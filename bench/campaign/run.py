@@ -18,8 +18,8 @@ from bench.campaign.load import Load
 from bench.campaign.schedule import Schedule, plan
 from bench.campaign.settling import settle
 from bench.campaign.stage import Stage
-from sayso.desk.local import LocalClassifier
-from sayso.runtime.log import start_logging
+from sayso.log import start_logging
+from sayso.processes.agent.classifier import LocalClassifier
 from tests.support import mail_servers, postgres
 from tests.support.waiting import eventually
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-SQLITE_SIDES = ("-wal", "-shm", "-journal")
+SQLITE_SIDE_FILES = ("-wal", "-shm", "-journal")
 
 
-def with_sides(database: Path) -> list[Path]:
-    return [database, *(database.with_name(database.name + side) for side in SQLITE_SIDES)]
+def with_side_files(database: Path) -> list[Path]:
+    return [database, *(database.with_name(database.name + side) for side in SQLITE_SIDE_FILES)]
 
 
 @contextmanager
@@ -21,7 +21,7 @@ def staged_beside(target: Path) -> Iterator[Path]:
     try:
         yield staged
     finally:
-        for path in with_sides(staged):
+        for path in with_side_files(staged):
             path.unlink(missing_ok=True)
 
 

@@ -9,7 +9,7 @@ class ConfigError(SaysoError):
     """The config file or the command line is wrong. Exit status 2."""
 
 
-class ModelAway(SaysoError):
+class ModelUnavailable(SaysoError):
     """An LLM cannot be used just now, whatever it is asked."""
 
 

@@ -150,7 +150,7 @@ def test_a_mail_has_a_link_into_the_providers_web_client(sayso, mailbox):
         "gmail": "?authuser=help%40shop.example#search/rfc822msgid%3Aa%2Bb%40home.example",
         "outlook": "/owa/?ItemID=" + quote(stored.id.replace("-", "/").replace("_", "+"), safe=""),
     }
-    settings = sayso.office.config.mailboxes["support"]
+    settings = sayso.services.config.mailboxes["support"]
     link = settings.thread_url("thread", "<a+b@home.example>", f"inbox/{stored.id}")
     assert expected[settings.kind] in link
 

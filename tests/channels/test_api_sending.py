@@ -5,8 +5,8 @@ from contextlib import closing
 import pytest
 
 from sayso.channels import email
-from sayso.courier.mail_carrier import open_sender
 from sayso.gate.outcome import NotSent
+from sayso.processes.courier.dispatch import open_sender
 from tests.support.emulators.google_and_microsoft import DROP, HANG, Reply
 from tests.support.in_process import InProcess
 from tests.support.mailboxes import make_mailbox
@@ -63,14 +63,14 @@ def test_a_send_that_provably_did_not_leave_goes_once_later(sayso, mailbox, trou
     card = sayso.owner.approve(sayso.bot.draft())
     outgoing = sayso.claims.unpack(*sayso.approved("support"))
     if trouble == "unreachable":
-        settings = sayso.core.config.mailboxes["support"]
+        settings = sayso.courier_services.config.mailboxes["support"]
         update = {"api_url": f"http://127.0.0.1:{free_port()}"}
-        sayso.core.config.mailboxes["support"] = settings.model_copy(update=update)
+        sayso.courier_services.config.mailboxes["support"] = settings.model_copy(update=update)
     elif trouble == "throttled":
         mailbox.provider.fail(mailbox.SEND, mailbox.error(403, "userRateLimitExceeded"))
     else:
         mailbox.provider.access_tokens.clear()
-    outcome = open_sender(sayso.core, "support").send(outgoing, lambda: True)
+    outcome = open_sender(sayso.courier_services, "support").send(outgoing, lambda: True)
     assert (type(outcome), outcome.retryable, sayso.sent()) == (NotSent, True, [])
 
     sayso.pass_time(minutes=1)

@@ -8,9 +8,9 @@ import pytest
 
 from sayso.channels.opening import open_browser, open_reader
 from sayso.channels.search import Found, Query
-from sayso.courier.mail_carrier import open_sender
 from sayso.gate.outcome import CLAIM_LOST, Sent
-from sayso.inbound.closing import BY_A_MOVE
+from sayso.inbox.closing import BY_A_MOVE
+from sayso.processes.courier.dispatch import open_sender
 from tests.support.in_process import InProcess
 from tests.support.mailboxes import KINDS, make_mailbox
 from tests.support.mails import ADA, mail, parse, raw_of, text_of
@@ -25,7 +25,7 @@ def mailbox(request, tmp_path):
 
 @pytest.fixture
 def browser(sayso):
-    with closing(open_browser(sayso.office, "support")) as opened:
+    with closing(open_browser(sayso.services, "support")) as opened:
         yield opened
 
 
@@ -97,7 +97,7 @@ def test_two_readers_on_one_mailbox_make_one_card_per_mail(sayso):
         sayso.mailbox.deliver(mail(f"What is the status of request 200{number}?"))
 
     def read(_):
-        with closing(open_reader(sayso.core, "support")) as reader:
+        with closing(open_reader(sayso.courier_services, "support")) as reader:
             sayso.new_intake().read(reader)
 
     with ThreadPoolExecutor(2) as pool:
@@ -154,7 +154,7 @@ def test_a_move_to_spam_or_trash_closes_a_stop_and_nothing_else_does(sayso):
 def test_a_sender_that_has_lost_its_claim_sends_nothing(sayso):
     sayso.owner.approve(sayso.bot.draft())
     outgoing = sayso.claims.unpack(*sayso.approved("support"))
-    sender = open_sender(sayso.core, "support")
+    sender = open_sender(sayso.courier_services, "support")
     assert (sender.send(outgoing, lambda: False), sayso.sent()) == (CLAIM_LOST, [])
 
 
@@ -162,18 +162,18 @@ def test_a_search_finds_what_was_sent_and_nothing_else(sayso):
     for subject in ("Sent", "Never sent"):
         sayso.owner.approve(sayso.bot.draft(subject=subject))
     sent, unsent = map(sayso.claims.unpack, sayso.approved("support"))
-    sender = open_sender(sayso.core, "support")
+    sender = open_sender(sayso.courier_services, "support")
     assert isinstance(sender.send(sent, lambda: True), Sent)
     sender.file_copy(sent)
 
-    with closing(open_reader(sayso.core, "support")) as reader:
+    with closing(open_reader(sayso.courier_services, "support")) as reader:
         assert isinstance(eventually(lambda: reader.find_sent(sent)), Sent)
         assert reader.find_sent(unsent) is None
 
 
 def test_waiting_ends_when_sayso_stops(sayso):
     stop = threading.Event()
-    with closing(open_reader(sayso.core, "support")) as reader:
+    with closing(open_reader(sayso.courier_services, "support")) as reader:
         waiter = threading.Thread(target=reader.wait, args=(1000, stop), daemon=True)
         waiter.start()
         stop.set()

@@ -7,9 +7,9 @@ from contextlib import closing
 import pytest
 
 from sayso.config import load_config
-from sayso.core import Core
-from sayso.courier.mailbox_watch import MailboxWatch
-from sayso.inbound.intake import Intake
+from sayso.inbox.ingest import Ingester
+from sayso.inbox.services import Services
+from sayso.processes.courier.watch import MailboxWatch
 from sayso.roles import Role
 from tests.support.in_process import InProcess
 from tests.support.mailboxes import KINDS, make_mailbox
@@ -40,9 +40,14 @@ def read_as(site, name):
     """Run the courier's read while the mailbox has another name."""
     mailboxes = site.settings["mailboxes"]
     site.configure(mailboxes={name: mailboxes["support"]}, desk={"mailbox": name})
-    core = Core(load_config(site.config_file, Role.COURIER))
-    intake = Intake(core.database, name, core.config.mailboxes[name], 10**6)
-    with closing(core.database), closing(MailboxWatch(core, name, intake)) as watch:
+    courier_services = Services(load_config(site.config_file, Role.COURIER))
+    ingester = Ingester(
+        courier_services.database, name, courier_services.config.mailboxes[name], 10**6
+    )
+    with (
+        closing(courier_services.database),
+        closing(MailboxWatch(courier_services, name, ingester)) as watch,
+    ):
         watch.read()
     site.configure(mailboxes=mailboxes, desk={"mailbox": "support"})
 

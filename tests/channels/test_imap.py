@@ -11,10 +11,10 @@ from sayso.channels.imap.session import Session
 from sayso.channels.mailbox import MailboxDown
 from sayso.channels.opening import open_reader
 from sayso.config import load_config
-from sayso.core import Core
-from sayso.courier.mail_carrier import open_sender
 from sayso.gate.actor import Actor
-from sayso.inbound.intake import MAX_FETCH_TRIES
+from sayso.inbox.ingest import MAX_FETCH_TRIES
+from sayso.inbox.services import Services
+from sayso.processes.courier.dispatch import open_sender
 from sayso.review.queue import queue_of
 from sayso.roles import Role
 from tests.support.in_process import InProcess
@@ -112,19 +112,19 @@ def test_a_mail_that_was_set_aside_holds_no_send_and_is_fetched_once_it_can_be(s
     sayso.pass_time(minutes=5)
 
     assert sayso.card()["subject"] == "Re: Second"
-    queue = queue_of(sayso.office, Actor("reviewer", "owner"))
+    queue = queue_of(sayso.services, Actor("reviewer", "owner"))
     assert queue.pressing.rows + queue.later.rows == []
 
 
 def test_another_folder_with_the_same_uidvalidity_is_not_read_from_the_old_cursor(sayso):
-    session = Session(sayso.core.config.mailboxes["support"], None)
+    session = Session(sayso.courier_services.config.mailboxes["support"], None)
     with closing(session), session.use() as client:
         client.select_folder = lambda *_, **__: {b"UIDVALIDITY": 1}
         assert session.examine("INBOX") != session.examine("Desk")
 
 
 def test_a_sent_folder_is_found_by_its_name_in_another_language(sayso):
-    session = Session(sayso.core.config.mailboxes["support"], None)
+    session = Session(sayso.courier_services.config.mailboxes["support"], None)
     with closing(session), session.use() as client:
         client.list_folders = lambda: [((), b".", "INBOX"), ((), b".", "INBOX.Éléments envoyés")]
         assert session.sent_folder() == "INBOX.Éléments envoyés"
@@ -160,7 +160,7 @@ def test_an_outage_holds_replies_and_loses_no_mail(sayso):
 
 
 def test_idle_wakes_the_reader_long_before_its_next_poll(sayso):
-    with closing(open_reader(sayso.core, "support")) as reader:
+    with closing(open_reader(sayso.courier_services, "support")) as reader:
         waiter = threading.Thread(target=reader.wait, args=(1000, threading.Event()), daemon=True)
         waiter.start()
         eventually(lambda: any(b"IDLE" in each for each in sayso.mailbox.imap.commands))
@@ -193,33 +193,33 @@ def test_a_server_without_idle_is_polled(site):
 def test_a_bad_setting_is_one_clear_line(site, opener, change, complaint):
     site.configure(mailbox=site.mailbox.without_proxies().settings | change)
     with pytest.raises(MailboxDown, match=complaint) as caught:
-        opener(Core(load_config(site.config_file, Role.COURIER)), "support").check()
+        opener(Services(load_config(site.config_file, Role.COURIER)), "support").check()
     assert "wrong-p" not in str(caught.value)
 
 
 def test_smtp_without_starttls_is_never_given_the_password(site):
     site.configure(mailbox={"smtp": f"smtp://127.0.0.1:{site.mailbox.servers.smtp_port}"})
     with pytest.raises(MailboxDown, match="no sign-in over TLS"):
-        open_sender(Core(load_config(site.config_file, Role.COURIER)), "support").check()
+        open_sender(Services(load_config(site.config_file, Role.COURIER)), "support").check()
 
 
 def test_a_closed_port_is_named(site):
     site.configure(mailbox={"imap": f"imaps://127.0.0.1:{(port := free_port())}"})
     with pytest.raises(MailboxDown, match=f"Cannot talk to 127.0.0.1:{port} .Connection refused"):
-        open_reader(Core(load_config(site.config_file, Role.COURIER)), "support").check()
+        open_reader(Services(load_config(site.config_file, Role.COURIER)), "support").check()
 
 
 @pytest.mark.parametrize(("key", "opener"), [("imap", open_reader), ("smtp", open_sender)])
 def test_tls_from_the_first_byte_on_a_plain_port_names_the_other_scheme(site, key, opener):
     site.configure(mailbox={key: f"{key}s://127.0.0.1:{site.mailbox.servers.submission_port}"})
     with pytest.raises(MailboxDown, match=f"seems to need {key}://"):
-        opener(Core(load_config(site.config_file, Role.COURIER)), "support").check()
+        opener(Services(load_config(site.config_file, Role.COURIER)), "support").check()
 
 
 def test_a_server_that_turns_us_away_is_not_called_silent(site):
     site.mailbox.smtp.faults["CONNECT"] = b"554 Not from there\r\n"
     with pytest.raises(MailboxDown, match=r"SMTP 554.* admits this machine"):
-        open_sender(Core(load_config(site.config_file, Role.COURIER)), "support").check()
+        open_sender(Services(load_config(site.config_file, Role.COURIER)), "support").check()
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 from sayso.channels.mailbox import MailboxDown
 from sayso.channels.opening import open_browser, open_reader
 from sayso.channels.search import Query
-from sayso.courier.mail_carrier import open_sender
+from sayso.processes.courier.dispatch import open_sender
 from sayso.store import health
 from tests.support.commands import sayso_command
 from tests.support.in_process import InProcess
@@ -26,14 +26,14 @@ def sign_ins(mailbox):
 
 
 def problem_of(sayso):
-    with sayso.core.database.read() as connection:
+    with sayso.courier_services.database.read() as connection:
         return health.reports(connection)["mailbox", "support"].problem
 
 
 def use_password(sayso, password):
     """Change it under the running processes, as a change at the server does."""
     sayso.watch.close()
-    for process in (sayso.core, sayso.office):
+    for process in (sayso.courier_services, sayso.services):
         process.config.mailboxes["support"].password._secret_value = password
 
 
@@ -42,7 +42,7 @@ def use_every_connection(sayso):
         sayso.watch.read()
     while sayso.post.send_next() or sayso.post.follow_up_next():
         pass
-    with suppress(MailboxDown), closing(open_browser(sayso.office, "support")) as browser:
+    with suppress(MailboxDown), closing(open_browser(sayso.services, "support")) as browser:
         browser.search(Query(words="parcel"))
 
 
@@ -85,7 +85,7 @@ def test_a_connection_that_breaks_during_the_sign_in_is_no_refusal(sayso, mailbo
     sayso.watch.close()
     mailbox.imap.drop_at, mailbox.imap.drops = rb"LOGIN", 1
     with pytest.raises(MailboxDown, match="Cannot talk to"):
-        open_reader(sayso.core, "support").check()
+        open_reader(sayso.courier_services, "support").check()
     assert sayso.watch.read()
 
 
@@ -94,7 +94,7 @@ def test_a_limit_of_connections_is_named_and_the_password_is_not_blamed(sayso, m
     mailbox.imap.source = "127.0.0.2"
     sayso.watch.read()
     with pytest.raises(MailboxDown, match="limit of connections") as caught:
-        open_reader(sayso.core, "support").check()
+        open_reader(sayso.courier_services, "support").check()
     assert "password" not in str(caught.value)
 
 
@@ -108,7 +108,7 @@ def test_a_limit_of_connections_is_named_and_the_password_is_not_blamed(sayso, m
 def test_a_busy_smtp_server_is_not_blamed_on_the_password(sayso, mailbox, stage, reply, cause):
     mailbox.smtp.faults[stage] = reply
     with pytest.raises(MailboxDown, match=cause):
-        open_sender(sayso.core, "support").check()
+        open_sender(sayso.courier_services, "support").check()
 
 
 @pytest.mark.parametrize("rule", ["storage=20K", "messages=1"])

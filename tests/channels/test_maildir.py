@@ -5,9 +5,9 @@ from contextlib import closing
 import pytest
 
 from sayso.channels.mailbox import MailboxDown
-from sayso.channels.maildir import files
+from sayso.channels.maildir import folders
 from sayso.channels.opening import open_reader
-from sayso.courier.mail_carrier import open_sender
+from sayso.processes.courier.dispatch import open_sender
 from tests.support.in_process import InProcess
 from tests.support.mails import mail, raw_of
 
@@ -66,11 +66,11 @@ def test_the_mail_of_a_mailbox_without_a_desk_is_not_copied(sayso):
 
 @pytest.mark.parametrize("mark", ";!")
 def test_flags_are_read_as_windows_programs_write_them(sayso, monkeypatch, mark):
-    monkeypatch.setattr(files, "_IS_WINDOWS", True)
+    monkeypatch.setattr(folders, "_IS_WINDOWS", True)
     cur = sayso.mailbox.inbox / "cur"
     (cur / f"draft{mark}2,DS").write_bytes(raw_of(mail()))
     (cur / f"seen{mark}2,").write_bytes(raw_of(mail()))
-    with closing(open_reader(sayso.core, "support")) as reader:
+    with closing(open_reader(sayso.courier_services, "support")) as reader:
         (cur / f"seen{mark}2,").rename(cur / f"seen{mark}2,S")
         (page,) = reader.pages("inbox", "started")
         assert [each for each in page.ids if reader.fetch("inbox", each, 999)] == ["inbox/seen"]
@@ -80,8 +80,8 @@ def test_a_sent_copy_that_is_moved_during_the_search_is_still_proof(sayso, monke
     sayso.owner.approve(sayso.bot.draft())
     (approval,) = sayso.approved("support")
     outgoing = sayso.claims.verify(approval)
-    sent = open_sender(sayso.core, "support").send(outgoing, lambda: True)
-    reader = open_reader(sayso.core, "support")
+    sent = open_sender(sayso.courier_services, "support").send(outgoing, lambda: True)
+    reader = open_reader(sayso.courier_services, "support")
     list_folder = reader._list
 
     def list_and_be_overtaken(folder):

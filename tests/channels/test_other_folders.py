@@ -6,9 +6,9 @@ from email.utils import formatdate
 
 import pytest
 
-from sayso.channels.imap import other_folders
+from sayso.channels.imap import folders
 from sayso.channels.maildir import read
-from sayso.inbound.closing import BY_A_MOVE, BY_A_REPLY
+from sayso.inbox.closing import BY_A_MOVE, BY_A_REPLY
 from tests.support.in_process import InProcess
 from tests.support.mailboxes import KINDS, make_mailbox
 from tests.support.mails import ADA, bounce_of, mail
@@ -229,7 +229,7 @@ def test_a_desk_with_one_folder_reads_no_other_and_tells_of_mail_that_left_unrea
 
 @on("imap")
 def test_many_folders_take_turns_and_a_quiet_one_is_not_opened(sayso, mailbox, monkeypatch):
-    monkeypatch.setattr(other_folders, "FOLDERS_PER_READ", 2)
+    monkeypatch.setattr(folders, "FOLDERS_PER_READ", 2)
     for name in "ABCDE":
         mailbox.deliver_to(name, mail(subject=name))
     for _ in range(3):

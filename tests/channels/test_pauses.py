@@ -71,7 +71,7 @@ def test_a_pause_holds_for_the_sender_and_for_the_other_process(sayso, mailbox):
     asked = mailbox.provider.count("")
 
     sayso.post.send_next()
-    with closing(open_reader(sayso.office, "support")) as reader, pytest.raises(MailboxDown):
+    with closing(open_reader(sayso.services, "support")) as reader, pytest.raises(MailboxDown):
         reader.check()
     assert (mailbox.provider.count(""), sayso.owner.status(card)) == (asked, "approved")
     sayso.pass_time(minutes=11)

@@ -10,8 +10,8 @@ from sayso.channels import imap
 from sayso.channels.gmail import read as gmail_read
 from sayso.channels.opening import open_browser
 from sayso.channels.search import Query
-from sayso.courier.mail_carrier import open_sender
 from sayso.errors import SaysoError
+from sayso.processes.courier.dispatch import open_sender
 from tests.support.commands import sayso_command
 from tests.support.emulators.google_and_microsoft import with_header
 from tests.support.mailboxes import make_mailbox
@@ -46,7 +46,7 @@ def test_gmail_does_not_send_from_an_alias_of_another_host(sayso, mailbox):
     assert "IMAP and SMTP at that address's own host" in sayso_command(sayso.site, "doctor").out
 
     mailbox.provider.relays = {ORDERS: "smtp.gmail.com"}
-    open_sender(sayso.core, "support").check()
+    open_sender(sayso.courier_services, "support").check()
 
 
 @on("imap")
@@ -64,7 +64,7 @@ def test_gmails_smtp_gets_an_alias_only_on_the_owners_word(
 def test_the_check_names_an_address_that_gmails_smtp_may_replace(sayso):
     sayso.restart(mailbox={"smtp": "smtps://smtp.gmail.com:465", "aliases": [ORDERS]})
     with pytest.raises(SaysoError, match=f"in place of {ORDERS}.*send_from_alias_enabled"):
-        open_sender(sayso.core, "support").check()
+        open_sender(sayso.courier_services, "support").check()
 
 
 @on("imap")
@@ -118,7 +118,7 @@ def test_a_scheduled_reply_answers_nothing_until_it_has_left(sayso, mailbox):
 @on("outlook")
 def test_an_id_from_an_outlook_search_outlasts_a_move(sayso, mailbox):
     stored = mailbox.deliver(mail(subject="Teapot", Message_ID="<o'neil@customer.example>"))
-    with closing(open_browser(sayso.office, "support")) as browser:
+    with closing(open_browser(sayso.services, "support")) as browser:
         (found,) = browser.search(Query(subject="teapot")).ids
         mailbox.move(stored, "archive")
         assert b"Teapot" in browser.read(found).raw
@@ -130,6 +130,6 @@ def test_mail_in_a_deleted_folder_is_neither_taken_nor_found(sayso, mailbox):
     for folder in ("older", "clients"):
         mailbox.deliver(mail(subject=f"In {folder}"), folder=folder)
     sayso.run_desk()
-    with closing(open_browser(sayso.office, "support")) as browser:
+    with closing(open_browser(sayso.services, "support")) as browser:
         assert len(browser.search(Query(subject="in")).ids) == 1
     assert [each["subject"] for each in sayso.owner.mails()] == ["In clients"]

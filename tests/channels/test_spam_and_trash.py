@@ -178,7 +178,7 @@ def test_the_couriers_own_role_may_close_a_stop_and_open_it_again(sayso, mailbox
     stored = stop(sayso)
     mailbox.mark(stored, "deleted")
 
-    assert sayso.core.database.engine.url.username == roles["courier"]
+    assert sayso.courier_services.database.engine.url.username == roles["courier"]
     assert closed_a_minute_later(sayso) == ["Hello"]
     mailbox.mark(stored, "read")
     assert closed_a_minute_later(sayso) == []

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from sayso.desk.local import LocalClassifier
+from sayso.processes.agent.classifier import LocalClassifier
 from tests.support.chats import KINDS, Chat
 from tests.support.commands import sayso_command
 from tests.support.emulators.json_api import Order

@@ -4,7 +4,7 @@ from sqlalchemy import make_url
 from sayso.config import load_config, variables_of
 from sayso.errors import ConfigError
 from sayso.roles import Role
-from sayso.store.engines import open_engine
+from sayso.store.database import open_engine
 
 CONFIG = """\
 reviewers:

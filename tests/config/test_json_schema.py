@@ -12,9 +12,8 @@ from pydantic import Field
 
 from sayso import plugins
 from sayso.config import Config, load_config
-from sayso.config.json_schema import json_schema
+from sayso.config.json_schema import json_schema, markdown_reference
 from sayso.config.records import RecordSettings
-from sayso.config.reference import reference
 from sayso.errors import ConfigError
 from sayso.roles import Role
 from tests.support.installation import run_command
@@ -108,13 +107,13 @@ def test_the_copies_under_docs_are_current():
     fix = "sayso schema > docs/sayso.schema.json; sayso schema --markdown > docs/config-keys.md"
     is_current = (
         json.loads(printed) == json.loads((ROOT / "docs/sayso.schema.json").read_bytes()),
-        reference() == (ROOT / "docs/config-keys.md").read_text(encoding="utf-8"),
+        markdown_reference() == (ROOT / "docs/config-keys.md").read_text(encoding="utf-8"),
     )
     assert is_current == (True, True), f"Run: {fix}"
 
 
 def test_every_key_has_a_description_and_a_row(editor):
-    keys, page = list(keys_in(editor.schema)), reference()
+    keys, page = list(keys_in(editor.schema)), markdown_reference()
     assert {"smtp_password", "refusal_statuses", "column"} <= dict(keys).keys()
     assert {key for key, value in keys if not value.get("description")} == set()
     assert {key for key, _ in keys if f"| `{key}` |" not in page} == set()

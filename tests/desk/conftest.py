@@ -1,7 +1,7 @@
 import pytest
 
-from sayso.backtest.dry_run import DryRun
-from sayso.desk.job import TaskResult
+from sayso.cli.backtest.dry_run import DryRun
+from sayso.desk.classification import TaskResult
 from tests.support.mails import mail, raw_of
 
 

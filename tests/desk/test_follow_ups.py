@@ -121,7 +121,7 @@ def test_a_subject_that_brings_up_nothing_new_does_not(sayso, answered, subject)
 
 def test_the_stop_says_which_words_it_doubts(sayso, answered):
     sayso.receive("Has the wool blanket shipped?", replying_to=answered)
-    item = sayso.office.stops.get(sayso.last_mail()["id"], Actor("reviewer", "owner"))
+    item = sayso.services.stops.get(sayso.last_mail()["id"], Actor("reviewer", "owner"))
     assert item.note == "It follows a mail about 1042, but says: “wool, blanket”"
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from sayso.desk.classification import Question
-from sayso.desk.local.pieces import cut
+from sayso.processes.agent.classifier.pieces import cut
 from tests.support.mails import ADA
 
 NAMES = [

@@ -1,9 +1,8 @@
 import pytest
 
-from sayso.config.schema import DeskSettings
-from sayso.desk.classification import LANGUAGES
+from sayso.config.schema import LANGUAGES, DeskSettings
 from sayso.desk.record import Record
-from sayso.desk.replies import Replies
+from sayso.desk.replies import Replies, adds_nothing
 from sayso.errors import ConfigError
 
 RECORD = Record("SO-20417", "awaiting customer documents", (), "Ada Example")
@@ -41,3 +40,63 @@ def test_a_faulty_template_is_named(tmp_path, template, complaint):
     (tmp_path / "fr.txt").write_text(template)
     with pytest.raises(ConfigError, match=f"fr.txt.*{complaint}"):
         reply(templates=tmp_path)
+
+
+POLITE = (
+    "Dear {name},\n\nThanks for getting in touch about your order {request_id}, and we’re "
+    "sorry for the wait. Its latest status is: {status}.\n\n"
+    "Don't hesitate to reply if you have questions!"
+)
+
+
+def test_courtesies_around_the_facts_pass():
+    assert adds_nothing(POLITE, "en")
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_each_language_has_the_words_for_a_whole_reply(language):
+    template = Replies(DeskSettings(mailbox="m", records="r")).template(language)
+    assert adds_nothing(template, language)
+
+
+@pytest.mark.parametrize(
+    "addition",
+    [
+        "It is nearly complete.",
+        "It will arrive soon.",
+        "It is on its way.",
+        "Your request is in order.",
+        "We have your documents.",
+        "We guarantee it.",
+        "A refund is yours.",
+        "It is two.",
+        "It is 2.",
+        "It is ٢.",
+        "It is ².",
+        "It is Monday.",
+        "Please reply to thank.you",
+        "Please reply to us@the.order",
+        "It is ✅.",
+        "It is cоmplete.",
+        "It\u202e is.",
+        "It is {tracking}.",
+        "It is {status}.",
+        "Es ist fast fertig.",
+    ],
+)
+def test_whatever_adds_a_claim_a_number_a_date_or_a_link_is_discarded(addition):
+    assert not adds_nothing(f"{POLITE} {addition}", "en")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("{status}", "nearly complete"),
+        ("is: {status}", "is not {status}"),
+        ("is: {status}", "is do not {status} hesitate"),
+        ("{status}.", "{status}?"),
+        ("{request_id}", ""),
+    ],
+)
+def test_the_facts_must_stand_undenied(old, new):
+    assert not adds_nothing(POLITE.replace(old, new), "en")

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import httpx2
 
-from sayso.desk.local.cache import cache_folder
+from sayso.processes.agent.classifier.model_files import cache_folder
 from tests.docs.command_lines import calls_in, commands_in
 from tests.support.waiting import eventually
 

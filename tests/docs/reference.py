@@ -3,9 +3,8 @@
 import json
 from enum import EnumType
 
-from sayso.cli import _COMMANDS
-from sayso.config.json_schema import json_schema
-from sayso.config.reference import reference
+from sayso.cli import COMMANDS
+from sayso.config.json_schema import json_schema, markdown_reference
 from tests.docs.command_lines import ROOT_COMMAND
 from tests.docs.pages import DOCS, page
 
@@ -41,7 +40,7 @@ _EXPLAINED_IN = {
 
 def commands_page():
     parts = [page("commands.md").text.partition(_MARK)[0] + _MARK]
-    for heading, names in _COMMANDS.items():
+    for heading, names in COMMANDS.items():
         parts.append(f"## {heading}\n")
         for name in names:
             parts += _sections([name], ROOT_COMMAND.commands[name])
@@ -89,6 +88,6 @@ def _meaning(parameter):
 
 if __name__ == "__main__":
     schema = json.dumps(json_schema(), indent=1) + "\n"
-    pages = {"commands.md": commands_page(), "config-keys.md": reference()}
+    pages = {"commands.md": commands_page(), "config-keys.md": markdown_reference()}
     for name, text in (pages | {"sayso.schema.json": schema}).items():
         (DOCS / name).write_text(text, encoding="utf-8")

@@ -8,11 +8,10 @@ import pytest
 
 from sayso.config import Config
 from sayso.desk.reasons import Reason
-from sayso.gate import alerts, state_words
+from sayso.gate import alerts, approval
 from sayso.gate.status import Status
-from sayso.mcp.mailbox_tools import MAILBOX_TOOLS
-from sayso.mcp.tools import TOOLS
-from sayso.server.app import create_app
+from sayso.processes.mcp import MAILBOX_TOOLS, TOOLS
+from sayso.processes.server.app import create_app
 from tests.docs.pages import ROOT, page
 from tests.docs.reference import commands_page
 
@@ -61,7 +60,7 @@ def test_the_environment_variables_are_the_documented_ones():
     [
         ("Why a mail got no draft", Reason),
         ("Statuses of an approval", Status),
-        ("Why an approval has its status", [reason for _, reason in state_words._BY_REASON]),
+        ("Why an approval has its status", [reason for _, reason in approval._BY_REASON]),
         ("Alerts", get_args(alerts.Kind)),
     ],
     ids=("mail", "status", "approval", "alert"),

@@ -12,7 +12,7 @@ def card(sayso):
 
 
 def test_every_move_is_recorded_with_its_actor_and_hash(sayso, card):
-    with sayso.office.database.read() as connection:
+    with sayso.services.database.read() as connection:
         entries = audit.history(connection, [card["id"]])
 
     assert [(entry.action, entry.actor) for entry in entries] == [
@@ -22,7 +22,7 @@ def test_every_move_is_recorded_with_its_actor_and_hash(sayso, card):
         ("approval.sent", "system:courier"),
     ]
     assert {entry.data["hash"] for entry in entries} == {card["message_hash"]}
-    assert audit.verify(sayso.office.database)[0] == 7
+    assert audit.verify(sayso.services.database)[0] == 7
 
 
 @pytest.mark.parametrize(
@@ -41,4 +41,4 @@ def test_every_move_is_recorded_with_its_actor_and_hash(sayso, card):
 def test_a_rewritten_history_does_not_verify(sayso, card, statement, complaint):
     sayso.site.tamper(statement)
     with pytest.raises(audit.BrokenChain, match=complaint):
-        audit.verify(sayso.office.database)
+        audit.verify(sayso.services.database)

@@ -4,7 +4,7 @@ import pytest
 
 from sayso.channels.maildir.send import Sender
 from sayso.gate.outcome import CLAIM_LOST, NotSent, Sent, Unknown
-from sayso.routines.timers import Timers
+from sayso.processes.server.jobs.watchdog import Timers
 
 
 def claimed(sayso, **fields):
@@ -54,7 +54,7 @@ def test_a_courier_paused_past_its_lease_does_not_make_the_final_write(sayso):
     outgoing = sayso.claims.unpack(claim)
     sayso.pass_time(seconds=11)
 
-    sender = Sender(sayso.core.config.mailboxes["support"], None)
+    sender = Sender(sayso.courier_services.config.mailboxes["support"], None)
     outcome = sender.send(outgoing, lambda: sayso.claims.renew(claim))
     sayso.claims.record(claim, outcome)
 
@@ -95,7 +95,7 @@ def test_a_copy_that_turns_up_after_a_person_called_it_unsent_cancels_the_repeat
     sayso.owner.decide("resolve", card, {"was_sent": False})
     repeat = sayso.bot.draft()
 
-    Sender(sayso.core.config.mailboxes["support"], None).send(outgoing, lambda: True)
+    Sender(sayso.courier_services.config.mailboxes["support"], None).send(outgoing, lambda: True)
     sayso.run_desk()
 
     assert (sayso.owner.alerts(card), sayso.owner.status(repeat)) == (["sent_late"], "cancelled")
@@ -103,7 +103,7 @@ def test_a_copy_that_turns_up_after_a_person_called_it_unsent_cancels_the_repeat
 
 def test_a_crash_between_the_send_and_its_record_is_reconciled(sayso):
     card, claim = claimed(sayso)
-    Sender(sayso.core.config.mailboxes["support"], None).send(
+    Sender(sayso.courier_services.config.mailboxes["support"], None).send(
         sayso.claims.unpack(claim), lambda: True
     )
 
@@ -150,7 +150,7 @@ def test_a_send_cannot_be_called_unsent_while_it_is_still_being_looked_for(sayso
 
 
 def test_a_dead_couriers_claim_lapses_although_the_clock_was_put_back(sayso):
-    timers = Timers(sayso.office.database)
+    timers = Timers(sayso.services.database)
     sayso.clock.advance(hours=1)
     timers.follow_the_clock()
     card, _ = claimed(sayso)

@@ -19,20 +19,19 @@ from hypothesis.stateful import (
 from sqlalchemy import select
 
 from sayso.config import load_config
-from sayso.gate import audit, pause, queries, upkeep
+from sayso.gate import audit, expiry, pause, queries
 from sayso.gate.actor import SERVER, Actor
-from sayso.gate.approval import Approval, Proposal
+from sayso.gate.approval import Approval, Broken, Conditions, Proposal, RecordCondition
 from sayso.gate.claims import LEASE, Claims
-from sayso.gate.conditions import Broken, Conditions, RecordCondition
 from sayso.gate.decisions import Decisions
 from sayso.gate.draft import Draft
-from sayso.gate.ledger import Ledger
+from sayso.gate.keys import Keys
 from sayso.gate.outcome import CLAIM_LOST, NotSent, Outcome, Sent, Unknown
 from sayso.gate.policy import Policy
 from sayso.gate.refusal import Refusal
+from sayso.gate.state_machine import StateMachine
 from sayso.gate.status import Status
 from sayso.roles import Role
-from sayso.runtime.keys import Keys
 from sayso.store.migrate import open_database
 from sayso.store.tables import approvals
 from tests.support.mails import ADA
@@ -147,10 +146,10 @@ class Gate:
         signer = keys.signing_key()
         self.model = Model(datetime(2030, 1, 1, tzinfo=UTC))
         self.database = open_database(config.database_url, lambda: self.model.now)
-        self.ledger = Ledger()
-        self.claims = Claims(self.database, self.ledger, self, keys.verifying_key())
+        self.state_machine = StateMachine()
+        self.claims = Claims(self.database, self.state_machine, self, keys.verifying_key())
         self.decisions = Decisions(
-            self.database, self.ledger, Policy(config), self, signer, self._with_text
+            self.database, self.state_machine, Policy(config), self, signer, self._with_text
         )
         self.numbers = itertools.count()
         self.reached = set()
@@ -163,9 +162,9 @@ class Gate:
         return None
 
     def keep_up(self):
-        upkeep.expire_overdue(self.database, self.ledger, SERVER)
-        upkeep.recheck_conditions(self.database, self.ledger, self, SERVER)
-        upkeep.give_up_lapsed_claims(self.database, self.ledger, SERVER)
+        expiry.expire_overdue(self.database, self.state_machine, SERVER)
+        expiry.recheck_conditions(self.database, self.state_machine, self, SERVER)
+        expiry.give_up_lapsed_claims(self.database, self.state_machine, SERVER)
 
     def get(self, approval_id):
         with self.database.read() as connection:

@@ -10,7 +10,11 @@ def test_nothing_leaves_during_a_pause_and_all_that_is_due_leaves_after_it(sayso
     sayso.receive()
     sayso.owner.approve(sayso.card())
     sayso.pass_time(minutes=10)
-    assert (sayso.claims.claim(seen_before), sayso.claims.chores(), sayso.sent()) == (None, [], [])
+    assert (sayso.claims.claim(seen_before), sayso.claims.due_tasks(), sayso.sent()) == (
+        None,
+        [],
+        [],
+    )
 
     assert "goes on" in sayso_command(sayso.site, "resume").out
     sayso.run_until_idle()

@@ -5,8 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from sayso.channels import email
-from sayso.gate import files, queries
+from sayso.gate import files, mail_draft, queries
 from sayso.gate.actor import Actor
 from sayso.gate.approval import Proposal
 from tests.support.api import Api
@@ -15,10 +14,10 @@ EVE = "eve@customer.example"
 
 
 def draft_with_a_file(sayso):
-    with sayso.office.database.write() as transaction:
+    with sayso.services.database.write() as transaction:
         file = files.store(transaction, "terms.txt", "text/plain", b"Pay in 30 days.")
-    mailbox = sayso.office.config.mailboxes["support"]
-    draft = email.new_draft(
+    mailbox = sayso.services.config.mailboxes["support"]
+    draft = mail_draft.new_draft(
         "support",
         mailbox,
         to="ada@customer.example",
@@ -27,7 +26,7 @@ def draft_with_a_file(sayso):
         attachments=(file,),
     )
     proposal = Proposal(draft, Actor("agent", "bot"), "Ada", "thread", timedelta(hours=1))
-    return sayso.owner.now({"id": sayso.office.decisions.propose(proposal, []).id})
+    return sayso.owner.now({"id": sayso.services.decisions.propose(proposal, []).id})
 
 
 def change(sayso, card, column, value):
@@ -35,7 +34,7 @@ def change(sayso, card, column, value):
 
 
 def recompute_hash(sayso, card):
-    with sayso.office.database.read() as connection:
+    with sayso.services.database.read() as connection:
         digest = queries.get(connection, card["id"]).draft.digest()
     change(sayso, card, "message_hash", digest)
 

@@ -11,10 +11,15 @@ from pathlib import Path
 
 import pytest
 
-from sayso.server.allowances import MAX_BYTES_IN_FLIGHT, MAX_OPEN_REQUESTS
-from sayso.server.bodies import MAX_BODY_BYTES, MAX_JSON_DEPTH, MAX_JSON_VALUES, MAX_STRANGER_BYTES
-from sayso.server.connections import MAX_CONNECTIONS
-from sayso.server.edge import MAX_HEAD_BYTES
+from sayso.processes.server.http_server import MAX_CONNECTIONS
+from sayso.processes.server.middleware import (
+    MAX_BODY_BYTES,
+    MAX_HEAD_BYTES,
+    MAX_JSON_DEPTH,
+    MAX_JSON_VALUES,
+    MAX_STRANGER_BYTES,
+)
+from sayso.processes.server.rate_limits import MAX_BYTES_IN_FLIGHT, MAX_OPEN_REQUESTS
 from tests.support.installation import Installation
 from tests.support.mailboxes import LocalMailbox
 from tests.support.site import Site

@@ -11,18 +11,17 @@ import time
 
 from sayso.desk.ids import IdShapes, find_ids
 from sayso.mail.body import MAX_TEXT_BYTES
-from sayso.mail.fields import MAX_HEADER_BYTES
 from sayso.mail.headers import fingerprint, read_headers
-from sayso.mail.html import MAX_HTML_NESTING, MAX_HTML_TAGS
+from sayso.mail.html import MAX_CHARACTERS, MAX_HTML_NESTING, MAX_HTML_TAGS, MAX_LINES
 from sayso.mail.message import UnreadableMail
 from sayso.mail.mime import (
+    MAX_HEADER_BYTES,
     MAX_LINES_BY_DEPTH,
     MAX_NESTING,
     MAX_PARAMETER_BYTES,
     MAX_PARTS,
     MAX_RAW_LINES,
 )
-from sayso.mail.text_budget import MAX_CHARACTERS, MAX_LINES
 from tests.mail.samples import file, html, mail, multipart, part, plain, read
 
 MEMORY_CAP = 512 * 1024**2

@@ -3,7 +3,7 @@
 import base64
 import struct
 
-from sayso.mail.message import ReadingContext
+from sayso.mail.message import MailboxContext
 from sayso.mail.parse import parse_mail
 
 SHOP = "help@shop.example"
@@ -51,7 +51,7 @@ def png(width, height):
 
 
 def read(raw, **context):
-    return parse_mail(raw, ReadingContext(**context))
+    return parse_mail(raw, MailboxContext(**context))
 
 
 def read_reply(body, **context):

@@ -1,13 +1,12 @@
 import base64
+from email import message_from_bytes, policy
 
 import pytest
 
 from sayso.mail.body import MAX_TEXT_BYTES
-from sayso.mail.fields import MAX_HEADER_BYTES
-from sayso.mail.html import MAX_HTML_NESTING
+from sayso.mail.html import MAX_CHARACTERS, MAX_HTML_NESTING, MAX_LINES
 from sayso.mail.message import Attachment, UnreadableMail
-from sayso.mail.mime import MAX_NESTING, MAX_PARTS
-from sayso.mail.text_budget import MAX_CHARACTERS, MAX_LINES
+from sayso.mail.mime import MAX_HEADER_BYTES, MAX_NESTING, MAX_PARTS
 from tests.mail.samples import file, html, mail, multipart, part, plain, png, read, read_html
 
 
@@ -241,3 +240,28 @@ def test_a_mail_at_the_limits_is_read():
 def test_a_mail_that_cannot_be_read_whole_says_why(build, reason):
     with pytest.raises(UnreadableMail, match=reason):
         read(build())
+
+
+@pytest.mark.parametrize("size", [(750, 300), (1080, 360), (1440, 400)])
+def test_a_banner_as_wide_as_a_phone_is_still_a_logo(size):
+    picture = file(png(*size), "image/png", Content_ID="<logo>")
+    raw = multipart("related", html('Any news?<img src="cid:logo" width="200">'), picture)
+    assert read(raw).attachments == ()
+
+
+PERSIAN = "سفارش\u200cها.pdf"
+
+
+def test_a_file_with_a_persian_name_is_taken_and_sent_under_that_name(sayso):
+    digest = sayso.bot.upload(b"%PDF", PERSIAN).json()["sha256"]
+    card = sayso.bot.draft(attachments=[digest])
+    sayso.owner.approve(card)
+    sayso.run_until_idle()
+
+    [sent] = sayso.sent(card["recipient_id"])
+    parsed = message_from_bytes(sent.as_bytes(), policy=policy.default)
+    assert [each.get_filename() for each in parsed.iter_attachments()] == [PERSIAN]
+
+
+def test_a_joiner_that_only_disguises_a_name_is_still_refused(sayso):
+    assert sayso.bot.upload(b"%PDF", "terms\u200c.pdf").status_code == 400

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sayso.mail.addresses import deliverable_address
 from sayso.mail.compose import Letter, compose, reply_references, reply_subject
-from sayso.mail.recipient import deliverable_address
 from tests.support.mails import parse, text_of
 
 LETTER = Letter(

@@ -12,9 +12,9 @@ import lxml.html
 import pexpect
 import pytest
 
+from tests.cli.init import stubs
 from tests.docs.pages import blocks_of
 from tests.docs.reader import missing_line
-from tests.init import stubs
 from tests.support import mails
 from tests.support.installation import Installation
 from tests.support.mail_servers import PASSWORD

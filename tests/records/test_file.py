@@ -12,8 +12,7 @@ from pydantic import ValidationError
 
 from sayso.desk.record import Extent, SourceMisconfigured, SourceUnavailable
 from sayso.records.file import Settings, disk
-from sayso.records.formats import delimited, parser
-from sayso.records.tables import table
+from sayso.records.tables import delimited, parser, table
 from tests.support.record_files import COLUMNS, HEADER, ZOE, ZOE_ROW, as_csv, save, source_of
 
 HEAD = "request_id,customer,email,status\n"

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from sayso.backtest.dry_run import DryRun
-from sayso.desk.job import JobResult
+from sayso.cli.backtest.dry_run import DryRun
+from sayso.desk.classification import JobResult
 from tests.support.in_process import ScriptedClassifier
 from tests.support.mailboxes import LocalMailbox
 from tests.support.mails import mail, raw_of

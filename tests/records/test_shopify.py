@@ -4,7 +4,7 @@ import pytest
 
 from sayso.desk.record import SourceMisconfigured
 from sayso.desk.statuses import meaning_of
-from sayso.inbound.settling import MAX_LOOKUP_RETRIES
+from sayso.inbox.decide import MAX_LOOKUP_RETRIES
 from sayso.records.shopify import Settings, orders
 from tests.support.commands import sayso_command
 from tests.support.emulators import shopify

@@ -7,13 +7,12 @@ from datetime import date
 
 import pytest
 
-from sayso.config.schema import DeskSettings
+from sayso.config.schema import LANGUAGES, DeskSettings
 from sayso.desk import statuses
-from sayso.desk.classification import LANGUAGES
 from sayso.desk.record import Record
 from sayso.desk.replies import MissingFact, Replies
 from sayso.records import open_sources
-from tests.init.newcomer import UNTESTED, Newcomer
+from tests.cli.init.newcomer import UNTESTED, Newcomer
 from tests.support.record_files import as_csv, as_xlsx, save, source_of
 
 COLUMNS = {"id": "No", "contacts": "Mail", "status": "Progress"}

@@ -9,8 +9,8 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import pytest
 
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
-from sayso.records.formats import unpack, workbook
-from sayso.records.formats.unpack.number_formats import formatter_of
+from sayso.records.tables import unpack, workbook
+from sayso.records.tables.unpack.number_formats import formatter_of
 from tests.support.record_files import (
     HEADER,
     ZOE,

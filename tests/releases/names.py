@@ -13,8 +13,8 @@ from sayso import plugins
 from sayso.cli import app
 from sayso.config import Config
 from sayso.desk.reasons import Reason
-from sayso.mcp.tools import Tool
-from sayso.server.app import create_app
+from sayso.processes.mcp import Tool
+from sayso.processes.server.app import create_app
 
 
 def public_names():

@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 
 from sayso.gate import audit
-from sayso.review.chat.surface import Press
+from sayso.review.chat.adapter import ButtonPress
 from tests.releases.names import public_names
-from tests.server.browser import Browser
 from tests.support import in_process, mails
 from tests.support.api import Api
+from tests.support.browser import Browser
 from tests.support.chats import SteppedChat
 from tests.support.commands import sayso_command
 
@@ -61,7 +61,7 @@ def test_its_tokens_still_read_its_records_as_they_were(seen, chat):
     files = [each["sha256"] for each in first["attachments"]]
     assert bot.draft(key="first", subject="Approved", attachments=files)["id"] == first["id"]
     assert bot.propose("first", subject="Another").status_code == 409
-    assert audit.verify(chat.sayso.office.database)[0] > len(seen["approvals"])
+    assert audit.verify(chat.sayso.services.database)[0] > len(seen["approvals"])
 
 
 def test_its_cards_and_mails_can_be_opened(seen, chat):
@@ -75,7 +75,7 @@ def test_its_cards_and_mails_can_be_opened(seen, chat):
 def test_the_work_that_it_left_is_finished_and_nothing_is_done_twice(seen, chat):
     sayso = chat.sayso
     assert chat.messages() == []
-    chat.bot.hear(Press(chat.id_of("owner"), chat.id_of("owner"), seen["button"], print))
+    chat.bot.handle(ButtonPress(chat.id_of("owner"), chat.id_of("owner"), seen["button"], print))
     sayso.run_until_idle()
 
     first, approved = sayso.sent()
@@ -94,4 +94,4 @@ def test_its_backup_can_be_restored(seen, local_site):
         assert {each["id"] for each in seen["approvals"]} <= {
             each["id"] for each in sayso.owner.cards(status="")
         }
-        assert audit.verify(sayso.office.database)[0] > len(seen["approvals"])
+        assert audit.verify(sayso.services.database)[0] > len(seen["approvals"])

@@ -17,7 +17,7 @@ ERASE = (
 
 def is_refused(sayso, statement, **parameters):
     try:
-        with sayso.office.database.write() as transaction:
+        with sayso.services.database.write() as transaction:
             assert transaction.connection.execute(text(statement), parameters).rowcount
     except IntegrityError:
         return True
@@ -47,7 +47,7 @@ def test_a_draft_can_be_erased_only_once_it_is_final_and_only_to_nothing(sayso):
 
     assert is_refused(sayso, ERASE, text="Something else")
     assert not is_refused(sayso, ERASE, text="")
-    assert audit.verify(sayso.office.database)
+    assert audit.verify(sayso.services.database)
 
 
 @pytest.mark.parametrize("statement", ["UPDATE audit SET actor = 'x'", "DELETE FROM audit"])

@@ -10,13 +10,13 @@ import pytest
 from sqlalchemy.exc import DBAPIError
 
 from sayso.config import load_config
-from sayso.courier.mailbox_watch import MailboxWatch
 from sayso.gate.outcome import NotSent, Unknown
+from sayso.processes.courier.watch import MailboxWatch
 from sayso.roles import Role
-from sayso.store import clocks, leases
-from sayso.store.engines import open_engine
+from sayso.store import database, leases
+from sayso.store.database import open_engine
 from sayso.store.migrate import open_database
-from tests.care.steps import sent_and_forgotten
+from tests.cli.backup.steps import sent_and_forgotten
 from tests.support.commands import sayso_command
 from tests.support.in_process import InProcess
 from tests.support.mails import mail
@@ -62,7 +62,7 @@ def test_a_machine_with_a_wrong_clock_goes_by_the_databases(postgresql_url):
         def now(cls, zone):
             return datetime.now(zone) + timedelta(days=1)
 
-    with patch.object(clocks, "datetime", Tomorrow), closing(open_database(postgresql_url)) as db:
+    with patch.object(database, "datetime", Tomorrow), closing(open_database(postgresql_url)) as db:
         first = db.now()
         with db.write() as transaction:
             moments = (first, transaction.now, db.now())
@@ -110,7 +110,7 @@ def test_mailboxes_are_shared_out_among_the_couriers(postgresql_url, new_leases)
 
 def test_a_courier_without_the_lease_leaves_the_mailbox_alone(on_sqlite):
     sayso = on_sqlite
-    standby = MailboxWatch(sayso.core, "support", sayso.new_intake(), lambda: False)
+    standby = MailboxWatch(sayso.courier_services, "support", sayso.new_intake(), lambda: False)
     sayso.mailbox.deliver(mail())
     sayso._stop.set()
     standby.read_and_wait(sayso._stop)
@@ -136,7 +136,7 @@ def with_roles(on_postgresql):
 
 def test_the_roles_suffice_for_a_reply_a_retry_and_an_unknown_send(with_roles):
     sayso = with_roles
-    assert sayso.core.database.engine.url.username.startswith("courier")
+    assert sayso.courier_services.database.engine.url.username.startswith("courier")
     assert load_config(sayso.site.config_file, Role.COURIER).database is None
     assert sayso.sent_reply()
     for outcome, status in ((NotSent("No.", False), "failed"), (Unknown("?"), "send_unknown")):

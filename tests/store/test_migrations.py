@@ -12,7 +12,7 @@ from sayso.errors import ConfigError, SaysoError
 from sayso.gate import pause
 from sayso.gate.actor import CONSOLE
 from sayso.store.changes import Changes
-from sayso.store.engines import journal_mode
+from sayso.store.database import journal_mode
 from sayso.store.migrate import open_database
 from sayso.store.tables import metadata
 from tests.support.waiting import eventually, free_port

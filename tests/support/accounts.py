@@ -5,12 +5,11 @@ from typing import ClassVar
 
 from hypothesis import strategies as st
 
-from sayso.channels.oauth.consent import CodeFlow
-from sayso.channels.opening import open_vault
-from sayso.courier.dispatch import Dispatch, open_carrier
-from sayso.courier.mail_carrier import MailCarrier, open_sender
+from sayso.channels.opening import open_token_store
 from sayso.gate import queries
 from sayso.gate.draft import Attachment
+from sayso.net.oauth.consent import CodeFlow
+from sayso.processes.courier.dispatch import Dispatcher, MailCarrier, open_carrier, open_sender
 from sayso.review.card import card_of
 from tests.support.emulators import (
     calendar,
@@ -60,8 +59,8 @@ class Account:
 
     def start(self, sayso):
         self.sayso = sayso
-        self.carrier = open_carrier(sayso.core, self.name)
-        self.dispatch = Dispatch(sayso.core, sayso.claims, self.name, self.carrier)
+        self.carrier = open_carrier(sayso.courier_services, self.name)
+        self.dispatch = Dispatcher(sayso.courier_services, sayso.claims, self.name, self.carrier)
 
     def connect(self):
         """What `sayso connect` would do."""
@@ -124,8 +123,8 @@ class Account:
         return self.sayso.owner.now(record)
 
     def card(self, record):
-        with self.sayso.office.database.read() as connection:
-            return card_of(self.sayso.office, queries.get(connection, record["id"]))
+        with self.sayso.services.database.read() as connection:
+            return card_of(self.sayso.services, queries.get(connection, record["id"]))
 
     def shown(self, record):
         return dict(self.card(record).envelope)
@@ -209,10 +208,12 @@ class CalendarAccount(Account):
         self.settings |= {"authorize_url": f"{url}/authorize", "token_url": f"{url}/token"}
 
     def connect(self):
-        core = self.sayso.core
-        app = core.config.accounts[self.name].app()
+        courier_services = self.sayso.courier_services
+        app = courier_services.config.accounts[self.name].app()
         flow = CodeFlow(app, port=1)
-        open_vault(core, self.name).store(app, flow.finish(consent_in_a_browser(flow.url)))
+        open_token_store(courier_services, self.name).store(
+            app, flow.finish(consent_in_a_browser(flow.url))
+        )
 
     def received(self):
         return [each["description"] for each in self.provider.events]
@@ -336,9 +337,9 @@ class EmailAccount(Account):
 
     def start(self, sayso):
         self.sayso = sayso
-        self.carrier = open_sender(sayso.core, self.name)
-        carrier = MailCarrier(sayso.core, self.name, None, None)
-        self.dispatch = Dispatch(sayso.core, sayso.claims, self.name, carrier)
+        self.carrier = open_sender(sayso.courier_services, self.name)
+        carrier = MailCarrier(sayso.courier_services, self.name, None, None)
+        self.dispatch = Dispatcher(sayso.courier_services, sayso.claims, self.name, carrier)
 
     def configure(self, **changes):
         mailboxes = self.sayso.site.settings["mailboxes"] | {self.name: self.settings | changes}

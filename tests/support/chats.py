@@ -9,8 +9,8 @@ from typing import ClassVar
 
 import pytest
 
-from sayso.review.chat.surface import Press, Said
-from sayso.server.process import open_bots
+from sayso.processes.server.process import open_bots
+from sayso.review.chat.adapter import ButtonPress, TextMessage
 from tests.support.emulators import slack, telegram
 from tests.support.in_process import InProcess
 from tests.support.mails import mail
@@ -123,27 +123,27 @@ class SteppedChat(Chat):
         """Start Sayso again, with the options of `join`."""
         if self.kind == "telegram" and self._is_listening and not redeliver:
             self.listen()  # It confirms the last update, as a running bot does at once.
-        self.bot.surface.close()
+        self.bot.adapter.close()
         self.join(self.sayso.site, **options)
         self.sayso.restart()
         self._open_bot()
         return self
 
     def _open_bot(self):
-        (self.bot,) = open_bots(self.sayso.office, self.sayso.app, threading.Event())
-        self.bot.surface.poll_seconds = self.bot.surface.watch_seconds = 0
-        hear = self.bot.hear
+        (self.bot,) = open_bots(self.sayso.services, self.sayso.app, threading.Event())
+        self.bot.adapter.poll_seconds = self.bot.adapter.watch_seconds = 0
+        handle = self.bot.handle
 
-        def hear_and_tell(event: Press | Said):
-            hear(event)
+        def hear_and_tell(event: ButtonPress | TextMessage):
+            handle(event)
             self._heard.release()
 
-        self.bot.hear = hear_and_tell
+        self.bot.handle = hear_and_tell
         self._is_listening = False
         self.settle()
 
     def settle(self):
-        while sum(lane.step() for lane in self.bot.lanes) or self.bot.answer_next():
+        while sum(worker.step() for worker in self.bot.workers) or self.bot.answer_next():
             pass
 
     def pass_time(self, **delta):
@@ -152,7 +152,7 @@ class SteppedChat(Chat):
 
     def wait_until(self, weekday, hour):
         """The next such hour in the team's time zone. Monday is 0."""
-        now = self.sayso.clock().astimezone(self.sayso.office.config.working_hours.zone)
+        now = self.sayso.clock().astimezone(self.sayso.services.config.working_hours.zone)
         day = now.date() + timedelta(days=(weekday - now.weekday()) % 7)
         moment = datetime.combine(day, time(hour), now.tzinfo)
         moment += timedelta(weeks=moment <= now)
@@ -185,7 +185,7 @@ class SteppedChat(Chat):
         self.settle()
 
     def close(self):
-        self.bot.surface.close()
+        self.bot.adapter.close()
         self.sayso.close()
         super().close()
 

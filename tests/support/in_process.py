@@ -6,25 +6,24 @@ from datetime import UTC, datetime, timedelta
 from fastapi.testclient import TestClient
 
 from sayso.config import load_config
-from sayso.core import Core
-from sayso.courier import process as courier
-from sayso.courier.dispatch import Dispatch
-from sayso.courier.mail_carrier import MailCarrier
-from sayso.courier.mailbox_watch import MailboxWatch
-from sayso.desk.job import JobResult
+from sayso.desk.classification import JobResult
 from sayso.gate import queries
 from sayso.gate.claims import Claims
-from sayso.inbound import classifying
-from sayso.inbound.intake import Intake
-from sayso.inbound.settling import settle_next
-from sayso.inbound.sorting import sort_next
-from sayso.inbound.waiting import start_work
-from sayso.office import Office
+from sayso.inbox import classify
+from sayso.inbox.decide import decide_next
+from sayso.inbox.ingest import Ingester
+from sayso.inbox.parse import parse_next
+from sayso.inbox.server_services import ServerServices
+from sayso.inbox.services import Services
+from sayso.inbox.waiting import start_work
+from sayso.processes.courier import process as courier
+from sayso.processes.courier.dispatch import Dispatcher, MailCarrier
+from sayso.processes.courier.watch import MailboxWatch
+from sayso.processes.server import jobs
+from sayso.processes.server.app import create_app
+from sayso.processes.server.context import ServerContext
+from sayso.processes.server.jobs.records import watch_source
 from sayso.roles import Role
-from sayso.routines.source_watch import watch_source
-from sayso.server import routines
-from sayso.server.app import create_app
-from sayso.server.context import Running
 from sayso.store import health
 from sayso.store.changes import Changes
 from sayso.store.tables import approvals
@@ -66,9 +65,9 @@ class _Apps:
         self._spare = []
         self._routes = len(create_app(None).routes)
 
-    def lend(self, running):
-        app = self._spare.pop() if self._spare else create_app(running)
-        app.state.running = running
+    def lend(self, server):
+        app = self._spare.pop() if self._spare else create_app(server)
+        app.state.server = server
         return app
 
     def take_back(self, app):
@@ -100,21 +99,25 @@ class InProcess:
         self.watch.close()
         for carrier in self._carriers:
             carrier.close()
-        self.office.database.close()
-        self.core.database.close()
+        self.services.database.close()
+        self.courier_services.database.close()
 
     def api(self, kind, name):
-        return Api(self.client, self.office.issue_token(kind, name))
+        return Api(self.client, self.services.issue_token(kind, name))
 
     def new_post(self):
         """Another courier's view of the mailbox."""
-        self._carriers.append(MailCarrier(self.core, "support", self.new_intake(), self._sort_all))
-        return Dispatch(self.core, self.claims, "support", self._carriers[-1])
+        self._carriers.append(
+            MailCarrier(self.courier_services, "support", self.new_intake(), self._sort_all)
+        )
+        return Dispatcher(self.courier_services, self.claims, "support", self._carriers[-1])
 
     def new_intake(self):
-        config = self.core.config
+        config = self.courier_services.config
         mailbox = config.mailboxes["support"]
-        return Intake(self.core.database, "support", mailbox, config.limits.mail_bytes)
+        return Ingester(
+            self.courier_services.database, "support", mailbox, config.limits.mail_bytes
+        )
 
     def receive(self, *arguments, **fields):
         """Deliver a mail, let the desk judge it, and return it."""
@@ -128,7 +131,7 @@ class InProcess:
         return card
 
     def approved(self, account):
-        with self.core.database.read() as connection:
+        with self.courier_services.database.read() as connection:
             return queries.find(
                 connection, approvals.c.account == account, approvals.c.status == "approved"
             )
@@ -149,18 +152,18 @@ class InProcess:
     def run_desk(self):
         """All but the sending."""
         self.watch.read()
-        routines.keep_up(self.office)
-        start_work(self.office)
-        for name in self.office.sources:
-            watch_source(self.office, name)
-        routines.Recheck(self.office)()
-        while sort_next(self.office) or settle_next(self.office) or self.classify_next():
+        jobs.run_maintenance(self.services)
+        start_work(self.services)
+        for name in self.services.sources:
+            watch_source(self.services, name)
+        jobs.Recheck(self.services)()
+        while parse_next(self.services) or decide_next(self.services) or self.classify_next():
             pass
 
     def run_until_idle(self):
         self.run_desk()
-        health.report(self.core.database, "process", "courier")
-        courier.keep_up(self.core, self.claims)
+        health.report(self.courier_services.database, "process", "courier")
+        courier.run_maintenance(self.courier_services, self.claims)
         while self.post.send_next() or self.post.follow_up_next():
             pass
         self.run_desk()
@@ -170,28 +173,33 @@ class InProcess:
         self.run_until_idle()
 
     def classify_next(self):
-        if job := classifying.lease(self.office):
+        if job := classify.lease(self.services):
             answer = dict(self.classifier.answer(job))
-            classifying.finish(self.office, job.id, JobResult(lease_id=job.lease_id, **answer))
+            classify.finish(self.services, job.id, JobResult(lease_id=job.lease_id, **answer))
         return job
 
     def _sort_all(self, _seq):
-        while sort_next(self.office):
+        while parse_next(self.services):
             pass
         return True
 
     def _start(self):
         path = self.site.config_file
-        self.office = Office(load_config(path, Role.SERVER), self.clock)
-        self.core = Core(load_config(path, Role.COURIER), self.clock)
-        key = self.office.keys.verifying_key()
-        self.claims = Claims(self.core.database, self.core.ledger, self.core.checks, key)
+        self.services = ServerServices(load_config(path, Role.SERVER), self.clock)
+        self.courier_services = Services(load_config(path, Role.COURIER), self.clock)
+        key = self.services.keys.verifying_key()
+        self.claims = Claims(
+            self.courier_services.database,
+            self.courier_services.state_machine,
+            self.courier_services.checks,
+            key,
+        )
         self._carriers = []
         self.post = self.new_post()
-        self.watch = MailboxWatch(self.core, "support", self.new_intake())
+        self.watch = MailboxWatch(self.courier_services, "support", self.new_intake())
         self._stop = threading.Event()
-        changes = Changes(self.office.database, self._stop)
-        self.app = _APPS.lend(Running(self.office, changes, self.office.database.now()))
+        changes = Changes(self.services.database, self._stop)
+        self.app = _APPS.lend(ServerContext(self.services, changes, self.services.database.now()))
         self.client = TestClient(self.app)
         self.owner, self.bot = self.api("reviewer", "owner"), self.api("agent", "bot")
         self.watch.read()

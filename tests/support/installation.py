@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx2
 
 from sayso.config import load_config
-from sayso.office import Office
+from sayso.inbox.server_services import ServerServices
 from sayso.roles import Role
 from tests.support import mails
 from tests.support.api import Api
@@ -50,9 +50,9 @@ class Installation:
         self.owner, self.bot = self.api("reviewer", "owner"), self.api("agent", "bot")
 
     def api(self, kind, name):
-        office = Office(load_config(self.site.config_file, Role.CONSOLE))
-        token = office.issue_token(kind, name)
-        office.database.close()
+        services = ServerServices(load_config(self.site.config_file, Role.CONSOLE))
+        token = services.issue_token(kind, name)
+        services.database.close()
         return Api(self.client, token)
 
     def command(self, *arguments, **options):

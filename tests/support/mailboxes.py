@@ -8,11 +8,11 @@ from datetime import UTC, datetime, timedelta
 
 from imapclient import imap_utf7
 
-from sayso.channels.oauth.consent import CodeFlow
-from sayso.channels.opening import open_vault
+from sayso.channels.opening import open_token_store
 from sayso.config import load_config
-from sayso.core import Core
+from sayso.inbox.services import Services
 from sayso.net.http import new_client
+from sayso.net.oauth.consent import CodeFlow
 from sayso.roles import Role
 from tests.support.emulators import gmail, graph
 from tests.support.emulators.google_and_microsoft import DROP
@@ -43,11 +43,13 @@ def consent_in_a_browser(url):
 
 
 def store_grants(site, name="support"):
-    core = Core(load_config(site.config_file, Role.COURIER))
-    with closing(core.database):
-        for app in core.config.mailboxes[name].apps():
+    courier_services = Services(load_config(site.config_file, Role.COURIER))
+    with closing(courier_services.database):
+        for app in courier_services.config.mailboxes[name].apps():
             flow = CodeFlow(app, port=1)
-            open_vault(core, name).store(app, flow.finish(consent_in_a_browser(flow.url)))
+            open_token_store(courier_services, name).store(
+                app, flow.finish(consent_in_a_browser(flow.url))
+            )
 
 
 def mails_in(maildir):

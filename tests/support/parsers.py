@@ -11,22 +11,21 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from sayso.assistant.subject import wanted_subject
-from sayso.backtest.mail_files import mails_in
-from sayso.config.document import Document
+from sayso.cli.backtest.mail_files import mails_in
+from sayso.config.load import Document
 from sayso.desk.ids import IdShapes, find_ids
 from sayso.desk.record import SourceUnavailable
 from sayso.errors import ConfigError
 from sayso.gate.refusal import Refusal
 from sayso.mail.addresses import parse_addresses
 from sayso.mail.headers import fingerprint, read_headers
-from sayso.mail.html import render_html
+from sayso.mail.html import TextBudget, render_html
 from sayso.mail.message import UnreadableMail
-from sayso.mail.quoting.known_text import EarlierMessages
-from sayso.mail.quoting.own_words import Parties, own_words
-from sayso.mail.text_budget import TextBudget
-from sayso.records.formats.delimited import Delimited
-from sayso.records.rows import cells, dates, numbers
-from sayso.server.bodies import check_json
+from sayso.mail.quoting.insertions import EarlierMessages
+from sayso.mail.quoting.reply_text import Parties, extract_reply_text
+from sayso.processes.server.middleware import check_json
+from sayso.records.rows import cells, dates, facts
+from sayso.records.tables.delimited import Delimited
 from sayso.text import UNSTORABLE, decode_saved_file
 from tests.mail.samples import SHOP, file, html, mail, multipart, part, plain, png, read
 
@@ -126,7 +125,7 @@ def styles(data):
 @target(REPLY, OUTLOOK, "See inline. Am 1. Mai 2026 um 09:12 schrieb A <a@b.de>:\n\n    Hi\nP.S. x")
 def quotes(data):
     text = text_of(data)
-    words = own_words(text, EarlierMessages([PACKED]), Parties(), is_reply=True).text
+    words = extract_reply_text(text, EarlierMessages([PACKED]), Parties(), is_reply=True).text
     assert text.strip() or not words
 
 
@@ -159,9 +158,9 @@ def dates_(data):
 
 @target("-€1.234,50", "1'234.5 kg", "1,234", "12,34,567")
 def numbers_(data):
-    numbers.mark_shown_by([text_of(data)])
-    with suppress(numbers.UnclearNumber):
-        numbers.read_number(text_of(data), None)
+    facts.mark_shown_by([text_of(data)])
+    with suppress(facts.UnclearNumber):
+        facts.read_number(text_of(data), None)
 
 
 @target('="0042"', "1042.0", "Ada <ada@home.example>; b@c.de/d@e.de, *@firm.example", "#N/A")

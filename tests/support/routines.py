@@ -2,13 +2,13 @@
 
 from datetime import datetime, time, timedelta
 
-from sayso.server import routines
+from sayso.processes.server import jobs
 
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
 def steps_of(sayso):
-    return {each.name: each.step for each in routines.of_the_leader(sayso.app.state.running)}
+    return {each.name: each.step for each in jobs.of_the_leader(sayso.app.state.server)}
 
 
 def run_routines(sayso, *names):
@@ -20,7 +20,7 @@ def run_routines(sayso, *names):
 def go_to(sayso, moment):
     """The next such moment in the business's time zone, as in "monday 08:00"."""
     day, hour = moment.split()
-    zone = sayso.office.config.working_hours.zone
+    zone = sayso.services.config.working_hours.zone
     now = sayso.clock().astimezone(zone)
     date = now.date() + timedelta(days=(_DAYS.index(day) - now.weekday()) % 7)
     then = datetime.combine(date, time.fromisoformat(hour), zone)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import yaml
 from sqlalchemy import text
 
-from sayso.store.engines import open_engine
+from sayso.store.database import open_engine
 from tests.support.mails import ADA
 from tests.support.waiting import free_port
 

@@ -10,8 +10,7 @@ from typing import Any, ClassVar
 from pydantic import BaseModel, ConfigDict, Field
 
 from sayso.assistant.redaction import redact
-from sayso.assistant.subject import Subject
-from sayso.assistant.typography import plain, search_words
+from sayso.assistant.subject import Subject, plain, search_words
 from sayso.channels.mailbox import FetchFailed
 from sayso.channels.search import MAX_QUERY_LENGTH, MAX_RESULTS, Browser, Message, Query
 from sayso.gate.refusal import conflict, not_found
@@ -29,7 +28,7 @@ _ENOUGH_MATCHES = 5
 
 
 @dataclass(frozen=True)
-class Read:
+class FetchedMail:
     """A message that has been read."""
 
     id: str
@@ -85,8 +84,8 @@ class Read:
 
 
 @dataclass(frozen=True)
-class Reading:
-    messages: list[Read]
+class ToolResult:
+    messages: list[FetchedMail]
     shown: list[dict[str, Any]]
     exhausted: bool = True  # False if a limit was met, so that there may be more.
 
@@ -99,7 +98,7 @@ class MailTool(BaseModel):
     name: ClassVar[str]
 
     @abstractmethod
-    def run(self, browser: Browser) -> Reading: ...
+    def run(self, browser: Browser) -> ToolResult: ...
 
 
 class SearchMail(MailTool):
@@ -115,13 +114,13 @@ class SearchMail(MailTool):
     sender: str = Field(default="", max_length=MAX_QUERY_LENGTH, description="An address or a name")
     limit: int = Field(default=10, ge=1, le=25)
 
-    def run(self, browser: Browser) -> Reading:
+    def run(self, browser: Browser) -> ToolResult:
         # More than the limit is asked for, so that a hit that is dropped leaves no gap to notice.
         query = Query(
             search_words(self.words), search_words(self.subject), self.sender, MAX_RESULTS
         )
         found = browser.search(query)
-        read: list[Read] = []
+        read: list[FetchedMail] = []
         exhausted = found.exhausted
         for message_id in found.ids:
             one, was_readable = _read_all(browser, [message_id])
@@ -130,7 +129,7 @@ class SearchMail(MailTool):
             if len(read) > self.limit:
                 break
         read = read[: self.limit]
-        return Reading(read, [each.shown(each.own_text, _SNIPPET) for each in read], exhausted)
+        return ToolResult(read, [each.shown(each.own_text, _SNIPPET) for each in read], exhausted)
 
 
 class ReadMessage(MailTool):
@@ -141,9 +140,9 @@ class ReadMessage(MailTool):
 
     id: str = Field(max_length=1000, description="From a search")
 
-    def run(self, browser: Browser) -> Reading:
+    def run(self, browser: Browser) -> ToolResult:
         read = read_one(browser, self.id)
-        return Reading([read], [read.shown(read.whole_text, _WHOLE)])
+        return ToolResult([read], [read.shown(read.whole_text, _WHOLE)])
 
 
 class ReadThread(MailTool):
@@ -153,13 +152,15 @@ class ReadThread(MailTool):
 
     id: str = Field(max_length=1000, description="Of any message in the thread")
 
-    def run(self, browser: Browser) -> Reading:
+    def run(self, browser: Browser) -> ToolResult:
         found = browser.thread(self.id)
         read, is_whole = _read_all(browser, found.ids[-MAX_THREAD:])
         if not read:
             raise not_found("message")
         shown = [each.shown(each.own_text, _IN_A_THREAD) for each in read]
-        return Reading(read, shown, found.exhausted and is_whole and len(found.ids) <= MAX_THREAD)
+        return ToolResult(
+            read, shown, found.exhausted and is_whole and len(found.ids) <= MAX_THREAD
+        )
 
 
 MAIL_TOOLS: dict[str, type[MailTool]] = {
@@ -167,7 +168,7 @@ MAIL_TOOLS: dict[str, type[MailTool]] = {
 }
 
 
-def read_one(browser: Browser, message_id: str) -> Read:
+def read_one(browser: Browser, message_id: str) -> FetchedMail:
     read, is_whole = _read_all(browser, [message_id])
     if not is_whole:
         raise conflict("unreadable", "The mailbox does not hand this message over.")
@@ -176,7 +177,7 @@ def read_one(browser: Browser, message_id: str) -> Read:
     return read[0]
 
 
-def search_subject(browser: Browser, wanted: Subject, seconds: float) -> Reading:
+def search_subject(browser: Browser, wanted: Subject, seconds: float) -> ToolResult:
     """Providers match loosely, so each candidate is read. Only exact matches are shown."""
 
     def is_wanted(subject: str) -> bool:
@@ -192,21 +193,21 @@ def search_subject(browser: Browser, wanted: Subject, seconds: float) -> Reading
             tuple(dict.fromkeys((*narrow.ids, *ids)))[:MAX_CANDIDATES],
             narrow.exhausted,
         )
-    read: list[Read] = []
+    read: list[FetchedMail] = []
     shown: list[dict[str, Any]] = []
     for message_id in ids:
         if len(shown) == _ENOUGH_MATCHES or time.monotonic() > deadline:
-            return Reading(read, shown, exhausted=False)
+            return ToolResult(read, shown, exhausted=False)
         one, was_readable = _read_all(browser, [message_id])
         exhausted &= was_readable
         for each in (hit for hit in one if hit.is_fair_hit(loose)):
             read.append(each)
             if wanted.is_exactly(each.subject):
                 shown.append(each.shown(each.own_text, _IN_A_THREAD))
-    return Reading(read, shown, exhausted)
+    return ToolResult(read, shown, exhausted)
 
 
-def _read_all(browser: Browser, ids: Sequence[str]) -> tuple[list[Read], bool]:
+def _read_all(browser: Browser, ids: Sequence[str]) -> tuple[list[FetchedMail], bool]:
     """And whether none failed. One message that cannot be had is no broken mailbox."""
     read, is_whole = [], True
     for message_id in ids:
@@ -218,7 +219,7 @@ def _read_all(browser: Browser, ids: Sequence[str]) -> tuple[list[Read], bool]:
     return read, is_whole
 
 
-def _parsed(message_id: str, message: Message) -> Read:
+def _parsed(message_id: str, message: Message) -> FetchedMail:
     try:
         mail = parse_mail(message.raw)
         headers, own, whole, unseen = mail.headers, mail.text, mail.full_text, mail.hidden_text
@@ -232,7 +233,7 @@ def _parsed(message_id: str, message: Message) -> Read:
         message.thread_id,
         Secrets(headers.subject, f"{whole}\n\n{unseen}"),
     )
-    return Read(message_id, headers, message.received_at, own, whole, *rest)
+    return FetchedMail(message_id, headers, message.received_at, own, whole, *rest)
 
 
 def _named(address: Address) -> str:

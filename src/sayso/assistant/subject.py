@@ -1,13 +1,38 @@
 """The subject that a request asks for, and whether a message has it."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 
 from pydantic import BaseModel
 
-from sayso.assistant.typography import plain, search_words
 from sayso.mail.codes import HIDDEN_CODE, Secrets
 from sayso.text import one_line
+
+# MERGED: Marks that a phone or a word processor types in place of the plain ones.
+
+_APOSTROPHES, _DASHES = "‘’‚‛‹›ʼ′´`＇", "‐‑‒–—―−"
+_PLAIN = str.maketrans(
+    dict.fromkeys(_APOSTROPHES, "'")
+    | dict.fromkeys("“”„‟«»″＂", '"')
+    | dict.fromkeys(_DASHES, "-")
+    | dict.fromkeys("\u00ad\u200b\u2060\ufe0f\ufeff", "")
+    | {"…": "..."}
+)
+_HAS_VARIANTS = re.compile(r"""['"]|\.\.\.|--""")
+
+
+def plain(text: str) -> str:
+    """One spelling for quotes, dashes, dots, accents and white space. Case stays."""
+    text = one_line(unicodedata.normalize("NFC", text).translate(_PLAIN))
+    return re.sub(r" (?=[?!:;])", "", re.sub("--+", "-", text))  # French sets a space there.
+
+
+def search_words(text: str) -> str:
+    """The words between such marks, which a provider finds however the mail spells the marks."""
+    spaced = re.sub(f"[{_DASHES}]", " ", text)
+    return _HAS_VARIANTS.sub(" ", plain(spaced))
+
 
 _THE_WORD = re.compile(r"\bsubject\b", re.IGNORECASE)
 _CUE = re.compile(

@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from sayso.gate.conditions import Conditions
+from sayso.gate.approval import Conditions
 from sayso.gate.draft import Attachment, Draft
 from sayso.gate.outcome import Outcome, Outgoing, Sent
 from sayso.gate.refusal import malformed

@@ -6,6 +6,8 @@ from typing import Literal
 
 from imapclient import imap_utf7
 
+from sayso.errors import ConfigError
+
 SENT_NAMES = (
     *("sent", "sent items", "sent messages", "sent mail", "sent-mail"),
     *("gesendet", "gesendete elemente", "gesendete objekte", "gesendete nachrichten"),
@@ -86,3 +88,9 @@ def maildir_levels(parts: Sequence[str]) -> list[str]:
     with suppress(UnicodeError):
         name = imap_utf7.decode(name.encode("ascii"))
     return name.split(".")
+
+
+def require_folders(named: Sequence[str], known: Sequence[str]) -> None:
+    if missing := [name for name in named if name not in known]:
+        others = ", ".join(sorted(known)) or "no others"
+        raise ConfigError(f"The mailbox has no folder '{missing[0]}'. It has: {others}.")

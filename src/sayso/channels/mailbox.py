@@ -6,10 +6,11 @@ Each is made from the kind's `Settings` and the mailbox's `Grants`, as is a `sea
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
+from email.parser import BytesHeaderParser
+from email.utils import parsedate_to_datetime
 from typing import Literal, Protocol, runtime_checkable
 
-from sayso.channels.oauth.app import OAuthApp
 from sayso.errors import SaysoError
 from sayso.gate.outcome import Outcome, Outgoing, Sent
 
@@ -26,10 +27,6 @@ _ROOM_FOR_A_MAIL = 1_000_000
 
 class MailboxDown(SaysoError):
     """The mailbox as a whole cannot be used just now."""
-
-
-class GrantLapsed(MailboxDown):
-    """A person must connect the mailbox again. The reviewers have been alerted."""
 
 
 class SignInFailed(MailboxDown):
@@ -69,14 +66,6 @@ class Taken:
     message_id: str | None
     fingerprint: str | None
     max_bytes: int  # The fingerprint covers no more of it.
-
-
-class Grants(Protocol):
-    def token(self, app: OAuthApp, rejected: str | None = None) -> str:
-        """An access token that is good now and is not `rejected`. Raises MailboxDown."""
-
-    def pause(self, app: OAuthApp, seconds: float, *, this_job_only: bool = False) -> None:
-        """Give no token for that long, to read or to send."""
 
 
 class Reader(Protocol):
@@ -144,3 +133,20 @@ def require_room(used: int, limit: int, unit: Literal["bytes", "mails"]) -> None
             f"The mailbox is full ({used * 100 // limit}% of its quota), so new mail bounces. "
             "Delete mail and empty the trash, or have the quota raised."
         )
+
+
+# MERGED: Tells old mail that only looks new: a sync tool or a migration has given it today's date.
+
+MAX_HEAD_BYTES = 16_000  # The last server's Received header comes first.
+
+_CLOCK_SLACK = timedelta(hours=1)  # Between the clock that dated `start` and the mail server's.
+
+
+def came_before(head: bytes, start: datetime) -> bool:
+    """Go by the newest Received header. A mail that has none may be new."""
+    last_hop = str(BytesHeaderParser().parsebytes(head[:MAX_HEAD_BYTES])["Received"])
+    try:
+        received = parsedate_to_datetime(last_hop.rpartition(";")[2])
+        return (received + _CLOCK_SLACK).timestamp() < start.timestamp()
+    except (ValueError, OverflowError):
+        return False

@@ -11,8 +11,7 @@ from pydantic import SecretStr
 from sayso.channels import http
 from sayso.errors import SaysoError
 from sayso.gate.outcome import NotSent, Unknown
-from sayso.net.http import JSON, NO_KEEP_ALIVE, Client, Shape, bearer
-from sayso.net.pause import retry_after
+from sayso.net.http import JSON, NO_KEEP_ALIVE, Client, Shape, bearer, retry_after
 from sayso.text import one_line, visible
 
 LOOKUP_SECONDS = 3  # An agent waits for it.

@@ -11,9 +11,9 @@ from datetime import datetime, timedelta
 from pydantic import BaseModel
 from sqlalchemy import Connection, select
 
-from sayso.channels.mailbox import Grants, MailboxDown, SignInFailed
-from sayso.channels.oauth.app import Purpose
-from sayso.channels.oauth.vault import Vault
+from sayso.channels.mailbox import MailboxDown, SignInFailed
+from sayso.net.oauth.app import Purpose, TokenStore
+from sayso.net.oauth.token_store import DatabaseTokenStore
 from sayso.store import Transaction
 from sayso.store.tables import cursors
 
@@ -32,7 +32,7 @@ class _Failures(BaseModel):
         return abs(now - self.tried_at) < wait
 
 
-class LimitedGrants(Vault):
+class ThrottledTokenStore(DatabaseTokenStore):
     """A mailbox's grants, with the record of its failed sign-ins."""
 
     @contextmanager
@@ -84,9 +84,13 @@ class LimitedGrants(Vault):
             transaction.connection.execute(cursors.insert().values(row))
 
 
-def signing_in(grants: Grants, purpose: Purpose) -> AbstractContextManager[bool]:
+def signing_in(token_store: TokenStore, purpose: Purpose) -> AbstractContextManager[bool]:
     """Wrap one sign-in, and yield whether the last one failed.
 
     A command that a person runs, such as `doctor`, has plain grants and tries at once.
     """
-    return grants.signing_in(purpose) if isinstance(grants, LimitedGrants) else nullcontext(False)
+    return (
+        token_store.signing_in(purpose)
+        if isinstance(token_store, ThrottledTokenStore)
+        else nullcontext(False)
+    )

@@ -8,75 +8,52 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from sayso.cli import (
-    access,
-    ask,
-    audit,
-    backtest,
-    backup,
-    connect,
-    corrections,
-    database,
-    doctor,
-    draft,
-    enrol,
-    erase,
-    evaluate,
-    init,
-    keys,
-    mcp,
-    pause,
-    records,
-    review,
-    run,
-    schema,
-    service,
-    triage,
-)
+from sayso.cli import doctor
+from sayso.cli.commands import access, agents, daily, dry_runs, maintenance, running, setup
 from sayso.errors import ConfigError, SaysoError
 
-_COMMANDS: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
+COMMANDS: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
     "Start here": {
-        "demo": run.demo,
-        "init": init.init,
-        "run": run.run,
+        "demo": running.demo,
+        "init": setup.init,
+        "run": running.run,
         "login": access.login,
         "doctor": doctor.doctor,
     },
     "Set up": {
-        "connect": connect.connect,
-        "enrol": enrol.enrol,
-        "records": records.records,
-        "schema": schema.schema,
-        "service": service.service,
-        "env": service.env,
+        "connect": setup.connect,
+        "enrol": access.enrol,
+        "records": setup.records,
+        "schema": setup.schema,
+        "service": running.service,
+        "env": running.env,
     },
     "Try the desk, sending nothing": {
-        "backtest": backtest.backtest,
-        "triage": triage.triage,
-        "eval": evaluate.evaluate,
-        "corrections": corrections.corrections,
+        "backtest": dry_runs.backtest,
+        "triage": dry_runs.triage,
+        "eval": dry_runs.evaluate,
+        "corrections": dry_runs.corrections,
     },
     "Every day": {
-        "review": review.review,
-        "ask": ask.ask,
-        "pause": pause.pause,
-        "resume": pause.resume,
+        "review": daily.review,
+        "ask": daily.ask,
+        "pause": daily.pause,
+        "resume": daily.resume,
     },
     "For agents and scripts": {
         "token": access.token,
-        "mcp": mcp.mcp,
-        "draft": draft.draft,
-        "attach": draft.attach,
+        "mcp": agents.mcp,
+        "draft": agents.draft,
+        "attach": agents.attach,
     },
     "Look after it": {
-        "backup": backup.backup,
-        "restore": backup.restore,
-        "forget": erase.forget,
-        "compact": erase.compact,
-        "keys": keys.keys,
-        "db": database.db,
-        "audit": audit.audit,
+        "backup": maintenance.backup,
+        "restore": maintenance.restore,
+        "forget": maintenance.forget,
+        "compact": maintenance.compact,
+        "keys": maintenance.keys,
+        "db": maintenance.db,
+        "audit": maintenance.audit,
     },
 }
 
@@ -86,7 +63,7 @@ class _UnderHeadings(TyperGroup):
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         width = max(map(len, self.commands))
-        for heading, names in _COMMANDS.items():
+        for heading, names in COMMANDS.items():
             with formatter.section(heading):
                 formatter.write_dl(
                     [(n.ljust(width), self.commands[n].get_short_help_str(200)) for n in names]
@@ -101,7 +78,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for _group in _COMMANDS.values():
+for _group in COMMANDS.values():
     for _name, _command in _group.items():
         if isinstance(_command, typer.Typer):
             app.add_typer(_command, name=_name)
@@ -154,7 +131,7 @@ def _failure_outside(error: Exception) -> str | None:
     """The cause and the fix, unless it is a fault in Sayso, whose report needs the traceback."""
     from sqlalchemy.exc import OperationalError
 
-    from sayso.runtime.log import describe, storage_fault
+    from sayso.log import describe, storage_fault
 
     if fault := storage_fault(error):
         return fault

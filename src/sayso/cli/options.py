@@ -1,6 +1,7 @@
 """What the commands share."""
 
 from collections.abc import Collection
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,6 +12,7 @@ from sayso.roles import Role
 
 if TYPE_CHECKING:
     from sayso.config import Config
+
 
 DEFAULT_CONFIG = Path("sayso.yaml")
 
@@ -25,7 +27,7 @@ def console_config(path: Path) -> "Config":
     import logging
 
     from sayso.config import load_config
-    from sayso.runtime.log import start_logging
+    from sayso.log import start_logging
 
     start_logging("sayso", logging.WARNING)
     return load_config(path, Role.CONSOLE)
@@ -45,3 +47,8 @@ def choose(what: str, option: str, name: str | None, known: Collection[str]) -> 
         raise ConfigError(f"The config has no {what}. Add one under `{what}s`.")
     problem = f"There is no {what} '{name}'." if name else f"There are several {what}s."
     raise ConfigError(f"{problem} Give {option} one of: {', '.join(known)}.")
+
+
+class Job(StrEnum):
+    READ = "read"
+    SEND = "send"

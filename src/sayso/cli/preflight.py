@@ -5,23 +5,23 @@ from pathlib import Path
 from sayso.config import Config, load_config
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
 from sayso.errors import ConfigError
-from sayso.office import Office
+from sayso.inbox.server_services import ServerServices
+from sayso.processes.listener import listen
 from sayso.roles import PROCESSES, Role
-from sayso.runtime.listener import listen
 from sayso.store import health
 
 
 def check_before_start(path: Path) -> None:
     as_role = {role: load_config(path, role) for role in PROCESSES}
     require_bots_differ(as_role[Role.SERVER], as_role[Role.COURIER])
-    office = Office(as_role[Role.SERVER])
+    services = ServerServices(as_role[Role.SERVER])
     try:
-        for desk in office.desks.values():
+        for desk in services.desks.values():
             desk.replies.check()
-        _check_sources(office)
-        listen(office.config.server).close()
+        _check_sources(services)
+        listen(services.config.server).close()
     finally:
-        office.database.close()
+        services.database.close()
 
 
 def require_bots_differ(server: Config, courier: Config) -> None:
@@ -32,10 +32,10 @@ def require_bots_differ(server: Config, courier: Config) -> None:
             raise ConfigError(f"accounts.{name}: {problem} Give the account a bot of its own.")
 
 
-def _check_sources(office: Office) -> None:
-    with office.database.read() as connection:
+def _check_sources(services: ServerServices) -> None:
+    with services.database.read() as connection:
         reports = health.reports(connection)
-    for name, source in office.sources.items():
+    for name, source in services.sources.items():
         try:
             source.id_shapes()
         except SourceUnavailable as error:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from sayso.client import calls
-from sayso.client.errors import Refused, Unavailable
+from sayso.client.calls import Refused, Unavailable
 from sayso.client.records import Account, Approval, Attachment, read
 from sayso.errors import SaysoError
 from sayso.gate.status import STILL_WAITING, Until
@@ -30,9 +30,9 @@ class Client:
     def __init__(
         self, url: str | None = None, token: str | None = None, *, timeout: float = 30
     ) -> None:
-        from sayso.client.wire import Wire  # The HTTP library is the one slow import.
+        from sayso.client.transport import Transport  # The HTTP library is the one slow import.
 
-        self._wire = Wire(url, token, timeout)
+        self._wire = Transport(url, token, timeout)
 
     def accounts(self) -> list[Account]:
         """The accounts that you may draft from."""

@@ -7,9 +7,45 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sayso.client.errors import Refused
+from sayso.errors import SaysoError
 from sayso.gate.refusal import Refusal, malformed, not_found
 from sayso.gate.status import Until
+
+# MERGED: The two ways in which a request to Sayso fails.
+
+
+class Refused(SaysoError):
+    """Sayso said no, and changed nothing. `refusal` is its object, `status` the HTTP status."""
+
+    def __init__(self, status: int, refusal: Mapping[str, str]) -> None:
+        super().__init__(status, refusal)
+        self.status = status
+        self.refusal = dict(refusal)
+
+    def __str__(self) -> str:
+        return f"{self.refusal['message']} {self.refusal.get('required_action', '')}".strip()
+
+
+class Unavailable(SaysoError):
+    """Sayso gave no usable answer. To repeat a draft safely, pass `idempotency_key` with it."""
+
+    def __init__(
+        self, cause: str, may_have_happened: bool, idempotency_key: str | None = None
+    ) -> None:
+        super().__init__(cause, may_have_happened, idempotency_key)
+        self._cause = cause
+        self.may_have_happened = may_have_happened
+        self.idempotency_key = idempotency_key
+
+    def __str__(self) -> str:
+        if not self.may_have_happened:
+            advice = "Nothing was changed. Check the address, and that Sayso is running."
+        elif key := self.idempotency_key:
+            advice = f"The draft may exist. Repeat it with the idempotency key {key}."
+        else:
+            advice = "The request may have been carried out. It is safe to repeat."
+        return f"{self._cause} {advice}"
+
 
 MAX_WAIT_SECONDS = 300
 MAX_FILE_BYTES = 18_000_000

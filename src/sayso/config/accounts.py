@@ -5,8 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from sayso import plugins
-from sayso.config.kinds import of_its_kind
-from sayso.config.section import Names, Section
+from sayso.config.section import Names, Section, validate_by_kind
 
 
 class AccountSettings(Section):
@@ -16,4 +15,4 @@ class AccountSettings(Section):
     """Who alone may see and decide its drafts. By default all reviewers."""
 
 
-AnyAccount = Annotated[AccountSettings, of_its_kind(plugins.CHANNELS)]
+AnyAccount = Annotated[AccountSettings, validate_by_kind(plugins.CHANNELS)]

@@ -4,7 +4,14 @@ It accepts whatever the loader accepts. Rules that take code, such as that a des
 are the loader's alone.
 """
 
+import ast
+import inspect
+import json
 import re
+from collections.abc import Iterator
+from functools import cache
+from importlib import import_module
+from itertools import pairwise
 from typing import Any
 
 from pydantic import BaseModel
@@ -13,11 +20,35 @@ from pydantic_core.core_schema import ModelSchema
 
 from sayso import plugins
 from sayso.config.accounts import AccountSettings
-from sayso.config.descriptions import description_of
 from sayso.config.records import RecordSettings
 from sayso.config.schema import Config
 from sayso.config.section import VARIABLE
 from sayso.config.sources import MailboxSettings
+
+# MERGED: What each key means: the docstring under it, in its own class or in one that it inherits from.
+#
+# pydantic can collect these too, but does so on import, which would slow the start of every process.
+
+
+def description_of(section: type[BaseModel], key: str) -> str:
+    found = (_docstrings(each.__module__).get((each.__name__, key)) for each in section.__mro__)
+    return section.model_fields[key].description or next(filter(None, found), "")
+
+
+@cache
+def _docstrings(module: str) -> dict[tuple[str, str], str]:
+    try:
+        tree = ast.parse(inspect.getsource(import_module(module)))
+    except (OSError, TypeError):  # It is built in, or was installed without its source.
+        return {}
+    found = {}
+    for section in (node for node in tree.body if isinstance(node, ast.ClassDef)):
+        for pair in pairwise(section.body):
+            match pair:
+                case ast.AnnAssign(target=ast.Name(key)), ast.Expr(ast.Constant(str(text))):
+                    found[section.name, key] = " ".join(text.split())
+    return found
+
 
 Schema = dict[str, Any]
 
@@ -174,3 +205,75 @@ def _for_any_script(pattern: str) -> str:
         return letters.replace(r"\w", rf"\w{_BEYOND_ASCII}")
 
     return re.sub(r"\[[^\]]*\]|\\w", widened, pattern)
+
+
+# MERGED: Every key of `sayso.yaml` as a page of Markdown, from the JSON Schema.
+
+
+_INTRODUCTION = """\
+# Every key of sayso.yaml
+
+`sayso schema --markdown` prints this page from the code. [The config](config.md) explains the file
+itself. `NAME` stands for a name that you choose.
+"""
+
+
+def markdown_reference() -> str:
+    return "\n".join([_INTRODUCTION, *_tables("", json_schema())])
+
+
+def _tables(place: str, schema: Schema) -> Iterator[str]:
+    if "allOf" in schema:
+        yield from _tables_by_kind(place, schema)
+    elif "properties" in schema:
+        yield from _key_table(place, place or "The top level", schema["properties"], schema)
+    elif isinstance(inner := schema.get("additionalProperties"), dict):
+        yield from _tables(f"{place}.NAME", inner)
+    elif "items" in schema:
+        yield from _tables(place, schema["items"])
+    for choice in schema.get("anyOf", ()):
+        yield from _tables(place, choice)
+
+
+def _tables_by_kind(place: str, schema: Schema) -> Iterator[str]:
+    """What most kinds share stands once. A kind's own table holds what it adds or changes."""
+    kinds = {each["if"]["properties"]["kind"]["const"]: each["then"] for each in schema["allOf"]}
+    keys = [kind["properties"] for kind in kinds.values()]
+    everywhere = {key: [each.get(key) for each in keys] for key in keys[0]}
+    shared = {key: max(each, key=each.count) for key, each in everywhere.items() if all(each)}
+    yield from _key_table(place, place, shared | schema["properties"], next(iter(kinds.values())))
+    for name, kind in kinds.items():
+        own = {key: value for key, value in kind["properties"].items() if value != shared.get(key)}
+        yield from _key_table(place, f"{place} of kind {name}", own, kind, known=shared)
+
+
+def _key_table(
+    place: str, heading: str, keys: Schema, schema: Schema, known: Schema | None = None
+) -> Iterator[str]:
+    rows = [
+        f"| `{key}` | {_default(value, key in schema.get('required', ()))} | {_meaning(value)} |"
+        for key, value in keys.items()
+    ]
+    yield "\n".join(
+        [f"## {heading}\n", "| Key | Default | Meaning |", "| --- | --- | --- |", *rows, ""]
+    )
+    for key, value in keys.items():
+        if key not in (known or {}):
+            yield from _tables(f"{place}.{key}".lstrip("."), value)
+
+
+def _default(schema: Schema, is_required: bool) -> str:
+    if is_required:
+        return "required"
+    default = schema.get("default", {})
+    if isinstance(default, dict):
+        return ", ".join(f"`{name}`" for name in default)
+    values = default if isinstance(default, list) else [default]
+    return ", ".join(f"`{each if isinstance(each, str) else json.dumps(each)}`" for each in values)
+
+
+def _meaning(schema: Schema) -> str:
+    one = schema.get("items", schema)
+    choices = next((each["enum"] for each in one.get("anyOf", [one]) if "enum" in each), ())
+    among = f" Values: {', '.join(f'`{each}`' for each in choices)}." if choices else ""
+    return f"{schema['description']}{among}".strip().replace("|", r"\|")

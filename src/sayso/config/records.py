@@ -6,9 +6,8 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
 from sayso import plugins
-from sayso.config.kinds import of_its_kind
-from sayso.config.section import EmailAddress, EmailAddresses, Section, Texts
-from sayso.mail.contacts import is_public
+from sayso.config.section import EmailAddress, EmailAddresses, Section, Texts, validate_by_kind
+from sayso.mail.addresses import is_public
 
 BUILT_IN_FACTS = ("name", "request_id", "status")
 
@@ -106,4 +105,4 @@ class RecordSettings(Section):
         return False
 
 
-AnyRecords = Annotated[RecordSettings, of_its_kind(plugins.RECORDS)]
+AnyRecords = Annotated[RecordSettings, validate_by_kind(plugins.RECORDS)]

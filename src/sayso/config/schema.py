@@ -1,29 +1,28 @@
 """The keys of `sayso.yaml`. The docstring under each is its help."""
 
-import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
-import idna
 from pydantic import (
     Field,
     SecretStr,
     ValidationInfo,
-    field_validator,
     model_validator,
 )
 
 from sayso import plugins
 from sayso.config.accounts import AnyAccount
-from sayso.config.agents import AgentSettings
-from sayso.config.chat import ReviewerSettings, SlackSettings, TelegramSettings
-from sayso.config.hours import DigestSettings, WorkingHours
-from sayso.config.limits import Limits, RetentionSettings
-from sayso.config.monitoring import MonitoringSettings
-from sayso.config.outbound import Minutes, OutboundPolicy
+from sayso.config.policy import AgentSettings, Limits, Minutes, OutboundPolicy, RetentionSettings
 from sayso.config.records import AnyRecords
+from sayso.config.reviewers import (
+    DigestSettings,
+    ReviewerSettings,
+    SlackSettings,
+    TelegramSettings,
+    WorkingHours,
+)
 from sayso.config.section import (
     HeldBy,
     LocalPath,
@@ -33,68 +32,17 @@ from sayso.config.section import (
     Section,
     Texts,
     WebAddress,
-    mistake,
-    nearest,
+    config_error,
+    did_you_mean,
 )
+from sayso.config.server import MonitoringSettings, ServerSettings, WebhookSettings
 from sayso.config.sources import AnyMailbox
-from sayso.config.webhooks import WebhookSettings
 from sayso.roles import Role
 
 Language = Literal["en", "de", "fr", "es", "it", "pt", "nl"]
 ButtonLabel = Annotated[str, Field(pattern=r"^\S[^\x00-\x1f]{0,39}$")]
 
 _NOT_THE_AGENT = HeldBy(Role.SERVER, Role.COURIER, Role.CONSOLE)
-
-
-class ServerSettings(Section):
-    listen: str = "127.0.0.1:8470"
-    """The host and port of the pages and the API, which speak plain HTTP."""
-    public_url: WebAddress | None = None
-    """The address at which people reach the pages, with no path. Links start with it."""
-
-    @field_validator("listen")
-    @classmethod
-    def _is_host_and_port(cls, listen: str) -> str:
-        match = re.fullmatch(r"(\[[0-9a-fA-F:]+\]|[\w.-]+):(\d{1,5})", listen)
-        if not match or not 0 < int(match[2]) < 65536:
-            raise ValueError("write a host and a port, such as 127.0.0.1:8470")
-        return listen
-
-    @field_validator("public_url")
-    @classmethod
-    def _is_a_host_alone(cls, url: str | None) -> str | None:
-        if url and urlsplit(url).path:
-            raise ValueError(
-                "Sayso cannot be served under a path. Leave the path out, and give Sayso a name "
-                "of its own, such as https://sayso.shop.example"
-            )
-        if url:
-            _host_of(url)
-        return url
-
-    @property
-    def public_host(self) -> str | None:
-        return self.public_url and _host_of(self.public_url)
-
-    @property
-    def host(self) -> str:
-        return self.listen.rpartition(":")[0].strip("[]")
-
-    @property
-    def port(self) -> int:
-        return int(self.listen.rpartition(":")[2])
-
-    @property
-    def local_url(self) -> str:
-        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
-        return f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
-
-    @property
-    def url(self) -> str:
-        return self.public_url or self.local_url
-
-    def card_url(self, approval_id: str) -> str:
-        return f"{self.url}/cards/{approval_id}"
 
 
 class DeskSettings(Section):
@@ -145,7 +93,7 @@ class ModelSettings(Section):
     @model_validator(mode="after")
     def _says_where(self) -> Self:
         if self.provider == "openai-compatible" and not self.base_url:
-            raise mistake("this key is missing. Name the server's address.", "base_url")
+            raise config_error("this key is missing. Name the server's address.", "base_url")
         return self
 
 
@@ -204,7 +152,7 @@ class Config(Section):
         is_courier = isinstance(info.context, Scope) and info.context.role is Role.COURIER
         if isinstance(given, dict) and given.get("courier_database"):
             if not given.get("database"):
-                raise mistake("it needs `database` too, for the server.", "courier_database")
+                raise config_error("it needs `database` too, for the server.", "courier_database")
             return given | {"database": None} if is_courier else given
         return given
 
@@ -274,7 +222,7 @@ class Config(Section):
         for name, account in self.accounts.items():
             self._expect("reviewers", account.owners, "accounts", name, "owners")
             if name in self.mailboxes:
-                raise mistake("a mailbox has this name too. Rename one.", "accounts", name)
+                raise config_error("a mailbox has this name too. Rename one.", "accounts", name)
         for name, agent in self.agents.items():
             self._check_agent(name, agent)
         for number, rule in enumerate(self.outbound_messages.auto_send.rules):
@@ -291,12 +239,14 @@ class Config(Section):
         self._expect("reviewers", desk.approvers, "desks", name, "approvers")
         if (first := self.desk_of(desk.mailbox)) != name:
             problem = f"desk '{first}' has this mailbox already. Two would answer each mail twice."
-            raise mistake(problem, "desks", name, "mailbox")
+            raise config_error(problem, "desks", name, "mailbox")
         if desk.uses_model and not self.model:
-            raise mistake("it asks for the model, and there is no `model` section.", "desks", name)
+            raise config_error(
+                "it asks for the model, and there is no `model` section.", "desks", name
+            )
         if not self.approvers_of(desk.mailbox, name):
             problem = "none of its approvers owns its mailbox. Name an owner in 'approvers'."
-            raise mistake(problem, "desks", name)
+            raise config_error(problem, "desks", name)
 
     def _check_agent(self, name: str, agent: AgentSettings) -> None:
         self._expect("reviewers", agent.approvers, "agents", name, "approvers")
@@ -306,19 +256,13 @@ class Config(Section):
         self._expect("accounts", agent.conversations, "agents", name, "conversations")
         if agent.responder and not (self.model and agent.conversations):
             problem = "it needs a `model` section, and `conversations` to answer."
-            raise mistake(problem, "agents", name, "responder")
+            raise config_error(problem, "agents", name, "responder")
         _expect(self.channels, "an account", agent.accounts, "agents", name, "accounts")
         channels = ("email", *plugins.kinds(plugins.CHANNELS))
         _expect(channels, "a channel", agent.channels, "agents", name, "channels")
 
     def _expect(self, section: str, names: Iterable[str] | None, *keys: str) -> None:
         _expect(getattr(self, section), f"under '{section}'", names, *keys)
-
-
-def _host_of(url: str) -> str:
-    """The host of an address as a browser sends it. Raises ValueError."""
-    host = (urlsplit(url).hostname or "").removesuffix(".")
-    return host if host.isascii() else idna.encode(host, uts46=True).decode()
 
 
 def sqlite_url(file: Path) -> str:
@@ -335,4 +279,7 @@ def sqlite_file(url: str) -> Path | None:
 def _expect(known: Collection[str], what: str, names: Iterable[str] | None, *keys: str) -> None:
     for name in names or ():
         if name not in known:
-            raise mistake(f"'{name}' is not {what}.{nearest(name, known)}", *keys)
+            raise config_error(f"'{name}' is not {what}.{did_you_mean(name, known)}", *keys)
+
+
+LANGUAGES = ("en", "de", "fr", "es", "it", "pt", "nl")

@@ -18,7 +18,8 @@ from pydantic import (
 )
 from pydantic_core import PydanticCustomError
 
-from sayso.mail.recipient import deliverable_address
+from sayso import plugins
+from sayso.mail.addresses import deliverable_address
 from sayso.roles import Role
 
 VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
@@ -41,12 +42,12 @@ class HeldBy:
         self.roles = roles
 
 
-def mistake(message: str, *keys: str) -> PydanticCustomError:
+def config_error(message: str, *keys: str) -> PydanticCustomError:
     """An error about `keys`, which lie below the value being checked."""
     return PydanticCustomError("mistake", "{message}", {"keys": keys, "message": message})
 
 
-def nearest(word: str, choices: Iterable[str], likeness: float = 0) -> str:
+def did_you_mean(word: str, choices: Iterable[str], likeness: float = 0) -> str:
     matches = get_close_matches(word.lower(), list(choices), n=1, cutoff=likeness)
     return f" Did you mean '{matches[0]}'?" if matches else ""
 
@@ -68,7 +69,7 @@ class Section(BaseModel):
         seen = {}
         for key, value in given.items():
             if key not in cls.model_fields:
-                raise mistake(f"unknown key.{nearest(key, cls.model_fields)}", key)
+                raise config_error(f"unknown key.{did_you_mean(key, cls.model_fields)}", key)
             spec = cls.model_fields[key]
             holders = next((m.roles for m in spec.metadata if isinstance(m, HeldBy)), None)
             if holders is not None and info.context.role not in holders:
@@ -90,7 +91,7 @@ def _substitute(value: Any, scope: Scope, key: str) -> Any:
         name = match[1]
         if name not in scope.variables:
             fix = "Set it in the environment or in a .env file beside the config."
-            raise mistake(f"{name} is not set. {fix}", key)
+            raise config_error(f"{name} is not set. {fix}", key)
         scope.used.add(name)
         return scope.variables[name]
 
@@ -137,3 +138,22 @@ EmailAddress = Annotated[str, AfterValidator(lambda text: deliverable_address(te
 EmailAddresses = Annotated[tuple[EmailAddress, ...], _one_or_many(str)]
 LocalPath = Annotated[Path, AfterValidator(_beside_the_file)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
+
+
+# MERGED: Reads a mailbox, an account or a record source with the keys of its `kind`.
+
+
+def validate_by_kind(group: str) -> BeforeValidator:
+    def validate(given: Any, info: ValidationInfo) -> Any:
+        if not isinstance(given, dict):
+            return given
+        known = sorted(plugins.kinds(group))
+        if "kind" not in given:
+            raise config_error(f"this key is missing. Use one of: {', '.join(known)}.", "kind")
+        if given["kind"] not in known:
+            hint = did_you_mean(str(given["kind"]), known)
+            raise config_error(f"unknown kind.{hint} The kinds are: {', '.join(known)}.", "kind")
+        settings = plugins.load(group, given["kind"]).Settings
+        return settings.model_validate(given, context=info.context)
+
+    return BeforeValidator(validate)

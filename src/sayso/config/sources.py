@@ -7,8 +7,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field
 
 from sayso import plugins
-from sayso.config.kinds import of_its_kind
-from sayso.config.section import EmailAddress, EmailAddresses, Names, Section
+from sayso.config.section import EmailAddress, EmailAddresses, Names, Section, validate_by_kind
 
 
 def _with_zone(moment: datetime) -> datetime:
@@ -69,4 +68,4 @@ class MailboxSettings(Section):
         return []
 
 
-AnyMailbox = Annotated[MailboxSettings, of_its_kind(plugins.MAILBOXES)]
+AnyMailbox = Annotated[MailboxSettings, validate_by_kind(plugins.MAILBOXES)]

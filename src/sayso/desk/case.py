@@ -1,18 +1,109 @@
-"""What the desk judges: one mail, or several of a thread that nobody has answered yet."""
+"""The first look at a mail: read it, and see whether it is anyone's question at all."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
-from sayso.desk.classification import Question
+from pydantic import ValidationError
+
+from sayso.config.sources import MailboxSettings
+from sayso.desk.classification import Classification, ModelResult, Question
 from sayso.desk.form_fields import visitors_subject, visitors_text
 from sayso.desk.ids import FoundId
 from sayso.desk.names import words_of
+from sayso.desk.reasons import Reason
 from sayso.desk.record import SourceUnavailable
-from sayso.desk.screening import Reading
 from sayso.desk.sources import Sources
-from sayso.desk.subjects import without_tags
 from sayso.mail.compose import reply_subject
+from sayso.mail.forms import is_known_form, other_reply_address, visitor_of
+from sayso.mail.headers import read_headers
+from sayso.mail.message import Authentication, Mail, MailboxContext
+from sayso.mail.parse import parse_mail
+from sayso.mail.subjects import without_tags
+from sayso.text import one_line
+
+# What is kept of a mail over the size limit: enough to tell who wrote, and whether a robot did.
+HEAD_BYTES = 256 * 1024
+
+
+@dataclass(frozen=True)
+class ParsedMail:
+    mail: Mail
+    customer: str  # Who is asking: the sender, or whom a trusted web form names.
+    is_trusted_form: bool = False
+    ignore: Reason | None = None
+    problem: Reason | None = None  # Set when `mail` is only a part of what was sent.
+
+    @property
+    def is_form(self) -> bool:
+        """Whether a web form sent it for a visitor, be that form trusted or not."""
+        return self.mail.is_form or self.is_trusted_form
+
+    @property
+    def author(self) -> str:
+        """Who wrote it, by its own account. Empty for a form that names no visitor.
+
+        Not every form can be known, so any mail that asks for replies elsewhere counts as one.
+        """
+        if self.is_trusted_form:
+            return self.customer
+        if self.is_form:
+            return visitor_of(self.mail.headers, self.mail.text)
+        return other_reply_address(self.mail.headers) or self.customer
+
+
+def screen(
+    raw: bytes,
+    mailbox: MailboxSettings,
+    *,
+    too_large: bool = False,
+    earlier_texts: tuple[str, ...] = (),
+) -> ParsedMail:
+    """Never raises: what cannot be read is a reading with a problem."""
+    context = MailboxContext(
+        own_addresses=mailbox.own_addresses,
+        form_senders=frozenset(mailbox.form_senders),
+        authserv_id=mailbox.trusted_authserv_id,
+        microsoft=mailbox.hosted_by_microsoft,
+        earlier_texts=earlier_texts,
+    )
+    problem = Reason.TOO_LARGE if too_large else None
+    try:
+        mail = parse_mail(raw[:HEAD_BYTES] if too_large else raw, context)
+    except Exception:  # A fault in the parser must not lose the mail either.
+        problem = problem or Reason.UNREADABLE
+        mail = _headers_only(raw, context)
+    if mail.is_damaged:
+        problem = problem or Reason.UNREADABLE
+
+    headers = mail.headers
+    sender = headers.sender.address
+    named = [each.address for each in headers.reply_to if not context.owns(each.address)]
+    is_trusted_form = mail.is_form and sender in context.form_senders and len(named) == 1
+    own_message = Reason.OWN_MESSAGE if context.owns(sender) and not mail.is_form else None
+    ignore = Reason.AUTOMATED if mail.robot and not mail.action_needed else own_message
+    customer = named[0] if is_trusted_form else sender
+    return ParsedMail(mail, customer, is_trusted_form, ignore, problem)
+
+
+def _headers_only(raw: bytes, context: MailboxContext) -> Mail:
+    headers = read_headers(raw)
+    return Mail(
+        headers=headers,
+        text="",
+        full_text="",
+        hidden_text="",
+        attachments=(),
+        robot=None,
+        bounce=None,
+        forwarded=False,
+        authentication=Authentication.UNKNOWN,
+        is_form=is_known_form(headers, context),
+    )
+
+
+# MERGED: What the desk judges: one mail, or several of a thread that nobody has answered yet.
 
 MAX_EARLIER = 10
 _MOST_TAGS = 5
@@ -31,7 +122,7 @@ class Earlier:
 
 @dataclass(frozen=True)
 class Case:
-    readings: tuple[Reading, ...]  # Oldest first. A reply answers the last.
+    parsed_mails: tuple[ParsedMail, ...]  # Oldest first. A reply answers the last.
     earlier: tuple[Earlier, ...] = ()  # Newest first.
     already_answered: bool = False
     over_rate_cap: bool = False
@@ -40,12 +131,12 @@ class Case:
     picked_id: str | None = None  # The record that a person says it is about.
 
     @property
-    def newest(self) -> Reading:
-        return self.readings[-1]
+    def newest(self) -> ParsedMail:
+        return self.parsed_mails[-1]
 
     @property
     def is_readable(self) -> bool:
-        return not any(reading.problem for reading in self.readings)
+        return not any(reading.problem for reading in self.parsed_mails)
 
     @property
     def subject(self) -> str:
@@ -55,7 +146,7 @@ class Case:
     def text(self) -> str:
         """All their own words. An earlier subject counts among them, unless it is this one."""
         parts = []
-        for reading in self.readings:
+        for reading in self.parsed_mails:
             if reply_subject(reading.mail.headers.subject) != reply_subject(self.subject):
                 parts.append(own_subject(reading))
             parts.append(own_text(reading))
@@ -67,7 +158,9 @@ class Case:
         The number in a tag such as "[Ticket #8841]" may be from the sender's own help desk. It
         counts only if it is one of their records here.
         """
-        subjects = "\n\n".join(dict.fromkeys(each.mail.headers.subject for each in self.readings))
+        subjects = "\n\n".join(
+            dict.fromkeys(each.mail.headers.subject for each in self.parsed_mails)
+        )
         found, untagged = sources.ids_in(subjects, self.text), without_tags(subjects, self.text)
         if untagged[0] == subjects:
             return found
@@ -76,7 +169,7 @@ class Case:
         return tuple(dict.fromkeys((*beside, *theirs)))
 
     def question(self, sources: Sources) -> Question:
-        subject, names = own_subject(self.newest), list(map(writer_name, self.readings))
+        subject, names = own_subject(self.newest), list(map(writer_name, self.parsed_mails))
         ids: tuple[FoundId, ...] = ()
         with suppress(SourceUnavailable):  # The decision reports it; the classifier can do without.
             ids = self.ids(sources)
@@ -93,19 +186,19 @@ class Case:
         )
 
 
-def own_subject(reading: Reading) -> str:
+def own_subject(reading: ParsedMail) -> str:
     """The subject without what a help desk or a web form has added."""
     subject, _ = without_tags(reading.mail.headers.subject)
     return visitors_subject(subject) if reading.is_form else subject
 
 
-def own_text(reading: Reading) -> str:
+def own_text(reading: ParsedMail) -> str:
     """The text without what a web form has added."""
     text = reading.mail.text
     return visitors_text(text) if reading.is_form and len(text) <= MAX_SEARCHED else text
 
 
-def writer_name(reading: Reading) -> str:
+def writer_name(reading: ParsedMail) -> str:
     """The name that the header shows beside the customer's address. Often empty."""
     headers = reading.mail.headers
     shown = (
@@ -114,3 +207,27 @@ def writer_name(reading: Reading) -> str:
         if each.address == reading.customer
     )
     return next((name for name in shown if name and "@" not in name), "")
+
+
+MAX_WORDING = 2000
+
+
+def checked_result(case: Case, classification: object, wording: object = None) -> ModelResult:
+    """Keep a classification only if it fits the schema and quotes the mail truthfully."""
+    try:
+        valid = Classification.model_validate(classification)
+    except ValidationError:
+        return ModelResult()
+    mail = one_line(f"{own_subject(case.newest)}\n{case.text}")
+    sentence = one_line(valid.sentence)
+    if sentence not in mail or (valid.category == "status_request" and not sentence):
+        return ModelResult()
+    if valid.request_id and not _stands_in(valid.request_id, mail):
+        return ModelResult()
+    usable = isinstance(wording, str) and len(wording) <= MAX_WORDING and "\0" not in wording
+    return ModelResult(classification=valid, wording=str(wording) if usable else None)
+
+
+def _stands_in(request_id: str, mail: str) -> bool:
+    as_a_word = rf"(?<![^\W_]){re.escape(one_line(request_id))}(?![^\W_])"
+    return bool(re.search(as_a_word, mail, re.IGNORECASE))

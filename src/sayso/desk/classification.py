@@ -1,10 +1,8 @@
 """What a classifier is asked, and all that it may answer."""
 
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from pydantic import BaseModel, ConfigDict, Field
-
-LANGUAGES = ("en", "de", "fr", "es", "it", "pt", "nl")
 
 Category = Literal["status_request", "other", "mixed_or_unclear"]
 Topic = Literal[
@@ -49,3 +47,48 @@ class Classification(BaseModel):
 
 class Classifier(Protocol):
     def classify(self, question: Question) -> Classification: ...
+
+
+# MERGED: What comes back from the process that runs the models. None of it is trusted unchecked.
+
+
+class ModelResult(BaseModel):
+    """With no classification, the classifier failed."""
+
+    model_config = ConfigDict(frozen=True)
+
+    classification: Classification | None = None
+    wording: str | None = None
+
+
+# MERGED: All that passes between the server and the process that runs the models.
+
+
+class Task(BaseModel):
+    desk: str
+    question: Question
+    local_only: bool = False  # The LLM has had its mails for today.
+
+
+class TaskResult(BaseModel):
+    """Loosely typed on purpose: the server judges a malformed answer, and stops the mail."""
+
+    classification: Any = None
+    wording: Any = None
+    try_later: bool = False  # The model is out of reach.
+    not_tried: bool = False  # The local model is not there yet, which uses up no try.
+
+
+class Job(Task):
+    id: str
+    lease_id: str
+    is_retry: bool = False
+
+
+class JobResult(TaskResult):
+    lease_id: str
+
+
+class Heartbeat(BaseModel):
+    leases: dict[str, str] = Field(default={}, max_length=100)  # Lease ids by job id.
+    waiting_for: str | None = Field(default=None, max_length=500, pattern=r"^[^\x00]*$")

@@ -4,21 +4,17 @@ answered."""
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from sayso.channels import email
 from sayso.config import Config
-from sayso.desk.addressee import addressed_to
-from sayso.desk.answer import Answer
-from sayso.desk.case import Case
-from sayso.desk.classification import LANGUAGES, Classification
-from sayso.desk.identifying import Unidentified, identify
-from sayso.desk.job import Task
+from sayso.config.schema import LANGUAGES
+from sayso.desk.case import Case, ParsedMail
+from sayso.desk.classification import Classification, ModelResult, Task
+from sayso.desk.identify import Unidentified, addressed_to, identify
 from sayso.desk.reasons import Outcome, Reason
 from sayso.desk.record import Record, RecordSource, SourceUnavailable
-from sayso.desk.replies import MissingFact, Replies
-from sayso.desk.screening import Reading
+from sayso.desk.replies import MissingFact, Replies, adds_nothing
 from sayso.desk.sources import Match, Sources
-from sayso.desk.wording import adds_nothing
 from sayso.errors import SaysoError
+from sayso.gate import mail_draft
 from sayso.gate.draft import Draft
 from sayso.mail.message import Authentication
 
@@ -50,8 +46,10 @@ class Desk:
     def task(self, case: Case) -> Task:
         return Task(desk=self.name, question=case.question(self.sources))
 
-    def decide(self, case: Case, answer: Answer, thread_id: str | None = None) -> Decision:
-        if notice := next(filter(None, (each.mail.action_needed for each in case.readings)), None):
+    def decide(self, case: Case, answer: ModelResult, thread_id: str | None = None) -> Decision:
+        if notice := next(
+            filter(None, (each.mail.action_needed for each in case.parsed_mails)), None
+        ):
             return Decision((Reason.NEEDS_ACTION,), note=notice)
         reasons = {*self._of_the_mails(case)}
         found = Decision()
@@ -70,12 +68,12 @@ class Desk:
         except SaysoError as error:
             return replace(found, reasons=(Reason.DRAFT_FAILED,), note=str(error))
 
-    def language_of(self, answer: Answer) -> str:
+    def language_of(self, answer: ModelResult) -> str:
         written_in = answer.classification.language if answer.classification else ""
         return written_in if written_in in LANGUAGES else self.settings.language
 
     def _of_the_mails(self, case: Case) -> Iterator[Reason]:
-        for reading in case.readings:
+        for reading in case.parsed_mails:
             mail = reading.mail
             if reading.problem:
                 yield reading.problem
@@ -117,9 +115,11 @@ class Desk:
         elif not self.replies.has_words_for(records[0]):
             yield Reason.UNKNOWN_STATUS
 
-    def _draft(self, case: Case, record: Record, answer: Answer, thread_id: str | None) -> Draft:
+    def _draft(
+        self, case: Case, record: Record, answer: ModelResult, thread_id: str | None
+    ) -> Draft:
         language, record = self.language_of(answer), addressed_to(record, case.newest)
-        draft = email.reply_draft(
+        draft = mail_draft.reply_draft(
             self.settings.mailbox,
             self.mailbox,
             case.newest.mail.headers,
@@ -130,14 +130,14 @@ class Desk:
         draft.check()
         return draft
 
-    def _template(self, answer: Answer, language: str) -> str:
+    def _template(self, answer: ModelResult, language: str) -> str:
         worded = answer.wording if self.settings.wording == "model" else None
         return (
             worded if worded and adds_nothing(worded, language) else self.replies.template(language)
         )
 
 
-def reply_address(reading: Reading) -> str:
+def reply_address(reading: ParsedMail) -> str:
     """Where a mail client would send the reply."""
     asked = [each.address for each in reading.mail.headers.reply_to]
     return reading.customer if not asked or reading.customer in asked else asked[0]
@@ -160,7 +160,7 @@ def _of_the_contacts(case: Case, records: list[Record]) -> Iterator[Reason]:
     def is_contact(address: str) -> bool:
         return any(record.has_contact(address) for record in records)
 
-    for reading in case.readings:
+    for reading in case.parsed_mails:
         if not is_contact(reading.customer):
             yield Reason.SENDER_NOT_AUTHORIZED
         if not all(is_contact(each.address) for each in reading.mail.headers.reply_to):

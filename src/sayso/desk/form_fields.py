@@ -8,11 +8,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from sayso.desk.name_words import REQUEST
 from sayso.desk.names import words_of
-from sayso.desk.sentences import sentences
-from sayso.desk.subjects import without_prefixes
-from sayso.desk.vocabulary import in_any_language
+from sayso.desk.words import REQUEST, in_any_language, sentences
+from sayso.mail.subjects import without_prefixes
 from sayso.text import unaccented
 
 _MOST_NAME_WORDS = 5

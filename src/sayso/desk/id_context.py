@@ -6,7 +6,7 @@ from collections.abc import Callable
 from enum import IntEnum
 from functools import cached_property, lru_cache
 
-from sayso.desk import id_words as words
+from sayso.desk import words
 
 _WINDOW = 80
 _TOKEN = re.compile(r"[^\W\d_º]+|\d+|[#€$£¥%©&+?!;]|(?<=[a-zß-ÿ]{5})\.(?= )")

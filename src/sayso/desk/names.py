@@ -5,9 +5,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from sayso.desk import id_words
-from sayso.desk import name_words as words
-from sayso.desk.sentences import sentences
+from sayso.desk import words
+from sayso.desk.words import sentences
 from sayso.text import unaccented
 
 _MOST_WORDS = 6
@@ -20,8 +19,8 @@ _OPENS = re.compile(r"(?:^|[.!?…]\s)[\s\W]*$")
 _ENDS_LINE = re.compile(r"(?: x+)?[^\w.,:!?]*$")
 _ENDS_NAME = re.compile(r"\s*(?:$|[,.!:;|(/–—-])")
 _PREFIXED_NAME = re.compile(r"(?:D[ae]|L[ae]|Ma?c|Ja|Ty)[A-Z][a-z]+")  # DeShawn, LaToya
-_NO_NAME = id_words.word_set("ps please bitte yes no").union(
-    id_words.ASKING, id_words.PROGRESS, id_words.RECORD, words.GREETING, words.CLOSING, words.TITLE
+_NO_NAME = words.word_set("ps please bitte yes no").union(
+    words.ASKING, words.PROGRESS, words.RECORD, words.GREETING, words.CLOSING, words.TITLE
 )
 
 _Run = list[re.Match[str]]
@@ -231,5 +230,5 @@ class _Spot:
             return self._is_known
         if self._after.startswith(("'s", "’s", ",", " here", " hier")):
             return not self._text.islower()
-        is_noun = self._follows(id_words.SMALL - id_words.OF - {"for", "pour"})
+        is_noun = self._follows(words.SMALL - words.OF - {"for", "pour"})
         return self._is_capitalised and not is_noun and not _OPENS.search(self._before)

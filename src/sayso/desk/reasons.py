@@ -69,7 +69,7 @@ class Reason(StrEnum):
 
 
 # The stops that a person may overrule with "It only asks for the status".
-OF_THE_CLASSIFIER = frozenset(
+CLASSIFIER_REASONS = frozenset(
     (Reason.OUT_OF_SCOPE, Reason.SECOND_ISSUE, Reason.UNCLEAR, Reason.CLASSIFIER_FAILED)
 )
 _OF_THE_NUMBER = frozenset(
@@ -82,7 +82,7 @@ def lacks_a_number(reasons: Collection[Reason]) -> bool:
     return not _OF_THE_NUMBER.isdisjoint(reasons) and Reason.OUT_OF_SCOPE not in reasons
 
 
-def telling_reasons(reasons: Collection[Reason]) -> tuple[Reason, ...]:
+def main_reasons(reasons: Collection[Reason]) -> tuple[Reason, ...]:
     """Mail that asks for no status seldom names a number, and would bury the mail that should."""
     if Reason.OUT_OF_SCOPE in reasons:
         return tuple(each for each in reasons if each in (Reason.OUT_OF_SCOPE, Reason.IN_SPAM))

@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 
 from sayso.desk.ids import IdShapes
 from sayso.errors import SaysoError
-from sayso.mail.contacts import is_among
+from sayso.mail.addresses import is_among
 
 
 class SourceUnavailable(SaysoError):

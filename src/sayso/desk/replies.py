@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterable
 from datetime import date
 from decimal import Decimal
+from functools import cache
 from importlib.resources import files
 
 from babel.dates import format_date
 from babel.numbers import format_decimal
 
 from sayso.config.records import BUILT_IN_FACTS
-from sayso.config.schema import DeskSettings
-from sayso.config.section import nearest
-from sayso.desk.classification import LANGUAGES
+from sayso.config.schema import LANGUAGES, DeskSettings
+from sayso.config.section import did_you_mean
 from sayso.desk.record import Fact, Record
 from sayso.desk.statuses import PARTLY_REFUNDED, in_words, is_code, meaning_of
 from sayso.errors import ConfigError, SaysoError
@@ -128,7 +128,7 @@ class Replies:
     def _check_placeholders(self, text: str, place: str) -> None:
         for name in PLACEHOLDER.findall(text):
             if name not in self._placeholders:
-                hint = nearest(name, self._placeholders, 0.5) or " Declare it under `facts`."
+                hint = did_you_mean(name, self._placeholders, 0.5) or " Declare it under `facts`."
                 raise ConfigError(f"{place}: {{{name}}} is no placeholder.{hint}")
 
 
@@ -182,3 +182,51 @@ def _written(fact: Fact, language: str) -> str:
 
 def _plain(status: str) -> str:
     return one_line(status).casefold()
+
+
+# MERGED: The check on a reply that a model has worded.
+#
+# The model writes around placeholders and never sees a fact. No list of forbidden promises could be
+# complete, so it is the other way round: only listed courtesies pass, and those hold no word for
+# time, progress, money or "not".
+
+
+_WORD = re.compile(r"[^\W\d_]+(?:['-][^\W\d_]+)*")
+# A full stop or colon must end its word, or it could be part of a link.
+_PUNCTUATION = re.compile(r"[ \n,;!?¿¡()–—-]|[.:](?=\s|$)")
+_QUESTIONED = re.compile(r"\{\s*status\s*\}\W*\?")
+
+
+@cache
+def courtesies(language: str) -> tuple[str, ...]:
+    listed = (files("sayso.desk") / "courtesy" / f"{language}.txt").read_text(encoding="utf-8")
+    return tuple(phrase.strip() for phrase in re.split(r"[,\n]", listed) if phrase.strip())
+
+
+def adds_nothing(wording: str, language: str) -> bool:
+    """Whether it states the id and the status, and beyond them only courtesies."""
+    used = PLACEHOLDER.findall(wording)
+    if used.count("status") != 1 or "request_id" not in used or set(used) - set(BUILT_IN_FACTS):
+        return False
+    if _QUESTIONED.search(wording):
+        return False
+    around = PLACEHOLDER.sub(",", wording.replace("’", "'"))
+    if _WORD.sub("", _PUNCTUATION.sub("", _WORD.sub("w", around))):
+        return False
+    # A phrase does not reach across punctuation or a placeholder.
+    clauses = re.split(r"[^\w '-]", around.casefold())
+    return all(_is_all_courtesy(tuple(_WORD.findall(clause)), language) for clause in clauses)
+
+
+def _is_all_courtesy(words: tuple[str, ...], language: str) -> bool:
+    phrases = _phrases(language)
+    reached = {0}
+    for end in range(1, len(words) + 1):
+        if any(words[start:end] in phrases for start in reached):
+            reached.add(end)
+    return len(words) in reached
+
+
+@cache
+def _phrases(language: str) -> frozenset[tuple[str, ...]]:
+    return frozenset(tuple(phrase.casefold().split()) for phrase in courtesies(language))

@@ -2,11 +2,85 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, Protocol
+
+from pydantic import BaseModel, ConfigDict
+from sqlalchemy import Connection
 
 from sayso.gate.actor import Actor, Kind
-from sayso.gate.conditions import Conditions
 from sayso.gate.draft import Draft
 from sayso.gate.status import Status
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+
+# MERGED: What must still be true when an approval is sent. Conditions are signed along with it.
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class RecordCondition(_Frozen):
+    """The source still has exactly one such record, with these facts and contacts."""
+
+    source: str
+    request_id: str
+    facts: dict[str, str]
+    contacts: tuple[str, ...]
+    beside: tuple[str, ...] = ()  # The desk's other sources, which still have no such record.
+    saved_at: int | None = None  # When the file was, in seconds. Only shown, never compared.
+
+
+class ThreadCondition(_Frozen):
+    """No contact and no colleague has written in the thread since message `newest`."""
+
+    key: str
+    newest: int
+    contacts: tuple[str, ...]
+
+
+class ChatCondition(_Frozen):
+    """Neither the other side nor the owner has written in the chat since line `newest`."""
+
+    account: str
+    recipient_id: str
+    newest: int
+
+
+class Conditions(_Frozen):
+    record: RecordCondition | None = None
+    thread: ThreadCondition | None = None
+    chat: ChatCondition | None = None
+
+
+@dataclass(frozen=True)
+class Broken:
+    """A condition no longer holds, and the approval ends in `status`."""
+
+    status: Status
+    reason: str
+
+
+@dataclass(frozen=True)
+class Unreachable:
+    """The source cannot be asked just now, so the approval waits."""
+
+    problem: str
+
+
+class Checks(Protocol):
+    """The gate knows no record source and no mailbox, so it is handed these."""
+
+    def record(
+        self, condition: RecordCondition, *, fresh: bool = True
+    ) -> Broken | Unreachable | None:
+        """May be slow, so it never runs inside a transaction. Unless `fresh`, it may lag."""
+
+    def news(self, connection: "Connection", conditions: Conditions) -> Broken | None:
+        """Of the thread or the chat. Runs inside the transaction that relies on it."""
+
 
 ID_PATTERN = r"apr_[0-9a-f]{24}"
 
@@ -73,3 +147,53 @@ class Approval:
     def deadline(self) -> datetime:
         """When it expires unless it has moved on."""
         return self.send_by if self.status is Status.APPROVED and self.send_by else self.expires_at
+
+
+RESTORED = "restored"  # The reason of every move that a restore makes.
+MAY_REPEAT = "may_repeat"
+LEFT_BEFORE = "left_before_restore"
+
+
+# MERGED: An approval's state, in a sentence that says whether anything was sent.
+
+_BY_STATUS = {
+    Status.PENDING: "Waiting for approval. Nothing has been sent.",
+    Status.APPROVED: "Approved, and about to be sent.",
+    Status.SENDING: "Being sent.",
+    Status.SENT: "Sent.",
+    Status.SEND_UNKNOWN: "This may have been sent. Sayso will not try again.",
+    Status.FAILED: "The send failed. Nothing was sent.",
+    Status.REJECTED: "Rejected. Nothing was sent.",
+    Status.EXPIRED: "Expired. Nothing was sent.",
+    Status.SUPERSEDED: "Replaced by a newer version. This one was not sent.",
+    Status.CANCELLED: "Cancelled. Nothing was sent.",
+}
+_BY_REASON = {
+    (Status.PENDING, MAY_REPEAT): "Waiting for approval. It may have been sent before a restore.",
+    (Status.SUPERSEDED, RESTORED): "Asked again after a restore. It may have been sent before.",
+    (Status.CANCELLED, LEFT_BEFORE): "It was sent before a restore, and was not sent again.",
+    (Status.CANCELLED, "forgotten"): "Cancelled, since a person in it was forgotten. Not sent.",
+    (Status.APPROVED, "capped"): "Approved, and waiting for its turn under the cap on sending.",
+    (Status.APPROVED, "held"): "Approved, and held until it can be checked again.",
+    (Status.APPROVED, "queued"): "Approved, and waiting to be sent.",
+    (Status.APPROVED, "not_sent"): "Approved. The last try failed, and another will follow.",
+    (Status.SENT, "reconciled"): "Sent: the confirmation was lost, but the message was found.",
+    (Status.SENT, "decided"): "Sent, by a reviewer's word.",
+    (Status.FAILED, "decided"): "Not sent, by a reviewer's word.",
+    (Status.SUPERSEDED, "unseen"): "Nobody was shown this in time, so it is made afresh. Not sent.",
+    (Status.SUPERSEDED, "edited"): "Replaced by an edited version. This one was not sent.",
+    (Status.SUPERSEDED, "facts_changed"): "The record changed. This reply was not sent.",
+    (Status.SUPERSEDED, "newer_mail"): "The customer wrote again. This reply was not sent.",
+    (Status.SUPERSEDED, "newer_message"): "A newer message came. This reply was not sent.",
+    (
+        Status.CANCELLED,
+        "already_answered",
+    ): "Someone has answered by hand. This reply was not sent.",
+    (Status.CANCELLED, "tampered"): "The stored message was changed. Nothing was sent.",
+    (Status.CANCELLED, "account_changed"): "Its account left the config. Nothing was sent.",
+}
+
+
+def state_in_words(approval: Approval) -> str:
+    words = _BY_REASON.get((approval.status, approval.reason or ""), _BY_STATUS[approval.status])
+    return f"{words} Its text has been erased." if approval.erased_at else words

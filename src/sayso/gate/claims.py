@@ -13,11 +13,10 @@ from sqlalchemy import Connection, and_, bindparam, exists, or_, select
 
 from sayso.gate import alerts, audit, files, pause, queries
 from sayso.gate.actor import COURIER, Actor
-from sayso.gate.approval import Approval
-from sayso.gate.conditions import Broken, Checks, Unreachable
-from sayso.gate.ledger import Ledger
+from sayso.gate.approval import Approval, Broken, Checks, Unreachable
 from sayso.gate.outcome import NotSent, Outcome, Outgoing, Sent, Unknown
 from sayso.gate.signing import Verifier, is_authentic
+from sayso.gate.state_machine import StateMachine
 from sayso.gate.status import IN_FLIGHT, UNCLAIMED, Status
 from sayso.store import Database, Transaction
 from sayso.store.compiled import Compiled, first_of
@@ -61,27 +60,31 @@ _RESERVE = Compiled(
 )
 
 
-class Chore(StrEnum):
+class CourierTask(StrEnum):
     SEND = "send"
     FOLLOW_UP = "follow up"
 
 
 _ACCOUNTS_WITH = {
-    Chore.SEND: Compiled(select(approvals.c.account).where(_IS_READY).distinct()),
-    Chore.FOLLOW_UP: Compiled(select(approvals.c.account).where(_NEEDS_FOLLOW_UP).distinct()),
+    CourierTask.SEND: Compiled(select(approvals.c.account).where(_IS_READY).distinct()),
+    CourierTask.FOLLOW_UP: Compiled(select(approvals.c.account).where(_NEEDS_FOLLOW_UP).distinct()),
 }
 
 
 class Claims:
     def __init__(
-        self, database: Database, ledger: Ledger, checks: Checks, verifying_key: Verifier
+        self,
+        database: Database,
+        state_machine: StateMachine,
+        checks: Checks,
+        verifying_key: Verifier,
     ) -> None:
         self._database = database
-        self._ledger = ledger
+        self._ledger = state_machine
         self._checks = checks
         self._verifying_key = verifying_key
 
-    def chores(self) -> list[tuple[str, Chore]]:
+    def due_tasks(self) -> list[tuple[str, CourierTask]]:
         """The accounts that have something due."""
         now = {"now": self._database.now()}
         with self._database.read() as connection:
@@ -95,7 +98,7 @@ class Claims:
         """On PostgreSQL it is kept from other couriers for a moment, so each takes another."""
         if self._database.is_sqlite:
             return next(iter(self._due(_FIND_NEXT, account)), None)
-        with self._database.write_aside() as transaction:
+        with self._database.write_unlocked() as transaction:
             now = transaction.now
             values = {"of": account, "now": now, "due_at": now + RESERVATION}
             return next(iter(queries.fetch(transaction.connection, _RESERVE, **values)), None)
@@ -240,7 +243,7 @@ def note_delay(
 
 
 def record_sent(
-    ledger: Ledger,
+    state_machine: StateMachine,
     transaction: Transaction,
     approval: Approval,
     outcome: Sent,
@@ -249,7 +252,7 @@ def record_sent(
 ) -> None:
     if approval.status in IN_FLIGHT:
         delay = outcome.file_copy_after
-        ledger.move(
+        state_machine.move(
             transaction,
             approval,
             Status.SENT,
@@ -269,13 +272,19 @@ def record_sent(
         for repeat in queries.find(
             transaction.connection, queries.has_status(UNCLAIMED), is_repeat
         ):
-            ledger.move(transaction, repeat, Status.CANCELLED, actor, reason="already_answered")
+            state_machine.move(
+                transaction, repeat, Status.CANCELLED, actor, reason="already_answered"
+            )
 
 
 def record_unknown(
-    ledger: Ledger, transaction: Transaction, approval: Approval, outcome: Unknown, actor: Actor
+    state_machine: StateMachine,
+    transaction: Transaction,
+    approval: Approval,
+    outcome: Unknown,
+    actor: Actor,
 ) -> None:
-    moved = ledger.move(
+    moved = state_machine.move(
         transaction,
         approval,
         Status.SEND_UNKNOWN,

@@ -6,16 +6,14 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from sayso.gate import caps, queries, repeats, restores
+from sayso.gate import idempotency, queries, rate_limits, restores
 from sayso.gate.actor import SERVER, Actor
-from sayso.gate.approval import Approval, Proposal
-from sayso.gate.conditions import Broken, Checks
+from sayso.gate.approval import Approval, Broken, Checks, Proposal, state_in_words
 from sayso.gate.draft import MAX_TEXT, Draft, check_text
-from sayso.gate.ledger import Ledger
 from sayso.gate.policy import DIGEST, Policy
 from sayso.gate.refusal import Refusal, conflict, forbidden, not_found
 from sayso.gate.signing import Signer, sign
-from sayso.gate.state_words import state_in_words
+from sayso.gate.state_machine import StateMachine
 from sayso.gate.status import UNCLAIMED, WITHDRAWN, Status
 from sayso.store import Database, Transaction
 
@@ -26,14 +24,14 @@ class Decisions:
     def __init__(
         self,
         database: Database,
-        ledger: Ledger,
+        state_machine: StateMachine,
         policy: Policy,
         checks: Checks,
         signing_key: Signer,
         with_text: Callable[[Draft, str], Draft],
     ) -> None:
         self._database = database
-        self._ledger = ledger
+        self._ledger = state_machine
         self._policy = policy
         self._checks = checks
         self._signing_key = signing_key
@@ -58,16 +56,18 @@ class Decisions:
         self._policy.require_proposer(creator, proposal.draft.account, recipients)
         proposal.draft.check()
         with self._database.write() as transaction:
-            if first := repeats.with_key(transaction.connection, creator, key, request_hash):
+            if first := idempotency.find_by_key(transaction.connection, creator, key, request_hash):
                 return first
-            approval = repeats.still_pending(transaction, proposal)
+            approval = idempotency.find_pending_duplicate(transaction, proposal)
             if approval is None:
-                caps.require_room_to_draft(
+                rate_limits.check_draft_rate(
                     transaction, creator, self._policy.drafts_per_minute(creator)
                 )
                 approval = self._ledger.add(transaction, proposal, creator)
                 approval = self._by_standing_rule(transaction, approval, proposal, recipients)
-            repeats.note_request(transaction, approval, creator, key, request_hash, callback_url)
+            idempotency.record_request(
+                transaction, approval, creator, key, request_hash, callback_url
+            )
             return approval
 
     def send_digest(
@@ -166,9 +166,9 @@ class Decisions:
     ) -> Approval:
         """Past its cap, or where a restore leaves doubt, the draft waits for a person."""
         rule = self._policy.standing_rule(proposal, recipients)
-        if rule and not restores.doubting(transaction.connection, new):
+        if rule and not restores.restore_casting_doubt(transaction.connection, new):
             actor = Actor("rule", rule.name)
-            if caps.rule_has_room(transaction, new.creator, actor, rule.max_per_hour):
+            if rate_limits.rule_has_room(transaction, new.creator, actor, rule.max_per_hour):
                 self._approve_pending(transaction, new, actor, None)
         return _existing(transaction.connection, new.id)  # A listener may have given it a reason.
 
@@ -181,8 +181,8 @@ class Decisions:
         if broken := self._checks.news(transaction.connection, approval.conditions) or broken:
             self._ledger.withdraw(transaction, approval, broken, SERVER)
             return
-        cap = self._policy.grants_of(approval.creator).sends_per_hour
-        turn = caps.turn_to_send(transaction, approval.creator, cap)
+        cap = self._policy.permissions_of(approval.creator).sends_per_hour
+        turn = rate_limits.next_send_time(transaction, approval.creator, cap)
         terms: dict[str, Any] = {
             "approved_by": actor.name if actor.kind == "reviewer" else str(actor),
             "approved_at": transaction.now,

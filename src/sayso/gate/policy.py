@@ -6,13 +6,12 @@ from datetime import timedelta
 from sqlalchemy import ColumnElement, false
 
 from sayso.config import Config
-from sayso.config.agents import AgentSettings
-from sayso.config.outbound import StandingRule
+from sayso.config.policy import AgentSettings, StandingRule
 from sayso.gate.actor import Actor
 from sayso.gate.alerts import source_in
 from sayso.gate.approval import Approval, Proposal
 from sayso.gate.draft import Draft
-from sayso.gate.queries import own_of
+from sayso.gate.queries import owned_by
 from sayso.gate.refusal import Refusal, forbidden, not_found
 from sayso.store.tables import approvals
 
@@ -27,17 +26,17 @@ class Policy:
         self.send_within = timedelta(minutes=config.outbound_messages.send_within_minutes)
         self.reconcile_for = timedelta(minutes=config.outbound_messages.reconcile_minutes)
 
-    def grants_of(self, actor: Actor) -> AgentSettings:
+    def permissions_of(self, actor: Actor) -> AgentSettings:
         return self._config.agents.get(_agent(actor) or "", _UNBOUND)
 
     def drafts_per_minute(self, actor: Actor) -> int:
-        return self.grants_of(actor).drafts_per_minute or self._config.limits.drafts_per_minute
+        return self.permissions_of(actor).drafts_per_minute or self._config.limits.drafts_per_minute
 
     def usable_by(self, actor: Actor) -> list[str]:
         """The accounts from which someone may draft."""
         if actor.kind != "agent":
             return self.accounts_of(actor)
-        may_use, channels = self.grants_of(actor).may_use, self._config.channels
+        may_use, channels = self.permissions_of(actor).may_use, self._config.channels
         reached = self.within_reach(actor)
         return [name for name in reached if may_use(name, channels[name], actor.person)]
 
@@ -99,7 +98,7 @@ class Policy:
             return creator is not None and creator.kind == "agent" and not creator.person
         return account in self._config.channels and not self._config.has_owners(account)
 
-    def hears_of(self, actor: Actor, subject: str) -> bool:
+    def is_notified_of(self, actor: Actor, subject: str) -> bool:
         """What concerns no account in the config concerns every reviewer."""
         accounts = self.accounts_behind(subject)
         is_theirs = not accounts or any(self.owns(actor, each) for each in accounts)
@@ -115,7 +114,7 @@ class Policy:
         if actor.kind == "reviewer":
             return approvals.c.account.in_(self.accounts_of(actor)) | self._left_to(actor)
         if actor.kind == "agent":
-            return own_of(actor) & approvals.c.account.not_in(self._out_of_reach(actor))
+            return owned_by(actor) & approvals.c.account.not_in(self._out_of_reach(actor))
         return false()
 
     def require_proposer(
@@ -124,7 +123,7 @@ class Policy:
         if account not in self.usable_by(actor):
             problem, fix = f"You may not draft from '{account}'.", "Ask the owner for a grant."
             raise Refusal(403, "forbidden", problem, field="account", required_action=fix)
-        if stranger := self.grants_of(actor).forbidden_among(recipients):
+        if stranger := self.permissions_of(actor).forbidden_among(recipients):
             problem, fix = f"You may not write to {stranger}.", "Ask the owner for a grant."
             raise Refusal(403, "forbidden", problem, field="recipient_id", required_action=fix)
         if not self._approvers(account, None, actor):
@@ -136,7 +135,7 @@ class Policy:
         if actor.kind != "reviewer":
             if approval.creator != actor or account in self._out_of_reach(actor):
                 raise not_found("approval")
-        elif not (self.hears_of(actor, account) or self.may_decide_on(actor, approval)):
+        elif not (self.is_notified_of(actor, account) or self.may_decide_on(actor, approval)):
             raise forbidden("Only the owners of its mailbox may see this approval.")
 
     def require_approver(

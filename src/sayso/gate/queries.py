@@ -8,8 +8,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from sayso.gate.actor import Actor
-from sayso.gate.approval import ID_PATTERN, Approval
-from sayso.gate.conditions import Conditions
+from sayso.gate.approval import ID_PATTERN, Approval, Conditions
 from sayso.gate.draft import Attachment, Draft
 from sayso.gate.status import Status
 from sayso.store.compiled import Compiled
@@ -52,7 +51,7 @@ def created_by(creator: Actor) -> ColumnElement[bool]:
     return (approvals.c.creator_kind == creator.kind) & (approvals.c.created_by == creator.name)
 
 
-def own_of(creator: Actor) -> ColumnElement[bool]:
+def owned_by(creator: Actor) -> ColumnElement[bool]:
     """An agent's drafts for one person are not its drafts for another, though they share caps."""
     return created_by(creator) & (approvals.c.created_for == creator.person)
 
@@ -61,7 +60,7 @@ def has_status(statuses: Iterable[Status]) -> ColumnElement[bool]:
     return approvals.c.status.in_(sorted(statuses))
 
 
-def happens_to_be(*statuses: Status) -> ColumnElement[bool]:
+def has_status_unindexed(*statuses: Status) -> ColumnElement[bool]:
     """For a query with a better index. SQLite would walk through all that was ever sent."""
     return (approvals.c.status + "").in_(sorted(statuses))
 

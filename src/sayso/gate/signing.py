@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 
 from sayso.gate.approval import Approval
 from sayso.gate.canonical import canonical_bytes
-from sayso.runtime.keyring import PublicRing, Retired, SigningRing
+from sayso.gate.keys import PublicRing, Retired, SigningRing
 from sayso.store.tables import to_milliseconds
 
 # Each gives the keys as they are now, since they may be rotated under a running process.
@@ -45,7 +45,7 @@ def is_authentic(verifier: Verifier, approval: Approval) -> bool:
         return False
 
 
-def succeed(ring: SigningRing, last_deadline: int) -> SigningRing:
+def rotate_key(ring: SigningRing, last_deadline: int) -> SigningRing:
     """A new key. The old one counts only for what must leave by `last_deadline`."""
     key = Ed25519PrivateKey.generate()
     successor = key.public_key().public_bytes_raw().hex()

@@ -2,11 +2,10 @@
 
 import re
 
-from sayso.mail.asking import asks_for_something, speaks_as_a_customer
 from sayso.mail.headers import message_ids
 from sayso.mail.message import Bounce, Headers
 from sayso.mail.mime import Part
-from sayso.mail.phrases import any_phrase, folded
+from sayso.mail.phrases import any_phrase, asks_for_something, folded, speaks_as_a_customer
 from sayso.mail.subjects import is_reply
 
 _REPORT_BYTES = 100_000  # Of each part. The verdict and the returned headers come first.

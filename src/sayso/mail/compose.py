@@ -8,7 +8,7 @@ from email.header import Header
 from email.message import EmailMessage
 from email.utils import format_datetime, formataddr
 
-from sayso.mail.contacts import domain_of
+from sayso.mail.addresses import domain_of
 from sayso.mail.subjects import without_reply_prefixes
 
 APPROVAL_HEADER = "X-Sayso-Approval"

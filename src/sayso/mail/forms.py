@@ -3,12 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from sayso.mail.addresses import normal_address
-from sayso.mail.asking import speaks_as_a_customer
-from sayso.mail.contacts import domain_of, is_in_house
-from sayso.mail.message import Headers, ReadingContext
+from sayso.mail.addresses import domain_of, is_in_house, normal_address
+from sayso.mail.message import Headers, MailboxContext
 from sayso.mail.notices import is_a_notice, is_routine
-from sayso.mail.phrases import any_phrase, folded
+from sayso.mail.phrases import any_phrase, folded, speaks_as_a_customer
 from sayso.mail.subjects import has_forward_prefix, is_reply
 
 _SEARCHED_CHARS = 5_000
@@ -37,7 +35,7 @@ _FORM_WORDS = any_phrase(
 )
 
 
-def is_known_form(headers: Headers, context: ReadingContext) -> bool:
+def is_known_form(headers: Headers, context: MailboxContext) -> bool:
     """From one of `form_senders`, or from and to the mailbox with a customer in Reply-To."""
     sender = headers.sender.address
     if _is_our_own(headers, context):
@@ -48,7 +46,7 @@ def is_known_form(headers: Headers, context: ReadingContext) -> bool:
 
 
 def looks_like_a_form(
-    headers: Headers, text: str, context: ReadingContext, *, is_automated: bool
+    headers: Headers, text: str, context: MailboxContext, *, is_automated: bool
 ) -> bool:
     """By its words and fields. `is_automated` means: sent by a program, and not in bulk."""
     subject, start, sender = headers.subject, text[:_SEARCHED_CHARS], headers.sender.address
@@ -94,7 +92,7 @@ def shows_its_reply_address(headers: Headers, text: str) -> bool:
     return bool(address) and address in text[:_SEARCHED_CHARS].lower()
 
 
-def _is_our_own(headers: Headers, context: ReadingContext) -> bool:
+def _is_our_own(headers: Headers, context: MailboxContext) -> bool:
     """Our own mail can come back to us too, but that is addressed to a customer."""
     if not context.owns(headers.sender.address):
         return False

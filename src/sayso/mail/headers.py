@@ -2,12 +2,13 @@
 
 import hashlib
 import re
+from dataclasses import replace
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
-from sayso.mail.addresses import parse_addresses
-from sayso.mail.fields import MAX_HEADER_BYTES, Fields, read_fields, with_plain_newlines
-from sayso.mail.message import Address, Headers
+from sayso.mail.addresses import ascii_domain, domain_of, parse_addresses
+from sayso.mail.message import Address, Authentication, Headers, MailboxContext
+from sayso.mail.mime import MAX_HEADER_BYTES, Fields, read_fields, with_plain_newlines
 
 MAX_SUBJECT_CHARS = 1_000  # More than a reply may have, so a mail with a cut subject stops.
 
@@ -103,3 +104,107 @@ def _date(value: str) -> datetime | None:
         return date.astimezone(UTC) if date.tzinfo else date.replace(tzinfo=UTC)
     except (ValueError, OverflowError, IndexError, TypeError):
         return None
+
+
+# MERGED: Mail that reaches us by way of the business's own group.
+
+_GROUP_FIELDS = ("list-post", "mailing-list", "x-beenthere", "x-mailing-list")
+_ORIGINAL_SENDER_FIELDS = ("x-original-from", "x-original-sender", "x-mailfrom")
+
+
+def is_from_own_group(fields: Fields, context: MailboxContext) -> bool:
+    """A group's List-Id is its address with a dot for the "@", or another name in its domain."""
+    list_id = fields.first("list-id").lower().rpartition("<")[2].strip("> ").replace("@", ".")
+    named = " ".join(fields.first(name) for name in _GROUP_FIELDS).lower()
+    addresses = set(re.split(r"[\s<>:;,?]+", named))
+    for own in map(str.lower, context.own_addresses):
+        is_shared_host = domain_of(own) == "googlegroups.com"
+        if own in addresses or list_id == own.replace("@", "."):
+            return True
+        if list_id.endswith(f".{domain_of(own)}") and not is_shared_host:
+            return True
+    return False
+
+
+def as_sent_to_group(headers: Headers, fields: Fields, context: MailboxContext) -> Headers:
+    """Undoes what our group does: it names itself in Reply-To and, to pass DMARC, in From."""
+    reply_to = tuple(each for each in headers.reply_to if not context.owns(each.address))
+    sender = headers.sender
+    if context.owns(sender.address):
+        recorded = [sole_address(fields, name) for name in _ORIGINAL_SENDER_FIELDS]
+        if " via " in sender.name and len(reply_to) == 1:
+            recorded.append(Address(reply_to[0].address, reply_to[0].name))
+        sender = next((each for each in recorded if each.address), sender)
+    return replace(headers, sender=sender, reply_to=reply_to)
+
+
+# MERGED: The receiving server's verdict on DMARC.
+#
+# Any sender can write an Authentication-Results header, but only our server can write the topmost.
+# So only that one can pass a mail.
+
+_UNNAMED = "(unnamed)"
+_MICROSOFT = {_UNNAMED, "mx.microsoft.com"}
+_TOKEN = re.compile(r'\\.|"(?:[^"\\]|\\.)*+"?|[();]|[^\\"();]++')
+_DMARC = re.compile(r"dmarc(?:/\d)?=(\w+)")
+_FROM_DOMAIN = re.compile(r'\sheader\.from="?(?:[^\s@]*+@)?([^\s"]+)')
+
+
+def read_authentication(fields: Fields, sender: str, context: MailboxContext) -> Authentication:
+    topmost, *lower = map(_clauses, fields.all("authentication-results") or [""])
+    server, trusted = _server(topmost), _trusted_servers(context)
+    # Each filter of a server adds its own header. A failure can only stop a mail, so it counts.
+    ours = {server, *trusted, *map(domain_of, context.own_addresses)}
+    also_ours = [each for each in lower if _is_one_of(_server(each), ours)]
+    # A group checks the customer's mail, and then sends it on under its own name.
+    before_group = _clauses(fields.first("x-original-authentication-results"))
+    for clauses in (topmost, *also_ours, before_group):
+        if any(result == "fail" for result, _ in _dmarc_results(clauses)):
+            return Authentication.FAIL
+    if sender and server in trusted and _dmarc_results(topmost) == [("pass", domain_of(sender))]:
+        return Authentication.PASS
+    return Authentication.UNKNOWN
+
+
+def _server(clauses: list[str]) -> str:
+    """Microsoft writes its header with its id or, starting at "spf=", without."""
+    return _UNNAMED if clauses[0].startswith("spf=") else clauses[0].partition(" ")[0].strip('"')
+
+
+def _trusted_servers(context: MailboxContext) -> set[str]:
+    configured = {context.authserv_id.lower()} if context.authserv_id else set()
+    return configured | (_MICROSOFT if context.microsoft else set())
+
+
+def _is_one_of(server: str, servers: set[str]) -> bool:
+    """Also a host of the same domain: "mx2.host.example" for "mx1.host.example"."""
+    return _site(server) in map(_site, servers)
+
+
+def _site(server: str) -> str:
+    host = server.partition("/")[0]  # OpenDMARC can add the mail's queue id.
+    return host.partition(".")[2] if host.count(".") > 1 else host
+
+
+def _dmarc_results(clauses: list[str]) -> list[tuple[str, str]]:
+    results = []
+    for clause in clauses:
+        if dmarc := _DMARC.match(clause):
+            domain = _FROM_DOMAIN.search(clause)
+            results.append((dmarc[1], ascii_domain(domain[1]) if domain else ""))
+    return results
+
+
+def _clauses(value: str) -> list[str]:
+    """Split at semicolons outside comments and quotes, where servers echo the sender's text."""
+    clauses: list[list[str]] = [[]]
+    depth = 0
+    for token in _TOKEN.findall(value.lower()):
+        if token in ("(", ")"):
+            depth = depth + 1 if token == "(" else max(depth - 1, 0)
+            clauses[-1].append(" ")
+        elif depth == 0 and token == ";":
+            clauses.append([])
+        elif depth == 0:
+            clauses[-1].append(token)
+    return [re.sub(r" ?= ?", "=", " ".join("".join(each).split())) for each in clauses]

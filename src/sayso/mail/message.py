@@ -82,7 +82,7 @@ class Mail:
 
 
 @dataclass(frozen=True)
-class ReadingContext:
+class MailboxContext:
     """What the mailbox knows that the mail itself cannot be trusted to tell."""
 
     own_addresses: frozenset[str] = frozenset()  # The mailbox's address, aliases and groups.

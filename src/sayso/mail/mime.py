@@ -1,8 +1,9 @@
-"""A mail as a tree of parts, parsed by the standard library within fixed limits."""
+"""Bytes and header values as text that is safe to store."""
 
 import re
 from collections.abc import Iterator
-from email import errors
+from contextlib import suppress
+from email import errors, policy
 from email.message import Message
 from email.parser import BytesParser
 from email.policy import Compat32
@@ -11,9 +12,92 @@ from functools import cached_property, partial
 from io import BytesIO
 from typing import cast
 
-from sayso.mail.decoding import decode_text, decode_words
-from sayso.mail.fields import MAX_HEADER_BYTES, POLICY, Fields, with_plain_newlines
+import webencodings
+
 from sayso.mail.message import UnreadableMail
+
+_LINE_BREAK = re.compile(r"\r\n|[\r\x0b\x0c\x85\u2028\u2029]")
+_CONTROL = re.compile(r"\x1b\[[\d;]{0,20}m|[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff]")
+_SURROGATE = re.compile(r"[\ud800-\udfff\ufffe\uffff]")
+# The library's time grows with the square of a value's length, so a long one goes in pieces.
+_PIECE = re.compile(r".{1,2000}(?:\s|\Z)|.{2000}", re.DOTALL)
+
+
+def clean(text: str) -> str:
+    """Without control characters or lone surrogates. Newlines and tabs stay."""
+    return _SURROGATE.sub("\ufffd", _CONTROL.sub("", _LINE_BREAK.sub("\n", text)))
+
+
+def clean_line(text: str) -> str:
+    return " ".join(clean(text).split())
+
+
+def decode_text(data: bytes, label: str) -> str:
+    """Decodes as a browser would. A wrong or unknown label costs some characters, not the mail."""
+    return clean(webencodings.decode(data, webencodings.lookup(label) or webencodings.UTF8)[0])
+
+
+def decode_words(value: str) -> str:
+    """A header's text on one line, with its RFC 2047 words decoded."""
+    if "=?" in value:
+        with suppress(Exception):  # The library raises assorted errors on malformed words.
+            pieces = (policy.default.header_factory("subject", p) for p in _PIECE.findall(value))
+            value = "".join(pieces)
+    return clean_line(value)
+
+
+# MERGED: The header fields of a mail or part, as the standard library splits them.
+
+
+MAX_HEADER_BYTES = 200_000
+
+_END_OF_HEADERS = re.compile(rb"\n\r?\n")
+
+
+class _PlainHeaders(Compat32):
+    """Gives each value as one line of text. The default policy parses a value at every look."""
+
+    def header_fetch_parse(self, name: str, value: str) -> str:
+        text = value.encode("ascii", "surrogateescape").decode(errors="replace")  # RFC 6532
+        return text.replace("\r", "").replace("\n", "").strip()
+
+
+POLICY = _PlainHeaders()
+
+
+class Fields(Message):
+    """Names ignore case, and a missing field is empty."""
+
+    def all(self, name: str) -> list[str]:
+        """Topmost first. Encoded words are still encoded."""
+        return self.get_all(name, [])
+
+    def first(self, name: str) -> str:
+        return self.get(name, "")
+
+    def text(self, name: str) -> str:
+        return decode_words(self.first(name))
+
+    def keyword(self, name: str) -> str:
+        """The first word of a value, in lower case."""
+        return re.split(r"[\s;(]", self.first(name).lower(), maxsplit=1)[0]
+
+
+def read_fields(raw: bytes) -> Fields:
+    """Of a whole mail, or of its beginning."""
+    head = _END_OF_HEADERS.split(with_plain_newlines(raw[:MAX_HEADER_BYTES]), maxsplit=1)[0]
+    parser = BytesParser(Fields, policy=POLICY)
+    return cast(Fields, parser.parsebytes(head, headersonly=True))
+
+
+def with_plain_newlines(raw: bytes) -> bytes:
+    raw = raw.removeprefix(b"\xef\xbb\xbf").lstrip(b"\r\n")
+    if b"\n" not in raw:
+        return raw.replace(b"\r", b"\n")
+    return raw.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n")
+
+
+# MERGED: A mail as a tree of parts, parsed by the standard library within fixed limits.
 
 MAX_NESTING = 30
 MAX_PARTS = 2_000

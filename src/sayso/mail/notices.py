@@ -7,8 +7,14 @@ only a word of trouble, a demand or a time limit to count.
 import re
 from collections.abc import Mapping
 
-from sayso.mail.asking import is_conditional, speaks_as_a_customer, tells_of_their_own_case
-from sayso.mail.phrases import any_phrase, folded, sentences
+from sayso.mail.phrases import (
+    any_phrase,
+    folded,
+    is_conditional,
+    sentences,
+    speaks_as_a_customer,
+    tells_of_their_own_case,
+)
 
 _OPENING_SENTENCES = 20  # Below these comes small print, which names every kind of trouble.
 _FIRST_SENTENCES = 3  # Marketing shows itself in these. A notice may advertise further down.

@@ -1,23 +1,140 @@
 """Raw bytes to a `Mail`."""
 
-from sayso.mail.attachments import real_attachments
-from sayso.mail.authentication import read_authentication
-from sayso.mail.auto_replies import marked_auto_reply
-from sayso.mail.body import read_body
+import re
+from dataclasses import dataclass
+
+from sayso.mail.addresses import domain_of, is_public
+from sayso.mail.automated import (
+    Automated,
+    detect_automated,
+    has_list_headers,
+    is_sent_by_a_program,
+    marked_auto_reply,
+)
+from sayso.mail.body import Body, read_body, real_attachments
 from sayso.mail.bounces import read_bounce
 from sayso.mail.forms import is_known_form, looks_like_a_form, shows_its_reply_address
-from sayso.mail.forwards import is_forward
-from sayso.mail.headers import headers_from, split_subject
-from sayso.mail.message import Bounce, Mail, ReadingContext, UnreadableMail
+from sayso.mail.headers import (
+    as_sent_to_group,
+    headers_from,
+    is_from_own_group,
+    read_authentication,
+    split_subject,
+)
+from sayso.mail.message import Bounce, Headers, Mail, MailboxContext, UnreadableMail
 from sayso.mail.mime import Part, is_damaged, read_parts
-from sayso.mail.origin import as_sent_to_group, is_from_own_group
-from sayso.mail.robots import Robot, find_robot, has_list_headers, is_sent_by_a_program
-from sayso.mail.text import read_text
+from sayso.mail.quoting.insertions import EarlierMessages, lines_missing_from, words_of
+from sayso.mail.quoting.openings import OpeningKind
+from sayso.mail.quoting.reply_text import Parties, ReplyText, extract_reply_text, tidy
+from sayso.mail.subjects import DOUBTFUL_FORWARD, REPLY, has_forward_prefix, is_reply
 
-_NO_CONTEXT = ReadingContext()
+# MERGED: One text from a mail's alternatives, leaving out nothing that either of them says.
+
+_LONGEST_STUB = 400
+# "Your mail program cannot show HTML."
+_STUB = re.compile(
+    r"^(?=.*\b(?:html|browser|navigateur|navegador)\b)"
+    r"(?=.*(?:view|support|enabl|display|anzeig|ansehen|unterstütz|affich|visuali|weergeven))",
+    re.IGNORECASE | re.DOTALL,
+)
 
 
-def parse_mail(raw: bytes, context: ReadingContext = _NO_CONTEXT) -> Mail:
+@dataclass(frozen=True)
+class Text:
+    own: str
+    full: str
+    hidden: str
+    openings: tuple[OpeningKind, ...]
+
+
+def read_text(body: Body, headers: Headers, context: MailboxContext, *, is_form: bool) -> Text:
+    parties = _parties(headers, context)
+
+    def own(texts: list[str]) -> ReplyText:
+        if is_form:  # Forms print "From:" and "Subject:" above the customer's words.
+            return ReplyText(_joined(texts), ())
+        earlier = EarlierMessages(context.earlier_texts)
+        # Each part alone, so that history in one does not swallow the words in the next.
+        parts = [
+            extract_reply_text(text, earlier, parties, is_reply=is_reply(headers)) for text in texts
+        ]
+        openings = tuple(kind for part in parts for kind in part.openings)
+        return ReplyText(_joined([part.text for part in parts]), openings)
+
+    plain, rich, hidden = _joined(body.plain), _joined(body.rich), "\n".join(body.hidden)
+    rich_own = own(body.rich)
+    if plain == rich or _is_stub(plain, rich) or _repeats_hidden_text(plain, rich, hidden):
+        return Text(rich_own.text, rich, hidden, rich_own.openings)
+    plain_own = own(body.plain)
+    only_in_rich = "\n".join(lines_missing_from(plain, rich_own.text))
+    return Text(
+        own=_joined([plain_own.text, only_in_rich]),
+        full=_joined([plain, "\n".join(lines_missing_from(plain, rich))]),
+        hidden=hidden,
+        openings=plain_own.openings or rich_own.openings,
+    )
+
+
+def _parties(headers: Headers, context: MailboxContext) -> Parties:
+    own = context.own_addresses
+    domains = (f"@{domain}" for domain in map(domain_of, own) if not is_public(domain))
+    names = (each.name for each in headers.to if context.owns(each.address))
+    sender = (headers.sender.address, headers.sender.name)
+    return Parties(
+        sender=tuple(each.lower() for each in sender if each),
+        business=tuple(each.lower() for each in (*own, *domains, *names) if each),
+    )
+
+
+def _joined(texts: list[str]) -> str:
+    return tidy("\n\n".join(texts))
+
+
+def _is_stub(plain: str, rich: str) -> bool:
+    if len(plain) > _LONGEST_STUB or not _STUB.match(plain):
+        return False
+    return bool(lines_missing_from(rich, plain))
+
+
+def _repeats_hidden_text(plain: str, rich: str, hidden: str) -> bool:
+    """Clients derive the plain text from the HTML, hidden words included."""
+    if not hidden:
+        return False
+    only_hidden = set(words_of(hidden)) - set(words_of(rich))
+    return bool(only_hidden) and len(only_hidden & set(words_of(plain))) * 2 > len(only_hidden)
+
+
+# MERGED: Whether a mail passes another one on.
+
+
+_FINNISH_QUOTE = re.compile(r"Lähettäjä:|\bkirjoitti\b")
+
+
+def is_forward(headers: Headers, text: Text, files: list[Part]) -> bool:
+    subject = headers.subject
+    if (
+        has_forward_prefix(subject)
+        or OpeningKind.FORWARD in text.openings
+        or any(map(_is_mail, files))
+    ):
+        return True
+    if subject.lower().endswith("(fwd)") and not REPLY.match(subject):
+        return True
+    if text.openings and DOUBTFUL_FORWARD.match(subject):
+        return not (subject.upper().startswith("VS") and _FINNISH_QUOTE.search(text.full))
+    # Outlook opens a forward as it opens a reply, and people edit the subject.
+    return OpeningKind.HEADER_BLOCK in text.openings and not is_reply(headers)
+
+
+def _is_mail(part: Part) -> bool:
+    is_enclosed = part.content_type in ("message/rfc822", "message/global")
+    return is_enclosed or part.filename.lower().endswith((".eml", ".msg"))
+
+
+_NO_CONTEXT = MailboxContext()
+
+
+def parse_mail(raw: bytes, context: MailboxContext = _NO_CONTEXT) -> Mail:
     """Read a whole mail, or raise `UnreadableMail`. The text is never cut short."""
     try:
         return _read(read_parts(raw), context)
@@ -26,7 +143,7 @@ def parse_mail(raw: bytes, context: ReadingContext = _NO_CONTEXT) -> Mail:
         raise UnreadableMail("It is malformed.") from error
 
 
-def _read(root: Part, context: ReadingContext) -> Mail:
+def _read(root: Part, context: MailboxContext) -> Mail:
     headers = as_received = headers_from(root)
     if is_from_own_group(root, context):
         headers = as_sent_to_group(headers, root, context)
@@ -51,11 +168,11 @@ def _read(root: Part, context: ReadingContext) -> Mail:
         is_form, text = True, read_text(body, headers, context, is_form=True)
         forwarded = is_forward(headers, text, body.files)
     if bounce:
-        robot: Robot | None = Robot(_in_words(bounce))
+        robot: Automated | None = Automated(_in_words(bounce))
     elif is_form:
-        robot = Robot(sign) if (sign := marked_auto_reply(root)) else None
+        robot = Automated(sign) if (sign := marked_auto_reply(root)) else None
     else:
-        robot = find_robot(root, headers, text.own, context)
+        robot = detect_automated(root, headers, text.own, context)
     return Mail(
         headers=headers,
         text=text.own,

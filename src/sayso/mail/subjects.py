@@ -4,6 +4,7 @@ import re
 
 from sayso.mail.message import Headers
 from sayso.mail.quoting import client_words as words
+from sayso.text import one_line
 
 # Gateways and lists put tags such as "[EXTERNAL]" first.
 _TAGS = r"(?:(?:\[[^\]:]{1,40}\]|\*{2,3}\w{1,20}\*{2,3}|EXT(?:ERNAL|ERN)?:) ?){0,3}\[?"
@@ -39,3 +40,83 @@ def without_reply_prefixes(subject: str) -> str:
 
 def has_forward_prefix(subject: str) -> bool:
     return bool(_FORWARD.match(subject))
+
+
+# MERGED: What programs add to a subject: a reply's prefix, a help desk's tag, a shop's confirmation.
+
+_REPLY_PREFIX = re.compile(
+    r"^(?:\s*(?:\[[^\]\d]{1,20}\]\s*)?(?:re|aw|antw|r|res|rif|réf|sv|fwd?|wg|tr|rv|enc|i)"
+    r"\s?(?:\[\d+\])?:)+\s*",
+    re.IGNORECASE,
+)
+_TICKET = r"(?:ticket|tkt|incident|incidencia|issue|chamado|melding)"
+_NUMBERED = (
+    rf"{_TICKET}[ -]?(?:id|n[or°º]|number|nummer)?[ .:#]{{0,4}}[a-z]{{0,5}}-?\d[\w-]{{0,30}}"
+)
+_TAG = re.compile(
+    # [Ticket #8841], [#8841], [HELP-8841], {8841}; but a shop's own [Order #1042] is no tag.
+    r"\[(?![^\]]{0,60}(?:order|bestel|auftrag|commande|pedido|ordine|encomenda|application|antrag"
+    r"|dossier|expediente|pratica|aanvraag))"
+    r"(?=[^\]\d]{0,60}\d)[^\[\]]{1,80}\]"
+    r"|\{[^{}\d]{0,20}\d[^{}]{0,30}\}|##[ \w:-]{1,30}##"
+    rf"|\((?:{_NUMBERED}|(?:case|ref)[ .:#]{{1,3}}\d{{1,20}}|#\d{{1,20}}"
+    r"|(?-i:[A-Z]{2,10})-\d{1,10})\)"
+    rf"|\b{_NUMBERED}(?= ?[:|–-]|$)|\b(?-i:INC|RITM|REQ)\d{{6,10}}\b",
+    re.IGNORECASE,
+)
+_PART_OF_TAG = re.compile(
+    rf"\S*[\d.]\S*|#|:|\b(?:{_TICKET}|case|request|ref|id|n[or°º]|number|nummer)\b|[\[\](){{}}]",
+    re.IGNORECASE,
+)
+_TICKET_IN_TEXT = re.compile(rf"\b{_NUMBERED}", re.IGNORECASE)
+_DIGITS = re.compile(r"\d+")
+# The business speaks: it says "your", thanks, or confirms.
+_CONFIRMATION = re.compile(
+    r"\b(?:your|we|thanks?|ihre?[nmrs]?|deine?[nmrs]?|danke?|votre|merci|[ts]u|gracias|[ts]u[oa]"
+    r"|grazie|seu|obrigad[oa]|je|jouw|uw|bedankt)\b"
+    r"|confirm|bestätig|conferm|bevestig|receipt|eingegangen|recebemos|recibido|ricevuto",
+    re.IGNORECASE,
+)
+_PAID = re.compile(
+    r"\b(?:payment|zahlung|paiement|pago|pagamento|betaling) (?:received|confirmed|approved"
+    r"|erhalten|eingegangen|bestätigt|reçu|accepté|confirmé|recibido|aprobado|confirmado|ricevuto"
+    r"|confermato|aprovado|recebido|ontvangen)\b(?!\s?\?)",
+    re.IGNORECASE,
+)
+_AND_INVOICE = re.compile(
+    r" (?:and|und|et|y|e|en|&|/|\+) (?:invoice|rechnung|facture|factura|fattura|fatura|factuur)\b",
+    re.IGNORECASE,
+)
+
+
+def without_prefixes(subject: str) -> str:
+    return _REPLY_PREFIX.sub("", subject)
+
+
+def without_tags(subject: str, text: str = "") -> tuple[str, str]:
+    """Subject and text without a help desk's tag, and without its repeats in the text."""
+    numbers = {number for tag in _TAG.findall(subject) for number in _DIGITS.findall(tag)}
+    if not numbers:
+        return subject, text
+
+    def unless_repeated(ticket: re.Match[str]) -> str:
+        return "" if numbers.issuperset(_DIGITS.findall(ticket[0])) else ticket[0]
+
+    def other_words(tag: re.Match[str]) -> str:
+        """They may be the sender's: "[Address change 1042]"."""
+        words = one_line(_PART_OF_TAG.sub(" ", tag[0])).strip("- ")
+        return f" [{words}] " if words else " "
+
+    bare = one_line(_TAG.sub(other_words, subject)).lstrip(":|–- ").rstrip("|–- ")
+    return bare, _TICKET_IN_TEXT.sub(unless_repeated, text)
+
+
+def without_invoice(subject: str) -> str:
+    """A reply to "Order confirmation and invoice" or "Payment approved" is not about money."""
+    subject = _PAID.sub("", subject)
+    return _AND_INVOICE.sub("", subject) if is_confirmation(subject) else subject
+
+
+def is_confirmation(subject: str) -> bool:
+    """Whether it reads like a subject that the business wrote."""
+    return bool(_CONFIRMATION.search(subject))

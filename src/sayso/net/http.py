@@ -1,9 +1,13 @@
 """The HTTP client for all providers. It repeats nothing, and its errors quote nothing."""
 
+import re
 import socket
 import ssl
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from functools import cache
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -12,9 +16,62 @@ import httpx2
 from pydantic import TypeAdapter, ValidationError
 
 from sayso.errors import SaysoError
-from sayso.net.pause import Pause
 
-MAX_ANSWER_BYTES = 32_000_000
+# MERGED: Leaving a provider alone: for as long as it asks, or after it has refused a credential.
+
+MAX_PAUSE_SECONDS = 900
+
+# One or two refusals may be chance. More in quick succession can get an address banned.
+_BACKOFF_SECONDS = (0, 0, 60, 300)
+_FORGOTTEN_AFTER_SECONDS = 1800
+
+
+class Pause:
+    """The time for which no request is made, and the reason."""
+
+    def __init__(self, now: Callable[[], float] = time.monotonic) -> None:
+        self._now = now
+        self._until = 0.0
+        self._refusals: list[float] = []
+        self.reason = ""
+
+    def left(self) -> float:
+        return max(self._until - self._now(), 0)
+
+    def check(self, error: Callable[[str], Exception] = SaysoError) -> None:
+        """Raises `error` with the reason while the pause lasts."""
+        if self.left():
+            raise error(self.reason)
+
+    def extend(self, seconds: float, reason: str = "") -> None:
+        if seconds > self.left():
+            self.reason, self._until = reason, self._now() + seconds
+
+    def back_off(self, reason: str) -> str:
+        """Notes a refused credential, and returns the reason. The pause grows with each refusal."""
+        now = self._now()
+        earlier = [at for at in self._refusals if now - at < _FORGOTTEN_AFTER_SECONDS]
+        self._refusals = [*earlier, now]
+        self.extend(_BACKOFF_SECONDS[min(len(earlier), len(_BACKOFF_SECONDS) - 1)], reason)
+        return reason
+
+
+def asks_for_a_pause(provider: str) -> str:
+    return f"{provider} asks for a pause, or a quota is used up."
+
+
+def retry_after(response: httpx2.Response, longest: float = MAX_PAUSE_SECONDS) -> float:
+    """The seconds for which the `Retry-After` header asks to be left alone, or 0."""
+    stated, seconds = response.headers.get("Retry-After", "").strip(), 0.0
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", stated):
+        seconds = float(stated)
+    else:
+        with suppress(ValueError, TypeError, OverflowError):
+            seconds = (parsedate_to_datetime(stated) - datetime.now(UTC)).total_seconds()
+    return min(max(seconds, 0), longest)
+
+
+MAX_RESPONSE_BYTES = 32_000_000
 BEFORE_THE_REQUEST = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
 JSON = {"Content-Type": "application/json; charset=utf-8"}
 NO_KEEP_ALIVE = {"Connection": "close"}  # For a client that nobody closes.
@@ -47,7 +104,7 @@ class Client:
         self._pools: dict[bool, httpx2.Client] = {}  # By whether they bypass the proxy.
 
     def request(
-        self, method: str, url: str, max_bytes: int = MAX_ANSWER_BYTES, **options: Any
+        self, method: str, url: str, max_bytes: int = MAX_RESPONSE_BYTES, **options: Any
     ) -> httpx2.Response:
         """`options` are those of an httpx2 request."""
         try:
@@ -86,7 +143,7 @@ def bearer(token: str) -> dict[str, str]:
     return {"Authorization": f"Bearer {token}"}
 
 
-def given(**fields: Any) -> dict[str, Any]:
+def without_none(**fields: Any) -> dict[str, Any]:
     """The fields that are not None."""
     return {name: value for name, value in fields.items() if value is not None}
 

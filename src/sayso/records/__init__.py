@@ -20,13 +20,13 @@ def open_sources(config: "Config", database: "Database | None" = None) -> "dict[
     """Nothing is read until a source is first asked. Without a `database`, one is opened only
     when a source needs its OAuth grant."""
     from sayso import plugins
-    from sayso.records.sign_in import SignInSettings, StoredGrants
+    from sayso.records.sign_in import LazyTokenStore, SignInSettings
 
     sources = {}
     for name, settings in config.records.items():
         kind = plugins.load(plugins.RECORDS, settings.kind)
         if isinstance(settings, SignInSettings) and settings.app():
-            sources[name] = kind.Source(settings, StoredGrants(config, name, database))
+            sources[name] = kind.Source(settings, LazyTokenStore(config, name, database))
         else:
             sources[name] = kind.Source(settings)
     return sources

@@ -9,20 +9,17 @@ from urllib.parse import quote
 
 from pydantic import AfterValidator, Field, SecretStr, ValidationError, model_validator
 
-from sayso.channels.api import Answer, Api, Refused
-from sayso.channels.mailbox import Grants
-from sayso.channels.oauth.app import OAuthApp
-from sayso.channels.oauth.google import google_app
-from sayso.channels.oauth.service_account import ServiceAccount
-from sayso.channels.setting_types import SecureAddress
-from sayso.config.section import HeldBy, LocalPath, mistake
+from sayso.config.section import HeldBy, LocalPath, config_error
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
+from sayso.net.api import Api, ApiResponse, Refused
+from sayso.net.oauth.app import OAuthApp, TokenStore, google_app
+from sayso.net.oauth.endpoint import ServiceAccount
+from sayso.net.setting_types import SecureAddress
 from sayso.records.clock import SYSTEM_CLOCK, Clock
 from sayso.records.rows.layout import declared_columns
 from sayso.records.sign_in import SignInSettings
 from sayso.records.tables.header import Header
-from sayso.records.tables.polling import Polled, Quota
-from sayso.records.tables.source import Copy, WholeSource, refuse_if_emptied
+from sayso.records.tables.source import Poller, Quota, Snapshot, TableSource, refuse_if_emptied
 from sayso.records.tables.table import Table
 from sayso.roles import Role
 
@@ -70,28 +67,32 @@ class Settings(SignInSettings):
     def _signs_in_one_way(self) -> Self:
         for key in ("account", "client_id", "client_secret"):
             if self.service_account_file and getattr(self, key):
-                raise mistake("a service account needs no such key. Remove one of the two.", key)
+                raise config_error(
+                    "a service account needs no such key. Remove one of the two.", key
+                )
             if not self.service_account_file and not getattr(self, key):
-                raise mistake("this key is missing. Add it, or `service_account_file`.", key)
+                raise config_error("this key is missing. Add it, or `service_account_file`.", key)
         return self
 
     def app(self) -> OAuthApp | None:
         return google_app(self, "read", self.account, _SCOPES) if self.account else None
 
 
-class Source(WholeSource):
+class Source(TableSource):
     def __init__(
-        self, settings: Settings, grants: Grants | None = None, clock: Clock = SYSTEM_CLOCK
+        self, settings: Settings, token_store: TokenStore | None = None, clock: Clock = SYSTEM_CLOCK
     ) -> None:
         reader = f"{settings.api_url} {settings.service_account_file or settings.account}"
         quota = _quota_of(reader, settings.reads_per_minute, clock)
-        read = _Range(settings, grants, clock).read
-        super().__init__(Polled(read, settings.refresh_seconds, quota, clock).current)
+        read = _Range(settings, token_store, clock).read
+        super().__init__(Poller(read, settings.refresh_seconds, quota, clock).current)
 
 
-def whole_rows(settings: Settings, grants: Grants | None = None) -> list[list[str | float]]:
+def whole_rows(
+    settings: Settings, token_store: TokenStore | None = None
+) -> list[list[str | float]]:
     """For choosing columns."""
-    return _Range(settings, grants, SYSTEM_CLOCK).whole_rows()
+    return _Range(settings, token_store, SYSTEM_CLOCK).whole_rows()
 
 
 def _notations(given: str) -> list[str]:
@@ -109,35 +110,35 @@ def _quota_of(_reader: str, per_minute: int, clock: Clock) -> Quota:
     return Quota(per_minute, clock)
 
 
-class _Values(Answer):
+class _Values(ApiResponse):
     range: str
     values: list[list[str | float]] = []  # noqa: RUF012
 
 
 class _Range:
-    def __init__(self, settings: Settings, grants: Grants | None, clock: Clock) -> None:
+    def __init__(self, settings: Settings, token_store: TokenStore | None, clock: Clock) -> None:
         if settings.service_account_file:
-            grants = ServiceAccount(settings.service_account_file, clock.now)
-        if grants is None:
+            token_store = ServiceAccount(settings.service_account_file, clock.now)
+        if token_store is None:
             raise ValueError("A sheet that is read by OAuth needs its grants.")
         app = google_app(settings, "read", settings.account or "", _SCOPES)
         base_url = f"{settings.api_url}/v4/spreadsheets/{settings.spreadsheet}"
         timeout = settings.timeout_seconds
-        self._api = Api("Google Sheets", base_url, app, grants, timeout=timeout, fixes=_FIXES)
+        self._api = Api("Google Sheets", base_url, app, token_store, timeout=timeout, fixes=_FIXES)
         self._settings = settings
         self._where = f"The Google sheet '{settings.range}'"
         self._notations = _notations(settings.range)
         self._digest = b""
         self._table: Table | None = None
 
-    def read(self) -> Copy:
+    def read(self) -> Snapshot:
         body = self._download()
         digest = sha256(body).digest()
         if self._table is None or digest != self._digest:
             table = self._parse(body)
             refuse_if_emptied(table, self._table)
             self._table, self._digest = table, digest
-        return Copy(self._table)
+        return Snapshot(self._table)
 
     def _download(self) -> bytes:
         try:

@@ -15,18 +15,18 @@ from pydantic import (
     model_validator,
 )
 
-from sayso.channels.setting_types import SecretHeaderValue
-from sayso.config.section import WITH_VARIABLES, mistake
+from sayso.config.section import WITH_VARIABLES, config_error
 from sayso.desk.ids import id_key
 from sayso.desk.record import SourceMisconfigured
+from sayso.net.setting_types import SecretHeaderValue
 from sayso.records.clock import SYSTEM_CLOCK, Clock
-from sayso.records.failures import Unanswered
+from sayso.records.errors import Unanswered
 from sayso.records.remote import RemoteSettings, RemoteSource, without_repeats
 from sayso.records.remote.json_fields import Expression, evaluate, require_expressions, rows_of
 from sayso.records.remote.retries import all_pages
 from sayso.records.rows.cells import record_id
 from sayso.records.rows.layout import Row
-from sayso.records.web import NOT_JSON, Answer, Web, encrypted
+from sayso.records.web import NOT_JSON, JsonResponse, Web, encrypted
 
 _API = "The API"
 _NOT_THERE = (404, 410)
@@ -81,7 +81,7 @@ class Settings(RemoteSettings):
         if self.sample_url is None:
             self.require_known_ids("sample_url")
         if self.page_parameter and not self.next_page:
-            raise mistake("this needs `next_page`, which gives its value.", "page_parameter")
+            raise config_error("this needs `next_page`, which gives its value.", "page_parameter")
         return self
 
 
@@ -124,26 +124,26 @@ class _Api:
         answer = self._get(httpx2.URL(self._settings.sample_url.get_secret_value()))
         return self._rows(_items(self._list_results, answer))
 
-    def _first_answer(self, spelling: str) -> Answer:
+    def _first_answer(self, spelling: str) -> JsonResponse:
         answer = self._get(_filled(self._settings.url, "id", spelling), _NOT_THERE + _NOT_AN_ID)
         if answer.body is NOT_JSON and answer.status in _NOT_THERE:  # As from a proxy.
             raise self._web.refusal(answer)
         return answer
 
-    def _rows_from(self, first: Answer) -> list[Row]:
+    def _rows_from(self, first: JsonResponse) -> list[Row]:
         if not first.response.is_success or self._says_not_found(first):
             return []
         return self._rows(self._every_page(first, self._settings.results))
 
-    def _says_not_found(self, answer: Answer) -> bool:
+    def _says_not_found(self, answer: JsonResponse) -> bool:
         expression = self._settings.not_found
         is_json = answer.body is not NOT_JSON and answer.body is not None
         return bool(expression and is_json and evaluate(expression, answer.body))
 
-    def _is_unclear(self, answer: Answer) -> bool:
+    def _is_unclear(self, answer: JsonResponse) -> bool:
         return not answer.response.is_success and not self._says_not_found(answer)
 
-    def _require_absence(self, unclear: list[Answer]) -> None:
+    def _require_absence(self, unclear: list[JsonResponse]) -> None:
         """A 404 is also the answer of a moved API, and of a gateway that has lost its route."""
         fix = "If that means no such record, say so with `not_found`"
         if refused := [each.status for each in unclear if each.status in _NOT_AN_ID]:
@@ -154,7 +154,7 @@ class _Api:
         if not _has(self._rows_from(self._first_answer(known)), known):
             raise SourceMisconfigured(f"{problem}, even for `known_id`. Check that, and `url`.")
 
-    def _every_page(self, first: Answer, results: str) -> list[Any]:
+    def _every_page(self, first: JsonResponse, results: str) -> list[Any]:
         earlier: set[str] = set()
 
         def page(url: httpx2.URL | None) -> tuple[list[Any], httpx2.URL | None]:
@@ -166,7 +166,7 @@ class _Api:
 
         return all_pages(_API, page)
 
-    def _after(self, answer: Answer) -> httpx2.URL | None:
+    def _after(self, answer: JsonResponse) -> httpx2.URL | None:
         here, settings = answer.response.request.url, self._settings
         if settings.next_page:
             following = evaluate(settings.next_page, answer.body)
@@ -185,7 +185,7 @@ class _Api:
             raise SourceMisconfigured(f"{problem} Check `next_page` and `page_parameter`.")
         return url
 
-    def _get(self, url: httpx2.URL, also: tuple[int, ...] = ()) -> Answer:
+    def _get(self, url: httpx2.URL, also: tuple[int, ...] = ()) -> JsonResponse:
         return self._web.ask(partial(httpx2.Request, "GET", url, headers=self._headers), also)
 
     def _rows(self, items: list[Any]) -> list[Row]:
@@ -196,7 +196,7 @@ class _Api:
         return rows
 
 
-def _items(results: str, answer: Answer) -> list[Any]:
+def _items(results: str, answer: JsonResponse) -> list[Any]:
     found = evaluate(results, answer.body)
     items = found if isinstance(found, list) else [found]
     if not all(isinstance(each, dict) for each in items):

@@ -10,13 +10,13 @@ import httpx2
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from sayso.config.records import Columns
-from sayso.config.section import mistake
+from sayso.config.section import config_error
 from sayso.desk.ids import id_key
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
 from sayso.records.clock import SYSTEM_CLOCK, Clock
 from sayso.records.remote import RemoteSettings, RemoteSource, on_top_of
 from sayso.records.remote.json_fields import key_naming
-from sayso.records.remote.retries import Pace, all_pages
+from sayso.records.remote.retries import RateLimiter, all_pages
 from sayso.records.rows.layout import Row, declared_columns
 from sayso.records.web import ApiAddress, Credential, Web
 
@@ -50,7 +50,7 @@ class Settings(RemoteSettings):
         for column in declared_columns(self):
             if not re.fullmatch(r"[a-z0-9_]{1,100}", column):
                 problem = f"'{column}' is no property's internal name, such as order_number."
-                raise mistake(problem, *key_naming(self, column))
+                raise config_error(problem, *key_naming(self, column))
         return self
 
     def is_status_code(self, status: str) -> bool:
@@ -131,7 +131,7 @@ class _Crm:
             credential_fix=fix,
             limit=_REQUESTS,
         )
-        self._searches = Pace(_HUBSPOT, clock, _SEARCHES)
+        self._searches = RateLimiter(_HUBSPOT, clock, _SEARCHES)
         self._labels: dict[str, str] = {}
         self._id_type: str | None = None
 

@@ -5,15 +5,14 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from sayso.channels.oauth.app import OAuthApp
-from sayso.channels.oauth.settings import ClientId
-from sayso.channels.setting_types import SecureAddress, Timeout
 from sayso.config import Config
 from sayso.config.records import RecordSettings
 from sayso.config.section import EmailAddress
+from sayso.net.oauth.app import OAuthApp
+from sayso.net.setting_types import ClientId, SecureAddress, Timeout
 
 if TYPE_CHECKING:
-    from sayso.channels.oauth.vault import Vault
+    from sayso.net.oauth.token_store import DatabaseTokenStore
     from sayso.store import Database
 
 
@@ -36,23 +35,23 @@ class SignInSettings(RecordSettings):
         raise NotImplementedError
 
 
-class StoredGrants:
+class LazyTokenStore:
     def __init__(self, config: Config, name: str, database: "Database | None") -> None:
         self._config = config
         self._name = name
         self._database = database
 
     def token(self, app: OAuthApp, rejected: str | None = None) -> str:
-        return self.vault.token(app, rejected)
+        return self.token_store.token(app, rejected)
 
     def pause(self, app: OAuthApp, seconds: float, *, this_job_only: bool = False) -> None:
-        self.vault.pause(app, seconds, this_job_only=this_job_only)
+        self.token_store.pause(app, seconds, this_job_only=this_job_only)
 
     @cached_property
-    def vault(self) -> "Vault":
-        from sayso.channels.oauth.vault import RecordsVault
-        from sayso.runtime.keys import Keys
+    def token_store(self) -> "DatabaseTokenStore":
+        from sayso.gate.keys import Keys
+        from sayso.net.oauth.token_store import RecordsTokenStore
         from sayso.store.migrate import open_database
 
         database = self._database or open_database(self._config.database_url)
-        return RecordsVault(database, Keys(self._config.state_dir), self._name)
+        return RecordsTokenStore(database, Keys(self._config.state_dir), self._name)

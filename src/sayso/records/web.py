@@ -9,16 +9,15 @@ from typing import Annotated, Any, TypeVar
 import httpx2
 from pydantic import AfterValidator, BaseModel, SecretStr, ValidationError
 
-from sayso.channels.setting_types import requestable
 from sayso.config.section import WebAddress
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
-from sayso.net.http import NO_KEEP_ALIVE, Client, is_loopback
-from sayso.net.pause import retry_after
+from sayso.net.http import NO_KEEP_ALIVE, Client, is_loopback, retry_after
+from sayso.net.setting_types import requestable
 from sayso.records.clock import Clock
-from sayso.records.failures import Transient
-from sayso.records.remote.retries import Pace, with_retries
+from sayso.records.errors import Transient
+from sayso.records.remote.retries import RateLimiter, with_retries
 
-MAX_ANSWER_BYTES = 8_000_000
+MAX_RESPONSE_BYTES = 8_000_000
 NOT_JSON = object()
 
 _UNSTATED_PAUSE_SECONDS = 1
@@ -48,7 +47,7 @@ Credential = Annotated[SecretStr, AfterValidator(_fits_a_header)]
 
 
 @dataclass(frozen=True)
-class Answer:
+class JsonResponse:
     response: httpx2.Response
     body: Any  # Parsed JSON, None if there was no body, or NOT_JSON.
 
@@ -70,18 +69,20 @@ class Web:
         credential_fix: str,
         limit: tuple[int, float] = (1, 0),
     ) -> None:
-        self.pace = Pace(system, clock, limit)
+        self.rate_limiter = RateLimiter(system, clock, limit)
         self._system = system
         self._client = Client(system, timeout, _HEADERS, address_key=address_key, error=Transient)
         self._address_fix = f"Check `{address_key}`."
         self._credential_fix = credential_fix
 
-    def ask(self, request: Callable[[], httpx2.Request], also: Collection[int] = ()) -> Answer:
+    def ask(
+        self, request: Callable[[], httpx2.Request], also: Collection[int] = ()
+    ) -> JsonResponse:
         return with_retries(lambda: self.ask_once(request(), also))
 
-    def ask_once(self, request: httpx2.Request, also: Collection[int] = ()) -> Answer:
+    def ask_once(self, request: httpx2.Request, also: Collection[int] = ()) -> JsonResponse:
         """A success in JSON, or one of the statuses that the caller can `also` judge."""
-        self.pace.wait_for_turn()
+        self.rate_limiter.wait_for_turn()
         answer = self._send(request)
         if answer.status in also:
             return answer
@@ -100,13 +101,13 @@ class Web:
             problem = f"{self._system} answered without a usable '{place or 'result'}'."
             raise SourceMisconfigured(f"{problem} {self._address_fix}") from None
 
-    def refusal(self, answer: Answer) -> SourceUnavailable:
+    def refusal(self, answer: JsonResponse) -> SourceUnavailable:
         status, pause = answer.status, retry_after(answer.response)
         problem = f"{self._system} answered with HTTP {status}."
         if status == 429 or (status >= 500 and pause):
-            self.pace.pause(pause or _UNSTATED_PAUSE_SECONDS)
+            self.rate_limiter.pause(pause or _UNSTATED_PAUSE_SECONDS)
         if status == 429:
-            return self.pace.throttled()
+            return self.rate_limiter.throttled()
         if status >= 500 or status == 408:
             return Transient(f"{problem} Sayso keeps asking until it is back.")
         if status in (401, 403):
@@ -115,12 +116,12 @@ class Web:
             return SourceMisconfigured(f"{problem} No redirect is followed. {self._address_fix}")
         return SourceMisconfigured(f"{problem} {self._address_fix}")
 
-    def _send(self, request: httpx2.Request) -> Answer:
-        response = self._client.send(request, MAX_ANSWER_BYTES)
-        if len(response.content) > MAX_ANSWER_BYTES:
-            problem = f"{self._system} answered with over {MAX_ANSWER_BYTES // 10**6} MB."
+    def _send(self, request: httpx2.Request) -> JsonResponse:
+        response = self._client.send(request, MAX_RESPONSE_BYTES)
+        if len(response.content) > MAX_RESPONSE_BYTES:
+            problem = f"{self._system} answered with over {MAX_RESPONSE_BYTES // 10**6} MB."
             raise SourceMisconfigured(f"{problem} {self._address_fix}")
-        return Answer(response, _parsed(response.content))
+        return JsonResponse(response, _parsed(response.content))
 
 
 def _parsed(content: bytes) -> Any:

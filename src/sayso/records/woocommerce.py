@@ -20,7 +20,7 @@ from sayso.records.remote.json_fields import evaluate, require_expressions, rows
 from sayso.records.remote.retries import all_pages
 from sayso.records.rows.cells import record_id
 from sayso.records.rows.layout import Row, declared_columns
-from sayso.records.web import Answer, ApiAddress, Credential, Web
+from sayso.records.web import ApiAddress, Credential, JsonResponse, Web
 
 _SHOP = "WooCommerce"
 _PAGE_SIZE = 100
@@ -146,7 +146,7 @@ class _Site:
             _SHOP, settings.timeout_seconds, clock, address_key="url", credential_fix=fix
         )
 
-    def get(self, path: str, query: dict[str, str], also: Collection[int] = ()) -> Answer:
+    def get(self, path: str, query: dict[str, str], also: Collection[int] = ()) -> JsonResponse:
         url = httpx2.URL(f"{self._url}/wp-json/wc/v3/{path}", params=query)
         for way in (ways := self._ways):
             answer = self.web.ask(partial(self._request, url, way), (401, *also))

@@ -1,20 +1,31 @@
 """The API tokens that exist. Their values are not stored, and so cannot be listed."""
 
 import re
+import shlex
+from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from sqlalchemy import select
 
+from sayso.channels.oauth_settings import OAuthAccountSettings, OAuthSettings
 from sayso.config.section import NAME_PATTERN, NAME_RULE
+from sayso.gate import keys
 from sayso.gate.actor import Actor
 from sayso.gate.queries import created_by
 from sayso.gate.refusal import Refusal, conflict, forbidden, malformed, not_found
 from sayso.gate.tokens import Kind, Token, active, end, id_of, require_active
-from sayso.office import Office
-from sayso.runtime import keys
+from sayso.inbox.server_services import ServerServices
+from sayso.inbox.services import Services
+from sayso.net.oauth.app import OAuthApp
+from sayso.net.oauth.token_store import grant_name_of
+from sayso.records.sign_in import SignInSettings
+from sayso.review.chat.bot import open_adapters
+from sayso.review.chat.people import People
+from sayso.review.health import sources_of
 from sayso.store import AnyRow
-from sayso.store.tables import approvals, tokens
+from sayso.store.tables import approvals, grants, tokens
 
 MOST_ACTIVE = 100  # Beyond this, a reviewer creates no further token on the page.
 
@@ -29,11 +40,11 @@ class Credential:
     state: str
 
 
-def credentials(office: Office) -> list[Credential]:
+def credentials(services: ServerServices) -> list[Credential]:
     """Oldest first. A browser's session is among them, so that a lost one can be ended."""
     listed = select(tokens).where(tokens.c.kind.in_((*_FOR_THE_API, "session")))
-    now = office.database.now()
-    with office.database.read() as connection:
+    now = services.database.now()
+    with services.database.read() as connection:
         rows = connection.execute(listed.order_by(tokens.c.created_at)).all()
     return [
         Credential(
@@ -46,92 +57,94 @@ def credentials(office: Office) -> list[Credential]:
     ]
 
 
-def revoke(office: Office, token_id: str, by: Actor) -> list[Token]:
+def revoke(services: ServerServices, token_id: str, by: Actor) -> list[Token]:
     """End a credential. Returns it, and then the active ones that were made with it."""
-    found = next((each for each in credentials(office) if each.token.id == token_id), None)
+    found = next((each for each in credentials(services) if each.token.id == token_id), None)
     if found is None:
         raise not_found("token")
-    with office.database.write() as transaction:
+    with services.database.write() as transaction:
         return [found.token, *end(transaction, found.token, by)]
 
 
-def managed_by(office: Office, reviewer: Actor) -> list[Credential]:
+def managed_by(services: ServerServices, reviewer: Actor) -> list[Credential]:
     """The active ones that act for this reviewer, or for nobody and on their accounts alone."""
     return [
         each
-        for each in credentials(office)
-        if each.state == "active" and manages(office, reviewer, each.token)
+        for each in credentials(services)
+        if each.state == "active" and manages(services, reviewer, each.token)
     ]
 
 
-def managed(office: Office, reviewer: Actor, token_id: str) -> Token:
+def managed(services: ServerServices, reviewer: Actor, token_id: str) -> Token:
     """Another person's is refused just like one that never was."""
-    for each in managed_by(office, reviewer):
+    for each in managed_by(services, reviewer):
         if each.token.id == token_id:
             return each.token
     raise not_found("active token")
 
 
-def create(office: Office, session: Token, agent: str | None, lifetime: timedelta | None) -> str:
+def create(
+    services: ServerServices, session: Token, agent: str | None, lifetime: timedelta | None
+) -> str:
     """The value of a token for the reviewer, or for an agent that acts for them."""
     kind: Kind = "reviewer"
     reviewer, holder = session.actor, session.holder
     if agent is not None:
-        _require_no_new_power(office, reviewer, agent)
+        _require_no_new_power(services, reviewer, agent)
         kind, holder = "agent", f"{agent}:{reviewer.name}"
-    with office.database.write() as transaction:
+    with services.database.write() as transaction:
         require_active(transaction, session.id)
         listed = active(transaction.connection, transaction.now, tokens.c.kind.in_(_FOR_THE_API))
         if sum(each.person == reviewer.name for each in listed) >= MOST_ACTIVE:
             problem = f"You have {MOST_ACTIVE} active tokens, which is the most."
             raise conflict("too_many_tokens", problem, "Revoke one first.")
-        return office.tokens.issue(transaction, kind, holder, reviewer, lifetime, session.id)
+        return services.tokens.issue(transaction, kind, holder, reviewer, lifetime, session.id)
 
 
-def end_other_sessions(office: Office, session: Token) -> None:
+def end_other_sessions(services: ServerServices, session: Token) -> None:
     """Sign the holder's other browsers out. Those that have run out may have left tokens too."""
     theirs = select(tokens).filter_by(kind="session", holder=session.holder, revoked_at=None)
-    with office.database.write() as transaction:
+    with services.database.write() as transaction:
         for row in transaction.connection.execute(theirs.where(tokens.c.id != session.id)).all():
             end(transaction, Token(row.id, row.kind, row.holder, row.expires_at), session.actor)
 
 
-def rotate(office: Office, old: Token, by: Actor, made_with: str | None) -> str:
+def rotate(services: ServerServices, old: Token, by: Actor, made_with: str | None) -> str:
     """End a token, and return the value of one with the same holder and the same end."""
-    if refusal := why_not_rotate(office, old):
+    if refusal := why_not_rotate(services, old):
         raise refusal
-    with office.database.write() as transaction:
+    with services.database.write() as transaction:
         if old not in active(transaction.connection, transaction.now, tokens.c.id == old.id):
             raise conflict("ended", "This token has ended already.", "Create a new one.")
         require_active(transaction, made_with)
         end(transaction, old, by)
         lifetime = old.expires_at - transaction.now if old.expires_at else None
-        return office.tokens.issue(transaction, old.kind, old.holder, by, lifetime, made_with)
+        return services.tokens.issue(transaction, old.kind, old.holder, by, lifetime, made_with)
 
 
-def why_not_rotate(office: Office, token: Token) -> Refusal | None:
+def why_not_rotate(services: ServerServices, token: Token) -> Refusal | None:
     if token.kind == "session":
         return conflict("is_a_session", "A browser's session has no value to rotate.", "Revoke it.")
-    if _is_built_in(office, token):
+    if _is_built_in(services, token):
         fix = "To replace it, revoke it and restart Sayso."
         return conflict("built_in", "Sayso's own agent process works with this token.", fix)
     return None
 
 
-def manages(office: Office, reviewer: Actor, token: Token) -> bool:
+def manages(services: ServerServices, reviewer: Actor, token: Token) -> bool:
     if token.person:
         return token.person == reviewer.name
-    return owns_all_of(office, reviewer, token.actor)
+    return owns_all_of(services, reviewer, token.actor)
 
 
-def owns_all_of(office: Office, reviewer: Actor, agent: Actor) -> bool:
+def owns_all_of(services: ServerServices, reviewer: Actor, agent: Actor) -> bool:
     """Earlier drafts count, since an agent can still read them once its grant is gone."""
-    policy = office.policy
+    policy = services.policy
     query = select(approvals.c.account).where(created_by(agent)).distinct()
-    with office.database.read() as connection:
+    with services.database.read() as connection:
         drafted_on = connection.scalars(query).all()
-    reached = {*policy.usable_by(agent), *policy.grants_of(agent).conversations, *drafted_on}
-    return all(policy.hears_of(reviewer, account) for account in reached)
+    reached = {*policy.usable_by(agent), *policy.permissions_of(agent).conversations, *drafted_on}
+    return all(policy.is_notified_of(reviewer, account) for account in reached)
 
 
 def _state_of(row: AnyRow, now: datetime) -> str:
@@ -140,13 +153,13 @@ def _state_of(row: AnyRow, now: datetime) -> str:
     return "expired" if row.expires_at and row.expires_at <= now else "active"
 
 
-def _require_no_new_power(office: Office, reviewer: Actor, agent: str) -> None:
+def _require_no_new_power(services: ServerServices, reviewer: Actor, agent: str) -> None:
     """Under a name that the config knows, a draft may meet a standing rule or other approvers.
     So that name is only for someone who could have approved the same message anyway."""
     if not re.fullmatch(NAME_PATTERN, agent):
         problem = f"An agent's name {NAME_RULE}."
         raise malformed("agent", "invalid_value", problem, "Start it with a letter or a digit.")
-    config, policy = office.config, office.policy
+    config, policy = services.config, services.policy
     named = {*config.agents, *(rule.agent for rule in config.outbound_messages.auto_send.rules)}
     reached = policy.usable_by(Actor("agent", agent, reviewer.name))
     if agent in named and not all(policy.may_decide(reviewer, each, None) for each in reached):
@@ -155,7 +168,80 @@ def _require_no_new_power(office: Office, reviewer: Actor, agent: str) -> None:
         raise forbidden(problem, fix)
 
 
-def _is_built_in(office: Office, token: Token) -> bool:
-    if token.holder not in office.config.agents:
+def _is_built_in(services: ServerServices, token: Token) -> bool:
+    if token.holder not in services.config.agents:
         return False
-    return id_of(keys.read(office.keys.token_file_of(token.holder)) or "") == token.id
+    return id_of(keys.read(services.keys.token_file_of(token.holder)) or "") == token.id
+
+
+# MERGED: What a reviewer has signed in elsewhere: accounts at Google or Microsoft, and their chats.
+
+
+@dataclass(frozen=True)
+class Grant:
+    """One that the config calls for. Its tokens are never read here."""
+
+    name: str
+    is_for_records: bool
+    provider: str
+    account: str
+    purpose: str
+    connected_at: datetime | None
+    lapsed_at: datetime | None
+
+    @property
+    def command(self) -> str:
+        return f"sayso connect {shlex.quote(self.name)}{' --records' * self.is_for_records}"
+
+
+@dataclass(frozen=True)
+class ChatAccount:
+    service: str
+    account: str | None
+    is_in_config: bool
+
+
+def grants_of(services: Services, reviewer: Actor) -> list[Grant]:
+    columns = (grants.c.mailbox, grants.c.purpose, grants.c.connected_at, grants.c.lapsed_at)
+    with services.database.read() as connection:
+        times = {(row[0], row[1]): (row[2], row[3]) for row in connection.execute(select(*columns))}
+    found = []
+    for name, is_for_records, app in _apps(services, reviewer):
+        stored = times.get((grant_name_of(name) if is_for_records else name, app.purpose))
+        who = (app.provider, app.account, app.purpose)
+        found.append(Grant(name, is_for_records, *who, *(stored or (None, None))))
+    return found
+
+
+def chat_accounts_of(services: ServerServices, reviewer: Actor) -> list[ChatAccount]:
+    """One for each review bot."""
+    found = []
+    for adapter in open_adapters(services.config):
+        with closing(adapter):
+            account = People(services, adapter).accounts().get(reviewer.name)
+            found.append(ChatAccount(adapter.name, account, reviewer.name in adapter.accounts))
+    return found
+
+
+def forget_chat_account(services: ServerServices, reviewer: Actor, service: str) -> None:
+    was_enrolled = False
+    for adapter in open_adapters(services.config):
+        with closing(adapter):
+            if adapter.name.lower() == service:
+                was_enrolled = People(services, adapter).forget(reviewer.name, reviewer)
+    if not was_enrolled:
+        raise not_found("enrolled chat account")
+
+
+def _apps(services: Services, reviewer: Actor) -> Iterator[tuple[str, bool, OAuthApp]]:
+    config = services.config
+    for name in services.policy.accounts_of(reviewer):
+        account = config.mailboxes.get(name) or config.accounts[name]
+        if isinstance(account, OAuthSettings):
+            yield from ((name, False, app) for app in account.apps())
+        elif isinstance(account, OAuthAccountSettings):
+            yield name, False, account.app()
+    for name in sources_of(services, reviewer):
+        source = config.records[name]
+        if isinstance(source, SignInSettings) and (app := source.app()):
+            yield name, True, app

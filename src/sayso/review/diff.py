@@ -7,9 +7,9 @@ from difflib import Match, SequenceMatcher
 from itertools import groupby, takewhile
 from typing import Literal
 
-from sayso.core import Core
 from sayso.gate.approval import Approval
-from sayso.review.card_warnings import previous_card
+from sayso.inbox.services import Services
+from sayso.review.card import previous_card
 from sayso.text import visible
 
 MAX_COMPARISONS = 500_000
@@ -28,8 +28,8 @@ class Diff:
     parts: dict[str, list[Piece]]  # Those that differ, by their label.
 
 
-def diff_of(core: Core, card: Approval) -> Diff | None:
-    with core.database.read() as connection:
+def diff_of(services: Services, card: Approval) -> Diff | None:
+    with services.database.read() as connection:
         earlier = previous_card(connection, card)
     if earlier is None or earlier.erased_at or card.erased_at:
         return None

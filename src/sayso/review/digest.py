@@ -1,18 +1,25 @@
 """The day in figures, for a chat and for a mail alike."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, func, select
+from pydantic import AwareDatetime, BaseModel
+from sqlalchemy import ColumnElement, Connection, func, select
 
-from sayso.core import Core
+from sayso.config import Config
 from sayso.desk.reasons import Outcome
-from sayso.gate import queries
+from sayso.gate import mail_draft, pause, queries, restores
+from sayso.gate.actor import Actor
+from sayso.gate.draft import Draft
 from sayso.gate.policy import DIGEST
 from sayso.gate.status import Status
-from sayso.inbound import items
-from sayso.inbound.items import Item
+from sayso.inbox import absences, conversations
+from sayso.inbox.conversations import Conversation
+from sayso.inbox.server_services import ServerServices
+from sayso.inbox.services import Services
+from sayso.store import checkpoints
 from sayso.store.tables import approvals, inbound
+from sayso.text import duration
 
 _NEWEST_IGNORED = 10_000  # Of a flood, no more are counted.
 
@@ -31,34 +38,128 @@ class Digest:
         return not (self.sent or self.ignored or self.cards or self.stops)
 
 
-def digest_of(core: Core, accounts: list[str], since: datetime) -> Digest:
+def digest_of(services: Services, accounts: list[str], since: datetime) -> Digest:
     theirs = approvals.c.account.in_(accounts) & ~queries.created_by(DIGEST)
     their_mail = inbound.c.mailbox.in_(accounts)
     is_card = theirs & queries.has_status((Status.PENDING, Status.SEND_UNKNOWN))
-    was_sent = (approvals.c.attempted_at >= since) & queries.happens_to_be(Status.SENT)
+    was_sent = (approvals.c.attempted_at >= since) & queries.has_status_unindexed(Status.SENT)
     ignored = select(inbound.c.received_at).where(their_mail, inbound.c.outcome == Outcome.IGNORED)
     lately = ignored.order_by(inbound.c.seq.desc()).limit(_NEWEST_IGNORED).subquery()
-    with core.database.snapshot() as connection:
+    with services.database.snapshot() as connection:
 
         def count(*where: ColumnElement[bool]) -> int:
             return connection.execute(select(func.count()).where(*where)).scalar_one()
 
-        def oldest(where: ColumnElement[bool]) -> list[Item]:
-            return items.find(connection, their_mail, where, limit=1)
+        def oldest(where: ColumnElement[bool]) -> list[Conversation]:
+            return conversations.find(connection, their_mail, where, limit=1)
 
         waiting = [
-            (item.received_at, f"/mail/{item.id}")
-            for item in oldest(items.IS_OPEN_STOP) + oldest(items.IS_WAITING)
+            (conversation.received_at, f"/mail/{conversation.id}")
+            for conversation in oldest(conversations.IS_OPEN_STOP)
+            + oldest(conversations.IS_WAITING)
         ]
         for card in queries.find(connection, is_card, limit=1):
-            mail = items.get(connection, card.inbound_id or "")
+            mail = conversations.get(connection, card.inbound_id or "")
             waiting.append((mail.received_at if mail else card.created_at, f"/cards/{card.id}"))
         first = min(waiting, default=(None, None))
         return Digest(
             sent=count(theirs, was_sent),
             ignored=count(lately.c.received_at >= since),
-            cards=count(is_card) + count(their_mail, items.IS_WAITING),
-            stops=count(their_mail, items.IS_OPEN_STOP),
+            cards=count(is_card) + count(their_mail, conversations.IS_WAITING),
+            stops=count(their_mail, conversations.IS_OPEN_STOP),
             oldest_since=first[0],
             oldest_path=first[1],
         )
+
+
+# MERGED: Mails each reviewer their daily digest: figures and links, and nobody's words.
+
+
+class _Progress(BaseModel):
+    settled_at: AwareDatetime  # What was due by then has been mailed or passed over.
+    mailed_at: AwareDatetime | None = None
+
+
+def mail_digests(services: ServerServices) -> None:
+    config = services.config
+    if (account := config.digest.mail_from) and config.digest.daily:
+        for name, reviewer in config.reviewers.items():
+            if reviewer.email:
+                _mail_if_due(services, account, name, reviewer.email)
+
+
+def _mail_if_due(services: ServerServices, account: str, reviewer: str, address: str) -> None:
+    config, now, mark = services.config, services.database.now(), f"digest mailed: {reviewer}"
+    with services.database.read() as connection:
+        seen = checkpoints.get(connection, mark)
+        last = _Progress.model_validate_json(seen) if seen else None
+        if last and not _is_due(config, connection, last, now):
+            return
+        is_wanted = last and not _is_passed_over(config, connection, reviewer, last, now)
+    draft = None
+    if last and is_wanted:
+        since = last.mailed_at or last.settled_at
+        digest = digest_of(
+            services, services.policy.accounts_of(Actor("reviewer", reviewer)), since
+        )
+        # Ignored mail alone keeps for the next one, or a digest's own bounce would cause another.
+        if not replace(digest, ignored=0).is_empty:
+            draft = _draft(config, account, address, _text(config, digest, since, now), now)
+    mailed_at = now if draft else last.mailed_at if last else None
+    with services.database.write() as transaction:
+        if checkpoints.get(transaction.connection, mark) != seen:
+            return  # Another server came first.
+        progress = _Progress(settled_at=now, mailed_at=mailed_at)
+        checkpoints.put(transaction, mark, progress.model_dump_json())
+        if draft:
+            services.decisions.send_digest(
+                transaction, draft, reviewer, mail_draft.new_thread_key(draft)
+            )
+
+
+def _is_due(config: Config, connection: Connection, last: _Progress, now: datetime) -> bool:
+    hours = config.working_hours
+    is_time = last.settled_at < config.digest.last_due(hours, now) and hours.is_open(now)
+    return is_time and not pause.current(connection)  # Held up, it would expire with an alert.
+
+
+def _is_passed_over(
+    config: Config, connection: Connection, reviewer: str, last: _Progress, now: datetime
+) -> bool:
+    today = config.working_hours.day_of(now)
+    midnight = config.working_hours.start_of(today)
+    return (
+        reviewer in absences.current(connection, now)
+        # The weekend's may have been put off until this morning.
+        or (last.mailed_at is not None and config.working_hours.day_of(last.mailed_at) == today)
+        # A backup does not know whether today's has left.
+        or restores.after_arrival(connection, midnight) is not None
+    )
+
+
+def _draft(config: Config, account: str, address: str, text: str, now: datetime) -> Draft:
+    mailbox = config.mailboxes[account]
+    details = mail_draft.EmailDetails(from_address=mailbox.address, is_automatic=True)
+    subject = f"Sayso digest for {config.working_hours.day_of(now)}"
+    return mail_draft.new_draft(
+        account, mailbox, to=address, subject=subject, text=text, details=details
+    )
+
+
+def _text(config: Config, digest: Digest, since: datetime, now: datetime) -> str:
+    hours, url = config.working_hours, config.server.url
+    lines = [
+        f"Since {since.astimezone(hours.zone):%Y-%m-%d %H:%M} ({hours.time_zone})",
+        f"Sent: {digest.sent:,}",
+        f"Ignored: {digest.ignored:,}",
+        "",
+        "Waiting now",
+        f"Cards: {digest.cards:,}",
+        f"Stops: {digest.stops:,}",
+    ]
+    if digest.oldest_since:
+        lines += [
+            f"The oldest, for {duration(now - digest.oldest_since)}: {url}{digest.oldest_path}"
+        ]
+    closing = "An answer to this mail approves nothing."
+    return "\n".join((*lines, "", f"The queue: {url}/", "", closing))

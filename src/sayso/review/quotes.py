@@ -6,16 +6,38 @@ from itertools import groupby, takewhile
 
 from sqlalchemy import Connection, select
 
+from sayso.channels import chats
 from sayso.channels.channel import Fields
-from sayso.core import Core
-from sayso.desk.screening import Reading
+from sayso.desk.case import ParsedMail
 from sayso.gate.approval import Approval
-from sayso.inbound import conversations, items, stored
-from sayso.inbound.items import Item
+from sayso.gate.draft import MAX_SUBJECT
+from sayso.inbox import conversations, stored
+from sayso.inbox.conversations import Conversation
+from sayso.inbox.services import Services
 from sayso.mail.message import Address, Authentication
-from sayso.review.fields import fields_of, shortened
 from sayso.store.tables import messages
 from sayso.text import one_line, visible
+
+# MERGED: Labelled values on a card or a notice. Each is one line, with nothing unseen in it.
+
+
+def fields_of(*pairs: tuple[str, str]) -> Fields:
+    return tuple((label, field_line(value)) for label, value in pairs if value)
+
+
+def record_fields(request_id: str, facts: dict[str, str]) -> Fields:
+    named = ((name.replace("_", " ").capitalize(), value) for name, value in facts.items())
+    return fields_of(("Record", request_id), *named)
+
+
+def shortened(subject: str) -> str:
+    """A stranger's subject, cut to the longest that a mail may properly have."""
+    return subject if len(subject) <= MAX_SUBJECT else f"{subject[: MAX_SUBJECT - 1]}…"
+
+
+def field_line(text: str) -> str:
+    return visible(text).replace("\n", "⟦U+000A⟧")
+
 
 _AUTHENTICATION = {
     Authentication.PASS: "Yes: DMARC passed",
@@ -34,11 +56,11 @@ class Quote:
     hidden_text: str
 
 
-def quote_of(reading: Reading) -> Quote:
-    mail, headers = reading.mail, reading.mail.headers
+def quote_of(parsed: ParsedMail) -> Quote:
+    mail, headers = parsed.mail, parsed.mail.headers
     fields = fields_of(
         ("From", _named(headers.sender) or "(no sender)"),
-        ("Web form for", reading.customer if reading.is_trusted_form else ""),
+        ("Web form for", parsed.customer if parsed.is_trusted_form else ""),
         ("Reply-To", ", ".join(map(_named, headers.reply_to))),
         ("To", ", ".join(map(_named, headers.to))),
         ("Cc", ", ".join(map(_named, headers.cc))),
@@ -53,19 +75,19 @@ def quote_of(reading: Reading) -> Quote:
 
 
 def quotes_of(connection: Connection, seqs: Iterable[int]) -> tuple[Quote, ...]:
-    readings = (stored.reading_of(connection, seq) for seq in seqs)
+    readings = (stored.parsed_mail_of(connection, seq) for seq in seqs)
     return tuple(quote_of(each) for each in readings if each is not stored.ERASED)
 
 
-def quotes_of_mail(connection: Connection, item: Item) -> tuple[Quote, ...]:
-    joined = items.find(connection, items.with_joined(item))
+def quotes_of_mail(connection: Connection, conversation: Conversation) -> tuple[Quote, ...]:
+    joined = conversations.find(connection, conversations.with_merged(conversation))
     return quotes_of(connection, (each.seq for each in joined))
 
 
 def quotes_of_chat(connection: Connection, approval: Approval) -> tuple[Quote, ...]:
     """What the other side has said since our side last did."""
     chat = approval.conditions.chat
-    lines = reversed(conversations.context(connection, chat) if chat else [])
+    lines = reversed(chats.context(connection, chat) if chat else [])
     theirs = [*takewhile(lambda line: line.author not in ("owner", "sayso"), lines)][::-1]
     runs = groupby(theirs, key=lambda line: line.name)
     return tuple(
@@ -74,9 +96,11 @@ def quotes_of_chat(connection: Connection, approval: Approval) -> tuple[Quote, .
     )
 
 
-def thread_url_of(core: Core, connection: Connection, item: Item) -> str | None:
-    mailbox = core.config.mailboxes.get(item.mailbox)
-    message = connection.execute(select(messages).filter_by(seq=item.seq)).one()
+def thread_url_of(
+    services: Services, connection: Connection, conversation: Conversation
+) -> str | None:
+    mailbox = services.config.mailboxes.get(conversation.mailbox)
+    message = connection.execute(select(messages).filter_by(seq=conversation.seq)).one()
     ids = (message.provider_thread_id, message.message_id, message.provider_id)
     return mailbox.thread_url(*ids) if mailbox else None
 

@@ -1,23 +1,38 @@
 """Finding mail and drafts among those that one reviewer may read."""
 
 from collections.abc import Iterator
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Annotated
 
 from pydantic import BaseModel, Field, model_validator
 from sqlalchemy import ColumnElement, or_, select
 
-from sayso.core import Core
+from sayso.config.reviewers import WorkingHours
 from sayso.desk.reasons import Outcome, Reason
 from sayso.gate import queries
 from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval
 from sayso.gate.status import Status
-from sayso.inbound import items
-from sayso.inbound.items import Item
-from sayso.review.days import within_days
+from sayso.inbox import conversations
+from sayso.inbox.conversations import Conversation
+from sayso.inbox.services import Services
 from sayso.store.tables import approvals, inbound
 from sayso.text import storable
+
+# MERGED: The "from" and "to" of a filter, in the business's own days.
+
+
+def within_days(
+    hours: WorkingHours, moment: ColumnElement[datetime], since: date | None, until: date | None
+) -> Iterator[ColumnElement[bool]]:
+    """Both days count, whichever of the two was picked first."""
+    if since and until and until < since:
+        since, until = until, since
+    if since:
+        yield moment >= hours.start_of(since)
+    if until:
+        yield moment < hours.start_of(until + timedelta(days=1))
+
 
 MAX_CHARACTERS = 200
 
@@ -53,28 +68,35 @@ class DraftSearch(Search):
     status: Status | None = None
 
 
-def find_mail(core: Core, reviewer: Actor, search: MailSearch, limit: int) -> list[Item]:
+def find_mail(
+    services: Services, reviewer: Actor, search: MailSearch, limit: int
+) -> list[Conversation]:
     """Newest first."""
-    mailboxes, columns = core.policy.accounts_of(reviewer), inbound.c
+    mailboxes, columns = services.policy.accounts_of(reviewer), inbound.c
     if search.desk:
-        mailboxes = [each for each in mailboxes if core.config.desk_of(each) == search.desk]
-    where = [columns.mailbox.in_(mailboxes), *_span(core, search, columns.received_at, columns.seq)]
+        mailboxes = [each for each in mailboxes if services.config.desk_of(each) == search.desk]
+    where = [
+        columns.mailbox.in_(mailboxes),
+        *_span(services, search, columns.received_at, columns.seq),
+    ]
     if search.outcome:
         where.append(columns.outcome == search.outcome)
     if search.reason:
-        where.append(items.has_reason(search.reason))
+        where.append(conversations.has_reason(search.reason))
     texts = (columns.sender, columns.customer, columns.subject, columns.request_id)
     where += [or_(_holds(word, *texts), columns.id == word) for word in _words(search)]
-    with core.database.read() as connection:
-        return items.find(connection, *where, limit=limit, newest_first=True)
+    with services.database.read() as connection:
+        return conversations.find(connection, *where, limit=limit, newest_first=True)
 
 
-def find_drafts(core: Core, reviewer: Actor, search: DraftSearch, limit: int) -> list[Approval]:
+def find_drafts(
+    services: Services, reviewer: Actor, search: DraftSearch, limit: int
+) -> list[Approval]:
     """Newest first."""
     columns = approvals.c
     where = [
-        core.policy.visible_to(reviewer),
-        *_span(core, search, columns.created_at, columns.seq),
+        services.policy.visible_to(reviewer),
+        *_span(services, search, columns.created_at, columns.seq),
     ]
     if search.desk:
         where.append(columns.desk == storable(search.desk))
@@ -83,19 +105,19 @@ def find_drafts(core: Core, reviewer: Actor, search: DraftSearch, limit: int) ->
     record = select(inbound.c.request_id).filter_by(id=columns.inbound_id).scalar_subquery()
     texts = (columns.recipient_id, columns.recipient_label, columns.subject, record)
     where += [or_(_holds(word, *texts), columns.id == word) for word in _words(search)]
-    with core.database.read() as connection:
+    with services.database.read() as connection:
         return queries.find(connection, *where, limit=limit, newest_first=True)
 
 
-def desks_of(core: Core, reviewer: Actor) -> list[str]:
-    desks = core.config.desks.items()
-    return [name for name, desk in desks if core.policy.owns(reviewer, desk.mailbox)]
+def desks_of(services: Services, reviewer: Actor) -> list[str]:
+    desks = services.config.desks.items()
+    return [name for name, desk in desks if services.policy.owns(reviewer, desk.mailbox)]
 
 
 def _span(
-    core: Core, search: Search, moment: ColumnElement[datetime], seq: ColumnElement[int]
+    services: Services, search: Search, moment: ColumnElement[datetime], seq: ColumnElement[int]
 ) -> Iterator[_Condition]:
-    yield from within_days(core.config.working_hours, moment, search.since, search.until)
+    yield from within_days(services.config.working_hours, moment, search.since, search.until)
     if search.before:
         yield seq < int(search.before)
 

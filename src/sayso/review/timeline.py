@@ -7,16 +7,150 @@ from datetime import datetime
 
 from sqlalchemy import Connection, select
 
-from sayso.core import Core
 from sayso.desk.classification import Classification
+from sayso.desk.reasons import Reason
 from sayso.gate import audit, queries
 from sayso.gate.approval import Approval
 from sayso.gate.audit import Entry
-from sayso.inbound import items, stored
-from sayso.inbound.items import Item
-from sayso.review.event_words import actor_in_words, details_in_words, event_in_words
+from sayso.inbox import conversations, stored
+from sayso.inbox.conversations import Conversation
+from sayso.inbox.services import Services
 from sayso.review.quotes import Quote, quotes_of
 from sayso.store.tables import approvals, messages
+
+# MERGED: An entry of the audit log in plain words: what happened, who did it, and the particulars.
+
+EVENTS = {
+    "mail.received": "Received",
+    "mail.ignored": "Ignored",
+    "mail.draft": "Found answerable",
+    "mail.manual_review": "Stopped",
+    "mail.returned": "Returned to the queue",
+    "mail.joined": "Joined to a later mail",
+    "mail.rerun": "Run again",
+    "mail.overruled": "Taken for a status question",
+    "mail.record_picked": "Record picked",
+    "mail.reply_written": "Reply written",
+    "mail.taken": "Taken on",
+    "mail.released": "Released",
+    "mail.handled": "Marked as handled",
+    "mail.corrected": "Found to hold a second issue",
+    "approval.pending": "Card made",
+    "approval.approved": "Approved",
+    "approval.rejected": "Rejected",
+    "approval.expired": "Expired",
+    "approval.superseded": "Superseded",
+    "approval.cancelled": "Cancelled",
+    "approval.sending": "Claimed for sending",
+    "approval.sent": "Sent",
+    "approval.failed": "Failed",
+    "approval.send_unknown": "Left without confirmation",
+    "send.delayed": "Kept waiting",
+    "send.bounced": "Bounce noted",
+    "send.confirmed_late": "Found to have left after all",
+    "card.renewed": "Card's buttons renewed",
+    "text.erased": "Text erased",
+    "token.issued": "Token issued",
+    "token.revoked": "Token ended",
+    "handoff.used": "Agent's request finished",
+    "handoff.declined": "Agent's request declined",
+    "chat.enrolled": "Chat account enrolled",
+    "chat.forgotten": "Chat account removed",
+    "grant.stored": "Connected",
+    "operation.called": "Operation called",
+    "operation.refused": "Operation refused",
+    "keys.rotated": "Keys rotated",
+    "alert.cleared": "Alert dismissed",
+    "away.begun": "Went away",
+    "away.ended": "Came back",
+    "sending.paused": "Sending paused",
+    "sending.resumed": "Sending resumed",
+    "backup.restored": "Backup restored",
+    "backup.rolled_back": "Database found to have gone back in time",
+    "backup.settled": "Restore settled",
+    "person.forgotten": "A person forgotten",
+}
+
+# Where one action stands for several events: by the entry's `reason`, or its token's `kind`.
+_VARIANTS = {
+    ("approval.superseded", "edited"): "Edited",
+    ("approval.approved", "not_sent"): "Not sent yet",  # The courier approves nothing.
+    ("token.issued", "session"): "Signed in",
+    ("token.revoked", "session"): "Signed out",
+    ("token.issued", "signin"): "Sign-in link made",
+    ("token.revoked", "signin"): "Sign-in link used up",
+    ("token.issued", "enrol"): "Enrolment code made",
+    ("token.revoked", "enrol"): "Enrolment code used up",
+    ("token.issued", "handoff"): "Agent's request made",
+    ("token.revoked", "handoff"): "Agent's request closed",
+}
+_CAUSES = {
+    "edited": "A new version takes its place.",
+    "facts_changed": "The record changed.",
+    "newer_mail": "The customer wrote again.",
+    "newer_message": "A newer message came.",
+    "already_answered": "It had been answered already.",
+    "unseen": "Nobody was shown it in time.",
+    "tampered": "The stored message was changed.",
+    "account_changed": "Its account left the config.",
+    "forgotten": "A person in it was forgotten.",
+    "capped": "It waits for its turn under the cap on sending.",
+    "held": "Its record or its mailbox could not be checked yet.",
+    "queued": "It waits for a pause to end, for the courier or for another send.",
+    "not_sent": "The provider did not take it.",
+    "reconciled": "The confirmation was lost, but the message was found.",
+    "decided": "By a reviewer's word.",
+    "restored": "A backup was restored.",
+    "left_before_restore": "It was sent before a restore.",
+}
+_FACTS = {
+    "to": "Handed to {}.",
+    "until": "Until {:.10}.",
+    "status": "Status {}.",
+    "purpose": "Purpose: {}.",
+    "target": "For {}.",
+    "surface": "On {}.",
+    "person": "For {}.",
+    "correlation_id": "Reference {}.",
+    "made_at": "It was made at {}.",
+}
+_ACTORS = {"reviewer": "{}", "desk": "the desk {}", "rule": "the rule {}", "agent": "agent {}"}
+_SYSTEM = {"console": "the command line", "retention": "the retention rule"}
+_REASON_WORDS = {reason.value: reason.words for reason in Reason}
+
+
+def event_in_words(event: Entry) -> str:
+    variant = (event.action, str(event.data.get("reason") or event.data.get("kind")))
+    return _VARIANTS.get(variant) or EVENTS.get(event.action, event.action)
+
+
+def actor_in_words(actor: str) -> str:
+    """As it reads after "by"."""
+    kind, _, name = actor.partition(":")
+    return _ACTORS[kind].format(name) if kind in _ACTORS else _SYSTEM.get(name, f"the {name}")
+
+
+def details_in_words(event: Entry) -> str:
+    return " ".join(_details(event))
+
+
+def _details(event: Entry) -> Iterator[str]:
+    data = event.data
+    for code in data.get("reasons", ()):
+        yield _REASON_WORDS.get(code, code).removesuffix(" The customer is still waiting.")
+    if cause := data.get("reason") or data.get("code"):
+        yield _CAUSES.get(cause, _sentence(cause))
+    if event.action == "alert.cleared":
+        yield _sentence(data.get("kind", ""))
+    if "supersedes" in data:
+        yield "It replaces an earlier version."
+    if event.action != "mail.joined":  # Its `to` is a mail, and no person.
+        yield from (words.format(str(data[key])) for key, words in _FACTS.items() if key in data)
+
+
+def _sentence(code: str) -> str:
+    return f"{code.replace('_', ' ').capitalize()}."
+
 
 MAX_THREAD = 50
 
@@ -46,26 +180,26 @@ class Story:
     rest_of_thread: list[Quote]
 
 
-def story_of(core: Core, item: Item) -> Story:
-    with core.database.snapshot() as connection:
-        mails = items.find(connection, items.with_joined(item))
-        ids = [*(each.id for each in mails), *filter(None, [item.joined_to])]
+def story_of(services: Services, conversation: Conversation) -> Story:
+    with services.database.snapshot() as connection:
+        mails = conversations.find(connection, conversations.with_merged(conversation))
+        ids = [*(each.id for each in mails), *filter(None, [conversation.joined_to])]
         replies = queries.find(connection, approvals.c.inbound_id.in_(ids))
         events = audit.history(connection, [*ids, *(reply.id for reply in replies)])
         return Story(
-            message_id=stored.reading_of(connection, item.seq).mail.headers.message_id,
+            message_id=stored.parsed_mail_of(connection, conversation.seq).mail.headers.message_id,
             replies=replies,
             steps=list(_steps(events, mails)),
-            rest_of_thread=_rest_of_thread(connection, item, mails),
+            rest_of_thread=_rest_of_thread(connection, conversation, mails),
         )
 
 
-def steps_of_card(core: Core, card: Approval) -> list[Step]:
-    with core.database.read() as connection:
+def steps_of_card(services: Services, card: Approval) -> list[Step]:
+    with services.database.read() as connection:
         return list(_steps(audit.history(connection, [card.id]), []))
 
 
-def _steps(events: list[Entry], mails: Iterable[Item]) -> Iterator[Step]:
+def _steps(events: list[Entry], mails: Iterable[Conversation]) -> Iterator[Step]:
     """The audit log has no entry for a classification, and only the latest is stored. It stands,
     without a time, where the mail last set out on its way."""
     by_id, seen = {mail.id: mail for mail in mails}, Counter[str]()
@@ -104,9 +238,11 @@ def _classified(found: Classification) -> str:
     return f"Classified as {kind}{f' ({found.topic})' if found.topic else ''}"
 
 
-def _rest_of_thread(connection: Connection, item: Item, shown: list[Item]) -> list[Quote]:
+def _rest_of_thread(
+    connection: Connection, conversation: Conversation, shown: list[Conversation]
+) -> list[Quote]:
     others = select(messages.c.seq).where(
-        messages.c.thread_key == item.thread_key,
+        messages.c.thread_key == conversation.thread_key,
         messages.c.seq.not_in([each.seq for each in shown]),
     )
     seqs = connection.scalars(others.order_by(messages.c.seq.desc()).limit(MAX_THREAD)).all()

@@ -39,15 +39,15 @@ class Changes:
     def stopped(self) -> bool:
         return self._stop.is_set()
 
-    def work_or_wait(self, work: Callable[[], object], timeout: float = BUSY_SECONDS) -> None:
+    def run_or_wait(self, work: Callable[[], object], timeout: float = BUSY_SECONDS) -> None:
         """Do a piece of work and, if there was none, wait until there may be."""
         seen = self.version
         if not work():
             self.wait(seen, timeout)
 
-    def work_or_rest(self, work: Callable[[], object]) -> None:
+    def run_on_change(self, work: Callable[[], object]) -> None:
         """The same, for work whose only timers are those of approvals and mail."""
-        self.work_or_wait(work, BUSY_SECONDS if self._busy.is_set() else CALM_SECONDS)
+        self.run_or_wait(work, BUSY_SECONDS if self._busy.is_set() else CALM_SECONDS)
 
     def sweep(self, work: Callable[[], object]) -> None:
         """For such work that is done by the clock, and not at each change."""

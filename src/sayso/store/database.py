@@ -1,19 +1,132 @@
 """Transactions. Writers take turns on both databases, so what one reads stays true until it
 commits. The audit chain would force that order on them anyway."""
 
+import os
 import threading
+import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Row
+from sqlalchemy import URL, Connection, Engine, Row, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from sayso.store.clocks import Clock as Clock
-from sayso.store.clocks import PostgresClock
-from sayso.store.clocks import system_clock as system_clock
-from sayso.store.engines import open_engine
+from sayso.errors import ConfigError, how_to_install
+
+# MERGED: The time by which leases and deadlines are judged.
+
+Clock = Callable[[], datetime]
+
+_TRUSTED_SECONDS = 30
+
+
+def system_clock() -> datetime:
+    return datetime.now(UTC)
+
+
+class PostgresClock:
+    """Machines disagree, so all go by the database. Between its answers, time is counted on."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._told = (system_clock(), time.monotonic())
+        self._asked_at = 0.0
+
+    def set(self, moment: datetime) -> None:
+        self._told = (moment.astimezone(UTC), time.monotonic())
+        self._asked_at = time.time()
+
+    def __call__(self) -> datetime:
+        # By the wall clock, since a monotonic one stands still while the machine sleeps.
+        if abs(time.time() - self._asked_at) > _TRUSTED_SECONDS:
+            self._asked_at = time.time()
+            with suppress(DBAPIError), self._engine.connect() as connection:
+                self.set(connection.exec_driver_sql("SELECT clock_timestamp()").scalar_one())
+        moment, counted_from = self._told
+        return moment + timedelta(seconds=time.monotonic() - counted_from)
+
+
+# MERGED: Opens SQLite or PostgreSQL with the settings that the promises need.
+
+try:
+    from pysqlite3 import dbapi2 as sqlite
+except ImportError:  # No wheel for this platform.
+    import sqlite3 as sqlite
+
+LOCK_WAIT_SECONDS = 30
+
+# Parameters are mail text, and would otherwise stand in every database error.
+_COMMON: dict[str, Any] = {"hide_parameters": True, "pool_size": 10, "max_overflow": 50}
+
+
+def open_engine(address: str) -> Engine:
+    try:
+        url = make_url(address)
+    except (ArgumentError, ValueError):
+        url = URL.create("unknown")
+    if url.drivername == "sqlite" and url.database:
+        return _sqlite(Path(url.database))
+    if url.get_backend_name() in ("postgresql", "postgres") and "@" not in (url.host or ""):
+        return _postgresql(url)
+    raise ConfigError(
+        "database: write postgresql://user:password@host/name, with any @ in the password as %40, "
+        "or leave it out to use SQLite."
+    )
+
+
+def journal_mode(version: tuple[int, ...] = sqlite.sqlite_version_info) -> str:
+    """Older releases can, rarely, corrupt a WAL database that several processes write."""
+    mended = version >= (3, 51, 3) or any(
+        version[:2] == fix[:2] and version >= fix for fix in ((3, 50, 7), (3, 44, 6))
+    )
+    return "WAL" if mended else "DELETE"
+
+
+def _sqlite(path: Path) -> Engine:
+    if not path.exists():  # Closing a second descriptor would drop this process's locks on it.
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
+    engine = create_engine(
+        URL.create("sqlite", database=str(path)),
+        module=sqlite,
+        connect_args={"isolation_level": None, "timeout": LOCK_WAIT_SECONDS},
+        **_COMMON,
+    )
+
+    @event.listens_for(engine, "connect")
+    def be_durable(connection: Any, _: object) -> None:
+        connection.execute("PRAGMA synchronous=FULL")
+        # On macOS, fsync alone leaves a commit in the drive's cache.
+        connection.execute("PRAGMA fullfsync=ON")
+        connection.execute("PRAGMA secure_delete=ON")  # Erased text is overwritten.
+
+    return engine
+
+
+def _postgresql(url: URL) -> Engine:
+    try:
+        engine = create_engine(
+            url.set(drivername="postgresql+psycopg"),
+            pool_pre_ping=True,
+            connect_args={"connect_timeout": 10},
+            **_COMMON,
+        )
+    except ImportError:
+        fix = how_to_install("postgres")
+        raise ConfigError(f"database: the PostgreSQL driver is missing. {fix}") from None
+
+    @event.listens_for(engine, "connect")
+    def bound_the_write_lock(connection: Any, _: object) -> None:
+        # A frozen process must not keep the write lock from the others.
+        connection.execute(f"SET idle_in_transaction_session_timeout = '{LOCK_WAIT_SECONDS}s'")
+        connection.execute(f"SET lock_timeout = '{LOCK_WAIT_SECONDS}s'")
+        connection.commit()
+
+    return engine
+
 
 AnyRow = Row[*tuple[Any, ...]]
 
@@ -65,7 +178,7 @@ class Database:
     def write(self) -> AbstractContextManager[Transaction]:
         return self._transaction(_TAKE_TURN)
 
-    def write_aside(self) -> AbstractContextManager[Transaction]:
+    def write_unlocked(self) -> AbstractContextManager[Transaction]:
         """For one row that nothing is decided on, such as a heartbeat or a loan of work. On
         PostgreSQL it waits for no other writer and no disk, and wakes nobody."""
         return self._transaction(_STEP_ASIDE)

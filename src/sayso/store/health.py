@@ -13,8 +13,10 @@ from sayso.store.tables import health
 
 Kind = Literal["process", "mailbox", "account", "records", "chat"]
 
-BEAT = timedelta(seconds=4)
-SILENCE = 3 * BEAT  # After this long without a heartbeat, a process counts as stopped.
+HEARTBEAT_INTERVAL = timedelta(seconds=4)
+HEARTBEAT_TIMEOUT = (
+    3 * HEARTBEAT_INTERVAL
+)  # After this long without a heartbeat, a process counts as stopped.
 
 _ALL = Compiled(select(health))
 _UPDATE = Compiled(
@@ -31,7 +33,7 @@ class Health:
 
     def last_ok(self, now: datetime) -> datetime | None:
         """None for a time in the future, which a wrong clock wrote and which proves nothing."""
-        return self.ok_at if self.ok_at and self.ok_at <= now + BEAT else None
+        return self.ok_at if self.ok_at and self.ok_at <= now + HEARTBEAT_INTERVAL else None
 
     def was_ok_within(self, span: timedelta, now: datetime) -> bool:
         last = self.last_ok(now)
@@ -41,7 +43,7 @@ class Health:
 def report(
     database: Database, kind: Kind, name: str, problem: str | None = None, *, ok: bool = True
 ) -> None:
-    with database.write_aside() as transaction:
+    with database.write_unlocked() as transaction:
         values = {"problem": problem} | ({"ok_at": transaction.now} if ok else {})
         if not _UPDATE.run(transaction.connection, {"its_kind": kind, "its_name": name} | values):
             # Another process may be making the same first report.

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, text
 from sqlalchemy.exc import DBAPIError
 
 from sayso.errors import ConfigError
-from sayso.runtime.log import describe
+from sayso.log import describe
 from sayso.store.database import Database
 from sayso.store.tables import metadata
 

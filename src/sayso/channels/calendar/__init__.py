@@ -4,11 +4,10 @@ from typing import Annotated
 
 from pydantic import Field, SecretStr
 
-from sayso.channels.oauth.app import OAuthApp
-from sayso.channels.oauth.google import google_app
-from sayso.channels.oauth.settings import ClientId, OAuthAccountSettings
-from sayso.channels.setting_types import SecureAddress, Timeout
+from sayso.channels.oauth_settings import OAuthAccountSettings
 from sayso.config.section import EmailAddress, HeldBy
+from sayso.net.oauth.app import OAuthApp, google_app
+from sayso.net.setting_types import ClientId, SecureAddress, Timeout
 from sayso.roles import Role
 
 _SCOPE = "https://www.googleapis.com/auth/calendar.events"

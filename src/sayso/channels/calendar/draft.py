@@ -1,30 +1,115 @@
 """Drafts an invitation."""
 
+import html
+import re
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from datetime import UTC, datetime
+from functools import cache
+from typing import TYPE_CHECKING, Annotated
+from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import BaseModel
+from pydantic import AfterValidator, BaseModel, Field, ValidationInfo, field_validator
 
-from sayso.channels.calendar import Settings, event, times
-from sayso.channels.channel import Ask, Fields, Prepared
+from sayso.channels.calendar import Settings
+from sayso.channels.channel import Ask, Details, Fields, Prepared
+from sayso.config.section import EmailAddresses
 from sayso.gate.draft import Draft, check_text
 from sayso.gate.refusal import malformed
-from sayso.mail.recipient import deliverable_address
+from sayso.mail.addresses import deliverable_address
 from sayso.text import unix_newlines
 
 if TYPE_CHECKING:
-    from sayso.core import Core
+    from sayso.inbox.services import Services
+
+
+# MERGED: Times of day in a zone, where each must name exactly one moment.
+
+_TIME = re.compile(r"2\d{3}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d)?(Z|[+-]\d\d:\d\d)?", re.ASCII)
+
+
+@cache
+def _zones() -> frozenset[str]:
+    # A bare name, such as EST or localtime, seldom means what its writer thinks.
+    return frozenset(name for name in available_timezones() if "/" in name or name == "UTC")
+
+
+def zone_name(name: str) -> str:
+    if name not in _zones():
+        raise ValueError("write a zone that the system's tzdata has, such as Europe/Berlin")
+    return name
+
+
+def with_offset(text: str, zone: str) -> str:
+    """RFC 3339, so that no later change to the zone's rules can move what was approved."""
+    if not _TIME.fullmatch(text):
+        raise ValueError("write a date and a time of day, such as 2027-03-01T14:30")
+    given = datetime.fromisoformat(text)
+    readings = _readings(given.replace(tzinfo=None), ZoneInfo(zone))
+    if not readings:
+        raise ValueError(f"the clocks of {zone} skip this time. Choose another")
+    fitting = [each for each in readings if given.tzinfo is None or each == given.isoformat()]
+    if len(fitting) == 1:
+        return fitting[0]
+    problem = f"this time comes twice in {zone}" if fitting else f"{zone} has another offset then"
+    raise ValueError(f"{problem}. Write {' or '.join(readings)}")
+
+
+def in_words(moment: str) -> str:
+    return f"{datetime.fromisoformat(moment):%A} {moment[:10]} {moment[11:19]} (UTC{moment[19:]})"
+
+
+def _readings(wall: datetime, zone: ZoneInfo) -> list[str]:
+    moments = (wall.replace(tzinfo=zone, fold=fold).astimezone(UTC) for fold in (0, 1))
+    shown = (each.astimezone(zone) for each in moments)
+    return sorted({each.isoformat() for each in shown if each.replace(tzinfo=None) == wall})
+
+
+# MERGED: A draft as the Calendar API takes it.
+
+MAX_TEXT = 8000  # Google cuts a longer description short, and says nothing.
+MAX_GUESTS = 50
+
+
+class EventDetails(Details):
+    time_zone: Annotated[str, AfterValidator(zone_name)] = Field(
+        description="Such as Europe/Berlin"
+    )
+    start: str = Field(description="The time in that zone, such as 2027-03-01T14:30")
+    end: str
+    guests: EmailAddresses = Field(
+        default=(), max_length=MAX_GUESTS, description="Besides `recipient_id`"
+    )
+    location: str = Field(default="", max_length=1000, pattern=r"^[^\x00-\x1f\x7f]*$")
+
+    @field_validator("start", "end")
+    @classmethod
+    def _is_one_moment(cls, text: str, info: ValidationInfo) -> str:
+        if "time_zone" not in info.data:  # That mistake is the one reported.
+            return text
+        moment, start = with_offset(text, info.data["time_zone"]), info.data.get("start")
+        if start and datetime.fromisoformat(moment) <= datetime.fromisoformat(start):
+            raise ValueError("it must come after the start")
+        return moment
+
+
+def guests_of(draft: Draft) -> tuple[str, ...]:
+    return (draft.recipient_id, *draft.details.get("guests", ()))
+
+
+def description_of(draft: Draft) -> str:
+    """Google reads it as HTML, in which a link could hide under another name."""
+    return html.escape(draft.message_text, quote=False)
 
 
 class Drafter:
-    details: type[BaseModel] = event.EventDetails
+    details: type[BaseModel] = EventDetails
 
-    def __init__(self, settings: Settings, core: "Core") -> None:
+    def __init__(self, settings: Settings, services: "Services") -> None:
         self._settings = settings
 
     def prepare(self, ask: Ask) -> Prepared:
         ask.refuse_any("attachments")
-        asked, first = ask.parsed(event.EventDetails), _first_guest(ask.recipient_id)
+        asked, first = ask.parsed(EventDetails), _first_guest(ask.recipient_id)
         if not ask.subject.strip():
             problem, fix = "An invitation needs a title.", "Send it as the subject."
             raise malformed("subject", "required_field_missing", problem, fix)
@@ -36,21 +121,21 @@ class Drafter:
 
     def with_text(self, draft: Draft, text: str) -> Draft:
         draft = replace(draft, message_text=unix_newlines(text))
-        check_text("message_text", event.description_of(draft), event.MAX_TEXT)
+        check_text("message_text", description_of(draft), MAX_TEXT)
         return draft
 
     def recipients(self, draft: Draft) -> tuple[str, ...]:
-        return event.guests_of(draft)
+        return guests_of(draft)
 
     def envelope(self, draft: Draft) -> Fields:
         details = draft.details
         return (
             ("From", f"{details['address']} at {details['api_url']}"),
             ("Calendar", details["calendar_id"]),
-            ("Guests", ", ".join(event.guests_of(draft))),
+            ("Guests", ", ".join(guests_of(draft))),
             ("Title", draft.subject),
-            ("Start", times.in_words(details["start"])),
-            ("End", times.in_words(details["end"])),
+            ("Start", in_words(details["start"])),
+            ("End", in_words(details["end"])),
             ("Time zone", details["time_zone"]),
             ("Location", details["location"]),
             ("Invitations", "Google mails every guest. They see each other, and can add nobody."),

@@ -3,16 +3,19 @@
 import json
 from collections.abc import Callable
 from contextlib import closing
+from hashlib import sha256
 from urllib.parse import quote
 
-from sayso.channels import api, channel
-from sayso.channels.calendar import Settings, event
+from sayso.channels import channel
+from sayso.channels.calendar import Settings
+from sayso.channels.calendar.draft import description_of, guests_of
 from sayso.channels.http import parsed
-from sayso.channels.opening import open_vault
-from sayso.core import Core
+from sayso.channels.opening import open_token_store
 from sayso.errors import SaysoError
 from sayso.gate.draft import Draft
 from sayso.gate.outcome import NotSent, Outcome, Outgoing, Sent, Unknown
+from sayso.inbox.services import Services
+from sayso.net import api
 
 _FIXES = {
     "accessNotConfigured": "Enable the Google Calendar API in the client's Cloud project.",
@@ -24,25 +27,25 @@ _FIXES = {
 }
 
 
-class _Person(api.Answer):
+class _Person(api.ApiResponse):
     email: str = ""
     self: bool = False
 
 
-class _Event(api.Answer):
+class _Event(api.ApiResponse):
     id: str
     creator: _Person = _Person()
     organizer: _Person = _Person()
 
 
-class _Listing(api.Answer):
+class _Listing(api.ApiResponse):
     access_role: str
 
 
 class Carrier(channel.Carrier):
-    def __init__(self, settings: Settings, core: Core, name: str) -> None:
+    def __init__(self, settings: Settings, services: Services, name: str) -> None:
         self._settings = settings
-        self._vault = open_vault(core, name)
+        self._token_store = open_token_store(services, name)
         # Sends and searches run on different threads, and each needs an Api of its own.
         self._sending, self._searching = self._open_api(), self._open_api()
 
@@ -57,25 +60,25 @@ class Carrier(channel.Carrier):
 
     def send(self, outgoing: Outgoing, still_claimed: Callable[[], bool]) -> Outcome:
         try:  # Google does not promise to notice an id that is used twice.
-            earlier = _event_of(self._sending, outgoing)
+            earlier = _find_event(self._sending, outgoing)
         except SaysoError as error:
             return NotSent(str(error), retryable=True)
         if earlier and self._is_ours(earlier):
             return Sent(earlier.id)
         if earlier:
             return NotSent("Someone else's event has this id. Draft it again.", retryable=False)
-        body = json.dumps(event.event_of(outgoing.draft, outgoing.approval_id)).encode()
+        body = json.dumps(_new_event(outgoing.draft, outgoing.approval_id)).encode()
         path = "events?sendUpdates=all"
         response = self._sending.post_once(path, body, "application/json", still_claimed)
         if isinstance(response, NotSent | Unknown):
             return response
         made = parsed(_Event, response.content)
-        if made and made.id == event.id_of(outgoing.approval_id):
+        if made and made.id == _event_id(outgoing.approval_id):
             return Sent(made.id)
         return Unknown("Google Calendar answered the invitation with neither yes nor no.")
 
     def find_sent(self, outgoing: Outgoing) -> Sent | None:
-        found = _event_of(self._searching, outgoing)
+        found = _find_event(self._searching, outgoing)
         return Sent(found.id) if found and self._is_ours(found) else None
 
     def _is_ours(self, found: _Event) -> bool:
@@ -86,14 +89,36 @@ class Carrier(channel.Carrier):
         settings = self._settings
         url = f"{settings.api_url}/calendar/v3/calendars/{quote(settings.calendar_id, safe='')}"
         app, timeout = settings.app(), settings.timeout_seconds
-        return api.Api("Google Calendar", url, app, self._vault, timeout=timeout, fixes=_FIXES)
+        return api.Api(
+            "Google Calendar", url, app, self._token_store, timeout=timeout, fixes=_FIXES
+        )
 
 
-def _event_of(google: api.Api, outgoing: Outgoing) -> _Event | None:
+def _find_event(google: api.Api, outgoing: Outgoing) -> _Event | None:
     try:
         with closing(google):
-            return google.get(_Event, f"events/{event.id_of(outgoing.approval_id)}")
+            return google.get(_Event, f"events/{_event_id(outgoing.approval_id)}")
     except api.Refused as error:
         if api.is_gone(error):
             return None
         raise
+
+
+def _event_id(approval_id: str) -> str:
+    """Hex digits are among the few characters that an event's id may hold."""
+    return sha256(approval_id.encode()).hexdigest()
+
+
+def _new_event(draft: Draft, approval_id: str) -> dict[str, object]:
+    details, zone = draft.details, draft.details["time_zone"]
+    return {
+        "id": _event_id(approval_id),
+        "summary": draft.subject,
+        "description": description_of(draft),
+        "location": details["location"],
+        "start": {"dateTime": details["start"], "timeZone": zone},
+        "end": {"dateTime": details["end"], "timeZone": zone},
+        "attendees": [{"email": guest} for guest in guests_of(draft)],
+        "guestsCanSeeOtherGuests": True,
+        "guestsCanInviteOthers": False,
+    }

@@ -13,11 +13,11 @@ from pydantic import (
 )
 
 from sayso.channels.channel import Details
-from sayso.channels.setting_types import HeaderValue, SecretHeaderValue, Timeout, requestable
 from sayso.config.accounts import AccountSettings
-from sayso.config.section import VARIABLE, WITH_VARIABLES, HeldBy, Name, Section, mistake
+from sayso.config.section import VARIABLE, WITH_VARIABLES, HeldBy, Name, Section, config_error
 from sayso.config.section import Scope as Scope
 from sayso.net.http import is_loopback
+from sayso.net.setting_types import HeaderValue, SecretHeaderValue, Timeout, requestable
 from sayso.roles import Role
 
 _OURS = ("content-type", "content-length", "transfer-encoding", "host", "idempotency-key")
@@ -96,12 +96,12 @@ class Endpoint(Section):
     def _headers_are_sound(self) -> Self:
         names = [name.lower() for name in (*self.headers, *self.secret_headers)]
         if len(set(names)) < len(names):
-            raise mistake("a header is named twice. Keep one.", "headers")
+            raise config_error("a header is named twice. Keep one.", "headers")
         if name := next((each for each in self.headers if _CREDENTIAL.search(each.lower())), None):
             problem = f"agents and reviewers see these. Move {name} to 'secret_headers'."
-            raise mistake(problem, "headers")
+            raise config_error(problem, "headers")
         if self.secret_headers and self.url.startswith("http:") and not is_loopback(self.url):
-            raise mistake("secrets are sent there, so it must start with https://.", "url")
+            raise config_error("secrets are sent there, so it must start with https://.", "url")
         return self
 
     @property

@@ -14,7 +14,7 @@ from sayso.gate.refusal import malformed
 from sayso.text import unix_newlines
 
 if TYPE_CHECKING:
-    from sayso.core import Core
+    from sayso.inbox.services import Services
 
 _JSON = re.compile(r"[^;]*[/+]json(;.*)?")
 _ESCAPES = re.compile(r"((?:\\u[0-9a-fA-F]{4})+)|\\.")
@@ -23,7 +23,7 @@ _ESCAPES = re.compile(r"((?:\\u[0-9a-fA-F]{4})+)|\\.")
 class Drafter:
     details: type[BaseModel] = Details
 
-    def __init__(self, settings: Settings, core: "Core") -> None:
+    def __init__(self, settings: Settings, services: "Services") -> None:
         self._endpoints = settings.endpoints
 
     def prepare(self, ask: Ask) -> Prepared:

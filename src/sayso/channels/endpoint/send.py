@@ -6,13 +6,13 @@ import httpx2
 
 from sayso.channels import channel, http
 from sayso.channels.endpoint import Settings
-from sayso.core import Core
 from sayso.gate.draft import Draft
 from sayso.gate.outcome import NotSent, Outcome, Outgoing, Sent, Unknown
+from sayso.inbox.services import Services
 
 
 class Carrier(channel.Carrier):
-    def __init__(self, settings: Settings, core: Core, name: str) -> None:
+    def __init__(self, settings: Settings, services: Services, name: str) -> None:
         self._settings = settings
 
     def check(self) -> None:

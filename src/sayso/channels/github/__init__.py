@@ -2,8 +2,9 @@
 
 from pydantic import Field
 
-from sayso.channels.setting_types import LookupToken, SecureAddress, SendToken, Timeout
+from sayso.channels.setting_types import LookupToken, SendToken
 from sayso.config.accounts import AccountSettings
+from sayso.net.setting_types import SecureAddress, Timeout
 
 LOGIN = r"[A-Za-z0-9][A-Za-z0-9_-]{0,38}"
 

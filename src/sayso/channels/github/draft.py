@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel
 
 from sayso.channels.channel import Ask, Details, Fields, Prepared
-from sayso.channels.github import LOGIN, Settings, read
+from sayso.channels.github import LOGIN, Settings, client
 from sayso.channels.service import LOOKUP_SECONDS, as_label
 from sayso.errors import SaysoError
 from sayso.gate.draft import Draft, check_text
@@ -17,7 +17,7 @@ from sayso.gate.refusal import malformed
 from sayso.text import unix_newlines
 
 if TYPE_CHECKING:
-    from sayso.core import Core
+    from sayso.inbox.services import Services
 
 MAX_TEXT = 65_000  # GitHub takes 65,536 characters, and the marker needs some.
 
@@ -30,10 +30,10 @@ _ENTITY = re.compile(r"&#?\w{1,32};")
 class Drafter:
     details: type[BaseModel] = Details
 
-    def __init__(self, settings: Settings, core: "Core") -> None:
+    def __init__(self, settings: Settings, services: "Services") -> None:
         self._settings = settings
-        token, now = settings.lookup_token, core.database.now
-        self._lookups = read.open_service(settings, token, LOOKUP_SECONDS, now) if token else None
+        token, now = settings.lookup_token, services.database.now
+        self._lookups = client.open_service(settings, token, LOOKUP_SECONDS, now) if token else None
 
     def prepare(self, ask: Ask) -> Prepared:
         ask.refuse_any("subject", "attachments")
@@ -66,7 +66,7 @@ class Drafter:
     def _label(self, issue: str) -> str:
         if self._lookups:
             with suppress(SaysoError):
-                found = self._lookups.get(read.Issue, read.path_of(issue))
+                found = self._lookups.get(client.Issue, client.path_of(issue))
                 kind = "issue" if found.pull_request is None else "pull request"
                 # The id comes first, since a title can be made to look like one.
                 return f"GitHub {kind} {issue} ({as_label(f'{found.state}: {found.title}')})"

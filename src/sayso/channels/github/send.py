@@ -6,13 +6,13 @@ import httpx2
 from pydantic import BaseModel
 
 from sayso.channels import channel
-from sayso.channels.github import Settings, read
+from sayso.channels.github import Settings, client
 from sayso.channels.http import parsed
 from sayso.channels.service import CLOCK_SKEW, as_label
-from sayso.core import Core
 from sayso.errors import SaysoError
 from sayso.gate.draft import Draft
 from sayso.gate.outcome import NotSent, Outcome, Outgoing, Sent, Unknown
+from sayso.inbox.services import Services
 from sayso.text import one_line
 
 _MOVED = "It has moved. Draft it again for its new place."
@@ -37,14 +37,14 @@ class _Error(BaseModel):
 
 
 class Carrier(channel.Carrier):
-    def __init__(self, settings: Settings, core: Core, name: str) -> None:
+    def __init__(self, settings: Settings, services: Services, name: str) -> None:
         self._settings = settings
-        timeout, now = settings.timeout_seconds, core.database.now
-        self._github = read.open_service(settings, settings.token, timeout, now)
+        timeout, now = settings.timeout_seconds, services.database.now
+        self._github = client.open_service(settings, settings.token, timeout, now)
         self._is_checked = False
 
     def check(self) -> None:
-        holder = self._github.get(read.User, "user")
+        holder = self._github.get(client.User, "user")
         if not self._is_us(holder):
             fix = "Correct `token` or `login`."
             raise SaysoError(f"The GitHub token is that of {as_label(holder.login)}. {fix}")
@@ -59,24 +59,24 @@ class Carrier(channel.Carrier):
                 self.check()
         except SaysoError as error:
             return NotSent(str(error), retryable=True)
-        path = f"{read.path_of(outgoing.draft.recipient_id)}/comments"
+        path = f"{client.path_of(outgoing.draft.recipient_id)}/comments"
         fields = {"body": _body_of(outgoing)}
         response = self._github.post_once(path, fields, still_claimed, self._refusal, _FIXES)
         if isinstance(response, NotSent | Unknown):
             return response
-        if comment := parsed(read.Comment, response.content):
+        if comment := parsed(client.Comment, response.content):
             return Sent(str(comment.id))
         return Unknown("GitHub answered the comment with neither yes nor no.")
 
     def find_sent(self, outgoing: Outgoing) -> Sent | None:
         # Anyone can copy the marker, and so can another of our drafts: the whole comment must fit.
         body, since = one_line(_body_of(outgoing)), outgoing.attempted_at - CLOCK_SKEW
-        for comment in read.comments(self._github, outgoing.draft.recipient_id, since):
+        for comment in client.comments(self._github, outgoing.draft.recipient_id, since):
             if self._is_us(comment.user) and one_line(comment.body or "") == body:
                 return Sent(str(comment.id))
         return None
 
-    def _is_us(self, user: read.User | None) -> bool:
+    def _is_us(self, user: client.User | None) -> bool:
         return user is not None and user.login.lower() == self._settings.login.lower()
 
     def _refusal(self, response: httpx2.Response) -> NotSent | None:

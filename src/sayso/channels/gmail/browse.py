@@ -6,15 +6,15 @@ from sayso.channels import search
 from sayso.channels.api import one_message
 from sayso.channels.gmail import Settings
 from sayso.channels.gmail.client import ID_PATTERN, NOT_MAIL, Client, Item
-from sayso.channels.mailbox import Grants
 from sayso.channels.search import Found, Message, Query
 from sayso.mail.headers import read_headers
+from sayso.net.oauth.app import TokenStore
 
 
 class Browser:
-    def __init__(self, settings: Settings, grants: Grants) -> None:
+    def __init__(self, settings: Settings, token_store: TokenStore) -> None:
         self._settings = settings
-        self._client = Client(settings, grants)
+        self._client = Client(settings, token_store)
 
     def search(self, query: Query) -> Found:
         terms = [f'{field}"{term}"' for field, term in query.terms("", "subject:", "from:")]

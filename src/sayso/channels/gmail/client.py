@@ -7,10 +7,11 @@ from typing import Annotated, TypeVar
 
 from pydantic import Field
 
-from sayso.channels.api import MAX_PAGES, Answer, Api, Params, Unanswered, endless_listing
+from sayso.channels.api import MAX_PAGES, endless_listing
 from sayso.channels.gmail import Settings
-from sayso.channels.mailbox import Fetched, Grants
-from sayso.channels.oauth.app import Purpose
+from sayso.channels.mailbox import Fetched
+from sayso.net.api import Api, ApiResponse, Params, RequestFailed
+from sayso.net.oauth.app import Purpose, TokenStore
 from sayso.text import one_line
 
 ID_PATTERN = r"^[A-Za-z0-9_-]{1,100}$"
@@ -31,16 +32,16 @@ _FIXES = {
 _Id = Annotated[str, Field(pattern=ID_PATTERN)]
 
 
-class Header(Answer):
+class Header(ApiResponse):
     name: str
     value: str = ""
 
 
-class Payload(Answer):
+class Payload(ApiResponse):
     headers: list[Header] = Field(default_factory=list)
 
 
-class Item(Answer):
+class Item(ApiResponse):
     """A message, with as much of it as the call gives. Gmail leaves out every empty list."""
 
     id: _Id
@@ -61,23 +62,23 @@ class Item(Answer):
         return f"{''.join(lines)}\r\n".encode(errors="replace")
 
 
-class Listing(Answer):
+class Listing(ApiResponse):
     messages: list[Item] = Field(default_factory=list)
     next_page_token: str | None = None
 
 
-class Change(Answer):
+class Change(ApiResponse):
     message: Item
     label_ids: frozenset[str] = frozenset()
 
 
-class Record(Answer):
+class Record(ApiResponse):
     messages_added: list[Change] = Field(default_factory=list)
     labels_added: list[Change] = Field(default_factory=list)
     labels_removed: list[Change] = Field(default_factory=list)
 
 
-class History(Answer):
+class History(ApiResponse):
     history_id: str
     history: list[Record] = Field(default_factory=list)
     next_page_token: str | None = None
@@ -86,15 +87,15 @@ class History(Answer):
 _PageT = TypeVar("_PageT", Listing, History)
 
 
-class Profile(Answer):
+class Profile(ApiResponse):
     history_id: str
 
 
-class Relay(Answer):
+class Relay(ApiResponse):
     host: str = ""
 
 
-class Alias(Answer):
+class Alias(ApiResponse):
     send_as_email: str
     verification_status: str | None = None
     smtp_msa: Relay | None = None
@@ -105,18 +106,18 @@ class Alias(Answer):
         return self.smtp_msa is not None and not self.smtp_msa.host.lower().endswith(_GOOGLE)
 
 
-class Aliases(Answer):
+class Aliases(ApiResponse):
     send_as: list[Alias] = Field(default_factory=list)
 
 
-def open_api(settings: Settings, grants: Grants, purpose: Purpose) -> Api:
+def open_api(settings: Settings, token_store: TokenStore, purpose: Purpose) -> Api:
     base_url, timeout = f"{settings.api_url}/gmail/v1/users/me", settings.timeout_seconds
-    return Api("Gmail", base_url, settings.app(purpose), grants, timeout=timeout, fixes=_FIXES)
+    return Api("Gmail", base_url, settings.app(purpose), token_store, timeout=timeout, fixes=_FIXES)
 
 
 class Client:
-    def __init__(self, settings: Settings, grants: Grants) -> None:
-        self._api = open_api(settings, grants, "read")
+    def __init__(self, settings: Settings, token_store: TokenStore) -> None:
+        self._api = open_api(settings, token_store, "read")
 
     def history_id(self) -> str:
         return self._api.get(Profile, "profile").history_id
@@ -150,7 +151,7 @@ class Client:
         except ValueError:
             raw = b""
         if not raw:
-            raise Unanswered("Gmail lists a message that it does not hand over.")
+            raise RequestFailed("Gmail lists a message that it does not hand over.")
         return Fetched(raw[:max_bytes], item.received_at, item.thread_id, len(raw) > max_bytes)
 
     def senders(self) -> dict[str, Alias]:

@@ -9,13 +9,16 @@ from itertools import islice
 from pydantic import BaseModel
 
 from sayso.channels import email
-from sayso.channels.api import Params, Refused, is_gone, one_message
+from sayso.channels.api import one_message
 from sayso.channels.gmail import Settings
 from sayso.channels.gmail.client import NOT_MAIL, Client, Item, Record
-from sayso.channels.mailbox import Fetched, FetchFailed, Folder, Grants, Page, Taken
+from sayso.channels.mailbox import Fetched, FetchFailed, Folder, Page, Taken
+from sayso.gate import mail_draft
 from sayso.gate.outcome import Outgoing, Sent
 from sayso.mail.compose import Letter
 from sayso.mail.headers import read_headers
+from sayso.net.api import Params, Refused, is_gone
+from sayso.net.oauth.app import TokenStore
 
 _LABELS = {"sent": "SENT", "junk": "SPAM"}
 _SPAM_LIFETIME = timedelta(days=31)  # Mail this old may have been rescued while we were away.
@@ -35,9 +38,9 @@ class _Position(BaseModel):
 
 
 class Reader:
-    def __init__(self, settings: Settings, grants: Grants) -> None:
+    def __init__(self, settings: Settings, token_store: TokenStore) -> None:
         self._settings = settings
-        self._client = Client(settings, grants)
+        self._client = Client(settings, token_store)
         self._listed: set[str] = set()
 
     def check(self) -> None:
@@ -91,7 +94,7 @@ class Reader:
 
     def find_sent(self, outgoing: Outgoing, *, by_mark_only: bool = False) -> Sent | None:
         letter = email.letter_of(outgoing)
-        thread_id = email.EmailDetails.model_validate(outgoing.draft.details).thread_id
+        thread_id = mail_draft.EmailDetails.model_validate(outgoing.draft.details).thread_id
         for message_id in self._possible_copies(letter, thread_id):
             with suppress(FetchFailed):
                 copy = self.fetch("sent", f"sent/{message_id}", email.MAX_COPY_BYTES)

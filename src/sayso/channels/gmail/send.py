@@ -10,8 +10,10 @@ from sayso.channels import email
 from sayso.channels.gmail import Settings
 from sayso.channels.gmail.client import Client, Item, open_api
 from sayso.channels.http import parsed
-from sayso.channels.mailbox import Grants, MailboxDown
+from sayso.channels.mailbox import MailboxDown
+from sayso.gate import mail_draft
 from sayso.gate.outcome import NotSent, Outcome, Outgoing, Sent, Unknown
+from sayso.net.oauth.app import TokenStore
 
 MAX_BYTES = 35 * 1024 * 1024
 _MAX_BYTES_AS_JSON = 1_000_000  # Google states a limit only for an upload.
@@ -19,10 +21,10 @@ _OWN_HOST = "`kind: imap`, with IMAP and SMTP at that address's own host."
 
 
 class Sender:
-    def __init__(self, settings: Settings, grants: Grants) -> None:
+    def __init__(self, settings: Settings, token_store: TokenStore) -> None:
         self._settings = settings
-        self._grants = grants
-        self._api = open_api(settings, grants, "send")
+        self._token_store = token_store
+        self._api = open_api(settings, token_store, "send")
 
     def check(self) -> None:
         self._api.token()
@@ -39,7 +41,7 @@ class Sender:
                 return NotSent(problem, retryable=False)
         except MailboxDown as error:
             return NotSent(str(error), retryable=True)
-        thread_id = email.EmailDetails.model_validate(outgoing.draft.details).thread_id
+        thread_id = mail_draft.EmailDetails.model_validate(outgoing.draft.details).thread_id
         answer = self._api.post_once(*self._request(raw, thread_id), still_claimed)
         if isinstance(answer, NotSent | Unknown):
             return answer
@@ -73,7 +75,7 @@ class Sender:
         aliases = set(addresses) - {self._settings.login.lower()}
         if not aliases:
             return None
-        with closing(Client(self._settings, self._grants)) as client:
+        with closing(Client(self._settings, self._token_store)) as client:
             known = client.senders()
         for alias in sorted(aliases):
             if alias not in known:

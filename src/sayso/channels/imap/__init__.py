@@ -14,11 +14,11 @@ import httpx2
 from pydantic import AfterValidator, SecretStr
 
 from sayso.channels.mailbox import MailboxDown, SignInFailed
-from sayso.channels.oauth.app import Purpose
-from sayso.channels.oauth.settings import OAuthSettings
-from sayso.channels.setting_types import require_host_and_port
+from sayso.channels.oauth_settings import OAuthSettings
 from sayso.config.section import HeldBy, LocalPath
 from sayso.config.sources import MailboxSettings
+from sayso.net.oauth.app import Purpose
+from sayso.net.setting_types import require_host_and_port
 from sayso.roles import Role
 
 USUAL_PORTS = {"imaps": 993, "imap": 143, "smtps": 465, "smtp": 587}

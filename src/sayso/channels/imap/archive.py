@@ -4,16 +4,18 @@ from collections.abc import Sequence
 from contextlib import closing
 
 from sayso.channels import folder_names
-from sayso.channels.history import require_folders
+from sayso.channels.folder_names import require_folders
 from sayso.channels.imap import Settings
 from sayso.channels.imap.session import Session
-from sayso.channels.mailbox import Grants
+from sayso.net.oauth.app import TokenStore
 
 _ARCHIVE_FLAGS = frozenset((b"\\archive", b"\\all"))
 
 
-def archives(settings: Settings, grants: Grants, named: Sequence[str]) -> dict[str, Settings]:
-    with closing(Session(settings, grants)) as session:
+def archives(
+    settings: Settings, token_store: TokenStore, named: Sequence[str]
+) -> dict[str, Settings]:
+    with closing(Session(settings, token_store)) as session:
         is_archive = {
             each.name: bool(each.marks & _ARCHIVE_FLAGS) or folder_names.is_in_archive(each.levels)
             for each in session.folders()

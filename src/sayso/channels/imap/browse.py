@@ -7,9 +7,10 @@ from sayso.channels import search
 from sayso.channels.imap import Settings
 from sayso.channels.imap.read import Reader
 from sayso.channels.imap.session import Session
-from sayso.channels.mailbox import Folder, Grants
+from sayso.channels.mailbox import Folder
 from sayso.channels.search import Found, Message, Query
 from sayso.mail.headers import read_headers
+from sayso.net.oauth.app import TokenStore
 
 _ID = re.compile(r"(inbox|sent)/[0-9]{1,20}/[1-9][0-9]{0,9}")
 _SUBJECT = "BODY.PEEK[HEADER.FIELDS (SUBJECT)]"
@@ -18,10 +19,10 @@ _MAX_UID = 2**32 - 1
 
 
 class Browser:
-    def __init__(self, settings: Settings, grants: Grants) -> None:
+    def __init__(self, settings: Settings, token_store: TokenStore) -> None:
         self._settings = settings
-        self._session = Session(settings, grants)
-        self._reader = Reader(settings, grants)
+        self._session = Session(settings, token_store)
+        self._reader = Reader(settings, token_store)
 
     def search(self, query: Query) -> Found:
         criteria = [word for pair in query.terms("TEXT", "SUBJECT", "FROM") for word in pair]

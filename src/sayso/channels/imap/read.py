@@ -13,23 +13,21 @@ from imapclient.imapclient import Quota
 from pydantic import BaseModel
 
 from sayso.channels import email
-from sayso.channels.bins import Bins
 from sayso.channels.imap import Settings
-from sayso.channels.imap.folders import Folders
-from sayso.channels.imap.other_folders import OtherFolders
+from sayso.channels.imap.folders import Folders, OtherFolders
 from sayso.channels.imap.session import LONG_AGO, Session, day_before
 from sayso.channels.mailbox import (
     Fetched,
     FetchFailed,
     Folder,
-    GrantLapsed,
-    Grants,
     MailboxDown,
     Page,
     Taken,
     require_room,
 )
+from sayso.channels.trash import TrashFinder
 from sayso.gate.outcome import Outgoing, Sent
+from sayso.net.oauth.app import GrantLapsed, TokenStore
 
 _PAGE_SIZE = 200
 _IDLE_TURN_SECONDS = 0.5  # How soon a stop is noticed.
@@ -44,11 +42,11 @@ class _Position(BaseModel):
 
 
 class Reader:
-    def __init__(self, settings: Settings, grants: Grants) -> None:
+    def __init__(self, settings: Settings, token_store: TokenStore) -> None:
         self._settings = settings
-        self._session = Session(settings, grants)
+        self._session = Session(settings, token_store)
         self._next_inbox_uid: int | None = None
-        self._bins = Bins(Folders(self._session, settings.folder))
+        self._bins = TrashFinder(Folders(self._session, settings.folder))
         self._other_folders = OtherFolders(self._session, settings)
 
     def check(self) -> None:

@@ -9,12 +9,13 @@ from contextlib import ExitStack, closing, suppress
 from datetime import timedelta
 
 from sayso.channels import email
-from sayso.channels.imap import Endpoint, Settings, refusals
+from sayso.channels.imap import Endpoint, Settings, session
 from sayso.channels.imap.session import Session
-from sayso.channels.mailbox import Grants, MailboxDown
+from sayso.channels.mailbox import MailboxDown
 from sayso.channels.sign_ins import signing_in
 from sayso.gate.outcome import CLAIM_LOST, NotSent, Outcome, Outgoing, Sent, Unknown
 from sayso.mail.compose import Letter
+from sayso.net.oauth.app import TokenStore
 
 # Time for a server that files its own copy to do so, before we look for it.
 _FILING_TIME = timedelta(seconds=3)
@@ -23,9 +24,9 @@ _Reply = tuple[int, bytes]
 
 
 class Sender:
-    def __init__(self, settings: Settings, grants: Grants) -> None:
+    def __init__(self, settings: Settings, token_store: TokenStore) -> None:
         self._settings = settings
-        self._grants = grants
+        self._token_store = token_store
         self._endpoint = Endpoint.parse(settings.smtp)
 
     def check(self) -> None:
@@ -55,7 +56,10 @@ class Sender:
         if self._settings.server_files_copies:
             return
         letter = email.letter_of(outgoing)
-        with closing(Session(self._settings, self._grants)) as session, session.use() as client:
+        with (
+            closing(Session(self._settings, self._token_store)) as session,
+            session.use() as client,
+        ):
             folder = session.sent_folder()
             if folder is None:
                 client.create_folder(folder := "Sent")
@@ -101,7 +105,7 @@ class Sender:
         return NotSent(reason, retryable=not 500 <= code < 600)
 
     def _connect(self) -> smtplib.SMTP:
-        with signing_in(self._grants, "send") as has_failed_before:
+        with signing_in(self._token_store, "send") as has_failed_before:
             return self._open(renew_token=not has_failed_before)
 
     def _open(self, *, renew_token: bool) -> smtplib.SMTP:
@@ -125,7 +129,7 @@ class Sender:
                 on_failure.pop_all()
         except smtplib.SMTPAuthenticationError as error:
             words, is_passing = str(error.smtp_error), error.smtp_code < 500
-            raise refusals.refusal(
+            raise session.sign_in_error(
                 endpoint, settings, "send", words, is_passing=is_passing
             ) from None
         except smtplib.SMTPNotSupportedError:
@@ -137,7 +141,7 @@ class Sender:
                 f"{endpoint} turned Sayso away (SMTP {error.smtp_code}). {fix}"
             )
             raise (
-                refusals.connection_limit(endpoint, str(error.smtp_error)) or turned_away
+                session.connection_limit(endpoint, str(error.smtp_error)) or turned_away
             ) from None
         except OSError as error:
             raise endpoint.unreachable(error, "smtp") from None
@@ -155,10 +159,12 @@ class Sender:
             raise smtplib.SMTPAuthenticationError(*reply)
 
     def _offer_token(self, smtp: smtplib.SMTP, *, renew: bool) -> _Reply:
-        token = self._grants.token(app := self._settings.app("send"))
+        token = self._token_store.token(app := self._settings.app("send"))
         reply = _xoauth2(smtp, self._settings.xoauth2(token))
         if reply[0] == 535 and renew:  # A token can be revoked before its time.
-            reply = _xoauth2(smtp, self._settings.xoauth2(self._grants.token(app, rejected=token)))
+            reply = _xoauth2(
+                smtp, self._settings.xoauth2(self._token_store.token(app, rejected=token))
+            )
         return reply
 
 

@@ -1,5 +1,6 @@
 """One signed-in IMAP connection, opened on demand and dropped at the first error."""
 
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,11 +12,43 @@ import structlog
 from imapclient import IMAPClient
 from imapclient.exceptions import IMAPClientError, LoginError
 
-from sayso.channels import arrival, folder_names
-from sayso.channels.imap import Endpoint, Settings, refusals
-from sayso.channels.mailbox import Grants, MailboxDown
+from sayso.channels import folder_names, mailbox
+from sayso.channels.imap import Endpoint, Settings, SignInRefused
+from sayso.channels.mailbox import MailboxDown, SignInFailed
 from sayso.channels.sign_ins import signing_in
 from sayso.mail.compose import APPROVAL_HEADER, Letter
+from sayso.net.oauth.app import Purpose, TokenStore
+
+# MERGED: Tells apart why a mail server turned a sign-in down. Its own words are never passed on.
+
+_TOO_MANY = re.compile(
+    r"(too many|max(imum)?)\b.{0,40}\b(connections|sessions|clients)|connection limit", re.I
+)
+_PASSING = re.compile(r"\[(UNAVAILABLE|LIMIT|INUSE|SERVERBUG)\]", re.I)  # RFC 5530.
+
+
+def connection_limit(endpoint: Endpoint, words: str) -> MailboxDown | None:
+    if not _TOO_MANY.search(words):
+        return None
+    fix = "Close other mail programs that use the account, or have the limit raised."
+    return MailboxDown(f"{endpoint} is at its limit of connections. {fix}")
+
+
+def sign_in_error(
+    endpoint: Endpoint,
+    settings: Settings,
+    purpose: Purpose,
+    words: str,
+    *,
+    is_passing: bool = False,
+) -> MailboxDown:
+    if limit := connection_limit(endpoint, words):
+        return limit
+    if is_passing or _PASSING.search(words):
+        fix = "If this goes on, ask your mail host."
+        return SignInFailed(f"{endpoint} cannot take a sign-in just now. {fix}")
+    return SignInRefused(endpoint, settings, purpose)
+
 
 LONG_AGO = datetime(1971, 1, 1, tzinfo=UTC)
 
@@ -26,7 +59,7 @@ log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
-class Listed:
+class ListedFolder:
     """A folder, as the server lists it."""
 
     name: str
@@ -46,9 +79,9 @@ class Listed:
 
 
 class Session:
-    def __init__(self, settings: Settings, grants: Grants) -> None:
+    def __init__(self, settings: Settings, token_store: TokenStore) -> None:
         self._settings = settings
-        self._grants = grants
+        self._token_store = token_store
         self._endpoint = Endpoint.parse(settings.imap)
         self._client: IMAPClient | None = None
         self._sent_folder = settings.sent_folder
@@ -64,7 +97,7 @@ class Session:
             yield self._client
         except (OSError, IMAPClientError) as error:
             self.close()
-            limit = refusals.connection_limit(self._endpoint, str(error))
+            limit = connection_limit(self._endpoint, str(error))
             raise limit or self._endpoint.unreachable(error, "imap") from None
         except MailboxDown:
             self.close()
@@ -87,15 +120,15 @@ class Session:
         self.selected = (folder, status[b"UIDVALIDITY"])
         return status
 
-    def folders(self) -> list[Listed]:
+    def folders(self) -> list[ListedFolder]:
         with self.use() as client:
             listed = client.list_folders()
         return [
-            Listed(name, delimiter and delimiter.decode(), frozenset(map(bytes.lower, flags)))
+            ListedFolder(name, delimiter and delimiter.decode(), frozenset(map(bytes.lower, flags)))
             for flags, delimiter, name in listed
         ]
 
-    def own_folders(self) -> list[Listed]:
+    def own_folders(self) -> list[ListedFolder]:
         """List all but public folders and those that other users share."""
         if self._foreign_prefixes is None:
             with self.use() as client:
@@ -116,12 +149,12 @@ class Session:
 
     def without_redated(self, uids: list[int], start: datetime) -> list[int]:
         """Leave out those that came before `start`, whatever date the server gives them now."""
-        part = f"BODY.PEEK[HEADER.FIELDS (RECEIVED)]<0.{arrival.MAX_HEAD_BYTES}>"
+        part = f"BODY.PEEK[HEADER.FIELDS (RECEIVED)]<0.{mailbox.MAX_HEAD_BYTES}>"
         old = {
             uid
             for uid, item in self._fetch(uids, part)
             for name, head in item.items()
-            if name.startswith(b"BODY[") and arrival.came_before(head or b"", start)
+            if name.startswith(b"BODY[") and mailbox.came_before(head or b"", start)
         }
         return [uid for uid in uids if uid not in old]
 
@@ -161,7 +194,7 @@ class Session:
 
     def _connect(self) -> None:
         settings, endpoint = self._settings, self._endpoint
-        with signing_in(self._grants, "read") as has_failed_before:
+        with signing_in(self._token_store, "read") as has_failed_before:
             self._client = client = IMAPClient(
                 endpoint.host,
                 endpoint.port,
@@ -177,18 +210,18 @@ class Session:
             except LoginError as error:
                 if "socket error" in str(error):  # IMAPClient calls a lost connection a refusal.
                     raise
-                raise refusals.refusal(endpoint, settings, "read", str(error)) from None
+                raise sign_in_error(endpoint, settings, "read", str(error)) from None
 
     def _sign_in(self, client: IMAPClient, *, renew_token: bool) -> None:
         settings = self._settings
         if settings.oauth:
-            token = self._grants.token(app := settings.app("read"))
+            token = self._token_store.token(app := settings.app("read"))
             try:
                 _xoauth2(client, settings.xoauth2(token))
             except LoginError:  # A token can be revoked before its time.
                 if not renew_token:
                     raise
-                _xoauth2(client, settings.xoauth2(self._grants.token(app, rejected=token)))
+                _xoauth2(client, settings.xoauth2(self._token_store.token(app, rejected=token)))
         elif (settings.login + (password := settings.password_to("read"))).isascii():
             client.login(settings.login, password)
         else:  # LOGIN carries only ASCII.

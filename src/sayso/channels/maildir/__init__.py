@@ -7,7 +7,7 @@ from typing import Self
 from pydantic import model_validator
 
 from sayso.channels.folder_names import maildir_levels
-from sayso.config.section import LocalPath, mistake
+from sayso.config.section import LocalPath, config_error
 from sayso.config.sources import MailboxSettings
 
 
@@ -22,7 +22,7 @@ class Settings(MailboxSettings):
     @model_validator(mode="after")
     def _folders_differ(self) -> Self:
         if _are_one(self.path, self.outbox):
-            raise mistake("this is the folder that is read. Name another.", "outbox")
+            raise config_error("this is the folder that is read. Name another.", "outbox")
         return self
 
     @property

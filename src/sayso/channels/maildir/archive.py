@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sayso.channels import folder_names
-from sayso.channels.history import require_folders
-from sayso.channels.mailbox import Grants
+from sayso.channels.folder_names import require_folders
 from sayso.channels.maildir import Settings
-from sayso.channels.maildir.files import PARTS
+from sayso.channels.maildir.folders import PARTS
+from sayso.net.oauth.app import TokenStore
 
 
-def archives(settings: Settings, grants: Grants, named: Sequence[str]) -> dict[str, Settings]:
+def archives(
+    settings: Settings, token_store: TokenStore, named: Sequence[str]
+) -> dict[str, Settings]:
     folders = {}
     for here, below, _ in os.walk(settings.path):
         if any(part in below for part in PARTS):

@@ -4,21 +4,22 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from sayso.channels import search
-from sayso.channels.mailbox import Fetched, FetchFailed, Folder, Grants
+from sayso.channels.mailbox import Fetched, FetchFailed, Folder
 from sayso.channels.maildir import Settings
 from sayso.channels.maildir.read import Reader
 from sayso.channels.search import Found, Message, Query
 from sayso.mail.headers import read_headers
 from sayso.mail.message import UnreadableMail
 from sayso.mail.parse import parse_mail
+from sayso.net.oauth.app import TokenStore
 
 MAX_SCANNED = 2000
 _SCANNED_BYTES = 256 * 1024
 
 
 class Browser:
-    def __init__(self, settings: Settings, grants: Grants) -> None:
-        self._reader = Reader(settings, grants)
+    def __init__(self, settings: Settings, token_store: TokenStore) -> None:
+        self._reader = Reader(settings, token_store)
 
     def search(self, query: Query) -> Found:
         terms = query.terms("words", "subject", "sender")

@@ -1,12 +1,13 @@
-"""The folders below a Maildir, for finding new mail there and for the look into spam and trash."""
+"""What a Maildir's layout and file names say."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
-from sayso.channels import bins
+from sayso.channels import trash
 from sayso.channels.folder_names import (
     is_bin_folder,
     is_in_archive,
@@ -14,10 +15,35 @@ from sayso.channels.folder_names import (
     maildir_levels,
     role_of,
 )
-from sayso.channels.mailbox import Folder, MailboxDown
+from sayso.channels.mailbox import Folder, MailboxDown, require_room
 from sayso.channels.maildir import Settings
-from sayso.channels.maildir.files import PARTS, flags_of
-from sayso.mail.fields import MAX_HEADER_BYTES
+from sayso.mail.mime import MAX_HEADER_BYTES
+
+# Mail moves from new to cur, so in this order a move cannot hide it.
+PARTS = ("new", "cur")
+
+# Windows allows no colon in a name, so its programs write ; or ! before the flags.
+_FLAGS = re.compile(r"[:;!]2,([A-Za-z]*)")
+_IS_WINDOWS = os.name == "nt"
+
+
+def create(maildir: Path) -> None:
+    for part in ("tmp", *PARTS):
+        (maildir / part).mkdir(parents=True, exist_ok=True)
+
+
+def flags_of(filename: str) -> str:
+    found = _FLAGS.search(filename)
+    return found[1] if found else ""
+
+
+def lasting_name(filename: str) -> str:
+    """Without the flags, which change. It is stored as the mail's id, so it must stay as it is."""
+    name = _FLAGS.split(filename)[0] if _IS_WINDOWS else filename.partition(":")[0]
+    return name.encode("ascii", "backslashreplace").decode()
+
+
+# MERGED: The folders below a Maildir, for finding new mail there and for the look into spam and trash.
 
 
 class Folders:
@@ -29,7 +55,7 @@ class Folders:
     def discarded(self, since: datetime) -> list[str]:
         places = _files(self._root, since, trashed=True)
         for folder in filter(self._is_bin, _below(self._root)):
-            places += _files(folder, since)[-bins.MAX_IN_A_BIN :]
+            places += _files(folder, since)[-trash.MAX_IN_A_BIN :]
         return places
 
     def kept(self, since: datetime) -> Iterator[list[str]]:
@@ -118,3 +144,22 @@ def _unless_gone(directory: Path) -> Iterator[None]:
     except OSError as error:
         problem = f"Cannot read in {directory}: {error.strerror}."
         raise MailboxDown(f"{problem} Check its permissions.") from None
+
+
+# MERGED: Reads the Maildir++ quota, which a mail server keeps in the file `maildirsize`.
+
+_MAX_BYTES = 100_000  # Servers write it anew at 5 kB.
+_LIMIT = re.compile(rb"(\d{1,20})([SC])")
+_CHANGE = re.compile(rb"^ *(-?\d{1,20}) +(-?\d{1,20}) *$", re.M)
+
+
+def check_room(maildir: Path) -> None:
+    try:
+        with (maildir / "maildirsize").open("rb") as file:
+            first, _, rest = file.read(_MAX_BYTES).partition(b"\n")
+    except OSError:
+        return
+    limits = {unit: int(number) for number, unit in _LIMIT.findall(first)}
+    changes = _CHANGE.findall(rest)
+    require_room(sum(int(size) for size, _ in changes), limits.get(b"S", 0), "bytes")
+    require_room(sum(int(count) for _, count in changes), limits.get(b"C", 0), "mails")

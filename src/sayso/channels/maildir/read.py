@@ -10,21 +10,21 @@ from pathlib import Path
 import structlog
 
 from sayso.channels import email
-from sayso.channels.arrival import came_before
-from sayso.channels.bins import Bins
 from sayso.channels.mailbox import (
     FOLDERS,
     Fetched,
     FetchFailed,
     Folder,
-    Grants,
     MailboxDown,
     Page,
     Taken,
+    came_before,
 )
-from sayso.channels.maildir import Settings, files, quota
+from sayso.channels.maildir import Settings, folders
 from sayso.channels.maildir.folders import Folders, other_folders
+from sayso.channels.trash import TrashFinder
 from sayso.gate.outcome import Outgoing, Sent
+from sayso.net.oauth.app import TokenStore
 
 _STARTED = "started"
 _WATCH_SECONDS = 0.1
@@ -34,7 +34,7 @@ log = structlog.get_logger()
 
 
 class Reader:
-    def __init__(self, settings: Settings, grants: Grants) -> None:
+    def __init__(self, settings: Settings, token_store: TokenStore) -> None:
         self._settings = settings
         self._directories = {
             "inbox": _parts_of([settings.path]),
@@ -45,13 +45,13 @@ class Reader:
         self._offered: set[str] = set()
         self._listed: dict[Folder, tuple[int, ...]] = {}
         self._settled: set[Folder] = set()
-        self._bins = Bins(Folders(settings.path))
+        self._bins = TrashFinder(Folders(settings.path))
 
     def check(self) -> None:
         self._list("inbox")
 
     def check_room(self) -> None:
-        quota.check_room(self._settings.path)
+        folders.check_room(self._settings.path)
 
     def pages(self, folder: Folder, position: str | None) -> Iterator[Page]:
         if position is None and folder == "inbox":
@@ -75,7 +75,7 @@ class Reader:
         path = self._paths.get(folder, {}).get(provider_id)
         if path is None or not Path(path).exists():  # A client renames what it has shown.
             path = self._list(folder).get(provider_id)
-        if path is None or "D" in files.flags_of(Path(path).name):
+        if path is None or "D" in folders.flags_of(Path(path).name):
             return None
         try:
             with Path(path).open("rb") as file:
@@ -136,7 +136,7 @@ class Reader:
         if self._settings.path.exists():
             return
         try:
-            files.create(self._settings.path)
+            folders.create(self._settings.path)
         except OSError as error:
             raise self._down(self._settings.path, error) from None
         log.warning(f"There was no Maildir at {self._settings.path}, so an empty one was made.")
@@ -157,7 +157,7 @@ class Reader:
                 raise self._down(directory, error) from None
             for entry in entries:
                 if not entry.name.startswith(".") and entry.is_file():
-                    paths[f"{folder}/{files.lasting_name(entry.name)}"] = entry.path
+                    paths[f"{folder}/{folders.lasting_name(entry.name)}"] = entry.path
         self._paths[folder] = paths
         return paths
 
@@ -170,7 +170,7 @@ class Reader:
             raise MailboxDown(f"There is no Maildir at {path}. Check `path`.") from None
         except OSError as error:
             raise self._down(path, error) from None
-        if names.isdisjoint(files.PARTS):
+        if names.isdisjoint(folders.PARTS):
             fix = "Check `path`, and that its disk is mounted."
             raise MailboxDown(f"{path} is no Maildir: it has no folder `new` or `cur`. {fix}")
 
@@ -179,7 +179,7 @@ class Reader:
 
 
 def _parts_of(maildirs: list[Path]) -> list[Path]:
-    return [maildir / part for maildir in maildirs for part in files.PARTS]
+    return [maildir / part for maildir in maildirs for part in folders.PARTS]
 
 
 def _modified(path: str | Path) -> float:

@@ -7,18 +7,19 @@ from contextlib import suppress
 from pathlib import Path
 
 from sayso.channels import email
-from sayso.channels.mailbox import Grants, MailboxDown
-from sayso.channels.maildir import Settings, files
+from sayso.channels.mailbox import MailboxDown
+from sayso.channels.maildir import Settings, folders
 from sayso.gate.outcome import CLAIM_LOST, NotSent, Outcome, Outgoing, Sent, Unknown
+from sayso.net.oauth.app import TokenStore
 
 
 class Sender:
-    def __init__(self, settings: Settings, grants: Grants) -> None:
+    def __init__(self, settings: Settings, token_store: TokenStore) -> None:
         self._outbox = settings.outbox
 
     def check(self) -> None:
         try:
-            files.create(self._outbox)
+            folders.create(self._outbox)
         except OSError as error:
             raise MailboxDown(self._cannot_write(error)) from None
 
@@ -28,7 +29,7 @@ class Sender:
         seconds = int(outgoing.attempted_at.timestamp())
         staged = self._outbox / "tmp" / f"{seconds}.{outgoing.approval_id}.{secrets.token_hex(4)}"
         try:
-            files.create(self._outbox)
+            folders.create(self._outbox)
             with staged.open("xb") as file:
                 file.write(raw.replace(b"\r\n", b"\n"))
                 file.flush()

@@ -5,10 +5,10 @@ from urllib.parse import quote
 
 from pydantic import model_validator
 
-from sayso.channels.oauth.app import Purpose
-from sayso.channels.oauth.settings import OAuthSettings
-from sayso.channels.setting_types import SecureAddress
-from sayso.config.section import WebAddress, mistake
+from sayso.channels.oauth_settings import OAuthSettings
+from sayso.config.section import WebAddress, config_error
+from sayso.net.oauth.app import Purpose
+from sayso.net.setting_types import SecureAddress
 
 _SCOPES = {"read": "Mail.Read", "send": "Mail.Send"}
 _TO_WEB_ID = str.maketrans("-_", "/+")  # Graph and the web client spell base64 differently.
@@ -28,10 +28,12 @@ class Settings(OAuthSettings):
     @model_validator(mode="after")
     def _sends_as_it_says(self) -> Self:
         if self.shared and not self.username:
-            raise mistake("nobody signs in as a shared mailbox. Name a member here.", "username")
+            raise config_error(
+                "nobody signs in as a shared mailbox. Name a member here.", "username"
+            )
         # Graph cannot be asked whether it would, so the owner must say.
         if self.aliases and not self.send_from_alias_enabled:
-            raise mistake(
+            raise config_error(
                 "Exchange would put the main address in place of an alias. Have "
                 "SendFromAliasEnabled switched on and set `send_from_alias_enabled: true`, "
                 "or list these under `groups`.",

@@ -3,19 +3,20 @@
 import re
 
 from sayso.channels import search
-from sayso.channels.api import Params, Refused, one_message
-from sayso.channels.mailbox import Grants
+from sayso.channels.api import one_message
 from sayso.channels.outlook import Settings
 from sayso.channels.outlook.client import ID_PATTERN, SEARCH_FIELDS, Client, Item, equals
 from sayso.channels.search import Found, Message, Query
+from sayso.net.api import Params, Refused
+from sayso.net.oauth.app import TokenStore
 
 # All pages together stay under Graph's silent cap of 1,000 results.
 _PAGE_SIZE = 50
 
 
 class Browser:
-    def __init__(self, settings: Settings, grants: Grants) -> None:
-        self._client = Client(settings, grants)
+    def __init__(self, settings: Settings, token_store: TokenStore) -> None:
+        self._client = Client(settings, token_store)
 
     def search(self, query: Query) -> Found:
         terms = [rf"{field}\"{term}\"" for field, term in query.terms("", "subject:", "from:")]

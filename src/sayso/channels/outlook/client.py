@@ -9,10 +9,11 @@ from urllib.parse import quote
 
 from pydantic import AwareDatetime, Field
 
-from sayso.channels.api import MAX_PAGES, Answer, Api, Params, Refused, endless_listing, is_gone
-from sayso.channels.mailbox import Fetched, Grants
-from sayso.channels.oauth.app import Purpose
+from sayso.channels.api import MAX_PAGES, endless_listing
+from sayso.channels.mailbox import Fetched
 from sayso.channels.outlook import Settings
+from sayso.net.api import Api, ApiResponse, Params, Refused, is_gone
+from sayso.net.oauth.app import Purpose, TokenStore
 from sayso.text import timestamp
 
 ID_PATTERN = r"^[A-Za-z0-9_=+/-]{1,1000}$"
@@ -41,15 +42,15 @@ _FIXES = {
 }
 
 
-class Address(Answer):
+class Address(ApiResponse):
     address: str | None = None
 
 
-class Recipient(Answer):
+class Recipient(ApiResponse):
     email_address: Address
 
 
-class Item(Answer):
+class Item(ApiResponse):
     """A message, with as much of it as was selected. A removal or a new flag has no date."""
 
     id: str = Field(pattern=ID_PATTERN)
@@ -66,19 +67,19 @@ class Item(Answer):
         return self.received_date_time or datetime.now(UTC)
 
 
-class Listing(Answer):
+class Listing(ApiResponse):
     value: list[Item]
     next_link: str | None = Field(default=None, alias="@odata.nextLink")
     delta_link: str | None = Field(default=None, alias="@odata.deltaLink")
 
 
-def open_api(settings: Settings, grants: Grants, purpose: Purpose) -> Api:
+def open_api(settings: Settings, token_store: TokenStore, purpose: Purpose) -> Api:
     mailbox = f"users/{quote(settings.address, safe='@')}" if settings.shared else "me"
     return Api(
         "Microsoft Graph",
         f"{settings.api_url}/v1.0/{mailbox}",
         settings.app(purpose),
-        grants,
+        token_store,
         timeout=settings.timeout_seconds,
         fixes=_FIXES,
         headers={"Prefer": _PREFER},
@@ -95,8 +96,8 @@ def equals(field: str, text: str) -> str:
 
 
 class Client:
-    def __init__(self, settings: Settings, grants: Grants) -> None:
-        self._api = open_api(settings, grants, "read")
+    def __init__(self, settings: Settings, token_store: TokenStore) -> None:
+        self._api = open_api(settings, token_store, "read")
         self._folders: dict[str, str | None] = {}
         self._parents: dict[str, tuple[str | None, float]] = {}  # Each with when it was asked.
 

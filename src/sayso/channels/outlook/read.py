@@ -14,12 +14,14 @@ from itertools import islice
 from pydantic import BaseModel
 
 from sayso.channels import email
-from sayso.channels.api import Params, Refused, one_message
-from sayso.channels.mailbox import Fetched, FetchFailed, Folder, Grants, Page, Taken
+from sayso.channels.api import one_message
+from sayso.channels.mailbox import Fetched, FetchFailed, Folder, Page, Taken
 from sayso.channels.outlook import Settings
 from sayso.channels.outlook.client import FIELDS, PAGE_SIZE, Client, Item, received_since
 from sayso.gate.outcome import Outgoing, Sent
 from sayso.mail.headers import read_headers
+from sayso.net.api import Params, Refused
+from sayso.net.oauth.app import TokenStore
 
 _DELTA = {
     "inbox": "mailFolders/inbox/messages/delta",
@@ -49,9 +51,9 @@ class _Delta:
 
 
 class Reader:
-    def __init__(self, settings: Settings, grants: Grants) -> None:
+    def __init__(self, settings: Settings, token_store: TokenStore) -> None:
         self._settings = settings
-        self._client = Client(settings, grants)
+        self._client = Client(settings, token_store)
 
     def check(self) -> None:
         self._client.check()

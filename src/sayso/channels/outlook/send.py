@@ -8,18 +8,18 @@ import base64
 from collections.abc import Callable
 
 from sayso.channels import email
-from sayso.channels.mailbox import Grants
 from sayso.channels.outlook import Settings
 from sayso.channels.outlook.client import open_api
 from sayso.gate.outcome import NotSent, Outcome, Outgoing, Sent, Unknown
+from sayso.net.oauth.app import TokenStore
 
 MAX_REQUEST_BYTES = 4 * 1024 * 1024
 
 
 class Sender:
-    def __init__(self, settings: Settings, grants: Grants) -> None:
+    def __init__(self, settings: Settings, token_store: TokenStore) -> None:
         self._settings = settings
-        self._api = open_api(settings, grants, "send")
+        self._api = open_api(settings, token_store, "send")
 
     def check(self) -> None:
         self._api.token()

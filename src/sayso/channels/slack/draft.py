@@ -1,22 +1,52 @@
 """Drafts a Slack message."""
 
+import html
 import re
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, StrictBool
 
-from sayso.channels.channel import Ask, Fields, Prepared
+from sayso.channels.channel import Ask, Details, Fields, Prepared
 from sayso.channels.service import LOOKUP_SECONDS, Service, as_label
-from sayso.channels.slack import Settings, conversation_id, message, read
+from sayso.channels.slack import Settings, client, conversation_id
 from sayso.errors import SaysoError
 from sayso.gate.draft import Draft, check_text
 from sayso.gate.refusal import malformed
 from sayso.text import unix_newlines
 
 if TYPE_CHECKING:
-    from sayso.core import Core
+    from sayso.inbox.services import Services
+
+
+# MERGED: A draft as `chat.postMessage` takes it.
+
+MAX_TEXT = 4000  # Slack may split a longer message in several.
+
+
+class SlackDetails(Details):
+    thread_ts: str | None = Field(
+        default=None,
+        pattern=r"^[0-9]{10}\.[0-9]{6}$",
+        description="The `ts` of the thread's first message",
+    )
+    format: Literal["plain", "mrkdwn"] = Field(
+        default="plain", description="Only mrkdwn has markup and mentions"
+    )
+    unfurl: StrictBool = Field(default=False, description="Whether links get previews")
+
+
+class StoredDetails(SlackDetails):
+    api_url: str
+    user_id: str
+
+
+def text_of(draft: Draft) -> str:
+    """Without & < and > there is no mention, and no link under another name."""
+    is_plain = draft.details["format"] == "plain"
+    return html.escape(draft.message_text, quote=False) if is_plain else draft.message_text
+
 
 _MENTION = re.compile(r"<([@!](?!date\^)[^<>|]+)")
 _FORMATS = {
@@ -26,11 +56,11 @@ _FORMATS = {
 
 
 class Drafter:
-    details: type[BaseModel] = message.SlackDetails
+    details: type[BaseModel] = SlackDetails
 
-    def __init__(self, settings: Settings, core: "Core") -> None:
+    def __init__(self, settings: Settings, services: "Services") -> None:
         self._settings = settings
-        token, now = settings.lookup_token, core.database.now
+        token, now = settings.lookup_token, services.database.now
         self._lookups = (
             Service("Slack", settings.api_url, token, timeout=LOOKUP_SECONDS, now=now)
             if token
@@ -39,7 +69,7 @@ class Drafter:
 
     def prepare(self, ask: Ask) -> Prepared:
         ask.refuse_any("subject", "attachments")
-        asked = ask.parsed(message.SlackDetails)
+        asked = ask.parsed(SlackDetails)
         try:
             channel = conversation_id(ask.recipient_id)
         except ValueError as error:
@@ -52,15 +82,15 @@ class Drafter:
 
     def with_text(self, draft: Draft, text: str) -> Draft:
         draft = replace(draft, message_text=unix_newlines(text))
-        check_text("message_text", message.text_of(draft), message.MAX_TEXT)
+        check_text("message_text", text_of(draft), MAX_TEXT)
         return draft
 
     def recipients(self, draft: Draft) -> tuple[str, ...]:
         return (draft.recipient_id,)
 
     def envelope(self, draft: Draft) -> Fields:
-        details = message.Stored.model_validate(draft.details)
-        mentions = dict.fromkeys(_MENTION.findall(message.text_of(draft)))
+        details = StoredDetails.model_validate(draft.details)
+        mentions = dict.fromkeys(_MENTION.findall(text_of(draft)))
         return (
             ("From", f"{details.user_id} at {details.api_url}"),
             ("Channel", draft.recipient_id),
@@ -74,15 +104,17 @@ class Drafter:
     def _label(self, channel: str) -> str:
         if self._lookups:
             with suppress(SaysoError):
-                found = read.call(self._lookups, "conversations.info", {"channel": channel}).channel
-                if isinstance(found, read.Conversation):
+                found = client.call(
+                    self._lookups, "conversations.info", {"channel": channel}
+                ).channel
+                if isinstance(found, client.Conversation):
                     return f"{_described(found)} ({channel})"
         name = self._settings.names.get(channel)
         kind = "Slack direct message" if channel.startswith("D") else "Slack channel"
         return f"{kind} {as_label(name)} ({channel})" if name else f"{kind} {channel}"
 
 
-def _described(found: read.Conversation) -> str:
+def _described(found: client.Conversation) -> str:
     outsiders = ", shared with another organisation" * found.is_ext_shared
     if found.is_im:
         return f"Slack direct message with {as_label(found.user)}{outsiders}"

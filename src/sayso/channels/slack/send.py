@@ -7,22 +7,25 @@ import httpx2
 from sayso.channels import channel
 from sayso.channels.http import parsed
 from sayso.channels.service import CLOCK_SKEW, Service
-from sayso.channels.slack import Settings, message, read
-from sayso.core import Core
+from sayso.channels.slack import Settings, client
+from sayso.channels.slack.draft import StoredDetails, text_of
 from sayso.errors import SaysoError
 from sayso.gate.draft import Draft
 from sayso.gate.outcome import NotSent, Outcome, Outgoing, Sent, Unknown
+from sayso.inbox.services import Services
 
 
 class Carrier(channel.Carrier):
-    def __init__(self, settings: Settings, core: Core, name: str) -> None:
+    def __init__(self, settings: Settings, services: Services, name: str) -> None:
         self._settings = settings
         url, timeout = settings.api_url, settings.timeout_seconds
-        self._slack = Service("Slack", url, settings.token, timeout=timeout, now=core.database.now)
+        self._slack = Service(
+            "Slack", url, settings.token, timeout=timeout, now=services.database.now
+        )
         self._is_checked = False
 
     def check(self) -> None:
-        holder = read.call(self._slack, "auth.test").user_id
+        holder = client.call(self._slack, "auth.test").user_id
         if holder != self._settings.user_id:
             raise SaysoError(f"The Slack token is that of {holder}. Correct `token` or `user_id`.")
         self._is_checked = True
@@ -37,13 +40,13 @@ class Carrier(channel.Carrier):
             self._require_thread(outgoing.draft)
         except SaysoError as error:
             return _not_sent(error)
-        arguments = message.arguments_of(outgoing.draft, outgoing.approval_id)
+        arguments = _arguments_of(outgoing.draft, outgoing.approval_id)
         response = self._slack.post_once(
             "chat.postMessage", arguments, still_claimed, _refusal, refusal_statuses=[429]
         )
         if isinstance(response, NotSent | Unknown):
             return response
-        answer = parsed(read.Answer, response.content)
+        answer = parsed(client.SlackResponse, response.content)
         if answer and answer.ok and answer.ts:
             return Sent(answer.ts)
         self._is_checked = False  # The next try starts with the token's check, which backs off.
@@ -52,39 +55,58 @@ class Carrier(channel.Carrier):
 
     def find_sent(self, outgoing: Outgoing) -> Sent | None:
         # Any app can copy metadata, but none can post as ours.
-        ours = (self._settings.user_id, message.metadata_of(outgoing.approval_id))
+        ours = (self._settings.user_id, _metadata_of(outgoing.approval_id))
         found = (each for each in self._since(outgoing) if (each.user, each.metadata) == ours)
         return next((Sent(each.ts) for each in found), None)
 
-    def _since(self, outgoing: Outgoing) -> Iterator[read.Message]:
+    def _since(self, outgoing: Outgoing) -> Iterator[client.Message]:
         oldest = f"{(outgoing.attempted_at - CLOCK_SKEW).timestamp():.6f}"
         place = {"channel": outgoing.draft.recipient_id, "oldest": oldest}
         # A reply lands here too, if its thread was deleted at the last moment.
-        yield from read.messages(self._slack, "conversations.history", place)
+        yield from client.messages(self._slack, "conversations.history", place)
         if thread := outgoing.draft.details["thread_ts"]:
-            yield from read.messages(self._slack, "conversations.replies", place | {"ts": thread})
+            yield from client.messages(self._slack, "conversations.replies", place | {"ts": thread})
 
     def _require_thread(self, draft: Draft) -> None:
         """Slack puts a reply to no thread before the whole channel, and says nothing."""
         if thread := draft.details["thread_ts"]:
             found = self._messages_at(draft.recipient_id, thread)[:1]
             if [(each.ts, each.thread_ts or each.ts) for each in found] != [(thread, thread)]:
-                raise read.Refused("thread_not_found")
+                raise client.Refused("thread_not_found")
 
-    def _messages_at(self, channel: str, ts: str) -> list[read.Message]:
+    def _messages_at(self, channel: str, ts: str) -> list[client.Message]:
         place: dict[str, str | int] = {"channel": channel, "limit": 1}
         try:
-            return read.call(self._slack, "conversations.replies", place | {"ts": ts}).messages
+            return client.call(self._slack, "conversations.replies", place | {"ts": ts}).messages
         except SaysoError:  # Slack's docs have said that a bot may not ask this in a channel.
             only = {"oldest": ts, "latest": ts, "inclusive": "true"}
-            return read.call(self._slack, "conversations.history", place | only).messages
+            return client.call(self._slack, "conversations.history", place | only).messages
 
 
 def _refusal(response: httpx2.Response) -> NotSent | None:
-    answer = parsed(read.Answer, response.content)
+    answer = parsed(client.SlackResponse, response.content)
     refused = answer.refusal() if answer else None
     return _not_sent(refused) if refused else None
 
 
 def _not_sent(error: SaysoError) -> NotSent:
-    return NotSent(str(error), retryable=not (isinstance(error, read.Refused) and error.is_final))
+    return NotSent(str(error), retryable=not (isinstance(error, client.Refused) and error.is_final))
+
+
+def _metadata_of(approval_id: str) -> dict[str, object]:
+    return {"event_type": "sayso_message", "event_payload": {"approval_id": approval_id}}
+
+
+def _arguments_of(draft: Draft, approval_id: str) -> dict[str, object]:
+    details = StoredDetails.model_validate(draft.details)
+    return {
+        "channel": draft.recipient_id,
+        "text": text_of(draft),
+        "mrkdwn": details.format == "mrkdwn",
+        "parse": "none",
+        "link_names": False,
+        "unfurl_links": details.unfurl,
+        "unfurl_media": details.unfurl,
+        "metadata": _metadata_of(approval_id),
+        **({"thread_ts": details.thread_ts} if details.thread_ts else {}),
+    }

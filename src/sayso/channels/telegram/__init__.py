@@ -5,10 +5,11 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from sayso.channels.channel import Details
-from sayso.channels.setting_types import SendToken, Timeout, requestable
+from sayso.channels.setting_types import SendToken
 from sayso.config.accounts import AccountSettings
 from sayso.config.section import HeldBy as HeldBy
 from sayso.config.section import WebAddress
+from sayso.net.setting_types import Timeout, requestable
 from sayso.roles import Role as Role
 
 API_URL = "https://api.telegram.org"

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, Field
 
+from sayso.channels import chats
 from sayso.channels.channel import Ask, Fields, Prepared
+from sayso.channels.chats import Chat
 from sayso.channels.telegram import (
     API_URL,
     BUSINESS,
@@ -17,15 +19,13 @@ from sayso.channels.telegram import (
     Payload,
     Settings,
 )
-from sayso.gate.conditions import ChatCondition, Conditions
+from sayso.gate.approval import ChatCondition, Conditions
 from sayso.gate.draft import Draft
 from sayso.gate.refusal import Refusal, conflict, malformed
-from sayso.inbound import conversations
-from sayso.inbound.conversations import Conversation
 from sayso.text import unix_newlines
 
 if TYPE_CHECKING:
-    from sayso.core import Core
+    from sayso.inbox.services import Services
 
 MAX_TEXT = 4096
 MAX_CAPTION = 1024
@@ -44,9 +44,9 @@ class Asked(Options):
 class Drafter:
     details: type[BaseModel] = Asked
 
-    def __init__(self, settings: Settings, core: "Core") -> None:
+    def __init__(self, settings: Settings, services: "Services") -> None:
         self._settings = settings
-        self._core = core
+        self._services = services
 
     def prepare(self, ask: Ask) -> Prepared:
         ask.refuse_any("subject")
@@ -57,8 +57,8 @@ class Drafter:
         if ask.attachments and asked.link_preview:
             problem = "A message with files has no link preview."
             raise malformed("details.link_preview", "not_supported", problem, "Leave it out.")
-        with self._core.database.read() as connection:
-            chat = conversations.get(connection, ask.account, recipient)
+        with self._services.database.read() as connection:
+            chat = chats.get(connection, ask.account, recipient)
         newest = chat.newest if chat else 0
         if asked.after not in (None, newest):
             problem = "The chat has moved on since you read it."
@@ -111,8 +111,8 @@ class Drafter:
             ("Link preview", "On" if payload.link_preview else "Off"),
         )
 
-    def _business_route(self, chat: Conversation | None) -> str:
-        earliest = self._core.database.now() - _BUSINESS_WINDOW
+    def _business_route(self, chat: Chat | None) -> str:
+        earliest = self._services.database.now() - _BUSINESS_WINDOW
         if chat is None or chat.heard_at is None or chat.heard_at < earliest:
             problem = "A bot may answer a business chat only within 24 hours of its last message."
             raise conflict("chat_closed", problem, "Answer from your own Telegram.")

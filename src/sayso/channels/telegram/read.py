@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING, Any
 import structlog
 from pydantic import BaseModel
 
+from sayso.channels import chats
+from sayso.channels.chats import IncomingLine
 from sayso.channels.telegram import BUSINESS, MAY_NOT_REPLY, REPLY_FIX, Settings
-from sayso.channels.telegram.api import BotApi
-from sayso.channels.telegram.updates import KINDS, heard_in
+from sayso.channels.telegram.client import BotApi
+from sayso.channels.telegram.updates import UPDATE_KINDS, lines_in
 from sayso.errors import SaysoError
 from sayso.gate import alerts
-from sayso.inbound import conversations
-from sayso.inbound.conversations import Heard
 from sayso.store import Transaction
 
 if TYPE_CHECKING:
-    from sayso.core import Core
+    from sayso.inbox.services import Services
 
 POLL_SECONDS = 25
 MAX_PAGES = 50  # Of 100 updates each, in one catching up.
@@ -53,10 +53,10 @@ class _Connection(BaseModel):
 
 
 class Listener:
-    def __init__(self, settings: Settings, api: BotApi, core: "Core", account: str) -> None:
+    def __init__(self, settings: Settings, api: BotApi, services: "Services", account: str) -> None:
         self._settings = settings
         self._api = api
-        self._core = core
+        self._services = services
         self._account = account
         self._catch_ups = 0
 
@@ -85,7 +85,10 @@ class Listener:
 
     def _read(self, wait: int) -> bool:
         """The offset is not kept: after a quiet week Telegram starts anew, perhaps lower."""
-        poll: dict[str, Any] = {"allowed_updates": [*KINDS, "business_connection"], "timeout": wait}
+        poll: dict[str, Any] = {
+            "allowed_updates": [*UPDATE_KINDS, "business_connection"],
+            "timeout": wait,
+        }
         for _ in range(MAX_PAGES):
             updates = self.call("getUpdates", **poll)
             if not updates:
@@ -103,16 +106,16 @@ class Listener:
         routes = dict.fromkeys([*(line.route for line in heard if line.route), *changed])
         # Anyone can connect the bot to a business account of their own.
         ours = {route: found for route in routes if (found := self._owners_connection(route))}
-        with self._core.database.write() as transaction:
+        with self._services.database.write() as transaction:
             for line in heard:
                 if line.route is None or line.route in ours:
-                    conversations.hear(transaction, self._account, line)
+                    chats.store_line(transaction, self._account, line)
             for route, connection in ours.items():
                 self._note_rights(transaction, route, connection)
 
-    def _heard_in(self, update: dict[str, Any]) -> list[Heard]:
+    def _heard_in(self, update: dict[str, Any]) -> list[IncomingLine]:
         try:
-            return list(heard_in(update, self._core.database.now()))
+            return list(lines_in(update, self._services.database.now()))
         except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
             log.warning("Skipped an update of an unknown shape.", account=self._account)
             return []
@@ -133,7 +136,7 @@ class Listener:
     def _note_rights(self, transaction: Transaction, route: str, connection: _Connection) -> None:
         """A business chat that has no route gets no draft."""
         may_reply = connection.is_enabled and connection.rights.can_reply
-        conversations.set_route(transaction, self._account, BUSINESS, route if may_reply else None)
+        chats.set_route(transaction, self._account, BUSINESS, route if may_reply else None)
         if connection.is_enabled and not may_reply:
             message = f"{MAY_NOT_REPLY} {REPLY_FIX}"
             alerts.raise_for_account(transaction, "grant_lapsed", self._account, message)

@@ -9,17 +9,16 @@ import httpx2
 from sayso.channels import channel
 from sayso.channels.http import parsed, post_once
 from sayso.channels.telegram import BUSINESS, REPLY_FIX, Payload, Settings
-from sayso.channels.telegram.api import BAD_TOKEN, Answer, BotApi
+from sayso.channels.telegram.client import BAD_TOKEN, BotApi, TelegramResponse
 from sayso.channels.telegram.read import THROTTLED, Listener
 from sayso.errors import SaysoError
-from sayso.gate.conditions import Conditions
+from sayso.gate.approval import Conditions
 from sayso.gate.draft import Draft
 from sayso.gate.outcome import NotSent, Outcome, Outgoing, Sent, Unknown
-from sayso.net.http import given
-from sayso.net.pause import Pause
+from sayso.net.http import Pause, without_none
 
 if TYPE_CHECKING:
-    from sayso.core import Core
+    from sayso.inbox.services import Services
 
 _PARSE_MODES = {"html": "HTML", "markdown": "MarkdownV2"}
 _REFUSALS = {
@@ -35,14 +34,14 @@ _BUSINESS_CLOSED = (
 class Carrier(channel.Carrier):
     listens = True
 
-    def __init__(self, settings: Settings, core: "Core", name: str) -> None:
+    def __init__(self, settings: Settings, services: "Services", name: str) -> None:
         self._settings = settings
 
         def now() -> float:
-            return core.database.now().timestamp()
+            return services.database.now().timestamp()
 
         self._api = BotApi(settings.api_url, settings.token, settings.timeout_seconds, now=now)
-        self._listener = Listener(settings, self._api, core, name)
+        self._listener = Listener(settings, self._api, services, name)
         self._send_pause = Pause(now)  # Reading goes on meanwhile.
 
     def check(self) -> None:
@@ -84,7 +83,7 @@ class Carrier(channel.Carrier):
             return Unknown("Telegram's answer to the message cannot be read.")
 
     def _refusal(self, response: httpx2.Response) -> NotSent | None:
-        answer, status = parsed(Answer, response.content), response.status_code
+        answer, status = parsed(TelegramResponse, response.content), response.status_code
         if answer is None or answer.ok:
             return None
         if status == 429:
@@ -100,12 +99,12 @@ class Carrier(channel.Carrier):
 
 def _request(outgoing: Outgoing) -> tuple[str, httpx2.Request]:
     draft, payload = outgoing.draft, Payload.model_validate(outgoing.draft.details)
-    common = given(
+    common = without_none(
         chat_id=int(draft.recipient_id.removeprefix(BUSINESS)),
         business_connection_id=payload.business_connection,
         reply_parameters=payload.reply_to and {"message_id": payload.reply_to},
     )
-    markup = given(parse_mode=_PARSE_MODES.get(payload.formatting))
+    markup = without_none(parse_mode=_PARSE_MODES.get(payload.formatting))
     if not draft.attachments:
         preview = {"link_preview_options": {"is_disabled": not payload.link_preview}}
         body = common | markup | preview | {"text": draft.message_text}

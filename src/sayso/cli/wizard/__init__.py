@@ -3,25 +3,86 @@
 import logging
 import re
 import unicodedata
+from collections.abc import Iterator
 from contextlib import closing, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sayso.cli.wizard import files, llm, next_steps, oauth, telegram
-from sayso.cli.wizard.dialogue import Dialogue, Question, missing
-from sayso.cli.wizard.hours import ask_for_hours
+from sayso.cli.options import DEFAULT_CONFIG
+from sayso.cli.snippets import command_line, mcp_stdio_settings
+from sayso.cli.wizard import extras, oauth
+from sayso.cli.wizard.dialogue import SECRETS, Dialogue, Question, missing, with_secrets
+from sayso.cli.wizard.extras import ask_for_hours
 from sayso.cli.wizard.mailbox import MailboxQuestions
-from sayso.cli.wizard.plan import MAILBOX, Plan
+from sayso.cli.wizard.plan import MAILBOX, Plan, env_file_of, require_room_for, write_files
 from sayso.cli.wizard.records import ask_for_records
-from sayso.cli.wizard.secrets import SECRETS, with_secrets
-from sayso.config import load_config
-from sayso.config.schema import ServerSettings
+from sayso.config import Config, load_config
 from sayso.config.section import NAME_PATTERN, NAME_RULE
+from sayso.config.server import ServerSettings
 from sayso.errors import SaysoError
-from sayso.office import Office
+from sayso.inbox.server_services import ServerServices
+from sayso.log import start_logging
+from sayso.processes.listener import listen
 from sayso.roles import Role
-from sayso.runtime.listener import listen
-from sayso.runtime.log import start_logging
+
+# MERGED: What a person does once the files are there.
+
+
+def hand_out_token(dialogue: Dialogue, config: Config, agent: str, token: str) -> None:
+    dialogue.say(f"\nThis is the token of {agent}. It can only propose, and is not shown again.")
+    print(token, flush=True)
+    shown = token if dialogue.has_person else "TOKEN"  # A script's log is no place for it.
+    add = ["claude", "mcp", "add", "--transport", "http", "sayso", f"{config.server.url}/mcp"]
+    command = command_line([*add, "--header", f"Authorization: Bearer {shown}"])
+    dialogue.show(f"\nFor Claude Code, run:\n{command}")
+    dialogue.show(
+        f"\nFor another MCP client, add this:\n{mcp_stdio_settings(config.server, shown)}"
+    )
+    dialogue.say(
+        "\nAn agent that runs commands as you can read .env and approve its own drafts. "
+        "For such an agent, give Sayso its own user: see docs/security.md."
+    )
+
+
+def tell_next_steps(
+    dialogue: Dialogue, plan: Plan, config: Config, *, must_connect: bool, must_enrol: bool
+) -> None:
+    steps = {}
+    if must_connect:
+        steps[f"connect {MAILBOX}"] = "signs the mailbox in, and tests it"
+    if config.desks:
+        steps["backtest"] = "tries the desk on your last 30 days of mail, and sends nothing"
+    steps["run"] = "starts Sayso, and prints a link that signs you in to the queue"
+    steps["login"] = "prints another such link"
+    if must_enrol:
+        steps["enrol"] = "prints a link that ties your Telegram account to Sayso"
+    steps["service install"] = "keeps Sayso running without this terminal"
+    dialogue.show("\n".join(["\nNext:", *_listed(steps, plan.config_file)]))
+    if config.desks:
+        dialogue.say(f"\n{_trial(config)}")
+
+
+def _listed(steps: dict[str, str], config_file: Path) -> Iterator[str]:
+    for step, words in steps.items():
+        if config_file == DEFAULT_CONFIG:
+            yield f"  sayso {step:<16} {words}"
+        else:
+            yield f"  {command_line(['sayso', *step.split(), '--config', str(config_file)])}"
+            yield f"      {words}"
+
+
+def _trial(config: Config) -> str:
+    words = (
+        f"Once Sayso runs, write to {config.mailboxes[MAILBOX].address} from the address on an "
+        "order, and ask where that order is. The reply waits in the queue until you approve it."
+    )
+    if not config.working_hours.is_open(datetime.now(UTC)):
+        words += " It is outside your working hours now, so that card would come only later."
+    if any(desk.classifier == "local" for desk in config.desks.values()):
+        words += " The first start downloads the model that sorts mail (471 MB)."
+    return words
+
 
 _SENDER = Question(
     "--from-name", "Name (Enter for none)", "Under which name should your mail go out?", default=""
@@ -31,10 +92,10 @@ _SPARE_PORTS = 20
 
 def set_up(config_file: Path, flags: dict[str, str], *, has_person: bool, connects: bool) -> None:
     start_logging("sayso", logging.ERROR)
-    files.require_room_for(config_file)
+    require_room_for(config_file)
     dialogue = Dialogue(with_secrets(flags), has_person=has_person, connects=connects)
     _refuse_what_cannot_end_well(dialogue)
-    names = f"{config_file} and {files.env_file_of(config_file)}"
+    names = f"{config_file} and {env_file_of(config_file)}"
     if has_person:
         dialogue.say(
             f"A few questions, and Sayso writes {names}. It overwrites nothing and sends no mail. "
@@ -45,7 +106,7 @@ def set_up(config_file: Path, flags: dict[str, str], *, has_person: bool, connec
             plan = Plan(config_file, Path(scratch))
             agent = _ask(dialogue, plan)
         _object_to_unused_flags(dialogue)
-        files.write_files(plan)
+        write_files(plan)
     except (KeyboardInterrupt, EOFError):
         dialogue.say()
         raise SaysoError("Stopped. Nothing was written.") from None
@@ -58,7 +119,7 @@ def _refuse_what_cannot_end_well(dialogue: Dialogue) -> None:
     for flag, ways in {"--address": "--address", "--records": "--records or --gate"}.items():
         if not dialogue.has_person and flag not in dialogue.flags:
             raise missing(ways)
-    llm.require_extra_if_asked_for(dialogue)
+    extras.require_extra_if_asked_for(dialogue)
 
 
 def _ask(dialogue: Dialogue, plan: Plan) -> str | None:
@@ -70,7 +131,7 @@ def _ask(dialogue: Dialogue, plan: Plan) -> str | None:
     ask_for_records(dialogue, plan)
     has_desk = "desks" in plan.sections
     _ask_for_sender(dialogue, plan, signs=has_desk)
-    telegram.ask_for_bot(dialogue, plan)
+    extras.ask_for_bot(dialogue, plan)
     if (
         has_desk
         or "telegram" in plan.sections
@@ -78,7 +139,7 @@ def _ask(dialogue: Dialogue, plan: Plan) -> str | None:
     ):
         ask_for_hours(dialogue, plan)
     if has_desk:
-        llm.offer_llm(dialogue, plan)
+        extras.offer_llm(dialogue, plan)
     return agent if has_desk else agent or "my-agent"
 
 
@@ -123,16 +184,14 @@ def _finish(dialogue: Dialogue, plan: Plan, agent: str | None) -> None:
     must_enrol = config.telegram is not None
     enrols_now = must_enrol and dialogue.connects
     if agent or enrols_now:
-        office = Office(config)
-        with closing(office.database):
+        services = ServerServices(config)
+        with closing(services.database):
             if enrols_now:
-                must_enrol = not telegram.enrol(dialogue, office, plan.reviewer)
+                must_enrol = not extras.enrol(dialogue, services, plan.reviewer)
             if agent:
-                token = office.issue_token("agent", agent)
-                next_steps.hand_out_token(dialogue, config, agent, token)
-    next_steps.tell_next_steps(
-        dialogue, plan, config, must_connect=must_connect, must_enrol=must_enrol
-    )
+                token = services.issue_token("agent", agent)
+                hand_out_token(dialogue, config, agent, token)
+    tell_next_steps(dialogue, plan, config, must_connect=must_connect, must_enrol=must_enrol)
 
 
 def _name(text: str) -> str:

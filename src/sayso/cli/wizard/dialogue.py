@@ -1,16 +1,22 @@
 """Questions, each answered by its flag, by the person at the terminal, or by its default."""
 
 import getpass
+import os
+import shlex
 import shutil
 import sys
 import textwrap
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TypeVar
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
+from sayso.cli.checks import CheckResult
 from sayso.errors import ConfigError, SaysoError
-from sayso.text import UNSTORABLE, has_login, visible
+from sayso.text import UNSTORABLE, decode_saved_file, has_login, visible
 
 MAX_ANSWER = 4000
 
@@ -147,3 +153,94 @@ def _within_limits(text: str) -> str:
     if "\n" in text or "\r" in text:
         raise ValueError("an answer is one line")
     return text
+
+
+# MERGED: Secrets come from a file or the environment, since other users can see a command's arguments.
+
+
+@dataclass(frozen=True)
+class Secret:
+    option: str
+    variable: str
+
+    @property
+    def flag(self) -> str:
+        return f"{self.option} or {self.variable}"
+
+
+PASSWORD = Secret("--password-file", "MAIL_PASSWORD")
+SMTP_PASSWORD = Secret("--smtp-password-file", "MAIL_SMTP_PASSWORD")
+CLIENT_SECRET = Secret("--client-secret-file", "GOOGLE_CLIENT_SECRET")
+BOT_TOKEN = Secret("--telegram-token-file", "TELEGRAM_TOKEN")
+MODEL_KEY = Secret("--model-key-file", "MODEL_KEY")
+SECRETS = (PASSWORD, SMTP_PASSWORD, CLIENT_SECRET, BOT_TOKEN, MODEL_KEY)
+
+
+def with_secrets(flags: dict[str, str]) -> dict[str, str]:
+    """Each secret's content, in place of its file's name."""
+    flags = dict(flags)
+    for secret in SECRETS:
+        # A token that merely lies in the environment may be that of another program's bot.
+        is_wanted = secret is not BOT_TOKEN or flags.get("--telegram") == "yes"
+        if secret.option in flags:
+            flags[secret.flag] = _content(secret.option, Path(flags.pop(secret.option)))
+        elif is_wanted and os.environ.get(secret.variable):
+            flags[secret.flag] = os.environ[secret.variable]
+    return flags
+
+
+def _content(option: str, file: Path) -> str:
+    try:
+        with file.open("rb") as opened:
+            text = decode_saved_file(opened.read(8 * MAX_ANSWER)).rstrip("\r\n")
+    except OSError as error:
+        # Its name is left out, since it may be the secret itself, given here by mistake.
+        raise ConfigError(f"{option}: cannot read that file: {error.strerror}.") from None
+    if not text:
+        raise ConfigError(f"{option}: that file is empty.")
+    return text
+
+
+# MERGED: A file's path as it arrives when it is typed, pasted or dragged into a terminal.
+
+_QUOTES = "'\"‘’“”"
+
+
+def existing_file(typed: str) -> Path:
+    if not typed:
+        raise ValueError("type the file's path, or drag the file into this window")
+    # `os.path` takes an impossible name for a missing one, where `Path` would raise.
+    spellings = [os.path.expanduser(each) for each in _spellings(typed)]  # noqa: PTH111
+    for path in map(Path, filter(os.path.isfile, spellings)):
+        return path.parent.resolve() / path.name  # A link such as latest.csv stays a link.
+    if folder := next(filter(os.path.isdir, spellings), None):
+        raise ValueError(f"this is a folder: {folder}. Name a file in it")
+    if has_login(typed) or "://" in typed.removeprefix("file://"):
+        raise ValueError(
+            "this is the address of a database or a server, and a file is needed here. "
+            "A database of orders is added to the config afterwards, as `kind: sql`"
+        )
+    raise ValueError(f"there is no file {typed}. Check the path, or drag the file into this window")
+
+
+def _spellings(typed: str) -> Iterator[str]:
+    yield typed
+    text = typed.removeprefix("& ")  # PowerShell puts this before a dropped path.
+    bare = text.strip(_QUOTES)
+    yield from filter(None, (bare, bare.replace("''", "'")))
+    with suppress(ValueError):
+        if len(words := shlex.split(text)) == 1 and words[0]:
+            yield words[0]
+        if bare.startswith("file://"):
+            yield url2pathname(urlsplit(bare).path)
+
+
+# MERGED: Shows doctor's checks as they are made.
+
+
+def require_checks(dialogue: Dialogue, check: Callable[[], Iterable[CheckResult]]) -> None:
+    """Raises at the first failure. Warnings can wait for `sayso doctor`."""
+    for finding in check() if dialogue.connects else ():
+        finding.raise_if_failed()
+        if finding.verdict == "ok":
+            dialogue.show(str(finding))

@@ -7,20 +7,22 @@ from pathlib import Path
 from typing import Any
 
 from sayso.channels.imap import Endpoint, SignInRefused, tls_trusting
-from sayso.cli.checkup import check_mailbox
-from sayso.cli.wizard import checks
-from sayso.cli.wizard.dialogue import Dialogue, Question, Rethink
+from sayso.cli.checks import check_mailbox
+from sayso.cli.wizard import dialogue, discovery
+from sayso.cli.wizard.dialogue import (
+    PASSWORD,
+    SMTP_PASSWORD,
+    Dialogue,
+    Question,
+    Rethink,
+    existing_file,
+)
+from sayso.cli.wizard.discovery import Discovery, Dns
 from sayso.cli.wizard.oauth import oauth_settings
-from sayso.cli.wizard.paths import existing_file
 from sayso.cli.wizard.plan import MAILBOX, Plan
-from sayso.cli.wizard.secrets import PASSWORD, SMTP_PASSWORD
-from sayso.cli.wizard.servers import Discovery, probe
-from sayso.cli.wizard.servers.found import Protocol, Servers, typed_urls
-from sayso.cli.wizard.servers.names import Names
-from sayso.cli.wizard.servers.providers import Provider, provider_of_server
+from sayso.cli.wizard.servers import Protocol, Provider, Servers, provider_of_server, typed_urls
 from sayso.errors import ConfigError, SaysoError
-from sayso.mail.contacts import domain_of
-from sayso.mail.recipient import deliverable_address
+from sayso.mail.addresses import deliverable_address, domain_of
 from sayso.roles import Role
 
 _ADDRESS = Question("--address", "Its address", "Which mailbox should Sayso read and send from?")
@@ -40,7 +42,7 @@ class MailboxQuestions:
     def __init__(self, dialogue: Dialogue, plan: Plan) -> None:
         self._dialogue = dialogue
         self._plan = plan
-        self._names = dialogue.given("--dns-server", Names) or Names()
+        self._names = dialogue.given("--dns-server", Dns) or Dns()
         self._ca_file = dialogue.given("--ca-file", _certificates)
         self._connects = dialogue.connects
         self._address = ""
@@ -100,7 +102,7 @@ class MailboxQuestions:
     def _server(self, protocol: Protocol, text: str) -> str:
         urls = typed_urls(protocol, text)
         must_try = len(urls) > 1 and self._connects
-        return (must_try and probe.first_with_tls(urls, self._tls)) or urls[0]
+        return (must_try and discovery.first_with_tls(urls, self._tls)) or urls[0]
 
     def _working_settings(self) -> dict[str, Any]:
         dialogue = self._dialogue
@@ -130,7 +132,7 @@ class MailboxQuestions:
         """After any other failure, the passwords are kept."""
         courier = self._plan.trial(Role.COURIER, mailboxes={MAILBOX: settings})
         try:
-            checks.require(self._dialogue, partial(check_mailbox, courier, MAILBOX))
+            dialogue.require_checks(self._dialogue, partial(check_mailbox, courier, MAILBOX))
         except SignInRefused as refusal:
             return refusal
         except SaysoError as error:
@@ -151,7 +153,7 @@ class MailboxQuestions:
 
     def _settle_trust(self, servers: Servers) -> None:
         for url in (servers.imap, servers.smtp):
-            while probe.is_untrusted(url, self._tls):
+            while discovery.is_untrusted(url, self._tls):
                 self._dialogue.say(
                     f"The certificate of {Endpoint.parse(url)} is not trusted. The host name may "
                     "be wrong, or your organisation may issue its own certificates."

@@ -4,16 +4,15 @@ import re
 from contextlib import closing
 from typing import Any
 
-from sayso.channels.oauth.google import HOW_TO_PUBLISH
-from sayso.cli.connect import connect_channel
-from sayso.cli.wizard.dialogue import Dialogue, Question
+from sayso.cli.sign_in import connect_channel
+from sayso.cli.wizard.dialogue import CLIENT_SECRET, Dialogue, Question
 from sayso.cli.wizard.plan import MAILBOX, RECORDS, Plan
-from sayso.cli.wizard.secrets import CLIENT_SECRET
-from sayso.cli.wizard.servers.providers import provider_of_domain
+from sayso.cli.wizard.servers import provider_of_domain
 from sayso.config import Config
 from sayso.errors import SaysoError
-from sayso.mail.contacts import domain_of
-from sayso.records.sign_in import SignInSettings, StoredGrants
+from sayso.mail.addresses import domain_of
+from sayso.net.oauth.app import HOW_TO_PUBLISH
+from sayso.records.sign_in import LazyTokenStore, SignInSettings
 from sayso.store.migrate import open_database
 
 _GOOGLE = f"""\
@@ -77,7 +76,7 @@ def store_sheet_grant(plan: Plan, config: Config) -> None:
     settings = config.records.get(RECORDS)
     if plan.sheet_grant and isinstance(settings, SignInSettings) and (app := settings.app()):
         with closing(open_database(config.database_url)) as database:
-            StoredGrants(config, RECORDS, database).vault.store(app, plan.sheet_grant)
+            LazyTokenStore(config, RECORDS, database).token_store.store(app, plan.sheet_grant)
 
 
 def _google_client(dialogue: Dialogue, plan: Plan, client_id: str) -> dict[str, Any]:

@@ -1,15 +1,23 @@
 """The config and its secrets while they are still only in memory."""
 
+import json
 import os
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import yaml
 from pydantic import ValidationError
 
-from sayso.channels.oauth.endpoint import Tokens
 from sayso.config import Config
+from sayso.config.json_schema import json_schema
 from sayso.config.section import Scope
+from sayso.errors import ConfigError, SaysoError
+from sayso.net.oauth.endpoint import Tokens
 from sayso.roles import Role
 
 MAILBOX, RECORDS, DESK = "support", "orders", "main"
@@ -71,3 +79,141 @@ class Plan:
             # The config has no escape, but a variable's value is not read a second time.
             return value.replace("${", self.variable("DOLLAR_SIGN", "$") + "{")
         return str(value) if isinstance(value, str) else value
+
+
+# MERGED: The text of a new `sayso.yaml`.
+
+SCHEMA_FILE = "sayso.schema.json"
+
+_HEAD = f"""\
+# yaml-language-server: $schema=./{SCHEMA_FILE}
+#
+# After a change, run `sayso doctor` and restart Sayso. `sayso schema --markdown` lists every key.
+# Paths start at this file's folder. Secrets stand in .env, beside it.
+"""
+_ABOVE = {
+    "reviewers": "The people who decide. Add a colleague as `sam: {}`.",
+    "mailboxes": "Sayso reads mail that comes after its first start. It changes no flag or folder.",
+    "records": "Where orders are looked up. Sayso notices changes, and reads only these columns.",
+    "desks": "Answers status questions from the records. All other mail stops for a person.",
+    "telegram": "Cards come to each reviewer who has opened a link from `sayso enrol`.",
+    "working_hours": "Outside these hours no chat pings, and the desk's replies wait for a card.",
+    "model": "It gets the subject and the sender's own words of each mail that is not ignored.",
+    "server": "The pages and the API. They speak plain HTTP, so keep them on this machine.",
+}
+_BESIDE = {
+    "smtp": "TLS is always used: smtp:// means STARTTLS",
+    "ca_file": "trusted in place of the system's certificates",
+    "from_name": "what recipients see",
+    "signature": 'added to each reply; for several lines write "one\\ntwo"',
+    "id": "the number that customers cite",
+    "status": "what a reply reports",
+    "contacts": "who may ask about a record",
+    "date": "orders a customer's records",
+    "cancelled": "a date here makes the status `cancelled`",
+    "payment": "a refund here shows in the status",
+    "line_items": "rows with one id are one record",
+    "classifier": "`local` keeps all mail on this machine",
+    "time_zone": "also that of the daily digest",
+}
+_BELOW = {
+    "desks": """\
+    # manual_statuses: [cancelled, refunded]  # always stop for a person
+    # status_wording: {unfulfilled: {en: being packed}}  # your own words for a status""",
+    "working_hours": "  # closed_on: [2030-12-25]",
+    "server": "  # public_url: https://sayso.shop.example  # behind an HTTPS proxy, for links",
+}
+_PLAIN = re.compile(r"[\w$/][\w${}@./:+ -]*(?<![ :])")
+
+
+def commented(sections: Mapping[str, Any]) -> str:
+    parts = [_HEAD]
+    for name, comment in _ABOVE.items():
+        if name in sections:
+            lines = [f"# {comment}", *_lines({name: sections[name]}, ""), _BELOW.get(name)]
+            parts.append("".join(f"{line}\n" for line in lines if line))
+    return "\n".join(parts)
+
+
+def _lines(values: Mapping[str, Any], indent: str) -> Iterator[str]:
+    for key, value in values.items():
+        if value and isinstance(value, dict):
+            yield f"{indent}{_scalar(key)}:"
+            yield from _lines(value, f"{indent}  ")
+        else:
+            comment = f"  # {_BESIDE[key]}" if key in _BESIDE and value else ""
+            yield f"{indent}{_scalar(key)}: {_scalar(value)}{comment}"
+
+
+def _scalar(value: object) -> str:
+    """On one line. Text has quotes unless it reads as the same text without them."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str) and _PLAIN.fullmatch(value) and _reads_as_itself(value):
+        return value
+    return yaml.safe_dump(
+        value, default_style='"', default_flow_style=True, allow_unicode=True, width=sys.maxsize
+    ).strip()
+
+
+def _reads_as_itself(text: str) -> bool:
+    try:
+        return bool(yaml.safe_load(text) == text)
+    except (yaml.YAMLError, ValueError):  # The latter for a date that does not exist.
+        return False
+
+
+# MERGED: Writes the new files: all of them or none, and over nothing.
+
+_PRIVATE, _ORDINARY = 0o600, 0o666
+_ENV_HEAD = "# Secrets for the config beside it. Keep this file private, and out of git.\n"
+_ELSEWHERE = "Nothing was changed. To start afresh, name another folder: --config new/sayso.yaml"
+
+
+def env_file_of(config_file: Path) -> Path:
+    return config_file.parent / ".env"
+
+
+def require_room_for(config_file: Path) -> None:
+    if config_file.name in (".env", SCHEMA_FILE):
+        raise ConfigError(f"{config_file.name} is needed for another file. Choose another name.")
+    for file in (config_file, env_file_of(config_file)):
+        if os.path.lexists(file):
+            raise ConfigError(f"{file} exists, and `sayso init` never overwrites. {_ELSEWHERE}")
+    folder = next(filter(os.path.lexists, config_file.absolute().parents))
+    if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
+        raise ConfigError(f"Cannot write in {folder}. Name another place with --config.")
+
+
+def write_files(plan: Plan) -> None:
+    config = commented(plan.as_written(plan.sections))
+    used = {name: value for name, value in plan.variables.items() if f"${{{name}}}" in config}
+    schema_file = plan.config_file.with_name(SCHEMA_FILE)
+    try:
+        with ExitStack() as undo:
+            for folder in reversed(plan.config_file.absolute().parents):
+                if not folder.exists():
+                    folder.mkdir()
+                    undo.callback(folder.rmdir)
+            _create(env_file_of(plan.config_file), _env_text(used), _PRIVATE, undo)
+            if not os.path.lexists(schema_file):
+                _create(schema_file, json.dumps(json_schema(), indent=1) + "\n", _ORDINARY, undo)
+            _create(plan.config_file, config, _ORDINARY, undo)
+            undo.pop_all()
+    except OSError as error:
+        problem = f"Cannot write {error.filename or plan.folder}: {error.strerror}."
+        raise SaysoError(f"{problem} Nothing was written.") from None
+
+
+def _create(file: Path, text: str, mode: int, undo: ExitStack) -> None:
+    # "x" refuses a file that has appeared since the first look.
+    with open(file, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as opened:
+        undo.callback(file.unlink)
+        opened.write(text.encode())
+        opened.flush()
+        os.fsync(opened.fileno())
+
+
+def _env_text(variables: Mapping[str, str]) -> str:
+    escaped = {name: re.sub(r"['\\]", r"\\\g<0>", value) for name, value in variables.items()}
+    return _ENV_HEAD + "".join(f"{name}='{value}'\n" for name, value in escaped.items())

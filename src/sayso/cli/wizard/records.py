@@ -2,9 +2,11 @@
 
 import io
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from rich import box
@@ -13,17 +15,113 @@ from rich.table import Table
 from rich.text import Text
 
 from sayso.cli.record_report import report
-from sayso.cli.wizard.columns import REQUIRED, guess, has_line_items
-from sayso.cli.wizard.columns.sheet import Column, Sheet
-from sayso.cli.wizard.dialogue import Dialogue, Question, missing
+from sayso.cli.sign_in import ask_for_grant
+from sayso.cli.wizard import oauth
+from sayso.cli.wizard.dialogue import Dialogue, Question, existing_file, missing
 from sayso.cli.wizard.plan import DESK, MAILBOX, RECORDS, Plan
-from sayso.cli.wizard.sources import Source, open_source
-from sayso.config.section import nearest
+from sayso.config import Config
+from sayso.config.section import did_you_mean
 from sayso.desk.record import Record
 from sayso.errors import SaysoError
-from sayso.records import open_sources
-from sayso.records.rows.layout import column_key
+from sayso.records import google_sheet, open_sources
+from sayso.records.column_guessing import REQUIRED, Column, Sheet, guess_columns, has_line_items
+from sayso.records.rows.layout import Row, column_key
+from sayso.records.sign_in import LazyTokenStore
+from sayso.records.tables.parser import refuse_if_large, rows_by_sheet
 from sayso.text import visible
+
+# MERGED: A file or a Google Sheet, read before any of its columns is declared.
+
+_KEY = Question(
+    "--service-account-file",
+    "A service account's key file, or me to sign in as yourself",
+    "Sayso reads a Google Sheet either as you, or as a service account, whose keys many Workspace "
+    "organisations forbid. For a key, enable the Google Sheets API at "
+    "https://console.cloud.google.com, make a service account and download its JSON key. Share "
+    "the sheet with that account's address, as a viewer.",
+    is_kept=True,
+)
+_TAB = Question("--sheet", "The name of the tab with the orders", is_kept=True)
+
+
+@dataclass(frozen=True)
+class Source:
+    settings: dict[str, Any]  # All but the columns and the sheet.
+    sheets: list[Sheet]
+    names_sheet: bool = False
+
+
+def open_source(dialogue: Dialogue, plan: Plan, typed: str) -> Source:
+    if typed.startswith("https://docs.google.com/"):
+        return _google_sheet(dialogue, plan, typed)
+    if typed.startswith(("https://", "http://")):
+        raise ValueError("only a Google Sheet can be given by its link. Download the file")
+    return _file(dialogue, plan, existing_file(typed))
+
+
+def _file(dialogue: Dialogue, plan: Plan, file: Path) -> Source:
+    # Each is for one file. If it is at fault, the next try goes without it.
+    sheet, encoding = (dialogue.flags.pop(flag, None) for flag in ("--sheet", "--encoding"))
+    settings = {"kind": "file", "path": plan.path(file), "encoding": encoding}
+    _validated(plan, settings)
+    try:
+        refuse_if_large(file.stat().st_size, str(file))
+        rows = rows_by_sheet(file.read_bytes(), sheet, encoding, str(file))
+    except OSError as error:
+        raise SaysoError(f"Cannot read {file}: {error.strerror}.") from None
+    return Source(settings, _sheets(rows), names_sheet=len(rows) > 1 or bool(sheet and any(rows)))
+
+
+def _google_sheet(dialogue: Dialogue, plan: Plan, link: str) -> Source:
+    settings = {"kind": "google_sheet", "spreadsheet": link, "range": "A1"}
+    _validated(plan, settings | {"service_account_file": "key.json"})  # Before more is asked.
+    question = replace(_KEY, default="me") if dialogue.has_person else _KEY
+    token_store = None
+    if key := dialogue.ask(question, partial(_key_file, dialogue)):
+        settings["service_account_file"] = plan.path(key)
+    else:
+        settings |= oauth.sheet_settings(dialogue, plan)
+        token_store = _sign_in(plan, settings)
+    tab = dialogue.ask(_TAB, partial(_range_of, plan, settings))
+    rows = google_sheet.whole_rows(_validated(plan, settings | {"range": tab}), token_store)
+    return Source(settings | {"range": tab}, _sheets({"": rows}))
+
+
+def _key_file(dialogue: Dialogue, text: str) -> Path | None:
+    return None if dialogue.has_person and text.lower() == "me" else existing_file(text)
+
+
+def _sign_in(plan: Plan, settings: Mapping[str, Any]) -> LazyTokenStore:
+    """Until the files are written, the grant lies in the state folder of trials."""
+    plan.sheet_grant = ask_for_grant(_validated(plan, settings).app())
+    config = _trial(plan, settings)
+    oauth.store_sheet_grant(plan, config)
+    return LazyTokenStore(config, RECORDS, None)
+
+
+def _range_of(plan: Plan, settings: dict[str, str], tab: str) -> str:
+    _validated(plan, settings | {"range": tab})
+    return tab
+
+
+def _validated(plan: Plan, settings: Mapping[str, Any]) -> Any:
+    return _trial(plan, settings).records[RECORDS]
+
+
+def _trial(plan: Plan, settings: Mapping[str, Any]) -> Config:
+    any_columns = {"columns": {part: part for part in REQUIRED}}
+    return plan.trial(records={RECORDS: {**settings, **any_columns}})
+
+
+def _sheets(rows: Mapping[str, Iterable[Row]]) -> list[Sheet]:
+    sheets = [sheet for name in rows if (sheet := Sheet.of(name, rows[name])).columns]
+    if not sheets:
+        raise ValueError(
+            "no row there names three columns or more. Sayso needs a header row, with columns "
+            "for the order's number, its status and the customer's address"
+        )
+    return sheets
+
 
 _SAMPLE_ROWS = 4
 _NONE = "none"
@@ -68,7 +166,7 @@ class _ColumnQuestions:
         self._plan = plan
         self._source = source
         self._sheet = self._choose_sheet()
-        self._chosen = {part: [column] for part, column in guess(self._sheet).items()}
+        self._chosen = {part: [column] for part, column in guess_columns(self._sheet).items()}
         self._has_listed = False
 
     def settle(self) -> bool:
@@ -89,7 +187,7 @@ class _ColumnQuestions:
 
     def _choose_sheet(self) -> Sheet:
         sheets = self._source.sheets
-        likely = [each for each in sheets if guess(each).keys() >= set(REQUIRED)] or sheets
+        likely = [each for each in sheets if guess_columns(each).keys() >= set(REQUIRED)] or sheets
         if len(likely) == 1:
             return likely[0]
         names = [each.name for each in likely]
@@ -99,7 +197,7 @@ class _ColumnQuestions:
             for sheet in sheets:
                 if sheet.name.strip().casefold() == text.casefold():
                     return sheet
-            raise ValueError(f"there is no such sheet.{nearest(text, names)}")
+            raise ValueError(f"there is no such sheet.{did_you_mean(text, names)}")
 
         # One may be an archive, so a script must say which.
         default = names[0] if self._dialogue.has_person else None
@@ -158,7 +256,7 @@ class _ColumnQuestions:
         numbered = {str(number): each for number, each in enumerate(self._sheet.columns, 1)}
         if column := (numbered | self._by_name).get(column_key(text)):
             return column
-        hint = nearest(text, (each.name for each in self._sheet.columns), 0.5)
+        hint = did_you_mean(text, (each.name for each in self._sheet.columns), 0.5)
         raise ValueError(f"there is no such column. Give its name or its number.{hint}")
 
     def _sections(self) -> dict[str, Any]:

@@ -1,14 +1,130 @@
-"""Finds what a customer typed into a quoted message of which we hold no copy.
-
-There is nothing to compare it with, so a sentence is known by its voice: a customer writes
-"I" and asks, where the business writes "we" and "your".
-"""
+"""Finds the words that one text adds to another, however a client wrapped or decorated them."""
 
 import re
-from collections.abc import Iterator, Sequence
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 
-from sayso.mail.asking import is_conditional, is_request, speaks_as_a_customer, without_buttons
-from sayso.mail.phrases import any_phrase, folded
+from sayso.mail.phrases import (
+    any_phrase,
+    folded,
+    is_conditional,
+    is_request,
+    speaks_as_a_customer,
+    without_buttons,
+)
+
+Phrase = tuple[str, ...]
+
+_PHRASE_WORDS = 3
+_MOST_QUOTED_MESSAGES = 200
+_MOST_HELD_CHARACTERS = 500_000
+
+# What clients add when they turn HTML into text: link targets, picture names, entities.
+_DECORATION = re.compile(
+    r"<(?:mailto|tel|https?|cid):[^<>]{0,2000}>|\[(?:image|cid|mailto|https?):[^\[\]]{0,2000}\]"
+    r"|(?:mailto:|https?://)\S++|&#?\w{2,8};"
+    # And the warnings that the customer's server put on our mail.
+    r"|^\W{0,3}(?:You don.t often get email from |(?:CAUTION|WARNING|EXTERNAL)\W{1,3}"
+    r"This (?:e-?mail|message) (?:originated|came|is|was sent) from ).{0,300}"
+)
+# Scripts without spaces are wrapped anywhere, so each of their characters counts as a word.
+_WORD = re.compile(r"[\u3040-\u9fff]|(?:[^\W_\u3040-\u9fff]|[\u0300-\u036f])+")
+
+
+class EarlierMessages:
+    """The messages of a thread that we hold."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        word_lists = map(words_of, _those_that_fit(texts))
+        self._texts = [(words, Counter(_phrases(words))) for words in word_lists if words]
+        self._comparisons = 0
+
+    def additions(self, lines: Sequence[str]) -> dict[int, str] | None:
+        """What was typed into a quoted message, by line. None if we do not hold that message."""
+        if not lines or not self._texts or self._comparisons >= _MOST_QUOTED_MESSAGES:
+            return None
+        self._comparisons += 1
+        spans = [(number, span) for number, line in enumerate(lines) for span in _spans(line)]
+        words = [_fold(lines[number][start:end]) for number, (start, end) in spans]
+        known = self._phrases_of_originals(words)
+        if known is None:
+            return None
+        added: dict[int, tuple[int, int]] = {}
+        for position in _uncovered(words, known):
+            number, (start, end) = spans[position]
+            added[number] = (added.get(number, (start, end))[0], end)
+        return {number: _whole_tokens(lines[number], *span) for number, span in added.items()}
+
+    def _phrases_of_originals(self, words: list[str]) -> Counter[Phrase] | None:
+        """A shared greeting and signature are not enough to make two messages the same."""
+        quoted = Counter(_phrases(words))
+        known: Counter[Phrase] | None = None
+        for original, phrases in self._texts:
+            shared = min(quoted, phrases, key=len) & max(phrases, quoted, key=len)
+            smaller = max(min(len(words), len(original)) - _PHRASE_WORDS + 1, 1)
+            if original == words or (shared and shared.total() * 5 >= smaller * 2):
+                known = (known or Counter()) + shared
+        return known
+
+
+def _those_that_fit(texts: Iterable[str]) -> Iterator[str]:
+    """Each phrase takes some hundred bytes, and a stranger can fill a thread with long mails."""
+    room = _MOST_HELD_CHARACTERS
+    for text in texts:
+        if len(text) <= room:
+            room -= len(text)
+            yield text
+
+
+def lines_missing_from(known: str, text: str) -> list[str]:
+    """The lines of `text` that say something which `known` does not."""
+    known_words = words_of(known)
+    phrases = {(word,) for word in known_words} | set(_phrases(known_words, 2))
+    return [
+        line for line in text.split("\n") if not phrases.issuperset(_phrases(words_of(line), 2))
+    ]
+
+
+def words_of(text: str) -> list[str]:
+    return [_fold(text[start:end]) for start, end in _spans(text)]
+
+
+def _spans(text: str) -> list[tuple[int, int]]:
+    plain = _DECORATION.sub(lambda decoration: " " * len(decoration[0]), text)
+    return [word.span() for word in _WORD.finditer(plain)]
+
+
+def _fold(word: str) -> str:
+    return word.lower() if word.isascii() else unicodedata.normalize("NFKC", word).casefold()
+
+
+def _phrases(words: list[str], size: int = _PHRASE_WORDS) -> list[Phrase]:
+    if len(words) < size:
+        return [tuple(words)] if words else []
+    return list(zip(*(words[offset:] for offset in range(size)), strict=False))
+
+
+def _uncovered(words: list[str], known: Counter[Phrase]) -> list[int]:
+    """Each known phrase is used up, so that words which echo ours still count as new."""
+    covered: set[int] = set()
+    for position, phrase in enumerate(_phrases(words)):
+        if known[phrase] > 0:
+            known[phrase] -= 1
+            covered.update(range(position, position + len(phrase)))
+    return [position for position in range(len(words)) if position not in covered]
+
+
+def _whole_tokens(line: str, start: int, end: int) -> str:
+    """Widened to the nearest spaces, to keep brackets and punctuation."""
+    space_after = line.find(" ", end)
+    return line[line.rfind(" ", 0, start) + 1 : len(line) if space_after < 0 else space_after]
+
+
+# MERGED: Finds what a customer typed into a quoted message of which we hold no copy.
+#
+# There is nothing to compare it with, so a sentence is known by its voice: a customer writes
+# "I" and asks, where the business writes "we" and "your".
 
 _FEWEST_WORDS = 3  # Less is a button or a heading.
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+")

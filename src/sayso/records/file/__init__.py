@@ -1,29 +1,47 @@
 """`kind: file`: CSV, TSV, xlsx, xls or ods, on disk or in OneDrive or SharePoint."""
 
 import io
+import re
 from collections.abc import Callable
-from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Annotated, Self
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from sayso.channels.oauth.app import OAuthApp
-from sayso.channels.oauth.microsoft import microsoft_app
-from sayso.channels.oauth.settings import Tenant
-from sayso.channels.setting_types import SecureAddress
-from sayso.config.section import LocalPath, mistake
+from sayso.config.section import LocalPath, config_error
 from sayso.desk.record import SourceUnavailable
+from sayso.net.oauth.app import OAuthApp, microsoft_app
+from sayso.net.setting_types import SecureAddress, Tenant
 from sayso.records.clock import SYSTEM_CLOCK, Clock
-from sayso.records.file.disk import OnDisk
-from sayso.records.file.max_age import Age
-from sayso.records.formats.parser import Parser
+from sayso.records.file.disk import DiskFile
 from sayso.records.sign_in import SignInSettings
-from sayso.records.tables.polling import Polled, Quota
-from sayso.records.tables.source import Copy, WholeSource
+from sayso.records.tables.parser import Parser
+from sayso.records.tables.source import Poller, Quota, Snapshot, TableSource
 from sayso.text import duration
 
 if TYPE_CHECKING:
-    from sayso.channels.mailbox import Grants
+    from sayso.net.oauth.app import TokenStore
+
+
+# MERGED: A length of time as `max_age` gives it, such as 90m or "1 day 2 hours".
+
+_SECONDS = {"w": 604_800, "d": 86_400, "h": 3600, "m": 60, "s": 1}
+_UNIT = r"w(?:eeks?)?|d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?"
+_PART = rf"(\d{{1,6}}(?:\.\d{{1,3}})?) ?({_UNIT}) ?"
+
+
+def _as_timedelta(given: Any) -> Any:
+    if isinstance(given, timedelta):
+        return given
+    text = str(given).strip().lower()
+    if re.fullmatch(rf"(?:{_PART}){{1,3}}", text):
+        seconds = sum(float(count) * _SECONDS[unit[0]] for count, unit in re.findall(_PART, text))
+        if seconds:
+            return timedelta(seconds=seconds)
+    raise ValueError("write a length of time with its unit, such as 90m, 26h or 2d")
+
+
+Age = Annotated[timedelta, BeforeValidator(_as_timedelta)]
 
 _SCOPES = ("https://graph.microsoft.com/Files.Read.All",)
 _LOOKS_PER_MINUTE = 240
@@ -71,12 +89,12 @@ class Settings(SignInSettings):
     @model_validator(mode="after")
     def _is_in_one_place(self) -> Self:
         if self.path and self.link:
-            raise mistake("a file has a `path` or a `link`. Remove one of the two.", "link")
+            raise config_error("a file has a `path` or a `link`. Remove one of the two.", "link")
         if not self.path and not self.link:
-            raise mistake("this key is missing. Add it, or a `link` to OneDrive.", "path")
+            raise config_error("this key is missing. Add it, or a `link` to OneDrive.", "path")
         for key in ("account", "client_id"):
             if self.link and not getattr(self, key):
-                raise mistake("this key is missing. A `link` needs it to sign in.", key)
+                raise config_error("this key is missing. A `link` needs it to sign in.", key)
         return self
 
     def app(self) -> OAuthApp | None:
@@ -85,19 +103,22 @@ class Settings(SignInSettings):
         return None
 
 
-class Source(WholeSource):
+class Source(TableSource):
     def __init__(
-        self, settings: Settings, grants: "Grants | None" = None, clock: Clock = SYSTEM_CLOCK
+        self,
+        settings: Settings,
+        token_store: "TokenStore | None" = None,
+        clock: Clock = SYSTEM_CLOCK,
     ) -> None:
         super().__init__(self._unless_stale)
         self._max_age = settings.max_age
         parser = Parser(settings, settings.sheet, settings.encoding)
         if settings.path:
-            self._copy: Callable[[bool], Copy] = OnDisk(settings.path, parser).current
+            self._copy: Callable[[bool], Snapshot] = DiskFile(settings.path, parser).current
         else:
-            self._copy = _by_link(settings, parser, grants, clock).current
+            self._copy = _by_link(settings, parser, token_store, clock).current
 
-    def _unless_stale(self, fresh: bool) -> Copy:
+    def _unless_stale(self, fresh: bool) -> Snapshot:
         copy = self._copy(fresh)
         if self._max_age and copy.saved_at:
             age = datetime.now(UTC) - copy.saved_at
@@ -109,11 +130,15 @@ class Source(WholeSource):
         return copy
 
 
-def _by_link(settings: Settings, parser: Parser, grants: "Grants | None", clock: Clock) -> Polled:
-    from sayso.records.file.onedrive import InDrive
+def _by_link(
+    settings: Settings, parser: Parser, token_store: "TokenStore | None", clock: Clock
+) -> Poller:
+    from sayso.records.file.onedrive import DriveFile
 
     app = settings.app()
-    if not (settings.link and app and grants):
+    if not (settings.link and app and token_store):
         raise ValueError("A file that is read by its link needs its grants.")
-    drive = InDrive(settings.link, parser, settings.api_url, app, grants, settings.timeout_seconds)
-    return Polled(drive.read, settings.refresh_seconds, Quota(_LOOKS_PER_MINUTE, clock), clock)
+    drive = DriveFile(
+        settings.link, parser, settings.api_url, app, token_store, settings.timeout_seconds
+    )
+    return Poller(drive.read, settings.refresh_seconds, Quota(_LOOKS_PER_MINUTE, clock), clock)

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sayso.desk.record import Cut, SourceMisconfigured, SourceUnavailable
-from sayso.records.failures import Interrupted, copy_of
-from sayso.records.formats.parser import Parser, Saved, refuse_if_large
-from sayso.records.tables.source import Copy
+from sayso.records.errors import Interrupted, copy_of
+from sayso.records.tables.parser import ParsedFile, Parser, refuse_if_large
+from sayso.records.tables.source import Snapshot
 from sayso.text import has_login
 
 SETTLING_SECONDS = 10  # For a text file that was written over and has fewer rows than before.
@@ -31,7 +31,7 @@ class _Stamp(NamedTuple):
     inode: int
 
 
-class OnDisk:
+class DiskFile:
     def __init__(self, path: Path, parser: Parser) -> None:
         self._path = path
         self._parser = parser
@@ -39,13 +39,13 @@ class OnDisk:
         self._stamp: _Stamp | None = None
         self._trusted_until = 0.0  # Until then, the same stamp means the same bytes.
         self._digest = b""
-        self._outcome: Saved | SourceUnavailable = SourceUnavailable()  # Of those bytes.
+        self._outcome: ParsedFile | SourceUnavailable = SourceUnavailable()  # Of those bytes.
         self._held_until = 0.0
-        self._good: Saved | None = None
+        self._good: ParsedFile | None = None
         self._good_inode: int | None = None  # None once a save was seen under way.
         self._may_be_cut = False  # Of the last version that could be read.
 
-    def current(self, _fresh: bool) -> Copy:
+    def current(self, _fresh: bool) -> Snapshot:
         with self._lock:
             try:
                 stamp = self._look()
@@ -57,7 +57,7 @@ class OnDisk:
             table, cut = self._good.table, None
             if self._may_be_cut and abs(time.time() - written) < STALL_SECONDS:
                 cut = Cut(table.last_id if self._good.ends_open else None)
-            return Copy(table, datetime.fromtimestamp(written, UTC), cut)
+            return Snapshot(table, datetime.fromtimestamp(written, UTC), cut)
 
     def _look(self) -> _Stamp:
         try:
@@ -74,7 +74,7 @@ class OnDisk:
             raise SourceUnavailable(f"Cannot read {self._path}: {error.strerror}. {fix}") from None
         return stamp
 
-    def _settled(self) -> Saved:
+    def _settled(self) -> ParsedFile:
         if isinstance(self._outcome, SourceUnavailable):
             raise copy_of(self._outcome)
         if time.time() < self._held_until:
@@ -103,7 +103,7 @@ class OnDisk:
             self._parse(data, stamp)
             self._digest = digest
             if is_first:  # Nothing earlier shows what is missing, so see whether it still grows.
-                if isinstance(self._outcome, Saved) and self._outcome.ends_open:
+                if isinstance(self._outcome, ParsedFile) and self._outcome.ends_open:
                     time.sleep(max(0, _OPEN_END_SECONDS - age))
                 self._refuse_if_changed(stamp)
         self._stamp = stamp

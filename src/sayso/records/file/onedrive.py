@@ -7,14 +7,13 @@ from urllib.parse import urljoin
 import httpx2
 from pydantic import AwareDatetime
 
-from sayso.channels.api import Answer, Api, Refused
-from sayso.channels.mailbox import Grants
-from sayso.channels.oauth.app import OAuthApp
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
 from sayso.net import http
-from sayso.records.failures import Interrupted, copy_of
-from sayso.records.formats.parser import MAX_BYTES, Parser, Saved, refuse_if_large
-from sayso.records.tables.source import Copy
+from sayso.net.api import Api, ApiResponse, Refused
+from sayso.net.oauth.app import OAuthApp, TokenStore
+from sayso.records.errors import Interrupted, copy_of
+from sayso.records.tables.parser import MAX_BYTES, ParsedFile, Parser, refuse_if_large
+from sayso.records.tables.source import Snapshot
 from sayso.text import one_line, visible
 
 _MAX_REDIRECTS = 3
@@ -27,7 +26,7 @@ _FIXES = {
 }
 
 
-class _Item(Answer):
+class _Item(ApiResponse):
     name: str
     e_tag: str
     size: int
@@ -35,16 +34,22 @@ class _Item(Answer):
     folder: object = None
 
 
-class InDrive:
+class DriveFile:
     def __init__(
-        self, link: str, parser: Parser, api_url: str, app: OAuthApp, grants: Grants, timeout: float
+        self,
+        link: str,
+        parser: Parser,
+        api_url: str,
+        app: OAuthApp,
+        token_store: TokenStore,
+        timeout: float,
     ) -> None:
         share = base64.urlsafe_b64encode(link.encode()).decode().rstrip("=")
         self._api = Api(
             "OneDrive",
             f"{api_url}/shares/u!{share}",
             app,
-            grants,
+            token_store,
             timeout=timeout,
             fixes=_FIXES,
             headers={"Prefer": "redeemSharingLinkIfNecessary"},
@@ -52,10 +57,10 @@ class InDrive:
         self._is_local = http.is_loopback(api_url)
         self._parser = parser
         self._timeout = timeout
-        self._good: Saved | None = None
-        self._last: tuple[str, Saved | SourceUnavailable] | None = None  # With its eTag.
+        self._good: ParsedFile | None = None
+        self._last: tuple[str, ParsedFile | SourceUnavailable] | None = None  # With its eTag.
 
-    def read(self) -> Copy:
+    def read(self) -> Snapshot:
         item = self._item()
         if self._last is None or self._last[0] != item.e_tag:
             self._last = item.e_tag, self._load(item)
@@ -63,7 +68,7 @@ class InDrive:
         if isinstance(outcome, SourceUnavailable):
             raise copy_of(outcome)
         self._good = outcome
-        return Copy(outcome.table, item.last_modified_date_time)
+        return Snapshot(outcome.table, item.last_modified_date_time)
 
     def _item(self) -> _Item:
         try:
@@ -72,7 +77,7 @@ class InDrive:
         except Refused as error:
             raise _as_our_error(error) from None
 
-    def _load(self, item: _Item) -> Saved | SourceUnavailable:
+    def _load(self, item: _Item) -> ParsedFile | SourceUnavailable:
         """A fault of the file's own is returned, since asking again would not mend it."""
         where = f"{visible(one_line(item.name))[:200]} in OneDrive"
         if item.folder is not None:

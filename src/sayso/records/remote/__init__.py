@@ -10,12 +10,12 @@ from typing import Annotated, Any, Protocol
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from sayso.config.records import Columns, FactSettings, RecordSettings
-from sayso.config.section import Texts, mistake
+from sayso.config.section import Texts, config_error
 from sayso.desk.ids import IdShapes, id_key
 from sayso.desk.record import Record, SourceMisconfigured, SourceUnavailable
-from sayso.mail.contacts import is_named_in
+from sayso.mail.addresses import is_named_in
 from sayso.records.clock import SYSTEM_CLOCK, Clock
-from sayso.records.failures import Unanswered, copy_of
+from sayso.records.errors import Unanswered, copy_of
 from sayso.records.remote.spellings import LONGEST_ID, Spellings
 from sayso.records.rows import cells
 from sayso.records.rows.layout import Layout, Row, newest_first
@@ -46,7 +46,9 @@ class RemoteSettings(RecordSettings):
     def require_known_ids(self, sample_key: str) -> None:
         if not (self.id_examples or self.id_pattern):
             fix = f"Set `{sample_key}`, `id_examples` or `id_pattern`."
-            raise mistake(f"nothing shows what this source's ids look like. {fix}", "id_examples")
+            raise config_error(
+                f"nothing shows what this source's ids look like. {fix}", "id_examples"
+            )
 
 
 def on_top_of(defaults: Columns) -> BeforeValidator:

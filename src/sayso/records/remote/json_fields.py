@@ -9,7 +9,7 @@ from jmespath.exceptions import JMESPathError
 from pydantic import AfterValidator
 
 from sayso.config.records import RecordSettings
-from sayso.config.section import mistake
+from sayso.config.section import config_error
 from sayso.desk.record import SourceMisconfigured
 from sayso.records.rows.layout import Row, declared_columns
 
@@ -42,7 +42,7 @@ def require_expressions(settings: RecordSettings) -> None:
         try:
             _compiles(column)
         except ValueError as error:
-            raise mistake(f"{error}.", *key_naming(settings, column)) from None
+            raise config_error(f"{error}.", *key_naming(settings, column)) from None
 
 
 def evaluate(expression: str, document: Any) -> Any:

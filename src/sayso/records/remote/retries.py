@@ -8,9 +8,9 @@ from typing import TypeVar
 import stamina
 
 from sayso.desk.record import SourceUnavailable
-from sayso.net.pause import MAX_PAUSE_SECONDS, Pause
+from sayso.net.http import MAX_PAUSE_SECONDS, Pause
 from sayso.records.clock import Clock
-from sayso.records.failures import Transient, Unanswered
+from sayso.records.errors import Transient, Unanswered
 
 ATTEMPTS = 3
 MAX_PAGES = 10
@@ -18,7 +18,7 @@ LONGEST_WAIT_SECONDS = 3  # A longer pause is sat out as an outage, not inside a
 
 _RETRY_SECONDS = 5  # So a request that timed out is not made again.
 
-Answer = TypeVar("Answer")
+Result = TypeVar("Answer")
 Cursor = TypeVar("Cursor")
 
 # By default it logs every retry with the error's repr.
@@ -28,15 +28,15 @@ stamina.instrumentation.set_on_retry_hooks(())
 @stamina.retry(
     on=Transient, attempts=ATTEMPTS, timeout=_RETRY_SECONDS, wait_initial=0.2, wait_jitter=0.2
 )
-def with_retries(ask: Callable[[], Answer]) -> Answer:
+def with_retries(ask: Callable[[], Result]) -> Result:
     return ask()
 
 
 def all_pages(
-    system: str, page: Callable[[Cursor | None], tuple[list[Answer], Cursor | None]]
-) -> list[Answer]:
+    system: str, page: Callable[[Cursor | None], tuple[list[Result], Cursor | None]]
+) -> list[Result]:
     """`page` gives its items and the next cursor. A match may stand on the last page."""
-    items: list[Answer] = []
+    items: list[Result] = []
     cursor = None
     for _ in range(MAX_PAGES):
         more, cursor = page(cursor)
@@ -46,7 +46,7 @@ def all_pages(
     raise Unanswered(f"{system} has over {MAX_PAGES} pages of answers. Look the record up there.")
 
 
-class Pace:
+class RateLimiter:
     """Keeps to a documented `limit` of (requests, seconds), and to the pauses asked for."""
 
     def __init__(self, system: str, clock: Clock, limit: tuple[int, float] = (1, 0)) -> None:

@@ -5,8 +5,7 @@ from contextlib import suppress
 from datetime import date, datetime, time
 from decimal import Decimal
 
-from sayso.mail.contacts import domain_of, is_public
-from sayso.mail.recipient import deliverable_address
+from sayso.mail.addresses import deliverable_address, domain_of, is_public
 from sayso.text import one_line, storable
 
 Cell = object  # Text, a number, a date, None, or a list of them.

@@ -9,7 +9,7 @@ from functools import cache
 from babel.dates import get_day_names, get_month_names
 
 from sayso.config.records import DateOrder
-from sayso.desk.classification import LANGUAGES
+from sayso.config.schema import LANGUAGES
 from sayso.text import unaccented
 
 _LONGEST = 80

@@ -1,5 +1,7 @@
 """Reads one column's cells as facts."""
 
+import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from datetime import date
 from decimal import Decimal
@@ -7,8 +9,64 @@ from functools import cached_property
 
 from sayso.config.records import DateOrder, DecimalMark, FactType, RecordSettings
 from sayso.desk.record import Fact
-from sayso.records.rows import dates, numbers
+from sayso.records.rows import dates
 from sayso.records.rows.cells import Cell, exact, text_of
+
+# MERGED: Numbers as any country writes them.
+
+_LONGEST = 40
+_UNIT = r"[^\d\s.,'’()+−-]{1,4}"
+_NUMBER = re.compile(
+    rf"(?P<sign>[-−+]?)(?P<before>{_UNIT})? ?(?P<late_sign>[-−]?)"
+    rf"(?P<digits>\d[\d.,'’ ]*?) ?(?P<after>{_UNIT})?"
+)
+_READINGS: dict[DecimalMark, re.Pattern[str]] = {
+    "point": re.compile(r"([1-9]\d{0,2}(?:[,'’ ]\d{2,3})*[,'’ ]\d{3}|\d+)(?:\.(\d+))?"),
+    "comma": re.compile(r"([1-9]\d{0,2}(?:[.'’ ]\d{3})+|\d+)(?:,(\d+))?"),
+}
+
+
+class UnclearNumber(ValueError):
+    """1,234 is a thousand in one country, and little more than one in the next."""
+
+
+def read_number(text: str, mark: DecimalMark | None) -> tuple[Decimal, str] | None:
+    """The number, and the currency or unit that stands with it."""
+    match = _match(text)
+    readings = _readings(match["digits"]) if match else {}
+    if match is None or not readings or (match["before"] and match["after"]):
+        return None
+    if len(set(readings.values())) == 1:
+        number = next(iter(readings.values()))
+    elif mark is None:
+        raise UnclearNumber
+    else:
+        number = readings[mark]
+    is_negative = (match["sign"] + match["late_sign"]).strip("+")
+    return -number if is_negative else number, match["before"] or match["after"] or ""
+
+
+def mark_shown_by(texts: Iterable[str]) -> DecimalMark | None:
+    shown: set[DecimalMark] = set()
+    for match in filter(None, map(_match, texts)):
+        if len(readings := _readings(match["digits"])) == 1:
+            shown.update(readings)
+    return shown.pop() if len(shown) == 1 else None
+
+
+def _match(text: str) -> re.Match[str] | None:
+    text = unicodedata.normalize("NFKC", text).strip()
+    return _NUMBER.fullmatch(text) if len(text) <= _LONGEST else None
+
+
+def _readings(digits: str) -> dict[DecimalMark, Decimal]:
+    return {
+        mark: Decimal(f"{re.sub(r'[^0-9]', '', match[1]) or 0}.{match[2] or 0}")
+        for mark, pattern in _READINGS.items()
+        if digits.isascii() or "’" in digits
+        if (match := pattern.fullmatch(digits))
+    }
+
 
 MAX_LENGTH = 2000
 
@@ -34,7 +92,7 @@ class FactColumn:
             return self._as_number(cell, text)
         except dates.UnclearDate:
             return Fact(text, problem="may be day first or month first. Set `date_order`")
-        except numbers.UnclearNumber:
+        except UnclearNumber:
             return Fact(text, problem="may have a decimal point or comma. Set `decimal_mark`")
 
     def day(self, cell: Cell) -> date | None:
@@ -55,9 +113,9 @@ class FactColumn:
         if isinstance(cell, float | Decimal) and exact(cell).is_finite():
             return self._number(exact(cell), "")
         try:
-            found = numbers.read_number(text, self._settings.decimal_mark)
-        except numbers.UnclearNumber:
-            found = numbers.read_number(text, self._mark)
+            found = read_number(text, self._settings.decimal_mark)
+        except UnclearNumber:
+            found = read_number(text, self._mark)
         return self._number(*found) if found else Fact(text, problem="is not a number")
 
     def _number(self, number: Decimal, unit: str) -> Fact:
@@ -71,7 +129,7 @@ class FactColumn:
 
     @cached_property
     def _mark(self) -> DecimalMark | None:
-        return numbers.mark_shown_by(self._texts())
+        return mark_shown_by(self._texts())
 
     def _texts(self) -> set[str]:
         return {cell.strip() for cell in self._column() if isinstance(cell, str)}

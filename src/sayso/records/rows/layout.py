@@ -12,9 +12,9 @@ from sayso.config.records import RecordSettings
 from sayso.desk.ids import IdShapes
 from sayso.desk.record import Record
 from sayso.desk.statuses import PARTLY_REFUNDED, are_codes, meaning_of
-from sayso.mail.contacts import domain_of, everyone_at, is_named_in, spellings_of
+from sayso.mail.addresses import domain_of, everyone_at, is_named_in, spellings_of
+from sayso.records.rows.cancellations import EVENTS, Kind, SideColumn, kind_of, status_beside
 from sayso.records.rows.cells import Cell, contacts_in, record_id, text_of
-from sayso.records.rows.endings import EVENTS, Kind, SideColumn, kind_of, status_beside
 from sayso.records.rows.facts import FactColumn
 
 Row = Sequence[Cell]  # The cells of `declared_columns`, in that order.

@@ -12,18 +12,18 @@ import structlog
 from pydantic import AfterValidator, BaseModel, Field, model_validator
 
 from sayso.config.records import Columns, Facts
-from sayso.config.section import mistake, nearest
+from sayso.config.section import config_error, did_you_mean
 from sayso.desk.ids import IdShapes, id_key
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
 from sayso.records.clock import SYSTEM_CLOCK, Clock
-from sayso.records.failures import Transient
+from sayso.records.errors import Transient
 from sayso.records.remote import TRACKING, RemoteSettings, RemoteSource, on_top_of
 from sayso.records.remote.json_fields import key_naming
 from sayso.records.remote.retries import all_pages, with_retries
 from sayso.records.remote.spellings import LONGEST_ID
 from sayso.records.rows.layout import Row, declared_columns
 from sayso.records.shopify.orders import FIELDS, ORDERS, Page
-from sayso.records.web import Answer, ApiAddress, Credential, Web
+from sayso.records.web import ApiAddress, Credential, JsonResponse, Web
 
 _SHOPIFY = "Shopify"
 _COLUMNS = Columns(id="number", status="status", contacts=("email",), name="name", date="created")
@@ -70,13 +70,13 @@ class Settings(RemoteSettings):
     def _is_whole(self) -> Self:
         given = (bool(self.token), bool(self.client_id), bool(self.client_secret))
         if given not in ((True, False, False), (False, True, True)):
-            raise mistake("set either `token`, or `client_id` and `client_secret`.", "token")
+            raise config_error("set either `token`, or `client_id` and `client_secret`.", "token")
         if self.columns.id != "number":
-            raise mistake("orders are found by `number`. Leave this out.", "columns", "id")
+            raise config_error("orders are found by `number`. Leave this out.", "columns", "id")
         for column in declared_columns(self):
             if column not in FIELDS:
-                problem = f"an order has no '{column}'.{nearest(column, FIELDS)}"
-                raise mistake(problem, *key_naming(self, column))
+                problem = f"an order has no '{column}'.{did_you_mean(column, FIELDS)}"
+                raise config_error(problem, *key_naming(self, column))
         return self
 
     def is_status_code(self, status: str) -> bool:
@@ -186,12 +186,12 @@ class _Shop:
             log.warning(retired)
         self.retired = retired
 
-    def _failure(self, answer: Answer, query: str) -> SourceUnavailable:
+    def _failure(self, answer: JsonResponse, query: str) -> SourceUnavailable:
         errors = answer.body["errors"] if type(answer.body["errors"]) is list else []
         codes = [_at(each, "extensions", "code") for each in errors]
         if "THROTTLED" in codes:
-            self._web.pace.pause(_seconds_to_refill(_at(answer.body, "extensions", "cost")))
-            return self._web.pace.throttled()
+            self._web.rate_limiter.pause(_seconds_to_refill(_at(answer.body, "extensions", "cost")))
+            return self._web.rate_limiter.throttled()
         if "INTERNAL_SERVER_ERROR" in codes:
             return Transient("Shopify has an internal error. Sayso keeps asking until it is back.")
         # The refusal of a protected field does not always have a code.

@@ -8,15 +8,22 @@ from pydantic import AfterValidator, Field, SecretStr, model_validator
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
-from sayso.config.section import LocalPath, mistake, nearest
+from sayso.config.section import LocalPath, config_error, did_you_mean
 from sayso.desk.record import SourceMisconfigured
 from sayso.records.clock import SYSTEM_CLOCK, Clock
-from sayso.records.failures import Unanswered
+from sayso.records.errors import Unanswered
 from sayso.records.remote import RemoteSettings, RemoteSource, without_repeats
 from sayso.records.remote.retries import with_retries
 from sayso.records.rows.layout import Row, column_key, declared_columns
-from sayso.records.sql.databases import MYSQL_OPTIONS, Database, Mysql, Postgresql, Result, Sqlite
-from sayso.records.sql.statements import one_select
+from sayso.records.sql.databases import (
+    MYSQL_OPTIONS,
+    Database,
+    Mysql,
+    Postgresql,
+    Result,
+    Sqlite,
+    one_select,
+)
 
 MAX_ROWS = 1000
 
@@ -65,9 +72,9 @@ class Settings(RemoteSettings):
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
         if (self.url is None) == (self.path is None):
-            raise mistake("set either `url`, or `path` for SQLite.", "url")
+            raise config_error("set either `url`, or `path` for SQLite.", "url")
         if not (self.table or self.query):
-            raise mistake("set `table`, or a `query` that finds a record by :id.", "table")
+            raise config_error("set `table`, or a `query` that finds a record by :id.", "table")
         if not (self.table or self.sample_query):
             self.require_known_ids("sample_query")
         return self
@@ -160,6 +167,8 @@ def _place(column: str, names: list[str]) -> int:
         fix = "Give one another name with AS."
         raise SourceMisconfigured(f"The database answers with two columns '{column}'. {fix}")
     if not places:
-        problem = f"The database answers without a column '{column}'.{nearest(column, names, 0.6)}"
+        problem = (
+            f"The database answers without a column '{column}'.{did_you_mean(column, names, 0.6)}"
+        )
         raise SourceMisconfigured(f"{problem} Check `columns` and `facts`.")
     return places[0]

@@ -1,18 +1,120 @@
 """A table that was read whole, with only the columns that count. It never changes."""
 
+import marshal
 import re
+import zlib
+from array import array
 from collections.abc import Iterator
+from datetime import date, time, timedelta
+from decimal import Decimal
+from itertools import chain
 from operator import itemgetter
 
 from sayso.config.records import RecordSettings
 from sayso.desk.ids import id_key
 from sayso.desk.record import Record, SourceMisconfigured
-from sayso.mail.contacts import is_named_in, mailbox_key
+from sayso.mail.addresses import is_named_in, mailbox_key
+from sayso.records.rows.cells import Cell, record_id
 from sayso.records.rows.layout import Layout, Row, column_key, declared_columns, newest_first
-from sayso.records.tables.header import Body
-from sayso.records.tables.ids import SpoiltId, saved_id
-from sayso.records.tables.packed_rows import PackedRows
-from sayso.records.tables.totals import is_totals
+from sayso.records.tables.header import Body, is_totals
+
+# MERGED: Ids that a spreadsheet took for numbers: restored where that is safe, else refused.
+
+_EXACT_BELOW = 1e15  # Spreadsheets keep 15 digits.
+_SCIENTIFIC = re.compile(r"(\d)(?:[.,](\d+)[eE]\+?|[eE]\+)(\d{1,3})")
+_GROUPED = re.compile(r"([1-9]\d{0,2}([,.'’ ])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,]0+)?")
+_ZERO_DECIMALS = re.compile(r"(\d{4,})[.,]0+")
+
+
+class DamagedId(ValueError):
+    """Its words finish the sentence "The id ..."."""
+
+
+def saved_id(cell: Cell) -> str:
+    if isinstance(cell, date | time | timedelta):
+        raise DamagedId("was turned into a date")
+    if isinstance(cell, float | int) and abs(cell) >= _EXACT_BELOW:
+        raise DamagedId("is stored as a number, which keeps only 15 digits")
+    text = record_id(cell)
+    if not text[:1].isdigit() or text.isalnum():
+        return text
+    if match := _SCIENTIFIC.fullmatch(text):
+        first, decimals, exponent = match.groups("")
+        if len(decimals) < int(exponent):
+            raise DamagedId(f"{text} has lost digits to scientific notation")
+        return saved_id(float(Decimal(f"{first}.{decimals}0e{exponent}")))
+    if match := _GROUPED.fullmatch(text):
+        return match[1].replace(match[2], "")
+    return match[1] if (match := _ZERO_DECIMALS.fullmatch(text)) else text
+
+
+# MERGED: Many rows in little memory. As lists in a dict, a million would take ten times as much.
+
+_ROWS_PER_BLOCK = 32  # A lookup unpacks one block.
+
+
+class PackedRows:
+    """Append rows of text and floats, call `finish` once, and from then on only read."""
+
+    def __init__(self) -> None:
+        self._blocks: list[bytes] = []
+        self._pending: list[Row] = []
+        self._hashes = array("q")
+        self._first_in_bucket = array("i")
+        self._next_in_bucket = array("i")
+
+    def __len__(self) -> int:
+        return len(self._hashes)
+
+    def __getitem__(self, place: int) -> Row:
+        block, within = divmod(place, _ROWS_PER_BLOCK)
+        return _rows_in(self._blocks[block])[within]
+
+    def __iter__(self) -> Iterator[Row]:
+        return chain.from_iterable(map(_rows_in, self._blocks))
+
+    def append(self, key: str, row: Row) -> None:
+        self._hashes.append(hash(key))
+        self._pending.append(row)
+        if len(self._pending) == _ROWS_PER_BLOCK:
+            self._pack()
+
+    def finish(self) -> None:
+        self._pack()
+        buckets, hashes = 2 * len(self) + 1, self._hashes
+        first = self._first_in_bucket = array("i", [-1]) * buckets
+        following = self._next_in_bucket = array("i", [-1]) * len(self)
+        for place in reversed(range(len(self))):
+            bucket = hashes[place] % buckets
+            following[place] = first[bucket]
+            first[bucket] = place
+
+    def places_of(self, key: str) -> Iterator[int]:
+        """In order. Two keys can share a hash, so the caller compares them."""
+        wanted = hash(key)
+        place = self._first_in_bucket[wanted % len(self._first_in_bucket)]
+        while place >= 0:
+            if self._hashes[place] == wanted:
+                yield place
+            place = self._next_in_bucket[place]
+
+    def places_holding(self, pattern: str) -> Iterator[int]:
+        """Of rows in which this lower-case ASCII expression is found, in any case."""
+        in_block, in_cell = re.compile(pattern.encode()).search, re.compile(pattern).search
+        for number, block in enumerate(self._blocks):
+            if in_block(zlib.decompress(block).lower()):
+                rows = enumerate(_rows_in(block), number * _ROWS_PER_BLOCK)
+                yield from (at for at, row in rows if any(in_cell(str(c).lower()) for c in row))
+
+    def _pack(self) -> None:
+        self._blocks.append(zlib.compress(marshal.dumps(self._pending), 1))
+        self._pending = []
+
+
+def _rows_in(block: bytes) -> list[Row]:
+    rows: list[Row] = marshal.loads(zlib.decompress(block))
+    return rows
+
 
 MAX_ROWS = 2_000_000
 
@@ -106,7 +208,7 @@ class Table:
     def _id_in(self, row: Row, number: int) -> str:
         try:
             return saved_id(row[0])
-        except SpoiltId as spoilt:
+        except DamagedId as spoilt:
             raise SourceMisconfigured(
                 f"{self.where}, row {number}: the id {spoilt}. Format the column "
                 f"'{self._settings.columns.id}' as text, and enter or export the ids again."

@@ -9,14 +9,16 @@ from queue import Empty, Full, Queue
 import structlog
 from sqlalchemy.exc import OperationalError
 
-from sayso.office import Office
-from sayso.review.chat.health import BotHealth
-from sayso.review.chat.hearing.events import Events
+from sayso.config import Config
+from sayso.inbox.server_services import ServerServices
+from sayso.log import describe
+from sayso.loops import Loops
+from sayso.review.chat.adapter import ButtonPress, ChatAdapter, ChatError, TextMessage, Throttled
+from sayso.review.chat.handlers import EventHandler
 from sayso.review.chat.people import Audience, People
-from sayso.review.chat.surface import ChatError, Press, Said, Surface, Throttled
-from sayso.review.chat.telling.lane import Lane
-from sayso.runtime.log import describe
-from sayso.runtime.loops import Loops
+from sayso.review.chat.slack import Slack
+from sayso.review.chat.telegram import Telegram
+from sayso.review.chat.worker import BotHealth, ChatWorker
 from sayso.store.changes import Changes
 from sayso.store.tables import health
 
@@ -29,36 +31,38 @@ log = structlog.get_logger()
 
 
 class Bot:
-    def __init__(self, office: Office, surface: Surface, stop: threading.Event) -> None:
-        self.surface = surface
+    def __init__(
+        self, services: ServerServices, adapter: ChatAdapter, stop: threading.Event
+    ) -> None:
+        self.adapter = adapter
         self._stop = stop
-        people = People(office, surface)
-        self._events = Events(office, surface, people)
-        readers = [*office.config.reviewers, *([None] if surface.group else [])]
-        self.lanes = [Lane(Audience(office, name), surface, people) for name in readers]
-        self._listening = BotHealth(office.database, surface.name)
+        people = People(services, adapter)
+        self._events = EventHandler(services, adapter, people)
+        readers = [*services.config.reviewers, *([None] if adapter.group else [])]
+        self.workers = [ChatWorker(Audience(services, name), adapter, people) for name in readers]
+        self._listening = BotHealth(services.database, adapter.name)
         self._failures = 0
         self._one_at_a_time = threading.Lock()
         self._answers: Queue[Callable[[], None]] = Queue(MAX_OWED_ANSWERS)
-        earlier = (health.c.kind == "chat") & health.c.name.startswith(surface.name)
-        with office.database.write() as transaction:  # They may name chats that are gone.
+        earlier = (health.c.kind == "chat") & health.c.name.startswith(adapter.name)
+        with services.database.write() as transaction:  # They may name chats that are gone.
             transaction.connection.execute(health.delete().where(earlier))
 
     def start(self, loops: Loops, changes: Changes, is_ours: Callable[[], bool]) -> None:
         """Of several servers, the one whose bot it is listens and posts."""
-        for lane in self.lanes:
-            step = partial(lane.step_if, is_ours)
-            loops.start(lane.health.name, partial(changes.work_or_wait, step))
+        for worker in self.workers:
+            step = partial(worker.step_if, is_ours)
+            loops.start(worker.health.name, partial(changes.run_or_wait, step))
         for _ in range(_ANSWERERS):
-            loops.start(f"{self.surface.name} answers", partial(self.answer_next, wait=1))
+            loops.start(f"{self.adapter.name} answers", partial(self.answer_next, wait=1))
         # Not among the loops that are joined, since a long poll would hold up the shutdown.
         listen = partial(loops.only_while, is_ours, lambda: self._stop.wait(self.listen()))
-        loops.start(self.surface.name, listen, awaited=False)
+        loops.start(self.adapter.name, listen, awaited=False)
 
     def listen(self) -> float:
         """One round. It returns the seconds to wait before the next."""
         try:
-            self.surface.listen(self.hear, self._stop)
+            self.adapter.listen(self.handle, self._stop)
         except Throttled as error:
             return error.seconds
         except ChatError as error:
@@ -69,7 +73,7 @@ class Bot:
         self._listening.report(None)
         return 0
 
-    def hear(self, event: Press | Said) -> None:
+    def handle(self, event: ButtonPress | TextMessage) -> None:
         """An event may come twice. The state of its card or mail makes the second harmless."""
         try:
             with self._one_at_a_time:
@@ -77,11 +81,11 @@ class Bot:
         except OperationalError:
             raise  # Left unconfirmed, it comes again when the database is back.
         except Exception as error:
-            log.error(describe(error), job=self.surface.name)
+            log.error(describe(error), job=self.adapter.name)
             answer, subject = "That did not work. Look at this in the browser.", ""
         if answer is not None:
-            for lane in self.lanes:
-                lane.nudge(event.chat, subject)
+            for worker in self.workers:
+                worker.nudge(event.chat, subject)
         if answer:
             with suppress(Full):  # A flood of messages costs answers, never decisions.
                 self._answers.put_nowait(partial(event.answer, answer))
@@ -98,3 +102,16 @@ class Bot:
                 if error.seconds <= _ANSWER_PATIENCE_SECONDS and not self._stop.wait(error.seconds):
                     answer()
         return True
+
+
+# MERGED: The chat services that a config names.
+
+
+def open_adapters(config: Config) -> list[ChatAdapter]:
+    """`config` is the server's, which alone holds the tokens. Nothing is contacted yet."""
+    adapters: list[ChatAdapter] = []
+    if config.telegram:
+        adapters.append(Telegram(config.telegram, config.reviewers))
+    if config.slack:
+        adapters.append(Slack(config.slack, config.reviewers))
+    return adapters

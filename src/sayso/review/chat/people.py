@@ -12,8 +12,8 @@ from sayso.gate import audit, tokens
 from sayso.gate.actor import CONSOLE, Actor
 from sayso.gate.approval import Approval
 from sayso.gate.refusal import forbidden
-from sayso.office import Office
-from sayso.review.chat.surface import Surface
+from sayso.inbox.server_services import ServerServices
+from sayso.review.chat.adapter import ChatAdapter
 from sayso.store import Transaction
 from sayso.store.compiled import Compiled
 from sayso.store.tables import chat_enrolments
@@ -29,38 +29,38 @@ _ENROLLED = Compiled(
 class Audience:
     """Who reads a chat: one reviewer, or with None the team's group."""
 
-    office: Office
+    services: ServerServices
     reviewer: str | None
 
     def decides(self, account: str, desk: str | None, creator: Actor | None = None) -> bool:
         if self.reviewer is None:
-            return self.office.policy.is_for_the_team(account, creator)
-        return self.office.policy.may_decide(
+            return self.services.policy.is_for_the_team(account, creator)
+        return self.services.policy.may_decide(
             Actor("reviewer", self.reviewer), account, desk, creator
         )
 
     def may_see(self, approval: Approval) -> bool:
         """For what they hear of: a group is not told whom a person's own draft is to."""
-        account, policy = approval.draft.account, self.office.policy
-        is_personal = self.reviewer is None and self.office.config.is_personal(account)
+        account, policy = approval.draft.account, self.services.policy
+        is_personal = self.reviewer is None and self.services.config.is_personal(account)
         return not is_personal or policy.is_for_the_team(account, approval.creator)
 
-    def hears_of(self, subject: str) -> bool:
+    def is_notified_of(self, subject: str) -> bool:
         if self.reviewer is None:
-            accounts = self.office.policy.accounts_behind(subject)
-            return not accounts or not all(map(self.office.config.has_owners, accounts))
-        return self.office.policy.hears_of(Actor("reviewer", self.reviewer), subject)
+            accounts = self.services.policy.accounts_behind(subject)
+            return not accounts or not all(map(self.services.config.has_owners, accounts))
+        return self.services.policy.is_notified_of(Actor("reviewer", self.reviewer), subject)
 
     @property
     def accounts(self) -> list[str]:
-        return list(filter(self.hears_of, self.office.config.channels))
+        return list(filter(self.is_notified_of, self.services.config.channels))
 
     @property
     def members(self) -> frozenset[str]:
         """Of a group, those who may approve something in it."""
         if self.reviewer:
             return frozenset([self.reviewer])
-        config = self.office.config
+        config = self.services.config
         teams = (
             config.approvers_of(account, desk, agent)
             for account in self.accounts
@@ -70,20 +70,20 @@ class Audience:
 
 
 class People:
-    def __init__(self, office: Office, surface: Surface) -> None:
-        self._office, self._surface = office, surface
+    def __init__(self, services: ServerServices, surface: ChatAdapter) -> None:
+        self._services, self._adapter = services, surface
         if len(set(surface.accounts.values())) < len(surface.accounts):
             raise ConfigError(f"Two reviewers have one {surface.name} id. Give each their own.")
 
     def accounts(self) -> dict[str, str]:
         """By reviewer. One who has left the config has none."""
-        configured = self._surface.accounts
-        with self._office.database.read() as connection:
-            rows = _ENROLLED.rows(connection, {"surface": self._surface.name})
+        configured = self._adapter.accounts
+        with self._services.database.read() as connection:
+            rows = _ENROLLED.rows(connection, {"surface": self._adapter.name})
         enrolled = {
             row["reviewer"]: row["account"]
             for row in rows
-            if row["reviewer"] in self._office.config.reviewers
+            if row["reviewer"] in self._services.config.reviewers
             and row["account"] not in configured.values()
             and self._is_sealed(row["reviewer"], row["account"], row["seal"])
         }
@@ -94,27 +94,29 @@ class People:
         return next((Actor("reviewer", name) for name in names), None)
 
     def new_code(self, reviewer: str, made_with: str | None = None) -> str:
-        if reviewer in self._surface.accounts:
-            problem = f"{reviewer} has a {self._surface.name} id in the config."
+        if reviewer in self._adapter.accounts:
+            problem = f"{reviewer} has a {self._adapter.name} id in the config."
             raise ConfigError(f"{problem} Remove it there to enrol another account.")
         # The bare digits of a token, since a Telegram link holds only 64 characters.
-        token = self._office.issue_token("enrol", reviewer, CODE_LIFETIME, made_with)
+        token = self._services.issue_token("enrol", reviewer, CODE_LIFETIME, made_with)
         return "".join(token.split("_")[1:])
 
     def enrol(self, code: str, account: str) -> str:
         """Use the code up, and return its reviewer. Their earlier account stops counting."""
-        office, known = self._office, self.reviewer_with(account)
-        with office.database.write() as transaction:
+        services, known = self._services, self.reviewer_with(account)
+        with services.database.write() as transaction:
             text = f"sayso_{code[:16]}_{code[16:]}"
-            token = office.tokens.identify(transaction.connection, text, ["enrol"], transaction.now)
-            if token is None or token.holder not in office.config.reviewers:
+            token = services.tokens.identify(
+                transaction.connection, text, ["enrol"], transaction.now
+            )
+            if token is None or token.holder not in services.config.reviewers:
                 raise forbidden("This code is used or too old.", "Run `sayso enrol` for a new one.")
             if known and known != token.actor:
                 raise forbidden(f"This account is already that of {known.name}.")
-            if token.holder in self._surface.accounts:
+            if token.holder in self._adapter.accounts:
                 raise forbidden(f"The config names the account of {token.holder}.")
-            office.tokens.revoke(transaction, token, token.actor)
-            key = {"surface": self._surface.name, "reviewer": token.holder}
+            services.tokens.revoke(transaction, token, token.actor)
+            key = {"surface": self._adapter.name, "reviewer": token.holder}
             row = key | {"account": account, "seal": self._seal(token.holder, account)}
             _end_enrolment(transaction, key, token.actor)
             transaction.connection.execute(
@@ -124,8 +126,8 @@ class People:
         return token.holder
 
     def forget(self, reviewer: str, by: Actor = CONSOLE) -> bool:
-        key = {"surface": self._surface.name, "reviewer": reviewer}
-        with self._office.database.write() as transaction:
+        key = {"surface": self._adapter.name, "reviewer": reviewer}
+        with self._services.database.write() as transaction:
             if not _end_enrolment(transaction, key, by):
                 return False
             audit.record(transaction, by, "chat.forgotten", reviewer, **key)
@@ -135,15 +137,15 @@ class People:
         return hmac.compare_digest(str(seal).encode(), self._seal(reviewer, account).encode())
 
     def _seal(self, reviewer: str, account: str) -> str:
-        return self._office.tokens.seal("enrolment", [self._surface.name, reviewer, account])
+        return self._services.tokens.seal("enrolment", [self._adapter.name, reviewer, account])
 
 
-def sign_in_link_for(office: Office, reviewer: str, account: str) -> str:
+def sign_in_link_for(services: ServerServices, reviewer: str, account: str) -> str:
     """A link whose session ends with the enrolment of the chat account that asks for it."""
     enrolment = select(chat_enrolments.c.token_id).filter_by(reviewer=reviewer, account=account)
-    with office.database.read() as connection:
+    with services.database.read() as connection:
         made_with = connection.scalar(enrolment)
-    return office.sign_in_link(reviewer, made_with)
+    return services.sign_in_link(reviewer, made_with)
 
 
 def _end_enrolment(transaction: Transaction, key: dict[str, str], by: Actor) -> bool:

@@ -6,15 +6,18 @@ database can make a card come twice, but cannot skip a part of one or repoint a 
 
 import hmac
 import re
+import secrets
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
+from enum import StrEnum
 from typing import Literal
 
 from sqlalchemy import ColumnElement, select
 
-from sayso.office import Office
-from sayso.review.chat.actions import Offer
+from sayso.gate.actor import Actor
+from sayso.inbox.server_services import ServerServices
+from sayso.review.chat.buttons import Offer
 from sayso.store.tables import chat_messages, chat_posts, to_milliseconds
 
 Kind = Literal[
@@ -64,8 +67,8 @@ class Post:
 class Posts:
     """Those of one bot in one chat."""
 
-    def __init__(self, office: Office, bot: str, chat: str) -> None:
-        self._database, self._tokens = office.database, office.tokens
+    def __init__(self, services: ServerServices, bot: str, chat: str) -> None:
+        self._database, self._tokens = services.database, services.tokens
         self._bot, self._chat = bot, chat
         self.inbox = f"requests to {bot} {chat}"  # The subject of each.
         self._here = (chat_posts.c.bot == bot) & (chat_posts.c.chat == chat)
@@ -154,3 +157,41 @@ class Posts:
     def _seal(self, post: Post) -> str:
         posted_at = post.posted_at and to_milliseconds(post.posted_at)
         return self._tokens.seal("post", vars(post) | {"posted_at": posted_at})
+
+
+# MERGED: What people in a chat have asked to see. It comes at any hour and in any flood.
+#
+# A request is kept in the database until it is met, since the server that hears a press need not
+# be the one that posts, and either may restart.
+
+
+class Wanted(StrEnum):
+    OUTCOME = "outcome"  # The card or stop that comes of an action, if any does.
+    SHOW = "show"  # Even if it stands further up already.
+    NEXT = "next"
+    QUEUE = "queue"
+
+
+@dataclass(frozen=True)
+class Request:
+    post: Post
+    wanted: Wanted
+    key: str
+    by: Actor
+
+
+def ask(services: ServerServices, posts: Posts, by: Actor, wanted: Wanted, *keys: str) -> None:
+    versions = (f"{secrets.token_hex(8)} {wanted} {key} {by.name}" for key in keys or [""])
+    new = (posts.new("request", posts.inbox, version) for version in versions)
+    posts.save(*(replace(post, posted_at=services.database.now()) for post in new))
+
+
+def unmet(posts: Posts) -> dict[str, Request]:
+    """By id, the oldest first."""
+    found = sorted(posts.about(posts.inbox), key=lambda post: str(post.posted_at))
+    return {post.id: _request(post) for post in found}
+
+
+def _request(post: Post) -> Request:
+    _, wanted, key, name = post.version.split(" ", 3)
+    return Request(post, Wanted(wanted), key, Actor("reviewer", name))

@@ -10,10 +10,10 @@ from sayso.desk.reasons import Reason
 from sayso.desk.sources import Choice
 from sayso.gate.alerts import Alert
 from sayso.gate.approval import Approval
-from sayso.inbound.absences import Absence
-from sayso.inbound.items import Item
+from sayso.inbox.absences import Absence
+from sayso.inbox.conversations import Conversation
 from sayso.review.card import Card
-from sayso.review.chat.message import Span, Spans
+from sayso.review.chat.adapter import Span, Spans
 from sayso.review.notice import Notice
 from sayso.review.quotes import Quote
 from sayso.text import one_line, visible
@@ -63,7 +63,7 @@ def card_body(card: Card, zone: tzinfo) -> Iterator[Span]:
 def notice_body(
     notice: Notice, choices: Sequence[Choice], *, with_mail: bool = True
 ) -> Iterator[Span]:
-    yield from (Span("Stopped: ", "bold"), brief(notice.item.subject, 200), Span("\n"))
+    yield from (Span("Stopped: ", "bold"), brief(notice.conversation.subject, 200), Span("\n"))
     for reason, words in notice.reasons:
         # Some reasons quote the customer.
         yield from (Span("• "), Span(words, "plain" if words == reason.words else "value"))
@@ -77,7 +77,7 @@ def notice_body(
         yield Span("\nThe mail is too long for a chat. Read it in the browser.\n")
     yield from _section("In your records", notice.record)
     yield from _choices(choices)
-    if Reason.NEEDS_ACTION not in notice.item.reasons:
+    if Reason.NEEDS_ACTION not in notice.conversation.reasons:
         yield from (Span("\nA reply goes to: "), brief(notice.reply_to, 320))
     yield from link("In the mailbox", notice.thread_url)
 
@@ -96,7 +96,7 @@ def reminder(approval: Approval, zone: tzinfo) -> Spans:
     return heading, *about(approval)
 
 
-def open_request(stop: Item) -> Spans:
+def open_request(stop: Conversation) -> Spans:
     heading = Span("⚠ Before you approve: another open request bears on this card.", "bold")
     return heading, Span("\n"), brief(stop.subject, 200)
 

@@ -13,8 +13,8 @@ from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval
 from sayso.gate.policy import DIGEST
 from sayso.gate.status import Status
-from sayso.inbound import items
-from sayso.inbound.items import Item, Stage
+from sayso.inbox import conversations
+from sayso.inbox.conversations import Conversation, Stage
 
 Authority = tuple[str, str | None, Actor | None]  # Account, desk and creator: who may decide.
 
@@ -35,13 +35,15 @@ class Need(Enum):
 class Stop:
     """A mail can stop more than once. Each stop has its own notice and its own buttons."""
 
-    item: Item
+    conversation: Conversation
     number: str
     since_then: list[audit.Entry]
 
     @property
     def is_ignored(self) -> bool:
-        return Reason.IGNORED_SENDER in self.item.reasons and not self.item.joined_to
+        return (
+            Reason.IGNORED_SENDER in self.conversation.reasons and not self.conversation.joined_to
+        )
 
     def done_by(self, action: str) -> str | None:
         actors = [entry.actor for entry in self.since_then if entry.action == action]
@@ -54,7 +56,7 @@ class Standing:
     need: Need
     since: datetime
     authority: Authority
-    item: Item | None = None
+    conversation: Conversation | None = None
     card: Approval | None = None
     stop: Stop | None = None
 
@@ -67,15 +69,15 @@ def key_of(approval: Approval) -> str:
     return approval.inbound_id or approval.id
 
 
-def stop_of(connection: Connection, item: Item) -> Stop:
-    history = audit.history(connection, [item.id])
+def stop_of(connection: Connection, conversation: Conversation) -> Stop:
+    history = audit.history(connection, [conversation.id])
     stops = [index for index, entry in enumerate(history) if entry.action in _STOPS]
-    return Stop(item, str(len(stops)), history[stops[-1] :] if stops else [])
+    return Stop(conversation, str(len(stops)), history[stops[-1] :] if stops else [])
 
 
 def standing_of(config: Config, connection: Connection, key: str) -> Standing | None:
-    if item := items.get(connection, key):
-        return _of_mail(config, connection, item)
+    if conversation := conversations.get(connection, key):
+        return _of_mail(config, connection, conversation)
     if card := queries.get(connection, key):
         return Standing(key, _need_of_card(card), card.created_at, authority_of(card), card=card)
     return None
@@ -85,23 +87,29 @@ def authority_of(card: Approval) -> Authority:
     return card.draft.account, card.desk, card.creator
 
 
-def _of_mail(config: Config, connection: Connection, item: Item) -> Standing:
-    card = queries.get(connection, item.approval_id or "")
-    need = _need_of_mail(item, card)
+def _of_mail(config: Config, connection: Connection, conversation: Conversation) -> Standing:
+    card = queries.get(connection, conversation.approval_id or "")
+    need = _need_of_mail(conversation, card)
     card = card if need in (Need.CARD, Need.EXPIRED) else None
-    authority = authority_of(card) if card else (item.mailbox, config.desk_of(item.mailbox), None)
-    stop = stop_of(connection, item) if item.is_open_stop else None
-    return Standing(item.id, need, item.received_at, authority, item, card, stop)
+    authority = (
+        authority_of(card)
+        if card
+        else (conversation.mailbox, config.desk_of(conversation.mailbox), None)
+    )
+    stop = stop_of(connection, conversation) if conversation.is_open_stop else None
+    return Standing(
+        conversation.id, need, conversation.received_at, authority, conversation, card, stop
+    )
 
 
-def _need_of_mail(item: Item, card: Approval | None) -> Need:
+def _need_of_mail(conversation: Conversation, card: Approval | None) -> Need:
     of_card = _need_of_card(card) if card else Need.NOTHING
-    if item.joined_to:
+    if conversation.joined_to:
         return Need.NOTHING
-    if item.is_unsettled:
-        return Need.WAITING if item.stage is Stage.WAITING else Need.COMING
-    if item.is_open_stop:
-        has_expired = of_card is Need.LAPSED and Reason.DRAFT_EXPIRED in item.reasons
+    if conversation.is_unsettled:
+        return Need.WAITING if conversation.stage is Stage.WAITING else Need.COMING
+    if conversation.is_open_stop:
+        has_expired = of_card is Need.LAPSED and Reason.DRAFT_EXPIRED in conversation.reasons
         return Need.EXPIRED if has_expired else Need.STOP
     return Need.CARD if of_card is Need.CARD else Need.NOTHING
 

@@ -9,17 +9,16 @@ from itertools import islice
 from sayso.gate import audit
 from sayso.gate.approval import Approval
 from sayso.gate.status import OPEN, Status
-from sayso.inbound import items
-from sayso.inbound.items import Item
-from sayso.office import Office
+from sayso.inbox import conversations
+from sayso.inbox.conversations import Conversation
+from sayso.inbox.server_services import ServerServices
 from sayso.review.card import Card, card_of
-from sayso.review.chat import actions, render
-from sayso.review.chat.actions import Action, Rows, row
-from sayso.review.chat.message import Span, Spans, split
+from sayso.review.chat import buttons, render
+from sayso.review.chat.adapter import ChatAdapter, Span, Spans, split
+from sayso.review.chat.buttons import Action, Rows, row
 from sayso.review.chat.standing import Stop
-from sayso.review.chat.surface import Surface
 from sayso.review.notice import notice_of
-from sayso.review.offers import offers_of
+from sayso.review.stop_actions import offers_of
 
 MAX_CARD_PARTS = 50
 MAX_NOTICE_PARTS = 4  # Any stranger can cause a notice.
@@ -42,18 +41,20 @@ class View:
         return [offer.action for row in self.rows for offer in row]
 
 
-def card_view(office: Office, surface: Surface, approval: Approval, shown_hash: str) -> View:
-    card, zone = card_of(office, approval), office.config.working_hours.zone
-    with office.database.read() as connection:
-        offered = actions.of_card(office.config, connection, approval)
+def card_view(
+    services: ServerServices, adapter: ChatAdapter, approval: Approval, shown_hash: str
+) -> View:
+    card, zone = card_of(services, approval), services.config.working_hours.zone
+    with services.database.read() as connection:
+        offered = buttons.of_card(services.config, connection, approval)
         history = audit.history(connection, [approval.id])
-        item = items.get(connection, approval.inbound_id or "")
+        conversation = conversations.get(connection, approval.inbound_id or "")
     summary = Span("Card: ", "bold"), *render.about(approval)
-    link = render.link("In the browser", office.config.server.card_url(approval.id))
+    link = render.link("In the browser", services.config.server.card_url(approval.id))
     if approval.draft.digest() != shown_hash:
         return View((), summary, (_CHANGED, *link), (), is_live=False)
-    state = _card_state(card, history, item, zone)
-    parts = _parts(surface, render.card_body(card, zone), MAX_CARD_PARTS)
+    state = _card_state(card, history, conversation, zone)
+    parts = _parts(adapter, render.card_body(card, zone), MAX_CARD_PARTS)
     if not parts:
         state += (_TOO_LONG,)
         offered = tuple(action for action in offered if action is not Action.APPROVE)
@@ -61,43 +62,53 @@ def card_view(office: Office, surface: Surface, approval: Approval, shown_hash: 
     return View(parts, summary, (*state, *link), (row(*offered),), is_live)
 
 
-def notice_view(office: Office, surface: Surface, stop: Stop, *, is_latest: bool) -> View:
-    item, offers = stop.item, offers_of(office, stop.item)
-    choices = offers.records if item.is_open_stop else ()
-    body = partial(render.notice_body, notice_of(office, item), choices)
-    parts = _parts(surface, body(), MAX_NOTICE_PARTS) or _parts(
-        surface, body(with_mail=False), MAX_NOTICE_PARTS
+def notice_view(
+    services: ServerServices, adapter: ChatAdapter, stop: Stop, *, is_latest: bool
+) -> View:
+    conversation, offers = stop.conversation, offers_of(services, stop.conversation)
+    choices = offers.records if conversation.is_open_stop else ()
+    body = partial(render.notice_body, notice_of(services, conversation), choices)
+    parts = _parts(adapter, body(), MAX_NOTICE_PARTS) or _parts(
+        adapter, body(with_mail=False), MAX_NOTICE_PARTS
     )
-    rows = actions.of_notice(stop, offers) if is_latest else ()
-    link = render.link("In the browser", f"{office.config.server.url}/mail/{item.id}")
+    rows = buttons.of_notice(stop, offers) if is_latest else ()
+    link = render.link("In the browser", f"{services.config.server.url}/mail/{conversation.id}")
     state = Span(notice_state(stop, is_latest=is_latest), "bold"), *link
-    summary = Span("Stopped: ", "bold"), render.brief(item.subject)
-    return View(parts, summary, state, rows, is_live=is_latest and item.is_open_stop)
+    summary = Span("Stopped: ", "bold"), render.brief(conversation.subject)
+    return View(parts, summary, state, rows, is_live=is_latest and conversation.is_open_stop)
 
 
 def notice_state(stop: Stop, *, is_latest: bool) -> str:
-    item = stop.item
-    if item.handled_by:
-        return " ".join(_who_has(item))
-    if item.joined_to:
+    conversation = stop.conversation
+    if conversation.handled_by:
+        return " ".join(_who_has(conversation))
+    if conversation.joined_to:
         return "They wrote again, and both mails are judged together."
     if stop.is_ignored and is_latest:
         by = stop.done_by("mail.ignored") or "a reviewer"
         return f"Ignored by {by}, as is all further mail from this sender. Nothing was sent."
-    if not (item.is_open_stop and is_latest):
+    if not (conversation.is_open_stop and is_latest):
         return "This stop is over. What came of it follows as a new message."
     corrector = stop.done_by("mail.corrected")
     noted = [f"{corrector} noted a second issue."] if corrector else []
-    return " ".join(["Waiting for a person. Nothing has been sent.", *noted, *_who_has(item)])
+    return " ".join(
+        ["Waiting for a person. Nothing has been sent.", *noted, *_who_has(conversation)]
+    )
 
 
-def _who_has(item: Item) -> list[str]:
-    if item.handled_by:
-        return [f"Marked handled by {item.handled_by}."]
-    return [f"Taken by {item.taken_by}."] if item.taken_by and item.is_open_stop else []
+def _who_has(conversation: Conversation) -> list[str]:
+    if conversation.handled_by:
+        return [f"Marked handled by {conversation.handled_by}."]
+    return (
+        [f"Taken by {conversation.taken_by}."]
+        if conversation.taken_by and conversation.is_open_stop
+        else []
+    )
 
 
-def _card_state(card: Card, history: list[audit.Entry], item: Item | None, zone: tzinfo) -> Spans:
+def _card_state(
+    card: Card, history: list[audit.Entry], conversation: Conversation | None, zone: tzinfo
+) -> Spans:
     approval, words = card.approval, [card.state]
     if approval.approved_by:
         words.append(f"Approved by {approval.approved_by}.")
@@ -109,14 +120,18 @@ def _card_state(card: Card, history: list[audit.Entry], item: Item | None, zone:
         words.append("Look in the Sent folder, then say which. Neither answer sends anything.")
     if card.searching_until:
         words.append(f"Sayso keeps looking until {render.when(card.searching_until, zone)}.")
-    if approval.status is Status.EXPIRED and item and item.approval_id == approval.id:
-        words += _who_has(item)  # Such a card stands in for a stop notice.
+    if (
+        approval.status is Status.EXPIRED
+        and conversation
+        and conversation.approval_id == approval.id
+    ):
+        words += _who_has(conversation)  # Such a card stands in for a stop notice.
     note = (Span("\n"), render.brief(card.note, 120)) if card.note else ()
     return Span(" ".join(words), "bold"), *note
 
 
-def _parts(surface: Surface, body: Iterable[Span], most: int) -> tuple[Spans, ...]:
+def _parts(adapter: ChatAdapter, body: Iterable[Span], most: int) -> tuple[Spans, ...]:
     """None at all if there would be more than `most`: a body is never cut."""
-    spelled = (Span(surface.spell(span.text), span.style) for span in body)
-    parts = tuple(islice(split(spelled, surface.limit - _ROOM_FOR_STATE), most + 1))
+    spelled = (Span(adapter.spell(span.text), span.style) for span in body)
+    parts = tuple(islice(split(spelled, adapter.limit - _ROOM_FOR_STATE), most + 1))
     return parts if len(parts) <= most else ()

@@ -1,0 +1,81 @@
+"""Where a visitor plays the customer, and edits the shop's records."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, FastAPI, Form, Request, Response
+from jinja2 import ChoiceLoader, PackageLoader
+
+from sayso.cli.demo.shop import CustomerMail, Shop
+from sayso.gate.refusal import malformed
+from sayso.mail.addresses import deliverable_address
+from sayso.processes.server.context import TheServices
+from sayso.processes.server.web.render import pages, render, see
+from sayso.processes.server.web.session import Submitter, Viewer, redeem
+from sayso.text import one_line
+
+_templates = pages.overlay(
+    loader=ChoiceLoader(
+        [PackageLoader("sayso.cli.demo"), PackageLoader("sayso.processes.server.web")]
+    )
+)
+
+router = APIRouter(prefix="/demo", include_in_schema=False)
+
+
+def _shop(services: TheServices) -> Shop:
+    return Shop(services.config.state_dir.parent)
+
+
+TheShop = Annotated[Shop, Depends(_shop)]
+Line = Annotated[str, Form(max_length=300)]
+
+
+def add_pages(app: FastAPI) -> None:
+    app.include_router(router)
+    app.state.extra_links = [
+        ("/demo/write", "Write a mail"),
+        ("/demo/records", "Records"),
+        ("/demo/inbox", "Customer's inbox"),
+    ]
+
+
+@router.get("/enter/{link}")
+def enter(link: str, services: TheServices) -> Response:
+    """Only the demo signs in on a GET: its link goes from the terminal straight to a browser."""
+    return redeem(services, link)
+
+
+@router.get("/write")
+def show_form(request: Request, shop: TheShop, _: Viewer) -> Response:
+    return render(request, "write.html", source=_templates, records=shop.records())
+
+
+@router.post("/write")
+def write(
+    shop: TheShop,
+    _: Submitter,
+    sender: Line,
+    subject: Line = "",
+    text: Annotated[str, Form(max_length=20_000)] = "",
+) -> Response:
+    try:
+        shop.receive(CustomerMail(deliverable_address(sender), one_line(subject), text))
+    except ValueError as error:
+        raise malformed("sender", "invalid", "This mail cannot be written.", str(error)) from None
+    return see("/")
+
+
+@router.get("/records")
+def show_records(request: Request, shop: TheShop, _: Viewer, saved: bool = False) -> Response:
+    return render(request, "records.html", source=_templates, records=shop.records(), saved=saved)
+
+
+@router.post("/records")
+def change_status(shop: TheShop, _: Submitter, request_id: Line, status: Line = "") -> Response:
+    shop.set_status(request_id, one_line(status))
+    return see("/demo/records?saved=1")
+
+
+@router.get("/inbox")
+def show_inbox(request: Request, shop: TheShop, _: Viewer) -> Response:
+    return render(request, "inbox.html", source=_templates, mails=shop.delivered())

@@ -1,0 +1,288 @@
+"""Which record a mail is about: the one that it names, or the one that it plainly follows up."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from sayso.desk import follow_ups
+from sayso.desk.case import (
+    MAX_SEARCHED,
+    Case,
+    Earlier,
+    ParsedMail,
+    own_subject,
+    own_text,
+    writer_name,
+)
+from sayso.desk.classification import Classification
+from sayso.desk.follow_ups import second_record_in, speaks_for_another
+from sayso.desk.ids import id_key
+from sayso.desk.names import Place, blanked, find_names, signature_in, words_of
+from sayso.desk.reasons import Reason
+from sayso.desk.record import Record
+from sayso.desk.sources import Sources
+from sayso.desk.words import DEPARTMENT, Word
+from sayso.mail.addresses import is_among, mailbox_key
+from sayso.mail.subjects import (
+    bare_subject,
+    is_confirmation,
+    is_reply,
+    without_prefixes,
+    without_tags,
+)
+from sayso.text import one_line, unaccented
+
+# MERGED: Whether the one who writes is the person on the record, and so may be greeted by that name.
+
+
+def addressed_to(record: Record, reading: ParsedMail) -> Record:
+    """The record for a reply to this mail: without its name, if someone else may have written.
+
+    A name that only the mail gives is no fact, so it never takes the place of the record's.
+    """
+    return record if is_written_by(record, reading) else replace(record, name="")
+
+
+def is_written_by(record: Record, reading: ParsedMail) -> bool:
+    """Every name that the writer gives must fit the record's. With none, the address decides."""
+    on_record, shown = words_of(record.name), writer_name(reading)
+    if not on_record:
+        return True
+    text = own_text(reading)[:MAX_SEARCHED]
+    signature = signature_in(find_names(text, (shown, record.name)))
+    if given := list(filter(None, map(words_of, (shown, signature.text if signature else "")))):
+        first = words_of(record.name.rpartition(",")[2]) or on_record
+        return all(_is_same_name(each, on_record, first[0]) for each in given)
+    local_part = unaccented(reading.customer.partition("@")[0])
+    if len(set(map(mailbox_key, record.contacts))) > 1:
+        return len(on_record[0]) > 2 and on_record[0] in words_of(local_part)
+    return DEPARTMENT.isdisjoint(words_of(local_part)) and not speaks_for_another(text)
+
+
+def _is_same_name(given: list[str], on_record: list[str], first_name: str) -> bool:
+    """A family shares its surname, so that alone proves nothing."""
+    if set(on_record) <= set(given):
+        return True
+    initials = {word[0] for word in on_record}
+    fits = all(word in on_record or word in initials for word in given)
+    return fits and (first_name in given or given[0] == first_name[0])
+
+
+_NUMBER_BUT_NO_YEAR = re.compile(r"(?<!\d)(?!20[2-4]\d(?!\d))\d{3,}")
+_AUTHOR = re.compile(
+    r"^\W*(?:from|von|de|da|van) ?:|\b(?:wrote|schrieb|écrit|escribió|scritto|escreveu|schreef)\b"
+)
+_MOST_QUOTED_IDS = 10
+_LONGEST_QUOTE = 200
+
+
+class Unidentified(Exception):
+    """The mail is not about one certain record."""
+
+    def __init__(self, reason: Reason, note: str | None = None) -> None:
+        self.reason = reason
+        self.note = note
+
+
+def identify(case: Case, classification: Classification | None, sources: Sources) -> str:
+    """The id to look up. Raises `Unidentified` or `SourceUnavailable`."""
+    return case.picked_id or _Mail(case, classification, sources).request_id()
+
+
+class _Mail:
+    def __init__(self, case: Case, classification: Classification | None, sources: Sources) -> None:
+        self._case = case
+        self._sources = sources
+        self._customer = case.newest.customer
+        self._language = classification.language if classification else ""
+        self._question = classification.sentence if classification else ""
+        self._raises_more = bool(classification and classification.topic)
+        self._earlier = [each for each in case.earlier if self._concerns_the_sender(each)]
+        self._answered = [each for each in self._earlier if each.answered_text is not None]
+        found = case.ids(sources)
+        self._typed = {each.typed for each in found}
+        self._spellings = list({each.key: each.spelling for each in found}.values())
+        if not found and classification and classification.request_id:
+            self._spellings = [classification.request_id]
+            self._typed = {classification.request_id}
+
+    def request_id(self) -> str:
+        if len(self._spellings) > 1:
+            raise Unidentified(Reason.MULTIPLE_REQUEST_IDS)
+        if not self._spellings:
+            return self._carried_over()
+        (named,) = self._spellings
+        # Such a mail stops anyway, and a cancellation must stay tied to the record that it names.
+        stops_anyway = self._raises_more and not self._case.only_asks_for_status
+        if not stops_anyway and self._sources.is_of(named, self._customer):
+            self._check_named(named)
+        return named
+
+    def _concerns_the_sender(self, earlier: Earlier) -> bool:
+        """Several customers share a thread if they answer one newsletter."""
+        if is_among(earlier.customer, [self._customer]):
+            return True
+        return bool(earlier.request_id and self._sources.is_of(earlier.request_id, self._customer))
+
+    def _check_named(self, named: str) -> None:
+        parsed_mails = self._case.parsed_mails
+        naming = [at for at, reading in enumerate(parsed_mails) if self._names(reading, named)]
+        if not naming:
+            self._check_inherited(named)
+            return
+        said, later = parsed_mails[: naming[-1] + 1], parsed_mails[naming[-1] + 1 :]
+        doubt = self._second_record() or self._anything_new(named, later, _texts_of(said))
+        if doubt:
+            raise Unidentified(Reason.UNNUMBERED_RECORD, f"It says: {_quoted(doubt)}")
+
+    def _names(self, reading: ParsedMail, named: str) -> bool:
+        """Whether the sender typed the number this time, and did not inherit it in a subject."""
+        if any(typed in reading.mail.text for typed in self._typed):
+            return True
+        headers, earlier = reading.mail.headers, self._earlier
+        if not any(typed in headers.subject for typed in self._typed):
+            return False
+        is_old = any(
+            _is_about(each, named) or any(typed in each.subject for typed in self._typed)
+            for each in earlier
+        )
+        return not is_old if earlier else not is_reply(headers)
+
+    def _check_inherited(self, named: str) -> None:
+        if self._earlier and not _is_about(self._earlier[0], named):
+            note = f"Its subject has {named}, but the thread has turned to something else since."
+            raise Unidentified(Reason.MISSING_REQUEST_ID, note)
+        self._check_follow_up(
+            named, [] if self._answered else [self._case.subject, self._history()]
+        )
+
+    def _carried_over(self) -> str:
+        """The record of the thread or, for the sender's first mail in it, of the quoted one."""
+        history = "" if self._earlier else self._history()
+        known = self._thread_id() if self._earlier else self._quoted_id(history)
+        if not known:
+            return self._tagged_id()
+        # "And what about 7788?" is not about that record, even if 7788 fits none.
+        if not all(number in known for number in _NUMBER_BUT_NO_YEAR.findall(self._question)):
+            raise Unidentified(Reason.MISSING_REQUEST_ID)
+        self._check_follow_up(known, [history])
+        return known
+
+    def _thread_id(self) -> str | None:
+        """The last record that came up, if Sayso has answered about it."""
+        last = self._earlier[0].request_id
+        return last if last and any(_is_about(each, last) for each in self._answered) else None
+
+    def _tagged_id(self) -> str:
+        """With nothing else to go by, the number in a tag such as "[Ticket #8841]"."""
+        if tagged := self._sources.ids_in(self._case.subject, ""):
+            return tagged[0].spelling
+        is_anothers = not self._earlier and any(each.request_id for each in self._case.earlier)
+        if is_anothers and not self._sources.choices_for(self._customer):
+            raise Unidentified(Reason.SENDER_NOT_AUTHORIZED)
+        raise Unidentified(Reason.MISSING_REQUEST_ID)
+
+    def _history(self) -> str:
+        return "\n".join(each.mail.quoted_text for each in self._case.parsed_mails)[:MAX_SEARCHED]
+
+    def _quoted_id(self, history: str) -> str | None:
+        """A confirmation holds other numbers too, so only the sender's own records count."""
+        lines = history.lower().split("\n")
+        if any(self._customer in line and _AUTHOR.search(line) for line in lines):
+            return None  # It follows up what they asked before, which may not be the status.
+        found = {each.key: each.spelling for each in self._sources.ids_in("", history)}
+        if len(found) > _MOST_QUOTED_IDS:
+            return None
+        theirs = [each for each in found.values() if self._sources.is_of(each, self._customer)]
+        return theirs[0] if len(theirs) == 1 else None
+
+    def _check_follow_up(self, request_id: str, said: list[str]) -> None:
+        doubt = self._second_record() or self._anything_new(
+            request_id, self._case.parsed_mails, said
+        )
+        if doubt:
+            note = f"It follows a mail about {request_id}, but says: {_quoted(doubt)}"
+            raise Unidentified(Reason.MISSING_REQUEST_ID, note)
+
+    def _second_record(self) -> str | None:
+        subject = own_subject(self._case.newest)
+        own = subject if without_prefixes(subject) == subject else ""
+        subject, text = map(self._unsigned, (own, self._case.text[:MAX_SEARCHED]))
+        return second_record_in(subject, text, self._typed, self._language)
+
+    def _unsigned(self, text: str) -> str:
+        """Without the names of the writer and of whom they greet, which may be words: Both, Son."""
+        writer = words_of(" ".join(map(writer_name, self._case.parsed_mails)))
+        names = (
+            name
+            for name in find_names(text, writer)
+            if name.is_certain
+            and (name.place is not Place.PROSE or set(words_of(name.text)) <= set(writer))
+        )
+        return blanked(text, names, " ")
+
+    def _anything_new(
+        self, request_id: str, parsed_mails: Sequence[ParsedMail], said: list[str]
+    ) -> str | None:
+        """The things and people in these mails of which nothing was said with this record."""
+        new = list(self._new_words(request_id, parsed_mails, said)) if parsed_mails else []
+        if not new or (not self._answered and self._is_their_only_record(request_id)):
+            return None
+        return ", ".join(dict.fromkeys(word.plain for word in new))
+
+    def _is_their_only_record(self, request_id: str) -> bool:
+        """Then it holds whatever they ordered, unless they write for someone else."""
+        newest, records = self._case.newest, self._sources.records_with(request_id)
+        return (
+            all(is_written_by(record, newest) for record in records)
+            and not speaks_for_another(self._case.text[:MAX_SEARCHED], self._language)
+            and len(self._sources.choices_for(self._customer)) == 1
+        )
+
+    def _new_words(
+        self, request_id: str, parsed_mails: Sequence[ParsedMail], said: list[str]
+    ) -> Iterator[Word]:
+        of_it = [each for each in self._answered if _is_about(each, request_id)]
+        of_others = [each for each in self._answered if each not in of_it]
+        records = self._sources.records_with(request_id)
+        names = [*map(writer_name, parsed_mails), *(record.name for record in records)]
+        facts = [fact for record in records for fact in record.facts.values()]
+        known = _stems_of(of_it) - _stems_of(of_others)
+        known |= follow_ups.stems_of([*said, *names, *facts])
+        for reading in parsed_mails:
+            if not self._keeps_subject(reading):
+                yield from follow_ups.new_in_subject(without_prefixes(own_subject(reading)), known)
+            text = own_text(reading)[:MAX_SEARCHED]
+            yield from follow_ups.new_in_text(text, self._question, known, names, self._language)
+            pronouns = list(follow_ups.new_pronouns(text, known, self._language))
+            if pronouns and self._writes_for_several_people():
+                yield from pronouns
+
+    def _writes_for_several_people(self) -> bool:
+        choices = self._sources.choices_for(self._customer)
+        records = (record for each in choices for record in self._sources.records_with(each.id))
+        return len({record.name or record.id for record in records}) > 1
+
+    def _keeps_subject(self, reading: ParsedMail) -> bool:
+        subject = own_subject(reading)
+        if self._answered:
+            answered, _ = without_tags(self._answered[0].subject)
+            return bare_subject(subject) == bare_subject(answered)
+        return is_confirmation(subject)
+
+
+def _is_about(earlier: Earlier, request_id: str) -> bool:
+    return id_key(earlier.request_id or "") == id_key(request_id)
+
+
+def _stems_of(answered: Sequence[Earlier]) -> set[str]:
+    texts = (f"{each.subject}\n{each.answered_text}"[:MAX_SEARCHED] for each in answered)
+    return follow_ups.stems_of(texts)
+
+
+def _texts_of(parsed_mails: Sequence[ParsedMail]) -> list[str]:
+    return [f"{own_subject(each)}\n{own_text(each)[:MAX_SEARCHED]}" for each in parsed_mails]
+
+
+def _quoted(words: str) -> str:
+    return f"“{one_line(words)[:_LONGEST_QUOTE]}”"

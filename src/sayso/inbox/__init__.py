@@ -1,0 +1,1 @@
+"""A mail's way through the database, one file a step: ingest, parse, classify, decide, reopen."""

@@ -1,0 +1,130 @@
+"""Gathers from the database all that the desk needs to judge an item."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import timedelta
+
+from sqlalchemy import Connection, bindparam, func, select
+
+from sayso.desk.case import MAX_EARLIER, Case, Earlier, ParsedMail, own_text
+from sayso.desk.decision import Desk, reply_address
+from sayso.desk.reasons import Outcome, Reason
+from sayso.gate import queries
+from sayso.gate.approval import RESTORED
+from sayso.gate.status import IN_FLIGHT, Status
+from sayso.inbox import conversations, stored, threads
+from sayso.inbox.conversations import Conversation
+from sayso.store.compiled import Compiled
+from sayso.store.tables import approvals, inbound, messages
+
+_MAILS_IN_THE_HOUR = Compiled(
+    select(func.count().label("mails")).where(
+        inbound.c.customer == bindparam("customer"),
+        inbound.c.mailbox == bindparam("mailbox"),
+        inbound.c.seq + 0 <= bindparam("seq"),
+        inbound.c.received_at.between(bindparam("since"), bindparam("until")),
+    )
+)
+
+
+def mails_of(connection: Connection, conversation: Conversation) -> Case:
+    """As much of the case as a classifier's question and answer depend on."""
+    if threads.is_alone(connection, conversation):
+        return Case((stored.parsed_mail_of(connection, conversation.seq),))
+    joined = conversations.find(connection, conversations.with_merged(conversation))
+    return Case(
+        tuple(stored.parsed_mail_of(connection, each.seq) for each in joined),
+        earlier=tuple(_earlier(connection, conversation)),
+    )
+
+
+def case_of(connection: Connection, conversation: Conversation, desk: Desk) -> Case:
+    case, cap = mails_of(connection, conversation), desk.settings.mails_per_sender_per_hour
+    return replace(
+        case,
+        already_answered=_was_answered(connection, conversation, case.newest),
+        over_rate_cap=_mails_in_the_hour(connection, conversation) > cap,
+        lies_in_spam=stored.lies_in_junk(connection, conversation.seq),
+        only_asks_for_status=conversation.overruled_by is not None,
+        picked_id=conversation.picked_id,
+    )
+
+
+def _earlier(connection: Connection, conversation: Conversation) -> Iterator[Earlier]:
+    found = conversations.find(
+        connection,
+        inbound.c.thread_key == conversation.thread_key,
+        inbound.c.seq + 0 < conversation.seq,
+        inbound.c.joined_to.is_distinct_from(conversation.id),
+        inbound.c.outcome.in_((Outcome.DRAFT, Outcome.MANUAL_REVIEW)),
+        inbound.c.request_id.is_not(None) | ~conversations.has_reason(Reason.OUT_OF_SCOPE),
+        newest_first=True,
+        limit=MAX_EARLIER,
+    )
+    sent = select(approvals.c.inbound_id).where(
+        approvals.c.inbound_id.in_([each.joined_to or each.id for each in found]),
+        queries.has_status_unindexed(Status.SENT),
+    )
+    answered = set(connection.scalars(sent))
+    for each in found:
+        is_answered = each.request_id and (each.joined_to or each.id) in answered
+        text = own_text(stored.parsed_mail_of(connection, each.seq)) if is_answered else None
+        yield Earlier(each.customer, each.subject, each.request_id, text)
+
+
+def _was_answered(connection: Connection, conversation: Conversation, parsed: ParsedMail) -> bool:
+    return not threads.is_alone(connection, conversation) and (
+        threads.colleague_answered(
+            connection, conversation, (conversation.customer, reply_address(parsed))
+        )
+        or _was_answered_in_another_copy(connection, conversation, parsed)
+        or _was_answered_before_a_restore(connection, conversation)
+    )
+
+
+def _was_answered_in_another_copy(
+    connection: Connection, conversation: Conversation, parsed: ParsedMail
+) -> bool:
+    """A group or a filter can add a footer, and then the same mail has another fingerprint."""
+    headers = parsed.mail.headers
+    answered = (
+        select(inbound.c.seq)
+        .join(messages, messages.c.seq == inbound.c.seq)
+        .join(approvals, approvals.c.id == inbound.c.approval_id)
+        .where(
+            inbound.c.thread_key == conversation.thread_key,
+            inbound.c.customer.in_((conversation.customer, stored.ERASED.customer)),
+            inbound.c.seq < conversation.seq,
+            messages.c.message_id == (headers.message_id or ""),
+            queries.has_status_unindexed(Status.SENT, *IN_FLIGHT),
+        )
+    )
+    copies = (stored.parsed_mail_of(connection, seq) for seq in connection.scalars(answered).all())
+    return any(copy is stored.ERASED or copy.mail.headers.date == headers.date for copy in copies)
+
+
+def _was_answered_before_a_restore(connection: Connection, conversation: Conversation) -> bool:
+    """Sent holds the copy of a reply that was still pending in the backup."""
+    asked_again = (
+        select(approvals.c.id)
+        .filter_by(inbound_id=conversation.id, reason=RESTORED)
+        .where(queries.has_status_unindexed(Status.SUPERSEDED))
+    )
+    copies = select(messages.c.seq).where(
+        messages.c.thread_key == conversation.thread_key, messages.c.approval_id.in_(asked_again)
+    )
+    return connection.execute(copies.limit(1)).first() is not None
+
+
+def _mails_in_the_hour(connection: Connection, conversation: Conversation) -> int:
+    # By the time of arrival, so that a backlog after downtime is not taken for a flood.
+    hour = {
+        "since": conversation.received_at - timedelta(hours=1),
+        "until": conversation.received_at,
+    }
+    whose = {
+        "customer": conversation.customer,
+        "mailbox": conversation.mailbox,
+        "seq": conversation.seq,
+    }
+    return int(_MAILS_IN_THE_HOUR.rows(connection, whose | hour)[0]["mails"])

@@ -1,0 +1,153 @@
+"""Lends mails to the agent, one at a time, and takes back its answers."""
+
+import secrets
+from datetime import date, datetime, timedelta
+
+from sqlalchemy import Connection
+
+from sayso.config import Config
+from sayso.desk.case import checked_result
+from sayso.desk.classification import Job, JobResult, ModelResult
+from sayso.gate import alerts
+from sayso.gate.refusal import conflict
+from sayso.inbox import conversations
+from sayso.inbox.cases import mails_of
+from sayso.inbox.conversations import Conversation, Stage
+from sayso.inbox.services import Services
+from sayso.store import Transaction, checkpoints
+
+# MERGED: The daily cap on mails that go to an LLM. The database counts, so all agents share it.
+
+_COUNT = "mails given to the model"
+_SUBJECT = "the language model"  # No account's name, so every reviewer hears of it.
+
+
+def _is_over_model_cap(services: Services, conversation: Conversation) -> bool:
+    """Whether this loan must do without the LLM. A mail is counted at its first try."""
+    config = services.config
+    if not config.desks[services.desks[conversation.mailbox].name].uses_model:
+        return False
+    cap = config.limits.model_mails_per_day
+    with services.database.read() as connection:
+        count = _count(connection, config.working_hours.day_of(services.database.now()))
+    if count > cap or conversation.tries > 1:
+        return count > cap
+    with services.database.write() as transaction:
+        today = config.working_hours.day_of(transaction.now)
+        count = _count(transaction.connection, today) + 1
+        checkpoints.put(transaction, _COUNT, f"{today} {count}")
+        if count == cap + 1:
+            _tell(config, transaction)
+    return count > cap
+
+
+def cap_alert_has_passed(config: Config, alert: alerts.Alert, now: datetime) -> bool:
+    return config.working_hours.day_of(alert.raised_at) != config.working_hours.day_of(now)
+
+
+def _count(connection: Connection, today: date) -> int:
+    day, _, count = (checkpoints.get(connection, _COUNT) or "").partition(" ")
+    return int(count) if day == str(today) else 0
+
+
+def _tell(config: Config, transaction: Transaction) -> None:
+    message = (
+        f"The LLM has had its {config.limits.model_mails_per_day:,} mails for today. Until "
+        f"midnight ({config.working_hours.time_zone}) the local model classifies, and templates "
+        "word the replies. If this is no flood of spam, raise `limits.model_mails_per_day`."
+    )
+    alerts.clear_for_account(transaction, _SUBJECT, "model_capped")
+    alerts.raise_for_account(transaction, "model_capped", _SUBJECT, message)
+
+
+LEASE = timedelta(seconds=10)
+MAX_TRIES = 8  # With the backoff below, an outage is waited out for about four minutes.
+_UNANSWERED = {"answer": None, "due_at": None, "tries": 0, "lease_id": None}
+
+
+def lease(services: Services) -> Job | None:
+    while conversation := _take_next(services):
+        desk = services.desks[conversation.mailbox]
+        with services.database.read() as connection:
+            case = mails_of(connection, conversation)
+        if conversation.lease_id:
+            task = vars(desk.task(case)) | {
+                "local_only": _is_over_model_cap(services, conversation)
+            }
+            return Job(
+                id=conversation.id,
+                lease_id=conversation.lease_id,
+                is_retry=conversation.tries > 1,
+                **task,
+            )
+    return None
+
+
+def renew(services: Services, leases: dict[str, str]) -> None:
+    for job_id, lease_id in leases.items():
+        with services.database.write() as transaction:
+            if conversation := _held(transaction.connection, job_id, lease_id):
+                conversations.update(transaction, conversation, due_at=transaction.now + LEASE)
+
+
+def finish(services: Services, job_id: str, result: JobResult) -> None:
+    with services.database.write() as transaction:
+        conversation = _held(transaction.connection, job_id, result.lease_id)
+        if conversation is None:
+            raise conflict("lease_lost", "This job has gone to another worker, or has changed.")
+        if result.not_tried:
+            again = {"tries": conversation.tries - 1, "due_at": transaction.now + LEASE}
+            conversations.update(transaction, conversation, lease_id=None, **again)
+            return
+        if result.try_later and conversation.tries < MAX_TRIES:
+            backoff = timedelta(seconds=2**conversation.tries)
+            conversations.update(
+                transaction, conversation, lease_id=None, due_at=transaction.now + backoff
+            )
+            return
+        case = mails_of(transaction.connection, conversation)
+        _answered(
+            transaction, conversation, checked_result(case, result.classification, result.wording)
+        )
+
+
+def _take_next(services: Services) -> Conversation | None:
+    with services.database.read() as connection:
+        if not conversations.next_due(
+            connection, Stage.CLASSIFY, services.desks, services.database.now()
+        ):
+            return None
+    with services.database.write_unlocked() as transaction:
+        connection, now = transaction.connection, transaction.now
+        conversation = conversations.next_due(
+            connection, Stage.CLASSIFY, services.desks, now, skip_locked=True
+        )
+        if conversation is None:
+            return None
+        if conversation.tries >= MAX_TRIES:  # It may be what kills the worker.
+            conversations.update(transaction, conversation, stage=Stage.DECIDE, **_UNANSWERED)
+        else:
+            loan = {"lease_id": secrets.token_hex(8), "due_at": now + LEASE}
+            conversations.update(transaction, conversation, tries=conversation.tries + 1, **loan)
+        return conversations.get(connection, conversation.id)
+
+
+def _held(connection: Connection, job_id: str, lease_id: str) -> Conversation | None:
+    conversation = conversations.get(connection, job_id)
+    return (
+        conversation
+        if conversation
+        and conversation.stage is Stage.CLASSIFY
+        and conversation.lease_id == lease_id
+        else None
+    )
+
+
+def _answered(transaction: Transaction, conversation: Conversation, answer: ModelResult) -> None:
+    conversations.send_back(
+        transaction,
+        conversation,
+        Stage.DECIDE,
+        attention=conversation.attention,
+        answer=answer.model_dump(mode="json"),
+    )

@@ -1,0 +1,266 @@
+"""An item: one distinct mail that came to a desk, and what became of it."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Text, bindparam, cast, false, func, or_, select
+
+from sayso.desk.classification import ModelResult
+from sayso.desk.reasons import Outcome, Reason
+from sayso.desk.sources import Choice
+from sayso.gate import queries
+from sayso.gate.status import UNCLAIMED
+from sayso.inbox.stored import ERASED_NOTE, parsed_mail_of
+from sayso.mail.addresses import is_among, mailbox_key
+from sayso.store import Transaction
+from sayso.store.compiled import Compiled, first_of
+from sayso.store.tables import approvals, inbound
+
+ID_PATTERN = r"in_[0-9a-f]{24}"
+MAX_BESIDE = 100
+
+
+class Stage(StrEnum):
+    CLASSIFY = "classify"
+    DECIDE = "decide"
+    WAITING = "waiting"  # It can be answered, and its card is made when someone is there.
+    DONE = "done"
+
+
+class Attention(StrEnum):
+    WANTED = "wanted"  # A person is waiting for its card, whatever the hour.
+    HELD = "held"  # A chat has kept its card back, and none has shown it.
+    SHOWN = "shown"
+
+
+@dataclass(frozen=True)
+class Conversation:
+    seq: int
+    id: str
+    mailbox: str
+    thread_key: str
+    sender: str
+    customer: str
+    subject: str
+    received_at: datetime
+    stage: Stage
+    due_at: datetime | None
+    tries: int
+    lease_id: str | None
+    answer: ModelResult
+    overruled_by: str | None
+    joined_to: str | None  # The later mail with which this one is judged.
+    outcome: Outcome | None
+    reasons: tuple[Reason, ...]
+    note: str | None
+    request_id: str | None
+    facts: dict[str, str] | None
+    approval_id: str | None
+    handled_by: str | None
+    handled_at: datetime | None
+    choices: tuple[Choice, ...]
+    picked_id: str | None
+    picked_by: str | None
+    taken_by: str | None
+    attention: Attention | None
+    is_known: bool  # The sender is on a record, or has been written to.
+    awaits_number: bool  # Its reply asks for one.
+    saved_reply: str | None  # The name of the one on its card.
+    mails_ahead: int  # How many of its sender's mails were still to be judged when it came.
+    can_wait_for_the_digest: bool  # Not stored: see `CAN_WAIT`.
+
+    @property
+    def is_unsettled(self) -> bool:
+        return self.outcome is None or self.stage is Stage.WAITING
+
+    @property
+    def is_erased(self) -> bool:
+        return self.note == ERASED_NOTE
+
+    @property
+    def needs_a_person(self) -> bool:
+        return self.is_open_stop or self.stage is Stage.WAITING
+
+    @property
+    def is_open_stop(self) -> bool:
+        return self.outcome is Outcome.MANUAL_REVIEW and not (self.handled_at or self.joined_to)
+
+
+def has_reason(reason: Reason) -> ColumnElement[bool]:
+    return cast(inbound.c.reasons, Text).contains(f'"{reason}"', autoescape=True)
+
+
+def _is_due(stage: object, now: object) -> ColumnElement[bool]:
+    return (inbound.c.stage == stage) & (inbound.c.due_at.is_(None) | (inbound.c.due_at <= now))
+
+
+_ANY_DUE = Compiled(
+    first_of(select(inbound.c.seq).where(_is_due(bindparam("at"), bindparam("now"))))
+)
+_LAST_OF_SENDER = Compiled(
+    first_of(
+        select(inbound.c.mails_ahead, inbound.c.outcome)
+        .filter_by(customer=bindparam("customer"))
+        .order_by(inbound.c.received_at.desc(), inbound.c.seq.desc())
+    )
+)
+_OF_ITEM = inbound.update().where(inbound.c.seq == bindparam("its_seq"))
+_OF_CASE = inbound.update().where(
+    inbound.c.thread_key == bindparam("its_thread"),
+    (inbound.c.id == bindparam("its_id")) | (inbound.c.joined_to == bindparam("its_id")),
+)
+
+IS_WAITING = inbound.c.stage == Stage.WAITING
+IS_OPEN_STOP = (
+    (inbound.c.outcome == Outcome.MANUAL_REVIEW)
+    & inbound.c.handled_at.is_(None)
+    & inbound.c.joined_to.is_(None)
+)
+# For the digest. A stranger who cites a number may be a customer under another address.
+CAN_WAIT = inbound.c.approval_id.is_(None) & (
+    (~inbound.c.is_known & has_reason(Reason.MISSING_REQUEST_ID)) | has_reason(Reason.OUT_OF_SCOPE)
+)
+
+_ITEMS = select(inbound, CAN_WAIT.label("can_wait_for_the_digest"))
+_BY_ID = _ITEMS.where(inbound.c.id == bindparam("id"))
+
+
+def get(connection: Connection, conversation_id: str) -> Conversation | None:
+    row = (
+        re.fullmatch(ID_PATTERN, conversation_id)
+        and connection.execute(_BY_ID, {"id": conversation_id}).first()
+    )
+    return _from_row(row._asdict()) if row else None
+
+
+def find(
+    connection: Connection,
+    *where: ColumnElement[bool],
+    limit: int | None = None,
+    newest_first: bool = False,
+) -> list[Conversation]:
+    order = inbound.c.seq.desc() if newest_first else inbound.c.seq
+    query = _ITEMS.where(*where).order_by(order).limit(limit)
+    return [_from_row(row._asdict()) for row in connection.execute(query)]
+
+
+def newest(
+    connection: Connection, mailboxes: list[str], outcome: Outcome | None, before: int, limit: int
+) -> list[Conversation]:
+    """One page of mail. `before` is the last `seq` of the page before, or 0."""
+    where: list[ColumnElement[bool]] = [inbound.c.mailbox.in_(mailboxes)]
+    if outcome:
+        where.append(inbound.c.outcome == outcome)
+    if before:
+        where.append(inbound.c.seq < before)
+    return find(connection, *where, limit=limit, newest_first=True)
+
+
+def next_due(
+    connection: Connection,
+    stage: Stage,
+    mailboxes: Collection[str],
+    now: datetime,
+    *,
+    skip_locked: bool = False,
+) -> Conversation | None:
+    """The item to work on next. Senders take turns, so that one's flood holds up nobody else."""
+    # First the quick look, for a loop that mostly finds nothing.
+    if not _ANY_DUE.rows(connection, {"at": stage, "now": now}):
+        return None
+    due = _is_due(stage, now), inbound.c.mailbox.in_(list(mailboxes))
+    query = _ITEMS.where(*due).order_by(inbound.c.mails_ahead, inbound.c.seq).limit(1)
+    if skip_locked:
+        query = query.with_for_update(skip_locked=True)
+    row = connection.execute(query).first()
+    return _from_row(row._asdict()) if row else None
+
+
+def mails_ahead(connection: Connection, customer: str) -> int:
+    """How many mails of this sender a new one has to wait for."""
+    last = _LAST_OF_SENDER.rows(connection, {"customer": customer})
+    return int(last[0]["mails_ahead"]) + 1 if last and last[0]["outcome"] is None else 0
+
+
+def open_beside(
+    connection: Connection, conversation: Conversation, contacts: Collection[str] = ()
+) -> list[Conversation]:
+    """Other unanswered mail of its customer, of `contacts` or about its record, newest first."""
+    people = [each for each in (conversation.customer, *contacts) if each]
+    # Gmail's spellings of one address differ by dots and a tag, so this only narrows the search.
+    names = {mailbox_key(each).partition("@")[0].replace(".", "") for each in people}
+    bare = func.replace(inbound.c.customer, ".", "")
+    may_be_theirs = or_(false(), *(bare.startswith(name, autoescape=True) for name in names))
+    if conversation.request_id:
+        may_be_theirs |= inbound.c.request_id == conversation.request_id
+    others = (
+        inbound.c.mailbox == conversation.mailbox,
+        inbound.c.id != conversation.id,
+        may_be_theirs,
+    )
+    unsent = select(approvals.c.inbound_id).where(queries.has_status(UNCLAIMED))
+    found = [
+        *find(connection, IS_OPEN_STOP, *others, limit=MAX_BESIDE, newest_first=True),
+        *find(connection, inbound.c.id.in_(unsent), *others, limit=MAX_BESIDE),
+    ]
+    record = conversation.request_id
+    theirs = (
+        each
+        for each in found
+        if is_among(each.customer, people) or (record and each.request_id == record)
+    )
+    return sorted(theirs, key=lambda each: -each.seq)
+
+
+def with_merged(conversation: Conversation) -> ColumnElement[bool]:
+    same_case = (inbound.c.id == conversation.id) | (inbound.c.joined_to == conversation.id)
+    return (inbound.c.thread_key == conversation.thread_key) & same_case
+
+
+def update(transaction: Transaction, conversation: Conversation, **values: Any) -> None:
+    transaction.connection.execute(_OF_ITEM, {"its_seq": conversation.seq} | values)
+
+
+def set_result(transaction: Transaction, conversation: Conversation, **values: Any) -> None:
+    """Mails that are judged together share one result."""
+    transaction.connection.execute(
+        _OF_CASE, {"its_thread": conversation.thread_key, "its_id": conversation.id} | values
+    )
+
+
+def send_back(
+    transaction: Transaction, conversation: Conversation, stage: Stage, **values: Any
+) -> None:
+    """Put an item on its way again, from `stage`."""
+    set_result(
+        transaction, conversation, outcome=None, reasons=[], handled_by=None, handled_at=None
+    )
+    afresh = {"stage": stage, "due_at": None, "tries": 0, "lease_id": None, "attention": None}
+    update(transaction, conversation, **afresh | values)
+
+
+def start_over(transaction: Transaction, conversation: Conversation, **values: Any) -> None:
+    """From the classifier on, unless there is nothing for it to read."""
+    is_readable = not parsed_mail_of(transaction.connection, conversation.seq).problem
+    send_back(transaction, conversation, Stage.CLASSIFY if is_readable else Stage.DECIDE, **values)
+
+
+def leave_waiting(transaction: Transaction, conversation: Conversation) -> None:
+    set_result(transaction, conversation, outcome=Outcome.DRAFT, approval_id=None)
+    update(transaction, conversation, stage=Stage.WAITING, attention=None)
+
+
+def _from_row(values: dict[str, Any]) -> Conversation:
+    typed: dict[str, Any] = {
+        "stage": Stage(values["stage"]),
+        "answer": ModelResult.model_validate(values["answer"] or {}),
+        "outcome": values["outcome"] and Outcome(values["outcome"]),
+        "reasons": tuple(map(Reason, values["reasons"])),
+        "choices": tuple(Choice(**each) for each in values["choices"] or ()),
+        "attention": values["attention"] and Attention(values["attention"]),
+    }
+    return Conversation(**values | typed)

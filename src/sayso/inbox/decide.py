@@ -1,0 +1,185 @@
+"""Turns a classified mail into a draft or a stop."""
+
+from dataclasses import dataclass, replace
+from datetime import timedelta
+
+from sqlalchemy import Connection
+
+from sayso.desk.decision import Decision
+from sayso.desk.identify import addressed_to
+from sayso.desk.reasons import Reason
+from sayso.desk.sources import Choice
+from sayso.gate import audit, queries
+from sayso.gate.actor import Actor
+from sayso.gate.approval import Conditions, Proposal, RecordCondition
+from sayso.gate.status import Status
+from sayso.inbox import closing, conversations, merging, stored, threads, waiting
+from sayso.inbox.cases import case_of
+from sayso.inbox.checks import record_condition
+from sayso.inbox.conversations import Conversation, Stage
+from sayso.inbox.known_recipients import is_known_recipient
+from sayso.inbox.services import Services
+from sayso.log import describe
+from sayso.store import Transaction
+from sayso.store.tables import approvals
+
+MAX_LOOKUP_RETRIES = 3
+# With one of these, the sender's own records are not looked up.
+NOT_LOOKED_UP = frozenset((Reason.RATE_LIMITED, Reason.LOOKUP_FAILED, Reason.NEEDS_ACTION))
+_LOOKUP_PAUSE = timedelta(seconds=1)
+_DEADLY = Decision((Reason.DRAFT_FAILED,), note="The server died each time it looked at this mail.")
+
+
+@dataclass(frozen=True)
+class _Findings:
+    """All that takes a source's answer, and so is gathered before the transaction."""
+
+    decision: Decision
+    basis: RecordCondition | None = None
+    choices: tuple[Choice, ...] = ()
+
+
+def decide_next(services: Services, is_suspect: bool = False) -> bool:
+    """False if no item is waiting."""
+    with services.database.read() as connection:
+        conversation = conversations.next_due(
+            connection, Stage.DECIDE, services.desks, services.database.now()
+        )
+    if conversation is None:
+        return False
+    is_deadly = is_suspect and stored.has_crashed_too_often(services.database, conversation.seq)
+    findings = _Findings(_DEADLY) if is_deadly else _find_out(services, conversation)
+    with services.database.write() as transaction:
+        if conversations.get(transaction.connection, conversation.id) == conversation:
+            _settle(services, transaction, conversation, findings)
+    return True
+
+
+def decision_for(services: Services, conversation: Conversation) -> Decision:
+    desk = services.desks[conversation.mailbox]
+    with services.database.read() as connection:
+        case = case_of(connection, conversation, desk)
+        thread_id = stored.provider_thread_of(connection, conversation.seq)
+    try:
+        return desk.decide(case, conversation.answer, thread_id)
+    except Exception as error:  # A fault of ours stops this mail, not the queue behind it.
+        return Decision((Reason.DRAFT_FAILED,), note=describe(error))
+
+
+def _find_out(services: Services, conversation: Conversation) -> _Findings:
+    sources, decision = (
+        services.desks[conversation.mailbox].sources,
+        decision_for(services, conversation),
+    )
+    if decision.match:
+        return _Findings(decision, record_condition(sources, decision.match))
+    # They also tell a customer from a stranger, where none can be picked.
+    is_worth_a_list = NOT_LOOKED_UP.isdisjoint(decision.reasons)
+    return _Findings(
+        decision, choices=sources.choices_for(conversation.customer) if is_worth_a_list else ()
+    )
+
+
+def _settle(
+    services: Services, transaction: Transaction, conversation: Conversation, findings: _Findings
+) -> None:
+    decision, connection = findings.decision, transaction.connection
+    if Reason.LOOKUP_FAILED in decision.reasons and conversation.tries < MAX_LOOKUP_RETRIES:
+        due_at = transaction.now + _LOOKUP_PAUSE
+        conversations.update(transaction, conversation, tries=conversation.tries + 1, due_at=due_at)
+        return
+    record = decision.match.record if decision.match else None
+    # A stranger who cites a record does not get to join its contacts' mail.
+    contacts = (
+        record.contacts
+        if record and record.has_contact(conversation.customer)
+        else (conversation.customer,)
+    )
+    if merging.merge_if_related(
+        services.state_machine, transaction, conversation, contacts, decision
+    ):
+        return
+    if decision.draft and threads.colleague_answered(connection, conversation, contacts):
+        decision = replace(decision, draft=None, reasons=(Reason.ALREADY_ANSWERED,))
+    elif decision.draft and merging.newer_open(
+        connection, conversation, contacts
+    ):  # Too many to join.
+        decision = replace(decision, draft=None, reasons=(Reason.RATE_LIMITED,))
+    actor = Actor("desk", services.desks[conversation.mailbox].name)
+    _store(transaction, conversation, replace(findings, decision=decision), actor)
+
+    if Reason.ALREADY_ANSWERED in decision.reasons:
+        closing.close_answered(transaction, conversation.thread_key)
+    elif decision.draft and not waiting.is_worth_a_card(services, transaction, conversation):
+        conversations.leave_waiting(transaction, conversation)
+    elif decision.draft and record:
+        thread = threads.as_it_stands(connection, conversation, contacts)
+        name = addressed_to(record, stored.parsed_mail_of(connection, conversation.seq)).name
+        proposal = Proposal(
+            draft=decision.draft,
+            creator=actor,
+            recipient_label=name or decision.draft.recipient_id,
+            thread_key=conversation.thread_key,
+            lifetime=services.policy.lifetime(actor.name),
+            conditions=Conditions(record=findings.basis, thread=thread),
+            desk=actor.name,
+            inbound_id=conversation.id,
+            supersedes=_predecessor(connection, conversation),
+        )
+        services.state_machine.add(transaction, proposal, actor)
+
+
+def _store(
+    transaction: Transaction, conversation: Conversation, findings: _Findings, actor: Actor
+) -> None:
+    decision = findings.decision
+    record = decision.match.record if decision.match else None
+    conversations.set_result(
+        transaction,
+        conversation,
+        stage=Stage.DONE,
+        # Such a stop waits for its source.
+        due_at=transaction.now if Reason.LOOKUP_FAILED in decision.reasons else None,
+        outcome=decision.outcome,
+        reasons=decision.reasons,
+        request_id=decision.request_id,
+        facts=record.facts if record else None,
+        approval_id=None,
+    )
+    is_on_a_record = bool(
+        findings.choices or (record and record.has_contact(conversation.customer))
+    )
+    conversations.update(
+        transaction,
+        conversation,
+        note=decision.note or _own_note(conversation, decision),
+        choices=[vars(each) for each in findings.choices] or None,
+        is_known=is_on_a_record
+        or is_known_recipient(transaction.connection, "email", conversation.customer),
+        attention=None,
+    )
+    reasons = [reason.value for reason in decision.reasons] or None
+    audit.record(transaction, actor, f"mail.{decision.outcome}", conversation.id, reasons=reasons)
+
+
+def _own_note(conversation: Conversation, decision: Decision) -> str | None:
+    """For a mail that could not be fetched, the note is all that tells which it was."""
+    return conversation.note if Reason.UNREADABLE in decision.reasons else None
+
+
+def _predecessor(connection: Connection, conversation: Conversation) -> str | None:
+    is_alone = threads.is_alone(connection, conversation)
+    joined = (
+        [conversation]
+        if is_alone
+        else conversations.find(connection, conversations.with_merged(conversation))
+    )
+    replaced = queries.find(
+        connection,
+        approvals.c.inbound_id.in_([each.id for each in joined]),
+        queries.has_status_unindexed(Status.SUPERSEDED),
+        approvals.c.superseded_by.is_(None),
+        newest_first=True,
+        limit=1,
+    )
+    return replaced[0].id if replaced else None

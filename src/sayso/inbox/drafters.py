@@ -1,0 +1,221 @@
+"""Each account's drafter, by the account's name."""
+
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Annotated
+
+import structlog
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
+from sqlalchemy import select
+
+from sayso import plugins
+from sayso.channels.channel import Ask, Details, Drafter, Fields, Prepared
+from sayso.channels.opening import open_browser
+from sayso.channels.search import Query
+from sayso.config.sources import MailboxSettings
+from sayso.errors import SaysoError
+from sayso.gate import mail_draft
+from sayso.gate.draft import MAX_SUBJECT, Draft
+from sayso.gate.refusal import malformed
+from sayso.inbox import stored
+from sayso.log import describe
+from sayso.mail import compose
+from sayso.mail.addresses import deliverable_address
+from sayso.mail.codes import Secrets
+from sayso.mail.headers import read_headers
+from sayso.mail.message import Headers, UnreadableMail
+from sayso.mail.parse import parse_mail
+from sayso.store.tables import messages
+from sayso.text import one_line, unix_newlines
+
+if TYPE_CHECKING:
+    from sayso.inbox.services import Services
+
+
+# MERGED: The mail that a draft answers: as a desk has stored it, or else from the mailbox itself.
+
+_MOST_CANDIDATES = 5  # A provider may match a part of the id.
+
+
+@dataclass(frozen=True)
+class Parent:
+    headers: Headers
+    text: str
+    thread_id: str | None  # The provider's own.
+
+    @property
+    def reply_subject(self) -> str:
+        """Without a one-time code, since the agent is shown its draft."""
+        subject = self.headers.subject
+        return compose.reply_subject(one_line(Secrets(subject, self.text).hide(subject)))
+
+    @property
+    def reply_references(self) -> tuple[str, ...]:
+        headers = self.headers
+        ancestors = headers.references or headers.in_reply_to[:1]
+        return compose.reply_references(headers.message_id, ancestors, ())
+
+
+def _stored_parent(
+    services: "Services", mailbox: str, message_id: str
+) -> tuple[Parent | None, str | None]:
+    """The stored mail, unless its text is erased, and the key of its thread."""
+    query = select(messages).filter_by(message_id=message_id, mailbox=mailbox).limit(1)
+    with services.database.read() as connection:
+        if (row := connection.execute(query).first()) is None:
+            return None, None
+        mail = stored.parsed_mail_of(connection, row.seq).mail
+    parent = Parent(mail.headers, mail.full_text, row.provider_thread_id)
+    return parent if mail.headers.message_id == message_id else None, row.thread_key
+
+
+def _fetched_parent(services: "Services", mailbox: str, message_id: str) -> Parent | None:
+    """Raises whatever the mailbox does."""
+    with closing(open_browser(services, mailbox)) as browser:
+        for each in browser.search(Query(message_id=message_id, limit=_MOST_CANDIDATES)).ids:
+            message = browser.read(each)
+            if message and (headers := read_headers(message.raw)).message_id == message_id:
+                return Parent(headers, _text_of(message.raw), message.thread_id)
+    return None
+
+
+def _text_of(raw: bytes) -> str:
+    try:
+        return parse_mail(raw).full_text
+    except UnreadableMail:
+        return ""
+
+
+# MERGED: The `email` channel's drafter. It stands here since it looks into the stored threads.
+
+MAX_COPIES = 50
+
+log = structlog.get_logger()
+
+
+def _message_id(text: str) -> str:
+    bracketed = f"<{text.strip().strip('<>')}>"
+    if not compose.is_message_id(bracketed):
+        raise ValueError("write a Message-ID, such as <1234@example.com>")
+    return bracketed
+
+
+Address = Annotated[str, AfterValidator(deliverable_address)]
+Addresses = Annotated[
+    tuple[Address, ...],
+    Field(max_length=MAX_COPIES),
+    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
+]
+MessageId = Annotated[str, AfterValidator(_message_id)]
+
+
+class MailDetails(Details):
+    cc: Addresses = ()
+    bcc: Addresses = ()
+    from_address: Address | None = Field(default=None, description="One of the mailbox's aliases")
+    in_reply_to: MessageId | None = Field(
+        default=None, description="The Message-ID that it answers"
+    )
+    references: tuple[MessageId, ...] = Field(default=(), max_length=100)
+    thread_id: str | None = Field(default=None, pattern=r"^[!-~]{1,200}$", description="Gmail's")
+
+
+class MailDrafter:
+    details: type[BaseModel] = MailDetails
+
+    def __init__(self, mailbox: MailboxSettings, services: "Services") -> None:
+        self._mailbox = mailbox
+        self._services = services
+
+    def prepare(self, ask: Ask) -> Prepared:
+        asked = ask.parsed(MailDetails)
+        from_address = (asked.from_address or self._mailbox.address).lower()
+        if from_address not in (self._mailbox.address, *self._mailbox.aliases):
+            problem = "The mailbox may not send from this address."
+            raise malformed("details.from_address", "not_an_alias", problem, "Leave it out.")
+        thread, subject, thread_key = self._thread(ask, asked)
+        draft = mail_draft.new_draft(
+            ask.account,
+            self._mailbox,
+            to=ask.recipient_id,
+            subject=subject,
+            text=ask.text,
+            attachments=ask.attachments,
+            details=thread.model_copy(
+                update={"from_address": from_address, "cc": asked.cc, "bcc": asked.bcc}
+            ),
+        )
+        return Prepared(draft, draft.recipient_id, thread_key or mail_draft.new_thread_key(draft))
+
+    def with_text(self, draft: Draft, text: str) -> Draft:
+        return replace(draft, message_text=unix_newlines(text))
+
+    def recipients(self, draft: Draft) -> tuple[str, ...]:
+        bcc = [each for each in draft.details.get("bcc", ()) if each != self._mailbox.address]
+        return tuple(
+            each.lower() for each in (draft.recipient_id, *draft.details.get("cc", ()), *bcc)
+        )
+
+    def envelope(self, draft: Draft) -> Fields:
+        details = mail_draft.EmailDetails.model_validate(draft.details)
+        name = f" ({details.from_name})" if details.from_name else ""
+        return (
+            ("From", f"{details.from_address}{name}"),
+            ("To", draft.recipient_id),
+            ("Cc", ", ".join(details.cc)),
+            ("Bcc", ", ".join(details.bcc)),
+            ("Subject", draft.subject or "(none)"),
+            ("Thread", f"Answers {details.in_reply_to}" if details.in_reply_to else "A new one"),
+            ("References", "" if len(details.references) < 2 else " ".join(details.references)),
+            ("Thread id", details.thread_id or ""),
+        )
+
+    def _thread(
+        self, ask: Ask, asked: MailDetails
+    ) -> tuple[mail_draft.EmailDetails, str, str | None]:
+        """The threading fields, the subject and the thread's key, by the mail that it answers."""
+        parent_id = asked.in_reply_to
+        if parent_id is None:
+            if asked.references or asked.thread_id:
+                problem = "A mail joins a thread by answering one of its messages."
+                raise malformed(
+                    "details.in_reply_to", "required_field_missing", problem, "Send it too."
+                )
+            return mail_draft.EmailDetails(), ask.subject, None
+        has_subject = bool(ask.subject.strip())
+        parent, key = _stored_parent(self._services, ask.account, parent_id)
+        if parent is None and not (has_subject and asked.references):
+            parent = self._look_up(ask.account, parent_id, has_subject=has_subject)
+        if parent:
+            chain, subject = parent.reply_references, parent.reply_subject[:MAX_SUBJECT]
+        else:
+            chain = compose.reply_references(parent_id, asked.references, ())
+            subject = compose.reply_subject("")
+        thread_id = (parent and parent.thread_id) or asked.thread_id
+        thread = mail_draft.EmailDetails(
+            in_reply_to=parent_id, references=chain, thread_id=thread_id
+        )
+        return thread, ask.subject if has_subject else subject, key
+
+    def _look_up(self, account: str, message_id: str, *, has_subject: bool) -> Parent | None:
+        """A reply with a subject of its own does not wait for a mailbox that is down."""
+        try:
+            return _fetched_parent(self._services, account, message_id)
+        except SaysoError as error:
+            log.warning(f"The answered mail could not be looked up. {describe(error)}")
+        if has_subject:
+            return None
+        problem = "The mailbox cannot be read just now, to take the subject from the answered mail."
+        fix = "Try again later, or give a subject."
+        raise malformed("subject", "required_field_missing", problem, fix)
+
+
+def open_drafters(services: "Services") -> dict[str, Drafter]:
+    drafters: dict[str, Drafter] = {
+        name: MailDrafter(mailbox, services) for name, mailbox in services.config.mailboxes.items()
+    }
+    for name, account in services.config.accounts.items():
+        drafters[name] = plugins.load(plugins.CHANNELS, account.kind, "draft").Drafter(
+            account, services
+        )
+    return drafters

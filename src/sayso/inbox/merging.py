@@ -1,0 +1,186 @@
+"""Mails of one customer that need one answer become one item: the newest speaks for them all."""
+
+from collections.abc import Collection, Sequence
+
+from sqlalchemy import Connection, func, select
+
+from sayso.desk.decision import Decision
+from sayso.desk.reasons import Reason
+from sayso.gate import audit, queries
+from sayso.gate.actor import SERVER
+from sayso.gate.state_machine import StateMachine
+from sayso.gate.status import OPEN, UNCLAIMED, Status
+from sayso.inbox import conversations, threads
+from sayso.inbox.checks import NEWER_MAIL
+from sayso.inbox.conversations import Attention, Conversation, Stage
+from sayso.inbox.stored import Kind
+from sayso.mail.addresses import is_among, mailbox_key
+from sayso.store import Transaction
+from sayso.store.tables import approvals, inbound, messages, thread_links
+
+MAX_MERGED = 20
+
+_STANDS_ALONE = frozenset((Reason.UNREADABLE, Reason.TOO_LARGE, Reason.NEEDS_ACTION))
+
+
+def merge_if_related(
+    state_machine: StateMachine,
+    transaction: Transaction,
+    conversation: Conversation,
+    contacts: Collection[str],
+    decision: Decision,
+) -> bool:
+    """True if the item has been joined, and so is settled later or by another."""
+    connection, about = transaction.connection, decision.request_id
+    if Reason.NEEDS_ACTION in decision.reasons:
+        return False
+    has_company = not threads.is_alone(connection, conversation)
+    later = newer_open(connection, conversation, contacts) if has_company else []
+    if fitting := _fitting(connection, conversation, later):
+        _merge(state_machine, transaction, [conversation, *fitting[:-1]], fitting[-1])
+        return True
+    older = _older_in_thread(connection, conversation, contacts, about) if has_company else None
+    # A mail that may be forged is not known to come from the same sender.
+    if older is None and about and Reason.SENDER_UNVERIFIED not in decision.reasons:
+        older = _older_elsewhere(connection, conversation, decision)
+    if older:
+        _merge(state_machine, transaction, [older], conversation)
+    return older is not None
+
+
+def newer_open(
+    connection: Connection, conversation: Conversation, contacts: Collection[str]
+) -> list[Conversation]:
+    """The next mails of this customer in the thread, to which no reply has left yet."""
+    later = threads.with_contacts(
+        connection, conversation.thread_key, Kind.PERSON, contacts, conversation.seq
+    )
+    if not later:
+        return []
+    seqs = [message.seq for message in later[:MAX_MERGED]]
+    found = conversations.find(connection, inbound.c.seq.in_(seqs), inbound.c.joined_to.is_(None))
+    return [each for each in found if _is_open(connection, each)]
+
+
+def _is_open(connection: Connection, conversation: Conversation) -> bool:
+    reply = queries.get(connection, conversation.approval_id or "")
+    return (
+        conversation.is_unsettled
+        or conversation.is_open_stop
+        or bool(reply and reply.status in UNCLAIMED)
+    )
+
+
+def _older_in_thread(
+    connection: Connection, conversation: Conversation, contacts: Collection[str], about: str | None
+) -> Conversation | None:
+    for older in _before(connection, conversation, thread_key=conversation.thread_key):
+        # It may be in a backoff, and it may hold the second issue.
+        is_unjudged = older.is_unsettled and is_among(older.customer, contacts)
+        fits = _is_same_customer(older, conversation) and older.request_id in (None, about)
+        belongs = is_unjudged or (fits and _is_still_asking(connection, older))
+        if belongs and _fitting(connection, conversation, [older]):
+            return older
+    return None
+
+
+def _is_still_asking(connection: Connection, conversation: Conversation) -> bool:
+    if conversation.is_open_stop:
+        return _STANDS_ALONE.isdisjoint(conversation.reasons)
+    reply = queries.get(connection, conversation.approval_id or "")
+    was_asked = conversation.awaits_number and not conversation.is_erased
+    return bool(was_asked and reply and reply.status is Status.SENT)
+
+
+def _older_elsewhere(
+    connection: Connection, conversation: Conversation, decision: Decision
+) -> Conversation | None:
+    about = decision.request_id or ""
+    # Anyone can type a contact's address into a form, and must not keep that contact from a card.
+    doubts = {Reason.SENDER_UNVERIFIED, Reason.SENDER_NOT_AUTHORIZED}.difference(decision.reasons)
+    for older in _before(connection, conversation, mailbox=conversation.mailbox, request_id=about):
+        if not (conversation.customer and _is_same_customer(older, conversation)):
+            continue
+        card = queries.get(connection, older.approval_id or "")
+        # What a person has written or approved is not thrown away for a mail in another thread.
+        is_plain = card and card.creator_kind == "desk" and not card.edited_by
+        has_card = card and is_plain and card.status is Status.PENDING
+        is_open = has_card or (older.needs_a_person and doubts.isdisjoint(older.reasons))
+        if (
+            is_open
+            and _fitting(connection, conversation, [older])
+            and _is_all_that_goes_on(connection, older)
+        ):
+            return older
+    return None
+
+
+def _is_all_that_goes_on(connection: Connection, conversation: Conversation) -> bool:
+    """Its thread is about to lose its key, by which another open approval would watch it."""
+    in_thread = (queries.has_status(OPEN), approvals.c.thread_key == conversation.thread_key)
+    return all(
+        each.id == conversation.approval_id and each.status is Status.PENDING
+        for each in queries.find(connection, *in_thread)
+    )
+
+
+def _is_same_customer(one: Conversation, other: Conversation) -> bool:
+    return mailbox_key(one.customer) == mailbox_key(other.customer)
+
+
+def _before(connection: Connection, conversation: Conversation, **same: str) -> list[Conversation]:
+    alike = (inbound.c[name] == value for name, value in same.items())
+    earlier = (inbound.c.seq + 0 < conversation.seq, inbound.c.joined_to.is_(None))
+    return conversations.find(connection, *alike, *earlier, newest_first=True, limit=MAX_MERGED)
+
+
+def _fitting(
+    connection: Connection, conversation: Conversation, others: Sequence[Conversation]
+) -> Sequence[Conversation]:
+    """As many of `others`, from the first on, as can be judged together with the item."""
+    if not others:
+        return ()
+    room = MAX_MERGED - _mail_count(connection, conversation)
+    for number, other in enumerate(others):
+        room -= _mail_count(connection, other)
+        if room < 0:
+            return others[:number]
+    return others
+
+
+def _mail_count(connection: Connection, conversation: Conversation) -> int:
+    return connection.execute(
+        select(func.count()).where(conversations.with_merged(conversation))
+    ).scalar_one()
+
+
+def _merge(
+    state_machine: StateMachine,
+    transaction: Transaction,
+    earlier: list[Conversation],
+    newest: Conversation,
+) -> None:
+    """The newest mail is classified again, with all of them in view."""
+    joined = [newest, *reversed(earlier)]
+    for conversation in joined:
+        reply = queries.get(transaction.connection, conversation.approval_id or "")
+        if reply and reply.status in UNCLAIMED:
+            state_machine.withdraw(transaction, reply, NEWER_MAIL, SERVER)
+    for older in earlier:
+        conversations.set_result(
+            transaction, older, joined_to=newest.id, stage=Stage.DONE, due_at=None
+        )
+        if older.thread_key != newest.thread_key:  # So that news in either thread counts for both.
+            for table in (messages, inbound, thread_links):
+                merge = table.update().filter_by(thread_key=older.thread_key)
+                transaction.connection.execute(merge.values(thread_key=newest.thread_key))
+        audit.record(transaction, SERVER, "mail.joined", older.id, to=newest.id)
+    afresh = dict.fromkeys(("answer", "overruled_by", "picked_id", "picked_by"))
+    is_wanted = any(conversation.attention is Attention.WANTED for conversation in joined)
+    kept = {
+        "taken_by": next(
+            (conversation.taken_by for conversation in joined if conversation.taken_by), None
+        ),
+        "attention": Attention.WANTED if is_wanted else None,
+    }
+    conversations.send_back(transaction, newest, Stage.CLASSIFY, **kept, **afresh)

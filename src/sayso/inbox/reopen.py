@@ -1,0 +1,81 @@
+"""Keeps an item in step with its reply. One that ends unsent goes back to a person."""
+
+from sayso.desk.reasons import Outcome, Reason
+from sayso.gate import approval, audit
+from sayso.gate.actor import SERVER, Actor
+from sayso.gate.approval import Approval, Broken
+from sayso.gate.status import Status
+from sayso.inbox import conversations, threads
+from sayso.inbox.closing import BY_A_MOVE, BY_A_REPLY
+from sayso.inbox.conversations import Conversation, Stage
+from sayso.store import Transaction
+
+
+def undo_move(transaction: Transaction, conversation: Conversation, actor: Actor) -> None:
+    """Put back what a move to spam or trash closed, unless it has been answered since."""
+    is_closed = (
+        conversation.handled_by == BY_A_MOVE and conversation.outcome is Outcome.MANUAL_REVIEW
+    )
+    if not is_closed or conversation.is_erased:
+        return
+    if threads.colleague_answered(transaction.connection, conversation, (conversation.customer,)):
+        conversations.set_result(transaction, conversation, handled_by=BY_A_REPLY)
+    elif conversation.reasons:
+        conversations.set_result(transaction, conversation, handled_by=None, handled_at=None)
+        audit.record(
+            transaction, actor, "mail.returned", conversation.id, reasons=list(conversation.reasons)
+        )
+    else:  # It was waiting for its card.
+        conversations.send_back(transaction, conversation, Stage.DECIDE)
+        audit.record(transaction, actor, "mail.rerun", conversation.id)
+
+
+UNSEEN = Broken(Status.SUPERSEDED, "unseen")
+
+_UNSENT = {
+    Status.EXPIRED: Reason.DRAFT_EXPIRED,
+    Status.REJECTED: Reason.DRAFT_REJECTED,
+    Status.CANCELLED: Reason.DRAFT_CANCELLED,
+    Status.FAILED: Reason.SEND_FAILED,
+}
+_REPLACED_AT_ONCE = ("edited", approval.RESTORED)
+_ANSWERED = (Reason.ALREADY_ANSWERED, approval.LEFT_BEFORE)
+_RETURNED = frozenset((*_UNSENT.values(), Reason.REPLY_BOUNCED))
+
+
+def follow_approval(transaction: Transaction, approval: Approval) -> None:
+    """A ledger listener, so that no crash can come between the end of a reply and its return."""
+    conversation = conversations.get(transaction.connection, approval.inbound_id or "")
+    if conversation is None:
+        return
+    if approval.status is Status.PENDING:
+        card = {"outcome": Outcome.DRAFT, "approval_id": approval.id, "attention": None}
+        conversations.set_result(transaction, conversation, **card)
+    elif conversation.approval_id != approval.id:
+        return
+    elif approval.reason == UNSEEN.reason:
+        conversations.leave_waiting(transaction, conversation)
+    elif approval.status is Status.SUPERSEDED and approval.reason not in _REPLACED_AT_ONCE:
+        conversations.send_back(transaction, conversation, Stage.DECIDE)
+    elif approval.status in _UNSENT:
+        answered = approval.reason in _ANSWERED
+        return_to_queue(
+            transaction,
+            conversation,
+            Reason.ALREADY_ANSWERED if answered else _UNSENT[approval.status],
+        )
+
+
+def return_to_queue(transaction: Transaction, conversation: Conversation, reason: Reason) -> None:
+    if conversation.is_erased:  # There is nothing left to read, and nobody to write to.
+        return
+    reasons = [*(each for each in conversation.reasons if each not in _RETURNED | {reason}), reason]
+    conversations.set_result(
+        transaction,
+        conversation,
+        outcome=Outcome.MANUAL_REVIEW,
+        reasons=reasons,
+        handled_by=None,
+        handled_at=None,
+    )
+    audit.record(transaction, SERVER, "mail.returned", conversation.id, reasons=[reason.value])

@@ -1,0 +1,152 @@
+"""A card for a stop, with words that a person has written or chosen."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from sqlalchemy import Connection
+
+from sayso.desk.decision import Desk, reply_address
+from sayso.desk.identify import addressed_to
+from sayso.desk.reasons import Reason
+from sayso.desk.record import SourceUnavailable
+from sayso.desk.replies import MissingFact, states_facts
+from sayso.desk.sources import Match
+from sayso.gate import mail_draft, queries
+from sayso.gate.actor import Actor
+from sayso.gate.approval import Approval, Broken, Conditions, Proposal, RecordCondition
+from sayso.gate.refusal import Refusal, conflict
+from sayso.gate.status import Status
+from sayso.inbox import conversations, stored, threads
+from sayso.inbox.checks import record_condition
+from sayso.inbox.conversations import Conversation, Stage
+from sayso.inbox.services import Services
+from sayso.store import Transaction
+
+_OWN_WORDS = "Write your own reply."
+
+
+@dataclass(frozen=True)
+class ReplyText:
+    text: str
+    basis: RecordCondition | None = None  # If they state facts of a record.
+    ask_for_number: bool = False
+    saved_reply: str | None = None
+    edit_of: Approval | None = None  # The expired card whose edited text they are.
+
+
+def add_card(
+    services: Services,
+    transaction: Transaction,
+    conversation: Conversation,
+    actor: Actor,
+    words: ReplyText,
+) -> Approval:
+    connection, desk = transaction.connection, services.config.desk_of(conversation.mailbox)
+    if Reason.NEEDS_ACTION in conversation.reasons:
+        fix = "Do what it asks at the place that it names, then mark it handled."
+        raise conflict("automated", "A robot wrote this mail, so it gets no reply.", fix)
+    parsed = stored.parsed_mail_of(connection, conversation.seq)
+    recipient = reply_address(parsed)
+    draft = mail_draft.reply_draft(
+        conversation.mailbox,
+        services.config.mailboxes[conversation.mailbox],
+        parsed.mail.headers,
+        to=recipient,
+        text=words.text,
+        thread_id=stored.provider_thread_of(connection, conversation.seq),
+    )
+    contacts = (conversation.customer, recipient, *(words.basis.contacts if words.basis else ()))
+    thread = threads.as_it_stands(connection, conversation, contacts)
+    kept = {"awaits_number": words.ask_for_number, "saved_reply": words.saved_reply}
+    conversations.update(transaction, conversation, stage=Stage.DONE, due_at=None, **kept)
+    proposal = Proposal(
+        draft=draft,
+        creator=actor,
+        recipient_label=draft.recipient_id,
+        thread_key=conversation.thread_key,
+        lifetime=services.policy.lifetime(desk),
+        conditions=Conditions(record=words.basis, thread=thread),
+        desk=desk,
+        inbound_id=conversation.id,
+    )
+    if old := words.edit_of:
+        proposal = replace(
+            proposal,
+            draft=replace(draft, message_text=words.text),  # As typed, with no signature added.
+            creator=old.creator,
+            recipient_label=old.recipient_label,
+            edited_by=old.edited_by,
+        )
+    return services.state_machine.add(transaction, proposal, actor)
+
+
+def expired_own_card(connection: Connection, conversation: Conversation) -> Approval | None:
+    """The item's expired card, if a person wrote, chose or edited its words."""
+    card = queries.get(connection, conversation.approval_id or "")
+    if card is None or card.status is not Status.EXPIRED or card.erased_at:
+        return None
+    return card if card.creator_kind != "desk" or card.edited_by else None
+
+
+def carried_text(services: Services, conversation: Conversation) -> ReplyText | None:
+    """A person's words from the item's expired card, on the record as it is now.
+
+    None if there are none, or if they may not go to this customer any more. It may ask a source,
+    so it runs outside a transaction.
+    """
+    with services.database.read() as connection:
+        card = expired_own_card(connection, conversation)
+        if card is None or services.checks.news(connection, card.conditions):
+            return None
+    basis, desk = card.conditions.record, services.desks.get(conversation.mailbox)
+    words = ReplyText(
+        card.draft.message_text,
+        basis,
+        ask_for_number=conversation.awaits_number,
+        saved_reply=conversation.saved_reply,
+        edit_of=card if card.edited_by else None,
+    )
+    if basis is None or not isinstance(services.checks.record(basis), Broken):
+        return words
+    if desk is None:
+        return None
+    with suppress(Refusal, SourceUnavailable):
+        if conversation.saved_reply and card.creator_kind != "desk" and not card.edited_by:
+            return saved_text(services, desk, conversation, conversation.saved_reply)
+        if match := _record_for(
+            desk, basis.request_id, conversation.customer, card.draft.recipient_id
+        ):
+            return replace(words, basis=record_condition(desk.sources, match))
+    return None
+
+
+def saved_text(services: Services, desk: Desk, conversation: Conversation, name: str) -> ReplyText:
+    """It may ask a source, so it runs outside a transaction."""
+    language = desk.language_of(conversation.answer)
+    template = desk.replies.saved(name, language)
+    if template is None:
+        raise conflict("no_saved_reply", "The desk has no such saved reply.", _OWN_WORDS)
+    with services.database.read() as connection:
+        parsed = stored.parsed_mail_of(connection, conversation.seq)
+    try:
+        if match := _record_for(
+            desk, conversation.request_id, conversation.customer, reply_address(parsed)
+        ):
+            text = desk.replies.fill(template, addressed_to(match.record, parsed), language)
+            basis = record_condition(desk.sources, match) if states_facts(template) else None
+            return ReplyText(text, basis, saved_reply=name)
+    except (SourceUnavailable, MissingFact) as error:
+        if states_facts(template):
+            raise conflict("no_facts", str(error), _OWN_WORDS) from None
+    if states_facts(template):
+        problem = "This reply states facts, and no single record has the recipient as a contact."
+        raise conflict("no_facts", problem, _OWN_WORDS)
+    return ReplyText(desk.replies.without_a_record(template))
+
+
+def _record_for(desk: Desk, request_id: str | None, *addresses: str) -> Match | None:
+    """The one record with this id, if all of the addresses are its contacts."""
+    matches = desk.sources.lookup(request_id) if request_id else []
+    if len(matches) == 1 and all(matches[0].record.has_contact(a.lower()) for a in addresses):
+        return matches[0]
+    return None

@@ -1,0 +1,66 @@
+"""The core with the server's keys: all that acts in a reviewer's name starts from here."""
+
+from collections.abc import Collection
+from datetime import timedelta
+
+from sayso.config import Config
+from sayso.gate import keys
+from sayso.gate.actor import CONSOLE
+from sayso.gate.decisions import Decisions
+from sayso.gate.draft import Draft
+from sayso.gate.tokens import Kind, Token, Tokens
+from sayso.inbox.services import Services
+from sayso.inbox.stops import Stops
+from sayso.store.database import Clock, system_clock
+
+SIGN_IN_LIFETIME = timedelta(minutes=15)
+
+
+class ServerServices(Services):
+    def __init__(self, config: Config, clock: Clock = system_clock) -> None:
+        self.keys = keys.Keys(config.state_dir)
+        signing_key = self.keys.signing_key()
+        super().__init__(config, clock)
+        self.tokens = Tokens(self.keys.token_key())
+        self.decisions = Decisions(
+            self.database,
+            self.state_machine,
+            self.policy,
+            self.checks,
+            signing_key,
+            self._with_text,
+        )
+        self.stops = Stops(self)
+
+    def identify(self, text: str, kinds: Collection[Kind]) -> Token | None:
+        """A reviewer who has left the config is signed out everywhere."""
+        with self.database.read() as connection:
+            token = self.tokens.identify(connection, text, kinds, self.database.now())
+        has_left = token and token.person and token.person not in self.config.reviewers
+        return None if has_left else token
+
+    def issue_token(
+        self,
+        kind: Kind,
+        holder: str,
+        lifetime: timedelta | None = None,
+        made_with: str | None = None,
+    ) -> str:
+        with self.database.write() as transaction:
+            return self.tokens.issue(transaction, kind, holder, CONSOLE, lifetime, made_with)
+
+    def sign_in_link(self, reviewer: str, made_with: str | None = None) -> str:
+        token = self.issue_token("signin", reviewer, SIGN_IN_LIFETIME, made_with)
+        return f"{self.config.server.url}/signin/{token}"
+
+    def hand_out_tokens(self) -> None:
+        """The agent process gets one as the worker, and one for each agent that it plays."""
+        played = [name for name, agent in self.config.agents.items() if agent.responder]
+        for name in (None, *played):
+            kind: Kind = "agent" if name else "worker"
+            path = self.keys.token_file_of(name)
+            if self.identify(keys.read(path) or "", [kind]) is None:
+                self.keys.write(path, self.issue_token(kind, name or "agent"))
+
+    def _with_text(self, draft: Draft, text: str) -> Draft:
+        return self.drafters[draft.account].with_text(draft, text)

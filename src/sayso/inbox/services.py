@@ -1,0 +1,47 @@
+"""What the server, the courier and the console all stand on, put together in one place."""
+
+from sayso.channels.chats import record_reply
+from sayso.config import Config
+from sayso.desk.decision import Desk
+from sayso.gate.approval import Approval
+from sayso.gate.policy import Policy
+from sayso.gate.restores import flag_possible_repeat
+from sayso.gate.state_machine import StateMachine
+from sayso.gate.status import Status
+from sayso.inbox import known_recipients
+from sayso.inbox.checks import StoredChecks
+from sayso.inbox.drafters import open_drafters
+from sayso.inbox.reopen import follow_approval
+from sayso.records import open_sources
+from sayso.records.row_counts import RowCountGuard
+from sayso.store import Transaction
+from sayso.store.database import Clock, system_clock
+from sayso.store.migrate import open_database
+
+
+class Services:
+    def __init__(self, config: Config, clock: Clock = system_clock) -> None:
+        self.config = config
+        self.database = open_database(config.database_url, clock)
+        self.policy = Policy(config)
+        self.state_machine = StateMachine(
+            [follow_approval, record_reply, flag_possible_repeat, self._remember_recipients]
+        )
+        self.sources = {
+            name: source
+            if config.records[name].may_shrink
+            else RowCountGuard(source, name, self.database)
+            for name, source in open_sources(config, self.database).items()
+        }
+        self.checks = StoredChecks(self.sources)
+        self.desks = {  # By mailbox.
+            settings.mailbox: Desk(name, config, self.sources)
+            for name, settings in config.desks.items()
+        }
+        self.drafters = open_drafters(self)
+
+    def _remember_recipients(self, transaction: Transaction, approval: Approval) -> None:
+        draft = approval.draft
+        if approval.status is Status.SENT and draft.account in self.drafters:
+            recipients = self.drafters[draft.account].recipients(draft)
+            known_recipients.remember(transaction, draft.channel, recipients, draft.account)

@@ -1,0 +1,147 @@
+"""Cards that nobody would see are not left to expire. Their mail waits, and gets its card when
+work starts or when someone asks for it."""
+
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from sqlalchemy import Connection, bindparam, select
+
+from sayso.desk.reasons import Reason
+from sayso.gate import audit, queries
+from sayso.gate.actor import SERVER, Actor
+from sayso.gate.approval import Approval
+from sayso.gate.refusal import Refusal
+from sayso.gate.status import Status
+from sayso.inbox import absences, conversations, replies
+from sayso.inbox.conversations import Attention, Conversation, Stage
+from sayso.inbox.reopen import UNSEEN
+from sayso.inbox.services import Services
+from sayso.store import Transaction, checkpoints
+from sayso.store.compiled import Compiled
+from sayso.store.tables import approvals, inbound
+
+_AHEAD = timedelta(seconds=5)  # Of the sweep that would expire it.
+_STARTED = "work started"
+
+_HELD_AND_ENDING = Compiled(
+    select(approvals)
+    .where(approvals.c.status == Status.PENDING, approvals.c.expires_at <= bindparam("soon"))
+    .where(approvals.c.creator_kind + "" == "desk", approvals.c.edited_by.is_(None))
+    .where(
+        select(inbound.c.attention).filter_by(id=approvals.c.inbound_id).scalar_subquery()
+        == Attention.HELD
+    )
+)
+
+
+def is_worth_a_card(
+    services: Services, transaction: Transaction, conversation: Conversation
+) -> bool:
+    if conversation.attention is Attention.WANTED:
+        return True
+    return is_staffed(services, transaction.connection, conversation.mailbox, transaction.now)
+
+
+def is_staffed(services: Services, connection: Connection, mailbox: str, now: datetime) -> bool:
+    approvers = services.config.approvers_of(mailbox, services.config.desk_of(mailbox))
+    is_open = services.config.working_hours.is_open(now)
+    return is_open and not approvers <= absences.current(connection, now).keys()
+
+
+def note_held(transaction: Transaction, conversation: Conversation) -> None:
+    """A chat keeps the item's card back. That counts for nothing once any has shown it."""
+    unshown = inbound.update().filter_by(
+        seq=conversation.seq, approval_id=conversation.approval_id, attention=None
+    )
+    transaction.connection.execute(unshown.values(attention=Attention.HELD))
+
+
+def note_shown(transaction: Transaction, card: Approval) -> None:
+    its_item = inbound.update().filter_by(id=card.inbound_id, approval_id=card.id, stage=Stage.DONE)
+    transaction.connection.execute(its_item.values(attention=Attention.SHOWN))
+
+
+def withdraw_unseen(services: Services) -> None:
+    with services.database.read() as connection:
+        if not queries.fetch(connection, _HELD_AND_ENDING, soon=services.database.now() + _AHEAD):
+            return
+    with services.database.write() as transaction:
+        soon = transaction.now + _AHEAD
+        for card in queries.fetch(transaction.connection, _HELD_AND_ENDING, soon=soon):
+            services.state_machine.withdraw(transaction, card, UNSEEN, SERVER)
+
+
+def start_work(services: Services) -> None:
+    """Once for each stretch of work that someone is there for."""
+    now = services.database.now()
+    hours = services.config.working_hours
+    stretch = str(hours.open_since(now) if hours.days else hours.is_open(now))
+    for mailbox in services.desks:
+        name = f"{_STARTED}: {mailbox}"
+        with services.database.read() as connection:
+            state = stretch if is_staffed(services, connection, mailbox, now) else ""
+            if (before := checkpoints.get(connection, name)) == state:
+                continue
+        if state and before is not None:
+            with services.database.read() as connection:
+                found = without_a_card(connection, [mailbox])
+                the_desks = [each for each in found if _desk_would_answer(connection, each)]
+            for conversation in the_desks:
+                draft_again(services, conversation, SERVER)
+        with services.database.write() as transaction:
+            checkpoints.put(transaction, name, state)
+
+
+def without_a_card(connection: Connection, mailboxes: list[str]) -> list[Conversation]:
+    """Mail that waits for its card, and mail whose card has expired."""
+    of_theirs = inbound.c.mailbox.in_(mailboxes)
+    stops = conversations.find(connection, of_theirs, conversations.IS_OPEN_STOP)
+    expired = [each for each in stops if Reason.DRAFT_EXPIRED in each.reasons]
+    return sorted(
+        expired + conversations.find(connection, of_theirs, conversations.IS_WAITING),
+        key=lambda i: i.seq,
+    )
+
+
+def draft_again(services: Services, conversation: Conversation, actor: Actor) -> None:
+    """Makes a fresh card: with a person's words if they expired, else by the desk."""
+    words = replies.carried_text(services, conversation)
+    with services.database.write() as transaction:
+        if conversations.get(transaction.connection, conversation.id) != conversation:
+            return
+        with suppress(Refusal):  # The mailbox's addresses may have changed since.
+            if words:
+                replies.add_card(services, transaction, conversation, actor, words)
+                return
+        _decide_again(transaction, conversation, actor)
+
+
+def _decide_again(transaction: Transaction, conversation: Conversation, actor: Actor) -> None:
+    """On the record and the thread as they are now."""
+    audit.record(transaction, actor, "mail.rerun", conversation.id)
+    attention = Attention.WANTED if actor.kind == "reviewer" else None
+    conversations.send_back(transaction, conversation, Stage.DECIDE, attention=attention)
+
+
+def make_card(
+    services: Services, transaction: Transaction, conversation: Conversation, actor: Actor
+) -> bool:
+    """True if a fresh card is on its way: it had none, or one that aged while it was held."""
+    card = queries.get(transaction.connection, conversation.approval_id or "")
+    if card and conversation.attention is Attention.HELD and _has_aged(card, transaction):
+        services.state_machine.withdraw(transaction, card, UNSEEN, actor)
+    elif conversation.stage is not Stage.WAITING:
+        return False
+    _decide_again(transaction, conversation, actor)
+    return True
+
+
+def _has_aged(card: Approval, transaction: Transaction) -> bool:
+    is_the_desks = card.status is Status.PENDING and card.creator_kind == "desk"
+    half_time = card.created_at + (card.expires_at - card.created_at) / 2
+    return is_the_desks and not card.edited_by and transaction.now > half_time
+
+
+def _desk_would_answer(connection: Connection, conversation: Conversation) -> bool:
+    card = queries.get(connection, conversation.approval_id or "")
+    return card is None or card.creator_kind == "desk"

@@ -1,1 +1,0 @@
-"""A message that an agent proposes, on its way to the gate."""

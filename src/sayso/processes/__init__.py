@@ -1,0 +1,1 @@
+"""The server, the courier and the agent, which never import each other, and their supervisor."""

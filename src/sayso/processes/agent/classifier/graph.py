@@ -1,0 +1,134 @@
+"""Build the int8 ONNX graph from the base model and our adapter, without PyTorch."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from onnx import NodeProto, TensorProto, helper, numpy_helper
+from safetensors import safe_open
+from safetensors.numpy import load_file
+
+from sayso.processes.agent.classifier.model_files import HEADS, LAYERS, WIDTH
+from sayso.processes.agent.classifier.scorer import ROW
+
+Floats = NDArray[np.float32]
+
+_WORDS = "embeddings.word_embeddings.weight"
+_ROWS_AT_ONCE = 4096
+
+
+def write_embeddings(base_weights: Path, target: Path) -> None:
+    with safe_open(base_weights, "np") as base:
+        count = base.get_slice(_WORDS).get_shape()[0]
+    with target.open("wb") as file:
+        for start in range(0, count, _ROWS_AT_ONCE):
+            # Opened anew each time, so that the rows already read leave memory.
+            with safe_open(base_weights, "np") as base:
+                words = base.get_slice(_WORDS)[start : min(start + _ROWS_AT_ONCE, count)]
+            rows = np.empty(len(words), ROW)
+            rows["values"], rows["scale"] = _quantise(words)
+            file.write(rows.tobytes())
+
+
+def write_graph(base_weights: Path, adapter: Path, target: Path) -> None:
+    """The graph takes one piece's word vectors and gives its logits: asks, issue, then topics."""
+    trained = {name: array.astype(np.float32) for name, array in load_file(adapter).items()}
+
+    def weight(name: str) -> Floats:
+        if name in trained:
+            return trained[name]
+        with safe_open(base_weights, "np") as base:
+            array: Floats = base.get_tensor(name)
+        if f"{name}.up" in trained:
+            array += trained[f"{name}.up"] @ trained[f"{name}.down"]
+        return array
+
+    builder = _Builder(weight)
+    states = builder.embed("words")
+    for layer in range(LAYERS):
+        states = builder.layer(states, f"encoder.layer.{layer}")
+    target.write_bytes(builder.serialise(builder.head(states)))
+
+
+def _quantise(matrix: Floats) -> tuple[NDArray[np.int8], Floats]:
+    scale = np.maximum(np.abs(matrix).max(axis=1), 1e-8) / 127
+    return np.rint(matrix / scale[:, None]).astype(np.int8), scale
+
+
+class _Builder:
+    """BERT for one unpadded sequence, so that no piece's score depends on its neighbours."""
+
+    def __init__(self, weight: Callable[[str], Floats]) -> None:
+        self._weight = weight
+        self._nodes: list[NodeProto] = []
+        self._constants: list[TensorProto] = []
+
+    def embed(self, words: str) -> str:
+        positions = self._weight("embeddings.position_embeddings.weight")
+        positions = positions + self._weight("embeddings.token_type_embeddings.weight")[0]
+        length = self._op("Shape", words, end=1)
+        used = self._op("Slice", positions, np.array([0]), length)
+        return self._norm(words, used, "embeddings")
+
+    def layer(self, states: str, name: str) -> str:
+        attended = self._attend(states, f"{name}.attention.self")
+        attended = self._dense(attended, f"{name}.attention.output.dense")
+        states = self._norm(states, attended, f"{name}.attention.output")
+        inner = self._op("Gelu", self._dense(states, f"{name}.intermediate.dense"))
+        return self._norm(states, self._dense(inner, f"{name}.output.dense"), f"{name}.output")
+
+    def head(self, states: str) -> str:
+        pools = [self._op(pool, states, np.array([0])) for pool in ("ReduceMean", "ReduceMax")]
+        pooled = self._op("Concat", *pools, axis=1)
+        weight, bias = self._weight("head.weight"), self._weight("head.bias")
+        return self._op("Gemm", pooled, weight, bias, transB=1)
+
+    def serialise(self, logits: str) -> bytes:
+        graph = helper.make_graph(
+            self._nodes,
+            "sayso",
+            [helper.make_tensor_value_info("words", TensorProto.FLOAT, ["tokens", WIDTH])],
+            [helper.make_tensor_value_info(logits, TensorProto.FLOAT, [1, None])],
+            self._constants,
+        )
+        opsets = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
+        model = helper.make_model(graph, opset_imports=opsets, ir_version=9)
+        return bytes(model.SerializeToString())
+
+    def _attend(self, states: str, name: str) -> str:
+        def per_head(part: str, order: list[int]) -> str:
+            shape = np.array([-1, HEADS, WIDTH // HEADS])
+            split = self._op("Reshape", self._dense(states, f"{name}.{part}"), shape)
+            return self._op("Transpose", split, perm=order)
+
+        scores = self._op("MatMul", per_head("query", [1, 0, 2]), per_head("key", [1, 2, 0]))
+        scores = self._op("Mul", scores, np.array((WIDTH // HEADS) ** -0.5, np.float32))
+        mixed = self._op("MatMul", self._op("Softmax", scores), per_head("value", [1, 0, 2]))
+        joined = self._op("Transpose", mixed, perm=[1, 0, 2])
+        return self._op("Reshape", joined, np.array([-1, WIDTH]))
+
+    def _dense(self, states: str, name: str) -> str:
+        values, scale = _quantise(self._weight(f"{name}.weight"))
+        # Signed weights can overflow on CPUs without VNNI; unsigned ones cannot.
+        unsigned = (values.T.astype(np.int16) + 128).astype(np.uint8)
+        zero = np.full(len(scale), 128, np.uint8)
+        inputs = (states, unsigned, scale, zero, self._weight(f"{name}.bias"))
+        return self._op("DynamicQuantizeMatMul", *inputs, domain="com.microsoft")
+
+    def _norm(self, states: str, change: str, name: str) -> str:
+        gain, bias = (self._weight(f"{name}.LayerNorm.{part}") for part in ("weight", "bias"))
+        total = self._op("Add", states, change)
+        return self._op("LayerNormalization", total, gain, bias, epsilon=1e-12)
+
+    def _op(self, kind: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
+        names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
+        output = f"{kind}_{len(self._nodes)}"
+        self._nodes.append(helper.make_node(kind, names, [output], **attributes))
+        return output
+
+    def _constant(self, array: NDArray[Any]) -> str:
+        name = f"constant_{len(self._constants)}"
+        self._constants.append(numpy_helper.from_array(array, name))
+        return name

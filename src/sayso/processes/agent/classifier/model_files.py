@@ -1,0 +1,167 @@
+"""The pretrained model that ours is built on, from its hub or from a folder."""
+
+import hashlib
+import io
+import os
+import shutil
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from sayso.errors import SaysoError
+
+REPOSITORY = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+REVISION = "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
+WEIGHTS = "model.safetensors"
+VOCABULARY = "sentencepiece.bpe.model"
+DIGESTS = {
+    VOCABULARY: "cfc8146abe2a0488e9e2a0c56de7952f7c11ab059eca145a0a727afce0db2865",
+    WEIGHTS: "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b",
+}
+LAYERS, HEADS, WIDTH = 12, 12, 384
+
+Report = Callable[[str], None]
+
+_DOWNLOADING = "Downloading the language model (471 MB)"
+
+
+def obtain(folder: Path | None, report: Report) -> Path:
+    """A folder that holds exactly the files that our weights were trained against."""
+    folder = folder or _download(report)
+    for name, digest in DIGESTS.items():
+        _verify(folder / name, digest)
+    return folder
+
+
+def _verify(path: Path, expected: str) -> None:
+    source = f"https://huggingface.co/{REPOSITORY}/tree/{REVISION}"
+    try:
+        with path.open("rb") as file:
+            found = hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise SaysoError(f"Cannot read {path}: {error.strerror}. Get it from {source}.") from error
+    if found != expected:
+        raise SaysoError(f"{path} is damaged or of another model. Replace it from {source}.")
+
+
+def _download(report: Report) -> Path:
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import LocalEntryNotFoundError
+
+    try:
+        hf_hub_download(REPOSITORY, VOCABULARY, revision=REVISION)
+        weights = hf_hub_download(
+            REPOSITORY, WEIGHTS, revision=REVISION, tqdm_class=progress_bar(report)
+        )
+    except Exception as error:  # The hub's client raises its own, its HTTP library's and the OS's.
+        unreachable = isinstance(error, LocalEntryNotFoundError)
+        cause = "not reachable" if unreachable else getattr(error, "strerror", None)
+        raise SaysoError(
+            "Cannot download the language model from huggingface.co "
+            f"({cause or type(error).__name__}). Check the connection and free disk space, "
+            f"or name a folder that holds {REPOSITORY}."
+        ) from error
+    return Path(weights).parent
+
+
+def progress_bar(report: Report) -> type[Any]:
+    """A tqdm class that draws on stderr and also reports each whole percent."""
+    from tqdm import tqdm  # type: ignore[import-untyped]
+
+    class Bar(tqdm):  # type: ignore[misc]
+        reported = -1
+
+        def __init__(self, *args: Any, **options: Any) -> None:
+            # A disabled bar stops counting, so one without a terminal draws into a buffer.
+            screen = sys.stderr if sys.stderr.isatty() else io.StringIO()
+            options.pop("name", None)
+            super().__init__(*args, **options | {"disable": False, "file": screen})
+            self.update(0)
+
+        def update(self, n: float | None = 1) -> None:
+            super().update(n)
+            percent = int(100 * self.n / self.total) if self.total else 0
+            if percent > Bar.reported:
+                Bar.reported = percent
+                report(f"{_DOWNLOADING}: {percent}%")
+
+    return Bar
+
+
+# MERGED: Keep the prepared model per user, so that only the first start downloads and builds.
+
+GRAPH = "graph.onnx"
+EMBEDDINGS = "embeddings.bin"
+
+_FILES = (GRAPH, EMBEDDINGS, VOCABULARY)
+_FORMAT = 2  # Raise it when graph.py writes something else.
+
+
+def cache_folder() -> Path:
+    if chosen := os.environ.get("SAYSO_CACHE_DIR"):
+        return Path(chosen).expanduser()
+    if sys.platform == "win32":
+        return Path(os.environ.get("LOCALAPPDATA") or Path.home() / "AppData/Local") / "sayso"
+    if sys.platform == "darwin":
+        return Path.home() / "Library/Caches/sayso"
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sayso"
+
+
+def prepared_model(adapter: Path, base_model: Path | None, report: Report) -> Path:
+    """The folder of the model made from this adapter. It appears whole or not at all."""
+    target = cache_folder() / f"classifier-{_key(adapter)}"
+    try:
+        if not _is_whole(target):
+            _build_once(target, adapter, base_model, report)
+    except OSError as error:
+        raise SaysoError(
+            f"Cannot prepare the model in {target.parent}: {error.strerror}. "
+            "Set SAYSO_CACHE_DIR to a writable folder with 130 MB free."
+        ) from error
+    return target
+
+
+def _key(adapter: Path) -> str:
+    sources = f"{_FORMAT} {sorted(DIGESTS.items())}".encode() + adapter.read_bytes()
+    return hashlib.sha256(sources).hexdigest()[:16]
+
+
+def _is_whole(folder: Path) -> bool:
+    return all((folder / name).is_file() for name in _FILES)
+
+
+def _build_once(target: Path, adapter: Path, base_model: Path | None, report: Report) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    # The system drops this lock when its holder dies, so a killed build blocks nobody.
+    lock = FileLock(target.with_suffix(".lock"))
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        report("Waiting for another process to prepare the model")
+        lock.acquire()
+    try:
+        if not _is_whole(target):
+            source = obtain(base_model, report)
+            report("Preparing the model")
+            _build(target, adapter, source)
+    finally:
+        lock.release()
+
+
+def _build(target: Path, adapter: Path, source: Path) -> None:
+    from sayso.processes.agent.classifier import graph
+
+    partial = target.with_suffix(".partial")
+    for leftover in (partial, target):
+        shutil.rmtree(leftover, ignore_errors=True)
+    partial.mkdir()
+    graph.write_embeddings(source / WEIGHTS, partial / EMBEDDINGS)
+    graph.write_graph(source / WEIGHTS, adapter, partial / GRAPH)
+    shutil.copyfile(source / VOCABULARY, partial / VOCABULARY)
+    for name in _FILES:
+        with (partial / name).open("r+b") as file:
+            os.fsync(file.fileno())
+    partial.rename(target)

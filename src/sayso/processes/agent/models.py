@@ -1,0 +1,83 @@
+"""The models that answer a task. `sayso triage` uses them too, in its own process."""
+
+from collections.abc import Callable
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+import structlog
+
+from sayso.config import Config
+from sayso.config.schema import LANGUAGES, ModelSettings
+from sayso.desk.classification import Classification, Classifier, Task, TaskResult
+from sayso.errors import ConfigError, ModelUnavailable, how_to_install
+from sayso.log import describe
+from sayso.processes.agent.classifier import LocalClassifier
+
+if TYPE_CHECKING:
+    from sayso.processes.agent.llm import LlmDesk
+
+log = structlog.get_logger()
+
+
+class Models:
+    def __init__(self, config: Config, report: Callable[[str], None] | None = None) -> None:
+        """Loads only what some desk asks for."""
+        self._desks = config.desks
+        self._base_model = config.classifier.base_model
+        self._report = report
+        self._classifiers: dict[str, Classifier] = {}
+        self._llm: LlmDesk | None = None
+        self.outage: str | None = None  # Why the last mail had to wait.
+        if config.model and any(desk.uses_model for desk in config.desks.values()):
+            self._classifiers["model"] = self._llm = open_llm(config.model)
+        if any(desk.classifier == "local" for desk in config.desks.values()):
+            self._load_local()
+
+    def answer(self, task: Task) -> TaskResult:
+        """Never raises: a failure stops this one mail for a person."""
+        self.outage = None
+        if task.local_only and "local" not in self._classifiers:
+            try:
+                self._load_local()
+            except Exception as error:
+                self.outage = describe(error)
+                return TaskResult(not_tried=True)
+        try:
+            name = "local" if task.local_only else self._desks[task.desk].classifier
+            found = self._classifiers[name].classify(task.question)
+        except Exception as error:
+            log.error(describe(error), desk=task.desk)
+            self.outage = str(error) if isinstance(error, ModelUnavailable) else None
+            return TaskResult(try_later=self.outage is not None)
+        return TaskResult(classification=found.model_dump(), wording=self._wording(task, found))
+
+    def _load_local(self) -> None:
+        local = LocalClassifier.load(base_model=self._base_model, report=self._report)
+        self._classifiers["local"] = local
+
+    def _wording(self, task: Task, found: Classification) -> str | None:
+        is_answerable = found.category == "status_request" and found.language in LANGUAGES
+        is_asked_for = self._desks[task.desk].wording == "model" and not task.local_only
+        if not (self._llm and is_answerable and is_asked_for):
+            return None
+        try:
+            return self._llm.word(task.question, found.language)
+        except Exception as error:
+            log.warning(f"{describe(error)} The template is used instead.", desk=task.desk)
+            return None
+
+
+def open_llm(settings: ModelSettings) -> "LlmDesk":
+    require_llm_extra()
+    from sayso.processes.agent.llm import LlmDesk
+
+    return LlmDesk(settings)
+
+
+def has_llm_extra() -> bool:
+    return find_spec("pydantic_ai") is not None
+
+
+def require_llm_extra() -> None:
+    if not has_llm_extra():
+        raise ConfigError(f"model: this needs the `llm` extra. {how_to_install('llm')}")

@@ -1,0 +1,177 @@
+"""Proposing drafts and deciding on them."""
+
+from typing import Annotated, Literal
+from urllib.parse import quote
+
+from fastapi import APIRouter, Header, Path, Response
+
+from sayso.gate import files, queries
+from sayso.gate.actor import Actor
+from sayso.gate.approval import Approval
+from sayso.gate.refusal import not_found
+from sayso.gate.status import STILL_WAITING, Status, Until
+from sayso.inbox import proposals
+from sayso.inbox.proposals import DraftRequest
+from sayso.inbox.server_services import ServerServices
+from sayso.processes.server.api.auth import Caller, Reviewer
+from sayso.processes.server.api.schemas import (
+    ApprovalRecord,
+    Cursor,
+    Limit,
+    NewDraft,
+    NewText,
+    Page,
+    Rejection,
+    Resolution,
+    Timeout,
+    page_of,
+)
+from sayso.processes.server.context import TheServer, TheServices
+from sayso.store.tables import approvals
+
+router = APIRouter(prefix="/approvals", tags=["approvals"])
+
+
+IfMatch = Annotated[str | None, Header(description="The quoted `message_hash` that you read")]
+IdempotencyKey = Annotated[str | None, Header(max_length=255, pattern=r"^[ -~]*$")]
+
+
+@router.post("", status_code=201)
+def propose(
+    body: NewDraft,
+    services: TheServices,
+    caller: Caller,
+    response: Response,
+    idempotency_key: IdempotencyKey = None,
+) -> ApprovalRecord:
+    """Make a draft for a person to approve. Nothing is sent."""
+    wanted = DraftRequest(**vars(body), idempotency_key=idempotency_key)
+    return _tagged(proposals.propose(services, caller, wanted), response)
+
+
+@router.get("")
+def list_approvals(
+    services: TheServices,
+    caller: Caller,
+    status: Status | Literal[""] = "",
+    limit: Limit = 100,
+    cursor: Cursor = "",
+) -> Page[ApprovalRecord]:
+    """An agent sees its own; a reviewer sees those of the mailboxes that they own."""
+    where = [services.policy.visible_to(caller)]
+    if status:
+        where.append(approvals.c.status == status)
+    if cursor:
+        where.append(approvals.c.seq < int(cursor))
+    with services.database.read() as connection:
+        found = queries.find(connection, *where, limit=limit + 1, newest_first=True)
+    return page_of(found, limit, ApprovalRecord.of)
+
+
+@router.get("/{id}")
+def get_approval(
+    id: str, services: TheServices, caller: Caller, response: Response
+) -> ApprovalRecord:
+    """The record. Its `ETag` is the quoted `message_hash`."""
+    return _tagged(services.decisions.get(id, caller), response)
+
+
+@router.get("/{id}/wait")
+async def wait(
+    id: str,
+    server: TheServer,
+    caller: Caller,
+    response: Response,
+    timeout: Timeout = 30,
+    until: Until = "decided",
+) -> ApprovalRecord:
+    """The newest version of a draft, once it is decided or finished, or else after `timeout`."""
+    services = server.services
+
+    def newest_version() -> Approval:
+        approval = services.decisions.get(id, caller)
+        with services.database.read() as connection:
+            return queries.newest_version(connection, approval)
+
+    approval = await server.watch(
+        newest_version, lambda each: each.status not in STILL_WAITING[until], timeout
+    )
+    return _tagged(approval, response)
+
+
+@router.post("/{id}/approve")
+def approve(
+    id: str, services: TheServices, reviewer: Reviewer, response: Response, if_match: IfMatch = None
+) -> ApprovalRecord:
+    """Approve exactly the message with this hash. A repeat sends nothing more."""
+    return _tagged(services.decisions.approve(id, reviewer, _hash_in(if_match)), response)
+
+
+@router.post("/{id}/edit", status_code=201)
+def edit(
+    id: str,
+    body: NewText,
+    services: TheServices,
+    reviewer: Reviewer,
+    response: Response,
+    if_match: IfMatch = None,
+) -> ApprovalRecord:
+    """Replace the whole text. The new record is pending, and the old one superseded."""
+    edited = services.decisions.edit(id, reviewer, _hash_in(if_match), body.message_text)
+    return _tagged(edited, response)
+
+
+@router.post("/{id}/reject")
+def reject(
+    id: str,
+    services: TheServices,
+    reviewer: Reviewer,
+    response: Response,
+    body: Rejection | None = None,
+) -> ApprovalRecord:
+    """Reject for good, with an optional note for its creator."""
+    return _tagged(services.decisions.reject(id, reviewer, body.note if body else ""), response)
+
+
+@router.post("/{id}/cancel")
+def cancel(id: str, services: TheServices, caller: Caller, response: Response) -> ApprovalRecord:
+    """Take back your own draft."""
+    return _tagged(services.decisions.cancel(id, caller), response)
+
+
+@router.post("/{id}/resolve")
+def resolve(
+    id: str, body: Resolution, services: TheServices, reviewer: Reviewer, response: Response
+) -> ApprovalRecord:
+    """Say whether an unknown send left. Neither answer sends anything."""
+    return _tagged(services.decisions.resolve(id, reviewer, was_sent=body.was_sent), response)
+
+
+def _hash_in(if_match: str | None) -> str | None:
+    return if_match.strip().strip('"') if if_match else None
+
+
+def _tagged(approval: Approval, response: Response) -> ApprovalRecord:
+    if approval.message_hash.isascii() and approval.message_hash.isalnum():
+        response.headers["ETag"] = f'"{approval.message_hash}"'
+    return ApprovalRecord.of(approval)
+
+
+Number = Annotated[int, Path(ge=1, description="Counted from 1")]
+
+
+def attachment_response(
+    services: ServerServices, actor: Actor, approval_id: str, number: int
+) -> Response:
+    for attachment in services.decisions.get(approval_id, actor).draft.attachments[
+        number - 1 : number
+    ]:
+        with services.database.read() as connection:
+            content = files.content_of(connection, attachment)
+        if content is not None:
+            # Never its own type: a browser must save it, not run it.
+            saved_as = f"attachment; filename*=UTF-8''{quote(attachment.filename, safe='')}"
+            return Response(
+                content, 200, {"Content-Disposition": saved_as}, "application/octet-stream"
+            )
+    raise not_found("attachment")

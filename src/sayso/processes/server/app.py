@@ -1,0 +1,82 @@
+"""The web application: the API and the pages on one port."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi.staticfiles import StaticFiles
+
+from sayso.processes.server import errors
+from sayso.processes.server.api import (
+    accounts,
+    approvals,
+    assistant,
+    conversations,
+    files,
+    inbound,
+    mcp,
+    monitoring,
+    operations,
+    team,
+    worker,
+)
+from sayso.processes.server.api.schemas import RefusalBody
+from sayso.processes.server.context import ServerContext
+from sayso.processes.server.middleware import GuardMiddleware
+from sayso.processes.server.web import (
+    ask,
+    cards,
+    credentials,
+    mail,
+    me,
+    queue,
+    reports,
+    session,
+    stops,
+)
+
+
+def create_app(server: ServerContext) -> FastAPI:
+    # The stock documentation pages load their scripts from a CDN.
+    app = FastAPI(
+        title="Sayso",
+        version=version("sayso"),
+        docs_url=None,
+        redoc_url=None,
+        responses={"4XX": {"model": RefusalBody, "description": "A refusal"}},
+    )
+    app.state.server = server
+    app.state.extra_links = []
+    app.add_middleware(GuardMiddleware)
+    errors.install(app)
+    for routes in (
+        monitoring,
+        accounts,
+        approvals,
+        assistant,
+        conversations,
+        files,
+        inbound,
+        worker,
+        operations,
+        team,
+        mcp,
+    ):
+        app.include_router(routes.router)
+    for pages in (
+        session,
+        queue,
+        queue,
+        queue,
+        cards,
+        mail,
+        stops,
+        me,
+        ask,
+        credentials,
+        reports,
+        reports,
+        reports,
+    ):
+        app.include_router(pages.router, include_in_schema=False)
+    app.mount("/static", StaticFiles(packages=[("sayso.processes.server.web", "static")]))
+    return app

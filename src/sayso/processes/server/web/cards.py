@@ -1,0 +1,140 @@
+"""A card's page and its buttons."""
+
+from collections.abc import Callable
+
+from fastapi import APIRouter, Request, Response
+
+from sayso.gate.actor import Actor
+from sayso.gate.approval import Approval
+from sayso.gate.refusal import Refusal, conflict
+from sayso.inbox.server_services import ServerServices
+from sayso.processes.server.api.approvals import Number, attachment_response
+from sayso.processes.server.context import TheServices
+from sayso.processes.server.web.render import render, see
+from sayso.processes.server.web.session import FormText, Submitter, Viewer
+from sayso.review.card import card_of, note_opened
+from sayso.review.diff import diff_of
+from sayso.review.timeline import steps_of_card
+
+router = APIRouter(prefix="/cards")
+
+
+@router.get("/{id}")
+def show_card(id: str, request: Request, services: TheServices, reviewer: Viewer) -> Response:
+    return _card_page(request, services, id, reviewer)
+
+
+@router.get("/{id}/attachments/{number}")
+def download(id: str, number: Number, services: TheServices, reviewer: Viewer) -> Response:
+    return attachment_response(services, reviewer, id, number)
+
+
+@router.post("/{id}/approve")
+def approve(
+    id: str, request: Request, services: TheServices, reviewer: Submitter, message_hash: FormText
+) -> Response:
+    return _decide(
+        request,
+        services,
+        id,
+        reviewer,
+        lambda: services.decisions.approve(id, reviewer, message_hash),
+    )
+
+
+@router.post("/{id}/edit")
+def edit(
+    id: str,
+    request: Request,
+    services: TheServices,
+    reviewer: Submitter,
+    message_hash: FormText,
+    message_text: FormText = "",
+) -> Response:
+    def make_new_version() -> Approval:
+        return services.decisions.edit(id, reviewer, message_hash, message_text)
+
+    return _decide(request, services, id, reviewer, make_new_version, typed=message_text)
+
+
+@router.post("/{id}/reject")
+def reject(
+    id: str, request: Request, services: TheServices, reviewer: Submitter, note: FormText = ""
+) -> Response:
+    return _decide(
+        request,
+        services,
+        id,
+        reviewer,
+        lambda: services.decisions.reject(id, reviewer, note),
+        note=note,
+    )
+
+
+@router.post("/{id}/second-issue")
+def reject_for_a_second_issue(
+    id: str, request: Request, services: TheServices, reviewer: Submitter, note: FormText = ""
+) -> Response:
+    """It leads to the mail, where the reply to that issue can be written."""
+    try:
+        card = services.decisions.get(id, reviewer)
+        if card.creator_kind != "desk" or not card.inbound_id:
+            raise conflict("not_the_desks", "The desk did not write this.", "Just reject it.")
+        services.decisions.reject(id, reviewer, note)
+        services.stops.report_second_issue(card.inbound_id, reviewer)
+    except Refusal as refusal:
+        return _card_page(request, services, id, reviewer, refusal, note=note)
+    return see(f"/mail/{card.inbound_id}", done="second-issue")
+
+
+@router.post("/{id}/resolve")
+def resolve(
+    id: str, request: Request, services: TheServices, reviewer: Submitter, outcome: FormText
+) -> Response:
+    def take_their_word() -> Approval:
+        if outcome not in ("sent", "unsent"):
+            raise Refusal(400, "malformed_request", "Say whether it was sent or not.")
+        return services.decisions.resolve(id, reviewer, was_sent=outcome == "sent")
+
+    return _decide(request, services, id, reviewer, take_their_word)
+
+
+def _decide(
+    request: Request,
+    services: ServerServices,
+    approval_id: str,
+    reviewer: Actor,
+    decision: Callable[[], Approval],
+    typed: str = "",
+    note: str = "",
+) -> Response:
+    try:
+        return see(f"/cards/{decision().id}")
+    except Refusal as refusal:  # The card comes back as it is now, with what they had typed.
+        return _card_page(request, services, approval_id, reviewer, refusal, typed, note)
+
+
+def _card_page(
+    request: Request,
+    services: ServerServices,
+    approval_id: str,
+    reviewer: Actor,
+    refusal: Refusal | None = None,
+    typed: str = "",
+    note: str = "",
+) -> Response:
+    approval = services.decisions.get(approval_id, reviewer)
+    if may_decide := services.policy.may_decide_on(reviewer, approval):
+        note_opened(services, approval)
+    return render(
+        request,
+        "card.html",
+        status=refusal.status if refusal else 200,
+        card=card_of(services, approval),
+        may_decide=may_decide,
+        diff=diff_of(services, approval),
+        steps=steps_of_card(services, approval),
+        refusal=refusal,
+        typed=typed,
+        note=note,
+    )

@@ -1,0 +1,195 @@
+"""The queue: all that waits for a person."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+from hashlib import sha256
+from typing import Annotated, Literal
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, Cookie, Form, Query, Request, Response
+from fastapi.responses import PlainTextResponse
+from sqlalchemy import func, select
+
+from sayso.desk.reasons import Outcome, Reason
+from sayso.gate import approval, audit
+from sayso.gate.alerts import clear, open_alerts
+from sayso.gate.approval import Approval
+from sayso.gate.status import Status
+from sayso.inbox import conversations
+from sayso.inbox.conversations import Conversation
+from sayso.processes.server.api.schemas import MAX_AT_ONCE, Cursor
+from sayso.processes.server.context import ServerContext, TheServer, TheServices
+from sayso.processes.server.web.render import page_of, render, see
+from sayso.processes.server.web.session import Submitter, Viewer
+from sayso.review.health import visible_problems
+from sayso.review.queue import decided_by, next_for, presence_of, queue_of
+from sayso.review.search import (
+    MAX_CHARACTERS,
+    DraftSearch,
+    MailSearch,
+    Search,
+    desks_of,
+    find_drafts,
+    find_mail,
+)
+from sayso.store.tables import alerts, audit_head, turns
+
+FIRST_ROWS = 20  # Of each line, where all are shown together.
+ROWS = 100
+MAX_SKIPPED = 100  # What a cookie holds.
+SKIP_SECONDS = 600
+
+_ID = re.compile(f"{approval.ID_PATTERN}|{conversations.ID_PATTERN}")
+_Skipped = Annotated[str, Cookie(alias="sayso_skipped")]
+
+LineName = Literal["", "unknown", "cards", "leaving", "pressing", "waiting", "later"]
+
+router = APIRouter()
+
+
+@router.get("/")
+def show_queue(
+    request: Request, server: TheServer, reviewer: Viewer, only: LineName = "", after: Cursor = ""
+) -> Response:
+    services = server.services
+    return render(
+        request,
+        "queue.html",
+        queue=queue_of(services, reviewer, ROWS if only else FIRST_ROWS, int(after or 0)),
+        only=only,
+        after=after,
+        decided=decided_by(services, reviewer),
+        presence=presence_of(services),
+        health_problems=visible_problems(services, reviewer, server.health_problems()),
+    )
+
+
+@router.get("/next")
+def show_next(
+    services: TheServices, reviewer: Viewer, done: str = "", skip: str = "", skipped: _Skipped = ""
+) -> Response:
+    """The browser remembers what was skipped, until the end of the queue or for a while."""
+    passed = _ID.findall(f"{skipped} {skip}")[-MAX_SKIPPED:]
+    found = next_for(services, reviewer, passed)
+    if found:
+        response = see(page_of(found), done)
+    else:
+        response = see("/", done="skipped" if passed and next_for(services, reviewer) else "all")
+    if skip or not found:
+        seconds = SKIP_SECONDS if found else 0
+        response.set_cookie("sayso_skipped", ".".join(passed), seconds, path="/next", httponly=True)
+    return response
+
+
+@router.post("/queue/handled")
+def mark_handled(
+    services: TheServices,
+    reviewer: Submitter,
+    ticked: Annotated[list[str], Form(default_factory=list, max_length=MAX_AT_ONCE)],
+    only: LineName = "",
+    after: Cursor = "",
+) -> Response:
+    count = services.stops.mark_all_handled(ticked, reviewer)
+    done = "handled" if count else "none-ticked"
+    return see(f"/?only={only}&after={after}&done={done}")
+
+
+@router.post("/queue/draft-again")
+def draft_all_again(services: TheServices, reviewer: Submitter) -> Response:
+    count = services.stops.draft_all_again(reviewer)
+    return see("/", done="drafting" if count else "none-to-draft")
+
+
+@router.post("/alerts/{seq}/clear")
+def clear_alert(seq: int, services: TheServices, reviewer: Submitter) -> Response:
+    with services.database.write() as transaction:
+        for alert in open_alerts(transaction.connection):
+            if alert.seq == seq and services.policy.is_notified_of(reviewer, alert.account):
+                clear(transaction, alert)
+                subject = alert.approval_id or alert.account
+                audit.record(transaction, reviewer, "alert.cleared", subject, kind=alert.kind)
+    return see("/")
+
+
+# MERGED: Tells an open page when it is worth loading itself again.
+
+WAIT_SECONDS = 50  # Less than the minute after which proxies give up.
+
+# Nearly all that a page shows comes with an entry in the audit log. Alerts and turns do not.
+_MARKS = select(
+    select(audit_head.c.seq).scalar_subquery(),
+    select(func.max(alerts.c.seq)).scalar_subquery(),
+    select(func.count()).where(alerts.c.cleared_at.is_(None)).scalar_subquery(),
+    select(func.max(turns.c.seq)).scalar_subquery(),
+    select(func.count()).where(turns.c.state.in_(("waiting", "running"))).scalar_subquery(),
+)
+
+
+@router.get("/live")
+async def wait_for_news(
+    server: TheServer, reviewer: Viewer, seen: Annotated[str, Query(max_length=64)] = ""
+) -> Response:
+    """The present mark, as soon as it is not `seen`, or else when the wait is over."""
+    with server.open_requests.one_of(reviewer):
+        mark = await server.watch(partial(_mark, server), lambda mark: mark != seen, WAIT_SECONDS)
+    return PlainTextResponse(mark)
+
+
+def _mark(server: ServerContext) -> str:
+    with server.services.database.read() as connection:
+        marks = tuple(connection.execute(_MARKS).one())
+    return sha256(repr((marks, server.health_problems())).encode()).hexdigest()[:16]
+
+
+# MERGED: All mail and all drafts, with search and filters.
+
+SEARCH_ROWS = 50
+
+
+@router.get("/mail")
+def list_mail(
+    request: Request,
+    services: TheServices,
+    reviewer: Viewer,
+    search: Annotated[MailSearch, Query()],
+) -> Response:
+    found = find_mail(services, reviewer, search, SEARCH_ROWS + 1)
+    choices = {
+        "outcome": [*Outcome],
+        "reason": sorted(Reason),
+        "desk": desks_of(services, reviewer),
+    }
+    return _page(request, "mails.html", search, found, choices)
+
+
+@router.get("/cards")
+def list_drafts(
+    request: Request,
+    services: TheServices,
+    reviewer: Viewer,
+    search: Annotated[DraftSearch, Query()],
+) -> Response:
+    found = find_drafts(services, reviewer, search, SEARCH_ROWS + 1)
+    choices = {"status": [*Status], "desk": desks_of(services, reviewer)}
+    return _page(request, "cards.html", search, found, choices)
+
+
+def _page(
+    request: Request,
+    template: str,
+    search: Search,
+    found: Sequence[Conversation | Approval],
+    choices: object,
+) -> Response:
+    rows = found[:SEARCH_ROWS]
+    older = urlencode(search.terms | {"before": rows[-1].seq}) if len(found) > SEARCH_ROWS else None
+    return render(
+        request,
+        template,
+        search=search,
+        found=rows,
+        older=older,
+        choices=choices,
+        longest=MAX_CHARACTERS,
+    )

@@ -1,0 +1,73 @@
+"""Turns templates into pages. Everything is escaped; no template marks anything as safe."""
+
+from functools import cache
+from hashlib import sha256
+from importlib.resources import files
+
+from fastapi import Request
+from fastapi.responses import HTMLResponse, RedirectResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from sayso.gate.approval import Approval, state_in_words
+from sayso.gate.refusal import Refusal
+from sayso.inbox.conversations import Conversation
+from sayso.text import visible
+
+# What a page says of the step that led to it. Only these words can be asked for in an address.
+_DONE = {
+    "all": "That was the last one that waited for you.",
+    "back": "Welcome back.",
+    "drafting": "Facts and threads are being checked again. The fresh cards will show here.",
+    "handled": "Marked as handled.",
+    "last-handled": "Marked as handled. This is the next that waits.",
+    "none-ticked": "Nothing was marked. Tick mail that is still waiting.",
+    "none-to-draft": "No mail of your desks is without its card.",
+    "second-issue": "Counted as a correction. The customer is still waiting.",
+    "skipped": "That was the last one. Those that you skipped are still here.",
+    "stopped": "The desk has judged it again, and it still needs a person.",
+    "unignored": "That sender is no longer ignored, and their mail is judged again.",
+}
+
+
+@cache
+def _static(name: str) -> str:
+    """The address changes with the file, so that a browser may keep it."""
+    content = (files("sayso.processes.server.web") / "static" / name).read_bytes()
+    return f"/static/{name}?v={sha256(content).hexdigest()[:12]}"
+
+
+pages = Environment(
+    loader=PackageLoader("sayso.processes.server.web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+pages.filters.update(visible=visible, state_in_words=state_in_words)
+pages.globals.update(static=_static)
+
+
+def render(
+    request: Request, name: str, *, status: int = 200, source: Environment = pages, **values: object
+) -> HTMLResponse:
+    page = source.get_template(name).render(
+        path=request.url.path,
+        reviewer=getattr(request.state, "reviewer", None),
+        csrf=getattr(request.state, "csrf", ""),
+        done=_DONE.get(request.query_params.get("done", "")),
+        extra_links=request.app.state.extra_links,
+        **values,
+    )
+    return HTMLResponse(page, status)
+
+
+def refusal_page(request: Request, refusal: Refusal) -> HTMLResponse:
+    return render(request, "refusal.html", status=refusal.status, refusal=refusal)
+
+
+def see(path: str, done: str | None = None) -> RedirectResponse:
+    return RedirectResponse(f"{path}?done={done}" if done in _DONE else path, 303)
+
+
+def page_of(waiting: Approval | Conversation) -> str:
+    return f"/mail/{waiting.id}" if isinstance(waiting, Conversation) else f"/cards/{waiting.id}"

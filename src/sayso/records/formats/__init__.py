@@ -1,1 +1,0 @@
-"""From the bytes of a CSV file or a workbook to a table."""

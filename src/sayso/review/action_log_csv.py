@@ -1,0 +1,93 @@
+"""The log as CSV, in pieces."""
+
+import codecs
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+from babel import Locale
+
+from sayso.config.schema import LANGUAGES
+from sayso.review.action_log import ActionLog, Line
+from sayso.text import visible
+
+# MERGED: Keeps text from becoming a formula, a number or a date when a spreadsheet opens a CSV file.
+#
+# Quoting does not: Excel looks at what stands inside the quotes. An apostrophe in front does.
+
+MAX_CELL = 16_000  # Excel's holds 32,767 units of UTF-16, and spills the rest into a new row.
+
+# A spreadsheet that expects the other separator ignores our quotes, and starts a cell here.
+_FORMULA_AFTER_A_SEPARATOR = re.compile(r'([,;][\s"]*+)(?=[=+\-@＝＋－＠﹦﹢﹣﹫−])')
+_WORD = re.compile(r"[^\W\d_]+")
+_LONGEST_VALUE = 60  # "Donnerstag, 24. September 2026 10:00:00 PM", and some room.
+_TRUTHS = frozenset(
+    "true false wahr falsch vrai faux verdadero verdadeiro vero falso waar onwaar".split()  # noqa: SIM905
+)
+
+
+def as_text(text: str) -> str:
+    """On one line, with nothing unseen in it, and marked wherever it could be misread."""
+    cell = visible(text).replace("\n", " ").replace("\t", " ")
+    cell = _FORMULA_AFTER_A_SEPARATOR.sub(r"\1'", cell)
+    if len(cell) > MAX_CELL:
+        cell = f"{cell[:MAX_CELL]}…"
+    # Rather than list what starts a formula or a number, only a letter is trusted not to.
+    is_plain = not cell or (cell[0].isalpha() and not _may_be_a_value(cell))
+    return cell if is_plain else f"'{cell}"
+
+
+def _may_be_a_value(cell: str) -> bool:
+    """Such as "TRUE", "Mar 5", "EUR 1,200" or "Friday, March 5, 2027"."""
+    plain = " ".join(unicodedata.normalize("NFKC", cell).casefold().split())
+    if len(plain) > _LONGEST_VALUE or "_" in plain or "@" in plain:
+        return False
+    if not any(map(str.isdigit, plain)):
+        return plain in _TRUTHS
+    words = _WORD.findall(plain)
+    # One word may be a month in any language. Short ones may be currencies, or AM and PM.
+    return len(words) == 1 or all(len(each) < 4 or each in _calendar_words() for each in words)
+
+
+@cache
+def _calendar_words() -> frozenset[str]:
+    locales = [Locale(language) for language in LANGUAGES]
+    tables = [table["format"] for each in locales for table in (each.months, each.days)]
+    widths = [table[width] for table in tables for width in ("wide", "abbreviated")]
+    names = (name for width in widths for name in width.values())
+    return frozenset(_WORD.findall(" ".join(names).casefold()))
+
+
+COLUMNS = (
+    *("Time", "Event", "By", "Details", "Account", "Customer or recipient", "Subject"),
+    *("Action", "Actor", "Id", "Message hash", "Entry hash"),
+)
+
+
+def as_csv(log: ActionLog, separator: str) -> Iterator[bytes]:
+    yield codecs.BOM_UTF8 + _encoded([COLUMNS], separator)  # Without it, Excel assumes ANSI.
+    for lines in log.batches():
+        text = cache(as_text)  # Most cells repeat.
+        rows = ([_time(line), *map(text, _words(line))] for line in lines)
+        yield _encoded(rows, separator)
+
+
+def _time(line: Line) -> str:
+    """With its offset, no spreadsheet takes it for a time of its own, so it needs no mark."""
+    return line.at.isoformat(timespec="seconds")
+
+
+def _words(line: Line) -> list[str]:
+    entry = line.entry
+    words = (line.event, line.actor, line.particulars, line.account, line.party, line.subject)
+    hashes = (f"sha256:{each}" if each else "" for each in (entry.data.get("hash"), line.link))
+    return [*words, entry.action, entry.actor, entry.subject_id, *hashes]
+
+
+def _encoded(rows: Iterable[Iterable[str]], separator: str) -> bytes:
+    file = io.StringIO()
+    csv.writer(file, delimiter=separator, quoting=csv.QUOTE_ALL).writerows(rows)
+    return file.getvalue().encode()

@@ -1,0 +1,120 @@
+"""One chat's thread of work. Each has its own pace, so a slow or blocked one holds up no other."""
+
+from collections import deque
+from collections.abc import Callable
+from datetime import datetime, timedelta
+
+import structlog
+
+from sayso.log import describe
+from sayso.review.chat.adapter import ChatAdapter, ChatError, MessageRefused, Throttled
+from sayso.review.chat.notifier import Notifier
+from sayso.review.chat.people import Audience, People
+from sayso.review.chat.tasks import Task
+from sayso.store import Database, health
+
+# MERGED: What the pages say of one part of a bot.
+
+log = structlog.get_logger()
+
+
+class BotHealth:
+    """It is written only when it changes."""
+
+    def __init__(self, database: Database, name: str) -> None:
+        self.name = name
+        self._database = database
+        self._problem: str | None = None
+
+    def report(self, problem: str | None) -> None:
+        if problem != self._problem:
+            health.report(self._database, "chat", self.name, problem, ok=problem is None)
+            (log.error if problem else log.info)(problem or "Working again.", job=self.name)
+            self._problem = problem
+
+
+_MAX_PAUSE_SECONDS = 60
+_SET_ASIDE = timedelta(minutes=1)
+
+
+class ChatWorker:
+    def __init__(self, audience: Audience, adapter: ChatAdapter, people: People) -> None:
+        self._audience, self._adapter, self._people = audience, adapter, people
+        self._database = audience.services.database
+        whose = f"chat of {audience.reviewer}" if audience.reviewer else "group"
+        self.health = BotHealth(self._database, f"{adapter.name}, {whose}")
+        self._notifier: Notifier | None = None
+        self._nudges: deque[str] = deque(maxlen=100)
+        self._paused_until: datetime | None = None
+        self._failures = 0
+        self._refused: dict[Task, str] = {}
+
+    def nudge(self, chat: str, subject: str) -> None:
+        """From any thread: someone is in this chat, so it is worth trying at once."""
+        if self._notifier and self._notifier.chat == chat:
+            self._nudges.append(subject)
+
+    def step_if(self, is_ours: Callable[[], bool]) -> bool:
+        if is_ours():
+            return self.step()
+        self._notifier = None  # The next starts afresh from the database.
+        return False
+
+    def step(self) -> bool:
+        """False if there is nothing to do for now."""
+        notifier = self._current_teller()
+        if notifier is None:
+            return False
+        while self._nudges:
+            notifier.sorter.add(self._nudges.popleft())
+            if self._failures:
+                self._paused_until = None
+        # This goes on while the chat is down, or the cards that wait for it would expire.
+        notifier.catch_up()
+        if notifier.is_outdated:
+            self._notifier = None
+            return True
+        is_paused = self._paused_until and self._database.now() < self._paused_until
+        task = None if is_paused else notifier.next()
+        if task is None or task[0] not in ("single", "request"):
+            notifier.sorter.note_held()
+        if task:
+            self._attempt(notifier, task)
+        return task is not None or notifier.is_behind
+
+    def _attempt(self, notifier: Notifier, task: Task) -> None:
+        try:
+            notifier.do(task)
+        except Throttled as error:
+            self._failures = 0
+            self._pause(error.seconds)
+            return
+        except Exception as error:
+            if isinstance(error, ChatError) and not isinstance(error, MessageRefused):
+                self._failures += 1
+                self._pause(min(2 ** min(self._failures - 1, 10), _MAX_PAUSE_SECONDS))
+                self.health.report(str(error))
+                return
+            # One bad message must not hold up those behind it.
+            self._refused[task] = describe(error)
+            notifier.tasks.set_aside(task, self._database.now() + _SET_ASIDE)
+        else:
+            self._refused.pop(task, None)
+        notifier.tasks.done(task)
+        self._failures = 0
+        self.health.report(next(iter(self._refused.values()), None))
+
+    def _pause(self, seconds: float) -> None:
+        self._paused_until = self._database.now() + timedelta(seconds=seconds)
+
+    def _current_teller(self) -> Notifier | None:
+        reviewer = self._audience.reviewer
+        if reviewer is None:
+            chat = self._adapter.group
+        else:
+            chat = self._adapter.accounts.get(reviewer) or self._people.accounts().get(reviewer)
+        if chat != (self._notifier and self._notifier.chat):
+            self._notifier = Notifier(self._audience, self._adapter, chat) if chat else None
+            self._paused_until, self._failures, self._refused = None, 0, {}
+            self.health.report(None)
+        return self._notifier

@@ -1,1 +1,0 @@
-"""What every process needs: logs, loops, key files, and being started and stopped."""

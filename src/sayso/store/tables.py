@@ -1,0 +1,591 @@
+"""The tables as they are today. A test keeps them equal to what the migrations build."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    ColumnElement,
+    Dialect,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    false,
+    literal_column,
+)
+
+# MERGED: What the tables are made of.
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
+
+
+def to_milliseconds(moment: datetime) -> int:
+    return (moment - _EPOCH) // _MILLISECOND
+
+
+class Instant(TypeDecorator[datetime]):
+    """Milliseconds since 1970, so that a signed time reads back the same from any database."""
+
+    impl = BigInteger
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> int | None:
+        return None if value is None else to_milliseconds(value)
+
+    def process_result_value(self, value: int | None, dialect: Dialect) -> datetime | None:
+        try:
+            return None if value is None else _EPOCH + value * _MILLISECOND
+        except (TypeError, OverflowError):  # One damaged row must not hide the others.
+            return _EPOCH
+
+
+def index_where(name: str, column: Column[Any], where: ColumnElement[bool]) -> None:
+    Index(name, column, sqlite_where=where, postgresql_where=where)
+
+
+def index_where_set(name: str, column: Column[Any]) -> None:
+    index_where(name, column, column.is_not(None))
+
+
+metadata = MetaData()
+
+Serial = BigInteger().with_variant(Integer, "sqlite")
+NullableJson = JSON(none_as_null=True)
+
+
+# MERGED: Drafts, their approvals, and the record of who did what.
+
+
+approvals = Table(
+    "approvals",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    Column("id", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    # The draft. JSON is kept as text here, so that a damaged value can still be read and refused.
+    Column("channel", Text, nullable=False),
+    Column("account", Text, nullable=False),
+    Column("recipient_id", Text, nullable=False),
+    Column("subject", Text, nullable=False),
+    Column("message_text", Text, nullable=False),
+    Column("attachments", Text, nullable=False),
+    Column("details", Text, nullable=False),
+    Column("message_hash", Text, nullable=False),
+    # Fixed with the draft.
+    Column("conditions", Text, nullable=False),
+    Column("recipient_label", Text, nullable=False),
+    Column("thread_key", Text, nullable=False),
+    Column("creator_kind", Text, nullable=False),
+    Column("created_by", Text, nullable=False),
+    Column("created_for", Text),
+    Column("created_at", Instant, nullable=False),
+    Column("expires_at", Instant, nullable=False),
+    Column("desk", Text),
+    Column("inbound_id", Text),
+    Column("supersedes", Text),
+    Column("edited_by", Text),
+    # What became of it.
+    Column("superseded_by", Text),
+    Column("approved_by", Text),
+    Column("approved_at", Instant),
+    Column("send_after", Instant),
+    Column("send_by", Instant),
+    Column("signature", Text),
+    Column("attempt_id", Text),
+    Column("attempts", Integer, nullable=False, server_default="0"),
+    Column("attempted_at", Instant),
+    Column("lease_until", Instant),
+    Column("due_at", Instant),  # The courier's next step: a send, a search or a copy in Sent.
+    Column("sent_at", Instant),
+    Column("provider_message_id", Text),
+    Column("reason", Text),
+    Column("note", Text),
+    Column("changed_at", Instant, nullable=False),
+    Column("erased_at", Instant),
+    Index("approvals_id", "id", unique=True),
+    Index("approvals_status", "status", "seq"),
+    Index("approvals_creator", "creator_kind", "created_by", "created_at"),
+)
+index_where_set("approvals_inbound", approvals.c.inbound_id)
+index_where_set("approvals_due", approvals.c.due_at)
+index_where_set("approvals_attempted", approvals.c.attempted_at)
+
+DRAFT_IS_KEPT = approvals.c.erased_at.is_(None)
+# SQLite uses a partial index only if the query spells its condition out, with no parameter.
+DRAFT_HAS_FILES = approvals.c.attachments != literal_column("'[]'")
+index_where("approvals_kept", approvals.c.created_at, DRAFT_IS_KEPT)
+index_where("approvals_with_files", approvals.c.seq, DRAFT_HAS_FILES)
+
+request_keys = Table(
+    "request_keys",
+    metadata,
+    Column("creator", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("approval_id", Text, nullable=False),
+    Column("request_hash", Text),  # Of the request as its caller sent it.
+)
+
+callbacks = Table(
+    "callbacks",
+    metadata,
+    Column("approval_id", Text, primary_key=True),
+    Column("url", Text, primary_key=True),
+)
+
+uploads = Table(
+    "uploads",
+    metadata,
+    Column("owner", Text, primary_key=True),
+    Column("sha256", Text, primary_key=True),
+    Column("filename", Text, nullable=False),
+    Column("content_type", Text, nullable=False),
+    Column("size", BigInteger, nullable=False),
+    Column("uploaded_at", Instant, nullable=False),
+)
+
+# Everyone whom a message has been sent to.
+acquaintances = Table(
+    "acquaintances",
+    metadata,
+    Column("channel", Text, primary_key=True),
+    Column("recipient", Text, primary_key=True),
+    Column("domain", Text, nullable=False),
+    Column("account", Text, primary_key=True, server_default=""),  # Empty where it is not known.
+)
+
+files = Table(
+    "files",
+    metadata,
+    Column("sha256", Text, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
+)
+
+audit = Table(
+    "audit",
+    metadata,
+    Column("seq", Serial, primary_key=True, autoincrement=False),
+    Column("at", Instant, nullable=False),
+    Column("actor", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("subject_id", Text, nullable=False),
+    Column("data", Text, nullable=False),
+    Column("hash", Text, nullable=False),
+    Index("audit_subject", "subject_id"),
+)
+
+# One row. Without it, a chain cut short at its end would still verify.
+audit_head = Table(
+    "audit_head",
+    metadata,
+    Column("seq", BigInteger, nullable=False),
+    Column("hash", Text, nullable=False),
+)
+
+# A row here stops all sending.
+pauses = Table(
+    "pauses",
+    metadata,
+    Column("cause", Text, primary_key=True),
+    Column("paused_by", Text, nullable=False),
+    Column("paused_at", Instant, nullable=False),
+)
+
+alerts = Table(
+    "alerts",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("account", Text, nullable=False),
+    Column("approval_id", Text),
+    Column("message", Text, nullable=False),
+    Column("raised_at", Instant, nullable=False),
+    Column("cleared_at", Instant),
+    Index("alerts_open", "cleared_at"),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("holder", Text, nullable=False),
+    Column("digest", Text, nullable=False),
+    Column("created_at", Instant, nullable=False),
+    Column("expires_at", Instant),
+    Column("revoked_at", Instant),
+    Column("made_with", Text),  # The id of the credential with which it was made.
+    Index("tokens_made_with", "made_with"),
+)
+
+# Each restore of this database.
+restores = Table(
+    "restores",
+    metadata,
+    Column("restored_at", Instant, primary_key=True, autoincrement=False),
+    Column("backup_at", Instant, nullable=False),
+    # The newest approval at the restore, and when its operator called it settled.
+    Column("after_seq", BigInteger, nullable=False),
+    Column("until_seq", BigInteger),
+)
+
+
+# MERGED: Incoming mail, and what reviewers have said about it.
+
+
+cursors = Table(
+    "cursors",
+    metadata,
+    Column("mailbox", Text, primary_key=True),
+    Column("folder", Text, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("since", Instant),
+    Column("position", Text, nullable=False),
+)
+
+failed_fetches = Table(
+    "failed_fetches",
+    metadata,
+    Column("mailbox", Text, primary_key=True),
+    Column("provider_id", Text, primary_key=True),
+    Column("folder", Text, nullable=False),
+    Column("tries", Integer, nullable=False),
+    Column("due_at", Instant, nullable=False),
+)
+
+# Everything seen in a mailbox, in the order of its arrival here.
+messages = Table(
+    "messages",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    Column("mailbox", Text, nullable=False),
+    Column("provider_id", Text, nullable=False),
+    Column("provider_thread_id", Text),
+    Column("folder", Text, nullable=False),
+    Column("received_at", Instant, nullable=False),
+    Column("problem", Text),
+    Column("kind", Text, nullable=False),
+    Column("fingerprint", Text),
+    Column("thread_key", Text),
+    Column("message_id", Text),
+    Column("approval_id", Text),  # Set on a copy of what Sayso sent.
+    Column("parents", NullableJson),
+    Column("correspondents", NullableJson),
+    Column("tries", Integer, nullable=False, server_default="0"),  # To sort it, after a restart.
+    Index("messages_provider", "mailbox", "provider_id", unique=True),
+    Index("messages_kind", "kind", "seq"),
+    Index("messages_fingerprint", "fingerprint"),
+    Index("messages_message_id", "message_id"),
+    Index("messages_thread", "thread_key", "seq"),
+)
+index_where_set("messages_copy", messages.c.approval_id)
+
+MESSAGE_IS_KEPT = messages.c.correspondents.is_not(None)  # From its sorting until its erasure.
+index_where("messages_kept", messages.c.received_at, MESSAGE_IS_KEPT)
+
+# Apart from `messages`, so that an update there never rewrites megabytes.
+bodies = Table(
+    "bodies",
+    metadata,
+    Column("message_seq", Serial, primary_key=True, autoincrement=False),
+    Column("reading", Text),
+    Column("raw", LargeBinary, nullable=False),
+)
+
+thread_links = Table(
+    "thread_links",
+    metadata,
+    Column("mailbox", Text, primary_key=True),
+    Column("link", Text, primary_key=True),
+    Column("thread_key", Text, nullable=False),
+    Index("thread_links_thread", "thread_key"),
+)
+
+# One row for each distinct mail that came to a desk.
+inbound = Table(
+    "inbound",
+    metadata,
+    Column("seq", Serial, primary_key=True, autoincrement=False),  # That of its message.
+    Column("id", Text, nullable=False),
+    Column("mailbox", Text, nullable=False),
+    Column("thread_key", Text, nullable=False),
+    Column("sender", Text, nullable=False),
+    Column("customer", Text, nullable=False),
+    Column("subject", Text, nullable=False),
+    Column("received_at", Instant, nullable=False),
+    Column("stage", Text, nullable=False),
+    Column("due_at", Instant),
+    Column("tries", Integer, nullable=False, server_default="0"),
+    Column("lease_id", Text),
+    Column("answer", NullableJson),
+    Column("overruled_by", Text),
+    Column("joined_to", Text),
+    Column("outcome", Text),
+    Column("reasons", NullableJson, nullable=False),
+    Column("note", Text),
+    Column("request_id", Text),
+    Column("facts", NullableJson),
+    Column("approval_id", Text),
+    Column("handled_by", Text),
+    Column("handled_at", Instant),
+    Column("choices", NullableJson),  # The sender's recent records, where the mail names none.
+    Column("picked_id", Text),
+    Column("picked_by", Text),
+    Column("taken_by", Text),
+    Column("attention", Text),
+    Column("is_known", Boolean, nullable=False, server_default=false()),
+    Column("awaits_number", Boolean, nullable=False, server_default=false()),
+    Column("saved_reply", Text),  # The name of the one on its card.
+    Column("mails_ahead", Integer, nullable=False, server_default="0"),  # Its sender's, on arrival.
+    Index("inbound_id", "id", unique=True),
+    Index("inbound_stage", "stage", "seq"),
+    Index("inbound_stage_order", "stage", "mails_ahead", "seq"),
+    Index("inbound_record", "request_id", "seq"),
+    Index("inbound_outcome", "outcome", "seq"),
+    Index("inbound_open", "outcome", "handled_at", "seq"),
+    Index("inbound_thread", "thread_key"),
+    Index("inbound_customer", "customer", "received_at"),
+)
+index_where_set("inbound_due", inbound.c.due_at)
+
+ignored_senders = Table(
+    "ignored_senders",
+    metadata,
+    Column("mailbox", Text, primary_key=True),
+    Column("address", Text, primary_key=True),
+    Column("ignored_by", Text, nullable=False),
+    Column("ignored_at", Instant, nullable=False),
+)
+
+corrections = Table(
+    "corrections",
+    metadata,
+    Column("inbound_id", Text, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("corrected_by", Text, nullable=False),
+    Column("corrected_at", Instant, nullable=False),
+)
+
+absences = Table(
+    "absences",
+    metadata,
+    Column("reviewer", Text, primary_key=True),
+    Column("until", Instant, nullable=False),
+    Column("deputy", Text),
+)
+
+
+# MERGED: The review bots' posts and enrolments, which the server's key seals, and conversations.
+
+
+# One message in one chat, such as a copy of a card, or a note that the bot keeps about the chat.
+chat_posts = Table(
+    "chat_posts",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("bot", Text, nullable=False),
+    Column("chat", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("subject", Text, nullable=False),
+    Column("version", Text, nullable=False),
+    Column("mail", Text),
+    Column("layout", Text, nullable=False),
+    Column("refs", JSON, nullable=False),
+    Column("stamp", Text),
+    Column("is_altered", Boolean, nullable=False),
+    Column("is_live", Boolean, nullable=False),
+    Column("posted_at", Instant),
+    Column("seal", Text, nullable=False),
+    Index("chat_posts_subject", "subject"),
+    Index("chat_posts_mail", "mail"),
+    Index("chat_posts_live", "bot", "chat", "is_live"),
+    Index("chat_posts_time", "bot", "chat", "posted_at"),
+)
+
+# Finds the post that a reviewer has replied to.
+chat_messages = Table(
+    "chat_messages",
+    metadata,
+    Column("bot", Text, primary_key=True),
+    Column("chat", Text, primary_key=True),
+    Column("ref", Text, primary_key=True),
+    Column("post_id", Text, nullable=False),
+)
+
+chat_enrolments = Table(
+    "chat_enrolments",
+    metadata,
+    Column("surface", Text, primary_key=True),
+    Column("reviewer", Text, primary_key=True),
+    Column("account", Text, nullable=False),
+    Column("seal", Text, nullable=False),
+    Column("token_id", Text),  # Of its code, which stands for it in `tokens.made_with`.
+)
+
+# Chats that have written to an account.
+conversations = Table(
+    "conversations",
+    metadata,
+    Column("account", Text, primary_key=True),
+    Column("recipient_id", Text, primary_key=True),
+    Column("label", Text, nullable=False),
+    Column("route", Text),  # Telegram's business connection.
+    Column("newest", BigInteger, nullable=False),  # The last line that Sayso did not send.
+    Column("heard_at", Instant),  # When the other side last wrote.
+    Column("awaiting", BigInteger),  # That line, until it has an answer or a draft.
+    Index("conversations_awaiting", "awaiting"),
+)
+
+conversation_lines = Table(
+    "conversation_lines",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    Column("account", Text, nullable=False),
+    Column("recipient_id", Text, nullable=False),
+    Column("event", Text, nullable=False),  # The same for a redelivery.
+    Column("message_id", Text, nullable=False),
+    Column("author", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("at", Instant, nullable=False),
+    Index("conversation_lines_event", "account", "recipient_id", "event", unique=True),
+    Index("conversation_lines_order", "account", "recipient_id", "seq"),
+    Index("conversation_lines_age", "at"),
+)
+
+# The assistant's conversations.
+turns = Table(
+    "turns",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    Column("id", Text, nullable=False),
+    Column("conversation_id", Text, nullable=False),
+    Column("asker", Text, nullable=False),
+    Column("agent", Text, nullable=False),
+    Column("person", Text),
+    Column("grant_ends_at", Instant),
+    Column("token_id", Text),  # Of the credential with which it was asked.
+    Column("chosen", Text),
+    Column("question", Text, nullable=False),
+    Column("matches", JSON),  # For the model, and only until the turn ends.
+    Column("findings", JSON, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("lease_id", Text),
+    Column("asked_at", Instant, nullable=False),
+    Column("deadline", Instant, nullable=False),
+    Index("turns_id", "id", unique=True),
+    Index("turns_conversation", "conversation_id"),
+    Index("turns_asker", "asker", "asked_at"),
+    Index("turns_state", "state", "deadline"),
+)
+
+
+# MERGED: What the processes keep for their own work.
+
+
+health = Table(
+    "health",
+    metadata,
+    Column("kind", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("ok_at", Instant),
+    Column("problem", Text),
+)
+
+# What a mailbox's owner has granted through OAuth: one row to read, and one to send.
+grants = Table(
+    "grants",
+    metadata,
+    Column("mailbox", Text, primary_key=True),
+    Column("purpose", Text, primary_key=True),
+    Column("sealed", LargeBinary, nullable=False),  # The tokens, under that purpose's key.
+    Column("connected_at", Instant, nullable=False),
+    Column("lapsed_at", Instant),
+    Column("paused_until", Instant),  # The provider has asked to be left alone until then.
+    # Held by whoever is refreshing the tokens.
+    Column("lease_id", Text),
+    Column("lease_until", Instant),
+)
+
+# The last good size of each source of records.
+record_counts = Table(
+    "record_counts",
+    metadata,
+    Column("source", Text, primary_key=True),
+    Column("rows", BigInteger, nullable=False),
+)
+
+# How far the audit log has been read. One row while webhooks are configured, else none.
+webhook_cursor = Table("webhook_cursor", metadata, Column("seq", BigInteger, nullable=False))
+
+# A row goes once it is delivered or given up.
+webhook_posts = Table(
+    "webhook_posts",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("receiver", Text, nullable=False),
+    Column("url", Text),  # A callback's. A target's is in the config alone.
+    Column("seq", BigInteger, nullable=False),  # That of its audit entry.
+    Column("body", Text, nullable=False),
+    Column("tries", Integer, nullable=False),
+    Column("due_at", Instant, nullable=False),
+    Index("webhook_posts_due", "receiver", "due_at", "seq"),
+)
+
+# Where the server's routines have got to.
+marks = Table(
+    "marks",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", Text, nullable=False),
+)
+
+
+__all__ = [
+    "DRAFT_HAS_FILES",
+    "DRAFT_IS_KEPT",
+    "MESSAGE_IS_KEPT",
+    "Instant",
+    "absences",
+    "acquaintances",
+    "alerts",
+    "approvals",
+    "audit",
+    "audit_head",
+    "bodies",
+    "callbacks",
+    "chat_enrolments",
+    "chat_messages",
+    "chat_posts",
+    "conversation_lines",
+    "conversations",
+    "corrections",
+    "cursors",
+    "failed_fetches",
+    "files",
+    "grants",
+    "health",
+    "ignored_senders",
+    "inbound",
+    "marks",
+    "messages",
+    "metadata",
+    "pauses",
+    "record_counts",
+    "request_keys",
+    "restores",
+    "thread_links",
+    "to_milliseconds",
+    "tokens",
+    "turns",
+    "uploads",
+    "webhook_cursor",
+    "webhook_posts",
+]

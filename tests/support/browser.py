@@ -1,0 +1,36 @@
+"""A signed-in browser without JavaScript."""
+
+import html
+import re
+
+from fastapi.testclient import TestClient
+
+
+def words_of(page):
+    return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", page.text)).split())
+
+
+class Browser:
+    def __init__(self, sayso, reviewer="owner"):
+        self._sayso = sayso
+        self.client = TestClient(sayso.app, headers={"Accept": "text/html"})
+        page = self.client.post(
+            sayso.services.sign_in_link(reviewer).partition(str(sayso.site.port))[2]
+        )
+        self.csrf = re.search(r'name="csrf" value="(\w+)"', page.text)[1]
+
+    def read(self, path):
+        page = self.client.get(path)
+        assert page.status_code == 200
+        return words_of(page)
+
+    def submit(self, path, headers=None, **fields):
+        return self.client.post(path, data={"csrf": self.csrf} | fields, headers=headers)
+
+    def press(self, path, **fields):
+        """The page that it leads to, once the desk has had its moment."""
+        data = {"csrf": self.csrf} | fields
+        response = self.client.post(path, data=data, follow_redirects=False)
+        assert response.status_code == 303, words_of(response)
+        self._sayso.run_desk()
+        return self.client.get(response.headers["location"])
