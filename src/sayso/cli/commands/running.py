@@ -50,7 +50,7 @@ def run(
             return
         if as_json:  # Not in the supervisor, whose children write there.
             log.reserve_standard_error()
-        import_module(f"sayso.{process}.process").run(settings, stop)
+        import_module(f"sayso.processes.{process}.process").run(settings, stop)
 
 
 def _supervise(config: Path, settings: "Config", stop: threading.Event) -> None:
