@@ -1,7 +1,8 @@
-"""One folder per provider, with its `Settings`. Only the courier imports a `send.py`.
+"""The providers through which messages come and go, one folder each.
 
     mailboxes   gmail/ imap/ maildir/ outlook/                  contract: mailbox.py, search.py
     channels    calendar/ endpoint/ github/ slack/ telegram/    contract: channel.py
 
-The other modules are what several of them share.
+A folder's `__init__.py` holds its `Settings`. Only the courier imports its `send.py`. The other
+modules here are what several providers share.
 """

@@ -1,18 +1,61 @@
 """What Gmail, Outlook and Google Calendar add to the signed-in API client."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
+import httpx2
+
+from sayso.channels import http
 from sayso.channels.mailbox import FetchFailed, MailboxDown
-from sayso.net.api import Refused, RequestFailed, is_gone
+from sayso.gate.outcome import NotSent, Unknown
+from sayso.net.api import Api, Refused, RequestFailed, error_in, is_gone
+from sayso.net.http import ProviderDown, bearer
 
 MAX_PAGES = 10_000  # Of one listing.
 
 
+class ChannelApi(Api):
+    """An `Api` that can also send a message. Record sources get the plain one, which only reads."""
+
+    def post_once(
+        self, path: str, body: bytes, content_type: str, still_claimed: Callable[[], bool]
+    ) -> httpx2.Response | NotSent | Unknown:
+        """Send in one request, as `http.post_once` does. Only the provider's own error is a no."""
+        try:
+            token = self.token()
+        except ProviderDown as error:
+            return NotSent(str(error), retryable=True)
+
+        def refusal(response: httpx2.Response) -> NotSent | None:
+            status, (code, _) = response.status_code, error_in(response)
+            if code is None:
+                return None
+            if throttled := self._note_pause(response):
+                return NotSent(throttled, retryable=True)
+            if status == 401:  # Renew the token for the next attempt, or learn that it has lapsed.
+                with suppress(ProviderDown):
+                    self._token_store.token(self._app, rejected=token)
+            reason = self._note_refusal("the message", status, code)
+            return NotSent(reason, retryable=status == 401)
+
+        return http.post_once(
+            self._url(path),
+            body,
+            self.headers | bearer(token) | {"Content-Type": content_type},
+            provider=self.provider,
+            timeout=self.timeout,
+            still_claimed=still_claimed,
+            refusal=refusal,
+        )
+
+
 @contextmanager
 def one_message() -> Iterator[None]:
-    """A fault with one message holds up no other, and one that is gone is passed over.
-    Throttling and a lapsed grant stop the whole read, so they use up no message's tries."""
+    """Wrap the fetch of one message: skip one that is gone, and raise FetchFailed for a fault.
+
+    Throttling and a lapsed grant pass through and stop the whole read, so they use up none of the
+    message's tries.
+    """
     try:
         yield
     except (Refused, RequestFailed) as error:

@@ -1,9 +1,12 @@
-"""What a channel must offer. The server's half holds no send credential."""
+"""The contract of a channel: a `Drafter` in the server, and a `Carrier` in the courier.
+
+Only the carrier holds the credential that sends.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -12,12 +15,26 @@ from sayso.gate.draft import Attachment, Draft
 from sayso.gate.outcome import Outcome, Outgoing, Sent
 from sayso.gate.refusal import malformed
 
+if TYPE_CHECKING:  # Loading the config imports this module, and must not import the database.
+    from sayso.config import Config
+    from sayso.store import Database
+
 Fields = tuple[tuple[str, str], ...]
 Parsed = TypeVar("Parsed", bound=BaseModel)
 
 
+class Context(Protocol):
+    """What a drafter or a carrier may use of the process that it runs in."""
+
+    @property
+    def config(self) -> "Config": ...
+
+    @property
+    def database(self) -> "Database": ...
+
+
 class Details(BaseModel):
-    """A channel's own fields. One that is dropped unseen would make another message."""
+    """The base for a channel's own fields. An unknown one is refused, never dropped unseen."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -34,6 +51,7 @@ class Ask:
     details: Mapping[str, Any]
 
     def parsed(self, shape: type[Parsed]) -> Parsed:
+        """Validate `details` as `shape`. Raises a Refusal that names the first wrong field."""
         try:
             return shape.model_validate(self.details)
         except ValidationError as error:
@@ -46,6 +64,7 @@ class Ask:
             raise malformed(name, reason, problem, fix) from None
 
     def refuse_any(self, *unsupported: str) -> None:
+        """Raise a Refusal if one of these fields is filled in."""
         for name in unsupported:
             if getattr(self, name):
                 problem = f"This channel cannot send {name}."
@@ -54,6 +73,8 @@ class Ask:
 
 @dataclass(frozen=True)
 class Prepared:
+    """A checked draft, with what the gate needs to know about it."""
+
     draft: Draft
     recipient_label: str  # Found out by the server, and never taken from the agent.
     thread_key: str  # While one send with this key is unknown, the others wait.
@@ -61,25 +82,25 @@ class Prepared:
 
 
 class Drafter(Protocol):
-    """`draft.Drafter(settings, core)`: one for each account, in the server."""
+    """Makes one account's drafts, in the server. Made as `draft.Drafter(settings, context)`."""
 
     details: type[BaseModel]  # What an agent may put in `details`.
 
     def prepare(self, ask: Ask) -> Prepared:
-        """The exact draft, with all that decides where it goes inside it. Raises Refusal."""
+        """Make the exact draft, which holds all that decides where it goes. Raises Refusal."""
 
     def with_text(self, draft: Draft, text: str) -> Draft:
-        """The draft after a reviewer's edit, under the rules of `prepare`."""
+        """Apply a reviewer's edit, under the rules of `prepare`."""
 
     def recipients(self, draft: Draft) -> tuple[str, ...]:
-        """Everyone whom it reaches, as grants and standing rules name them."""
+        """List everyone whom the draft reaches, as permissions and standing rules name them."""
 
     def envelope(self, draft: Draft) -> Fields:
-        """For the card: all that is sent, apart from the text and the attachments."""
+        """List for the card all that is sent, apart from the text and the attachments."""
 
 
 class Carrier(ABC):
-    """`send.Carrier(settings, core, name)`: one for each account, in the courier alone."""
+    """Sends for one account, in the courier. Made as `send.Carrier(settings, context, name)`."""
 
     listens = False  # Whether people write to the account, so that `listen` must be kept running.
 
@@ -89,14 +110,17 @@ class Carrier(ABC):
 
     @abstractmethod
     def accepts(self, draft: Draft) -> bool:
-        """False if the account's config now leads elsewhere than the approved draft says."""
+        """Tell whether the account's config still leads where the approved draft says."""
 
     @abstractmethod
     def send(self, outgoing: Outgoing, still_claimed: Callable[[], bool]) -> Outcome:
         """Try once. Ask `still_claimed` right before the write that cannot be taken back."""
 
     def find_sent(self, outgoing: Outgoing) -> Sent | None:
-        """Proof that it left. None proves nothing; SaysoError means that it cannot be asked."""
+        """Look for proof that a message left.
+
+        None proves nothing. Raises SaysoError if the provider cannot be asked.
+        """
         return None
 
     def listen(self) -> None:
@@ -104,7 +128,7 @@ class Carrier(ABC):
         return
 
     def catch_up(self, conditions: Conditions) -> str | None:
-        """Take in what has come since, if a condition depends on it. Returns why it cannot."""
+        """Take in new messages, if a condition depends on them. Return why not, if it cannot."""
         return None
 
     def file_copy(self, outgoing: Outgoing) -> None:

@@ -1,4 +1,4 @@
-"""Chats that write to an account: storing what is said, and what that does to a reply."""
+"""Chats that write to an account: storing their lines, and what a new line does to a reply."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -37,7 +37,7 @@ class Line:
 
 @dataclass(frozen=True)
 class IncomingLine:
-    """A line as it comes from a provider."""
+    """A line as it comes from a provider, with its chat."""
 
     recipient_id: str
     label: str
@@ -50,6 +50,8 @@ class IncomingLine:
 
 @dataclass(frozen=True)
 class Chat:
+    """The state of one chat. `newest` and `awaiting` are sequence numbers of its lines."""
+
     account: str
     recipient_id: str
     label: str
@@ -59,32 +61,32 @@ class Chat:
     awaiting: int | None
 
 
-def store_line(transaction: Transaction, account: str, heard: IncomingLine) -> None:
-    """Stores a line, and notes whether its chat now awaits an answer."""
+def store_line(transaction: Transaction, account: str, incoming: IncomingLine) -> None:
+    """Store a line, and note whether its chat now awaits an answer."""
     connection = transaction.connection
-    chat = {"account": account, "recipient_id": heard.recipient_id}
-    if connection.execute(select(lines.c.seq).filter_by(**chat, event=heard.event)).first():
+    chat = {"account": account, "recipient_id": incoming.recipient_id}
+    if connection.execute(select(lines.c.seq).filter_by(**chat, event=incoming.event)).first():
         return  # A provider delivers again whatever was not confirmed.
-    earlier = _last_lines(connection, _LOOK_BACK_LINES, **chat) if heard.change else []
-    line = _line_of_change(heard, earlier) if heard.change else heard.line
+    earlier = _last_lines(connection, _LOOK_BACK_LINES, **chat) if incoming.change else []
+    line = _line_of_change(incoming, earlier) if incoming.change else incoming.line
     if line is None:
         return
-    insert = lines.insert().values(**chat, event=heard.event, **vars(line))
+    insert = lines.insert().values(**chat, event=incoming.event, **vars(line))
     seq = connection.execute(insert.returning(lines.c.seq)).scalar_one()
-    state: dict[str, object] = {"label": heard.label, "route": heard.route}
+    state: dict[str, object] = {"label": incoming.label, "route": incoming.route}
     if line.author != "note":
         state |= {"newest": seq, "awaiting": seq if _unanswered([*earlier, line]) else None}
-    if line.author == "them" and heard.opens_window:
+    if line.author == "them" and incoming.opens_window:
         state["heard_at"] = line.at
     if not connection.execute(conversations.update().filter_by(**chat).values(state)).rowcount:
         connection.execute(conversations.insert().values({"newest": 0} | chat | state))
 
 
-def _line_of_change(heard: IncomingLine, earlier: list[Line]) -> Line | None:
-    """The line that tells of an edit or a deletion. None if there is nothing to tell."""
-    line = heard.line
+def _line_of_change(incoming: IncomingLine, earlier: list[Line]) -> Line | None:
+    """Make the line that reports an edit or a deletion, or None if nothing has changed."""
+    line = incoming.line
     before = next((each for each in earlier[::-1] if each.message_id == line.message_id), None)
-    if heard.change == "deleted":
+    if incoming.change == "deleted":
         if before is None:
             return None
         author: Author = "them" if line.message_id in _unanswered(earlier) else "note"
@@ -96,7 +98,7 @@ def _line_of_change(heard: IncomingLine, earlier: list[Line]) -> Line | None:
 
 
 def _unanswered(history: list[Line]) -> set[str]:
-    """The ids of the other side's messages that came after our last, and are still there."""
+    """Return the ids of their messages that came after our last one and are not deleted."""
     ids: set[str] = set()
     for line in history:
         if line.author in ("owner", "sayso"):
@@ -113,7 +115,7 @@ def _deleted(line: Line) -> str:
 
 
 def set_route(transaction: Transaction, account: str, prefix: str, route: str | None) -> None:
-    """Says by which route to answer the chats whose `recipient_id` has that prefix."""
+    """Set the route by which to answer the chats whose `recipient_id` has that prefix."""
     update = conversations.update().where(
         conversations.c.account == account,
         conversations.c.recipient_id.startswith(prefix),
@@ -131,6 +133,7 @@ def get(connection: Connection, account: str, recipient_id: str) -> Chat | None:
 def awaiting(
     connection: Connection, accounts: Collection[str], after: int, now: datetime, limit: int
 ) -> list[Chat]:
+    """List the chats whose unanswered line is recent and comes after the line `after`."""
     query = select(conversations).where(
         conversations.c.awaiting > after,
         conversations.c.account.in_(list(accounts)),
@@ -141,7 +144,7 @@ def awaiting(
 
 
 def context(connection: Connection, chat: ChatCondition) -> list[Line]:
-    """The last lines up to `chat.newest`, and any notes since, oldest first."""
+    """Return the last lines up to `chat.newest`, and any notes since, oldest first."""
     is_shown = (lines.c.seq <= chat.newest) | (lines.c.author == "note")
     place = {"account": chat.account, "recipient_id": chat.recipient_id}
     return _last_lines(connection, CONTEXT_LINES, is_shown, **place)
@@ -156,6 +159,7 @@ def _last_lines(
 
 
 def broken_condition(connection: Connection, chat: ChatCondition) -> Broken | None:
+    """Tell why a reply is out of date, if someone has written since it was drafted."""
     since = select(lines.c.author).distinct().where(lines.c.seq > chat.newest)
     authors = connection.scalars(
         since.filter_by(account=chat.account, recipient_id=chat.recipient_id)
@@ -164,7 +168,7 @@ def broken_condition(connection: Connection, chat: ChatCondition) -> Broken | No
 
 
 def record_reply(transaction: Transaction, approval: Approval) -> None:
-    """A ledger listener. A draft takes its chat off the feed, and a sent one joins the context."""
+    """Follow a reply's status: a draft takes its chat off the feed, and a sent one is a line."""
     chat = approval.conditions.chat
     if chat is None:
         return

@@ -1,4 +1,4 @@
-"""The `email` channel, whatever the provider: how its drafts are made, read and recognised."""
+"""What all mail providers share: composing an approved mail, and recognising its sent copy."""
 
 import re
 from datetime import timedelta
@@ -26,10 +26,11 @@ _END_OF_HEADERS = re.compile(rb"\r?\n\r?\n")
 
 
 class _AutomaticLetter(compose.Letter):
-    """One that no person wrote or read before it left."""
+    """A mail that no person wrote or read before it left."""
 
 
 def letter_of(outgoing: Outgoing) -> compose.Letter:
+    """Turn an approved draft into the letter that is composed and sent."""
     draft = outgoing.draft
     details = EmailDetails.model_validate(draft.details)
     kind = _AutomaticLetter if details.is_automatic else compose.Letter
@@ -53,18 +54,22 @@ def letter_of(outgoing: Outgoing) -> compose.Letter:
 
 
 def compose_without_bcc(letter: compose.Letter) -> bytes:
+    """Compose a mail for SMTP, where the envelope carries the Bcc recipients."""
     marks = _AUTOMATIC if isinstance(letter, _AutomaticLetter) else b""
     return marks + compose.compose(letter)
 
 
 def compose_with_bcc(letter: compose.Letter) -> bytes:
-    """For a provider that takes no envelope, and reads the recipients off the message."""
+    """Compose a mail for a provider that reads all recipients from the headers."""
     bcc = f"Bcc: {_FOLD.join(letter.bcc)}\r\n" if letter.bcc else ""
     return bcc.encode() + compose_without_bcc(letter)
 
 
 def is_copy_of(raw: bytes, letter: compose.Letter) -> bool:
-    """Same mark, thread, recipient and text. A server may have added a footer."""
+    """Tell whether a mail has the letter's mark, thread, recipient and text.
+
+    A server may have added a footer.
+    """
     return (
         mark_of(raw) == letter.approval_id
         and _is_addressed_as(read_headers(raw), letter.to, letter.in_reply_to)
@@ -73,8 +78,10 @@ def is_copy_of(raw: bytes, letter: compose.Letter) -> bool:
 
 
 def proves_send(copy: Fetched, letter: compose.Letter, *, by_mark_only: bool) -> bool:
-    """For a provider that may drop both of our marks. Then only its own date tells this
-    message from an earlier one with the same words."""
+    """Tell whether a copy proves the send, at a provider that may drop both of our marks.
+
+    Without a mark, only the copy's date tells it from an earlier mail with the same words.
+    """
     if by_mark_only or mark_of(copy.raw):
         return is_copy_of(copy.raw, letter)
     began = letter.date.replace(microsecond=0)  # Providers keep whole seconds.
@@ -84,6 +91,7 @@ def proves_send(copy: Fetched, letter: compose.Letter, *, by_mark_only: bool) ->
 
 
 def says_the_same(raw: bytes, to: str, subject: str, text: str, in_reply_to: str | None) -> bool:
+    """Tell whether a mail has exactly this recipient, thread, subject and text."""
     headers = read_headers(raw)
     return (
         _is_addressed_as(headers, to, in_reply_to)
@@ -93,7 +101,7 @@ def says_the_same(raw: bytes, to: str, subject: str, text: str, in_reply_to: str
 
 
 def mark_of(raw: bytes) -> str | None:
-    """The approval that a message names as its own, by our header or our Message-ID."""
+    """Return the approval id that a mail carries in our header or in its Message-ID."""
     if mark := _OUR_MARK.search(_END_OF_HEADERS.split(raw, maxsplit=1)[0]):
         return mark[1].decode()
     ours = OUR_MESSAGE_ID.match(read_headers(raw).message_id or "")

@@ -1,4 +1,7 @@
-"""What a folder or a Gmail label is for, told by its name in the languages of the desk."""
+"""Tells what a folder or a Gmail label is for, by its name in the desk's languages.
+
+A "bin" is a folder for spam or trash. `levels` are the parts of a folder's path.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -51,7 +54,7 @@ def is_unsent(name: str) -> bool:
 
 
 def is_bin_folder(levels: Sequence[str]) -> bool:
-    """Only at the top: `Customers/Spam` is somebody's filing."""
+    """Tell whether a folder is for spam or trash. A nested `Customers/Spam` is not."""
     *parents, name = (level.lower() for level in levels)
     return name in _BIN_NAMES and all(parent in _ROOTS for parent in parents)
 
@@ -77,13 +80,13 @@ def is_within(levels: Sequence[str], name: str) -> bool:
 
 
 def is_in_archive(levels: Sequence[str]) -> bool:
-    """Clients file by year below it, as in `Archives/2026`."""
+    """Tell whether a folder is the archive or lies below it, as `Archives/2026` does."""
     names = [level.lower() for level in levels]
     return next((name for name in names if name != "inbox"), "") in _ARCHIVE_NAMES
 
 
 def maildir_levels(parts: Sequence[str]) -> list[str]:
-    """Of a folder's path. Maildir++ parts a name's levels by dots, and spells them as IMAP does."""
+    """Split a Maildir++ folder's path, whose levels are joined by dots and in IMAP's UTF-7."""
     name = ".".join(parts).lstrip(".")
     with suppress(UnicodeError):
         name = imap_utf7.decode(name.encode("ascii"))
@@ -91,6 +94,7 @@ def maildir_levels(parts: Sequence[str]) -> list[str]:
 
 
 def require_folders(named: Sequence[str], known: Sequence[str]) -> None:
+    """Raise ConfigError if a folder that was named is not among the known ones."""
     if missing := [name for name in named if name not in known]:
         others = ", ".join(sorted(known)) or "no others"
         raise ConfigError(f"The mailbox has no folder '{missing[0]}'. It has: {others}.")

@@ -25,6 +25,7 @@ class _ClaimLost(Exception):
 
 
 def parsed(shape: type[Shape], body: bytes) -> Shape | None:
+    """Read a JSON body as `shape`, or return None if it does not fit."""
     try:
         return TypeAdapter(shape).validate_json(body)
     except ValidationError:
@@ -44,8 +45,12 @@ def post_once(
     method: str = "POST",
     address_key: str = "api_url",
 ) -> httpx2.Response | NotSent | Unknown:
-    """A 2xx answer is the caller's to read. `refusal` gives None for an error page that is not
-    the provider's own: a proxy may have passed the request on before it failed."""
+    """Make one request, and return a 2xx response for the caller to read, NotSent or Unknown.
+
+    `refusal` judges a response with one of `refusal_statuses`. It must return None for an error
+    page that is not the provider's own, since a proxy may have passed the request on before it
+    failed.
+    """
 
     def stop_unless_claimed(event: str, _: object) -> None:
         # After connecting, which may take a while. Before the head, on which a server may act.

@@ -1,6 +1,7 @@
-"""What a kind of mailbox must offer. One reader or sender serves one thread.
+"""The contract of a kind of mailbox: a `Reader` and a `Sender`.
 
-Each is made from the kind's `Settings` and the mailbox's `Grants`, as is a `search.Browser`.
+Each is made from the kind's `Settings` and the mailbox's `TokenStore`, as a `search.Browser` is,
+and serves one thread.
 """
 
 import threading
@@ -13,6 +14,9 @@ from typing import Literal, Protocol, runtime_checkable
 
 from sayso.errors import SaysoError
 from sayso.gate.outcome import Outcome, Outgoing, Sent
+from sayso.net.http import ProviderDown
+from sayso.net.oauth.app import GrantLapsed as GrantLapsed
+from sayso.net.oauth.app import TokenStore
 
 Folder = Literal["sent", "inbox", "also_sent", "filed", "junk"]
 
@@ -24,9 +28,15 @@ OTHER_FOLDERS: tuple[Folder, ...] = ("also_sent", "filed", "junk")
 
 _ROOM_FOR_A_MAIL = 1_000_000
 
+# The mailbox as a whole cannot be used just now. It is the class that the API client and the token
+# store raise, so one `except` catches their errors too.
+MailboxDown = ProviderDown
 
-class MailboxDown(SaysoError):
-    """The mailbox as a whole cannot be used just now."""
+Grants = TokenStore  # The name under which published plug-ins import it.
+
+MAX_HEAD_BYTES = 16_000  # The last server's Received header comes first.
+
+_CLOCK_SLACK = timedelta(hours=1)  # Between the clock that dated `start` and the mail server's.
 
 
 class SignInFailed(MailboxDown):
@@ -34,7 +44,7 @@ class SignInFailed(MailboxDown):
 
 
 class MailboxFull(MailboxDown):
-    """It can be read, but takes no new mail."""
+    """The mailbox can be read, but takes no new mail."""
 
 
 class FetchFailed(SaysoError):
@@ -43,6 +53,8 @@ class FetchFailed(SaysoError):
 
 @dataclass(frozen=True)
 class Page:
+    """A batch of new mail's ids, with the position after it."""
+
     ids: Sequence[str]  # May repeat ids of earlier pages.
     position: str  # Where to go on from, once this page is stored.
     from_before: Sequence[str] = ()  # Never to be taken: they predate the mailbox's start.
@@ -51,6 +63,8 @@ class Page:
 
 @dataclass(frozen=True)
 class Fetched:
+    """A mail's bytes, and what the provider says about it."""
+
     raw: bytes
     received_at: datetime
     thread_id: str | None = None
@@ -73,25 +87,25 @@ class Reader(Protocol):
         """Raise MailboxDown unless the mailbox can be read."""
 
     def pages(self, folder: Folder, position: str | None) -> Iterator[Page]:
-        """What is new since `position`. With none, start from now, or from `since`."""
+        """List what is new since `position`. With none, start from now, or from `since`."""
 
     def fetch(self, folder: Folder, provider_id: str, max_bytes: int) -> Fetched | None:
-        """At most `max_bytes` of a message. None if it is gone, or is spam, trash or a draft."""
+        """Fetch at most `max_bytes` of a mail. None if it is gone, spam, trash or a draft."""
 
     def wait(self, seconds: float, stop: threading.Event) -> None:
-        """Return early if new mail may have come."""
+        """Wait that long, or until new mail may have come."""
 
     def find_sent(self, outgoing: Outgoing, *, by_mark_only: bool = False) -> Sent | None:
-        """Proof that a message left. None proves nothing.
+        """Look for proof that a mail left. None proves nothing.
 
         `by_mark_only` says that the same words were sent shortly before, so they prove nothing.
         """
 
     def discarded(self, mails: Sequence[Taken]) -> set[str]:
-        """The ids of those among one or more mails that are seen to be in spam or trash.
+        """Return the ids of those of the mails (one or more) that are seen in spam or trash.
 
-        A mail that is merely missing is not. It is asked each minute about hundreds, so it makes
-        no request for each.
+        A mail that is merely missing does not count. This is called each minute with hundreds of
+        mails, so it must not make a request for each.
         """
 
     def close(self) -> None: ...
@@ -135,15 +149,12 @@ def require_room(used: int, limit: int, unit: Literal["bytes", "mails"]) -> None
         )
 
 
-# MERGED: Tells old mail that only looks new: a sync tool or a migration has given it today's date.
-
-MAX_HEAD_BYTES = 16_000  # The last server's Received header comes first.
-
-_CLOCK_SLACK = timedelta(hours=1)  # Between the clock that dated `start` and the mail server's.
-
-
 def came_before(head: bytes, start: datetime) -> bool:
-    """Go by the newest Received header. A mail that has none may be new."""
+    """Tell whether a mail reached the server before `start`, by its newest Received header.
+
+    A sync tool or a migration gives old mail today's date. A mail with no such header counts as
+    new.
+    """
     last_hop = str(BytesHeaderParser().parsebytes(head[:MAX_HEAD_BYTES])["Received"])
     try:
         received = parsedate_to_datetime(last_hop.rpartition(";")[2])

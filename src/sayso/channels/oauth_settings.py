@@ -1,14 +1,15 @@
-"""The keys of a mailbox or account that signs in with Google or Microsoft."""
+"""The settings of a mailbox or an account that signs in with Google or Microsoft."""
 
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import SecretStr, model_validator
 
+from sayso.channels.setting_types import SecureAddress, Timeout
 from sayso.config.accounts import AccountSettings
 from sayso.config.section import HeldBy, config_error
 from sayso.config.sources import MailboxSettings
 from sayso.net.oauth.app import OAuthApp, Purpose, google_app, microsoft_app
-from sayso.net.setting_types import ClientId, SecureAddress, Tenant, Timeout
+from sayso.net.setting_types import ClientId, Tenant
 from sayso.roles import Role
 
 _NEEDED = {
@@ -74,6 +75,7 @@ class OAuthSettings(MailboxSettings):
         raise NotImplementedError
 
     def app(self, purpose: Purpose) -> OAuthApp:
+        """Return the OAuth app that reads, or the one that sends."""
         if self.scopes(purpose) == self.scopes("read"):  # Then one grant does both jobs.
             purpose = "read"
         if self.oauth == "google":
@@ -82,12 +84,12 @@ class OAuthSettings(MailboxSettings):
         return microsoft_app(self, client_id, purpose, self.login.lower(), self.scopes(purpose))
 
     def apps(self) -> list[OAuthApp]:
-        """One for each grant that the mailbox needs."""
+        """List one app for each grant that the mailbox needs."""
         both = (self.app("read"), self.app("send")) if self.oauth else ()
         return list({app.purpose: app for app in both}.values())
 
     def checklist(self) -> list[str]:
-        """What an administrator must have done, for `sayso connect` to print."""
+        """List what an administrator must have done, for `sayso connect` to print."""
         if self.oauth != "microsoft":
             return []
         read, send = (self.scopes(purpose)[0].rpartition("/")[2] for purpose in ("read", "send"))

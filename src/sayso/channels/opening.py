@@ -1,12 +1,12 @@
-"""Opens a configured mailbox for reading. Only the courier opens one for sending."""
+"""Opens a configured mailbox for reading: new mail, searches, or past mail for a backtest."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
 
 from sayso import plugins
+from sayso.channels.channel import Context
 from sayso.channels.mailbox import FOLDERS, Folder, Reader
 from sayso.channels.search import Browser
 from sayso.channels.sign_ins import ThrottledTokenStore
@@ -16,58 +16,48 @@ from sayso.gate.keys import Keys
 from sayso.net.oauth.app import TokenStore
 from sayso.net.oauth.token_store import DatabaseTokenStore
 
-if TYPE_CHECKING:
-    from sayso.inbox.services import Services
+
+def open_token_store(context: Context, name: str) -> DatabaseTokenStore:
+    return DatabaseTokenStore(context.database, Keys(context.config.state_dir), name)
 
 
-def open_token_store(services: "Services", name: str) -> DatabaseTokenStore:
-    return DatabaseTokenStore(services.database, Keys(services.config.state_dir), name)
+def open_throttled_token_store(context: Context, name: str) -> ThrottledTokenStore:
+    """Open a token store that also spaces out failed sign-ins, for a process that retries."""
+    return ThrottledTokenStore(context.database, Keys(context.config.state_dir), name)
 
 
-def open_throttled_token_store(services: "Services", name: str) -> ThrottledTokenStore:
-    return ThrottledTokenStore(services.database, Keys(services.config.state_dir), name)
-
-
-def open_reader(services: "Services", name: str, since: datetime | None = None) -> Reader:
+def open_reader(context: Context, name: str, since: datetime | None = None) -> Reader:
     """Open a mailbox's reader. `since` takes the place of the config's."""
-    mailboxes = services.config.mailboxes
+    mailboxes = context.config.mailboxes
     mailbox = mailboxes[name].beside(each for other, each in mailboxes.items() if other != name)
     if since:
         mailbox = mailbox.model_copy(update={"since": since})
-    return reader_of(mailbox, open_throttled_token_store(services, name))
+    return reader_of(mailbox, open_throttled_token_store(context, name))
 
 
 def reader_of(mailbox: MailboxSettings, token_store: TokenStore) -> Reader:
-    reader: Reader = plugins.load(plugins.MAILBOXES, mailbox.kind, "read").Reader(
-        mailbox, token_store
-    )
+    part = plugins.load(plugins.MAILBOXES, mailbox.kind, "read")
+    reader: Reader = part.Reader(mailbox, token_store)
     return reader
 
 
-def open_browser(services: "Services", name: str) -> Browser:
-    mailbox = services.config.mailboxes[name]
+def open_browser(context: Context, name: str) -> Browser:
+    mailbox = context.config.mailboxes[name]
     part = plugins.load(plugins.MAILBOXES, mailbox.kind, "browse")
-    browser: Browser = part.Browser(mailbox, open_throttled_token_store(services, name))
+    browser: Browser = part.Browser(mailbox, open_throttled_token_store(context, name))
     return browser
-
-
-# MERGED: Where a mailbox keeps its past mail.
-#
-# A reader that is made with `since` lists it, and keeps no position of its own. A kind whose reader
-# follows only some folders may add a module `archive`, whose `archives(settings, grants, named)`
-# gives the settings on which a reader would follow each further one, by the folder's name.
 
 
 @dataclass(frozen=True)
 class PastFolder:
-    """One place to list and fetch from."""
+    """A folder of past mail, with the reader that lists and fetches it."""
 
     name: str
     folder: Folder
     reader: Reader
 
     def ids(self) -> list[str]:
-        """Oldest first."""
+        """List its mail, oldest first."""
         self.reader.check()  # Or a missing Maildir would be made.
         pages = self.reader.pages(self.folder, None)
         return list(dict.fromkeys(each for page in pages for each in page.ids))
@@ -76,15 +66,18 @@ class PastFolder:
 def open_past_folders(
     mailbox: MailboxSettings, token_store: TokenStore, since: datetime, named: Sequence[str]
 ) -> list[PastFolder]:
-    """Sent, the inbox, the archives and the `named` folders. Raises MailboxDown."""
+    """Open Sent, the inbox, the archives and the `named` folders. Raises MailboxDown.
+
+    Each reader lists the mail from `since` on, and no position is stored.
+    """
     mailbox = mailbox.model_copy(update={"since": since})
-    open_reader = plugins.load(plugins.MAILBOXES, mailbox.kind, "read").Reader
+
     archives = _archives(mailbox, token_store, named)
-    reader = open_reader(mailbox, token_store)
+    reader = reader_of(mailbox, token_store)
     return [
         *(PastFolder(folder.capitalize(), folder, reader) for folder in FOLDERS),
         *(
-            PastFolder(name, "inbox", open_reader(each, token_store))
+            PastFolder(name, "inbox", reader_of(each, token_store))
             for name, each in archives.items()
         ),
     ]
@@ -93,6 +86,10 @@ def open_past_folders(
 def _archives(
     mailbox: MailboxSettings, token_store: TokenStore, named: Sequence[str]
 ) -> dict[str, MailboxSettings]:
+    """Return, by each further folder's name, the settings with which a reader would follow it.
+
+    A kind whose reader follows only some folders gives them in its optional module `archive`.
+    """
     if find_spec(f"{plugins.kinds(plugins.MAILBOXES)[mailbox.kind]}.archive"):
         part = plugins.load(plugins.MAILBOXES, mailbox.kind, "archive")
         return dict(part.archives(mailbox, token_store, named))

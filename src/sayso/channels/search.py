@@ -26,9 +26,9 @@ Item = TypeVar("Item")
 
 @dataclass(frozen=True)
 class Query:
-    """Every word of each field must occur. None of it is ever taken for an operator.
+    """A search in which every word of each field must occur. No word is read as an operator.
 
-    Providers match loosely, so whoever needs an exact subject compares it after reading.
+    Providers match loosely, so a caller that needs an exact subject compares it after reading.
     """
 
     words: str = ""
@@ -46,7 +46,7 @@ class Query:
             raise SaysoError(f"A search gives from 1 to {MAX_RESULTS} messages.")
 
     def terms(self, words: str, subject: str, sender: str) -> list[tuple[str, str]]:
-        """Each term with the provider's name for its field. Any of them is safe inside quotes."""
+        """Pair each term with the provider's name for its field. Each is safe inside quotes."""
         fields = ((subject, self.subject), (sender, self.sender), (words, self.words))
         return [(name, term) for name, text in fields for term in _terms(text)]
 
@@ -74,28 +74,34 @@ class Message:
 
 
 class Browser(Protocol):
-    """Leaves out spam, drafts and trash. Raises MailboxDown or FetchFailed. Serves one thread."""
+    """Searches a mailbox, without its spam, drafts and trash. It serves one thread.
+
+    Each call may raise MailboxDown or FetchFailed.
+    """
 
     def search(self, query: Query) -> Found:
-        """Newest first."""
+        """Find the ids of matching mail, newest first."""
 
     def read(self, message_id: str) -> Message | None:
-        """None for an id that names no message, whatever it holds."""
+        """Fetch a mail. None if the id names none, even if it is malformed."""
 
     def thread(self, message_id: str) -> Found:
-        """That message's thread, oldest first, up to MAX_RESULTS."""
+        """Find the ids of a mail's thread, oldest first, up to MAX_RESULTS."""
 
     def close(self) -> None: ...
 
 
 def message_of(fetched: Fetched) -> Message:
-    """For one that was fetched with a byte to spare, from a provider that has no links."""
+    """Make a `Message` without a link from a fetch of up to MAX_MESSAGE_BYTES + 1."""
     is_cut = len(fetched.raw) > MAX_MESSAGE_BYTES
     return Message(fetched.raw[:MAX_MESSAGE_BYTES], fetched.received_at, is_cut)
 
 
 def first_pages(pages: Iterable[tuple[list[Item], bool]], limit: int) -> tuple[list[Item], bool]:
-    """Until there are more than `limit` items. Each page, and the answer, says if it is the end."""
+    """Collect pages until there are over `limit` items, and tell whether that was all.
+
+    Each page comes with whether it is the last.
+    """
     items: list[Item] = []
     is_complete = False
     for page, is_last in islice(pages, MAX_SEARCH_PAGES):
@@ -106,7 +112,7 @@ def first_pages(pages: Iterable[tuple[list[Item], bool]], limit: int) -> tuple[l
 
 
 def thread_root(headers: Headers) -> str | None:
-    """Where a provider keeps no threads, one is all the mail that cites the same first id."""
+    """Return the first id that a mail cites. Mails that share it are one thread."""
     return next(iter((*headers.references, *headers.in_reply_to)), headers.message_id)
 
 

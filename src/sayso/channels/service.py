@@ -24,11 +24,13 @@ Params = Mapping[str, str | int]
 
 
 def as_label(name: str) -> str:
-    """A name that someone else chose, made fit to store and to show."""
+    """Make a name that someone else chose safe to store and to show."""
     return visible(one_line(name)[:_MAX_NAME])
 
 
 class Service(Client):
+    """Reads from and sends to one API with a bearer token, and keeps the pauses it asks for."""
+
     def __init__(
         self,
         provider: str,
@@ -47,6 +49,7 @@ class Service(Client):
             self.pause.extend(math.inf, f"The token for {provider} is empty. {fix}")
 
     def get(self, shape: type[Shape], path: str, params: Params | None = None) -> Shape:
+        """Read a path as `shape`. Raises SaysoError for anything but a success."""
         response = self.request("GET", f"{self._base_url}/{path}", params=params)
         self._note_pause(response)
         if not response.is_success:
@@ -62,6 +65,8 @@ class Service(Client):
         refusal: Callable[[httpx2.Response], NotSent | None],
         refusal_statuses: Collection[int],
     ) -> httpx2.Response | NotSent | Unknown:
+        """Send `fields` as JSON in one request, as `http.post_once` does, unless paused."""
+
         def note_and_judge(response: httpx2.Response) -> NotSent | None:
             self._note_pause(response)
             return refusal(response)

@@ -1,4 +1,4 @@
-"""The kinds of value that the settings of many providers and record sources hold."""
+"""The types that a channel's `Settings` are written with."""
 
 import re
 from typing import Annotated
@@ -6,7 +6,10 @@ from typing import Annotated
 from pydantic import AfterValidator, SecretStr
 
 from sayso.config.section import HeldBy
+from sayso.net.setting_types import SecureAddress, Timeout
 from sayso.roles import Role
+
+__all__ = ["LookupToken", "SecureAddress", "SendToken", "Timeout"]
 
 
 def _is_one_word(token: SecretStr) -> SecretStr:
@@ -16,6 +19,6 @@ def _is_one_word(token: SecretStr) -> SecretStr:
     return token
 
 
-Token = Annotated[SecretStr, AfterValidator(_is_one_word)]
-SendToken = Annotated[Token, HeldBy(Role.COURIER)]
-LookupToken = Annotated[Token | None, HeldBy(Role.SERVER)]
+_Token = Annotated[SecretStr, AfterValidator(_is_one_word)]
+SendToken = Annotated[_Token, HeldBy(Role.COURIER)]
+LookupToken = Annotated[_Token | None, HeldBy(Role.SERVER)]

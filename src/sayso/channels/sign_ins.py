@@ -33,7 +33,7 @@ class _Failures(BaseModel):
 
 
 class ThrottledTokenStore(DatabaseTokenStore):
-    """A mailbox's grants, with the record of its failed sign-ins."""
+    """A mailbox's token store, with the record of its failed sign-ins."""
 
     @contextmanager
     def signing_in(self, purpose: Purpose) -> Iterator[bool]:
@@ -51,7 +51,7 @@ class ThrottledTokenStore(DatabaseTokenStore):
             self._put(transaction, None)
 
     def _take_turn(self, purpose: Purpose) -> bool:
-        """Raise MailboxDown during the wait. False if the last sign-in did not fail."""
+        """Tell whether this sign-in retries a failed one. Raises MailboxDown during the wait."""
         with self._database.read() as connection:
             seen = self._get(connection)
         if seen is None or purpose not in seen.problems:
@@ -87,7 +87,7 @@ class ThrottledTokenStore(DatabaseTokenStore):
 def signing_in(token_store: TokenStore, purpose: Purpose) -> AbstractContextManager[bool]:
     """Wrap one sign-in, and yield whether the last one failed.
 
-    A command that a person runs, such as `doctor`, has plain grants and tries at once.
+    A command that a person runs, such as `doctor`, has a plain store and tries at once.
     """
     return (
         token_store.signing_in(purpose)

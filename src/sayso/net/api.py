@@ -1,8 +1,8 @@
-"""A client for Google's and Microsoft's APIs: OAuth grants, JSON errors and throttling."""
+"""The signed-in client for Google's and Microsoft's APIs: tokens, JSON errors and throttling."""
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
@@ -11,10 +11,7 @@ import httpx2
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
-from sayso.channels import http
-from sayso.channels.mailbox import MailboxDown
-from sayso.gate.outcome import NotSent, Unknown
-from sayso.net.http import Client, Shape, asks_for_a_pause, bearer, retry_after
+from sayso.net.http import Client, ProviderDown, Shape, asks_for_a_pause, bearer, retry_after
 from sayso.net.oauth.app import OAuthApp, TokenStore
 
 _MAX_JSON_BYTES = 20_000_000
@@ -30,14 +27,18 @@ Params = Mapping[str, str | int | list[str]]
 
 
 class ApiResponse(BaseModel):
+    """The base for a JSON response, whose keys are in camelCase."""
+
     model_config = ConfigDict(alias_generator=to_camel, hide_input_in_errors=True)
 
 
-class RequestFailed(MailboxDown):
-    """This request failed. Another may not."""
+class RequestFailed(ProviderDown):
+    """This one request failed. Another may succeed."""
 
 
-class Refused(MailboxDown):
+class Refused(ProviderDown):
+    """The provider answered with an error or a redirect. `code` is its own name for the error."""
+
     def __init__(self, message: str, status: int, code: str | None, location: str = "") -> None:
         super().__init__(message)
         self.status = status
@@ -46,6 +47,8 @@ class Refused(MailboxDown):
 
 
 class Api(Client):
+    """Reads from one API with the tokens of one OAuth app."""
+
     def __init__(
         self,
         provider: str,
@@ -57,7 +60,7 @@ class Api(Client):
         fixes: Mapping[str, str],
         headers: Mapping[str, str] | None = None,
     ) -> None:
-        """`fixes` says what to do about each of the provider's error codes."""
+        """Set up the client. `fixes` says what to do about each of the provider's error codes."""
         super().__init__(provider, timeout, headers, error=RequestFailed)
         self._base_url = base_url
         self._app = app
@@ -65,7 +68,8 @@ class Api(Client):
         self._fixes = fixes
 
     def token(self) -> str:
-        self.pause.check(MailboxDown)
+        """Return a valid access token. Raises ProviderDown during a pause."""
+        self.pause.check(ProviderDown)
         return self._token_store.token(self._app)
 
     def get(
@@ -78,11 +82,11 @@ class Api(Client):
         return self.parse(shape, self._read(path, params, max_bytes))
 
     def download(self, path: str, params: Params | None, max_bytes: int) -> bytes:
-        """At most `max_bytes` of an answer."""
+        """Return at most `max_bytes` of a response's body."""
         return self._read(path, params, max_bytes).content[:max_bytes]
 
     def _read(self, path: str, params: Params | None, max_bytes: int) -> httpx2.Response:
-        """`path` may be a link that the provider gave."""
+        """GET a path, or a link that the provider gave. Any status but 200 raises."""
         limit = max(max_bytes, _MAX_ERROR_BYTES)
         get = partial(self.request, "GET", self._url(path), limit, params=params)
         token = self.token()
@@ -91,43 +95,13 @@ class Api(Client):
             response = get(headers=bearer(self._token_store.token(self._app, rejected=token)))
         if response.status_code == 200:
             return response
-        status, (code, _) = response.status_code, _error_in(response)
+        status, (code, _) = response.status_code, error_in(response)
         if throttled := self._note_pause(response):
-            raise MailboxDown(throttled)
+            raise ProviderDown(throttled)
         if status >= 500 or status == 408:
             raise RequestFailed(f"{self.provider} is failing (HTTP {status}). Sayso keeps trying.")
         location = response.headers["Location"] if response.has_redirect_location else ""
         raise Refused(self._note_refusal("a read", status, code), status, code, location)
-
-    def post_once(
-        self, path: str, body: bytes, content_type: str, still_claimed: Callable[[], bool]
-    ) -> httpx2.Response | NotSent | Unknown:
-        try:
-            token = self.token()
-        except MailboxDown as error:
-            return NotSent(str(error), retryable=True)
-
-        def refusal(response: httpx2.Response) -> NotSent | None:
-            status, (code, _) = response.status_code, _error_in(response)
-            if code is None:
-                return None
-            if throttled := self._note_pause(response):
-                return NotSent(throttled, retryable=True)
-            if status == 401:  # Ready for the next attempt, or known to have lapsed.
-                with suppress(MailboxDown):
-                    self._token_store.token(self._app, rejected=token)
-            reason = self._note_refusal("the message", status, code)
-            return NotSent(reason, retryable=status == 401)
-
-        return http.post_once(
-            self._url(path),
-            body,
-            self.headers | bearer(token) | {"Content-Type": content_type},
-            provider=self.provider,
-            timeout=self.timeout,
-            still_claimed=still_claimed,
-            refusal=refusal,
-        )
 
     def _url(self, path: str) -> str:
         if "://" not in path:
@@ -139,8 +113,8 @@ class Api(Client):
         return path
 
     def _note_pause(self, response: httpx2.Response) -> str | None:
-        """Starts the pause that an answer asks for. If it is a throttle, returns what to say."""
-        code, message = _error_in(response)
+        """Start any pause that a response asks for. Return a message if it is a throttle."""
+        code, message = error_in(response)
         is_throttled = response.status_code == 429 or code in _THROTTLING
         seconds = retry_after(response, _MAX_PAUSE_SECONDS)
         if is_throttled:
@@ -154,7 +128,7 @@ class Api(Client):
         return f"{problem} Sayso tries again later." if is_throttled else None
 
     def _note_refusal(self, what: str, status: int, code: str | None) -> str:
-        """Backs off if the token was refused. Returns what to say."""
+        """Return a refusal's message, and back off if it was the token that was refused."""
         # Without a code of the provider's, something else has answered.
         unlisted = "Look that code up in its help." if code else "Check `api_url`, and any proxy."
         fix = self._fixes.get(code or "", unlisted)
@@ -164,12 +138,18 @@ class Api(Client):
 
 
 def is_gone(error: Refused) -> bool:
-    """The provider itself says that there is no such thing. A proxy's 404 proves nothing."""
+    """Tell whether the provider itself says that there is no such thing.
+
+    A proxy's 404 proves nothing.
+    """
     return error.status == 404 and error.code is not None
 
 
-def _error_in(response: httpx2.Response) -> tuple[str | None, str]:
-    """The code, if this is the provider's own error, and the message, which may quote mail."""
+def error_in(response: httpx2.Response) -> tuple[str | None, str]:
+    """Return the code and the message of an error. The message may quote mail.
+
+    The code is None unless the error is the provider's own.
+    """
     try:
         error = json.loads(response.content)["error"]
         code = error["errors"][0]["reason"] if "errors" in error else error.get("status")
@@ -181,7 +161,7 @@ def _error_in(response: httpx2.Response) -> tuple[str | None, str]:
 
 
 def _seconds_stated_in(message: str) -> float:
-    """Gmail names the end of a pause in its error's words, and often in no header."""
+    """Read a pause from an error's text, where Gmail often states it in place of a header."""
     if stated := _RETRY_AT.search(message):
         with suppress(ValueError):
             left = datetime.fromisoformat(stated[1]) - datetime.now(UTC)

@@ -1,4 +1,8 @@
-"""The HTTP client for all providers. It repeats nothing, and its errors quote nothing."""
+"""The one HTTP client, and the pauses that it keeps when a provider asks for one.
+
+It never repeats a request or follows a redirect. Its errors quote no URL, header or body, since
+each may hold a secret.
+"""
 
 import re
 import socket
@@ -17,59 +21,11 @@ from pydantic import TypeAdapter, ValidationError
 
 from sayso.errors import SaysoError
 
-# MERGED: Leaving a provider alone: for as long as it asks, or after it has refused a credential.
-
 MAX_PAUSE_SECONDS = 900
 
 # One or two refusals may be chance. More in quick succession can get an address banned.
 _BACKOFF_SECONDS = (0, 0, 60, 300)
 _FORGOTTEN_AFTER_SECONDS = 1800
-
-
-class Pause:
-    """The time for which no request is made, and the reason."""
-
-    def __init__(self, now: Callable[[], float] = time.monotonic) -> None:
-        self._now = now
-        self._until = 0.0
-        self._refusals: list[float] = []
-        self.reason = ""
-
-    def left(self) -> float:
-        return max(self._until - self._now(), 0)
-
-    def check(self, error: Callable[[str], Exception] = SaysoError) -> None:
-        """Raises `error` with the reason while the pause lasts."""
-        if self.left():
-            raise error(self.reason)
-
-    def extend(self, seconds: float, reason: str = "") -> None:
-        if seconds > self.left():
-            self.reason, self._until = reason, self._now() + seconds
-
-    def back_off(self, reason: str) -> str:
-        """Notes a refused credential, and returns the reason. The pause grows with each refusal."""
-        now = self._now()
-        earlier = [at for at in self._refusals if now - at < _FORGOTTEN_AFTER_SECONDS]
-        self._refusals = [*earlier, now]
-        self.extend(_BACKOFF_SECONDS[min(len(earlier), len(_BACKOFF_SECONDS) - 1)], reason)
-        return reason
-
-
-def asks_for_a_pause(provider: str) -> str:
-    return f"{provider} asks for a pause, or a quota is used up."
-
-
-def retry_after(response: httpx2.Response, longest: float = MAX_PAUSE_SECONDS) -> float:
-    """The seconds for which the `Retry-After` header asks to be left alone, or 0."""
-    stated, seconds = response.headers.get("Retry-After", "").strip(), 0.0
-    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", stated):
-        seconds = float(stated)
-    else:
-        with suppress(ValueError, TypeError, OverflowError):
-            seconds = (parsedate_to_datetime(stated) - datetime.now(UTC)).total_seconds()
-    return min(max(seconds, 0), longest)
-
 
 MAX_RESPONSE_BYTES = 32_000_000
 BEFORE_THE_REQUEST = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
@@ -82,8 +38,59 @@ _HEADERS = {"Accept": "*/*", "Accept-Encoding": "gzip", "User-Agent": "Sayso"}
 Shape = TypeVar("Shape")
 
 
+class ProviderDown(SaysoError):
+    """A provider cannot be used just now: it is unreachable, throttles us, or refuses a sign-in."""
+
+
+class Pause:
+    """A time in which no request is made, because the provider asked or refused a credential."""
+
+    def __init__(self, now: Callable[[], float] = time.monotonic) -> None:
+        self._now = now
+        self._until = 0.0
+        self._refusals: list[float] = []
+        self.reason = ""
+
+    def left(self) -> float:
+        """Return the seconds until the pause ends."""
+        return max(self._until - self._now(), 0)
+
+    def check(self, error: Callable[[str], Exception] = SaysoError) -> None:
+        """Raise `error` with the reason while the pause lasts."""
+        if self.left():
+            raise error(self.reason)
+
+    def extend(self, seconds: float, reason: str = "") -> None:
+        """Pause for at least that long from now."""
+        if seconds > self.left():
+            self.reason, self._until = reason, self._now() + seconds
+
+    def back_off(self, reason: str) -> str:
+        """Note a refused credential, and return the reason. The pause grows with each refusal."""
+        now = self._now()
+        earlier = [at for at in self._refusals if now - at < _FORGOTTEN_AFTER_SECONDS]
+        self._refusals = [*earlier, now]
+        self.extend(_BACKOFF_SECONDS[min(len(earlier), len(_BACKOFF_SECONDS) - 1)], reason)
+        return reason
+
+
+def asks_for_a_pause(provider: str) -> str:
+    return f"{provider} asks for a pause, or a quota is used up."
+
+
+def retry_after(response: httpx2.Response, longest: float = MAX_PAUSE_SECONDS) -> float:
+    """Return the seconds that the `Retry-After` header asks to wait, or 0."""
+    stated, seconds = response.headers.get("Retry-After", "").strip(), 0.0
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", stated):
+        seconds = float(stated)
+    else:
+        with suppress(ValueError, TypeError, OverflowError):
+            seconds = (parsedate_to_datetime(stated) - datetime.now(UTC)).total_seconds()
+    return min(max(seconds, 0), longest)
+
+
 class Client:
-    """Makes requests to one provider, from any thread. It raises `error` if no answer comes."""
+    """Makes requests to one provider, from any thread. Raises `error` if no response comes."""
 
     def __init__(
         self,
@@ -106,7 +113,7 @@ class Client:
     def request(
         self, method: str, url: str, max_bytes: int = MAX_RESPONSE_BYTES, **options: Any
     ) -> httpx2.Response:
-        """`options` are those of an httpx2 request."""
+        """Build a request from httpx2's `options`, and `send` it."""
         try:
             return self.send(httpx2.Request(method, url, **options), max_bytes)
         except (httpx2.InvalidURL, ValueError):
@@ -114,7 +121,7 @@ class Client:
             raise self._error(f"No request can be made to {self.provider}. {fix}") from None
 
     def send(self, request: httpx2.Request, max_bytes: int) -> httpx2.Response:
-        """The answer, whatever its status. One byte over `max_bytes` tells that there was more."""
+        """Return the response, whatever its status. A body over `max_bytes` has one byte more."""
         self.pause.check(self._error)
         for name, value in (_HEADERS | self.headers).items():
             request.headers.setdefault(name, value)
@@ -126,6 +133,7 @@ class Client:
             raise self._error(cannot_talk(self.provider, error, self._address_key)) from None
 
     def parse(self, shape: type[Shape], response: httpx2.Response) -> Shape:
+        """Read a JSON body as `shape`, or raise `error`."""
         try:
             return TypeAdapter(shape).validate_json(response.content)
         except ValidationError:
@@ -134,7 +142,7 @@ class Client:
             raise self._error(f"{problem} Check the network and `{self._address_key}`.") from None
 
     def close(self) -> None:
-        """Closes its connections. The next request opens another."""
+        """Close the connections. The next request opens another."""
         while self._pools:
             self._pools.popitem()[1].close()
 
@@ -144,7 +152,7 @@ def bearer(token: str) -> dict[str, str]:
 
 
 def without_none(**fields: Any) -> dict[str, Any]:
-    """The fields that are not None."""
+    """Return the fields that are not None."""
     return {name: value for name, value in fields.items() if value is not None}
 
 
@@ -157,19 +165,13 @@ def new_client(url: str, timeout: float) -> httpx2.Client:
 
 
 def client_options(url: str, timeout: float) -> dict[str, Any]:
-    """What makes an httpx2 client follow no redirect, and reach this machine without a proxy."""
+    """Return httpx2's options: follow no redirect, and reach this machine without a proxy."""
     by_proxy = not is_loopback(url)
     return {"timeout": timeout, "verify": _tls(), "follow_redirects": False, "trust_env": by_proxy}
 
 
-@cache
-def _tls() -> ssl.SSLContext:
-    """Loading the trusted certificates takes longer than most requests."""
-    return httpx2.create_ssl_context()
-
-
 def read_at_most(response: httpx2.Response, limit: int) -> bytes:
-    """Reads a streamed answer's body. One byte over the limit tells that there was more."""
+    """Read a streamed body. One byte over the limit shows that there was more."""
     body = bytearray()
     for chunk in response.iter_bytes():
         body += chunk
@@ -179,7 +181,7 @@ def read_at_most(response: httpx2.Response, limit: int) -> bytes:
 
 
 def read_response(streamed: httpx2.Response, limit: int) -> httpx2.Response:
-    """Reads a streamed answer up to the limit, and closes it."""
+    """Read a streamed response up to the limit, and close it."""
     try:
         content, headers = read_at_most(streamed, limit), streamed.headers.copy()
     finally:
@@ -190,7 +192,7 @@ def read_response(streamed: httpx2.Response, limit: int) -> httpx2.Response:
 
 
 def cause_of(error: httpx2.HTTPError) -> str:
-    """Names a failure. The library's own words may quote a URL or a header, and are left out."""
+    """Name a failure. The library's own words may quote a URL or a header, and are left out."""
     if isinstance(error, httpx2.TimeoutException):
         return "timed out"
     if _stems_from(error, socket.gaierror):
@@ -201,13 +203,19 @@ def cause_of(error: httpx2.HTTPError) -> str:
 
 
 def cannot_talk(provider: str, error: httpx2.HTTPError, key: str = "api_url") -> str:
-    """The cause and its fix. `key` is where the config names the address."""
+    """Describe a failure and its fix. `key` is where the config names the address."""
     fix = f"Check the network and `{key}`."
     if isinstance(error, httpx2.ProxyError):
         fix = "Check the proxy that HTTPS_PROXY names."
     elif _stems_from(error, ssl.SSLCertVerificationError):
         fix = f"Check `{key}` and this machine's clock, or name the issuer in SSL_CERT_FILE."
     return f"Cannot talk to {provider} ({cause_of(error)}). {fix}"
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    """Load the trusted certificates once, since that takes longer than most requests."""
+    return httpx2.create_ssl_context()
 
 
 def _stems_from(error: BaseException | None, kind: type[OSError]) -> bool:

@@ -10,9 +10,17 @@ from pydantic import AfterValidator, Field, SecretStr
 from sayso.config.section import WebAddress
 from sayso.net.http import is_loopback
 
+Timeout = Annotated[float, Field(gt=0, le=600)]
+
+ClientId = Annotated[str, Field(pattern=r"^[!-~]{1,200}$")]
+Tenant = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9.-]{0,200}$")]
+
 
 def require_host_and_port(url: str) -> None:
-    """For a typo such as `mail..example` the socket raises no OSError, which callers expect."""
+    """Raise ValueError for a host or port that no socket accepts.
+
+    For a typo such as `mail..example`, connecting would not raise the OSError that callers expect.
+    """
     try:
         parts = urlsplit(url)
         (parts.hostname or "").encode("idna")
@@ -22,16 +30,13 @@ def require_host_and_port(url: str) -> None:
 
 
 def requestable(url: str) -> str:
+    """Return the URL, or raise ValueError if no request can be made to it."""
     require_host_and_port(url)
     try:
         httpx2.URL(url)
     except httpx2.InvalidURL:
         raise _unusable() from None
     return url
-
-
-def _unusable() -> ValueError:
-    return ValueError("this address cannot be reached. Check its host and port")
 
 
 def _keeps_tokens_private(url: str) -> str:
@@ -48,10 +53,9 @@ def _fits_a_header(value: str | SecretStr) -> str | SecretStr:
 
 
 SecureAddress = Annotated[WebAddress, AfterValidator(_keeps_tokens_private)]
-Timeout = Annotated[float, Field(gt=0, le=600)]
 HeaderValue = Annotated[str, AfterValidator(_fits_a_header)]
 SecretHeaderValue = Annotated[SecretStr, AfterValidator(_fits_a_header)]
 
 
-ClientId = Annotated[str, Field(pattern=r"^[!-~]{1,200}$")]
-Tenant = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9.-]{0,200}$")]
+def _unusable() -> ValueError:
+    return ValueError("this address cannot be reached. Check its host and port")

@@ -2,7 +2,7 @@
 
 A kind of source is one module or folder, with `Settings` and `Source`:
 
-    read whole      file/, google_sheet.py                                   on tables/, formats/
+    read whole      file/, google_sheet.py                                   on tables/
     asked per id    sql/, http.py, shopify/, woocommerce.py, hubspot.py      on remote/, web.py
 
 All of them make their records of rows, with rows/.
@@ -17,8 +17,10 @@ if TYPE_CHECKING:  # The process that unpacks a workbook starts here, and needs 
 
 
 def open_sources(config: "Config", database: "Database | None" = None) -> "dict[str, RecordSource]":
-    """Nothing is read until a source is first asked. Without a `database`, one is opened only
-    when a source needs its OAuth grant."""
+    """Open every configured source. Nothing is read until a source is first asked.
+
+    Without a `database`, one is opened only when a source needs its OAuth tokens.
+    """
     from sayso import plugins
     from sayso.records.sign_in import LazyTokenStore, SignInSettings
 

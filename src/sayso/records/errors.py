@@ -4,7 +4,7 @@ from sayso.desk.record import SourceUnavailable
 
 
 class Transient(SourceUnavailable):
-    """Worth asking again at once."""
+    """A failure after which it is worth asking again at once."""
 
 
 class Unanswered(SourceUnavailable):
@@ -12,9 +12,9 @@ class Unanswered(SourceUnavailable):
 
 
 class Interrupted(SourceUnavailable):
-    """The machine's fault and not the file's, so the same bytes may be read another time."""
+    """The machine failed and not the file, so the same bytes may be read another time."""
 
 
 def copy_of(error: SourceUnavailable) -> SourceUnavailable:
-    """To keep, or to raise again: its traceback would hold memory, and grow with each raise."""
+    """Copy an error without its traceback, which would hold memory and grow with each raise."""
     return type(error)(*error.args)

@@ -91,13 +91,16 @@ class Source(TableSource):
 def whole_rows(
     settings: Settings, token_store: TokenStore | None = None
 ) -> list[list[str | float]]:
-    """For choosing columns."""
+    """Read the range with all its columns, so that the owner can choose among them."""
     return _Range(settings, token_store, SYSTEM_CLOCK).whole_rows()
 
 
 def _notations(given: str) -> list[str]:
-    """What `range` may mean, a tab first. Without quotes, Google takes Q4 for a cell of the first
-    tab, and prefers a named range to the tab of that name."""
+    """List what `range` may mean in A1 notation, a tab first.
+
+    Without quotes, Google takes Q4 for a cell of the first tab, and prefers a named range to the
+    tab of that name.
+    """
     if _WITH_ITS_TAB.fullmatch(given):
         return [given]
     tab = "'" + given.replace("'", "''") + "'"
@@ -106,7 +109,7 @@ def _notations(given: str) -> list[str]:
 
 @cache
 def _quota_of(_reader: str, per_minute: int, clock: Clock) -> Quota:
-    """The quota is an account's, so its sources share one."""
+    """Return the one quota that all sources of a Google account share."""
     return Quota(per_minute, clock)
 
 
@@ -120,7 +123,7 @@ class _Range:
         if settings.service_account_file:
             token_store = ServiceAccount(settings.service_account_file, clock.now)
         if token_store is None:
-            raise ValueError("A sheet that is read by OAuth needs its grants.")
+            raise ValueError("A sheet that is read by OAuth needs a token store.")
         app = google_app(settings, "read", settings.account or "", _SCOPES)
         base_url = f"{settings.api_url}/v4/spreadsheets/{settings.spreadsheet}"
         timeout = settings.timeout_seconds

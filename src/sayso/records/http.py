@@ -144,7 +144,10 @@ class _Api:
         return not answer.response.is_success and not self._says_not_found(answer)
 
     def _require_absence(self, unclear: list[JsonResponse]) -> None:
-        """A 404 is also the answer of a moved API, and of a gateway that has lost its route."""
+        """Raise unless these responses prove that there is no such record.
+
+        A 404 also comes from a moved API, and from a gateway that has lost its route.
+        """
         fix = "If that means no such record, say so with `not_found`"
         if refused := [each.status for each in unclear if each.status in _NOT_AN_ID]:
             raise Unanswered(f"{_API} refused this id with HTTP {refused[0]}. {fix}.")

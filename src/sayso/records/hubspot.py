@@ -54,7 +54,7 @@ class Settings(RemoteSettings):
         return self
 
     def is_status_code(self, status: str) -> bool:
-        """Any other label is the business's own."""
+        """Tell whether a status is one of HubSpot's own, and not a label of the business."""
         return status in _FOR_CUSTOMERS.values()
 
 
@@ -160,7 +160,7 @@ class _Crm:
         return self._rows(self._search([has_id], None)[0])
 
     def _is_number_property(self) -> bool:
-        """A search of one for anything but a number is refused."""
+        """Tell whether ids are numbers, in which case HubSpot refuses a search for text."""
         name, kind = self._settings.columns.id, self._id_type
         if kind is None:
             path = f"properties/{_VERSION}/tickets/{name}"
@@ -171,7 +171,7 @@ class _Crm:
         return kind == "number"
 
     def _search(self, any_of: list[Filter], after: str | None) -> tuple[list[str], str | None]:
-        """Only for the tickets' ids, since the search lags behind changes."""
+        """Find a page of tickets, but only their ids, since the search lags behind changes."""
         body = {
             "filterGroups": [{"filters": [each]} for each in any_of],
             "sorts": [{"propertyName": "createdate", "direction": "DESCENDING"}],

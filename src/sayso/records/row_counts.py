@@ -1,6 +1,7 @@
-"""A source that has lost most of its rows, or a file its end, is not taken for a list of deletions.
+"""The row-count guard: a source that has lost most rows, or its end, counts as unavailable.
 
-The last good count is in the database, so that a process which starts later knows it too.
+Otherwise a broken export would look like deleted records. The last good count is in the database,
+so that a process which starts later knows it too.
 """
 
 import shlex
@@ -22,10 +23,12 @@ _COUNT = Compiled(select(record_counts.c.rows).filter_by(source=bindparam("name"
 
 
 class RowsVanished(SourceUnavailable):
-    pass
+    """The source has lost over half of its rows."""
 
 
 class RowCountGuard:
+    """A `RecordSource` that wraps another, and compares its size with the last good count."""
+
     def __init__(self, source: RecordSource, name: str, database: Database) -> None:
         self._source = source
         self._name = name
@@ -56,7 +59,10 @@ class RowCountGuard:
         return self._source.sample()
 
     def extent(self) -> Extent | None:
-        """While the source may be cut short, it is still held to the rows that it had."""
+        """Return the source's size, or its former size while it may be cut short.
+
+        Raises RowsVanished if most rows are gone.
+        """
         if (extent := self._source.extent()) is None:
             return None
         had = last_count(self._database, self._name) or 0
@@ -77,6 +83,7 @@ def last_count(database: Database, name: str) -> int | None:
 
 
 def note_count(database: Database, name: str, rows: int) -> None:
+    """Store the count that the source is compared with from now on."""
     if last_count(database, name) != rows:
         with database.write() as transaction:
             transaction.connection.execute(record_counts.delete().filter_by(source=name))

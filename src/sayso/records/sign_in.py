@@ -31,11 +31,13 @@ class SignInSettings(RecordSettings):
     """How long to wait for each answer of the provider."""
 
     def app(self) -> OAuthApp | None:
-        """None if these settings need nobody's consent."""
+        """Return the OAuth app, or None if these settings need nobody's consent."""
         raise NotImplementedError
 
 
 class LazyTokenStore:
+    """A record source's `TokenStore`, which opens the database only when it is first used."""
+
     def __init__(self, config: Config, name: str, database: "Database | None") -> None:
         self._config = config
         self._name = name

@@ -1,4 +1,7 @@
-"""JSON over HTTP. No message quotes an address, a header or an answer: each may hold a secret."""
+"""JSON over HTTP, for the record sources that are asked per id.
+
+No message quotes an address, a header or a response, since each may hold a secret.
+"""
 
 import json
 import re
@@ -28,6 +31,7 @@ Shape = TypeVar("Shape", bound=BaseModel)
 
 
 def encrypted(url: str) -> str:
+    """Return the URL, or raise ValueError unless it is https or stays on this machine."""
     parts = httpx2.URL(requestable(url))
     if parts.userinfo:
         raise ValueError("leave the user and password out of the address")
@@ -57,7 +61,7 @@ class JsonResponse:
 
 
 class Web:
-    """It keeps no connection, so any thread may use it."""
+    """Asks one system, with retries, rate limits and a size limit. Any thread may use it."""
 
     def __init__(
         self,
@@ -78,10 +82,11 @@ class Web:
     def ask(
         self, request: Callable[[], httpx2.Request], also: Collection[int] = ()
     ) -> JsonResponse:
+        """Build a request and `ask_once`, again after a transient failure."""
         return with_retries(lambda: self.ask_once(request(), also))
 
     def ask_once(self, request: httpx2.Request, also: Collection[int] = ()) -> JsonResponse:
-        """A success in JSON, or one of the statuses that the caller can `also` judge."""
+        """Return a success in JSON, or a response with a status in `also`. Any other raises."""
         self.rate_limiter.wait_for_turn()
         answer = self._send(request)
         if answer.status in also:
@@ -94,6 +99,7 @@ class Web:
         return answer
 
     def read(self, shape: type[Shape], body: Any) -> Shape:
+        """Validate a JSON body as `shape`, or raise SourceMisconfigured."""
         try:
             return shape.model_validate(body)
         except ValidationError as error:
@@ -102,6 +108,7 @@ class Web:
             raise SourceMisconfigured(f"{problem} {self._address_fix}") from None
 
     def refusal(self, answer: JsonResponse) -> SourceUnavailable:
+        """Return the error for a failed response, and start any pause that it asks for."""
         status, pause = answer.status, retry_after(answer.response)
         problem = f"{self._system} answered with HTTP {status}."
         if status == 429 or (status >= 500 and pause):

@@ -215,7 +215,7 @@ class _Shop:
         return placed, number + 1 if has_more else None
 
     def _with_fulfilments(self, order: Order) -> Order:
-        """The tracking of WooCommerce's own fulfilments costs a request for each order."""
+        """Add the tracking of WooCommerce's own fulfilments, which costs a request per order."""
         known = self._web.read(_Order, order)
         if _fulfilment_status(known) == "no_fulfillments":
             return order
@@ -240,7 +240,10 @@ class _Shop:
 
 
 def _only_needed_fields(settings: Settings) -> dict[str, str]:
-    """A whole order is nine times the size. A word that names no field does no harm."""
+    """Return the query that asks for only the fields in use.
+
+    A whole order is nine times the size. A word that names no field does no harm.
+    """
     expressions = " ".join(declared_columns(settings))
     if re.search(r"(?<!\[)[*@]", expressions):  # These may read fields that they do not name.
         return {}
@@ -253,7 +256,7 @@ def _each_once(orders: list[Order]) -> list[Order]:
 
 
 def _internal_id(number: str) -> str | None:
-    """Some shops only put a prefix or zeros before it."""
+    """Guess an order's id from its number, which in some shops only adds a prefix or zeros."""
     match = re.fullmatch(r"[^0-9]*0*([1-9][0-9]{0,17})[^0-9]*", id_key(number))
     return match[1] if match else None
 
@@ -287,7 +290,7 @@ def _parcels_of_plugins(order: _Order) -> list[_Parcel]:
 
 
 def _carrier(stored: Any) -> Any:
-    """A carrier that was chosen from a list is stored as a slug, such as royal-mail."""
+    """Turn a carrier's slug, such as royal-mail, into its name."""
     if not (isinstance(stored, str) and re.fullmatch(r"[a-z0-9_-]+", stored)):
         return stored
     words = () if stored == "other" else re.findall(r"[a-z0-9]+", stored)
@@ -295,7 +298,7 @@ def _carrier(stored: Any) -> Any:
 
 
 def _as_list(value: Any) -> list[Any]:
-    """PHP writes a list as an object once an item has been taken out of it."""
+    """Read a PHP list, which is written as an object once an item has been taken out of it."""
     if isinstance(value, dict):
         return list(value.values())
     return value if isinstance(value, list) else []
@@ -306,7 +309,10 @@ def _fulfilment_status(order: _Order) -> str:
 
 
 def _status(order: _Order) -> str:
-    """A refund need not change the order's status, and one that only restocks is of 0.00."""
+    """Return the status with any refund, which WooCommerce's own status need not show.
+
+    A refund that only restocks is of 0.00.
+    """
     refunded = sum(abs(each.total) for each in order.refunds)
     if not refunded or order.status in ("refunded", "cancelled"):
         return _progress(order)

@@ -5,9 +5,10 @@ from typing import Annotated
 from pydantic import Field, SecretStr
 
 from sayso.channels.oauth_settings import OAuthAccountSettings
+from sayso.channels.setting_types import SecureAddress, Timeout
 from sayso.config.section import EmailAddress, HeldBy
 from sayso.net.oauth.app import OAuthApp, google_app
-from sayso.net.setting_types import ClientId, SecureAddress, Timeout
+from sayso.net.setting_types import ClientId
 from sayso.roles import Role
 
 _SCOPE = "https://www.googleapis.com/auth/calendar.events"
@@ -37,5 +38,5 @@ class Settings(OAuthAccountSettings):
         return {"api_url": self.api_url, "address": self.address, "calendar_id": self.calendar_id}
 
     def app(self) -> OAuthApp:
-        """Whoever may write events may invite, so its one grant is the courier's alone."""
+        """Return the one OAuth app. Writing events means inviting, so it is the courier's."""
         return google_app(self, "send", self.address, (_SCOPE,))

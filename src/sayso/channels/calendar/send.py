@@ -7,6 +7,7 @@ from hashlib import sha256
 from urllib.parse import quote
 
 from sayso.channels import channel
+from sayso.channels.api import ChannelApi
 from sayso.channels.calendar import Settings
 from sayso.channels.calendar.draft import description_of, guests_of
 from sayso.channels.http import parsed
@@ -14,8 +15,7 @@ from sayso.channels.opening import open_token_store
 from sayso.errors import SaysoError
 from sayso.gate.draft import Draft
 from sayso.gate.outcome import NotSent, Outcome, Outgoing, Sent, Unknown
-from sayso.inbox.services import Services
-from sayso.net import api
+from sayso.net.api import ApiResponse, Refused, is_gone
 
 _FIXES = {
     "accessNotConfigured": "Enable the Google Calendar API in the client's Cloud project.",
@@ -27,26 +27,26 @@ _FIXES = {
 }
 
 
-class _Person(api.ApiResponse):
+class _Person(ApiResponse):
     email: str = ""
     self: bool = False
 
 
-class _Event(api.ApiResponse):
+class _Event(ApiResponse):
     id: str
     creator: _Person = _Person()
     organizer: _Person = _Person()
 
 
-class _Listing(api.ApiResponse):
+class _Listing(ApiResponse):
     access_role: str
 
 
 class Carrier(channel.Carrier):
-    def __init__(self, settings: Settings, services: Services, name: str) -> None:
+    def __init__(self, settings: Settings, context: channel.Context, name: str) -> None:
         self._settings = settings
-        self._token_store = open_token_store(services, name)
-        # Sends and searches run on different threads, and each needs an Api of its own.
+        self._token_store = open_token_store(context, name)
+        # Sends and searches run on different threads, and each needs a client of its own.
         self._sending, self._searching = self._open_api(), self._open_api()
 
     def check(self) -> None:
@@ -82,30 +82,30 @@ class Carrier(channel.Carrier):
         return Sent(found.id) if found and self._is_ours(found) else None
 
     def _is_ours(self, found: _Event) -> bool:
-        """Whoever invites us puts an event on our calendar, under an id of their choice."""
+        """Tell whether we made the event. Whoever invites us can add one with any id."""
         return found.organizer.self and found.creator.email.lower() == self._settings.address
 
-    def _open_api(self) -> api.Api:
+    def _open_api(self) -> ChannelApi:
         settings = self._settings
         url = f"{settings.api_url}/calendar/v3/calendars/{quote(settings.calendar_id, safe='')}"
         app, timeout = settings.app(), settings.timeout_seconds
-        return api.Api(
+        return ChannelApi(
             "Google Calendar", url, app, self._token_store, timeout=timeout, fixes=_FIXES
         )
 
 
-def _find_event(google: api.Api, outgoing: Outgoing) -> _Event | None:
+def _find_event(google: ChannelApi, outgoing: Outgoing) -> _Event | None:
     try:
         with closing(google):
             return google.get(_Event, f"events/{_event_id(outgoing.approval_id)}")
-    except api.Refused as error:
-        if api.is_gone(error):
+    except Refused as error:
+        if is_gone(error):
             return None
         raise
 
 
 def _event_id(approval_id: str) -> str:
-    """Hex digits are among the few characters that an event's id may hold."""
+    """Derive an event's id from an approval's. Google allows few characters besides hex digits."""
     return sha256(approval_id.encode()).hexdigest()
 
 

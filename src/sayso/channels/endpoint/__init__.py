@@ -13,11 +13,11 @@ from pydantic import (
 )
 
 from sayso.channels.channel import Details
+from sayso.channels.setting_types import Timeout
 from sayso.config.accounts import AccountSettings
 from sayso.config.section import VARIABLE, WITH_VARIABLES, HeldBy, Name, Section, config_error
-from sayso.config.section import Scope as Scope
 from sayso.net.http import is_loopback
-from sayso.net.setting_types import HeaderValue, SecretHeaderValue, Timeout, requestable
+from sayso.net.setting_types import HeaderValue, SecretHeaderValue, requestable
 from sayso.roles import Role
 
 _OURS = ("content-type", "content-length", "transfer-encoding", "host", "idempotency-key")
@@ -27,7 +27,7 @@ _MAY_HAVE_ACTED = (408, 409)  # A 409 is also the answer to a key whose request 
 
 
 def _whole_url(text: str) -> str:
-    """As it will be requested, so that the card shows just that."""
+    """Normalise a URL to the form that is requested, so that the card shows just that."""
     if not re.fullmatch(r"https?://[^\s/?#@]+([/?][^\s#]*)?", text):
         raise ValueError("write a whole address with no password, such as https://example.com/buy")
     return str(httpx2.URL(requestable(text)))
@@ -86,7 +86,7 @@ class Endpoint(Section):
     @model_validator(mode="wrap")
     @classmethod
     def _note_a_secret_url(cls, given: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
-        """An agent that knew the address of a hook could call it without anyone's approval."""
+        """Note a variable after the host. An agent that knew it could call the hook itself."""
         endpoint = validate(given)
         if isinstance(given, dict):
             endpoint._has_secret_url = bool(VARIABLE.search(_ORIGIN.sub("", given["url"], 1)))

@@ -3,18 +3,15 @@
 import json
 import re
 from dataclasses import replace
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 
 from pydantic import BaseModel
 
-from sayso.channels.channel import Ask, Details, Fields, Prepared
+from sayso.channels.channel import Ask, Context, Details, Fields, Prepared
 from sayso.channels.endpoint import Settings, Target
 from sayso.gate.draft import Draft
 from sayso.gate.refusal import malformed
 from sayso.text import unix_newlines
-
-if TYPE_CHECKING:
-    from sayso.inbox.services import Services
 
 _JSON = re.compile(r"[^;]*[/+]json(;.*)?")
 _ESCAPES = re.compile(r"((?:\\u[0-9a-fA-F]{4})+)|\\.")
@@ -23,7 +20,7 @@ _ESCAPES = re.compile(r"((?:\\u[0-9a-fA-F]{4})+)|\\.")
 class Drafter:
     details: type[BaseModel] = Details
 
-    def __init__(self, settings: Settings, services: "Services") -> None:
+    def __init__(self, settings: Settings, context: Context) -> None:
         self._endpoints = settings.endpoints
 
     def prepare(self, ask: Ask) -> Prepared:
@@ -79,6 +76,6 @@ def _no_number(word: str) -> NoReturn:
 
 
 def _with_escapes_read(text: str) -> str:
-    """Nobody can review a name that is spelt in numbers. Empty where none is."""
+    """Decode JSON's Unicode escapes, so that a reviewer can read them. Empty if it has none."""
     read = _ESCAPES.sub(lambda each: json.loads(f'"{each[1]}"') if each[1] else each[0], text)
     return "" if read == text else read

@@ -8,15 +8,14 @@ from sayso.channels import channel, http
 from sayso.channels.endpoint import Settings
 from sayso.gate.draft import Draft
 from sayso.gate.outcome import NotSent, Outcome, Outgoing, Sent, Unknown
-from sayso.inbox.services import Services
 
 
 class Carrier(channel.Carrier):
-    def __init__(self, settings: Settings, services: Services, name: str) -> None:
+    def __init__(self, settings: Settings, context: channel.Context, name: str) -> None:
         self._settings = settings
 
     def check(self) -> None:
-        """Any request might make an endpoint act, so its config is all that can be checked."""
+        """Do nothing, since any request might make the endpoint act."""
 
     def accepts(self, draft: Draft) -> bool:
         endpoint = self._settings.endpoints.get(draft.recipient_id)
@@ -26,7 +25,7 @@ class Carrier(channel.Carrier):
         endpoint = self._settings.endpoints[outgoing.draft.recipient_id]
         secrets = {name: each.get_secret_value() for name, each in endpoint.secret_headers.items()}
         ours = {"Content-Type": endpoint.content_type, "Idempotency-Key": outgoing.approval_id}
-        answer = http.post_once(
+        response = http.post_once(
             endpoint.url,
             outgoing.draft.message_text.encode(),
             endpoint.headers | secrets | ours,
@@ -38,10 +37,10 @@ class Carrier(channel.Carrier):
             method=endpoint.method,
             address_key="url",
         )
-        return answer if isinstance(answer, NotSent | Unknown) else Sent(outgoing.approval_id)
+        return response if isinstance(response, NotSent | Unknown) else Sent(outgoing.approval_id)
 
 
 def _refusal(response: httpx2.Response) -> NotSent:
-    """The owner vouches that the endpoint does nothing when it answers so."""
+    """Report "not sent": the owner vouches that the endpoint does nothing with this status."""
     status = response.status_code
     return NotSent(f"The endpoint refused the request (HTTP {status}).", retryable=status == 429)

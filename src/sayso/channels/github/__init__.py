@@ -2,9 +2,8 @@
 
 from pydantic import Field
 
-from sayso.channels.setting_types import LookupToken, SendToken
+from sayso.channels.setting_types import LookupToken, SecureAddress, SendToken, Timeout
 from sayso.config.accounts import AccountSettings
-from sayso.net.setting_types import SecureAddress, Timeout
 
 LOGIN = r"[A-Za-z0-9][A-Za-z0-9_-]{0,38}"
 
@@ -23,5 +22,5 @@ class Settings(AccountSettings):
 
     @property
     def origin(self) -> dict[str, str]:
-        """A draft's `details`."""
+        """What the config adds to a draft's `details`."""
         return {"api_url": self.api_url, "login": self.login.lower()}

@@ -41,6 +41,7 @@ def path_of(recipient_id: str) -> str:
 
 
 def comments(github: Service, recipient_id: str, since: datetime) -> Iterator[Comment]:
+    """List the comments on an issue that were made or changed since that moment."""
     moment = timestamp(since)
     # Pages are counted, not followed by their links, so the token goes to no other address.
     for number in range(1, MAX_PAGES + 1):

@@ -4,20 +4,16 @@ import html
 import re
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
-from sayso.channels.channel import Ask, Details, Fields, Prepared
+from sayso.channels.channel import Ask, Context, Details, Fields, Prepared
 from sayso.channels.github import LOGIN, Settings, client
 from sayso.channels.service import LOOKUP_SECONDS, as_label
 from sayso.errors import SaysoError
 from sayso.gate.draft import Draft, check_text
 from sayso.gate.refusal import malformed
 from sayso.text import unix_newlines
-
-if TYPE_CHECKING:
-    from sayso.inbox.services import Services
 
 MAX_TEXT = 65_000  # GitHub takes 65,536 characters, and the marker needs some.
 
@@ -30,9 +26,9 @@ _ENTITY = re.compile(r"&#?\w{1,32};")
 class Drafter:
     details: type[BaseModel] = Details
 
-    def __init__(self, settings: Settings, services: "Services") -> None:
+    def __init__(self, settings: Settings, context: Context) -> None:
         self._settings = settings
-        token, now = settings.lookup_token, services.database.now
+        token, now = settings.lookup_token, context.database.now
         self._lookups = client.open_service(settings, token, LOOKUP_SECONDS, now) if token else None
 
     def prepare(self, ask: Ask) -> Prepared:

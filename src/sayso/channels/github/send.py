@@ -12,7 +12,6 @@ from sayso.channels.service import CLOCK_SKEW, as_label
 from sayso.errors import SaysoError
 from sayso.gate.draft import Draft
 from sayso.gate.outcome import NotSent, Outcome, Outgoing, Sent, Unknown
-from sayso.inbox.services import Services
 from sayso.text import one_line
 
 _MOVED = "It has moved. Draft it again for its new place."
@@ -30,16 +29,16 @@ _FIXES = {
 
 
 class _Error(BaseModel):
-    """GitHub's own. A proxy's page has no such fields."""
+    """GitHub's own error. A proxy's page has no such fields."""
 
     message: str
     documentation_url: str
 
 
 class Carrier(channel.Carrier):
-    def __init__(self, settings: Settings, services: Services, name: str) -> None:
+    def __init__(self, settings: Settings, context: channel.Context, name: str) -> None:
         self._settings = settings
-        timeout, now = settings.timeout_seconds, services.database.now
+        timeout, now = settings.timeout_seconds, context.database.now
         self._github = client.open_service(settings, settings.token, timeout, now)
         self._is_checked = False
 

@@ -4,9 +4,9 @@ from typing import Literal
 from urllib.parse import quote
 
 from sayso.channels.oauth_settings import OAuthSettings
+from sayso.channels.setting_types import SecureAddress
 from sayso.config.section import WebAddress
 from sayso.net.oauth.app import Purpose
-from sayso.net.setting_types import SecureAddress
 
 _SCOPES = {"read": "gmail.readonly", "send": "gmail.send"}
 

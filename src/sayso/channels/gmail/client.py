@@ -1,4 +1,4 @@
-"""The Gmail API's calls that read, and the shapes of their answers."""
+"""The Gmail API's calls that read, and the models of their responses."""
 
 import base64
 from collections.abc import Iterator
@@ -7,10 +7,10 @@ from typing import Annotated, TypeVar
 
 from pydantic import Field
 
-from sayso.channels.api import MAX_PAGES, endless_listing
+from sayso.channels.api import MAX_PAGES, ChannelApi, endless_listing
 from sayso.channels.gmail import Settings
 from sayso.channels.mailbox import Fetched
-from sayso.net.api import Api, ApiResponse, Params, RequestFailed
+from sayso.net.api import ApiResponse, Params, RequestFailed
 from sayso.net.oauth.app import Purpose, TokenStore
 from sayso.text import one_line
 
@@ -58,6 +58,7 @@ class Item(ApiResponse):
 
     @property
     def head(self) -> bytes:
+        """The message's headers, as they stand at the top of a mail."""
         lines = (f"{each.name}: {one_line(each.value)}\r\n" for each in self.payload.headers)
         return f"{''.join(lines)}\r\n".encode(errors="replace")
 
@@ -110,9 +111,11 @@ class Aliases(ApiResponse):
     send_as: list[Alias] = Field(default_factory=list)
 
 
-def open_api(settings: Settings, token_store: TokenStore, purpose: Purpose) -> Api:
+def open_api(settings: Settings, token_store: TokenStore, purpose: Purpose) -> ChannelApi:
     base_url, timeout = f"{settings.api_url}/gmail/v1/users/me", settings.timeout_seconds
-    return Api("Gmail", base_url, settings.app(purpose), token_store, timeout=timeout, fixes=_FIXES)
+    return ChannelApi(
+        "Gmail", base_url, settings.app(purpose), token_store, timeout=timeout, fixes=_FIXES
+    )
 
 
 class Client:
@@ -130,11 +133,11 @@ class Client:
         return self._pages(History, "history", params)
 
     def listing(self, params: Params) -> Iterator[Listing]:
-        """Newest first."""
+        """List messages, newest first."""
         return self._pages(Listing, "messages", params)
 
     def outline(self, message_id: str) -> Item:
-        """Its labels, date, size and headers."""
+        """Fetch a message's labels, date, size and headers."""
         return self._api.get(Item, f"messages/{message_id}", {"format": "metadata"})
 
     def thread(self, thread_id: str) -> list[Item]:
@@ -164,7 +167,7 @@ class Client:
         self._api.close()
 
     def _pages(self, shape: type[_PageT], path: str, params: Params) -> Iterator[_PageT]:
-        """A page may be empty and still not be the last."""
+        """Follow a listing to its end. A page may be empty and still not be the last."""
         params = {"maxResults": _PAGE_SIZE, **params}
         for _ in range(MAX_PAGES):
             yield (page := self._api.get(shape, path, params))

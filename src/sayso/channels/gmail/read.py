@@ -127,6 +127,7 @@ class Reader:
         return Page([], at.model_dump_json(), from_before=old)
 
     def _rescan(self, folder: Folder, start: datetime, after: datetime) -> Page:
+        """List all mail from `after` on, for a first read or when the history has expired."""
         # The history id comes first, so that what arrives during the listing is not missed.
         now, history_id = datetime.now(UTC), self._client.history_id()
         at = _Position(history_id=history_id, start=start, moved_at=now, listed_at=now)
@@ -134,7 +135,7 @@ class Reader:
         return Page(self._list(folder, after), at.model_dump_json())
 
     def _indexed_late(self, folder: Folder, at: _Position) -> list[str]:
-        """What came just before a rescan is in no later history, and may not have been listed."""
+        """List mail that came just before a rescan: the index lagged, and no history has it."""
         if at.listed_at is None:
             return []
         recent = self._list(folder, max(at.start, at.listed_at - _INDEX_LAG))
@@ -148,6 +149,7 @@ class Reader:
         return [f"{folder}/{item.id}" for page in pages for item in page.messages][::-1]
 
     def _news(self, folder: Folder, record: Record, start: datetime) -> list[str]:
+        """Return the ids that a history record brings into the folder."""
         added = [change.message for change in record.messages_added]
         if label := _LABELS.get(folder):
             added = [each for each in added if label in each.label_ids or not each.label_ids]
@@ -175,6 +177,7 @@ class Reader:
         return _was_sent(item) if folder == "sent" else self._came_in(item)
 
     def _came_in(self, item: Item) -> bool:
+        """Tell whether a message is incoming mail, wherever it is filed."""
         if item.label_ids & NOT_MAIL:
             return False
         if "INBOX" in item.label_ids:
@@ -215,5 +218,5 @@ def _after(moment: datetime) -> str:
 
 
 def _was_sent(item: Item) -> bool:
-    """Also if it is in the trash by now: the customer has it all the same."""
+    """Tell whether a message was sent. If it is in the trash, the customer still has it."""
     return "SENT" in item.label_ids and "DRAFT" not in item.label_ids

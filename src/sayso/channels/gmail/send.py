@@ -42,15 +42,15 @@ class Sender:
         except MailboxDown as error:
             return NotSent(str(error), retryable=True)
         thread_id = mail_draft.EmailDetails.model_validate(outgoing.draft.details).thread_id
-        answer = self._api.post_once(*self._request(raw, thread_id), still_claimed)
-        if isinstance(answer, NotSent | Unknown):
-            return answer
-        if sent := parsed(Item, answer.content):
+        response = self._api.post_once(*self._request(raw, thread_id), still_claimed)
+        if isinstance(response, NotSent | Unknown):
+            return response
+        if sent := parsed(Item, response.content):
             return Sent(sent.id)
         return Unknown("Gmail answered the message with neither yes nor no.")
 
     def file_copy(self, outgoing: Outgoing) -> None:
-        """Gmail files its own."""
+        """Do nothing, since Gmail files its own copy."""
 
     def _request(self, raw: bytes, thread_id: str | None) -> tuple[str, bytes, str]:
         """Return the path, the body and its content type."""
@@ -70,8 +70,11 @@ class Sender:
         )
 
     def _replaced_sender(self, addresses: Collection[str]) -> str | None:
-        """Gmail puts the account's address in place of one that it does not know, and says
-        nothing. That would be another message than the one approved."""
+        """Say why Gmail would not send from one of these addresses, if it would not.
+
+        Gmail silently puts the account's address in place of one that it does not know. That would
+        be another message than the one approved.
+        """
         aliases = set(addresses) - {self._settings.login.lower()}
         if not aliases:
             return None

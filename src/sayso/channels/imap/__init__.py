@@ -32,6 +32,8 @@ _MICROSOFT_SCOPES = {"read": "IMAP.AccessAsUser.All", "send": "SMTP.Send"}
 
 @dataclass(frozen=True)
 class Endpoint:
+    """The address of an IMAP or SMTP server."""
+
     host: str
     port: int
     implicit_tls: bool  # Otherwise STARTTLS, which is never optional.
@@ -47,7 +49,7 @@ class Endpoint:
         return f"{self.host}:{self.port}"
 
     def unreachable(self, error: Exception, key: str) -> MailboxDown:
-        """`key` is `imap` or `smtp`: the config's key, and the scheme."""
+        """Describe a failed connection and its fix. `key` is `imap` or `smtp`."""
         if isinstance(error, ssl.SSLCertVerificationError):
             why = getattr(error, "verify_message", "not valid")
             fix = "Check the host name, or name the issuer's certificate in `ca_file`."
@@ -74,6 +76,7 @@ class SignInRefused(SignInFailed):
 
 
 def tls_trusting(ca_file: Path | None) -> ssl.SSLContext:
+    """Make a TLS context that trusts `ca_file`, or else the system's certificates."""
     # Without a context of ours, imaplib and smtplib verify nothing.
     if ca_file is None and sys.platform in ("darwin", "win32"):
         return httpx2.create_ssl_context()  # It asks the system. Python's may know no issuer.
@@ -132,6 +135,7 @@ class Settings(OAuthSettings):
         return self.folder.upper() == "INBOX"
 
     def beside(self, others: Iterable[MailboxSettings]) -> Self:
+        """Return these settings, skipping the folders that other mailboxes of the account read."""
         theirs = [
             each.folder
             for each in others

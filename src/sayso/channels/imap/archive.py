@@ -15,6 +15,7 @@ _ARCHIVE_FLAGS = frozenset((b"\\archive", b"\\all"))
 def archives(
     settings: Settings, token_store: TokenStore, named: Sequence[str]
 ) -> dict[str, Settings]:
+    """Return, by name, the settings that read each archive and each `named` folder."""
     with closing(Session(settings, token_store)) as session:
         is_archive = {
             each.name: bool(each.marks & _ARCHIVE_FLAGS) or folder_names.is_in_archive(each.levels)

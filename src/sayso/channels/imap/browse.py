@@ -60,7 +60,7 @@ class Browser:
         self._reader.close()
 
     def _find(self, criteria: list[str], most: int) -> dict[str, str]:
-        """The subjects of the newest of each folder, by id, newest first."""
+        """Search both folders, and return the subjects of each one's newest by id, newest first."""
         found: list[tuple[datetime, int, str, str]] = []
         for folder, name in (
             ("inbox", self._settings.folder),

@@ -1,4 +1,4 @@
-"""Finds new mail in an IMAP account's Junk, its further Sent folders, and where mail is filed."""
+"""The folders beside an IMAP inbox: finding new mail in them, and looking into spam and trash."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -28,10 +28,15 @@ _EXCHANGE_LOGS = ("sync issues", "rss feeds")
 _Position = dict[str, tuple[int, int]]
 _POSITION = TypeAdapter(_Position)
 
+_BIN_FLAGS = frozenset((b"\\junk", b"\\trash"))
+_BATCH = 200
+
 log = structlog.get_logger()
 
 
 class OtherFolders:
+    """Finds new mail in Junk, in further Sent folders, and wherever mail is filed."""
+
     def __init__(self, session: Session, settings: Settings) -> None:
         self._session = session
         self._settings = settings
@@ -74,7 +79,7 @@ class OtherFolders:
         return status[b"UIDVALIDITY"], status[b"UIDNEXT"]
 
     def _ids(self, folder: Folder, name: str, first_uid: int, start: datetime) -> list[str]:
-        """Filing gives old mail a new uid, and leaves its date of arrival."""
+        """List a folder's new mail by date of arrival, since filing gives old mail a new uid."""
         validity = self._session.examine(name)[b"UIDVALIDITY"]
         with self._session.use() as client:
             uids = client.search(["UID", f"{first_uid}:*", "SINCE", day_before(start)])
@@ -109,7 +114,7 @@ class OtherFolders:
         return role if role == "junk" or is_the_desks else None
 
     def _is_archive(self, listed: ListedFolder) -> bool:
-        """At Gmail alone, All Mail leaves out spam and trash, and is the archive."""
+        """Tell whether this is Gmail's All Mail, the only one that leaves out spam and trash."""
         with self._session.use() as client:
             is_gmail = client.has_capability("X-GM-EXT-1")
         return is_gmail and _ALL_MAIL in listed.marks and not self._settings.skip_folders
@@ -123,12 +128,6 @@ class OtherFolders:
         )
 
 
-# MERGED: An IMAP account's folders, as the look into spam and trash needs them. All are read-only.
-
-_BIN_FLAGS = frozenset((b"\\junk", b"\\trash"))
-_BATCH = 200
-
-
 class Place(NamedTuple):
     folder: str
     validity: int
@@ -136,6 +135,8 @@ class Place(NamedTuple):
 
 
 class Folders:
+    """An account's folders for the `TrashFinder`. All are opened read-only."""
+
     def __init__(self, session: Session, inbox: str) -> None:
         self._session = session
         self._inbox = inbox
@@ -155,7 +156,7 @@ class Folders:
             of_one_folder = list(group)
             for first in range(0, len(of_one_folder), _BATCH):
                 batch = of_one_folder[first : first + _BATCH]
-                yield from self._fetch(batch, f"BODY.PEEK[HEADER.FIELDS ({trash.LABEL_FIELDS})]")
+                yield from self._fetch(batch, f"BODY.PEEK[HEADER.FIELDS ({trash.IDENTITY_FIELDS})]")
 
     def content(self, place: Place, max_bytes: int) -> bytes | None:
         return dict(self._fetch([place], f"BODY.PEEK[]<0.{max_bytes}>")).get(place)
@@ -179,8 +180,8 @@ class Folders:
         if self._session.selected != (folder, validity):
             return
         with self._session.use() as client:
-            answers = client.fetch([place.uid for place in places], [part])
+            fetched = client.fetch([place.uid for place in places], [part])
         for place in places:
-            for name, value in answers.get(place.uid, {}).items():
+            for name, value in fetched.get(place.uid, {}).items():
                 if name.startswith(b"BODY[") and value is not None:
                     yield place, value

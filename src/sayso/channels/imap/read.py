@@ -46,7 +46,7 @@ class Reader:
         self._settings = settings
         self._session = Session(settings, token_store)
         self._next_inbox_uid: int | None = None
-        self._bins = TrashFinder(Folders(self._session, settings.folder))
+        self._trash = TrashFinder(Folders(self._session, settings.folder))
         self._other_folders = OtherFolders(self._session, settings)
 
     def check(self) -> None:
@@ -127,7 +127,7 @@ class Reader:
         return None
 
     def discarded(self, mails: Sequence[Taken]) -> set[str]:
-        return self._bins.discarded(mails)
+        return self._trash.discarded(mails)
 
     def close(self) -> None:
         self._session.close()
@@ -178,7 +178,7 @@ class Reader:
         return self._session.examine(name)
 
     def _is_there(self, name: str) -> bool:
-        """A folder can be deleted while one of its mails waits to be fetched again."""
+        """Tell whether a folder still exists. It can go while a mail waits to be fetched again."""
         selected = self._session.selected
         is_selected = selected is not None and selected[0] == name
         return is_selected or any(each.name == name for each in self._session.folders())

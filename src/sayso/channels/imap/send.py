@@ -68,7 +68,7 @@ class Sender:
                 client.append(folder, raw, [b"\\Seen"], outgoing.attempted_at)
 
     def _all_but_the_dot(self, smtp: smtplib.SMTP, letter: Letter) -> NotSent | None:
-        """A server queues nothing until the final dot, so any failure here is proof."""
+        """Send all but the final dot. Until then a server queues nothing, so a failure is proof."""
         try:
             if (reply := smtp.docmd("MAIL", f"FROM:<{letter.from_address}>"))[0] != 250:
                 return self._refused("the sender address", reply)
@@ -84,6 +84,7 @@ class Sender:
         return None
 
     def _final_dot(self, smtp: smtplib.SMTP, letter: Letter) -> Outcome:
+        """End the message. From here on, only the server's reply tells whether it was sent."""
         try:
             smtp.send(b".\r\n")
             reply = smtp.getreply()
@@ -128,9 +129,9 @@ class Sender:
                 self._sign_in(smtp, renew_token=renew_token)
                 on_failure.pop_all()
         except smtplib.SMTPAuthenticationError as error:
-            words, is_passing = str(error.smtp_error), error.smtp_code < 500
+            words, is_temporary = str(error.smtp_error), error.smtp_code < 500
             raise session.sign_in_error(
-                endpoint, settings, "send", words, is_passing=is_passing
+                endpoint, settings, "send", words, is_temporary=is_temporary
             ) from None
         except smtplib.SMTPNotSupportedError:
             fix = "Check `smtp`: the usual ports are 587, and 465 with smtps://."

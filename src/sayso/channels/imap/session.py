@@ -19,15 +19,21 @@ from sayso.channels.sign_ins import signing_in
 from sayso.mail.compose import APPROVAL_HEADER, Letter
 from sayso.net.oauth.app import Purpose, TokenStore
 
-# MERGED: Tells apart why a mail server turned a sign-in down. Its own words are never passed on.
-
 _TOO_MANY = re.compile(
     r"(too many|max(imum)?)\b.{0,40}\b(connections|sessions|clients)|connection limit", re.I
 )
-_PASSING = re.compile(r"\[(UNAVAILABLE|LIMIT|INUSE|SERVERBUG)\]", re.I)  # RFC 5530.
+_TEMPORARY = re.compile(r"\[(UNAVAILABLE|LIMIT|INUSE|SERVERBUG)\]", re.I)  # RFC 5530.
+
+LONG_AGO = datetime(1971, 1, 1, tzinfo=UTC)
+
+_HOLDS_NO_MAIL = frozenset((b"\\noselect", b"\\nonexistent"))
+_UIDS_PER_FETCH = 200
+
+log = structlog.get_logger()
 
 
 def connection_limit(endpoint: Endpoint, words: str) -> MailboxDown | None:
+    """Return an error if the server's words say that it has too many connections."""
     if not _TOO_MANY.search(words):
         return None
     fix = "Close other mail programs that use the account, or have the limit raised."
@@ -40,22 +46,15 @@ def sign_in_error(
     purpose: Purpose,
     words: str,
     *,
-    is_passing: bool = False,
+    is_temporary: bool = False,
 ) -> MailboxDown:
+    """Tell why a server refused a sign-in. Its own words are never passed on."""
     if limit := connection_limit(endpoint, words):
         return limit
-    if is_passing or _PASSING.search(words):
+    if is_temporary or _TEMPORARY.search(words):
         fix = "If this goes on, ask your mail host."
         return SignInFailed(f"{endpoint} cannot take a sign-in just now. {fix}")
     return SignInRefused(endpoint, settings, purpose)
-
-
-LONG_AGO = datetime(1971, 1, 1, tzinfo=UTC)
-
-_HOLDS_NO_MAIL = frozenset((b"\\noselect", b"\\nonexistent"))
-_UIDS_PER_FETCH = 200
-
-log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
@@ -91,6 +90,7 @@ class Session:
 
     @contextmanager
     def use(self) -> Iterator[IMAPClient]:
+        """Yield the client, connected. An error drops the connection and raises MailboxDown."""
         try:
             if self._client is None:
                 self._connect()
@@ -173,6 +173,7 @@ class Session:
         return self._sent_folder
 
     def search_for(self, folder: str, letter: Letter) -> list[int]:
+        """Find the uids of a letter's copies in a folder."""
         # Some servers replace the Message-ID, and leave our own header alone.
         by_id = ["HEADER", "Message-ID", letter.message_id]
         by_mark = ["HEADER", APPROVAL_HEADER, letter.approval_id]
@@ -229,7 +230,7 @@ class Session:
 
 
 def day_before(moment: datetime) -> date:
-    """A server searches by the day, in its own time zone."""
+    """Return a day that is early enough for SINCE, in whatever time zone the server is."""
     return max(moment, LONG_AGO).astimezone(UTC).date() - timedelta(days=1)
 
 

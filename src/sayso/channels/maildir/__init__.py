@@ -30,6 +30,7 @@ class Settings(MailboxSettings):
         return [self.outbox, self.path / ".Sent"]
 
     def beside(self, others: Iterable[MailboxSettings]) -> Self:
+        """Return these settings, skipping the folders that are an outbox or another mailbox."""
         maildirs = (each for each in (self, *others) if isinstance(each, Settings))
         used = [path for each in maildirs for path in (each.path, each.outbox)]
         below = (path.relative_to(self.path) for path in used if self.path in path.parents)

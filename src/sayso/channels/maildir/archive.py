@@ -14,6 +14,7 @@ from sayso.net.oauth.app import TokenStore
 def archives(
     settings: Settings, token_store: TokenStore, named: Sequence[str]
 ) -> dict[str, Settings]:
+    """Return, by name, the settings that read each archive and each `named` folder."""
     folders = {}
     for here, below, _ in os.walk(settings.path):
         if any(part in below for part in PARTS):

@@ -1,4 +1,4 @@
-"""What a Maildir's layout and file names say."""
+"""A Maildir on disk: its layout and file names, the folders around it, and its quota."""
 
 import os
 import re
@@ -26,6 +26,10 @@ PARTS = ("new", "cur")
 _FLAGS = re.compile(r"[:;!]2,([A-Za-z]*)")
 _IS_WINDOWS = os.name == "nt"
 
+_MAX_QUOTA_BYTES = 100_000  # Servers write the file anew at 5 kB.
+_QUOTA_LIMIT = re.compile(rb"(\d{1,20})([SC])")
+_QUOTA_CHANGE = re.compile(rb"^ *(-?\d{1,20}) +(-?\d{1,20}) *$", re.M)
+
 
 def create(maildir: Path) -> None:
     for part in ("tmp", *PARTS):
@@ -38,16 +42,16 @@ def flags_of(filename: str) -> str:
 
 
 def lasting_name(filename: str) -> str:
-    """Without the flags, which change. It is stored as the mail's id, so it must stay as it is."""
+    """Return a file's name without its flags, which change.
+
+    It is stored as the mail's id, so its form must never change.
+    """
     name = _FLAGS.split(filename)[0] if _IS_WINDOWS else filename.partition(":")[0]
     return name.encode("ascii", "backslashreplace").decode()
 
 
-# MERGED: The folders below a Maildir, for finding new mail there and for the look into spam and trash.
-
-
 class Folders:
-    """A place is a file's path."""
+    """The folders of a Maildir for the `TrashFinder`. A place is a file's path."""
 
     def __init__(self, root: Path) -> None:
         self._root = root
@@ -95,6 +99,19 @@ def other_folders(settings: Settings, folder: Folder) -> list[Path]:
     ]
 
 
+def check_room(maildir: Path) -> None:
+    """Raise MailboxFull if the Maildir++ quota in the file `maildirsize` is used up."""
+    try:
+        with (maildir / "maildirsize").open("rb") as file:
+            first, _, rest = file.read(_MAX_QUOTA_BYTES).partition(b"\n")
+    except OSError:
+        return
+    limits = {unit: int(number) for number, unit in _QUOTA_LIMIT.findall(first)}
+    changes = _QUOTA_CHANGE.findall(rest)
+    require_room(sum(int(size) for size, _ in changes), limits.get(b"S", 0), "bytes")
+    require_room(sum(int(count) for _, count in changes), limits.get(b"C", 0), "mails")
+
+
 def _beside(root: Path) -> list[Path]:
     """List the folders next to one named Inbox, where mbsync puts those of the same account."""
     if root.name.lower() != "inbox" or not os.access(root.parent, os.R_OK):
@@ -113,7 +130,7 @@ def _below(folder: Path) -> Iterator[Path]:
 
 
 def _files(folder: Path, since: datetime, *, trashed: bool | None = None) -> list[str]:
-    """In the order in which they entered it."""
+    """List a folder's mail since that moment, in the order in which it entered the folder."""
     found, earliest = [], since.timestamp()
     for part in PARTS:
         for entry in _entries(folder / part):
@@ -144,22 +161,3 @@ def _unless_gone(directory: Path) -> Iterator[None]:
     except OSError as error:
         problem = f"Cannot read in {directory}: {error.strerror}."
         raise MailboxDown(f"{problem} Check its permissions.") from None
-
-
-# MERGED: Reads the Maildir++ quota, which a mail server keeps in the file `maildirsize`.
-
-_MAX_BYTES = 100_000  # Servers write it anew at 5 kB.
-_LIMIT = re.compile(rb"(\d{1,20})([SC])")
-_CHANGE = re.compile(rb"^ *(-?\d{1,20}) +(-?\d{1,20}) *$", re.M)
-
-
-def check_room(maildir: Path) -> None:
-    try:
-        with (maildir / "maildirsize").open("rb") as file:
-            first, _, rest = file.read(_MAX_BYTES).partition(b"\n")
-    except OSError:
-        return
-    limits = {unit: int(number) for number, unit in _LIMIT.findall(first)}
-    changes = _CHANGE.findall(rest)
-    require_room(sum(int(size) for size, _ in changes), limits.get(b"S", 0), "bytes")
-    require_room(sum(int(count) for _, count in changes), limits.get(b"C", 0), "mails")

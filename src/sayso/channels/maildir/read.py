@@ -45,7 +45,7 @@ class Reader:
         self._offered: set[str] = set()
         self._listed: dict[Folder, tuple[int, ...]] = {}
         self._settled: set[Folder] = set()
-        self._bins = TrashFinder(Folders(settings.path))
+        self._trash = TrashFinder(Folders(settings.path))
 
     def check(self) -> None:
         self._list("inbox")
@@ -110,7 +110,7 @@ class Reader:
         return sorted(paths, key=lambda name: (_modified(paths[name]), name), reverse=True)
 
     def discarded(self, mails: Sequence[Taken]) -> set[str]:
-        return self._bins.discarded(mails)
+        return self._trash.discarded(mails)
 
     def close(self) -> None:
         self._offered.clear()
@@ -162,7 +162,7 @@ class Reader:
         return paths
 
     def _require_maildir(self) -> None:
-        """A disk that is not mounted, or the folder above the Maildir, would look like no mail."""
+        """Raise MailboxDown for a wrong path or an unmounted disk, which look like no mail."""
         path = self._settings.path
         try:
             names = {each.name for each in path.iterdir()}

@@ -43,7 +43,7 @@ class Sender:
         return self._deliver(staged, letter.message_id)
 
     def file_copy(self, outgoing: Outgoing) -> None:
-        """The outbox is the copy."""
+        """Do nothing, since the file in the outbox is the copy."""
 
     def _deliver(self, staged: Path, message_id: str) -> Outcome:
         try:

@@ -6,9 +6,9 @@ from urllib.parse import quote
 from pydantic import model_validator
 
 from sayso.channels.oauth_settings import OAuthSettings
+from sayso.channels.setting_types import SecureAddress
 from sayso.config.section import WebAddress, config_error
 from sayso.net.oauth.app import Purpose
-from sayso.net.setting_types import SecureAddress
 
 _SCOPES = {"read": "Mail.Read", "send": "Mail.Send"}
 _TO_WEB_ID = str.maketrans("-_", "/+")  # Graph and the web client spell base64 differently.
@@ -46,7 +46,8 @@ class Settings(OAuthSettings):
         return True
 
     def scopes(self, purpose: Purpose) -> tuple[str, ...]:
-        return (_SCOPES[purpose] + ".Shared" * self.shared,)
+        scope = _SCOPES[purpose]
+        return (f"{scope}.Shared" if self.shared else scope,)
 
     def thread_url(
         self, thread_id: str | None, message_id: str | None, provider_id: str | None = None
@@ -55,5 +56,5 @@ class Settings(OAuthSettings):
         if provider_id is None:
             return None
         item = quote(provider_id.partition("/")[2].translate(_TO_WEB_ID), safe="")
-        mailbox = f"{quote(self.address, safe='@')}/" * self.shared
+        mailbox = f"{quote(self.address, safe='@')}/" if self.shared else ""
         return f"{self.web_url}/owa/{mailbox}?ItemID={item}&exvsurl=1&viewmodel=ReadMessageItem"

@@ -1,4 +1,4 @@
-"""Microsoft Graph's calls that read mail, and the shapes of their answers."""
+"""Microsoft Graph's calls that read mail, and the models of their responses."""
 
 import time
 from collections import Counter
@@ -9,10 +9,10 @@ from urllib.parse import quote
 
 from pydantic import AwareDatetime, Field
 
-from sayso.channels.api import MAX_PAGES, endless_listing
+from sayso.channels.api import MAX_PAGES, ChannelApi, endless_listing
 from sayso.channels.mailbox import Fetched
 from sayso.channels.outlook import Settings
-from sayso.net.api import Api, ApiResponse, Params, Refused, is_gone
+from sayso.net.api import ApiResponse, Params, Refused, is_gone
 from sayso.net.oauth.app import Purpose, TokenStore
 from sayso.text import timestamp
 
@@ -73,9 +73,9 @@ class Listing(ApiResponse):
     delta_link: str | None = Field(default=None, alias="@odata.deltaLink")
 
 
-def open_api(settings: Settings, token_store: TokenStore, purpose: Purpose) -> Api:
+def open_api(settings: Settings, token_store: TokenStore, purpose: Purpose) -> ChannelApi:
     mailbox = f"users/{quote(settings.address, safe='@')}" if settings.shared else "me"
-    return Api(
+    return ChannelApi(
         "Microsoft Graph",
         f"{settings.api_url}/v1.0/{mailbox}",
         settings.app(purpose),
@@ -105,7 +105,7 @@ class Client:
         self._api.get(Item, "mailFolders/inbox", {"$select": "id"})
 
     def listing(self, path: str, params: Params | None = None) -> Iterator[Listing]:
-        """A page may be empty and still not be the last."""
+        """Follow a listing to its end. A page may be empty and still not be the last."""
         for _ in range(MAX_PAGES):
             yield (page := self._api.get(Listing, path, params))
             if not page.next_link:
@@ -124,7 +124,7 @@ class Client:
         return Fetched(raw[:max_bytes], outline.received_at, outline.conversation_id, is_cut)
 
     def is_mail(self, item: Item) -> bool:
-        """Neither spam, nor a draft, nor trash."""
+        """Tell whether a message is neither spam, nor a draft, nor trash."""
         if item.is_draft or any(self.is_in(item, name) for name in _NOT_MAIL):
             return False
         if self.is_in(item, "inbox") or self.is_in(item, "sentitems"):

@@ -142,6 +142,7 @@ class Reader:
         return Page([], _Position(start=start, newest=start).model_dump_json(), from_before=old)
 
     def _delta(self, folder: Folder, link: str | None, else_since: datetime) -> _Delta:
+        """List what has entered a folder since the link was given, or else since that moment."""
         params = {"$select": FIELDS, "$filter": received_since(else_since)}
         try:
             pages = list(self._client.listing(link or _DELTA[folder], None if link else params))
@@ -154,6 +155,7 @@ class Reader:
         return _Delta(items, pages[-1].delta_link, began_anew=link is None)
 
     def _sweep(self, folder: Folder, since: datetime, fields: str = FIELDS) -> list[Item]:
+        """List by date all mail that arrived since that moment, wherever it is filed."""
         params: Params = {
             "$select": fields,
             "$filter": received_since(since),

@@ -33,12 +33,12 @@ class Sender:
         if len(body) > MAX_REQUEST_BYTES:
             problem = "Microsoft Graph takes up to 4 MB, or about 2 MB of files."
             return NotSent(f"{problem} Send smaller ones.", retryable=False)
-        answer = self._api.post_once("sendMail", body, "text/plain", still_claimed)
-        if isinstance(answer, NotSent | Unknown):
-            return answer
-        if answer.status_code != 202:
+        response = self._api.post_once("sendMail", body, "text/plain", still_claimed)
+        if isinstance(response, NotSent | Unknown):
+            return response
+        if response.status_code != 202:
             return Unknown("Microsoft Graph answered the message with neither yes nor no.")
-        return Sent(letter.message_id)  # The answer is empty, and names no id of Microsoft's.
+        return Sent(letter.message_id)  # The response is empty, and names no id of Microsoft's.
 
     def file_copy(self, outgoing: Outgoing) -> None:
-        """Exchange files its own."""
+        """Do nothing, since Exchange files its own copy."""

@@ -5,9 +5,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from sayso.channels.setting_types import LookupToken, SendToken
+from sayso.channels.setting_types import LookupToken, SecureAddress, SendToken, Timeout
 from sayso.config.accounts import AccountSettings
-from sayso.net.setting_types import SecureAddress, Timeout
 
 
 def conversation_id(text: str) -> str:

@@ -15,7 +15,7 @@ _NO_THREAD = "Name the `ts` of a thread's first message."
 _NOT_ALLOWED = "Ask the workspace's admin to let the app post there."
 
 # Each of these comes before anything is posted. Any other code is never repeated in our words.
-PASSING = {
+TEMPORARY = {
     "ratelimited": "Wait a while.",
     "rate_limited": "Wait a while.",
     **dict.fromkeys(BAD_TOKEN, "Copy `token` from the app again."),
@@ -43,7 +43,7 @@ FINAL = {
 
 class Refused(SaysoError):
     def __init__(self, code: str) -> None:
-        super().__init__(f"Slack refused ({code}). {(PASSING | FINAL)[code]}")
+        super().__init__(f"Slack refused ({code}). {(TEMPORARY | FINAL)[code]}")
         self.is_final = code in FINAL
 
 
@@ -77,23 +77,24 @@ class SlackResponse(BaseModel):
     response_metadata: _Paging = _Paging()
 
     def refusal(self) -> Refused | None:
-        return Refused(self.error) if not self.ok and self.error in PASSING | FINAL else None
+        return Refused(self.error) if not self.ok and self.error in TEMPORARY | FINAL else None
 
 
 def call(slack: Service, method: str, params: Params | None = None) -> SlackResponse:
-    answer = slack.get(SlackResponse, method, params)
-    if answer.error in BAD_TOKEN:
-        slack.pause.back_off(str(answer.refusal()))
-    if not answer.ok:
-        raise answer.refusal() or SaysoError(f"Slack failed at {method}. Sayso keeps trying.")
-    return answer
+    """Call a method that reads. Raises SaysoError unless Slack says `ok`."""
+    response = slack.get(SlackResponse, method, params)
+    if response.error in BAD_TOKEN:
+        slack.pause.back_off(str(response.refusal()))
+    if not response.ok:
+        raise response.refusal() or SaysoError(f"Slack failed at {method}. Sayso keeps trying.")
+    return response
 
 
 def messages(slack: Service, method: str, params: Params) -> Iterator[Message]:
     page: Params = {**params, "include_all_metadata": "true", "limit": 200}
     for _ in range(MAX_PAGES):
-        answer = call(slack, method, page)
-        yield from answer.messages
-        if not answer.response_metadata.next_cursor:
+        response = call(slack, method, page)
+        yield from response.messages
+        if not response.response_metadata.next_cursor:
             return
-        page = {**page, "cursor": answer.response_metadata.next_cursor}
+        page = {**page, "cursor": response.response_metadata.next_cursor}

@@ -4,11 +4,11 @@ import html
 import re
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from pydantic import BaseModel, Field, StrictBool
 
-from sayso.channels.channel import Ask, Details, Fields, Prepared
+from sayso.channels.channel import Ask, Context, Details, Fields, Prepared
 from sayso.channels.service import LOOKUP_SECONDS, Service, as_label
 from sayso.channels.slack import Settings, client, conversation_id
 from sayso.errors import SaysoError
@@ -16,13 +16,13 @@ from sayso.gate.draft import Draft, check_text
 from sayso.gate.refusal import malformed
 from sayso.text import unix_newlines
 
-if TYPE_CHECKING:
-    from sayso.inbox.services import Services
-
-
-# MERGED: A draft as `chat.postMessage` takes it.
-
 MAX_TEXT = 4000  # Slack may split a longer message in several.
+
+_MENTION = re.compile(r"<([@!](?!date\^)[^<>|]+)")
+_FORMATS = {
+    "plain": "Plain text, which mentions nobody. Slack may draw :emoji: codes.",
+    "mrkdwn": "Slack markup, with its mentions and links",
+}
 
 
 class SlackDetails(Details):
@@ -43,24 +43,17 @@ class StoredDetails(SlackDetails):
 
 
 def text_of(draft: Draft) -> str:
-    """Without & < and > there is no mention, and no link under another name."""
+    """Return the text as it is posted. Plain text is escaped, so it holds no mention or link."""
     is_plain = draft.details["format"] == "plain"
     return html.escape(draft.message_text, quote=False) if is_plain else draft.message_text
-
-
-_MENTION = re.compile(r"<([@!](?!date\^)[^<>|]+)")
-_FORMATS = {
-    "plain": "Plain text, which mentions nobody. Slack may draw :emoji: codes.",
-    "mrkdwn": "Slack markup, with its mentions and links",
-}
 
 
 class Drafter:
     details: type[BaseModel] = SlackDetails
 
-    def __init__(self, settings: Settings, services: "Services") -> None:
+    def __init__(self, settings: Settings, context: Context) -> None:
         self._settings = settings
-        token, now = settings.lookup_token, services.database.now
+        token, now = settings.lookup_token, context.database.now
         self._lookups = (
             Service("Slack", settings.api_url, token, timeout=LOOKUP_SECONDS, now=now)
             if token
@@ -115,7 +108,7 @@ class Drafter:
 
 
 def _described(found: client.Conversation) -> str:
-    outsiders = ", shared with another organisation" * found.is_ext_shared
+    outsiders = ", shared with another organisation" if found.is_ext_shared else ""
     if found.is_im:
         return f"Slack direct message with {as_label(found.user)}{outsiders}"
     kind = "private channel" if found.is_private else "channel"

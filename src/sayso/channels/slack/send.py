@@ -12,15 +12,14 @@ from sayso.channels.slack.draft import StoredDetails, text_of
 from sayso.errors import SaysoError
 from sayso.gate.draft import Draft
 from sayso.gate.outcome import NotSent, Outcome, Outgoing, Sent, Unknown
-from sayso.inbox.services import Services
 
 
 class Carrier(channel.Carrier):
-    def __init__(self, settings: Settings, services: Services, name: str) -> None:
+    def __init__(self, settings: Settings, context: channel.Context, name: str) -> None:
         self._settings = settings
         url, timeout = settings.api_url, settings.timeout_seconds
         self._slack = Service(
-            "Slack", url, settings.token, timeout=timeout, now=services.database.now
+            "Slack", url, settings.token, timeout=timeout, now=context.database.now
         )
         self._is_checked = False
 
@@ -46,9 +45,9 @@ class Carrier(channel.Carrier):
         )
         if isinstance(response, NotSent | Unknown):
             return response
-        answer = parsed(client.SlackResponse, response.content)
-        if answer and answer.ok and answer.ts:
-            return Sent(answer.ts)
+        body = parsed(client.SlackResponse, response.content)
+        if body and body.ok and body.ts:
+            return Sent(body.ts)
         self._is_checked = False  # The next try starts with the token's check, which backs off.
         # After internal_error or fatal_error, some of the work may have been done.
         return _refusal(response) or Unknown("Slack answered the message with neither yes nor no.")
@@ -68,7 +67,7 @@ class Carrier(channel.Carrier):
             yield from client.messages(self._slack, "conversations.replies", place | {"ts": thread})
 
     def _require_thread(self, draft: Draft) -> None:
-        """Slack puts a reply to no thread before the whole channel, and says nothing."""
+        """Raise unless the thread exists. Slack would silently post to the whole channel."""
         if thread := draft.details["thread_ts"]:
             found = self._messages_at(draft.recipient_id, thread)[:1]
             if [(each.ts, each.thread_ts or each.ts) for each in found] != [(thread, thread)]:
@@ -84,8 +83,8 @@ class Carrier(channel.Carrier):
 
 
 def _refusal(response: httpx2.Response) -> NotSent | None:
-    answer = parsed(client.SlackResponse, response.content)
-    refused = answer.refusal() if answer else None
+    body = parsed(client.SlackResponse, response.content)
+    refused = body.refusal() if body else None
     return _not_sent(refused) if refused else None
 
 

@@ -5,12 +5,10 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from sayso.channels.channel import Details
-from sayso.channels.setting_types import SendToken
+from sayso.channels.setting_types import SendToken, Timeout
 from sayso.config.accounts import AccountSettings
-from sayso.config.section import HeldBy as HeldBy
 from sayso.config.section import WebAddress
-from sayso.net.setting_types import Timeout, requestable
-from sayso.roles import Role as Role
+from sayso.net.setting_types import requestable
 
 API_URL = "https://api.telegram.org"
 
@@ -33,11 +31,15 @@ class Settings(AccountSettings):
 
 
 class Options(Details):
+    """The details that an agent may set."""
+
     formatting: Literal["plain", "html", "markdown"] = "plain"
     reply_to: int | None = Field(default=None, gt=0, lt=2**53, description="A message's id")
     link_preview: bool = False
 
 
 class Payload(Options):
+    """The `details` of a draft: the options, and the way that the message takes."""
+
     api_url: str = API_URL
     business_connection: str | None = None

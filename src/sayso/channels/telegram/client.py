@@ -44,23 +44,23 @@ class BotApi(Client):
         error: Callable[[str], Exception] = SaysoError,
         now: Callable[[], float] = time.monotonic,
     ) -> None:
-        """`section` is what stands before `token` and `api_url` in the config."""
+        """Set up the client. `section` stands before `token` and `api_url` in the config."""
         key = f"{section}api_url"
         super().__init__("Telegram", timeout, address_key=key, error=error, now=now)
         self.bad_token = f"Telegram refuses the token. Copy `{section}token` from BotFather."
         self._url, self._token = url, token.get_secret_value()
 
     def url_of(self, method: str) -> str:
-        """It holds the token, so it must reach no log and no error."""
+        """Return a method's URL. It holds the token, so it must reach no log and no error."""
         return f"{self._url}/bot{self._token}/{method}"
 
     def call(self, method: str, **parameters: Any) -> TelegramResponse:
-        """Telegram's yes or no. It raises `error` for any other answer, and for a bad token."""
+        """Return Telegram's yes or no. Raises `error` for any other response or a bad token."""
         wait = httpx2.Timeout(self.timeout + parameters.get("timeout", 0))  # For a long poll.
-        body, extensions = without_none(**parameters), {"timeout": wait.as_dict()}
-        response = self.request("POST", self.url_of(method), json=body, extensions=extensions)
-        answer = self.parse(TelegramResponse, response)
-        if answer.error_code in BAD_TOKEN:
+        fields, extensions = without_none(**parameters), {"timeout": wait.as_dict()}
+        response = self.request("POST", self.url_of(method), json=fields, extensions=extensions)
+        body = self.parse(TelegramResponse, response)
+        if body.error_code in BAD_TOKEN:
             raise self._error(self.pause.back_off(self.bad_token))
-        answer.description = one_line(answer.description.replace(self._token, "…"))[:200]
-        return answer
+        body.description = one_line(body.description.replace(self._token, "…"))[:200]
+        return body

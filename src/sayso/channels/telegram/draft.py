@@ -3,12 +3,11 @@
 import re
 from dataclasses import replace
 from datetime import timedelta
-from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, Field
 
 from sayso.channels import chats
-from sayso.channels.channel import Ask, Fields, Prepared
+from sayso.channels.channel import Ask, Context, Fields, Prepared
 from sayso.channels.chats import Chat
 from sayso.channels.telegram import (
     API_URL,
@@ -23,9 +22,6 @@ from sayso.gate.approval import ChatCondition, Conditions
 from sayso.gate.draft import Draft
 from sayso.gate.refusal import Refusal, conflict, malformed
 from sayso.text import unix_newlines
-
-if TYPE_CHECKING:
-    from sayso.inbox.services import Services
 
 MAX_TEXT = 4096
 MAX_CAPTION = 1024
@@ -44,9 +40,9 @@ class Asked(Options):
 class Drafter:
     details: type[BaseModel] = Asked
 
-    def __init__(self, settings: Settings, services: "Services") -> None:
+    def __init__(self, settings: Settings, context: Context) -> None:
         self._settings = settings
-        self._services = services
+        self._context = context
 
     def prepare(self, ask: Ask) -> Prepared:
         ask.refuse_any("subject")
@@ -57,7 +53,7 @@ class Drafter:
         if ask.attachments and asked.link_preview:
             problem = "A message with files has no link preview."
             raise malformed("details.link_preview", "not_supported", problem, "Leave it out.")
-        with self._services.database.read() as connection:
+        with self._context.database.read() as connection:
             chat = chats.get(connection, ask.account, recipient)
         newest = chat.newest if chat else 0
         if asked.after not in (None, newest):
@@ -85,9 +81,8 @@ class Drafter:
         # One approval is one request, so a long text is never split.
         limit = MAX_CAPTION if draft.attachments else MAX_TEXT
         if len(text.encode("utf-16-le", "replace")) // 2 > limit:
-            problem = (
-                f"Telegram takes {limit:,} characters{' with files' * bool(draft.attachments)}."
-            )
+            with_files = " with files" if draft.attachments else ""
+            problem = f"Telegram takes {limit:,} characters{with_files}."
             raise Refusal(
                 413, "too_large", problem, field="message_text", required_action="Shorten it."
             )
@@ -112,7 +107,7 @@ class Drafter:
         )
 
     def _business_route(self, chat: Chat | None) -> str:
-        earliest = self._services.database.now() - _BUSINESS_WINDOW
+        earliest = self._context.database.now() - _BUSINESS_WINDOW
         if chat is None or chat.heard_at is None or chat.heard_at < earliest:
             problem = "A bot may answer a business chat only within 24 hours of its last message."
             raise conflict("chat_closed", problem, "Answer from your own Telegram.")

@@ -1,11 +1,12 @@
 """Takes in what people write to the bot. It runs in the courier, which alone has the token."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import structlog
 from pydantic import BaseModel
 
 from sayso.channels import chats
+from sayso.channels.channel import Context
 from sayso.channels.chats import IncomingLine
 from sayso.channels.telegram import BUSINESS, MAY_NOT_REPLY, REPLY_FIX, Settings
 from sayso.channels.telegram.client import BotApi
@@ -13,9 +14,6 @@ from sayso.channels.telegram.updates import UPDATE_KINDS, lines_in
 from sayso.errors import SaysoError
 from sayso.gate import alerts
 from sayso.store import Transaction
-
-if TYPE_CHECKING:
-    from sayso.inbox.services import Services
 
 POLL_SECONDS = 25
 MAX_PAGES = 50  # Of 100 updates each, in one catching up.
@@ -53,19 +51,19 @@ class _Connection(BaseModel):
 
 
 class Listener:
-    def __init__(self, settings: Settings, api: BotApi, services: "Services", account: str) -> None:
+    def __init__(self, settings: Settings, api: BotApi, context: Context, account: str) -> None:
         self._settings = settings
         self._api = api
-        self._services = services
+        self._context = context
         self._account = account
         self._catch_ups = 0
 
     def call(self, method: str, **parameters: Any) -> Any:
-        answer = self._api.call(method, **parameters)
-        if not answer.ok:
-            self._api.pause.extend(answer.pause_seconds, THROTTLED)
-            raise Refused(answer.error_code)
-        return answer.result
+        response = self._api.call(method, **parameters)
+        if not response.ok:
+            self._api.pause.extend(response.pause_seconds, THROTTLED)
+            raise Refused(response.error_code)
+        return response.result
 
     def listen(self) -> None:
         catch_ups = self._catch_ups
@@ -77,6 +75,7 @@ class Listener:
                 raise
 
     def catch_up(self) -> bool:
+        """Store all waiting updates without a long poll. False if there are still more."""
         self._catch_ups += 1
         try:
             return self._read(0)
@@ -84,7 +83,11 @@ class Listener:
             self._catch_ups += 1
 
     def _read(self, wait: int) -> bool:
-        """The offset is not kept: after a quiet week Telegram starts anew, perhaps lower."""
+        """Store updates until none is left, and tell whether that was reached.
+
+        The offset is not kept between calls: after a quiet week Telegram starts anew, perhaps
+        lower.
+        """
         poll: dict[str, Any] = {
             "allowed_updates": [*UPDATE_KINDS, "business_connection"],
             "timeout": wait,
@@ -99,42 +102,42 @@ class Listener:
         return False
 
     def _store(self, updates: list[dict[str, Any]]) -> None:
-        heard = [line for update in updates for line in self._heard_in(update)]
+        lines = [line for update in updates for line in self._lines_in(update)]
         changed = [
             each["business_connection"]["id"] for each in updates if "business_connection" in each
         ]
-        routes = dict.fromkeys([*(line.route for line in heard if line.route), *changed])
+        routes = dict.fromkeys([*(line.route for line in lines if line.route), *changed])
         # Anyone can connect the bot to a business account of their own.
         ours = {route: found for route in routes if (found := self._owners_connection(route))}
-        with self._services.database.write() as transaction:
-            for line in heard:
+        with self._context.database.write() as transaction:
+            for line in lines:
                 if line.route is None or line.route in ours:
                     chats.store_line(transaction, self._account, line)
             for route, connection in ours.items():
                 self._note_rights(transaction, route, connection)
 
-    def _heard_in(self, update: dict[str, Any]) -> list[IncomingLine]:
+    def _lines_in(self, update: dict[str, Any]) -> list[IncomingLine]:
         try:
-            return list(lines_in(update, self._services.database.now()))
+            return list(lines_in(update, self._context.database.now()))
         except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
             log.warning("Skipped an update of an unknown shape.", account=self._account)
             return []
 
     def _owners_connection(self, route: str) -> _Connection | None:
-        """Asked each time, since the owner may change its rights."""
+        """Fetch a connection, if it is the owner's. It is not cached, as its rights may change."""
         if self._settings.business_owner_id is None:
             return None
         try:
-            answer = self.call("getBusinessConnection", business_connection_id=route)
+            response = self.call("getBusinessConnection", business_connection_id=route)
         except Refused as refusal:
             if refusal.status == 400:  # It was disconnected meanwhile.
                 return None
             raise
-        found = _Connection.model_validate(answer)
+        found = _Connection.model_validate(response)
         return found if found.user.id == self._settings.business_owner_id else None
 
     def _note_rights(self, transaction: Transaction, route: str, connection: _Connection) -> None:
-        """A business chat that has no route gets no draft."""
+        """Store whether the bot may reply. Without a route, a business chat gets no draft."""
         may_reply = connection.is_enabled and connection.rights.can_reply
         chats.set_route(transaction, self._account, BUSINESS, route if may_reply else None)
         if connection.is_enabled and not may_reply:

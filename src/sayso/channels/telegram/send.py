@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import httpx2
 
@@ -16,9 +16,6 @@ from sayso.gate.approval import Conditions
 from sayso.gate.draft import Draft
 from sayso.gate.outcome import NotSent, Outcome, Outgoing, Sent, Unknown
 from sayso.net.http import Pause, without_none
-
-if TYPE_CHECKING:
-    from sayso.inbox.services import Services
 
 _PARSE_MODES = {"html": "HTML", "markdown": "MarkdownV2"}
 _REFUSALS = {
@@ -34,14 +31,14 @@ _BUSINESS_CLOSED = (
 class Carrier(channel.Carrier):
     listens = True
 
-    def __init__(self, settings: Settings, services: "Services", name: str) -> None:
+    def __init__(self, settings: Settings, context: channel.Context, name: str) -> None:
         self._settings = settings
 
         def now() -> float:
-            return services.database.now().timestamp()
+            return context.database.now().timestamp()
 
         self._api = BotApi(settings.api_url, settings.token, settings.timeout_seconds, now=now)
-        self._listener = Listener(settings, self._api, services, name)
+        self._listener = Listener(settings, self._api, context, name)
         self._send_pause = Pause(now)  # Reading goes on meanwhile.
 
     def check(self) -> None:
@@ -65,7 +62,7 @@ class Carrier(channel.Carrier):
         if self._send_pause.left():
             return NotSent(THROTTLED, retryable=True)
         method, request = _request(outgoing)
-        answer = post_once(
+        response = post_once(
             self._api.url_of(method),
             request.read(),
             {"Content-Type": request.headers["Content-Type"]},
@@ -74,24 +71,24 @@ class Carrier(channel.Carrier):
             still_claimed=still_claimed,
             refusal=self._refusal,
         )
-        if not isinstance(answer, httpx2.Response):
-            return answer
+        if not isinstance(response, httpx2.Response):
+            return response
         try:
-            result = answer.json()["result"]
+            result = response.json()["result"]
             return Sent(str((result[-1] if isinstance(result, list) else result)["message_id"]))
         except (ValueError, LookupError, TypeError):
             return Unknown("Telegram's answer to the message cannot be read.")
 
     def _refusal(self, response: httpx2.Response) -> NotSent | None:
-        answer, status = parsed(TelegramResponse, response.content), response.status_code
-        if answer is None or answer.ok:
+        body, status = parsed(TelegramResponse, response.content), response.status_code
+        if body is None or body.ok:
             return None
         if status == 429:
-            self._send_pause.extend(answer.pause_seconds)
+            self._send_pause.extend(body.pause_seconds)
             return NotSent(THROTTLED, retryable=True)
         if status in BAD_TOKEN:
             return NotSent(self._api.bad_token, retryable=True)
-        if "BUSINESS_" in answer.description:
+        if "BUSINESS_" in body.description:
             return NotSent(_BUSINESS_CLOSED, retryable=False)
         words = _REFUSALS.get(status, f"Telegram refused the message with status {status}.")
         return NotSent(words, retryable=False)

@@ -1,4 +1,4 @@
-"""Reads a Telegram update as lines of a conversation."""
+"""Reads a Telegram update as lines of a chat, in plain text."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -7,8 +7,6 @@ from typing import Any
 from sayso.channels.chats import Author, Change, IncomingLine, Line
 from sayso.channels.telegram import BUSINESS
 from sayso.text import one_line, storable
-
-# MERGED: What a Telegram message holds, as plain text.
 
 UNKNOWN = "[unknown content]"
 
@@ -39,56 +37,6 @@ _CHILDREN = ("blocks", "items", "buttons", "tasks", "options")
 _DECORATIONS = ("divider", "anchor")
 _MAX_DEPTH = 32
 
-
-def is_service_message(message: dict[str, Any]) -> bool:
-    return not message.keys().isdisjoint(_SERVICE_MESSAGES.split())
-
-
-def text_of(message: dict[str, Any]) -> str:
-    """A message's words, after a placeholder such as `[photo]` for whatever else it holds."""
-    kind = next((each for each in _CONTENT_KINDS.split() if each in message), None)
-    content = message[kind] if kind else message.get("rich_message")
-    lines = [message.get("text") or message.get("caption") or "", *_block_text(content)]
-    words = "\n".join(lines).strip()
-    return f"[{kind}] {words}".strip() if kind else words or UNKNOWN
-
-
-def _block_text(block: Any, depth: int = 0) -> Iterator[str]:
-    """The words of a rich message's block, or of a checklist, a poll or a venue."""
-    if not isinstance(block, dict):
-        return
-    if depth > _MAX_DEPTH:
-        yield UNKNOWN
-        return
-    lines = [_inline(block[key]) for key in _WORDS if key in block]
-    lines += (" | ".join(map(_inline, row)) for row in block.get("cells", ()))
-    for key in _CHILDREN:
-        for child in block.get(key, ()):
-            lines += _block_text(child, depth + 1)
-    if "label" in block:  # A list item's number or bullet.
-        box = "[x] " if block.get("is_checked") else "[ ] " if block.get("has_checkbox") else ""
-        lines[:1] = [f"{block['label']} {box}{''.join(lines[:1])}".strip()]
-    elif depth and not lines and block.get("type") not in _DECORATIONS:
-        lines = [f"[{block['type']}]" if "type" in block else UNKNOWN]
-    yield from lines
-    yield from (_inline(block[key]) for key in ("caption", "credit") if key in block)
-
-
-def _inline(text: Any, depth: int = 0) -> str:
-    """Rich text is a string, a list of rich texts, or a style around one."""
-    if depth > _MAX_DEPTH:
-        return UNKNOWN
-    if isinstance(text, list):
-        return "".join(_inline(each, depth + 1) for each in text)
-    if not isinstance(text, dict):
-        return str(text)
-    keys = ("text", "alternative_text", "expression", "button")
-    words = _inline(next((text[key] for key in keys if key in text), ""), depth + 1)
-    if text.get("type") == "strikethrough":  # Without its line it would say the opposite.
-        return f"~{words}~"
-    return f"{words} ({text['url']})" if text.get("url", words) != words else words
-
-
 UPDATE_KINDS: dict[str, Change | None] = {
     "message": None,
     "edited_message": "edited",
@@ -98,8 +46,12 @@ UPDATE_KINDS: dict[str, Change | None] = {
 }
 
 
+def is_service_message(message: dict[str, Any]) -> bool:
+    return not message.keys().isdisjoint(_SERVICE_MESSAGES.split())
+
+
 def lines_in(update: dict[str, Any], now: datetime) -> Iterator[IncomingLine]:
-    """Nothing for what nobody said: a service message, or our own echo."""
+    """Yield an update's lines. A service message and the echo of our own have none."""
     kind = next((each for each in UPDATE_KINDS if each in update), None)
     if kind is None:
         return
@@ -122,8 +74,53 @@ def lines_in(update: dict[str, Any], now: datetime) -> Iterator[IncomingLine]:
         )
 
 
+def _text_of(message: dict[str, Any]) -> str:
+    """Return a message's words, after a placeholder such as `[photo]` for what else it holds."""
+    kind = next((each for each in _CONTENT_KINDS.split() if each in message), None)
+    content = message[kind] if kind else message.get("rich_message")
+    lines = [message.get("text") or message.get("caption") or "", *_block_text(content)]
+    words = "\n".join(lines).strip()
+    return f"[{kind}] {words}".strip() if kind else words or UNKNOWN
+
+
+def _block_text(block: Any, depth: int = 0) -> Iterator[str]:
+    """Yield the words of a rich message's block, or of a checklist, a poll or a venue."""
+    if not isinstance(block, dict):
+        return
+    if depth > _MAX_DEPTH:
+        yield UNKNOWN
+        return
+    lines = [_inline(block[key]) for key in _WORDS if key in block]
+    lines += (" | ".join(map(_inline, row)) for row in block.get("cells", ()))
+    for key in _CHILDREN:
+        for child in block.get(key, ()):
+            lines += _block_text(child, depth + 1)
+    if "label" in block:  # A list item's number or bullet.
+        box = "[x] " if block.get("is_checked") else "[ ] " if block.get("has_checkbox") else ""
+        lines[:1] = [f"{block['label']} {box}{''.join(lines[:1])}".strip()]
+    elif depth and not lines and block.get("type") not in _DECORATIONS:
+        lines = [f"[{block['type']}]" if "type" in block else UNKNOWN]
+    yield from lines
+    yield from (_inline(block[key]) for key in ("caption", "credit") if key in block)
+
+
+def _inline(text: Any, depth: int = 0) -> str:
+    """Flatten rich text, which is a string, a list of rich texts, or a style around one."""
+    if depth > _MAX_DEPTH:
+        return UNKNOWN
+    if isinstance(text, list):
+        return "".join(_inline(each, depth + 1) for each in text)
+    if not isinstance(text, dict):
+        return str(text)
+    keys = ("text", "alternative_text", "expression", "button")
+    words = _inline(next((text[key] for key in keys if key in text), ""), depth + 1)
+    if text.get("type") == "strikethrough":  # Without its line it would say the opposite.
+        return f"~{words}~"
+    return f"{words} ({text['url']})" if text.get("url", words) != words else words
+
+
 def _line(message: dict[str, Any], now: datetime) -> Line:
-    chat, text = message["chat"], text_of(message)
+    chat, text = message["chat"], _text_of(message)
     sender = message.get("from") or chat
     author: Author = "them"
     if "business_connection_id" in message and sender["id"] != chat["id"]:
@@ -136,7 +133,7 @@ def _line(message: dict[str, Any], now: datetime) -> Line:
 
 
 def _deletions(message: dict[str, Any], now: datetime) -> list[Line]:
-    """Telegram says neither who deleted the messages nor when."""
+    """Make a note for each deleted message. Telegram says neither who deleted it nor when."""
     return [Line(str(each), "note", "", "", now) for each in message["message_ids"]]
 
 

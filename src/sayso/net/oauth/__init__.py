@@ -1,1 +1,1 @@
-"""OAuth: the keys of the config, consent, and grants that are kept fresh."""
+"""OAuth: asking for consent, and keeping the tokens fresh."""

@@ -1,4 +1,4 @@
-"""An OAuth client as one job uses it: to read, or to send."""
+"""An OAuth app at Google or Microsoft, and the protocol of the stores that keep its tokens."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -6,19 +6,26 @@ from typing import Literal, Protocol
 
 from pydantic import SecretStr
 
-from sayso.channels.mailbox import MailboxDown
+from sayso.net.http import ProviderDown
 
 Purpose = Literal["read", "send"]
+
+HOW_TO_PUBLISH = (
+    "Give a home page and a privacy policy under Branding (your shop's own will do), "
+    "then press Publish app under Audience."
+)
 
 
 @dataclass(frozen=True)
 class OAuthApp:
+    """An OAuth client as it is used for one purpose: to read, or to send."""
+
     provider: str
     purpose: Purpose
     account: str  # Who must sign in.
     client_id: str
     client_secret: str | None = field(repr=False)
-    scopes: tuple[str, ...]  # For the mail itself.
+    scopes: tuple[str, ...]  # For the mail or the records themselves.
     sign_in_scopes: tuple[str, ...]  # To learn who signed in, and to stay signed in.
     authorize_url: str
     authorize_params: Mapping[str, str]
@@ -32,28 +39,23 @@ class OAuthApp:
         return " ".join((*self.scopes, *self.sign_in_scopes))
 
 
-class GrantLapsed(MailboxDown):
-    """A person must connect the mailbox again. The reviewers have been alerted."""
+class GrantLapsed(ProviderDown):
+    """The grant no longer works, and a person must run `sayso connect` again."""
 
 
 class TokenStore(Protocol):
+    """Hands out the access tokens of one mailbox, account or record source."""
+
     def token(self, app: OAuthApp, rejected: str | None = None) -> str:
-        """An access token that is good now and is not `rejected`. Raises MailboxDown."""
+        """Return an access token that is valid now and is not `rejected`. Raises ProviderDown."""
 
     def pause(self, app: OAuthApp, seconds: float, *, this_job_only: bool = False) -> None:
-        """Give no token for that long, to read or to send."""
-
-
-# MERGED: Signing in with Google, for a mailbox, a calendar or a spreadsheet.
-
-
-HOW_TO_PUBLISH = (
-    "Give a home page and a privacy policy under Branding (your shop's own will do), "
-    "then press Publish app under Audience."
-)
+        """Hand out no token for that long. `this_job_only` spares the app's other purpose."""
 
 
 class GoogleClient(Protocol):
+    """The settings that name an OAuth client at Google."""
+
     @property
     def client_id(self) -> str | None: ...
     @property
@@ -67,6 +69,7 @@ class GoogleClient(Protocol):
 def google_app(
     client: GoogleClient, purpose: Purpose, account: str, scopes: tuple[str, ...]
 ) -> OAuthApp:
+    """Describe a sign-in at Google, for a mailbox, a calendar or a spreadsheet."""
     return OAuthApp(
         provider="Google",
         purpose=purpose,
@@ -85,10 +88,9 @@ def google_app(
     )
 
 
-# MERGED: Signing in with Microsoft, for a mailbox or a file.
-
-
 class MicrosoftDirectory(Protocol):
+    """The settings that say where to sign in at Microsoft."""
+
     @property
     def tenant(self) -> str: ...
     @property
@@ -106,6 +108,7 @@ def microsoft_app(
     account: str,
     scopes: tuple[str, ...],
 ) -> OAuthApp:
+    """Describe a sign-in at Microsoft, for a mailbox or a file."""
     base = f"https://login.microsoftonline.com/{directory.tenant}/oauth2/v2.0"
     return OAuthApp(
         provider="Microsoft",

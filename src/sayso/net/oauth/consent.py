@@ -25,12 +25,18 @@ _HARMLESS = frozenset(("openid", "email", "profile", "offline_access", "user.rea
     ("userinfo.email", "userinfo.profile")
 )
 
+WAIT_MINUTES = 10
+
+_TURN_SECONDS = 0.5
+_HOSTS = ("127.0.0.1", "localhost")
+_PAGE = b"Sayso has the answer. Close this tab and go back to the terminal.\n"
+
 
 class CodeFlow:
     """The authorization code grant with PKCE."""
 
     def __init__(self, app: OAuthApp, port: int, state: str = "", verifier: str = "") -> None:
-        """Give `state` and `verifier` to finish in another request than the one that began."""
+        """Start a flow. Give `state` and `verifier` to go on with one that began elsewhere."""
         self._app = app
         self._redirect_uri = f"http://{app.redirect_host}:{port}"
         self._state = state or secrets.token_urlsafe(16)
@@ -52,10 +58,11 @@ class CodeFlow:
         return url
 
     def is_answer(self, address: str) -> bool:
+        """Tell whether an address is the provider's redirect for this flow."""
         return _query(address).get("state") == self._state
 
     def finish(self, address: str) -> Tokens:
-        """`address` is where the provider sent the browser."""
+        """Get the tokens, given the address to which the provider sent the browser."""
         if not self.is_answer(address):
             fix = "Connect again, and paste the whole address that the browser ends on."
             raise SaysoError(f"That address is no answer to this sign-in. {fix}")
@@ -82,7 +89,7 @@ class _DeviceCode(BaseModel):
 
 
 def by_device_code(app: OAuthApp, tell: Callable[[str], None]) -> Tokens:
-    """RFC 8628: the person types a short code into a browser anywhere."""
+    """Get tokens by a short code that the person types into a browser anywhere (RFC 8628)."""
     if app.device_url is None:
         raise SaysoError(f"{app.provider} has no device codes for mail. Use --no-browser.")
     with endpoint.safe_errors(app), endpoint.new_client(app) as client:
@@ -107,6 +114,7 @@ def by_device_code(app: OAuthApp, tell: Callable[[str], None]) -> Tokens:
 
 
 def checked(app: OAuthApp, tokens: Tokens) -> Tokens:
+    """Return the tokens if they are for the right account, have just its scopes, and last."""
     accounts = tokens.accounts()
     if app.account not in accounts:
         who = visible(accounts[0][:200]) if accounts else "an unnamed account"
@@ -127,37 +135,9 @@ def checked(app: OAuthApp, tokens: Tokens) -> Tokens:
     return tokens
 
 
-def _query(address: str) -> dict[str, str]:
-    try:
-        return dict(parse_qsl(urlsplit(address.strip()).query, max_num_fields=50))
-    except ValueError:
-        return {}
-
-
-def _short(scope: str) -> str:
-    """Microsoft answers with or without the resource's address, and in any case."""
-    return scope.rstrip("/").rpartition("/")[2].lower()
-
-
-def _names(scopes: set[str]) -> str:
-    return visible(", ".join(sorted(scopes))[:300])
-
-
-def _not_granted(app: OAuthApp, code: str) -> SaysoError:
-    fix = "Connect again and accept, or ask an administrator to consent."
-    return SaysoError(f"{app.provider} gave no grant ({code}). {fix}")
-
-
-# MERGED: Catches the browser when the provider sends it back to this machine.
-
-WAIT_MINUTES = 10
-
-_TURN_SECONDS = 0.5
-_HOSTS = ("127.0.0.1", "localhost")
-_PAGE = b"Sayso has the answer. Close this tab and go back to the terminal.\n"
-
-
 class Loopback:
+    """A local server that receives the browser when the provider redirects it."""
+
     def __init__(self) -> None:
         self._visits: queue.Queue[str] = queue.Queue()
         visits = self._visits
@@ -178,7 +158,7 @@ class Loopback:
                 visits.put(self.path)
 
             def log_message(self, *_: object, **__: object) -> None:
-                """The address holds the code."""
+                """Log nothing, since the address holds the authorization code."""
 
         # HTTPServer would look this machine's name up, which can take half a minute on macOS.
         self._server = ThreadingTCPServer(("127.0.0.1", 0), Handler)
@@ -187,6 +167,7 @@ class Loopback:
         threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
 
     def wait_for(self, is_answer: Callable[[str], bool]) -> str:
+        """Return the first visited address that `is_answer` accepts."""
         deadline = time.monotonic() + WAIT_MINUTES * 60
         while time.monotonic() < deadline:
             # In short turns, since on Windows Ctrl-C does not end a wait.
@@ -200,3 +181,24 @@ class Loopback:
     def close(self) -> None:
         self._server.shutdown()
         self._server.server_close()
+
+
+def _query(address: str) -> dict[str, str]:
+    try:
+        return dict(parse_qsl(urlsplit(address.strip()).query, max_num_fields=50))
+    except ValueError:
+        return {}
+
+
+def _short(scope: str) -> str:
+    """Normalise a scope, which Microsoft gives in any case, with or without its resource."""
+    return scope.rstrip("/").rpartition("/")[2].lower()
+
+
+def _names(scopes: set[str]) -> str:
+    return visible(", ".join(sorted(scopes))[:300])
+
+
+def _not_granted(app: OAuthApp, code: str) -> SaysoError:
+    fix = "Connect again and accept, or ask an administrator to consent."
+    return SaysoError(f"{app.provider} gave no grant ({code}). {fix}")

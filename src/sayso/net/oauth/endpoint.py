@@ -1,4 +1,4 @@
-"""Talks to a token endpoint. Nothing that it sends or gets appears in an error."""
+"""Gets tokens from a token endpoint. Nothing that it sends or receives appears in an error."""
 
 import base64
 import json
@@ -16,21 +16,24 @@ from joserfc.errors import JoseError
 from joserfc.jwk import RSAKey
 from pydantic import BaseModel, Field
 
-from sayso.channels.mailbox import MailboxDown
 from sayso.net import http
-from sayso.net.http import Pause, asks_for_a_pause
+from sayso.net.http import Pause, ProviderDown, asks_for_a_pause
 from sayso.net.oauth.app import OAuthApp
 
 TIMEOUT_SECONDS = 10
 
-_PASSING = ("temporarily_unavailable", "server_error", "internal_failure", "slow_down")
+_TEMPORARY_ERRORS = ("temporarily_unavailable", "server_error", "internal_failure", "slow_down")
+
+_AUDIENCE = "https://oauth2.googleapis.com/token"
+_MAX_KEY_BYTES = 100_000
+_EARLY_SECONDS = 120
 
 
-class Denied(MailboxDown):
-    """The endpoint's own no, with its code from RFC 6749 §5.2."""
+class Denied(ProviderDown):
+    """The endpoint's own refusal, with its code from RFC 6749 §5.2."""
 
     def __init__(self, app: OAuthApp, code: str, detail: str = "") -> None:
-        self.code, self.is_final = code, code not in _PASSING
+        self.code, self.is_final = code, code not in _TEMPORARY_ERRORS
         fix = "Check `client_id`, any `client_secret` or `tenant`, and how the app is registered."
         advice = fix if self.is_final else "That usually passes by itself."
         super().__init__(f"{app.provider} refused the sign-in ({code}{detail}). {advice}")
@@ -45,7 +48,10 @@ class Tokens(BaseModel):
     scope: str | None = None  # Left out when it is what was asked for.
 
     def accounts(self) -> list[str]:
-        """Who signed in. It came straight from the endpoint, so its signature adds nothing."""
+        """Return the names of whoever signed in.
+
+        The ID token came straight from the endpoint, so its signature needs no check.
+        """
         try:
             claims = json.loads(base64.urlsafe_b64decode(self.id_token.split(".")[1] + "=="))
             names = (claims.get("preferred_username"), claims.get("email"))
@@ -70,7 +76,7 @@ def request_tokens(app: OAuthApp, **form: Any) -> Tokens:
 
 
 def refresh(app: OAuthApp, refresh_token: str) -> Tokens:
-    """New tokens. Microsoft replaces the refresh token too, and Google leaves it as it is."""
+    """Get new tokens. Microsoft replaces the refresh token too, and Google does not."""
     tokens = request_tokens(app, grant_type="refresh_token", refresh_token=refresh_token)
     tokens.refresh_token = tokens.refresh_token or refresh_token
     return tokens
@@ -78,7 +84,7 @@ def refresh(app: OAuthApp, refresh_token: str) -> Tokens:
 
 @contextmanager
 def safe_errors(app: OAuthApp) -> Iterator[None]:
-    """Replaces Authlib's errors with ours. They quote the endpoint, which may quote a token."""
+    """Replace Authlib's errors with ours. They quote the endpoint, which may quote a token."""
     cause = "an unreadable answer"
     try:
         yield
@@ -92,27 +98,16 @@ def safe_errors(app: OAuthApp) -> Iterator[None]:
         cause = f"HTTP {error.response.status_code}"
     except httpx2.HTTPError as error:
         problem = http.cannot_talk(app.provider, error, "token_url")
-        raise MailboxDown(f"Cannot sign in. {problem}") from None
+        raise ProviderDown(f"Cannot sign in. {problem}") from None
     except (ValueError, TypeError, OverflowError, RecursionError):
         pass
     fix = "Check the network and `token_url`."
-    raise MailboxDown(f"Cannot sign in at {app.provider} ({cause}). {fix}")
-
-
-def _raise_unless_yes_or_no(response: httpx2.Response) -> None:
-    """Authlib would take a 404 or a 429 for a refused grant."""
-    if response.status_code not in (400, 401, 403):
-        response.raise_for_status()
-
-
-# MERGED: A Google service account: its key file buys access tokens, with nobody's consent (RFC 7523).
-
-_AUDIENCE = "https://oauth2.googleapis.com/token"
-_MAX_KEY_BYTES = 100_000
-_EARLY_SECONDS = 120
+    raise ProviderDown(f"Cannot sign in at {app.provider} ({cause}). {fix}")
 
 
 class ServiceAccount:
+    """A `TokenStore` for a Google service account, whose key needs no consent (RFC 7523)."""
+
     def __init__(self, key_file: Path, now: Callable[[], float] = time.monotonic) -> None:
         self._key_file = key_file
         self._pause = Pause(now)
@@ -120,7 +115,7 @@ class ServiceAccount:
         self._good_until = 0.0
 
     def token(self, app: OAuthApp, rejected: str | None = None) -> str:
-        self._pause.check(MailboxDown)
+        self._pause.check(ProviderDown)
         if self._token == rejected or time.time() >= self._good_until:
             try:
                 tokens = self._request_tokens(app)
@@ -129,7 +124,7 @@ class ServiceAccount:
                     raise
                 fix = "Check this machine's clock, or make the service account a new key."
                 reason = f"Google refused the key in {self._key_file} ({denial.code}). {fix}"
-                raise MailboxDown(self._pause.back_off(reason)) from None
+                raise ProviderDown(self._pause.back_off(reason)) from None
             self._token = tokens.access_token
             self._good_until = time.time() + tokens.expires_in - _EARLY_SECONDS
         return self._token
@@ -147,7 +142,7 @@ class ServiceAccount:
             return Tokens.model_validate(client.refresh_token())
 
     def _read_key(self) -> tuple[str, RSAKey]:
-        """Read each time, so that a replaced key needs no restart."""
+        """Read the key file. It is not cached, so that a replaced key needs no restart."""
         try:
             with self._key_file.open("rb") as file:
                 fields = json.loads(file.read(_MAX_KEY_BYTES))
@@ -156,7 +151,7 @@ class ServiceAccount:
                 return fields["client_email"], key
         except OSError as error:
             problem = f"Cannot read {self._key_file}: {error.strerror}."
-            raise MailboxDown(f"{problem} Check `service_account_file`.") from None
+            raise ProviderDown(f"{problem} Check `service_account_file`.") from None
         except (
             ValueError,
             LookupError,
@@ -167,4 +162,10 @@ class ServiceAccount:
         ):
             pass
         fix = "Download one as JSON from the account's Keys tab."
-        raise MailboxDown(f"{self._key_file} is no service account's key. {fix}")
+        raise ProviderDown(f"{self._key_file} is no service account's key. {fix}")
+
+
+def _raise_unless_yes_or_no(response: httpx2.Response) -> None:
+    """Raise for a status that Authlib would mistake for a refused grant, such as 404 or 429."""
+    if response.status_code not in (400, 401, 403):
+        response.raise_for_status()

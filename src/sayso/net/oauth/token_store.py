@@ -1,4 +1,4 @@
-"""One mailbox's grants: encrypted in the database, and refreshed by one process at a time."""
+"""Keeps OAuth tokens encrypted in the database, where one process at a time refreshes them."""
 
 import json
 import secrets
@@ -12,12 +12,11 @@ from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, or_, select
 from sqlalchemy.exc import SQLAlchemyError
 
-from sayso.channels.mailbox import MailboxDown
 from sayso.errors import SaysoError
 from sayso.gate import alerts, audit
 from sayso.gate.actor import CONSOLE
 from sayso.gate.keys import Keys
-from sayso.net.http import asks_for_a_pause
+from sayso.net.http import ProviderDown, asks_for_a_pause
 from sayso.net.oauth import endpoint
 from sayso.net.oauth.app import GrantLapsed, OAuthApp
 from sayso.store import AnyRow, Database, Transaction
@@ -39,6 +38,8 @@ class _StoredTokens(BaseModel):
 
 
 class DatabaseTokenStore:
+    """The `TokenStore` of one mailbox or account."""
+
     _MEANWHILE = " Mail that comes meanwhile is picked up afterwards."
 
     def __init__(self, database: Database, keys: Keys, mailbox: str) -> None:
@@ -48,7 +49,7 @@ class DatabaseTokenStore:
         self._connect = f"`sayso connect {shlex.quote(mailbox)}`"
 
     def store(self, app: OAuthApp, tokens: endpoint.Tokens) -> None:
-        """Keep a new consent, in place of any earlier one."""
+        """Keep the tokens of a new consent, in place of any earlier ones."""
         self._keys.make_grant_key(app.purpose)
         sealed = self._seal(app, tokens)
         key = {"mailbox": self._mailbox, "purpose": app.purpose}
@@ -61,24 +62,25 @@ class DatabaseTokenStore:
             self._clear_alert(transaction)
 
     def token(self, app: OAuthApp, rejected: str | None = None) -> str:
+        """Return the stored access token if it is valid, or else refresh it under a lease."""
         for _ in range(_WAIT_TURNS):
             row, now = self._row(app), self._database.now()
-            held = self._unseal(app, row.sealed)
+            stored = self._unseal(app, row.sealed)
             if row.paused_until and now < row.paused_until:
                 problem = asks_for_a_pause(app.provider)
-                raise MailboxDown(f"{problem} Sayso tries again at {row.paused_until:%H:%M} UTC.")
+                raise ProviderDown(f"{problem} Sayso tries again at {row.paused_until:%H:%M} UTC.")
             if row.lapsed_at and now < row.lapsed_at + _ASK_AGAIN:
                 raise self._lapsed(app)
-            if not row.lapsed_at and held.access_token != rejected and now < held.good_until:
-                return held.access_token
+            if not row.lapsed_at and stored.access_token != rejected and now < stored.good_until:
+                return stored.access_token
             is_free = row.lease_until is None or row.lease_until <= now
             if is_free and (lease_id := self._take_lease(app, row)):
-                return self._refresh(app, row, held, lease_id)
+                return self._refresh(app, row, stored, lease_id)
             time.sleep(_TURN_SECONDS)
-        raise MailboxDown(f"Another process is still renewing the sign-in at {app.provider}.")
+        raise ProviderDown(f"Another process is still renewing the sign-in at {app.provider}.")
 
     def pause(self, app: OAuthApp, seconds: float, *, this_job_only: bool = False) -> None:
-        """Stored, so that it holds for every process and outlasts a restart."""
+        """Store a pause, so that it holds for every process and outlasts a restart."""
         with self._database.write() as transaction:
             until = transaction.now + timedelta(seconds=seconds)
             is_shorter = or_(grants.c.paused_until.is_(None), grants.c.paused_until < until)
@@ -93,11 +95,11 @@ class DatabaseTokenStore:
             row = connection.execute(query).first()
         if row is None:
             problem = f"Sayso has no grant to {app.purpose} as {app.account} yet."
-            raise MailboxDown(f"{problem} Run {self._connect}.")
+            raise ProviderDown(f"{problem} Run {self._connect}.")
         return row
 
     def _is_still(self, app: OAuthApp, row: AnyRow) -> ColumnElement[bool]:
-        """False once another refresh, or a new consent, has replaced what was read."""
+        """Match the row only until another refresh or a new consent replaces its tokens."""
         mine = (grants.c.mailbox == self._mailbox) & (grants.c.purpose == app.purpose)
         return mine & (grants.c.sealed == bytes(row.sealed))
 
@@ -109,10 +111,10 @@ class DatabaseTokenStore:
             taken = update.values(lease_id=lease_id, lease_until=transaction.now + LEASE)
             return lease_id if transaction.connection.execute(taken).rowcount else None
 
-    def _refresh(self, app: OAuthApp, row: AnyRow, held: _StoredTokens, lease_id: str) -> str:
+    def _refresh(self, app: OAuthApp, row: AnyRow, stored: _StoredTokens, lease_id: str) -> str:
         try:
-            tokens = endpoint.refresh(app, held.refresh_token)
-        except MailboxDown as error:
+            tokens = endpoint.refresh(app, stored.refresh_token)
+        except ProviderDown as error:
             is_final = isinstance(error, endpoint.Denied) and error.is_final
             lapse = self._lapsed(app) if is_final else None
             self._give_up_lease(app, row, lease_id, lapse)
@@ -156,21 +158,21 @@ class DatabaseTokenStore:
             alerts.clear_for_account(transaction, self._mailbox, "grant_lapsed")
 
     def _lapsed(self, app: OAuthApp) -> GrantLapsed:
-        comfort = self._MEANWHILE * (app.purpose == "read")
+        meanwhile = self._MEANWHILE if app.purpose == "read" else ""
         return GrantLapsed(
             f"{app.provider} no longer lets Sayso {app.purpose} as {app.account}. "
-            f"Run {self._connect}.{comfort}"
+            f"Run {self._connect}.{meanwhile}"
         )
 
     def _seal(self, app: OAuthApp, tokens: endpoint.Tokens) -> bytes:
         lifetime = timedelta(seconds=tokens.expires_in)
-        held = _StoredTokens(
+        stored = _StoredTokens(
             refresh_token=tokens.refresh_token or "",
             access_token=tokens.access_token,
             good_until=self._database.now() + lifetime - min(_EARLY, lifetime / 2),
         )
         nonce = secrets.token_bytes(_NONCE_BYTES)
-        plain = held.model_dump_json().encode()
+        plain = stored.model_dump_json().encode()
         return nonce + self._cipher(app).encrypt(nonce, plain, _binding(app))
 
     def _unseal(self, app: OAuthApp, sealed: bytes) -> _StoredTokens:
@@ -181,22 +183,22 @@ class DatabaseTokenStore:
             )
         except (InvalidTag, ValueError):
             problem = f"The grant to {app.purpose} was made for other settings or another key."
-            raise MailboxDown(f"{problem} Run {self._connect}.") from None
+            raise ProviderDown(f"{problem} Run {self._connect}.") from None
 
     def _cipher(self, app: OAuthApp) -> AESGCM:
         try:
             return AESGCM(self._keys.grant_key(app.purpose))
         except SaysoError as error:
-            raise MailboxDown(str(error)) from None
+            raise ProviderDown(str(error)) from None
 
 
 def grant_name_of(source: str) -> str:
-    """No mailbox's name has a colon, so its grants and a record source's never meet."""
+    """Return the name of a record source's grant. No mailbox has it, since it has a colon."""
     return f"records:{source}"
 
 
 class RecordsTokenStore(DatabaseTokenStore):
-    """A record source's grant."""
+    """The `TokenStore` of one record source."""
 
     _MEANWHILE = ""
 
@@ -205,9 +207,9 @@ class RecordsTokenStore(DatabaseTokenStore):
         self._connect = f"`sayso connect {shlex.quote(source)} --records`"
 
     def _raise_alert(self, transaction: Transaction, lapse: GrantLapsed) -> None:
-        """A source that cannot answer has its own alert, which quotes the lapse."""
+        """Raise none: a source that cannot answer has its own alert, which quotes the lapse."""
 
 
 def _binding(app: OAuthApp) -> bytes:
-    """A grant serves only the account, client, endpoint and scopes that it was checked for."""
+    """Return the associated data that ties tokens to their account, client and scopes."""
     return json.dumps([app.purpose, app.account, app.client_id, app.token_url, app.scopes]).encode()

@@ -23,14 +23,16 @@ if TYPE_CHECKING:
     from sayso.net.oauth.app import TokenStore
 
 
-# MERGED: A length of time as `max_age` gives it, such as 90m or "1 day 2 hours".
-
 _SECONDS = {"w": 604_800, "d": 86_400, "h": 3600, "m": 60, "s": 1}
 _UNIT = r"w(?:eeks?)?|d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?"
 _PART = rf"(\d{{1,6}}(?:\.\d{{1,3}})?) ?({_UNIT}) ?"
 
+_SCOPES = ("https://graph.microsoft.com/Files.Read.All",)
+_LOOKS_PER_MINUTE = 240
+
 
 def _as_timedelta(given: Any) -> Any:
+    """Read a length of time as `max_age` gives it, such as 90m or "1 day 2 hours"."""
     if isinstance(given, timedelta):
         return given
     text = str(given).strip().lower()
@@ -42,9 +44,6 @@ def _as_timedelta(given: Any) -> Any:
 
 
 Age = Annotated[timedelta, BeforeValidator(_as_timedelta)]
-
-_SCOPES = ("https://graph.microsoft.com/Files.Read.All",)
-_LOOKS_PER_MINUTE = 240
 
 
 def _known_encoding(name: str) -> str:
@@ -114,20 +113,20 @@ class Source(TableSource):
         self._max_age = settings.max_age
         parser = Parser(settings, settings.sheet, settings.encoding)
         if settings.path:
-            self._copy: Callable[[bool], Snapshot] = DiskFile(settings.path, parser).current
+            self._snapshot: Callable[[bool], Snapshot] = DiskFile(settings.path, parser).current
         else:
-            self._copy = _by_link(settings, parser, token_store, clock).current
+            self._snapshot = _by_link(settings, parser, token_store, clock).current
 
     def _unless_stale(self, fresh: bool) -> Snapshot:
-        copy = self._copy(fresh)
-        if self._max_age and copy.saved_at:
-            age = datetime.now(UTC) - copy.saved_at
+        snapshot = self._snapshot(fresh)
+        if self._max_age and snapshot.saved_at:
+            age = datetime.now(UTC) - snapshot.saved_at
             if age > self._max_age:
                 raise SourceUnavailable(
-                    f"{copy.table.where} was saved {duration(age)} ago, which is past `max_age`. "
-                    "Export it again, or raise `max_age`."
+                    f"{snapshot.table.where} was saved {duration(age)} ago, which is past "
+                    "`max_age`. Export it again, or raise `max_age`."
                 )
-        return copy
+        return snapshot
 
 
 def _by_link(
@@ -137,7 +136,7 @@ def _by_link(
 
     app = settings.app()
     if not (settings.link and app and token_store):
-        raise ValueError("A file that is read by its link needs its grants.")
+        raise ValueError("A file that is read by its link needs a token store.")
     drive = DriveFile(
         settings.link, parser, settings.api_url, app, token_store, settings.timeout_seconds
     )

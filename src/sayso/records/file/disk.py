@@ -25,6 +25,8 @@ _LAST_TIME = 2**33
 
 
 class _Stamp(NamedTuple):
+    """What `stat` says of one version of the file."""
+
     written: float
     size: int
     changed: float
@@ -46,9 +48,10 @@ class DiskFile:
         self._may_be_cut = False  # Of the last version that could be read.
 
     def current(self, _fresh: bool) -> Snapshot:
+        """Return the file's table. Raises SourceUnavailable while it may be half-saved."""
         with self._lock:
             try:
-                stamp = self._look()
+                stamp = self._refresh()
                 self._good, self._good_inode = self._settled(), stamp.inode
             except SourceUnavailable:
                 self._good_inode = None
@@ -59,7 +62,7 @@ class DiskFile:
                 cut = Cut(table.last_id if self._good.ends_open else None)
             return Snapshot(table, datetime.fromtimestamp(written, UTC), cut)
 
-    def _look(self) -> _Stamp:
+    def _refresh(self) -> _Stamp:
         try:
             stamp = self._stamp_now()
             if stamp != self._stamp or time.time() >= self._trusted_until:

@@ -78,7 +78,7 @@ class DriveFile:
             raise _as_our_error(error) from None
 
     def _load(self, item: _Item) -> ParsedFile | SourceUnavailable:
-        """A fault of the file's own is returned, since asking again would not mend it."""
+        """Download and parse the file. A fault in it is returned, since a retry cannot mend it."""
         where = f"{visible(one_line(item.name))[:200]} in OneDrive"
         if item.folder is not None:
             raise SourceMisconfigured(f"{where} is a folder. Give `link` a link to one file.")
@@ -93,7 +93,7 @@ class DriveFile:
             return copy_of(error)
 
     def _content(self, where: str) -> bytes:
-        """Graph sends the file itself, or points to it until Microsoft retires such addresses."""
+        """Download the file, which Graph either sends or redirects to."""
         try:
             with closing(self._api) as api:
                 return api.download("driveItem/content", None, MAX_BYTES + 1)
@@ -104,7 +104,7 @@ class DriveFile:
         return self._download(location, where)
 
     def _download(self, url: str, where: str) -> bytes:
-        """The address is on another host and is its own proof, so no token goes with it."""
+        """Fetch a signed address on another host, without sending our token there."""
         cause = "too many redirects"
         try:
             for _ in range(_MAX_REDIRECTS + 1):

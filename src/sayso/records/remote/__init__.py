@@ -44,6 +44,7 @@ class RemoteSettings(RecordSettings):
     """How long to wait for each query or answer."""
 
     def require_known_ids(self, sample_key: str) -> None:
+        """Raise a config error unless something shows what the ids look like."""
         if not (self.id_examples or self.id_pattern):
             fix = f"Set `{sample_key}`, `id_examples` or `id_pattern`."
             raise config_error(
@@ -52,7 +53,7 @@ class RemoteSettings(RecordSettings):
 
 
 def on_top_of(defaults: Columns) -> BeforeValidator:
-    """So that a config names only the columns that differ."""
+    """Fill in the default columns, so that a config names only those that differ."""
 
     def merged(given: Any) -> Any:
         return defaults.model_dump(mode="json") | given if isinstance(given, dict) else given
@@ -61,19 +62,23 @@ def on_top_of(defaults: Columns) -> BeforeValidator:
 
 
 class System(Protocol):
-    """Its answers may hold rows that were not asked for, but no row twice."""
+    """The other system. Its answers may hold rows that were not asked for, but no row twice."""
 
-    def with_id(self, spellings: Sequence[str]) -> list[Row]: ...
+    def with_id(self, spellings: Sequence[str]) -> list[Row]:
+        """Return every row whose id may be one of these."""
 
     def with_contact(self, address: str) -> list[Row]:
-        """The newest first. Empty if the system cannot tell."""
+        """Return that person's rows, newest first, or none if the system cannot tell."""
 
     def newest(self) -> list[Row] | None:
-        """None if the system cannot list."""
+        """Return some of the newest rows, or None if the system cannot list."""
 
 
 def without_repeats(answers: Iterable[list[Row]]) -> list[Row]:
-    """An answer that has one row with some id has them all, so later answers only repeat it."""
+    """Join answers, taking each id's rows from the first answer that has it.
+
+    An answer that has one row with some id has them all.
+    """
     rows: list[Row] = []
     for answer in answers:
         seen = {cells.record_id(row[0]) for row in rows}
@@ -83,6 +88,8 @@ def without_repeats(answers: Iterable[list[Row]]) -> list[Row]:
 
 @dataclass(frozen=True)
 class _Sample:
+    """The newest rows, and what they show about the source's columns and ids."""
+
     rows: list[Row]
     layout: Layout
     shapes: IdShapes
@@ -90,13 +97,15 @@ class _Sample:
 
 
 @dataclass(frozen=True)
-class _Remembered:
+class _CacheEntry:
     asked_at: float
     given: str
     answer: tuple[Record, ...] | SourceUnavailable
 
 
 class RemoteSource:
+    """A `RecordSource` that asks a `System` for each id."""
+
     def __init__(
         self, settings: RemoteSettings, system: System, clock: Clock = SYSTEM_CLOCK
     ) -> None:
@@ -108,7 +117,7 @@ class RemoteSource:
         self._failed_checks = 0
         self._next_check = clock.now()
         self._checking = threading.Lock()
-        self._cache: OrderedDict[str, _Remembered] = OrderedDict()
+        self._cache: OrderedDict[str, _CacheEntry] = OrderedDict()
         self._has_failed: set[str] = set()
         self._lock = threading.Lock()
 
@@ -141,35 +150,35 @@ class RemoteSource:
         return None
 
     def warnings(self) -> list[str]:
-        """What the owner should mend, although the system answers."""
+        """List what the owner should mend, although the system answers."""
         return []
 
     def _is_found_by(self, row: Row, key: str) -> bool:
         return _key_of(row) == key
 
-    def _still_serves(self, known: _Remembered, given: str) -> bool:
+    def _still_serves(self, known: _CacheEntry, given: str) -> bool:
         # A spelling that was not tried may yet find what another did not.
         is_settled = bool(known.answer) or given in (known.given, id_key(given))
         return is_settled and self._clock.now() - known.asked_at < CACHE_SECONDS
 
-    def _ask(self, sample: _Sample, given: str, before: _Remembered | None) -> _Remembered:
+    def _ask(self, sample: _Sample, given: str, before: _CacheEntry | None) -> _CacheEntry:
         key, asked_at = id_key(given), self._clock.now()
         found_before = before.answer if before and isinstance(before.answer, tuple) else ()
         try:
             records = self._matches(sample, given, found_before[0].id if found_before else "")
         except SourceUnavailable as error:
             self._note_failure(key, error)
-            return self._remember(key, _Remembered(asked_at, given, copy_of(error)))
+            return self._remember(key, _CacheEntry(asked_at, given, copy_of(error)))
         self._has_failed.discard(key)
         if not records and (found_before or sample.spellings.knows(key)):
             self._current(check_now=True)  # All may be gone, as in the middle of an import.
-        return self._remember(key, _Remembered(asked_at, given, tuple(records)))
+        return self._remember(key, _CacheEntry(asked_at, given, tuple(records)))
 
     def _matches(self, sample: _Sample, given: str, found_as: str = "") -> list[Record]:
         rows, key = self._system.with_id(sample.spellings.of(given, found_as)), id_key(given)
         return sample.layout.records(row for row in rows if self._is_found_by(row, key))
 
-    def _remember(self, key: str, known: _Remembered) -> _Remembered:
+    def _remember(self, key: str, known: _CacheEntry) -> _CacheEntry:
         with self._lock:
             other = self._cache.pop(key, known)
             self._cache[key] = other if other.asked_at > known.asked_at else known
@@ -195,7 +204,10 @@ class RemoteSource:
             self._outage, self._next_check = copy_of(error), self._clock.now() + wait
 
     def _current(self, *, check_now: bool = False) -> _Sample:
-        """While one thread checks, the others go on with what is known."""
+        """Return the sample, after a health check if one is due. Raises during an outage.
+
+        While one thread checks, the others go on with what is known.
+        """
         must_wait = check_now or (self._sample is None and self._outage is None)
         if self._checking.acquire(blocking=must_wait):
             try:
@@ -233,7 +245,7 @@ class RemoteSource:
         return _Sample(rows, layout, shapes, Spellings(ids, shapes.pattern))
 
     def _try_a_lookup(self, sample: _Sample) -> None:
-        """A lookup that finds nothing, whatever it is asked, would read as "no such record"."""
+        """Raise if a listed record is not found, as then every id would seem not to exist."""
         # The oldest too, since the newest may not be searchable yet.
         listed = [cells.record_id(row[0]) for row in sample.rows[:1] + sample.rows[-1:]]
         with suppress(Unanswered):

@@ -32,7 +32,7 @@ Expression = Annotated[str, AfterValidator(_compiles)]
 
 
 def key_naming(settings: RecordSettings, column: str) -> tuple[str, ...]:
-    """Where the config declares a column."""
+    """Return the path of the config key that declares a column."""
     facts = (("facts", name) for name, fact in settings.facts.items() if fact.column == column)
     return next(facts, ("columns",))
 
@@ -54,6 +54,7 @@ def evaluate(expression: str, document: Any) -> Any:
 
 
 def rows_of(system: str, settings: RecordSettings, items: Sequence[Any]) -> list[Row]:
+    """Make a row of each object. Raises SourceMisconfigured if all lack a declared field."""
     columns = declared_columns(settings)
     for column in filter(_PLAIN_PATH.fullmatch, columns):
         if items and all(_lacks(item, column) for item in items):
@@ -65,7 +66,7 @@ def rows_of(system: str, settings: RecordSettings, items: Sequence[Any]) -> list
 
 
 def _lacks(item: Any, path: str) -> bool:
-    """JMESPath gives null both for an empty field and for one that was renamed."""
+    """Tell whether a field is missing. JMESPath gives null for that and for an empty one."""
     for name in path.split("."):
         if item is None:
             return False

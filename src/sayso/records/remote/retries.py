@@ -1,4 +1,4 @@
-"""Asking another system politely: retries, rate limits and the limit on pages."""
+"""Retries, rate limits and the limit on pages, for the sources that are asked per id."""
 
 import threading
 from collections import deque
@@ -18,7 +18,7 @@ LONGEST_WAIT_SECONDS = 3  # A longer pause is sat out as an outage, not inside a
 
 _RETRY_SECONDS = 5  # So a request that timed out is not made again.
 
-Result = TypeVar("Answer")
+Result = TypeVar("Result")
 Cursor = TypeVar("Cursor")
 
 # By default it logs every retry with the error's repr.
@@ -29,13 +29,14 @@ stamina.instrumentation.set_on_retry_hooks(())
     on=Transient, attempts=ATTEMPTS, timeout=_RETRY_SECONDS, wait_initial=0.2, wait_jitter=0.2
 )
 def with_retries(ask: Callable[[], Result]) -> Result:
+    """Call `ask`, and again after a `Transient` failure."""
     return ask()
 
 
 def all_pages(
     system: str, page: Callable[[Cursor | None], tuple[list[Result], Cursor | None]]
 ) -> list[Result]:
-    """`page` gives its items and the next cursor. A match may stand on the last page."""
+    """Collect the items of every page. `page` returns its items and the next cursor."""
     items: list[Result] = []
     cursor = None
     for _ in range(MAX_PAGES):

@@ -25,7 +25,7 @@ class Spellings:
         return key in self._known
 
     def of(self, given: str, found_as: str = "") -> list[str]:
-        """The likeliest first. Each has the `id_key` of `given`."""
+        """List the spellings to ask for, the likeliest first. Each has the `id_key` of `given`."""
         key, given = id_key(given), given.strip()
         is_askable = given.isprintable() and len(given) <= LONGEST_ID
         derived = self._by_masks(key) or self._by_pattern(key)
@@ -58,7 +58,7 @@ def _classes(text: str) -> list[bool]:
 
 
 def _fitted(mask: str, key: str) -> Iterator[str]:
-    """The mask, with one run grown or shrunk if need be: SO-99999 is followed by SO-100000."""
+    """Yield the mask, with one run resized to fit the key: SO-99999 is followed by SO-100000."""
     growth = len(key) - len(_classes(mask))
     is_random_code = bool(re.search(r"0.*[^\W\d_]", mask)) and not key.isdigit()
     if growth == 0:

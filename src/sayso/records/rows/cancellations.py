@@ -151,7 +151,7 @@ class SideColumn:
 
 
 def kind_of(header: str) -> Kind | None:
-    """What a column holds, by its header. None if it has no bearing on the status."""
+    """Tell by its header what a column holds. None if it has no bearing on the status."""
     if len(header) > _LONGEST_HEADER or _LESS_REFUNDS.search(header):
         return None
     words = _words(header)
@@ -183,9 +183,9 @@ def _kind_of_event(header: str, subject: list[str]) -> Kind:
 
 
 def status_beside(status: str, cells: Sequence[tuple[SideColumn, str]]) -> str:
-    """The status to report, given the cells beside it.
+    """Return the status to report, given the cells beside it.
 
-    Where they are unclear it names their column, and no table has words for that.
+    Where they are unclear, it names their column. No reply has words for that, so the mail stops.
     """
     signs = {sign: column for column, text in cells if (sign := _sign(column, text))}
     if not signs:
@@ -247,7 +247,7 @@ def _of_an_event(kind: Kind, cell: str, words: list[str]) -> Sign:
 
 
 def _says_no(cell: str, words: list[str]) -> bool:
-    """Also a dash, an amount of nothing, and a database's date for "never"."""
+    """Tell whether a cell means no: the word, a dash, zero, or a database's date for "never"."""
     if digits := re.sub(r"e ?\d+$|\D", "", " ".join(words)):
         is_zero = not digits.strip("0") and sum(map(str.isalpha, cell)) <= 3
         return is_zero or bool(_NEVER.match(cell))
@@ -257,7 +257,7 @@ def _says_no(cell: str, words: list[str]) -> bool:
 
 
 def _in_state(words: list[str]) -> Sign | None:
-    """What a cell such as "Partially refunded" says."""
+    """Read a status cell, such as "Partially refunded"."""
     if _is_denied(words) or not _tells_of_an_end(words):
         return None
     said = _unfilled(words)
@@ -277,7 +277,7 @@ def _tells_of_an_end(words: list[str]) -> bool:
 
 
 def _is_denied(words: list[str]) -> bool:
-    """As "not refunded" is, but not "not paid, cancelled"."""
+    """Tell whether the words deny an end: "not refunded" does, "not paid, cancelled" does not."""
     return len(words) == 2 and bool(_NOT.fullmatch(words[0])) and _tells_of_an_end(words[1:])
 
 
@@ -286,6 +286,6 @@ def _unfilled(words: list[str]) -> list[str]:
 
 
 def _words(text: str) -> list[str]:
-    """`isCancelled` and `is_cancelled` are two words each."""
+    """Split text into plain words. `isCancelled` and `is_cancelled` are two words each."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text[:_LONGEST_CELL])
     return re.findall(r"[^\W_]+", unaccented(spaced))

@@ -23,12 +23,13 @@ _NO_VALUE = re.compile(
 
 
 def text_of(cell: Cell) -> str:
-    """One line. An export's word for "nothing" is nothing to tell a customer."""
+    """Return a cell as one line of text. A placeholder such as NULL or #N/A becomes empty."""
     text = one_line(storable(_spelled(cell)))
     return "" if _NO_VALUE.fullmatch(text) else text
 
 
 def record_id(cell: Cell) -> str:
+    """Return a cell as an id, without the marks and decimals that a spreadsheet adds."""
     if isinstance(cell, str) and cell.isalnum():
         return cell
     text = text_of(cell)
@@ -39,6 +40,7 @@ def record_id(cell: Cell) -> str:
 
 
 def contacts_in(cell: Cell) -> set[str]:
+    """Return the addresses in a cell, apart from a wildcard for a public mail domain."""
     found = set()
     for word in _BETWEEN_ADDRESSES.split(_spelled(cell)):
         with suppress(ValueError):
@@ -47,7 +49,7 @@ def contacts_in(cell: Cell) -> set[str]:
 
 
 def exact(number: float | Decimal) -> Decimal:
-    """Without the noise of binary fractions, at the 15 digits that a spreadsheet shows."""
+    """Convert a number to a Decimal, at the 15 digits that a spreadsheet shows."""
     return Decimal(f"{number:.15g}") if isinstance(number, float) else Decimal(number)
 
 

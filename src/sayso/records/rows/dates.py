@@ -25,11 +25,14 @@ _FILLERS = frozenset(("de", "del", "of", "the", "den", "le", "feira"))
 
 
 class UnclearDate(ValueError):
-    """It reads as two different days."""
+    """The text can be read as two different days."""
 
 
 def read_date(text: str, order: DateOrder | None, *, is_declared: bool) -> date | None:
-    """Unless the column `is_declared` to hold dates, it takes a four-digit year to make one."""
+    """Read a date, or return None. Raises UnclearDate if it needs an `order` and has none.
+
+    A two-digit year counts only if the column `is_declared` to hold dates.
+    """
     if len(text) > _LONGEST:
         return None
     text = _TIME.sub("", unaccented(text))
@@ -43,7 +46,7 @@ def read_date(text: str, order: DateOrder | None, *, is_declared: bool) -> date 
 
 
 def order_shown_by(texts: Iterable[str]) -> DateOrder | None:
-    """A 25 in one cell tells the order of the whole column, unless another cell disagrees."""
+    """Infer a column's date order: a 25 in one cell tells it, unless another cell disagrees."""
     shown: set[DateOrder] = set()
     for text in texts:
         match = _IN_DIGITS.match(text)
@@ -53,6 +56,14 @@ def order_shown_by(texts: Iterable[str]) -> DateOrder | None:
             elif int(match[3]) > 12 >= int(match[1]):
                 shown.add("month_first")
     return shown.pop() if len(shown) == 1 else None
+
+
+def is_date(text: str) -> bool:
+    """Tell whether text is a date, even if it is unclear which."""
+    try:
+        return read_date(text, None, is_declared=True) is not None
+    except UnclearDate:
+        return True
 
 
 def _from_digits(match: re.Match[str], order: DateOrder | None, is_declared: bool) -> date | None:
@@ -112,11 +123,3 @@ def _weekdays() -> frozenset[str]:
         for names in (get_day_names(w, locale=language) for w in ("wide", "abbreviated"))
         for name in names.values()
     )
-
-
-def is_date(text: str) -> bool:
-    """Whichever day it is."""
-    try:
-        return read_date(text, None, is_declared=True) is not None
-    except UnclearDate:
-        return True

@@ -1,4 +1,4 @@
-"""Reads one column's cells as facts."""
+"""Reads one column's cells as facts: text, dates, and numbers as any country writes them."""
 
 import re
 import unicodedata
@@ -12,9 +12,7 @@ from sayso.desk.record import Fact
 from sayso.records.rows import dates
 from sayso.records.rows.cells import Cell, exact, text_of
 
-# MERGED: Numbers as any country writes them.
-
-_LONGEST = 40
+_LONGEST_NUMBER = 40
 _UNIT = r"[^\d\s.,'’()+−-]{1,4}"
 _NUMBER = re.compile(
     rf"(?P<sign>[-−+]?)(?P<before>{_UNIT})? ?(?P<late_sign>[-−]?)"
@@ -25,13 +23,15 @@ _READINGS: dict[DecimalMark, re.Pattern[str]] = {
     "comma": re.compile(r"([1-9]\d{0,2}(?:[.'’ ]\d{3})+|\d+)(?:,(\d+))?"),
 }
 
+MAX_LENGTH = 2000
+
 
 class UnclearNumber(ValueError):
-    """1,234 is a thousand in one country, and little more than one in the next."""
+    """The text can be read as two numbers: 1,234 is a thousand here, and about one there."""
 
 
 def read_number(text: str, mark: DecimalMark | None) -> tuple[Decimal, str] | None:
-    """The number, and the currency or unit that stands with it."""
+    """Read a number and its currency or unit. Raises UnclearNumber if it needs a `mark`."""
     match = _match(text)
     readings = _readings(match["digits"]) if match else {}
     if match is None or not readings or (match["before"] and match["after"]):
@@ -47,6 +47,7 @@ def read_number(text: str, mark: DecimalMark | None) -> tuple[Decimal, str] | No
 
 
 def mark_shown_by(texts: Iterable[str]) -> DecimalMark | None:
+    """Infer a column's decimal mark from the cells that can be read in only one way."""
     shown: set[DecimalMark] = set()
     for match in filter(None, map(_match, texts)):
         if len(readings := _readings(match["digits"])) == 1:
@@ -54,28 +55,11 @@ def mark_shown_by(texts: Iterable[str]) -> DecimalMark | None:
     return shown.pop() if len(shown) == 1 else None
 
 
-def _match(text: str) -> re.Match[str] | None:
-    text = unicodedata.normalize("NFKC", text).strip()
-    return _NUMBER.fullmatch(text) if len(text) <= _LONGEST else None
-
-
-def _readings(digits: str) -> dict[DecimalMark, Decimal]:
-    return {
-        mark: Decimal(f"{re.sub(r'[^0-9]', '', match[1]) or 0}.{match[2] or 0}")
-        for mark, pattern in _READINGS.items()
-        if digits.isascii() or "’" in digits
-        if (match := pattern.fullmatch(digits))
-    }
-
-
-MAX_LENGTH = 2000
-
-
 class FactColumn:
     def __init__(
         self, kind: FactType, settings: RecordSettings, column: Callable[[], Iterable[Cell]]
     ) -> None:
-        """The rest of the `column` is asked only for a cell that can be read in two ways."""
+        """Set up the reader. `column` is called only for a cell that can be read in two ways."""
         self._kind = kind
         self._settings = settings
         self._column = column
@@ -121,7 +105,8 @@ class FactColumn:
     def _number(self, number: Decimal, unit: str) -> Fact:
         whole, _, fraction = f"{number:f}".partition(".")
         fraction = fraction.rstrip("0").ljust(2 if self._kind == "amount" else 0, "0")
-        return Fact(f"{whole}{'.' * bool(fraction)}{fraction} {unit}".strip(), "number")
+        digits = f"{whole}.{fraction}" if fraction else whole
+        return Fact(f"{digits} {unit}".strip(), "number")
 
     @cached_property
     def _order(self) -> DateOrder | None:
@@ -133,3 +118,17 @@ class FactColumn:
 
     def _texts(self) -> set[str]:
         return {cell.strip() for cell in self._column() if isinstance(cell, str)}
+
+
+def _match(text: str) -> re.Match[str] | None:
+    text = unicodedata.normalize("NFKC", text).strip()
+    return _NUMBER.fullmatch(text) if len(text) <= _LONGEST_NUMBER else None
+
+
+def _readings(digits: str) -> dict[DecimalMark, Decimal]:
+    return {
+        mark: Decimal(f"{re.sub(r'[^0-9]', '', match[1]) or 0}.{match[2] or 0}")
+        for mark, pattern in _READINGS.items()
+        if digits.isascii() or "’" in digits
+        if (match := pattern.fullmatch(digits))
+    }

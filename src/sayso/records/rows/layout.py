@@ -23,7 +23,7 @@ _ROWS_THAT_SHOW_CODES = 2000
 
 
 def declared_columns(settings: RecordSettings) -> tuple[str, ...]:
-    """Each once, and the id first."""
+    """List the columns that the settings name, each once and the id first."""
     columns = settings.columns
     named = (columns.id, columns.status, *columns.contacts, columns.name, columns.date)
     facts = (fact.column for fact in settings.facts.values())
@@ -31,20 +31,22 @@ def declared_columns(settings: RecordSettings) -> tuple[str, ...]:
 
 
 def column_key(name: str) -> str:
-    """What counts of a column's name: neither case, nor spaces, dashes or underscores."""
+    """Normalise a column's name: case, spaces, dashes and underscores do not count."""
     return re.sub(r"[\s_\ufeff\u200b-]+", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
 class Layout:
+    """Knows where each part of a record stands in a row."""
+
     def __init__(
         self,
         settings: RecordSettings,
         rows: Callable[[], Iterable[Row]] = tuple,
         further: Sequence[str] = (),
     ) -> None:
-        """The source's other `rows` may show how it writes dates, numbers and statuses.
+        """Set up the layout. `further` names the cells that follow the declared ones in each row.
 
-        `further` names the cells that follow the declared ones in each row.
+        The source's other `rows` may show how it writes dates, numbers and statuses.
         """
         self._settings = settings
         self._rows = rows
@@ -62,7 +64,7 @@ class Layout:
         return IdShapes.from_pattern(pattern) if pattern else IdShapes.learn(ids)
 
     def records(self, rows: Iterable[Row]) -> list[Record]:
-        """Of rows that share an id: one each, unless they are the line items of one record."""
+        """Make records of rows that share an id: one each, or one in all if they are line items."""
         records = [self.record(row) for row in rows]
         if self._settings.line_items and len(records) > 1 and (whole := _merged(records)):
             return [whole]
@@ -88,7 +90,7 @@ class Layout:
         )
 
     def addresses_standing_for(self, address: str) -> list[str]:
-        """What a record of this person may name: the address, or one that it is second to."""
+        """List the addresses that this person's records may name, by `second_addresses` too."""
         seconds = self._settings.second_addresses
         return [*spellings_of(address), *(x for x in seconds if is_named_in(address, seconds[x]))]
 
@@ -117,8 +119,13 @@ class Layout:
         return (self._cell(row, column) for row in self._rows())
 
 
+def newest_first(records: Iterable[Record]) -> list[Record]:
+    """Sort records by date. Those with none keep the order that they came in."""
+    return sorted(records, key=lambda record: record.made_on or date.min, reverse=True)
+
+
 def _side_columns(settings: RecordSettings, further: Sequence[str]) -> dict[int, SideColumn]:
-    """The columns that bear on the status, by their place in a row."""
+    """Find the columns that bear on the status, by their place in a row."""
     columns, declared = settings.columns, declared_columns(settings)
     # An earlier `sayso init` may have taken the day of a cancellation for that of the order.
     made_on = None if kind_of(columns.date or "") in EVENTS else columns.date
@@ -135,13 +142,11 @@ def _side_columns(settings: RecordSettings, further: Sequence[str]) -> dict[int,
     return found
 
 
-def newest_first(records: Iterable[Record]) -> list[Record]:
-    """Records with no date keep the order that they came in."""
-    return sorted(records, key=lambda record: record.made_on or date.min, reverse=True)
-
-
 def _merged(items: list[Record]) -> Record | None:
-    """Exports often fill in an order's cells on its first row alone, so an empty one agrees."""
+    """Merge line items into one record, or return None if they disagree.
+
+    Exports often fill in an order's cells on its first row alone, so an empty cell agrees.
+    """
     whole = items[0]
     for item in items[1:]:
         pairs = [

@@ -92,7 +92,10 @@ class Source(RemoteSource):
         return replace(super().id_shapes(), lettered=_CONFIRMATION_WITHOUT_DIGITS)
 
     def why_hidden(self, record_id: str) -> str | None:
-        """Numbers count up, so one that follows that of an order in sight is not too old."""
+        """Say why an order that was not found may be hidden from this app by its age.
+
+        Numbers count up, so one that follows that of a visible order is not too old.
+        """
         form, number = _counted(record_id)
         in_sight = (_counted(str(row[0])) for row in self._current().rows)
         if any(form == other_form and number >= other for other_form, other in in_sight):
@@ -107,7 +110,7 @@ class Source(RemoteSource):
         return [*found, self._shop.retired] if self._shop.retired else found
 
     def _is_found_by(self, row: Row, key: str) -> bool:
-        """Customers are often shown the confirmation number in place of the order's."""
+        """Match the confirmation number too, which customers often see in place of the order's."""
         return super()._is_found_by(row, key) or row[-1] == key
 
 
@@ -151,7 +154,7 @@ class _Shop:
     def _page(
         self, search: str | None, after: str | None
     ) -> tuple[list[tuple[str, Row]], str | None]:
-        """Each row ends with the confirmation number, after the declared columns."""
+        """Fetch a page of orders. Each row ends with the confirmation number."""
         data = with_retries(lambda: self._query(ORDERS, {"search": search, "after": after}))
         page = self._web.read(Page, data)
         columns = (*declared_columns(self._settings), "confirmation_number")
@@ -175,7 +178,7 @@ class _Shop:
         return _at(answer.body, "data")
 
     def _note_version(self, served: str) -> None:
-        """Shopify answers a version that it has retired with the oldest that it still has."""
+        """Warn if Shopify answers with another version, as it does for one that it has retired."""
         asked, retired = self._settings.api_version, ""
         if served != asked and re.fullmatch(_VERSION, served):
             retired = (
@@ -247,13 +250,13 @@ class _Shop:
 
 
 def _counted(number: str) -> tuple[str, int]:
-    """Splits an order's number into its form and its count: EN1042 into EN0 and 1042."""
+    """Split an order's number into its form and its count: EN1042 into EN0 and 1042."""
     key = id_key(number)[:LONGEST_ID]
     return re.sub(r"\d+", "0", key), int(re.sub(r"\D", "", key) or 0)
 
 
 def _phrase(text: str) -> str:
-    """So that the search syntax reads none of it as an operator."""
+    """Quote text, so that the search syntax reads none of it as an operator."""
     return '"' + re.sub(r"""[\\"':()*]""", r"\\\g<0>", text) + '"'
 
 

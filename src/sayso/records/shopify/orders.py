@@ -123,7 +123,7 @@ class _Order(_Shape):
 
     @property
     def parcels(self) -> list[_Parcel]:
-        """A cancelled fulfilment keeps its tracking number."""
+        """The fulfilments that still stand. A cancelled one keeps its tracking number."""
         return [x for x in self.fulfillments if x.status not in ENDED_FULFILMENTS]
 
 
@@ -187,7 +187,10 @@ def _day(moment: datetime | None, zone: tzinfo) -> date | None:
 
 
 def _estimate(order: _Order) -> datetime | None:
-    """Shopify keeps the old estimate of a parcel that is late, or that never left."""
+    """Return the estimated delivery, unless a parcel is late or never left.
+
+    Shopify keeps the old estimate for those.
+    """
     behind = (_PREPARING, _LABELLED, _DELAYED, _NOT_DELIVERED, _UNSURE)
     if order.cancelled_at or any(each.progress.startswith(behind) for each in order.parcels):
         return None
@@ -195,7 +198,7 @@ def _estimate(order: _Order) -> datetime | None:
 
 
 def _status(order: _Order) -> str:
-    """Shopify goes on calling a cancelled or refunded order unfulfilled."""
+    """Return the status to report. Shopify still calls a cancelled order unfulfilled."""
     payment = order.display_financial_status or ""
     if order.cancelled_at:
         return "cancelled"
@@ -208,7 +211,7 @@ def _status(order: _Order) -> str:
 
 
 def _progress(order: _Order) -> str:
-    """Shopify calls an order fulfilled once it has a label, so the parcels have the last word."""
+    """Tell how far the order is, by its parcels. Shopify says fulfilled once it has a label."""
     stage = STAGES.get(order.display_fulfillment_status)
     if stage is None:
         return _UNSURE + order.display_fulfillment_status

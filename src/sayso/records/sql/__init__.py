@@ -121,7 +121,7 @@ class _Sql:
         return self._rows(query, {"address": f"%{address}%"}, MAX_ROWS) if query else []
 
     def newest(self) -> list[Row] | None:
-        """Always the first call, so the table's queries are written here."""
+        """List the newest rows. This is always called first, so it writes the table's queries."""
         if self._settings.table:
             self._of_table = self._queries_for(self._settings.table)
         query = self._settings.sample_query or self._of_table.newest

@@ -20,8 +20,6 @@ from sayso.errors import how_to_install
 from sayso.records.errors import Transient, Unanswered
 from sayso.text import one_line
 
-# MERGED: The text of a query: that it is one SELECT, and where its parameter stands.
-
 MAX_QUERY_LENGTH = 20_000
 
 _PART = re.compile(
@@ -31,9 +29,18 @@ _PART = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 
+MYSQL_OPTIONS = ("ssl_ca", "ssl_cert", "ssl_key", "unix_socket")
+
+_TLS_FAULT = re.compile("certificate|does not support SSL")
+_GRACE_SECONDS = 2  # For the database to report its own time limit.
+_STEPS_BETWEEN_LOOKS_AT_THE_TIME = 1000
+
 
 def one_select(query: str, *parameters: str) -> str:
-    """The query without comments, which MySQL may run. Raises ValueError for any other text."""
+    """Return the query without comments, which MySQL may run.
+
+    Raises ValueError unless it is one SELECT with exactly these parameters.
+    """
     if len(query) > MAX_QUERY_LENGTH:
         raise ValueError(
             f"a query may have up to {MAX_QUERY_LENGTH:,} characters. Put it in a view"
@@ -49,21 +56,6 @@ def one_select(query: str, *parameters: str) -> str:
     return query
 
 
-def in_percent_style(query: str) -> str:
-    """As psycopg and PyMySQL want it."""
-    return _PART.sub(
-        lambda part: f"%({part['parameter']})s" if part["parameter"] else part[0],
-        query.replace("%", "%%"),
-    )
-
-
-MYSQL_OPTIONS = ("ssl_ca", "ssl_cert", "ssl_key", "unix_socket")
-
-_TLS_FAULT = re.compile("certificate|does not support SSL")
-_GRACE_SECONDS = 2  # For the database to report its own time limit.
-_STEPS_BETWEEN_LOOKS_AT_THE_TIME = 1000
-
-
 @dataclass(frozen=True)
 class Result:
     names: list[str]
@@ -75,7 +67,7 @@ class Database(Protocol):
     text_type: str
 
     def select(self, query: str, values: Mapping[str, str], most: int) -> Result | None:
-        """Up to `most` rows. None if a value cannot be of the type that it is compared with."""
+        """Return up to `most` rows, or None if a value cannot be of its column's type."""
 
 
 class Sqlite:
@@ -145,7 +137,7 @@ class Postgresql:
                 connection.execute(f"SET LOCAL statement_timeout = {ceil(self._seconds * 1000)}")
                 # A declared cursor takes one SELECT alone, and sends only the rows fetched.
                 with connection.cursor("sayso") as cursor:
-                    return _result(cursor.execute(in_percent_style(query), values), most)
+                    return _result(cursor.execute(_in_percent_style(query), values), most)
         except driver.Error as error:
             # The same states come of a bad value in a row, but then they name no parameter.
             if (error.sqlstate or "").startswith("22") and "$1" in (error.diag.context or ""):
@@ -192,7 +184,7 @@ class Mysql:
                 cursor = connection.cursor()
                 cursor.execute(f"SET {self._time_limit(connection)}, sql_select_limit = {most}")
                 cursor.execute("SET SESSION TRANSACTION READ ONLY")
-                cursor.execute(in_percent_style(query), dict(values))
+                cursor.execute(_in_percent_style(query), dict(values))
                 return _result(cursor, most)
         except driver.Error as error:
             raise self._failure(*(*error.args, 0, "")[:2]) from None
@@ -218,10 +210,18 @@ class Mysql:
 
 
 def read_only_uri(path: PurePath) -> str:
-    """SQLite takes no host, so a Windows share's server goes into the path."""
+    """Make SQLite's URI for a file. It takes no host, so a share's server goes into the path."""
     slashed = path.as_posix()
     rooted = slashed if slashed.startswith("/") else f"/{slashed}"  # As C:/ does not.
     return f"file://{quote(fsencode(rooted), safe='/:')}?mode=ro"
+
+
+def _in_percent_style(query: str) -> str:
+    """Rewrite `:name` as `%(name)s`, for psycopg and PyMySQL."""
+    return _PART.sub(
+        lambda part: f"%({part['parameter']})s" if part["parameter"] else part[0],
+        query.replace("%", "%%"),
+    )
 
 
 def _driver(module: str, system: str, extra: str) -> Any:

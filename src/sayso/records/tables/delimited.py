@@ -1,16 +1,18 @@
 """Finds the table in a CSV or TSV file, however it was saved."""
 
+import codecs
 import csv
+import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
-from operator import itemgetter
 from typing import TYPE_CHECKING, Literal
 
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
 from sayso.records.tables.header import MAX_ROWS_ABOVE, Header, Numbered
+from sayso.text import decode_saved_file
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -19,6 +21,7 @@ MAX_LINE = 4_000_000  # Characters, also of one cell.
 
 _DELIMITERS = ",;\t|"
 _HEAD = 200_000
+_PIECE = 1_000_000
 _MARKUP = re.compile(r"\s*(<(!doctype|\?xml|!--|html|head|meta|body|table|style|div)|MIME-V)", re.I)
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 _LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
@@ -28,19 +31,33 @@ _ZEROS = str.maketrans("123456789", "0" * 9)
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))  # The module has no limit per reader.
 
 
-class Delimited:
-    """Its rows. Once they are read, `open_column` tells under which the file ended."""
+class TextFile:
+    """A file's text, in pieces of whole lines. It can be iterated many times.
 
-    def __init__(self, text: str, wanted: Sequence[str], where: str) -> None:
-        # Padding, and the end of a file under DOS.
-        self._text = text.replace("\0", "").replace("\x1a", "")
+    UTF-8 is decoded piece by piece, since a large file's text would double the memory in use.
+    """
+
+    def __init__(self, data: bytes, code_page: str | None = None) -> None:
+        self._data = data
+        self._decoded = None if _is_utf8(data) else decode_saved_file(data, code_page)
+
+    def __iter__(self) -> Iterator[str]:
+        pieces = _utf8_pieces(self._data) if self._decoded is None else [self._decoded]
+        for piece in pieces:
+            # Padding, and the end of a file under DOS.
+            yield piece.replace("\0", "").replace("\x1a", "")
+
+
+class Delimited:
+    """A file's rows. Once they are read, `ends_open` and `open_column` tell how it ended."""
+
+    def __init__(self, text: TextFile, wanted: Sequence[str], where: str) -> None:
+        self._text = text
         self._where = where
-        self._delimiter, self.header = _find_header(_head(self._text, where), wanted)
+        self._delimiter, self.header = _find_header(_head(text, where), wanted)
         self._places = self.header.places(where)
         self._width = len(self.header.names)
-        self.ends_open = not self._text.endswith(
-            ("\r", "\n")
-        )  # No line break follows the last row.
+        self.ends_open = False  # No line break follows the last row.
         self.open_column: int | None = None  # Which of the wanted the very last cell is under.
 
     def __iter__(self) -> Iterator[Numbered]:
@@ -69,11 +86,13 @@ class Delimited:
             self.open_column = self._places.index(len(row) - 1)
 
     def _lines(self) -> Iterator[str]:
+        line = ""
         for line in _lines_of(self._text):
             if len(line) >= MAX_LINE:
                 problem = f"has a line of over {MAX_LINE:,} characters"
                 raise SourceMisconfigured(f"{self._where} {problem}. Leave out its longest column.")
             yield line
+        self.ends_open = not line.endswith(("\r", "\n"))
 
     def _bad_quotes(self, cause: str, line: int) -> SourceUnavailable:
         where = f"{self._where}, line {line}:"
@@ -87,7 +106,7 @@ class Delimited:
         return SourceUnavailable(f"{where} text follows a closing quote in this row. {fix}")
 
     def _refuse_swallowed_rows(self, row: list[str], first: int, last: int) -> None:
-        """Two stray quotes make valid CSV, with all the rows between them in one cell."""
+        """Raise if a cell holds whole rows, as two stray quotes make it do in valid CSV."""
         for place, cell in enumerate(row):
             if cell.count(self._delimiter) < max(self._places[:2]) or not _LINE_BREAK.search(cell):
                 continue
@@ -102,12 +121,13 @@ class Delimited:
                 )
 
     def _are_rows(self, lines: list[list[str]]) -> bool:
-        """Several are as wide as a row, and have ids of one form or addresses in one column."""
+        """Tell whether several lines look like rows, by the form of their ids or an address."""
         signs: Counter[object] = Counter()
         for cells in lines:
             if max(self._places) < len(cells) <= self._width:
                 form = cells[self._places[0]].strip().translate(_ZEROS)
-                signs.update([form] * ("0" in form))
+                if "0" in form:
+                    signs[form] += 1
                 signs.update(place for place in set(self._places) if "@" in cells[place])
         return any(count > 1 for count in signs.values())
 
@@ -154,22 +174,47 @@ def cut_off(where: str) -> SourceUnavailable:
     return SourceUnavailable(f"{where} seems to be cut off in the middle of a row. {fix}")
 
 
-def first_rows(text: str, where: str) -> list[list[str]]:
-    """With no column declared, the delimiter is the one that fills the most cells."""
+def first_rows(text: TextFile, where: str) -> list[list[str]]:
+    """Read the first rows with no column declared, by the delimiter that fills the most cells."""
     head = _head(text, where)
     readings = (list(_leniently(head, each)) for each in _delimiters(head))
     return max(readings, key=_cells_in_even_rows)
 
 
 def _cells_in_even_rows(rows: list[list[str]]) -> int:
-    """A comma inside names or amounts splits rows too, but not the header to match."""
+    """Count the cells in rows that are as wide as a possible header.
+
+    A comma inside names or amounts splits rows too, but not the header to match.
+    """
     widths = Counter(len(row) for row in rows if len(row) > 1)
     named = {len(row) for row in rows[: MAX_ROWS_ABOVE + 1] if not any("@" in c for c in row)}
     return max((width * widths[width] for width in named), default=0)
 
 
-def _head(text: str, where: str) -> str:
-    head = text[:_HEAD].replace("\0", "")
+def _is_utf8(data: bytes) -> bool:
+    try:
+        for _ in _utf8_pieces(data):
+            pass
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def _utf8_pieces(data: bytes) -> Iterator[str]:
+    file = io.BytesIO(data)
+    if data.startswith(codecs.BOM_UTF8):
+        file.seek(len(codecs.BOM_UTF8))
+    while piece := file.read(_PIECE) + file.readline():
+        yield piece.decode()
+
+
+def _first_characters(text: Iterable[str]) -> str:
+    return next(iter(text), "")[:_HEAD]
+
+
+def _head(text: TextFile, where: str) -> str:
+    """Return the start of the file, in which the header is looked for. Raises if it is no table."""
+    head = _first_characters(text)
     if not head.strip():
         raise SourceUnavailable(f"{where} is empty. It may be in the middle of a save.")
     if _MARKUP.match(head):
@@ -184,21 +229,26 @@ def _delimiters(head: str) -> Iterable[str]:
 
 
 def _find_header(head: str, wanted: Sequence[str]) -> tuple[str, Header]:
-    # `csv.Sniffer` misses the delimiter below title rows, and after a "sep=" line.
+    """Choose the delimiter with which a row has most of the wanted names, and that row.
+
+    `csv.Sniffer` is not used, since it misses the delimiter below title rows and after a "sep="
+    line.
+    """
+
     headers = [(each, Header.among(_leniently(head, each), wanted)) for each in _delimiters(head)]
     return max(headers, key=lambda pair: (pair[1].found, len(pair[1].names)))
 
 
 def _leniently(head: str, delimiter: str) -> Iterable[list[str]]:
-    is_literal = _has_literal_quotes(head, delimiter)
+    is_literal = _has_literal_quotes([head], delimiter)
     with suppress(csv.Error):
-        for row in _reader(_lines_of(head), delimiter, is_literal=is_literal, strict=False):
+        for row in _reader(_lines_of([head]), delimiter, is_literal=is_literal, strict=False):
             yield list(map(_unquoted, row)) if is_literal else row
 
 
-def _lines_of(text: str) -> Iterator[str]:
-    """With their line breaks. A `StringIO` would copy the text, at four bytes a character."""
-    return map(itemgetter(0), _LINE.finditer(text))
+def _lines_of(text: Iterable[str]) -> Iterator[str]:
+    """Yield the lines with their line breaks. A `StringIO` would take four bytes a character."""
+    return (line[0] for piece in text for line in _LINE.finditer(piece))
 
 
 def _reader(lines: Iterable[str], delimiter: str, *, is_literal: bool, strict: bool) -> "Reader":
@@ -208,21 +258,22 @@ def _reader(lines: Iterable[str], delimiter: str, *, is_literal: bool, strict: b
     )
 
 
-def _has_literal_quotes(text: str, delimiter: str) -> bool:
-    """Whether quotes are part of the cells' text, as in Amazon's tab-separated reports.
+def _has_literal_quotes(text: Iterable[str], delimiter: str) -> bool:
+    """Tell whether quotes are part of the cells' text, as in Amazon's tab-separated reports.
 
     They are unless one seems to hold a delimiter or a line break: it has no partner in its cell,
     and its line is not as wide as the others.
     """
-    if delimiter not in "\t|" or '"' not in text:
+    if delimiter not in "\t|" or not any('"' in piece for piece in text):
         return False
-    widths = Counter(filter(None, (line.count(delimiter) for line in _lines_of(text[:_HEAD]))))
+    first_lines = _lines_of([_first_characters(text)])
+    widths = Counter(filter(None, (line.count(delimiter) for line in first_lines)))
     usual = max(widths, key=widths.__getitem__, default=0)
     odd_lines = (line for line in _lines_of(text) if line.count(delimiter) != usual)
     return not any(cell.count('"') % 2 for line in odd_lines for cell in line.split(delimiter))
 
 
 def _unquoted(cell: str) -> str:
-    """A spreadsheet puts some cells in quotes also where none needs it."""
+    """Take off the quotes that a spreadsheet puts around some cells even where none are needed."""
     quoted = _QUOTED.fullmatch(cell) if cell.endswith('"') else None
     return quoted[1].replace('""', '"') if quoted else cell

@@ -1,4 +1,4 @@
-"""Finds the declared columns among the first rows of a table."""
+"""Finds a table's header among its first rows, and tells its rows of totals from its records."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -20,6 +20,16 @@ Numbered = tuple[int, Row]  # With the number that its owner's editor shows for 
 
 _LONGEST_NAME = 500
 
+_LONGEST_LABEL = 100
+_TOTAL = (
+    r"(?:sub|sous|sotto|eind)?[ -]?tota(?:l[es]?|les|li|is|ux|al|len)|sum|count|average"
+    r"|(?:gesamt|zwischen|end)?(?:summe|ergebnis)|(?:ins)?gesamt(?:betrag|anzahl)?|anzahl"
+    r"|somme|somma|suma|soma|som|aantal"
+)
+_LABEL = re.compile(rf"\W*(?:{_TOTAL})\b.*|.* (?:{_TOTAL})\W*")  # "Total March", "Shipped total".
+_BARE_LABEL = re.compile(rf"(?:grand )?(?:{_TOTAL})\W*")
+_NUMBER = re.compile(r"[^\w]{0,3}[\d., '’]{1,30}[^\w]{0,3}")
+
 
 @dataclass(frozen=True)
 class Body:
@@ -40,6 +50,7 @@ class Header:
 
     @classmethod
     def among(cls, rows: Iterable[Row], wanted: Sequence[str]) -> Self:
+        """Find the header among the first rows."""
         best = cls(wanted, (), 0, 0)
         for above, row in enumerate(islice(rows, MAX_ROWS_ABOVE + 1)):
             names = [text_of(cell)[:_LONGEST_NAME] for cell in row]
@@ -56,6 +67,7 @@ class Header:
         return self.found == len(self.wanted)
 
     def places(self, where: str) -> list[int]:
+        """Return the place of each wanted column. Raises SourceMisconfigured if one has none."""
         return [self._place_of(name, where) for name in self.wanted]
 
     @cached_property
@@ -69,7 +81,7 @@ class Header:
         }
 
     def below(self, rows: Iterable[Row], where: str) -> Body:
-        """`rows` start at the top again, and may be ragged."""
+        """Return the rows below the header, padded. `rows` start at the top of the table again."""
         self.places(where)
         width, numbered = len(self.names), islice(enumerate(rows, 1), self.rows_above + 1, None)
         return Body(self, ((n, [*row, *[""] * (width - len(row))]) for n, row in numbered))
@@ -95,25 +107,8 @@ class Header:
         )
 
 
-def _filled(names: Sequence[str]) -> int:
-    return sum(map(bool, names))
-
-
-# MERGED: Tells a spreadsheet's rows of totals from its records.
-
-_LONGEST = 100
-_TOTAL = (
-    r"(?:sub|sous|sotto|eind)?[ -]?tota(?:l[es]?|les|li|is|ux|al|len)|sum|count|average"
-    r"|(?:gesamt|zwischen|end)?(?:summe|ergebnis)|(?:ins)?gesamt(?:betrag|anzahl)?|anzahl"
-    r"|somme|somma|suma|soma|som|aantal"
-)
-_LABEL = re.compile(rf"\W*(?:{_TOTAL})\b.*|.* (?:{_TOTAL})\W*")  # "Total March", "Shipped total".
-_BARE_LABEL = re.compile(rf"(?:grand )?(?:{_TOTAL})\W*")
-_NUMBER = re.compile(r"[^\w]{0,3}[\d., '’]{1,30}[^\w]{0,3}")
-
-
 def is_totals(row: Row, record_id: Cell = "", status: Cell = "") -> bool:
-    """Whether a row sums up others. It may have a count or a sum under the id and the status."""
+    """Tell whether a row sums up others. It may have a count or a sum as its id and status."""
     if any("@" in str(cell) and not _is_label(cell) for cell in row):
         return False
     if _is_label(record_id) or _is_label(status):
@@ -125,9 +120,13 @@ def is_totals(row: Row, record_id: Cell = "", status: Cell = "") -> bool:
     return any(map(_is_label, cells)) or (is_all_numbers and not text_of(status))
 
 
+def _filled(names: Sequence[str]) -> int:
+    return sum(map(bool, names))
+
+
 def _is_label(cell: Cell) -> bool:
     return bool(_LABEL.fullmatch(_plain(cell)))
 
 
 def _plain(cell: Cell) -> str:
-    return unaccented(text_of(cell)[:_LONGEST])
+    return unaccented(text_of(cell)[:_LONGEST_LABEL])

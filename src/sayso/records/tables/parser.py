@@ -8,11 +8,10 @@ from sayso.config.records import RecordSettings
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
 from sayso.records.rows.layout import Row, declared_columns
 from sayso.records.tables import workbook
-from sayso.records.tables.delimited import Delimited, cut_off, first_rows
+from sayso.records.tables.delimited import Delimited, TextFile, cut_off, first_rows
 from sayso.records.tables.header import Body
 from sayso.records.tables.source import refuse_if_emptied
 from sayso.records.tables.table import Table
-from sayso.text import decode_saved_file
 
 MAX_BYTES = 200 * 1024 * 1024
 
@@ -38,7 +37,7 @@ class Parser:
     code_page: str | None
 
     def parse(self, data: bytes, where: str, before: ParsedFile | None) -> ParsedFile:
-        """`before` is the last good version, which may show that this one is not whole."""
+        """Make the table. `before`, the last good version, may show that this one is not whole."""
         if data.startswith(workbook.SIGNATURES):
             rows, where = workbook.read(data, declared_columns(self.settings), self.sheet, where)
             saved = ParsedFile(Table(self.settings, rows, where))
@@ -60,19 +59,10 @@ class Parser:
 def rows_by_sheet(
     data: bytes, sheet: str | None, code_page: str | None, where: str
 ) -> dict[str, Iterable[Row]]:
-    """Whole rows from the top, for choosing columns. A text file is one sheet with no name."""
+    """Read whole rows from the top, for choosing columns. A text file is one unnamed sheet."""
     if data.startswith(workbook.SIGNATURES):
         return {each.name: each.rows() for each in workbook.sheets_in(data, sheet, where)}
     return {"": first_rows(_text_of(data, code_page, where), where)}
-
-
-def _text_of(data: bytes, code_page: str | None, where: str) -> str:
-    for signature, what in _NO_TABLES.items():
-        if data.startswith(signature):
-            raise SourceMisconfigured(f"{where} is {what}. Export the records as CSV or xlsx.")
-    if data.endswith(bytes(8)):  # A copy sets the size first, and fills it in afterwards.
-        raise SourceUnavailable(f"{where} ends in zeros. It may be in the middle of a save.")
-    return decode_saved_file(data, code_page)
 
 
 def refuse_if_large(size: int, where: str) -> None:
@@ -81,8 +71,17 @@ def refuse_if_large(size: int, where: str) -> None:
         raise SourceMisconfigured(f"{where} is over {MAX_BYTES >> 20} MB. {fix}")
 
 
+def _text_of(data: bytes, code_page: str | None, where: str) -> TextFile:
+    for signature, what in _NO_TABLES.items():
+        if data.startswith(signature):
+            raise SourceMisconfigured(f"{where} is {what}. Export the records as CSV or xlsx.")
+    if data.endswith(bytes(8)):  # A copy sets the size first, and fills it in afterwards.
+        raise SourceUnavailable(f"{where} ends in zeros. It may be in the middle of a save.")
+    return TextFile(data, code_page)
+
+
 def _looks_cut(table: Table, column: int | None, before: ParsedFile | None) -> bool:
-    """Of a file whose last row has all its cells but no line break, as some programs save it."""
+    """Tell whether a last row without a line break was cut short, or is just saved that way."""
     last = table.rows[len(table) - 1]
     if before and before.is_text and not before.ends_open and len(table) < len(before.table):
         return True

@@ -1,4 +1,4 @@
-"""The port's five calls, for any source that is read whole."""
+"""The `RecordSource` of a table that is read whole, and the polling of a remote one."""
 
 import math
 import threading
@@ -13,9 +13,13 @@ from sayso.records.clock import Clock
 from sayso.records.errors import copy_of
 from sayso.records.tables.table import Table
 
+MAX_BACKOFF_SECONDS = 60
+
 
 @dataclass(frozen=True)
 class Snapshot:
+    """A table as it was last read."""
+
     table: Table
     saved_at: datetime | None = None
     cut: Cut | None = None
@@ -23,7 +27,7 @@ class Snapshot:
 
 class TableSource:
     def __init__(self, current: Callable[[bool], Snapshot]) -> None:
-        """`current` is told whether the copy must be fresh."""
+        """Set up the source. `current` gives the snapshot, and is told whether it must be fresh."""
         self._current = current
 
     def id_shapes(self) -> IdShapes:
@@ -39,20 +43,16 @@ class TableSource:
         return iter(self._current(False).table)
 
     def extent(self) -> Extent:
-        copy = self._current(False)
-        return Extent(len(copy.table), copy.saved_at, copy.table.side_columns, copy.cut)
+        snapshot = self._current(False)
+        return Extent(
+            len(snapshot.table), snapshot.saved_at, snapshot.table.side_columns, snapshot.cut
+        )
 
 
 def refuse_if_emptied(table: Table, before: Table | None) -> None:
     if before and not table:
         fix = "It may be in the middle of a save. If it is meant to be empty, restart Sayso."
         raise SourceUnavailable(f"{table.where} has lost all its rows. {fix}")
-
-
-# MERGED: Keeps a copy of a remote table: when to ask again, and when not to.
-
-
-MAX_BACKOFF_SECONDS = 60
 
 
 class Quota:
@@ -75,6 +75,8 @@ class Quota:
 
 
 class Poller:
+    """Keeps a snapshot of a remote table, and decides when to read it again."""
+
     def __init__(
         self, read: Callable[[], Snapshot], every: float, quota: Quota, clock: Clock
     ) -> None:
@@ -90,7 +92,7 @@ class Poller:
 
     def current(self, fresh: bool) -> Snapshot:
         begun = self._reads_begun
-        # Whoever can do with the last copy does not queue behind a slow request.
+        # Whoever can do with the last snapshot does not queue behind a slow request.
         if self._lock.acquire(blocking=fresh or self._outcome is None):
             try:
                 # A read that began while we waited is fresh enough. One failure may be chance.
@@ -116,7 +118,7 @@ class Poller:
             self._failures += 1
             self._due = self._now() + min(2 ** min(self._failures, 10), MAX_BACKOFF_SECONDS)
         except BaseException:
-            self._reads_begun -= 1  # Or those who wait would take the old copy for a fresh one.
+            self._reads_begun -= 1  # Or those who wait would take the old snapshot for a fresh one.
             raise
         else:
             self._failures = 0

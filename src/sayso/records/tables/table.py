@@ -18,43 +18,32 @@ from sayso.records.rows.cells import Cell, record_id
 from sayso.records.rows.layout import Layout, Row, column_key, declared_columns, newest_first
 from sayso.records.tables.header import Body, is_totals
 
-# MERGED: Ids that a spreadsheet took for numbers: restored where that is safe, else refused.
-
 _EXACT_BELOW = 1e15  # Spreadsheets keep 15 digits.
 _SCIENTIFIC = re.compile(r"(\d)(?:[.,](\d+)[eE]\+?|[eE]\+)(\d{1,3})")
 _GROUPED = re.compile(r"([1-9]\d{0,2}([,.'’ ])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,]0+)?")
 _ZERO_DECIMALS = re.compile(r"(\d{4,})[.,]0+")
 
+_ROWS_PER_BLOCK = 32  # A lookup unpacks one block.
+
+MAX_ROWS = 2_000_000
+
+_MOST_SEARCHES = 1000
+_ROWS_AT_EACH_END = 500  # Of one contact's. An export is sorted one way or the other.
+
 
 class DamagedId(ValueError):
-    """Its words finish the sentence "The id ..."."""
-
-
-def saved_id(cell: Cell) -> str:
-    if isinstance(cell, date | time | timedelta):
-        raise DamagedId("was turned into a date")
-    if isinstance(cell, float | int) and abs(cell) >= _EXACT_BELOW:
-        raise DamagedId("is stored as a number, which keeps only 15 digits")
-    text = record_id(cell)
-    if not text[:1].isdigit() or text.isalnum():
-        return text
-    if match := _SCIENTIFIC.fullmatch(text):
-        first, decimals, exponent = match.groups("")
-        if len(decimals) < int(exponent):
-            raise DamagedId(f"{text} has lost digits to scientific notation")
-        return saved_id(float(Decimal(f"{first}.{decimals}0e{exponent}")))
-    if match := _GROUPED.fullmatch(text):
-        return match[1].replace(match[2], "")
-    return match[1] if (match := _ZERO_DECIMALS.fullmatch(text)) else text
-
-
-# MERGED: Many rows in little memory. As lists in a dict, a million would take ten times as much.
-
-_ROWS_PER_BLOCK = 32  # A lookup unpacks one block.
+    """A spreadsheet has changed an id for good. The text finishes "The id ..."."""
 
 
 class PackedRows:
-    """Append rows of text and floats, call `finish` once, and from then on only read."""
+    """Many rows in little memory: compressed blocks, with a hash table over their keys.
+
+    Append rows of text and floats, call `finish` once, and from then on only read.
+
+    In bench/records.py, an indexed sqlite3 table in memory was no faster and needed 150 MB more for
+    a million rows, and 300 MB more during a reload. One on disk would leave customers' records in a
+    temporary file.
+    """
 
     def __init__(self) -> None:
         self._blocks: list[bytes] = []
@@ -90,7 +79,7 @@ class PackedRows:
             first[bucket] = place
 
     def places_of(self, key: str) -> Iterator[int]:
-        """In order. Two keys can share a hash, so the caller compares them."""
+        """Yield in order the places of rows with this key's hash. The caller compares the keys."""
         wanted = hash(key)
         place = self._first_in_bucket[wanted % len(self._first_in_bucket)]
         while place >= 0:
@@ -99,7 +88,7 @@ class PackedRows:
             place = self._next_in_bucket[place]
 
     def places_holding(self, pattern: str) -> Iterator[int]:
-        """Of rows in which this lower-case ASCII expression is found, in any case."""
+        """Yield the places of rows that match this lower-case ASCII pattern, in any case."""
         in_block, in_cell = re.compile(pattern.encode()).search, re.compile(pattern).search
         for number, block in enumerate(self._blocks):
             if in_block(zlib.decompress(block).lower()):
@@ -111,20 +100,9 @@ class PackedRows:
         self._pending = []
 
 
-def _rows_in(block: bytes) -> list[Row]:
-    rows: list[Row] = marshal.loads(zlib.decompress(block))
-    return rows
-
-
-MAX_ROWS = 2_000_000
-
-_MOST_SEARCHES = 1000
-_ROWS_AT_EACH_END = 500  # Of one contact's. An export is sorted one way or the other.
-
-
 class Table:
     def __init__(self, settings: RecordSettings, body: Body, where: str) -> None:
-        """Its rows hold text and floats. Only an id may be of another type."""
+        """Read all rows of `body`. They hold text and floats; only an id may be of another type."""
         self.where = where
         self.rows = PackedRows()
         self._settings = settings
@@ -171,7 +149,7 @@ class Table:
                 yield from self.lookup(key)
 
     def _places_naming(self, address: str) -> list[int]:
-        """Remembered, since it takes a search of all the rows."""
+        """Find the rows that may name an address. It searches all rows, so it is cached."""
         if (places := self._searched.get(address)) is None:
             named = set(map(_pattern_of, self._layout.addresses_standing_for(address)))
             places = sorted({at for each in named for at in self.rows.places_holding(each)})
@@ -182,7 +160,7 @@ class Table:
         return places
 
     def _keep(self, body: Body) -> Iterator[str]:
-        """Yields each id as its row is stored, so that they are never all held at once."""
+        """Store the rows, and yield each id meanwhile, so that the ids are never all held."""
         append, contact = self.rows.append, self._layout.contact_places[0]
         places = (*body.header.places(self.where), *body.header.further)
         pick = itemgetter(*places, places[0])  # With one place it would give no tuple.
@@ -207,15 +185,15 @@ class Table:
 
     def _id_in(self, row: Row, number: int) -> str:
         try:
-            return saved_id(row[0])
-        except DamagedId as spoilt:
+            return _saved_id(row[0])
+        except DamagedId as damage:
             raise SourceMisconfigured(
-                f"{self.where}, row {number}: the id {spoilt}. Format the column "
+                f"{self.where}, row {number}: the id {damage}. Format the column "
                 f"'{self._settings.columns.id}' as text, and enter or export the ids again."
             ) from None
 
     def _is_record(self, written: str, row: Row) -> bool:
-        """Not the header again, nor a line such as "Page 2"."""
+        """Tell a record from a repeated header, or from a line such as "Page 2"."""
         if written.isdigit() or any("@" in str(row[at]) for at in self._layout.contact_places):
             return True
         if column_key(written) == column_key(self._settings.columns.id):
@@ -224,8 +202,32 @@ class Table:
         return not is_worded or any(map(str.isalpha, str(row[self.status_place])))
 
 
+def _saved_id(cell: Cell) -> str:
+    """Restore an id that a spreadsheet took for a number. Raises DamagedId if that is not safe."""
+    if isinstance(cell, date | time | timedelta):
+        raise DamagedId("was turned into a date")
+    if isinstance(cell, float | int) and abs(cell) >= _EXACT_BELOW:
+        raise DamagedId("is stored as a number, which keeps only 15 digits")
+    text = record_id(cell)
+    if not text[:1].isdigit() or text.isalnum():
+        return text
+    if match := _SCIENTIFIC.fullmatch(text):
+        first, decimals, exponent = match.groups("")
+        if len(decimals) < int(exponent):
+            raise DamagedId(f"{text} has lost digits to scientific notation")
+        return _saved_id(float(Decimal(f"{first}.{decimals}0e{exponent}")))
+    if match := _GROUPED.fullmatch(text):
+        return match[1].replace(match[2], "")
+    return match[1] if (match := _ZERO_DECIMALS.fullmatch(text)) else text
+
+
+def _rows_in(block: bytes) -> list[Row]:
+    rows: list[Row] = marshal.loads(zlib.decompress(block))
+    return rows
+
+
 def _pattern_of(address: str) -> str:
-    """An expression for as much of the address as a cell must hold."""
+    """Make a pattern for as much of the address as a cell must hold."""
     local, _, domain = mailbox_key(address).rpartition("@")
     if domain == "gmail.com":  # With any dots, any tag, and either domain.
         return r"\.?".join(map(re.escape, local)) + "[+@]"

@@ -31,7 +31,7 @@ _PROBLEMS: dict[str, tuple[type[SourceUnavailable], str]] = {
 
 
 def read(data: bytes, wanted: Sequence[str], sheet: str | None, where: str) -> tuple[Body, str]:
-    """The rows below the header, and how a message names their sheet."""
+    """Return the rows below the header, and how a message names their sheet."""
     sheets = _unpacked(data, sheet, where)
     chosen = _named(sheets, sheet, where) if sheet else _with_the_columns(sheets, wanted, where)
     where = f"{where} (sheet '{chosen.name}')"
@@ -40,7 +40,7 @@ def read(data: bytes, wanted: Sequence[str], sheet: str | None, where: str) -> t
 
 
 def sheets_in(data: bytes, sheet: str | None, where: str) -> list[Sheet]:
-    """The one that is named, or else the visible ones."""
+    """Return the sheet that is named, or else the visible ones."""
     sheets = _unpacked(data, sheet, where)
     return [_named(sheets, sheet, where)] if sheet else [s for s in sheets if not s.is_hidden]
 
@@ -76,8 +76,11 @@ def _named(sheets: list[Sheet], name: str, where: str) -> Sheet:
 
 
 def _with_the_columns(sheets: list[Sheet], wanted: Sequence[str], where: str) -> Sheet:
-    """Else the nearest, whose header then says what it lacks. A sheet that lacks just one column
-    may be the right one with that column renamed, so it is never passed over for an archive."""
+    """Choose the visible sheet that has most of the wanted columns.
+
+    A sheet that lacks just one may be the right one with that column renamed, so it is never passed
+    over for an archive that has them all.
+    """
     found = {each.name: Header.among(each.rows(), wanted).found for each in sheets}
     whole = [each for each in sheets if found[each.name] == len(wanted)]
     shown = [each for each in sheets if not each.is_hidden]
@@ -114,4 +117,7 @@ def _checked(body: Body, where: str) -> Iterator[Numbered]:
 
 
 def _names(sheets: list[Sheet]) -> str:
-    return ", ".join(f"'{each.name[:40]}'{' (hidden)' * each.is_hidden}" for each in sheets[:30])
+    return ", ".join(
+        f"'{each.name[:40]}' (hidden)" if each.is_hidden else f"'{each.name[:40]}'"
+        for each in sheets[:30]
+    )

@@ -18,7 +18,7 @@ Position = tuple[int, int]  # Row and column, from zero.
 
 
 class Refusal(Exception):
-    """Its one word is a key of the problems that `workbook` can put into a sentence."""
+    """The workbook cannot be read. Its one word is a key of `workbook._PROBLEMS`."""
 
 
 class Sheet(NamedTuple):

@@ -24,14 +24,14 @@ from sayso.records.tables.unpack import MAX_MEMORY_BYTES, Position, Refusal, She
 from sayso.records.tables.unpack.number_formats import Formatter
 
 _MAX_PARTS = 10_000
-_MAX_ANSWER_BYTES = 200 * 1024 * 1024  # One shared string can fill a million cells.
+_MAX_OUTPUT_BYTES = 200 * 1024 * 1024  # One shared string can fill a million cells.
 _ROWS_PER_CHUNK = 200
 
 Formatters = Mapping[Position, Formatter]
 
 
 def sheets_in(data: bytes, wanted: str) -> Iterator[Sheet]:
-    """If a sheet is `wanted`, the others come without their rows."""
+    """Yield the worksheets. If one is `wanted`, the others come without their rows."""
     formatters_of = _inspect(data)
     book, size = _open(data), 0
     for about in book.sheets_metadata:
@@ -43,9 +43,33 @@ def sheets_in(data: bytes, wanted: str) -> Iterator[Sheet]:
             while chunk := list(islice(rows, _ROWS_PER_CHUNK)):
                 sheet.chunks.append(marshal.dumps(chunk))
                 size += len(sheet.chunks[-1])
-                if size > _MAX_ANSWER_BYTES:
+                if size > _MAX_OUTPUT_BYTES:
                     raise Refusal("large")
         yield sheet
+
+
+def _limit_memory() -> None:
+    """Cap this process's memory: calamine fills in every cell up to the farthest one."""
+    if sys.platform != "win32":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        with suppress(ValueError, OSError):  # It is lower already, or this is macOS.
+            resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
+
+
+def _output(data: bytes, sheet: str) -> bytes:
+    try:
+        return marshal.dumps([tuple(each) for each in sheets_in(data, sheet)])
+    except Refusal as refusal:
+        word = str(refusal)
+    except MemoryError:
+        word = "large"
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:  # A panic in calamine is no Exception.
+        word = "large" if "exceed" in str(error).lower() else "damaged"
+    return marshal.dumps(word)
 
 
 def _open(data: bytes) -> CalamineWorkbook:
@@ -58,6 +82,7 @@ def _open(data: bytes) -> CalamineWorkbook:
 
 
 def _inspect(data: bytes) -> Callable[[str], Formatters]:
+    """Refuse an unsafe or locked file, and return what finds a sheet's formatters in it."""
     if data.startswith(unpack.OLE):
         if "EncryptedPackage".encode("utf-16-le") in data:
             raise Refusal("password")
@@ -104,13 +129,13 @@ def _rows(sheet: CalamineSheet, formatters: Callable[[], Formatters]) -> Iterato
 def _from_a1(
     sheet: CalamineSheet, height: int, width: int, last_formatted: int
 ) -> Iterable[list[object]]:
-    """calamine leaves out empty columns on the left, and rows of nothing but bare formulas."""
+    """Pad the rows: calamine leaves out empty columns on the left, and rows of bare formulas."""
     rows: Iterator[list[object]] = ([*[""] * (width - len(row)), *row] for row in sheet.iter_rows())
     return chain(rows, repeat([""] * width, max(0, last_formatted + 1 - height)))
 
 
 def _merged_downwards(sheet: CalamineSheet, height: int, width: int) -> dict[int, list[int]]:
-    """For each row, the columns in which it shows the cell above."""
+    """Return, for each row, the columns in which it shows the cell above."""
     columns = defaultdict(list)
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
         if left < width:
@@ -127,30 +152,6 @@ def _for_the_pipe(cell: object) -> object:
     return float(cell) if isinstance(cell, int) else cell
 
 
-def _limit_memory() -> None:
-    """calamine fills in every cell up to the farthest one, and aborts if it cannot."""
-    if sys.platform != "win32":
-        import resource
-
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        with suppress(ValueError, OSError):  # It is lower already, or this is macOS.
-            resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
-
-
-def _answer(data: bytes, sheet: str) -> bytes:
-    try:
-        return marshal.dumps([tuple(each) for each in sheets_in(data, sheet)])
-    except Refusal as refusal:
-        word = str(refusal)
-    except MemoryError:
-        word = "large"
-    except KeyboardInterrupt:
-        raise
-    except BaseException as error:  # A panic in calamine is no Exception.
-        word = "large" if "exceed" in str(error).lower() else "damaged"
-    return marshal.dumps(word)
-
-
 if __name__ == "__main__":
     _limit_memory()
-    sys.stdout.buffer.write(_answer(sys.stdin.buffer.read(), sys.argv[1]))
+    sys.stdout.buffer.write(_output(sys.stdin.buffer.read(), sys.argv[1]))

@@ -1,4 +1,7 @@
-"""The number formats that change what a number says: 00000, "SO-"0000 and 0%."""
+"""Reads what calamine leaves out: number formats such as 00000, "SO-"0000 and 0%.
+
+Each kind of workbook has a function that maps a sheet's cells to their formatters.
+"""
 
 import posixpath
 import re
@@ -20,9 +23,17 @@ _TOKEN = re.compile(r'"([^"]*)"|\\(.)|[_*].|\[[^\]$]*\]|\[\$([^\]-]*)[^\]]*\]|(.
 _PERCENT = re.compile(r"[#,0]+(?:\.(0+))?(?:\\? )?%")
 _DIGIT = None
 
+_XLSX_FORMULA = re.compile(rb"<(?:\w+:)?f[ >/]")
+_XLSX_BUILT_IN = {9: "0%", 10: "0.00%"}
+_STEP = 1 << 20
+
+_ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+_ODS_OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
+_PLAIN_NUMBER = re.compile(r"[1-9][\d\s'’]*|0|.*[.,]\d.*|-.*")
+
 
 def formatter_of(code: str) -> Formatter | None:
-    """None for a format that leaves the number as it is, or only rounds or groups it."""
+    """Parse a format's code. None if it leaves a number as it is, or only rounds or groups it."""
     code = code.partition(";")[0]
     if percent := _PERCENT.fullmatch(code):
         return partial(_as_percent, len(percent[1] or ""))
@@ -36,38 +47,14 @@ def formatter_of(code: str) -> Formatter | None:
     return partial(_filled, parts, zeros) if _DIGIT in parts and (zeros > 1 or has_text) else None
 
 
-def _as_percent(decimals: int, value: object) -> object:
-    return f"{value:.{decimals}%}" if isinstance(value, float) else value
-
-
-def _filled(parts: list[str | None], zeros: int, value: object) -> object:
-    if not (isinstance(value, float) and value.is_integer() and 0 <= value < 1e15):
-        return value
-    digits, first = list(str(int(value)).zfill(zeros)), parts.index(_DIGIT)
-    shown = []
-    for place, part in reversed(list(enumerate(parts))):
-        if place == first:  # It takes all the digits that are left.
-            shown.append("".join(digits))
-        elif part is _DIGIT:
-            shown.append(digits.pop() if digits else "")
-        else:
-            shown.append(part)
-    return "".join(reversed(shown))
-
-
-# MERGED: An xlsx sheet's number formats, and its formulas that have no result.
-#
-# With openpyxl, which needs two passes for this, a large sheet took over twenty times as long.
-
-
-_FORMULA = re.compile(rb"<(?:\w+:)?f[ >/]")
-_BUILT_IN = {9: "0%", 10: "0.00%"}
-_STEP = 1 << 20
-
-
 def xlsx_formatters(archive: ZipFile, sheet: str) -> dict[Position, Formatter]:
+    """Find an xlsx sheet's formatted cells, and its formulas that have no result.
+
+    It reads the XML itself. With openpyxl, which needs two passes for this, a large sheet took over
+    twenty times as long.
+    """
     part, styles = _part_of(archive, sheet), _styles(archive)
-    cells = _Cells(styles)
+    cells = _XlsxCells(styles)
     if styles or _has_formulas(archive, part):
         parser = expat.ParserCreate()
         parser.StartElementHandler, parser.EndElementHandler = cells.start, cells.end
@@ -76,42 +63,7 @@ def xlsx_formatters(archive: ZipFile, sheet: str) -> dict[Position, Formatter]:
     return cells.found
 
 
-def _part_of(archive: ZipFile, sheet: str) -> str:
-    sheets = fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
-    entry = next(each for each in sheets if each.get("name") == sheet)
-    link = next(value for name, value in entry.items() if name.endswith("}id"))
-    links = fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-    target = next(each.attrib["Target"] for each in links if each.get("Id") == link)
-    path = posixpath.normpath(posixpath.join("/xl", target))[1:].lower()
-    return next(name for name in archive.namelist() if name.lower() in (path, path[3:]))
-
-
-def _styles(archive: ZipFile) -> dict[str, Formatter]:
-    if "xl/styles.xml" not in archive.namelist():
-        return {}
-    root = fromstring(archive.read("xl/styles.xml"))
-    codes = _BUILT_IN | {
-        int(each.attrib["numFmtId"]): each.get("formatCode", "")
-        for each in root.iterfind("{*}numFmts/{*}numFmt")
-    }
-    return {
-        str(number): formatter
-        for number, style in enumerate(root.iterfind("{*}cellXfs/{*}xf"))
-        if (formatter := formatter_of(codes.get(int(style.get("numFmtId", 0)), "")))
-    }
-
-
-def _has_formulas(archive: ZipFile, part: str) -> bool:
-    with archive.open(part) as file:
-        tail = b""
-        while chunk := file.read(_STEP):
-            if _FORMULA.search(tail + chunk):
-                return True
-            tail = chunk[-20:]
-    return False
-
-
-class _Cells:
+class _XlsxCells:
     def __init__(self, styles: dict[str, Formatter]) -> None:
         self.found: dict[Position, Formatter] = {}
         self._styles = styles
@@ -145,20 +97,6 @@ class _Cells:
             self.found[self._row, self._column] = formatter
 
 
-def _uncalculated(_: object) -> object:
-    return UNCALCULATED
-
-
-def _column_of(reference: str) -> int:
-    number = 0
-    for letter in reference.rstrip("0123456789").upper():
-        number = number * 26 + ord(letter) - ord("@")
-    return number - 1
-
-
-# MERGED: An xls sheet's number formats.
-
-
 def open_xls(data: bytes) -> xlrd.Book:
     try:
         return xlrd.open_workbook(
@@ -174,6 +112,7 @@ def open_xls(data: bytes) -> xlrd.Book:
 
 
 def xls_formatters(book: xlrd.Book, name: str) -> dict[Position, Formatter]:
+    """Find an xls sheet's formatted numbers."""
     codes = {key: each.format_str or "" for key, each in book.format_map.items()}
     styles = [formatter_of(codes.get(each.format_key, "")) for each in book.xf_list]
     if not any(styles):
@@ -187,55 +126,113 @@ def xls_formatters(book: xlrd.Book, name: str) -> dict[Position, Formatter]:
     }
 
 
-# MERGED: An ods sheet's numbers that are shown as more than their value. The file holds that text.
-
-
-_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
-_OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
-_PLAIN_NUMBER = re.compile(r"[1-9][\d\s'’]*|0|.*[.,]\d.*|-.*")
-
-
 def ods_formatters(archive: ZipFile, sheet: str) -> dict[Position, Formatter]:
+    """Find an ods sheet's numbers that are shown as more than their value, from its own text."""
     found: dict[Position, Formatter] = {}
-    for name, rows, columns, cell in _filled_cells(archive):
+    for name, rows, columns, cell in _ods_cells(archive):
         if name == sheet and (shown := _shown(cell)):
             found.update(dict.fromkeys(product(rows, columns), partial(_instead, shown)))
     return found
 
 
 def refuse_large_ods(archive: ZipFile) -> None:
-    """A few bytes can say that a cell is repeated a million times each way."""
-    if any(rows.stop * columns.stop > MAX_CELLS for _, rows, columns, _ in _filled_cells(archive)):
+    """Refuse too many cells. A few bytes can repeat one a million times each way."""
+    if any(rows.stop * columns.stop > MAX_CELLS for _, rows, columns, _ in _ods_cells(archive)):
         raise Refusal("large")
 
 
-def _filled_cells(archive: ZipFile) -> Iterator[tuple[str | None, range, range, Element]]:
-    """Each with its sheet's name, and the rows and columns over which it is repeated."""
+def _as_percent(decimals: int, value: object) -> object:
+    return f"{value:.{decimals}%}" if isinstance(value, float) else value
+
+
+def _filled(parts: list[str | None], zeros: int, value: object) -> object:
+    if not (isinstance(value, float) and value.is_integer() and 0 <= value < 1e15):
+        return value
+    digits, first = list(str(int(value)).zfill(zeros)), parts.index(_DIGIT)
+    shown = []
+    for place, part in reversed(list(enumerate(parts))):
+        if place == first:  # It takes all the digits that are left.
+            shown.append("".join(digits))
+        elif part is _DIGIT:
+            shown.append(digits.pop() if digits else "")
+        else:
+            shown.append(part)
+    return "".join(reversed(shown))
+
+
+def _part_of(archive: ZipFile, sheet: str) -> str:
+    sheets = fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+    entry = next(each for each in sheets if each.get("name") == sheet)
+    link = next(value for name, value in entry.items() if name.endswith("}id"))
+    links = fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    target = next(each.attrib["Target"] for each in links if each.get("Id") == link)
+    path = posixpath.normpath(posixpath.join("/xl", target))[1:].lower()
+    return next(name for name in archive.namelist() if name.lower() in (path, path[3:]))
+
+
+def _styles(archive: ZipFile) -> dict[str, Formatter]:
+    if "xl/styles.xml" not in archive.namelist():
+        return {}
+    root = fromstring(archive.read("xl/styles.xml"))
+    codes = _XLSX_BUILT_IN | {
+        int(each.attrib["numFmtId"]): each.get("formatCode", "")
+        for each in root.iterfind("{*}numFmts/{*}numFmt")
+    }
+    return {
+        str(number): formatter
+        for number, style in enumerate(root.iterfind("{*}cellXfs/{*}xf"))
+        if (formatter := formatter_of(codes.get(int(style.get("numFmtId", 0)), "")))
+    }
+
+
+def _has_formulas(archive: ZipFile, part: str) -> bool:
+    with archive.open(part) as file:
+        tail = b""
+        while chunk := file.read(_STEP):
+            if _XLSX_FORMULA.search(tail + chunk):
+                return True
+            tail = chunk[-20:]
+    return False
+
+
+def _uncalculated(_: object) -> object:
+    return UNCALCULATED
+
+
+def _column_of(reference: str) -> int:
+    number = 0
+    for letter in reference.rstrip("0123456789").upper():
+        number = number * 26 + ord(letter) - ord("@")
+    return number - 1
+
+
+def _ods_cells(archive: ZipFile) -> Iterator[tuple[str | None, range, range, Element]]:
+    """Yield each filled cell with its sheet's name, and the rows and columns that it covers."""
     name, rows = None, range(0)
     for event, element in iterparse(archive.open("content.xml"), ("start", "end")):
-        if event == "start" and element.tag == f"{_TABLE}table":
-            name, rows = element.get(f"{_TABLE}name"), range(0)
-        elif event == "end" and element.tag == f"{_TABLE}table-row":
+        if event == "start" and element.tag == f"{_ODS_TABLE}table":
+            name, rows = element.get(f"{_ODS_TABLE}name"), range(0)
+        elif event == "end" and element.tag == f"{_ODS_TABLE}table-row":
             rows, columns = _after(rows, element, "rows"), range(0)
             for cell in element:
                 columns = _after(columns, cell, "columns")
-                if cell.get(f"{_OFFICE}value-type"):
+                if cell.get(f"{_ODS_OFFICE}value-type"):
                     yield name, rows, columns, cell
             element.clear()
 
 
 def _after(last: range, element: Element, what: str) -> range:
-    return range(last.stop, last.stop + int(element.get(f"{_TABLE}number-{what}-repeated", 1)))
+    return range(last.stop, last.stop + int(element.get(f"{_ODS_TABLE}number-{what}-repeated", 1)))
 
 
 def _shown(cell: Element) -> str | None:
-    kind = cell.get(f"{_OFFICE}value-type")
+    kind = cell.get(f"{_ODS_OFFICE}value-type")
     if kind not in ("float", "percentage"):
         return None
     text = "".join(part for line in cell.iterfind("{*}p") for part in line.itertext())
     if kind == "percentage":
         return text.replace(",", ".").replace("\xa0", "").replace(" ", "")
-    value = float(cell.get(f"{_OFFICE}value", "nan"))
+    value = float(cell.get(f"{_ODS_OFFICE}value", "nan"))
     if not value.is_integer() or value >= 1e15 or _PLAIN_NUMBER.fullmatch(text):
         return None
     return text if re.sub(r"\D", "", text).endswith(str(int(value))) else None
