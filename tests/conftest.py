@@ -94,9 +94,10 @@ def postgresql_url(postgres):
     postgres.drop(url)
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture
 def database_url(request):
-    return request.getfixturevalue(f"{request.param}_url")
+    """SQLite, unless the test names its databases: see support/databases.py."""
+    return request.getfixturevalue(f"{getattr(request, 'param', 'sqlite')}_url")
 
 
 @pytest.fixture

@@ -8,7 +8,8 @@ from sayso.config import load_config
 from sayso.gate.outcome import Unknown
 from sayso.roles import Role
 from sayso.store.tables import metadata
-from tests.cli.backup.steps import back_up, go_back_to, sent_and_forgotten
+from tests.cli.maintenance.steps import back_up, go_back_to, sent_and_forgotten
+from tests.support.databases import each_database  # noqa: F401
 from tests.support.mails import ADA, SHOP, mail, text_of
 from tests.support.site import WAITING
 

@@ -11,6 +11,7 @@ from sayso.channels.search import Found, Query
 from sayso.gate.outcome import CLAIM_LOST, Sent
 from sayso.inbox.closing import BY_A_MOVE
 from sayso.processes.courier.dispatch import open_sender
+from tests.support.databases import both_databases
 from tests.support.in_process import InProcess
 from tests.support.mailboxes import KINDS, make_mailbox
 from tests.support.mails import ADA, mail, parse, raw_of, text_of
@@ -33,7 +34,7 @@ def subjects(sayso):
     return sorted(item["subject"] for item in sayso.owner.mails())
 
 
-@pytest.mark.parametrize("database_url", ["sqlite", "postgresql"], indirect=True)
+@both_databases
 def test_a_new_mailbox_starts_from_now_unless_since_is_set(site):
     site.mailbox.deliver(mail(subject="Old"))
     with closing(InProcess(site)) as sayso:
@@ -90,7 +91,7 @@ def test_twelve_mails_of_one_moment_are_twelve_jobs_over_two_polls(sayso):
     assert len(set(subjects(sayso))) == len(sayso.owner.mails()) == 12
 
 
-@pytest.mark.parametrize("database_url", ["sqlite", "postgresql"], indirect=True)
+@both_databases
 def test_two_readers_on_one_mailbox_make_one_card_per_mail(sayso):
     for number in range(5):
         sayso.site.add_record(f"200{number}", ADA)

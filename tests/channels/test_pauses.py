@@ -7,6 +7,7 @@ import pytest
 
 from sayso.channels.mailbox import MailboxDown
 from sayso.channels.opening import open_reader
+from tests.support.databases import both_databases
 from tests.support.emulators.google_and_microsoft import Reply
 from tests.support.mailboxes import make_mailbox
 from tests.support.mails import mail
@@ -63,7 +64,7 @@ def test_gmail_is_left_alone_until_the_time_that_it_names(sayso, mailbox, limit,
     assert len(sayso.owner.cards()) == 1
 
 
-@pytest.mark.parametrize("database_url", ["sqlite", "postgresql"], indirect=True)
+@both_databases
 def test_a_pause_holds_for_the_sender_and_for_the_other_process(sayso, mailbox):
     card = sayso.owner.approve(sayso.bot.draft())
     mailbox.provider.fail(READS, rate_limit(minutes=10))

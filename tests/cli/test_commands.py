@@ -8,11 +8,6 @@ from tests.support.commands import sayso_command
 from tests.support.in_process import InProcess
 
 
-@pytest.fixture
-def database_url(sqlite_url):
-    """The commands are alike on both."""
-
-
 def test_a_token_is_all_that_is_printed_and_works_before_the_first_run(local_site):
     result = sayso_command(local_site, "token", "create", "--agent", "bot")
     assert (result.status, result.err) == (0, "")

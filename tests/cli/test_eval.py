@@ -1,6 +1,5 @@
 import json
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
@@ -8,8 +7,9 @@ from tests.support.commands import sayso_command
 from tests.support.in_process import InProcess
 from tests.support.llm import ScriptedLlm
 from tests.support.mails import ADA
+from tests.support.paths import SHARED
 
-DESK_CASES = Path(__file__).parents[3] / "shared/desk-cases/cases.jsonl"
+DESK_CASES = SHARED / "desk-cases/cases.jsonl"
 SAYS_STATUS = {"category": "status_request", "sentence": "Where is", "language": "en"}
 SAYS_BILLING = SAYS_STATUS | {"category": "mixed_or_unclear", "topic": "billing"}
 

@@ -3,15 +3,15 @@
 import json
 import re
 import shutil
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 import yaml
 
 from tests.support.commands import sayso_command
+from tests.support.paths import SHARED
 
-FIELD_INPUTS = Path(__file__).parents[3] / "shared/field-inputs"
+FIELD_INPUTS = SHARED / "field-inputs"
 CASES = sorted(path.parent.name for path in FIELD_INPUTS.glob("*/case.json"))
 COLUMNS = {"id": "request_id", "status": "status", "contacts": "email", "name": "customer"}
 ABSENT = pytest.param("", marks=pytest.mark.skip(reason="the shared field inputs are absent"))

@@ -2,7 +2,6 @@
 
 import json
 import re
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -17,8 +16,8 @@ from sayso.config.records import RecordSettings
 from sayso.errors import ConfigError
 from sayso.roles import Role
 from tests.support.installation import run_command
+from tests.support.paths import ROOT
 
-ROOT = Path(__file__).parents[2]
 VARIABLES = {"N": "7", "YES": "yes", "WORD": "model", "WHO": "owner", "KIND": "imap"}
 
 CONFIG = """\

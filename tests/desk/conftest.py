@@ -5,11 +5,6 @@ from sayso.desk.classification import TaskResult
 from tests.support.mails import mail, raw_of
 
 
-@pytest.fixture
-def database_url(sqlite_url):
-    """The desk's rules need no database; what it stores is tested on both elsewhere."""
-
-
 class Triage:
     """Judges one mail as `sayso triage` does, with a classifier that is already loaded."""
 

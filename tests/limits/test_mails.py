@@ -3,10 +3,10 @@
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 from sayso.desk.ids import IdShapes, find_ids
 from tests.mail.samples import read_reply
+from tests.support.paths import ROOT
 
 OUTCOMES = {
     "tiny parts": "It has more than 1,000,000 lines as sent.",
@@ -20,7 +20,7 @@ OUTCOMES = {
 
 def test_huge_mails_are_read_or_refused_within_the_cap(linux):
     command = [sys.executable, "-m", "tests.limits.worst_mails", *OUTCOMES]
-    printed = subprocess.check_output(command, cwd=Path(__file__).parents[2], timeout=300)
+    printed = subprocess.check_output(command, cwd=ROOT, timeout=300)
     results = map(json.loads, printed.splitlines())
     assert {each["mail"]: each["outcome"] for each in results} == OUTCOMES
 

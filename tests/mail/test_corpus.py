@@ -1,10 +1,9 @@
-from pathlib import Path
-
 import pytest
 
 from bench.reading import score
+from tests.support.paths import SHARED
 
-CORPUS = Path(__file__).resolve().parents[3] / "shared" / "mail-corpus"
+CORPUS = SHARED / "mail-corpus"
 # The share of labelled mails that must be read rightly.
 TARGETS = {
     "Robots caught": 0.97,

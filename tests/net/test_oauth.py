@@ -21,6 +21,7 @@ from sayso.net.oauth.consent import Loopback
 from sayso.processes.courier.dispatch import open_sender
 from sayso.roles import Role
 from tests.support.commands import sayso_command
+from tests.support.databases import both_databases
 from tests.support.emulators.google_and_microsoft import Reply
 from tests.support.in_process import InProcess
 from tests.support.mail_servers import PASSWORD
@@ -30,7 +31,6 @@ from tests.support.site import Site
 
 on_gmail = pytest.mark.parametrize("mailbox", ["gmail"], indirect=True)
 on_outlook = pytest.mark.parametrize("mailbox", ["outlook"], indirect=True)
-on_both_databases = pytest.mark.parametrize("database_url", ["sqlite", "postgresql"], indirect=True)
 
 
 @pytest.fixture(params=["gmail", "outlook"])
@@ -196,7 +196,7 @@ def test_the_newest_refresh_token_is_used_after_a_restart(sayso):
 
 
 @on_outlook
-@on_both_databases
+@both_databases
 def test_many_processes_refresh_once_and_the_database_stays_writable(sayso):
     provider, is_asked, may_answer = sayso.mailbox.provider, threading.Event(), threading.Event()
     provider.fail("/token", lambda: is_asked.set() or (may_answer.wait(60) and None))

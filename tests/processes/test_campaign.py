@@ -4,7 +4,6 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
@@ -12,9 +11,9 @@ from bench.campaign import judge
 from bench.campaign.clock import Clock
 from bench.campaign.load import Consent
 from tests.support.mails import ADA
+from tests.support.paths import ROOT
 from tests.support.postgres import find_binaries
 
-CHECKOUT = Path(__file__).parents[2]
 FAULT_KINDS = 23  # Eight kills, nine cuts, two pauses, two jumps, a restart and a full disk.
 
 
@@ -24,7 +23,7 @@ def campaign(mail_servers, language_model, linux):
         if database == "postgresql" and not find_binaries():
             pytest.skip("PostgreSQL is not installed")
         command = [sys.executable, "-m", "bench.campaign", "--database", database, *options]
-        done = subprocess.run(command, cwd=CHECKOUT, stdout=subprocess.PIPE)
+        done = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE)
         return done.returncode, json.loads(done.stdout)["runs"][database]
 
     return run

@@ -5,35 +5,33 @@ import shutil
 import subprocess
 import sys
 from contextlib import closing
-from pathlib import Path
 
 import httpx2
 import lxml.html
 import pexpect
 import pytest
 
-from tests.cli.init import stubs
+from tests.cli.wizard import stubs
 from tests.docs.pages import blocks_of
 from tests.docs.reader import missing_line
 from tests.support import mails
 from tests.support.installation import Installation
 from tests.support.mail_servers import PASSWORD
+from tests.support.paths import ROOT
 from tests.support.record_files import save
 from tests.support.waiting import eventually, free_port
 
-CHECKOUT = Path(__file__).parents[2]
-
 
 def install(source, folder):
-    if not shutil.which("uv") or not (CHECKOUT / ".git").exists():
+    if not shutil.which("uv") or not (ROOT / ".git").exists():
         pytest.skip("this needs uv and a git checkout")
 
     def uv(*arguments):
         subprocess.run(["uv", "--quiet", *arguments], cwd=folder, check=True)
 
-    requirement = f"git+{CHECKOUT.as_uri()}"
+    requirement = f"git+{ROOT.as_uri()}"
     if source == "wheel":
-        uv("build", "--wheel", "--out-dir", "dist", CHECKOUT)
+        uv("build", "--wheel", "--out-dir", "dist", ROOT)
         (requirement,) = (folder / "dist").glob("*.whl")
     uv("venv", "--python", sys.executable, "venv")
     uv("pip", "install", "--python", "venv", requirement)

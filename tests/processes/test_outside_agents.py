@@ -4,7 +4,6 @@ import random
 import runpy
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import anyio
 import pytest
@@ -14,10 +13,11 @@ from pydantic_ai.models.function import FunctionModel
 from tests.support.installation import Installation
 from tests.support.mailboxes import ServerMailbox
 from tests.support.mcp_clients import over_http, over_stdio
+from tests.support.paths import ROOT
 from tests.support.site import Site
 from tests.support.waiting import eventually
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+EXAMPLES = ROOT / "examples"
 
 
 @pytest.fixture(scope="module")

@@ -32,11 +32,6 @@ def plug_in(tmp_path_factory):
 
 
 @pytest.fixture
-def database_url(sqlite_url):
-    """These are about the plug-in."""
-
-
-@pytest.fixture
 def system(request):
     system = Acme(request)
     system.hold(conformance.ORDER, conformance.OTHER)

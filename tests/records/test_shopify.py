@@ -19,11 +19,6 @@ FACTS = {"due": "estimated_delivery", "tracking": "tracking_number"}
 
 
 @pytest.fixture
-def database_url(sqlite_url):
-    """These are about the shop."""
-
-
-@pytest.fixture
 def shop(request):
     shop = Shopify(request)
     shop.hold(Order("#2040", day="2026-01-05"), Order("#2041"), Order("#2042"))

@@ -12,7 +12,7 @@ from sayso.desk import statuses
 from sayso.desk.record import Record
 from sayso.desk.replies import MissingFact, Replies
 from sayso.records import open_sources
-from tests.cli.init.newcomer import UNTESTED, Newcomer
+from tests.cli.wizard.newcomer import UNTESTED, Newcomer
 from tests.support.record_files import as_csv, as_xlsx, save, source_of
 
 COLUMNS = {"id": "No", "contacts": "Mail", "status": "Progress"}

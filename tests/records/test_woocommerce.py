@@ -9,11 +9,6 @@ from tests.support.record_sources import WooCommerce
 
 
 @pytest.fixture
-def database_url(sqlite_url):
-    """These are about the shop."""
-
-
-@pytest.fixture
 def shop(request):
     shop = WooCommerce(request)
     shop.hold(Order("501"), Order("502"))

@@ -13,11 +13,6 @@ from tests.support.site import WAITING
 texts = st.text("ab ,\né⟦", max_size=40)
 
 
-@pytest.fixture
-def database_url(sqlite_url):
-    return sqlite_url
-
-
 def marked(pieces):
     forms = {"kept": "{}", "removed": "[-{}-]", "added": "[+{}+]"}
     return "".join(forms[kind].format(text) for kind, text in pieces)

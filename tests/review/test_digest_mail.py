@@ -18,11 +18,6 @@ from tests.support.routines import go_to, run_routines
 OWNER, SAM = "olga@home.example", "sam@home.example"
 
 
-@pytest.fixture
-def database_url(sqlite_url):
-    """These are about the hours."""
-
-
 @pytest.fixture(autouse=True)
 def started_on_monday_with_a_stop(sayso):
     sayso.restart(

@@ -16,7 +16,7 @@ from sayso.roles import Role
 from sayso.store import database, leases
 from sayso.store.database import open_engine
 from sayso.store.migrate import open_database
-from tests.cli.backup.steps import sent_and_forgotten
+from tests.cli.maintenance.steps import sent_and_forgotten
 from tests.support.commands import sayso_command
 from tests.support.in_process import InProcess
 from tests.support.mails import mail

@@ -4,14 +4,14 @@ import re
 import sys
 import tomllib
 from contextlib import contextmanager
-from pathlib import Path
 
 import pytest
 import yaml
 
 from sayso import plugins
+from tests.support.paths import ROOT
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = ROOT / "docs"
 
 
 def config_on(page):

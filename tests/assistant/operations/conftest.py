@@ -6,12 +6,6 @@ from tests.support.site import Site
 
 
 @pytest.fixture
-def database_url(request):
-    """SQLite, but for a test that names another."""
-    return request.getfixturevalue(f"{getattr(request, 'param', 'sqlite')}_url")
-
-
-@pytest.fixture
 def site(tmp_path, mailbox, database_url):
     """Everyone owns `support`, and Sam alone `private`. The agent `inbox` may use both."""
     site = Site(tmp_path, mailbox, database_url)

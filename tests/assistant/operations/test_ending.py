@@ -15,6 +15,7 @@ from tests.support.api import Api
 from tests.support.browser import Browser
 from tests.support.chats import SteppedChat
 from tests.support.commands import sayso_command
+from tests.support.databases import both_databases
 
 MODEL = {"provider": "openai-compatible", "name": "unused", "base_url": "http://127.0.0.1:9"}
 
@@ -33,7 +34,7 @@ def session_of(browser):
     return id_of(cookie)
 
 
-@pytest.mark.parametrize("database_url", ["sqlite", "postgresql"], indirect=True)
+@both_databases
 @pytest.mark.parametrize("way", ["others", "that one", "itself"])
 def test_signing_a_browser_out_ends_all_that_stems_from_it_and_nothing_else(sayso, way):
     mine, lost = Browser(sayso), Browser(sayso)

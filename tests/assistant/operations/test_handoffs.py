@@ -13,7 +13,7 @@ from sayso.channels.opening import open_reader
 from sayso.gate import audit
 from sayso.store.tables import grants
 from tests.assistant.operations.calls import TOKEN, call, refusal, result, stored, works
-from tests.review.pages.test_pages import Browser
+from tests.support.browser import Browser
 from tests.support.chats import KINDS, SteppedChat
 from tests.support.mailboxes import consent_in_a_browser, make_mailbox
 

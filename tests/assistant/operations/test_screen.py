@@ -2,8 +2,8 @@
 
 from sayso.gate.tokens import id_of
 from tests.assistant.operations.calls import TOKEN, result, stored, works
-from tests.review.pages.test_pages import Browser
 from tests.support.api import Api
+from tests.support.browser import Browser
 
 
 def path(token, action):

@@ -3,13 +3,13 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
-import pytest
 from structlog.testing import capture_logs
 
 from sayso.assistant.operations import MOST_ACTIVE
 from sayso.gate.tokens import id_of
 from tests.assistant.operations.calls import call, refusal, result, stored, works
 from tests.support.api import Api
+from tests.support.databases import both_databases
 
 
 def for_an_hour(sayso, holder):
@@ -57,7 +57,7 @@ def test_the_token_of_a_built_in_agent_is_not_rotated(sayso):
     assert refusal(agent, "rotate_token", token_id=id_of(agent.token)) == (409, "built_in")
 
 
-@pytest.mark.parametrize("database_url", ["sqlite", "postgresql"], indirect=True)
+@both_databases
 def test_racing_calls_neither_pass_the_cap_nor_rotate_one_token_twice(sayso):
     agent = sayso.api("agent", "inbox")
 

@@ -22,11 +22,6 @@ def mailbox(request, tmp_path):
 
 
 @pytest.fixture
-def database_url(request):
-    return request.getfixturevalue(f"{getattr(request, 'param', 'sqlite')}_url")
-
-
-@pytest.fixture
 def llm():
     with closing(ScriptedLlm()) as server:
         yield server

@@ -7,10 +7,10 @@ import pytest
 
 from tests.support.browser import Browser
 from tests.support.chats import SteppedChat
+from tests.support.databases import both_databases
 from tests.support.mails import mail
 
 pytestmark = pytest.mark.parametrize("mailbox", ["maildir"], indirect=True)
-on_both_databases = pytest.mark.parametrize("database_url", ["sqlite", "postgresql"], indirect=True)
 
 DESK = {"main": {"mailbox": "support", "records": "requests"}}
 SEARCH = ("search_mail", {})
@@ -66,7 +66,7 @@ def test_a_person_who_may_not_approve_gains_nothing_by_an_agent(sayso):
     assert sayso.owner.approve(card)["status"] == "approved"
 
 
-@on_both_databases
+@both_databases
 @pytest.mark.parametrize(
     ("of_all", "of_agent", "sams"),
     [
@@ -91,7 +91,7 @@ def test_of_a_mailbox_that_is_not_theirs_a_reviewer_sees_only_the_drafts_left_to
         assert shown.status_code == approved.status_code == (200 if holder in sams else 403)
 
 
-@on_both_databases
+@both_databases
 def test_a_conversation_is_closed_once_its_mailbox_is_taken_away(assistant, sayso):
     sayso.restart(mailbox={"owners": ["owner", "sam"]})
     assistant.has("Salaries")
@@ -155,7 +155,7 @@ def test_the_teams_group_gets_nothing_that_was_drafted_for_a_person_from_their_m
         assert chat.messages("clinic", chat="group") + chat.messages("clinic", chat="sam") == []
 
 
-@on_both_databases
+@both_databases
 @pytest.mark.parametrize("desks", [DESK, {}])
 def test_a_cards_warnings_tell_nothing_of_a_private_mailboxs_contacts(sayso, desks):
     mailboxes = sayso.site.settings["mailboxes"]

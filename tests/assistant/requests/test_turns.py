@@ -12,6 +12,7 @@ from sayso.assistant.redaction import MARKER, redact
 from sayso.channels.mailbox import FetchFailed
 from sayso.gate.tokens import Tokens
 from sayso.store.tables import metadata
+from tests.support.databases import both_databases
 from tests.support.mailboxes import LocalMailbox
 
 CALL = {"correlation_id": "call-1"}
@@ -88,7 +89,7 @@ def test_an_error_says_which_it_was_and_whether_the_call_may_have_happened(
     assert (search["may_have_happened"], draft["message"] in turn["answer"]) == (False, True)
 
 
-@pytest.mark.parametrize("database_url", ["sqlite", "postgresql"], indirect=True)
+@both_databases
 def test_a_new_credential_is_nowhere_in_the_database_the_logs_or_a_request_to_the_model(
     assistant, sayso, monkeypatch, capsys
 ):

@@ -19,11 +19,6 @@ VIA = "owners-connection"
 PHOTO = [{"file_id": "a", "file_unique_id": "b", "width": 90, "height": 90}]
 
 
-@pytest.fixture
-def database_url(sqlite_url):
-    """These are about Telegram."""
-
-
 def unknown_fields(value):
     """aiogram keeps a field that the Bot API does not have, and says nothing."""
     if isinstance(value, list):

@@ -15,11 +15,6 @@ from tests.support.waiting import eventually
 
 
 @pytest.fixture
-def database_url(sqlite_url):
-    """These are about the model."""
-
-
-@pytest.fixture
 def llm(site):
     responder = {"instructions": "We open at nine.", "replies_per_hour": 3}
     with closing(ScriptedLlm()) as server:

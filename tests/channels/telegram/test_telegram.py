@@ -3,6 +3,7 @@ import pytest
 from sayso.gate import queries
 from sayso.processes.courier.dispatch import open_carrier
 from sayso.review.card import card_of
+from tests.support.databases import each_database  # noqa: F401
 from tests.support.emulators.telegram import TOKEN, numbered, paragraph, rich
 from tests.support.emulators.telegram_account import OWNER
 

@@ -3,14 +3,13 @@ and the file give it, and a folder of its own in which its mounts are links."""
 
 import re
 import subprocess
-from pathlib import Path
 
 import yaml
 
 from tests.support.installation import SAYSO
+from tests.support.paths import ROOT
 from tests.support.waiting import free_port
 
-ROOT = Path(__file__).parents[2]
 DOCKERFILE = (ROOT / "Dockerfile").read_text().replace("\\\n", " ").rpartition("\nFROM ")[2]
 SERVICES = yaml.safe_load((ROOT / "deploy/compose.yaml").read_text())["services"]
 

@@ -22,11 +22,6 @@ from tests.support.waiting import eventually
 
 
 @pytest.fixture
-def database_url(sqlite_url):
-    """These are about the models."""
-
-
-@pytest.fixture
 def load_local():
     local = SimpleNamespace(classify=lambda _: Classification(**STATUS))
     with patch.object(LocalClassifier, "load", return_value=local) as load:

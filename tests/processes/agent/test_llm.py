@@ -24,11 +24,6 @@ WORDED = "Dear {name}, thanks for asking about {request_id}. Its status is: {sta
 
 
 @pytest.fixture
-def database_url(sqlite_url):
-    """These are about the model."""
-
-
-@pytest.fixture
 def llm():
     with closing(ScriptedLlm()) as server:
         yield server

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 
+from tests.support.databases import each_database  # noqa: F401
 from tests.support.mails import ADA
 
 EXAMPLES = int(os.environ.get("SAYSO_FUZZ_EXAMPLES", "3"))

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from tests.support.api import Api
+from tests.support.databases import each_database  # noqa: F401
 from tests.support.mails import ADA
 
 RECORD_FIELDS = {

@@ -12,7 +12,7 @@ from sayso.processes.server import jobs
 from sayso.processes.server.jobs.watchdog import SilenceCheck
 from sayso.store import Database, database, health
 from tests.processes.server.test_health import health_after
-from tests.review.pages.test_pages import Browser
+from tests.support.browser import Browser
 from tests.support.chats import SteppedChat
 from tests.support.commands import sayso_command
 from tests.support.databases import both_databases

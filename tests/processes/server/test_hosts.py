@@ -5,11 +5,6 @@ import pytest
 from sayso.errors import ConfigError
 
 
-@pytest.fixture
-def database_url(sqlite_url):
-    return sqlite_url
-
-
 def status_under(sayso, host, path="/accounts"):
     return sayso.owner.request("GET", path, {"Host": host}).status_code
 

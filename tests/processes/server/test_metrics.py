@@ -1,6 +1,5 @@
 import re
 from datetime import timedelta
-from pathlib import Path
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -14,6 +13,8 @@ from sayso.roles import Role
 from sayso.store import health
 from tests.support import mails
 from tests.support.api import Api
+from tests.support.databases import both_databases
+from tests.support.paths import ROOT
 
 SECRET = "a-secret-for-the-scraper"
 
@@ -35,7 +36,7 @@ def scrape(sayso):
     }
 
 
-@pytest.mark.parametrize("database_url", ["sqlite", "postgresql"], indirect=True)
+@both_databases
 def test_the_gauges_tell_what_waits_and_what_fails(sayso):
     card = sayso.owner.approve(sayso.bot.draft(recipient_id="ben@customer.example"))
     with sayso.courier_services.database.read() as connection:
@@ -125,6 +126,6 @@ def test_no_scrape_or_health_check_walks_through_finished_records(sayso):
 
 
 def test_every_gauge_is_documented(sayso):
-    manual = (Path(__file__).parents[2] / "docs/monitoring.md").read_text("utf-8")
+    manual = (ROOT / "docs/monitoring.md").read_text("utf-8")
     served = re.findall(r"# TYPE (\w+)", Api(sayso.client, SECRET).get("/metrics").text)
     assert set(served) == set(re.findall(r"`(sayso_\w+)", manual))

@@ -12,11 +12,6 @@ from tests.support.emulators.google_and_microsoft import DROP, Provider, Reply
 from tests.support.routines import go_to, run_routines, steps_of
 
 
-@pytest.fixture
-def database_url(sqlite_url):
-    """These are about the clock."""
-
-
 def notices_after(sayso, **delta):
     sayso.clock.advance(**delta)
     run_routines(sayso, "outages", "passing alerts")

@@ -40,11 +40,6 @@ def chromium():
 
 
 @pytest.fixture
-def database_url(sqlite_url):
-    return sqlite_url
-
-
-@pytest.fixture
 def server_url(sayso):
     """It follows `sayso.restart`."""
 

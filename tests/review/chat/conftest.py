@@ -3,12 +3,6 @@ import pytest
 from tests.support.chats import KINDS, SteppedChat
 
 
-@pytest.fixture
-def database_url(request):
-    """SQLite, but for a test that names both databases."""
-    return request.getfixturevalue(f"{getattr(request, 'param', 'sqlite')}_url")
-
-
 @pytest.fixture(params=KINDS)
 def chat(request, site):
     stepped = SteppedChat(request.param, site)

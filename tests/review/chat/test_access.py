@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 from sayso.cli import app
 from sayso.errors import ConfigError
 from tests.support.chats import on_one_surface
+from tests.support.databases import both_databases
 
 
 @pytest.fixture
@@ -26,7 +27,7 @@ def enrol(sayso, chat, monkeypatch):
     return run
 
 
-@pytest.mark.parametrize("database_url", ["sqlite", "postgresql"], indirect=True)
+@both_databases
 def test_a_code_enrols_one_account_once_and_can_be_undone(sayso, chat, enrol):
     draft, code = sayso.bot.draft(), enrol()
     assert chat.messages() == []

@@ -11,6 +11,7 @@ from sayso.gate.outcome import Unknown
 from sayso.review.card import card_of
 from sayso.review.chat.adapter import MAX_SPANS, Span, size, split
 from tests.support import mails
+from tests.support.databases import both_databases
 from tests.support.in_process import InProcess
 from tests.support.mailboxes import make_mailbox
 from tests.support.site import SIGNATURE, WAITING, Site
@@ -18,7 +19,7 @@ from tests.support.site import SIGNATURE, WAITING, Site
 NEW_TEXT = "Dear Ada,\n\nWe have <all> we need & more."
 
 
-@pytest.mark.parametrize("database_url", ["sqlite", "postgresql"], indirect=True)
+@both_databases
 def test_a_card_shows_the_whole_case_and_approve_sends_it_once(sayso, chat):
     sayso.receive()
     card, text = chat.message(button="Approve"), sayso.card()["message_text"]

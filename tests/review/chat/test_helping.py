@@ -1,9 +1,8 @@
 """Stop notices from which a mail is answered in a tap or two."""
 
-import pytest
-
 from sayso.inbox import corrections
 from tests.support.chats import on_one_surface
+from tests.support.databases import both_databases
 from tests.support.mails import ADA, SHOP, mail, text_of
 from tests.support.site import WAITING
 
@@ -11,7 +10,7 @@ NO_NUMBER = "Where is my parcel?"
 SAVED = {"Sorry": "We are sorry.", "Closed": "We are closed."}
 
 
-@pytest.mark.parametrize("database_url", ["sqlite", "postgresql"], indirect=True)
+@both_databases
 def test_a_mail_with_no_number_gets_its_reply_in_two_taps(sayso, chat):
     sayso.site.add_record("1050", ADA, "packed")
     sayso.receive(NO_NUMBER)

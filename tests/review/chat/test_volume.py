@@ -8,6 +8,7 @@ import pytest
 from sayso.gate import alerts
 from sayso.processes.server.process import open_bots
 from tests.support.chats import on_one_surface
+from tests.support.databases import both_databases
 from tests.support.mails import mail
 
 HOURS = {"time_zone": "Europe/Berlin", "days": {"mon-fri": "09:00-17:00"}}
@@ -176,7 +177,7 @@ def test_what_comes_of_ones_own_press_or_reply_passes_a_flood_and_a_restart(says
     assert "Its reply was rejected" in chat.messages()[-1].text
 
 
-@pytest.mark.parametrize("database_url", ["sqlite", "postgresql"], indirect=True)
+@both_databases
 @on_one_surface
 def test_a_press_that_reached_another_server_is_met(sayso, chat):
     flood(chat)

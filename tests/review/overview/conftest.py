@@ -5,12 +5,6 @@ from tests.support.site import Site
 
 
 @pytest.fixture
-def database_url(request):
-    """SQLite, but for a test that names both databases."""
-    return request.getfixturevalue(f"{getattr(request, 'param', 'sqlite')}_url")
-
-
-@pytest.fixture
 def private(tmp_path):
     (tmp_path / "private").mkdir()
     mailbox = LocalMailbox(tmp_path / "private")

@@ -4,13 +4,10 @@ import csv
 import io
 
 import lxml.html
-import pytest
 
 from sayso.inbox.ingest import Ingester
 from sayso.processes.courier.watch import MailboxWatch
 from tests.support import mails
-
-on_both_databases = pytest.mark.parametrize("database_url", ["sqlite", "postgresql"], indirect=True)
 
 
 def text_of(element):

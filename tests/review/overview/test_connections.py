@@ -10,9 +10,10 @@ from sayso.net.oauth.token_store import grant_name_of
 from sayso.review.chat.people import Audience
 from sayso.review.health import visible_problems
 from sayso.store import health
-from tests.review.overview.reading import connections, on_both_databases
+from tests.review.overview.reading import connections
 from tests.support.browser import Browser
 from tests.support.chats import SteppedChat
+from tests.support.databases import both_databases
 from tests.support.in_process import InProcess
 from tests.support.mailboxes import GmailMailbox
 from tests.support.site import Site
@@ -27,7 +28,7 @@ def beat(sayso, waiting_for=None):
     health.report(sayso.courier_services.database, "process", "courier")
 
 
-@on_both_databases
+@both_databases
 def test_each_part_says_when_it_last_worked_and_what_to_do_when_it_stops(sayso):
     sayso.sent_reply()
     browser = Browser(sayso)

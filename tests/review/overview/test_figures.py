@@ -10,9 +10,10 @@ from sayso.processes.server.jobs.retention import erase_old_text
 from sayso.processes.server.web.reports import stacked
 from sayso.review.figures import period_until
 from sayso.store.tables import to_milliseconds
-from tests.review.overview.reading import Overview, on_both_databases, receive_at_payroll, set_clock
+from tests.review.overview.reading import Overview, receive_at_payroll, set_clock
 from tests.support import mails
 from tests.support.browser import Browser
+from tests.support.databases import both_databases
 
 BEN = {"sender": "ben@customer.example", "text": "What is the status of request 1043?"}
 WAITS = "Drafts by their time to approval"
@@ -22,7 +23,7 @@ def edit(sayso, card, text="It is on its way."):
     return sayso.owner.decide("edit", card, {"message_text": text}).json()
 
 
-@on_both_databases
+@both_databases
 def test_a_mail_counts_by_the_desks_first_verdict_whatever_people_do_next(sayso):
     owner = sayso.owner
     sayso.receive()
@@ -58,7 +59,7 @@ def test_a_mail_counts_by_the_desks_first_verdict_whatever_people_do_next(sayso)
     assert page.tiles["Time to approval"] == ["–", "none approved"]
 
 
-@on_both_databases
+@both_databases
 def test_joined_mails_count_each_and_their_reply_once_also_after_erasure(sayso):
     sayso.restart(retention={"erase_after_days": 1})
     first = mails.mail()
@@ -81,7 +82,7 @@ def test_joined_mails_count_each_and_their_reply_once_also_after_erasure(sayso):
     assert Overview(Browser(sayso)).tiles == before
 
 
-@on_both_databases
+@both_databases
 def test_a_draft_counts_once_by_its_end_and_waits_from_its_first_card(sayso):
     rule = {"agent": "bot", "channel": "email", "recipient": "boss@shop.example", "max_per_hour": 9}
     sayso.restart(policy={"auto_send": {"enabled": True, "rules": [rule]}})
@@ -116,7 +117,7 @@ def test_a_draft_counts_once_by_its_end_and_waits_from_its_first_card(sayso):
     assert (of_agents.tiles["Edited"][0], "Mails" in of_agents.tiles) == ("50%", False)
 
 
-@on_both_databases
+@both_databases
 def test_days_are_the_businesss_also_when_its_clocks_change(sayso):
     sayso.restart(working_hours={"time_zone": "America/New_York"})
     # The period begins on 2 March. On 8 March the clocks go forward.

@@ -20,12 +20,12 @@ from sayso.review.timeline import EVENTS
 from tests.review.overview.reading import (
     export,
     log,
-    on_both_databases,
     receive_at_payroll,
     set_clock,
     tree_of,
 )
 from tests.support.browser import Browser
+from tests.support.databases import both_databases
 from tests.support.mails import ADA
 
 MARKED = [
@@ -44,7 +44,7 @@ PLAIN = [
 ]
 
 
-@on_both_databases
+@both_databases
 def test_the_log_tells_a_mails_story_and_each_filter_narrows_it(sayso):
     sayso.receive()
     mail = sayso.last_mail()
@@ -110,7 +110,7 @@ def test_pages_and_the_export_hold_each_entry_once_while_the_log_grows(sayso, mo
     assert (links, second.xpath("//a[@rel='next']")) == ([f"/cards/{each}" for each in ids], [])
 
 
-@on_both_databases
+@both_databases
 def test_nobody_reads_of_anothers_mailbox_tokens_or_agents(sayso, private):
     sayso.restart(reviewers={"owner": {}, "sam": {}, "Owner": {}})
     owner = Browser(sayso)

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from tests.support.browser import Browser, words_of
+from tests.support.databases import each_database  # noqa: F401
 
 EVE = "eve_1@elsewhere.example"
 

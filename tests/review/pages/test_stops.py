@@ -10,19 +10,13 @@ from sayso.gate.actor import Actor
 from sayso.inbox import waiting
 from sayso.review.queue import queue_of
 from tests.support.browser import Browser, words_of
+from tests.support.databases import both_databases
 from tests.support.site import WAITING
 
 OWNER = Actor("reviewer", "owner")
 EVE = "eve@elsewhere.example"
 BEN = {"text": "Where is order 1043?", "sender": "ben@customer.example"}
 SAVED = {"Sorry <b>": "We are sorry.", "Status": "{request_id} is {status}."}
-
-on_both_databases = pytest.mark.parametrize("database_url", ["sqlite", "postgresql"], indirect=True)
-
-
-@pytest.fixture
-def database_url(request):
-    return request.getfixturevalue(f"{getattr(request, 'param', 'sqlite')}_url")
 
 
 @pytest.fixture
@@ -125,7 +119,7 @@ def test_a_refused_rejection_keeps_its_note_and_the_card(sayso, browser):
     assert sayso.owner.status(card) == "pending"
 
 
-@on_both_databases
+@both_databases
 def test_customers_come_first_and_pages_of_the_rest_are_handled_at_once(
     sayso, browser, monkeypatch
 ):
@@ -232,7 +226,7 @@ def test_the_api_picks_takes_and_counts_a_second_issue(sayso):
     assert api.get("/corrections/examples").json()["kind"] == "second_issue"
 
 
-@on_both_databases
+@both_databases
 def test_the_api_replies_ignores_and_handles_several(sayso):
     api = sayso.owner
     asked, saved, ignored, done = (stop(sayso, sender=f"{n}@home.example") for n in "abcd")

@@ -1,15 +1,15 @@
 import json
 import re
-from pathlib import Path
 from typing import get_args
 
 import pytest
 
 from sayso.config.schema import LANGUAGES
 from sayso.desk.classification import Topic
+from tests.support.paths import SHARED
 from training import corpus
 
-DESK_CASES = Path(__file__).parents[3] / "shared" / "desk-cases" / "cases.jsonl"
+DESK_CASES = SHARED / "desk-cases" / "cases.jsonl"
 
 
 def words(text):

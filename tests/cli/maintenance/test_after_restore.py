@@ -8,9 +8,9 @@ import pytest
 
 from sayso.gate.tokens import id_of
 from sayso.inbox import closing as closed
-from tests.cli.backup.steps import back_up, go_back_to, is_warned, snapshot, succeeds
-from tests.review.pages.test_pages import Browser
+from tests.cli.maintenance.steps import back_up, go_back_to, is_warned, snapshot, succeeds
 from tests.support.api import Api
+from tests.support.browser import Browser
 from tests.support.chats import SteppedChat
 from tests.support.databases import both_databases
 from tests.support.mails import ADA, bounce_of, mail

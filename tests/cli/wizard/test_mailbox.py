@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from sayso.roles import Role
-from tests.cli.init.newcomer import ADDRESS, UNTESTED
+from tests.cli.wizard.newcomer import ADDRESS, UNTESTED
 from tests.support.commands import sayso_command
 from tests.support.emulators import gmail
 from tests.support.mail_servers import PASSWORD

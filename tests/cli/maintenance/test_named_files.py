@@ -6,8 +6,8 @@ from contextlib import closing
 import pytest
 
 from sayso.cli.preflight import check_before_start
-from tests.cli.backup.steps import back_up, go_back_to, succeeds
-from tests.cli.backup.test_backup import elsewhere, rewritten
+from tests.cli.maintenance.steps import back_up, go_back_to, succeeds
+from tests.cli.maintenance.test_backup import elsewhere, rewritten
 from tests.support.commands import sayso_command
 from tests.support.in_process import InProcess
 

@@ -16,7 +16,7 @@ from sayso.inbox.server_services import ServerServices
 from sayso.roles import Role
 from sayso.store import Database, leases
 from sayso.store.migrate import open_database, revision_of, revisions, upgrade
-from tests.cli.backup.steps import (
+from tests.cli.maintenance.steps import (
     back_up,
     files_in,
     go_back_to,

@@ -17,7 +17,7 @@ from sayso.cli.wizard import plan
 from sayso.cli.wizard.dialogue import existing_file
 from sayso.cli.wizard.plan import commented
 from sayso.records import open_sources
-from tests.cli.init.newcomer import ORDERS, UNTESTED
+from tests.cli.wizard.newcomer import ORDERS, UNTESTED
 from tests.support.mail_servers import PASSWORD
 
 DESK = (*UNTESTED, "--records", "orders.csv")

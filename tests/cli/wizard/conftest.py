@@ -11,8 +11,8 @@ import pytest
 
 from sayso.cli.wizard import discovery, plan
 from sayso.cli.wizard.dialogue import SECRETS
-from tests.cli.init import stubs
-from tests.cli.init.newcomer import Newcomer
+from tests.cli.wizard import stubs
+from tests.cli.wizard.newcomer import Newcomer
 
 LOOPBACK = ("127.0.0.1", "localhost")
 

@@ -4,7 +4,7 @@ import re
 import sys
 from contextlib import closing
 
-from tests.cli.init.newcomer import UNTESTED
+from tests.cli.wizard.newcomer import UNTESTED
 from tests.support.commands import sayso_command
 from tests.support.emulators.gmail import CLIENT_ID, CLIENT_SECRET
 from tests.support.emulators.sheets import OWNER, SPREADSHEET, TAB, Sheets

@@ -7,7 +7,7 @@ import pytest
 from sayso.cli.wizard import discovery
 from sayso.cli.wizard.discovery import Discovery, Dns
 from sayso.cli.wizard.servers import typed_urls
-from tests.cli.init import stubs
+from tests.cli.wizard import stubs
 
 OWN = "autoconfig.shop.example/mail/config-v1.1.xml"
 WELL_KNOWN = "shop.example/.well-known/autoconfig/mail/config-v1.1.xml"

@@ -7,7 +7,7 @@ import pytest
 from sayso.gate import queries, signing
 from sayso.gate.keys import Keys, read
 from sayso.gate.outcome import Unknown
-from tests.cli.backup.steps import succeeds
+from tests.cli.maintenance.steps import succeeds
 from tests.support.api import Api
 from tests.support.chats import SteppedChat
 from tests.support.commands import sayso_command

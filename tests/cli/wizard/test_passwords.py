@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.cli.init.newcomer import UNTESTED
+from tests.cli.wizard.newcomer import UNTESTED
 from tests.support.commands import sayso_command
 from tests.support.mail_servers import PASSWORD
 

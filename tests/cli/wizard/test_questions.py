@@ -14,7 +14,7 @@ from sayso.inbox.server_services import ServerServices
 from sayso.review.chat.bot import open_adapters
 from sayso.review.chat.people import People
 from sayso.roles import Role
-from tests.cli.init.newcomer import ADDRESS, UNTESTED
+from tests.cli.wizard.newcomer import ADDRESS, UNTESTED
 from tests.docs.pages import page
 from tests.support.emulators.telegram import TOKEN, TelegramEmulator
 from tests.support.llm import ScriptedLlm

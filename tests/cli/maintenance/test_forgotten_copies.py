@@ -14,9 +14,16 @@ from sayso.cli.maintenance.person import Person
 from sayso.config import load_config
 from sayso.gate.outcome import Unknown
 from sayso.roles import Role
-from tests.cli.backup.steps import back_up, files_in, go_back_to, rows_of, still_stored, succeeds
-from tests.cli.backup.test_backup import elsewhere
-from tests.cli.backup.test_erasure import BEN, BENS_QUESTION, send_a_file
+from tests.cli.maintenance.steps import (
+    back_up,
+    files_in,
+    go_back_to,
+    rows_of,
+    still_stored,
+    succeeds,
+)
+from tests.cli.maintenance.test_backup import elsewhere
+from tests.cli.maintenance.test_erasure import BEN, BENS_QUESTION, send_a_file
 from tests.support.commands import sayso_command
 from tests.support.databases import both_databases
 from tests.support.mails import ADA, QUESTION, mail, raw_of

@@ -7,7 +7,7 @@ import pytest
 
 from sayso.processes.courier import process as courier
 from sayso.processes.server.jobs import retention
-from tests.cli.backup.steps import (
+from tests.cli.maintenance.steps import (
     back_up,
     copy_sqlite,
     go_back_to,

@@ -17,8 +17,8 @@ from sayso.inbox import erasure
 from sayso.processes.server.jobs import retention
 from sayso.store import compaction
 from sayso.store.tables import turns
-from tests.cli.backup.steps import rows_of, still_stored, succeeds
-from tests.review.pages.test_pages import Browser
+from tests.cli.maintenance.steps import rows_of, still_stored, succeeds
+from tests.support.browser import Browser
 from tests.support.chats import SteppedChat
 from tests.support.commands import sayso_command
 from tests.support.databases import both_databases

@@ -8,7 +8,7 @@ import pytest
 from sayso.records import open_sources
 from sayso.records.column_guessing import Sheet, guess_columns
 from sayso.records.tables.parser import rows_by_sheet
-from tests.cli.init.newcomer import ORDERS, UNTESTED
+from tests.cli.wizard.newcomer import ORDERS, UNTESTED
 from tests.support.emulators.sheets import SPREADSHEET, TAB, Sheets
 from tests.support.mail_servers import PASSWORD
 from tests.support.record_files import as_csv, as_ods, as_xls, as_xlsx

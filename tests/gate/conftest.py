@@ -1,0 +1,3 @@
+"""The gate is tested on both databases."""
+
+from tests.support.databases import each_database  # noqa: F401
