@@ -25,8 +25,8 @@ from sayso.mail.quoting.insertions import EarlierMessages
 from sayso.mail.quoting.reply_text import Parties, extract_reply_text
 from sayso.processes.server.middleware import check_json
 from sayso.records.rows import cells, dates, facts
-from sayso.records.tables.delimited import Delimited
-from sayso.text import UNSTORABLE, decode_saved_file
+from sayso.records.tables.delimited import Delimited, TextFile
+from sayso.text import UNSTORABLE
 from tests.mail.samples import SHOP, file, html, mail, multipart, part, plain, png, read
 
 PACKED = "It is packed today."
@@ -172,7 +172,7 @@ def cells_(data):
 @target('id,status,email\n1042,"on its\nway",a@b.de\n', "sep=;\nx\nid;status;email;y\n1;a;b\n2")
 def delimited(data):
     with suppress(SourceUnavailable):
-        rows = Delimited(decode_saved_file(data), ["id", "status", "email"], "The file")
+        rows = Delimited(TextFile(data), ["id", "status", "email"], "The file")
         assert all(len(row) >= len(rows.header.names) for _, row in rows)
 
 
