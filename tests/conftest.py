@@ -1,5 +1,6 @@
+"""The fixtures that any test may use. One that needs a program skips the test without it."""
+
 import gc
-import os
 import shutil
 import socket
 import sys
@@ -15,33 +16,37 @@ from sayso.processes.agent.classifier import LocalClassifier
 from sayso.store.migrate import open_database
 from tests.support import mail_servers as servers
 from tests.support import postgres as postgresql
+from tests.support.databases import sharing_compiled_statements
 from tests.support.in_process import InProcess
 from tests.support.mailboxes import LocalMailbox, ServerMailbox
 from tests.support.receiver import Receiver
 from tests.support.site import Site
 from tests.support.waiting import eventually
 
+pytest_plugins = ["tests.support.runs"]
+
 settings.register_profile("sayso", derandomize=True, deadline=None, database=None)
 settings.load_profile("sayso")
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item, call):
-    """CI installs all that the tests need, so a skip there hides a fault."""
-    report = yield
-    if report.skipped and os.environ.get("SAYSO_TESTS_SKIP_NOTHING"):
-        reason = report.longrepr[-1] if isinstance(report.longrepr, tuple) else "expected to fail"
-        if "shared" not in reason:  # Sample mail that is kept outside the repository.
-            report.outcome, report.longrepr = "failed", f"CI may not skip: {reason}"
-    return report
 
 
 def pytest_collection_finish():
     gc.freeze()  # Or each collection of garbage walks through every imported library again.
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _statements_compiled_once():
+    with sharing_compiled_statements():
+        yield
+
+
 @pytest.fixture(scope="session")
-def postgres():
+def not_quick(pytestconfig):
+    if pytestconfig.option.quick:
+        pytest.skip("--quick starts no server and loads no model")
+
+
+@pytest.fixture(scope="session")
+def postgres(not_quick):
     if postgresql.find_binaries() is None:
         pytest.skip("PostgreSQL is not installed")
     server = postgresql.Postgres()
@@ -50,7 +55,7 @@ def postgres():
 
 
 @pytest.fixture(scope="session")
-def mail_servers():
+def mail_servers(not_quick):
     if reason := servers.why_unavailable():
         pytest.skip(reason)
     running = servers.MailServers()
@@ -59,7 +64,7 @@ def mail_servers():
 
 
 @pytest.fixture(scope="session")
-def language_model():
+def language_model(not_quick):
     """The real classifier, which also leaves its base model cached for the agent process."""
     try:
         return LocalClassifier.load()
@@ -70,7 +75,7 @@ def language_model():
 @pytest.fixture(scope="session")
 def linux():
     if sys.platform != "linux":
-        pytest.skip("this looks at processes through /proc")
+        pytest.skip("they look at processes through /proc")
 
 
 @pytest.fixture(scope="session")
@@ -82,7 +87,7 @@ def migrated_sqlite(tmp_path_factory):
 
 @pytest.fixture
 def sqlite_url(tmp_path, migrated_sqlite):
-    """None, as in a config that names no database."""
+    """Puts a migrated database into the state folder. Its URL is None, as a config names none."""
     (tmp_path / "state").mkdir()
     shutil.copy(migrated_sqlite, tmp_path / "state")
 
@@ -119,28 +124,27 @@ def site(tmp_path, mailbox, database_url):
 
 @pytest.fixture
 def local_site(tmp_path):
-    """For what no database has a say in."""
+    """A site with a Maildir and no database yet, whatever its folder makes of `site`."""
     return Site(tmp_path, LocalMailbox(tmp_path))
 
 
 @pytest.fixture
 def sayso(site):
+    """The server, the courier and the agent in this process, stepped by the test."""
     running = InProcess(site)
     yield running
     running.close()
 
 
 @pytest.fixture
-def gate(tmp_path, mailbox, sqlite_url):
-    """For what no database has a say in."""
-    running = InProcess(Site(tmp_path, mailbox))
-    yield running
-    running.close()
+def gate(sayso):
+    """Sayso as an outside agent meets it."""
+    return sayso
 
 
 @pytest.fixture
 def served(gate, monkeypatch):
-    """The same on a real port, with the agent's address and token in the environment."""
+    """The gate on a real port, with the agent's address and token in the environment."""
 
     async def present_app(scope, receive, send):  # A restart makes another.
         await gate.app(scope, receive, send)

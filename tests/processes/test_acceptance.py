@@ -21,10 +21,17 @@ from tests.support.mails import mail, text_of
 from tests.support.site import WAITING, Site
 from tests.support.waiting import eventually
 
-SETUPS = ["maildir-sqlite", "imap-sqlite", "imap-postgresql", "gmail-sqlite", "outlook-postgresql"]
+MAIN_SETUPS = ["imap-sqlite", "imap-postgresql"]
+OTHER_SETUPS = ["maildir-sqlite", "gmail-sqlite", "outlook-postgresql"]
+
+# A test without this mark runs on the other set-ups only with --slow.
+on_each_mailbox = pytest.mark.parametrize("sayso", MAIN_SETUPS + OTHER_SETUPS, indirect=True)
 
 
-@pytest.fixture(scope="module", params=SETUPS)
+@pytest.fixture(
+    scope="module",
+    params=[*MAIN_SETUPS, *(pytest.param(each, marks=pytest.mark.slow) for each in OTHER_SETUPS)],
+)
 def sayso(request, tmp_path_factory, language_model):
     kind, database = request.param.split("-")
     folder, url = tmp_path_factory.mktemp(request.param), None
@@ -59,6 +66,7 @@ def assert_stops_unanswered(sayso, customer, *reasons):
     return item
 
 
+@on_each_mailbox
 def test_a_status_question_gets_one_card_and_one_reply_in_its_thread(sayso):
     ada = sayso.new_customer()
     question = ada.writes()
@@ -84,6 +92,7 @@ def test_a_mail_with_no_id_that_also_doubts_an_invoice_stops_with_both_reasons(s
     assert (item["topic"], "Approve" in notice.buttons) == ("billing", False)
 
 
+@on_each_mailbox
 def test_the_same_mail_twice_and_after_a_restart_is_one_job_and_one_card(sayso):
     ada, later = sayso.new_customer(), sayso.new_customer()
     question = ada.writes()
@@ -225,6 +234,7 @@ def test_a_draft_changed_in_the_database_after_approval_raises_an_alert_and_stay
     assert (ada.inbox(), eve.inbox()) == ([], [])
 
 
+@on_each_mailbox
 @pytest.mark.parametrize("turns_up", [True, False])
 def test_a_lost_confirmation_is_unknown_then_reconciled_or_put_to_a_person(sayso, turns_up):
     ada = sayso.new_customer()
@@ -266,6 +276,7 @@ def test_pending_approved_and_sent_all_outlive_a_kill_of_each_process(sayso):
     assert [len(customer.inbox()) for customer in customers] == [1, 1, 1]
 
 
+@on_each_mailbox
 def test_logs_and_audit_rows_hold_the_decision_but_no_credential_and_no_text(sayso):
     ada = sayso.new_customer(status="with the engraver")
     sayso.mailbox.deliver(mail("My zebra hums.", sender=ada.address, to=sayso.mailbox.address))

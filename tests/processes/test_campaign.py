@@ -42,6 +42,7 @@ def test_no_fault_doubles_loses_or_invents_a_mail(campaign, database, tmp_path):
     assert set(run["not_made"].values()) <= {"no tmpfs can be mounted here"}
 
 
+@pytest.mark.slow
 def test_without_the_claims_condition_the_campaign_reports_duplicates(campaign):
     status, run = campaign("sqlite", "--approvals", "60", "--kills", "0", "--break-claim")
 

@@ -23,8 +23,10 @@ from tests.support.waiting import eventually, free_port
 
 
 def install(source, folder):
-    if not shutil.which("uv") or not (ROOT / ".git").exists():
-        pytest.skip("this needs uv and a git checkout")
+    if not shutil.which("uv"):
+        pytest.skip("uv is not on the PATH")
+    if source == "git" and not (shutil.which("git") and (ROOT / ".git").exists()):
+        pytest.skip("this is no git checkout")
 
     def uv(*arguments):
         subprocess.run(["uv", "--quiet", *arguments], cwd=folder, check=True)
@@ -38,6 +40,7 @@ def install(source, folder):
     return folder / "venv/bin/sayso"
 
 
+@pytest.mark.slow
 def test_an_install_from_git_answers_a_mail(local_site, language_model):
     with closing(Installation(local_site, [install("git", local_site.folder)])) as sayso:
         sayso.start("all").healthy()
