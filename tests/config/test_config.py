@@ -1,10 +1,13 @@
+from typing import get_args
+
 import pytest
 from sqlalchemy import make_url
 
 from sayso.config import load_config, variables_of
+from sayso.config.server import StatusName
 from sayso.errors import ConfigError
+from sayso.gate.status import Status
 from sayso.roles import Role
-from sayso.store.database import open_engine
 
 CONFIG = """\
 reviewers:
@@ -193,9 +196,5 @@ def test_the_database_lies_in_the_state_folder_whatever_that_is_called(load, tmp
     assert make_url(config.database_url).database == str(tmp_path / folder / "sayso.db")
 
 
-@pytest.mark.parametrize("folder", ["why?", "My%20Shop"])
-def test_a_database_that_the_first_release_misplaced_is_still_found(load, tmp_path, folder):
-    misplaced = make_url(f"sqlite:///{tmp_path / folder / 'sayso.db'}").database
-    open_engine(f"sqlite:///{tmp_path / folder / 'sayso.db'}").dispose()
-    config = load(f"reviewers: {{owner: {{}}}}\nstate_dir: '{folder}'")
-    assert make_url(config.database_url).database == misplaced
+def test_a_webhook_can_name_every_status_of_an_approval():
+    assert get_args(StatusName) == tuple(Status)

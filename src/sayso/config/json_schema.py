@@ -1,7 +1,7 @@
-"""The JSON Schema of `sayso.yaml`, for editors.
+"""Describes `sayso.yaml`: as a JSON Schema for editors, and as a page of Markdown.
 
-It accepts whatever the loader accepts. Rules that take code, such as that a desk's mailbox exists,
-are the loader's alone.
+The schema accepts whatever the loader accepts. Rules that take code, such as that a desk's mailbox
+exists, are the loader's alone.
 """
 
 import ast
@@ -25,31 +25,6 @@ from sayso.config.schema import Config
 from sayso.config.section import VARIABLE
 from sayso.config.sources import MailboxSettings
 
-# MERGED: What each key means: the docstring under it, in its own class or in one that it inherits from.
-#
-# pydantic can collect these too, but does so on import, which would slow the start of every process.
-
-
-def description_of(section: type[BaseModel], key: str) -> str:
-    found = (_docstrings(each.__module__).get((each.__name__, key)) for each in section.__mro__)
-    return section.model_fields[key].description or next(filter(None, found), "")
-
-
-@cache
-def _docstrings(module: str) -> dict[tuple[str, str], str]:
-    try:
-        tree = ast.parse(inspect.getsource(import_module(module)))
-    except (OSError, TypeError):  # It is built in, or was installed without its source.
-        return {}
-    found = {}
-    for section in (node for node in tree.body if isinstance(node, ast.ClassDef)):
-        for pair in pairwise(section.body):
-            match pair:
-                case ast.AnnAssign(target=ast.Name(key)), ast.Expr(ast.Constant(str(text))):
-                    found[section.name, key] = " ".join(text.split())
-    return found
-
-
 Schema = dict[str, Any]
 
 _KINDS_OF: dict[type, str] = {
@@ -69,8 +44,16 @@ _AS_TEXT = {
 _BEYOND_ASCII = r"\u00aa-\uffff"
 
 
+_INTRODUCTION = """\
+# Every key of sayso.yaml
+
+`sayso schema --markdown` prints this page from the code. [The config](config.md) explains the file
+itself. `NAME` stands for a name that you choose.
+"""
+
+
 def json_schema() -> Schema:
-    """With every kind of mailbox, account and record source that is installed."""
+    """The JSON Schema, with every installed kind of mailbox, account and record source."""
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "sayso.yaml",
@@ -78,14 +61,43 @@ def json_schema() -> Schema:
     }
 
 
+def markdown_reference() -> str:
+    """Every key as Markdown tables: the text of `docs/config-keys.md`."""
+    return "\n".join([_INTRODUCTION, *_tables("", json_schema())])
+
+
+def _description_of(section: type[BaseModel], key: str) -> str:
+    """A key's help: the docstring under it, in its class or in one that it inherits from."""
+    found = (_docstrings(each.__module__).get((each.__name__, key)) for each in section.__mro__)
+    return section.model_fields[key].description or next(filter(None, found), "")
+
+
+# pydantic's `use_attribute_docstrings` collects these at import, which makes `sayso.config` a sixth
+# slower to import in every process. It also drops the help of a key that a kind declares again.
+@cache
+def _docstrings(module: str) -> dict[tuple[str, str], str]:
+    try:
+        tree = ast.parse(inspect.getsource(import_module(module)))
+    except (OSError, TypeError):  # It is built in, or was installed without its source.
+        return {}
+    found = {}
+    for section in (node for node in tree.body if isinstance(node, ast.ClassDef)):
+        for pair in pairwise(section.body):
+            match pair:
+                case ast.AnnAssign(target=ast.Name(key)), ast.Expr(ast.Constant(str(text))):
+                    found[section.name, key] = " ".join(text.split())
+    return found
+
+
 def _declared(section: type[BaseModel]) -> Schema:
+    """pydantic's own schema of a section, with references written out."""
     schema = section.model_json_schema(schema_generator=_Generator)
     inlined: Schema = _without_references(schema, schema.pop("$defs", {}))
     return inlined
 
 
 def _without_references(part: Any, definitions: Schema) -> Any:
-    """Draft 7, which every editor knows, ignores a description that stands beside a reference."""
+    """Write each `$ref` out, since draft 7 ignores a description that stands beside one."""
     if isinstance(part, list):
         return [_without_references(each, definitions) for each in part]
     if not isinstance(part, dict):
@@ -95,14 +107,16 @@ def _without_references(part: Any, definitions: Schema) -> Any:
 
 
 class _Generator(GenerateJsonSchema):
+    """Adds each key's help, and expands a section that has a `kind` into all its kinds."""
+
     def model_schema(self, schema: ModelSchema) -> Schema:
         section = schema["cls"]
         if section in _KINDS_OF:
-            return _any_kind(_KINDS_OF[section], description_of(section, "kind"))
+            return _any_kind(_KINDS_OF[section], _description_of(section, "kind"))
         found = super().model_schema(schema)
         found.pop("description", None)  # A class's docstring is for programmers.
         for key, value in found["properties"].items():
-            value["description"] = description_of(section, key)
+            value["description"] = _description_of(section, key)
         return found
 
 
@@ -123,7 +137,7 @@ def _any_kind(group: str, description: str) -> Schema:
 
 
 def _as_typed(declared: Schema, *, variables: bool) -> Schema:
-    """Widens a declared type to what may be typed for it. `variables`: if `${NAME}` may be."""
+    """Widen a declared type to all that may be typed for it, and `${NAME}` if `variables`."""
     schema = {k: v for k, v in declared.items() if k not in ("title", "format", "writeOnly")}
     if "allOf" in schema:
         kinds = [each | {"then": _section(each["then"])} for each in schema["allOf"]]
@@ -153,7 +167,7 @@ def _section(declared: Schema) -> Schema:
 
 
 def _mapping(schema: Schema) -> Schema:
-    """Of names that the user chooses."""
+    """Widen a mapping whose keys the user chooses."""
     values = schema.get("additionalProperties")
     for pattern, matching in schema.pop("patternProperties", {}).items():
         schema["propertyNames"], values = {"pattern": _for_any_script(pattern)}, matching
@@ -187,7 +201,7 @@ def _scalar(schema: Schema, *, variables: bool) -> Schema:
 
 
 def _or_empty(schema: Schema) -> Schema:
-    """A key with no value counts as left out."""
+    """Also allow null, since a key with no value counts as left out."""
     schema = {k: v for k, v in schema.items() if k != "default" or v not in (None, "", [], {})}
     if "anyOf" in schema:
         return schema | {"anyOf": [*schema["anyOf"], {"type": "null"}]}
@@ -198,28 +212,13 @@ def _or_empty(schema: Schema) -> Schema:
 
 
 def _for_any_script(pattern: str) -> str:
-    r"""Editors run JavaScript, whose `\w` does not match the ü of Müller."""
+    """Widen a pattern's word characters, which in an editor's JavaScript are only ASCII."""
 
     def widened(match: re.Match[str]) -> str:
         letters = match[0] if match[0].startswith("[") else f"[{match[0]}]"
         return letters.replace(r"\w", rf"\w{_BEYOND_ASCII}")
 
     return re.sub(r"\[[^\]]*\]|\\w", widened, pattern)
-
-
-# MERGED: Every key of `sayso.yaml` as a page of Markdown, from the JSON Schema.
-
-
-_INTRODUCTION = """\
-# Every key of sayso.yaml
-
-`sayso schema --markdown` prints this page from the code. [The config](config.md) explains the file
-itself. `NAME` stands for a name that you choose.
-"""
-
-
-def markdown_reference() -> str:
-    return "\n".join([_INTRODUCTION, *_tables("", json_schema())])
 
 
 def _tables(place: str, schema: Schema) -> Iterator[str]:
@@ -236,7 +235,7 @@ def _tables(place: str, schema: Schema) -> Iterator[str]:
 
 
 def _tables_by_kind(place: str, schema: Schema) -> Iterator[str]:
-    """What most kinds share stands once. A kind's own table holds what it adds or changes."""
+    """One table of the keys that the kinds share, then one for what each adds or changes."""
     kinds = {each["if"]["properties"]["kind"]["const"]: each["then"] for each in schema["allOf"]}
     keys = [kind["properties"] for kind in kinds.values()]
     everywhere = {key: [each.get(key) for each in keys] for key in keys[0]}

@@ -1,4 +1,4 @@
-"""Reads the config as one role, and turns a mistake in it into one line."""
+"""Reads `sayso.yaml` as one role, and turns a mistake in it into one line with its line number."""
 
 import io
 import os
@@ -18,8 +18,6 @@ from sayso.errors import ConfigError
 from sayso.roles import Role
 from sayso.text import decode_saved_file
 
-# MERGED: YAML as plain values that remember their lines.
-
 MAX_BYTES = 1_000_000
 MAX_VALUES = 100_000  # Aliases can multiply a small file.
 MAX_DEPTH = 20
@@ -31,8 +29,50 @@ _NULL = "tag:yaml.org,2002:null"
 _MERGE = "tag:yaml.org,2002:merge"
 
 
+_PLAIN_WORDS = {
+    "missing": "this key is missing. Add it.",
+    "too_short": "this is empty. Name at least one.",
+    "model_type": "this must hold keys and values, as in `key: value`.",
+    "dict_type": "this must hold keys and values, as in `key: value`.",
+    "tuple_type": "this must be a list, as in `[one, two]`.",
+    "string_type": "this must be text. Put it in quotes.",
+}
+
+
+def load_config(path: Path, role: Role, environment: Mapping[str, str] = os.environ) -> Config:
+    """Read and check the config. Secrets of other roles are not resolved, and read as empty."""
+    document = Document(path)
+    config = _validated(document, document.values, _scope(path, role, environment))
+    listen = environment.get("SAYSO_LISTEN")
+    return _listening_on(listen, config) if listen else config
+
+
+def variables_of(path: Path, role: Role) -> set[str]:
+    """The `${NAME}` variables that a role needs."""
+    return set(values_of(path, role))
+
+
+def values_of(path: Path, role: Role) -> dict[str, str]:
+    """The `${NAME}` variables that a role needs, with their values."""
+    document, scope = Document(path), _scope(path, role, os.environ)
+    _validated(document, document.values, scope)
+    return {name: scope.variables[name] for name in sorted(scope.used)}
+
+
+def state_dir_of(path: Path) -> Path:
+    """Read only `state_dir`, for a command that is given no secret at all."""
+    document = Document(path)
+    values = document.values
+    if isinstance(values, dict):
+        values = {"state_dir": values.get("state_dir"), "reviewers": {"anyone": None}}
+    return _validated(document, values, _scope(path, Role.CONSOLE, os.environ)).state_dir
+
+
 class Document:
-    """Every scalar stays a string, so that a password such as `0123` or `no` is kept as typed."""
+    """A YAML file as plain values, with the line of each key.
+
+    Every scalar stays a string, so that a password such as `0123` or `no` is kept as typed.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -42,6 +82,7 @@ class Document:
         self.values = None if root is None else self._convert(root, ())
 
     def error(self, keys: Keys, message: str) -> ConfigError:
+        """An error that names the file, the key, and the nearest line that is known."""
         found = (keys[:length] for length in range(len(keys), 0, -1))
         line = next((self._lines[part] for part in found if part in self._lines), None)
         place = f"{self.path}, line {line}" if line else str(self.path)
@@ -97,45 +138,6 @@ class Document:
         return merged | own
 
 
-_PLAIN_WORDS = {
-    "missing": "this key is missing. Add it.",
-    "too_short": "this is empty. Name at least one.",
-    "model_type": "this must hold keys and values, as in `key: value`.",
-    "dict_type": "this must hold keys and values, as in `key: value`.",
-    "tuple_type": "this must be a list, as in `[one, two]`.",
-    "string_type": "this must be text. Put it in quotes.",
-}
-
-
-def load_config(path: Path, role: Role, environment: Mapping[str, str] = os.environ) -> Config:
-    """Secrets of other roles are left unresolved and read as empty."""
-    document = Document(path)
-    config = _validated(document, document.values, _scope(path, role, environment))
-    listen = environment.get("SAYSO_LISTEN")
-    return _listening_on(listen, config) if listen else config
-
-
-def variables_of(path: Path, role: Role) -> set[str]:
-    """The `${NAME}` variables that a role needs."""
-    return set(values_of(path, role))
-
-
-def values_of(path: Path, role: Role) -> dict[str, str]:
-    """Those variables, with their values."""
-    document, scope = Document(path), _scope(path, role, os.environ)
-    _validated(document, document.values, scope)
-    return {name: scope.variables[name] for name in sorted(scope.used)}
-
-
-def state_dir_of(path: Path) -> Path:
-    """For a command that is given no secret at all."""
-    document = Document(path)
-    values = document.values
-    if isinstance(values, dict):
-        values = {"state_dir": values.get("state_dir"), "reviewers": {"anyone": None}}
-    return _validated(document, values, _scope(path, Role.CONSOLE, os.environ)).state_dir
-
-
 def _scope(path: Path, role: Role, environment: Mapping[str, str]) -> Scope:
     folder = path.absolute().parent
     return Scope(role, folder, _dotenv(folder / ".env") | dict(environment))
@@ -152,7 +154,7 @@ def _validated(document: Document, values: object, scope: Scope) -> Config:
 
 
 def _listening_on(listen: str, config: Config) -> Config:
-    """A container decides its own address, whatever the config says."""
+    """Apply SAYSO_LISTEN, with which a container overrides the config's address."""
     try:
         server = ServerSettings(listen=listen, public_url=config.server.public_url)
     except ValidationError as error:

@@ -1,4 +1,7 @@
-"""The `outbound_messages` policy. A value that would weaken a promise is refused."""
+"""The keys that bound what is sent: `outbound_messages`, `agents`, `limits` and `retention`.
+
+A value that would weaken a promise is refused.
+"""
 
 import re
 from collections.abc import Iterable
@@ -15,13 +18,14 @@ _REQUIRED_BINDS = ("channel", "recipient_id", "message_text", "attachments")
 _ALSO_BOUND = ("account", "subject", "thread", "cc", "bcc")
 
 
-def _always(expected: object, why: str) -> AfterValidator:
-    def check(value: object) -> object:
-        if value != expected:
-            raise ValueError(f"this must be {str(expected).lower()}: {why}")
-        return value
-
-    return AfterValidator(check)
+OperationName = Literal[
+    "list_approvals",
+    "read_statistics",
+    "create_token",
+    "rotate_token",
+    "start_connection",
+    "start_enrolment",
+]
 
 
 class StandingRule(Section):
@@ -47,7 +51,7 @@ class StandingRule(Section):
 
     @property
     def name(self) -> str:
-        """For the audit log, which holds no address."""
+        """The rule's name in the audit log. It is a hash, since that log holds no address."""
         rule = f"{self.channel}\n{self.account}\n{self.recipient.lower()}"
         return f"{self.agent}/{sha256(rule.encode()).hexdigest()[:8]}"
 
@@ -65,6 +69,17 @@ class AutoSend(Section):
                 "add `rules`: any other message needs a person's approval.", "enabled"
             )
         return self
+
+
+def _always(expected: object, why: str) -> AfterValidator:
+    """A validator for a key that may have only one value."""
+
+    def check(value: object) -> object:
+        if value != expected:
+            raise ValueError(f"this must be {str(expected).lower()}: {why}")
+        return value
+
+    return AfterValidator(check)
 
 
 class AuditLog(Section):
@@ -117,18 +132,6 @@ class OutboundPolicy(Section):
         return binds
 
 
-# MERGED: What each agent may do. An agent that is not named may draft, and nothing else.
-
-OperationName = Literal[
-    "list_approvals",
-    "read_statistics",
-    "create_token",
-    "rotate_token",
-    "start_connection",
-    "start_enrolment",
-]
-
-
 class ResponderSettings(Section):
     instructions: str = Field(max_length=50_000)
     """What it may say, and how."""
@@ -137,7 +140,7 @@ class ResponderSettings(Section):
 
 
 class AgentSettings(Section):
-    """A grant that is left out sets no bound."""
+    """What one agent may do. A permission that is left out sets no bound."""
 
     accounts: Names | None = None
     """The accounts that it may draft from. By default all; with `mailboxes`, no other mailbox."""
@@ -163,6 +166,7 @@ class AgentSettings(Section):
     """Those of Sayso's own operations that it may call."""
 
     def may_use(self, account: str, channel: str, person: str | None) -> bool:
+        """Whether it may draft from this account, when it acts for `person`."""
         if self.channels is not None and channel not in self.channels:
             return False
         if self.accounts is not None:
@@ -173,14 +177,12 @@ class AgentSettings(Section):
         return any(account in names for names in granted)
 
     def forbidden_among(self, recipients: Iterable[str]) -> str | None:
+        """The first of these recipients that it may not write to."""
         if self.recipients is None:
             return None
         patterns = [re.escape(each).replace(r"\*", ".*") for each in self.recipients]
         allowed = re.compile("|".join(patterns) or "(?!)", re.IGNORECASE)
         return next((each for each in recipients if not allowed.fullmatch(each)), None)
-
-
-# MERGED: The bounds that a config may move: on size, rate and cost, and on how long text is kept.
 
 
 class Limits(Section):

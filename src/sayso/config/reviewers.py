@@ -1,4 +1,4 @@
-"""Reviewers, and the chats in which they review."""
+"""The keys about reviewers: who they are, their chats, their working hours and their digest."""
 
 import re
 from collections.abc import Iterator
@@ -24,7 +24,9 @@ from sayso.errors import how_to_install
 from sayso.roles import Role
 
 
-def _shaped(pattern: str, fix: str) -> AfterValidator:
+def _matching(pattern: str, fix: str) -> AfterValidator:
+    """A validator that requires a pattern, and otherwise gives `fix` as the message."""
+
     def check(value: str | SecretStr | None) -> str | SecretStr | None:
         text = value.get_secret_value() if isinstance(value, SecretStr) else value
         if text and not re.fullmatch(pattern, text, re.ASCII):
@@ -35,10 +37,10 @@ def _shaped(pattern: str, fix: str) -> AfterValidator:
 
 
 _SERVER = HeldBy(Role.SERVER)
-_TOKEN = _shaped(r"[\w:.-]{1,500}", "this is not a token. Copy it again, without spaces")
-_SECRET = _shaped(r"[\w-]{16,256}", "write 16 to 256 letters, digits, _ and -")
-_MEMBER = _shaped(r"[UW][A-Z0-9]{2,30}", "write a member ID, such as U012AB3CD, not a name")
-_CHANNEL = _shaped(r"[CG][A-Z0-9]{2,30}", "write a channel ID, such as C012AB3CD, not a name")
+_TOKEN = _matching(r"[\w:.-]{1,500}", "this is not a token. Copy it again, without spaces")
+_SECRET = _matching(r"[\w-]{16,256}", "write 16 to 256 letters, digits, _ and -")
+_MEMBER = _matching(r"[UW][A-Z0-9]{2,30}", "write a member ID, such as U012AB3CD, not a name")
+_CHANNEL = _matching(r"[CG][A-Z0-9]{2,30}", "write a channel ID, such as C012AB3CD, not a name")
 
 
 class ReviewerSettings(Section):
@@ -94,8 +96,6 @@ class SlackSettings(ChatSettings):
         return self
 
 
-# MERGED: When people are at work, and when they get their digest.
-
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _DASH = re.compile(r"\s*[-–]\s*")
 _LOOK_AHEAD_DAYS = 400
@@ -104,6 +104,7 @@ _Span = tuple[timedelta, timedelta]  # From midnight. The end may lie in the nex
 
 
 def _weekdays(text: str) -> list[int]:
+    """Parse "mon-fri" or "mon, wed" into day numbers. Monday is 0."""
     found: list[int] = []
     for part in text.lower().split(","):
         ends = [
@@ -126,6 +127,7 @@ def _time_of_day(text: str) -> timedelta:
 
 
 def _spans(text: str) -> list[_Span]:
+    """Parse "09:00-12:00, 13:00-17:00" into times since midnight."""
     found = []
     for part in text.split(","):
         if len(ends := _DASH.split(part)) != 2:
@@ -176,20 +178,23 @@ class WorkingHours(Section):
         return datetime.combine(day, time(), self.zone)
 
     def is_open(self, moment: datetime) -> bool:
+        """Whether people are at work at this moment."""
         if self.days:
             return self.open_since(moment) is not None
         return self.day_of(moment) not in self.closed_on
 
     def open_since(self, moment: datetime) -> datetime | None:
         """When the stretch of work began that `moment` lies in."""
-        return next((start for start, end in self._from(moment, 2) if start <= moment < end), None)
+        return next(
+            (start for start, end in self._stretches(moment, 2) if start <= moment < end), None
+        )
 
     def next_opening(self, moment: datetime) -> datetime | None:
-        starts = (start for start, _ in self._from(moment, _LOOK_AHEAD_DAYS))
+        starts = (start for start, _ in self._stretches(moment, _LOOK_AHEAD_DAYS))
         return next((start for start in starts if start > moment), None)
 
-    def _from(self, moment: datetime, days: int) -> Iterator[tuple[datetime, datetime]]:
-        """From the day before, whose night shift may still be on."""
+    def _stretches(self, moment: datetime, days: int) -> Iterator[tuple[datetime, datetime]]:
+        """The stretches of work, from the day before on, whose night shift may still run."""
         yesterday = self.day_of(moment) - timedelta(days=1)
         for day in (yesterday + timedelta(days=n) for n in range(days)):
             if day not in self.closed_on:
@@ -214,5 +219,6 @@ class DigestSettings(Section):
     """The mailbox that sends it to reviewers with an `email`. Without it, none is mailed."""
 
     def last_due(self, hours: WorkingHours, now: datetime) -> datetime:
+        """The last time, up to `now`, at which a digest was due."""
         today = hours.start_of(hours.day_of(now)) + _time_of_day(self.at)
         return today if today <= now else today - timedelta(days=1)

@@ -1,9 +1,8 @@
-"""The keys of `sayso.yaml`. The docstring under each is its help."""
+"""The top level of `sayso.yaml`, with desks and models. The docstring under a key is its help."""
 
 from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
-from urllib.parse import unquote
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     Field,
@@ -40,6 +39,8 @@ from sayso.config.sources import AnyMailbox
 from sayso.roles import Role
 
 Language = Literal["en", "de", "fr", "es", "it", "pt", "nl"]
+# The classifier's table of letter groups has its columns in this order.
+LANGUAGES: tuple[str, ...] = get_args(Language)
 ButtonLabel = Annotated[str, Field(pattern=r"^\S[^\x00-\x1f]{0,39}$")]
 
 _NOT_THE_AGENT = HeldBy(Role.SERVER, Role.COURIER, Role.CONSOLE)
@@ -103,6 +104,8 @@ class ClassifierSettings(Section):
 
 
 class Config(Section):
+    """The whole of `sayso.yaml`, as one role sees it."""
+
     state_dir: LocalPath = Field(default=Path("state"), validate_default=True)
     """The folder for the keys and the SQLite database."""
     database: Annotated[SecretStr | None, _NOT_THE_AGENT] = None
@@ -158,14 +161,13 @@ class Config(Section):
 
     @property
     def database_url(self) -> str:
+        """The address of the database, with this role's own login."""
         if database := self.courier_database or self.database:
             return database.get_secret_value()
-        file = self.state_dir / "sayso.db"
-        # Where the first release put it, which took a ? or % in the path for a part of the URL.
-        misplaced = Path(unquote(str(file).partition("?")[0]))
-        return sqlite_url(misplaced if misplaced != file and misplaced.is_file() else file)
+        return sqlite_url(self.state_dir / "sayso.db")
 
     def desk_of(self, mailbox: str) -> str | None:
+        """The name of the desk that answers a mailbox, if there is one."""
         return next((name for name, desk in self.desks.items() if desk.mailbox == mailbox), None)
 
     @property
@@ -211,6 +213,7 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _names_exist(self, info: ValidationInfo) -> Self:
+        """Check that every name of a reviewer, mailbox, account or source is defined."""
         if isinstance(info.context, Scope) and info.context.role is Role.AGENT:
             return self  # It sees neither mailboxes nor records.
         self._expect(
@@ -266,11 +269,12 @@ class Config(Section):
 
 
 def sqlite_url(file: Path) -> str:
+    """The address of a SQLite file, whatever characters its path holds."""
     return "sqlite:///" + str(file).replace("%", "%25").replace("?", "%3F")
 
 
 def sqlite_file(url: str) -> Path | None:
-    """None for another kind of database."""
+    """The file that a SQLite address names. None for another kind of database."""
     from sqlalchemy import make_url  # Slow to import, and the agent never asks.
 
     return Path(make_url(url).database or "") if url.startswith("sqlite:") else None
@@ -280,6 +284,3 @@ def _expect(known: Collection[str], what: str, names: Iterable[str] | None, *key
     for name in names or ():
         if name not in known:
             raise config_error(f"'{name}' is not {what}.{did_you_mean(name, known)}", *keys)
-
-
-LANGUAGES = ("en", "de", "fr", "es", "it", "pt", "nl")

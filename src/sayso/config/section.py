@@ -1,4 +1,4 @@
-"""What every part of the config shares: `${NAME}`, paths, unknown keys, and who holds a secret."""
+"""What every part of the config shares: `${NAME}`, unknown keys, secrets by role, common types."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -48,12 +48,16 @@ def config_error(message: str, *keys: str) -> PydanticCustomError:
 
 
 def did_you_mean(word: str, choices: Iterable[str], likeness: float = 0) -> str:
+    """A sentence that suggests the closest choice, with a leading space. Empty if none."""
     matches = get_close_matches(word.lower(), list(choices), n=1, cutoff=likeness)
     return f" Did you mean '{matches[0]}'?" if matches else ""
 
 
 class Section(BaseModel):
-    """The docstring under a key is what editors and `docs/config-keys.md` say of it."""
+    """The base of every part of the config.
+
+    The docstring under a key is what editors and `docs/config-keys.md` say of it.
+    """
 
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True
@@ -62,6 +66,7 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _as_this_role_sees_it(cls, given: Any, info: ValidationInfo) -> Any:
+        """Refuse unknown keys, drop other roles' secrets, and fill in `${NAME}`."""
         if given is None:
             return {}
         if not isinstance(given, dict) or not isinstance(info.context, Scope):
@@ -115,6 +120,7 @@ def _in_each_value(given: Any, info: ValidationInfo) -> Any:
 
 
 def _one_or_many(item: Any) -> BeforeValidator:
+    """A validator that accepts a single text in place of a list."""
     return BeforeValidator(
         lambda value: [value] if isinstance(value, str) else value,
         json_schema_input_type=item | list[item],
@@ -140,10 +146,9 @@ LocalPath = Annotated[Path, AfterValidator(_beside_the_file)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
 
 
-# MERGED: Reads a mailbox, an account or a record source with the keys of its `kind`.
-
-
 def validate_by_kind(group: str) -> BeforeValidator:
+    """A validator that reads a mailbox, account or source with the keys of its `kind`."""
+
     def validate(given: Any, info: ValidationInfo) -> Any:
         if not isinstance(given, dict):
             return given

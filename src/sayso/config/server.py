@@ -1,8 +1,8 @@
-"""Logs, metrics and the heartbeat."""
+"""The keys of the server process: its address, its monitoring and its webhooks."""
 
 import re
 from base64 import b64decode
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 from urllib.parse import urlsplit
 
 import idna
@@ -20,7 +20,6 @@ from sayso.config.section import (
     Section,
     WebAddress,
 )
-from sayso.gate.status import Status
 from sayso.roles import Role
 
 
@@ -52,7 +51,19 @@ class MonitoringSettings(Section):
         return token
 
 
-# MERGED: Where news of approvals may be posted.
+# The values of `gate.status.Status`, which lies above this package. A test keeps the two equal.
+StatusName = Literal[
+    "pending",
+    "approved",
+    "sending",
+    "send_unknown",
+    "sent",
+    "failed",
+    "rejected",
+    "expired",
+    "superseded",
+    "cancelled",
+]
 
 _ORIGIN = r"(?P<scheme>https?)://(?P<host>[\w.-]+|\[[0-9a-f:]+\])(?::(?P<port>\d{1,5}))?"
 _QUERY = r'(?:\?[!"$-~]*)?'
@@ -62,7 +73,7 @@ _PLAIN_URL = re.compile(_ORIGIN + _PLAIN_PATH + _QUERY, re.ASCII | re.IGNORECASE
 _ANY_URL = re.compile(_ORIGIN + r'(?:/[!"$->@-~]*)?' + _QUERY, re.ASCII | re.IGNORECASE)
 
 
-def _steps(url: str) -> tuple[str, ...]:
+def _url_parts(url: str) -> tuple[str, ...]:
     """Scheme, host, port and each path segment. Empty for an address that is not plain."""
     if not (match := _PLAIN_URL.fullmatch(url)):
         return ()
@@ -72,7 +83,7 @@ def _steps(url: str) -> tuple[str, ...]:
 
 
 def _prefix(url: str) -> str:
-    if not _steps(url) or "?" in url:
+    if not _url_parts(url) or "?" in url:
         raise ValueError("write a plain address with no query, such as https://example.com/hooks/")
     return url
 
@@ -95,6 +106,8 @@ def _secret(secret: SecretStr) -> SecretStr:
 
 
 class Receiver(Section):
+    """The keys that a target and a callback share."""
+
     secret: Annotated[SecretStr, AfterValidator(_secret)]
     """Signs each post: whsec_ and 24 to 64 bytes in base64."""
 
@@ -104,18 +117,18 @@ class Receiver(Section):
 
 
 class Target(Receiver):
-    """One address that hears of every change."""
+    """One address that is told of every change."""
 
     url: Annotated[SecretStr, AfterValidator(_target)]
     """Where to post."""
-    statuses: tuple[Status, ...] = Field(default=tuple(Status), min_length=1)
+    statuses: tuple[StatusName, ...] = Field(default=get_args(StatusName), min_length=1)
     """The statuses that it hears of."""
     agents: Names | None = Field(default=None, min_length=1)
     """It hears only of these agents' drafts. By default of all, desks' too."""
 
 
 class CallbackPrefix(Receiver):
-    """The addresses that a draft may name, to hear once what became of it."""
+    """The addresses that a draft may name, to be told once what became of it."""
 
     prefix: Annotated[str, AfterValidator(_prefix)]
     """Any agent may name an address under this one."""
@@ -123,8 +136,9 @@ class CallbackPrefix(Receiver):
     """Whether it is called at the decision, or once the send has ended."""
 
     def covers(self, url: str) -> bool:
-        own = _steps(self.prefix)
-        return _steps(url)[: len(own)] == own
+        """Whether an address lies under this prefix, by whole path segments."""
+        own = _url_parts(self.prefix)
+        return _url_parts(url)[: len(own)] == own
 
 
 class WebhookSettings(Section):
@@ -136,7 +150,7 @@ class WebhookSettings(Section):
     def prefix_of(self, url: str) -> str | None:
         """The name of the longest prefix that covers a callback's address."""
         covering = [name for name, each in self.callbacks.items() if each.covers(url)]
-        lengths = {name: len(_steps(self.callbacks[name].prefix)) for name in covering}
+        lengths = {name: len(_url_parts(self.callbacks[name].prefix)) for name in covering}
         return max(covering, key=lengths.__getitem__, default=None)
 
     def allows_callback(self, url: str) -> bool:
@@ -183,6 +197,7 @@ class ServerSettings(Section):
 
     @property
     def local_url(self) -> str:
+        """The address at which a program on this machine reaches the server."""
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
         return f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
 

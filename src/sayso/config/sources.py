@@ -46,11 +46,12 @@ class MailboxSettings(Section):
 
     @property
     def hosted_by_microsoft(self) -> bool:
-        """Microsoft leaves its name out of Authentication-Results."""
+        """Whether Microsoft hosts it, which writes Authentication-Results without a name."""
         return False
 
     @property
     def trusted_authserv_id(self) -> str | None:
+        """The server whose Authentication-Results count. A kind may know its own."""
         return self.authserv_id
 
     def thread_url(
