@@ -2,8 +2,8 @@
 
 from corpus import VALIDATION_SETS, validation_mails
 
-from sayso.processes.agent.classifier.classify import Scored, Thresholds, decide
-from sayso.processes.agent.classifier.pieces import cut
+from sayso.processes.agent.classifier.classify import Thresholds, decide
+from sayso.processes.agent.classifier.pieces import Scored, cut
 from sayso.processes.agent.classifier.scorer import Scorer
 
 MIN_ASKS = 0.7

@@ -7,7 +7,8 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sayso.processes.agent.classifier.model_files import HEADS, LAYERS, WIDTH
+from sayso.processes.agent.classifier.embeddings import WIDTH
+from sayso.processes.agent.classifier.graph import HEADS, LAYERS
 from sayso.processes.agent.classifier.scorer import TOPICS
 
 RANK = 16

@@ -57,7 +57,10 @@ class Examples:
         if phrase.topic != "subject" and self._chance(0.3):
             # A second issue hides beside a status question, so that pair is the commonest.
             labels = ["harmless"] if phrase.asks else ["status", "status", "harmless"]
-            for label in [self._rng.choice(labels), *["harmless"] * self._chance(0.2)]:
+            added = [self._rng.choice(labels)]
+            if self._chance(0.2):
+                added.append("harmless")
+            for label in added:
                 parts.append(self._rng.choice(self._partners[phrase.language, label]))
             self._rng.shuffle(parts)
         return parts

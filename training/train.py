@@ -22,7 +22,6 @@ from letters import count_letters
 
 from sayso.processes.agent.classifier import model_files
 from sayso.processes.agent.classifier.classify import ADAPTER, LETTERS, SHIPPED, THRESHOLDS
-from sayso.processes.agent.classifier.model_files import prepared_model
 from sayso.processes.agent.classifier.scorer import Scorer
 
 
@@ -37,7 +36,8 @@ def main() -> None:
     print(f"Training in {made}", flush=True)
     fit(phrases, source, made / ADAPTER, epochs=options.epochs, seed=options.seed)
     count_letters(phrases, made / LETTERS)
-    thresholds = choose_thresholds(Scorer(prepared_model(made / ADAPTER, source, print)))
+    prepared = model_files.prepared_model(made / ADAPTER, source, print)
+    thresholds = choose_thresholds(Scorer(prepared))
     (made / THRESHOLDS).write_text(json.dumps(asdict(thresholds)) + "\n")
     for name in (ADAPTER, LETTERS, THRESHOLDS):
         shutil.copyfile(made / name, options.out / name)

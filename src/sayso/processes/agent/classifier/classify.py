@@ -1,4 +1,4 @@
-"""The local classifier's one public class."""
+"""Classifies a mail: scores each of its pieces, and makes one answer of the scores."""
 
 import json
 from collections.abc import Sequence
@@ -9,68 +9,15 @@ from typing import TYPE_CHECKING, Self
 from sayso.config.schema import LANGUAGES
 from sayso.desk.classification import Category, Classification, Question, Topic
 from sayso.processes.agent.classifier.model_files import Report
-from sayso.processes.agent.classifier.pieces import Piece, cut
+from sayso.processes.agent.classifier.pieces import LIKELY, Piece, Scored, cut
 
 if TYPE_CHECKING:
     from sayso.processes.agent.classifier.language import LanguageDetector
     from sayso.processes.agent.classifier.scorer import Scorer
 
 
-# MERGED: From the scores of a mail's pieces to one answer.
-
 _CLEAR = 0.9
-_LIKELY = 0.5
 _UNLIKELY = 0.2
-
-
-@dataclass(frozen=True)
-class Scored:
-    piece: Piece
-    asks: float  # Probability that the piece asks for a status.
-    issue: float  # Probability that it raises something which a status reply would ignore.
-    topic: Topic  # What that would be.
-
-    @property
-    def is_question(self) -> bool:
-        return self.asks >= _LIKELY and self.piece.is_prose
-
-
-@dataclass(frozen=True)
-class Thresholds:
-    min_asks: float
-    max_issue: float
-
-
-@dataclass(frozen=True)
-class Verdict:
-    category: Category
-    piece: Piece
-    topic: Topic | None = None
-
-
-def decide(scores: Sequence[Scored], thresholds: Thresholds) -> Verdict:
-    """Pass only if some piece asks for the status and no piece raises anything else."""
-    # A shop's own subject or a rare name is often a little odd to the model, and seldom very.
-    counted = [each for each in scores if each.piece.is_prose or each.issue >= _LIKELY]
-    if not counted:
-        return Verdict("other", scores[0].piece, "unrelated")
-    worst = max(counted, key=lambda scored: scored.issue)
-    # An old subject can show what a thread is about, but it asks nothing: "Re: Status?" "Thanks!"
-    own = [scored for scored in scores if scored.piece.is_prose]
-    # Of the clear questions, the first is shown: the text's rather than the subject's.
-    clear = max(_CLEAR, thresholds.min_asks)
-    question = max(own, key=lambda scored: min(scored.asks, clear), default=None)
-    asks = question.asks if question else 0.0
-
-    if worst.issue >= max(_LIKELY, thresholds.max_issue):
-        return Verdict("mixed_or_unclear" if asks >= _LIKELY else "other", worst.piece, worst.topic)
-    if question is None or asks < _UNLIKELY:
-        return Verdict("other", worst.piece, "unrelated")
-    if worst.issue >= thresholds.max_issue:
-        return Verdict("mixed_or_unclear", worst.piece)
-    if asks < thresholds.min_asks:
-        return Verdict("mixed_or_unclear", question.piece)
-    return Verdict("status_request", question.piece)
 
 
 SHIPPED = Path(__file__).parent / "weights"
@@ -85,8 +32,25 @@ MAX_PIECES = 200
 _MAX_SENTENCE = 2000
 
 
+@dataclass(frozen=True)
+class Thresholds:
+    """The scores at which a mail passes. Training chooses them."""
+
+    min_asks: float
+    max_issue: float
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A mail's category, and the piece that decided it."""
+
+    category: Category
+    piece: Piece
+    topic: Topic | None = None
+
+
 class LocalClassifier:
-    """Safe to share between threads."""
+    """The classifier that runs on this machine. Safe to share between threads."""
 
     def __init__(
         self, scorer: "Scorer", languages: "LanguageDetector", thresholds: Thresholds
@@ -111,6 +75,7 @@ class LocalClassifier:
         return cls(Scorer(folder), LanguageDetector(SHIPPED / LETTERS), thresholds)
 
     def classify(self, question: Question) -> Classification:
+        """Tell whether the mail only asks for a status, and in which language."""
         subject, text = question.subject, question.text
         if len(subject) + len(text) > MAX_CHARACTERS:
             return self._unclear(text.strip() or subject)
@@ -133,8 +98,36 @@ class LocalClassifier:
         return Classification(category="mixed_or_unclear", sentence=opening, language=language)
 
 
+def decide(scores: Sequence[Scored], thresholds: Thresholds) -> Verdict:
+    """Pass only if some piece asks for the status and no piece raises anything else."""
+    # A shop's own subject or a rare name is often a little odd to the model, and seldom very.
+    counted = [each for each in scores if each.piece.is_prose or each.issue >= LIKELY]
+    if not counted:
+        return Verdict("other", scores[0].piece, "unrelated")
+    worst = max(counted, key=lambda scored: scored.issue)
+    # An old subject can show what a thread is about, but it asks nothing: "Re: Status?" "Thanks!"
+    own = [scored for scored in scores if scored.piece.is_prose]
+    # Of the clear questions, the first is shown: the text's rather than the subject's.
+    clear = max(_CLEAR, thresholds.min_asks)
+    question = max(own, key=lambda scored: min(scored.asks, clear), default=None)
+    asks = question.asks if question else 0.0
+
+    if worst.issue >= max(LIKELY, thresholds.max_issue):
+        return Verdict("mixed_or_unclear" if asks >= LIKELY else "other", worst.piece, worst.topic)
+    if question is None or asks < _UNLIKELY:
+        return Verdict("other", worst.piece, "unrelated")
+    if worst.issue >= thresholds.max_issue:
+        return Verdict("mixed_or_unclear", worst.piece)
+    if asks < thresholds.min_asks:
+        return Verdict("mixed_or_unclear", question.piece)
+    return Verdict("status_request", question.piece)
+
+
 def _most_telling_first(scores: list[Scored]) -> list[str]:
-    """The question is the sender's own prose; a form's subject or a phone's footer may not be."""
+    """The texts by which to tell the language, with the question first.
+
+    That is the sender's own prose, which a form's subject or a phone's footer may not be.
+    """
     text = [scored for scored in scores if scored.piece.is_prose and not scored.piece.is_subject]
     subject = [scored.piece.plain for scored in scores if scored.piece.is_subject]
     if not any(scored.is_question for scored in text):

@@ -10,8 +10,9 @@ from onnx import NodeProto, TensorProto, helper, numpy_helper
 from safetensors import safe_open
 from safetensors.numpy import load_file
 
-from sayso.processes.agent.classifier.model_files import HEADS, LAYERS, WIDTH
-from sayso.processes.agent.classifier.scorer import ROW
+from sayso.processes.agent.classifier.embeddings import ROW, WIDTH
+
+LAYERS, HEADS = 12, 12
 
 Floats = NDArray[np.float32]
 
@@ -20,6 +21,7 @@ _ROWS_AT_ONCE = 4096
 
 
 def write_embeddings(base_weights: Path, target: Path) -> None:
+    """Write the base model's word table in int8, a few rows at a time."""
     with safe_open(base_weights, "np") as base:
         count = base.get_slice(_WORDS).get_shape()[0]
     with target.open("wb") as file:
@@ -33,7 +35,7 @@ def write_embeddings(base_weights: Path, target: Path) -> None:
 
 
 def write_graph(base_weights: Path, adapter: Path, target: Path) -> None:
-    """The graph takes one piece's word vectors and gives its logits: asks, issue, then topics."""
+    """Write the graph, which gives the logits of one piece: asks, issue, then topics."""
     trained = {name: array.astype(np.float32) for name, array in load_file(adapter).items()}
 
     def weight(name: str) -> Floats:

@@ -37,6 +37,8 @@ def letter_groups(text: str) -> list[int]:
 
 
 class LanguageDetector:
+    """Combines py3langid's scores with those of our table of letter groups."""
+
     def __init__(self, table: Path) -> None:
         self._general = LanguageIdentifier.from_model_file(MODEL_FILE)
         self._table: NDArray[np.float32] = np.load(table).astype(np.float32)
@@ -57,6 +59,7 @@ class LanguageDetector:
         return language
 
     def _guess(self, prose: str) -> tuple[str, bool]:
+        """The likeliest language, and whether that is certain."""
         general: dict[str, float] = dict(self._general.rank(prose))
         general.pop("zxx", None)  # "No language".
         best = max(general, key=general.__getitem__)

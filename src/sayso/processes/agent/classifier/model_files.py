@@ -1,4 +1,7 @@
-"""The pretrained model that ours is built on, from its hub or from a folder."""
+"""Downloads the pretrained model, and builds ours from it in a cache folder.
+
+The cache is per user, so only the first start downloads and builds.
+"""
 
 import hashlib
 import io
@@ -21,19 +24,74 @@ DIGESTS = {
     VOCABULARY: "cfc8146abe2a0488e9e2a0c56de7952f7c11ab059eca145a0a727afce0db2865",
     WEIGHTS: "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b",
 }
-LAYERS, HEADS, WIDTH = 12, 12, 384
 
 Report = Callable[[str], None]
 
 _DOWNLOADING = "Downloading the language model (471 MB)"
 
 
+GRAPH = "graph.onnx"
+EMBEDDINGS = "embeddings.bin"
+
+_FILES = (GRAPH, EMBEDDINGS, VOCABULARY)
+_FORMAT = 2  # Raise it when graph.py writes something else.
+
+
+def prepared_model(adapter: Path, base_model: Path | None, report: Report) -> Path:
+    """The folder of the model made from this adapter. It is built once, and atomically."""
+    target = cache_folder() / f"classifier-{_key(adapter)}"
+    try:
+        if not _is_whole(target):
+            _build_once(target, adapter, base_model, report)
+    except OSError as error:
+        raise SaysoError(
+            f"Cannot prepare the model in {target.parent}: {error.strerror}. "
+            "Set SAYSO_CACHE_DIR to a writable folder with 130 MB free."
+        ) from error
+    return target
+
+
+def cache_folder() -> Path:
+    """SAYSO_CACHE_DIR, or else the system's usual place for a user's caches."""
+    if chosen := os.environ.get("SAYSO_CACHE_DIR"):
+        return Path(chosen).expanduser()
+    if sys.platform == "win32":
+        return Path(os.environ.get("LOCALAPPDATA") or Path.home() / "AppData/Local") / "sayso"
+    if sys.platform == "darwin":
+        return Path.home() / "Library/Caches/sayso"
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sayso"
+
+
 def obtain(folder: Path | None, report: Report) -> Path:
-    """A folder that holds exactly the files that our weights were trained against."""
+    """The base model's folder, with digests checked. Without `folder`, it is downloaded."""
     folder = folder or _download(report)
     for name, digest in DIGESTS.items():
         _verify(folder / name, digest)
     return folder
+
+
+def progress_bar(report: Report) -> type[Any]:
+    """A tqdm class that draws on stderr and also reports each whole percent."""
+    from tqdm import tqdm  # type: ignore[import-untyped]
+
+    class Bar(tqdm):  # type: ignore[misc]
+        reported = -1
+
+        def __init__(self, *args: Any, **options: Any) -> None:
+            # A disabled bar stops counting, so one without a terminal draws into a buffer.
+            screen = sys.stderr if sys.stderr.isatty() else io.StringIO()
+            options.pop("name", None)
+            super().__init__(*args, **options | {"disable": False, "file": screen})
+            self.update(0)
+
+        def update(self, n: float | None = 1) -> None:
+            super().update(n)
+            percent = int(100 * self.n / self.total) if self.total else 0
+            if percent > Bar.reported:
+                Bar.reported = percent
+                report(f"{_DOWNLOADING}: {percent}%")
+
+    return Bar
 
 
 def _verify(path: Path, expected: str) -> None:
@@ -65,63 +123,6 @@ def _download(report: Report) -> Path:
             f"or name a folder that holds {REPOSITORY}."
         ) from error
     return Path(weights).parent
-
-
-def progress_bar(report: Report) -> type[Any]:
-    """A tqdm class that draws on stderr and also reports each whole percent."""
-    from tqdm import tqdm  # type: ignore[import-untyped]
-
-    class Bar(tqdm):  # type: ignore[misc]
-        reported = -1
-
-        def __init__(self, *args: Any, **options: Any) -> None:
-            # A disabled bar stops counting, so one without a terminal draws into a buffer.
-            screen = sys.stderr if sys.stderr.isatty() else io.StringIO()
-            options.pop("name", None)
-            super().__init__(*args, **options | {"disable": False, "file": screen})
-            self.update(0)
-
-        def update(self, n: float | None = 1) -> None:
-            super().update(n)
-            percent = int(100 * self.n / self.total) if self.total else 0
-            if percent > Bar.reported:
-                Bar.reported = percent
-                report(f"{_DOWNLOADING}: {percent}%")
-
-    return Bar
-
-
-# MERGED: Keep the prepared model per user, so that only the first start downloads and builds.
-
-GRAPH = "graph.onnx"
-EMBEDDINGS = "embeddings.bin"
-
-_FILES = (GRAPH, EMBEDDINGS, VOCABULARY)
-_FORMAT = 2  # Raise it when graph.py writes something else.
-
-
-def cache_folder() -> Path:
-    if chosen := os.environ.get("SAYSO_CACHE_DIR"):
-        return Path(chosen).expanduser()
-    if sys.platform == "win32":
-        return Path(os.environ.get("LOCALAPPDATA") or Path.home() / "AppData/Local") / "sayso"
-    if sys.platform == "darwin":
-        return Path.home() / "Library/Caches/sayso"
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sayso"
-
-
-def prepared_model(adapter: Path, base_model: Path | None, report: Report) -> Path:
-    """The folder of the model made from this adapter. It appears whole or not at all."""
-    target = cache_folder() / f"classifier-{_key(adapter)}"
-    try:
-        if not _is_whole(target):
-            _build_once(target, adapter, base_model, report)
-    except OSError as error:
-        raise SaysoError(
-            f"Cannot prepare the model in {target.parent}: {error.strerror}. "
-            "Set SAYSO_CACHE_DIR to a writable folder with 130 MB free."
-        ) from error
-    return target
 
 
 def _key(adapter: Path) -> str:

@@ -5,11 +5,13 @@ import unicodedata
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
+from sayso.desk.classification import Topic
 from sayso.desk.names import Place, blanked, blanked_sentences, find_names
 from sayso.mail.subjects import without_invoice, without_prefixes
 
 ID_MASK = "#123"
 NAME_MASK = "Sam"
+LIKELY = 0.5
 
 _BLANK = "\ue000"  # Of private use, so no word of a mail.
 _LINK = re.compile(r"(?:https?://|www\.)\S+", re.IGNORECASE)
@@ -20,6 +22,8 @@ _SHOUTED = re.compile(r"\b[^\W\d_]{2,}\b")
 
 @dataclass(frozen=True)
 class Piece:
+    """A sentence, the subject, or words that may be a name."""
+
     verbatim: str
     plain: str  # What the model reads.
     is_subject: bool = False
@@ -30,6 +34,20 @@ class Piece:
     def is_prose(self) -> bool:
         """Whether it is surely something that the sender says in this mail."""
         return not (self.inherited or self.may_be_name)
+
+
+@dataclass(frozen=True)
+class Scored:
+    """A piece with the model's scores."""
+
+    piece: Piece
+    asks: float  # Probability that the piece asks for a status.
+    issue: float  # Probability that it raises something which a status reply would ignore.
+    topic: Topic  # What that would be.
+
+    @property
+    def is_question(self) -> bool:
+        return self.asks >= LIKELY and self.piece.is_prose
 
 
 def cut(

@@ -1,7 +1,5 @@
-"""Run the prepared model."""
+"""Runs the prepared model: text to tokens, tokens to word vectors, and vectors to scores."""
 
-import threading
-import weakref
 from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
@@ -14,60 +12,20 @@ from sentencepiece import SentencePieceProcessor
 from sayso.desk.classification import Topic
 from sayso.errors import SaysoError
 from sayso.processes.agent.classifier import model_files
-from sayso.processes.agent.classifier.classify import Scored
-from sayso.processes.agent.classifier.model_files import WIDTH
-from sayso.processes.agent.classifier.pieces import Piece
-
-# MERGED: Text to the token numbers that the base model was trained with.
+from sayso.processes.agent.classifier.embeddings import Embeddings
+from sayso.processes.agent.classifier.pieces import Piece, Scored
 
 WINDOW = 64  # Tokens read at once; a second issue drowns in more.
 _OVERLAP = 24
 _START, _END, _UNKNOWN = 0, 2, 3
 
 
-class Tokenizer:
-    def __init__(self, vocabulary: Path) -> None:
-        self._pieces = SentencePieceProcessor(model_proto=vocabulary.read_bytes())
-
-    def windows(self, text: str) -> list[list[int]]:
-        """Overlapping model inputs that together cover the whole text."""
-        # XLM-R numbers its tokens one above SentencePiece, whose 0 is "unknown".
-        tokens = [token + 1 if token else _UNKNOWN for token in self._pieces.encode(text)]
-        last = max(len(tokens) - WINDOW, 0)
-        starts = [*range(0, last, WINDOW - _OVERLAP), last]
-        return [[_START, *tokens[start : start + WINDOW], _END] for start in starts]
-
-
-# MERGED: The model's word table: four fifths of its weights, so it stays on disk, in int8.
-
-ROW = np.dtype([("scale", "<f4"), ("values", "i1", WIDTH)])
-
-
-class Embeddings:
-    def __init__(self, table: Path) -> None:
-        # Not memory-mapped: Linux maps the pages around each row too, and soon the whole table.
-        self._file = table.open("rb", buffering=0)
-        self._lock = threading.Lock()
-        weakref.finalize(self, self._file.close)
-
-    def look_up(self, tokens: list[int]) -> NDArray[np.float32]:
-        with self._lock:
-            rows = np.frombuffer(b"".join(map(self._read, tokens)), ROW)
-        vectors: NDArray[np.float32] = rows["values"] * rows["scale"][:, None]
-        return vectors
-
-    def _read(self, token: int) -> bytes:
-        self._file.seek(token * ROW.itemsize)
-        row = self._file.read(ROW.itemsize)
-        if len(row) < ROW.itemsize:
-            raise OSError(f"{self._file.name} is cut short. Delete its folder and start again.")
-        return row
-
-
 TOPICS: tuple[Topic, ...] = get_args(Topic)
 
 
 class Scorer:
+    """Scores the pieces of a mail with ONNX Runtime."""
+
     def __init__(self, folder: Path) -> None:
         options = onnxruntime.SessionOptions()
         # One thread means no pool, and so nothing that spins while the desk is idle.
@@ -98,3 +56,18 @@ class Scorer:
         words = self._embeddings.look_up(tokens)
         logits: NDArray[np.float32] = self._session.run(None, {"words": words})[0][0]
         return logits
+
+
+class Tokenizer:
+    """Turns text into the token numbers that the base model was trained with."""
+
+    def __init__(self, vocabulary: Path) -> None:
+        self._pieces = SentencePieceProcessor(model_proto=vocabulary.read_bytes())
+
+    def windows(self, text: str) -> list[list[int]]:
+        """Overlapping model inputs that together cover the whole text."""
+        # XLM-R numbers its tokens one above SentencePiece, whose 0 is "unknown".
+        tokens = [token + 1 if token else _UNKNOWN for token in self._pieces.encode(text)]
+        last = max(len(tokens) - WINDOW, 0)
+        starts = [*range(0, last, WINDOW - _OVERLAP), last]
+        return [[_START, *tokens[start : start + WINDOW], _END] for start in starts]
