@@ -1,4 +1,4 @@
-"""Other people's text: reading it from saved files, and showing it without surprises."""
+"""Small helpers for text: decoding saved files, comparing words, and showing values to people."""
 
 import logging
 import re
@@ -57,9 +57,16 @@ def one_line(text: str) -> str:
 
 
 def unaccented(text: str) -> str:
-    """In lower case too, for comparing words."""
+    """The text trimmed, in lower case and without accents, for comparing words."""
+    if text.isascii():
+        return text.strip().lower()
     letters = unicodedata.normalize("NFKD", text.strip().casefold())
     return "".join(each for each in letters if not unicodedata.combining(each))
+
+
+def fold(text: str) -> str:
+    """Like `unaccented`, and with straight apostrophes."""
+    return unaccented(text).replace("’", "'")
 
 
 def unix_newlines(text: str) -> str:
@@ -67,16 +74,17 @@ def unix_newlines(text: str) -> str:
 
 
 def storable(text: str) -> str:
-    """Without what JSON or PostgreSQL would refuse: NUL, and half a surrogate pair."""
+    """Replace what JSON or PostgreSQL would refuse: NUL, and half a surrogate pair."""
     return UNSTORABLE.sub("\ufffd", text)
 
 
 def counted(count: int, noun: str) -> str:
+    """A count with its noun, such as "1 mail" or "1,200 mails"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def percent(part: int, whole: int) -> str:
-    """Never rounded to none or all."""
+    """A share as a whole percentage. Only none is 0%, and only all is 100%."""
     share = round(100 * part / whole)
     if 0 < part < whole and share in (0, 100):
         return "over 99%" if share else "under 1%"
@@ -84,7 +92,7 @@ def percent(part: int, whole: int) -> str:
 
 
 def duration(span: timedelta) -> str:
-    """In the largest unit of which it holds two, such as "90 minutes" or "3 days"."""
+    """A span in the largest unit of which it holds two, such as "90 minutes" or "3 days"."""
     for unit in ("day", "hour"):
         if (count := span / timedelta(**{f"{unit}s": 1})) >= 2:
             return counted(round(count), unit)

@@ -1,4 +1,4 @@
-"""The first look at a mail: read it, and see whether it is anyone's question at all."""
+"""What the desk judges: one parsed mail, or several of a thread that nobody has answered yet."""
 
 import re
 from contextlib import suppress
@@ -23,12 +23,22 @@ from sayso.mail.parse import parse_mail
 from sayso.mail.subjects import without_tags
 from sayso.text import one_line
 
-# What is kept of a mail over the size limit: enough to tell who wrote, and whether a robot did.
+# What is kept of a mail over the size limit: enough to tell who wrote, and whether a program did.
 HEAD_BYTES = 256 * 1024
+
+
+MAX_EARLIER = 10
+_MOST_TAGS = 5
+MAX_SEARCHED = 20_000  # Characters searched for names and wording. No classifier passes more.
+
+
+MAX_WORDING = 2000
 
 
 @dataclass(frozen=True)
 class ParsedMail:
+    """A mail with what its mailbox makes of it. Stored as JSON, so its fields keep their names."""
+
     mail: Mail
     customer: str  # Who is asking: the sender, or whom a trusted web form names.
     is_trusted_form: bool = False
@@ -53,6 +63,85 @@ class ParsedMail:
         return other_reply_address(self.mail.headers) or self.customer
 
 
+@dataclass(frozen=True)
+class Earlier:
+    """A mail further up in the thread, other than a thank-you or the like about no record."""
+
+    customer: str
+    subject: str
+    request_id: str | None  # None if the desk could not tell its record.
+    answered_text: str | None = None  # Its words, if Sayso has sent a reply about that record.
+
+
+@dataclass(frozen=True)
+class Case:
+    """The unanswered mails of a thread, and what the inbox knows about them."""
+
+    parsed_mails: tuple[ParsedMail, ...]  # Oldest first. A reply answers the last.
+    earlier: tuple[Earlier, ...] = ()  # Newest first.
+    already_answered: bool = False
+    over_rate_cap: bool = False
+    lies_in_spam: bool = False
+    only_asks_for_status: bool = False  # A person's word, which overrules the classifier.
+    picked_id: str | None = None  # The record that a person says it is about.
+
+    @property
+    def newest(self) -> ParsedMail:
+        return self.parsed_mails[-1]
+
+    @property
+    def is_readable(self) -> bool:
+        return not any(parsed.problem for parsed in self.parsed_mails)
+
+    @property
+    def subject(self) -> str:
+        return self.newest.mail.headers.subject
+
+    @cached_property
+    def text(self) -> str:
+        """The reply texts of all its mails. An earlier mail's subject counts too, if it differs."""
+        parts = []
+        for parsed in self.parsed_mails:
+            if reply_subject(parsed.mail.headers.subject) != reply_subject(self.subject):
+                parts.append(own_subject(parsed))
+            parts.append(own_text(parsed))
+        return "\n\n".join(filter(None, parts))
+
+    def ids(self, sources: Sources) -> tuple[FoundId, ...]:
+        """The ids that it cites.
+
+        The number in a tag such as "[Ticket #8841]" may be from the sender's own help desk. It
+        counts only if it is one of their records here.
+        """
+        subjects = "\n\n".join(
+            dict.fromkeys(each.mail.headers.subject for each in self.parsed_mails)
+        )
+        found, untagged = sources.ids_in(subjects, self.text), without_tags(subjects, self.text)
+        if untagged[0] == subjects:
+            return found
+        beside, customer = sources.ids_in(*untagged), self.newest.customer
+        theirs = (each for each in found[:_MOST_TAGS] if sources.is_of(each.key, customer))
+        return tuple(dict.fromkeys((*beside, *theirs)))
+
+    def question(self, sources: Sources) -> Question:
+        """What the classifier is asked about it."""
+        subject, names = own_subject(self.newest), list(map(writer_name, self.parsed_mails))
+        ids: tuple[FoundId, ...] = ()
+        with suppress(SourceUnavailable):  # The decision reports it; the classifier can do without.
+            ids = self.ids(sources)
+            about = (*(each.key for each in ids), *(each.request_id for each in self.earlier))
+            if request_id := next(filter(None, about), None):
+                names += (record.name for record in sources.records_with(request_id))
+        # The agent learns nothing of a record that the mail does not say itself.
+        typed = set(words_of(f"{subject}\n{self.text[:MAX_SEARCHED]}"))
+        return Question(
+            subject=subject,
+            text=self.text,
+            typed_ids=tuple(found.typed for found in ids),
+            names=tuple(sorted(typed.intersection(words_of(" ".join(names))))),
+        )
+
+
 def screen(
     raw: bytes,
     mailbox: MailboxSettings,
@@ -60,7 +149,10 @@ def screen(
     too_large: bool = False,
     earlier_texts: tuple[str, ...] = (),
 ) -> ParsedMail:
-    """Never raises: what cannot be read is a reading with a problem."""
+    """Parse a mail, and tell who is asking and whether it can be ignored.
+
+    It never raises: a mail that cannot be read comes back with a `problem`.
+    """
     context = MailboxContext(
         own_addresses=mailbox.own_addresses,
         form_senders=frozenset(mailbox.form_senders),
@@ -87,6 +179,43 @@ def screen(
     return ParsedMail(mail, customer, is_trusted_form, ignore, problem)
 
 
+def own_subject(parsed: ParsedMail) -> str:
+    """The subject without what a help desk or a web form has added."""
+    subject, _ = without_tags(parsed.mail.headers.subject)
+    return visitors_subject(subject) if parsed.is_form else subject
+
+
+def own_text(parsed: ParsedMail) -> str:
+    """The text without what a web form has added."""
+    text = parsed.mail.text
+    return visitors_text(text) if parsed.is_form and len(text) <= MAX_SEARCHED else text
+
+
+def writer_name(parsed: ParsedMail) -> str:
+    """The name that the header shows beside the customer's address. Often empty."""
+    headers = parsed.mail.headers
+    shown = (
+        each.name for each in (headers.sender, *headers.reply_to) if each.address == parsed.customer
+    )
+    return next((name for name in shown if name and "@" not in name), "")
+
+
+def checked_result(case: Case, classification: object, wording: object = None) -> ModelResult:
+    """Keep a model's classification only if it fits the schema and quotes the mail truly."""
+    try:
+        valid = Classification.model_validate(classification)
+    except ValidationError:
+        return ModelResult()
+    mail = one_line(f"{own_subject(case.newest)}\n{case.text}")
+    sentence = one_line(valid.sentence)
+    if sentence not in mail or (valid.category == "status_request" and not sentence):
+        return ModelResult()
+    if valid.request_id and not _stands_in(valid.request_id, mail):
+        return ModelResult()
+    usable = isinstance(wording, str) and len(wording) <= MAX_WORDING and "\0" not in wording
+    return ModelResult(classification=valid, wording=str(wording) if usable else None)
+
+
 def _headers_only(raw: bytes, context: MailboxContext) -> Mail:
     headers = read_headers(raw)
     return Mail(
@@ -101,131 +230,6 @@ def _headers_only(raw: bytes, context: MailboxContext) -> Mail:
         authentication=Authentication.UNKNOWN,
         is_form=is_known_form(headers, context),
     )
-
-
-# MERGED: What the desk judges: one mail, or several of a thread that nobody has answered yet.
-
-MAX_EARLIER = 10
-_MOST_TAGS = 5
-MAX_SEARCHED = 20_000  # Characters searched for names and wording. No classifier passes more.
-
-
-@dataclass(frozen=True)
-class Earlier:
-    """A mail further up in the thread, other than a thank-you or the like about no record."""
-
-    customer: str
-    subject: str
-    request_id: str | None  # None if the desk could not tell its record.
-    answered_text: str | None = None  # Its words, if Sayso has sent a reply about that record.
-
-
-@dataclass(frozen=True)
-class Case:
-    parsed_mails: tuple[ParsedMail, ...]  # Oldest first. A reply answers the last.
-    earlier: tuple[Earlier, ...] = ()  # Newest first.
-    already_answered: bool = False
-    over_rate_cap: bool = False
-    lies_in_spam: bool = False
-    only_asks_for_status: bool = False  # A person's word, which overrules the classifier.
-    picked_id: str | None = None  # The record that a person says it is about.
-
-    @property
-    def newest(self) -> ParsedMail:
-        return self.parsed_mails[-1]
-
-    @property
-    def is_readable(self) -> bool:
-        return not any(reading.problem for reading in self.parsed_mails)
-
-    @property
-    def subject(self) -> str:
-        return self.newest.mail.headers.subject
-
-    @cached_property
-    def text(self) -> str:
-        """All their own words. An earlier subject counts among them, unless it is this one."""
-        parts = []
-        for reading in self.parsed_mails:
-            if reply_subject(reading.mail.headers.subject) != reply_subject(self.subject):
-                parts.append(own_subject(reading))
-            parts.append(own_text(reading))
-        return "\n\n".join(filter(None, parts))
-
-    def ids(self, sources: Sources) -> tuple[FoundId, ...]:
-        """The ids that it cites.
-
-        The number in a tag such as "[Ticket #8841]" may be from the sender's own help desk. It
-        counts only if it is one of their records here.
-        """
-        subjects = "\n\n".join(
-            dict.fromkeys(each.mail.headers.subject for each in self.parsed_mails)
-        )
-        found, untagged = sources.ids_in(subjects, self.text), without_tags(subjects, self.text)
-        if untagged[0] == subjects:
-            return found
-        beside, customer = sources.ids_in(*untagged), self.newest.customer
-        theirs = (each for each in found[:_MOST_TAGS] if sources.is_of(each.key, customer))
-        return tuple(dict.fromkeys((*beside, *theirs)))
-
-    def question(self, sources: Sources) -> Question:
-        subject, names = own_subject(self.newest), list(map(writer_name, self.parsed_mails))
-        ids: tuple[FoundId, ...] = ()
-        with suppress(SourceUnavailable):  # The decision reports it; the classifier can do without.
-            ids = self.ids(sources)
-            about = (*(each.key for each in ids), *(each.request_id for each in self.earlier))
-            if request_id := next(filter(None, about), None):
-                names += (record.name for record in sources.records_with(request_id))
-        # The agent learns nothing of a record that the mail does not say itself.
-        typed = set(words_of(f"{subject}\n{self.text[:MAX_SEARCHED]}"))
-        return Question(
-            subject=subject,
-            text=self.text,
-            typed_ids=tuple(found.typed for found in ids),
-            names=tuple(sorted(typed.intersection(words_of(" ".join(names))))),
-        )
-
-
-def own_subject(reading: ParsedMail) -> str:
-    """The subject without what a help desk or a web form has added."""
-    subject, _ = without_tags(reading.mail.headers.subject)
-    return visitors_subject(subject) if reading.is_form else subject
-
-
-def own_text(reading: ParsedMail) -> str:
-    """The text without what a web form has added."""
-    text = reading.mail.text
-    return visitors_text(text) if reading.is_form and len(text) <= MAX_SEARCHED else text
-
-
-def writer_name(reading: ParsedMail) -> str:
-    """The name that the header shows beside the customer's address. Often empty."""
-    headers = reading.mail.headers
-    shown = (
-        each.name
-        for each in (headers.sender, *headers.reply_to)
-        if each.address == reading.customer
-    )
-    return next((name for name in shown if name and "@" not in name), "")
-
-
-MAX_WORDING = 2000
-
-
-def checked_result(case: Case, classification: object, wording: object = None) -> ModelResult:
-    """Keep a classification only if it fits the schema and quotes the mail truthfully."""
-    try:
-        valid = Classification.model_validate(classification)
-    except ValidationError:
-        return ModelResult()
-    mail = one_line(f"{own_subject(case.newest)}\n{case.text}")
-    sentence = one_line(valid.sentence)
-    if sentence not in mail or (valid.category == "status_request" and not sentence):
-        return ModelResult()
-    if valid.request_id and not _stands_in(valid.request_id, mail):
-        return ModelResult()
-    usable = isinstance(wording, str) and len(wording) <= MAX_WORDING and "\0" not in wording
-    return ModelResult(classification=valid, wording=str(wording) if usable else None)
 
 
 def _stands_in(request_id: str, mail: str) -> bool:

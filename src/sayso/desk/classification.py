@@ -1,4 +1,4 @@
-"""What a classifier is asked, and all that it may answer."""
+"""What passes between the server and the agent process: a classifier's question and its answer."""
 
 from typing import Any, Literal, Protocol
 
@@ -49,19 +49,13 @@ class Classifier(Protocol):
     def classify(self, question: Question) -> Classification: ...
 
 
-# MERGED: What comes back from the process that runs the models. None of it is trusted unchecked.
-
-
 class ModelResult(BaseModel):
-    """With no classification, the classifier failed."""
+    """A model's answer, once it has been checked. With no classification, the model failed."""
 
     model_config = ConfigDict(frozen=True)
 
     classification: Classification | None = None
     wording: str | None = None
-
-
-# MERGED: All that passes between the server and the process that runs the models.
 
 
 class Task(BaseModel):
@@ -71,7 +65,7 @@ class Task(BaseModel):
 
 
 class TaskResult(BaseModel):
-    """Loosely typed on purpose: the server judges a malformed answer, and stops the mail."""
+    """A model's unchecked answer. It is loosely typed, so that a malformed one stops its mail."""
 
     classification: Any = None
     wording: Any = None

@@ -1,5 +1,4 @@
-"""The decision table. Every reason that applies is reported, and only a mail with none is
-answered."""
+"""The desk's decision. Every reason to stop is reported, and only a mail with none gets a draft."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -23,6 +22,8 @@ _DOUBTS = (Reason.UNCLEAR, Reason.CLASSIFIER_FAILED)
 
 @dataclass(frozen=True)
 class Decision:
+    """A draft, or the reasons why there is none."""
+
     reasons: tuple[Reason, ...] = ()
     request_id: str | None = None  # As the record spells it.
     match: Match | None = None  # Only if there was exactly one.
@@ -35,6 +36,8 @@ class Decision:
 
 
 class Desk:
+    """Decides on the mail of one mailbox, from its records and templates."""
+
     def __init__(self, name: str, config: Config, sources: Mapping[str, RecordSource]) -> None:
         self.name = name
         self.settings = config.desks[name]
@@ -44,21 +47,23 @@ class Desk:
         self.replies = Replies(self.settings, declared)
 
     def task(self, case: Case) -> Task:
+        """What the agent process is to classify for this case."""
         return Task(desk=self.name, question=case.question(self.sources))
 
     def decide(self, case: Case, answer: ModelResult, thread_id: str | None = None) -> Decision:
+        """Check the mails, find their record, and draft the reply unless anything stops it."""
         if notice := next(
             filter(None, (each.mail.action_needed for each in case.parsed_mails)), None
         ):
             return Decision((Reason.NEEDS_ACTION,), note=notice)
-        reasons = {*self._of_the_mails(case)}
+        reasons = {*self._mail_reasons(case)}
         found = Decision()
         if case.is_readable:
             found = self._look_up(case, answer.classification)
             reasons.update(found.reasons)
             if not case.only_asks_for_status:
-                doubts = _DOUBTS if case.picked_id else ()  # Who picks a record has read the mail.
-                reasons.update(set(_of_the_classifier(answer.classification)).difference(doubts))
+                doubts = _DOUBTS if case.picked_id else ()  # A person has read the mail.
+                reasons.update(set(_classifier_reasons(answer.classification)).difference(doubts))
         if reasons or found.match is None:
             return replace(found, reasons=tuple(each for each in Reason if each in reasons))
         try:
@@ -69,14 +74,15 @@ class Desk:
             return replace(found, reasons=(Reason.DRAFT_FAILED,), note=str(error))
 
     def language_of(self, answer: ModelResult) -> str:
+        """The language to reply in: the mail's if the desk has it, else the desk's own."""
         written_in = answer.classification.language if answer.classification else ""
         return written_in if written_in in LANGUAGES else self.settings.language
 
-    def _of_the_mails(self, case: Case) -> Iterator[Reason]:
-        for reading in case.parsed_mails:
-            mail = reading.mail
-            if reading.problem:
-                yield reading.problem
+    def _mail_reasons(self, case: Case) -> Iterator[Reason]:
+        for parsed in case.parsed_mails:
+            mail = parsed.mail
+            if parsed.problem:
+                yield parsed.problem
             if mail.attachments:
                 yield Reason.HAS_ATTACHMENT
             if mail.forwarded:
@@ -93,6 +99,7 @@ class Desk:
             yield Reason.RATE_LIMITED
 
     def _look_up(self, case: Case, classification: Classification | None) -> Decision:
+        """Find the record, and check its status and that the sender is its contact."""
         try:
             matches = self.sources.lookup(identify(case, classification, self.sources))
         except Unidentified as doubt:
@@ -102,10 +109,10 @@ class Desk:
         if not matches:
             return Decision((Reason.NO_MATCHING_RECORD,))
         records = [match.record for match in matches]
-        reasons = (*self._of_the_status(records), *_of_the_contacts(case, records))
+        reasons = (*self._status_reasons(records), *_contact_reasons(case, records))
         return Decision(reasons, records[0].id, matches[0] if len(matches) == 1 else None)
 
-    def _of_the_status(self, records: list[Record]) -> Iterator[Reason]:
+    def _status_reasons(self, records: list[Record]) -> Iterator[Reason]:
         if len(records) > 1:
             yield Reason.MULTIPLE_MATCHING_RECORDS
         elif not records[0].status:
@@ -131,19 +138,20 @@ class Desk:
         return draft
 
     def _template(self, answer: ModelResult, language: str) -> str:
+        """The model's wording if that is wanted and adds nothing, else the template."""
         worded = answer.wording if self.settings.wording == "model" else None
         return (
             worded if worded and adds_nothing(worded, language) else self.replies.template(language)
         )
 
 
-def reply_address(reading: ParsedMail) -> str:
+def reply_address(parsed: ParsedMail) -> str:
     """Where a mail client would send the reply."""
-    asked = [each.address for each in reading.mail.headers.reply_to]
-    return reading.customer if not asked or reading.customer in asked else asked[0]
+    asked = [each.address for each in parsed.mail.headers.reply_to]
+    return parsed.customer if not asked or parsed.customer in asked else asked[0]
 
 
-def _of_the_classifier(classification: Classification | None) -> Iterator[Reason]:
+def _classifier_reasons(classification: Classification | None) -> Iterator[Reason]:
     if classification is None:
         yield Reason.CLASSIFIER_FAILED
     elif classification.language not in LANGUAGES:
@@ -156,12 +164,12 @@ def _of_the_classifier(classification: Classification | None) -> Iterator[Reason
         yield Reason.UNCLEAR
 
 
-def _of_the_contacts(case: Case, records: list[Record]) -> Iterator[Reason]:
+def _contact_reasons(case: Case, records: list[Record]) -> Iterator[Reason]:
     def is_contact(address: str) -> bool:
         return any(record.has_contact(address) for record in records)
 
-    for reading in case.parsed_mails:
-        if not is_contact(reading.customer):
+    for parsed in case.parsed_mails:
+        if not is_contact(parsed.customer):
             yield Reason.SENDER_NOT_AUTHORIZED
-        if not all(is_contact(each.address) for each in reading.mail.headers.reply_to):
+        if not all(is_contact(each.address) for each in parsed.mail.headers.reply_to):
             yield Reason.REPLY_TO_MISMATCH

@@ -1,7 +1,8 @@
-"""Whether a mail that gives no number is plainly about the record that came before it.
+"""Finds words that bring up a second record without giving its number.
 
-No list of all goods and people could be complete, so it is the other way round: a follow-up is
-plain if it names nothing but what any follow-up does, and what was said of that record before.
+`second_record_in` looks for phrases such as "and my wife's" or "the other one". No list of all
+goods and people could be complete, so the `new_` functions work the other way round: a follow-up is
+about the same record if it names only what any follow-up does, or what the thread said before.
 """
 
 import re
@@ -10,7 +11,6 @@ from dataclasses import fields
 from functools import cache
 from itertools import pairwise
 
-from sayso.desk import words
 from sayso.desk.names import Place, blanked_sentences, find_names, signature_in
 from sayso.desk.words import (
     ASKING,
@@ -22,13 +22,13 @@ from sayso.desk.words import (
     in_any_language,
     sentences,
     vocabulary_of,
-    word_set,
 )
+from sayso.mail.phrases import word_set
 
 _LONGEST_HEADING = 4
 _PLURAL = re.compile(r"(?<=\w{3})(?:e?[sn]|e)$")
 # What mail filters add: "[External]", "[SPAM?]", "***SPAM***". The sender's "[Desk lamp]" stays.
-_TAG = re.compile(
+_FILTER_TAG = re.compile(
     r"\[(?:(?i:ext|spam|caution|suspic)[^\[\]]{0,40}|[^\[\]a-z]{0,40})\]|\*{2,3}\w{1,20}\*{2,3}"
 )
 _NO_PROSE = re.compile(
@@ -38,121 +38,9 @@ _NO_PROSE = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _ADVERB = re.compile(r".{3,}(?:ly|mente?)|via|online|overseas|abroad|ages|direct|express")
-_TURNING = word_set("now then jetzt nun maintenant ensuite ahora ora adesso agora nu")
-_TELLING = ASKING | PROGRESS | RECORD
+_CHANGES_TOPIC = word_set("now then jetzt nun maintenant ensuite ahora ora adesso agora nu")
+_ABOUT_A_RECORD = ASKING | PROGRESS | RECORD
 
-
-def stems_of(texts: Iterable[str]) -> set[str]:
-    """The words of these texts, in a form that singular and plural share."""
-    return {_stem(word.plain) for text in texts for word in in_any_language().words(text)}
-
-
-def new_in_subject(subject: str, known: Collection[str]) -> Iterator[Word]:
-    vocabulary = in_any_language()
-    words = list(vocabulary.words(_TAG.sub("", subject)))
-    yield from _set_apart(words, vocabulary, known)
-    yield from (word for word in words if _is_new(word, vocabulary, known))
-
-
-def new_in_text(
-    text: str, question: str, known: Collection[str], names: Iterable[str], language: str
-) -> Iterator[Word]:
-    """The things and people that the text brings up. `question` is the classifier's sentence."""
-    vocabulary = vocabulary_of(language)
-    found = find_names(text, names)
-    signature = signature_in(found)
-    if signature and not signature.is_certain and signature.start < text.find(question):
-        signature = None  # A heading above the question: "Desk Lamp".
-    addressing = [each for each in found if each.place is Place.GREETING or each is signature]
-    position = 0
-    for typed, sentence in blanked_sentences(text, addressing, "_"):
-        position = text.index(typed, position)
-        is_question = "?" in typed or typed == question
-        if signature and position >= signature.start and not is_question:
-            continue  # A footer.
-        words = list(vocabulary.words(_NO_PROSE.sub("", sentence)))
-        plain = {word.plain for word in words}
-        is_heading = len(words) <= _LONGEST_HEADING  # "Now the rug."
-        if is_question or is_heading or plain & (_TELLING | vocabulary.ordering | vocabulary.too):
-            yield from _set_apart(words, vocabulary, known)
-            yield from _named(words, vocabulary, known)
-
-
-def new_pronouns(text: str, known: Collection[str], language: str) -> Iterator[Word]:
-    """As in "her application", if the thread has not spoken of "her" before."""
-    vocabulary = vocabulary_of(language)
-    for first, second in pairwise(vocabulary.words(text)):
-        # Portuguese puts it behind: "o processo dela".
-        pronoun, noun = (second, first) if language == "pt" else (first, second)
-        is_someones = pronoun.plain in vocabulary.theirs and noun.plain in vocabulary.record
-        if is_someones and _is_unheard(pronoun, known):
-            yield pronoun
-
-
-def _named(words: list[Word], vocabulary: Vocabulary, known: Collection[str]) -> Iterator[Word]:
-    """New words that stand where a noun or a name does."""
-    openers = vocabulary.definite | vocabulary.indefinite | vocabulary.owner | vocabulary.about
-    openers |= vocabulary.count
-    describing = vocabulary.adjective | vocabulary.newer | vocabulary.season
-    is_noun_due = False
-    plain = ["", *(word.plain for word in words), ""]
-    # "Next, Priya." turns to her; "Sorry, Priya." speaks to her.
-    may_address = plain[1] not in vocabulary.newer | vocabulary.joining | _TURNING
-    for at, (before, word, after) in enumerate(zip(plain, words, plain[2:], strict=False)):
-        if word.plain in vocabulary.taking:
-            is_noun_due = not _ADVERB.fullmatch(after)
-        elif _is_new(word, vocabulary, known):
-            is_pointed_at = word.is_capitalised and not may_address
-            # "Have candles been sent?"
-            is_sent = after in vocabulary.verb and plain[at + 3] in PROGRESS
-            is_noun = is_noun_due or is_sent or _is_noun_or_name(before, word, after, vocabulary)
-            if is_noun or is_pointed_at:
-                yield word
-        elif word.plain in openers:
-            is_noun_due = True
-        elif not word.plain.isalnum() or word.plain in vocabulary.ordinary:
-            is_noun_due &= word.plain in describing
-
-
-def _is_noun_or_name(before: str, word: Word, after: str, vocabulary: Vocabulary) -> bool:
-    """For a word with no article: "lamp order", "Priya's", "and Priya"; not "any news, Jonas?"."""
-    if after in ("'s", ":") or after in vocabulary.record or after in PROGRESS:
-        return True
-    if not before:
-        return after in vocabulary.verb
-    is_addressed = before == "," and not after.isalpha()
-    return word.is_capitalised and not is_addressed and before not in vocabulary.place
-
-
-def _set_apart(words: list[Word], vocabulary: Vocabulary, known: Collection[str]) -> Iterator[Word]:
-    """Plain words that tell one order from another: "my new order", "the one from Monday"."""
-    days = vocabulary.day | MONTH
-    for at, noun in enumerate(words):
-        if noun.plain not in vocabulary.record and noun.plain != "one":
-            continue
-        before, after = words[max(at - 1, 0) : at], words[at + 1 : at + 6]
-        telling = [word for word in before if word.plain in vocabulary.newer | days]
-        telling += (word for word in after[:1] if word.plain in vocabulary.newer)
-        is_a_further = any(word.plain in vocabulary.indefinite for word in before)
-        if is_a_further or any(word.plain in vocabulary.dated for word in after[:2]):
-            telling += (word for word in after if word.plain in days)
-        yield from (word for word in telling if _is_unheard(word, known))
-
-
-def _is_new(word: Word, vocabulary: Vocabulary, known: Collection[str]) -> bool:
-    is_word = word.plain.isalpha() and len(word.plain) > 1
-    return is_word and word.plain not in vocabulary.ordinary and _is_unheard(word, known)
-
-
-def _is_unheard(word: Word, known: Collection[str]) -> bool:
-    return _stem(word.plain) not in known
-
-
-def _stem(word: str) -> str:
-    return _PLURAL.sub("", word)
-
-
-# MERGED: Words that ask about a second record without its number: "and my wife's", "the other one".
 
 # The patterns read a sentence as `_spelled` gives it. <name> is a word from that list of the
 # vocabulary, or one of these.
@@ -213,12 +101,133 @@ def second_record_in(
 
 
 def speaks_for_another(text: str, language: str = "") -> bool:
-    """As in "my wife's application"."""
+    """Whether it asks about someone else's record, as in "my wife's application"."""
     return bool(_compiled(_FOR_ANOTHER, language).search(_spelled(text, (), language)))
 
 
+def stems_of(texts: Iterable[str]) -> set[str]:
+    """The words of these texts, in a form that singular and plural share."""
+    return {_stem(word.plain) for text in texts for word in in_any_language().words(text)}
+
+
+def new_in_subject(subject: str, known: Collection[str]) -> Iterator[Word]:
+    """The things and people that a subject brings up, and whose stems are not `known`."""
+    vocabulary = in_any_language()
+    words = list(vocabulary.words(_FILTER_TAG.sub("", subject)))
+    yield from _set_apart(words, vocabulary, known)
+    yield from (word for word in words if _is_new(word, vocabulary, known))
+
+
+def new_in_text(
+    text: str, question: str, known: Collection[str], names: Iterable[str], language: str
+) -> Iterator[Word]:
+    """The things and people that the text brings up. `question` is the classifier's sentence."""
+    vocabulary = vocabulary_of(language)
+    found = find_names(text, names)
+    signature = signature_in(found)
+    if signature and not signature.is_certain and signature.start < text.find(question):
+        signature = None  # A heading above the question: "Desk Lamp".
+    addressing = [each for each in found if each.place is Place.GREETING or each is signature]
+    position = 0
+    for typed, sentence in blanked_sentences(text, addressing, "_"):
+        position = text.index(typed, position)
+        is_question = "?" in typed or typed == question
+        if signature and position >= signature.start and not is_question:
+            continue  # A footer.
+        words = list(vocabulary.words(_NO_PROSE.sub("", sentence)))
+        plain = {word.plain for word in words}
+        is_heading = len(words) <= _LONGEST_HEADING  # "Now the rug."
+        if (
+            is_question
+            or is_heading
+            or plain & (_ABOUT_A_RECORD | vocabulary.ordering | vocabulary.too)
+        ):
+            yield from _set_apart(words, vocabulary, known)
+            yield from _named(words, vocabulary, known)
+
+
+def new_pronouns(text: str, known: Collection[str], language: str) -> Iterator[Word]:
+    """Pronouns as in "her application", if the thread has not spoken of "her" before."""
+    vocabulary = vocabulary_of(language)
+    for first, second in pairwise(vocabulary.words(text)):
+        # Portuguese puts it behind: "o processo dela".
+        pronoun, noun = (second, first) if language == "pt" else (first, second)
+        is_someones = pronoun.plain in vocabulary.theirs and noun.plain in vocabulary.record
+        if is_someones and _is_unknown(pronoun, known):
+            yield pronoun
+
+
+def _named(words: list[Word], vocabulary: Vocabulary, known: Collection[str]) -> Iterator[Word]:
+    """New words that stand where a noun or a name does."""
+    openers = vocabulary.definite | vocabulary.indefinite | vocabulary.owner | vocabulary.about
+    openers |= vocabulary.count
+    describing = vocabulary.adjective | vocabulary.newer | vocabulary.season
+    is_noun_due = False
+    plain = ["", *(word.plain for word in words), ""]
+    # "Next, Priya." turns to her; "Sorry, Priya." speaks to her.
+    may_address = plain[1] not in vocabulary.newer | vocabulary.joining | _CHANGES_TOPIC
+    for at, (before, word, after) in enumerate(zip(plain, words, plain[2:], strict=False)):
+        if word.plain in vocabulary.taking:
+            is_noun_due = not _ADVERB.fullmatch(after)
+        elif _is_new(word, vocabulary, known):
+            is_pointed_at = word.is_capitalised and not may_address
+            # "Have candles been sent?"
+            is_sent = after in vocabulary.verb and plain[at + 3] in PROGRESS
+            is_noun = is_noun_due or is_sent or _is_noun_or_name(before, word, after, vocabulary)
+            if is_noun or is_pointed_at:
+                yield word
+        elif word.plain in openers:
+            is_noun_due = True
+        elif not word.plain.isalnum() or word.plain in vocabulary.ordinary:
+            is_noun_due &= word.plain in describing
+
+
+def _is_noun_or_name(before: str, word: Word, after: str, vocabulary: Vocabulary) -> bool:
+    """Whether a word with no article names something: "lamp order", "and Priya".
+
+    The name in "any news, Jonas?" only addresses the reader.
+    """
+    if after in ("'s", ":") or after in vocabulary.record or after in PROGRESS:
+        return True
+    if not before:
+        return after in vocabulary.verb
+    is_addressed = before == "," and not after.isalpha()
+    return word.is_capitalised and not is_addressed and before not in vocabulary.place
+
+
+def _set_apart(words: list[Word], vocabulary: Vocabulary, known: Collection[str]) -> Iterator[Word]:
+    """Plain words that tell one order from another: "my new order", "the one from Monday"."""
+    days = vocabulary.day | MONTH
+    for at, noun in enumerate(words):
+        if noun.plain not in vocabulary.record and noun.plain != "one":
+            continue
+        before, after = words[max(at - 1, 0) : at], words[at + 1 : at + 6]
+        telling = [word for word in before if word.plain in vocabulary.newer | days]
+        telling += (word for word in after[:1] if word.plain in vocabulary.newer)
+        is_a_further = any(word.plain in vocabulary.indefinite for word in before)
+        if is_a_further or any(word.plain in vocabulary.dated for word in after[:2]):
+            telling += (word for word in after if word.plain in days)
+        yield from (word for word in telling if _is_unknown(word, known))
+
+
+def _is_new(word: Word, vocabulary: Vocabulary, known: Collection[str]) -> bool:
+    is_word = word.plain.isalpha() and len(word.plain) > 1
+    return is_word and word.plain not in vocabulary.ordinary and _is_unknown(word, known)
+
+
+def _is_unknown(word: Word, known: Collection[str]) -> bool:
+    return _stem(word.plain) not in known
+
+
+def _stem(word: str) -> str:
+    return _PLURAL.sub("", word)
+
+
 def _spelled(sentence: str, typed_ids: Collection[str], language: str) -> str:
-    """Each word between spaces. ID stands for an id, and NAME or THING for an unlisted word."""
+    """Rewrite a sentence for the patterns, with a space on each side of every word.
+
+    ID stands for an id, and NAME or THING for a word that is in no list.
+    """
     vocabulary = vocabulary_of(language)
     for typed in sorted(typed_ids, key=len, reverse=True):
         sentence = sentence.replace(typed, " 0id ")
@@ -235,9 +244,10 @@ def _spelled(sentence: str, typed_ids: Collection[str], language: str) -> str:
 
 @cache
 def _compiled(pattern: str, language: str) -> re.Pattern[str]:
+    """Compile a pattern, with each <name> replaced by that language's words."""
     vocabulary = vocabulary_of(language)
     lists = {each.name: getattr(vocabulary, each.name) for each in fields(Vocabulary)}
-    lists |= {"asking": words.ASKING, "progress": words.PROGRESS, "month": words.MONTH}
+    lists |= {"asking": ASKING, "progress": PROGRESS, "month": MONTH}
 
     def expanded(part: str) -> str:
         return re.sub(r"<(\w+)>", lambda name: f"(?:{meaning(name[1])})", part)

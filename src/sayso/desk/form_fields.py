@@ -92,19 +92,8 @@ _SOURCE = re.compile(
 )
 
 
-@dataclass
-class _Field:
-    kind: str  # Of `_LABELS`, or empty for text under no label that we know.
-    label: str = ""
-    lines: list[str] = field(default_factory=list)
-
-    @property
-    def value(self) -> str:
-        return "\n".join(self.lines).strip()
-
-
 def visitors_text(text: str) -> str:
-    """Each field that says something as a paragraph, and the name last, like a signature."""
+    """What the visitor typed: each field as a paragraph, and the name last as a signature."""
     opening, *fields = _fields(text)
     kept, name = [opening.value], []
     if any(each.kind == "message" for each in fields):
@@ -121,12 +110,24 @@ def visitors_text(text: str) -> str:
 
 
 def visitors_subject(subject: str) -> str:
-    """Without the parts that only announce a message, such as "New form submission"."""
+    """The subject without the parts that announce a message, as "New form submission"."""
     parts = (part.strip() for part in _SUBJECT_PART.split(without_prefixes(subject)))
     return " - ".join(part for part in parts if part and not _announces(part))
 
 
+@dataclass
+class _Field:
+    kind: str  # Of `_LABELS`, or empty for text under no label that we know.
+    label: str = ""
+    lines: list[str] = field(default_factory=list)
+
+    @property
+    def value(self) -> str:
+        return "\n".join(self.lines).strip()
+
+
 def _fields(text: str) -> Iterator[_Field]:
+    """Split a form's text at its labels. The first field is the text above any label."""
     current, is_table = _Field(""), bool(_TABLE_ROW.search(text))
     for line in text.split("\n"):
         following = _labelled(line, is_table)
@@ -143,14 +144,14 @@ def _fields(text: str) -> Iterator[_Field]:
 
 
 def _is_over(current: _Field, line: str) -> bool:
-    """A message runs to the next label. Any other value is one line, or is missing."""
+    """Whether this line ends the field. Only a message runs over several lines."""
     if current.kind in ("", "message"):
         return False
     return bool(current.value) or line.rstrip().endswith(":")
 
 
 def _labelled(line: str, is_table: bool) -> _Field | None:
-    """For "Name: Ada", for "Name" alone, and for "Name Ada" from the cells of a table."""
+    """The field that a line starts: "Name: Ada", "Name" alone, or a table's "Name Ada"."""
     label, colon, value = line.partition(":")
     splits = [(label, value)] if colon else []
     cells = line.split(maxsplit=_MOST_LABEL_WORDS)
@@ -174,7 +175,7 @@ def _is_notice(line: str) -> bool:
 
 
 def _is_introduction(sentence: str) -> bool:
-    """A whole sentence on the form, and no field with a label that we do not know."""
+    """Whether it is the form's own sentence, and not a field with an unknown label."""
     plain = unaccented(sentence)
     is_field = re.search(r":\s+\S|\?|^.{0,45}\n", sentence) or not sentence.endswith(
         (".", ":", "!")
@@ -188,6 +189,7 @@ def _is_impersonal(plain: str) -> bool:
 
 
 def _announces(part: str) -> bool:
+    """Whether it only says that a message has come."""
     plain = unaccented(part)
     if not (_FORM_WORD.search(plain) and _is_impersonal(plain)) or re.search(r"#\d|\?|\n", part):
         return False

@@ -1,12 +1,12 @@
 """How likely a number is to be an id, going by what stands around it."""
 
 import re
-import unicodedata
 from collections.abc import Callable
 from enum import IntEnum
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 from sayso.desk import words
+from sayso.text import unaccented
 
 _WINDOW = 80
 _TOKEN = re.compile(r"[^\W\d_º]+|\d+|[#€$£¥%©&+?!;]|(?<=[a-zß-ÿ]{5})\.(?= )")
@@ -20,6 +20,8 @@ _LETTER_CODE_BEFORE = re.compile(r"(?:[A-Za-z][-_]|[a-z],? [A-Z]{2,3} )$")
 
 
 class Verdict(IntEnum):
+    """How sure it is that a number is an id. A higher value is surer."""
+
     NO = 0
     ONLY_AS_SECOND = 1  # Too doubtful to answer, but enough to stop an answer about another id.
     IF_ON_RECORD = 2
@@ -38,7 +40,7 @@ class Context:
         # A label may stand on the line above, as in a form, or a client may have wrapped there.
         above = self._before if not line.strip() and not self._before.endswith("\n\n") else line
         self._on_same_line = _TOKEN.findall(line)[::-1]
-        self._previous = [_fold(token) for token in reversed(_TOKEN.findall(above))]
+        self._previous = [unaccented(token) for token in reversed(_TOKEN.findall(above))]
         if not self._on_same_line and not self._before.rstrip().endswith(":"):
             is_label = self._previous and self._previous[0] in words.RECORD | words.NUMBER_SIGN
             self._previous = self._previous if is_label else []
@@ -46,10 +48,10 @@ class Context:
         self._next_as_typed = (
             adjacent[0] if adjacent and not _OTHER_SCRIPT.match(adjacent[0]) else ""
         )
-        self._next = _fold(self._next_as_typed)
+        self._next = unaccented(self._next_as_typed)
 
     def judge_prefixed(self) -> Verdict:
-        """For "SO-20417", whose prefix speaks for it. In "so 20417" that may be a plain word."""
+        """Judge a candidate with our prefix, as "SO-20417". In "so 20417" it may be a word."""
         if self._is_in_mail_address():
             return Verdict.NO
         prefix, space, _ = self.typed.partition(" ")
@@ -61,7 +63,7 @@ class Context:
         return Verdict.CITED
 
     def judge_code(self) -> Verdict:
-        """For letters and digits in any other mix."""
+        """Judge any other mix of letters and digits."""
         if self._is_in_mail_address() or self._noun in words.OTHER_THING:
             return Verdict.NO
         if self._is_cited() or (self._fits(self.typed) and self._is_asked_about()):
@@ -69,7 +71,7 @@ class Context:
         return Verdict.IF_ON_RECORD
 
     def judge_number(self, listed_after: Verdict) -> Verdict:
-        """`listed_after` is the verdict on the id that this one follows in a list."""
+        """Judge plain digits. `listed_after` is the verdict on the id before it in a list."""
         if self._is_something_else():
             return Verdict.NO
         if self._noun in words.INVOICE:
@@ -132,6 +134,7 @@ class Context:
         return self._previous[position] if position < len(self._previous) else ""
 
     def _is_cited(self) -> bool:
+        """Whether a word such as "order" or a number sign introduces it."""
         between = self._previous[: self._noun_position]
         has_sign = any(word in words.NUMBER_SIGN for word in between)
         fits = self._fits(self.typed)
@@ -149,6 +152,7 @@ class Context:
         return fits and (is_signed or self._noun in words.REFERENCE)
 
     def _is_asked_about(self) -> bool:
+        """Whether it follows words such as "any news on"."""
         rest = (word for word in self._previous[:4] if word not in words.SMALL)
         return next(rest, "") in words.ASKING
 
@@ -168,10 +172,11 @@ class Context:
         )
 
     def _is_sum(self) -> bool:
-        """As in "a deposit of 1250"."""
+        """Whether it is an amount, as in "a deposit of 1250"."""
         return self._previous_word(0) in words.OF and self._previous_word(1) in words.OTHER_THING
 
     def _is_measured(self) -> bool:
+        """Whether a unit, a currency or a month follows."""
         if self._next in words.MONTH:
             return len(self.typed) <= 2
         # "Bestellung 1042 am Montag" has no time in it, and "order 1042 items" no quantity.
@@ -182,7 +187,7 @@ class Context:
         return is_price or self._next in words.UNIT or self._after.startswith(",-")
 
     def _is_in_longer_number(self, *, after_only: bool) -> bool:
-        """Part of a date, an amount or a phone number. "1042/1043" is two ids."""
+        """Whether it is part of a date, amount or phone number. "1042/1043" is two ids."""
         before = not after_only and _NUMBERS_BEFORE.search(self._before[-3:])
         after = _NUMBERS_AFTER.match(self._after)
         if not before and (not after or (after[0][0].isspace() and self._is_introduced())):
@@ -199,7 +204,7 @@ class Context:
         return self._is_cited() or self._is_asked_about()
 
     def _follows_listed_id(self) -> bool:
-        """As the later numbers of "orders 1042 1043 1044" do."""
+        """Whether it continues a list of ids, as in "orders 1042 1043 1044"."""
         for position, word in enumerate(self._previous):
             if not (word.isdigit() and self._fits(word)):
                 return position > 0 and word in words.RECORD | words.NUMBER_SIGN | words.SMALL
@@ -207,26 +212,26 @@ class Context:
 
     def _is_house_number(self) -> bool:
         for token in self._on_same_line[:6]:
-            word = _fold(token)
+            word = unaccented(token)
             if word in words.STREET and (token[0].isupper() or token != self._on_same_line[0]):
                 return word != "via" or token == "Via" or self._on_same_line[0].istitle()
             if word.endswith(words.STREET_ENDINGS):
                 return True
             if not (token.istitle() or word in words.NAME_PARTICLE | words.NUMBER_SIGN):
                 break
-        following = [_fold(token) for token in _TOKEN.findall(self._after)[:4]]
+        following = [unaccented(token) for token in _TOKEN.findall(self._after)[:4]]
         is_name = self._next_as_typed.istitle() and self._next not in words.AFTER_ID
         return self._next in words.STREET - {"via"} or (
             is_name and any(word in words.STREET for word in following)
         )
 
     def _is_place(self) -> bool:
-        """A postcode after its country or state, as in "D-20417" and "Chicago, IL 60607"."""
+        """Whether it is a postcode, as in "D-20417" or "Chicago, IL 60607"."""
         code = _LETTER_CODE_BEFORE.search(self._before[-8:])
         return bool(code) and self._previous_word(0) not in {"and", "und", *words.ASKING}
 
     def _counts_something(self) -> bool:
-        """A plural, a German noun or a town follows."""
+        """Whether a plural, a German noun or a town follows."""
         if not self._next.isalpha() or self._next in words.AFTER_ID:
             return False
         is_dutch_postcode = self._next_as_typed.isupper() and len(self._next) == 2
@@ -240,9 +245,3 @@ class Context:
 
     def _unbroken_before(self) -> str:
         return re.split(r"[\s,;]", self._before)[-1]
-
-
-@lru_cache(maxsize=4_096)
-def _fold(word: str) -> str:
-    decomposed = unicodedata.normalize("NFD", word.casefold())
-    return "".join(letter for letter in decomposed if not unicodedata.combining(letter))

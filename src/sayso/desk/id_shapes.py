@@ -48,6 +48,8 @@ class Shape:
 
 @dataclass(frozen=True)
 class IdShapes:
+    """What the ids of one source look like."""
+
     shapes: tuple[Shape, ...] = ()
     has_wordlike_ids: bool = False  # Some ids have no digit.
     pattern: re.Pattern[str] | None = None  # The business's own, in place of all else.
@@ -55,6 +57,7 @@ class IdShapes:
 
     @classmethod
     def learn(cls, ids: Iterable[str]) -> Self:
+        """Derive the commonest shapes from a source's ids."""
         masked = Counter(each[:_LONGEST_ID].translate(_DIGITS_TO_ZERO) for each in ids)
         families: dict[Skeleton, Counter[str]] = defaultdict(Counter)
         has_wordlike_ids = any("0" not in mask and _LETTER.search(mask) for mask in masked)
@@ -71,7 +74,7 @@ class IdShapes:
 
     @classmethod
     def from_pattern(cls, regex: str) -> Self:
-        """Group 1, if there is one, is the id. Raises `re.error` for a malformed regex."""
+        """Use the business's own regex, whose group 1, if any, is the id. May raise `re.error`."""
         unanchored = re.sub(r"^\^|(?<!\\)\$$", "", regex)
         return cls(pattern=re.compile(unanchored, re.IGNORECASE))
 
@@ -95,7 +98,7 @@ def _shape(skeleton: Skeleton, prefixes: Counter[str]) -> Shape:
 
 
 def _is_code(runs: list[str], prefixes: Counter[str]) -> bool:
-    """In AB12CD the first letters are chance, unless many ids share them."""
+    """Whether the first letters are chance, as in AB12CD, and not a prefix that many ids share."""
     return any(_LETTER.match(run) for run in runs) and prefixes.total() < 3 * len(prefixes)
 
 

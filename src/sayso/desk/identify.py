@@ -1,4 +1,4 @@
-"""Which record a mail is about: the one that it names, or the one that it plainly follows up."""
+"""Tells which record a mail is about, and whether its writer is the person on that record."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -32,48 +32,39 @@ from sayso.mail.subjects import (
 )
 from sayso.text import one_line, unaccented
 
-# MERGED: Whether the one who writes is the person on the record, and so may be greeted by that name.
-
-
-def addressed_to(record: Record, reading: ParsedMail) -> Record:
-    """The record for a reply to this mail: without its name, if someone else may have written.
-
-    A name that only the mail gives is no fact, so it never takes the place of the record's.
-    """
-    return record if is_written_by(record, reading) else replace(record, name="")
-
-
-def is_written_by(record: Record, reading: ParsedMail) -> bool:
-    """Every name that the writer gives must fit the record's. With none, the address decides."""
-    on_record, shown = words_of(record.name), writer_name(reading)
-    if not on_record:
-        return True
-    text = own_text(reading)[:MAX_SEARCHED]
-    signature = signature_in(find_names(text, (shown, record.name)))
-    if given := list(filter(None, map(words_of, (shown, signature.text if signature else "")))):
-        first = words_of(record.name.rpartition(",")[2]) or on_record
-        return all(_is_same_name(each, on_record, first[0]) for each in given)
-    local_part = unaccented(reading.customer.partition("@")[0])
-    if len(set(map(mailbox_key, record.contacts))) > 1:
-        return len(on_record[0]) > 2 and on_record[0] in words_of(local_part)
-    return DEPARTMENT.isdisjoint(words_of(local_part)) and not speaks_for_another(text)
-
-
-def _is_same_name(given: list[str], on_record: list[str], first_name: str) -> bool:
-    """A family shares its surname, so that alone proves nothing."""
-    if set(on_record) <= set(given):
-        return True
-    initials = {word[0] for word in on_record}
-    fits = all(word in on_record or word in initials for word in given)
-    return fits and (first_name in given or given[0] == first_name[0])
-
-
 _NUMBER_BUT_NO_YEAR = re.compile(r"(?<!\d)(?!20[2-4]\d(?!\d))\d{3,}")
 _AUTHOR = re.compile(
     r"^\W*(?:from|von|de|da|van) ?:|\b(?:wrote|schrieb|écrit|escribió|scritto|escreveu|schreef)\b"
 )
 _MOST_QUOTED_IDS = 10
 _LONGEST_QUOTE = 200
+
+
+def addressed_to(record: Record, parsed: ParsedMail) -> Record:
+    """The record for a reply to this mail: without its name, if someone else may have written.
+
+    A name that only the mail gives is no fact, so it never takes the place of the record's.
+    """
+    return record if is_written_by(record, parsed) else replace(record, name="")
+
+
+def is_written_by(record: Record, parsed: ParsedMail) -> bool:
+    """Whether the person on the record wrote the mail.
+
+    Every name that the writer gives must fit the record's. With none, the address decides.
+    """
+    on_record, shown = words_of(record.name), writer_name(parsed)
+    if not on_record:
+        return True
+    text = own_text(parsed)[:MAX_SEARCHED]
+    signature = signature_in(find_names(text, (shown, record.name)))
+    if given := list(filter(None, map(words_of, (shown, signature.text if signature else "")))):
+        first = words_of(record.name.rpartition(",")[2]) or on_record
+        return all(_is_same_name(each, on_record, first[0]) for each in given)
+    local_part = unaccented(parsed.customer.partition("@")[0])
+    if len(set(map(mailbox_key, record.contacts))) > 1:
+        return len(on_record[0]) > 2 and on_record[0] in words_of(local_part)
+    return DEPARTMENT.isdisjoint(words_of(local_part)) and not speaks_for_another(text)
 
 
 class Unidentified(Exception):
@@ -85,11 +76,25 @@ class Unidentified(Exception):
 
 
 def identify(case: Case, classification: Classification | None, sources: Sources) -> str:
-    """The id to look up. Raises `Unidentified` or `SourceUnavailable`."""
-    return case.picked_id or _Mail(case, classification, sources).request_id()
+    """The id of the record that the mail names, or that it plainly follows up.
+
+    Raises `Unidentified` or `SourceUnavailable`.
+    """
+    return case.picked_id or _Identifier(case, classification, sources).request_id()
 
 
-class _Mail:
+def _is_same_name(given: list[str], on_record: list[str], first_name: str) -> bool:
+    """Whether two names are one person's. A shared surname is not enough."""
+    if set(on_record) <= set(given):
+        return True
+    initials = {word[0] for word in on_record}
+    fits = all(word in on_record or word in initials for word in given)
+    return fits and (first_name in given or given[0] == first_name[0])
+
+
+class _Identifier:
+    """One case, with what its thread and its sender's records tell about it."""
+
     def __init__(self, case: Case, classification: Classification | None, sources: Sources) -> None:
         self._case = case
         self._sources = sources
@@ -119,14 +124,15 @@ class _Mail:
         return named
 
     def _concerns_the_sender(self, earlier: Earlier) -> bool:
-        """Several customers share a thread if they answer one newsletter."""
+        """Whether an earlier mail is theirs. Answers to one newsletter share a thread."""
         if is_among(earlier.customer, [self._customer]):
             return True
         return bool(earlier.request_id and self._sources.is_of(earlier.request_id, self._customer))
 
     def _check_named(self, named: str) -> None:
+        """Stop if the mail asks about a further record than the one that it names."""
         parsed_mails = self._case.parsed_mails
-        naming = [at for at, reading in enumerate(parsed_mails) if self._names(reading, named)]
+        naming = [at for at, parsed in enumerate(parsed_mails) if self._names(parsed, named)]
         if not naming:
             self._check_inherited(named)
             return
@@ -135,11 +141,11 @@ class _Mail:
         if doubt:
             raise Unidentified(Reason.UNNUMBERED_RECORD, f"It says: {_quoted(doubt)}")
 
-    def _names(self, reading: ParsedMail, named: str) -> bool:
+    def _names(self, parsed: ParsedMail, named: str) -> bool:
         """Whether the sender typed the number this time, and did not inherit it in a subject."""
-        if any(typed in reading.mail.text for typed in self._typed):
+        if any(typed in parsed.mail.text for typed in self._typed):
             return True
-        headers, earlier = reading.mail.headers, self._earlier
+        headers, earlier = parsed.mail.headers, self._earlier
         if not any(typed in headers.subject for typed in self._typed):
             return False
         is_old = any(
@@ -149,6 +155,7 @@ class _Mail:
         return not is_old if earlier else not is_reply(headers)
 
     def _check_inherited(self, named: str) -> None:
+        """Stop unless an id that stands only in an old subject is still the topic."""
         if self._earlier and not _is_about(self._earlier[0], named):
             note = f"Its subject has {named}, but the thread has turned to something else since."
             raise Unidentified(Reason.MISSING_REQUEST_ID, note)
@@ -186,7 +193,7 @@ class _Mail:
         return "\n".join(each.mail.quoted_text for each in self._case.parsed_mails)[:MAX_SEARCHED]
 
     def _quoted_id(self, history: str) -> str | None:
-        """A confirmation holds other numbers too, so only the sender's own records count."""
+        """The one record of the sender's that the quoted mail names, among its other numbers."""
         lines = history.lower().split("\n")
         if any(self._customer in line and _AUTHOR.search(line) for line in lines):
             return None  # It follows up what they asked before, which may not be the status.
@@ -197,6 +204,7 @@ class _Mail:
         return theirs[0] if len(theirs) == 1 else None
 
     def _check_follow_up(self, request_id: str, said: list[str]) -> None:
+        """Stop if a mail without a number brings up anything new."""
         doubt = self._second_record() or self._anything_new(
             request_id, self._case.parsed_mails, said
         )
@@ -211,7 +219,7 @@ class _Mail:
         return second_record_in(subject, text, self._typed, self._language)
 
     def _unsigned(self, text: str) -> str:
-        """Without the names of the writer and of whom they greet, which may be words: Both, Son."""
+        """Blank the names of the writer and of whom they greet, which may be words: Both, Son."""
         writer = words_of(" ".join(map(writer_name, self._case.parsed_mails)))
         names = (
             name
@@ -231,7 +239,10 @@ class _Mail:
         return ", ".join(dict.fromkeys(word.plain for word in new))
 
     def _is_their_only_record(self, request_id: str) -> bool:
-        """Then it holds whatever they ordered, unless they write for someone else."""
+        """Whether they have no other record, and write for nobody else.
+
+        Then it holds whatever they ordered.
+        """
         newest, records = self._case.newest, self._sources.records_with(request_id)
         return (
             all(is_written_by(record, newest) for record in records)
@@ -249,10 +260,10 @@ class _Mail:
         facts = [fact for record in records for fact in record.facts.values()]
         known = _stems_of(of_it) - _stems_of(of_others)
         known |= follow_ups.stems_of([*said, *names, *facts])
-        for reading in parsed_mails:
-            if not self._keeps_subject(reading):
-                yield from follow_ups.new_in_subject(without_prefixes(own_subject(reading)), known)
-            text = own_text(reading)[:MAX_SEARCHED]
+        for parsed in parsed_mails:
+            if not self._keeps_subject(parsed):
+                yield from follow_ups.new_in_subject(without_prefixes(own_subject(parsed)), known)
+            text = own_text(parsed)[:MAX_SEARCHED]
             yield from follow_ups.new_in_text(text, self._question, known, names, self._language)
             pronouns = list(follow_ups.new_pronouns(text, known, self._language))
             if pronouns and self._writes_for_several_people():
@@ -263,8 +274,8 @@ class _Mail:
         records = (record for each in choices for record in self._sources.records_with(each.id))
         return len({record.name or record.id for record in records}) > 1
 
-    def _keeps_subject(self, reading: ParsedMail) -> bool:
-        subject = own_subject(reading)
+    def _keeps_subject(self, parsed: ParsedMail) -> bool:
+        subject = own_subject(parsed)
         if self._answered:
             answered, _ = without_tags(self._answered[0].subject)
             return bare_subject(subject) == bare_subject(answered)

@@ -10,8 +10,6 @@ from sayso.desk import words
 from sayso.desk.id_context import Context, Verdict
 from sayso.desk.id_shapes import JOINER, NO_WORD_AFTER, NO_WORD_BEFORE, IdShapes, id_key
 
-# MERGED: Further ids of which only the end is typed, as in "VA-2026-0104, 0105 and 0106".
-
 _MOST_SPELLINGS = 5
 _MOST_TRIED = 200
 _DIGITS = re.compile(r"\d+")
@@ -21,56 +19,6 @@ _LISTED = (
     rf"(?P<gap>,? (?:{_AND}|{_UP_TO})\s|\s?[,;&+/–-]\s?)"
     rf"(?:(?:la|le|el|il|o|a|die|der|de) )?[#…./-]{{0,3}}(?P<end>\d+(?:[-/]\d+)?){NO_WORD_AFTER}"
 )
-
-
-def shortened_ids(
-    text: str, key: str, spellings: Iterable[str], exists: Callable[[str], bool]
-) -> Iterator[tuple[str, str]]:
-    """The numbers that stand for other ids like the one with this key: as typed, and their keys."""
-    for typed in islice(spellings, _MOST_SPELLINGS):
-        runs = _DIGITS.findall(typed)
-        if not runs or not key.endswith(runs[-1]):
-            continue
-        # A plain number that is typed in full is found like any other.
-        longest = len(runs[-1]) - (len(runs) == 1)
-        yield from _listed_after(text, typed, key, longest, exists)
-        if len(runs) > 1 and len(runs[-1]) >= 3:
-            yield from _anywhere(text, key, len(runs[-1]), exists)
-
-
-def _listed_after(
-    text: str, typed: str, key: str, length: int, exists: Callable[[str], bool]
-) -> Iterator[tuple[str, str]]:
-    for match in islice(re.finditer(re.escape(typed) + _LISTED, text, re.IGNORECASE), _MOST_TRIED):
-        year, _, end = match["end"].replace("/", "-").rpartition("-")
-        is_date = bool(year) and year not in key[:-length]
-        other, gap = _with_end(key, end), match["gap"]
-        if is_date or len(end) > length or other == key or not _may_end_an_id(text, match):
-            continue
-        # "1042, 3 of them" is no list; "1042/3" and "1042, 43" are.
-        is_count = len(end) == 1 and gap.strip() in ",;-–" and " " in gap
-        is_padded = len(end) == length > 2 and end.startswith("0")
-        if is_padded or (not is_count and exists(other)):
-            yield end, other
-
-
-def _anywhere(
-    text: str, key: str, length: int, exists: Callable[[str], bool]
-) -> Iterator[tuple[str, str]]:
-    """A serial number without its prefix and year: "And has 0105 been decided?"."""
-    serial = rf"(?<![\w/.-])(?<!\d )(?P<end>\d{{{length}}}){NO_WORD_AFTER}(?![-/]\d)"
-    for match in islice(re.finditer(serial, text), _MOST_TRIED):
-        other = _with_end(key, match["end"])
-        if other != key and _may_end_an_id(text, match) and exists(other):
-            yield match["end"], other
-
-
-def _with_end(key: str, end: str) -> str:
-    return key[: -len(end)] + end
-
-
-def _may_end_an_id(text: str, match: re.Match[str]) -> bool:
-    return Context(text, *match.span("end"), fits=lambda _: False).may_end_an_id()
 
 
 __all__ = ["FoundId", "IdShapes", "find_ids", "id_key"]
@@ -90,6 +38,8 @@ _NEVER = "(?!)"
 
 @dataclass(frozen=True)
 class FoundId:
+    """An id that a mail cites."""
+
     typed: str  # Exactly as it stands in the mail.
     key: str
 
@@ -97,13 +47,6 @@ class FoundId:
     def spelling(self) -> str:
         """The best guess at how a source writes it."""
         return self.typed if id_key(self.typed) == self.key else self.key
-
-
-@dataclass(frozen=True)
-class _Candidate:
-    typed: str
-    verdict: Verdict
-    keys: tuple[str, ...]  # What it may stand for: itself, or itself with a prefix restored.
 
 
 def find_ids(
@@ -127,12 +70,20 @@ def find_ids(
     whole = dict.fromkeys(each for each, _ in found)
     if len({each.key for each in whole}) == 1:  # With several, the mail stops as it is.
         key, spellings = found[0][0].key, [each.typed for each in whole]
-        shortened = shortened_ids(f"{subject}\n\n{text}", key, spellings, is_on_record)
+        shortened = _shortened_ids(f"{subject}\n\n{text}", key, spellings, is_on_record)
         whole |= dict.fromkeys(FoundId(*each) for each in islice(shortened, _MOST_UNJUDGED))
     return tuple(whole)
 
 
+@dataclass(frozen=True)
+class _Candidate:
+    typed: str
+    verdict: Verdict
+    keys: tuple[str, ...]  # What it may stand for: itself, or itself with a prefix restored.
+
+
 def _resolve(candidate: _Candidate, cited: set[str], exists: Callable[[str], bool]) -> list[str]:
+    """The keys that a candidate stands for. Those on record, or cited in full, come first."""
     keys = [key for key in candidate.keys if exists(key)]
     if id_key(candidate.typed) in keys:
         return [id_key(candidate.typed)]
@@ -142,6 +93,8 @@ def _resolve(candidate: _Candidate, cited: set[str], exists: Callable[[str], boo
 
 
 class _Scanner:
+    """Finds and judges the candidates for an id in a text."""
+
     def __init__(self, shapes: IdShapes, exists: Callable[[str], bool]) -> None:
         self._shapes = shapes
         self._exists = exists
@@ -168,7 +121,7 @@ class _Scanner:
         yield from self._unjudged(text[start:end] for start, end, _ in spans)
 
     def _unjudged(self, rest: Iterator[str]) -> Iterator[_Candidate]:
-        """In a flood of numbers every further one counts, so the mail stops for naming several."""
+        """Count the rest of a flood of numbers as cited, so that the mail stops."""
         seen: set[str] = set()
         for typed in rest:
             if (key := id_key(typed)) and key not in seen:
@@ -187,7 +140,7 @@ class _Scanner:
         return max(verdict, listed_after) if verdict and self._fits(typed) else verdict
 
     def _has_our_prefix(self, typed: str) -> bool:
-        """A mistyped length still counts, but "A4" is no slip for A-1042."""
+        """Whether it starts as our ids do. A wrong length counts, but "A4" is no A-1042."""
         word = re.match(r"[^\W\d_]*", typed)
         is_plausible = sum(map(str.isdigit, typed)) >= 3 or self._shaped.fullmatch(typed)
         return bool(word and word[0].upper() in self._prefixes and is_plausible)
@@ -218,7 +171,7 @@ class _Scanner:
         yield from self._loose_spans(text, position, len(text))
 
     def _is_cut_from_longer_id(self, text: str, match: re.Match[str]) -> bool:
-        """As "2026/17" is from "CN/2026/17", which is someone else's number."""
+        """Whether it is the end of another id, as "2026/17" is of "CN/2026/17"."""
         is_continued = re.search(
             rf"[A-Z]{JOINER}$", text[max(match.start() - 2, 0) : match.start()]
         )
@@ -240,7 +193,7 @@ class _Scanner:
                     yield *number.span(), False
 
     def _is_one_id(self, token: str) -> bool:
-        """False for "1042/1043", "order1042" and "e-mail"."""
+        """Whether letters and digits form one id, unlike "1042/1043" or "order1042"."""
         if not (any(map(str.isdigit, token)) and any(map(str.isalpha, token))):
             return False
         if self._exists(id_key(token)):
@@ -262,3 +215,57 @@ def _pattern_spans(pattern: re.Pattern[str], text: str) -> Iterator[tuple[int, i
 def _is_list_gap(text: str, start: int, end: int) -> bool:
     gap = _LIST_GAP.fullmatch(text, start, end) if end - start <= _LONGEST_LIST_GAP else None
     return bool(gap and "\n\n" not in gap[0] and (gap[1] or "&").lower() in words.AND)
+
+
+def _shortened_ids(
+    text: str, key: str, spellings: Iterable[str], exists: Callable[[str], bool]
+) -> Iterator[tuple[str, str]]:
+    """Further ids of which only the end is typed, as in "VA-2026-0104, 0105 and 0106".
+
+    Yields each as it was typed, and its key.
+    """
+    for typed in islice(spellings, _MOST_SPELLINGS):
+        runs = _DIGITS.findall(typed)
+        if not runs or not key.endswith(runs[-1]):
+            continue
+        # A plain number that is typed in full is found like any other.
+        longest = len(runs[-1]) - (len(runs) == 1)
+        yield from _listed_after(text, typed, key, longest, exists)
+        if len(runs) > 1 and len(runs[-1]) >= 3:
+            yield from _anywhere(text, key, len(runs[-1]), exists)
+
+
+def _listed_after(
+    text: str, typed: str, key: str, length: int, exists: Callable[[str], bool]
+) -> Iterator[tuple[str, str]]:
+    """Shortened ids that follow the full one in a list."""
+    for match in islice(re.finditer(re.escape(typed) + _LISTED, text, re.IGNORECASE), _MOST_TRIED):
+        year, _, end = match["end"].replace("/", "-").rpartition("-")
+        is_date = bool(year) and year not in key[:-length]
+        other, gap = _with_end(key, end), match["gap"]
+        if is_date or len(end) > length or other == key or not _may_end_an_id(text, match):
+            continue
+        # "1042, 3 of them" is no list; "1042/3" and "1042, 43" are.
+        is_count = len(end) == 1 and gap.strip() in ",;-–" and " " in gap
+        is_padded = len(end) == length > 2 and end.startswith("0")
+        if is_padded or (not is_count and exists(other)):
+            yield end, other
+
+
+def _anywhere(
+    text: str, key: str, length: int, exists: Callable[[str], bool]
+) -> Iterator[tuple[str, str]]:
+    """Serial numbers without their prefix and year, as in "And has 0105 been decided?"."""
+    serial = rf"(?<![\w/.-])(?<!\d )(?P<end>\d{{{length}}}){NO_WORD_AFTER}(?![-/]\d)"
+    for match in islice(re.finditer(serial, text), _MOST_TRIED):
+        other = _with_end(key, match["end"])
+        if other != key and _may_end_an_id(text, match) and exists(other):
+            yield match["end"], other
+
+
+def _with_end(key: str, end: str) -> str:
+    return key[: -len(end)] + end
+
+
+def _may_end_an_id(text: str, match: re.Match[str]) -> bool:
+    return Context(text, *match.span("end"), fits=lambda _: False).may_end_an_id()

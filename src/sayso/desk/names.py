@@ -7,7 +7,8 @@ from enum import Enum, auto
 
 from sayso.desk import words
 from sayso.desk.words import sentences
-from sayso.text import unaccented
+from sayso.mail.phrases import word_set
+from sayso.text import fold, unaccented
 
 _MOST_WORDS = 6
 _WINDOW = 60
@@ -19,7 +20,7 @@ _OPENS = re.compile(r"(?:^|[.!?…]\s)[\s\W]*$")
 _ENDS_LINE = re.compile(r"(?: x+)?[^\w.,:!?]*$")
 _ENDS_NAME = re.compile(r"\s*(?:$|[,.!:;|(/–—-])")
 _PREFIXED_NAME = re.compile(r"(?:D[ae]|L[ae]|Ma?c|Ja|Ty)[A-Z][a-z]+")  # DeShawn, LaToya
-_NO_NAME = words.word_set("ps please bitte yes no").union(
+_NO_NAME = word_set("ps please bitte yes no").union(
     words.ASKING, words.PROGRESS, words.RECORD, words.GREETING, words.CLOSING, words.TITLE
 )
 
@@ -27,6 +28,8 @@ _Run = list[re.Match[str]]
 
 
 class Place(Enum):
+    """Where in a mail a name stands."""
+
     GREETING = auto()  # Of someone who is greeted or thanked, or who introduces themselves.
     SIGNATURE = auto()
     PROSE = auto()
@@ -34,6 +37,8 @@ class Place(Enum):
 
 @dataclass(frozen=True)
 class Name:
+    """A name that was found, and its position in the text."""
+
     text: str
     start: int
     place: Place
@@ -97,6 +102,8 @@ def _is_closing(line: str, known: set[str]) -> bool:
 
 @dataclass(frozen=True)
 class _Line:
+    """One line of a mail, with what the lines above it tell."""
+
     text: str
     offset: int
     known: set[str]
@@ -141,8 +148,9 @@ class _Line:
         if not 0 < len(run) <= _MOST_WORDS:
             return None
         start, end = run[0].start(), run[-1].end()
-        end += len(run[-1][0]) == 1 and self.text.startswith(".", end)  # An initial's full stop.
-        judged = _Spot(self, start, end).judge()
+        if len(run[-1][0]) == 1 and self.text.startswith(".", end):
+            end += 1  # An initial's full stop.
+        judged = _Candidate(self, start, end).judge()
         return Name(self.text[start:end], self.offset + start, *judged) if judged else None
 
 
@@ -152,7 +160,7 @@ def _is_joined(line: str, left: re.Match[str], right: re.Match[str]) -> bool:
     return bool(gap and gap.end() == right.start() and (is_initial or "." not in gap[0]))
 
 
-class _Spot:
+class _Candidate:
     """Words that could be a name, and what stands around them."""
 
     def __init__(self, line: _Line, start: int, end: int) -> None:
@@ -184,7 +192,7 @@ class _Spot:
             return Place.SIGNATURE, is_vouched_for or self._is_given_name()
         if self._is_titled or self._is_known_in_prose():
             return Place.PROSE, True
-        if words.INTRODUCTION.search(unaccented(self._before).replace("’", "'") + " "):
+        if words.INTRODUCTION.search(fold(self._before) + " "):
             return Place.GREETING, self._is_known
         return None
 
@@ -211,7 +219,7 @@ class _Spot:
         return is_after and not self._before.endswith(". ")
 
     def _stands_alone(self) -> bool:
-        """On a line of its own, or after the last full stop of one."""
+        """Whether it has a line to itself, or follows the last full stop of one."""
         if self._line.is_first and not self._before.strip():
             return False
         is_opening = bool(_OPENS.search(self._before)) or (self._is_titled and not self._previous)
@@ -225,7 +233,10 @@ class _Spot:
         return is_opening and is_whole and (self._line.is_set_off or bool(self._previous))
 
     def _is_known_in_prose(self) -> bool:
-        """Not the first word of "Will it come?" from Will, nor "der Preis" from Herr Preis."""
+        """Whether it is a known name, used as one inside a sentence.
+
+        The first word of "Will it come?" from Will is not, and nor is "der Preis" from Herr Preis.
+        """
         if not self._is_known or len(self._words) > 1:
             return self._is_known
         if self._after.startswith(("'s", "’s", ",", " here", " hier")):

@@ -72,18 +72,21 @@ class Reason(StrEnum):
 CLASSIFIER_REASONS = frozenset(
     (Reason.OUT_OF_SCOPE, Reason.SECOND_ISSUE, Reason.UNCLEAR, Reason.CLASSIFIER_FAILED)
 )
-_OF_THE_NUMBER = frozenset(
+_NUMBER_REASONS = frozenset(
     (Reason.MISSING_REQUEST_ID, Reason.UNNUMBERED_RECORD, Reason.NO_MATCHING_RECORD)
 )
 
 
 def lacks_a_number(reasons: Collection[Reason]) -> bool:
-    """Then a person can pick one of the sender's records, or ask for the number."""
-    return not _OF_THE_NUMBER.isdisjoint(reasons) and Reason.OUT_OF_SCOPE not in reasons
+    """Whether it stopped for want of a record, so that a person can pick one or ask."""
+    return not _NUMBER_REASONS.isdisjoint(reasons) and Reason.OUT_OF_SCOPE not in reasons
 
 
 def main_reasons(reasons: Collection[Reason]) -> tuple[Reason, ...]:
-    """Mail that asks for no status seldom names a number, and would bury the mail that should."""
+    """The reasons worth counting or showing first.
+
+    Mail that asks for no status seldom names a number, so that reason is left out for it.
+    """
     if Reason.OUT_OF_SCOPE in reasons:
         return tuple(each for each in reasons if each in (Reason.OUT_OF_SCOPE, Reason.IN_SPAM))
     return tuple(reasons)

@@ -20,7 +20,10 @@ class SourceMisconfigured(SourceUnavailable):
 
 @dataclass(frozen=True)
 class Fact:
-    """One spelling for each value, so that saving a file in another form changes no fact."""
+    """A value that a reply may state.
+
+    Each value has one spelling, so that saving a file in another form changes no fact.
+    """
 
     value: str  # A date as 2026-03-04, a number as 1234.50 and perhaps a currency.
     kind: Literal["text", "date", "number"] = "text"
@@ -29,6 +32,8 @@ class Fact:
 
 @dataclass(frozen=True)
 class Record:
+    """One order, request or case, as its source has it."""
+
     id: str
     status: str
     contacts: tuple[str, ...]  # Lower case and sorted. `*@domain` stands for a whole domain.
@@ -56,7 +61,7 @@ class Cut:
 
 @dataclass(frozen=True)
 class Extent:
-    """Of a source that is read whole."""
+    """The size and age of a source that is read whole."""
 
     rows: int
     saved_at: datetime | None = None
@@ -67,10 +72,13 @@ class Extent:
 
 
 class RecordSource(Protocol):
-    """Read-only, and safe to share between threads. Each call may raise SourceUnavailable."""
+    """A source of records. It only reads, and is safe to share between threads.
+
+    Each call may raise `SourceUnavailable`.
+    """
 
     def id_shapes(self) -> IdShapes:
-        """Called every second as a sign of life, so a remote source answers from memory."""
+        """What its ids look like. It is called every second, so answer from memory."""
 
     def lookup(self, record_id: str, *, fresh: bool = True) -> list[Record]:
         """Every record whose id, or another number of it, has the same `id_key` just now.
@@ -85,7 +93,7 @@ class RecordSource(Protocol):
         """All records of a source that is read whole, else some of the newest."""
 
     def extent(self) -> Extent | None:
-        """None unless the source is read whole."""
+        """Its size and age. None unless the source is read whole."""
 
 
 def why_hidden(source: RecordSource, record_id: str) -> str | None:

@@ -1,4 +1,4 @@
-"""The text of a status reply: the business's template, with facts filled in by code."""
+"""The text of a status reply: a template, or a model's wording, with facts filled in by code."""
 
 import re
 from collections.abc import Iterable
@@ -24,11 +24,19 @@ MAX_TEMPLATE_BYTES = 40_000
 _NAME_AND_ITS_SPACE = re.compile(r",? ?\{\s*name\s*\}")
 
 
+_WORD = re.compile(r"[^\W\d_]+(?:['-][^\W\d_]+)*")
+# A full stop or colon must end its word, or it could be part of a link.
+_PUNCTUATION = re.compile(r"[ \n,;!?¿¡()–—-]|[.:](?=\s|$)")
+_QUESTIONED = re.compile(r"\{\s*status\s*\}\W*\?")
+
+
 class MissingFact(SaysoError):
-    pass
+    """The reply needs a fact that the record does not give."""
 
 
 class Replies:
+    """One desk's templates, saved replies and wording of statuses."""
+
     def __init__(self, settings: DeskSettings, declared: Iterable[str] = ()) -> None:
         self._folder = settings.templates
         self._language = settings.language
@@ -41,6 +49,7 @@ class Replies:
         self._placeholders = (*BUILT_IN_FACTS, *declared)
 
     def check(self) -> None:
+        """Raise `ConfigError` for any template or wording that could not be used."""
         if self._folder and not self._folder.is_dir():
             raise ConfigError(f"There is no folder {self._folder}. Check `templates`.")
         for language in LANGUAGES:
@@ -56,16 +65,17 @@ class Replies:
                 self._check_placeholders(words, f"status_wording of '{status}'")
 
     def needs_a_person(self, status: str) -> bool:
+        """Whether the status is one of `manual_statuses`."""
         stage = status.removesuffix(PARTLY_REFUNDED)
         names = (status, stage, meaning_of(status), meaning_of(stage))
         return any(_plain(name) in self._manual for name in names if name)
 
     def has_words_for(self, record: Record) -> bool:
-        """False if the status is a code that neither the business nor Sayso has worded."""
+        """Whether a reply can state the status: it is no code, or the code has a wording."""
         return bool(not _has_code(record) or meaning_of(record.status) or self._wordings(record))
 
     def template(self, language: str) -> str:
-        """Read at each use, so an edit needs no restart."""
+        """The template of a status reply. It is read at each use, so an edit needs no restart."""
         template, place = self._read(f"{language}.txt")
         self._check_placeholders(template, place)
         if "status" not in PLACEHOLDER.findall(template):
@@ -73,21 +83,24 @@ class Replies:
         return template
 
     def question(self, language: str) -> str:
-        """Asks for the number."""
+        """The reply that asks for the order's number."""
         template, place = self._read(f"ask/{language}.txt")
         if states_facts(template):
             raise ConfigError(f"{place} is used where there is no record. Remove its placeholders.")
         return self.without_a_record(template)
 
     def saved(self, name: str, language: str) -> str | None:
+        """A saved reply in this language, else in the desk's, else in any."""
         wordings = {str(k): v for k, v in self._saved.get(name, {}).items()}
         in_order = (*map(wordings.get, (language, self._language)), *wordings.values())
         return next(filter(None, in_order), None)
 
     def without_a_record(self, template: str) -> str:
+        """Fill a template that states no facts, leaving the name out."""
         return _NAME_AND_ITS_SPACE.sub("", template).strip()
 
     def fill(self, template: str, record: Record, language: str) -> str:
+        """Put the record's facts into a template. Raises `MissingFact`."""
         states_status = "status" in PLACEHOLDER.findall(template)
         status = self._status(record, language) if states_status else ""
         return _fill(template, record, status, language)
@@ -106,7 +119,7 @@ class Replies:
         return _fill(other, record, record.status, language)
 
     def _wordings(self, record: Record) -> dict[str, str]:
-        """The business's own, by language. A code also takes those of its English words."""
+        """The business's wordings of the status, or of a code's English words, by language."""
         meaning = meaning_of(record.status) if _has_code(record) else None
         return {
             str(language): words
@@ -133,7 +146,35 @@ class Replies:
 
 
 def states_facts(template: str) -> bool:
+    """Whether a template needs a record: it has a placeholder other than the name."""
     return bool(set(PLACEHOLDER.findall(template)) - {"name"})
+
+
+@cache
+def courtesies(language: str) -> tuple[str, ...]:
+    """The phrases that a model may use around the placeholders."""
+    listed = (files("sayso.desk") / "courtesy" / f"{language}.txt").read_text(encoding="utf-8")
+    return tuple(phrase.strip() for phrase in re.split(r"[,\n]", listed) if phrase.strip())
+
+
+def adds_nothing(wording: str, language: str) -> bool:
+    """Whether a model's wording states the id and the status, and otherwise only courtesies.
+
+    The model writes around placeholders and never sees a fact. No list of forbidden promises could
+    be complete, so only listed courtesies pass. Those hold no word for time, progress, money or
+    "not".
+    """
+    used = PLACEHOLDER.findall(wording)
+    if used.count("status") != 1 or "request_id" not in used or set(used) - set(BUILT_IN_FACTS):
+        return False
+    if _QUESTIONED.search(wording):
+        return False
+    around = PLACEHOLDER.sub(",", wording.replace("’", "'"))
+    if _WORD.sub("", _PUNCTUATION.sub("", _WORD.sub("w", around))):
+        return False
+    # A phrase does not reach across punctuation or a placeholder.
+    clauses = re.split(r"[^\w '-]", around.casefold())
+    return all(_is_all_courtesy(tuple(_WORD.findall(clause)), language) for clause in clauses)
 
 
 def _has_code(record: Record) -> bool:
@@ -170,6 +211,7 @@ def _fill(text: str, record: Record, status: str, language: str) -> str:
 
 
 def _written(fact: Fact, language: str) -> str:
+    """A fact as it is written in this language."""
     if fact.kind == "date":
         return format_date(date.fromisoformat(fact.value), "long", language)
     if fact.kind == "number":
@@ -184,41 +226,8 @@ def _plain(status: str) -> str:
     return one_line(status).casefold()
 
 
-# MERGED: The check on a reply that a model has worded.
-#
-# The model writes around placeholders and never sees a fact. No list of forbidden promises could be
-# complete, so it is the other way round: only listed courtesies pass, and those hold no word for
-# time, progress, money or "not".
-
-
-_WORD = re.compile(r"[^\W\d_]+(?:['-][^\W\d_]+)*")
-# A full stop or colon must end its word, or it could be part of a link.
-_PUNCTUATION = re.compile(r"[ \n,;!?¿¡()–—-]|[.:](?=\s|$)")
-_QUESTIONED = re.compile(r"\{\s*status\s*\}\W*\?")
-
-
-@cache
-def courtesies(language: str) -> tuple[str, ...]:
-    listed = (files("sayso.desk") / "courtesy" / f"{language}.txt").read_text(encoding="utf-8")
-    return tuple(phrase.strip() for phrase in re.split(r"[,\n]", listed) if phrase.strip())
-
-
-def adds_nothing(wording: str, language: str) -> bool:
-    """Whether it states the id and the status, and beyond them only courtesies."""
-    used = PLACEHOLDER.findall(wording)
-    if used.count("status") != 1 or "request_id" not in used or set(used) - set(BUILT_IN_FACTS):
-        return False
-    if _QUESTIONED.search(wording):
-        return False
-    around = PLACEHOLDER.sub(",", wording.replace("’", "'"))
-    if _WORD.sub("", _PUNCTUATION.sub("", _WORD.sub("w", around))):
-        return False
-    # A phrase does not reach across punctuation or a placeholder.
-    clauses = re.split(r"[^\w '-]", around.casefold())
-    return all(_is_all_courtesy(tuple(_WORD.findall(clause)), language) for clause in clauses)
-
-
 def _is_all_courtesy(words: tuple[str, ...], language: str) -> bool:
+    """Whether the words can be cut into listed phrases, with none left over."""
     phrases = _phrases(language)
     reached = {0}
     for end in range(1, len(words) + 1):

@@ -14,6 +14,8 @@ MAX_LOOKUPS = 50  # For one mail and source. Each may be a call to someone's API
 
 @dataclass(frozen=True)
 class Match:
+    """A record, and the name of the source that has it."""
+
     source: str
     record: Record
 
@@ -37,7 +39,9 @@ class Sources:
         found = dict.fromkeys(
             replace(each, key=on_record.get(each.key, each.key))
             for source in self.by_name.values()
-            for each in find_ids(subject, text, source.id_shapes(), _asker(source, on_record))
+            for each in find_ids(
+                subject, text, source.id_shapes(), _existence_test(source, on_record)
+            )
         )
         if len(self.by_name) == 1:
             return tuple(found)
@@ -51,7 +55,10 @@ class Sources:
         )
 
     def lookup(self, record_id: str) -> list[Match]:
-        """Raises `SourceUnavailable` if none is found, and a source may be hiding it."""
+        """The records with this id in every source.
+
+        Raises `SourceUnavailable` if there is none, and a source may be hiding it.
+        """
         matches = [
             Match(name, record)
             for name, source in self.by_name.items()
@@ -67,7 +74,7 @@ class Sources:
         return any(record.has_contact(address) for record in self.records_with(record_id))
 
     def choices_for(self, address: str) -> tuple[Choice, ...]:
-        """The newest first. A source that is down lists none."""
+        """A contact's newest records, newest first. A source that is down lists none."""
         records: list[Record] = []
         for source in self.by_name.values() if address else ():
             with suppress(SourceUnavailable):
@@ -77,15 +84,16 @@ class Sources:
         return tuple(dict.fromkeys(choices))[:MAX_CHOICES]
 
     def records_with(self, record_id: str) -> list[Record]:
-        """As they were a little while ago, which is enough to tell what a mail is about."""
+        """The records with this id, perhaps cached: enough to tell what a mail is about."""
         sources = self.by_name.values()
         return [record for source in sources for record in source.lookup(record_id, fresh=False)]
 
 
-def _asker(source: RecordSource, on_record: dict[str, str]) -> Callable[[str], bool]:
-    """Notes each key that has a record, with the key of that record's own id.
+def _existence_test(source: RecordSource, on_record: dict[str, str]) -> Callable[[str], bool]:
+    """A test of whether the source has an id, which fills `on_record` as it is used.
 
-    The two differ where a source also knows a record by another number, such as a confirmation's.
+    That maps each key found to the key of its record's own id. The two differ where a source also
+    knows a record by another number, such as a confirmation's.
     """
     asked: set[str] = set()
 

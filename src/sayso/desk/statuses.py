@@ -7,6 +7,8 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
+from sayso.mail.phrases import word_set
+
 PARTLY_REFUNDED = ", partly refunded"  # May follow any status.
 
 _CODE = re.compile(
@@ -31,8 +33,8 @@ _JARGON = re.compile(
     re.IGNORECASE,
 )
 # All that an export of WooCommerce or Magento may hold for months.
-_PLAIN_CODES = frozenset(
-    "pending processing complete completed closed canceled cancelled refunded failed".split()  # noqa: SIM905
+_PLAIN_CODES = word_set(
+    "pending processing complete completed closed canceled cancelled refunded failed"
 )
 _LONGEST_CODE = 100
 
@@ -56,11 +58,13 @@ def meaning_of(code: str) -> str | None:
     """The English words for a code, or None if it is unknown."""
     key = _key(code.removesuffix(PARTLY_REFUNDED))
     meaning = _meanings().get(key) or _meanings().get(key.removeprefix("wc "))
-    return meaning and meaning + PARTLY_REFUNDED * code.endswith(PARTLY_REFUNDED)
+    if meaning and code.endswith(PARTLY_REFUNDED):
+        return meaning + PARTLY_REFUNDED
+    return meaning
 
 
 def in_words(meaning: str, language: str) -> str:
-    """Translates what `meaning_of` gave."""
+    """Translate what `meaning_of` gave into a language."""
     return ", ".join(_table()[part].get(language, part) for part in meaning.split(", "))
 
 

@@ -1,6 +1,7 @@
-"""The words around a number that tell what it is, in lower case and without accents.
+"""The desk's word lists, and how it cuts a text into words and sentences.
 
-Each list covers English, German, French, Spanish, Italian, Portuguese and Dutch.
+The lists here mix English, German, French, Spanish, Italian, Portuguese and Dutch, in lower case
+and without accents. Those that differ by language are in `vocabulary.toml`.
 """
 
 import re
@@ -10,11 +11,10 @@ from dataclasses import dataclass, fields
 from functools import cache, cached_property
 from importlib.resources import files
 
-from sayso.text import unaccented
+from sayso.mail.phrases import word_set
+from sayso.text import fold
 
-
-def word_set(text: str) -> frozenset[str]:
-    return frozenset(text.split())
+# Words around a number, which tell what it is.
 
 
 # "Order 1042": whatever number follows is cited as an id.
@@ -137,10 +137,7 @@ _FUNCTION_WORDS = word_set("""
 AFTER_ID = PROGRESS | AND | _FUNCTION_WORDS
 
 
-# MERGED: The words around a person's name, in lower case and without accents.
-#
-# Each list covers English, German, French, Spanish, Italian, Portuguese and Dutch.
-
+# Words around a person's name.
 
 # The last word of a greeting, before the name.
 GREETING = word_set("""
@@ -183,8 +180,6 @@ DEPARTMENT = word_set("""
 """)
 
 
-# MERGED: The words by which a mail points to a record, from `vocabulary.toml`, and a text in them.
-
 _TOKEN = r"['’]s\b|(?<=s)['’](?!\w)|[^\W_]+(?:['’]t\b)?|[?.!,;:()&]"
 _IN_EVERY_LANGUAGE = (
     ASKING
@@ -200,6 +195,15 @@ _IN_EVERY_LANGUAGE = (
 )
 
 
+_BREAK = re.compile(r"\n[^\S\n]*\n|(?<=[.!?…。？！])[\"'”»)]?\s")
+# A full stop after a very short word is mostly "Mr.", "no." or "P.S."; joining is the safe error.
+_ABBREVIATION = re.compile(
+    r"(?:\b(?:[^\W\d]|mrs?|ms|dr|st|n[or°º]|n[uú]m|ref|réf|sra?|sig|dott|dhr|mevr|ca|bzw|etc)"
+    r"|\w(?:nr|str)|\s\d{1,2})\.$",
+    re.IGNORECASE,
+)
+
+
 @dataclass(frozen=True)
 class Word:
     plain: str  # In lower case and without accents. A listed phrase is one word, joined by "_".
@@ -208,7 +212,7 @@ class Word:
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """One language's lists. The file says what each holds."""
+    """One language's words by which a mail points to a record. The TOML file explains each list."""
 
     definite: frozenset[str]
     indefinite: frozenset[str]
@@ -246,6 +250,7 @@ class Vocabulary:
         return _IN_EVERY_LANGUAGE.union(*lists)
 
     def words(self, text: str) -> Iterator[Word]:
+        """Cut a text into words and punctuation. A listed phrase comes as one word."""
         typed = re.findall(_TOKEN, text)
         plain = list(map(_plain, typed))
         at = 0
@@ -256,16 +261,9 @@ class Vocabulary:
             at += word.count("_") + 1
 
 
-def _plain(typed: str) -> str:
-    if typed[0] in "'’":
-        return "'s"
-    # In Italian and Portuguese, only the accent tells "is" from "and".
-    return "é" if typed.lower() in ("é", "è") else unaccented(typed).replace("’", "'")
-
-
 @cache
 def vocabulary_of(language: str) -> Vocabulary:
-    """For a language that the desk lacks, that of all languages."""
+    """A language's vocabulary, or that of all languages for one that the desk lacks."""
     if lists := _lists().get(language):
         return Vocabulary(**{name: word_set(words) for name, words in lists.items()})
     return in_any_language()
@@ -273,6 +271,7 @@ def vocabulary_of(language: str) -> Vocabulary:
 
 @cache
 def in_any_language() -> Vocabulary:
+    """The vocabularies of all languages as one."""
     joined = {
         each.name: " ".join(lists[each.name] for lists in _lists().values())
         for each in fields(Vocabulary)
@@ -280,24 +279,11 @@ def in_any_language() -> Vocabulary:
     return Vocabulary(**{name: word_set(words) for name, words in joined.items()})
 
 
-@cache
-def _lists() -> dict[str, dict[str, str]]:
-    return tomllib.loads((files("sayso.desk") / "vocabulary.toml").read_text(encoding="utf-8"))
-
-
-# MERGED: Cut a text into sentences.
-
-_BREAK = re.compile(r"\n[^\S\n]*\n|(?<=[.!?…。？！])[\"'”»)]?\s")
-# A full stop after a very short word is mostly "Mr.", "no." or "P.S."; joining is the safe error.
-_ABBREVIATION = re.compile(
-    r"(?:\b(?:[^\W\d]|mrs?|ms|dr|st|n[or°º]|n[uú]m|ref|réf|sra?|sig|dott|dhr|mevr|ca|bzw|etc)"
-    r"|\w(?:nr|str)|\s\d{1,2})\.$",
-    re.IGNORECASE,
-)
-
-
 def sentences(text: str) -> Iterator[str]:
-    """A single line break does not cut: it may be a wrap, and a signature reads best whole."""
+    """Cut a text into sentences, as they were typed.
+
+    A single line break does not cut: it may be a wrap, and a signature reads best whole.
+    """
     start = 0
     for gap in _BREAK.finditer(text):
         before = text[max(start, gap.start() - 8) : gap.start()]
@@ -308,3 +294,15 @@ def sentences(text: str) -> Iterator[str]:
         start = gap.end()
     if sentence := text[start:].strip():
         yield sentence
+
+
+def _plain(typed: str) -> str:
+    if typed[0] in "'’":
+        return "'s"
+    # In Italian and Portuguese, only the accent tells "is" from "and".
+    return "é" if typed.lower() in ("é", "è") else fold(typed)
+
+
+@cache
+def _lists() -> dict[str, dict[str, str]]:
+    return tomllib.loads((files("sayso.desk") / "vocabulary.toml").read_text(encoding="utf-8"))

@@ -1,5 +1,4 @@
-"""Reading and writing mail. Pure: no network, no database, no clock.
+"""Reading and writing mail, with no network, database or clock.
 
-`parse` leads a mail through `mime`, `body`, `text` and `robots` to a `message.Mail`.
-`compose` writes one.
+Start at `parse`, which turns raw bytes into a `message.Mail`. `compose` writes a mail.
 """

@@ -1,6 +1,7 @@
-"""Whether a program wrote a mail, and whether a person must see it all the same.
+"""Tells whether a program wrote a mail, and whether a person must see it all the same.
 
-A customer taken for a robot gets no answer, so words that a person might write never suffice alone.
+A customer who is taken for a program gets no answer. So words that a person might write are never
+enough alone.
 """
 
 import re
@@ -24,8 +25,6 @@ from sayso.mail.phrases import (
 )
 from sayso.mail.subjects import is_reply
 
-# MERGED: Automatic replies, known by their headers or, with care, by their words.
-
 ABSENCE_NOTICE = "It is an absence notice."  # By its words alone.
 
 _AUTO_REPLY = "It is an automatic reply."
@@ -48,7 +47,7 @@ _AWAY = re.compile(
     r"|in ferie|fora do escritorio|de ferias|afwezig|niet (?:aanwezig|op kantoor)"
     r"|op vakantie"
 )
-_NOTICE = re.compile(
+_ABSENCE_PHRASE = re.compile(
     r"(?:respond|reply|answer|get back to you).{0,60}(?:return|back)|(?:limited|no) access to"
     r"|(?:urgent|immediate).{0,60}contact|dringenden fällen|nicht weitergeleitet"
     r"|nach meiner rückkehr|en cas d'urgence"
@@ -95,62 +94,6 @@ _LONGEST_GREETING_WORDS = 3
 _LONGEST_NOTICE = 2_000
 
 
-def marked_auto_reply(fields: Fields) -> str | None:
-    is_marked = (
-        fields.keyword("auto-submitted") == "auto-replied"
-        or "auto_reply" in (fields.keyword("precedence"), fields.keyword("x-precedence"))
-        or any(fields.keyword(name) not in ("", "no", "false") for name in _AUTO_REPLY_FIELDS)
-    )
-    return _AUTO_REPLY if is_marked else None
-
-
-def worded_auto_reply(headers: Headers, own_text: str) -> str | None:
-    """Words alone never make a robot of a mail that asks for something."""
-    if _AUTO_REPLY_SUBJECT.match(headers.subject):
-        return None if _wants_something(own_text) else _AUTO_REPLY
-    if _is_titled_as_an_absence(headers, own_text) and _only_tells_of_an_absence(own_text):
-        return ABSENCE_NOTICE
-    return None
-
-
-def tells_of_an_absence(text: str) -> bool:
-    return bool(_AWAY.search(folded(text)))
-
-
-def _wants_something(text: str) -> bool:
-    return asks_for_something(text) or any(
-        _GOODS.search(sentence) or (_SEND.search(sentence) and not is_referral(sentence))
-        for sentence in sentences(text)
-    )
-
-
-def _is_titled_as_an_absence(headers: Headers, own_text: str) -> bool:
-    title, colon, rest = headers.subject.removeprefix("AUTO: ").partition(":")
-    # Gmail and Exchange put the notice's title before the subject that it answers.
-    typed = title if headers.in_reply_to else f"{title}. {rest}"
-    if not tells_of_an_absence(title) or asks_for_something(typed):
-        return False
-    is_prefix = colon and len(title) < 40 and (headers.in_reply_to or tells_of_an_absence(own_text))
-    return bool(is_prefix or headers.subject.startswith("AUTO: ") or _NOTICE.search(own_text))
-
-
-def _only_tells_of_an_absence(text: str) -> bool:
-    """A person may give a mail such a title too, so each sentence must be one of a notice."""
-    if len(text) > _LONGEST_NOTICE or _wants_something(text):
-        return False
-    lines = takewhile(lambda line: not _SIGN_OFF.match(folded(line) + " "), text.split("\n"))
-    return all(map(_is_absence_talk, sentences("\n".join(lines))))
-
-
-def _is_absence_talk(sentence: str) -> bool:
-    return not _STREET.search(sentence) and bool(
-        len(sentence.split()) <= _LONGEST_GREETING_WORDS
-        or _AWAY.search(sentence)
-        or _ABSENCE_TALK.search(sentence)
-        or is_referral(sentence)
-    )
-
-
 _REPORTS = {
     "feedback-report": "It is a feedback report from a mail provider.",
     "disposition-notification": "It is a read receipt.",
@@ -195,20 +138,32 @@ _UNSUBSCRIBE = any_phrase(
 _INVITATION = re.compile(rb"^METHOD:(?:REQUEST|CANCEL|COUNTER)", re.IGNORECASE | re.MULTILINE)
 
 
+def marked_auto_reply(fields: Fields) -> str | None:
+    """The reason to give, if the headers mark it as an automatic reply."""
+    is_marked = (
+        fields.keyword("auto-submitted") == "auto-replied"
+        or "auto_reply" in (fields.keyword("precedence"), fields.keyword("x-precedence"))
+        or any(fields.keyword(name) not in ("", "no", "false") for name in _AUTO_REPLY_FIELDS)
+    )
+    return _AUTO_REPLY if is_marked else None
+
+
 @dataclass(frozen=True)
 class Automated:
-    sign: str  # Why the mail is taken for a robot's, in plain words.
+    """The verdict that a program wrote a mail."""
+
+    sign: str  # Why the mail counts as automated, in plain words.
     action_needed: str | None = None  # Why a person must see it all the same.
 
 
 def detect_automated(
     root: Part, headers: Headers, text: str, context: MailboxContext
 ) -> Automated | None:
-    """None if a person wrote the mail. `text` is the sender's own words."""
+    """Judge a mail by its headers and its reply text. None if a person wrote it."""
     if sign := _report(root, headers):
         return Automated(sign)
     is_invitation = any(map(_is_invitation, root.parts()))
-    if not is_invitation and (sign := worded_auto_reply(headers, text)):
+    if not is_invitation and (sign := _worded_auto_reply(headers, text)):
         return Automated(marked_auto_reply(root) or sign)
     auto_reply = marked_auto_reply(root)
     if auto_reply and _answers_a_mail(headers, text):  # Some systems mark their notices so too.
@@ -236,6 +191,7 @@ def detect_automated(
 
 
 def is_sent_by_a_program(root: Part, headers: Headers) -> bool:
+    """Whether its headers or its sender's address show that a program sent it."""
     return bool(_marked_as_generated(root) or _machine_sender(root, headers))
 
 
@@ -243,7 +199,59 @@ def has_list_headers(fields: Fields) -> bool:
     return "list-id" in fields or "list-unsubscribe" in fields
 
 
+def _worded_auto_reply(headers: Headers, own_text: str) -> str | None:
+    """The reason to give, if it is worded as an automatic reply and asks for nothing."""
+    if _AUTO_REPLY_SUBJECT.match(headers.subject):
+        return None if _wants_something(own_text) else _AUTO_REPLY
+    if _is_titled_as_an_absence(headers, own_text) and _only_tells_of_an_absence(own_text):
+        return ABSENCE_NOTICE
+    return None
+
+
+def _tells_of_an_absence(text: str) -> bool:
+    return bool(_AWAY.search(folded(text)))
+
+
+def _wants_something(text: str) -> bool:
+    return asks_for_something(text) or any(
+        _GOODS.search(sentence) or (_SEND.search(sentence) and not is_referral(sentence))
+        for sentence in sentences(text)
+    )
+
+
+def _is_titled_as_an_absence(headers: Headers, own_text: str) -> bool:
+    title, colon, rest = headers.subject.removeprefix("AUTO: ").partition(":")
+    # Gmail and Exchange put the notice's title before the subject that it answers.
+    typed = title if headers.in_reply_to else f"{title}. {rest}"
+    if not _tells_of_an_absence(title) or asks_for_something(typed):
+        return False
+    is_prefix = (
+        colon and len(title) < 40 and (headers.in_reply_to or _tells_of_an_absence(own_text))
+    )
+    return bool(
+        is_prefix or headers.subject.startswith("AUTO: ") or _ABSENCE_PHRASE.search(own_text)
+    )
+
+
+def _only_tells_of_an_absence(text: str) -> bool:
+    """Whether every sentence is one that an absence notice would have."""
+    if len(text) > _LONGEST_NOTICE or _wants_something(text):
+        return False
+    lines = takewhile(lambda line: not _SIGN_OFF.match(folded(line) + " "), text.split("\n"))
+    return all(map(_is_absence_talk, sentences("\n".join(lines))))
+
+
+def _is_absence_talk(sentence: str) -> bool:
+    return not _STREET.search(sentence) and bool(
+        len(sentence.split()) <= _LONGEST_GREETING_WORDS
+        or _AWAY.search(sentence)
+        or _ABSENCE_TALK.search(sentence)
+        or is_referral(sentence)
+    )
+
+
 def _report(root: Part, headers: Headers) -> str | None:
+    """The reason to give, if it is a read receipt, a complaint or a list server's notice."""
     report_type = root.parameter("report-type")
     if report_type or root.content_type == "multipart/report":
         return _REPORTS.get(report_type, "It is a report from a mail server.")
@@ -257,7 +265,7 @@ def _report(root: Part, headers: Headers) -> str | None:
 
 def _answers_a_mail(headers: Headers, text: str) -> bool:
     words = f"{headers.subject}\n\n{text}"
-    return is_reply(headers) or tells_of_an_absence(words) or tells_of_their_own_case(words)
+    return is_reply(headers) or _tells_of_an_absence(words) or tells_of_their_own_case(words)
 
 
 def _is_invitation(part: Part) -> bool:
@@ -268,7 +276,10 @@ def _is_invitation(part: Part) -> bool:
 
 
 def _is_redirected(fields: Fields, headers: Headers, context: MailboxContext) -> bool:
-    """By a rule of some mailbox on the way. A stranger's rule that answers us names its owner."""
+    """Whether a rule of some mailbox on the way passed it on.
+
+    A stranger's rule that answers us does not count. It names the sender as its owner.
+    """
     sender = headers.sender.address
     rule_owners = " ".join(value for name in _REDIRECT_FIELDS for value in fields.all(name)).lower()
     if not rule_owners:
@@ -302,7 +313,10 @@ def _list_mail(fields: Fields, headers: Headers, text: str) -> str | None:
 
 
 def _is_campaign(fields: Fields, headers: Headers, text: str) -> bool:
-    """Alias services and sales tools add List-Unsubscribe to all that a person writes."""
+    """Whether a mail with List-Unsubscribe shows further signs of bulk mail.
+
+    That header alone is no proof: alias services and sales tools add it to personal mail.
+    """
     if "in-reply-to" in fields:
         return False
     local_part, words = headers.sender.local_part, f"{headers.subject}\n\n{text}"

@@ -1,4 +1,4 @@
-"""Which parts of a mail are its text, and which are files."""
+"""Sorts a mail's parts into text and files, and tells real attachments from mere logos."""
 
 import binascii
 import re
@@ -23,9 +23,33 @@ _CONTROL_BYTES = bytes([*range(1, 9), *range(16, 27), *range(28, 32)])
 _HTML_DOCUMENT = re.compile(r"\s*<(?:!doctype html|html)\b", re.IGNORECASE)
 
 
+Size = tuple[float, float]
+
+MAX_LOGO_BYTES = 300_000
+MAX_UNMEASURED_LOGO_BYTES = 30_000  # Where the picture's size in pixels is unknown.
+MAX_LOGO_SIDE = 320
+MAX_BANNER: Size = (800, 200)
+MIN_SCREENSHOT_HEIGHT = 300
+MIN_PICTURE_SIDE = 640
+
+_PHONE_WIDTHS = {750, 828, 1080, 1125, 1170, 1179, 1206, 1242, 1284, 1290, 1320, 1344, 1440}
+_SCREENSHOT_NAME = re.compile(
+    r"screen ?shot|bildschirmfoto|capture d|captura de|schermata|scherm(?:afbeelding|opname)", re.I
+)
+_SIGNATURE_TYPES = re.compile(
+    r"application/(?:x-)?(?:pkcs7-signature|pgp-signature|pgp-keys|applefile)"
+    r"|text/(?:x-)?(?:vcard|amp-html|watch-html)"
+)
+_IMAGE_URI = re.compile(r"data:(image/[\w.+-]{1,40});base64,", re.ASCII)
+_UUENCODED_FILE = re.compile(r"^begin [0-7]{3} (\S.{0,200})\nM", re.MULTILINE)
+
+
 @dataclass
 class Body:
-    """The text twice over: `plain` prefers the plain alternative, and `rich` the HTML one."""
+    """A mail's texts and files.
+
+    The text is held twice: `plain` prefers the plain alternative, and `rich` the HTML one.
+    """
 
     plain: list[str] = field(default_factory=list)
     rich: list[str] = field(default_factory=list)
@@ -36,10 +60,28 @@ class Body:
 
 
 def read_body(root: Part) -> Body:
+    """Read every part. Raises `UnreadableMail` for text that is encrypted, binary or too long."""
     _check_size([part for part in root.parts() if _is_text(part)])
     body = Body()
     body.plain, body.rich = _read(root, body)
     return body
+
+
+def real_attachments(body: Body) -> tuple[Attachment, ...]:
+    """The files that the sender meant to send, including pasted pictures."""
+    # Where a picture is shown twice, the sender's own use of it counts.
+    shown = sorted(body.images, key=lambda image: not image.quoted)
+    by_source = {unquote(image.source).lower().removeprefix("cid:"): image for image in shown}
+    files = [
+        Attachment(part.filename, part.content_type, len(part.body))
+        for part in body.files
+        if not _is_decoration(part, by_source)
+    ]
+    files += filter(None, map(_pasted_picture, body.images))
+    for text in body.plain:
+        for name in _UUENCODED_FILE.findall(text):
+            files.append(Attachment(name, "application/octet-stream", 0))
+    return tuple(files)
 
 
 def _check_size(texts: list[Part]) -> None:
@@ -98,7 +140,7 @@ def _without_formatting(part: Part, text: str) -> str:
 
 
 def _is_binary(data: bytes) -> bool:
-    """A few stray control bytes are common. UTF-16 has many, and as many NULs or a mark."""
+    """Whether it has too many control bytes to be text. UTF-16 is known by its BOM or NULs."""
     if data.startswith((b"\xff\xfe", b"\xfe\xff")) or data.count(0) * 4 > len(data):
         return False
     controls = len(data) - len(data.translate(None, _CONTROL_BYTES))
@@ -106,7 +148,10 @@ def _is_binary(data: bytes) -> bool:
 
 
 def _unflow(text: str, *, delete_space: bool) -> str:
-    """RFC 3676: a line that ends in a space goes on in the next line of the same quote depth."""
+    """Join the lines of format=flowed text (RFC 3676).
+
+    A line that ends in a space goes on in the next line of the same quote depth.
+    """
     pieces: list[str] = []
     open_depth = None
     for line in text.split("\n"):
@@ -119,45 +164,6 @@ def _unflow(text: str, *, delete_space: bool) -> str:
         pieces.append(content[:-1] if flows and delete_space else content)
         open_depth = depth if flows else None
     return "".join(pieces).removeprefix("\n")
-
-
-# MERGED: The files that the sender meant to send, as against logos and signatures.
-
-Size = tuple[float, float]
-
-MAX_LOGO_BYTES = 300_000
-MAX_UNMEASURED_LOGO_BYTES = 30_000  # Where the picture's size in pixels is unknown.
-MAX_LOGO_SIDE = 320
-MAX_BANNER: Size = (800, 200)
-MIN_SCREENSHOT_HEIGHT = 300
-MIN_PICTURE_SIDE = 640
-
-_PHONE_WIDTHS = {750, 828, 1080, 1125, 1170, 1179, 1206, 1242, 1284, 1290, 1320, 1344, 1440}
-_SCREENSHOT_NAME = re.compile(
-    r"screen ?shot|bildschirmfoto|capture d|captura de|schermata|scherm(?:afbeelding|opname)", re.I
-)
-_SIGNATURE_TYPES = re.compile(
-    r"application/(?:x-)?(?:pkcs7-signature|pgp-signature|pgp-keys|applefile)"
-    r"|text/(?:x-)?(?:vcard|amp-html|watch-html)"
-)
-_IMAGE_URI = re.compile(r"data:(image/[\w.+-]{1,40});base64,", re.ASCII)
-_UUENCODED_FILE = re.compile(r"^begin [0-7]{3} (\S.{0,200})\nM", re.MULTILINE)
-
-
-def real_attachments(body: Body) -> tuple[Attachment, ...]:
-    # Where a picture is shown twice, the sender's own use of it counts.
-    shown = sorted(body.images, key=lambda image: not image.quoted)
-    by_source = {unquote(image.source).lower().removeprefix("cid:"): image for image in shown}
-    files = [
-        Attachment(part.filename, part.content_type, len(part.body))
-        for part in body.files
-        if not _is_decoration(part, by_source)
-    ]
-    files += filter(None, map(_pasted_picture, body.images))
-    for text in body.plain:
-        for name in _UUENCODED_FILE.findall(text):
-            files.append(Attachment(name, "application/octet-stream", 0))
-    return tuple(files)
 
 
 def _is_decoration(part: Part, shown: dict[str, Image]) -> bool:
@@ -184,8 +190,9 @@ def _pasted_picture(image: Image) -> Attachment | None:
 
 
 def _is_logo(data: bytes, image: Image | None = None) -> bool:
+    """Whether a picture is small enough, or shaped so, as to be decoration."""
     width, height = imagesize.get(BytesIO(data[:MAX_LOGO_BYTES]))
-    if _is_a_phones_screen(width, height):
+    if _is_phone_screenshot(width, height):
         return False
     if image and image.quoted:
         return True
@@ -198,14 +205,14 @@ def _is_logo(data: bytes, image: Image | None = None) -> bool:
     return max(shown) <= MAX_LOGO_SIDE or (shown[0] <= MAX_BANNER[0] and shown[1] <= MAX_BANNER[1])
 
 
-def _is_a_phones_screen(width: int, height: int) -> bool:
-    """Whole, even if the mail app shrank it to 320 pixels, or cropped at the top and bottom."""
+def _is_phone_screenshot(width: int, height: int) -> bool:
+    """Whether it has the shape of a phone's screenshot, even a shrunk or cropped one."""
     is_cropped = width in _PHONE_WIDTHS and height != width and width < height * 1.8
     return height >= MIN_SCREENSHOT_HEIGHT and (height >= width * 1.6 or is_cropped)
 
 
 def _is_a_large_picture(width: int, height: int) -> bool:
-    """A logo in high resolution is a square or a strip."""
+    """Whether it is big and shaped like a photo. A big logo is a square or a strip."""
     short, long = sorted((width, height))
     return short >= MIN_PICTURE_SIDE and 1.2 < long / short < 2.4
 

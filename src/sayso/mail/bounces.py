@@ -38,7 +38,7 @@ _STILL_TRYING = re.compile(
     r"|will (?:retry|be retried|(?:keep|continue) (?:trying|to try))|has been delayed",
     re.IGNORECASE,
 )
-_SERVER_TALK = re.compile(
+_SERVER_OUTPUT = re.compile(
     r"\b[45]\d\d[ -]#?[45]\.\d{1,3}\.\d|^[> ]{0,9}(?:Received: from|Final-Recipient:|<<< [45]\d\d)"
     r"|\b(?:host|server|smtp)\b[^\n]{0,80}(?:said|error|response|returned):?\s{1,9}'?[45]\d\d\b"
     r"|\b55\d[ -]{1,3}(?:user|mailbox|no such|unknown|requested)"
@@ -61,7 +61,10 @@ _RETURNED_HEADERS = re.compile(r"^[> ]{0,9}(?:Received|Return-Path|From|Message-
 
 
 def read_bounce(root: Part, headers: Headers, own_text: str, *, forwarded: bool) -> Bounce | None:
-    """None unless a mail server wrote this. A person may forward a bounce to ask about it."""
+    """Read a mail server's delivery report. None for any other mail.
+
+    A bounce that a person forwards, to ask about it, is not a report.
+    """
     report_type = root.parameter("report-type")
     if report_type and not report_type.endswith("delivery-status"):
         return None
@@ -74,6 +77,12 @@ def read_bounce(root: Part, headers: Headers, own_text: str, *, forwarded: bool)
     if has_status or _reads_as_bounce(root, headers, report, own_text):
         return _details(root, headers, report)
     return None
+
+
+def has_null_return_path(root: Part) -> bool:
+    """Whether the envelope's sender is empty or a mailer daemon."""
+    path = root.first("return-path").replace(" ", "")
+    return path == "<>" or bool(_DAEMON.match(path.lstrip("<")))
 
 
 def _is_daemon(root: Part, headers: Headers) -> bool:
@@ -95,15 +104,18 @@ def _has_author(headers: Headers) -> bool:
 
 
 def _reads_as_bounce(root: Part, headers: Headers, report: str, own_text: str) -> bool:
-    """Two signs, since a customer may write "Delivery failed" or send from postmaster@."""
+    """Whether a mail without the standard marks is a bounce all the same.
+
+    It takes two signs, since a customer may write "Delivery failed" or send from postmaster@.
+    """
     is_titled = bool(_SUBJECT.match(headers.subject))
     is_postmasters = bool(headers.sender.address) and _is_postmaster(headers)
     has_null_path = has_null_return_path(root)
-    signs = is_titled + is_postmasters + has_null_path
+    signs = sum((is_titled, is_postmasters, has_null_path))
     if not signs:
         return False
-    has_server_talk = bool(_SERVER_TALK.search(report))
-    if not has_server_talk:
+    has_server_output = bool(_SERVER_OUTPUT.search(report))
+    if not has_server_output:
         # A carrier gives its notice the same title.
         return signs >= 2 and (is_reply(headers) or not _PARCEL.search(folded(own_text)))
     if has_null_path:
@@ -119,11 +131,6 @@ def _reads_as_bounce(root: Part, headers: Headers, report: str, own_text: str) -
 def _above_returned_mail(text: str) -> str:
     returned = _RETURNED_HEADERS.search(text)
     return text[: returned.start()] if returned and returned.start() else text
-
-
-def has_null_return_path(root: Part) -> bool:
-    path = root.first("return-path").replace(" ", "")
-    return path == "<>" or bool(_DAEMON.match(path.lstrip("<")))
 
 
 def _report_text(root: Part) -> str:
@@ -168,7 +175,10 @@ def _recipient_entries(report: str) -> list[dict[str, str]]:
 
 
 def _reported_ids(headers: Headers, report: str) -> tuple[str, ...]:
-    """Not all of References, which also names earlier replies that did arrive."""
+    """The ids of the mail that bounced.
+
+    Only the last of References counts, since the others name replies that did arrive.
+    """
     returned = [each for value in _RETURNED_ID.findall(report) for each in message_ids(value)]
     ids = dict.fromkeys([*returned, *(headers.in_reply_to or headers.references[-1:])])
     return tuple(ids)

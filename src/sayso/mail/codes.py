@@ -9,21 +9,19 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from urllib.parse import unquote
 
+from sayso.mail.phrases import any_word
+
 HIDDEN_CODE = "[code hidden]"
 HIDDEN_LINK = "[sign-in link hidden]"
 
 _SENTENCE, _PARAGRAPHS = 100, 400  # Characters between a code and the words that announce it.
 
 
-def _words(*patterns: str) -> re.Pattern[str]:
-    return re.compile(rf"\b(?:{'|'.join(patterns)})\b", re.IGNORECASE)
-
-
 _CODE = r"(?:codes?|c[oó]digos?|codic[ei])"
 _PASSWORD_WORD = (
     r"password|passwort|kennwort|mot de passe|contrase[ñn]a|senha|palavra-passe|wachtwoord"
 )
-_NAMES_A_SECRET = _words(
+_NAMES_A_SECRET = any_word(
     r"(?:verification|verify|security|confirmation|authentication|authori[sz]ation|activation"
     r"|access|log-?[io]n|log in|sign[- ]?in|reset|recovery|backup|temporary|single[- ]use"
     r"|one[- ]?time|two[- ](?:factor|step))[- ](?:codes?|pin|key)",
@@ -55,7 +53,7 @@ _ANY_CODE = re.compile(
     rf"(?:{_OTHER_KINDS}))?",
     re.IGNORECASE,
 )
-_SIGNING_IN = _words(
+_SIGNING_IN = any_word(
     r"(?:sign|log)(?:ging|ing)?[- ]?(?:in|on)(?:to)?|verif[yi]\w*|authenticat\w+",
     r"\w{0,4}anmeld\w+|anzumelden|ein(?:zu)?loggen",
     r"connecte[rz]|connexion|vérifi\w+",
@@ -68,7 +66,7 @@ _ENTER = (
     r"enter|type|use|gib|geben|eingeben|saisi\w+|entre[rz]|utilise[rz]|introdu[czj]\w+|ingres\w+"
     r"|usa|inseri\w+|insira|digit[ae]|voer|vul|gebruik"
 )
-_ENTERING = _words(_ENTER)
+_ENTERING = any_word(_ENTER)
 _IS = r"is|ist|lautet|est|es|è|é|luidt"
 
 _TOKEN = re.compile(
@@ -161,7 +159,7 @@ class Secrets:
         self.are_likely = bool(found or offers_one or _SIGNING_IN.search(prose.text))
 
     def hide(self, text: str) -> str:
-        """Any part of that mail, with a mark in place of each secret."""
+        """Replace each secret with a placeholder, in any part of that mail's text."""
         if self._links or self._codes:
             text = _LINK.sub(lambda link: HIDDEN_LINK if self._opens(link[0]) else link[0], text)
         if self._has_password:
@@ -171,6 +169,7 @@ class Secrets:
         return text
 
     def _opens(self, link: str) -> bool:
+        """Whether a link signs its reader in, or carries one of the codes."""
         return link in self._links or not self._codes.isdisjoint(re.split(r"[/?&#=]", link))
 
 
@@ -191,6 +190,7 @@ class _Prose:
         self._is_its_subject = any(end <= len(subject) for end in self._named + self._plain)
 
     def codes(self) -> set[str]:
+        """The one-time codes in the text, as `_bare` spells them."""
         if not (self._announcing or self._plain):
             return set()
         tokens = [each for each in _TOKEN.finditer(self.text) if not self._is_another_number(each)]
@@ -238,7 +238,7 @@ class _Prose:
         return bool(is_near and token["digits"] and len(_bare(token[0])) == 6)
 
     def _stands_alone(self, token: re.Match[str]) -> bool:
-        """On a line of its own, or as an item of a list."""
+        """Whether the token has a line or a list item to itself."""
         start, end = token.span()
         before = self.text[max(0, start - 12) : start].rpartition("\n")[2]
         after = self.text[end : end + 12].partition("\n")[0]
@@ -258,6 +258,7 @@ class _Prose:
 
 
 def _within(positions: list[int], first: int, last: int) -> list[int]:
+    """The sorted positions from `first` to `last`."""
     return positions[bisect_left(positions, first) : bisect_right(positions, last)]
 
 
@@ -266,12 +267,15 @@ def _is_a_word(token: str) -> bool:
 
 
 def _bare(token: str) -> str:
-    """A subject may write "G-482913" where the text has "482 913"."""
+    """A code without prefix or spaces. A subject may say "G-482913" and the text "482 913"."""
     return re.sub(r"^[A-Z]{1,2}-|\W", "", token)
 
 
 def _links_in(text: str, *, offers_one: bool) -> Iterator[str]:
-    """A link is judged by its own words, then by those that lead up to it, then by the mail's."""
+    """The sign-in and reset links of a text.
+
+    A link is judged by its own words, then by those that lead up to it, then by the mail's.
+    """
     last_end = 0
     for match in _LINK.finditer(text):
         link = unquote(match[0])  # A mail filter wraps it in a link of its own.

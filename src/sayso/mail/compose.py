@@ -30,6 +30,8 @@ class File:
 
 @dataclass(frozen=True)
 class Letter:
+    """Everything that goes into one outgoing mail."""
+
     approval_id: str
     date: datetime
     from_address: str
@@ -45,16 +47,17 @@ class Letter:
 
     @property
     def message_id(self) -> str:
-        """Follows from the approval, so it is known before the send and after a crash."""
+        """The Message-ID. It follows from the approval, so it is known even after a crash."""
         return f"<{self.approval_id}@{domain_of(self.from_address)}>"
 
     @property
     def recipients(self) -> tuple[str, ...]:
+        """Everyone on the envelope, once each."""
         return tuple(dict.fromkeys((self.to, *self.cc, *self.bcc)))
 
 
 def compose(letter: Letter) -> bytes:
-    """Seven-bit bytes with CRLF line ends. Bcc is left to the envelope."""
+    """Write the mail as seven-bit bytes with CRLF line ends. Bcc is left to the envelope."""
     message = EmailMessage(_POLICY)
     message.set_content(letter.text, charset="utf-8", cte="quoted-printable")
     for file in letter.files:
@@ -78,7 +81,7 @@ def compose(letter: Letter) -> bytes:
 
 
 def reply_subject(subject: str) -> str:
-    """With one "Re:" in place of the reply prefixes of any language."""
+    """The subject of a reply, with one "Re:" in place of the prefixes of any language."""
     reply = f"Re: {without_reply_prefixes(subject)}".strip()
     return subject if subject.lower() == reply.lower() else reply
 
@@ -90,7 +93,7 @@ def is_message_id(text: str) -> bool:
 def reply_references(
     message_id: str | None, references: tuple[str, ...], in_reply_to: tuple[str, ...]
 ) -> tuple[str, ...]:
-    """RFC 5322 §3.6.4. A long chain keeps its root and its newest links."""
+    """The References of a reply (RFC 5322 §3.6.4). A long chain keeps its root and its end."""
     ancestors = references or (in_reply_to if len(in_reply_to) == 1 else ())
     links = (*(link for link in ancestors if link != message_id), message_id or "")
     chain = tuple(dict.fromkeys(filter(is_message_id, links)))

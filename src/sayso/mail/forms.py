@@ -36,7 +36,10 @@ _FORM_WORDS = any_phrase(
 
 
 def is_known_form(headers: Headers, context: MailboxContext) -> bool:
-    """From one of `form_senders`, or from and to the mailbox with a customer in Reply-To."""
+    """Whether the headers alone show a web form.
+
+    It comes from one of `form_senders`, or from and to the mailbox with a customer in Reply-To.
+    """
     sender = headers.sender.address
     if _is_our_own(headers, context):
         return False
@@ -48,7 +51,10 @@ def is_known_form(headers: Headers, context: MailboxContext) -> bool:
 def looks_like_a_form(
     headers: Headers, text: str, context: MailboxContext, *, is_automated: bool
 ) -> bool:
-    """By its words and fields. `is_automated` means: sent by a program, and not in bulk."""
+    """Whether its words and fields are those of a web form.
+
+    `is_automated` says that a program sent it, and not in bulk.
+    """
     subject, start, sender = headers.subject, text[:_SEARCHED_CHARS], headers.sender.address
     cites_a_mail = (is_reply(headers) or has_forward_prefix(subject)) and not is_automated
     if cites_a_mail or _is_our_own(headers, context):
@@ -88,12 +94,13 @@ def other_reply_address(headers: Headers) -> str:
 
 
 def shows_its_reply_address(headers: Headers, text: str) -> bool:
+    """Whether the text repeats an outsider's address that Reply-To gives."""
     address = other_reply_address(headers)
     return bool(address) and address in text[:_SEARCHED_CHARS].lower()
 
 
 def _is_our_own(headers: Headers, context: MailboxContext) -> bool:
-    """Our own mail can come back to us too, but that is addressed to a customer."""
+    """Whether it is our mail to a customer that has come back to us."""
     if not context.owns(headers.sender.address):
         return False
     to = [each.address for each in headers.to]
@@ -102,6 +109,7 @@ def _is_our_own(headers: Headers, context: MailboxContext) -> bool:
 
 
 def _outsiders(headers: Headers, addresses: Iterable[str]) -> Iterator[str]:
+    """The addresses that belong neither to the mail's parties nor to their companies."""
     parties = {each.address for each in (headers.sender, *headers.to)}
     # A firm sends from "mail.firm.example", and takes replies at "firm.example".
     parent = domain_of(headers.sender.address).partition(".")[2]

@@ -1,4 +1,7 @@
-"""What can be told of a mail without reading its body. Nothing here raises."""
+"""What a mail's headers tell: its parties, its fingerprint, a group that relayed it, and DMARC.
+
+Nothing here raises on malformed headers.
+"""
 
 import hashlib
 import re
@@ -13,15 +16,26 @@ from sayso.mail.mime import MAX_HEADER_BYTES, Fields, read_fields, with_plain_ne
 MAX_SUBJECT_CHARS = 1_000  # More than a reply may have, so a mail with a cut subject stops.
 
 # The fields that the author's client writes. Servers add the others on the way.
-_AUTHORED = b"message-id date from reply-to to cc subject in-reply-to".split()
+_AUTHORED_FIELDS = b"message-id date from reply-to to cc subject in-reply-to".split()
 _FIELD = re.compile(rb"^([!-9;-~]{1,200})[ \t]*:", re.MULTILINE)
 _STRAY_LINE = re.compile(rb"\A[ \t]|^(?![ \t]|[!-9;-~]{1,200}[ \t]*:)", re.MULTILINE)
-_WELL_KNOWN = re.compile(
+_WELL_KNOWN_FIELD = re.compile(
     rb"^(?:from|to|subject|date|message-id|mime-version|content-[a-z-]{1,30}|x-[a-z-]{1,60}):",
     re.IGNORECASE | re.MULTILINE,
 )
 _MESSAGE_ID = re.compile(r"<[!-;=?-~]{1,995}>")
 _BARE_MESSAGE_ID = re.compile(r"[!-;=?A-~]{1,500}@[!-;=?-~]{1,490}")
+
+
+_GROUP_FIELDS = ("list-post", "mailing-list", "x-beenthere", "x-mailing-list")
+_ORIGINAL_SENDER_FIELDS = ("x-original-from", "x-original-sender", "x-mailfrom")
+
+
+_UNNAMED_SERVER = "(unnamed)"
+_MICROSOFT_SERVERS = {_UNNAMED_SERVER, "mx.microsoft.com"}
+_AUTH_RESULTS_TOKEN = re.compile(r'\\.|"(?:[^"\\]|\\.)*+"?|[();]|[^\\"();]++')
+_DMARC = re.compile(r"dmarc(?:/\d)?=(\w+)")
+_FROM_DOMAIN = re.compile(r'\sheader\.from="?(?:[^\s@]*+@)?([^\s"]+)')
 
 
 def read_headers(raw: bytes) -> Headers:
@@ -37,13 +51,13 @@ def fingerprint(raw: bytes) -> str:
     data = with_plain_newlines(raw)
     head = data[: MAX_HEADER_BYTES + 1].partition(b"\n\n")[0][:MAX_HEADER_BYTES]
     body_start = len(head) + 2
-    last_known = max((field.start() for field in _WELL_KNOWN.finditer(head)), default=0)
+    last_known = max((field.start() for field in _WELL_KNOWN_FIELD.finditer(head)), default=0)
     if stray := _STRAY_LINE.search(head, last_known):  # A body without its blank line.
         head, body_start = head[: stray.start()], stray.start()
     pieces = _FIELD.split(head)
     fields = list(zip(map(bytes.lower, pieces[1::2]), pieces[2::2], strict=True))
     digest = hashlib.sha256()
-    for name in _AUTHORED:
+    for name in _AUTHORED_FIELDS:
         for value in (value for each, value in fields if each == name):
             digest.update(b"%s:%s\n" % (name, b" ".join(value.split())))
     digest.update(b"\n" + data[body_start:].rstrip(b"\r\n"))
@@ -51,6 +65,7 @@ def fingerprint(raw: bytes) -> str:
 
 
 def headers_from(fields: Fields) -> Headers:
+    """Decode the fields that Sayso uses."""
     return Headers(
         sender=sole_address(fields, "from"),
         reply_to=_addresses(fields, "reply-to", strict=True),
@@ -75,45 +90,33 @@ def split_subject(fields: Fields) -> tuple[str, str]:
 
 
 def arrival_of(fields: Fields) -> datetime | None:
-    """By the clock of the last server on its way, else by its author's."""
+    """When the mail arrived, by its last server's clock or else by its Date."""
     return _date(fields.first("received").rpartition(";")[2]) or _date(fields.text("date"))
 
 
 def sole_address(fields: Fields, name: str) -> Address:
-    """Empty if there are several: the server may have checked one while we read another."""
+    """The one address in a field.
+
+    Empty if there are several, since the server may have checked one while we read another.
+    """
     values = fields.all(name)
     addresses = parse_addresses(values[0]) if len(values) == 1 else ()
     return addresses[0] if len(addresses) == 1 else Address("")
 
 
 def message_ids(value: str) -> tuple[str, ...]:
+    """The message ids in a header's value, each in angle brackets."""
     if _BARE_MESSAGE_ID.fullmatch(value):
         return (f"<{value}>",)
     # Some servers fold in the middle of a long id.
     return tuple(dict.fromkeys(_MESSAGE_ID.findall(value.replace(" ", ""))))
 
 
-def _addresses(fields: Fields, name: str, *, strict: bool = False) -> tuple[Address, ...]:
-    value = ", ".join(filter(None, fields.all(name)))
-    return parse_addresses(value, strict=strict) if value else ()
-
-
-def _date(value: str) -> datetime | None:
-    try:
-        date = parsedate_to_datetime(value[:200])
-        return date.astimezone(UTC) if date.tzinfo else date.replace(tzinfo=UTC)
-    except (ValueError, OverflowError, IndexError, TypeError):
-        return None
-
-
-# MERGED: Mail that reaches us by way of the business's own group.
-
-_GROUP_FIELDS = ("list-post", "mailing-list", "x-beenthere", "x-mailing-list")
-_ORIGINAL_SENDER_FIELDS = ("x-original-from", "x-original-sender", "x-mailfrom")
-
-
 def is_from_own_group(fields: Fields, context: MailboxContext) -> bool:
-    """A group's List-Id is its address with a dot for the "@", or another name in its domain."""
+    """Whether the business's own group passed the mail on.
+
+    A group's List-Id is its address with a dot for the "@", or another name in its domain.
+    """
     list_id = fields.first("list-id").lower().rpartition("<")[2].strip("> ").replace("@", ".")
     named = " ".join(fields.first(name) for name in _GROUP_FIELDS).lower()
     addresses = set(re.split(r"[\s<>:;,?]+", named))
@@ -127,7 +130,7 @@ def is_from_own_group(fields: Fields, context: MailboxContext) -> bool:
 
 
 def as_sent_to_group(headers: Headers, fields: Fields, context: MailboxContext) -> Headers:
-    """Undoes what our group does: it names itself in Reply-To and, to pass DMARC, in From."""
+    """Restore the customer's From and Reply-To, which our group replaces with itself."""
     reply_to = tuple(each for each in headers.reply_to if not context.owns(each.address))
     sender = headers.sender
     if context.owns(sender.address):
@@ -138,19 +141,12 @@ def as_sent_to_group(headers: Headers, fields: Fields, context: MailboxContext) 
     return replace(headers, sender=sender, reply_to=reply_to)
 
 
-# MERGED: The receiving server's verdict on DMARC.
-#
-# Any sender can write an Authentication-Results header, but only our server can write the topmost.
-# So only that one can pass a mail.
-
-_UNNAMED = "(unnamed)"
-_MICROSOFT = {_UNNAMED, "mx.microsoft.com"}
-_TOKEN = re.compile(r'\\.|"(?:[^"\\]|\\.)*+"?|[();]|[^\\"();]++')
-_DMARC = re.compile(r"dmarc(?:/\d)?=(\w+)")
-_FROM_DOMAIN = re.compile(r'\sheader\.from="?(?:[^\s@]*+@)?([^\s"]+)')
-
-
 def read_authentication(fields: Fields, sender: str, context: MailboxContext) -> Authentication:
+    """The receiving server's verdict on DMARC.
+
+    Any sender can write an Authentication-Results header, but only our server can write the
+    topmost. So only that one can pass a mail.
+    """
     topmost, *lower = map(_clauses, fields.all("authentication-results") or [""])
     server, trusted = _server(topmost), _trusted_servers(context)
     # Each filter of a server adds its own header. A failure can only stop a mail, so it counts.
@@ -166,18 +162,35 @@ def read_authentication(fields: Fields, sender: str, context: MailboxContext) ->
     return Authentication.UNKNOWN
 
 
+def _addresses(fields: Fields, name: str, *, strict: bool = False) -> tuple[Address, ...]:
+    value = ", ".join(filter(None, fields.all(name)))
+    return parse_addresses(value, strict=strict) if value else ()
+
+
+def _date(value: str) -> datetime | None:
+    try:
+        date = parsedate_to_datetime(value[:200])
+        return date.astimezone(UTC) if date.tzinfo else date.replace(tzinfo=UTC)
+    except (ValueError, OverflowError, IndexError, TypeError):
+        return None
+
+
 def _server(clauses: list[str]) -> str:
-    """Microsoft writes its header with its id or, starting at "spf=", without."""
-    return _UNNAMED if clauses[0].startswith("spf=") else clauses[0].partition(" ")[0].strip('"')
+    """The server that wrote the header. Microsoft may leave its id out, and start at "spf="."""
+    return (
+        _UNNAMED_SERVER
+        if clauses[0].startswith("spf=")
+        else clauses[0].partition(" ")[0].strip('"')
+    )
 
 
 def _trusted_servers(context: MailboxContext) -> set[str]:
     configured = {context.authserv_id.lower()} if context.authserv_id else set()
-    return configured | (_MICROSOFT if context.microsoft else set())
+    return configured | (_MICROSOFT_SERVERS if context.microsoft else set())
 
 
 def _is_one_of(server: str, servers: set[str]) -> bool:
-    """Also a host of the same domain: "mx2.host.example" for "mx1.host.example"."""
+    """Whether it is among the servers, or in the same domain: mx2.host.example for mx1."""
     return _site(server) in map(_site, servers)
 
 
@@ -199,7 +212,7 @@ def _clauses(value: str) -> list[str]:
     """Split at semicolons outside comments and quotes, where servers echo the sender's text."""
     clauses: list[list[str]] = [[]]
     depth = 0
-    for token in _TOKEN.findall(value.lower()):
+    for token in _AUTH_RESULTS_TOKEN.findall(value.lower()):
         if token in ("(", ")"):
             depth = depth + 1 if token == "(" else max(depth - 1, 0)
             clauses[-1].append(" ")

@@ -1,4 +1,8 @@
-"""How much text one mail may show. Telling own words from history costs by the line and word."""
+"""Renders HTML as plain text in reading order, with quotes marked by ">".
+
+It reads just enough CSS to tell whether a reader can see a piece of text. Hidden text is returned
+separately.
+"""
 
 import re
 from collections.abc import Mapping
@@ -17,8 +21,59 @@ MAX_CHARACTERS = 1_000_000
 MAX_LINES = 25_000
 
 
+Declarations = dict[str, str]
+Colour = tuple[float, float, float]
+
+_WHITE: Colour = (255, 255, 255)
+_SIMPLE_SELECTOR = re.compile(r"[a-z0-9]*(?:[.#][\w-]+)?")
+_LENGTH = re.compile(r"(-?\d{0,9}\.?\d{1,9})\s*([a-z%]*)")
+_PIXELS_PER = {"": 1.0, "px": 1.0, "pt": 4 / 3, "em": 16.0, "rem": 16.0, "%": 0.16, "in": 96.0}
+_RELEVANT_PROPERTY = re.compile(
+    r"display|visibility|opacity|font(?:-size)?|color|background(?:-color|-image)?|overflow"
+    r"|(?:max-)?(?:height|width)|left|top|text-indent|margin-left|border-left"
+)
+_LEGIBLE_PIXELS = 3
+_OFF_SCREEN_PIXELS = -999
+
+
+MAX_HTML_TAGS = 100_000
+MAX_HTML_NESTING = 1_000
+_DEEPEST_QUOTE_MARK = 20
+
+_UNSHOWN = {"script", "style", "title", "template", "xml"}
+_BLOCKS = re.compile(
+    r"address|article|aside|blockquote|body|br|caption|center|d[dlt]|div|fieldset|figure|footer"
+    r"|form|h[1-6r]|header|li|main|nav|[ou]l|p|pre|section|table|tr"
+)
+_QUOTE_CONTAINER = re.compile(r"yahoo_quoted|protonmail_quote|zmail_extra", re.IGNORECASE)
+_STYLE_ELEMENT = re.compile(r"<style\b[^<>]*+>(.*?)(?:</style|\Z)", re.IGNORECASE | re.DOTALL)
+# Parsers drop what follows the end of the document, and mail clients show it.
+_DOCUMENT_END = re.compile(r"</(?:html|body)\s*>", re.IGNORECASE)
+_PREHEADER_PADDING = re.compile(r"[\u034f\u00ad\u200b\u200c]")
+
+
+@dataclass(frozen=True)
+class Image:
+    """A picture in the HTML, with the size at which it is shown if that is given."""
+
+    source: str
+    width: float | None
+    height: float | None
+    quoted: bool
+
+
+@dataclass(frozen=True)
+class Rendering:
+    text: str
+    hidden_text: str = ""
+    images: tuple[Image, ...] = ()
+
+
 class TextBudget:
-    """Shared by all parts, and spent while HTML is rendered, so that the refusal comes early."""
+    """Limits the text of one mail, since removing quotes costs time by the line and word.
+
+    All parts share it. It is spent during rendering, so that a refusal comes early.
+    """
 
     def __init__(self) -> None:
         self._characters = 0
@@ -33,26 +88,21 @@ class TextBudget:
             raise UnreadableMail(f"Its text has more than {MAX_LINES:,} lines.")
 
 
-# MERGED: As much CSS as it takes to tell whether a reader can see a piece of text.
-
-
-Declarations = dict[str, str]
-Colour = tuple[float, float, float]
-
-_WHITE: Colour = (255, 255, 255)
-_SIMPLE_SELECTOR = re.compile(r"[a-z0-9]*(?:[.#][\w-]+)?")
-_LENGTH = re.compile(r"(-?\d{0,9}\.?\d{1,9})\s*([a-z%]*)")
-_PIXELS_PER = {"": 1.0, "px": 1.0, "pt": 4 / 3, "em": 16.0, "rem": 16.0, "%": 0.16, "in": 96.0}
-_RELEVANT = re.compile(
-    r"display|visibility|opacity|font(?:-size)?|color|background(?:-color|-image)?|overflow"
-    r"|(?:max-)?(?:height|width)|left|top|text-indent|margin-left|border-left"
-)
-_LEGIBLE_PIXELS = 3
-_OFF_SCREEN_PIXELS = -999
+def render_html(html: str, budget: TextBudget) -> Rendering:
+    """Render one HTML part. Raises `UnreadableMail` if it passes a limit."""
+    css = "\n".join(_STYLE_ELEMENT.findall(html))
+    renderer = _Renderer(StyleSheet(css, budget), budget)
+    # Events instead of a tree: lxml silently cuts a deep tree off.
+    parser = etree.HTMLParser(target=cast(Any, renderer), encoding="utf-8", huge_tree=True)
+    try:
+        etree.fromstring(f"<html>{_DOCUMENT_END.sub('', html)}".encode(), parser)
+    except etree.LxmlError as error:
+        raise UnreadableMail("Its HTML cannot be parsed.") from error
+    return renderer.result()
 
 
 @dataclass(frozen=True)
-class Look:
+class InheritedStyle:
     """What an element hands down to its children. A colour of None is one we cannot judge."""
 
     removed: bool = False  # No child can undo this one.
@@ -70,12 +120,12 @@ class Look:
             return False
         return all(abs(a - b) <= 8 for a, b in zip(self.colour, self.background, strict=True))
 
-    def with_style(self, style: Declarations) -> "Look":
+    def with_style(self, style: Declarations) -> "InheritedStyle":
         if not style:
             return self
         size = pixels(style.get("font-size") or style.get("font", "").partition("/")[0])
         colour, visibility = style.get("color"), style.get("visibility")
-        return Look(
+        return InheritedStyle(
             removed=self.removed or _removes(style),
             invisible=visibility in ("hidden", "collapse") if visibility else self.invisible,
             tiny=self.tiny if size is None else size < _LEGIBLE_PIXELS,
@@ -86,7 +136,10 @@ class Look:
 
 
 class StyleSheet:
-    """The rules for a plain tag, class or id. Rules under `@media` hold only for some readers."""
+    """The CSS rules for a plain tag, class or id.
+
+    Rules under `@media` are ignored, since they hold only for some readers.
+    """
 
     def __init__(self, css: str, budget: TextBudget) -> None:
         budget.spend(characters=len(css))
@@ -99,16 +152,17 @@ class StyleSheet:
                 self._add(_written(rule.prelude), _declarations(rule.content))
 
     def style_of(self, tag: str, attributes: Mapping[str, str]) -> Declarations:
+        """The declarations that apply to one element. The most specific rule wins."""
         style = _presentational(tag, attributes)
         classes = attributes.get("class", "").lower().split()
         names = [f".{name}" for name in dict.fromkeys(classes) if name in self._classes]
         names.append(f"#{attributes.get('id', '').lower()}")
         for selector in (tag, *names, *(tag + name for name in names)):
             style |= self._rules.get(selector, {})
-        return style | self._of_attribute(attributes.get("style", ""))
+        return style | self._inline_style(attributes.get("style", ""))
 
-    def _of_attribute(self, text: str) -> Declarations:
-        """Clients repeat a few styles on every element, so each is parsed once."""
+    def _inline_style(self, text: str) -> Declarations:
+        """Parse a `style` attribute, once: clients repeat a few on every element."""
         if text not in self._inline:
             self._budget.spend(characters=len(text))
             self._inline[text] = _declarations(text.lower())
@@ -122,6 +176,7 @@ class StyleSheet:
 
 
 def pixels(length: str | None) -> float | None:
+    """A CSS length in pixels, or None if it cannot be told."""
     match = _LENGTH.fullmatch((length or "").strip())
     if not match or match[2] not in _PIXELS_PER:
         return None
@@ -132,7 +187,7 @@ def _declarations(source: str | list[Any]) -> Declarations:
     return {
         each.name: _written(each.value)[:200]
         for each in tinycss2.parse_declaration_list(source, skip_comments=True)
-        if each.type == "declaration" and _RELEVANT.fullmatch(each.name)
+        if each.type == "declaration" and _RELEVANT_PROPERTY.fullmatch(each.name)
     }
 
 
@@ -141,6 +196,7 @@ def _written(tokens: list[Any]) -> str:
 
 
 def _presentational(tag: str, attributes: Mapping[str, str]) -> Declarations:
+    """Translate old attributes such as `bgcolor` to CSS."""
     style = {"display": "none"} if "hidden" in attributes else {}
     if tag == "font" and "color" in attributes:
         style["color"] = attributes["color"].lower()
@@ -152,6 +208,7 @@ def _presentational(tag: str, attributes: Mapping[str, str]) -> Declarations:
 
 
 def _removes(style: Declarations) -> bool:
+    """Whether the style hides an element together with all its children."""
     sizes = (pixels(style.get(name)) for name in ("height", "max-height", "width", "max-width"))
     offsets = (pixels(style.get(name)) for name in ("left", "top", "text-indent", "margin-left"))
     opacity = pixels(style.get("opacity"))
@@ -188,67 +245,21 @@ def _rgba(value: str) -> RGBA | None:
     return colour if isinstance(colour, RGBA) else None
 
 
-# MERGED: HTML as plain text in reading order, with quotes marked by ">" and hidden text set apart.
-
-
-MAX_HTML_TAGS = 100_000
-MAX_HTML_NESTING = 1_000
-_DEEPEST_QUOTE_MARK = 20
-
-_UNSHOWN = {"script", "style", "title", "template", "xml"}
-_BLOCKS = re.compile(
-    r"address|article|aside|blockquote|body|br|caption|center|d[dlt]|div|fieldset|figure|footer"
-    r"|form|h[1-6r]|header|li|main|nav|[ou]l|p|pre|section|table|tr"
-)
-_QUOTE_CONTAINER = re.compile(r"yahoo_quoted|protonmail_quote|zmail_extra", re.IGNORECASE)
-_STYLE_ELEMENT = re.compile(r"<style\b[^<>]*+>(.*?)(?:</style|\Z)", re.IGNORECASE | re.DOTALL)
-# Parsers drop what follows the end of the document, and mail clients show it.
-_DOCUMENT_END = re.compile(r"</(?:html|body)\s*>", re.IGNORECASE)
-_PREHEADER_PADDING = re.compile(r"[\u034f\u00ad\u200b\u200c]")
-
-
-@dataclass(frozen=True)
-class Image:
-    source: str
-    width: float | None
-    height: float | None
-    quoted: bool
-
-
-@dataclass(frozen=True)
-class Rendering:
-    text: str
-    hidden_text: str = ""
-    images: tuple[Image, ...] = ()
-
-
-def render_html(html: str, budget: TextBudget) -> Rendering:
-    css = "\n".join(_STYLE_ELEMENT.findall(html))
-    renderer = _Renderer(StyleSheet(css, budget), budget)
-    # Events instead of a tree: lxml silently cuts a deep tree off.
-    parser = etree.HTMLParser(target=cast(Any, renderer), encoding="utf-8", huge_tree=True)
-    try:
-        etree.fromstring(f"<html>{_DOCUMENT_END.sub('', html)}".encode(), parser)
-    except etree.LxmlError as error:
-        raise UnreadableMail("Its HTML cannot be parsed.") from error
-    return renderer.result()
-
-
 @dataclass(frozen=True)
 class _Element:
-    look: Look
+    style: InheritedStyle
     quote_depth: int = 0
     unshown: bool = False
     preformatted: bool = False
 
 
 class _Renderer:
-    """An lxml parser target."""
+    """Collects visible lines, hidden text and images from the events of lxml's parser."""
 
     def __init__(self, sheet: StyleSheet, budget: TextBudget) -> None:
         self._budget = budget
         self._sheet = sheet
-        self._open = [_Element(Look())]
+        self._open = [_Element(InheritedStyle())]
         self._lines: list[str] = []
         self._line: list[str] = []
         self._hidden: list[str] = []
@@ -263,7 +274,7 @@ class _Renderer:
             self._note_image(attributes, style)
         self._open.append(
             _Element(
-                look=parent.look.with_style(style),
+                style=parent.style.with_style(style),
                 quote_depth=parent.quote_depth + _is_quote(tag, attributes),
                 unshown=parent.unshown or tag in _UNSHOWN,
                 preformatted=parent.preformatted or tag in ("pre", "textarea"),
@@ -280,7 +291,7 @@ class _Renderer:
         if element.unshown:
             return
         self._budget.spend(characters=len(text))
-        if element.look.hides_text:
+        if element.style.hides_text:
             self._hidden.append(text)
         elif element.preformatted:
             for index, line in enumerate(text.split("\n")):

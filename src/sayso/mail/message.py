@@ -19,6 +19,8 @@ class Authentication(StrEnum):
 
 @dataclass(frozen=True)
 class Address:
+    """One address from a header, with the name that is shown beside it."""
+
     address: str  # Lower case; empty if the header is missing.
     name: str = ""
 
@@ -29,6 +31,8 @@ class Address:
 
 @dataclass(frozen=True)
 class Attachment:
+    """A file that the sender attached or pasted in. Its content is not kept."""
+
     filename: str
     content_type: str
     size: int
@@ -61,16 +65,18 @@ class Headers:
 
 @dataclass(frozen=True)
 class Mail:
+    """A parsed mail. It is stored as JSON, so its fields must keep their names."""
+
     headers: Headers
-    text: str  # The sender's own words, without quoted history.
+    text: str  # The reply text: what the sender typed, without quoted history.
     full_text: str  # Everything that a mail client would show.
     hidden_text: str  # What HTML styling hides from a reader.
     attachments: tuple[Attachment, ...]  # Without signature logos.
-    robot: str | None  # Why it is taken for a robot's, in plain words.
+    robot: str | None  # Why it counts as automated mail, in plain words.
     bounce: Bounce | None
     forwarded: bool
     authentication: Authentication
-    action_needed: str | None = None  # Why a person must see this robot's mail, in plain words.
+    action_needed: str | None = None  # Why a person must see this automated mail, in plain words.
     is_damaged: bool = False  # Its structure is broken, so a part of it may have gone unread.
     is_form: bool = False  # A web form sent it for a visitor.
 

@@ -1,4 +1,7 @@
-"""Bytes and header values as text that is safe to store."""
+"""Parses a mail into header fields and a tree of parts, within fixed limits.
+
+The standard library does the parsing. Text comes out decoded and safe to store.
+"""
 
 import re
 from collections.abc import Iterator
@@ -23,32 +26,6 @@ _SURROGATE = re.compile(r"[\ud800-\udfff\ufffe\uffff]")
 _PIECE = re.compile(r".{1,2000}(?:\s|\Z)|.{2000}", re.DOTALL)
 
 
-def clean(text: str) -> str:
-    """Without control characters or lone surrogates. Newlines and tabs stay."""
-    return _SURROGATE.sub("\ufffd", _CONTROL.sub("", _LINE_BREAK.sub("\n", text)))
-
-
-def clean_line(text: str) -> str:
-    return " ".join(clean(text).split())
-
-
-def decode_text(data: bytes, label: str) -> str:
-    """Decodes as a browser would. A wrong or unknown label costs some characters, not the mail."""
-    return clean(webencodings.decode(data, webencodings.lookup(label) or webencodings.UTF8)[0])
-
-
-def decode_words(value: str) -> str:
-    """A header's text on one line, with its RFC 2047 words decoded."""
-    if "=?" in value:
-        with suppress(Exception):  # The library raises assorted errors on malformed words.
-            pieces = (policy.default.header_factory("subject", p) for p in _PIECE.findall(value))
-            value = "".join(pieces)
-    return clean_line(value)
-
-
-# MERGED: The header fields of a mail or part, as the standard library splits them.
-
-
 MAX_HEADER_BYTES = 200_000
 
 _END_OF_HEADERS = re.compile(rb"\n\r?\n")
@@ -65,40 +42,6 @@ class _PlainHeaders(Compat32):
 POLICY = _PlainHeaders()
 
 
-class Fields(Message):
-    """Names ignore case, and a missing field is empty."""
-
-    def all(self, name: str) -> list[str]:
-        """Topmost first. Encoded words are still encoded."""
-        return self.get_all(name, [])
-
-    def first(self, name: str) -> str:
-        return self.get(name, "")
-
-    def text(self, name: str) -> str:
-        return decode_words(self.first(name))
-
-    def keyword(self, name: str) -> str:
-        """The first word of a value, in lower case."""
-        return re.split(r"[\s;(]", self.first(name).lower(), maxsplit=1)[0]
-
-
-def read_fields(raw: bytes) -> Fields:
-    """Of a whole mail, or of its beginning."""
-    head = _END_OF_HEADERS.split(with_plain_newlines(raw[:MAX_HEADER_BYTES]), maxsplit=1)[0]
-    parser = BytesParser(Fields, policy=POLICY)
-    return cast(Fields, parser.parsebytes(head, headersonly=True))
-
-
-def with_plain_newlines(raw: bytes) -> bytes:
-    raw = raw.removeprefix(b"\xef\xbb\xbf").lstrip(b"\r\n")
-    if b"\n" not in raw:
-        return raw.replace(b"\r", b"\n")
-    return raw.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n")
-
-
-# MERGED: A mail as a tree of parts, parsed by the standard library within fixed limits.
-
 MAX_NESTING = 30
 MAX_PARTS = 2_000
 MAX_PART_HEADER_BYTES = 1_000_000  # Of all parts together.
@@ -114,6 +57,32 @@ _HARMLESS = (
     errors.InvalidBase64PaddingDefect,
     errors.InvalidMultipartContentTransferEncodingDefect,
 )
+
+
+class Fields(Message):
+    """The header fields of a mail or part. Names ignore case, and a missing field is empty."""
+
+    def all(self, name: str) -> list[str]:
+        """Every value of a field, topmost first, with its encoded words not yet decoded."""
+        return self.get_all(name, [])
+
+    def first(self, name: str) -> str:
+        return self.get(name, "")
+
+    def text(self, name: str) -> str:
+        """The first value of a field, decoded."""
+        return decode_words(self.first(name))
+
+    def keyword(self, name: str) -> str:
+        """The first word of a value, in lower case."""
+        return re.split(r"[\s;(]", self.first(name).lower(), maxsplit=1)[0]
+
+
+def read_fields(raw: bytes) -> Fields:
+    """Parse only the headers of a mail. Its first bytes are enough."""
+    head = _END_OF_HEADERS.split(with_plain_newlines(raw[:MAX_HEADER_BYTES]), maxsplit=1)[0]
+    parser = BytesParser(Fields, policy=POLICY)
+    return cast(Fields, parser.parsebytes(head, headersonly=True))
 
 
 class _Limits:
@@ -163,12 +132,13 @@ class Part(Fields):
         super().set_raw(name, value)
 
     def get_content_type(self) -> str:
-        """For the parser, which would open whatever is called "message/..."."""
+        """Report "message/..." as a plain file, so that the parser does not open it."""
         declared = super().get_content_type()
         return "application/octet-stream" if declared.startswith("message/") else declared
 
     @cached_property
     def content_type(self) -> str:
+        """The declared type, or text/plain if that is malformed or a multipart has no parts."""
         declared = re.match(r"[\w.+-]{1,100}/[\w.+-]{1,100}", super().get_content_type(), re.ASCII)
         is_broken = self.get_content_maintype() == "multipart" and not self.children
         return declared[0] if declared and not is_broken else "text/plain"
@@ -179,7 +149,7 @@ class Part(Fields):
 
     @cached_property
     def body(self) -> bytes:
-        """Free of its transfer encoding; empty in a multipart."""
+        """The content without its transfer encoding. Empty for a multipart."""
         return cast(bytes | None, self.get_payload(decode=True)) or b""
 
     @cached_property
@@ -191,7 +161,7 @@ class Part(Fields):
         return self.first("content-id").strip("<> ").lower()
 
     def parameter(self, name: str) -> str:
-        """Of Content-Type, in lower case."""
+        """A parameter of Content-Type, in lower case."""
         return collapse_rfc2231_value(self.get_param(name, "")).lower()
 
     def body_text(self, max_bytes: int | None = None) -> str:
@@ -203,6 +173,7 @@ class Part(Fields):
 
 
 def read_parts(raw: bytes) -> Part:
+    """Parse a whole mail into its tree of parts. Raises `UnreadableMail` past a limit."""
     data = with_plain_newlines(raw)
     limits = _Limits(lines=data.count(b"\n") + data.count(b"\r"))
     root = BytesParser(partial(Part, limits), policy=POLICY).parse(BytesIO(data))
@@ -221,3 +192,35 @@ def is_damaged(root: Part) -> bool:
         or (part.epilogue and f"--{part.get_boundary()}\n" in part.epilogue)
         for part in root.parts()
     )
+
+
+def clean(text: str) -> str:
+    """Remove control characters and lone surrogates. Newlines and tabs stay."""
+    return _SURROGATE.sub("\ufffd", _CONTROL.sub("", _LINE_BREAK.sub("\n", text)))
+
+
+def clean_line(text: str) -> str:
+    """Like `clean`, and with all white space collapsed to single spaces."""
+    return " ".join(clean(text).split())
+
+
+def decode_text(data: bytes, label: str) -> str:
+    """Decode a part's bytes as a browser would. A wrong charset label only garbles letters."""
+    return clean(webencodings.decode(data, webencodings.lookup(label) or webencodings.UTF8)[0])
+
+
+def decode_words(value: str) -> str:
+    """A header's text on one line, with its RFC 2047 words decoded."""
+    if "=?" in value:
+        with suppress(Exception):  # The library raises assorted errors on malformed words.
+            pieces = (policy.default.header_factory("subject", p) for p in _PIECE.findall(value))
+            value = "".join(pieces)
+    return clean_line(value)
+
+
+def with_plain_newlines(raw: bytes) -> bytes:
+    """Drop a leading BOM and blank lines, and end every line with LF."""
+    raw = raw.removeprefix(b"\xef\xbb\xbf").lstrip(b"\r\n")
+    if b"\n" not in raw:
+        return raw.replace(b"\r", b"\n")
+    return raw.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n")

@@ -211,6 +211,7 @@ def is_marketing(text: str) -> bool:
 
 
 def is_routine(subject: str) -> bool:
+    """Whether the subject announces an everyday event, such as a new order, and no trouble."""
     title = folded(subject)
     return bool(_ROUTINE.search(title)) and not any(
         pattern.search(title) for pattern in (_TROUBLE, _NEGATION, _CASE)
@@ -224,6 +225,7 @@ def _sets_a_deadline(sentence: str) -> bool:
 
 
 def _is_pressing(sentence: str) -> bool:
+    """Whether a sentence tells of trouble, makes a demand or sets a time limit."""
     is_promise = _PROMISE.search(sentence)
     if _TIME_LIMIT.search(sentence) and not is_promise:
         return True
@@ -234,7 +236,10 @@ def _is_pressing(sentence: str) -> bool:
 
 
 def _is_small_print(sentence: str) -> bool:
-    """It tells what would happen. "If you do not respond by Friday" is a demand, though."""
+    """Whether it is a standard footer, or only tells what would happen.
+
+    "If you do not respond by Friday" is a demand, though.
+    """
     if _FOOTER.search(sentence) and not _TIME_LIMIT.search(sentence):
         return True
     return is_conditional(sentence) and not (
@@ -243,4 +248,5 @@ def _is_small_print(sentence: str) -> bool:
 
 
 def _first_named(patterns: Mapping[str, re.Pattern[str]], words: str) -> str | None:
+    """The reason whose pattern is the first to match."""
     return next((reason for reason, pattern in patterns.items() if pattern.search(words)), None)

@@ -1,34 +1,18 @@
-"""Looks for phrases in a mail's words, whatever their case, accents and line breaks."""
+"""Matches words and phrases in a mail, and tells whether a text asks something of us.
+
+The patterns cover the desk's seven languages. They only keep a mail from being ignored or cut, so a
+wrong match costs no more than a stop.
+"""
 
 import re
 
-from sayso.text import one_line, unaccented
+from sayso.text import fold, one_line
 
 MAX_SEARCHED_CHARS = 10_000
 
 _SENTENCE_END = re.compile(
     r"(?<=[^\d\s][.!?])\s+|(?<=\d{3}[.!?])\s+|\n\s*\n|\n(?=[A-Z][a-z]* [a-z])"
 )
-
-
-def any_phrase(*patterns: str) -> re.Pattern[str]:
-    """Matches `folded` text at the start of a word. Write the patterns without accents."""
-    return re.compile(rf"\b(?:{'|'.join(patterns)})")
-
-
-def folded(text: str) -> str:
-    line = one_line(text[:MAX_SEARCHED_CHARS])
-    return line.lower() if line.isascii() else unaccented(line).replace("’", "'")
-
-
-def sentences(text: str) -> list[str]:
-    """Each one folded. The full stop in "4. Januar" ends none, and nor does a wrapped line."""
-    return [folded(each) for each in _SENTENCE_END.split(text[:MAX_SEARCHED_CHARS]) if each.strip()]
-
-
-# MERGED: Whether a text asks something of us, in the desk's seven languages.
-#
-# These rules only keep a mail from being ignored or cut, so a wrong match costs a stop.
 
 
 _MINE = (
@@ -41,6 +25,13 @@ _CASE = (
     r"|factur|pedido|paquete|envio|dinero|solicitud|ordine|pacco|soldi|fattura|pratica|encomenda"
     r"|dinheiro|fatura|pakket|levering|factuur|aanvraag)"
 )
+
+
+def any_phrase(*patterns: str) -> re.Pattern[str]:
+    """Compile patterns that match `folded` text at the start of a word. Use no accents."""
+    return re.compile(rf"\b(?:{'|'.join(patterns)})")
+
+
 # A notice's buttons speak for its reader: "Track my order", "Meine Bestellung ansehen".
 _BUTTON = any_phrase(
     rf"(?:track|view|manage|suivre|voir|ver|seguir|segui il|volg|bekijk) {_MINE}{_CASE}\w*",
@@ -103,6 +94,29 @@ _CONDITIONAL = re.compile(
 )
 
 
+def folded(text: str) -> str:
+    """The start of a text as `fold` gives it, on one line."""
+    return fold(one_line(text[:MAX_SEARCHED_CHARS]))
+
+
+def sentences(text: str) -> list[str]:
+    """Split the start of a text into folded sentences.
+
+    The full stop in "4. Januar" ends no sentence, and nor does a wrapped line.
+    """
+    return [folded(each) for each in _SENTENCE_END.split(text[:MAX_SEARCHED_CHARS]) if each.strip()]
+
+
+def any_word(*patterns: str) -> re.Pattern[str]:
+    """Compile patterns that match whole words of unfolded text, in any case."""
+    return re.compile(rf"\b(?:{'|'.join(patterns)})\b", re.IGNORECASE)
+
+
+def word_set(text: str) -> frozenset[str]:
+    """A set of words, written with white space between them."""
+    return frozenset(text.split())
+
+
 def tells_of_their_own_case(text: str) -> bool:
     """Whether it has words that a customer writes and a business's notice does not."""
     return bool(_OWN_CASE.search(without_buttons(folded(text))))
@@ -114,23 +128,27 @@ def speaks_as_a_customer(text: str) -> bool:
 
 
 def asks_for_something(text: str) -> bool:
-    """Any question or request, except those that absence notices and bounces make."""
+    """Whether it holds a question or request that no absence notice or bounce makes."""
     return speaks_as_a_customer(text) or any(
         _QUESTION.search(sentence) or is_request(sentence) for sentence in sentences(text)
     )
 
 
 def without_buttons(folded_text: str) -> str:
+    """Remove the labels of a notice's buttons, such as "Track my order"."""
     return _BUTTON.sub("", folded_text)
 
 
 def is_request(folded_sentence: str) -> bool:
+    """Whether it says "please", and does not just refer the reader elsewhere."""
     return bool(_REQUEST.search(folded_sentence)) and not is_referral(folded_sentence)
 
 
 def is_conditional(folded_sentence: str) -> bool:
+    """Whether it opens with "if" or the like."""
     return bool(_CONDITIONAL.match(folded_sentence))
 
 
 def is_referral(folded_sentence: str) -> bool:
+    """Whether it tells the reader to turn to someone else, to wait, or to check their mail."""
     return bool(_REFERRAL.search(folded_sentence))

@@ -1,4 +1,4 @@
-"""The prefixes that clients put before the subject of a reply or a forward."""
+"""What programs add to a subject: reply and forward prefixes, ticket tags, a shop's wording."""
 
 import re
 
@@ -7,44 +7,18 @@ from sayso.mail.quoting import client_words as words
 from sayso.text import one_line
 
 # Gateways and lists put tags such as "[EXTERNAL]" first.
-_TAGS = r"(?:(?:\[[^\]:]{1,40}\]|\*{2,3}\w{1,20}\*{2,3}|EXT(?:ERNAL|ERN)?:) ?){0,3}\[?"
+_GATEWAY_TAGS = r"(?:(?:\[[^\]:]{1,40}\]|\*{2,3}\w{1,20}\*{2,3}|EXT(?:ERNAL|ERN)?:) ?){0,3}\[?"
 _COLON = r"(?:\[\d+\]|\(\d+\))?\.? ?[:：]"
-REPLY = re.compile(_TAGS + words.REPLY_PREFIX + _COLON, re.IGNORECASE)
-_FORWARD = re.compile(_TAGS + words.FORWARD_PREFIX + _COLON, re.IGNORECASE)
-DOUBTFUL_FORWARD = re.compile(_TAGS + words.DOUBTFUL_FORWARD_PREFIX + _COLON, re.IGNORECASE)
+REPLY = re.compile(_GATEWAY_TAGS + words.REPLY_PREFIX + _COLON, re.IGNORECASE)
+_FORWARD = re.compile(_GATEWAY_TAGS + words.FORWARD_PREFIX + _COLON, re.IGNORECASE)
+DOUBTFUL_FORWARD = re.compile(_GATEWAY_TAGS + words.DOUBTFUL_FORWARD_PREFIX + _COLON, re.IGNORECASE)
 # "Ref: 1042" is a reference that the sender typed, not a prefix.
-_PILE = re.compile(
+_REPLY_PREFIXES = re.compile(
     rf"(?:(?:\[[^\]]{{1,40}}\] ?){{0,3}}(?!R[eé]f\b){words.REPLY_PREFIX}{_COLON} ?)+", re.IGNORECASE
 )
 
 
-def is_reply(headers: Headers) -> bool:
-    return bool(headers.in_reply_to or headers.references or REPLY.match(headers.subject))
-
-
-def bare_subject(subject: str) -> str:
-    """Without the "Re:" of any language, so that a mail and its replies share it."""
-    start = 0
-    while prefix := REPLY.match(subject, start):
-        start = prefix.end() + subject.startswith(" ", prefix.end())
-    return subject[start:].casefold()
-
-
-def without_reply_prefixes(subject: str) -> str:
-    """For the subject of a reply. Tags stay, since a help desk finds its ticket by one."""
-    pile = _PILE.match(subject)
-    end = pile.end() if pile else 0
-    tags = dict.fromkeys(re.findall(r"(?<!\w)\[[^\]]*\]", subject[:end]))
-    return " ".join([*tags, subject[end:]]).strip()
-
-
-def has_forward_prefix(subject: str) -> bool:
-    return bool(_FORWARD.match(subject))
-
-
-# MERGED: What programs add to a subject: a reply's prefix, a help desk's tag, a shop's confirmation.
-
-_REPLY_PREFIX = re.compile(
+_ANY_PREFIXES = re.compile(
     r"^(?:\s*(?:\[[^\]\d]{1,20}\]\s*)?(?:re|aw|antw|r|res|rif|réf|sv|fwd?|wg|tr|rv|enc|i)"
     r"\s?(?:\[\d+\])?:)+\s*",
     re.IGNORECASE,
@@ -53,7 +27,7 @@ _TICKET = r"(?:ticket|tkt|incident|incidencia|issue|chamado|melding)"
 _NUMBERED = (
     rf"{_TICKET}[ -]?(?:id|n[or°º]|number|nummer)?[ .:#]{{0,4}}[a-z]{{0,5}}-?\d[\w-]{{0,30}}"
 )
-_TAG = re.compile(
+_TICKET_TAG = re.compile(
     # [Ticket #8841], [#8841], [HELP-8841], {8841}; but a shop's own [Order #1042] is no tag.
     r"\[(?![^\]]{0,60}(?:order|bestel|auftrag|commande|pedido|ordine|encomenda|application|antrag"
     r"|dossier|expediente|pratica|aanvraag))"
@@ -89,13 +63,42 @@ _AND_INVOICE = re.compile(
 )
 
 
+def is_reply(headers: Headers) -> bool:
+    """Whether the threading headers or the subject mark the mail as a reply."""
+    return bool(headers.in_reply_to or headers.references or REPLY.match(headers.subject))
+
+
+def bare_subject(subject: str) -> str:
+    """The subject without "Re:" in any language and in lower case, for comparing subjects."""
+    start = 0
+    while prefix := REPLY.match(subject, start):
+        start = prefix.end() + subject.startswith(" ", prefix.end())
+    return subject[start:].casefold()
+
+
+def without_reply_prefixes(subject: str) -> str:
+    """Remove the reply prefixes, to build the subject of our own reply.
+
+    Tags stay, since a help desk finds its ticket by one.
+    """
+    prefixes = _REPLY_PREFIXES.match(subject)
+    end = prefixes.end() if prefixes else 0
+    tags = dict.fromkeys(re.findall(r"(?<!\w)\[[^\]]*\]", subject[:end]))
+    return " ".join([*tags, subject[end:]]).strip()
+
+
+def has_forward_prefix(subject: str) -> bool:
+    return bool(_FORWARD.match(subject))
+
+
 def without_prefixes(subject: str) -> str:
-    return _REPLY_PREFIX.sub("", subject)
+    """Remove reply and forward prefixes, to get the words that the desk reads."""
+    return _ANY_PREFIXES.sub("", subject)
 
 
 def without_tags(subject: str, text: str = "") -> tuple[str, str]:
-    """Subject and text without a help desk's tag, and without its repeats in the text."""
-    numbers = {number for tag in _TAG.findall(subject) for number in _DIGITS.findall(tag)}
+    """Remove a help desk's tag from the subject, and its ticket number from the text."""
+    numbers = {number for tag in _TICKET_TAG.findall(subject) for number in _DIGITS.findall(tag)}
     if not numbers:
         return subject, text
 
@@ -103,16 +106,19 @@ def without_tags(subject: str, text: str = "") -> tuple[str, str]:
         return "" if numbers.issuperset(_DIGITS.findall(ticket[0])) else ticket[0]
 
     def other_words(tag: re.Match[str]) -> str:
-        """They may be the sender's: "[Address change 1042]"."""
+        """Keep a tag's ordinary words, which may be the sender's: "[Address change 1042]"."""
         words = one_line(_PART_OF_TAG.sub(" ", tag[0])).strip("- ")
         return f" [{words}] " if words else " "
 
-    bare = one_line(_TAG.sub(other_words, subject)).lstrip(":|–- ").rstrip("|–- ")
+    bare = one_line(_TICKET_TAG.sub(other_words, subject)).lstrip(":|–- ").rstrip("|–- ")
     return bare, _TICKET_IN_TEXT.sub(unless_repeated, text)
 
 
 def without_invoice(subject: str) -> str:
-    """A reply to "Order confirmation and invoice" or "Payment approved" is not about money."""
+    """Remove a shop's words about money, as in "Order confirmation and invoice".
+
+    A reply that inherits such a subject is not about the invoice or the payment.
+    """
     subject = _PAID.sub("", subject)
     return _AND_INVOICE.sub("", subject) if is_confirmation(subject) else subject
 

@@ -1,1 +1,1 @@
-"""Tells what a sender typed from the history that their client quoted. Start at `own_words`."""
+"""Tells what a sender typed from the history that their client quoted. Start at `reply_text`."""

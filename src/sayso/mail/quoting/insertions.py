@@ -1,4 +1,9 @@
-"""Finds the words that one text adds to another, however a client wrapped or decorated them."""
+"""Finds what a customer typed into the message that they quote.
+
+If we hold that message, `EarlierMessages` compares the two, however a client wrapped or decorated
+the quote. If not, `insertions` goes by a sentence's voice: a customer writes "I" and asks, where
+the business writes "we" and "your".
+"""
 
 import re
 import unicodedata
@@ -31,100 +36,6 @@ _DECORATION = re.compile(
 # Scripts without spaces are wrapped anywhere, so each of their characters counts as a word.
 _WORD = re.compile(r"[\u3040-\u9fff]|(?:[^\W_\u3040-\u9fff]|[\u0300-\u036f])+")
 
-
-class EarlierMessages:
-    """The messages of a thread that we hold."""
-
-    def __init__(self, texts: Iterable[str]) -> None:
-        word_lists = map(words_of, _those_that_fit(texts))
-        self._texts = [(words, Counter(_phrases(words))) for words in word_lists if words]
-        self._comparisons = 0
-
-    def additions(self, lines: Sequence[str]) -> dict[int, str] | None:
-        """What was typed into a quoted message, by line. None if we do not hold that message."""
-        if not lines or not self._texts or self._comparisons >= _MOST_QUOTED_MESSAGES:
-            return None
-        self._comparisons += 1
-        spans = [(number, span) for number, line in enumerate(lines) for span in _spans(line)]
-        words = [_fold(lines[number][start:end]) for number, (start, end) in spans]
-        known = self._phrases_of_originals(words)
-        if known is None:
-            return None
-        added: dict[int, tuple[int, int]] = {}
-        for position in _uncovered(words, known):
-            number, (start, end) = spans[position]
-            added[number] = (added.get(number, (start, end))[0], end)
-        return {number: _whole_tokens(lines[number], *span) for number, span in added.items()}
-
-    def _phrases_of_originals(self, words: list[str]) -> Counter[Phrase] | None:
-        """A shared greeting and signature are not enough to make two messages the same."""
-        quoted = Counter(_phrases(words))
-        known: Counter[Phrase] | None = None
-        for original, phrases in self._texts:
-            shared = min(quoted, phrases, key=len) & max(phrases, quoted, key=len)
-            smaller = max(min(len(words), len(original)) - _PHRASE_WORDS + 1, 1)
-            if original == words or (shared and shared.total() * 5 >= smaller * 2):
-                known = (known or Counter()) + shared
-        return known
-
-
-def _those_that_fit(texts: Iterable[str]) -> Iterator[str]:
-    """Each phrase takes some hundred bytes, and a stranger can fill a thread with long mails."""
-    room = _MOST_HELD_CHARACTERS
-    for text in texts:
-        if len(text) <= room:
-            room -= len(text)
-            yield text
-
-
-def lines_missing_from(known: str, text: str) -> list[str]:
-    """The lines of `text` that say something which `known` does not."""
-    known_words = words_of(known)
-    phrases = {(word,) for word in known_words} | set(_phrases(known_words, 2))
-    return [
-        line for line in text.split("\n") if not phrases.issuperset(_phrases(words_of(line), 2))
-    ]
-
-
-def words_of(text: str) -> list[str]:
-    return [_fold(text[start:end]) for start, end in _spans(text)]
-
-
-def _spans(text: str) -> list[tuple[int, int]]:
-    plain = _DECORATION.sub(lambda decoration: " " * len(decoration[0]), text)
-    return [word.span() for word in _WORD.finditer(plain)]
-
-
-def _fold(word: str) -> str:
-    return word.lower() if word.isascii() else unicodedata.normalize("NFKC", word).casefold()
-
-
-def _phrases(words: list[str], size: int = _PHRASE_WORDS) -> list[Phrase]:
-    if len(words) < size:
-        return [tuple(words)] if words else []
-    return list(zip(*(words[offset:] for offset in range(size)), strict=False))
-
-
-def _uncovered(words: list[str], known: Counter[Phrase]) -> list[int]:
-    """Each known phrase is used up, so that words which echo ours still count as new."""
-    covered: set[int] = set()
-    for position, phrase in enumerate(_phrases(words)):
-        if known[phrase] > 0:
-            known[phrase] -= 1
-            covered.update(range(position, position + len(phrase)))
-    return [position for position in range(len(words)) if position not in covered]
-
-
-def _whole_tokens(line: str, start: int, end: int) -> str:
-    """Widened to the nearest spaces, to keep brackets and punctuation."""
-    space_after = line.find(" ", end)
-    return line[line.rfind(" ", 0, start) + 1 : len(line) if space_after < 0 else space_after]
-
-
-# MERGED: Finds what a customer typed into a quoted message of which we hold no copy.
-#
-# There is nothing to compare it with, so a sentence is known by its voice: a customer writes
-# "I" and asks, where the business writes "we" and "your".
 
 _FEWEST_WORDS = 3  # Less is a button or a heading.
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
@@ -165,6 +76,59 @@ _AFTERTHOUGHT = re.compile(
 )
 
 
+class EarlierMessages:
+    """The messages of a thread that we hold."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        word_lists = map(words_of, _those_that_fit(texts))
+        self._texts = [(words, Counter(_phrases(words))) for words in word_lists if words]
+        self._comparisons = 0
+
+    def additions(self, lines: Sequence[str]) -> dict[int, str] | None:
+        """What was typed into a quoted message, by line. None if we do not hold that message."""
+        if not lines or not self._texts or self._comparisons >= _MOST_QUOTED_MESSAGES:
+            return None
+        self._comparisons += 1
+        spans = [(number, span) for number, line in enumerate(lines) for span in _spans(line)]
+        words = [_normalised(lines[number][start:end]) for number, (start, end) in spans]
+        known = self._phrases_of_originals(words)
+        if known is None:
+            return None
+        added: dict[int, tuple[int, int]] = {}
+        for position in _uncovered(words, known):
+            number, (start, end) = spans[position]
+            added[number] = (added.get(number, (start, end))[0], end)
+        return {number: _whole_tokens(lines[number], *span) for number, span in added.items()}
+
+    def _phrases_of_originals(self, words: list[str]) -> Counter[Phrase] | None:
+        """The phrases that these words share with the messages that they quote.
+
+        None if they quote none. A shared greeting and signature are not enough.
+        """
+        quoted = Counter(_phrases(words))
+        known: Counter[Phrase] | None = None
+        for original, phrases in self._texts:
+            shared = min(quoted, phrases, key=len) & max(phrases, quoted, key=len)
+            smaller = max(min(len(words), len(original)) - _PHRASE_WORDS + 1, 1)
+            if original == words or (shared and shared.total() * 5 >= smaller * 2):
+                known = (known or Counter()) + shared
+        return known
+
+
+def lines_missing_from(known: str, text: str) -> list[str]:
+    """The lines of `text` that say something which `known` does not."""
+    known_words = words_of(known)
+    phrases = {(word,) for word in known_words} | set(_phrases(known_words, 2))
+    return [
+        line for line in text.split("\n") if not phrases.issuperset(_phrases(words_of(line), 2))
+    ]
+
+
+def words_of(text: str) -> list[str]:
+    """The words of a text in a form to compare, without links and picture names."""
+    return [_normalised(text[start:end]) for start, end in _spans(text)]
+
+
 def insertions(lines: Sequence[str], *, is_ours: bool) -> dict[int, str]:
     """The sentences that read as a customer's, by the line on which they start.
 
@@ -180,8 +144,52 @@ def insertions(lines: Sequence[str], *, is_ours: bool) -> dict[int, str]:
     return found
 
 
+def _those_that_fit(texts: Iterable[str]) -> Iterator[str]:
+    """As many texts as the memory limit allows. A stranger can fill a thread with long mails."""
+    room = _MOST_HELD_CHARACTERS
+    for text in texts:
+        if len(text) <= room:
+            room -= len(text)
+            yield text
+
+
+def _spans(text: str) -> list[tuple[int, int]]:
+    plain = _DECORATION.sub(lambda decoration: " " * len(decoration[0]), text)
+    return [word.span() for word in _WORD.finditer(plain)]
+
+
+def _normalised(word: str) -> str:
+    """Ignore case and Unicode forms. Accents count, since this compares two copies of one text."""
+    return word.lower() if word.isascii() else unicodedata.normalize("NFKC", word).casefold()
+
+
+def _phrases(words: list[str], size: int = _PHRASE_WORDS) -> list[Phrase]:
+    if len(words) < size:
+        return [tuple(words)] if words else []
+    return list(zip(*(words[offset:] for offset in range(size)), strict=False))
+
+
+def _uncovered(words: list[str], known: Counter[Phrase]) -> list[int]:
+    """The positions of words that no known phrase covers.
+
+    Each known phrase is used up, so that words which echo ours still count as new.
+    """
+    covered: set[int] = set()
+    for position, phrase in enumerate(_phrases(words)):
+        if known[phrase] > 0:
+            known[phrase] -= 1
+            covered.update(range(position, position + len(phrase)))
+    return [position for position in range(len(words)) if position not in covered]
+
+
+def _whole_tokens(line: str, start: int, end: int) -> str:
+    """The span, widened to the nearest spaces to keep brackets and punctuation."""
+    space_after = line.find(" ", end)
+    return line[line.rfind(" ", 0, start) + 1 : len(line) if space_after < 0 else space_after]
+
+
 def _unwrapped(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
-    """A line that starts in lower case goes on from the line above."""
+    """Passages with their first line's number. A line in lower case continues the one above."""
     start = 0
     for number, line in enumerate([*lines, ""]):
         if number and not (line[:1].islower() and lines[number - 1]):

@@ -1,4 +1,9 @@
-"""A text as lines with their quote depth, and the openings that can stand among them."""
+"""Finds the lines with which a client opens quoted or forwarded mail.
+
+An opening is a marker ("Original Message"), a header block, or an attribution ("On Monday, Ada
+wrote:"). Words that are taken for an opening are lost, so each rule asks for something that only a
+client writes.
+"""
 
 import re
 from collections.abc import Sequence
@@ -12,51 +17,13 @@ _QUOTE_MARKS = re.compile(r"(?: {0,3}>)*+")
 _DIRECTION_MARKS = re.compile(r"[\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069]")
 
 
-@dataclass(frozen=True)
-class Line:
-    raw: str
-    depth: int  # How many ">" marks it has.
-    content: str  # Without them, and with its white space tidied.
-
-
-class OpeningKind(Enum):
-    ATTRIBUTION = auto()  # "On Monday, Ada wrote:"
-    HEADER_BLOCK = auto()  # "From: ... Sent: ... Subject: ...", or "--- Original Message ---"
-    FORWARD = auto()
-
-
-@dataclass(frozen=True)
-class Opening:
-    kind: OpeningKind
-    length: int  # In lines.
-    certain: bool = True  # If not, only quote marks below it make it an opening.
-
-
-def read_line(raw: str) -> Line:
-    marks = _QUOTE_MARKS.match(raw)
-    prefix = marks[0] if marks else ""
-    if raw.startswith(">From "):  # How an mbox file escapes a line.
-        raw, prefix = raw[1:], ""
-    content = " ".join(_DIRECTION_MARKS.sub("", raw[len(prefix) :]).split())
-    return Line(raw, prefix.count(">"), content)
-
-
-def next_filled(lines: Sequence[Line], index: int) -> int:
-    while index < len(lines) and not lines[index].content:
-        index += 1
-    return index
-
-
-# MERGED: Lines such as "On Monday, Ada wrote:", told apart from sentences that a person typed.
-
-
-_LONGEST = 400
-_MOST_LINES = 4
+_LONGEST_ATTRIBUTION = 400
+_MOST_ATTRIBUTION_LINES = 4
 _COLONS = (":", "：")
 
-ADDRESS = re.compile(r"\w@\w")
-TIME = re.compile(r"(?<![\d.])\d\d?[:h]\d\d(?!\d)|(?:\bkl\.?|klo|kello|\d{4}) \d\d?\.\d\d")
-YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)|\b\d\d?[./-]\d\d?[./-]\d\d\b")
+_ADDRESS = re.compile(r"\w@\w")
+_TIME = re.compile(r"(?<![\d.])\d\d?[:h]\d\d(?!\d)|(?:\bkl\.?|klo|kello|\d{4}) \d\d?\.\d\d")
+_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)|\b\d\d?[./-]\d\d?[./-]\d\d\b")
 _ENDS_IN_MAILBOX = re.compile(r"@\S{1,200} ?(?:[>)\]]|&gt;) ?[:：]?$|\d by \S+@\S+:$")
 _WROTE = re.compile(rf"(?<![a-z/-]){words.WROTE}(?![a-z-])", re.IGNORECASE)
 _QUOTING = re.compile(rf"{words.QUOTING} ")
@@ -75,105 +42,6 @@ _DATE_FIRST = re.compile(rf"[-( ]{{0,9}}(?:{words.ON},? ?)?{_WEEKDAY}?{_DATE}", 
 _ON_DATE = re.compile(rf"{words.ON},? {_WEEKDAY}?{_DATE}")
 _GLUED_START = re.compile(rf"(?<![\w'’])(?<!--- )(?!(?:A|At|La|Dia) ){_ON_DATE.pattern}")
 _GLUED_END = re.compile(rf"@[^:@]{{1,80}}{words.WROTE} ?:")
-
-
-def find_attribution(lines: Sequence[Line], index: int) -> Opening | None:
-    """Clients wrap a long one, so this joins lines. The longest reading wins."""
-    text, found = "", None
-    for count, line in enumerate(lines[index : index + _MOST_LINES], 1):
-        if not line.content or line.depth != lines[index].depth:
-            break
-        if len(text) + len(line.content) > _LONGEST or (text and not _goes_on(text, line.content)):
-            break
-        text = f"{text} {line.content}".strip()
-        if text.endswith((*_COLONS, ">")) or _WROTE.search(text, max(len(text) - 12, 0)):
-            is_better = found is None or text.endswith(_COLONS)
-            found = (judge_attribution(text, count) if is_better else None) or found
-    return found
-
-
-def judge_attribution(text: str, length: int) -> Opening | None:
-    """`length` is the number of lines that the text came from."""
-    is_dated = _starts_with_date(text)
-    wrote = _WROTE.search(text) or _QUOTING.match(text)
-    ends_in_mailbox = bool(_ENDS_IN_MAILBOX.search(text))
-    if not (wrote or ends_in_mailbox or "Wiadomość napisana" in text):
-        return None
-    year, time, address = (bool(clue.search(text)) for clue in (YEAR, TIME, ADDRESS))
-    if _reads_as_sentence(text, is_dated=is_dated, has_year=year):
-        return None
-    if wrote and text.endswith(_COLONS):
-        return Opening(
-            OpeningKind.ATTRIBUTION, length, certain=address or (time and (year or is_dated))
-        )
-    if not year or not (is_dated or time):
-        return None
-    is_complete = bool(wrote) or text.endswith(_COLONS)
-    if not is_complete and any(word.islower() for word in _prose(text)):
-        return None
-    return Opening(OpeningKind.ATTRIBUTION, length, certain=is_complete and time and address)
-
-
-def unglue(line: str) -> list[str]:
-    """Some phone clients run the reply, its attribution and the quote together in one line."""
-    end = _GLUED_END.search(line)
-    if not end or line.startswith(">"):
-        return [line]
-    starts = list(_GLUED_START.finditer(line, max(end.start() - 200, 0), end.start()))
-    if not starts or not YEAR.search(line, starts[-1].start(), end.end()):
-        return [line]
-    start = starts[-1].start()
-    pieces = line[:start], line[start : end.end()], line[end.end() :]
-    return [piece for piece in pieces if piece.strip()]
-
-
-def _goes_on(text: str, following: str) -> bool:
-    if text.endswith((*_COLONS, "?", "!")) or _ON_DATE.match(following):
-        return False
-    if "<" in text and not _WROTE.search(text):  # Wrapped in or after the address.
-        return not (_starts_with_date(following) and ADDRESS.search(following))
-    if _starts_with_date(following) and YEAR.search(following):
-        return bool(_WROTE.search(text)) and not ADDRESS.search(following)
-    has_begun = YEAR.search(text) or following.startswith(("<", "(")) or _WROTE.match(following)
-    return bool(_WROTE.search(text) or (_starts_with_date(text) and has_begun))
-
-
-def _starts_with_date(text: str) -> bool:
-    if not _DATE_FIRST.match(text):
-        return False
-    return bool(_ON_DATE.match(text) or YEAR.search(text) or TIME.search(text))
-
-
-def _reads_as_sentence(text: str, *, is_dated: bool, has_year: bool) -> bool:
-    prose = _prose(text)
-    # In a full attribution, capitalised words are a name, even "We Love Mugs!".
-    is_full = has_year and TIME.search(text) and "<" in text
-    spoken = [word for word in prose if not (is_full and word.istitle() and word != "I")]
-    if _PRONOUN.search(" ".join(spoken)) or any(word.endswith(("?", "!")) for word in spoken):
-        return True
-    # Weekdays and months are in lower case in most languages, and so are some names.
-    if sum(word[0].islower() and len(word) > 3 for word in prose) > (5 if has_year else 3):
-        return True
-    if is_dated or _QUOTING.match(text):
-        return False
-    name_end = re.search(rf"[<(]|\S*@|\d\d?[./]\d|{_WROTE.pattern}", text)
-    return not _is_name(_prose(text[: name_end.start()] if name_end else text))
-
-
-def _prose(text: str) -> list[str]:
-    return [word for word in _PROSE.findall(text) if word and not _FILLER.fullmatch(word)]
-
-
-def _is_name(name: list[str]) -> bool:
-    if len(name) > 6 or any(word.endswith(".") and len(word) > 5 for word in name[:-1]):
-        return False
-    lower_case = sum(word[0].islower() for word in name)
-    return lower_case == 0 or lower_case == len(name) <= 2
-
-
-# MERGED: The lines with which a client opens quoted or forwarded mail.
-#
-# Words taken for an opening are lost, so each rule asks for what only a client writes.
 
 
 _LONGEST_MARKER = 300
@@ -204,11 +72,64 @@ _REPLY_ABOVE = re.compile(
 RULE_LINE = re.compile(rf"{_RULE}{{5,}}")
 
 
+@dataclass(frozen=True)
+class Line:
+    """One line of a text, with its quote depth."""
+
+    raw: str
+    depth: int  # How many ">" marks it has.
+    content: str  # Without them, and with its white space tidied.
+
+
+class OpeningKind(Enum):
+    ATTRIBUTION = auto()  # "On Monday, Ada wrote:"
+    HEADER_BLOCK = auto()  # "From: ... Sent: ... Subject: ...", or "--- Original Message ---"
+    FORWARD = auto()
+
+
+@dataclass(frozen=True)
+class Opening:
+    """The lines that introduce one quoted or forwarded message."""
+
+    kind: OpeningKind
+    length: int  # In lines.
+    certain: bool = True  # If not, only quote marks below it make it an opening.
+
+
+def read_line(raw: str) -> Line:
+    marks = _QUOTE_MARKS.match(raw)
+    prefix = marks[0] if marks else ""
+    if raw.startswith(">From "):  # How an mbox file escapes a line.
+        raw, prefix = raw[1:], ""
+    content = " ".join(_DIRECTION_MARKS.sub("", raw[len(prefix) :]).split())
+    return Line(raw, prefix.count(">"), content)
+
+
+def unglue(line: str) -> list[str]:
+    """Split a line in which a phone ran the reply, its attribution and the quote together."""
+    end = _GLUED_END.search(line)
+    if not end or line.startswith(">"):
+        return [line]
+    starts = list(_GLUED_START.finditer(line, max(end.start() - 200, 0), end.start()))
+    if not starts or not _YEAR.search(line, starts[-1].start(), end.end()):
+        return [line]
+    start = starts[-1].start()
+    pieces = line[:start], line[start : end.end()], line[end.end() :]
+    return [piece for piece in pieces if piece.strip()]
+
+
+def next_filled(lines: Sequence[Line], index: int) -> int:
+    """The index of the next line with content, from `index` on."""
+    while index < len(lines) and not lines[index].content:
+        index += 1
+    return index
+
+
 def find_opening(lines: Sequence[Line], index: int) -> Opening | None:
     """The opening that starts at this line, if one does."""
     if not lines[index].content:
         return None
-    return _marker(lines, index) or _header_block(lines, index) or find_attribution(lines, index)
+    return _marker(lines, index) or _header_block(lines, index) or _attribution(lines, index)
 
 
 def author_in(opening: Sequence[Line]) -> str:
@@ -222,8 +143,94 @@ def author_in(opening: Sequence[Line]) -> str:
     return next(values, " ".join(line.content for line in opening)).lower()
 
 
+def _attribution(lines: Sequence[Line], index: int) -> Opening | None:
+    """The attribution that starts at this line. Clients wrap a long one, so lines are joined."""
+    text, found = "", None
+    for count, line in enumerate(lines[index : index + _MOST_ATTRIBUTION_LINES], 1):
+        if not line.content or line.depth != lines[index].depth:
+            break
+        if len(text) + len(line.content) > _LONGEST_ATTRIBUTION or (
+            text and not _goes_on(text, line.content)
+        ):
+            break
+        text = f"{text} {line.content}".strip()
+        if text.endswith((*_COLONS, ">")) or _WROTE.search(text, max(len(text) - 12, 0)):
+            is_better = found is None or text.endswith(_COLONS)
+            found = (_judge_attribution(text, count) if is_better else None) or found
+    return found
+
+
+def _judge_attribution(text: str, length: int) -> Opening | None:
+    """The opening, if the text is an attribution. `length` is its number of lines."""
+    is_dated = _starts_with_date(text)
+    wrote = _WROTE.search(text) or _QUOTING.match(text)
+    ends_in_mailbox = bool(_ENDS_IN_MAILBOX.search(text))
+    if not (wrote or ends_in_mailbox or "Wiadomość napisana" in text):
+        return None
+    year, time, address = (bool(clue.search(text)) for clue in (_YEAR, _TIME, _ADDRESS))
+    if _reads_as_sentence(text, is_dated=is_dated, has_year=year):
+        return None
+    if wrote and text.endswith(_COLONS):
+        return Opening(
+            OpeningKind.ATTRIBUTION, length, certain=address or (time and (year or is_dated))
+        )
+    if not year or not (is_dated or time):
+        return None
+    is_complete = bool(wrote) or text.endswith(_COLONS)
+    if not is_complete and any(word.islower() for word in _prose(text)):
+        return None
+    return Opening(OpeningKind.ATTRIBUTION, length, certain=is_complete and time and address)
+
+
+def _goes_on(text: str, following: str) -> bool:
+    """Whether the next line may be the rest of a wrapped attribution."""
+    if text.endswith((*_COLONS, "?", "!")) or _ON_DATE.match(following):
+        return False
+    if "<" in text and not _WROTE.search(text):  # Wrapped in or after the address.
+        return not (_starts_with_date(following) and _ADDRESS.search(following))
+    if _starts_with_date(following) and _YEAR.search(following):
+        return bool(_WROTE.search(text)) and not _ADDRESS.search(following)
+    has_begun = _YEAR.search(text) or following.startswith(("<", "(")) or _WROTE.match(following)
+    return bool(_WROTE.search(text) or (_starts_with_date(text) and has_begun))
+
+
+def _starts_with_date(text: str) -> bool:
+    if not _DATE_FIRST.match(text):
+        return False
+    return bool(_ON_DATE.match(text) or _YEAR.search(text) or _TIME.search(text))
+
+
+def _reads_as_sentence(text: str, *, is_dated: bool, has_year: bool) -> bool:
+    """Whether a person typed it, as in "On Monday you wrote:"."""
+    prose = _prose(text)
+    # In a full attribution, capitalised words are a name, even "We Love Mugs!".
+    is_full = has_year and _TIME.search(text) and "<" in text
+    spoken = [word for word in prose if not (is_full and word.istitle() and word != "I")]
+    if _PRONOUN.search(" ".join(spoken)) or any(word.endswith(("?", "!")) for word in spoken):
+        return True
+    # Weekdays and months are in lower case in most languages, and so are some names.
+    if sum(word[0].islower() and len(word) > 3 for word in prose) > (5 if has_year else 3):
+        return True
+    if is_dated or _QUOTING.match(text):
+        return False
+    name_end = re.search(rf"[<(]|\S*@|\d\d?[./]\d|{_WROTE.pattern}", text)
+    return not _is_name(_prose(text[: name_end.start()] if name_end else text))
+
+
+def _prose(text: str) -> list[str]:
+    """The words that are left without names, addresses and an attribution's usual words."""
+    return [word for word in _PROSE.findall(text) if word and not _FILLER.fullmatch(word)]
+
+
+def _is_name(name: list[str]) -> bool:
+    if len(name) > 6 or any(word.endswith(".") and len(word) > 5 for word in name[:-1]):
+        return False
+    lower_case = sum(word[0].islower() for word in name)
+    return lower_case == 0 or lower_case == len(name) <= 2
+
+
 def _marker(lines: Sequence[Line], index: int) -> Opening | None:
-    """A title such as "----- Original Message -----" or "Begin forwarded message:"."""
+    """The opening, if it starts with a title such as "Begin forwarded message:"."""
     content = lines[index].content[:_LONGEST_MARKER]
     if _REPLY_ABOVE.fullmatch(content):
         return Opening(OpeningKind.HEADER_BLOCK, 1)
@@ -231,7 +238,7 @@ def _marker(lines: Sequence[Line], index: int) -> Opening | None:
     title = ruled[1] if ruled else content.rstrip(":： ").strip("*")
     if ruled and _FORWARDED_BY.match(title):
         return Opening(OpeningKind.FORWARD, 1)
-    if ruled and (attribution := judge_attribution(f"{title}:", 1)):
+    if ruled and (attribution := _judge_attribution(f"{title}:", 1)):
         return attribution
     marker = _MARKER_WORDS.fullmatch(title)
     is_known = marker and (marker["forwarded"] or marker["original"])
@@ -248,6 +255,7 @@ def _marker(lines: Sequence[Line], index: int) -> Opening | None:
 def _header_block(
     lines: Sequence[Line], index: int, *, is_announced: bool = False
 ) -> Opening | None:
+    """The opening, if it starts with labelled lines such as "From:" and "Sent:"."""
     if not _LABEL.match(lines[index].content):
         return None
     values, length = _labelled_values(lines[index : index + _MOST_BLOCK_LINES])
@@ -258,10 +266,10 @@ def _header_block(
     is_in_outlook_order = list(values)[:3] == ["sender", "date", "to"]
     is_mail = (
         (is_announced and len(values) > 1)
-        or ("subject" in values and ("date" in values or ADDRESS.search(values.get("to", ""))))
-        or (values.keys() >= {"subject", "to"} and ADDRESS.search(values["sender"]))
-        or (is_in_outlook_order and TIME.search(date))
-        or (ADDRESS.search(values["sender"]) and (TIME.search(date) or YEAR.search(date)))
+        or ("subject" in values and ("date" in values or _ADDRESS.search(values.get("to", ""))))
+        or (values.keys() >= {"subject", "to"} and _ADDRESS.search(values["sender"]))
+        or (is_in_outlook_order and _TIME.search(date))
+        or (_ADDRESS.search(values["sender"]) and (_TIME.search(date) or _YEAR.search(date)))
     )
     return Opening(OpeningKind.HEADER_BLOCK, length) if is_mail else None
 
@@ -272,7 +280,7 @@ def _labelled_values(lines: Sequence[Line]) -> tuple[dict[str, str], int]:
     length = 0
     for number, line in enumerate(lines):
         is_too_far = number - length > (1 if values.keys() >= {"subject", "to"} else 4)
-        if line.depth != lines[0].depth or (is_too_far and not ADDRESS.search(line.content)):
+        if line.depth != lines[0].depth or (is_too_far and not _ADDRESS.search(line.content)):
             break
         if not _LABEL.match(line.content):
             # A wrapped value follows its label directly, so this line starts the quoted text.

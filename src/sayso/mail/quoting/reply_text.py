@@ -1,4 +1,4 @@
-"""The sender's own words, told apart from the history that their client quoted."""
+"""Extracts the reply text: what the sender typed, without the history that their client quoted."""
 
 import re
 from collections.abc import Sequence
@@ -34,9 +34,7 @@ _INDENT = ("    ", "\t")
 @dataclass(frozen=True)
 class ReplyText:
     text: str
-    openings: tuple[
-        OpeningKind, ...
-    ]  # Those that the sender's client wrote, not those in the history.
+    openings: tuple[OpeningKind, ...]  # Those that the sender's client wrote, not quoted ones.
 
 
 @dataclass(frozen=True)
@@ -47,15 +45,10 @@ class Parties:
     business: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class _Quoted:
-    author: str  # What its opening says of that, in lower case.
-    lines: list[int]
-
-
 def extract_reply_text(
     text: str, earlier: EarlierMessages, parties: Parties, *, is_reply: bool
 ) -> ReplyText:
+    """Keep the sender's lines, and whatever they typed into or below the quoted ones."""
     lines = [read_line(piece) for raw in text.split("\n") for piece in unglue(raw)]
     quoted, own, openings = _sort_lines(lines)
     kept = {index: lines[index].raw for index in own}
@@ -83,11 +76,19 @@ def extract_reply_text(
 
 
 def tidy(text: str) -> str:
+    """Trim the lines, and collapse runs of empty ones."""
     trimmed = "\n".join(line.rstrip() for line in text.replace("\xa0", " ").split("\n"))
     return re.sub(r"\n{3,}", "\n\n", trimmed).strip()
 
 
+@dataclass(frozen=True)
+class _Quoted:
+    author: str  # What its opening says of that, in lower case.
+    lines: list[int]
+
+
 def _typed_into(lines: Sequence[Line], author: str, parties: Parties) -> dict[int, str]:
+    """What reads as the sender's inside a quoted message that we do not hold, by line."""
     if any(name in author for name in parties.sender):
         return {}  # All of their earlier mail is in their voice.
     # Deeper lines are of an earlier mail, which may be theirs.
@@ -97,7 +98,7 @@ def _typed_into(lines: Sequence[Line], author: str, parties: Parties) -> dict[in
 
 
 def _typed_below(lines: Sequence[Line]) -> dict[int, str]:
-    """A P.S. or a last request in unmarked history is as likely the sender's as its author's."""
+    """A P.S. or last request at the end of unmarked history, which may be the sender's."""
     for position, line in enumerate(lines):
         if line.depth == 0 and _POSTSCRIPT.match(line.content):
             return {each: lines[each].raw for each in range(position, len(lines))}
@@ -136,6 +137,7 @@ def _sort_lines(lines: Sequence[Line]) -> tuple[list[_Quoted], list[int], list[O
 
 
 def _confirmed_opening(lines: Sequence[Line], index: int) -> Opening | None:
+    """The opening at this line. An uncertain one counts only above quote marks."""
     opening = find_opening(lines, index)
     if opening is None or opening.certain or lines[index].depth > 0:
         return opening
@@ -144,7 +146,10 @@ def _confirmed_opening(lines: Sequence[Line], index: int) -> Opening | None:
 
 
 def _end_of_unmarked_history(lines: Sequence[Line], start: int, opening: Opening) -> int:
-    """Outlook marks nothing, so all below its opening is history. Other clients mark or indent."""
+    """The index at which history without ">" marks ends.
+
+    Outlook marks nothing, so all below its opening is history. Other clients mark or indent it.
+    """
     first = next_filled(lines, start)
     if first == len(lines) or lines[first].depth > 0:
         return start
@@ -156,6 +161,7 @@ def _end_of_unmarked_history(lines: Sequence[Line], start: int, opening: Opening
 
 
 def _drop_rule_above(lines: Sequence[Line], own: list[int]) -> None:
+    """Remove a line of dashes just above an opening from the sender's lines."""
     for position in range(len(own) - 1, max(len(own) - 4, -1), -1):
         if content := lines[own[position]].content:
             if RULE_LINE.fullmatch(content):
