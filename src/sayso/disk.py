@@ -1,4 +1,4 @@
-"""Files that are there whole or not at all, also after a power cut."""
+"""Helpers for writing files so that they are whole or absent, even after a power cut."""
 
 import os
 import secrets
@@ -10,6 +10,7 @@ SQLITE_SIDE_FILES = ("-wal", "-shm", "-journal")
 
 
 def with_side_files(database: Path) -> list[Path]:
+    """A SQLite database's path, and those of the files that SQLite keeps beside it."""
     return [database, *(database.with_name(database.name + side) for side in SQLITE_SIDE_FILES)]
 
 
@@ -26,6 +27,7 @@ def staged_beside(target: Path) -> Iterator[Path]:
 
 
 def sync_folder(folder: Path) -> None:
+    """Flush a folder to disk, so that a rename in it survives a power cut."""
     with suppress(OSError):  # Not every system can.
         descriptor = os.open(folder, os.O_RDONLY)
         try:

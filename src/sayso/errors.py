@@ -14,6 +14,9 @@ class ModelUnavailable(SaysoError):
 
 
 def how_to_install(extra: str) -> str:
-    """By its folder. By its name, an index might give a stranger's package."""
+    """The sentence that tells how to install an extra.
+
+    It installs from the clone: by its name, an index might give a stranger's package.
+    """
     command = f'uv tool install ".[{extra}]"'
     return f"In Sayso's clone, run `{command}`, naming any other extra that you use too."

@@ -1,4 +1,4 @@
-"""Logs go to standard error, and hold ids but never mail text or a credential."""
+"""Logging to standard error. Logs hold ids, but never mail text or a credential."""
 
 import errno
 import io
@@ -50,7 +50,11 @@ def storage_fault(error: BaseException) -> str | None:
 
 
 def describe(error: BaseException) -> str:
-    """Our own errors are written to be shown. Another's message could quote anything."""
+    """One line about an error that is safe to log.
+
+    Sayso's own messages are written to be shown. Any other could quote mail or a secret, so only
+    its type and place are given.
+    """
     if isinstance(error, SaysoError):
         return str(error)
     if fault := storage_fault(error):
@@ -65,6 +69,7 @@ def describe(error: BaseException) -> str:
 
 
 def start_logging(role: str, level: int = logging.INFO, *, as_json: bool = False) -> None:
+    """Configure the log of one process, as text or as JSON lines."""
     structlog.configure(
         processors=[
             structlog.processors.TimeStamper(fmt="iso" if as_json else "%Y-%m-%dT%H:%M:%SZ"),
@@ -78,7 +83,7 @@ def start_logging(role: str, level: int = logging.INFO, *, as_json: bool = False
 
 
 def log_uncaught_errors() -> None:
-    """In place of Python's tracebacks, which quote whatever the error holds."""
+    """Log uncaught errors in one line. A traceback would quote whatever they hold."""
 
     def report(error: BaseException | None) -> None:
         if error and not isinstance(error, SystemExit):
@@ -91,7 +96,7 @@ def log_uncaught_errors() -> None:
 
 
 def reserve_standard_error() -> None:
-    """Keeps it for the log alone. Libraries, native ones too, write there as they please."""
+    """Keep standard error for the log alone, and discard what libraries write there."""
     ours = os.fdopen(os.dup(_STANDARD_ERROR), "w", encoding="utf-8")
     structlog.configure(logger_factory=lambda *_: structlog.WriteLogger(ours))
     strays, inlet = os.pipe()
@@ -109,7 +114,7 @@ def _discard(strays: int) -> None:
 
 
 def _without_addresses(_: object, _method: str, event: _Event) -> _Event:
-    """A mail server's refusal often names the recipient."""
+    """Mask mail addresses, since a server's refusal often names the recipient."""
     event["event"] = _ADDRESS.sub("[address]", str(event["event"]))
     return event
 
@@ -135,6 +140,8 @@ def _plain(value: object) -> str:
 
 
 class _LibraryErrors(logging.Handler):
+    """Passes errors from the standard `logging` module on to our log."""
+
     def emit(self, record: logging.LogRecord) -> None:
         # The arguments are left out, since they may hold a URL with a token in it.
         error = record.exc_info[1] if record.exc_info else None

@@ -15,6 +15,8 @@ log = structlog.get_logger()
 
 
 class Loops:
+    """The threads of one process. A step that fails is logged, and tried again after a pause."""
+
     def __init__(self, stop: threading.Event) -> None:
         self.stop = stop
         self._threads: list[threading.Thread] = []
@@ -22,20 +24,21 @@ class Loops:
     def start(
         self, name: str, step: Callable[[], object], *, pause: float = 0, awaited: bool = True
     ) -> None:
-        """A loop that only reads need not be `awaited` at the end."""
+        """Repeat a step in a new thread. `join` waits for it only if it is `awaited`."""
         thread = threading.Thread(target=self._repeat, args=(step, pause), name=name, daemon=True)
         if awaited:
             self._threads.append(thread)
         thread.start()
 
     def only_while(self, is_ours: Callable[[], bool], step: Callable[[], object]) -> None:
-        """For a job that another process may be doing."""
+        """Run the step if this process has the job. Otherwise wait a moment."""
         if is_ours():
             step()
         else:
             self.stop.wait(STANDBY_SECONDS)
 
     def join(self, timeout: float) -> None:
+        """Wait for the awaited threads, for `timeout` seconds in all."""
         deadline = time.monotonic() + timeout
         for thread in self._threads:
             thread.join(max(0, deadline - time.monotonic()))

@@ -14,6 +14,7 @@ RECORDS = "sayso.records"
 
 @cache
 def kinds(group: str) -> dict[str, str]:
+    """The installed kinds of an entry-point group, each with the name of its module."""
     return {entry.name: entry.module for entry in entry_points(group=group)}
 
 

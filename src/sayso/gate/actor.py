@@ -1,4 +1,4 @@
-"""Who is asking."""
+"""Who does something: a reviewer, an agent, a desk, a rule, or Sayso itself."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -8,7 +8,7 @@ Kind = Literal["reviewer", "agent", "worker", "desk", "rule", "system"]
 
 @dataclass(frozen=True)
 class Actor:
-    """A `worker` is Sayso's own agent process. Only a `reviewer` is a person."""
+    """One who acts. Only a `reviewer` is a person; a `worker` is Sayso's own agent process."""
 
     kind: Kind
     name: str
@@ -16,7 +16,7 @@ class Actor:
 
     @property
     def scope(self) -> str:
-        """Whose keys, uploads and conversations these are: one agent may act for two people."""
+        """The owner of its keys, uploads and conversations. One agent may act for two people."""
         return f"{self}:{self.person}" if self.person else str(self)
 
     def __str__(self) -> str:

@@ -1,4 +1,4 @@
-"""Things that reviewers must hear of. An alert stays until its cause ends or someone clears it."""
+"""Alerts for reviewers. An alert stays until its cause ends or someone clears it."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -46,21 +46,26 @@ class Alert:
 
 
 def subject_of_source(name: str) -> str:
-    """What stands in the place of an account. No account's name has a colon."""
+    """What an alert about a record source has as its account. No account has a colon."""
     return f"records: {name}"
 
 
 def source_in(subject: str) -> str | None:
-    """The alert of a source's grant is under the grant's name, which lacks the space."""
+    """The record source that an alert is about, if any.
+
+    An alert about the source's sign-in has the same form, but without the space.
+    """
     kind, _, name = subject.partition(":")
     return name.strip() if kind == "records" and name else None
 
 
 def raise_alert(transaction: Transaction, kind: Kind, approval: Approval, message: str) -> None:
+    """Raise an alert about one approval."""
     _raise(transaction, kind, approval.draft.account, approval.id, message)
 
 
 def raise_for_account(transaction: Transaction, kind: Kind, account: str, message: str) -> None:
+    """Raise an alert about an account, or about a record source or the database."""
     _raise(transaction, kind, account, None, message)
 
 
@@ -69,6 +74,7 @@ def clear_for_account(transaction: Transaction, account: str, *kinds: Kind) -> N
 
 
 def clear_for(transaction: Transaction, approval_id: str, *kinds: Kind) -> None:
+    """Clear an approval's alerts of these kinds."""
     _clear(transaction, (alerts.c.approval_id == approval_id) & alerts.c.kind.in_(kinds))
 
 
@@ -82,6 +88,7 @@ def open_alerts(connection: Connection) -> list[Alert]:
 
 
 def was_raised(connection: Connection, kind: Kind, account: str, since: datetime | None) -> bool:
+    """Whether such an alert was raised since then, cleared or not."""
     query = select(alerts.c.seq).filter_by(kind=kind, account=account)
     recent = query.where(alerts.c.raised_at >= since) if since else query
     return connection.execute(recent.limit(1)).first() is not None
@@ -90,7 +97,7 @@ def was_raised(connection: Connection, kind: Kind, account: str, since: datetime
 def _raise(
     transaction: Transaction, kind: Kind, account: str, approval_id: str | None, message: str
 ) -> None:
-    """Once: the same alert is not raised again while it is open."""
+    """Store and log an alert, unless the same one is open."""
     about = {"kind": kind, "account": account, "approval_id": approval_id}
     if transaction.connection.execute(select(alerts).where(_OPEN).filter_by(**about)).first():
         return

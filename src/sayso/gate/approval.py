@@ -1,11 +1,10 @@
-"""An approval: the record that tracks one draft."""
+"""An approval, which tracks one draft, and the conditions under which that may be sent."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Protocol
 
 from pydantic import BaseModel, ConfigDict
-from sqlalchemy import Connection
 
 from sayso.gate.actor import Actor, Kind
 from sayso.gate.draft import Draft
@@ -15,7 +14,50 @@ if TYPE_CHECKING:
     from sqlalchemy import Connection
 
 
-# MERGED: What must still be true when an approval is sent. Conditions are signed along with it.
+ID_PATTERN = r"apr_[0-9a-f]{24}"
+
+
+RESTORED = "restored"  # The reason of every move that a restore makes.
+MAY_REPEAT = "may_repeat"
+LEFT_BEFORE = "left_before_restore"
+
+
+STATUS_TEXT = {
+    Status.PENDING: "Waiting for approval. Nothing has been sent.",
+    Status.APPROVED: "Approved, and about to be sent.",
+    Status.SENDING: "Being sent.",
+    Status.SENT: "Sent.",
+    Status.SEND_UNKNOWN: "This may have been sent. Sayso will not try again.",
+    Status.FAILED: "The send failed. Nothing was sent.",
+    Status.REJECTED: "Rejected. Nothing was sent.",
+    Status.EXPIRED: "Expired. Nothing was sent.",
+    Status.SUPERSEDED: "Replaced by a newer version. This one was not sent.",
+    Status.CANCELLED: "Cancelled. Nothing was sent.",
+}
+STATUS_TEXT_BY_REASON = {
+    (Status.PENDING, MAY_REPEAT): "Waiting for approval. It may have been sent before a restore.",
+    (Status.SUPERSEDED, RESTORED): "Asked again after a restore. It may have been sent before.",
+    (Status.CANCELLED, LEFT_BEFORE): "It was sent before a restore, and was not sent again.",
+    (Status.CANCELLED, "forgotten"): "Cancelled, since a person in it was forgotten. Not sent.",
+    (Status.APPROVED, "capped"): "Approved, and waiting for its turn under the cap on sending.",
+    (Status.APPROVED, "held"): "Approved, and held until it can be checked again.",
+    (Status.APPROVED, "queued"): "Approved, and waiting to be sent.",
+    (Status.APPROVED, "not_sent"): "Approved. The last try failed, and another will follow.",
+    (Status.SENT, "reconciled"): "Sent: the confirmation was lost, but the message was found.",
+    (Status.SENT, "decided"): "Sent, by a reviewer's word.",
+    (Status.FAILED, "decided"): "Not sent, by a reviewer's word.",
+    (Status.SUPERSEDED, "unseen"): "Nobody was shown this in time, so it is made afresh. Not sent.",
+    (Status.SUPERSEDED, "edited"): "Replaced by an edited version. This one was not sent.",
+    (Status.SUPERSEDED, "facts_changed"): "The record changed. This reply was not sent.",
+    (Status.SUPERSEDED, "newer_mail"): "The customer wrote again. This reply was not sent.",
+    (Status.SUPERSEDED, "newer_message"): "A newer message came. This reply was not sent.",
+    (
+        Status.CANCELLED,
+        "already_answered",
+    ): "Someone has answered by hand. This reply was not sent.",
+    (Status.CANCELLED, "tampered"): "The stored message was changed. Nothing was sent.",
+    (Status.CANCELLED, "account_changed"): "Its account left the config. Nothing was sent.",
+}
 
 
 class _Frozen(BaseModel):
@@ -50,6 +92,8 @@ class ChatCondition(_Frozen):
 
 
 class Conditions(_Frozen):
+    """What must still be true when an approval is sent. They are signed along with it."""
+
     record: RecordCondition | None = None
     thread: ThreadCondition | None = None
     chat: ChatCondition | None = None
@@ -71,18 +115,18 @@ class Unreachable:
 
 
 class Checks(Protocol):
-    """The gate knows no record source and no mailbox, so it is handed these."""
+    """Checks conditions for the gate, which itself knows no record source and no mailbox."""
 
     def record(
         self, condition: RecordCondition, *, fresh: bool = True
     ) -> Broken | Unreachable | None:
-        """May be slow, so it never runs inside a transaction. Unless `fresh`, it may lag."""
+        """Check a record's condition, or return None if it holds.
+
+        It may be slow, so it never runs inside a transaction. Unless `fresh`, its answer may lag.
+        """
 
     def news(self, connection: "Connection", conditions: Conditions) -> Broken | None:
-        """Of the thread or the chat. Runs inside the transaction that relies on it."""
-
-
-ID_PATTERN = r"apr_[0-9a-f]{24}"
+        """Check for newer messages in the thread or chat, in the caller's transaction."""
 
 
 @dataclass(frozen=True)
@@ -104,6 +148,8 @@ class Proposal:
 
 @dataclass(frozen=True)
 class Approval:
+    """One draft, and what has become of it."""
+
     seq: int
     id: str
     status: Status
@@ -149,51 +195,9 @@ class Approval:
         return self.send_by if self.status is Status.APPROVED and self.send_by else self.expires_at
 
 
-RESTORED = "restored"  # The reason of every move that a restore makes.
-MAY_REPEAT = "may_repeat"
-LEFT_BEFORE = "left_before_restore"
-
-
-# MERGED: An approval's state, in a sentence that says whether anything was sent.
-
-_BY_STATUS = {
-    Status.PENDING: "Waiting for approval. Nothing has been sent.",
-    Status.APPROVED: "Approved, and about to be sent.",
-    Status.SENDING: "Being sent.",
-    Status.SENT: "Sent.",
-    Status.SEND_UNKNOWN: "This may have been sent. Sayso will not try again.",
-    Status.FAILED: "The send failed. Nothing was sent.",
-    Status.REJECTED: "Rejected. Nothing was sent.",
-    Status.EXPIRED: "Expired. Nothing was sent.",
-    Status.SUPERSEDED: "Replaced by a newer version. This one was not sent.",
-    Status.CANCELLED: "Cancelled. Nothing was sent.",
-}
-_BY_REASON = {
-    (Status.PENDING, MAY_REPEAT): "Waiting for approval. It may have been sent before a restore.",
-    (Status.SUPERSEDED, RESTORED): "Asked again after a restore. It may have been sent before.",
-    (Status.CANCELLED, LEFT_BEFORE): "It was sent before a restore, and was not sent again.",
-    (Status.CANCELLED, "forgotten"): "Cancelled, since a person in it was forgotten. Not sent.",
-    (Status.APPROVED, "capped"): "Approved, and waiting for its turn under the cap on sending.",
-    (Status.APPROVED, "held"): "Approved, and held until it can be checked again.",
-    (Status.APPROVED, "queued"): "Approved, and waiting to be sent.",
-    (Status.APPROVED, "not_sent"): "Approved. The last try failed, and another will follow.",
-    (Status.SENT, "reconciled"): "Sent: the confirmation was lost, but the message was found.",
-    (Status.SENT, "decided"): "Sent, by a reviewer's word.",
-    (Status.FAILED, "decided"): "Not sent, by a reviewer's word.",
-    (Status.SUPERSEDED, "unseen"): "Nobody was shown this in time, so it is made afresh. Not sent.",
-    (Status.SUPERSEDED, "edited"): "Replaced by an edited version. This one was not sent.",
-    (Status.SUPERSEDED, "facts_changed"): "The record changed. This reply was not sent.",
-    (Status.SUPERSEDED, "newer_mail"): "The customer wrote again. This reply was not sent.",
-    (Status.SUPERSEDED, "newer_message"): "A newer message came. This reply was not sent.",
-    (
-        Status.CANCELLED,
-        "already_answered",
-    ): "Someone has answered by hand. This reply was not sent.",
-    (Status.CANCELLED, "tampered"): "The stored message was changed. Nothing was sent.",
-    (Status.CANCELLED, "account_changed"): "Its account left the config. Nothing was sent.",
-}
-
-
 def state_in_words(approval: Approval) -> str:
-    words = _BY_REASON.get((approval.status, approval.reason or ""), _BY_STATUS[approval.status])
+    """An approval's state, in a sentence that says whether anything was sent."""
+    words = STATUS_TEXT_BY_REASON.get(
+        (approval.status, approval.reason or ""), STATUS_TEXT[approval.status]
+    )
     return f"{words} Its text has been erased." if approval.erased_at else words

@@ -28,7 +28,7 @@ _MOVE_HEAD = Compiled(audit_head.update())
 
 
 class BrokenChain(SaysoError):
-    pass
+    """The audit log, or an approval, was changed behind Sayso's back."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,7 @@ class Entry:
 def record(
     transaction: Transaction, actor: Actor, action: str, subject_id: str, **facts: object
 ) -> None:
+    """Append an entry, chained to the last one. It is also logged, once it is committed."""
     connection = transaction.connection
     facts = {name: value for name, value in facts.items() if value is not None}
     (head,) = _READ_HEAD.rows(connection)
@@ -61,6 +62,7 @@ def record(
 
 
 def history(connection: Connection, subject_ids: Iterable[str]) -> list[Entry]:
+    """The entries about these subjects, oldest first."""
     query = select(audit).where(audit.c.subject_id.in_(list(subject_ids))).order_by(audit.c.seq)
     return [entry_of(row) for row in connection.execute(query)]
 
@@ -70,7 +72,10 @@ def entry_of(row: AnyRow) -> Entry:
 
 
 def verify(database: Database) -> tuple[int, str]:
-    """The chain's length and its last hash. Raises BrokenChain, naming the first bad entry."""
+    """Check the whole chain, and return its length and its last hash.
+
+    Raises `BrokenChain`, naming the first bad entry.
+    """
     with database.snapshot() as connection:
         length, link = 0, GENESIS
         query = select(audit).order_by(audit.c.seq).execution_options(yield_per=1000)
@@ -88,7 +93,7 @@ def verify(database: Database) -> tuple[int, str]:
 
 
 def _verify_approvals(connection: Connection) -> None:
-    """Each approval must be as its last transition left it."""
+    """Check that each approval is as its last audited move left it."""
     is_its_move = (audit.c.subject_id == approvals.c.id) & audit.c.action.startswith("approval.")
     last = select(func.max(audit.c.seq)).where(is_its_move).correlate(approvals).scalar_subquery()
     entry = audit.alias()
@@ -113,6 +118,7 @@ def _facts(data: str) -> dict[str, Any]:
 
 
 def _link(previous: str, row: dict[str, Any]) -> str:
+    """An entry's hash, which covers the hash before it."""
     fields = [str(row[name]) for name in ("seq", "actor", "action", "subject_id", "data")]
     entry = [previous, to_milliseconds(row["at"]), *fields]
     return sha256(canonical_bytes("sayso.audit.v1", entry)).hexdigest()

@@ -10,5 +10,8 @@ def canonical_json(value: object) -> str:
 
 
 def canonical_bytes(purpose: str, value: object) -> bytes:
-    """`purpose` names the format and its version, so that no digest can pass for another kind."""
+    """The bytes to hash or sign.
+
+    `purpose` names the format and its version, so that no digest can pass for another kind.
+    """
     return f"{purpose}\n{canonical_json(value)}".encode("ascii")

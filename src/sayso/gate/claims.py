@@ -61,6 +61,8 @@ _RESERVE = Compiled(
 
 
 class CourierTask(StrEnum):
+    """The two kinds of work that the courier has for an account."""
+
     SEND = "send"
     FOLLOW_UP = "follow up"
 
@@ -72,6 +74,8 @@ _ACCOUNTS_WITH = {
 
 
 class Claims:
+    """Takes approved messages through their one attempt. Safe for several couriers at once."""
+
     def __init__(
         self,
         database: Database,
@@ -85,17 +89,20 @@ class Claims:
         self._verifying_key = verifying_key
 
     def due_tasks(self) -> list[tuple[str, CourierTask]]:
-        """The accounts that have something due."""
+        """Each account that has work due, with the kind of that work."""
         now = {"now": self._database.now()}
         with self._database.read() as connection:
             return [
-                (row["account"], chore)
-                for chore, query in _ACCOUNTS_WITH.items()
+                (row["account"], task)
+                for task, query in _ACCOUNTS_WITH.items()
                 for row in query.rows(connection, now)
             ]
 
     def next_ready(self, account: str) -> Approval | None:
-        """On PostgreSQL it is kept from other couriers for a moment, so each takes another."""
+        """The account's oldest approval that may be sent now.
+
+        On PostgreSQL it is reserved for a moment, so that each courier takes a different one.
+        """
         if self._database.is_sqlite:
             return next(iter(self._due(_FIND_NEXT, account)), None)
         with self._database.write_unlocked() as transaction:
@@ -126,7 +133,10 @@ class Claims:
         return outgoing
 
     def claim(self, verified: Approval) -> Approval | None:
-        """Recheck and claim. Send only on success, and only what `verify` returned."""
+        """Recheck the conditions, and move the approval to `sending`.
+
+        None means that it must not be sent. Otherwise send only what `verify` returned.
+        """
         record = verified.conditions.record
         finding = self._checks.record(record) if record else None
         if isinstance(finding, Unreachable):
@@ -153,15 +163,20 @@ class Claims:
             )
 
     def hold(self, approval: Approval, problem: str) -> None:
+        """Put a send off for a moment, because its conditions cannot be checked."""
         with self._database.write() as transaction:
             note_delay(transaction, approval, HELD, problem, COURIER, due_at=transaction.now + HOLD)
 
     def withdraw(self, approval: Approval, broken: Broken) -> None:
+        """End an approval whose condition no longer holds."""
         with self._database.write() as transaction:
             self._ledger.withdraw(transaction, approval, broken, COURIER)
 
     def renew(self, claimed: Approval) -> bool:
-        """False once the lease has run out or sending is paused. Then the final write is off."""
+        """Extend a claim's lease.
+
+        False if it has run out or sending is paused. Then the final write must not be made.
+        """
         with self._database.write() as transaction:
             update = approvals.update().where(
                 approvals.c.id == claimed.id,
@@ -182,7 +197,7 @@ class Claims:
             if isinstance(outcome, Sent):
                 record_sent(self._ledger, transaction, current, outcome, COURIER, reason)
             elif isinstance(outcome, NotSent) and current.status in IN_FLIGHT:
-                self._not_sent(transaction, current, outcome)
+                self._record_not_sent(transaction, current, outcome)
             elif isinstance(outcome, Unknown) and current.status is Status.SENDING:
                 record_unknown(self._ledger, transaction, current, outcome, COURIER)
 
@@ -200,6 +215,7 @@ class Claims:
             return transaction.connection.execute(put_off).rowcount == 1
 
     def finish_follow_up(self, approval: Approval) -> None:
+        """Record that an approval needs no further search or copy."""
         with self._database.write() as transaction:
             same = (approvals.c.id == approval.id) & (approvals.c.status == approval.status)
             transaction.connection.execute(approvals.update().where(same).values(due_at=None))
@@ -209,32 +225,36 @@ class Claims:
         with self._database.read() as connection:
             return queries.fetch(connection, query, of=account, now=now)
 
-    def _not_sent(self, transaction: Transaction, approval: Approval, outcome: NotSent) -> None:
-        again = outcome.retryable and approval.status is Status.SENDING
+    def _record_not_sent(
+        self, transaction: Transaction, approval: Approval, outcome: NotSent
+    ) -> None:
+        will_retry = outcome.retryable and approval.status is Status.SENDING
         backoff = min(timedelta(seconds=2 ** min(approval.attempts, 10)), MAX_BACKOFF)
         self._ledger.move(
             transaction,
             approval,
-            Status.APPROVED if again else Status.FAILED,
+            Status.APPROVED if will_retry else Status.FAILED,
             COURIER,
             reason="not_sent",
             note=outcome.reason,
-            due_at=transaction.now + backoff if again else None,
+            due_at=transaction.now + backoff if will_retry else None,
         )
-        message = f"{outcome.reason} Nothing was sent{', and Sayso will try again' * again}."
-        alerts.raise_alert(
-            transaction, "send_delayed" if again else "send_failed", approval, message
-        )
+        if will_retry:
+            message = f"{outcome.reason} Nothing was sent, and Sayso will try again."
+            alerts.raise_alert(transaction, "send_delayed", approval, message)
+        else:
+            message = f"{outcome.reason} Nothing was sent."
+            alerts.raise_alert(transaction, "send_failed", approval, message)
 
 
 def note_delay(
     transaction: Transaction, seen: Approval, reason: str, note: str, actor: Actor, **values: object
 ) -> None:
-    """Says why an approval waits. The entry in the audit log is what updates pages and chats."""
+    """Record why an approved message waits. The audit entry is what updates pages and chats."""
     update = approvals.update().filter_by(
         id=seen.id, status=Status.APPROVED, attempts=seen.attempts
     )
-    if actor != COURIER:  # Whose note is not to be written over.
+    if actor != COURIER:  # Nobody else may overwrite a note that the courier has just made.
         update = update.filter_by(note=seen.note)
     is_noted = transaction.connection.execute(update.values(reason=reason, note=note, **values))
     # A note may hold an age or a count, which changes all the time.
@@ -250,6 +270,10 @@ def record_sent(
     actor: Actor,
     reason: str | None,
 ) -> None:
+    """Record that a message left.
+
+    If it had been marked as failed, raise an alert and cancel the drafts that would repeat it.
+    """
     if approval.status in IN_FLIGHT:
         delay = outcome.file_copy_after
         state_machine.move(
@@ -284,6 +308,7 @@ def record_unknown(
     outcome: Unknown,
     actor: Actor,
 ) -> None:
+    """Record that a message may have left, and raise an alert. It is never tried again."""
     moved = state_machine.move(
         transaction,
         approval,
@@ -298,5 +323,6 @@ def record_unknown(
 
 
 def _of_attempt(connection: Connection, claimed: Approval) -> Approval | None:
+    """The approval as it is now, if it is still on the same attempt."""
     current = queries.get(connection, claimed.id)
     return current if current and current.attempt_id == claimed.attempt_id else None

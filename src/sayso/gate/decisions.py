@@ -21,6 +21,8 @@ MAX_NOTE = 2000
 
 
 class Decisions:
+    """Checks who may do what to an approval, and does it. Each method may raise `Refusal`."""
+
     def __init__(
         self,
         database: Database,
@@ -38,6 +40,7 @@ class Decisions:
         self._with_text = with_text
 
     def get(self, approval_id: str, actor: Actor) -> Approval:
+        """An approval that the actor may read."""
         with self._database.read() as connection:
             approval = _existing(connection, approval_id)
         self._policy.require_reader(actor, approval)
@@ -51,7 +54,10 @@ class Decisions:
         callback_url: str | None = None,
         request_hash: str | None = None,
     ) -> Approval:
-        """A repeated request, or a draft that is pending already, gives the first approval."""
+        """Store a draft as pending, unless a standing rule approves it at once.
+
+        A repeated request, or a draft that is pending already, returns the first approval.
+        """
         creator = proposal.creator
         self._policy.require_proposer(creator, proposal.draft.account, recipients)
         proposal.draft.check()
@@ -64,7 +70,7 @@ class Decisions:
                     transaction, creator, self._policy.drafts_per_minute(creator)
                 )
                 approval = self._ledger.add(transaction, proposal, creator)
-                approval = self._by_standing_rule(transaction, approval, proposal, recipients)
+                approval = self._apply_standing_rule(transaction, approval, proposal, recipients)
             idempotency.record_request(
                 transaction, approval, creator, key, request_hash, callback_url
             )
@@ -73,7 +79,10 @@ class Decisions:
     def send_digest(
         self, transaction: Transaction, draft: Draft, reviewer: str, thread_key: str
     ) -> None:
-        """In the caller's transaction, which notes that the day's digest has been made."""
+        """Add and approve a reviewer's mailed digest.
+
+        It runs in the caller's transaction, which records that the day's digest has been made.
+        """
         rule = self._policy.digest_rule(draft, reviewer)
         proposal = Proposal(draft, DIGEST, reviewer, thread_key, self._policy.lifetime(None))
         new = self._ledger.add(transaction, proposal, DIGEST)
@@ -81,12 +90,12 @@ class Decisions:
 
     def approve(self, approval_id: str, actor: Actor, seen_hash: str | None) -> Approval:
         """Approve exactly what the reviewer saw. A repeat gives the present state."""
-        approval = self._for_approver(approval_id, actor)
+        approval = self._load_for_approver(approval_id, actor)
         _require_hash(approval, seen_hash)
         record = approval.conditions.record
         finding = self._checks.record(record) if record and approval.status in UNCLAIMED else None
         with self._database.write() as transaction:
-            approval = self._unless_overdue(transaction, approval_id)
+            approval = self._load_or_expire(transaction, approval_id)
             _require_hash(approval, seen_hash)
             if approval.status is Status.PENDING:
                 # An unreachable source does not stop the approval; the courier holds the send.
@@ -98,11 +107,11 @@ class Decisions:
         return approval
 
     def edit(self, approval_id: str, actor: Actor, seen_hash: str | None, text: str) -> Approval:
-        """A new pending approval with the same conditions, which supersedes the old one."""
-        _require_hash(self._for_approver(approval_id, actor), seen_hash)
+        """Supersede an approval with a pending one that has new text and the same conditions."""
+        _require_hash(self._load_for_approver(approval_id, actor), seen_hash)
         check_text("message_text", text, MAX_TEXT)
         with self._database.write() as transaction:
-            old = self._unless_overdue(transaction, approval_id)
+            old = self._load_or_expire(transaction, approval_id)
             _require_hash(old, seen_hash)
             if old.status in UNCLAIMED and old.draft.digest() != old.message_hash:
                 self._ledger.cancel_as_tampered(transaction, old, SERVER)
@@ -113,18 +122,20 @@ class Decisions:
         raise _too_late(old)
 
     def reject(self, approval_id: str, actor: Actor, note: str = "") -> Approval:
-        self._for_approver(approval_id, actor)
+        """End a draft unsent, as one of its approvers."""
+        self._load_for_approver(approval_id, actor)
         check_text("note", note, MAX_NOTE)
         return self._end(approval_id, Status.REJECTED, actor, note.strip() or None)
 
     def cancel(self, approval_id: str, actor: Actor) -> Approval:
+        """End a draft unsent, as its creator."""
         if self.get(approval_id, actor).creator != actor:
             raise forbidden("Only its creator may cancel a draft.", "An approver can reject it.")
         return self._end(approval_id, Status.CANCELLED, actor, None)
 
     def resolve(self, approval_id: str, actor: Actor, *, was_sent: bool) -> Approval:
-        """A person's word on an unknown send. Sending it again takes a new approval."""
-        self._for_approver(approval_id, actor)
+        """Record a person's verdict on an unknown send. To send again takes a new approval."""
+        self._load_for_approver(approval_id, actor)
         to = Status.SENT if was_sent else Status.FAILED
         with self._database.write() as transaction:
             approval = _existing(transaction.connection, approval_id)
@@ -141,7 +152,7 @@ class Decisions:
             )
             return _existing(transaction.connection, approval_id)
 
-    def _for_approver(self, approval_id: str, actor: Actor) -> Approval:
+    def _load_for_approver(self, approval_id: str, actor: Actor) -> Approval:
         if actor.kind != "reviewer":
             raise forbidden("Only a person can decide on a draft.", "Wait for a reviewer.")
         with self._database.read() as connection:
@@ -151,20 +162,24 @@ class Decisions:
         )
         return approval
 
-    def _unless_overdue(self, transaction: Transaction, approval_id: str) -> Approval:
+    def _load_or_expire(self, transaction: Transaction, approval_id: str) -> Approval:
+        """Load an approval, and expire it first if its deadline has passed."""
         approval = _existing(transaction.connection, approval_id)
         if approval.status in UNCLAIMED and approval.deadline <= transaction.now:
             return self._ledger.expire(transaction, approval, SERVER) or approval
         return approval
 
-    def _by_standing_rule(
+    def _apply_standing_rule(
         self,
         transaction: Transaction,
         new: Approval,
         proposal: Proposal,
         recipients: Collection[str],
     ) -> Approval:
-        """Past its cap, or where a restore leaves doubt, the draft waits for a person."""
+        """Approve a new draft if a standing rule covers it.
+
+        Past the rule's limit, or where a restore leaves doubt, it waits for a person.
+        """
         rule = self._policy.standing_rule(proposal, recipients)
         if rule and not restores.restore_casting_doubt(transaction.connection, new):
             actor = Actor("rule", rule.name)
@@ -175,6 +190,7 @@ class Decisions:
     def _approve_pending(
         self, transaction: Transaction, approval: Approval, actor: Actor, broken: Broken | None
     ) -> None:
+        """Sign and approve a draft, unless it was changed or a condition has broken."""
         if approval.draft.digest() != approval.message_hash:
             self._ledger.cancel_as_tampered(transaction, approval, SERVER)
             return
@@ -212,7 +228,7 @@ class Decisions:
 
     def _end(self, approval_id: str, to: Status, actor: Actor, note: str | None) -> Approval:
         with self._database.write() as transaction:
-            approval = self._unless_overdue(transaction, approval_id)
+            approval = self._load_or_expire(transaction, approval_id)
             if approval.status in UNCLAIMED:
                 approval = (
                     self._ledger.move(transaction, approval, to, actor, note=note) or approval

@@ -18,6 +18,8 @@ _BREAKS_A_HEADER = re.compile("[\0-\x1f\x7f\x85\u2028\u2029]")
 
 @dataclass(frozen=True)
 class Attachment:
+    """A file of a draft. Its content is stored apart, under `sha256`."""
+
     filename: str
     content_type: str
     size: int
@@ -26,6 +28,8 @@ class Attachment:
 
 @dataclass(frozen=True)
 class Draft:
+    """One message, exactly as it will be sent."""
+
     channel: str
     account: str
     recipient_id: str
@@ -36,6 +40,7 @@ class Draft:
     details: Mapping[str, Any] = field(default_factory=dict)
 
     def digest(self) -> str:
+        """The hash that a reviewer approves. It covers every field."""
         payload = vars(self) | {"attachments": [vars(file) for file in self.attachments]}
         return sha256(canonical_bytes("sayso.draft.v1", payload)).hexdigest()
 
@@ -51,6 +56,7 @@ class Draft:
 
 
 def check_text(name: str, text: str, limit: int) -> None:
+    """Refuse a field's text if it is too long, or cannot be stored."""
     if len(text) > limit:
         problem = f"{name} is longer than {limit:,} characters."
         raise Refusal(413, "too_large", problem, field=name, required_action="Shorten it.")

@@ -1,4 +1,4 @@
-"""What time does to approvals: they expire, leases run out, and conditions break."""
+"""Ends approvals as time passes: they expire, their leases run out, or their conditions break."""
 
 from sqlalchemy import bindparam, select
 
@@ -40,6 +40,7 @@ _WITH_CONDITIONS = Compiled(
 
 
 def expire_overdue(database: Database, state_machine: StateMachine, actor: Actor) -> None:
+    """Expire every pending or approved message whose deadline has passed."""
     with database.read() as connection:
         found = queries.fetch(connection, _OVERDUE, now=database.now())
     for approval in found:
@@ -48,6 +49,7 @@ def expire_overdue(database: Database, state_machine: StateMachine, actor: Actor
 
 
 def give_up_lapsed_claims(database: Database, state_machine: StateMachine, actor: Actor) -> None:
+    """Mark each send whose lease has run out as unknown."""
     with database.read() as connection:
         if not queries.fetch(connection, _RUN_OUT, now=database.now()):
             return
@@ -59,9 +61,10 @@ def give_up_lapsed_claims(database: Database, state_machine: StateMachine, actor
 def recheck_conditions(
     database: Database, state_machine: StateMachine, checks: Checks, actor: Actor, after: int = 0
 ) -> int:
-    """One round, over those that follow `after`. It returns where the next should go on.
+    """Withdraw approvals whose conditions have broken, in one batch from `after` on.
 
-    Mail threads need none: they are rechecked when a message joins them.
+    Returns the `after` of the next batch. Mail threads are not checked here, but when a message
+    joins them.
     """
     with database.read() as connection:
         waiting = queries.fetch(connection, _WITH_CONDITIONS, after=after)

@@ -10,6 +10,7 @@ from sayso.store.tables import files
 
 
 def store(transaction: Transaction, filename: str, content_type: str, content: bytes) -> Attachment:
+    """Store a file's content, and return the attachment that names it."""
     digest = sha256(content).hexdigest()
     transaction.connection.execute(files.delete().where(files.c.sha256 == digest))
     transaction.connection.execute(files.insert().values(sha256=digest, content=content))
@@ -17,7 +18,7 @@ def store(transaction: Transaction, filename: str, content_type: str, content: b
 
 
 def content_of(connection: Connection, attachment: Attachment) -> bytes | None:
-    """None unless the stored bytes are the ones that the draft names."""
+    """An attachment's content. None unless the stored bytes have the digest that it names."""
     content = connection.scalar(select(files.c.content).where(files.c.sha256 == attachment.sha256))
     if isinstance(content, bytes) and sha256(content).hexdigest() == attachment.sha256:
         return content

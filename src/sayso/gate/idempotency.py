@@ -1,4 +1,4 @@
-"""Knows a request that was made before, so that it makes no second card."""
+"""Recognises a request that was made before, so that it makes no second card."""
 
 from collections.abc import Callable
 
@@ -31,9 +31,9 @@ def find_by_key(
     request_hash: str | None = None,
     fits: Callable[[Approval], bool] = lambda _: True,
 ) -> Approval | None:
-    """The approval that this request made before. Refuses a key that another request has used.
+    """The approval that this request made before. Refuses a key that another request used.
 
-    For a key that is stored without a hash, `fits` tells from its approval.
+    For a key that was stored without a hash, `fits` tells by its approval whether it is the same.
     """
     rows = _WITH_KEY.rows(connection, {"creator": creator.scope, "key": key}) if key else []
     first = queries.get(connection, rows[0]["approval_id"]) if rows else None
@@ -50,6 +50,7 @@ def find_by_key(
 
 
 def find_pending_duplicate(transaction: Transaction, proposal: Proposal) -> Approval | None:
+    """A pending approval of the same draft, creator and conditions."""
     alike = queries.fetch(transaction.connection, _PENDING_ALIKE, digest=proposal.draft.digest())
     # Under other conditions it answers something else, and the older one is about to be withdrawn.
     return next(
@@ -71,7 +72,7 @@ def record_request(
     request_hash: str | None,
     callback_url: str | None,
 ) -> None:
-    """A repeat may come with a key or a callback of its own, and those count as well."""
+    """Store a request's key and callback. Those of a repeated request count as well."""
     connection = transaction.connection
     if key:
         row = {"creator": creator.scope, "key": key, "approval_id": approval.id}

@@ -38,13 +38,14 @@ def new_draft(
     attachments: tuple[Attachment, ...] = (),
     details: EmailDetails | None = None,
 ) -> Draft:
+    """The draft of a mail from this mailbox, with its name, signature and blind copy."""
     try:
         recipient = deliverable_address(to)
     except ValueError as error:
         problem, fix = "The recipient is no mail address.", f"{str(error).capitalize()}."
         raise malformed("recipient_id", "invalid_address", problem, fix) from None
     details = details or EmailDetails(from_address=mailbox.address)
-    bcc = (*details.bcc, *[mailbox.address] * mailbox.bcc_self)
+    bcc = (*details.bcc, mailbox.address) if mailbox.bcc_self else details.bcc
     of_mailbox = {"from_name": mailbox.from_name, "bcc": tuple(dict.fromkeys(bcc))}
     return Draft(
         channel=CHANNEL,
@@ -68,6 +69,7 @@ def reply_draft(
     text: str,
     thread_id: str | None = None,
 ) -> Draft:
+    """The draft of a reply to `parent`, from the address to which that was written."""
     if to in mailbox.own_addresses:
         problem = "This reply would go to the mailbox itself."
         raise malformed("recipient_id", "own_address", problem, "Answer from your mail client.")
@@ -85,6 +87,7 @@ def reply_draft(
 
 
 def with_signature(text: str, mailbox: MailboxSettings) -> str:
+    """Append the mailbox's signature, unless the text is empty or ends with it."""
     text, signature = unix_newlines(text), unix_newlines(mailbox.signature).strip()
     if not text.strip() or text.rstrip().endswith(signature):
         return text
@@ -92,6 +95,6 @@ def with_signature(text: str, mailbox: MailboxSettings) -> str:
 
 
 def new_thread_key(draft: Draft) -> str:
-    """A mail that answers none shares a thread with those of its recipient and subject."""
+    """The thread of a mail that answers none: one per recipient and subject."""
     thread = f"{draft.recipient_id}\n{compose.reply_subject(draft.subject)}".casefold()
     return sha256(thread.encode(errors="replace")).hexdigest()[:32]

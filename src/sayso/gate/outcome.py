@@ -8,6 +8,8 @@ from sayso.gate.draft import Draft
 
 @dataclass(frozen=True)
 class Outgoing:
+    """A verified draft with its files, ready to be sent."""
+
     approval_id: str
     draft: Draft
     contents: tuple[bytes, ...]  # Of the draft's attachments, in their order.
@@ -16,13 +18,18 @@ class Outgoing:
 
 @dataclass(frozen=True)
 class Sent:
+    """The provider accepted the message."""
+
     provider_message_id: str
     file_copy_after: timedelta | None = None  # None where the provider files its own.
 
 
 @dataclass(frozen=True)
 class NotSent:
-    """Needs proof. `reason` is logged, so it holds neither a credential nor a provider's words."""
+    """It is certain that nothing left.
+
+    `reason` is logged, so it holds neither a credential nor a provider's words.
+    """
 
     reason: str
     retryable: bool
@@ -30,6 +37,8 @@ class NotSent:
 
 @dataclass(frozen=True)
 class Unknown:
+    """The message may have left, so it must not be tried again."""
+
     reason: str
 
 

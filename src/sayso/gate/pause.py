@@ -12,7 +12,7 @@ from sayso.gate.refusal import conflict
 from sayso.store import Transaction
 from sayso.store.tables import pauses
 
-# A person ends only the first. A database that has been copied elsewhere never sends again.
+# Only "asked" can be resumed. A database that was moved elsewhere never sends again.
 Cause = Literal["asked", "moved", "rolled_back"]
 
 IS_RUNNING = ~exists().select_from(pauses)
@@ -34,12 +34,13 @@ class Pause:
 
 
 def current(connection: Connection) -> Pause | None:
+    """The pause that is in force, if any."""
     row = connection.execute(select(pauses).order_by(pauses.c.cause.desc())).first()
     return Pause(**row._mapping) if row else None
 
 
 def pause(transaction: Transaction, actor: Actor, cause: Cause = "asked") -> bool:
-    """False if it was so already."""
+    """Stop all sending. False if it was stopped for this cause already."""
     if transaction.connection.execute(select(pauses).filter_by(cause=cause)).first():
         return False
     row = {"cause": cause, "paused_by": actor.name, "paused_at": transaction.now}
@@ -49,7 +50,7 @@ def pause(transaction: Transaction, actor: Actor, cause: Cause = "asked") -> boo
 
 
 def resume(transaction: Transaction, actor: Actor) -> bool:
-    """False if it was not paused."""
+    """End a pause that a person asked for. False if there was none; refuses any other cause."""
     paused = current(transaction.connection)
     if paused and paused.cause != "asked":
         raise conflict(paused.cause, paused.words)

@@ -17,17 +17,20 @@ from sayso.store.tables import approvals
 
 DIGEST = Actor("system", "digest")  # Who drafts the mailed digest. No token stands for it.
 
-_UNBOUND = AgentSettings()
+_NO_BOUNDS = AgentSettings()
 
 
 class Policy:
+    """Answers questions of permission from the config. The `require_` methods raise `Refusal`."""
+
     def __init__(self, config: Config) -> None:
         self._config = config
         self.send_within = timedelta(minutes=config.outbound_messages.send_within_minutes)
         self.reconcile_for = timedelta(minutes=config.outbound_messages.reconcile_minutes)
 
     def permissions_of(self, actor: Actor) -> AgentSettings:
-        return self._config.agents.get(_agent(actor) or "", _UNBOUND)
+        """An agent's permissions. Anyone else, and an agent not in the config, has no bounds."""
+        return self._config.agents.get(_agent(actor) or "", _NO_BOUNDS)
 
     def drafts_per_minute(self, actor: Actor) -> int:
         return self.permissions_of(actor).drafts_per_minute or self._config.limits.drafts_per_minute
@@ -41,12 +44,13 @@ class Policy:
         return [name for name in reached if may_use(name, channels[name], actor.person)]
 
     def within_reach(self, agent: Actor) -> list[str]:
-        """An agent that acts for one person reaches no further than they do."""
+        """The accounts that an agent can reach: all, or those of the person it acts for."""
         if agent.person:
             return self.accounts_of(Actor("reviewer", agent.person))
         return list(self._config.channels)
 
     def standing_rule(self, proposal: Proposal, recipients: Collection[str]) -> StandingRule | None:
+        """The standing rule that covers this draft and all its recipients, if one does."""
         auto_send, draft = self._config.outbound_messages.auto_send, proposal.draft
         # An account with owners is theirs alone, so a rule covers it only by its name.
         accounts = (
@@ -62,7 +66,10 @@ class Policy:
         return None
 
     def digest_rule(self, draft: Draft, reviewer: str) -> Actor:
-        """The rule that `digest.mail_from` and a reviewer's `email` amount to."""
+        """The rule that approves a digest.
+
+        Refuses any draft but one from `digest.mail_from` to the reviewer's `email` alone.
+        """
         config = self._config
         address = config.reviewers[reviewer].email if reviewer in config.reviewers else None
         if config.digest.daily and draft.account == config.digest.mail_from:
@@ -73,6 +80,7 @@ class Policy:
         raise forbidden("A digest goes from `digest.mail_from` to a reviewer's `email` alone.")
 
     def lifetime(self, desk: str | None) -> timedelta:
+        """How long a card waits for a decision."""
         desks = self._config.desks
         of_desk = desks[desk].approval_ttl_minutes if desk in desks else None
         return timedelta(minutes=of_desk or self._config.outbound_messages.approval_ttl_minutes)
@@ -99,7 +107,10 @@ class Policy:
         return account in self._config.channels and not self._config.has_owners(account)
 
     def is_notified_of(self, actor: Actor, subject: str) -> bool:
-        """What concerns no account in the config concerns every reviewer."""
+        """Whether the actor is told of an account's or a source's alerts.
+
+        What concerns no account in the config concerns every reviewer.
+        """
         accounts = self.accounts_behind(subject)
         is_theirs = not accounts or any(self.owns(actor, each) for each in accounts)
         return actor.kind == "reviewer" and is_theirs
@@ -111,6 +122,7 @@ class Policy:
         return [subject] if subject in self._config.channels else []
 
     def visible_to(self, actor: Actor) -> ColumnElement[bool]:
+        """The SQL condition for the approvals that an actor may list."""
         if actor.kind == "reviewer":
             return approvals.c.account.in_(self.accounts_of(actor)) | self._left_to(actor)
         if actor.kind == "agent":

@@ -26,6 +26,7 @@ def get(connection: Connection, approval_id: str) -> Approval | None:
 
 
 def fetch(connection: Connection, query: Compiled, **values: object) -> list[Approval]:
+    """The approvals that a compiled query returns."""
     return [_approval(row) for row in query.rows(connection, values)]
 
 
@@ -35,13 +36,14 @@ def find(
     limit: int | None = None,
     newest_first: bool = False,
 ) -> list[Approval]:
+    """The approvals that meet these conditions, oldest first by default."""
     order = approvals.c.seq.desc() if newest_first else approvals.c.seq
     query = select(approvals).where(*where).order_by(order).limit(limit)
     return [_approval(row._asdict()) for row in connection.execute(query)]
 
 
 def newest_version(connection: Connection, approval: Approval) -> Approval:
-    """What an edit, or a fresh draft, has put in its place."""
+    """The last of the edits or fresh drafts that have replaced it, or else itself."""
     while (later := get(connection, approval.superseded_by or "")) and later.seq > approval.seq:
         approval = later
     return approval
@@ -52,7 +54,7 @@ def created_by(creator: Actor) -> ColumnElement[bool]:
 
 
 def owned_by(creator: Actor) -> ColumnElement[bool]:
-    """An agent's drafts for one person are not its drafts for another, though they share caps."""
+    """The condition for a creator's own drafts. An agent's are separate for each person."""
     return created_by(creator) & (approvals.c.created_for == creator.person)
 
 
@@ -61,11 +63,15 @@ def has_status(statuses: Iterable[Status]) -> ColumnElement[bool]:
 
 
 def has_status_unindexed(*statuses: Status) -> ColumnElement[bool]:
-    """For a query with a better index. SQLite would walk through all that was ever sent."""
+    """Like `has_status`, for a query that has a better index.
+
+    Adding "" keeps SQLite off the status index, where it would walk through all that was ever sent.
+    """
     return (approvals.c.status + "").in_(sorted(statuses))
 
 
 def _approval(values: dict[str, Any]) -> Approval:
+    """Build an approval from its row, even a damaged one."""
     texts = {name: str(values.pop(name)) for name in _DRAFT_TEXTS}
     attachments, details, conditions = map(values.pop, ("attachments", "details", "conditions"))
     try:

@@ -1,4 +1,4 @@
-"""Rate caps: on drafting, on sending, and on what a standing rule approves."""
+"""Rate limits: on drafting, on sending, and on what a standing rule approves."""
 
 from datetime import datetime, timedelta
 
@@ -23,6 +23,7 @@ _DRAFTED_SINCE = Compiled(
 
 
 def check_draft_rate(transaction: Transaction, creator: Actor, per_minute: int) -> None:
+    """Refuse a draft if its creator has reached the limit in the last minute."""
     since = transaction.now - timedelta(minutes=1)
     whose = {"kind": creator.kind, "name": creator.name, "since": since}
     if _DRAFTED_SINCE.rows(transaction.connection, whose)[0]["drafts"] >= per_minute:
@@ -31,6 +32,7 @@ def check_draft_rate(transaction: Transaction, creator: Actor, per_minute: int) 
 
 
 def rule_has_room(transaction: Transaction, creator: Actor, rule: Actor, per_hour: int) -> bool:
+    """Whether a standing rule may approve one more draft in this hour."""
     # A rule approves at the moment of drafting.
     recent = approvals.c.created_at > transaction.now - _HOUR
     by_rule = approvals.c.approved_by == str(rule)
@@ -38,7 +40,10 @@ def rule_has_room(transaction: Transaction, creator: Actor, rule: Actor, per_hou
 
 
 def next_send_time(transaction: Transaction, creator: Actor, per_hour: int | None) -> datetime:
-    """Fixed on approval, so that the signed deadline starts from it and the cap drops nothing."""
+    """The earliest time at which the creator's next approved message may leave.
+
+    It is fixed on approval, and the signed deadline starts from it, so the limit drops nothing.
+    """
     if per_hour is None:
         return transaction.now
     turns = select(approvals.c.send_after).where(

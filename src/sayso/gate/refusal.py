@@ -1,4 +1,4 @@
-"""Saying no, in the one shape that every face of Sayso shows."""
+"""A refused request, in the one shape that the API, pages, chats and commands all show."""
 
 from sayso.errors import SaysoError
 
@@ -30,11 +30,12 @@ class Refusal(SaysoError):
 
     @property
     def relayed(self) -> dict[str, str]:
-        """As it reaches an agent, which may not see the status."""
+        """The body with the status in it, for an agent that does not see the HTTP response."""
         return self.body | {"upstream_status": str(self.status)}
 
 
 def malformed(field: str, reason: str, message: str, fix: str | None = None) -> Refusal:
+    """A 400 refusal that names the field at fault."""
     return Refusal(
         400, "malformed_request", message, field=field, reason=reason, required_action=fix
     )

@@ -1,4 +1,8 @@
-"""A restored database knows nothing of what left after its backup. This says what is in doubt."""
+"""Keeps a database that has gone back in time from sending anything twice.
+
+A restored database knows nothing of what left after its backup, so this module tells which drafts
+are in doubt. `RollbackGuard` notices a database that went back without `sayso restore`.
+"""
 
 import os
 from dataclasses import dataclass
@@ -29,27 +33,45 @@ _NEWEST_FIRST = Compiled(select(restores).order_by(restores.c.restored_at.desc()
 _UNSETTLED = restores.c.until_seq.is_(None)
 
 
+_LOCK_SECONDS = 5
+_LAST_RESTORE = select(func.max(restores.c.restored_at)).scalar_subquery()
+_HEAD = Compiled(select(audit_head, _LAST_RESTORE.label("restored_at")))
+_ENTRIES = select(entries.c.seq)  # The courier's role may not read every column.
+_IS_HELD = _ENTRIES.filter_by(seq=bindparam("seq"), hash=bindparam("hash")).exists()
+_WAS_MISSED_BEFORE = _ENTRIES.filter_by(subject_id=bindparam("hash")).exists()
+_WAS_RESTORED_SINCE = exists().where(restores.c.restored_at > bindparam("at"))
+_IS_ACCOUNTED_FOR = Compiled(
+    select((_IS_HELD | _WAS_MISSED_BEFORE | _WAS_RESTORED_SINCE).label("answer"))
+)
+
+
 @dataclass(frozen=True)
 class Restore:
+    """One restore, and the range of approvals that were made after it until it was settled."""
+
     restored_at: datetime
     backup_at: datetime
     after_seq: int
     until_seq: int | None
 
     def covers(self, seq: int) -> bool:
+        """Whether the approval with this `seq` was made while the restore was unsettled."""
         return self.after_seq < seq and (self.until_seq is None or seq <= self.until_seq)
 
     def predates(self, arrival: datetime) -> bool:
+        """Whether the restore was surely over when a message arrived."""
         return self.restored_at + _CLOCK_SKEW < arrival
 
     @property
     def gap(self) -> str:
+        """A sentence on the time of which the database knows nothing."""
         start, end = (f"{at:%Y-%m-%d %H:%M}" for at in (self.backup_at, self.restored_at))
         span = f"before {end}" if self.backup_at == THE_BEGINNING else f"between {start} and {end}"
         return f"Sayso was restored to an earlier state, and does not know what it sent {span} UTC."
 
 
 def begin(transaction: Transaction, backup_at: datetime, actor: Actor) -> None:
+    """Record a restore, and end the pause that a rollback caused."""
     row = {"restored_at": transaction.now, "backup_at": backup_at}
     after = _newest_seq(transaction.connection)
     transaction.connection.execute(restores.insert().values(**row, after_seq=after))
@@ -59,7 +81,10 @@ def begin(transaction: Transaction, backup_at: datetime, actor: Actor) -> None:
 
 
 def settle(transaction: Transaction, actor: Actor) -> bool:
-    """A person's word that no agent will repeat an old request. False if none was awaited."""
+    """Record a person's word that no agent will repeat an old request.
+
+    False if no restore was waiting for that.
+    """
     update = restores.update().where(_UNSETTLED)
     until = _newest_seq(transaction.connection)
     if not transaction.connection.execute(update.values(until_seq=until)).rowcount:
@@ -91,7 +116,10 @@ def restore_casting_doubt(connection: Connection, approval: Approval) -> Restore
 
 
 def flag_possible_repeat(transaction: Transaction, approval: Approval) -> None:
-    """A ledger listener, so that whoever reads the record and no card is warned as well."""
+    """Mark a pending approval that is in doubt, so that API callers are warned too.
+
+    It is a listener of the state machine.
+    """
     if approval.status is Status.PENDING and restore_casting_doubt(
         transaction.connection, approval
     ):
@@ -100,83 +128,42 @@ def flag_possible_repeat(transaction: Transaction, approval: Approval) -> None:
 
 
 def was_asked_again(approval: Approval) -> bool:
+    """Whether a restore replaced this approval with a new card."""
     return approval.status is Status.SUPERSEDED and approval.reason == RESTORED
 
 
 def was_taken_for_unsent(approval: Approval) -> bool:
-    """A restore has asked for it again, or a person has called it unsent after one."""
+    """Whether a restore asked for it again, or a person called it unsent after one."""
     was_called_unsent = approval.status is Status.FAILED and approval.attempt_id == RESTORED
     return was_called_unsent or was_asked_again(approval)
 
 
-def _all(connection: Connection) -> list[Restore]:
-    return [Restore(**row) for row in _NEWEST_FIRST.rows(connection)]
-
-
-def _newest_seq(connection: Connection) -> int:
-    return connection.scalar(select(func.max(approvals.c.seq))) or 0
-
-
-def _versions(connection: Connection, approval: Approval) -> list[int]:
-    """Its `seq`, and those of the drafts that it replaced, newest first."""
-    seqs = [approval.seq]
-    while (older := queries.get(connection, approval.supersedes or "")) and older.seq < seqs[-1]:
-        approval = older
-        seqs.append(approval.seq)
-    return seqs
-
-
-def _arrival(connection: Connection, approval: Approval) -> datetime | None:
-    """When that came which the draft answers, if it is a desk's mail or a line in a chat."""
-    chat = approval.conditions.chat
-    if approval.inbound_id:
-        query = select(func.min(inbound.c.received_at)).where(
-            inbound.c.thread_key == approval.thread_key,
-            (inbound.c.id == approval.inbound_id) | (inbound.c.joined_to == approval.inbound_id),
-        )
-    elif chat:
-        query = select(conversation_lines.c.at).filter_by(seq=chat.newest, author="them")
-    else:
-        return None
-    arrival: datetime | None = connection.scalar(query)
-    return arrival
-
-
-# MERGED: Notices a database that has gone back in time, and so has forgotten sends.
-#
-# Before each send the courier saves the audit log's last entry in a file of its own. If the database
-# no longer holds that entry, sending is paused until the server has treated it as a restore.
-
-_LOCK_SECONDS = 5
-_LAST_RESTORE = select(func.max(restores.c.restored_at)).scalar_subquery()
-_HEAD = Compiled(select(audit_head, _LAST_RESTORE.label("restored_at")))
-_ENTRIES = select(entries.c.seq)  # The courier's role may not read every column.
-_IS_HELD = _ENTRIES.filter_by(seq=bindparam("seq"), hash=bindparam("hash")).exists()
-_WAS_MISSED_BEFORE = _ENTRIES.filter_by(subject_id=bindparam("hash")).exists()
-_WAS_RESTORED_SINCE = exists().where(restores.c.restored_at > bindparam("at"))
-_IS_ACCOUNTED_FOR = Compiled(
-    select((_IS_HELD | _WAS_MISSED_BEFORE | _WAS_RESTORED_SINCE).label("answer"))
-)
-
-
 class _Position(BaseModel):
+    """An entry of the audit log, as the courier saves it."""
+
     seq: int
     hash: str
     at: AwareDatetime
 
     def is_accounted_for(self, connection: Connection) -> bool:
+        """Whether the database has the entry, or has already noticed its loss."""
         return bool(_IS_ACCOUNTED_FOR.rows(connection, self.model_dump())[0]["answer"])
 
 
 class RollbackGuard:
-    """The audit log's position at the last send. Couriers with one `state_dir` share it."""
+    """Notices a database that has gone back in time, and so has forgotten sends.
+
+    Before each send the courier saves the audit log's last entry in a file, which couriers with one
+    `state_dir` share. If the database no longer holds that entry, sending is paused until the
+    server has treated it as a restore.
+    """
 
     def __init__(self, database: Database, state_dir: Path) -> None:
         self._database = database
         self.file = state_dir / "courier" / "checkpoint.json"
 
     def pause_if_rolled_back(self, actor: Actor) -> bool:
-        """True if the database has lost the saved entry, and nobody had noticed."""
+        """Pause sending if the saved entry is newly lost, and return whether it is."""
         saved = self._read()
         with self._database.read() as connection:
             if saved is None or saved.is_accounted_for(connection):
@@ -188,7 +175,7 @@ class RollbackGuard:
         return True
 
     def advance(self, actor: Actor) -> None:
-        """Saves the present position, after a claim. If it raises, nothing may be sent."""
+        """Save the audit log's position, after a claim. If it raises, nothing may be sent."""
         try:
             self.file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with FileLock(self.file.with_suffix(".lock")).acquire(_LOCK_SECONDS, 0.002):
@@ -229,3 +216,36 @@ class RollbackGuard:
             os.fsync(file.fileno())
         staged.replace(self.file)
         disk.sync_folder(self.file.parent)
+
+
+def _all(connection: Connection) -> list[Restore]:
+    return [Restore(**row) for row in _NEWEST_FIRST.rows(connection)]
+
+
+def _newest_seq(connection: Connection) -> int:
+    return connection.scalar(select(func.max(approvals.c.seq))) or 0
+
+
+def _versions(connection: Connection, approval: Approval) -> list[int]:
+    """Its `seq`, and those of the drafts that it replaced, newest first."""
+    seqs = [approval.seq]
+    while (older := queries.get(connection, approval.supersedes or "")) and older.seq < seqs[-1]:
+        approval = older
+        seqs.append(approval.seq)
+    return seqs
+
+
+def _arrival(connection: Connection, approval: Approval) -> datetime | None:
+    """When the desk's mail or the chat line arrived that this draft answers. Else None."""
+    chat = approval.conditions.chat
+    if approval.inbound_id:
+        query = select(func.min(inbound.c.received_at)).where(
+            inbound.c.thread_key == approval.thread_key,
+            (inbound.c.id == approval.inbound_id) | (inbound.c.joined_to == approval.inbound_id),
+        )
+    elif chat:
+        query = select(conversation_lines.c.at).filter_by(seq=chat.newest, author="them")
+    else:
+        return None
+    arrival: datetime | None = connection.scalar(query)
+    return arrival

@@ -22,6 +22,7 @@ MAX_SUCCESSIONS = 5  # How many rotations a courier's key file may be behind.
 
 
 def sign(signer: Signer, approval: Approval) -> str:
+    """Sign an approval, and append the endorsements of the last few keys."""
     ring = signer()
     parts, successor = [ring.key.sign(_statement(approval)).hex()], ring.public.current
     for retired in ring.public.retired[:MAX_SUCCESSIONS]:
@@ -46,7 +47,7 @@ def is_authentic(verifier: Verifier, approval: Approval) -> bool:
 
 
 def rotate_key(ring: SigningRing, last_deadline: int) -> SigningRing:
-    """A new key. The old one counts only for what must leave by `last_deadline`."""
+    """Make a new key. The old one counts only for what must leave by `last_deadline`."""
     key = Ed25519PrivateKey.generate()
     successor = key.public_key().public_bytes_raw().hex()
     endorsement = ring.key.sign(_succession(successor)).hex()
@@ -80,6 +81,7 @@ def _succession(key: str) -> bytes:
 
 
 def _statement(approval: Approval) -> bytes:
+    """The bytes that an approval's signature covers."""
     statement = {
         "id": approval.id,
         "message_hash": approval.message_hash,

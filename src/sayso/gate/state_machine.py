@@ -31,11 +31,13 @@ _MOVE = approvals.update().where(
 
 
 class StateMachine:
+    """Adds and moves approvals. Listeners are told of each change inside its transaction."""
+
     def __init__(self, listeners: Iterable[Listener] = ()) -> None:
-        """Listeners hear of each new or moved approval inside its transaction."""
         self._listeners = tuple(listeners)
 
     def add(self, transaction: Transaction, proposal: Proposal, actor: Actor) -> Approval:
+        """Store a proposal as a pending approval."""
         proposal.draft.check()
         values: dict[str, Any] = {
             "id": f"apr_{secrets.token_hex(12)}",
@@ -95,9 +97,11 @@ class StateMachine:
     def withdraw(
         self, transaction: Transaction, seen: Approval, broken: Broken, actor: Actor
     ) -> Approval | None:
+        """End an approval whose condition has broken."""
         return self.move(transaction, seen, broken.status, actor, reason=broken.reason)
 
     def expire(self, transaction: Transaction, seen: Approval, actor: Actor) -> Approval | None:
+        """Expire an approval. If it was approved already, also raise an alert."""
         expired = self.move(transaction, seen, Status.EXPIRED, actor, note=seen.note)
         if expired and seen.status is Status.APPROVED:
             message = "An approved message could not leave in time. Nothing was sent."
@@ -105,6 +109,7 @@ class StateMachine:
         return expired
 
     def cancel_as_tampered(self, transaction: Transaction, seen: Approval, actor: Actor) -> None:
+        """Cancel an approval that fails its hash or signature, and raise an alert."""
         if self.move(transaction, seen, Status.CANCELLED, actor, reason="tampered"):
             message = (
                 "A stored message is not the one that was drafted and approved. Nothing was sent. "

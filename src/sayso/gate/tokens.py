@@ -25,6 +25,8 @@ _TOKEN = re.compile(r"sayso_([0-9a-f]{16})_([0-9a-f]{48})")
 
 @dataclass(frozen=True)
 class Token:
+    """What is known of a credential, without its secret."""
+
     id: str
     kind: Kind
     # For an agent that acts for one person, "agent:person". A handoff's starts with "person:".
@@ -33,6 +35,7 @@ class Token:
 
     @property
     def person(self) -> str | None:
+        """The reviewer who holds it, or for whom its agent acts."""
         if self.kind == "agent":
             return self.holder.partition(":")[2] or None
         return None if self.kind == "worker" else self.holder.partition(":")[0]
@@ -51,7 +54,10 @@ def id_of(value: str) -> str:
 
 
 def active(connection: Connection, now: datetime, *where: ColumnElement[bool]) -> list[Token]:
-    """Oldest first, and as the rows have them: only `identify` proves one genuine."""
+    """The tokens that are neither revoked nor expired, oldest first.
+
+    They are as the rows have them: only `Tokens.identify` proves one genuine.
+    """
     in_time = tokens.c.expires_at.is_(None) | (tokens.c.expires_at > now)
     query = select(tokens).where(tokens.c.revoked_at.is_(None), in_time, *where)
     rows = connection.execute(query.order_by(tokens.c.created_at, tokens.c.id))
@@ -88,6 +94,8 @@ def end_made_with(transaction: Transaction, token_id: str, by: Actor) -> list[To
 
 
 class Tokens:
+    """Issues and checks credentials with the server's key."""
+
     def __init__(self, key: Callable[[], bytes]) -> None:
         self._key = key
 
@@ -100,7 +108,7 @@ class Tokens:
         lifetime: timedelta | None = None,
         made_with: str | None = None,
     ) -> str:
-        """The new token's value. It ends when the credential with the id `made_with` is ended."""
+        """Make a token and return its value. It ends when the credential `made_with` is ended."""
         expires_at = transaction.now + lifetime if lifetime else None
         token = Token(secrets.token_hex(8), kind, holder, expires_at)
         secret = self._handoff_secret(token.id) if kind == "handoff" else secrets.token_hex(24)
@@ -118,6 +126,7 @@ class Tokens:
     def identify(
         self, connection: Connection, text: str, kinds: Collection[Kind], now: datetime
     ) -> Token | None:
+        """The token that this text is, if it is genuine, active and of one of these kinds."""
         match = _TOKEN.fullmatch(text)
         row = match and connection.execute(_BY_ID, {"id": match[1]}).first()
         if not match or not row or row.kind not in kinds or row.revoked_at:
@@ -129,21 +138,21 @@ class Tokens:
 
     @staticmethod
     def revoke(transaction: Transaction, token: Token, by: Actor) -> None:
-        """Revoke this token alone, as when it is used up. `end` takes what it made with it."""
+        """Revoke this token alone, as when it is used up. `end` also ends those made with it."""
         # The digest goes too, so that no write to the database can bring the token back.
         update = tokens.update().filter_by(id=token.id)
         transaction.connection.execute(update.values(revoked_at=transaction.now, digest=""))
         audit.record(transaction, by, "token.revoked", token.id, kind=token.kind)
 
     def handoff_value(self, token_id: str) -> str:
-        """Alone among tokens, a handoff can be shown again: it opens nothing without a session."""
+        """A handoff's value. It alone can be shown again: it opens nothing without a session."""
         return f"sayso_{token_id}_{self._handoff_secret(token_id)}"
 
     def csrf_value(self, session: Token) -> str:
         return self._mac("sayso.csrf.v1", session.id)
 
     def cookie_name(self) -> str:
-        """Browsers share cookies between ports, and one machine may run several Saysos."""
+        """This installation's cookie name. Browsers share cookies between a host's ports."""
         return f"sayso_{self._mac('sayso.cookie.v1', '')[:8]}"
 
     def seal(self, purpose: str, value: object) -> str:

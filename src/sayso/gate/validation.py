@@ -11,6 +11,7 @@ Arguments = TypeVar("Arguments", bound=BaseModel)
 
 
 def refusal_of(kind: str, place: Sequence[str | int], complaint: str) -> Refusal:
+    """The refusal for one of pydantic's errors, given its type, location and message."""
     # Encoded and cut, since an unknown key is the caller's own text.
     field = ".".join(map(str, place)).encode(errors="replace").decode()[:100]
     if kind == "json_invalid" or not field:
@@ -24,7 +25,7 @@ def refusal_of(kind: str, place: Sequence[str | int], complaint: str) -> Refusal
 
 
 def validated(shape: type[Arguments], arguments: Mapping[str, Any]) -> Arguments:
-    """A tool's arguments. Models often write null for one that they mean to leave out."""
+    """Check a tool's arguments, or refuse them. A null, which models often write, is left out."""
     try:
         return shape.model_validate({k: v for k, v in arguments.items() if v is not None})
     except ValidationError as error:

@@ -21,7 +21,10 @@ _IS_BUSY = """
 
 
 class Changes:
-    """Only a hint: every waiter also has a timeout, so a missed change costs time and no work."""
+    """Watches the database for writes.
+
+    It is only a hint: every waiter also has a timeout, so a missed change only delays work.
+    """
 
     def __init__(
         self, database: Database, stop: threading.Event, calm_poll_seconds: float = 0.1
@@ -31,7 +34,7 @@ class Changes:
         self._calm_poll_seconds = calm_poll_seconds
         self._changed = threading.Condition()
         self._callbacks: set[Callable[[], object]] = set()
-        self._busy = threading.Event()  # While time alone can give an approval or a mail work.
+        self._busy = threading.Event()  # Set while an approval or a mail may fall due.
         self.version = 0
         threading.Thread(target=self._watch, name="changes", daemon=True).start()
 
@@ -46,16 +49,17 @@ class Changes:
             self.wait(seen, timeout)
 
     def run_on_change(self, work: Callable[[], object]) -> None:
-        """The same, for work whose only timers are those of approvals and mail."""
+        """Like `run_or_wait`, with a long timeout while no approval or mail is open."""
         self.run_or_wait(work, BUSY_SECONDS if self._busy.is_set() else CALM_SECONDS)
 
     def sweep(self, work: Callable[[], object]) -> None:
-        """For such work that is done by the clock, and not at each change."""
+        """Do timed work, then pause: briefly while an approval or mail is open, else longer."""
         work()
         self._busy.wait(CALM_SECONDS)
         self._stop.wait(BUSY_SECONDS)
 
     def wait(self, seen_version: int, timeout: float) -> None:
+        """Block until the database changes after `seen_version`, or the timeout passes."""
         with self._changed:
             self._changed.wait_for(
                 lambda: self.version != seen_version or self._stop.is_set(), timeout
@@ -63,7 +67,7 @@ class Changes:
 
     @contextmanager
     def calling(self, callback: Callable[[], object]) -> Iterator[None]:
-        """For a waiter that has no thread to block. It is called on the watcher's."""
+        """Call back at each change, on the watcher's thread, for a waiter that cannot block."""
         with self._changed:
             self._callbacks.add(callback)
         try:
@@ -90,7 +94,10 @@ class Changes:
         self._announce(is_busy=True)
 
     def _announce(self, *, is_busy: bool) -> None:
-        self._busy.set() if is_busy else self._busy.clear()
+        if is_busy:
+            self._busy.set()
+        else:
+            self._busy.clear()
         with self._changed:
             self.version += 1
             self._changed.notify_all()
@@ -98,6 +105,7 @@ class Changes:
                 callback()
 
     def _polled(self, connection: Any) -> Iterator[None]:
+        """Yield at each change to SQLite."""
         seen, written = None, self._database.written
         while not self._stop.is_set():
             if written.wait(_BUSY_POLL_SECONDS if self._busy.is_set() else self._calm_poll_seconds):
@@ -108,6 +116,7 @@ class Changes:
                 yield
 
     def _notified(self, connection: Any) -> Iterator[None]:
+        """Yield at each change to PostgreSQL."""
         connection.autocommit = True
         connection.execute(f"LISTEN {NOTIFY_CHANNEL}")
         yield

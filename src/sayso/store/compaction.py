@@ -1,5 +1,8 @@
-"""Gets erased text out of SQLite's files. Even with `secure_delete`, a page that was split keeps
-stale copies of its rows, which only a rewrite of the file removes."""
+"""Removes the traces of erased text from SQLite's files.
+
+Even with `secure_delete`, a page that was split keeps stale copies of its rows, which only a
+rewrite of the file removes.
+"""
 
 from contextlib import suppress
 
@@ -11,11 +14,15 @@ from sayso.store.database import LOCK_WAIT_SECONDS
 # A rewrite holds the write lock, and at this size for about a second.
 REWRITTEN_UP_TO = 100_000_000
 
-_PATIENCE_MILLISECONDS = 1000  # Writers queue behind a checkpoint that waits for a reader.
+# Short, since writers queue behind a checkpoint that waits for a reader.
+_CHECKPOINT_TIMEOUT_MILLISECONDS = 1000
 
 
 def compact(database: Database, *, at_any_size: bool = False) -> bool:
-    """False if traces may remain in a SQLite file. PostgreSQL's vacuum is its own affair."""
+    """Rewrite a SQLite file and empty its log. False if traces may remain.
+
+    PostgreSQL is left to its own vacuum.
+    """
     if not database.is_sqlite:
         return True
     with suppress(OperationalError), database.read() as connection:
@@ -24,7 +31,7 @@ def compact(database: Database, *, at_any_size: bool = False) -> bool:
         is_rewritten = at_any_size or size <= REWRITTEN_UP_TO
         if is_rewritten:
             run("VACUUM")
-        run(f"PRAGMA busy_timeout = {_PATIENCE_MILLISECONDS}")
+        run(f"PRAGMA busy_timeout = {_CHECKPOINT_TIMEOUT_MILLISECONDS}")
         try:
             is_held_up = run("PRAGMA wal_checkpoint(TRUNCATE)").scalar_one()
         finally:

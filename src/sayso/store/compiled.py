@@ -25,17 +25,21 @@ class _Plan:
 
 
 class Compiled:
-    """Parameters are `bindparam`s, or the columns to write. It cannot hold an IN list."""
+    """A statement that is compiled at its first use.
+
+    Its parameters are `bindparam`s, or the columns to write. It cannot hold an IN list.
+    """
 
     def __init__(self, statement: "Select[*tuple[Any, ...]] | Insert | Update") -> None:
         self._statement = statement
         self._plans: dict[tuple[str, ...], _Plan] = {}
 
     def run(self, connection: Connection, values: Values) -> int:
-        """The number of rows that it changed."""
+        """Execute it, and return the number of rows that it changed."""
         return int(self._execute(connection, values, fetch=False)[1])
 
     def rows(self, connection: Connection, values: Values | None = None) -> list[dict[str, Any]]:
+        """Execute it, and return its rows."""
         plan, fetched = self._execute(connection, values or {}, fetch=True)
         rows = [dict(zip(plan.columns, row, strict=True)) for row in fetched]
         for row in rows:
@@ -81,7 +85,7 @@ class Compiled:
 
 
 def first_of(query: "Select[*tuple[Any, ...]]") -> "Select[*tuple[Any, ...]]":
-    """With a parameter for its limit, SQLite would plan the query anew each time."""
+    """Limit a query to one row. With `limit(1)`, a parameter, SQLite would plan it each time."""
     return query.suffix_with("LIMIT 1")
 
 

@@ -1,5 +1,8 @@
-"""Transactions. Writers take turns on both databases, so what one reads stays true until it
-commits. The audit chain would force that order on them anyway."""
+"""Opens SQLite or PostgreSQL, and runs transactions on it.
+
+Writers take turns on both databases, so what one reads stays true until it commits. The audit chain
+would force that order on them anyway.
+"""
 
 import os
 import threading
@@ -16,40 +19,10 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from sayso.errors import ConfigError, how_to_install
 
-# MERGED: The time by which leases and deadlines are judged.
-
 Clock = Callable[[], datetime]
 
-_TRUSTED_SECONDS = 30
+_CLOCK_SYNC_SECONDS = 30
 
-
-def system_clock() -> datetime:
-    return datetime.now(UTC)
-
-
-class PostgresClock:
-    """Machines disagree, so all go by the database. Between its answers, time is counted on."""
-
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        self._told = (system_clock(), time.monotonic())
-        self._asked_at = 0.0
-
-    def set(self, moment: datetime) -> None:
-        self._told = (moment.astimezone(UTC), time.monotonic())
-        self._asked_at = time.time()
-
-    def __call__(self) -> datetime:
-        # By the wall clock, since a monotonic one stands still while the machine sleeps.
-        if abs(time.time() - self._asked_at) > _TRUSTED_SECONDS:
-            self._asked_at = time.time()
-            with suppress(DBAPIError), self._engine.connect() as connection:
-                self.set(connection.exec_driver_sql("SELECT clock_timestamp()").scalar_one())
-        moment, counted_from = self._told
-        return moment + timedelta(seconds=time.monotonic() - counted_from)
-
-
-# MERGED: Opens SQLite or PostgreSQL with the settings that the promises need.
 
 try:
     from pysqlite3 import dbapi2 as sqlite
@@ -59,10 +32,120 @@ except ImportError:  # No wheel for this platform.
 LOCK_WAIT_SECONDS = 30
 
 # Parameters are mail text, and would otherwise stand in every database error.
-_COMMON: dict[str, Any] = {"hide_parameters": True, "pool_size": 10, "max_overflow": 50}
+_ENGINE_OPTIONS: dict[str, Any] = {"hide_parameters": True, "pool_size": 10, "max_overflow": 50}
+
+
+AnyRow = Row[*tuple[Any, ...]]
+
+NOTIFY_CHANNEL = "sayso"
+_WRITE_LOCK = 0x5341_5953  # "SAYS"
+# The list is worked from the left, so the time is read once the lock is ours.
+_BEGIN_LOCKED = (
+    f"SELECT pg_advisory_xact_lock({_WRITE_LOCK}), pg_notify('{NOTIFY_CHANNEL}', ''), "
+    "clock_timestamp()"
+)
+_BEGIN_UNLOCKED = "SELECT set_config('synchronous_commit', 'off', true), clock_timestamp()"
+
+
+@dataclass
+class Transaction:
+    """An open write, with the one time that all its changes carry."""
+
+    connection: Connection
+    now: datetime
+    after_commit: list[Callable[[], object]] = field(default_factory=list)
+
+
+def system_clock() -> datetime:
+    return datetime.now(UTC)
+
+
+class Database:
+    """One database, shared by all threads of a process."""
+
+    def __init__(self, url: str, clock: Clock = system_clock) -> None:
+        self.engine = open_engine(url)
+        self.is_sqlite = self.engine.dialect.name == "sqlite"
+        self.written = threading.Event()  # Set by this process's own writes.
+        is_remote = not self.is_sqlite and clock is system_clock
+        self._clock = PostgresClock(self.engine) if is_remote else clock
+        # Threads queue here, since SQLite's own wait for its lock sleeps in coarse steps.
+        self._write_lock: AbstractContextManager[object] = (
+            threading.Lock() if self.is_sqlite else nullcontext()
+        )
+
+    def now(self) -> datetime:
+        """The time by which leases and deadlines are judged, to the millisecond as it is stored."""
+        moment = self._clock()
+        return moment.replace(microsecond=moment.microsecond // 1000 * 1000)
+
+    def read(self) -> Connection:
+        """A connection for reading. Each query may see a later state."""
+        return self.engine.connect()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """A read whose queries all see the same moment."""
+        with self.engine.begin() as connection:
+            connection.exec_driver_sql(
+                "BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+            )
+            yield connection
+
+    def write(self) -> AbstractContextManager[Transaction]:
+        """A transaction that holds the write lock, and is on disk once it ends."""
+        return self._transaction(_BEGIN_LOCKED)
+
+    def write_unlocked(self) -> AbstractContextManager[Transaction]:
+        """A transaction for one row that nothing is decided on, such as a heartbeat.
+
+        On PostgreSQL it waits for no other writer and no disk, and wakes nobody.
+        """
+        return self._transaction(_BEGIN_UNLOCKED)
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def _transaction(self, on_postgresql: str) -> Iterator[Transaction]:
+        with self._write_lock, self.engine.connect() as connection, connection.begin():
+            opening = connection.exec_driver_sql(
+                "BEGIN IMMEDIATE" if self.is_sqlite else on_postgresql
+            )
+            if isinstance(self._clock, PostgresClock):
+                self._clock.set(opening.one()[-1])
+            transaction = Transaction(connection, self.now())
+            yield transaction
+        self.written.set()
+        for action in transaction.after_commit:
+            action()
+
+
+class PostgresClock:
+    """The database's time, which all machines go by. Between its answers, time is counted on."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._last_answer = (system_clock(), time.monotonic())
+        self._asked_at = 0.0
+
+    def set(self, moment: datetime) -> None:
+        """Note the time that the database has just given."""
+        self._last_answer = (moment.astimezone(UTC), time.monotonic())
+        self._asked_at = time.time()
+
+    def __call__(self) -> datetime:
+        # By the wall clock, since a monotonic one stands still while the machine sleeps.
+        if abs(time.time() - self._asked_at) > _CLOCK_SYNC_SECONDS:
+            self._asked_at = time.time()
+            with suppress(DBAPIError), self._engine.connect() as connection:
+                self.set(connection.exec_driver_sql("SELECT clock_timestamp()").scalar_one())
+        moment, counted_from = self._last_answer
+        return moment + timedelta(seconds=time.monotonic() - counted_from)
 
 
 def open_engine(address: str) -> Engine:
+    """An engine with the durability and lock settings that the promises need."""
     try:
         url = make_url(address)
     except (ArgumentError, ValueError):
@@ -78,11 +161,11 @@ def open_engine(address: str) -> Engine:
 
 
 def journal_mode(version: tuple[int, ...] = sqlite.sqlite_version_info) -> str:
-    """Older releases can, rarely, corrupt a WAL database that several processes write."""
-    mended = version >= (3, 51, 3) or any(
+    """WAL, unless this SQLite is a release that can corrupt it when several processes write."""
+    is_fixed = version >= (3, 51, 3) or any(
         version[:2] == fix[:2] and version >= fix for fix in ((3, 50, 7), (3, 44, 6))
     )
-    return "WAL" if mended else "DELETE"
+    return "WAL" if is_fixed else "DELETE"
 
 
 def _sqlite(path: Path) -> Engine:
@@ -93,7 +176,7 @@ def _sqlite(path: Path) -> Engine:
         URL.create("sqlite", database=str(path)),
         module=sqlite,
         connect_args={"isolation_level": None, "timeout": LOCK_WAIT_SECONDS},
-        **_COMMON,
+        **_ENGINE_OPTIONS,
     )
 
     @event.listens_for(engine, "connect")
@@ -112,7 +195,7 @@ def _postgresql(url: URL) -> Engine:
             url.set(drivername="postgresql+psycopg"),
             pool_pre_ping=True,
             connect_args={"connect_timeout": 10},
-            **_COMMON,
+            **_ENGINE_OPTIONS,
         )
     except ImportError:
         fix = how_to_install("postgres")
@@ -126,76 +209,3 @@ def _postgresql(url: URL) -> Engine:
         connection.commit()
 
     return engine
-
-
-AnyRow = Row[*tuple[Any, ...]]
-
-NOTIFY_CHANNEL = "sayso"
-_WRITE_LOCK = 0x5341_5953  # "SAYS"
-# The list is worked from the left, so the time is read once the lock is ours.
-_TAKE_TURN = (
-    f"SELECT pg_advisory_xact_lock({_WRITE_LOCK}), pg_notify('{NOTIFY_CHANNEL}', ''), "
-    "clock_timestamp()"
-)
-_STEP_ASIDE = "SELECT set_config('synchronous_commit', 'off', true), clock_timestamp()"
-
-
-@dataclass
-class Transaction:
-    connection: Connection
-    now: datetime
-    after_commit: list[Callable[[], object]] = field(default_factory=list)
-
-
-class Database:
-    def __init__(self, url: str, clock: Clock = system_clock) -> None:
-        self.engine = open_engine(url)
-        self.is_sqlite = self.engine.dialect.name == "sqlite"
-        self.written = threading.Event()  # Set by this process's own writes.
-        is_remote = not self.is_sqlite and clock is system_clock
-        self._clock = PostgresClock(self.engine) if is_remote else clock
-        # Threads queue here, since SQLite's own wait for its lock sleeps in coarse steps.
-        self._turn: AbstractContextManager[object] = (
-            threading.Lock() if self.is_sqlite else nullcontext()
-        )
-
-    def now(self) -> datetime:
-        moment = self._clock()
-        return moment.replace(microsecond=moment.microsecond // 1000 * 1000)
-
-    def read(self) -> Connection:
-        return self.engine.connect()
-
-    @contextmanager
-    def snapshot(self) -> Iterator[Connection]:
-        """A read whose queries all see the same moment."""
-        with self.engine.begin() as connection:
-            connection.exec_driver_sql(
-                "BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
-            )
-            yield connection
-
-    def write(self) -> AbstractContextManager[Transaction]:
-        return self._transaction(_TAKE_TURN)
-
-    def write_unlocked(self) -> AbstractContextManager[Transaction]:
-        """For one row that nothing is decided on, such as a heartbeat or a loan of work. On
-        PostgreSQL it waits for no other writer and no disk, and wakes nobody."""
-        return self._transaction(_STEP_ASIDE)
-
-    def close(self) -> None:
-        self.engine.dispose()
-
-    @contextmanager
-    def _transaction(self, on_postgresql: str) -> Iterator[Transaction]:
-        with self._turn, self.engine.connect() as connection, connection.begin():
-            opening = connection.exec_driver_sql(
-                "BEGIN IMMEDIATE" if self.is_sqlite else on_postgresql
-            )
-            if isinstance(self._clock, PostgresClock):
-                self._clock.set(opening.one()[-1])
-            transaction = Transaction(connection, self.now())
-            yield transaction
-        self.written.set()
-        for action in transaction.after_commit:
-            action()

@@ -26,13 +26,15 @@ _UPDATE = Compiled(
 
 @dataclass(frozen=True)
 class Health:
+    """The last report on one process, mailbox, account, source or chat."""
+
     kind: Kind
     name: str
     ok_at: datetime | None
     problem: str | None
 
     def last_ok(self, now: datetime) -> datetime | None:
-        """None for a time in the future, which a wrong clock wrote and which proves nothing."""
+        """When it last worked. None for a time in the future, which a wrong clock wrote."""
         return self.ok_at if self.ok_at and self.ok_at <= now + HEARTBEAT_INTERVAL else None
 
     def was_ok_within(self, span: timedelta, now: datetime) -> bool:
@@ -43,6 +45,7 @@ class Health:
 def report(
     database: Database, kind: Kind, name: str, problem: str | None = None, *, ok: bool = True
 ) -> None:
+    """Record its present problem, if any. With `ok`, also record that it has just worked."""
     with database.write_unlocked() as transaction:
         values = {"problem": problem} | ({"ok_at": transaction.now} if ok else {})
         if not _UPDATE.run(transaction.connection, {"its_kind": kind, "its_name": name} | values):
@@ -53,4 +56,5 @@ def report(
 
 
 def reports(connection: Connection) -> dict[tuple[Kind, str], Health]:
+    """Every report, by kind and name."""
     return {(row["kind"], row["name"]): Health(**row) for row in _ALL.rows(connection)}

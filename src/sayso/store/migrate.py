@@ -1,4 +1,4 @@
-"""Creates the database, or brings it up to date."""
+"""Creates the database, brings it up to date, and fills an empty one with another's rows."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
@@ -18,12 +18,13 @@ _SCRIPTS = Path(__file__).parent / "migrations"
 _REVISION = "SELECT version_num FROM alembic_version"
 
 
-def revisions() -> list[str]:
-    return sorted(path.name.partition("_")[0] for path in _SCRIPTS.glob("versions/[0-9]*.py"))
+_BATCH_ROWS = 500
+_BATCH_BYTES = 20_000_000
+_INSERT_GUARD = "approval_starts_pending"
 
 
 def open_database(url: str, clock: Clock = system_clock) -> Database:
-    """Safe to call from several processes at once."""
+    """Open the database and migrate it. Several processes may do so at once."""
     try:
         database = Database(url, clock)
         try:
@@ -40,8 +41,13 @@ def open_database(url: str, clock: Clock = system_clock) -> Database:
     return database
 
 
+def revisions() -> list[str]:
+    """The ids of this release's migrations, oldest first."""
+    return sorted(path.name.partition("_")[0] for path in _SCRIPTS.glob("versions/[0-9]*.py"))
+
+
 def revision_of(connection: Connection) -> str | None:
-    """None for an empty database. Refuses that of a newer release."""
+    """The database's last migration, or None if it is empty. Refuses a newer release's."""
     if not inspect(connection).has_table("alembic_version"):
         return None
     revision = str(connection.exec_driver_sql(_REVISION).scalar())
@@ -50,6 +56,7 @@ def revision_of(connection: Connection) -> str | None:
 
 
 def upgrade(connection: Connection, revision: str = "head") -> None:
+    """Run the migrations up to `revision`, inside the caller's transaction."""
     from alembic import command, config  # Slow to import, and seldom needed.
 
     settings = config.Config(attributes={"connection": connection})
@@ -57,11 +64,46 @@ def upgrade(connection: Connection, revision: str = "head") -> None:
     command.upgrade(settings, revision)
 
 
+def load_table(connection: Connection, table: Table, rows: Iterable[Mapping[str, Any]]) -> int:
+    """Replace a table's rows, which a migration may have begun. Returns how many were loaded."""
+    connection.execute(table.delete())
+    batch, size, count = [], 0, 0
+    for row in rows:
+        batch.append(dict(row))
+        size += sum(len(value) for value in row.values() if isinstance(value, str | bytes))
+        count += 1
+        if len(batch) >= _BATCH_ROWS or size >= _BATCH_BYTES:
+            connection.execute(table.insert(), batch)
+            batch, size = [], 0
+    if batch:
+        connection.execute(table.insert(), batch)
+    return count
+
+
+@contextmanager
+def bulk_loading(connection: Connection) -> Iterator[None]:
+    """Let approvals be inserted in any status while tables are loaded.
+
+    Use it inside a transaction, so that a failure brings the guard back.
+    """
+    if connection.dialect.name == "sqlite":
+        query = f"SELECT sql FROM sqlite_master WHERE name = '{_INSERT_GUARD}'"
+        definition = connection.exec_driver_sql(query).scalar_one()
+        connection.exec_driver_sql(f"DROP TRIGGER {_INSERT_GUARD}")
+        yield
+        connection.exec_driver_sql(definition)
+        return
+    connection.exec_driver_sql(f"ALTER TABLE approvals DISABLE TRIGGER {_INSERT_GUARD}")
+    yield
+    connection.exec_driver_sql(f"ALTER TABLE approvals ENABLE TRIGGER {_INSERT_GUARD}")
+    _move_sequences_on(connection)
+
+
 def _prepare(database: Database) -> None:
     if database.is_sqlite:
         path = Path(database.engine.url.database or "")
         leases.lock_shared(database.engine, path.parent)
-        _peek_past_the_log(path, database.engine.dialect.loaded_dbapi)
+        _check_revision_read_only(path, database.engine.dialect.loaded_dbapi)
     with database.read() as connection:
         is_current = revision_of(connection) == revisions()[-1]
     if not is_current:
@@ -72,8 +114,11 @@ def _prepare(database: Database) -> None:
         _set_journal_mode(database)
 
 
-def _peek_past_the_log(path: Path, sqlite: Any) -> None:
-    """A connection that may write folds a crashed writer's log into the file when it closes."""
+def _check_revision_read_only(path: Path, sqlite: Any) -> None:
+    """Refuse a newer release's SQLite file without changing a byte of it.
+
+    A connection that may write would fold a crashed writer's log into the file when it closes.
+    """
     if path.with_name(f"{path.name}-wal").exists():
         address = f"{path.absolute().as_uri()}?mode=ro"
         with suppress(sqlite.Error), closing(sqlite.connect(address, uri=True)) as connection:
@@ -100,46 +145,8 @@ def _set_journal_mode(database: Database) -> None:
         return
 
 
-# MERGED: Fills an empty database with the rows of another.
-
-_BATCH_ROWS = 500
-_BATCH_BYTES = 20_000_000
-_INSERT_GUARD = "approval_starts_pending"
-
-
-def load_table(connection: Connection, table: Table, rows: Iterable[Mapping[str, Any]]) -> int:
-    """In place of what it holds, since a migration may have put a first row there."""
-    connection.execute(table.delete())
-    batch, size, count = [], 0, 0
-    for row in rows:
-        batch.append(dict(row))
-        size += sum(len(value) for value in row.values() if isinstance(value, str | bytes))
-        count += 1
-        if len(batch) >= _BATCH_ROWS or size >= _BATCH_BYTES:
-            connection.execute(table.insert(), batch)
-            batch, size = [], 0
-    if batch:
-        connection.execute(table.insert(), batch)
-    return count
-
-
-@contextmanager
-def bulk_loading(connection: Connection) -> Iterator[None]:
-    """Lets approvals in as they are. Inside a transaction, so a failure restores the guard."""
-    if connection.dialect.name == "sqlite":
-        query = f"SELECT sql FROM sqlite_master WHERE name = '{_INSERT_GUARD}'"
-        definition = connection.exec_driver_sql(query).scalar_one()
-        connection.exec_driver_sql(f"DROP TRIGGER {_INSERT_GUARD}")
-        yield
-        connection.exec_driver_sql(definition)
-        return
-    connection.exec_driver_sql(f"ALTER TABLE approvals DISABLE TRIGGER {_INSERT_GUARD}")
-    yield
-    connection.exec_driver_sql(f"ALTER TABLE approvals ENABLE TRIGGER {_INSERT_GUARD}")
-    _move_sequences_on(connection)
-
-
 def _move_sequences_on(connection: Connection) -> None:
+    """Set each PostgreSQL sequence past the rows that were loaded."""
     serials = connection.exec_driver_sql(
         "SELECT table_name, column_name FROM information_schema.columns "
         "WHERE table_schema = current_schema() AND starts_with(column_default, 'nextval(')"

@@ -1,5 +1,7 @@
-"""What the server's and the courier's PostgreSQL roles may do. Neither owns a table, so neither
-can switch a guard off."""
+"""What the server's and the courier's PostgreSQL roles may do.
+
+Neither owns a table, so neither can switch a guard off.
+"""
 
 from collections.abc import Iterator
 
@@ -12,19 +14,19 @@ from sayso.store.database import Database
 from sayso.store.tables import metadata
 
 _ALL = "SELECT, INSERT, UPDATE, DELETE"
-_OF_THE_SERVER = {  # Of every other table, all.
+_SERVER_PRIVILEGES = {  # Of every other table, all.
     "alembic_version": "SELECT",
     "approvals": "SELECT, INSERT, UPDATE",
     "audit": "SELECT, INSERT",
     "audit_head": "SELECT, UPDATE",
 }
-_OF_A_SEND = (
+_SEND_COLUMNS = (
     "status, reason, note, changed_at, due_at, attempt_id, attempts, attempted_at, lease_until, "
     "sent_at, provider_message_id"
 )
-_OF_THE_COURIER = {  # Of every other table, nothing.
+_COURIER_PRIVILEGES = {  # Of every other table, nothing.
     "alembic_version": "SELECT",
-    "approvals": f"SELECT, UPDATE ({_OF_A_SEND})",
+    "approvals": f"SELECT, UPDATE ({_SEND_COLUMNS})",
     "audit": "INSERT, SELECT (seq, hash, subject_id)",
     "audit_head": "SELECT, UPDATE",
     "bodies": "INSERT",
@@ -35,7 +37,7 @@ _OF_THE_COURIER = {  # Of every other table, nothing.
     **dict.fromkeys(("files", "record_counts", "restores"), "SELECT"),
     "inbound": "SELECT, UPDATE",
 }
-_UNBOUND = text(
+_BYPASSES_GRANTS = text(
     "SELECT rolsuper OR rolbypassrls OR pg_has_role(oid, "
     "(SELECT relowner FROM pg_class WHERE oid = 'approvals'::regclass), 'MEMBER') "
     "FROM pg_roles WHERE rolname = :name"
@@ -43,6 +45,7 @@ _UNBOUND = text(
 
 
 def grant_roles(database: Database, *, server: str, courier: str) -> None:
+    """Give two existing roles exactly the privileges that the server and the courier need."""
     if database.is_sqlite:
         raise ConfigError("SQLite has no roles. Set `database` to PostgreSQL first.")
     if server == courier:
@@ -62,10 +65,10 @@ def grant_roles(database: Database, *, server: str, courier: str) -> None:
 
 
 def _require_plain_role(connection: Connection, name: str) -> None:
-    is_unbound = connection.scalar(_UNBOUND, {"name": name})
-    if is_unbound is None:
+    bypasses_grants = connection.scalar(_BYPASSES_GRANTS, {"name": name})
+    if bypasses_grants is None:
         raise ConfigError(f"There is no role '{name}'. Make it with CREATE ROLE ... LOGIN.")
-    if is_unbound:
+    if bypasses_grants:
         raise ConfigError(f"No grant binds '{name}', an owner or a superuser. Use a new role.")
 
 
@@ -75,9 +78,9 @@ def _statements(schema: str, server: str, courier: str) -> Iterator[str]:
     yield f"GRANT USAGE ON ALL SEQUENCES IN SCHEMA {schema} TO {server}, {courier}"
     for table in ("alembic_version", *(table.name for table in metadata.sorted_tables)):
         yield f"REVOKE ALL ON {table} FROM {server}, {courier}"
-        yield f"GRANT {_OF_THE_SERVER.get(table, _ALL)} ON {table} TO {server}"
-        if table in _OF_THE_COURIER:
-            yield f"GRANT {_OF_THE_COURIER[table]} ON {table} TO {courier}"
+        yield f"GRANT {_SERVER_PRIVILEGES.get(table, _ALL)} ON {table} TO {server}"
+        if table in _COURIER_PRIVILEGES:
+            yield f"GRANT {_COURIER_PRIVILEGES[table]} ON {table} TO {courier}"
     policies = {
         "anyone_reads": "FOR SELECT USING (true)",
         "server_writes": f"TO {server} USING (true)",

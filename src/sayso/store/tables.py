@@ -21,8 +21,6 @@ from sqlalchemy import (
     literal_column,
 )
 
-# MERGED: What the tables are made of.
-
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 
@@ -47,12 +45,12 @@ class Instant(TypeDecorator[datetime]):
             return _EPOCH
 
 
-def index_where(name: str, column: Column[Any], where: ColumnElement[bool]) -> None:
+def _index_where(name: str, column: Column[Any], where: ColumnElement[bool]) -> None:
     Index(name, column, sqlite_where=where, postgresql_where=where)
 
 
-def index_where_set(name: str, column: Column[Any]) -> None:
-    index_where(name, column, column.is_not(None))
+def _index_where_set(name: str, column: Column[Any]) -> None:
+    _index_where(name, column, column.is_not(None))
 
 
 metadata = MetaData()
@@ -61,7 +59,7 @@ Serial = BigInteger().with_variant(Integer, "sqlite")
 NullableJson = JSON(none_as_null=True)
 
 
-# MERGED: Drafts, their approvals, and the record of who did what.
+# --- Drafts, their approvals, and the record of who did what.
 
 
 approvals = Table(
@@ -114,15 +112,15 @@ approvals = Table(
     Index("approvals_status", "status", "seq"),
     Index("approvals_creator", "creator_kind", "created_by", "created_at"),
 )
-index_where_set("approvals_inbound", approvals.c.inbound_id)
-index_where_set("approvals_due", approvals.c.due_at)
-index_where_set("approvals_attempted", approvals.c.attempted_at)
+_index_where_set("approvals_inbound", approvals.c.inbound_id)
+_index_where_set("approvals_due", approvals.c.due_at)
+_index_where_set("approvals_attempted", approvals.c.attempted_at)
 
 DRAFT_IS_KEPT = approvals.c.erased_at.is_(None)
 # SQLite uses a partial index only if the query spells its condition out, with no parameter.
 DRAFT_HAS_FILES = approvals.c.attachments != literal_column("'[]'")
-index_where("approvals_kept", approvals.c.created_at, DRAFT_IS_KEPT)
-index_where("approvals_with_files", approvals.c.seq, DRAFT_HAS_FILES)
+_index_where("approvals_kept", approvals.c.created_at, DRAFT_IS_KEPT)
+_index_where("approvals_with_files", approvals.c.seq, DRAFT_HAS_FILES)
 
 request_keys = Table(
     "request_keys",
@@ -151,7 +149,7 @@ uploads = Table(
     Column("uploaded_at", Instant, nullable=False),
 )
 
-# Everyone whom a message has been sent to.
+# Known recipients: everyone whom a message has been sent to.
 acquaintances = Table(
     "acquaintances",
     metadata,
@@ -237,7 +235,7 @@ restores = Table(
 )
 
 
-# MERGED: Incoming mail, and what reviewers have said about it.
+# --- Incoming mail, and what reviewers have said about it.
 
 
 cursors = Table(
@@ -285,10 +283,10 @@ messages = Table(
     Index("messages_message_id", "message_id"),
     Index("messages_thread", "thread_key", "seq"),
 )
-index_where_set("messages_copy", messages.c.approval_id)
+_index_where_set("messages_copy", messages.c.approval_id)
 
 MESSAGE_IS_KEPT = messages.c.correspondents.is_not(None)  # From its sorting until its erasure.
-index_where("messages_kept", messages.c.received_at, MESSAGE_IS_KEPT)
+_index_where("messages_kept", messages.c.received_at, MESSAGE_IS_KEPT)
 
 # Apart from `messages`, so that an update there never rewrites megabytes.
 bodies = Table(
@@ -353,7 +351,7 @@ inbound = Table(
     Index("inbound_thread", "thread_key"),
     Index("inbound_customer", "customer", "received_at"),
 )
-index_where_set("inbound_due", inbound.c.due_at)
+_index_where_set("inbound_due", inbound.c.due_at)
 
 ignored_senders = Table(
     "ignored_senders",
@@ -382,7 +380,7 @@ absences = Table(
 )
 
 
-# MERGED: The review bots' posts and enrolments, which the server's key seals, and conversations.
+# --- The review bots' posts and enrolments, which the server's key seals, and conversations.
 
 
 # One message in one chat, such as a copy of a card, or a note that the bot keeps about the chat.
@@ -487,7 +485,7 @@ turns = Table(
 )
 
 
-# MERGED: What the processes keep for their own work.
+# --- What the processes keep for their own work.
 
 
 health = Table(
@@ -539,53 +537,10 @@ webhook_posts = Table(
     Index("webhook_posts_due", "receiver", "due_at", "seq"),
 )
 
-# Where the server's routines have got to.
+# Where the server's background jobs have got to. See `checkpoints`.
 marks = Table(
     "marks",
     metadata,
     Column("name", Text, primary_key=True),
     Column("value", Text, nullable=False),
 )
-
-
-__all__ = [
-    "DRAFT_HAS_FILES",
-    "DRAFT_IS_KEPT",
-    "MESSAGE_IS_KEPT",
-    "Instant",
-    "absences",
-    "acquaintances",
-    "alerts",
-    "approvals",
-    "audit",
-    "audit_head",
-    "bodies",
-    "callbacks",
-    "chat_enrolments",
-    "chat_messages",
-    "chat_posts",
-    "conversation_lines",
-    "conversations",
-    "corrections",
-    "cursors",
-    "failed_fetches",
-    "files",
-    "grants",
-    "health",
-    "ignored_senders",
-    "inbound",
-    "marks",
-    "messages",
-    "metadata",
-    "pauses",
-    "record_counts",
-    "request_keys",
-    "restores",
-    "thread_links",
-    "to_milliseconds",
-    "tokens",
-    "turns",
-    "uploads",
-    "webhook_cursor",
-    "webhook_posts",
-]
