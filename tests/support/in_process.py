@@ -1,4 +1,4 @@
-"""Sayso's three parts in one process, stepped by hand, on a clock that the test moves."""
+"""Sayso's three processes in one: their real jobs, stepped by hand on a clock that tests move."""
 
 import threading
 from datetime import UTC, datetime, timedelta
@@ -8,23 +8,16 @@ from fastapi.testclient import TestClient
 from sayso.config import load_config
 from sayso.desk.classification import JobResult
 from sayso.gate import queries
-from sayso.gate.claims import Claims
 from sayso.inbox import classify
-from sayso.inbox.decide import decide_next
 from sayso.inbox.ingest import Ingester
-from sayso.inbox.parse import parse_next
 from sayso.inbox.server_services import ServerServices
 from sayso.inbox.services import Services
-from sayso.inbox.waiting import start_work
-from sayso.processes.courier import process as courier
 from sayso.processes.courier.dispatch import Dispatcher, MailCarrier
-from sayso.processes.courier.watch import MailboxWatch
-from sayso.processes.server import jobs
+from sayso.processes.courier.process import Courier, DueWork
 from sayso.processes.server.app import create_app
 from sayso.processes.server.context import ServerContext
-from sayso.processes.server.jobs.records import watch_source
+from sayso.processes.server.jobs import background_jobs
 from sayso.roles import Role
-from sayso.store import health
 from sayso.store.changes import Changes
 from sayso.store.tables import approvals
 from tests.support import mails
@@ -78,6 +71,13 @@ class _Apps:
 _APPS = _Apps()
 
 
+class _AllLeases:
+    """Grants every lease without a lock, so a test may start real processes beside this one."""
+
+    def holds(self, job, *, one_of=None):
+        return True
+
+
 class InProcess:
     def __init__(self, site):
         self.site = site
@@ -96,9 +96,8 @@ class InProcess:
         if not self._stop.is_set():
             _APPS.take_back(self.app)
         self._stop.set()
-        self.watch.close()
-        for carrier in self._carriers:
-            carrier.close()
+        for each in (*self._watches, *self._carriers):
+            each.close()
         self.services.database.close()
         self.courier_services.database.close()
 
@@ -150,21 +149,26 @@ class InProcess:
         return self.mailbox.received_by(to)
 
     def run_desk(self):
-        """All but the sending."""
-        self.watch.read()
-        jobs.run_maintenance(self.services)
-        start_work(self.services)
-        for name in self.services.sources:
-            watch_source(self.services, name)
-        jobs.Recheck(self.services)()
-        while parse_next(self.services) or decide_next(self.services) or self.classify_next():
+        """Run all that leads from a mail to its card. Nothing is sent."""
+        self.run_courier_job("read support")
+        sources = [f"records {name}" for name in self.services.sources]
+        for name in ("upkeep", "working hours", *sources, "recheck"):
+            self.run_server_job(name)
+        while self.run_server_job("sort") or self.run_server_job("settle") or self.classify_next():
             pass
+
+    def run_server_job(self, name):
+        """Take one step of a job. It is an error if the server starts none of that name."""
+        return self.server_jobs[name].step()
+
+    def run_courier_job(self, name):
+        return self.courier_jobs[name].step()
 
     def run_until_idle(self):
         self.run_desk()
-        health.report(self.courier_services.database, "process", "courier")
-        courier.run_maintenance(self.courier_services, self.claims)
-        while self.post.send_next() or self.post.follow_up_next():
+        self.run_courier_job("heartbeat")
+        self.run_courier_job("upkeep")
+        while self.run_courier_job("send support") or self.run_courier_job("follow up support"):
             pass
         self.run_desk()
 
@@ -179,27 +183,34 @@ class InProcess:
         return job
 
     def _sort_all(self, _seq):
-        while parse_next(self.services):
+        while self.run_server_job("sort"):
             pass
         return True
 
     def _start(self):
+        self._stop = threading.Event()
         path = self.site.config_file
         self.services = ServerServices(load_config(path, Role.SERVER), self.clock)
         self.courier_services = Services(load_config(path, Role.COURIER), self.clock)
-        key = self.services.keys.verifying_key()
-        self.claims = Claims(
-            self.courier_services.database,
-            self.courier_services.state_machine,
-            self.courier_services.checks,
-            key,
-        )
-        self._carriers = []
-        self.post = self.new_post()
-        self.watch = MailboxWatch(self.courier_services, "support", self.new_intake())
-        self._stop = threading.Event()
         changes = Changes(self.services.database, self._stop)
-        self.app = _APPS.lend(ServerContext(self.services, changes, self.services.database.now()))
-        self.client = TestClient(self.app)
+        self._start_server(changes)
+        self._start_courier(changes)
         self.owner, self.bot = self.api("reviewer", "owner"), self.api("agent", "bot")
-        self.watch.read()
+        self.run_courier_job("read support")
+
+    def _start_server(self, changes):
+        server = ServerContext(self.services, changes, self.services.database.now())
+        self.server_jobs = {job.name: job for job in background_jobs(server, _AllLeases())}
+        self.app = _APPS.lend(server)
+        self.client = TestClient(self.app)
+
+    def _start_courier(self, changes):
+        key = self.services.keys.verifying_key()
+        courier = Courier(self.courier_services, key, _AllLeases(), self._sort_all)
+        due = DueWork(courier.claims, courier.dispatchers, self._stop)
+        jobs = courier.background_jobs(changes, due, self._stop)
+        self.courier_jobs = {job.name: job for job in jobs}
+        self.claims = courier.claims
+        self.post, self.watch = courier.dispatchers["support"], courier.watches["support"]
+        self._watches = list(courier.watches.values())
+        self._carriers = [courier.carriers[name] for name in courier.watches]

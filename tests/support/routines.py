@@ -1,20 +1,13 @@
-"""The server's routines, stepped by hand."""
+"""Steps the server's timed jobs, and moves the clock to a time of the week."""
 
 from datetime import datetime, time, timedelta
-
-from sayso.processes.server import jobs
 
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
-def steps_of(sayso):
-    return {each.name: each.step for each in jobs.of_the_leader(sayso.app.state.server)}
-
-
 def run_routines(sayso, *names):
-    steps = steps_of(sayso)
     for name in names:
-        steps[name]()
+        sayso.run_server_job(name)
 
 
 def go_to(sayso, moment):

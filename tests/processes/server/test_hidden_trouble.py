@@ -8,8 +8,6 @@ from contextlib import closing, contextmanager, suppress
 import pytest
 
 from sayso.gate.outcome import Unknown
-from sayso.processes.server import jobs
-from sayso.processes.server.jobs.watchdog import SilenceCheck
 from sayso.store import Database, database, health
 from tests.processes.server.test_health import health_after
 from tests.support.browser import Browser
@@ -90,13 +88,12 @@ def test_a_database_that_may_not_grow_fails_doctor(site):
 
 def test_a_heartbeat_from_the_future_hides_no_hung_courier(sayso):
     sayso.restart(monitoring={"metrics_token": "m" * 20})
-    silence = SilenceCheck(sayso.services)
     assert health_after(sayso, 86_400) == (200, None)
-    silence.check()
+    sayso.run_server_job("silence")
 
     sayso.clock.advance(seconds=-86_400 + 60)  # The clock is put right, and the courier hangs.
     for _ in range(3):
-        silence.check()
+        sayso.run_server_job("silence")
         sayso.clock.advance(minutes=3)
         health.report(sayso.courier_services.database, "process", "agent")
 
@@ -114,7 +111,7 @@ def test_a_read_from_the_future_hides_no_hung_reader(sayso):
 
 def after_a_while(sayso, card):
     health_after(sayso, 3)
-    jobs.run_maintenance(sayso.services)
+    sayso.run_server_job("upkeep")
     return sayso.owner.now(card)
 
 
@@ -156,7 +153,7 @@ def test_the_note_of_a_message_that_waits_follows_its_cause(sayso, monkeypatch):
     assert "An approved message waits" in Browser(sayso).read("/connections")
 
     sayso.clock.advance(seconds=20)
-    jobs.run_maintenance(sayso.services)
+    sayso.run_server_job("upkeep")
     assert "courier process" in sayso.owner.now(card)["note"]
 
     sayso_command(sayso.site, "pause")

@@ -9,7 +9,7 @@ from sayso.errors import ConfigError
 from sayso.roles import Role
 from sayso.store import health
 from tests.support.emulators.google_and_microsoft import DROP, Provider, Reply
-from tests.support.routines import go_to, run_routines, steps_of
+from tests.support.routines import go_to, run_routines
 
 
 def notices_after(sayso, **delta):
@@ -72,7 +72,7 @@ def test_the_heartbeat_is_called_only_while_sayso_works(sayso, monitor):
 def test_a_failing_heartbeat_is_logged_once_without_its_address(sayso, monitor, capsys):
     for answer in (DROP, Reply(404, b"No such check: s3cret")):
         monitor.fail("GET", answer)
-    beat = steps_of(sayso)["heartbeat"]
+    beat = sayso.server_jobs["heartbeat"].step
     for _ in range(3):
         beat()
     logged = "".join(capsys.readouterr())

@@ -10,10 +10,8 @@ from sayso.config import load_config, variables_of
 from sayso.config.server import WebhookSettings
 from sayso.errors import ConfigError
 from sayso.loops import Loops
-from sayso.processes.server.jobs import webhooks
-from sayso.processes.server.jobs.webhooks import PAUSES, DeliveryWorker, Outbox, receivers_in
+from sayso.processes.server.jobs.webhooks import PAUSES
 from sayso.roles import Role
-from sayso.store.changes import Changes
 from tests.docs.pages import blocks_of
 from tests.support.receiver import HANG_UP
 from tests.support.waiting import eventually
@@ -30,17 +28,13 @@ def prefix(url, **keys):
     return {"callbacks": {"n8n": {"prefix": url, "secret": SECRET} | keys}}
 
 
-def restart(sayso, settings):
-    sayso.restart(webhooks=settings)
-    Outbox(sayso.services.database, sayso.services.config.webhooks).follow_config()
+def webhook_jobs(sayso):
+    return [job for name, job in sayso.server_jobs.items() if name.startswith("webhooks")]
 
 
 def deliver(sayso):
-    database, settings = sayso.services.database, sayso.services.config.webhooks
-    while Outbox(database, settings).collect():
-        pass
-    for name, each in receivers_in(settings).items():
-        while DeliveryWorker(database, name, each).post_next():
+    for job in webhook_jobs(sayso):
+        while job.step():
             pass
 
 
@@ -52,7 +46,7 @@ def verified_as_the_manual_shows(post):
 
 
 def test_a_target_hears_of_each_change_once_and_can_verify_it(sayso, receiver):
-    restart(sayso, target(f"{receiver.url}/in?from=sayso"))
+    sayso.restart(webhooks=target(f"{receiver.url}/in?from=sayso"))
     card = sayso.bot.draft()
     sayso.owner.approve(card)
     sayso.run_until_idle()
@@ -71,7 +65,7 @@ def test_a_target_hears_of_each_change_once_and_can_verify_it(sayso, receiver):
 
 
 def test_a_target_can_ask_for_some_statuses_of_some_agents(gate, receiver):
-    restart(gate, target(receiver.url, statuses=["rejected"], agents=["bot"]))
+    gate.restart(webhooks=target(receiver.url, statuses=["rejected"], agents=["bot"]))
     card = gate.bot.draft()
     for each in (card, gate.api("agent", "other").draft()):
         gate.owner.decide("reject", each)
@@ -83,13 +77,13 @@ def test_a_target_can_ask_for_some_statuses_of_some_agents(gate, receiver):
 
 def test_a_restart_loses_nothing_and_switching_on_replays_nothing(gate, receiver):
     gate.bot.draft(subject="Before")
-    restart(gate, target(receiver.url))
+    gate.restart(webhooks=target(receiver.url))
     card = gate.bot.draft(subject="During")
-    restart(gate, target(receiver.url))
+    gate.restart(webhooks=target(receiver.url))
     deliver(gate)
-    restart(gate, {})
+    gate.restart(webhooks={})
     gate.bot.draft(subject="While off")
-    restart(gate, target(receiver.url))
+    gate.restart(webhooks=target(receiver.url))
     deliver(gate)
     assert [post.data["id"] for post in receiver.posts] == [card["id"]]
 
@@ -99,20 +93,20 @@ def test_a_renamed_receiver_keeps_what_it_was_owed_and_another_gets_none_of_it(
     gate, receiver, path, posts
 ):
     old, new = f"{receiver.url}/in", receiver.url + path
-    restart(gate, target(old, statuses=["rejected"]) | prefix(old))
+    gate.restart(webhooks=target(old, statuses=["rejected"]) | prefix(old))
     gate.owner.decide("reject", gate.bot.draft(callback_url=f"{old}/run-7"))
-    Outbox(gate.services.database, gate.services.config.webhooks).collect()
+    gate.run_server_job("webhooks")
 
     renamed = {
         kind: {"renamed": each.popitem()[1]} for kind, each in (target(new) | prefix(new)).items()
     }
-    restart(gate, renamed)
+    gate.restart(webhooks=renamed)
     deliver(gate)
     assert receiver.statuses() == ["rejected"] * posts
 
 
 def test_a_failed_post_is_tried_again_later_with_the_same_id(gate, receiver):
-    restart(gate, target(f"{receiver.url}/in"))
+    gate.restart(webhooks=target(f"{receiver.url}/in"))
     receiver.answers = [500, HANG_UP, 307]
     gate.bot.draft()
     for tries, pause in enumerate(PAUSES[:5], 1):
@@ -124,7 +118,7 @@ def test_a_failed_post_is_tried_again_later_with_the_same_id(gate, receiver):
 
 @pytest.mark.parametrize(("answer", "tries"), [(503, len(PAUSES) + 1), (410, 1)])
 def test_a_post_is_given_up_and_the_log_holds_no_address(gate, receiver, answer, tries):
-    restart(gate, prefix(f"{receiver.url}/wait"))
+    gate.restart(webhooks=prefix(f"{receiver.url}/wait"))
     receiver.answers = [answer] * 20
     gate.owner.decide("reject", gate.bot.draft(callback_url=f"{receiver.url}/wait/run-7"))
     with capture_logs() as logged:
@@ -140,7 +134,8 @@ def test_a_slow_target_delays_neither_another_nor_the_gate(gate, receiver):
     targets = {name: {"url": f"{receiver.url}/{name}", "secret": SECRET} for name in ("slow", "in")}
     gate.restart(webhooks={"targets": targets})
     loops = Loops(threading.Event())
-    webhooks.start(gate.services, Changes(gate.services.database, loops.stop), loops)
+    for job in webhook_jobs(gate):
+        job.start(loops)
     try:
         card = gate.bot.draft()
         eventually(lambda: receiver.statuses("/slow"))
@@ -155,7 +150,7 @@ def test_a_slow_target_delays_neither_another_nor_the_gate(gate, receiver):
 
 @pytest.mark.parametrize(("until", "status"), [("finished", "sent"), ("decided", "approved")])
 def test_a_callback_follows_edits_and_is_called_once(gate, receiver, until, status):
-    restart(gate, prefix(f"{receiver.url}/wait/", until=until))
+    gate.restart(webhooks=prefix(f"{receiver.url}/wait/", until=until))
     card = first = gate.bot.draft(callback_url=f"{receiver.url}/wait/7?signature=a%20b")
     for text in ("It leaves soon.", "It leaves on Monday."):
         card = gate.owner.decide("edit", card, {"message_text": text}).json()
@@ -173,7 +168,7 @@ def test_a_callback_follows_edits_and_is_called_once(gate, receiver, until, stat
 
 
 def test_each_run_that_proposed_the_same_draft_hears_that_it_expired(sayso, receiver):
-    restart(sayso, prefix(receiver.url))
+    sayso.restart(webhooks=prefix(receiver.url))
     for run in ("/1", "/2"):
         sayso.bot.draft(callback_url=receiver.url + run)
     sayso.pass_time(hours=1)
@@ -183,11 +178,11 @@ def test_each_run_that_proposed_the_same_draft_hears_that_it_expired(sayso, rece
 
 @pytest.mark.parametrize("was_queued", [False, True])
 def test_a_callback_is_checked_again_at_delivery(gate, receiver, was_queued):
-    restart(gate, prefix(f"{receiver.url}/old"))
+    gate.restart(webhooks=prefix(f"{receiver.url}/old"))
     gate.owner.decide("reject", gate.bot.draft(callback_url=f"{receiver.url}/old/7"))
     if was_queued:
-        assert Outbox(gate.services.database, gate.services.config.webhooks).collect()
-    restart(gate, prefix(f"{receiver.url}/new"))
+        assert gate.run_server_job("webhooks")
+    gate.restart(webhooks=prefix(f"{receiver.url}/new"))
     deliver(gate)
     assert receiver.posts == []
     refusal = gate.bot.propose(callback_url=f"{receiver.url}/old/8").json()

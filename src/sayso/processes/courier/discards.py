@@ -38,7 +38,7 @@ class Discards:
         self._problem: str | None = None
         self._erased: set[str] = set()  # Seen neither in a bin nor back, so not asked for again.
 
-    def look_if_due(self) -> None:
+    def check_if_due(self) -> None:
         """Never raises: new mail must be read whether or not this works."""
         now = self._database.now()
         if self._looked_at and abs(now - self._looked_at) < EVERY:

@@ -1,4 +1,4 @@
-"""Watches one mailbox for new mail, and reports how that is going."""
+"""Watches mailboxes and chat accounts for new messages, and reports their health."""
 
 import threading
 import time
@@ -16,6 +16,7 @@ from sayso.inbox.services import Services
 from sayso.log import describe
 from sayso.loops import STANDBY_SECONDS
 from sayso.net.oauth.app import GrantLapsed
+from sayso.processes.background import Step
 from sayso.processes.courier.discards import Discards
 from sayso.processes.courier.first_read import Bookmarks, FirstRead
 from sayso.store import health
@@ -28,6 +29,8 @@ _RETRY_FETCH_SECONDS = 1
 
 
 class MailboxWatch:
+    """Reads one mailbox. Of several couriers, only the one for which `is_ours` holds does so."""
+
     def __init__(
         self,
         services: Services,
@@ -35,7 +38,6 @@ class MailboxWatch:
         ingester: Ingester,
         is_ours: Callable[[], bool] = lambda: True,
     ) -> None:
-        """Of several couriers, one at a time watches a mailbox."""
         self._is_ours = is_ours
         self._services = services
         self._name = name
@@ -56,12 +58,12 @@ class MailboxWatch:
             health.report(services.database, "mailbox", name, "It has not been read yet.", ok=False)
 
     def read(self) -> bool:
-        """False while a message is still to be fetched again."""
+        """Store any new mail. Return False while a message still has to be fetched again."""
         try:
             if self._name in self._services.desks:
-                complete = self._take_in()
+                complete = self._ingest()
             else:  # With no desk, nobody asked for this mail to be copied.
-                self._look_in()
+                self._check_access()
                 complete = True
         except Exception as error:
             self._reported_at = None
@@ -69,19 +71,20 @@ class MailboxWatch:
             health.report(self._services.database, "mailbox", self._name, describe(error), ok=False)
             self._note_failure(error)
             raise
-        self._check_room_if_due()
+        self._check_quota_if_due()
         self._report_progress()
         self._renew_send_grant()
-        self._discards.look_if_due()
+        self._discards.check_if_due()
         return complete
 
-    def read_and_wait(self, stop: threading.Event) -> None:
+    def run_and_wait(self, stop: threading.Event, read: Step) -> None:
+        """Call `read` and wait for new mail, or stand by while another courier has the mailbox."""
         if not self._is_ours():
             self._reader.close()
             self._reported_at = None
             stop.wait(STANDBY_SECONDS)
             return
-        pause = self._mailbox.poll_seconds if self.read() else _RETRY_FETCH_SECONDS
+        pause = self._mailbox.poll_seconds if read() else _RETRY_FETCH_SECONDS
         if self._name in self._services.desks:
             self._reader.wait(pause, stop)
         else:
@@ -90,14 +93,14 @@ class MailboxWatch:
     def close(self) -> None:
         self._reader.close()
 
-    def _take_in(self) -> bool:
+    def _ingest(self) -> bool:
         began_at = self._services.database.now()
         self._first_read.ensure(self._reader, self._report_progress)
         if complete := self._ingester.read(self._reader, self._report_progress):
             self._bookmarks.save(self._ingester.newest_mail, began_at)
         return complete
 
-    def _check_room_if_due(self) -> None:
+    def _check_quota_if_due(self) -> None:
         now, asked_at = self._services.database.now(), self._quota_asked_at
         is_due = asked_at is None or abs(now - asked_at) >= _ASK_QUOTA_EVERY
         if not (is_due and isinstance(self._reader, QuotaReader)):
@@ -118,9 +121,9 @@ class MailboxWatch:
             self._reported_at = None
         self._quota_asked_at, self._quota_problem = now, problem
 
-    def _look_in(self) -> None:
+    def _check_access(self) -> None:
         if self._reported_at is None and not self._was_ever_read():
-            # A first start, as for a desk: it makes a missing Maildir.
+            # Listing the inbox once creates a missing Maildir, as a desk's first read does.
             next(iter(self._reader.pages("inbox", None)), None)
         self._reader.check()
 
@@ -155,30 +158,30 @@ class MailboxWatch:
             alerts.clear_for_account(transaction, self._name, "intake_stalled")
 
     def _renew_send_grant(self) -> None:
-        """So that its lapse is known before a reply waits on it, and it never dies of disuse."""
+        """Refresh the token for sending, so it never expires unused and a lapse shows early."""
         if isinstance(self._mailbox, OAuthSettings) and self._mailbox.oauth:
             with suppress(MailboxDown):
                 self._token_store.token(self._mailbox.app("send"))
 
 
-# MERGED: Keeps an account that people write to listening, and reports when it cannot.
-
-
 class ChatWatch:
+    """Keeps a chat account listening, and reports when it cannot."""
+
     def __init__(self, services: Services, name: str, carrier: Carrier) -> None:
         self._database = services.database
         self._name = name
         self._carrier = carrier
-        self._is_well = False
+        self._is_healthy = False
 
     def listen(self) -> None:
+        """Store the next messages, checking the account first at the start and after a failure."""
         try:
-            if not self._is_well:
+            if not self._is_healthy:
                 self._carrier.check()
                 health.report(self._database, "account", self._name)
-                self._is_well = True
+                self._is_healthy = True
             self._carrier.listen()
         except Exception as error:
-            self._is_well = False
+            self._is_healthy = False
             health.report(self._database, "account", self._name, describe(error), ok=False)
             raise

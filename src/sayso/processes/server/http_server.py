@@ -1,4 +1,4 @@
-"""Limits below HTTP: how many connections are held, and how long a request's head may be."""
+"""Uvicorn's settings, with limits on open connections and on the size of a request's head."""
 
 import asyncio
 import json
@@ -15,7 +15,7 @@ from sayso.processes.server.middleware import HEAD_TOO_LARGE, MAX_HEAD_BYTES
 
 MAX_CONNECTIONS = 1_000
 
-_DESCRIPTORS = 8_192  # A burst is accepted before any connection can make room.
+_DESCRIPTORS = 8_192  # Well over the limit: a burst is accepted before any connection is closed.
 _NOT_HTTP = Refusal(400, "malformed_request", "This is not a valid HTTP/1.1 request.")
 _FULL = Refusal(
     503,
@@ -26,44 +26,43 @@ _FULL = Refusal(
 
 
 def uvicorn_config(app: ASGIApp, **options: Any) -> uvicorn.Config:
-    _allow_descriptors()
+    """Return uvicorn's config for the app, having made room for its connections."""
+    _raise_descriptor_limit()
     return uvicorn.Config(
         app, http=_Connection, ws="none", h11_max_incomplete_event_size=MAX_HEAD_BYTES, **options
     )
 
 
-class QuietServer(uvicorn.Server):
-    async def main_loop(self) -> None:
-        """Uvicorn's own wakes ten times a second, to renew the Date header and look for a stop."""
-        while not await self.on_tick(0):
-            await asyncio.sleep(0.5)
-
-
 class _Connection(H11Protocol):
-    """At the limit, the connection that has been silent longest makes room. Turning newcomers
-    away instead would let anyone shut reviewers out with idle connections."""
+    """A connection that, at the limit, closes the one which has been idle longest.
 
-    _heard_at = 0.0
+    Uvicorn's `limit_concurrency` is no substitute. It counts idle connections and answers newcomers
+    with 503, so anyone could lock reviewers out by opening connections and sending nothing. Many
+    installations have no proxy in front that would prevent this.
+    """
+
+    _active_at = 0.0
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._heard_at = self.loop.time()
+        self._active_at = self.loop.time()
         if len(self.connections) <= MAX_CONNECTIONS:
             return
         others = (each for each in self.connections if isinstance(each, _Connection))
         idle = [each for each in others if each is not self and each._waits_for_its_client()]
-        if quietest := min(idle, key=lambda each: each._heard_at, default=None):
-            self.connections.discard(quietest)
-            quietest.transport.abort()
+        if idlest := min(idle, key=lambda each: each._active_at, default=None):
+            self.connections.discard(idlest)
+            idlest.transport.abort()
         else:
             self.connections.discard(self)
             self._refuse(_FULL)
 
     def data_received(self, data: bytes) -> None:
-        self._heard_at = self.loop.time()
+        self._active_at = self.loop.time()
         super().data_received(data)
 
     def send_400_response(self, msg: str) -> None:
+        """Answer an unreadable request with a refusal in the API's format."""
         is_long = len(self.conn.trailing_data[0]) > MAX_HEAD_BYTES
         self._refuse(HEAD_TOO_LARGE if is_long else _NOT_HTTP)
 
@@ -81,8 +80,8 @@ class _Connection(H11Protocol):
         self.transport.close()
 
 
-def _allow_descriptors() -> None:
-    """The usual 1,024 would run out first, and the database could then not be opened."""
+def _raise_descriptor_limit() -> None:
+    """Raise the limit on open files. At the usual 1,024, the database could not be opened."""
     if sys.platform != "win32":
         import resource
 

@@ -1,10 +1,11 @@
-"""The server's threads: the web application, the bots, and the routines."""
+"""Starts and stops the server: the web application, the review bots and the background jobs."""
 
 import threading
 from collections.abc import Callable
 from functools import partial
 
 import structlog
+import uvicorn
 from fastapi import FastAPI
 
 from sayso.config import Config
@@ -12,20 +13,17 @@ from sayso.inbox.after_restore import recover_if_rolled_back
 from sayso.inbox.server_services import ServerServices
 from sayso.loops import Loops
 from sayso.processes.listener import listen
-from sayso.processes.server import jobs
-from sayso.processes.server.api.telegram import mount
+from sayso.processes.server.api.telegram import add_webhook_route
 from sayso.processes.server.app import create_app
 from sayso.processes.server.context import ServerContext
-from sayso.processes.server.http_server import QuietServer, uvicorn_config
-from sayso.processes.server.jobs import webhooks
+from sayso.processes.server.http_server import uvicorn_config
+from sayso.processes.server.jobs import background_jobs
 from sayso.processes.signals import uptime
 from sayso.review.chat.bot import Bot, open_adapters
 from sayso.roles import Role
-from sayso.store import health
 from sayso.store.changes import Changes
 from sayso.store.leases import open_leases
 
-_STALL_LOOK_SECONDS = 60  # A stall is timed from the first look that finds it.
 _FINISH_SECONDS = 5
 
 log = structlog.get_logger()
@@ -34,6 +32,7 @@ log = structlog.get_logger()
 def run(
     config: Config, stop: threading.Event, extend: Callable[[FastAPI], None] | None = None
 ) -> None:
+    """Run the server until `stop` is set. `extend` may add routes, as the demo does."""
     listener = listen(config.server)
     services = ServerServices(config)
     recover_if_rolled_back(services)
@@ -47,12 +46,12 @@ def run(
     settings = uvicorn_config(
         app,
         log_config=None,
-        access_log=False,  # A sign-in link would stand in it.
+        access_log=False,  # A sign-in link would appear in it.
         server_header=False,
         timeout_keep_alive=60,
         timeout_graceful_shutdown=_FINISH_SECONDS,
     )
-    web = QuietServer(settings)
+    web = uvicorn.Server(settings)
 
     def serve() -> None:
         try:
@@ -60,14 +59,11 @@ def run(
         finally:
             stop.set()
 
-    webhooks.start(services, changes, loops)
-    loops.start("web", serve)
-    loops.start("stalls", server.health_problems, pause=_STALL_LOOK_SECONDS)
     leases = open_leases(services.database, Role.SERVER)
-    leads = partial(leases.holds, Role.SERVER)
-    loops.start("leases", leads, pause=health.HEARTBEAT_INTERVAL.total_seconds())
-    for name, step, pause in jobs.of_the_leader(server):
-        loops.start(name, partial(loops.only_while, leads, step), pause=pause)
+    jobs = background_jobs(server, leases)
+    loops.start("web", serve)
+    for job in jobs:
+        job.start(loops)
     for bot in bots:
         bot.start(loops, changes, partial(leases.holds, f"bot {bot.adapter.name}"))
     log.info(f"Listening at {config.server.url}. For a sign-in link, run `sayso login`.")
@@ -77,8 +73,9 @@ def run(
 
 
 def open_bots(services: ServerServices, app: FastAPI, stop: threading.Event) -> list[Bot]:
+    """Return the configured review bots, and add Telegram's webhook route if it has a secret."""
     bots = [Bot(services, adapter, stop) for adapter in open_adapters(services.config)]
     if (telegram := services.config.telegram) and telegram.webhook_secret:
         for bot in bots:
-            mount(app, bot, telegram.webhook_secret)
+            add_webhook_route(app, bot, telegram.webhook_secret)
     return bots

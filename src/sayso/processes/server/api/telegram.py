@@ -17,7 +17,8 @@ PATH = "/telegram/webhook"
 _Secret = Annotated[str, Header(alias="X-Telegram-Bot-Api-Secret-Token")]
 
 
-def mount(app: FastAPI, bot: Bot, secret: SecretStr) -> None:
+def add_webhook_route(app: FastAPI, bot: Bot, secret: SecretStr) -> None:
+    """Add the route that passes updates to this bot, if it is the Telegram bot."""
     if not isinstance(telegram := bot.adapter, Telegram):
         return
 

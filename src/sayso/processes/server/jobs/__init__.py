@@ -1,8 +1,12 @@
-"""Every server answers requests. One does the work here, and another takes over if it dies."""
+"""The list of the server's background jobs.
 
-from collections.abc import Callable, Iterator
+Every server answers requests and posts webhooks. One of them, the leader, does the other jobs, and
+another takes over if it dies.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 from sayso.gate import expiry
 from sayso.gate.actor import SERVER
@@ -12,56 +16,71 @@ from sayso.inbox.decide import decide_next
 from sayso.inbox.parse import parse_next
 from sayso.inbox.server_services import ServerServices
 from sayso.inbox.stored import first_is_suspect
+from sayso.processes.background import BackgroundJob
 from sayso.processes.server.context import ServerContext
-from sayso.processes.server.jobs import retention, watchdog
+from sayso.processes.server.jobs import retention, webhooks
 from sayso.processes.server.jobs.delays import explain_delays
 from sayso.processes.server.jobs.records import MissingRecords, rerun_failed_lookups, watch_source
-from sayso.processes.server.jobs.watchdog import Monitor, SilenceCheck, Timers
+from sayso.processes.server.jobs.watchdog import (
+    Monitor,
+    SilenceCheck,
+    Timers,
+    clear_passed_alerts,
+    note_awake,
+)
 from sayso.review.digest import mail_digests
+from sayso.roles import Role
+from sayso.store import health
+from sayso.store.leases import Leases
 
+# Pauses, in seconds.
 _OFTEN = 15
-_EACH_MINUTE = 60
+_MINUTE = 60
+_HOUR = 3600
 
 
-class Routine(NamedTuple):
-    name: str
-    step: Callable[[], object]
-    pause_seconds: float = 0  # Without one, the step waits by itself.
+def background_jobs(server: ServerContext, leases: Leases) -> list[BackgroundJob]:
+    """Return the jobs to start. Call this before serving requests, or webhooks miss the first."""
+    is_leader = partial(leases.holds, Role.SERVER)
+    leader_jobs = [*_jobs_on_mail_and_approvals(server), *_timed_jobs(server)]
+    return [
+        *webhooks.background_jobs(server.services, server.changes),
+        # A stall is timed from the first check that finds it, so this cannot wait for a visitor.
+        BackgroundJob("stalls", server.health_problems, pause=_MINUTE),
+        BackgroundJob("leases", is_leader, pause=health.HEARTBEAT_INTERVAL.total_seconds()),
+        *(replace(job, is_ours=is_leader) for job in leader_jobs),
+    ]
 
 
-def of_the_leader(server: ServerContext) -> list[Routine]:
-    return [*_while_there_is_work(server), *_by_the_clock(server)]
-
-
-def _while_there_is_work(server: ServerContext) -> Iterator[Routine]:
+def _jobs_on_mail_and_approvals(server: ServerContext) -> Iterator[BackgroundJob]:
     services, changes = server.services, server.changes
-    for name, step in (("sort", parse_next), ("settle", decide_next)):
-        yield Routine(
-            name, partial(changes.run_on_change, first_is_suspect(partial(step, services)))
-        )
-    yield Routine("upkeep", partial(changes.sweep, partial(run_maintenance, services)))
-    yield Routine("recheck", partial(changes.sweep, Recheck(services)))
+    parse = first_is_suspect(partial(parse_next, services))
+    decide = first_is_suspect(partial(decide_next, services))
+    yield BackgroundJob("sort", parse, changes.run_on_change)
+    yield BackgroundJob("settle", decide, changes.run_on_change)
+    yield BackgroundJob("upkeep", partial(_run_maintenance, services), changes.sweep)
+    yield BackgroundJob("recheck", _Recheck(services), changes.sweep)
     for name in services.sources:
-        watch = partial(watch_source, services, name)
-        yield Routine(f"records {name}", partial(changes.sweep, watch))
+        yield BackgroundJob(f"records {name}", partial(watch_source, services, name), changes.sweep)
 
 
-def _by_the_clock(server: ServerContext) -> Iterator[Routine]:
-    services = server.services
-    yield Routine("clock", Timers(services.database).follow_the_clock, _OFTEN)
-    yield Routine("working hours", partial(waiting.start_work, services), _OFTEN)
-    yield Routine("silence", SilenceCheck(services).check, _OFTEN)
-    yield Routine("retention", partial(retention.erase_old_text, services), retention.PAUSE_SECONDS)
-    yield Routine("uploads", partial(uploads.discard_old, services.database), _EACH_MINUTE)
-    yield Routine("outages", partial(watchdog.note_awake, services), _EACH_MINUTE)
-    yield Routine("passing alerts", partial(watchdog.clear_passed_alerts, services), _EACH_MINUTE)
+def _timed_jobs(server: ServerContext) -> Iterator[BackgroundJob]:
+    services, database = server.services, server.services.database
+    yield BackgroundJob("clock", Timers(database).follow_the_clock, pause=_OFTEN)
+    yield BackgroundJob("working hours", partial(waiting.start_work, services), pause=_OFTEN)
+    yield BackgroundJob("silence", SilenceCheck(services).check, pause=_OFTEN)
+    yield BackgroundJob("retention", partial(retention.erase_old_text, services), pause=_HOUR)
+    yield BackgroundJob("uploads", partial(uploads.discard_old, database), pause=_MINUTE)
+    yield BackgroundJob("outages", partial(note_awake, services), pause=_MINUTE)
+    yield BackgroundJob("passing alerts", partial(clear_passed_alerts, services), pause=_MINUTE)
     if services.config.digest.mail_from:
-        yield Routine("digest mail", partial(mail_digests, services), _EACH_MINUTE)
+        yield BackgroundJob("digest mail", partial(mail_digests, services), pause=_MINUTE)
     if url := services.config.monitoring.heartbeat_url:
-        yield Routine("heartbeat", Monitor(server, url).beat, _EACH_MINUTE)
+        yield BackgroundJob("heartbeat", Monitor(server, url).beat, pause=_MINUTE)
 
 
-def run_maintenance(services: ServerServices) -> None:
+def _run_maintenance(services: ServerServices) -> None:
+    """Apply what time alone brings about: expiries, lapsed claims and notes on delays."""
     recover_if_rolled_back(services)
     waiting.withdraw_unseen(services)
     expiry.expire_overdue(services.database, services.state_machine, SERVER)
@@ -69,8 +88,8 @@ def run_maintenance(services: ServerServices) -> None:
     explain_delays(services.database)
 
 
-class Recheck:
-    """Goes round the open approvals, some at each call."""
+class _Recheck:
+    """Checks open approvals and stopped mail against the records again, a batch at each call."""
 
     def __init__(self, services: ServerServices) -> None:
         self._services = services

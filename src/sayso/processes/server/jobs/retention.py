@@ -19,8 +19,6 @@ from sayso.store.compaction import compact
 from sayso.store.tables import DRAFT_IS_KEPT, MESSAGE_IS_KEPT, approvals, inbound, messages, turns
 from sayso.store.tables import conversation_lines as lines
 
-PAUSE_SECONDS = 3600
-
 RETENTION = Actor("system", "retention")
 
 _BREATH_SECONDS = 0.05  # SQLite's waiting writers poll, and would miss a shorter gap.

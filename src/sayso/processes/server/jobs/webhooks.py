@@ -1,11 +1,13 @@
-"""Signed posts about approvals, in the Standard Webhooks scheme. Each arrives at least once."""
+"""Signed posts about approvals, in the Standard Webhooks scheme. Each arrives at least once.
+
+The outbox turns audit entries into queued posts, and one worker per receiver delivers them.
+"""
 
 import hmac
 import json
 from base64 import b64encode
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from functools import partial
 from hashlib import sha256
 
 import httpx2
@@ -17,34 +19,63 @@ from sayso.gate import queries
 from sayso.gate.approval import Approval, state_in_words
 from sayso.gate.status import STILL_WAITING, Status, Until
 from sayso.inbox.server_services import ServerServices
-from sayso.loops import Loops
 from sayso.net.http import cause_of, new_client
+from sayso.processes.background import BackgroundJob
 from sayso.store import AnyRow, Database, Transaction, checkpoints
 from sayso.store.changes import Changes
 from sayso.store.tables import audit, audit_head, callbacks, webhook_cursor, webhook_posts
 from sayso.store.tables import webhook_posts as posts
 
-# MERGED: A change of an approval, as the audit log tells it and as a receiver reads it.
+TIMEOUT_SECONDS = 10
+# The first is short: a workflow may be told its outcome before it has begun to wait.
+PAUSES = tuple(
+    timedelta(seconds=each) for each in (2, 10, 60, 300, 1800, 3600, 10800, 21600, 50400)
+)
 
 _STATUS_OF = {f"approval.{status}": status for status in Status}
+_BATCH = 100
+_KNOWN_TARGETS = "webhook_targets"  # Each with the hash of its address, which may hold a secret.
+_UNREAD = (
+    select(audit)
+    .where(audit.c.seq > select(webhook_cursor.c.seq).scalar_subquery())
+    .order_by(audit.c.seq)
+)
+_LEASE = timedelta(minutes=1)  # After a crash in the middle of a try, the next comes this late.
+_GONE = "HTTP 410"
+
+log = structlog.get_logger()
+
+
+def background_jobs(services: ServerServices, changes: Changes) -> list[BackgroundJob]:
+    """Bring the outbox in line with the config, and return the jobs that fill and empty it."""
+    outbox = Outbox(services.database, services.config.webhooks)
+    outbox.sync_with_config()
+    receivers = _receivers_in(services.config.webhooks)
+    jobs = [BackgroundJob("webhooks", outbox.collect, changes.run_or_wait)] if receivers else []
+    for name, receiver in receivers.items():
+        worker = DeliveryWorker(services.database, name, receiver)
+        jobs.append(BackgroundJob(f"webhooks {name}", worker.post_next, changes.run_or_wait))
+    return jobs
 
 
 @dataclass(frozen=True)
 class Event:
+    """A change in an approval's status, read from the audit log."""
+
     seq: int
-    link: str  # Its hash in the audit chain, which no other event shares.
+    hash: str  # Its hash in the audit chain, which no other event shares.
     at: datetime
     approval: Approval  # With the status and reason of that moment.
     versions: tuple[str, ...]  # Its id, and those of the drafts that it replaced, newest first.
 
     def ends_the_wait(self, until: Until) -> bool:
-        """An edit ends nothing: the wait passes to the new version."""
+        """Return whether a callback is due. After an edit, it waits for the new version."""
         status = self.approval.status
         has_successor = status is Status.SUPERSEDED and self.approval.superseded_by
         return status not in STILL_WAITING[until] and not has_successor
 
     def body(self) -> str:
-        """Ids and states only. The message stays behind the API's checks on who may read it."""
+        """Return the JSON to post: ids and states only, since the API decides who may read text."""
         approval = self.approval
         is_superseded = approval.status is Status.SUPERSEDED
         data = {
@@ -65,57 +96,26 @@ class Event:
         return json.dumps(event, separators=(",", ":"))
 
 
-def event_in(connection: Connection, entry: AnyRow) -> Event | None:
-    """None for an audit entry about anything else."""
-    status = _STATUS_OF.get(entry.action)
-    if status is None or not (approval := queries.get(connection, entry.subject_id)):
-        return None
-    then = replace(approval, status=status, reason=json.loads(entry.data).get("reason"))
-    return Event(entry.seq, entry.hash, entry.at, then, _versions(connection, approval))
-
-
-def _versions(connection: Connection, approval: Approval) -> tuple[str, ...]:
-    ids = [approval.id]
-    while (
-        older := queries.get(connection, approval.supersedes or "")
-    ) and older.seq < approval.seq:
-        approval = older
-        ids.append(approval.id)
-    return tuple(ids)
-
-
-# MERGED: Turns the audit log into owed posts. The cursor moves in the same transaction, so a restart
-# neither loses an event nor queues it twice.
-
-
-_BATCH = 100
-_KNOWN_TARGETS = "webhook_targets"  # Each with the hash of its address, which may hold a secret.
-_UNREAD = (
-    select(audit)
-    .where(audit.c.seq > select(webhook_cursor.c.seq).scalar_subquery())
-    .order_by(audit.c.seq)
-)
-
-log = structlog.get_logger()
-
-
-def receivers_in(settings: WebhookSettings) -> dict[str, Target | CallbackPrefix]:
-    """By their place in the config, which is all that a log says of them."""
-    targets = {f"targets.{name}": each for name, each in settings.targets.items()}
-    return targets | {f"callbacks.{name}": each for name, each in settings.callbacks.items()}
-
-
 class Outbox:
+    """Queues a post for each receiver that wants to hear of an event.
+
+    Its cursor in the audit log moves in the same transaction, so a restart neither loses an event
+    nor queues it twice.
+    """
+
     def __init__(self, database: Database, settings: WebhookSettings) -> None:
         self._database = database
         self._settings = settings
 
-    def follow_config(self) -> None:
-        """Drop what is owed to receivers that have left, and never replay a time without any."""
-        names = list(receivers_in(self._settings))
+    def sync_with_config(self) -> None:
+        """Drop the posts of removed receivers, and start or remove the cursor.
+
+        A new cursor starts at the end of the log, so a time without receivers is never replayed.
+        """
+        names = list(_receivers_in(self._settings))
         with self._database.write() as transaction:
             connection = transaction.connection
-            self._follow_renamings(transaction, names)
+            self._move_to_renamed(transaction, names)
             orphans = webhook_posts.delete().where(webhook_posts.c.receiver.not_in(names))
             if dropped := connection.execute(orphans).rowcount:
                 log.warning("Webhooks are dropped: their receiver has left.", posts=dropped)
@@ -126,22 +126,22 @@ class Outbox:
                 connection.execute(webhook_cursor.insert().values(seq=head))
 
     def collect(self) -> bool:
-        """False if there was nothing new."""
+        """Queue the posts for the next batch of audit entries. Return False if there are none."""
         with self._database.read() as connection:  # A write would wake every loop, this one too.
             if not connection.execute(_UNREAD.limit(1)).first():
                 return False
         with self._database.write() as transaction:
             entries = transaction.connection.execute(_UNREAD.limit(_BATCH)).all()
             for entry in entries:
-                if event := event_in(transaction.connection, entry):
-                    self._tell_targets(transaction, event)
-                    self._call_back(transaction, event)
+                if event := _event_in(transaction.connection, entry):
+                    self._enqueue_for_targets(transaction, event)
+                    self._enqueue_callbacks(transaction, event)
             if entries:
                 transaction.connection.execute(webhook_cursor.update().values(seq=entries[-1].seq))
         return True
 
-    def _follow_renamings(self, transaction: Transaction, names: list[str]) -> None:
-        """A receiver that has its old address under a new name keeps what it was owed."""
+    def _move_to_renamed(self, transaction: Transaction, names: list[str]) -> None:
+        """Move queued posts to a receiver that has the same address under a new name."""
         connection = transaction.connection
         before = json.loads(checkpoints.get(connection, _KNOWN_TARGETS) or "{}")
         now = {
@@ -160,15 +160,15 @@ class Outbox:
                 renamed = webhook_posts.update().filter_by(receiver=old, url=url)
                 connection.execute(renamed.values(receiver=new))
 
-    def _tell_targets(self, transaction: Transaction, event: Event) -> None:
+    def _enqueue_for_targets(self, transaction: Transaction, event: Event) -> None:
         approval = event.approval
         agent = approval.created_by if approval.creator_kind == "agent" else None
         for name, target in self._settings.targets.items():
             if approval.status in target.statuses and (not target.agents or agent in target.agents):
-                _owe(transaction, event, f"targets.{name}")
+                _enqueue(transaction, event, f"targets.{name}")
 
-    def _call_back(self, transaction: Transaction, event: Event) -> None:
-        """Each address is called once, since a workflow resumes at the first post that it gets."""
+    def _enqueue_callbacks(self, transaction: Transaction, event: Event) -> None:
+        """Queue each due callback, once only: a workflow resumes at the first post it gets."""
         connection = transaction.connection
         of_this_draft = callbacks.c.approval_id.in_(event.versions)
         for url in set(connection.scalars(select(callbacks.c.url).where(of_this_draft))):
@@ -176,46 +176,29 @@ class Outbox:
             if name is None:
                 log.warning("A callback is dropped: its prefix is gone.", id=event.approval.id)
             elif event.ends_the_wait(self._settings.callbacks[name].until):
-                _owe(transaction, event, f"callbacks.{name}", url)
+                _enqueue(transaction, event, f"callbacks.{name}", url)
             else:
                 continue
             connection.execute(callbacks.delete().where(of_this_draft, callbacks.c.url == url))
 
 
-def _owe(transaction: Transaction, event: Event, receiver: str, url: str | None = None) -> None:
-    # Derived, so that a post which is queued again after a restore still has its id.
-    digest = sha256(f"{event.link}\n{receiver}\n{url or ''}".encode()).hexdigest()
-    post = {"id": f"msg_{digest[:32]}", "receiver": receiver, "url": url, "body": event.body()}
-    due = {"seq": event.seq, "tries": 0, "due_at": transaction.now}
-    transaction.connection.execute(webhook_posts.insert().values(post | due))
-
-
-# MERGED: Delivers the posts of one receiver. Each has its own lane, so a slow one delays no other.
-
-TIMEOUT_SECONDS = 10
-# The first is short: a workflow may be told its outcome before it has begun to wait.
-PAUSES = tuple(
-    timedelta(seconds=each) for each in (2, 10, 60, 300, 1800, 3600, 10800, 21600, 50400)
-)
-_LEASE = timedelta(minutes=1)  # After a crash in the middle of a try, the next comes this late.
-_GONE = "HTTP 410"
-
-
 class DeliveryWorker:
+    """Delivers the posts of one receiver, so that a slow receiver delays no other."""
+
     def __init__(self, database: Database, name: str, receiver: Target | CallbackPrefix) -> None:
         self._database = database
         self._name = name
         self._receiver = receiver
 
     def post_next(self) -> bool:
-        """One try of the post that is due first. False if none is due."""
+        """Try the post that is due first. Return False if none is due."""
         if not (post := self._claim()):
             return False
         if url := self._address_of(post):
-            self._settle(post, self._try(url, post))
+            self._record_result(post, self._post(url, post))
         else:
             log.warning("A callback is dropped: its prefix has changed.", to=self._name)
-            self._settle(post, None)
+            self._record_result(post, None)
         return True
 
     def _claim(self) -> AnyRow | None:
@@ -236,8 +219,8 @@ class DeliveryWorker:
             return self._receiver.url.get_secret_value()
         return post.url if self._receiver.covers(post.url or "") else None
 
-    def _try(self, url: str, post: AnyRow) -> str | None:
-        """What went wrong, in words that hold neither the address nor the answer."""
+    def _post(self, url: str, post: AnyRow) -> str | None:
+        """Send the post. Return what went wrong, quoting neither the address nor the answer."""
         try:
             with (
                 new_client(url, TIMEOUT_SECONDS) as client,
@@ -262,7 +245,7 @@ class DeliveryWorker:
             "webhook-signature": f"v1,{signature}",
         }
 
-    def _settle(self, post: AnyRow, problem: str | None) -> None:
+    def _record_result(self, post: AnyRow, problem: str | None) -> None:
         facts = {"to": self._name, "post": post.id, "tries": post.tries + 1}
         change: Update | Delete = posts.delete()
         if problem not in (None, _GONE) and post.tries < len(PAUSES):
@@ -274,16 +257,34 @@ class DeliveryWorker:
             transaction.connection.execute(change.filter_by(id=post.id))
 
 
-__all__ = ["start"]
+def _event_in(connection: Connection, entry: AnyRow) -> Event | None:
+    """Return the event that an audit entry records, or None if it is about something else."""
+    status = _STATUS_OF.get(entry.action)
+    if status is None or not (approval := queries.get(connection, entry.subject_id)):
+        return None
+    then = replace(approval, status=status, reason=json.loads(entry.data).get("reason"))
+    return Event(entry.seq, entry.hash, entry.at, then, _version_ids(connection, approval))
 
 
-def start(services: ServerServices, changes: Changes, loops: Loops) -> None:
-    """Call it before the server takes requests: the first start begins at the present moment."""
-    outbox = Outbox(services.database, services.config.webhooks)
-    outbox.follow_config()
-    receivers = receivers_in(services.config.webhooks)
-    if receivers:
-        loops.start("webhooks", partial(changes.run_or_wait, outbox.collect))
-    for name, receiver in receivers.items():
-        lane = DeliveryWorker(services.database, name, receiver)
-        loops.start(f"webhooks {name}", partial(changes.run_or_wait, lane.post_next))
+def _version_ids(connection: Connection, approval: Approval) -> tuple[str, ...]:
+    ids = [approval.id]
+    while (
+        older := queries.get(connection, approval.supersedes or "")
+    ) and older.seq < approval.seq:
+        approval = older
+        ids.append(approval.id)
+    return tuple(ids)
+
+
+def _receivers_in(settings: WebhookSettings) -> dict[str, Target | CallbackPrefix]:
+    """Return the receivers by their config path, which is all that the log says of them."""
+    targets = {f"targets.{name}": each for name, each in settings.targets.items()}
+    return targets | {f"callbacks.{name}": each for name, each in settings.callbacks.items()}
+
+
+def _enqueue(transaction: Transaction, event: Event, receiver: str, url: str | None = None) -> None:
+    # Derived, so that a post which is queued again after a restore still has its id.
+    digest = sha256(f"{event.hash}\n{receiver}\n{url or ''}".encode()).hexdigest()
+    post = {"id": f"msg_{digest[:32]}", "receiver": receiver, "url": url, "body": event.body()}
+    due = {"seq": event.seq, "tries": 0, "due_at": transaction.now}
+    transaction.connection.execute(webhook_posts.insert().values(post | due))
