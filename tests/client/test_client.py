@@ -1,18 +1,16 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import fields
 from hashlib import sha256
 from typing import get_args
 
 import pytest
 
 import sayso
-from sayso import Approval, Client, Refused, SaysoError, Unavailable
+from sayso import Client, Refused, SaysoError, Unavailable
 from sayso.client import calls, records
 from sayso.gate.status import Status
 from sayso.inbox import uploads
-from sayso.processes.server.api.schemas import ApprovalRecord
 from tests.support.mails import ADA
 from tests.support.receiver import HANG_UP
 from tests.support.waiting import free_port
@@ -43,9 +41,8 @@ def test_the_public_names_are_the_promised_ones_and_none_approves():
     assert methods == {"accounts", "attach", "draft", "get", "wait", "cancel", "close"}
 
 
-def test_the_client_agrees_with_the_server_on_fields_and_limits():
+def test_the_client_agrees_with_the_server_on_statuses_and_limits():
     assert set(get_args(records.Status)) == set(Status)
-    assert {field.name for field in fields(Approval)} <= set(ApprovalRecord.model_fields)
     assert calls.MAX_FILE_BYTES == uploads.MAX_BYTES
 
 

@@ -7,15 +7,11 @@ from fastapi.staticfiles import StaticFiles
 
 from sayso.processes.server import errors
 from sayso.processes.server.api import (
-    accounts,
+    agents,
     approvals,
     assistant,
-    conversations,
-    files,
     inbound,
-    mcp,
     monitoring,
-    operations,
     team,
     worker,
 )
@@ -36,11 +32,11 @@ from sayso.processes.server.web import (
 
 
 def create_app(server: ServerContext) -> FastAPI:
-    # The stock documentation pages load their scripts from a CDN.
+    """Return the application with all its routes."""
     app = FastAPI(
         title="Sayso",
         version=version("sayso"),
-        docs_url=None,
+        docs_url=None,  # Both of the stock documentation pages load their scripts from a CDN.
         redoc_url=None,
         responses={"4XX": {"model": RefusalBody, "description": "A refusal"}},
     )
@@ -48,35 +44,10 @@ def create_app(server: ServerContext) -> FastAPI:
     app.state.extra_links = []
     app.add_middleware(GuardMiddleware)
     errors.install(app)
-    for routes in (
-        monitoring,
-        accounts,
-        approvals,
-        assistant,
-        conversations,
-        files,
-        inbound,
-        worker,
-        operations,
-        team,
-        mcp,
-    ):
+    for routes in (monitoring, agents, approvals, assistant, inbound, worker, team):
         app.include_router(routes.router)
-    for pages in (
-        session,
-        queue,
-        queue,
-        queue,
-        cards,
-        mail,
-        stops,
-        me,
-        ask,
-        credentials,
-        reports,
-        reports,
-        reports,
-    ):
+    app.include_router(approvals.files_router)
+    for pages in (session, queue, cards, mail, stops, me, ask, credentials, reports):
         app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(packages=[("sayso.processes.server.web", "static")]))
     return app

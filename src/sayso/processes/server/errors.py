@@ -1,4 +1,4 @@
-"""Every error leaves in one shape: a refusal object for programs, a page for people."""
+"""Turns every error into one shape: a refusal object for programs, a page for people."""
 
 from http import HTTPStatus
 
@@ -19,16 +19,18 @@ log = structlog.get_logger()
 
 
 def install(app: FastAPI) -> None:
+    """Make `respond` the handler of every error in the app."""
     for kind in (Refusal, RequestValidationError, HTTPException, OperationalError, Exception):
         app.add_exception_handler(kind, respond)
 
 
 async def respond(request: Request, error: Exception) -> Response:
+    """Return the response for an error."""
     refusal = _as_refusal(error)
     if refusal.status == 401:
         server = await server_of(request)
         address = request.client.host[:50] if request.client else ""
-        refusal = server.failed_sign_ins.answer(refusal, address, server.services.database.now())
+        refusal = server.failed_sign_ins.count(refusal, address, server.services.database.now())
     wants_page = "text/html" in request.headers.get("accept", "")
     if wants_page and "authorization" not in request.headers:
         return refusal_page(request, refusal)

@@ -1,4 +1,4 @@
-"""What holds for every request: limits on the way in, strict headers on the way out."""
+"""What holds for every request: limits and a host check going in, strict headers going out."""
 
 import json
 import re
@@ -21,21 +21,42 @@ from sayso.processes.server.api.auth import caller_of
 from sayso.processes.server.context import services_of
 from sayso.processes.server.rate_limits import MAX_BYTES_IN_FLIGHT, ConcurrencyLimit
 
-# MERGED: Takes in a request's body within its limits.
-
 MAX_BODY_BYTES = 2 * 1024 * 1024
 MAX_STRANGER_BYTES = 128 * 1024  # Enough for any update from Telegram.
 MAX_JSON_DEPTH = 32
 MAX_JSON_VALUES = 50_000
+MAX_HEAD_BYTES = 64 * 1024
+HEAD_TOO_LARGE = Refusal(
+    431,
+    "too_large",
+    f"A request's address and headers may hold {MAX_HEAD_BYTES:,} bytes at most.",
+    required_action="Send less, or clear this site's cookies.",
+)
 
 _DRAIN_BYTES = 64 * 1024 * 1024
 _JSON_START = re.compile(r"\s*[\[{]")
 _JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _BRACKET = re.compile(r"[\[\]{}]")
+_HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+?)\.?)(?::\d*)?", re.ASCII)
+_THIS_MACHINE = re.compile(r"(?:.+\.)?localhost|host\.(?:docker|containers)\.internal")
+# No public DNS serves these, such as a container's name.
+_THIS_NETWORK = re.compile(r"[^.]+|.+\.(?:local|internal|lan|home\.arpa)")
+_CONTENT_SECURITY_POLICY = (
+    "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+_HEADERS = [
+    (b"content-security-policy", _CONTENT_SECURITY_POLICY.encode()),
+    (b"x-content-type-options", b"nosniff"),
+    (b"referrer-policy", b"same-origin"),
+]
 
 
 class Body:
-    """Past a small size, it is held only for a known caller, and counts against their share."""
+    """Reads a request's body within its limits.
+
+    A large body is accepted only from a known caller, and counts against their bytes in flight.
+    """
 
     def __init__(
         self, receive: Receive, identify: Callable[[], Awaitable[str]], in_flight: ConcurrencyLimit
@@ -48,6 +69,7 @@ class Body:
         self._has_more = True
 
     async def receive(self) -> Message:
+        """Return the next chunk, counted against the caller's limit."""
         message = await self._next()
         if self._size > MAX_STRANGER_BYTES:
             try:
@@ -60,6 +82,7 @@ class Body:
         return message
 
     async def read(self, declared_length: str) -> bytes:
+        """Return the whole body, or refuse it as too large."""
         if not re.fullmatch(r"[0-9]{1,20}", declared_length) or int(declared_length) > _DRAIN_BYTES:
             raise _too_large(f"{MAX_BODY_BYTES:,} bytes")
         content = bytearray()
@@ -72,7 +95,7 @@ class Body:
         raise _too_large(f"{MAX_BODY_BYTES:,} bytes")
 
     def release(self) -> None:
-        self._in_flight.give_back(self._caller, self._charged)
+        self._in_flight.release(self._caller, self._charged)
 
     async def _next(self) -> Message:
         message = await self._receive()
@@ -83,26 +106,96 @@ class Body:
         return message
 
     async def _drain(self) -> None:
-        """The excess is read and dropped: a client that is still writing would miss the answer."""
+        """Read and drop the rest, since a client that is still writing would miss the answer."""
         with suppress(ClientDisconnect):
             while self._has_more and self._size <= _DRAIN_BYTES:
                 await self._next()
 
 
+class GuardMiddleware:
+    """Refuses oversized and misaddressed requests, and adds security headers to responses."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+        self._in_flight = ConcurrencyLimit(
+            MAX_BYTES_IN_FLIGHT, "bytes in one caller's open requests"
+        )
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [
+                    *message["headers"],
+                    *_HEADERS,
+                    _cache_control(scope, message),
+                ]
+            await send(message)
+
+        request = Request(scope)
+        body = Body(receive, partial(to_thread.run_sync, caller_of, request), self._in_flight)
+        try:
+            with suppress(ClientDisconnect):
+                await self._serve(request, body, receive, send_with_headers)
+        finally:
+            body.release()
+
+    async def _serve(self, request: Request, body: Body, receive: Receive, send: Send) -> None:
+        try:
+            admitted = await _admit(request, body, receive)
+        except (Refusal, OperationalError) as error:
+            response = await errors.respond(request, error)
+            await response(request.scope, receive, send)
+        else:
+            await self._app(request.scope, admitted, send)
+
+
 def check_json(content: bytes) -> None:
-    """Before it is parsed, since parsed values take thirty times the room, and depth the stack."""
+    """Refuse JSON that is too deep or has too many values, without parsing it.
+
+    Parsed values take thirty times the memory of their text, and depth uses up the stack.
+    """
     text = content.decode(json.detect_encoding(content), "replace")
     if not _JSON_START.match(text):
         return
     outline = _JSON_STRING.sub("", text)
     brackets = islice(_BRACKET.finditer(outline), 2 * MAX_JSON_VALUES)
     steps = (1 if bracket[0] in "[{" else -1 for bracket in brackets)
-    # A parser stops where the outermost bracket closes.
-    if max(takewhile(bool, accumulate(steps))) > MAX_JSON_DEPTH:
+    # A parser stops where the outermost bracket closes, so only the depths until then count.
+    if max(takewhile(lambda depth: depth != 0, accumulate(steps))) > MAX_JSON_DEPTH:
         problem = f"JSON may be nested {MAX_JSON_DEPTH} deep at most."
         raise malformed("body", "nested_too_deeply", problem, "Flatten it.")
     if sum(map(outline.count, ",[{")) > MAX_JSON_VALUES:
         raise _too_large(f"{MAX_JSON_VALUES:,} JSON values")
+
+
+async def _admit(request: Request, body: Body, receive: Receive) -> Receive:
+    """Check the request, and return the channel from which the application reads its body."""
+    scope = request.scope
+    headers = sum(len(name) + len(value) + len(": \r\n") for name, value in scope["headers"])
+    if len(scope["path"]) + len(scope["query_string"]) + headers > MAX_HEAD_BYTES:
+        raise HEAD_TOO_LARGE.with_traceback(None)
+    if scope["path"] != telegram.PATH:  # It has its own address, and its own secret.
+        _require_own_host(request, (await services_of(request)).config.server)
+    if scope["path"] == "/files":  # It has its own limit, and reads only once it knows who sends.
+        return body.receive
+    content = await body.read(request.headers.get("content-length", "0"))
+    check_json(content)
+    unread = [{"type": "http.request", "body": content}]
+
+    async def replay() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return replay
+
+
+def _cache_control(scope: Scope, response: Message) -> tuple[bytes, bytes]:
+    """Return the header that lets browsers keep only static files with a version in their URL."""
+    is_versioned = scope["path"].startswith("/static/") and scope["query_string"].startswith(b"v=")
+    may_keep = is_versioned and response["status"] in (200, 304)
+    return b"cache-control", b"max-age=86400" if may_keep else b"no-store"
 
 
 def _too_large(limit: str) -> Refusal:
@@ -110,19 +203,12 @@ def _too_large(limit: str) -> Refusal:
     return Refusal(413, "too_large", problem, required_action="Send less.")
 
 
-# MERGED: The names under which the server answers.
-#
-# A web page can point its own name at this machine, and then read from it (DNS rebinding). Its
-# requests still carry that name as their `Host`.
+def _require_own_host(request: Request, server: ServerSettings) -> None:
+    """Refuse a request whose `Host` is not one of this server's names.
 
-_HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+?)\.?)(?::\d*)?", re.ASCII)
-_THIS_MACHINE = re.compile(r"(?:.+\.)?localhost|host\.(?:docker|containers)\.internal")
-# No public DNS serves these, such as a container's name.
-_THIS_NETWORK = re.compile(r"[^.]+|.+\.(?:local|internal|lan|home\.arpa)")
-
-
-def require_own_host(request: Request, server: ServerSettings) -> None:
-    """Refuse a request for a foreign name. Any port will do, since a tunnel may change it."""
+    A web page can point its own name at this machine and then read from it (DNS rebinding), but its
+    requests still carry that name. Any port will do, since a tunnel may change it.
+    """
     arrived_at, _ = request.scope.get("server") or (None, None)
     for header in request.headers.getlist("host"):
         match = _HOST.fullmatch(header.lower())
@@ -152,83 +238,3 @@ def _is_ip_address(name: str) -> bool:
     except ValueError:
         return False
     return True
-
-
-MAX_HEAD_BYTES = 64 * 1024
-HEAD_TOO_LARGE = Refusal(
-    431,
-    "too_large",
-    f"A request's address and headers may hold {MAX_HEAD_BYTES:,} bytes at most.",
-    required_action="Send less, or clear this site's cookies.",
-)
-
-_POLICY = (
-    "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
-    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-)
-_HEADERS = [
-    (b"content-security-policy", _POLICY.encode()),
-    (b"x-content-type-options", b"nosniff"),
-    (b"referrer-policy", b"same-origin"),
-]
-
-
-class GuardMiddleware:
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
-        self._in_flight = ConcurrencyLimit(
-            MAX_BYTES_IN_FLIGHT, "bytes in one caller's open requests"
-        )
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            return await self._app(scope, receive, send)
-
-        async def send_with_headers(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                message["headers"] = [*message["headers"], *_HEADERS, _caching(scope, message)]
-            await send(message)
-
-        request = Request(scope)
-        body = Body(receive, partial(to_thread.run_sync, caller_of, request), self._in_flight)
-        try:
-            with suppress(ClientDisconnect):
-                await self._serve(request, body, receive, send_with_headers)
-        finally:
-            body.release()
-
-    async def _serve(self, request: Request, body: Body, receive: Receive, send: Send) -> None:
-        try:
-            admitted = await _admit(request, body, receive)
-        except (Refusal, OperationalError) as error:
-            response = await errors.respond(request, error)
-            await response(request.scope, receive, send)
-        else:
-            await self._app(request.scope, admitted, send)
-
-
-def _caching(scope: Scope, response: Message) -> tuple[bytes, bytes]:
-    """Nothing is kept but a static file whose address names its version."""
-    is_versioned = scope["path"].startswith("/static/") and scope["query_string"].startswith(b"v=")
-    may_keep = is_versioned and response["status"] in (200, 304)
-    return b"cache-control", b"max-age=86400" if may_keep else b"no-store"
-
-
-async def _admit(request: Request, body: Body, receive: Receive) -> Receive:
-    """What the application reads the body from."""
-    scope = request.scope
-    headers = sum(len(name) + len(value) + len(": \r\n") for name, value in scope["headers"])
-    if len(scope["path"]) + len(scope["query_string"]) + headers > MAX_HEAD_BYTES:
-        raise HEAD_TOO_LARGE.with_traceback(None)
-    if scope["path"] != telegram.PATH:  # It has its own address, and its own secret.
-        require_own_host(request, (await services_of(request)).config.server)
-    if scope["path"] == "/files":  # It has its own limit, and reads only once it knows who sends.
-        return body.receive
-    content = await body.read(request.headers.get("content-length", "0"))
-    check_json(content)
-    unread = [{"type": "http.request", "body": content}]
-
-    async def replay() -> Message:
-        return unread.pop() if unread else await receive()
-
-    return replay

@@ -1,16 +1,18 @@
-"""Proposing drafts and deciding on them."""
+"""Routes for proposing drafts, deciding on them, and their attachments."""
 
 from typing import Annotated, Literal
 from urllib.parse import quote
 
-from fastapi import APIRouter, Header, Path, Response
+from anyio import to_thread
+from fastapi import APIRouter, Header, Path, Query, Request, Response
 
 from sayso.gate import files, queries
 from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval
+from sayso.gate.draft import Attachment
 from sayso.gate.refusal import not_found
 from sayso.gate.status import STILL_WAITING, Status, Until
-from sayso.inbox import proposals
+from sayso.inbox import proposals, uploads
 from sayso.inbox.proposals import DraftRequest
 from sayso.inbox.server_services import ServerServices
 from sayso.processes.server.api.auth import Caller, Reviewer
@@ -29,11 +31,16 @@ from sayso.processes.server.api.schemas import (
 from sayso.processes.server.context import TheServer, TheServices
 from sayso.store.tables import approvals
 
-router = APIRouter(prefix="/approvals", tags=["approvals"])
-
-
 IfMatch = Annotated[str | None, Header(description="The quoted `message_hash` that you read")]
 IdempotencyKey = Annotated[str | None, Header(max_length=255, pattern=r"^[ -~]*$")]
+Number = Annotated[int, Path(ge=1, description="Counted from 1")]
+
+_BINARY = {
+    "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+}
+
+router = APIRouter(prefix="/approvals", tags=["approvals"])
+files_router = APIRouter(tags=["files"])
 
 
 @router.post("", status_code=201)
@@ -46,7 +53,7 @@ def propose(
 ) -> ApprovalRecord:
     """Make a draft for a person to approve. Nothing is sent."""
     wanted = DraftRequest(**vars(body), idempotency_key=idempotency_key)
-    return _tagged(proposals.propose(services, caller, wanted), response)
+    return _with_etag(proposals.propose(services, caller, wanted), response)
 
 
 @router.get("")
@@ -73,7 +80,7 @@ def get_approval(
     id: str, services: TheServices, caller: Caller, response: Response
 ) -> ApprovalRecord:
     """The record. Its `ETag` is the quoted `message_hash`."""
-    return _tagged(services.decisions.get(id, caller), response)
+    return _with_etag(services.decisions.get(id, caller), response)
 
 
 @router.get("/{id}/wait")
@@ -96,7 +103,7 @@ async def wait(
     approval = await server.watch(
         newest_version, lambda each: each.status not in STILL_WAITING[until], timeout
     )
-    return _tagged(approval, response)
+    return _with_etag(approval, response)
 
 
 @router.post("/{id}/approve")
@@ -104,7 +111,7 @@ def approve(
     id: str, services: TheServices, reviewer: Reviewer, response: Response, if_match: IfMatch = None
 ) -> ApprovalRecord:
     """Approve exactly the message with this hash. A repeat sends nothing more."""
-    return _tagged(services.decisions.approve(id, reviewer, _hash_in(if_match)), response)
+    return _with_etag(services.decisions.approve(id, reviewer, _hash_in(if_match)), response)
 
 
 @router.post("/{id}/edit", status_code=201)
@@ -118,7 +125,7 @@ def edit(
 ) -> ApprovalRecord:
     """Replace the whole text. The new record is pending, and the old one superseded."""
     edited = services.decisions.edit(id, reviewer, _hash_in(if_match), body.message_text)
-    return _tagged(edited, response)
+    return _with_etag(edited, response)
 
 
 @router.post("/{id}/reject")
@@ -130,13 +137,13 @@ def reject(
     body: Rejection | None = None,
 ) -> ApprovalRecord:
     """Reject for good, with an optional note for its creator."""
-    return _tagged(services.decisions.reject(id, reviewer, body.note if body else ""), response)
+    return _with_etag(services.decisions.reject(id, reviewer, body.note if body else ""), response)
 
 
 @router.post("/{id}/cancel")
 def cancel(id: str, services: TheServices, caller: Caller, response: Response) -> ApprovalRecord:
     """Take back your own draft."""
-    return _tagged(services.decisions.cancel(id, caller), response)
+    return _with_etag(services.decisions.cancel(id, caller), response)
 
 
 @router.post("/{id}/resolve")
@@ -144,34 +151,63 @@ def resolve(
     id: str, body: Resolution, services: TheServices, reviewer: Reviewer, response: Response
 ) -> ApprovalRecord:
     """Say whether an unknown send left. Neither answer sends anything."""
-    return _tagged(services.decisions.resolve(id, reviewer, was_sent=body.was_sent), response)
+    return _with_etag(services.decisions.resolve(id, reviewer, was_sent=body.was_sent), response)
+
+
+@files_router.post("/files", status_code=201, openapi_extra={"requestBody": _BINARY})
+async def upload(
+    request: Request, services: TheServices, caller: Caller, filename: Annotated[str, Query()]
+) -> Attachment:
+    """Store the body as a file. A draft cites it by its `sha256`, within a day."""
+    content, size = bytearray(), 0
+    async for chunk in request.stream():
+        size += len(chunk)
+        # Some excess is read and dropped, since a client that is still writing would miss the 413.
+        if size <= uploads.MAX_BYTES:
+            content += chunk
+        elif size > 5 * uploads.MAX_BYTES:
+            break
+    if size > uploads.MAX_BYTES:
+        raise uploads.too_large()
+
+    def store() -> Attachment:
+        with services.database.write() as transaction:
+            content_type = request.headers.get("content-type", "")
+            return uploads.store(transaction, caller, filename, content_type, bytes(content))
+
+    return await to_thread.run_sync(store)
+
+
+@files_router.get(
+    "/approvals/{id}/attachments/{number}", response_class=Response, responses={200: _BINARY}
+)
+def download(id: str, number: Number, services: TheServices, caller: Caller) -> Response:
+    """The bytes that would be sent."""
+    return attachment_response(services, caller, id, number)
+
+
+def attachment_response(
+    services: ServerServices, actor: Actor, approval_id: str, number: int
+) -> Response:
+    """Return a draft's attachment, counted from 1, as a download."""
+    attachments = services.decisions.get(approval_id, actor).draft.attachments
+    if number > len(attachments):
+        raise not_found("attachment")
+    attachment = attachments[number - 1]
+    with services.database.read() as connection:
+        content = files.content_of(connection, attachment)
+    if content is None:
+        raise not_found("attachment")
+    # Never with its own content type: a browser must save it, not run it.
+    saved_as = f"attachment; filename*=UTF-8''{quote(attachment.filename, safe='')}"
+    return Response(content, 200, {"Content-Disposition": saved_as}, "application/octet-stream")
 
 
 def _hash_in(if_match: str | None) -> str | None:
     return if_match.strip().strip('"') if if_match else None
 
 
-def _tagged(approval: Approval, response: Response) -> ApprovalRecord:
+def _with_etag(approval: Approval, response: Response) -> ApprovalRecord:
     if approval.message_hash.isascii() and approval.message_hash.isalnum():
         response.headers["ETag"] = f'"{approval.message_hash}"'
     return ApprovalRecord.of(approval)
-
-
-Number = Annotated[int, Path(ge=1, description="Counted from 1")]
-
-
-def attachment_response(
-    services: ServerServices, actor: Actor, approval_id: str, number: int
-) -> Response:
-    for attachment in services.decisions.get(approval_id, actor).draft.attachments[
-        number - 1 : number
-    ]:
-        with services.database.read() as connection:
-            content = files.content_of(connection, attachment)
-        if content is not None:
-            # Never its own type: a browser must save it, not run it.
-            saved_as = f"attachment; filename*=UTF-8''{quote(attachment.filename, safe='')}"
-            return Response(
-                content, 200, {"Content-Disposition": saved_as}, "application/octet-stream"
-            )
-    raise not_found("attachment")

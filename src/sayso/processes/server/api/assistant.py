@@ -1,4 +1,4 @@
-"""Asking the assistant, and its mailbox tools for an outside agent."""
+"""Routes for asking the assistant, and its mailbox tools for outside agents."""
 
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self

@@ -1,4 +1,4 @@
-"""The JSON that the API takes and gives."""
+"""The JSON that the API accepts and returns."""
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
@@ -6,7 +6,9 @@ from typing import Annotated, Any, Generic, Self, TypeVar
 
 from fastapi import Query
 from pydantic import BaseModel, ConfigDict, Field, StrictBool
+from pydantic.dataclasses import dataclass
 
+from sayso.client import records
 from sayso.desk.classification import Category, Topic
 from sayso.desk.reasons import Outcome, Reason, lacks_a_number
 from sayso.desk.sources import Choice
@@ -26,7 +28,7 @@ Cursor = Annotated[str, Query(pattern=r"^[0-9]{0,18}$", description="A page's `n
 
 
 class Request(BaseModel):
-    # A field that is dropped unseen, such as a Cc, would make another message than was meant.
+    # Ignoring an unknown field, such as a Cc, would send a different message from the one meant.
     model_config = ConfigDict(extra="forbid")
 
 
@@ -90,42 +92,22 @@ class Page(BaseModel, Generic[Shown]):
 
 
 def page_of(found: Sequence[Stored], limit: int, show: Callable[[Stored], Shown]) -> Page[Shown]:
-    """`found` holds one more than `limit` if there is a next page."""
+    """Return the first `limit` rows as a page. `found` holds one more if there is a next page."""
     cursor = str(found[limit - 1].seq) if len(found) > limit else None
     return Page(items=[show(each) for each in found[:limit]], next_cursor=cursor)
 
 
-class ApprovalRecord(BaseModel):
-    id: str
-    status: Status
-    status_text: str
-    reason: str | None
-    note: str | None
-    channel: str
-    account: str
-    recipient_id: str
-    recipient_label: str
-    subject: str
-    message_text: str
-    attachments: list[Attachment]
-    details: dict[str, Any]
-    message_hash: str
-    created_at: datetime
-    expires_at: datetime
-    created_by: str
-    edited_by: str | None
-    approved_by: str | None
-    approved_at: datetime | None
-    sent_at: datetime | None
-    provider_message_id: str | None
-    supersedes: str | None
-    superseded_by: str | None
+# The Python client's record, with the gate's own types for the two fields that it has to copy.
+@dataclass(frozen=True, kw_only=True)
+class ApprovalRecord(records.Approval):
+    status: Status  # type: ignore[assignment]
+    attachments: list[Attachment]  # type: ignore[assignment]
     inbound_id: str | None
 
     @classmethod
     def of(cls, approval: Approval) -> Self:
         words = {"status_text": state_in_words(approval)}
-        return cls.model_validate(vars(approval) | vars(approval.draft) | words)
+        return cls(**vars(approval) | vars(approval.draft) | words)
 
 
 class InboundRecord(BaseModel):

@@ -1,4 +1,4 @@
-"""What reviewers have said about their work: absences, ignored senders and corrections."""
+"""Routes for absences, ignored senders and corrections of the classifier."""
 
 import json
 from datetime import date
@@ -84,6 +84,7 @@ def export_corrections(services: TheServices, reviewer: Reviewer) -> Response:
 
 
 def examples_response(services: ServerServices, reviewer: Actor) -> Response:
+    """Return the corrected mails of the reviewer's mailboxes as a download."""
     with services.database.read() as connection:
         examples = corrections.examples(connection, services.policy.accounts_of(reviewer))
         lines = "".join(f"{json.dumps(each)}\n" for each in examples)

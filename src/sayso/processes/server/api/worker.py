@@ -14,13 +14,12 @@ from sayso.processes.server.api.auth import Worker
 from sayso.processes.server.context import ServerContext, TheServer, TheServices
 from sayso.store import health
 
-router = APIRouter(prefix="/jobs", tags=["jobs"])
-
-
 Wait = Annotated[float, Query(ge=0, le=30)]
 Leased = TypeVar("Leased")
 
 _NONE_CAME: dict[int | str, dict[str, Any]] = {204: {"description": "None came"}}
+
+router = APIRouter(prefix="/jobs", tags=["jobs"])
 
 
 @router.post("/lease", response_model=Job, responses=_NONE_CAME)
@@ -65,8 +64,10 @@ def heartbeat(beat: Heartbeat, services: TheServices, _: Worker) -> None:
 async def _lease(
     request: Request, server: ServerContext, take: Callable[[], Leased | None], wait: float
 ) -> Leased | Response:
+    """Wait up to `wait` seconds for `take` to return work. Answer 204 if none comes."""
+
     def take_unless_gone() -> Leased | Response | None:
-        # Work that is lent to a worker which has died would sit out its lease.
+        # A job leased to a worker that has disconnected would wait until its lease ends.
         return Response(status_code=204) if from_thread.run(request.is_disconnected) else take()
 
     return await server.watch(take_unless_gone, bool, wait) or Response(status_code=204)

@@ -21,37 +21,39 @@ _SAME_THREAD = "Another message in its thread is being sent, or its send was nev
 _IN_LINE = "Earlier messages of this account leave first."
 _BACKLOG = "Sayso first reads any backlog of new mail, in case the customer has written again."
 _CHECKING = "The courier is making its last checks."
-_OURS = (_PAUSED, _NO_COURIER, _SAME_THREAD, _IN_LINE, _BACKLOG, _CHECKING)
+_OUR_NOTES = (_PAUSED, _NO_COURIER, _SAME_THREAD, _IN_LINE, _BACKLOG, _CHECKING)
 
-_LONGEST_LINE = 500
+_MAX_EXPLAINED = 500
 _WAITING = Compiled(
     select(approvals)
     .where(approvals.c.status == Status.APPROVED, approvals.c.send_after <= bindparam("before"))
     .order_by(approvals.c.seq)
-    .limit(_LONGEST_LINE)
+    .limit(_MAX_EXPLAINED)
 )
 
 
 def explain_delays(database: Database) -> None:
+    """Note on each approved message that is late why it waits."""
     now = database.now()
     with database.read() as connection:
         waiting = queries.fetch(connection, _WAITING, before=now - USUAL)
         causes = _causes(connection, waiting, now) if waiting else []
-    if news := [(each, note) for each, note in causes if _needs(each, note)]:
+    if changed := [(each, note) for each, note in causes if _should_replace_note(each, note)]:
         with database.write() as transaction:
-            for approval, note in news:
+            for approval, note in changed:
                 reason = HELD if note == _BACKLOG else QUEUED
                 claims.note_delay(transaction, approval, reason, note, SERVER)
 
 
-def _needs(approval: Approval, note: str) -> bool:
-    """The courier's own note knows better."""
-    return approval.note is None or (approval.note in _OURS and approval.note != note)
+def _should_replace_note(approval: Approval, note: str) -> bool:
+    """Return whether to write this note. One from the courier is more exact, and stays."""
+    return approval.note is None or (approval.note in _OUR_NOTES and approval.note != note)
 
 
 def _causes(
     connection: Connection, waiting: list[Approval], now: datetime
 ) -> list[tuple[Approval, str]]:
+    """Return each waiting approval with the reason for its delay."""
     if pause.current(connection):
         return [(each, _PAUSED) for each in waiting]
     courier = health.reports(connection).get(("process", "courier"))

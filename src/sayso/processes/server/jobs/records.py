@@ -1,4 +1,4 @@
-"""Reports a source of records that fails, and picks its mail up again when it is back."""
+"""Jobs that watch the record sources, and have stopped mail decided again once records are back."""
 
 import json
 import math
@@ -26,11 +26,20 @@ GRACE = timedelta(minutes=1)  # A save, or a short outage, is worth no alert.
 
 _TRY_AGAIN = timedelta(minutes=1)
 _RERUNS_A_ROUND = 50
+_TRIES_A_ROUND = 50
+_BACKOFF = 1.25  # A source that cannot tell of a change is asked at ever longer intervals.
+# A bare number counts as an id only if it has a record, so a missing id can mean a missing record.
+_MISSING = (Reason.NO_MATCHING_RECORD, Reason.MISSING_REQUEST_ID, Reason.MISSING_STATUS)
+_STOPS = select(inbound.c.id, inbound.c.mailbox, inbound.c.received_at).where(
+    conversations.IS_OPEN_STOP,
+    cast(inbound.c.reasons, Text).in_([json.dumps([each]) for each in _MISSING]),
+)
 
 log = structlog.get_logger()
 
 
 def watch_source(services: Services, name: str) -> None:
+    """Try a source and report its health, with an alert if a failure lasts."""
     source = services.sources[name]
     with services.database.read() as connection:
         last = health.reports(connection).get(("records", name))
@@ -49,7 +58,10 @@ def watch_source(services: Services, name: str) -> None:
 
 
 def rerun_failed_lookups(services: Services) -> None:
-    """Each is tried quietly first, so that a stop which would only come back stays as it is."""
+    """Send back the mail that stopped on a failed look-up, if the look-up now works.
+
+    Each is first decided without storing the result, so a stop that would only come back stays.
+    """
     with services.database.read() as connection:
         reports = health.reports(connection).values()
         down = {each.name for each in reports if each.kind == "records" and each.problem}
@@ -80,56 +92,15 @@ def rerun_failed_lookups(services: Services) -> None:
                 conversations.send_back(transaction, conversation, Stage.CLASSIFY)
 
 
-def _note_failure(
-    services: Services, name: str, error: SourceUnavailable, last: health.Health | None
-) -> None:
-    problem, now = str(error), services.database.now()
-    has_just_worked = last is not None and last.problem is None
-    if last is None or _gist(last.problem) != _gist(problem):
-        health.report(services.database, "records", name, problem, ok=has_just_worked)
-        log.error(problem, records=name)
-    failing_since = now if has_just_worked else last.ok_at if last else None
-    is_lasting = isinstance(error, SourceMisconfigured | row_counts.RowsVanished)
-    if is_lasting or not failing_since or now - failing_since >= GRACE:
-        _alert_once(services, name, problem, failing_since)
-
-
-def _alert_once(services: Services, name: str, problem: str, since: datetime | None) -> None:
-    """Also when someone has dismissed the alert of this outage."""
-    with services.database.read() as connection:
-        if alerts.was_raised(connection, "records_unusable", subject_of_source(name), since):
-            return
-    with services.database.write() as transaction:
-        message = f"Replies that rest on these records are held. {problem}"
-        alerts.raise_for_account(transaction, "records_unusable", subject_of_source(name), message)
-
-
-def _gist(problem: str | None) -> str:
-    """An age in it grows all the time."""
-    return re.sub(r"\d+", "", problem or "")
-
-
-# MERGED: Has mail judged again that stopped only because its record was missing, once that is there.
-
-_TRIES_A_ROUND = 50
-_BACKOFF = 1.25  # A source that cannot tell of a change is asked at ever longer intervals.
-
-# A number with no telling word beside it counts as an id only while it has a record.
-_MISSING = (Reason.NO_MATCHING_RECORD, Reason.MISSING_REQUEST_ID, Reason.MISSING_STATUS)
-_STOPS = select(inbound.c.id, inbound.c.mailbox, inbound.c.received_at).where(
-    conversations.IS_OPEN_STOP,
-    cast(inbound.c.reasons, Text).in_([json.dumps([each]) for each in _MISSING]),
-)
-
-
 class MissingRecords:
-    """Tries each such stop quietly whenever its records may have changed, and after a restart."""
+    """Sends back the mail that stopped only for a missing record, once that record is there."""
 
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._tried: dict[str, object] = {}  # By item: the state of its records at the last try.
+        self._tried: dict[str, object] = {}  # By stop: the state of its records at the last try.
 
     def look_again(self) -> None:
+        """Try the stops whose records may have changed, and all of them after a restart."""
         services = self._services
         with services.database.read() as connection:
             stops = connection.execute(_STOPS).all()
@@ -145,10 +116,10 @@ class MissingRecords:
         for conversation_id in [each for each in states if each not in self._tried][
             :_TRIES_A_ROUND
         ]:
-            self._try(conversation_id)
+            self._rerun_if_found(conversation_id)
             self._tried[conversation_id] = states[conversation_id]
 
-    def _try(self, conversation_id: str) -> None:
+    def _rerun_if_found(self, conversation_id: str) -> None:
         services = self._services
         with services.database.read() as connection:
             conversation = conversations.get(connection, conversation_id)
@@ -163,8 +134,37 @@ class MissingRecords:
                 conversations.send_back(transaction, conversation, Stage.DECIDE)
 
 
+def _note_failure(
+    services: Services, name: str, error: SourceUnavailable, last: health.Health | None
+) -> None:
+    problem, now = str(error), services.database.now()
+    has_just_worked = last is not None and last.problem is None
+    if last is None or _without_numbers(last.problem) != _without_numbers(problem):
+        health.report(services.database, "records", name, problem, ok=has_just_worked)
+        log.error(problem, records=name)
+    failing_since = now if has_just_worked else last.ok_at if last else None
+    is_lasting = isinstance(error, SourceMisconfigured | row_counts.RowsVanished)
+    if is_lasting or not failing_since or now - failing_since >= GRACE:
+        _alert_once(services, name, problem, failing_since)
+
+
+def _alert_once(services: Services, name: str, problem: str, since: datetime | None) -> None:
+    """Raise the alert of this outage, unless it was raised before and perhaps dismissed."""
+    with services.database.read() as connection:
+        if alerts.was_raised(connection, "records_unusable", subject_of_source(name), since):
+            return
+    with services.database.write() as transaction:
+        message = f"Replies that rest on these records are held. {problem}"
+        alerts.raise_for_account(transaction, "records_unusable", subject_of_source(name), message)
+
+
+def _without_numbers(problem: str | None) -> str:
+    """Return the problem without its numbers, since an age in it grows all the time."""
+    return re.sub(r"\d+", "", problem or "")
+
+
 def _extents(desk: Desk) -> list[Extent | None]:
-    """One for each of the desk's sources. Empty while one of them is down."""
+    """Return the extent of each of the desk's sources, or nothing while one is down."""
     try:
         return [source.extent() for source in desk.sources.by_name.values()]
     except SourceUnavailable:

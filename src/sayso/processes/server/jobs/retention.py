@@ -21,10 +21,10 @@ from sayso.store.tables import conversation_lines as lines
 
 RETENTION = Actor("system", "retention")
 
-_BREATH_SECONDS = 0.05  # SQLite's waiting writers poll, and would miss a shorter gap.
+_BATCH_PAUSE_SECONDS = 0.05  # SQLite's waiting writers poll, and would miss a shorter gap.
 
 # Mails that are judged together share their outcome and their reply.
-_ITEM_IS_OPEN = exists().where(
+_CONVERSATION_IS_OPEN = exists().where(
     inbound.c.seq == messages.c.seq,
     inbound.c.outcome.is_(None)
     | IS_WAITING
@@ -34,45 +34,46 @@ _ITEM_IS_OPEN = exists().where(
 
 
 def erase_old_text(services: Services) -> int:
-    """One round, for the server's loop. Returns how many records it erased."""
+    """Erase all that is due, and return the number of records."""
     days = services.config.retention.erase_after_days
     if days is None:
         return 0
     database = services.database
     before = database.now() - timedelta(days=days)
     count = (
-        _in_batches(database, old_drafts(before), _erase_drafts)
-        + _in_batches(database, old_mail(before), _erase_mail)
-        + _in_batches(database, old_lines(before), _erase_lines)
-        + _in_batches(database, old_turns(before), _erase_turns)
+        _in_batches(database, _old_drafts(before), _erase_drafts)
+        + _in_batches(database, _old_mail(before), _erase_mail)
+        + _in_batches(database, _old_lines(before), _erase_lines)
+        + _in_batches(database, _old_turns(before), _erase_turns)
     )
     if count:
         compact(database)
     return count
 
 
-def old_drafts(before: datetime) -> Select[Any]:
+def _old_drafts(before: datetime) -> Select[Any]:
     is_old = (approvals.c.created_at < before) & (approvals.c.changed_at < before)
     query = select(approvals.c.id).where(DRAFT_IS_KEPT, is_old, ~IS_OPEN)
     return query.order_by(approvals.c.created_at)
 
 
-def old_mail(before: datetime) -> Select[Any]:
+def _old_mail(before: datetime) -> Select[Any]:
     query = select(messages.c.seq).where(MESSAGE_IS_KEPT, messages.c.received_at < before)
-    return query.where(~_ITEM_IS_OPEN).order_by(messages.c.received_at)
+    return query.where(~_CONVERSATION_IS_OPEN).order_by(messages.c.received_at)
 
 
-def old_lines(before: datetime) -> Select[Any]:
+def _old_lines(before: datetime) -> Select[Any]:
     return select(lines.c.seq).where(lines.c.at < before, LINE_IS_KEPT).order_by(lines.c.at)
 
 
-def old_turns(before: datetime) -> Select[Any]:
+def _old_turns(before: datetime) -> Select[Any]:
     return select(turns.c.seq).where(turns.c.state.in_(get_args(State)), turns.c.deadline < before)
 
 
 def _in_batches(
     database: Database, due: Select[Any], erase: Callable[[Transaction, list[Any]], int]
 ) -> int:
+    """Erase the rows that `due` selects, pausing between batches to let other writers in."""
     with database.read() as connection:
         if connection.execute(due.limit(1)).first() is None:
             return 0
@@ -84,7 +85,7 @@ def _in_batches(
         if not erased:
             return count
         count += erased
-        time.sleep(_BREATH_SECONDS)
+        time.sleep(_BATCH_PAUSE_SECONDS)
 
 
 def _erase_drafts(transaction: Transaction, ids: list[str]) -> int:

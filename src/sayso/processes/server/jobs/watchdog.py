@@ -1,4 +1,4 @@
-"""Raises an alert when the courier or the agent has gone quiet, since neither can say so."""
+"""Jobs that watch Sayso itself: silent processes, outages, the clock, and an outside monitor."""
 
 from datetime import datetime, timedelta
 
@@ -18,12 +18,23 @@ from sayso.store import Database, checkpoints, health
 from sayso.store.tables import approvals, inbound
 from sayso.text import duration
 
-MINUTES = 5
-_PATIENCE = timedelta(minutes=MINUTES)
+_SILENCE_MINUTES = 5
+_SILENCE_TIMEOUT = timedelta(minutes=_SILENCE_MINUTES)
 _EFFECTS = {"courier": "No mail is read or sent", "agent": "New mail gets no draft"}
+# `note_awake` runs each minute, and Telegram keeps a tap for 150 seconds.
+_LONGEST_QUIET_GAP = timedelta(minutes=3)
+_OUTAGE_SHOWN_FOR = timedelta(hours=1)
+_AWAKE_AT = "awake at"
+_OUTAGE_SUBJECT = "the server process"  # No account's name, so every reviewer hears of it.
+_CLOCK_JITTER = timedelta(seconds=2)
+_MONITOR_TIMEOUT_SECONDS = 10
+
+log = structlog.get_logger()
 
 
 class SilenceCheck:
+    """Raises an alert when the courier or the agent has gone silent, since neither can say so."""
+
     def __init__(self, services: Services) -> None:
         self._database = services.database
         self._watched = ("courier", "agent") if services.config.desks else ("courier",)
@@ -31,8 +42,9 @@ class SilenceCheck:
         self._is_silent: dict[str, bool] = {}
 
     def check(self) -> None:
+        """Raise or clear the alert of each watched process."""
         now = self._database.now()
-        if now - self._checked_at > _PATIENCE:  # The machine slept, and the others with it.
+        if now - self._checked_at > _SILENCE_TIMEOUT:  # The machine slept, and the others with it.
             self._awake_since = now
         self._awake_since -= max(self._checked_at - now, timedelta())  # The clock was put back.
         self._checked_at = now
@@ -40,9 +52,9 @@ class SilenceCheck:
             reports = health.reports(connection)
         for name in self._watched:
             report = reports.get(("process", name))
-            if report and report.was_ok_within(_PATIENCE, now):
+            if report and report.was_ok_within(_SILENCE_TIMEOUT, now):
                 self._note(name, is_silent=False)
-            elif now - self._awake_since >= _PATIENCE:
+            elif now - self._awake_since >= _SILENCE_TIMEOUT:
                 self._note(name, is_silent=True)
 
     def _note(self, name: str, *, is_silent: bool) -> None:
@@ -53,7 +65,7 @@ class SilenceCheck:
         with self._database.write() as transaction:
             if is_silent:
                 message = (
-                    f"The {name} process has been silent for {MINUTES} minutes. "
+                    f"The {name} process has been silent for {_SILENCE_MINUTES} minutes. "
                     f"{_EFFECTS[name]} until it is back. Start it with `sayso run {name}`."
                 )
                 alerts.raise_for_account(transaction, "intake_stalled", account, message)
@@ -62,76 +74,50 @@ class SilenceCheck:
         self._is_silent[name] = is_silent
 
 
-# MERGED: Tells the reviewers when Sayso has been away, since a chat drops the taps that nobody fetches.
-
-# Between two notes, which are a minute apart. Telegram keeps a tap for 150 seconds.
-LONGEST_QUIET_GAP = timedelta(minutes=3)
-SHOWN_FOR = timedelta(hours=1)
-
-_AWAKE = "awake at"
-_SUBJECT = "the server process"  # No account's name, so every reviewer hears of it.
-
-
 def note_awake(services: Services) -> None:
+    """Record that the server runs, and alert the reviewers if it has been away.
+
+    They need to know, because a chat service drops the taps that nobody fetches.
+    """
     with services.database.write() as transaction:
-        noted = checkpoints.get(transaction.connection, _AWAKE)
-        checkpoints.put(transaction, _AWAKE, transaction.now.isoformat())
+        noted = checkpoints.get(transaction.connection, _AWAKE_AT)
+        checkpoints.put(transaction, _AWAKE_AT, transaction.now.isoformat())
         left_at = datetime.fromisoformat(noted) if noted else transaction.now
-        if transaction.now - left_at > LONGEST_QUIET_GAP:
-            message = _notice(services.config.working_hours, left_at, transaction.now)
-            alerts.clear_for_account(transaction, _SUBJECT, "outage")  # Or it would hide this one.
-            alerts.raise_for_account(transaction, "outage", _SUBJECT, message)
-
-
-def has_passed(config: Config, alert: alerts.Alert, now: datetime) -> bool:
-    """Outside working hours nobody has seen it yet."""
-    before = now - SHOWN_FOR
-    return alert.raised_at <= before and config.working_hours.is_open(before)
-
-
-def _notice(hours: WorkingHours, left_at: datetime, now: datetime) -> str:
-    start, end = (f"{moment.astimezone(hours.zone):%a %d %b %H:%M}" for moment in (left_at, now))
-    return (
-        f"Sayso was away for about {duration(now - left_at)}, from {start} to {end} "
-        f"({hours.time_zone}). If you tapped a button in that time and nothing happened, tap it "
-        "again. Mail that came meanwhile is being read."
-    )
-
-
-# MERGED: Clears the alerts that end by themselves.
-
-
-_HAS_PASSED = {"outage": has_passed, "model_capped": classify.cap_alert_has_passed}
+        if transaction.now - left_at > _LONGEST_QUIET_GAP:
+            message = _outage_message(services.config.working_hours, left_at, transaction.now)
+            alerts.clear_for_account(
+                transaction, _OUTAGE_SUBJECT, "outage"
+            )  # Or it would hide this one.
+            alerts.raise_for_account(transaction, "outage", _OUTAGE_SUBJECT, message)
 
 
 def clear_passed_alerts(services: Services) -> None:
+    """Clear the alerts that end by themselves."""
+    tests = {"outage": _outage_has_passed, "model_capped": classify.cap_alert_has_passed}
     with services.database.read() as connection:
         raised = alerts.open_alerts(connection)
     for alert in raised:
-        has_passed = _HAS_PASSED.get(alert.kind)
+        has_passed = tests.get(alert.kind)
         if has_passed and has_passed(services.config, alert, services.database.now()):
             with services.database.write() as transaction:
                 alerts.clear(transaction, alert)
 
 
-# MERGED: A clock that was ahead and is put right leaves leases and retries far in the future.
-
-_JITTER = timedelta(seconds=2)
-
-
 class Timers:
+    """Repairs the leases and retries that lie far in the future after the clock was put back."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
         self._last: datetime | None = None
 
     def follow_the_clock(self) -> None:
-        """At the start too, since it may have been put back. An early retry is harmless."""
+        """Reset them if the clock has gone back, and at the start. An early retry is harmless."""
         now = self._database.now()
-        if self._last is None or now < self._last - _JITTER:
-            self._pull_in()
+        if self._last is None or now < self._last - _CLOCK_JITTER:
+            self._reset_far_timers()
         self._last = now
 
-    def _pull_in(self) -> None:
+    def _reset_far_timers(self) -> None:
         is_capped = approvals.c.reason.is_not_distinct_from("capped")
         with self._database.write() as transaction:
             latest = transaction.now + 2 * LEASE
@@ -144,20 +130,16 @@ class Timers:
                 transaction.connection.execute(late.values({timer.name: transaction.now}))
 
 
-# MERGED: Calls an outside monitor while Sayso works, so that it notices when the calls stop.
-
-_TIMEOUT_SECONDS = 10
-
-log = structlog.get_logger()
-
-
 class Monitor:
+    """Calls an outside monitor while Sayso works, so that it notices when the calls stop."""
+
     def __init__(self, server: ServerContext, url: SecretStr) -> None:
         self._running = server
         self._url = url
         self._is_failing = False
 
     def beat(self) -> None:
+        """Call the monitor unless a health check fails, and log when the calls fail or recover."""
         if any(each.has_failed for each in self._running.health_problems()):
             return
         problem = self._call()
@@ -169,12 +151,30 @@ class Monitor:
         self._is_failing = problem is not None
 
     def _call(self) -> str | None:
-        """What went wrong, in words that never quote the address."""
+        """Make the call. Return what went wrong, in words that never quote the address."""
         url = self._url.get_secret_value()
         try:
-            with http.new_client(url, _TIMEOUT_SECONDS) as client, client.stream("GET", url) as got:
+            with (
+                http.new_client(url, _MONITOR_TIMEOUT_SECONDS) as client,
+                client.stream("GET", url) as got,
+            ):
                 return None if got.is_success else f"HTTP {got.status_code}"
         except httpx2.HTTPError as error:
             return http.cause_of(error)
         except (httpx2.InvalidURL, ValueError):
             return "no usable address"
+
+
+def _outage_has_passed(config: Config, alert: alerts.Alert, now: datetime) -> bool:
+    """Return whether the alert is old enough, and was there in working hours to be seen."""
+    before = now - _OUTAGE_SHOWN_FOR
+    return alert.raised_at <= before and config.working_hours.is_open(before)
+
+
+def _outage_message(hours: WorkingHours, left_at: datetime, now: datetime) -> str:
+    start, end = (f"{moment.astimezone(hours.zone):%a %d %b %H:%M}" for moment in (left_at, now))
+    return (
+        f"Sayso was away for about {duration(now - left_at)}, from {start} to {end} "
+        f"({hours.time_zone}). If you tapped a button in that time and nothing happened, tap it "
+        "again. Mail that came meanwhile is being read."
+    )
