@@ -129,7 +129,7 @@ def test_a_repeat_with_the_same_key_is_not_sent_again(served, client):
 
 
 def test_waiting_sits_out_an_outage_but_not_for_ever(receiver, monkeypatch):
-    monkeypatch.setattr("sayso.client._PAUSE_SECONDS", 0)
+    monkeypatch.setattr("time.sleep", lambda _: None)
     receiver.answers = [503] * 100
     with pytest.raises(Unavailable) as raised:
         Client(receiver.url, "token").wait("apr_1")

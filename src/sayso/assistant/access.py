@@ -1,4 +1,4 @@
-"""On whose behalf a tool or an operation runs."""
+"""Who is asking, and which mailbox they may read. There is no fallback to another mailbox."""
 
 import re
 from collections.abc import Mapping
@@ -14,26 +14,10 @@ from sayso.gate.actor import Actor
 from sayso.log import describe
 from sayso.net.oauth.app import GrantLapsed
 
-
-@dataclass(frozen=True)
-class Principal:
-    agent: str
-    person: str | None = None  # Known from a sign-in or a token, never from what an agent says.
-    expires_at: datetime | None = None  # Of the token with which it came.
-    token_id: str | None = None  # Of that token, or of the asking person's credential.
-
-    @property
-    def actor(self) -> Actor:
-        return Actor("agent", self.agent, self.person)
-
-
-# MERGED: Which mailbox a turn may read. There is no fallback: it is this one, or none.
-
 NOTICE = (
     "No mailbox is connected. "
     "Connect or reconnect your mailbox before asking me to use email tools."
 )
-
 Cause = Literal[
     "no_person",
     "none_connected",
@@ -44,67 +28,7 @@ Cause = Literal[
     "other_named",
 ]
 
-
-class Obstacle(BaseModel):
-    cause: Cause
-    words: str  # Which it was, and the step that helps.
-
-    @property
-    def notice(self) -> str:
-        return self.words if self.cause == "other_named" else f"{NOTICE}\n{self.words}"
-
-
-def resolve(config: Config, principal: Principal, chosen: str | None) -> str | Obstacle:
-    agent, person = principal.agent, principal.person
-    if person is None:
-        step = f"Use a token made with `sayso token create --agent {agent} --for PERSON`."
-        return Obstacle(cause="no_person", words=f"No person is identified. {step}")
-    if chosen is not None:
-        if may_read(config, person, chosen):
-            return chosen
-        return gone(chosen)
-    connected = connected_by(config, principal)
-    if len(connected) > 1:
-        step = f"Choose one of {', '.join(connected)}, in the page or with --mailbox."
-        return Obstacle(cause="none_chosen", words=f"None is chosen, and you have several. {step}")
-    if connected and may_read(config, person, connected[0]):
-        return connected[0]
-    step = f"Name one that you own under agents.{agent}.mailboxes.{person}, or choose one."
-    return Obstacle(cause="none_connected", words=f"None is connected for you on '{agent}'. {step}")
-
-
-def gone(mailbox: str) -> Obstacle:
-    problem = f"The mailbox chosen for this conversation, '{mailbox}', is gone or is not yours."
-    return Obstacle(cause="gone", words=f"{problem} Start a new conversation, and choose again.")
-
-
-def other_named(mailbox: str) -> Obstacle:
-    problem = f"Your question names another mailbox than '{mailbox}', so I have read neither."
-    step = "Choose that one, in the page or with --mailbox, for a new conversation."
-    return Obstacle(
-        cause="other_named",
-        words=f"{problem} {step} If you do mean this one, add “in the {mailbox} mailbox”.",
-    )
-
-
-def connected_by(config: Config, principal: Principal) -> tuple[str, ...]:
-    grants = config.agents.get(principal.agent)
-    return tuple(dict.fromkeys(grants.mailboxes.get(principal.person or "", ()))) if grants else ()
-
-
-def obstacle_from(mailbox: str, error: Exception) -> Obstacle:
-    if isinstance(error, GrantLapsed):
-        return Obstacle(cause="grant_lapsed", words=f"The grant of '{mailbox}' has lapsed. {error}")
-    words = f"The lookup in '{mailbox}' failed. {describe(error)} Ask again, or run `sayso doctor`."
-    return Obstacle(cause="lookup_failed", words=words)
-
-
-def may_read(config: Config, person: str | None, mailbox: str) -> bool:
-    return mailbox in config.mailboxes and person in config.owners_of(mailbox)
-
-
-# MERGED: The mailboxes that a question names, in any of our languages.
-
+# The ways in which a question names a mailbox, in each supported language.
 _BOX = (
     r"(?:mail ?box(?:es)?|inbox(?:es)?|postfach|posteingang|bo[îi]te(?: e?-?mail| de r[ée]ception)?"
     r"|messagerie|buz[oó]n|bandeja(?: de entrada)?|casella(?: di posta)?"
@@ -132,16 +56,98 @@ _AS_A_PLACE = (
 _WROTE_IT = re.compile(r"\b(?:from|by|sender|von|d[ea]|van):? <?\Z", re.IGNORECASE)
 
 
+@dataclass(frozen=True)
+class Principal:
+    """The agent for which a tool or an operation runs, and the person behind it."""
+
+    agent: str
+    person: str | None = None  # Known from a sign-in or a token, never from what an agent says.
+    expires_at: datetime | None = None  # Of the token with which it came.
+    token_id: str | None = None  # Of that token, or of the asking person's credential.
+
+    @property
+    def actor(self) -> Actor:
+        return Actor("agent", self.agent, self.person)
+
+
+class Obstacle(BaseModel):
+    """Why a turn may read no mailbox."""
+
+    cause: Cause
+    words: str  # Which it was, and the step that helps.
+
+    @property
+    def notice(self) -> str:
+        return self.words if self.cause == "other_named" else f"{NOTICE}\n{self.words}"
+
+
+def resolve(config: Config, principal: Principal, chosen: str | None) -> str | Obstacle:
+    """Return the one mailbox that the principal may read, or why there is none."""
+    agent, person = principal.agent, principal.person
+    if person is None:
+        step = f"Use a token made with `sayso token create --agent {agent} --for PERSON`."
+        return Obstacle(cause="no_person", words=f"No person is identified. {step}")
+    if chosen is not None:
+        if may_read(config, person, chosen):
+            return chosen
+        return gone(chosen)
+    connected = connected_by(config, principal)
+    if len(connected) > 1:
+        step = f"Choose one of {', '.join(connected)}, in the page or with --mailbox."
+        return Obstacle(cause="none_chosen", words=f"None is chosen, and you have several. {step}")
+    if connected and may_read(config, person, connected[0]):
+        return connected[0]
+    step = f"Name one that you own under agents.{agent}.mailboxes.{person}, or choose one."
+    return Obstacle(cause="none_connected", words=f"None is connected for you on '{agent}'. {step}")
+
+
+def gone(mailbox: str) -> Obstacle:
+    """Return the obstacle for a chosen mailbox that the person may no longer read."""
+    problem = f"The mailbox chosen for this conversation, '{mailbox}', is gone or is not yours."
+    return Obstacle(cause="gone", words=f"{problem} Start a new conversation, and choose again.")
+
+
+def other_named(mailbox: str) -> Obstacle:
+    """Return the obstacle for a question about another mailbox than this one."""
+    problem = f"Your question names another mailbox than '{mailbox}', so I have read neither."
+    step = "Choose that one, in the page or with --mailbox, for a new conversation."
+    return Obstacle(
+        cause="other_named",
+        words=f"{problem} {step} If you do mean this one, add “in the {mailbox} mailbox”.",
+    )
+
+
+def connected_by(config: Config, principal: Principal) -> tuple[str, ...]:
+    """Return the mailboxes that the config connects to this agent for this person."""
+    grants = config.agents.get(principal.agent)
+    return tuple(dict.fromkeys(grants.mailboxes.get(principal.person or "", ()))) if grants else ()
+
+
+def obstacle_from(mailbox: str, error: Exception) -> Obstacle:
+    """Return the obstacle for an error in reading the mailbox."""
+    if isinstance(error, GrantLapsed):
+        return Obstacle(cause="grant_lapsed", words=f"The grant of '{mailbox}' has lapsed. {error}")
+    words = f"The lookup in '{mailbox}' failed. {describe(error)} Ask again, or run `sayso doctor`."
+    return Obstacle(cause="lookup_failed", words=words)
+
+
+def may_read(config: Config, person: str | None, mailbox: str) -> bool:
+    return mailbox in config.mailboxes and person in config.owners_of(mailbox)
+
+
 def named_in(question: str, mailboxes: Mapping[str, MailboxSettings]) -> list[str]:
-    """Those that it names by name, address or provider, and any other address called a mailbox."""
-    named = [name for name, box in mailboxes.items() if _names(question, name, box)]
+    """Return the mailboxes that a question names by name, address or provider.
+
+    An unknown address that the question calls a mailbox is returned too.
+    """
+    named = [name for name, box in mailboxes.items() if _is_named(question, name, box)]
     known = {address for box in mailboxes.values() for address in box.own_addresses}
     called = re.findall(rf"\b{_BOX}:? (?:of )?({_ADDRESS})|({_ADDRESS}) {_BOX}\b", question, re.I)
     addresses = ((one or other).lower() for one, other in called)
     return [*named, *(each for each in addresses if each not in known)]
 
 
-def _names(question: str, name: str, mailbox: MailboxSettings) -> bool:
+def _is_named(question: str, name: str, mailbox: MailboxSettings) -> bool:
     short_names = (name, mailbox.address.partition("@")[0])
     spellings = ["[-_ ]".join(map(re.escape, re.split("[-_ ]", each))) for each in short_names]
     spellings += map(re.escape, mailbox.own_addresses)

@@ -1,4 +1,4 @@
-"""Puts an answer together. Code has the first word and the last; the model's stand between."""
+"""Builds a turn's answer: the model's text, between the facts that code has established."""
 
 import re
 from collections.abc import Iterator
@@ -11,9 +11,14 @@ from sayso.assistant.subject import Subject
 from sayso.mail.codes import HIDDEN_CODE
 from sayso.text import counted
 
-# MERGED: What code knows about a turn, whatever the model may say.
-
 StepOutcome = Literal["ok", "invalid_arguments", "denied", "refused", "no_mailbox"]
+NOT_FOUND = "No message with that exact subject was found in the messages read."
+NO_MODEL = (
+    "No model is configured, so Sayso can only search for an exact subject. To ask anything else, "
+    "add a `model` section with `provider`, `name` and `api_key` to sayso.yaml, and restart."
+)
+
+_MAX_NEAR = 5
 
 
 class Source(BaseModel):
@@ -34,6 +39,8 @@ class Step(BaseModel):
 
 
 class Findings(BaseModel):
+    """What code has established about a turn, whatever the model may say."""
+
     mailbox: str | None = None
     address: str | None = None
     obstacle: Obstacle | None = None
@@ -47,25 +54,17 @@ class Findings(BaseModel):
 
     @property
     def mailbox_is_gone(self) -> bool:
-        """Such a turn's model is told nothing of the turns before it."""
+        """Whether the conversation lost its mailbox. The model then sees no earlier turn."""
         return self.mailbox is None and self.obstacle is not None and self.obstacle.cause == "gone"
 
     def note(self, words: str) -> None:
+        """Add a note for the person, unless it is there already."""
         if words not in self.notes:
             self.notes.append(words)
 
 
-NOT_FOUND = "No message with that exact subject was found in the messages read."
-NO_MODEL = (
-    "No model is configured, so Sayso can only search for an exact subject. To ask anything else, "
-    "add a `model` section with `provider`, `name` and `api_key` to sayso.yaml, and restart."
-)
-
-_MAX_NEAR = 5
-
-
 def verdict(findings: Findings) -> str:
-    """What code has settled, which the model is told too."""
+    """Return what code has settled about the mailbox and the subject. The model is told too."""
     if findings.obstacle:
         return findings.obstacle.notice
     if findings.subject is None:
@@ -86,11 +85,12 @@ def verdict(findings: Findings) -> str:
 
 
 def body(findings: Findings) -> str:
+    """Return the answer without its sources."""
     return "\n\n".join(filter(None, _paragraphs(findings)))
 
 
 def sources(findings: Findings) -> list[Source]:
-    """The messages that the answer rests on. One that was not read cannot be among them."""
+    """Return the messages that the answer rests on. Only one that was read can be among them."""
     cited = set(re.findall(r"\bm\d+\b", findings.model_text))
     shown = _exact(findings) or _near(findings)
     used = [each for each in findings.read if each.was_opened or each.ref in cited or each in shown]
@@ -99,6 +99,7 @@ def sources(findings: Findings) -> list[Source]:
 
 
 def mailbox_line(findings: Findings) -> str:
+    """Return the line that says which mailbox was read."""
     was_read = findings.mailbox and (findings.read or not findings.obstacle)
     return (
         f"Mailbox: {findings.mailbox} ({findings.address})" if was_read else "No mailbox was read."
@@ -106,6 +107,7 @@ def mailbox_line(findings: Findings) -> str:
 
 
 def as_text(findings: Findings) -> str:
+    """Return the whole answer: its body, its sources and its mailbox."""
     cited = [
         f"[{each.ref}] “{each.subject}”, from {each.sender}, {each.date[:10]}\n{each.link}"
         for each in sources(findings)

@@ -1,4 +1,4 @@
-"""The read-only mailbox tools, alike for every kind of mailbox. None of them names a mailbox."""
+"""The read-only mailbox tools, the same for every provider. No tool takes a mailbox's name."""
 
 import time
 from abc import abstractmethod
@@ -29,7 +29,7 @@ _ENOUGH_MATCHES = 5
 
 @dataclass(frozen=True)
 class FetchedMail:
-    """A message that has been read."""
+    """A message that a tool has fetched and parsed."""
 
     id: str
     headers: Headers
@@ -43,22 +43,23 @@ class FetchedMail:
 
     @property
     def subject(self) -> str:
-        """As an agent may see it."""
+        """The subject with its secrets hidden."""
         return self.secrets.hide(self.headers.subject)
 
     def shown(self, text: str, limit: int) -> dict[str, Any]:
-        """For an agent or a model, and so without its secrets."""
+        """Return the fields for an agent or a model: secrets hidden, and `text` cut to `limit`."""
         return self._fields(text, limit, self.secrets.hide)
 
     def for_its_owner(self) -> dict[str, Any]:
+        """Return the fields with the whole text and its one-time codes."""
         return self._fields(self.whole_text, len(self.whole_text), str)
 
-    def is_fair_hit(self, query: Query) -> bool:
-        """False if a search may have matched a secret, which guessing would then give away."""
+    def is_safe_hit(self, query: Query) -> bool:
+        """Return False if the query may have matched a secret, which guessing would reveal."""
         if not self.secrets.are_likely:
             return True
-        headers, sender = self.headers, _named(self.headers.sender)
-        people = map(_named, (*headers.to, *headers.cc))
+        headers, sender = self.headers, _display_address(self.headers.sender)
+        people = map(_display_address, (*headers.to, *headers.cc))
         parts = (headers.subject, sender, *people, *self.attachments, self.whole_text)
         fields = {"words": "\n".join(parts), "subject": headers.subject, "sender": sender}
         seen = {name: unaccented(plain(self.secrets.hide(text))) for name, text in fields.items()}
@@ -71,9 +72,9 @@ class FetchedMail:
         return {
             "id": self.id,
             "subject": hide(headers.subject)[:MAX_QUERY_LENGTH],
-            "from": hide(_named(headers.sender)),
-            "reply_to": [hide(_named(each)) for each in headers.reply_to[:20]],
-            "to": [_named(each) for each in (*headers.to, *headers.cc)[:20]],
+            "from": hide(_display_address(headers.sender)),
+            "reply_to": [hide(_display_address(each)) for each in headers.reply_to[:20]],
+            "to": [_display_address(each) for each in (*headers.to, *headers.cc)[:20]],
             "date": self.received_at.isoformat(timespec="seconds"),
             "message_id": headers.message_id,
             "text": text[:limit],
@@ -85,13 +86,15 @@ class FetchedMail:
 
 @dataclass(frozen=True)
 class ToolResult:
+    """The messages that a tool fetched, and what a model may see of them."""
+
     messages: list[FetchedMail]
     shown: list[dict[str, Any]]
     exhausted: bool = True  # False if a limit was met, so that there may be more.
 
 
 class MailTool(BaseModel):
-    """A subclass's docstring and fields are what the model reads."""
+    """The arguments of one call. A subclass's docstring and fields are what the model reads."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -124,7 +127,7 @@ class SearchMail(MailTool):
         exhausted = found.exhausted
         for message_id in found.ids:
             one, was_readable = _read_all(browser, [message_id])
-            read += (each for each in one if each.is_fair_hit(query))
+            read += (each for each in one if each.is_safe_hit(query))
             exhausted &= was_readable and len(read) <= self.limit
             if len(read) > self.limit:
                 break
@@ -169,6 +172,7 @@ MAIL_TOOLS: dict[str, type[MailTool]] = {
 
 
 def read_one(browser: Browser, message_id: str) -> FetchedMail:
+    """Return one message. Raise Refusal if it is missing or cannot be fetched."""
     read, is_whole = _read_all(browser, [message_id])
     if not is_whole:
         raise conflict("unreadable", "The mailbox does not hand this message over.")
@@ -178,7 +182,7 @@ def read_one(browser: Browser, message_id: str) -> FetchedMail:
 
 
 def search_subject(browser: Browser, wanted: Subject, seconds: float) -> ToolResult:
-    """Providers match loosely, so each candidate is read. Only exact matches are shown."""
+    """Search for an exact subject. Providers match loosely, so each candidate is fetched."""
 
     def is_wanted(subject: str) -> bool:
         return wanted.is_exactly(Secrets(subject).hide(subject))
@@ -200,7 +204,7 @@ def search_subject(browser: Browser, wanted: Subject, seconds: float) -> ToolRes
             return ToolResult(read, shown, exhausted=False)
         one, was_readable = _read_all(browser, [message_id])
         exhausted &= was_readable
-        for each in (hit for hit in one if hit.is_fair_hit(loose)):
+        for each in (hit for hit in one if hit.is_safe_hit(loose)):
             read.append(each)
             if wanted.is_exactly(each.subject):
                 shown.append(each.shown(each.own_text, _IN_A_THREAD))
@@ -208,7 +212,7 @@ def search_subject(browser: Browser, wanted: Subject, seconds: float) -> ToolRes
 
 
 def _read_all(browser: Browser, ids: Sequence[str]) -> tuple[list[FetchedMail], bool]:
-    """And whether none failed. One message that cannot be had is no broken mailbox."""
+    """Return the messages that could be fetched, and whether that was all of them."""
     read, is_whole = [], True
     for message_id in ids:
         try:
@@ -227,14 +231,18 @@ def _parsed(message_id: str, message: Message) -> FetchedMail:
     except UnreadableMail:
         headers, files, unseen = read_headers(message.raw), (), ""
         own = whole = "[The text of this message cannot be read.]"
-    rest = (
-        files,
-        message.link,
-        message.thread_id,
-        Secrets(headers.subject, f"{whole}\n\n{unseen}"),
+    return FetchedMail(
+        id=message_id,
+        headers=headers,
+        received_at=message.received_at,
+        own_text=own,
+        whole_text=whole,
+        attachments=files,
+        link=message.link,
+        thread_id=message.thread_id,
+        secrets=Secrets(headers.subject, f"{whole}\n\n{unseen}"),
     )
-    return FetchedMail(message_id, headers, message.received_at, own, whole, *rest)
 
 
-def _named(address: Address) -> str:
+def _display_address(address: Address) -> str:
     return f"{address.address} ({address.name})"[:400] if address.name else address.address[:400]

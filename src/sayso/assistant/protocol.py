@@ -1,4 +1,4 @@
-"""All that passes between the server and the model's process for one turn."""
+"""What the server and the agent process send each other for one turn."""
 
 from typing import Any
 

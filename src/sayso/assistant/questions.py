@@ -1,4 +1,4 @@
-"""Starts a turn. Which mailbox, and whether the subject is in it, is settled before any model."""
+"""Starts a turn. The mailbox and any search for a subject are settled before a model runs."""
 
 import secrets
 from dataclasses import dataclass
@@ -39,12 +39,13 @@ class Question:
 
 
 def ask(services: Services, asker: Actor, question: Question, credential: Token) -> Turn:
+    """Store a question as a new turn and return it. Without a model, it is done at once."""
     check_text("text", question.text, MAX_QUESTION)
     check_text("mailbox", question.mailbox or "", 100)
     if not question.text.strip():
         raise malformed("text", "empty", "There is no question.", "Write one.")
     with services.database.read() as connection:
-        _require_room(services, connection, asker, None)
+        _require_within_limits(services, connection, asker, None)
     continued = question.conversation_id
     earlier = to_continue(services.database, asker, continued) if continued else []
     agent, chosen = (
@@ -67,7 +68,7 @@ def ask(services: Services, asker: Actor, question: Question, credential: Token)
         findings.failure = NO_MODEL
     turn_id = f"turn_{secrets.token_hex(12)}"
     with services.database.write() as transaction:
-        _require_room(
+        _require_within_limits(
             services, transaction.connection, asker, continued
         )  # The search took a while.
         transaction.connection.execute(
@@ -92,7 +93,7 @@ def ask(services: Services, asker: Actor, question: Question, credential: Token)
 
 
 def assistants(config: Config) -> list[str]:
-    """The agents that are set up to be asked. If none is, any will do."""
+    """Return the agents that are set up to be asked or, if there is none, all of them."""
     agents = config.agents.items()
     made_for_it = [name for name, a in agents if a.mailboxes or a.instructions or a.operations]
     return made_for_it or list(config.agents) or [DEFAULT_AGENT]
@@ -101,6 +102,7 @@ def assistants(config: Config) -> list[str]:
 def _prepare(
     services: Services, principal: Principal, chosen: str | None, text: str, earlier: list[Turn]
 ) -> tuple[Findings, list[dict[str, Any]] | None]:
+    """Settle the mailbox and search it. Return the findings, and any matches for the model."""
     findings = Findings(subject=wanted_subject(text))
     try:
         name = mailbox.resolve(services, principal, chosen)
@@ -111,15 +113,15 @@ def _prepare(
             mailbox.with_browser(services, name, lambda browser: browser.search(Query(limit=1)))
             return findings, None
         seconds = services.config.limits.turn_seconds / 2
-        reading = mailbox.with_browser(
+        result = mailbox.with_browser(
             services, name, partial(search_subject, wanted=findings.subject, seconds=seconds)
         )
     except mailbox.NoMailbox as refusal:
         findings.obstacle = refusal.obstacle
         return findings, None
-    findings.exhausted = reading.exhausted
+    findings.exhausted = result.exhausted
     known = [source for turn in earlier for source in turn.findings.read]
-    return findings, mailbox.note_read(services, findings, known, reading, opened=False)
+    return findings, mailbox.note_read(services, findings, known, result, opened=False)
 
 
 def _require_named(config: Config, name: str, question: str, findings: Findings) -> None:
@@ -134,6 +136,7 @@ def _require_named(config: Config, name: str, question: str, findings: Findings)
 
 
 def _continued(last: Turn, question: Question) -> tuple[str, str | None]:
+    """Return the agent and the mailbox of a follow-up question, which may change neither."""
     if question.agent not in (None, last.agent) or (
         last.chosen and question.mailbox not in (None, last.chosen)
     ):
@@ -143,6 +146,7 @@ def _continued(last: Turn, question: Question) -> tuple[str, str | None]:
 
 
 def _agent_for(config: Config, asker: Actor, named: str | None) -> str:
+    """Return the agent that will answer."""
     if asker.kind == "agent":
         if named not in (None, asker.name) or asker.name not in config.agents:
             raise forbidden("An agent's token can ask only that agent, if the config sets it up.")
@@ -154,9 +158,10 @@ def _agent_for(config: Config, asker: Actor, named: str | None) -> str:
     raise malformed("agent", "unknown_agent", problem, f"Name one of: {', '.join(known)}.")
 
 
-def _require_room(
+def _require_within_limits(
     services: Services, connection: Connection, asker: Actor, conversation: str | None
 ) -> None:
+    """Refuse a question over the rate limit, or while the last one is still open."""
     cap, now = services.config.limits.turns_per_minute, services.database.now()
     recent = select(func.count()).where(
         turns.c.asker == asker.scope, turns.c.asked_at > now - timedelta(minutes=1)

@@ -1,4 +1,4 @@
-"""Takes credentials out of whatever a model, or a stored conversation, is about to get."""
+"""Removes credentials from whatever goes to a model or into a stored conversation."""
 
 import re
 from collections.abc import Iterator
@@ -15,8 +15,11 @@ _LINK = re.compile(r"(?:https?|tg|slack)://[^\s\"'<>]+", re.IGNORECASE)
 
 
 def redact(value: Any) -> Any:
-    """A copy without the secret keys' values at any depth, wherever else they stand in it, nor
-    any link that holds one, nor any token of ours."""
+    """Return a copy of a JSON value with its secrets replaced by a marker.
+
+    That covers the values of secret keys at any depth, the same values anywhere else, links that
+    hold one, and Sayso's own tokens.
+    """
     secrets = {
         spelling for secret in _secrets(value) for spelling in (secret, quote(secret, safe=""))
     }
@@ -25,6 +28,7 @@ def redact(value: Any) -> Any:
 
 
 def _secrets(value: Any, *, is_secret: bool = False) -> Iterator[str]:
+    """Yield the values under secret keys."""
     if isinstance(value, dict):
         for key, inner in value.items():
             yield from _secrets(inner, is_secret=is_secret or key in SECRET_KEYS)

@@ -1,4 +1,4 @@
-"""The subject that a request asks for, and whether a message has it."""
+"""Finds the subject that a question asks for, and compares it with those of messages."""
 
 import re
 import unicodedata
@@ -9,8 +9,7 @@ from pydantic import BaseModel
 from sayso.mail.codes import HIDDEN_CODE, Secrets
 from sayso.text import one_line
 
-# MERGED: Marks that a phone or a word processor types in place of the plain ones.
-
+# Marks that a phone or a word processor types in place of the plain ones.
 _APOSTROPHES, _DASHES = "‘’‚‛‹›ʼ′´`＇", "‐‑‒–—―−"
 _PLAIN = str.maketrans(
     dict.fromkeys(_APOSTROPHES, "'")
@@ -20,20 +19,6 @@ _PLAIN = str.maketrans(
     | {"…": "..."}
 )
 _HAS_VARIANTS = re.compile(r"""['"]|\.\.\.|--""")
-
-
-def plain(text: str) -> str:
-    """One spelling for quotes, dashes, dots, accents and white space. Case stays."""
-    text = one_line(unicodedata.normalize("NFC", text).translate(_PLAIN))
-    return re.sub(r" (?=[?!:;])", "", re.sub("--+", "-", text))  # French sets a space there.
-
-
-def search_words(text: str) -> str:
-    """The words between such marks, which a provider finds however the mail spells the marks."""
-    spaced = re.sub(f"[{_DASHES}]", " ", text)
-    return _HAS_VARIANTS.sub(" ", plain(spaced))
-
-
 _THE_WORD = re.compile(r"\bsubject\b", re.IGNORECASE)
 _CUE = re.compile(
     r"\b(?:subject(?: line)?(?:\s*:|\s+is\b:?)|with the subject(?: line)?\b:?)"
@@ -44,30 +29,32 @@ _CUE = re.compile(
 _OPENS = re.compile(r"""[`“„«]|(?<!\w)["”]|(?<!\w)['‘](?=\S)""")
 _SINGLE = re.compile(r"(?P<opens>(?<=\s)['‘](?=\w))|(?<=\S)['’](?!\w)")
 _POSSESSIVE = re.compile(r"(?<=s)['’] \w")
-_MOST_OPENINGS = 100  # Each may be followed to the end of the text.
+_MAX_OPENINGS = 100  # Each may be followed to the end of the text.
 _CLOSERS = {"`": "`", '"': '"”', "“": '”"', "”": "”", "„": '“”"', "«": "»"}  # The proper one first.
 
 
 class Subject(BaseModel):
     text: str
-    ending: str = ""  # Of the sentence. With no quotes, it may be the subject's own.
+    ending: str = ""  # The punctuation after an unquoted subject, which may be part of it.
 
     @property
     def words(self) -> str:
-        """What to ask a provider for."""
+        """The words to search the provider for."""
         return search_words(self.text.replace(HIDDEN_CODE, " ").replace("-", " "))
 
     def is_exactly(self, subject: str) -> bool:
-        """Case counts. White space and the typography of quotes and dashes do not."""
+        """Return whether it is the same subject. Case counts, but spacing and typography do not."""
         endings = (self.ending[:length] for length in range(len(self.ending) + 1))
         return any(plain(subject) == plain(self.text + ending) for ending in endings)
 
     def is_near(self, subject: str) -> bool:
+        """Return whether the subject contains this one as whole words, in any case."""
         as_words = rf"(?<![a-z]){re.escape(plain(self.text).casefold())}(?![a-z])"
         return re.search(as_words, plain(subject).casefold()) is not None
 
 
 def wanted_subject(request: str) -> Subject | None:
+    """Return the subject that a question names, in quotes or after a cue like "subject:"."""
     words = list(_THE_WORD.finditer(request))
     if not words:
         return None
@@ -80,14 +67,27 @@ def wanted_subject(request: str) -> Subject | None:
     return _subject(cue[1], cue[2][:10]) if cue and cue[1].strip() else None
 
 
+def plain(text: str) -> str:
+    """Return the text with one spelling for quotes, dashes, dots, accents and white space."""
+    text = one_line(unicodedata.normalize("NFC", text).translate(_PLAIN))
+    return re.sub(r" (?=[?!:;])", "", re.sub("--+", "-", text))  # French sets a space there.
+
+
+def search_words(text: str) -> str:
+    """Return the text without quotes and dashes, which a mail may spell in several ways."""
+    spaced = re.sub(f"[{_DASHES}]", " ", text)
+    return _HAS_VARIANTS.sub(" ", plain(spaced))
+
+
 def _subject(text: str, ending: str = "") -> Subject:
-    """A one-time code is hidden as it is in the mail, so that no answer confirms a guess."""
+    """Return the subject with any one-time code hidden, so that no answer confirms a guess."""
     return Subject(text=Secrets(text).hide(one_line(text)), ending=ending)
 
 
 def _quoted(text: str) -> Iterator[tuple[int, int]]:
+    """Yield the start and end of each quoted passage."""
     position = 0
-    for _ in range(_MOST_OPENINGS):
+    for _ in range(_MAX_OPENINGS):
         if not (opening := _OPENS.search(text, position)):
             return
         start = position = opening.end()
@@ -103,8 +103,11 @@ def _quoted(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _end_of_single(text: str, start: int) -> int | None:
-    """Quotes inside it are skipped, so that in `the '24 mail 'Hi'` the first mark opens nothing.
-    In 'The Smiths' order' the first candidate is an apostrophe, since a better one follows."""
+    """Return where a passage in single quotes ends, or None if it does not.
+
+    Quotes inside it are skipped, so in `the '24 mail 'Hi'` the first mark opens nothing. In `'The
+    Smiths' order'` the first candidate is an apostrophe, since a better one follows.
+    """
     depth, possessive = 0, None
     for mark in _SINGLE.finditer(text, start):
         if mark["opens"]:

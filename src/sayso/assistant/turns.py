@@ -1,4 +1,4 @@
-"""Turns as they are stored. Whatever goes in is redacted first."""
+"""Stores and finds turns. Whatever is stored is redacted first."""
 
 import re
 from collections.abc import Iterator
@@ -29,6 +29,8 @@ _ID = re.compile(r"(?:turn|conv)_[0-9a-f]{24}")
 
 @dataclass(frozen=True)
 class Turn:
+    """One question to the assistant, with what has been found out for its answer."""
+
     seq: int
     id: str
     conversation_id: str
@@ -54,12 +56,13 @@ class Turn:
 def find(
     connection: Connection, now: datetime, *where: ColumnElement[bool], limit: int | None = None
 ) -> list[Turn]:
+    """Return the matching turns, oldest first. One that is past its deadline counts as done."""
     rows = connection.execute(select(turns).where(*where).order_by(turns.c.seq).limit(limit))
     return [_turn(row._asdict(), now) for row in rows]
 
 
 def get(services: Services, asker: Actor, turn_id: str) -> Turn:
-    """One of the asker's turns, while they may read all the mail that it could rest on."""
+    """Return one of the asker's turns, if they may still read all the mail it could rest on."""
     (turn,) = _of_asker(services.database, asker, turns.c.id, turn_id)
     if not turn.findings.mailbox_is_gone:
         with services.database.read() as connection:
@@ -69,19 +72,19 @@ def get(services: Services, asker: Actor, turn_id: str) -> Turn:
 
 
 def conversation(services: Services, asker: Actor, conversation_id: str) -> list[Turn]:
-    """One of the asker's conversations, while they may read each mailbox that it read."""
+    """Return one of the asker's conversations, if they may still read each of its mailboxes."""
     found = to_continue(services.database, asker, conversation_id)
     _require_readable(services, asker, found)
     return found
 
 
 def to_continue(database: Database, asker: Actor, conversation_id: str) -> list[Turn]:
-    """The turns that a new one follows. They are not for showing."""
+    """Return the turns that a new one follows. Do not show them: access is not checked."""
     return _of_asker(database, asker, turns.c.conversation_id, conversation_id)
 
 
 def first_turns(services: Services, asker: Actor, limit: int) -> list[Turn]:
-    """Of the newest conversations that a reviewer may still read, newest first."""
+    """Return the first turn of each conversation that a reviewer may read, newest first."""
     first, read = func.min(turns.c.seq), turns.c.findings["mailbox"].as_string()
     is_lost = read.is_not(None) & read.not_in(services.policy.accounts_of(asker))
     mine = select(first).where(turns.c.asker == asker.scope).group_by(turns.c.conversation_id)
@@ -92,7 +95,7 @@ def first_turns(services: Services, asker: Actor, limit: int) -> list[Turn]:
 
 
 def lost_mailbox(services: Services, asker: Actor, found: list[Turn]) -> str | None:
-    """A mailbox that one of these turns read, and that its asker may read no longer."""
+    """Return a mailbox that one of these turns read and that the asker may no longer read."""
     for turn in found:
         if (name := turn.findings.mailbox) is not None:
             is_granted = asker.kind != "agent" or name in connected_by(
@@ -104,11 +107,13 @@ def lost_mailbox(services: Services, asker: Actor, found: list[Turn]) -> str | N
 
 
 def earlier_than(connection: Connection, now: datetime, turn: Turn) -> list[Turn]:
+    """Return the turns before this one in its conversation."""
     same = turns.c.conversation_id == turn.conversation_id
     return find(connection, now, same, turns.c.seq < turn.seq)
 
 
 def running(connection: Connection, now: datetime, turn_id: str, lease_id: str) -> Turn:
+    """Return the turn if it is running under this lease, or else refuse."""
     for turn in find(connection, now, turns.c.id == turn_id) if _ID.fullmatch(turn_id) else ():
         if turn.state == "running" and turn.lease_id == lease_id:
             return turn
@@ -117,7 +122,7 @@ def running(connection: Connection, now: datetime, turn_id: str, lease_id: str) 
 
 @contextmanager
 def amending(database: Database, turn: Turn, **values: Any) -> Iterator[Findings]:
-    """Change a running turn's findings as they are now, so that no two calls lose each other's."""
+    """Yield a running turn's findings and store them, in one transaction so no change is lost."""
     with database.write() as transaction:
         connection = transaction.connection
         findings = running(connection, transaction.now, turn.id, turn.lease_id or "").findings

@@ -32,11 +32,11 @@ class Client:
     ) -> None:
         from sayso.client.transport import Transport  # The HTTP library is the one slow import.
 
-        self._wire = Transport(url, token, timeout)
+        self._transport = Transport(url, token, timeout)
 
     def accounts(self) -> list[Account]:
         """The accounts that you may draft from."""
-        return [read(Account, each) for each in self._wire.send(calls.accounts())["items"]]
+        return [read(Account, each) for each in self._transport.send(calls.accounts())["items"]]
 
     def attach(self, file: str | os.PathLike[str] | bytes, filename: str = "") -> Attachment:
         """Upload a file, or bytes under a `filename`, for a draft to cite within a day."""
@@ -44,7 +44,7 @@ class Client:
             path = Path(file)
             with path.open("rb") as opened:
                 file, filename = opened.read(calls.MAX_FILE_BYTES + 1), filename or path.name
-        return read(Attachment, self._wire.send(calls.upload(filename, file)))
+        return read(Attachment, self._transport.send(calls.upload(filename, file)))
 
     def draft(
         self,
@@ -112,7 +112,7 @@ class Client:
         return self._approval(calls.cancel(self.get(approval_id).id))
 
     def close(self) -> None:
-        self._wire.close()
+        self._transport.close()
 
     def __enter__(self) -> Self:
         return self
@@ -121,4 +121,4 @@ class Client:
         self.close()
 
     def _approval(self, call: calls.Call) -> Approval:
-        return read(Approval, self._wire.send(call))
+        return read(Approval, self._transport.send(call))

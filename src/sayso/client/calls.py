@@ -1,4 +1,4 @@
-"""The API's requests, as plain data. The Python client and the MCP tools both make these."""
+"""The API's requests as plain data, and the two ways they fail. The MCP tools use them too."""
 
 import json
 import re
@@ -11,7 +11,8 @@ from sayso.errors import SaysoError
 from sayso.gate.refusal import Refusal, malformed, not_found
 from sayso.gate.status import Until
 
-# MERGED: The two ways in which a request to Sayso fails.
+MAX_WAIT_SECONDS = 300
+MAX_FILE_BYTES = 18_000_000
 
 
 class Refused(SaysoError):
@@ -47,12 +48,10 @@ class Unavailable(SaysoError):
         return f"{self._cause} {advice}"
 
 
-MAX_WAIT_SECONDS = 300
-MAX_FILE_BYTES = 18_000_000
-
-
 @dataclass(frozen=True)
 class Call:
+    """One request to the API."""
+
     method: str
     path: str
     params: Mapping[str, str | float] = field(default_factory=dict)
@@ -62,10 +61,12 @@ class Call:
 
 
 def accounts() -> Call:
+    """Return the call that lists the caller's accounts."""
     return Call("GET", "/accounts")
 
 
 def upload(filename: str, content: bytes) -> Call:
+    """Return the call that uploads a file."""
     if len(content) > MAX_FILE_BYTES:
         problem = f"A file may hold {MAX_FILE_BYTES:,} bytes at most."
         raise _refused(Refusal(413, "too_large", problem, required_action="Send a smaller one."))
@@ -76,7 +77,7 @@ def upload(filename: str, content: bytes) -> Call:
 def propose(
     draft: Mapping[str, Any], shortcuts: Mapping[str, str | Sequence[str] | None], key: str | None
 ) -> Call:
-    """`shortcuts` are fields of `details` that the caller gave on their own, such as `cc`."""
+    """Return the call that proposes a draft. `shortcuts`, such as `cc`, go into `details`."""
     key = key or secrets.token_hex(16)
     if not re.fullmatch(r"[!-~]([ -~]{0,253}[!-~])?", key):
         problem, fix = "This is no usable key.", "Use up to 255 printable ASCII characters."
@@ -94,11 +95,13 @@ def propose(
 
 
 def newest(approval_id: str, wait: float = 0, until: Until = "decided") -> Call:
+    """Return the call that gets a draft's newest version, waiting up to `wait` seconds."""
     params: dict[str, str | float] = {"timeout": wait, "until": until}
     return Call("GET", f"{_path_of(approval_id)}/wait", params, waits=wait)
 
 
 def cancel(approval_id: str) -> Call:
+    """Return the call that takes a draft back."""
     return Call("POST", f"{_path_of(approval_id)}/cancel")
 
 

@@ -1,4 +1,4 @@
-"""What the client returns. A field that a newer server adds is passed over."""
+"""What the client returns, as plain dataclasses so that importing it stays fast."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
@@ -74,6 +74,7 @@ _Record = TypeVar("_Record", Account, Attachment, Approval)
 
 
 def read(kind: type[_Record], sent: Mapping[str, Any]) -> _Record:
+    """Return the record for an answer's JSON, ignoring fields that a newer server has added."""
     return kind(**{field.name: _value(field.name, sent[field.name]) for field in fields(kind)})
 
 

@@ -1,4 +1,4 @@
-"""Carries a call to the server, and tells an answer from a refusal and an outage."""
+"""Sends a call to the server, and tells an answer from a refusal and from an outage."""
 
 import os
 import re
@@ -26,7 +26,7 @@ _BEFORE_THE_REQUEST = (
 
 
 def connection_settings(url: str | None, token: str | None) -> dict[str, Any]:
-    """For an HTTP client. What is not given comes from SAYSO_URL and SAYSO_TOKEN."""
+    """Return an HTTP client's arguments. The defaults are SAYSO_URL and SAYSO_TOKEN."""
     url = (url or os.environ.get("SAYSO_URL") or DEFAULT_URL).strip()
     token = (token or os.environ.get("SAYSO_TOKEN", "")).strip()
     if not re.fullmatch(_URL, url):
@@ -41,13 +41,15 @@ def connection_settings(url: str | None, token: str | None) -> dict[str, Any]:
 
 
 class Transport:
+    """Sends calls and returns their JSON. It raises `Refused` or `Unavailable`."""
+
     def __init__(self, url: str | None, token: str | None, timeout: float) -> None:
         self._http = httpx2.Client(**connection_settings(url, token))
         self._timeout = timeout
 
     def send(self, call: Call) -> dict[str, Any]:
         try:
-            return _answer(call, self._http.send(_request(self._http, call, self._timeout)))
+            return _read_response(call, self._http.send(_request(self._http, call, self._timeout)))
         except httpx2.HTTPError as error:
             raise _outage(call, self._http.base_url, error) from None
 
@@ -56,12 +58,16 @@ class Transport:
 
 
 class AsyncTransport:
+    """The same as `Transport`, over an asynchronous client that the caller owns."""
+
     def __init__(self, http: httpx2.AsyncClient) -> None:
         self._http = http
 
     async def send(self, call: Call) -> dict[str, Any]:
         try:
-            return _answer(call, await self._http.send(_request(self._http, call, TIMEOUT_SECONDS)))
+            return _read_response(
+                call, await self._http.send(_request(self._http, call, TIMEOUT_SECONDS))
+            )
         except httpx2.HTTPError as error:
             raise _outage(call, self._http.base_url, error) from None
 
@@ -79,7 +85,7 @@ def _request(
     )
 
 
-def _answer(call: Call, response: httpx2.Response) -> dict[str, Any]:
+def _read_response(call: Call, response: httpx2.Response) -> dict[str, Any]:
     try:
         body = response.json()
     except ValueError:
@@ -88,13 +94,13 @@ def _answer(call: Call, response: httpx2.Response) -> dict[str, Any]:
         if response.is_success and body.keys() & _SIGNS_OF_SAYSO:
             return body
         if response.is_client_error and body.keys() >= {"code", "message"}:
-            raise Refused(response.status_code, body | _about_the_settings(response, body))
+            raise Refused(response.status_code, body | _client_wording(response, body))
     what = "Sayso failed" if response.is_server_error else "The answer is not Sayso's"
     raise _uncertain(call, f"{what} (HTTP {response.status_code}).")
 
 
-def _about_the_settings(response: httpx2.Response, refusal: dict[str, Any]) -> dict[str, str]:
-    """The server speaks of headers and routes. Our caller has only set a token and an address."""
+def _client_wording(response: httpx2.Response, refusal: dict[str, Any]) -> dict[str, str]:
+    """Reword a refusal about headers or routes for a caller who set only a token and a URL."""
     if response.status_code == 401:
         problem = "The token is mistyped, revoked, expired, or of another Sayso."
         return {"message": problem, "required_action": _SET_TOKEN}
@@ -105,6 +111,7 @@ def _about_the_settings(response: httpx2.Response, refusal: dict[str, Any]) -> d
 
 
 def _outage(call: Call, url: httpx2.URL, error: httpx2.HTTPError) -> Unavailable:
+    """Return the error for a failed request, which says whether it may have arrived."""
     if isinstance(error, _BEFORE_THE_REQUEST):
         key = call.headers.get("Idempotency-Key")
         return Unavailable(f"Cannot reach Sayso at {url}.", False, key)

@@ -1,4 +1,4 @@
-"""Opens the server's port."""
+"""Opens the server's port, and waits for it to open."""
 
 import socket
 import threading
@@ -10,6 +10,7 @@ from sayso.errors import SaysoError
 
 
 def listen(settings: ServerSettings) -> socket.socket:
+    """Return a listening socket. Raise SaysoError, with the fix, if the port is taken."""
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
         listener = socket.create_server((settings.host, settings.port), family=family, backlog=1024)
@@ -22,7 +23,7 @@ def listen(settings: ServerSettings) -> socket.socket:
 
 
 def wait_until_listening(settings: ServerSettings, stop: threading.Event) -> bool:
-    """False if Sayso was stopped first."""
+    """Wait until the server accepts connections. Return False if `stop` is set first."""
     place = (urlsplit(settings.local_url).hostname, settings.port)
     while not stop.wait(0.1):
         with suppress(OSError), socket.create_connection(place, timeout=1):

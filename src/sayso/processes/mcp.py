@@ -23,16 +23,20 @@ from sayso.gate.refusal import Refusal
 from sayso.gate.status import STILL_WAITING, Until
 from sayso.gate.validation import validated
 
-# MERGED: The tools. A class's docstring and fields are what the model reads. None approves or sends.
-
 Result = dict[str, Any]
 
 _SHORTCUTS = ("cc", "bcc", "in_reply_to")
 _Addresses = Annotated[list[str], BeforeValidator(lambda to: [to] if isinstance(to, str) else to)]
+_MAILBOX_WAIT_SECONDS = 120  # A search reads each message that it finds.
+_VERSION = version("sayso")
+_INSTRUCTIONS = (
+    "Sayso sends messages for you, each only after its owner has approved it. Propose one with "
+    "create_message_draft, and learn the outcome with get_draft_status. You cannot approve or send."
+)
 
 
 class Tool(BaseModel):
-    """The arguments of one call."""
+    """The arguments of one call. A subclass's docstring and fields are what the model reads."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -78,7 +82,7 @@ class CreateMessageDraft(Tool):
         record = await api.send(calls.propose(draft, shortcuts, key))
         if record["superseded_by"]:  # A repeat, of a draft that has been edited since.
             record = await api.send(calls.newest(record["id"]))
-        return _told(record)
+        return _with_summary(record)
 
 
 class GetDraftStatus(Tool):
@@ -100,7 +104,7 @@ class GetDraftStatus(Tool):
     )
 
     async def run(self, api: AsyncTransport) -> Result:
-        return _told(await api.send(calls.newest(self.id, self.wait_seconds, self.until)))
+        return _with_summary(await api.send(calls.newest(self.id, self.wait_seconds, self.until)))
 
 
 class CancelDraft(Tool):
@@ -112,7 +116,7 @@ class CancelDraft(Tool):
 
     async def run(self, api: AsyncTransport) -> Result:
         newest = await api.send(calls.newest(self.id))
-        return _told(await api.send(calls.cancel(newest["id"])))
+        return _with_summary(await api.send(calls.cancel(newest["id"])))
 
 
 class ListAccounts(Tool):
@@ -129,30 +133,6 @@ class ListAccounts(Tool):
 TOOLS: tuple[type[Tool], ...] = (CreateMessageDraft, GetDraftStatus, CancelDraft, ListAccounts)
 
 
-def _told(record: Result) -> Result:
-    """The record, led by a summary that a model can pass on as it stands."""
-    sentences = [record["status_text"]]
-    if record["status"] == "pending":
-        sentences = ["Nothing was sent. This draft is waiting for a person's approval."]
-    elif (record["approved_by"] or "").startswith("rule:"):
-        sentences.append("A standing rule of the owner approved it, so no person was asked.")
-    if record["edited_by"]:
-        sentences.append(f"{record['edited_by']} edited it: message_text is their version.")
-    if record["status"] == "rejected" and record["note"]:
-        sentences.append(f"The reviewer's note: {record['note']}")
-    if record["status"] == "send_unknown":
-        sentences.append("Do not draft it again: that could deliver it twice.")
-    if record["status"] in STILL_WAITING["finished"]:
-        sentences.append("get_draft_status can wait for the outcome.")
-    return {"summary": " ".join(sentences)} | record
-
-
-# MERGED: The assistant's read-only mailbox tools, for an outside agent that is granted them.
-
-
-_WAITS_SECONDS = 120  # A search reads each message that it finds.
-
-
 class _MailboxTool(Tool):
     only_reads = True
 
@@ -161,48 +141,12 @@ class _MailboxTool(Tool):
     async def run(self, api: AsyncTransport) -> Result:
         body, as_json = json.dumps(dict(self)).encode(), {"Content-Type": "application/json"}
         return await api.send(
-            Call("POST", f"/mailbox/{self.name}", {}, as_json, body, _WAITS_SECONDS)
+            Call("POST", f"/mailbox/{self.name}", {}, as_json, body, _MAILBOX_WAIT_SECONDS)
         )
 
 
-def _offered(tool: type[mail_tools.MailTool]) -> type[Tool]:
-    fields: dict[str, Any] = {
-        name: (each.annotation, each) for name, each in tool.model_fields.items()
-    }
-    offered = create_model(tool.__name__, __base__=_MailboxTool, __doc__=tool.__doc__, **fields)
-    offered.name = tool.name
-    return offered
-
-
-MAILBOX_TOOLS = tuple(map(_offered, mail_tools.MAIL_TOOLS.values()))
-
-
-# MERGED: Offers the tools through the SDK, and turns each failure into a result that a model can read.
-
-
-_VERSION = version("sayso")
-_INSTRUCTIONS = (
-    "Sayso sends messages for you, each only after its owner has approved it. Propose one with "
-    "create_message_draft, and learn the outcome with get_draft_status. You cannot approve or send."
-)
-
-
-def _described(tool: type[Tool]) -> types.Tool:
-    schema = tool.model_json_schema()
-    description = " ".join(schema.pop("description").split())
-    hints = types.ToolAnnotations(read_only_hint=tool.only_reads, destructive_hint=False)
-    return types.Tool(
-        name=tool.name, description=description, input_schema=schema, annotations=hints
-    )
-
-
-_BY_NAME = {tool.name: tool for tool in (*TOOLS, *MAILBOX_TOOLS)}
-_DESCRIBED = [_described(tool) for tool in TOOLS]
-_WHERE_GRANTED = [_described(tool) for tool in MAILBOX_TOOLS]
-
-
 def server_for(api: AsyncTransport) -> Server[Any]:
-    """The SDK's low-level server, so that a bad argument is refused as the API would refuse it."""
+    """Return the SDK's low-level server, which lets us refuse bad arguments as the API does."""
 
     async def list_tools(
         _: ServerRequestContext[Any], __: types.PaginatedRequestParams | None
@@ -213,7 +157,9 @@ def server_for(api: AsyncTransport) -> Server[Any]:
             reads_mail = False
         except Unavailable:  # A client may start before Sayso does, and keeps this list.
             reads_mail = True
-        return types.ListToolsResult(tools=_DESCRIBED + (_WHERE_GRANTED if reads_mail else []))
+        return types.ListToolsResult(
+            tools=_DESCRIBED + (_DESCRIBED_MAILBOX_TOOLS if reads_mail else [])
+        )
 
     async def call_tool(
         _: ServerRequestContext[Any], params: types.CallToolRequestParams
@@ -232,7 +178,71 @@ def server_for(api: AsyncTransport) -> Server[Any]:
     )
 
 
+async def serve_stdio(connection_settings: dict[str, Any]) -> None:
+    """Serve one client over standard input and output."""
+    async with httpx2.AsyncClient(**connection_settings) as http, stdio_server() as streams:
+        server, (incoming, outgoing) = server_for(AsyncTransport(http)), streams
+        await server.run(incoming, outgoing, server.create_initialization_options())
+
+
+async def serve_request(scope: Scope, receive: Receive, send: Send) -> None:
+    """Serve one HTTP request of a known caller. Nothing outlives it, so no token can leak."""
+    # The API is called in this process and on this event loop: no address, and no thread.
+    transport = httpx2.ASGITransport(scope["app"], raise_app_exceptions=False)
+    bearer = {"Authorization": Headers(scope=scope)["authorization"]}
+    async with httpx2.AsyncClient(
+        transport=transport, base_url="http://localhost", headers=bearer, trust_env=False
+    ) as http:
+        # The SDK need not check the Host: the server has, as for every request.
+        manager = StreamableHTTPSessionManager(
+            server_for(AsyncTransport(http)),
+            stateless=True,
+            json_response=True,
+            json_cancel_on_disconnect=True,
+        )
+        async with manager.run():
+            await manager.handle_request(scope, receive, send)
+
+
+def _with_summary(record: Result) -> Result:
+    """Return the record after a summary that a model can pass on as it stands."""
+    sentences = [record["status_text"]]
+    if record["status"] == "pending":
+        sentences = ["Nothing was sent. This draft is waiting for a person's approval."]
+    elif (record["approved_by"] or "").startswith("rule:"):
+        sentences.append("A standing rule of the owner approved it, so no person was asked.")
+    if record["edited_by"]:
+        sentences.append(f"{record['edited_by']} edited it: message_text is their version.")
+    if record["status"] == "rejected" and record["note"]:
+        sentences.append(f"The reviewer's note: {record['note']}")
+    if record["status"] == "send_unknown":
+        sentences.append("Do not draft it again: that could deliver it twice.")
+    if record["status"] in STILL_WAITING["finished"]:
+        sentences.append("get_draft_status can wait for the outcome.")
+    return {"summary": " ".join(sentences)} | record
+
+
+def _as_mcp_tool(tool: type[mail_tools.MailTool]) -> type[Tool]:
+    """Return one of the assistant's read-only mailbox tools as a tool that calls the API."""
+    fields: dict[str, Any] = {
+        name: (each.annotation, each) for name, each in tool.model_fields.items()
+    }
+    offered = create_model(tool.__name__, __base__=_MailboxTool, __doc__=tool.__doc__, **fields)
+    offered.name = tool.name
+    return offered
+
+
+def _describe(tool: type[Tool]) -> types.Tool:
+    schema = tool.model_json_schema()
+    description = " ".join(schema.pop("description").split())
+    hints = types.ToolAnnotations(read_only_hint=tool.only_reads, destructive_hint=False)
+    return types.Tool(
+        name=tool.name, description=description, input_schema=schema, annotations=hints
+    )
+
+
 async def _call(tool: type[Tool], arguments: Result, api: AsyncTransport) -> types.CallToolResult:
+    """Run a tool, and turn any failure into a result that a model can read."""
     try:
         return _result(await validated(tool, arguments).run(api), is_error=False)
     except Refusal as refusal:
@@ -249,29 +259,8 @@ def _result(content: Result, *, is_error: bool = True) -> types.CallToolResult:
     return types.CallToolResult(content=[text], structured_content=content, is_error=is_error)
 
 
-# MERGED: The same tools over standard input and output, and over streamable HTTP.
-
-
-async def serve_stdio(connection_settings: dict[str, Any]) -> None:
-    async with httpx2.AsyncClient(**connection_settings) as http, stdio_server() as streams:
-        server, (incoming, outgoing) = server_for(AsyncTransport(http)), streams
-        await server.run(incoming, outgoing, server.create_initialization_options())
-
-
-async def serve_request(scope: Scope, receive: Receive, send: Send) -> None:
-    """One request of a known caller. Nothing outlives it, so no caller can meet another's token."""
-    # The API is called in this process and on this event loop: no address, and no thread.
-    transport = httpx2.ASGITransport(scope["app"], raise_app_exceptions=False)
-    bearer = {"Authorization": Headers(scope=scope)["authorization"]}
-    async with httpx2.AsyncClient(
-        transport=transport, base_url="http://localhost", headers=bearer, trust_env=False
-    ) as http:
-        # The SDK need not check the Host: the server has, as for every request.
-        manager = StreamableHTTPSessionManager(
-            server_for(AsyncTransport(http)),
-            stateless=True,
-            json_response=True,
-            json_cancel_on_disconnect=True,
-        )
-        async with manager.run():
-            await manager.handle_request(scope, receive, send)
+# Built once, since a server is created for each request over HTTP.
+MAILBOX_TOOLS = tuple(map(_as_mcp_tool, mail_tools.MAIL_TOOLS.values()))
+_BY_NAME = {tool.name: tool for tool in (*TOOLS, *MAILBOX_TOOLS)}
+_DESCRIBED = [_describe(tool) for tool in TOOLS]
+_DESCRIBED_MAILBOX_TOOLS = [_describe(tool) for tool in MAILBOX_TOOLS]

@@ -16,11 +16,12 @@ _BEGAN = time.monotonic()  # This is imported first, seconds before the librarie
 
 
 def uptime() -> timedelta:
+    """Return how long this process has been running."""
     return timedelta(seconds=time.monotonic() - _BEGAN)
 
 
 def stop_event() -> threading.Event:
-    """Set on SIGTERM or Ctrl-C, and when the supervisor is gone, however it went."""
+    """Return an event that is set on SIGTERM, on Ctrl-C, and when the supervisor is gone."""
     stop = threading.Event()
     _set_after(_signal_watch(), stop)
     if os.environ.get(SUPERVISED):
@@ -37,24 +38,27 @@ def _set_after(wait: Callable[[], object], stop: threading.Event) -> None:
 
 
 def _signal_watch() -> Callable[[], None]:
-    """A handler would not do. It runs on the main thread, which may be holding the event's own
-    lock, and which on Windows no signal wakes from its wait."""
-    heard, told = socket.socketpair()
-    told.setblocking(False)
-    signal.set_wakeup_fd(told.detach(), warn_on_full_buffer=False)
+    """Return a function that blocks until a stop signal arrives.
+
+    A handler that sets the event would not do. It runs on the main thread, which may be holding the
+    event's own lock, and which on Windows no signal wakes from its wait.
+    """
+    receiver, sender = socket.socketpair()
+    sender.setblocking(False)
+    signal.set_wakeup_fd(sender.detach(), warn_on_full_buffer=False)
     for number in _STOP_SIGNALS:
         signal.signal(number, lambda *_: None)
 
     def wait() -> None:
-        while heard.recv(1)[0] not in _STOP_SIGNALS:
+        while receiver.recv(1)[0] not in _STOP_SIGNALS:
             pass
-        heard.detach()  # Left open, since a second signal is written to it too.
+        receiver.detach()  # Left open, since a second signal is written to it too.
 
     return wait
 
 
 def _supervisor_watch() -> Callable[[], bytes]:
-    """The supervisor holds the other end of standard input, and never writes."""
+    """Return a function that blocks until the supervisor closes our standard input."""
     # On Windows, loading a native library hangs while a thread reads standard input itself.
     pipe, nothing = os.dup(_STANDARD_INPUT), os.open(os.devnull, os.O_RDONLY)
     os.dup2(nothing, _STANDARD_INPUT)

@@ -46,7 +46,7 @@ class _Child:
 
 
 def environments(config_path: Path) -> dict[Role, dict[str, str]]:
-    """Ours, less each variable that the config names only for other roles."""
+    """Return each process's environment: ours, less the variables meant for the others."""
     needed = {role: variables_of(config_path, role) for role in PROCESSES}
     named = set[str]().union(*needed.values())
     result = {}
@@ -61,7 +61,7 @@ def environments(config_path: Path) -> dict[Role, dict[str, str]]:
 def supervise(
     config_path: Path, stop: threading.Event, modules: Mapping[Role, str] | None = None
 ) -> None:
-    """`modules` names what runs in place of `sayso` for a role."""
+    """Keep the processes running until `stop` is set. `modules` replaces `sayso` for a role."""
     children = []
     for role, environment in environments(config_path).items():
         # -P: a file in the working folder must not be able to pose as a module.
@@ -78,6 +78,7 @@ def supervise(
 
 
 def _keep_alive(child: _Child) -> None:
+    """Start the child if it is due, or plan its restart if it has ended."""
     now = time.monotonic()
     if child.process is None:
         if now >= child.restart_at:
@@ -99,6 +100,7 @@ def _keep_alive(child: _Child) -> None:
 
 
 def _stop_all(processes: list[subprocess.Popen[bytes]]) -> None:
+    """Ask the processes to stop by closing their input, and kill those that do not in time."""
     for process in processes:
         _close_input(process)
     deadline = time.monotonic() + _STOP_SECONDS

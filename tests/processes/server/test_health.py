@@ -5,8 +5,6 @@ import pytest
 from sayso.gate import pause
 from sayso.gate.actor import CONSOLE
 from sayso.inbox import classify
-from sayso.inbox.decide import decide_next
-from sayso.inbox.parse import parse_next
 from sayso.review.health import READ_OVERDUE, STALLED_AFTER
 from sayso.store import health
 from tests.support import mails
@@ -14,16 +12,16 @@ from tests.support import mails
 STALL = STALLED_AFTER.total_seconds() + 1
 OVERDUE = READ_OVERDUE.total_seconds()
 STEPS = {
-    "sorting": lambda sayso: parse_next(sayso.services),
+    "sorting": lambda sayso: sayso.run_server_job("sort"),
     "classifying": lambda sayso: sayso.classify_next(),
-    "deciding": lambda sayso: decide_next(sayso.services),
+    "deciding": lambda sayso: sayso.run_server_job("settle"),
 }
 
 
 def health_after(sayso, seconds=0, *, reads=True, agent_says=None):
     """The processes live on meanwhile."""
     sayso.clock.advance(seconds=seconds)
-    health.report(sayso.courier_services.database, "process", "courier")
+    sayso.run_courier_job("heartbeat")
     health.report(sayso.courier_services.database, "process", "agent", agent_says)
     if reads:
         health.report(sayso.courier_services.database, "mailbox", "support")

@@ -14,11 +14,11 @@ from sayso.gate import keys
 from sayso.processes.signals import SUPERVISED
 
 LEASE_WAIT_SECONDS = 20
-_MOVED_ON = 409
+_LEASE_LOST = 409
 
 
 class ServerUnavailable(SaysoError):
-    """Usual for a moment whenever the server starts."""
+    """The server cannot be reached, which is usual for a moment whenever it starts."""
 
     def __init__(self, message: str, cause: httpx2.TransportError | None = None) -> None:
         super().__init__(message)
@@ -26,31 +26,36 @@ class ServerUnavailable(SaysoError):
 
 
 class ServerLink:
-    def __init__(self, config: Config, agent: str | None = None) -> None:
-        """Speaks as the worker, or as one of the built-in agents."""
+    """Calls the server with the worker's token or, given `agent`, with that built-in agent's."""
+
+    def __init__(
+        self, config: Config, agent: str | None = None, *, client: httpx2.Client | None = None
+    ) -> None:
         url = None if os.environ.get(SUPERVISED) else os.environ.get("SAYSO_URL")
         self._token_file = keys.Keys(config.state_dir).token_file_of(agent)
-        self._client = httpx2.Client(
+        self._client = client or httpx2.Client(
             base_url=url or config.server.local_url,
             timeout=LEASE_WAIT_SECONDS + 10,
             trust_env=bool(url),  # A proxy must not see what goes to this machine.
         )
 
     def lease(self, wait: float = LEASE_WAIT_SECONDS) -> Job | None:
+        """Wait for a mail to classify. Return None if none comes."""
         response = self.request("POST", "/jobs/lease", params={"wait": wait})
         return Job.model_validate_json(response.content) if response.status_code == 200 else None
 
     def finish(self, job: Job, result: TaskResult) -> None:
         body = result.model_dump(mode="json") | {"lease_id": job.lease_id}
-        self.request("POST", f"/jobs/{job.id}/result", accept=(_MOVED_ON,), json=body)
+        self.request("POST", f"/jobs/{job.id}/result", accept=(_LEASE_LOST,), json=body)
 
     def lease_turn(self, wait: float = LEASE_WAIT_SECONDS) -> TurnJob | None:
+        """Wait for an assistant's turn. Return None if none comes."""
         response = self.request("POST", "/jobs/turns/lease", params={"wait": wait})
         return TurnJob.model_validate_json(response.content) if response.content else None
 
     def finish_turn(self, job: TurnJob, result: TurnResult) -> None:
         path = f"/jobs/turns/{job.id}/result"
-        self.request("POST", path, accept=(_MOVED_ON,), json=result.model_dump())
+        self.request("POST", path, accept=(_LEASE_LOST,), json=result.model_dump())
 
     def beat(self, heartbeat: Heartbeat) -> None:
         self.request("POST", "/jobs/heartbeat", json=heartbeat.model_dump())
@@ -58,7 +63,7 @@ class ServerLink:
     def request(
         self, method: str, path: str, accept: Collection[int] = (), **options: Any
     ) -> httpx2.Response:
-        """Raises on any error status but those to `accept`."""
+        """Send a request. Raise SaysoError for any error status that is not in `accept`."""
         # Read each time, since the server writes a new one if its keys change.
         token = keys.read(self._token_file)
         if not token:

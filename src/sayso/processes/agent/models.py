@@ -1,4 +1,4 @@
-"""The models that answer a task. `sayso triage` uses them too, in its own process."""
+"""The models that classify mail and word replies, for the agent and for `sayso triage`."""
 
 from collections.abc import Callable
 from importlib.util import find_spec
@@ -20,8 +20,9 @@ log = structlog.get_logger()
 
 
 class Models:
+    """The classifiers and the LLM that the desks use. No other model is loaded."""
+
     def __init__(self, config: Config, report: Callable[[str], None] | None = None) -> None:
-        """Loads only what some desk asks for."""
         self._desks = config.desks
         self._base_model = config.classifier.base_model
         self._report = report
@@ -34,7 +35,11 @@ class Models:
             self._load_local()
 
     def answer(self, task: Task) -> TaskResult:
-        """Never raises: a failure stops this one mail for a person."""
+        """Classify a mail, and word its reply if the desk wants that.
+
+        It never raises. After a failure, the result says whether to retry or to stop the mail for a
+        person.
+        """
         self.outage = None
         if task.local_only and "local" not in self._classifiers:
             try:
@@ -56,6 +61,7 @@ class Models:
         self._classifiers["local"] = local
 
     def _wording(self, task: Task, found: Classification) -> str | None:
+        """Return the LLM's wording of the reply, or None if the template should be used."""
         is_answerable = found.category == "status_request" and found.language in LANGUAGES
         is_asked_for = self._desks[task.desk].wording == "model" and not task.local_only
         if not (self._llm and is_answerable and is_asked_for):
@@ -68,6 +74,7 @@ class Models:
 
 
 def open_llm(settings: ModelSettings) -> "LlmDesk":
+    """Return the LLM. Raise ConfigError if its packages are missing or its settings are wrong."""
     require_llm_extra()
     from sayso.processes.agent.llm import LlmDesk
 

@@ -1,4 +1,4 @@
-"""The agent's threads: the desk's jobs, responders, assistant turns, and a heartbeat."""
+"""Starts the agent's threads: classifying mail, responders, assistant turns and a heartbeat."""
 
 import threading
 import time
@@ -20,28 +20,49 @@ if TYPE_CHECKING:
     from sayso.processes.agent.responder import Responder
 
 
-_BEAT_SECONDS = 4
+_HEARTBEAT_SECONDS = 4
 _TURNS_AT_ONCE = 3
-_PATIENCE_SECONDS = 15  # How long the server may be away before that is worth a log line.
+_OUTAGE_SECONDS = 15  # How long the server may be away before that is worth a log line.
+
+
+def run(config: Config, stop: threading.Event) -> None:
+    """Run the agent until `stop` is set."""
+    worker, loops = Worker(config, ServerLink(config)), Loops(stop)
+    if config.desks:
+        loops.start("work", partial(_retry_while_unavailable, worker.work, stop))
+    for name, responder in open_responders(config).items():
+        step = partial(_retry_while_unavailable, partial(responder.answer_next, stop), stop)
+        loops.start(f"respond {name}", step)
+    if config.model:
+        for number in range(_TURNS_AT_ONCE):
+            turn = partial(take_turn, config.model, ServerLink(config))
+            loops.start(f"turns {number}", partial(_retry_while_unavailable, turn, stop))
+    loops.start(
+        "heartbeat", partial(_retry_while_unavailable, worker.beat, stop), pause=_HEARTBEAT_SECONDS
+    )
+    stop.wait()  # A job in progress is simply dropped: its lease runs out.
 
 
 class Worker:
+    """Leases mail from the server, classifies it, and submits the result."""
+
     def __init__(self, config: Config, link: ServerLink) -> None:
         self._config = config
         self._link = link
         self._models: Models | None = None
         self._waiting_for: str | None = None
         self._leases: dict[str, str] = {}
-        self._porter = ThreadPoolExecutor(2, "porter")
-        self._ahead: Future[Job | None] | None = None
-        self._on_its_way: Future[None] | None = None
+        self._background = ThreadPoolExecutor(2, "prefetch")
+        self._prefetched: Future[Job | None] | None = None
+        self._submitted: Future[None] | None = None
 
     def work(self) -> None:
+        """Wait for one mail and classify it. The models load on the first call."""
         models = self._models or self._load_models()
         if job := self._next_job():
             self._leases = {job.id: job.lease_id}
             try:
-                self._hand_in(job, result := models.answer(job))
+                self._submit(job, result := models.answer(job))
                 self._waiting_for = models.outage and models.outage[:500]
             finally:
                 self._leases = {}
@@ -49,25 +70,27 @@ class Worker:
                 raise SaysoError(models.outage)
 
     def _next_job(self) -> Job | None:
-        ahead, self._ahead = self._ahead, None
-        job = (ahead.result() if ahead else None) or self._link.lease()
-        # Behind an LLM, or a mail that may kill this process, the next would lose its lease.
+        """Return the next job, and start to prefetch the one after it."""
+        prefetched, self._prefetched = self._prefetched, None
+        job = (prefetched.result() if prefetched else None) or self._link.lease()
+        # A prefetched job would lose its lease behind a slow LLM, or a mail that kills the process.
         desk = self._config.desks.get(job.desk) if job and not job.is_retry else None
         if desk and not desk.uses_model:
-            self._ahead = self._porter.submit(self._link.lease, 0)
+            self._prefetched = self._background.submit(self._link.lease, 0)
         return job
 
-    def _hand_in(self, job: Job, result: TaskResult) -> None:
-        """A classification travels while the next mail is read. If it is lost, its lease ends."""
-        earlier, self._on_its_way = self._on_its_way, None
+    def _submit(self, job: Job, result: TaskResult) -> None:
+        """Submit a result, in the background if it is a classification. A lost one is redone."""
+        earlier, self._submitted = self._submitted, None
         if result.classification is None:
             self._link.finish(job, result)
         else:
-            self._on_its_way = self._porter.submit(self._link.finish, job, result)
+            self._submitted = self._background.submit(self._link.finish, job, result)
         if earlier:
             earlier.result()
 
     def beat(self) -> None:
+        """Send a heartbeat, which renews the leases and says why mail has to wait, if it does."""
         self._link.beat(Heartbeat(leases=self._leases, waiting_for=self._waiting_for))
 
     def _load_models(self) -> Models:
@@ -84,34 +107,8 @@ class Worker:
         self._waiting_for = words[:500]
 
 
-def run(config: Config, stop: threading.Event) -> None:
-    worker, loops = Worker(config, ServerLink(config)), Loops(stop)
-    if config.desks:
-        loops.start("work", partial(_patiently, worker.work, stop))
-    for name, responder in open_responders(config).items():
-        step = partial(_patiently, partial(responder.answer_next, stop), stop)
-        loops.start(f"respond {name}", step)
-    if config.model:
-        for number in range(_TURNS_AT_ONCE):
-            turn = partial(take_turn, config.model, ServerLink(config))
-            loops.start(f"turns {number}", partial(_patiently, turn, stop))
-    loops.start("heartbeat", partial(_patiently, worker.beat, stop), pause=_BEAT_SECONDS)
-    stop.wait()  # A job in hand needs no goodbye: its lease runs out.
-
-
-def _patiently(step: Callable[[], None], stop: threading.Event) -> None:
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    while not stop.is_set():
-        try:
-            return step()
-        except ServerUnavailable:
-            if time.monotonic() > deadline:
-                raise
-            stop.wait(0.2)
-    return None
-
-
 def open_responders(config: Config) -> dict[str, "Responder"]:
+    """Return a responder for each agent in the config that has one."""
     wanted = {name: agent.responder for name, agent in config.agents.items() if agent.responder}
     if not (wanted and config.model):
         return {}
@@ -125,7 +122,7 @@ def open_responders(config: Config) -> dict[str, "Responder"]:
 
 
 def take_turn(settings: ModelSettings, link: ServerLink, wait: float = LEASE_WAIT_SECONDS) -> None:
-    """Wait for an assistant's turn, and run it. The LLM's packages load with the first."""
+    """Wait for an assistant's turn and run it. The first turn imports the LLM's packages."""
     if job := link.lease_turn(wait):
         try:
             require_llm_extra()
@@ -135,3 +132,16 @@ def take_turn(settings: ModelSettings, link: ServerLink, wait: float = LEASE_WAI
         from sayso.processes.agent.turns import run_turn
 
         link.finish_turn(job, run_turn(job, settings, link))
+
+
+def _retry_while_unavailable(step: Callable[[], None], stop: threading.Event) -> None:
+    """Run the step, quietly retrying for a while if the server cannot be reached."""
+    deadline = time.monotonic() + _OUTAGE_SECONDS
+    while not stop.is_set():
+        try:
+            return step()
+        except ServerUnavailable:
+            if time.monotonic() > deadline:
+                raise
+            stop.wait(0.2)
+    return None

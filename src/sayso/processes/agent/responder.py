@@ -36,6 +36,8 @@ log = structlog.get_logger()
 
 
 class Responder:
+    """Drafts replies to waiting chats with the LLM, up to a number per hour."""
+
     def __init__(self, settings: ResponderSettings, model: ModelSettings, link: ServerLink) -> None:
         self._per_hour = settings.replies_per_hour
         self._link = link
@@ -49,6 +51,7 @@ class Responder:
         )
 
     def answer_next(self, stop: threading.Event, wait: float = WAIT_SECONDS) -> None:
+        """Wait for a chat that needs an answer, and propose a draft for it."""
         while self._asked_at and time.monotonic() - self._asked_at[0] > _HOUR_SECONDS:
             self._asked_at.popleft()
         if len(self._asked_at) >= self._per_hour:  # Chats wait on the feed meanwhile.
@@ -62,6 +65,7 @@ class Responder:
         self._cursor = feed["next_cursor"]
 
     def _write(self, chat: dict[str, Any]) -> str | None:
+        """Return the LLM's reply, or None if the chat gets none."""
         lines = [
             {key: line[key] for key in ("author", "name", "text")} for line in chat["messages"]
         ]

@@ -16,7 +16,7 @@ from sayso.processes.agent.link import ServerLink, ServerUnavailable
 from sayso.processes.agent.llm import as_our_error, open_model
 from sayso.text import storable
 
-_HAND_IN_SECONDS = 0.5  # So that the server hears why before its own deadline.
+_SUBMIT_SECONDS = 0.5  # Kept back, so that the result arrives before the server's deadline.
 _ERRORS = {
     "timeout": "timed out",
     "unreachable": "could not reach Sayso's server",
@@ -26,7 +26,7 @@ _ERRORS = {
 
 
 def run_turn(job: TurnJob, settings: ModelSettings, link: ServerLink) -> TurnResult:
-    """Never raises: the person is told what went wrong."""
+    """Return the model's answer. It never raises: the result tells the person of a failure."""
     result = TurnResult(lease_id=job.lease_id)
     try:
         result.text = asyncio.run(_converse(job, settings, link, result.errors))[:MAX_ANSWER]
@@ -59,7 +59,7 @@ async def _converse(
         tool_calls_limit=job.max_tool_calls,
         total_tokens_limit=job.max_tokens,
     )
-    async with agent, asyncio.timeout(job.seconds - _HAND_IN_SECONDS):
+    async with agent, asyncio.timeout(job.seconds - _SUBMIT_SECONDS):
         run = await agent.run(job.prompt, message_history=history, usage_limits=limits)
     if run.response.finish_reason == "length" or len(run.output) > MAX_ANSWER:
         errors.append("The model's words were cut off at its limit of length.")
@@ -67,6 +67,8 @@ async def _converse(
 
 
 def _tool(offer: ToolOffer, job: TurnJob, link: ServerLink, errors: list[str]) -> Tool[Any]:
+    """Return a tool that forwards each call to the server, and adds its failures to `errors`."""
+
     def call(**arguments: Any) -> Any:
         body = {"lease_id": job.lease_id, "name": offer.name, "arguments": arguments}
         kind, may_have_happened = "server_error", not offer.only_reads
@@ -78,8 +80,8 @@ def _tool(offer: ToolOffer, job: TurnJob, link: ServerLink, errors: list[str]) -
                 return dict(response.json()) | {"upstream_status": str(response.status_code)}
             if response.is_success:
                 return ToolAnswer.model_validate_json(response.content).content
-        except ServerUnavailable as away:
-            kind, was_sent = _kind_of(away.cause)
+        except ServerUnavailable as error:
+            kind, was_sent = _classify_failure(error.cause)
             may_have_happened &= was_sent
         except (ValidationError, ValueError, TypeError):
             kind = "unreadable_reply"
@@ -90,8 +92,8 @@ def _tool(offer: ToolOffer, job: TurnJob, link: ServerLink, errors: list[str]) -
     return Tool.from_schema(call, offer.name, offer.description, offer.parameters, sequential=True)
 
 
-def _kind_of(cause: httpx2.TransportError | None) -> tuple[str, bool]:
-    """And whether the request may have arrived."""
+def _classify_failure(cause: httpx2.TransportError | None) -> tuple[str, bool]:
+    """Return the kind of failure, and whether the request may have arrived."""
     if cause is None or isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout):
         return "unreachable", False
     return "timeout" if isinstance(cause, httpx2.TimeoutException) else "unreadable_reply", True

@@ -16,7 +16,7 @@ from sayso.inbox.services import Services
 from sayso.log import describe
 from sayso.store.tables import approvals, inbound, messages
 
-EVERY = timedelta(minutes=1)
+_CHECK_EVERY = timedelta(minutes=1)
 
 _PER_TRANSACTION = 50
 _BIN_LIFETIME = timedelta(days=31)  # Providers empty spam and trash after 30 days.
@@ -29,23 +29,25 @@ log = structlog.get_logger()
 
 
 class Discards:
+    """Follows what people move to spam or trash in one mailbox."""
+
     def __init__(self, services: Services, mailbox: str, reader: Reader) -> None:
         self._database = services.database
         self._max_bytes = services.config.limits.mail_bytes
         self._mailbox = mailbox
         self._reader = reader
-        self._looked_at: datetime | None = None
+        self._checked_at: datetime | None = None
         self._problem: str | None = None
         self._erased: set[str] = set()  # Seen neither in a bin nor back, so not asked for again.
 
     def check_if_due(self) -> None:
-        """Never raises: new mail must be read whether or not this works."""
+        """Check once a minute. It never raises, since new mail must be read either way."""
         now = self._database.now()
-        if self._looked_at and abs(now - self._looked_at) < EVERY:
+        if self._checked_at and abs(now - self._checked_at) < _CHECK_EVERY:
             return
-        self._looked_at = now
+        self._checked_at = now
         try:
-            self._look()
+            self._check()
             self._problem = None
         except Exception as error:
             if describe(error) != self._problem:
@@ -53,7 +55,7 @@ class Discards:
                 log.warning(f"{effect} {describe(error)}", mailbox=self._mailbox)
             self._problem = describe(error)
 
-    def _look(self) -> None:
+    def _check(self) -> None:
         with self._database.read() as connection:
             stops = self._mails_of(connection, conversations.IS_OPEN_STOP)
             stops |= self._mails_of(connection, conversations.IS_WAITING)
@@ -65,7 +67,7 @@ class Discards:
         if not watched:
             return
         gone = self._reader.discarded(watched)
-        done = _wholly_among(gone, stops)
+        done = _all_mail_gone(gone, stops)
         for first in range(0, len(done), _PER_TRANSACTION):
             self._close(done[first : first + _PER_TRANSACTION], gone)
         self._erased -= gone
@@ -74,7 +76,10 @@ class Discards:
                 self._reopen(conversation_id)
 
     def _is_back(self, mail: Taken) -> bool:
-        """Look for it under its old id. Under a new one, the server knows it as a duplicate."""
+        """Return whether the mail is in the inbox again under its old id.
+
+        Under a new id it is ingested again, and the server recognises it as a duplicate.
+        """
         if mail.provider_id not in self._erased:
             with suppress(FetchFailed):
                 if self._reader.fetch("inbox", mail.provider_id, 1):
@@ -91,7 +96,7 @@ class Discards:
         with self._database.write() as transaction:
             # While the mailbox answered, a person may have acted or another mail may have joined.
             stops = self._mails_of(transaction.connection, inbound.c.id.in_(conversation_ids))
-            still = inbound.c.id.in_(_wholly_among(gone, stops))
+            still = inbound.c.id.in_(_all_mail_gone(gone, stops))
             for conversation in conversations.find(transaction.connection, still):
                 if conversation.needs_a_person:
                     closing.close(transaction, conversation, closing.BY_A_MOVE, COURIER)
@@ -99,7 +104,7 @@ class Discards:
     def _mails_of(
         self, connection: Connection, which: ColumnElement[bool]
     ) -> dict[str, list[Taken]]:
-        """By item: its own mail, and those that are joined to it."""
+        """Return each matching conversation's mails, unless one of them arrived in spam."""
         member = inbound.alias()
         belongs = (member.c.id == inbound.c.id) | (member.c.joined_to == inbound.c.id)
         query = (
@@ -129,5 +134,6 @@ def _closed_by_a_move(now: datetime) -> ColumnElement[bool]:
     )
 
 
-def _wholly_among(gone: set[str], stops: dict[str, list[Taken]]) -> list[str]:
+def _all_mail_gone(gone: set[str], stops: dict[str, list[Taken]]) -> list[str]:
+    """Return the stops all of whose mails are among those `gone`."""
     return [each for each, mails in stops.items() if all(m.provider_id in gone for m in mails)]

@@ -1,4 +1,4 @@
-"""One account's outgoing messages: send what is approved, and follow up on what was sent."""
+"""Sends an account's approved messages, and follows up on what was sent."""
 
 import threading
 import time
@@ -31,31 +31,6 @@ from sayso.log import describe
 from sayso.net.oauth.app import TokenStore
 from sayso.store.tables import approvals
 
-# MERGED: Keeps a claim while a slow provider is being talked to.
-
-
-@contextmanager
-def kept_alive(claims: Claims, claimed: Approval) -> Iterator[Callable[[], bool]]:
-    """Gives the check that a sender must make before its final write."""
-    done = threading.Event()
-
-    def still_claimed() -> bool:
-        try:
-            return claims.renew(claimed)
-        except Exception:  # A claim that cannot be confirmed is not held.
-            return False
-
-    def keep_renewing() -> None:
-        while not done.wait(LEASE.total_seconds() / 4):
-            still_claimed()
-
-    threading.Thread(target=keep_renewing, name="lease", daemon=True).start()
-    try:
-        yield still_claimed
-    finally:
-        done.set()
-
-
 ACCOUNT_CHANGED = Broken(Status.CANCELLED, "account_changed")
 
 _RECORD_TRIES = 30
@@ -67,28 +42,20 @@ _GIVE_UP_COPY = timedelta(days=1)
 log = structlog.get_logger()
 
 
-def open_carrier(services: Services, name: str) -> Carrier:
-    account = services.config.accounts[name]
-    carrier: Carrier = plugins.load(plugins.CHANNELS, account.kind, "send").Carrier(
-        account, services, name
-    )
-    return carrier
-
-
 class Dispatcher:
-    """`send_next` and `follow_up_next` run side by side, each on a thread of its own."""
+    """Sends for one account. `send_next` and `follow_up_next` each run on their own thread."""
 
     def __init__(self, services: Services, claims: Claims, account: str, carrier: Carrier) -> None:
         self._services = services
         self._claims = claims
         self._account = account
         self._carrier = carrier
-        self._checkpoint = RollbackGuard(services.database, services.config.state_dir)
+        self._rollback_guard = RollbackGuard(services.database, services.config.state_dir)
 
     def send_next(self) -> bool:
-        """False if nothing is ready."""
+        """Check the next approved message and try it once. Return False if none is ready."""
         approval = self._claims.next_ready(self._account)
-        if approval and self._checkpoint.pause_if_rolled_back(COURIER):
+        if approval and self._rollback_guard.pause_if_rolled_back(COURIER):
             return False
         if approval and (outgoing := self._claims.verify(approval)):
             if not self._is_ours_to_send(outgoing.draft):
@@ -100,6 +67,7 @@ class Dispatcher:
         return approval is not None
 
     def follow_up_next(self) -> bool:
+        """Look for an unknown send, or file a sent copy. Return False if neither is due."""
         if approval := self._claims.next_follow_up(self._account):
             outgoing = self._claims.unpack(approval)
             if outgoing and not self._is_ours_to_send(outgoing.draft):
@@ -115,18 +83,19 @@ class Dispatcher:
         return approval is not None
 
     def _is_ours_to_send(self, draft: Draft) -> bool:
-        """The account's name may have been given to another since the approval."""
+        """Return False if the account's name has passed to another account since the approval."""
         same_channel = draft.channel == self._services.config.channels[self._account]
         return same_channel and self._carrier.accepts(draft)
 
     def _send(self, claimed: Approval, outgoing: Outgoing) -> None:
-        with kept_alive(self._claims, claimed) as still_claimed:
+        with _keep_claim(self._claims, claimed) as still_claimed:
             outcome = self._attempt(outgoing, still_claimed)
         self._record(claimed, outcome)
 
     def _attempt(self, outgoing: Outgoing, still_claimed: Callable[[], bool]) -> Outcome:
+        """Make the one attempt to send, and return its outcome. It never raises."""
         try:
-            self._checkpoint.advance(COURIER)
+            self._rollback_guard.advance(COURIER)
         except Exception as error:
             return NotSent(describe(error), retryable=True)
         try:
@@ -135,7 +104,7 @@ class Dispatcher:
             return Unknown(describe(error))
 
     def _record(self, claimed: Approval, outcome: Outcome) -> None:
-        # Only this process knows the outcome, so it outlasts a short database outage.
+        # Only this process knows the outcome, so it retries through a short database outage.
         for tries_left in reversed(range(_RECORD_TRIES)):
             try:
                 return self._claims.record(claimed, outcome)
@@ -146,6 +115,7 @@ class Dispatcher:
         return None
 
     def _search(self, approval: Approval, outgoing: Outgoing, again_after: timedelta) -> None:
+        """Ask the provider whether an unknown send left, and record it as sent if so."""
         if not self._claims.take_follow_up(approval, again_after):
             return
         try:
@@ -167,33 +137,21 @@ class Dispatcher:
         self._claims.finish_follow_up(approval)
 
 
-# MERGED: A mailbox as a carrier: its sender, and its readers for what a send depends on.
-
-
-def open_sender(services: Services, name: str) -> Sender:
-    return sender_of(services.config.mailboxes[name], open_throttled_token_store(services, name))
-
-
-def sender_of(mailbox: MailboxSettings, token_store: TokenStore) -> Sender:
-    sender: Sender = plugins.load(plugins.MAILBOXES, mailbox.kind, "send").Sender(
-        mailbox, token_store
-    )
-    return sender
-
-
 class MailCarrier(Carrier):
+    """A mailbox as a carrier: its sender, and the readers for what a send depends on."""
+
     def __init__(
         self,
         services: Services,
         account: str,
         ingester: Ingester,
-        await_sorting: Callable[[int], bool],
+        wait_until_parsed: Callable[[int], bool],
     ) -> None:
         self._services = services
         self._account = account
         self._ingester = ingester
-        self._await_sorting = await_sorting
-        # One each, since sending and searching run side by side.
+        self._wait_until_parsed = wait_until_parsed
+        # Two readers, since sending and searching run on different threads.
         self._reader, self._searcher = (
             open_reader(services, account),
             open_reader(services, account),
@@ -208,7 +166,7 @@ class MailCarrier(Carrier):
         return draft.details.get("from_address") in own_addresses
 
     def catch_up(self, conditions: Conditions) -> str | None:
-        """Read the mailbox, so that the thread is judged as it is now."""
+        """Read the mailbox to judge the thread as it is now. Return why the send must wait."""
         if conditions.thread is None:
             return None
         try:
@@ -217,8 +175,8 @@ class MailCarrier(Carrier):
         except MailboxDown as error:
             return str(error)
         with self._services.database.read() as connection:
-            unsorted = stored.newest_unparsed(connection, self._account)
-        if unsorted is not None and not self._await_sorting(unsorted):
+            unparsed = stored.newest_unparsed(connection, self._account)
+        if unparsed is not None and not self._wait_until_parsed(unparsed):
             return "New mail has come, and the server has not read it yet."
         return None
 
@@ -226,7 +184,7 @@ class MailCarrier(Carrier):
         return self._sender.send(outgoing, still_claimed)
 
     def find_sent(self, outgoing: Outgoing) -> Sent | None:
-        return self._searcher.find_sent(outgoing, by_mark_only=self._has_a_twin(outgoing))
+        return self._searcher.find_sent(outgoing, by_mark_only=self._has_lookalike(outgoing))
 
     def file_copy(self, outgoing: Outgoing) -> None:
         self._sender.file_copy(outgoing)
@@ -235,10 +193,10 @@ class MailCarrier(Carrier):
         self._reader.close()
         self._searcher.close()
 
-    def _has_a_twin(self, outgoing: Outgoing) -> bool:
-        """Whether a copy with the same words and a fitting date could be another approval's."""
+    def _has_lookalike(self, outgoing: Outgoing) -> bool:
+        """Return whether a sent copy with the same text and date could be another approval's."""
         with self._services.database.read() as connection:
-            twins = queries.find(
+            lookalikes = queries.find(
                 connection,
                 approvals.c.id != outgoing.approval_id,
                 approvals.c.account == self._account,
@@ -247,4 +205,48 @@ class MailCarrier(Carrier):
                 approvals.c.attempted_at >= outgoing.attempted_at - email.FILING_TIME,
                 limit=1,
             )
-        return bool(twins)
+        return bool(lookalikes)
+
+
+def open_carrier(services: Services, name: str) -> Carrier:
+    """Return the carrier of an account, from its channel's `send` module."""
+    account = services.config.accounts[name]
+    carrier: Carrier = plugins.load(plugins.CHANNELS, account.kind, "send").Carrier(
+        account, services, name
+    )
+    return carrier
+
+
+def open_sender(services: Services, name: str) -> Sender:
+    """Return the sender of the mailbox with this name."""
+    return sender_of(services.config.mailboxes[name], open_throttled_token_store(services, name))
+
+
+def sender_of(mailbox: MailboxSettings, token_store: TokenStore) -> Sender:
+    """Return the sender of a mailbox, from its provider's `send` module."""
+    sender: Sender = plugins.load(plugins.MAILBOXES, mailbox.kind, "send").Sender(
+        mailbox, token_store
+    )
+    return sender
+
+
+@contextmanager
+def _keep_claim(claims: Claims, claimed: Approval) -> Iterator[Callable[[], bool]]:
+    """Renew a claim during the block. Yield the check to make before a send's final write."""
+    done = threading.Event()
+
+    def still_claimed() -> bool:
+        try:
+            return claims.renew(claimed)
+        except Exception:  # A claim that cannot be confirmed is not held.
+            return False
+
+    def keep_renewing() -> None:
+        while not done.wait(LEASE.total_seconds() / 4):
+            still_claimed()
+
+    threading.Thread(target=keep_renewing, name="lease", daemon=True).start()
+    try:
+        yield still_claimed
+    finally:
+        done.set()

@@ -1,7 +1,7 @@
-"""Chooses where a mailbox's first read begins, and says so if mail may be left out.
+"""Chooses where a mailbox's first read begins, and alerts the reviewers if mail may be left out.
 
-A mailbox looks new after the database is lost or its name has changed. A bookmark outside the
-database then tells how far it had been read.
+A mailbox also looks new after the database was lost or the mailbox was renamed. A bookmark file
+outside the database then says how far it had been read.
 """
 
 from collections.abc import Callable, Iterator
@@ -25,19 +25,19 @@ from sayso.inbox.ingest import Ingester
 from sayso.inbox.services import Services
 from sayso.store.tables import cursors
 
-# MERGED: Files that tell how far each mailbox has been read, and outlast the database.
+_TICK = timedelta(milliseconds=1)
+_RECENT = timedelta(days=90)
+_COPIES_LOOKED_AT = 10
+_NO_RECORD = "The database has no record of this mailbox: it was lost, or the mailbox was renamed."
+_TAKE_EARLIER = (
+    "To take earlier mail, set `since` and restart. What Sent shows as answered is closed."
+)
 
 log = structlog.get_logger()
 
 
-class _Bookmark(BaseModel):
-    name: str
-    address: str
-    read_until: AwareDatetime
-
-
 class Bookmarks:
-    """As one mailbox sees them."""
+    """Reads and writes one mailbox's bookmark, and looks at those of the others."""
 
     def __init__(self, config: Config, name: str) -> None:
         self._folder = config.state_dir / "courier"
@@ -47,6 +47,7 @@ class Bookmarks:
         self._saved: datetime | None = None
 
     def has(self, name: str) -> bool:
+        """Return whether the mailbox of this name has a bookmark."""
         return _load(self._file_of(name)) is not None
 
     def read_until(self) -> datetime | None:
@@ -56,7 +57,7 @@ class Bookmarks:
         return max((each.read_until for each in ours), default=None)
 
     def save(self, newest_mail: datetime | None, now: datetime) -> None:
-        """Note a finished read. Never raises: mail must be read whether or not this works."""
+        """Record a finished read. It never raises, since mail must be read either way."""
         before = self._saved or self.read_until()
         until = max(filter(None, (before, newest_mail)), default=now)
         if until == self._saved:
@@ -76,23 +77,9 @@ class Bookmarks:
         return self._folder / f"read-{quote(name, safe='')}.json"
 
 
-def _load(file: Path) -> _Bookmark | None:
-    try:
-        return _Bookmark.model_validate_json(file.read_bytes())
-    except (OSError, ValidationError):
-        return None
-
-
-_TICK = timedelta(milliseconds=1)
-_RECENT = timedelta(days=90)
-_COPIES_LOOKED_AT = 10
-_NO_RECORD = "The database has no record of this mailbox: it was lost, or the mailbox was renamed."
-_TAKE_EARLIER = (
-    "To take earlier mail, set `since` and restart. What Sent shows as answered is closed."
-)
-
-
 class FirstRead:
+    """Begins at `since` if that is set, else at the bookmark, else at the present moment."""
+
     def __init__(
         self, services: Services, name: str, ingester: Ingester, bookmarks: Bookmarks
     ) -> None:
@@ -100,7 +87,7 @@ class FirstRead:
         self._name = name
         self._ingester = ingester
         self._bookmarks = bookmarks
-        self._has_told = False
+        self._has_alerted = False
         self._is_done = False
 
     def ensure(self, reader: Reader, on_progress: Callable[[], None]) -> None:
@@ -112,25 +99,26 @@ class FirstRead:
     def _begin(self, reader: Reader, on_progress: Callable[[], None]) -> None:
         now = self._services.database.now().replace(microsecond=0)  # Servers keep whole seconds.
         since = self._services.config.mailboxes[self._name].since
-        if self._ingester.has_read_inbox():  # An earlier release, which read no other folder.
+        if self._ingester.has_read_inbox():  # By an earlier release, which read only the inbox.
             self._ingester.begin(reader, now, on_progress)
         elif since:
             self._ingester.begin(reader, since, on_progress)
         elif read_until := self._bookmarks.read_until():
             self._alert(
-                f"{_NO_RECORD} Mail that came after {_shown(read_until)} is taken. "
+                f"{_NO_RECORD} Mail that came after {_in_utc(read_until)} is taken. "
                 f"Look in the mailbox for earlier mail that is still unanswered. {_TAKE_EARLIER}"
             )
             with closing(open_reader(self._services, self._name, read_until + _TICK)) as resuming:
                 self._ingester.begin(resuming, read_until + _TICK, on_progress)
         else:
-            skipped = f"Mail from before {_shown(now)} is not taken. {_TAKE_EARLIER}"
-            if not self._has_told and (sign := next(self._signs_of_earlier_use(now), None)):
+            skipped = f"Mail from before {_in_utc(now)} is not taken. {_TAKE_EARLIER}"
+            if not self._has_alerted and (sign := next(self._signs_of_earlier_use(now), None)):
                 self._alert(f"{sign} {skipped}")
             self._ingester.begin(reader, now, on_progress)
             log.info(f"This mailbox is read for the first time. {skipped}", mailbox=self._name)
 
     def _signs_of_earlier_use(self, now: datetime) -> Iterator[str]:
+        """Yield the reasons to think that Sayso has read this mailbox before."""
         read = select(cursors.c.mailbox).filter_by(folder="inbox")
         with self._services.database.read() as connection:
             dropped = set(connection.scalars(read)) - self._services.config.mailboxes.keys()
@@ -138,9 +126,10 @@ class FirstRead:
             if not self._bookmarks.has(name):  # One with a bookmark has another address.
                 yield f"This mailbox is new in the config, and '{name}' has gone from it."
         if sent_at := self._last_send(now - _RECENT):
-            yield f"Sayso sent a mail from here on {_shown(sent_at)}. {_NO_RECORD}"
+            yield f"Sayso sent a mail from here on {_in_utc(sent_at)}. {_NO_RECORD}"
 
     def _last_send(self, since: datetime) -> datetime | None:
+        """Return when Sayso last sent from this mailbox, going by the newest mail in Sent."""
         with closing(open_reader(self._services, self._name, since)) as reader:
             ids = [each for page in reader.pages("sent", None) for each in page.ids]
             for provider_id in reversed(ids[-_COPIES_LOOKED_AT:]):
@@ -151,11 +140,24 @@ class FirstRead:
         return None
 
     def _alert(self, message: str) -> None:
-        if not self._has_told:
+        if not self._has_alerted:
             with self._services.database.write() as transaction:
                 alerts.raise_for_account(transaction, "mail_skipped", self._name, message)
-        self._has_told = True
+        self._has_alerted = True
 
 
-def _shown(moment: datetime) -> str:
+class _Bookmark(BaseModel):
+    name: str
+    address: str
+    read_until: AwareDatetime
+
+
+def _load(file: Path) -> _Bookmark | None:
+    try:
+        return _Bookmark.model_validate_json(file.read_bytes())
+    except (OSError, ValidationError):
+        return None
+
+
+def _in_utc(moment: datetime) -> str:
     return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC"

@@ -60,11 +60,10 @@ class Assistant:
         agents = self.sayso.site.settings["agents"]
         self.sayso.restart(agents=agents | {"inbox": agents["inbox"] | grants})
 
-    def link(self):
+    def link(self, client=None):
         self.sayso.services.hand_out_tokens()
-        link = ServerLink(load_config(self.sayso.site.config_file, Role.AGENT))
-        link._client = self.sayso.client
-        return link
+        config = load_config(self.sayso.site.config_file, Role.AGENT)
+        return ServerLink(config, client=client or self.sayso.client)
 
     def ask(self, text, *script, by=None, link=None, **fields):
         """The model answers as `script` says."""

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.assistant.requests.test_mailboxes import break_down
+from tests.assistant.turns.test_mailboxes import break_down
 
 on_one_kind = pytest.mark.parametrize("mailbox", ["maildir"], indirect=True)
 

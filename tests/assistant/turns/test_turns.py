@@ -78,8 +78,7 @@ def test_an_error_says_which_it_was_and_whether_the_call_may_have_happened(
                 raise fault
             return fault
 
-    link = assistant.link()
-    link._client = FaultyClient()
+    link = assistant.link(FaultyClient())
     script = [("draft_reply", {"id": "m1", "text": "Yes"}), ("search_mail", {}), "Hm."]
 
     turn = assistant.ask("Answer it.", *script, link=link)
