@@ -38,7 +38,10 @@ def calls_in(script):
 
 
 def fault_in(arguments, *, is_whole):
-    """None if it parses. A mention in a sentence need not be whole: it may lack arguments."""
+    """Says why the command line would refuse these arguments, or returns None.
+
+    A command that is mentioned in a sentence is not whole: it may lack required arguments.
+    """
     command = ROOT_COMMAND
     while hasattr(command, "commands") and arguments and not arguments[0].startswith("-"):
         name, *arguments = arguments

@@ -1,11 +1,12 @@
-"""The README and the pages under docs/, and the examples on them."""
+"""Reads the pages of the documentation: their examples, links, headings and code spans."""
 
 import re
 from dataclasses import dataclass
 from pathlib import Path
 from textwrap import dedent
 
-ROOT = Path(__file__).parents[2]
+from tests.support.paths import ROOT
+
 DOCS = ROOT / "docs"
 
 _BLOCK = re.compile(
@@ -17,7 +18,10 @@ _BLOCK = re.compile(
 
 @dataclass(frozen=True)
 class Block:
-    """`mark` and `note` are from a comment above it, such as `<!-- not run: needs Docker -->`."""
+    """A fenced code block.
+
+    `mark` and `note` come from a comment above it, such as `<!-- not run: needs Docker -->`.
+    """
 
     place: str
     language: str
@@ -53,7 +57,7 @@ class Page:
 
     @property
     def links(self):
-        """Within the repository, as the file and the anchor, which may be empty."""
+        """Each link within the repository, as its file and its anchor, which may be empty."""
         links = re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", self.prose)
         return [((self.path.parent / (to or self.path.name)).resolve(), at) for to, at in links]
 
@@ -62,13 +66,18 @@ class Page:
         headings = re.findall(r"^#+ (.*)", self.prose, re.MULTILINE)
         return {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
 
+    def section(self, heading):
+        """The text under a second-level heading, with its subsections."""
+        return self.text.split(f"\n## {heading}\n")[1].partition("\n## ")[0]
+
     def _block(self, found):
         line = found.string.count("\n", 0, found.start("text"))
         text = dedent(found["text"])
         return Block(f"{self.name}:{line}", found["language"], text, found["mark"], found["note"])
 
 
-PAGES = [Page(path) for path in (ROOT / "README.md", *sorted(DOCS.rglob("*.md")))]
+_OUTSIDE_DOCS = ("README.md", "CHANGELOG.md", "CONTRIBUTING.md", "bench/README.md")
+PAGES = [Page(ROOT / name) for name in _OUTSIDE_DOCS] + list(map(Page, sorted(DOCS.glob("*.md"))))
 
 
 def page(name):

@@ -20,7 +20,7 @@ RUNNABLE = ("sh", "console", "python")
 
 _FILE = re.compile(r"# (?P<adds>Add to )?(?P<name>[\w/-]+\.\w+)\n")
 _TYPED = re.compile(r"(?<=Enter to skip: )\w+$", re.MULTILINE)
-_PATIENCE = 120  # Seconds, on a loaded machine.
+_TIMEOUT = 120  # Seconds, on a loaded machine.
 
 
 def steps_of(block):
@@ -34,7 +34,7 @@ def steps_of(block):
 
 
 def missing_line(shown, printed):
-    """The first shown line that is not printed in its turn. `...` stands for anything."""
+    """The first shown line that is not printed in that order. `...` matches anything."""
     rest = (" ".join(line.split()) for line in printed.splitlines())
     for line in (" ".join(each.split()) for each in shown.splitlines()):
         pattern = ".*".join(map(re.escape, re.split(r" ?\.\.\. ?", line)))
@@ -44,9 +44,10 @@ def missing_line(shown, printed):
 
 
 class Reader:
-    """`stand_ins` maps text on the page, such as a host, to the test's own.
+    """Runs a page's examples, and checks that each prints what the page shows.
 
-    `meanwhile` is called while a command takes its time: the reviewer that it may be waiting for.
+    `stand_ins` maps text on the page, such as a host, to the test's own. `meanwhile` is called
+    while a command runs, to play the reviewer for whom it may be waiting.
     """
 
     def __init__(self, folder, port, stand_ins=None, meanwhile=lambda: None):
@@ -106,12 +107,12 @@ class Reader:
         def has_ended():
             return select.select([self._bash.stdout], [], [], 0.3)[0] or self.meanwhile()
 
-        eventually(has_ended, f"`{command}` to end", _PATIENCE)
+        eventually(has_ended, f"`{command}` to end", _TIMEOUT)
         printed = (self._home / "printed").read_text()
         return int(self._bash.stdout.readline()), re.sub(r"(Enter to skip: )", r"\1\n", printed)
 
     def _serve(self, call):
-        """In a terminal of its own, in which an earlier one is stopped first."""
+        """Starts Sayso in the background, in place of an earlier one, and waits until it is up."""
         self._stop_sayso()
         if call[0] == "demo":
             call = [*call, "--no-browser", "--port", self.url.rpartition(":")[2]]
@@ -125,16 +126,16 @@ class Reader:
                 return http.get("/healthz").is_success
 
         with httpx2.Client(base_url=self.url, trust_env=False) as http:
-            eventually(is_up, f"/healthz; see {log}", _PATIENCE)
+            eventually(is_up, f"/healthz; see {log}", _TIMEOUT)
 
     def _stop_sayso(self):
         if self._sayso:
             self._sayso.terminate()
-            self._sayso.wait(_PATIENCE)
+            self._sayso.wait(_TIMEOUT)
 
 
 def _environment(home, port):
-    inherited = {name: value for name, value in os.environ.items() if name[:6] != "SAYSO_"}
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("SAYSO_")}
     return inherited | {
         "HOME": str(home),
         "PATH": os.pathsep.join((str(Path(sys.executable).parent), os.environ["PATH"])),

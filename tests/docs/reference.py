@@ -1,4 +1,4 @@
-"""Writes the pages that come from the code: `python -m tests.docs.reference`."""
+"""Generates the reference pages from the code: `python -m tests.docs.reference`."""
 
 import json
 from enum import EnumType
@@ -9,36 +9,40 @@ from tests.docs.command_lines import ROOT_COMMAND
 from tests.docs.pages import DOCS, page
 
 _MARK = "<!-- `python -m tests.docs.reference` writes all below from the code. -->\n"
+# Where each command, or group of commands, is explained.
 _EXPLAINED_IN = {
     "init": "setup.md",
-    "run": "deploy.md",
-    "doctor": "setup.md",
-    "connect": "mailboxes.md",
-    "enrol": "chat.md",
+    "run": "deploy.md#start-and-stop",
+    "doctor": "setup.md#checking-an-installation",
+    "connect": "mailboxes.md#signing-in-with-google-or-microsoft",
+    "enrol": "chat.md#telegram",
     "records": "records.md",
-    "schema": "config.md",
-    "service": "deploy.md",
-    "env": "deploy.md",
+    "schema": "config.md#help-in-an-editor",
+    "service": "deploy.md#as-a-service",
+    "env": "deploy.md#docker",
     "backtest": "backtest.md",
-    "triage": "backtest.md",
-    "eval": "backtest.md",
-    "corrections": "reviewing.md",
-    "review": "reviewing.md",
+    "triage": "backtest.md#try-single-mails",
+    "eval": "backtest.md#test-with-labelled-cases",
+    "corrections": "reviewing.md#corrections",
+    "review": "reviewing.md#in-the-terminal",
     "ask": "assistant.md",
-    "pause": "deploy.md",
-    "token": "permissions.md",
-    "mcp": "agents.md",
-    "draft": "agents.md",
-    "backup": "backup.md",
-    "restore": "backup.md",
-    "forget": "backup.md",
-    "compact": "backup.md",
-    "keys": "backup.md",
-    "db": "scaling.md",
+    "pause": "deploy.md#pause-all-sending",
+    "token": "permissions.md#tokens",
+    "mcp": "agents.md#mcp",
+    "draft": "agents.md#shell",
+    "backup": "backup.md#backing-up",
+    "restore": "backup.md#restoring",
+    "forget": "backup.md#forgetting-one-person",
+    "compact": "backup.md#where-erased-text-can-remain",
+    "keys rotate": "backup.md#rotating-keys",
+    "keys create": "deploy.md#what-each-container-holds",
+    "db copy": "scaling.md#from-sqlite-to-postgresql",
+    "db roles": "scaling.md#database-roles",
 }
 
 
 def commands_page():
+    """The text of commands.md: its introduction as it stands, then a section for each command."""
     parts = [page("commands.md").text.partition(_MARK)[0] + _MARK]
     for heading, names in COMMANDS.items():
         parts.append(f"## {heading}\n")
@@ -52,8 +56,10 @@ def _sections(path, command):
         for name, inner in command.commands.items():
             yield from _sections([*path, name], inner)
         return
-    yield f"### sayso {' '.join(path)}\n"
-    more = f" [More]({_EXPLAINED_IN[path[0]]})." if path[0] in _EXPLAINED_IN else ""
+    name = " ".join(path)
+    yield f"### sayso {name}\n"
+    link = _EXPLAINED_IN.get(name) or _EXPLAINED_IN.get(path[0])
+    more = f" [More]({link})." if link else ""
     yield f"{' '.join(command.help.split())}{more}\n"
     shown = [each for each in command.params if not each.hidden and "--config" not in each.opts]
     if shown:

@@ -1,13 +1,13 @@
-"""The checks of the manual can fail."""
+"""The checks of the manual find the mistakes that they are meant to find."""
 
 from contextlib import closing
 
 import pytest
 
 from tests.docs.command_lines import calls_in, fault_in
+from tests.docs.names import unknown_names
 from tests.docs.pages import Block
 from tests.docs.reader import Reader
-from tests.docs.test_pages import missing_in
 from tests.support.waiting import free_port
 
 
@@ -35,7 +35,12 @@ def test_a_wrong_command_is_found_wherever_it_stands(script):
 
 @pytest.mark.parametrize("span", ["sayso.gate.nothing", "src/sayso/nothing/", "no_such_key_here"])
 def test_a_name_that_the_code_lacks_is_found(span):
-    assert list(missing_in(span)) == [span]
+    assert unknown_names(span, for_developers=True) == [span]
+
+
+def test_only_a_page_for_developers_may_name_a_function():
+    assert unknown_names("check_text") == ["check_text"]
+    assert unknown_names("check_text", for_developers=True) == []
 
 
 @pytest.mark.parametrize(

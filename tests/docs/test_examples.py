@@ -22,8 +22,10 @@ pytestmark = pytest.mark.usefixtures("linux", "language_model")
 TUTORIALS = ("tutorial-gate.md", "tutorial-assistant.md")  # Each starts in an empty folder.
 DATABASE = "postgresql://owner@db.example/sayso"
 NEED_SAYSO_STOPPED = {"run", "demo", "restore", "db"}
+# Commands that would reach beyond the test's folder and its own server.
 LEAVES_THE_SHOP = re.compile(
-    r"\b(sudo|docker|systemctl|ssh|git|pip|uvx|uv (?!run sayso))\b|https?://(?!127\.0\.0\.1:8470)"
+    r"\b(sudo|docker|systemctl|ssh|git|pip|pytest|uvx|uv (?!run sayso))\b|\.ci/"
+    r"|https?://(?!127\.0\.0\.1:8470)"
     r"|sayso (init|connect|service (?!.*--print))"
 )
 
@@ -66,9 +68,10 @@ def running_shop(tmp_path_factory):
 
 @pytest.fixture
 def reader(page, request, tmp_path):
+    """A reader in the shared running shop, or in a stopped one if the page needs that."""
     commands = commands_on(page)
     strays = [each for each in commands if LEAVES_THE_SHOP.search(each)]
-    assert strays == [], "These need a mark: see the end of docs/README.md."
+    assert strays == [], "These need a mark: see CONTRIBUTING.md."
     if any(set(call[:1]) & NEED_SAYSO_STOPPED for each in commands for call in calls_in(each)):
         shop, stand_ins = Installation(new_shop(tmp_path)), {}
         request.addfinalizer(shop.close)
@@ -103,7 +106,7 @@ def test_every_example_works_as_the_page_says(page, reader):
 
 
 def follow_tutorial(name, folder, stand_ins):
-    """From start to end. Gives the mail that was sent."""
+    """Runs the tutorial from start to end, and returns the mails that were sent."""
     with closing(Reader(folder, free_port(), stand_ins)) as reader:
         for block in blocks_of(name):
             if not block.mark:

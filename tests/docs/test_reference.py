@@ -1,4 +1,4 @@
-"""The reference names all that the code has, and nothing that it lacks."""
+"""The reference pages list every code, route, field and tool that exists, and no others."""
 
 import ast
 import re
@@ -12,23 +12,21 @@ from sayso.gate import alerts, approval
 from sayso.gate.status import Status
 from sayso.processes.mcp import MAILBOX_TOOLS, TOOLS
 from sayso.processes.server.app import create_app
-from tests.docs.pages import ROOT, page
+from tests.docs.pages import page
 from tests.docs.reference import commands_page
+from tests.support.paths import ROOT
 
 SOURCES = [path.read_text(encoding="utf-8") for path in (ROOT / "src").rglob("*.py")]
 
 
-def section(name, heading):
-    return page(name).text.split(f"\n## {heading}\n")[1].partition("\n## ")[0]
-
-
 def first_column(name, heading):
-    cells = re.findall(r"^\| ([^|]*) \|", section(name, heading), re.MULTILINE)
+    """The code spans in the first column of the tables under a heading."""
+    cells = re.findall(r"^\| ([^|]*) \|", page(name).section(heading), re.MULTILINE)
     return {code for cell in cells for code in re.findall(r"`([^`]+)`", cell)}
 
 
 def refusal_codes():
-    """Of each call that begins with an HTTP status and a word."""
+    """The code of each refusal: the string that follows an HTTP status in a call."""
     for source in (each for each in SOURCES if "Refusal" in each):
         for call in (each for each in ast.walk(ast.parse(source)) if isinstance(each, ast.Call)):
             match call.args:
@@ -45,14 +43,15 @@ def test_the_page_of_commands_is_current():
     assert page("commands.md").text == commands_page(), "Run: python -m tests.docs.reference"
 
 
-def test_each_section_of_the_config_is_led_to_its_page():
+def test_the_sections_of_the_config_are_the_documented_ones():
     assert first_column("config.md", "Sections") == set(Config.model_fields)
 
 
 def test_the_environment_variables_are_the_documented_ones():
     read = {name for source in SOURCES for name in re.findall(r'"(SAYSO_[A-Z_]+)"', source)}
     documented = first_column("config.md", "Environment variables")
-    assert documented - {"FORWARDED_ALLOW_IPS"} == read - {"SAYSO_SUPERVISED"}  # uvicorn's; ours.
+    # uvicorn reads the first. The supervisor sets the second for its own children.
+    assert documented - {"FORWARDED_ALLOW_IPS"} == read - {"SAYSO_SUPERVISED"}
 
 
 @pytest.mark.parametrize(
@@ -60,7 +59,10 @@ def test_the_environment_variables_are_the_documented_ones():
     [
         ("Why a mail got no draft", Reason),
         ("Statuses of an approval", Status),
-        ("Why an approval has its status", [reason for _, reason in approval._BY_REASON]),
+        (
+            "Why an approval has its status",
+            [reason for _, reason in approval.STATUS_TEXT_BY_REASON],
+        ),
         ("Alerts", get_args(alerts.Kind)),
     ],
     ids=("mail", "status", "approval", "alert"),
@@ -80,7 +82,7 @@ def test_the_routes_are_the_documented_ones(openapi):
 
 
 def test_each_route_is_documented_with_what_its_query_takes(openapi):
-    rows = section("api.md", "Routes").splitlines()
+    rows = page("api.md").section("Routes").splitlines()
     missing = [
         f"{method.upper()} {path}: {parameter['name']}"
         for path, methods in openapi["paths"].items()
@@ -95,17 +97,17 @@ def test_each_route_is_documented_with_what_its_query_takes(openapi):
 
 @pytest.mark.parametrize(
     ("heading", "shape"),
-    [("Drafts", "NewDraft"), ("The record", "ApprovalRecord"), ("Mail", "InboundRecord")],
+    [("Drafts", "NewDraft"), ("The approval", "ApprovalRecord"), ("Mail", "InboundRecord")],
 )
 def test_the_fields_are_the_documented_ones(openapi, heading, shape):
     fields = set(openapi["components"]["schemas"][shape]["properties"])
-    named = set(re.findall(r"`(\w+)`", section("api.md", heading)))
+    named = set(re.findall(r"`(\w+)`", page("api.md").section(heading)))
     assert (fields - named, first_column("api.md", heading) - fields) == (set(), set())
 
 
 def test_the_mcp_tools_are_the_documented_ones():
     documented = first_column("agents.md", "MCP") - {"stdio", "http"}
-    documented |= set(re.findall(r"`(\w+_\w+)`", section("assistant.md", "Outside agents")))
+    documented |= set(re.findall(r"`(\w+_\w+)`", page("assistant.md").section("Outside agents")))
     assert documented == {tool.name for tool in (*TOOLS, *MAILBOX_TOOLS)}
 
 
