@@ -82,16 +82,16 @@ def test_a_sent_copy_that_is_moved_during_the_search_is_still_proof(sayso, monke
     outgoing = sayso.claims.verify(approval)
     sent = open_sender(sayso.courier_services, "support").send(outgoing, lambda: True)
     reader = open_reader(sayso.courier_services, "support")
-    list_folder = reader._list
+    fetch = reader.fetch
 
-    def list_and_be_overtaken(folder):
-        listed = list_folder(folder)
+    def be_overtaken_and_fetch(*arguments):
         for file in sayso.mailbox.outbox.glob("new/*"):
             file.rename(sayso.mailbox.outbox / "cur" / f"{file.name}:2,S")
-        return listed
+        return fetch(*arguments)
 
-    monkeypatch.setattr(reader, "_list", list_and_be_overtaken)
+    monkeypatch.setattr(reader, "fetch", be_overtaken_and_fetch)
     assert reader.find_sent(outgoing) == sent
+    assert not list(sayso.mailbox.outbox.glob("new/*"))
 
 
 def test_without_a_desk_too_a_missing_maildir_is_made_only_at_the_first_start(local_site):

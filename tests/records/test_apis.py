@@ -186,7 +186,7 @@ class TestHttp:
         assert only(api.open(facts={"code": "parcel.code || ''"})).facts["code"] == ""
 
     def test_a_slow_or_huge_answer_is_an_outage(self, api, monkeypatch):
-        monkeypatch.setattr(web, "MAX_ANSWER_BYTES", 100)
+        monkeypatch.setattr(web, "MAX_RESPONSE_BYTES", 100)
         with pytest.raises(SourceUnavailable, match="answered with over"):
             api.open().id_shapes()
         api.go_down(HANG)

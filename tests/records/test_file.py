@@ -79,6 +79,15 @@ def test_another_code_page_is_named_and_utf_8_is_still_read(path, encoding, name
         assert source_of(path, content, encoding=encoding).lookup("1042")[0].name == name
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252"])
+def test_a_large_file_is_read_whole_though_its_only_accent_comes_last(path, encoding):
+    name = '"' + "Ben\r\n" * 200 + 'Example"'
+    rows = "".join(f"{n},{name},ben@customer.example,paid\r\n" for n in range(2000, 4500))
+    source = source_of(path, (HEAD + rows + CLEAN.removeprefix(HEAD)).encode(encoding))
+    assert source.extent().rows == 2501
+    assert source.lookup("1042") == [ZOE]
+
+
 @pytest.mark.parametrize("delimiter", ["\t", "|"])
 @pytest.mark.parametrize(
     "items",

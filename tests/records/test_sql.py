@@ -110,8 +110,9 @@ def test_the_database_refuses_a_select_that_writes(database):
     "query", ["SELECT 1; COMMIT; DELETE FROM cases", "WITH x AS (SELECT 1) DELETE FROM cases"]
 )
 def test_the_database_refuses_a_write_that_got_past_the_config(database, query):
+    unchecked = database.settings().model_copy(update={"sample_query": query})
     with pytest.raises(SourceMisconfigured, match="refused a query"):
-        sql._database(database.settings()).select(query, {}, 1)
+        sql.Source(unchecked).lookup("42")
     assert len(database.execute(SELECT)) == 2
 
 

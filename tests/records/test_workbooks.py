@@ -2,14 +2,13 @@
 
 import io
 import struct
-import sys
 from datetime import date
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
 
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
-from sayso.records.tables import unpack, workbook
+from sayso.records.tables import unpack
 from sayso.records.tables.unpack.number_formats import formatter_of
 from tests.support.record_files import (
     HEADER,
@@ -129,6 +128,6 @@ def test_a_workbook_that_cannot_be_read_safely_says_why(path, case):
 
 
 def test_a_reader_that_dies_holds_the_lookup(path, monkeypatch):
-    monkeypatch.setattr(workbook, "_UNPACK", (sys.executable, "-Sc", "raise SystemExit(9)"))
-    with pytest.raises(SourceUnavailable, match="ended with 9"):
+    monkeypatch.setenv("PYTHONHOME", str(path.parent))  # No Python can start with this.
+    with pytest.raises(SourceUnavailable, match="ended with 1"):
         source_of(path, as_xlsx(ROWS)).lookup("1042")

@@ -74,21 +74,6 @@ class Pause:
         return reason
 
 
-def asks_for_a_pause(provider: str) -> str:
-    return f"{provider} asks for a pause, or a quota is used up."
-
-
-def retry_after(response: httpx2.Response, longest: float = MAX_PAUSE_SECONDS) -> float:
-    """Return the seconds that the `Retry-After` header asks to wait, or 0."""
-    stated, seconds = response.headers.get("Retry-After", "").strip(), 0.0
-    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", stated):
-        seconds = float(stated)
-    else:
-        with suppress(ValueError, TypeError, OverflowError):
-            seconds = (parsedate_to_datetime(stated) - datetime.now(UTC)).total_seconds()
-    return min(max(seconds, 0), longest)
-
-
 class Client:
     """Makes requests to one provider, from any thread. Raises `error` if no response comes."""
 
@@ -145,6 +130,21 @@ class Client:
         """Close the connections. The next request opens another."""
         while self._pools:
             self._pools.popitem()[1].close()
+
+
+def asks_for_a_pause(provider: str) -> str:
+    return f"{provider} asks for a pause, or a quota is used up."
+
+
+def retry_after(response: httpx2.Response, longest: float = MAX_PAUSE_SECONDS) -> float:
+    """Return the seconds that the `Retry-After` header asks to wait, or 0."""
+    stated, seconds = response.headers.get("Retry-After", "").strip(), 0.0
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", stated):
+        seconds = float(stated)
+    else:
+        with suppress(ValueError, TypeError, OverflowError):
+            seconds = (parsedate_to_datetime(stated) - datetime.now(UTC)).total_seconds()
+    return min(max(seconds, 0), longest)
 
 
 def bearer(token: str) -> dict[str, str]:

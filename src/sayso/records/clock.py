@@ -1,4 +1,4 @@
-"""The time by which sources pace their requests and age their copies."""
+"""The time by which sources space out their requests and age what they have read."""
 
 import time
 

@@ -1,9 +1,10 @@
 import re
 import sys
+from hashlib import sha256
 
 import pytest
 
-from sayso.channels.calendar import draft, send
+from sayso.channels.calendar.draft import MAX_GUESTS, MAX_TEXT, EventDetails
 from sayso.errors import SaysoError
 from tests.support.accounts import installed
 from tests.support.commands import sayso_command
@@ -48,7 +49,7 @@ def test_the_card_and_the_event_have_the_same_times_guests_and_words(calendar):
 )
 def test_a_time_must_name_exactly_one_moment(time, problem):
     with pytest.raises(ValueError, match=problem):
-        draft.with_offset(time, "Europe/Berlin")
+        EventDetails(time_zone="Europe/Berlin", start=time, end="2028-01-01T09:00")
 
 
 def test_an_offset_settles_a_time_that_comes_twice(calendar):
@@ -63,10 +64,10 @@ def test_what_makes_no_invitation_is_refused(calendar, sayso):
         ("recipient_id", {"recipient_id": "Ada"}),
         ("subject", {"subject": " "}),
         ("attachments", {"attachments": [file]}),
-        ("message_text", {"message_text": "<" * (draft.MAX_TEXT // 2)}),
+        ("message_text", {"message_text": "<" * (MAX_TEXT // 2)}),
         ("details.start", {"details": {"start": "2027-03-28T02:30"}}),
         ("details.end", {"details": {"end": "2027-03-01T14:30"}}),
-        ("details.guests", {"details": {"guests": [BEN] * (draft.MAX_GUESTS + 1)}}),
+        ("details.guests", {"details": {"guests": [BEN] * (MAX_GUESTS + 1)}}),
         ("details.location", {"details": {"location": "Room\0"}}),
         *(("details.time_zone", {"details": {"time_zone": each}}) for each in zones),
     ]
@@ -83,7 +84,7 @@ def test_a_grant_of_recipients_covers_every_guest(calendar, sayso):
 def test_a_strangers_event_with_our_id_proves_nothing(calendar):
     def invite_us(record):
         who = {"creator": {"email": "eve@other.example"}, "organizer": {}, "calendar": "primary"}
-        calendar.provider.events.append({"id": send._event_id(record["id"])} | who)
+        calendar.provider.events.append({"id": sha256(record["id"].encode()).hexdigest()} | who)
 
     invite_us(early := calendar.approved())
     assert (calendar.after(early)["status"], calendar.send_requests) == ("failed", 0)

@@ -265,7 +265,7 @@ class TestOnOneDatabase:
 
     def test_an_update_that_comes_again_or_is_odd_costs_nothing(self, sayso, telegram, courier):
         telegram.writes("Hello\0")
-        telegram._push(message={"text": "No chat"})
+        telegram.push(message={"text": "No chat"})
         unconfirmed = list(telegram.updates)
         courier.listens()
         telegram.updates = unconfirmed

@@ -55,14 +55,14 @@ class SlackEmulator(ChatEmulator):
             "message": {"ts": shown.ref},
             "actions": [{"action_id": "button_0", "value": token}],
         }
-        return self._push("interactive", payload)
+        return self.push("interactive", payload)
 
     def say(self, account, chat, text, reply_to=None, **fields):
         escaped = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
         event = {"type": "message", "user": account, "channel": _channel_of(chat), "text": escaped}
         event |= {"ts": self._ts()} | ({"thread_ts": reply_to.ref} if reply_to else {}) | fields
         payload = {"type": "event_callback", "event_id": f"Ev{next(self._ids)}", "event": event}
-        return self._push("events_api", payload)
+        return self.push("events_api", payload)
 
     def deliver(self, envelope):
         eventually(lambda: self.connections, "the app's socket")[-1].send(json.dumps(envelope))
@@ -92,7 +92,7 @@ class SlackEmulator(ChatEmulator):
         _require(handler, "unknown_method")
         return {"ok": True} | handler(body)
 
-    def _push(self, kind, payload):
+    def push(self, kind, payload):
         return self.deliver({"type": kind, "envelope_id": self._ts(), "payload": payload})
 
     def _talk(self, connection):

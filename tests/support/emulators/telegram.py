@@ -79,7 +79,7 @@ class TelegramEmulator(ChatEmulator):
     def press(self, account, shown, token):
         query = {"id": str(next(self._ids)), "from": user(account), "data": token}
         message = self._message(shown.chat, shown.ref)
-        return self._push(callback_query=query | {"message": message, "chat_instance": shown.chat})
+        return self.push(callback_query=query | {"message": message, "chat_instance": shown.chat})
 
     def say(self, account, chat, text, reply_to=None, **content):
         message = self._message(chat) | {"from": user(account)} | content
@@ -87,7 +87,7 @@ class TelegramEmulator(ChatEmulator):
             message["text"] = clean(text)
         if reply_to:
             message["reply_to_message"] = self._message(chat, reply_to.ref)
-        return self._push(message=message)
+        return self.push(message=message)
 
     def chat_of(self, body):
         return str(body.get("chat_id"))
@@ -109,7 +109,7 @@ class TelegramEmulator(ChatEmulator):
         date = int(self.now().timestamp())
         return {"message_id": int(ref or next(self._ids)), "date": date, "chat": _chat(chat)}
 
-    def _push(self, **content):
+    def push(self, **content):
         with self._lock:
             update = {"update_id": next(self._ids)} | content
             self.updates.append((self.now(), update))

@@ -28,17 +28,17 @@ class TelegramAccountEmulator(TelegramEmulator):
         if via:
             message["business_connection_id"] = via
         kind = f"{'edited_' if edits else ''}{'business_' if via else ''}message"
-        self._push(**{kind: message})
+        self.push(**{kind: message})
         return message["message_id"]
 
     def deletes(self, *message_ids, via, chat=1001):
         deleted = {"business_connection_id": via, "message_ids": list(message_ids)}
-        self._push(deleted_business_messages=deleted | {"chat": {"id": chat, "type": "private"}})
+        self.push(deleted_business_messages=deleted | {"chat": {"id": chat, "type": "private"}})
 
     def changes_rights(self, via, **rights):
         """Telegram leaves out each right that the bot lacks."""
         self.rights = rights
-        self._push(business_connection=self._getBusinessConnection({"business_connection_id": via}))
+        self.push(business_connection=self._getBusinessConnection({"business_connection_id": via}))
 
     def _getBusinessConnection(self, body):
         name = body["business_connection_id"]

@@ -18,10 +18,9 @@ from sayso.gate.refusal import malformed
 from sayso.mail.addresses import deliverable_address
 from sayso.text import unix_newlines
 
-_TIME = re.compile(r"2\d{3}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d)?(Z|[+-]\d\d:\d\d)?", re.ASCII)
-
 MAX_TEXT = 8000  # Google cuts a longer description short, and says nothing.
 MAX_GUESTS = 50
+_TIME = re.compile(r"2\d{3}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d)?(Z|[+-]\d\d:\d\d)?", re.ASCII)
 
 
 def _zone_name(name: str) -> str:

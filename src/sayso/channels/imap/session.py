@@ -32,31 +32,6 @@ _UIDS_PER_FETCH = 200
 log = structlog.get_logger()
 
 
-def connection_limit(endpoint: Endpoint, words: str) -> MailboxDown | None:
-    """Return an error if the server's words say that it has too many connections."""
-    if not _TOO_MANY.search(words):
-        return None
-    fix = "Close other mail programs that use the account, or have the limit raised."
-    return MailboxDown(f"{endpoint} is at its limit of connections. {fix}")
-
-
-def sign_in_error(
-    endpoint: Endpoint,
-    settings: Settings,
-    purpose: Purpose,
-    words: str,
-    *,
-    is_temporary: bool = False,
-) -> MailboxDown:
-    """Tell why a server refused a sign-in. Its own words are never passed on."""
-    if limit := connection_limit(endpoint, words):
-        return limit
-    if is_temporary or _TEMPORARY.search(words):
-        fix = "If this goes on, ask your mail host."
-        return SignInFailed(f"{endpoint} cannot take a sign-in just now. {fix}")
-    return SignInRefused(endpoint, settings, purpose)
-
-
 @dataclass(frozen=True)
 class ListedFolder:
     """A folder, as the server lists it."""
@@ -227,6 +202,31 @@ class Session:
             client.login(settings.login, password)
         else:  # LOGIN carries only ASCII.
             client.plain_login(settings.login, password)
+
+
+def connection_limit(endpoint: Endpoint, words: str) -> MailboxDown | None:
+    """Return an error if the server's words say that it has too many connections."""
+    if not _TOO_MANY.search(words):
+        return None
+    fix = "Close other mail programs that use the account, or have the limit raised."
+    return MailboxDown(f"{endpoint} is at its limit of connections. {fix}")
+
+
+def sign_in_error(
+    endpoint: Endpoint,
+    settings: Settings,
+    purpose: Purpose,
+    words: str,
+    *,
+    is_temporary: bool = False,
+) -> MailboxDown:
+    """Tell why a server refused a sign-in. Its own words are never passed on."""
+    if limit := connection_limit(endpoint, words):
+        return limit
+    if is_temporary or _TEMPORARY.search(words):
+        fix = "If this goes on, ask your mail host."
+        return SignInFailed(f"{endpoint} cannot take a sign-in just now. {fix}")
+    return SignInRefused(endpoint, settings, purpose)
 
 
 def day_before(moment: datetime) -> date:

@@ -46,10 +46,6 @@ UPDATE_KINDS: dict[str, Change | None] = {
 }
 
 
-def is_service_message(message: dict[str, Any]) -> bool:
-    return not message.keys().isdisjoint(_SERVICE_MESSAGES.split())
-
-
 def lines_in(update: dict[str, Any], now: datetime) -> Iterator[IncomingLine]:
     """Yield an update's lines. A service message and the echo of our own have none."""
     kind = next((each for each in UPDATE_KINDS if each in update), None)
@@ -74,7 +70,11 @@ def lines_in(update: dict[str, Any], now: datetime) -> Iterator[IncomingLine]:
         )
 
 
-def _text_of(message: dict[str, Any]) -> str:
+def is_service_message(message: dict[str, Any]) -> bool:
+    return not message.keys().isdisjoint(_SERVICE_MESSAGES.split())
+
+
+def text_of(message: dict[str, Any]) -> str:
     """Return a message's words, after a placeholder such as `[photo]` for what else it holds."""
     kind = next((each for each in _CONTENT_KINDS.split() if each in message), None)
     content = message[kind] if kind else message.get("rich_message")
@@ -120,7 +120,7 @@ def _inline(text: Any, depth: int = 0) -> str:
 
 
 def _line(message: dict[str, Any], now: datetime) -> Line:
-    chat, text = message["chat"], _text_of(message)
+    chat, text = message["chat"], text_of(message)
     sender = message.get("from") or chat
     author: Author = "them"
     if "business_connection_id" in message and sender["id"] != chat["id"]:

@@ -21,14 +21,14 @@ from sayso.text import visible
 
 _DEVICE_GRANT = "urn:ietf:params:oauth:grant-type:device_code"
 # These name the person and reach no mail. A new Microsoft app starts out with User.Read.
-_HARMLESS = frozenset(("openid", "email", "profile", "offline_access", "user.read")) | frozenset(
-    ("userinfo.email", "userinfo.profile")
-)
+_HARMLESS_SCOPES = frozenset(
+    ("openid", "email", "profile", "offline_access", "user.read")
+) | frozenset(("userinfo.email", "userinfo.profile"))
 
 WAIT_MINUTES = 10
 
-_TURN_SECONDS = 0.5
-_HOSTS = ("127.0.0.1", "localhost")
+_POLL_SECONDS = 0.5
+_LOCAL_HOSTS = ("127.0.0.1", "localhost")
 _PAGE = b"Sayso has the answer. Close this tab and go back to the terminal.\n"
 
 
@@ -126,7 +126,12 @@ def checked(app: OAuthApp, tokens: Tokens) -> Tokens:
         fix = "Connect again, and leave every box ticked."
         raise SaysoError(f"That grant lacks {_names(missing)}, and was not kept. {fix}")
     # Microsoft's .Shared permissions include the plain ones anyway.
-    if wider := given - wanted - _HARMLESS - {name.removesuffix(".shared") for name in wanted}:
+    if (
+        wider := given
+        - wanted
+        - _HARMLESS_SCOPES
+        - {name.removesuffix(".shared") for name in wanted}
+    ):
         problem = f"That grant to {app.purpose} also allows {_names(wider)}, and was not kept."
         raise SaysoError(f"{problem} {app.narrowing}, then connect again.")
     if not tokens.refresh_token:
@@ -147,7 +152,7 @@ class Loopback:
 
             def do_GET(self) -> None:
                 # Under another name, a web page could reach this by DNS rebinding.
-                if self.headers.get("Host", "").partition(":")[0].lower() not in _HOSTS:
+                if self.headers.get("Host", "").partition(":")[0].lower() not in _LOCAL_HOSTS:
                     self.send_error(421)
                     return
                 self.send_response(200)
@@ -170,9 +175,9 @@ class Loopback:
         """Return the first visited address that `is_answer` accepts."""
         deadline = time.monotonic() + WAIT_MINUTES * 60
         while time.monotonic() < deadline:
-            # In short turns, since on Windows Ctrl-C does not end a wait.
+            # In short waits, since on Windows Ctrl-C does not end a wait.
             with suppress(queue.Empty):
-                address = self._visits.get(timeout=_TURN_SECONDS)
+                address = self._visits.get(timeout=_POLL_SECONDS)
                 if is_answer(address):  # The browser also asks for an icon.
                     return address
         fix = "Connect again, with --no-browser if the browser is on another machine."

@@ -24,9 +24,9 @@ TIMEOUT_SECONDS = 10
 
 _TEMPORARY_ERRORS = ("temporarily_unavailable", "server_error", "internal_failure", "slow_down")
 
-_AUDIENCE = "https://oauth2.googleapis.com/token"
+_GOOGLE_AUDIENCE = "https://oauth2.googleapis.com/token"
 _MAX_KEY_BYTES = 100_000
-_EARLY_SECONDS = 120
+_RENEW_EARLY_SECONDS = 120
 
 
 class Denied(ProviderDown):
@@ -126,7 +126,7 @@ class ServiceAccount:
                 reason = f"Google refused the key in {self._key_file} ({denial.code}). {fix}"
                 raise ProviderDown(self._pause.back_off(reason)) from None
             self._token = tokens.access_token
-            self._good_until = time.time() + tokens.expires_in - _EARLY_SECONDS
+            self._good_until = time.time() + tokens.expires_in - _RENEW_EARLY_SECONDS
         return self._token
 
     def pause(self, app: OAuthApp, seconds: float, *, this_job_only: bool = False) -> None:
@@ -136,7 +136,14 @@ class ServiceAccount:
         (issuer, key), claims = self._read_key(), {"scope": " ".join(app.scopes)}
         options = client_options(app)
         client = AssertionClient(
-            app.token_url, issuer, None, _AUDIENCE, claims=claims, key=key, alg="RS256", **options
+            app.token_url,
+            issuer,
+            None,
+            _GOOGLE_AUDIENCE,
+            claims=claims,
+            key=key,
+            alg="RS256",
+            **options,
         )
         with safe_errors(app), client:
             return Tokens.model_validate(client.refresh_token())

@@ -24,9 +24,9 @@ from sayso.store.tables import grants
 
 LEASE = timedelta(seconds=4 * endpoint.TIMEOUT_SECONDS)
 
-_EARLY = timedelta(minutes=2)  # A token must outlast the request that carries it.
+_RENEW_EARLY = timedelta(minutes=2)  # A token must outlast the request that carries it.
 _ASK_AGAIN = timedelta(minutes=5)  # An administrator may undo what made a grant lapse.
-_WAIT_TURNS, _TURN_SECONDS = 200, 0.05
+_MAX_POLLS, _POLL_SECONDS = 200, 0.05
 _SAVE_TRIES = 10
 _NONCE_BYTES = 12
 
@@ -63,7 +63,7 @@ class DatabaseTokenStore:
 
     def token(self, app: OAuthApp, rejected: str | None = None) -> str:
         """Return the stored access token if it is valid, or else refresh it under a lease."""
-        for _ in range(_WAIT_TURNS):
+        for _ in range(_MAX_POLLS):
             row, now = self._row(app), self._database.now()
             stored = self._unseal(app, row.sealed)
             if row.paused_until and now < row.paused_until:
@@ -76,7 +76,7 @@ class DatabaseTokenStore:
             is_free = row.lease_until is None or row.lease_until <= now
             if is_free and (lease_id := self._take_lease(app, row)):
                 return self._refresh(app, row, stored, lease_id)
-            time.sleep(_TURN_SECONDS)
+            time.sleep(_POLL_SECONDS)
         raise ProviderDown(f"Another process is still renewing the sign-in at {app.provider}.")
 
     def pause(self, app: OAuthApp, seconds: float, *, this_job_only: bool = False) -> None:
@@ -169,7 +169,7 @@ class DatabaseTokenStore:
         stored = _StoredTokens(
             refresh_token=tokens.refresh_token or "",
             access_token=tokens.access_token,
-            good_until=self._database.now() + lifetime - min(_EARLY, lifetime / 2),
+            good_until=self._database.now() + lifetime - min(_RENEW_EARLY, lifetime / 2),
         )
         nonce = secrets.token_bytes(_NONCE_BYTES)
         plain = stored.model_dump_json().encode()

@@ -4,13 +4,13 @@ import io
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from sayso.config.section import LocalPath, config_error
 from sayso.desk.record import SourceUnavailable
-from sayso.net.oauth.app import OAuthApp, microsoft_app
+from sayso.net.oauth.app import OAuthApp, TokenStore, microsoft_app
 from sayso.net.setting_types import SecureAddress, Tenant
 from sayso.records.clock import SYSTEM_CLOCK, Clock
 from sayso.records.file.disk import DiskFile
@@ -19,16 +19,12 @@ from sayso.records.tables.parser import Parser
 from sayso.records.tables.source import Poller, Quota, Snapshot, TableSource
 from sayso.text import duration
 
-if TYPE_CHECKING:
-    from sayso.net.oauth.app import TokenStore
-
-
-_SECONDS = {"w": 604_800, "d": 86_400, "h": 3600, "m": 60, "s": 1}
-_UNIT = r"w(?:eeks?)?|d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?"
-_PART = rf"(\d{{1,6}}(?:\.\d{{1,3}})?) ?({_UNIT}) ?"
+_SECONDS_IN = {"w": 604_800, "d": 86_400, "h": 3600, "m": 60, "s": 1}
+_AGE_UNIT = r"w(?:eeks?)?|d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?"
+_AGE_PART = rf"(\d{{1,6}}(?:\.\d{{1,3}})?) ?({_AGE_UNIT}) ?"
 
 _SCOPES = ("https://graph.microsoft.com/Files.Read.All",)
-_LOOKS_PER_MINUTE = 240
+_READS_PER_MINUTE = 240
 
 
 def _as_timedelta(given: Any) -> Any:
@@ -36,8 +32,10 @@ def _as_timedelta(given: Any) -> Any:
     if isinstance(given, timedelta):
         return given
     text = str(given).strip().lower()
-    if re.fullmatch(rf"(?:{_PART}){{1,3}}", text):
-        seconds = sum(float(count) * _SECONDS[unit[0]] for count, unit in re.findall(_PART, text))
+    if re.fullmatch(rf"(?:{_AGE_PART}){{1,3}}", text):
+        seconds = sum(
+            float(count) * _SECONDS_IN[unit[0]] for count, unit in re.findall(_AGE_PART, text)
+        )
         if seconds:
             return timedelta(seconds=seconds)
     raise ValueError("write a length of time with its unit, such as 90m, 26h or 2d")
@@ -106,7 +104,7 @@ class Source(TableSource):
     def __init__(
         self,
         settings: Settings,
-        token_store: "TokenStore | None" = None,
+        token_store: TokenStore | None = None,
         clock: Clock = SYSTEM_CLOCK,
     ) -> None:
         super().__init__(self._unless_stale)
@@ -130,7 +128,7 @@ class Source(TableSource):
 
 
 def _by_link(
-    settings: Settings, parser: Parser, token_store: "TokenStore | None", clock: Clock
+    settings: Settings, parser: Parser, token_store: TokenStore | None, clock: Clock
 ) -> Poller:
     from sayso.records.file.onedrive import DriveFile
 
@@ -140,4 +138,4 @@ def _by_link(
     drive = DriveFile(
         settings.link, parser, settings.api_url, app, token_store, settings.timeout_seconds
     )
-    return Poller(drive.read, settings.refresh_seconds, Quota(_LOOKS_PER_MINUTE, clock), clock)
+    return Poller(drive.read, settings.refresh_seconds, Quota(_READS_PER_MINUTE, clock), clock)

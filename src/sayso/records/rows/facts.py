@@ -30,31 +30,6 @@ class UnclearNumber(ValueError):
     """The text can be read as two numbers: 1,234 is a thousand here, and about one there."""
 
 
-def read_number(text: str, mark: DecimalMark | None) -> tuple[Decimal, str] | None:
-    """Read a number and its currency or unit. Raises UnclearNumber if it needs a `mark`."""
-    match = _match(text)
-    readings = _readings(match["digits"]) if match else {}
-    if match is None or not readings or (match["before"] and match["after"]):
-        return None
-    if len(set(readings.values())) == 1:
-        number = next(iter(readings.values()))
-    elif mark is None:
-        raise UnclearNumber
-    else:
-        number = readings[mark]
-    is_negative = (match["sign"] + match["late_sign"]).strip("+")
-    return -number if is_negative else number, match["before"] or match["after"] or ""
-
-
-def mark_shown_by(texts: Iterable[str]) -> DecimalMark | None:
-    """Infer a column's decimal mark from the cells that can be read in only one way."""
-    shown: set[DecimalMark] = set()
-    for match in filter(None, map(_match, texts)):
-        if len(readings := _readings(match["digits"])) == 1:
-            shown.update(readings)
-    return shown.pop() if len(shown) == 1 else None
-
-
 class FactColumn:
     def __init__(
         self, kind: FactType, settings: RecordSettings, column: Callable[[], Iterable[Cell]]
@@ -118,6 +93,31 @@ class FactColumn:
 
     def _texts(self) -> set[str]:
         return {cell.strip() for cell in self._column() if isinstance(cell, str)}
+
+
+def read_number(text: str, mark: DecimalMark | None) -> tuple[Decimal, str] | None:
+    """Read a number and its currency or unit. Raises UnclearNumber if it needs a `mark`."""
+    match = _match(text)
+    readings = _readings(match["digits"]) if match else {}
+    if match is None or not readings or (match["before"] and match["after"]):
+        return None
+    if len(set(readings.values())) == 1:
+        number = next(iter(readings.values()))
+    elif mark is None:
+        raise UnclearNumber
+    else:
+        number = readings[mark]
+    is_negative = (match["sign"] + match["late_sign"]).strip("+")
+    return -number if is_negative else number, match["before"] or match["after"] or ""
+
+
+def mark_shown_by(texts: Iterable[str]) -> DecimalMark | None:
+    """Infer a column's decimal mark from the cells that can be read in only one way."""
+    shown: set[DecimalMark] = set()
+    for match in filter(None, map(_match, texts)):
+        if len(readings := _readings(match["digits"])) == 1:
+            shown.update(readings)
+    return shown.pop() if len(shown) == 1 else None
 
 
 def _match(text: str) -> re.Match[str] | None:

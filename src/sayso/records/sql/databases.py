@@ -22,7 +22,7 @@ from sayso.text import one_line
 
 MAX_QUERY_LENGTH = 20_000
 
-_PART = re.compile(
+_QUERY_PART = re.compile(
     r"""(?P<quoted>'[^']*'|"[^"]*"|`[^`]*`)
       |(?P<comment>--[^\n]*|/\*.*?\*/)
       |(?<![:\w]):(?P<parameter>[A-Za-z_]\w*)""",
@@ -45,12 +45,14 @@ def one_select(query: str, *parameters: str) -> str:
         raise ValueError(
             f"a query may have up to {MAX_QUERY_LENGTH:,} characters. Put it in a view"
         )
-    query = _PART.sub(lambda part: " " if part["comment"] else part[0], query).strip("; \t\r\n")
-    bare = _PART.sub(" ", query)
+    query = _QUERY_PART.sub(lambda part: " " if part["comment"] else part[0], query).strip(
+        "; \t\r\n"
+    )
+    bare = _QUERY_PART.sub(" ", query)
     # MariaDB has single statements that lift the read-only mode, and INTO writes files.
     if not re.match(r"[\s(]*(select|with)\b", bare, re.I) or re.search(r";|\binto\b", bare, re.I):
         raise ValueError("write one SELECT, without INTO")
-    if {part["parameter"] for part in _PART.finditer(query)} - {None} != set(parameters):
+    if {part["parameter"] for part in _QUERY_PART.finditer(query)} - {None} != set(parameters):
         need = f":{parameters[0]}, outside quotes, and no other" if parameters else "no"
         raise ValueError(f"this query takes {need} parameter")
     return query
@@ -218,7 +220,7 @@ def read_only_uri(path: PurePath) -> str:
 
 def _in_percent_style(query: str) -> str:
     """Rewrite `:name` as `%(name)s`, for psycopg and PyMySQL."""
-    return _PART.sub(
+    return _QUERY_PART.sub(
         lambda part: f"%({part['parameter']})s" if part["parameter"] else part[0],
         query.replace("%", "%%"),
     )

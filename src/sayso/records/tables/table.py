@@ -35,71 +35,6 @@ class DamagedId(ValueError):
     """A spreadsheet has changed an id for good. The text finishes "The id ..."."""
 
 
-class PackedRows:
-    """Many rows in little memory: compressed blocks, with a hash table over their keys.
-
-    Append rows of text and floats, call `finish` once, and from then on only read.
-
-    In bench/records.py, an indexed sqlite3 table in memory was no faster and needed 150 MB more for
-    a million rows, and 300 MB more during a reload. One on disk would leave customers' records in a
-    temporary file.
-    """
-
-    def __init__(self) -> None:
-        self._blocks: list[bytes] = []
-        self._pending: list[Row] = []
-        self._hashes = array("q")
-        self._first_in_bucket = array("i")
-        self._next_in_bucket = array("i")
-
-    def __len__(self) -> int:
-        return len(self._hashes)
-
-    def __getitem__(self, place: int) -> Row:
-        block, within = divmod(place, _ROWS_PER_BLOCK)
-        return _rows_in(self._blocks[block])[within]
-
-    def __iter__(self) -> Iterator[Row]:
-        return chain.from_iterable(map(_rows_in, self._blocks))
-
-    def append(self, key: str, row: Row) -> None:
-        self._hashes.append(hash(key))
-        self._pending.append(row)
-        if len(self._pending) == _ROWS_PER_BLOCK:
-            self._pack()
-
-    def finish(self) -> None:
-        self._pack()
-        buckets, hashes = 2 * len(self) + 1, self._hashes
-        first = self._first_in_bucket = array("i", [-1]) * buckets
-        following = self._next_in_bucket = array("i", [-1]) * len(self)
-        for place in reversed(range(len(self))):
-            bucket = hashes[place] % buckets
-            following[place] = first[bucket]
-            first[bucket] = place
-
-    def places_of(self, key: str) -> Iterator[int]:
-        """Yield in order the places of rows with this key's hash. The caller compares the keys."""
-        wanted = hash(key)
-        place = self._first_in_bucket[wanted % len(self._first_in_bucket)]
-        while place >= 0:
-            if self._hashes[place] == wanted:
-                yield place
-            place = self._next_in_bucket[place]
-
-    def places_holding(self, pattern: str) -> Iterator[int]:
-        """Yield the places of rows that match this lower-case ASCII pattern, in any case."""
-        in_block, in_cell = re.compile(pattern.encode()).search, re.compile(pattern).search
-        for number, block in enumerate(self._blocks):
-            if in_block(zlib.decompress(block).lower()):
-                rows = enumerate(_rows_in(block), number * _ROWS_PER_BLOCK)
-                yield from (at for at, row in rows if any(in_cell(str(c).lower()) for c in row))
-
-    def _pack(self) -> None:
-        self._blocks.append(zlib.compress(marshal.dumps(self._pending), 1))
-        self._pending = []
-
-
 class Table:
     def __init__(self, settings: RecordSettings, body: Body, where: str) -> None:
         """Read all rows of `body`. They hold text and floats; only an id may be of another type."""
@@ -200,6 +135,71 @@ class Table:
             return False
         is_worded = " " in written or not any(map(str.isdigit, written))
         return not is_worded or any(map(str.isalpha, str(row[self.status_place])))
+
+
+class PackedRows:
+    """Many rows in little memory: compressed blocks, with a hash table over their keys.
+
+    Append rows of text and floats, call `finish` once, and from then on only read.
+
+    In bench/records.py, an indexed sqlite3 table in memory was no faster and needed 150 MB more for
+    a million rows, and 300 MB more during a reload. One on disk would leave customers' records in a
+    temporary file.
+    """
+
+    def __init__(self) -> None:
+        self._blocks: list[bytes] = []
+        self._pending: list[Row] = []
+        self._hashes = array("q")
+        self._first_in_bucket = array("i")
+        self._next_in_bucket = array("i")
+
+    def __len__(self) -> int:
+        return len(self._hashes)
+
+    def __getitem__(self, place: int) -> Row:
+        block, within = divmod(place, _ROWS_PER_BLOCK)
+        return _rows_in(self._blocks[block])[within]
+
+    def __iter__(self) -> Iterator[Row]:
+        return chain.from_iterable(map(_rows_in, self._blocks))
+
+    def append(self, key: str, row: Row) -> None:
+        self._hashes.append(hash(key))
+        self._pending.append(row)
+        if len(self._pending) == _ROWS_PER_BLOCK:
+            self._pack()
+
+    def finish(self) -> None:
+        self._pack()
+        buckets, hashes = 2 * len(self) + 1, self._hashes
+        first = self._first_in_bucket = array("i", [-1]) * buckets
+        following = self._next_in_bucket = array("i", [-1]) * len(self)
+        for place in reversed(range(len(self))):
+            bucket = hashes[place] % buckets
+            following[place] = first[bucket]
+            first[bucket] = place
+
+    def places_of(self, key: str) -> Iterator[int]:
+        """Yield in order the places of rows with this key's hash. The caller compares the keys."""
+        wanted = hash(key)
+        place = self._first_in_bucket[wanted % len(self._first_in_bucket)]
+        while place >= 0:
+            if self._hashes[place] == wanted:
+                yield place
+            place = self._next_in_bucket[place]
+
+    def places_holding(self, pattern: str) -> Iterator[int]:
+        """Yield the places of rows that match this lower-case ASCII pattern, in any case."""
+        in_block, in_cell = re.compile(pattern.encode()).search, re.compile(pattern).search
+        for number, block in enumerate(self._blocks):
+            if in_block(zlib.decompress(block).lower()):
+                rows = enumerate(_rows_in(block), number * _ROWS_PER_BLOCK)
+                yield from (at for at, row in rows if any(in_cell(str(c).lower()) for c in row))
+
+    def _pack(self) -> None:
+        self._blocks.append(zlib.compress(marshal.dumps(self._pending), 1))
+        self._pending = []
 
 
 def _saved_id(cell: Cell) -> str:
