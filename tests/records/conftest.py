@@ -5,7 +5,7 @@ from tests.support.mariadb import MariaDB, find_server
 
 
 @pytest.fixture(scope="session")
-def mariadb():
+def mariadb(not_quick):
     if find_server() is None:
         pytest.skip("MariaDB is not installed")
     server = MariaDB()
