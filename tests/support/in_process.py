@@ -104,12 +104,14 @@ class InProcess:
     def api(self, kind, name):
         return Api(self.client, self.services.issue_token(kind, name))
 
-    def new_post(self):
-        """Another courier's view of the mailbox."""
-        self._carriers.append(
-            MailCarrier(self.courier_services, "support", self.new_intake(), self._sort_all)
+    def new_post(self, *, server_is_down=False):
+        """Return another courier's dispatcher for the mailbox."""
+        wait_until_parsed = (lambda _: False) if server_is_down else self._wait_until_parsed
+        carrier = MailCarrier(
+            self.courier_services, "support", self.new_intake(), wait_until_parsed
         )
-        return Dispatcher(self.courier_services, self.claims, "support", self._carriers[-1])
+        self._carriers.append(carrier)
+        return Dispatcher(self.courier_services, self.claims, "support", carrier)
 
     def new_intake(self):
         config = self.courier_services.config
@@ -182,9 +184,12 @@ class InProcess:
             classify.finish(self.services, job.id, JobResult(lease_id=job.lease_id, **answer))
         return job
 
-    def _sort_all(self, _seq):
+    def parse_all(self):
         while self.run_server_job("sort"):
             pass
+
+    def _wait_until_parsed(self, _seq):
+        self.parse_all()
         return True
 
     def _start(self):
@@ -206,7 +211,7 @@ class InProcess:
 
     def _start_courier(self, changes):
         key = self.services.keys.verifying_key()
-        courier = Courier(self.courier_services, key, _AllLeases(), self._sort_all)
+        courier = Courier(self.courier_services, key, _AllLeases(), self._wait_until_parsed)
         due = DueWork(courier.claims, courier.dispatchers, self._stop)
         jobs = courier.background_jobs(changes, due, self._stop)
         self.courier_jobs = {job.name: job for job in jobs}

@@ -1,5 +1,5 @@
-from sayso.processes.agent.classifier.classify import Scored, Thresholds, decide
-from sayso.processes.agent.classifier.pieces import Piece
+from sayso.processes.agent.classifier.classify import Thresholds, decide
+from sayso.processes.agent.classifier.pieces import Piece, Scored
 
 
 def scored(words, *, asks=0.0, issue=0.0, inherited=False):
