@@ -1,7 +1,8 @@
 """Keeps what a release offered and stored, for `test_releases.py` to hold later ones to.
 
 On the release's commit: `uv run python -m tests.releases.record NAME`, where NAME is its last
-migration. A release that adds no migration adds only its names.
+migration. It writes NAME.txt, the public names, and, unless there is one, NAME.zip: a state folder
+and a backup. A second recording for one migration has its commit in its name.
 """
 
 import json

@@ -1,4 +1,4 @@
-"""What a release offered and stored is still there. Each is named after its last migration."""
+"""What a release offered and stored is still there. record.py makes the files that this reads."""
 
 import json
 import shutil
@@ -21,13 +21,11 @@ from tests.support.commands import sayso_command
 HERE = Path(__file__).parent
 BEN = "ben@customer.example"
 
-pytestmark = pytest.mark.parametrize("release", sorted(path.stem for path in HERE.glob("*.zip")))
 
-
-@pytest.fixture
-def seen(release, local_site, monkeypatch):
-    """Its folder is unpacked, and the clock put back to when it stopped."""
-    with zipfile.ZipFile(HERE / f"{release}.zip") as archive:
+@pytest.fixture(params=sorted(path.name for path in HERE.glob("*.zip")))
+def seen(request, local_site, monkeypatch):
+    """What a release's API showed. Its folder is unpacked, and the clock set to when it stopped."""
+    with zipfile.ZipFile(HERE / request.param) as archive:
         archive.extractall(local_site.folder)
     local_site.save_records()
     seen = json.loads((local_site.folder / "seen.json").read_text())
@@ -47,8 +45,9 @@ def includes(now, then):
     return len(now) == len(then) and all(a | b == a for a, b in zip(now, then, strict=True))
 
 
-def test_every_name_that_it_offered_is_still_offered(release):
-    offered = (HERE / f"{release}.txt").read_text().splitlines()
+@pytest.mark.parametrize("names", sorted(path.name for path in HERE.glob("*.txt")))
+def test_every_name_that_it_offered_is_still_offered(names):
+    offered = (HERE / names).read_text().splitlines()
     assert sorted(set(offered) - set(public_names())) == []
 
 

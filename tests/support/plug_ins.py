@@ -15,13 +15,14 @@ DOCS = ROOT / "docs"
 
 
 def config_on(page):
+    """The first YAML block of a page: a name in docs/, or a whole path."""
     text = (DOCS / page).read_text(encoding="utf-8")
     return yaml.safe_load(re.search(r"```yaml\n(.*?)```", text, re.DOTALL)[1])
 
 
 @contextmanager
 def installed_from(page, folder):
-    """Each block whose first line names a file is saved as that file."""
+    """Installs a page's plug-in. Each block whose first line names a file is saved as that file."""
     text = (DOCS / page).read_text(encoding="utf-8")
     for name, content in re.findall(r"```\w+\n# (\S+\.\w+)\n(.*?)```", text, re.DOTALL):
         (folder / name).parent.mkdir(exist_ok=True)
