@@ -1,4 +1,8 @@
-"""The `sayso` command. Each command imports what it needs when it runs, so help is quick."""
+"""The `sayso` command line, and what only a command runs.
+
+Every import from this package runs this file, and so does `sayso --help`. It and `commands`
+therefore import nothing heavy at the top.
+"""
 
 import io
 import sys
@@ -57,11 +61,15 @@ COMMANDS: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
     },
 }
 
+_NOT_SHOWN = "not shown, as it may hold a password"
 
-class _UnderHeadings(TyperGroup):
-    """typer's own panels need rich, whose import would double the time that help takes."""
 
+class _CommandGroup(TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """Lists the commands under their headings.
+
+        typer's own panels need rich, whose import would double the time that help takes.
+        """
         width = max(map(len, self.commands))
         for heading, names in COMMANDS.items():
             with formatter.section(heading):
@@ -69,10 +77,22 @@ class _UnderHeadings(TyperGroup):
                     [(n.ljust(width), self.commands[n].get_short_help_str(200)) for n in names]
                 )
 
+    def invoke(self, ctx: Any) -> Any:
+        """Runs the command. A usage error does not quote an argument that holds a password."""
+        arguments = list(ctx.args)
+        try:
+            return super().invoke(ctx)
+        except typer.TyperException as error:
+            from sayso.text import has_login
+
+            for argument in filter(has_login, arguments):
+                error.message = error.message.replace(argument, _NOT_SHOWN)
+            raise
+
 
 app = typer.Typer(
     name="sayso",
-    cls=_UnderHeadings,
+    cls=_CommandGroup,
     no_args_is_help=True,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
@@ -104,6 +124,21 @@ def _sayso(
     """A self-hosted inbox agent that sends nothing without your say-so."""
 
 
+def main() -> None:
+    """Runs the command line. Exits with 2 for a mistake in the input, and 1 for other failures."""
+    _set_up_streams()
+    try:
+        app(prog_name="sayso")
+    except SaysoError as error:
+        print(" ".join(str(error).splitlines()), file=sys.stderr)
+        sys.exit(2 if isinstance(error, ConfigError) else 1)
+    except Exception as error:
+        if (problem := _explain_outside_failure(error)) is None:
+            raise
+        print(problem, file=sys.stderr)
+        sys.exit(1)
+
+
 def _set_up_streams() -> None:
     for stream in (sys.stdin, sys.stdout):
         # Windows would give a pipe or a file the local code page.
@@ -113,22 +148,11 @@ def _set_up_streams() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
-def main() -> None:
-    _set_up_streams()
-    try:
-        app(prog_name="sayso")
-    except SaysoError as error:
-        print(" ".join(str(error).splitlines()), file=sys.stderr)
-        sys.exit(2 if isinstance(error, ConfigError) else 1)
-    except Exception as error:
-        if (problem := _failure_outside(error)) is None:
-            raise
-        print(problem, file=sys.stderr)
-        sys.exit(1)
+def _explain_outside_failure(error: Exception) -> str | None:
+    """Returns the cause and the fix of a failure of the disk or the database.
 
-
-def _failure_outside(error: Exception) -> str | None:
-    """The cause and the fix, unless it is a fault in Sayso, whose report needs the traceback."""
+    None means a fault in Sayso itself, whose report needs the traceback.
+    """
     from sqlalchemy.exc import OperationalError
 
     from sayso.log import describe, storage_fault

@@ -1,4 +1,4 @@
-"""What the commands share."""
+"""Options and helpers that several commands share."""
 
 from collections.abc import Collection
 from enum import StrEnum
@@ -13,17 +13,24 @@ from sayso.roles import Role
 if TYPE_CHECKING:
     from sayso.config import Config
 
-
 DEFAULT_CONFIG = Path("sayso.yaml")
 
 ConfigFile = Annotated[Path, typer.Option("--config", metavar="FILE", help="The config file.")]
+ReviewerName = Annotated[str | None, typer.Option(metavar="NAME", help="A reviewer of the config.")]
 DeskName = Annotated[
     str | None, typer.Option(metavar="NAME", help="The desk, if there are several.")
 ]
 
 
+class Job(StrEnum):
+    """What an OAuth grant for a mailbox is for."""
+
+    READ = "read"
+    SEND = "send"
+
+
 def console_config(path: Path) -> "Config":
-    """The config without any mailbox's or model's secret, for a command that needs none."""
+    """Starts logging, and loads the config without any mailbox's or model's secret."""
     import logging
 
     from sayso.config import load_config
@@ -33,12 +40,8 @@ def console_config(path: Path) -> "Config":
     return load_config(path, Role.CONSOLE)
 
 
-def chosen_desk(path: Path, name: str | None) -> str:
-    return choose("desk", "--desk", name, console_config(path).desks)
-
-
 def choose(what: str, option: str, name: str | None, known: Collection[str]) -> str:
-    """The one that was named, or the only one there is."""
+    """Returns the name given with `option`, or else the only one that is `known`."""
     if name is None and len(known) == 1:
         return next(iter(known))
     if name is not None and name in known:
@@ -47,8 +50,3 @@ def choose(what: str, option: str, name: str | None, known: Collection[str]) -> 
         raise ConfigError(f"The config has no {what}. Add one under `{what}s`.")
     problem = f"There is no {what} '{name}'." if name else f"There are several {what}s."
     raise ConfigError(f"{problem} Give {option} one of: {', '.join(known)}.")
-
-
-class Job(StrEnum):
-    READ = "read"
-    SEND = "send"

@@ -1,4 +1,4 @@
-"""Catches, in one line, what would otherwise fail in three processes at once."""
+"""Checks before `sayso run`, so that a mistake fails once and not in three processes."""
 
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from sayso.store import health
 
 
 def check_before_start(path: Path) -> None:
+    """Raises if the config, a template, a record source or the port cannot be used."""
     as_role = {role: load_config(path, role) for role in PROCESSES}
     require_bots_differ(as_role[Role.SERVER], as_role[Role.COURIER])
     services = ServerServices(as_role[Role.SERVER])
@@ -25,9 +26,13 @@ def check_before_start(path: Path) -> None:
 
 
 def require_bots_differ(server: Config, courier: Config) -> None:
-    of_review = [server.telegram and server.telegram.token, server.slack and server.slack.bot_token]
+    """Raises if an account sends with the review bot's token, which the server holds."""
+    review_tokens = [
+        server.telegram and server.telegram.token,
+        server.slack and server.slack.bot_token,
+    ]
     for name, account in courier.accounts.items():
-        if any(token and token in vars(account).values() for token in of_review):
+        if any(token and token in vars(account).values() for token in review_tokens):
             problem = "this is the review bot's token, with which the server could send."
             raise ConfigError(f"accounts.{name}: {problem} Give the account a bot of its own.")
 
@@ -39,7 +44,7 @@ def _check_sources(services: ServerServices) -> None:
         try:
             source.id_shapes()
         except SourceUnavailable as error:
-            # One that has worked before is only away, and mail must be taken in meanwhile.
+            # A source that has worked before is only down, and mail must be taken in meanwhile.
             last = reports.get(("records", name))
             if isinstance(error, SourceMisconfigured) or not (last and last.ok_at):
                 raise ConfigError(f"records.{name}: {error}") from None

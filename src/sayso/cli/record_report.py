@@ -1,4 +1,4 @@
-"""What `sayso records` prints."""
+"""Describes a record source or one record, for `sayso records`, `init` and `doctor`."""
 
 import re
 from collections import Counter
@@ -21,24 +21,9 @@ _EXAMPLES = 10
 _STATUSES = 30
 
 
-@dataclass
-class _Tally:
-    """Counts, and keeps the first few."""
-
-    count: int = 0
-    ids: list[str] = field(default_factory=list)
-
-    def add(self, record_id: str) -> None:
-        self.count += 1
-        if len(self.ids) < _EXAMPLES:
-            self.ids.append(record_id)
-
-    def __str__(self) -> str:
-        more = ", ..." * (self.count > len(self.ids))
-        return f"{self.count:,} ({', '.join(self.ids)}{more})" if self.count else "none"
-
-
 class Survey:
+    """Counts a source's id shapes, statuses and faulty records."""
+
     def __init__(self, records: Iterable[Record]) -> None:
         self.shapes: Counter[str] = Counter()
         self.statuses: Counter[str] = Counter()
@@ -66,9 +51,10 @@ class Survey:
             self.example_of.setdefault(status, record)
 
 
-def report(
+def describe_source(
     config: Config, sources: Mapping[str, RecordSource], name: str, replies: int = _STATUSES
 ) -> Iterator[str]:
+    """Yields the lines of `sayso records check`, with up to `replies` sample replies a desk."""
     settings, source = config.records[name], sources[name]
     extent, survey = source.extent(), Survey(source.sample())
     count = f"{survey.shapes.total():,} records"
@@ -94,13 +80,31 @@ def report(
         yield f"\n  There are {len(survey.statuses):,} statuses. Is that the right column?"
 
 
-def described(match: Match) -> Iterator[str]:
+def describe_match(match: Match) -> Iterator[str]:
+    """Yields the lines of `sayso records lookup` for one record."""
     record = match.record
     yield f"{record.id} (in {match.source})"
     yield f"  contacts: {', '.join(record.contacts) or '(none)'}"
     for name, value in record.facts.items():
         problem = record.declared[name].problem if name in record.declared else None
         yield f"  {name}: {value or '(empty)'}{f' (unusable: it {problem})' if problem else ''}"
+
+
+@dataclass
+class _Tally:
+    """Counts the records with one fault, and keeps the first few ids."""
+
+    count: int = 0
+    ids: list[str] = field(default_factory=list)
+
+    def add(self, record_id: str) -> None:
+        self.count += 1
+        if len(self.ids) < _EXAMPLES:
+            self.ids.append(record_id)
+
+    def __str__(self) -> str:
+        more = ", ..." if self.count > len(self.ids) else ""
+        return f"{self.count:,} ({', '.join(self.ids)}{more})" if self.count else "none"
 
 
 def _columns(settings: RecordSettings) -> Iterator[tuple[str, str]]:

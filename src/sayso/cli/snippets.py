@@ -1,4 +1,4 @@
-"""The `mcpServers` entry with which an MCP client reaches Sayso."""
+"""Text for a person to copy: command lines, and the settings of an MCP client."""
 
 import json
 import shlex
@@ -9,21 +9,24 @@ from typing import Any
 
 from sayso.config.server import ServerSettings
 
-
-def command_line(words: Sequence[str]) -> str:
-    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
-
-
+# This Sayso, by its whole path: a service or a desktop client does not have the shell's PATH.
 PROGRAM = (sys.executable, "-P", "-m", "sayso")
 
 
+def command_line(words: Sequence[str]) -> str:
+    """Joins and quotes the words for this system's shell."""
+    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+
+
 def mcp_stdio_settings(server: ServerSettings, token: str) -> str:
-    program, *arguments = PROGRAM  # By its whole path: a desktop client has not the shell's PATH.
+    """Returns the `mcpServers` entry for a client that starts `sayso mcp` itself."""
+    program, *arguments = PROGRAM
     environment = {"SAYSO_URL": server.local_url, "SAYSO_TOKEN": token}
     return _entry({"command": program, "args": [*arguments, "mcp"], "env": environment})
 
 
 def mcp_http_settings(server: ServerSettings, token: str) -> str:
+    """Returns the `mcpServers` entry for a client that connects to the server."""
     headers = {"Authorization": f"Bearer {token}"}
     return _entry({"type": "http", "url": f"{server.url}/mcp", "headers": headers})
 

@@ -123,7 +123,7 @@ def test_an_mbox_is_split_only_at_its_separators_wherever_a_block_ends(
 
     for size in range(990, 1090):
         monkeypatch.setattr(mail_files, "BLOCK_BYTES", size)
-        mails = [data[start:end] for start, end, _ in mail_files.spans_in(io.BytesIO(data))]
+        mails = [data[start:end] for start, end, _ in mail_files.mbox_spans(io.BytesIO(data))]
         assert mails == [body.replace(b"\n", newline)] * 9
 
 

@@ -219,17 +219,30 @@ def test_nothing_starts_while_a_restore_runs(tmp_path):
 
 KILLED = """
 import os, sys
-from sayso.cli.maintenance import restore
 from sayso.cli import main
-step = getattr(restore._Restore, sys.argv[1])
-setattr(restore._Restore, sys.argv.pop(1), lambda *given: (step(*given), os._exit(9)))
+from sayso.cli.maintenance import restore
+from sayso.gate.keys import Keys
+
+def recover_and_die(*given, recover=restore.recover):
+    recover(*given)
+    os._exit(9)
+
+def write_and_die(keys, path, text, write=Keys.write):
+    write(keys, path, text)
+    if path == keys.signing_file and keys.restoring_file.exists():
+        os._exit(9)
+
+if sys.argv.pop(1) == "rows":
+    restore.recover = recover_and_die
+else:
+    Keys.write = write_and_die
 main()
 """
 
 
 @pytest.mark.parametrize(
     ("database_url", "after"),
-    [("sqlite", "_fill"), ("sqlite", "_swap_keys"), ("postgresql", "_swap_keys")],
+    [("sqlite", "rows"), ("sqlite", "keys"), ("postgresql", "keys")],
     indirect=["database_url"],
 )
 def test_a_restore_that_is_killed_sends_nothing_twice(sayso, after):
@@ -242,7 +255,7 @@ def test_a_restore_that_is_killed_sends_nothing_twice(sayso, after):
 
     assert subprocess.run([sys.executable, "-c", KILLED, after, *command]).returncode == 9
 
-    if after == "_swap_keys":
+    if after == "keys":
         with pytest.raises(SaysoError, match="has not come to its end"):
             ServerServices(load_config(sayso.site.config_file, Role.SERVER))
         with pytest.raises(SaysoError, match="has not come to its end"):

@@ -69,8 +69,8 @@ def web(monkeypatch):
 
 
 @pytest.fixture(autouse=True)
-def _patient_on_a_loaded_machine(monkeypatch):
-    monkeypatch.setattr(discovery, "SECONDS", 30)
+def _long_timeouts_for_a_loaded_machine(monkeypatch):
+    monkeypatch.setattr(discovery, "TIMEOUT_SECONDS", 30)
 
 
 @pytest.fixture

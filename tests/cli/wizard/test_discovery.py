@@ -84,7 +84,7 @@ def test_of_a_files_servers_only_imap_and_smtp_with_tls_count(web):
         HOSTER.replace("in.hoster", "${MAIL_PASSWORD}.hoster"),
         HOSTER.replace("993", "99999"),
         HOSTER.replace("993", "many"),
-        HOSTER.replace("<emailProvider>", "<emailProvider>" + " " * discovery.MAX_BYTES),
+        HOSTER.replace("<emailProvider>", "<emailProvider>" + " " * discovery.MAX_AUTOCONFIG_BYTES),
         '<!DOCTYPE c [<!ENTITY h "in.hoster.example">]>'
         + HOSTER.replace("in.hoster.example", "&h;"),
         f"https://{OWN}",
@@ -113,9 +113,9 @@ def test_a_redirect_within_https_is_followed(web):
     assert urls() == HOSTERS
 
 
-@pytest.mark.parametrize(("host", "is_vouched_for"), [("a.shop", True), ("myshop", False)])
+@pytest.mark.parametrize(("host", "is_verified"), [("a.shop", True), ("myshop", False)])
 def test_service_records_count_by_priority_and_are_trusted_only_within_the_domain(
-    host, is_vouched_for, names
+    host, is_verified, names
 ):
     names.records |= {
         "_imaps._tcp.shop.example SRV": [
@@ -126,13 +126,13 @@ def test_service_records_count_by_priority_and_are_trusted_only_within_the_domai
         "_submission._tcp.shop.example SRV": ["0 0 587 shop.example."],
     }
     assert urls() == (f"imaps://{host}.example:9993", "smtp://shop.example:587")
-    assert discover().is_vouched_for is is_vouched_for
+    assert discover().is_verified is is_verified
 
 
-def test_a_hoster_is_found_in_the_ispdb_by_its_exchanger(names, web):
+def test_a_hoster_is_found_in_the_ispdb_by_its_mx_host(names, web):
     names.records["shop.example MX"] = ["10 mx01.eu.hoster.example."]
     web.pages[ISPDB + "hoster.example"] = HOSTER
-    assert (urls(), discover().is_vouched_for) == (HOSTERS, False)
+    assert (urls(), discover().is_verified) == (HOSTERS, False)
 
 
 @pytest.mark.parametrize("host", ["mail.shop.example", "mx.hoster.example"])
@@ -147,7 +147,7 @@ def test_a_usual_name_counts_once_it_answers_with_a_fitting_certificate(
 
 
 def test_silence_ends_the_search(names, web, monkeypatch):
-    monkeypatch.setattr(discovery, "SECONDS", 0.05)
+    monkeypatch.setattr(discovery, "TIMEOUT_SECONDS", 0.05)
     names.is_silent = True
     web.pages = dict.fromkeys((OWN, WELL_KNOWN, ISPDB + "shop.example"), stubs.SILENCE)
     assert discover() is None

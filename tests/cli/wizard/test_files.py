@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from sayso.cli.wizard import plan
 from sayso.cli.wizard.dialogue import existing_file
-from sayso.cli.wizard.plan import commented
+from sayso.cli.wizard.plan import config_text
 from sayso.records import open_sources
 from tests.cli.wizard.newcomer import ORDERS, UNTESTED
 from tests.support.mail_servers import PASSWORD
@@ -99,7 +99,7 @@ def test_names_headers_and_paths_stay_text(newcomer, text):
 @given(st.text() | st.from_regex(r"[\w:+ -]{1,12}", fullmatch=True) | st.just("2026-13-45"))
 def test_any_text_is_the_same_text_in_yaml(text):
     sections = {"records": {"id": text, "contacts": [text, text]}}
-    assert yaml.safe_load(commented(sections)) == sections
+    assert yaml.safe_load(config_text(sections)) == sections
 
 
 def test_the_config_fits_the_schema_beside_it_and_so_do_its_suggestions(newcomer):

@@ -1,4 +1,4 @@
-"""Flags, the gate, Telegram, working hours and the LLM."""
+"""Flags, the gate, Telegram, working hours, the LLM, OAuth, and passwords in the wrong place."""
 
 import json
 import re
@@ -15,13 +15,28 @@ from sayso.review.chat.bot import open_adapters
 from sayso.review.chat.people import People
 from sayso.roles import Role
 from tests.cli.wizard.newcomer import ADDRESS, UNTESTED
-from tests.docs.pages import page
+from tests.support.commands import sayso_command
+from tests.support.emulators.gmail import CLIENT_ID, CLIENT_SECRET
+from tests.support.emulators.sheets import OWNER, SPREADSHEET, TAB, Sheets
 from tests.support.emulators.telegram import TOKEN, TelegramEmulator
 from tests.support.llm import ScriptedLlm
 from tests.support.mail_servers import PASSWORD
+from tests.support.mailboxes import consent_in_a_browser
+from tests.support.paths import ROOT
 from tests.support.waiting import eventually
 
 GATE = (*UNTESTED, "--gate")
+
+SHEET_ROWS = [["Order", "Email", "Status"], ["5120", "kim@customer.example", "packed"]]
+
+DATABASE_ADDRESSES = [
+    "postgresql://shop:Tr0ub4dor@db.shop.example:5432/orders",
+    "mysql+pymysql://shop:p@ss/w ord#Tr0ub4dor@db.shop.example/orders",
+    "jdbc:postgresql://db.shop.example/orders?user=shop&password=Tr0ub4dor",
+    "shop:Tr0ub4dor@db.shop.example/orders",
+    "Server=db.shop.example;Uid=shop;Pwd=Tr0ub4dor",
+    "https://Tr0ub4dor@api.shop.example/orders",
+]
 
 
 @pytest.fixture
@@ -172,7 +187,7 @@ def test_a_machine_with_no_known_zone_gets_utc(newcomer, monkeypatch):
 
 def test_the_llm_is_offered_with_the_measured_figures_and_the_default_is_no(newcomer):
     result = newcomer.types(PASSWORD, newcomer.has(), *[""] * 5, flags=UNTESTED)
-    measured = page("backtest.md").text
+    measured = (ROOT / "bench/README.md").read_text("utf-8")
     assert f"| {extras.DRAFTED} of {extras.ANSWERABLE} (" in measured
     assert f"| 0 of {extras.OTHERS} |" in measured
     assert "No hosted LLM has been measured" in result.said
@@ -198,3 +213,56 @@ def test_without_the_extra_an_llm_is_described_and_cannot_be_chosen(newcomer, mo
     assert (asked_for.status, ".[llm]" in asked_for.said) == (2, True)
     result = newcomer.types(PASSWORD, newcomer.has(), *[""] * 4, flags=UNTESTED)
     assert "`llm` extra, which is not installed" in result.said
+
+
+def test_a_google_sheet_needs_no_service_account(newcomer, web):
+    def paste():
+        query = re.findall(r"https://accounts\.google\.com/\S+?(\?\S+)", sys.stderr.getvalue())[-1]
+        return consent_in_a_browser(f"{sheets.url}/authorize{query}")
+
+    with closing(Sheets()) as sheets:
+        web.emulated = dict.fromkeys(("sheets.googleapis.com", "oauth2.googleapis.com"), sheets.url)
+        sheets.set_rows(SHEET_ROWS)
+        link = f"https://docs.google.com/spreadsheets/d/{SPREADSHEET}/edit"
+        answers = (PASSWORD, link, "", CLIENT_ID, CLIENT_SECRET, OWNER, paste, TAB, *[""] * 5)
+        result = newcomer.types(*answers, flags=UNTESTED)
+        check = sayso_command(newcomer, "records", "check")
+
+    assert (result.status, check.status, "5120" in check.out) == (0, 0, True)
+    assert re.search("forbid.*Google Sheets API.*privacy policy", result.said)
+    assert CLIENT_SECRET not in result.said + newcomer.config_file.read_text()
+
+
+def test_the_steps_for_microsoft_name_the_directory_and_the_consent(newcomer):
+    flags = ("--address", "shop@outlook.com", "--gate", "--no-check")
+    result = newcomer.types("reads", "sends", *[""] * 3, flags=flags)
+    assert re.search("Azure sign-up.*Grant admin consent", result.said)
+
+
+@pytest.mark.parametrize("address", DATABASE_ADDRESSES)
+def test_a_script_is_told_that_records_must_be_a_file(newcomer, address):
+    result = newcomer.scripts(*UNTESTED, "--records", address)
+    assert (result.status, "file" in result.said) == (2, True)
+    assert "Tr0ub4dor" not in result.out + result.err
+
+
+@pytest.mark.parametrize("address", DATABASE_ADDRESSES)
+def test_a_person_is_not_offered_the_address_as_the_next_default(newcomer, address):
+    flags = (*UNTESTED, "--records", address)
+    result = newcomer.types(PASSWORD, newcomer.has(), *[""] * 5, flags=flags)
+    assert (result.status, "Tr0ub4dor" in result.out + result.err) == (0, False)
+
+
+def test_doctor_does_not_take_half_a_password_for_the_databases_host(newcomer):
+    address = "postgresql://shop:p@Tr0ub4dor@127.0.0.1/sayso"
+    newcomer.config_file.write_text(f"reviewers: {{owner: {{}}}}\ndatabase: {address}\n")
+    result = sayso_command(newcomer, "doctor")
+    assert "%40" in result.out + result.err
+    assert "Tr0ub4dor" not in result.out + result.err
+
+
+@pytest.mark.parametrize("address", DATABASE_ADDRESSES)
+def test_an_address_given_without_its_flag_is_not_repeated(newcomer, address):
+    result = sayso_command(newcomer, "init", address, "orders.csv")
+    assert (result.status, "unexpected extra argument" in result.err) == (2, True)
+    assert ("Tr0ub4dor" in result.out + result.err, "orders.csv" in result.err) == (False, True)

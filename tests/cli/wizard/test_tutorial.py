@@ -28,7 +28,7 @@ def test_the_tutorials_eight_answers_get_the_output_that_it_shows(newcomer):
 
 
 def test_the_script_in_the_manual_sets_a_desk_up(newcomer):
-    (block,) = blocks_of("setup.md")
+    (block,) = (each for each in blocks_of("setup.md") if each.language == "sh")
     newcomer.has("password.txt", f"{PASSWORD}\n")
     result = newcomer.scripts(*shlex.split(block.text.replace("\\\n", ""))[2:], password=None)
     assert (result.status, result.out, "It is ready to send" in result.said) == (0, "", True)

@@ -1,4 +1,4 @@
-"""The last days of exported mail. One pass finds the dates, and only then is any body read."""
+"""Reads the last days of exported mail. One pass finds the dates, and only then is a body read."""
 
 import csv
 import heapq
@@ -27,6 +27,39 @@ _CONTAINER_SUFFIX = re.compile(r"\.(?:mbox|mbx|sbd)$", re.IGNORECASE)
 _DELETED_BITS = {"x-mozilla-status": 0x8, "x-mozilla-status2": 0x200000}
 
 
+def read_export(paths: Sequence[Path], days: int, max_bytes: int, progress: Progress) -> History:
+    """Returns the `days` that end with the newest incoming mail, as an export may be of any age."""
+    now, last_days = datetime.now(UTC), _LastDays(timedelta(days=days) + LEAD_IN)
+    files = [(file, _folders_of(file, path)) for path in paths for file in _files_in(path)]
+    with progress.stage("Looking through the export", sum(size_of(file) for file, _ in files)):
+        for file, folders in files:
+            for saved in mail_files.mails_of(file):
+                last_days.add(_inspect(saved, folders, now))
+                progress.advance(saved.length)
+    if not (last_days.kept or progress.cut_short_by):
+        raise ConfigError(f"{paths[0]} holds no mail. Name mbox files, .eml files or a Maildir.")
+    refuse_if_too_many(len(last_days.kept))
+    history = History(Period(days, last_days.newest or now), list(map(str, paths)), is_export=True)
+    with progress.stage("Loading", len(last_days.kept)):
+        for found in sorted(last_days.kept, reverse=True):
+            _add(history, found, max_bytes)
+            progress.advance()
+    return history
+
+
+def check_export(paths: Sequence[Path]) -> None:
+    """Raises for a path that is no export, which would otherwise pass for one unreadable mail."""
+    mail_files.require_paths(paths)
+    for path in paths:
+        if path.is_dir():
+            continue
+        if not path.is_file():
+            raise ConfigError(f"{path} is no regular file. Save the export, and name that file.")
+        if not (mail_files.is_one_mail(path) or _starts_as_mail(path)):
+            fix = "Unpack a .zip or .tgz first, and convert a .pst or .olm to mbox."
+            raise ConfigError(f"{path} is neither an mbox file nor a mail. {fix}")
+
+
 @dataclass(frozen=True, order=True, slots=True)
 class _Found:
     at: datetime
@@ -37,7 +70,7 @@ class _Found:
 
 
 class _LastDays:
-    """Keeps what lies within a span of the newest incoming mail, in whatever order it comes."""
+    """Keeps the mail within a span of the newest incoming one, in whatever order it comes."""
 
     def __init__(self, span: timedelta) -> None:
         self.newest: datetime | None = None
@@ -52,39 +85,6 @@ class _LastDays:
             heapq.heappop(self.kept)
 
 
-def read_export(paths: Sequence[Path], days: int, max_bytes: int, progress: Progress) -> History:
-    """The days end with the newest incoming mail, since an export may be of any age."""
-    now, last_days = datetime.now(UTC), _LastDays(timedelta(days=days) + LEAD_IN)
-    files = [(file, _folders_of(file, path)) for path in paths for file in _files_in(path)]
-    with progress.stage("Looking through the export", sum(size_of(file) for file, _ in files)):
-        for file, folders in files:
-            for saved in mail_files.mails_of(file):
-                last_days.add(_look_at(saved, folders, now))
-                progress.advance(saved.length)
-    if not (last_days.kept or progress.cut_short_by):
-        raise ConfigError(f"{paths[0]} holds no mail. Name mbox files, .eml files or a Maildir.")
-    refuse_if_too_many(len(last_days.kept))
-    past = History(Period(days, last_days.newest or now), list(map(str, paths)), is_export=True)
-    with progress.stage("Loading", len(last_days.kept)):
-        for found in sorted(last_days.kept, reverse=True):
-            _add(past, found, max_bytes)
-            progress.advance()
-    return past
-
-
-def check_export(paths: Sequence[Path]) -> None:
-    """A wrong file would otherwise pass for one unreadable mail."""
-    mail_files.require_paths(paths)
-    for path in paths:
-        if path.is_dir():
-            continue
-        if not path.is_file():
-            raise ConfigError(f"{path} is no regular file. Save the export, and name that file.")
-        if not (mail_files.is_one_mail(path) or _starts_as_mail(path)):
-            fix = "Unpack a .zip or .tgz first, and convert a .pst or .olm to mbox."
-            raise ConfigError(f"{path} is neither an mbox file nor a mail. {fix}")
-
-
 def _starts_as_mail(file: Path) -> bool:
     try:
         with file.open("rb") as stream:
@@ -95,14 +95,14 @@ def _starts_as_mail(file: Path) -> bool:
 
 
 def _files_in(path: Path) -> Iterator[Path]:
-    """An empty mbox is an empty folder."""
+    """Yields the files that hold mail. An empty mbox file is an empty folder, and is skipped."""
     return (
         file for file in mail_files.files_in(path) if mail_files.is_one_mail(file) or size_of(file)
     )
 
 
 def _folders_of(file: Path, given: Path) -> list[str]:
-    """The names of the mail folders that it lies in. What is above the given path is no folder."""
+    """Returns the names of the mail folders that hold the file, from the given path down."""
     file, given = file.absolute(), given.absolute()
     folder = file.parent if mail_files.is_one_mail(file) or file.name == "mbox" else file
     folder = folder.parent if folder.name in maildir.PARTS else folder
@@ -118,7 +118,8 @@ def _folders_of(file: Path, given: Path) -> list[str]:
     ]
 
 
-def _look_at(saved: SavedMail, folders: list[str], now: datetime) -> _Found:
+def _inspect(saved: SavedMail, folders: list[str], now: datetime) -> _Found:
+    """Reads a mail's headers for its date, and for whether it was sent or discarded."""
     fields = read_fields(saved.read(_HEAD_BYTES))
     names = [*folders, *_gmail_labels(fields)]
     is_in_sent = any(map(folder_names.is_sent, names))
@@ -144,10 +145,10 @@ def _is_deleted_in_thunderbird(fields: Fields) -> bool:
     )
 
 
-def _add(past: History, found: _Found, max_bytes: int) -> None:
-    saved, at = found.saved, past.period.end if found.at == _UNDATED else found.at
+def _add(history: History, found: _Found, max_bytes: int) -> None:
+    saved, at = found.saved, history.period.end if found.at == _UNDATED else found.at
     if not found.is_discarded:
-        past.add(
+        history.add(
             saved.name,
             at,
             partial(saved.read, max_bytes),
@@ -155,5 +156,5 @@ def _add(past: History, found: _Found, max_bytes: int) -> None:
             is_too_large=saved.length > max_bytes,
             thread_id=found.thread_id or None,
         )
-    elif at >= past.period.start:
-        past.left_out["discarded"] += 1
+    elif at >= history.period.start:
+        history.left_out["discarded"] += 1

@@ -1,4 +1,4 @@
-"""The mail of the past days, alike for a mailbox and an export."""
+"""The mail of the past days: its threads, its questions, and the replies that people sent."""
 
 from bisect import bisect_left
 from collections import Counter, defaultdict, deque
@@ -25,6 +25,10 @@ from sayso.mail.subjects import bare_subject
 LEAD_IN = timedelta(days=7)
 MAX_MAILS = 100_000
 
+SUBJECT_MATCHES_FOR = timedelta(days=7)
+
+MatchedBy = Literal["header", "thread", "subject"]
+
 
 @dataclass(frozen=True)
 class Period:
@@ -38,7 +42,7 @@ class Period:
 
 @dataclass(frozen=True, slots=True)
 class PastMail:
-    """Its bytes stay on disk."""
+    """A mail that is not parsed yet. Its bytes stay on disk."""
 
     place: str  # Where a person would look for it.
     at: datetime
@@ -50,6 +54,8 @@ class PastMail:
 
 @dataclass
 class History:
+    """The mail that was gathered from a mailbox or an export."""
+
     period: Period
     places: list[str]
     is_export: bool
@@ -66,6 +72,10 @@ class History:
         is_too_large: bool,
         thread_id: str | None,
     ) -> None:
+        """Adds a mail, unless it is a copy of one that is known.
+
+        A copy in Sent takes precedence.
+        """
         raw = read()
         headers = read_headers(raw)
         # An export or a list may write a copy's body anew, so its headers come first.
@@ -86,20 +96,19 @@ def refuse_if_too_many(count: int) -> None:
         raise ConfigError(f"These days hold over {MAX_MAILS:,} mails. Give fewer --days.")
 
 
-# MERGED: Reads past mail a thread at a time, and tells the questions from the replies that people sent.
-
-
 @dataclass(frozen=True, eq=False, slots=True)
 class Message:
+    """A parsed mail, and the number of its thread."""
+
     place: str
     at: datetime
     thread: int
-    reading: ParsedMail
+    parsed: ParsedMail
     is_by_sayso: bool
 
     @property
     def headers(self) -> Headers:
-        return self.reading.mail.headers
+        return self.parsed.mail.headers
 
     @property
     def recipients(self) -> set[str]:
@@ -108,28 +117,47 @@ class Message:
 
 @dataclass
 class Messages:
-    """Each list is oldest first."""
+    """The parsed mail by kind. Each list is oldest first."""
 
     from_people: list[Message] = field(default_factory=list)
-    from_robots: list[Message] = field(default_factory=list)
+    automated: list[Message] = field(default_factory=list)
     outgoing: list[Message] = field(default_factory=list)
 
 
-def read_threads(past: History, mailbox: MailboxSettings, progress: Progress) -> Messages:
-    """Of the mail from before the period, only threads that run into it are kept."""
+def read_threads(history: History, mailbox: MailboxSettings, progress: Progress) -> Messages:
+    """Parses every thread that reaches into the period, and sorts its mails by kind."""
     messages = Messages()
-    threads = [each for each in _threads(past.mails.values()) if each[-1].at >= past.period.start]
+    threads = [
+        each for each in _threads(history.mails.values()) if each[-1].at >= history.period.start
+    ]
     with progress.stage("Reading", sum(map(len, threads))):
         for number, thread in enumerate(sorted(threads, key=lambda t: t[-1].at, reverse=True)):
             _read_thread(number, thread, mailbox, messages)
             progress.advance(len(thread))
-    for each in vars(messages).values():
+    for each in (messages.from_people, messages.automated, messages.outgoing):
         each.sort(key=lambda message: message.at)
     return messages
 
 
+@dataclass(frozen=True)
+class RealReply:
+    message: Message
+    matched_by: MatchedBy
+
+
+def find_real_replies(messages: Messages) -> dict[Message, RealReply]:
+    """Pairs each question with the reply that a person really sent, if that is clear.
+
+    A wrong pair misleads more than a missing one.
+    """
+    sent = _SentIndex(messages)
+    # Newest first, since by its subject a reply goes to the last mail before it.
+    replies = ((mail, sent.reply_to(mail)) for mail in reversed(messages.from_people))
+    return {mail: reply for mail, reply in replies if reply}
+
+
 def _threads(mails: Iterable[PastMail]) -> list[list[PastMail]]:
-    """As the server joins them: each mail goes to the thread of the first link that is known."""
+    """Groups mails as the server does: each joins the thread of its first link that is known."""
     known: dict[str, int] = {}
     threads = defaultdict(list)
     for number, mail in enumerate(sorted(mails, key=_order)):
@@ -150,25 +178,26 @@ def _read_thread(
     askers: set[str] = set()
     for mail in thread:
         raw = mail.read()
-        reading = screen(raw, mailbox, too_large=mail.is_too_large, earlier_texts=tuple(earlier))
-        earlier.appendleft(reading.mail.full_text)
+        parsed = screen(raw, mailbox, too_large=mail.is_too_large, earlier_texts=tuple(earlier))
+        earlier.appendleft(parsed.mail.full_text)
         is_by_sayso = mail.is_in_sent and email.mark_of(raw) is not None
-        message = Message(mail.place, mail.at, number, _lightened(reading), is_by_sayso)
-        if reading.ignore is Reason.AUTOMATED:
-            messages.from_robots += [] if mail.is_in_sent else [message]
+        message = Message(mail.place, mail.at, number, _without_unused_texts(parsed), is_by_sayso)
+        if parsed.ignore is Reason.AUTOMATED:
+            if not mail.is_in_sent:
+                messages.automated.append(message)
         elif _is_outgoing(message, mail.is_in_sent, mailbox, askers):
             messages.outgoing.append(message)
         else:
-            askers.add(reading.customer)
+            askers.add(parsed.customer)
             messages.from_people.append(message)
 
 
-def _lightened(reading: ParsedMail) -> ParsedMail:
-    """Without the texts that nothing after its thread needs."""
-    mail = reading.mail
+def _without_unused_texts(parsed: ParsedMail) -> ParsedMail:
+    """Drops the texts that only parsing the thread needed, to save memory."""
+    mail = parsed.mail
     text = "" if mail.robot else mail.text
-    quoted = "" if reading.ignore else mail.quoted_text[:MAX_SEARCHED]  # It may hold the number.
-    return replace(reading, mail=replace(mail, text=text, full_text=quoted, hidden_text=""))
+    quoted = "" if parsed.ignore else mail.quoted_text[:MAX_SEARCHED]  # It may hold the number.
+    return replace(parsed, mail=replace(mail, text=text, full_text=quoted, hidden_text=""))
 
 
 def _is_outgoing(
@@ -176,50 +205,30 @@ def _is_outgoing(
 ) -> bool:
     own, sender = mailbox.own_addresses, message.headers.sender.address
     if sender in own:  # Unless it is the web form's, which Gmail files under Sent.
-        return message.reading.ignore is Reason.OWN_MESSAGE
+        return message.parsed.ignore is Reason.OWN_MESSAGE
     # A colleague answers from their own address, and copies the mailbox in. What stays in-house
     # may be a question, and is judged here as the server judges it.
-    writer = message.reading.customer
+    writer = message.parsed.customer
     leaves = any(domain_of(each) != domain_of(writer) for each in message.recipients & askers)
     return is_in_sent or (leaves and is_in_house(writer, own))
 
 
-# MERGED: Which reply a person really sent to each mail. A wrong pair misleads more than a missing one.
-
-SUBJECT_MATCHES_FOR = timedelta(days=7)
-
-MatchedBy = Literal["header", "thread", "subject"]
-
-
-@dataclass(frozen=True)
-class RealReply:
-    message: Message
-    matched_by: MatchedBy
-
-
-def find_real_replies(messages: Messages) -> dict[Message, RealReply]:
-    sent = _Sent(messages)
-    # Newest first, since by its subject a reply goes to the last mail before it.
-    replies = ((mail, sent.reply_to(mail)) for mail in reversed(messages.from_people))
-    return {mail: reply for mail, reply in replies if reply}
-
-
-class _Sent:
-    """Only what went to the customer counts: a forward to a colleague is no reply."""
+class _SentIndex:
+    """Sent mail by recipient, so that a forward to a colleague never counts as the reply."""
 
     def __init__(self, messages: Messages) -> None:
-        self._filed: dict[tuple[str, MatchedBy, object], list[Message]] = defaultdict(list)
+        self._index: dict[tuple[str, MatchedBy, object], list[Message]] = defaultdict(list)
         self._taken: set[Message] = set()
         threads_with_a_question = {each.thread for each in messages.from_people}
         for reply in messages.outgoing:
             parent = next(iter(parents_of(reply.headers)), None)
             for address in reply.recipients:
                 if reply.thread in threads_with_a_question:
-                    self._filed[address, "header", parent].append(reply)
-                    self._filed[address, "thread", reply.thread].append(reply)
+                    self._index[address, "header", parent].append(reply)
+                    self._index[address, "thread", reply.thread].append(reply)
                 else:
                     subject = bare_subject(reply.headers.subject)
-                    self._filed[address, "subject", subject].append(reply)
+                    self._index[address, "subject", subject].append(reply)
 
     def reply_to(self, mail: Message) -> RealReply | None:
         if reply := self._first(mail, "header", mail.headers.message_id):
@@ -233,13 +242,16 @@ class _Sent:
         return RealReply(reply, "subject")
 
     def _first(self, mail: Message, by: MatchedBy, key: object) -> Message | None:
-        """A reply that names the mail is one, whatever the clock of its writer said."""
+        """Returns the earliest match after the mail.
+
+        One that cites it counts, whatever its date.
+        """
         if key is None:
             return None
         earlier = parents_of(mail.headers)
         firsts: list[Message] = []
-        for address in {mail.reading.customer, reply_address(mail.reading)}:
-            replies = self._filed[address, by, key]
+        for address in {mail.parsed.customer, reply_address(mail.parsed)}:
+            replies = self._index[address, by, key]
             start = 0 if by == "header" else bisect_left(replies, mail.at, key=lambda r: r.at)
             later = (replies[number] for number in range(start, len(replies)))
             firsts += islice((r for r in later if r.headers.message_id not in earlier), 1)

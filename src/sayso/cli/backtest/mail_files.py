@@ -1,4 +1,9 @@
-"""Finds the mails in files and folders: .eml files, Maildirs and mbox files."""
+"""Finds the mails in files and folders: .eml files, Maildirs and mbox files.
+
+An mbox file is split here, a block at a time. The standard library opens it for writing, and splits
+at every line that starts with "From ", although several programs leave such lines in a body
+unescaped.
+"""
 
 import os
 import re
@@ -12,11 +17,6 @@ from typing import BinaryIO, NamedTuple
 
 from sayso.channels.maildir import folders as maildir
 from sayso.errors import ConfigError
-
-# MERGED: Splits an mbox file of any size, a block at a time.
-#
-# The standard library opens the file for writing, and splits at every line that starts with "From ".
-# Several programs leave such lines in a body as they are.
 
 BLOCK_BYTES = 1024 * 1024
 
@@ -32,6 +32,41 @@ _SEPARATOR = re.compile(
 _FIRST_LINE = re.compile(rb"(?:\xef\xbb\xbf)?\s*From (?!\s*:)[^\r\n]*%s?" % _END)
 _ESCAPED_FROM = re.compile(rb"^>(>*From )", re.MULTILINE)
 
+_MAIL_SUFFIXES = (".eml", ".emlx", ".mbox", ".mbx")
+_HEAD_BYTES = 1024
+_EMLX_LENGTH = re.compile(rb"(\d{1,12}) *\n")  # Apple Mail's own notes follow that many bytes.
+
+
+@dataclass(frozen=True, slots=True)
+class SavedMail:
+    """Where one mail lies on disk."""
+
+    file: Path
+    start: int = 0
+    size: int | None = None  # None for all that the file holds.
+    number: int | None = None  # In its mbox.
+    filed_at: datetime | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.file}#{self.number}" if self.number else str(self.file)
+
+    @property
+    def length(self) -> int:
+        return size_of(self.file) if self.size is None else self.size
+
+    def read(self, max_bytes: int) -> bytes:
+        """Returns the first `max_bytes`, or nothing if the file cannot be read."""
+        try:
+            with self.file.open("rb") as stream:
+                if self.start:  # A pipe cannot seek.
+                    stream.seek(self.start)
+                raw = stream.read(max_bytes if self.size is None else min(max_bytes, self.size))
+        except OSError:
+            return b""
+        # A mail that was cut keeps its length, by which it is known to be too large.
+        return _unescape_from(raw) if self.number and len(raw) < max_bytes else raw
+
 
 class Span(NamedTuple):
     start: int
@@ -39,17 +74,49 @@ class Span(NamedTuple):
     date: datetime | None  # Of the line above it.
 
 
-def is_mbox(head: bytes) -> bool:
-    return _FIRST_LINE.match(head) is not None
+def require_paths(paths: Iterable[Path]) -> None:
+    if missing := [path for path in paths if not path.exists()]:
+        raise ConfigError(f"There is no file or folder {missing[0]}.")
 
 
-def starts_with_separator(head: bytes) -> bool:
-    """A stricter sign, for a file that nothing else says is an mbox."""
-    return _SEPARATOR.match(b"\n" + head, 1) is not None
+def mails_in(paths: Iterable[Path], max_bytes: int) -> Iterator[tuple[str, bytes]]:
+    """Yields each mail's name and its first `max_bytes`."""
+    for path in paths:
+        for file in files_in(path):
+            for mail in mails_of(file):
+                yield mail.name, mail.read(max_bytes)
 
 
-def spans_in(file: BinaryIO) -> Iterator[Span]:
-    """Where each mail stands. The caller may read from the file in between."""
+def files_in(path: Path) -> Iterator[Path]:
+    """Yields the path itself, or the files below it that hold mail."""
+    if not path.is_dir():
+        yield path
+    for here, folders, names in os.walk(path):
+        is_maildir = any(part in folders for part in maildir.PARTS)
+        folders[:] = sorted(name for name in folders if not (is_maildir and name == "tmp"))
+        files = (Path(here, name) for name in sorted(names) if not name.startswith("."))
+        yield from filter(_holds_mail, files)
+
+
+def mails_of(file: Path) -> Iterator[SavedMail]:
+    """Yields the mails of one file."""
+    head = _head_of(file)
+    if file.suffix.lower() == ".emlx" and (length := _EMLX_LENGTH.match(head)):
+        yield SavedMail(file, length.end(), int(length[1]))
+    # A single mail may be saved with the "From " line that it had in an mbox.
+    elif is_one_mail(file) or not is_mbox(head):
+        yield SavedMail(file)
+    else:
+        try:
+            with file.open("rb") as stream:
+                for number, (start, end, date) in enumerate(mbox_spans(stream), start=1):
+                    yield SavedMail(file, start, end - start, number, date)
+        except OSError:
+            yield SavedMail(file, size=0)
+
+
+def mbox_spans(file: BinaryIO) -> Iterator[Span]:
+    """Yields where each mail starts and ends. The caller may read from the file in between."""
     file.seek(0)
     first = _FIRST_LINE.match(file.read(_OVERLAP))
     start, date = (first.end(), _date_in(first[0])) if first else (0, None)
@@ -68,98 +135,12 @@ def spans_in(file: BinaryIO) -> Iterator[Span]:
         offset += BLOCK_BYTES
 
 
-def unescaped(raw: bytes) -> bytes:
-    return _ESCAPED_FROM.sub(rb"\1", raw) if b">From " in raw else raw
-
-
-def _date_in(line: bytes) -> datetime | None:
-    if found := re.search(_DATE, line):
-        with suppress(ValueError, OverflowError):
-            date = parsedate_to_datetime(found[0].decode())
-            return date if date.tzinfo else date.replace(tzinfo=UTC)
-    return None
-
-
-_MAIL_SUFFIXES = (".eml", ".emlx", ".mbox", ".mbx")
-_HEAD_BYTES = 1024
-_EMLX_LENGTH = re.compile(rb"(\d{1,12}) *\n")  # Apple Mail's own notes follow that many bytes.
-
-
-@dataclass(frozen=True, slots=True)
-class SavedMail:
-    file: Path
-    start: int = 0
-    size: int | None = None  # None for all that the file holds.
-    number: int | None = None  # In its mbox.
-    filed_at: datetime | None = None
-
-    @property
-    def name(self) -> str:
-        return f"{self.file}#{self.number}" if self.number else str(self.file)
-
-    @property
-    def length(self) -> int:
-        return size_of(self.file) if self.size is None else self.size
-
-    def read(self, max_bytes: int) -> bytes:
-        """Empty if the file cannot be read, which makes it an unreadable mail."""
-        try:
-            with self.file.open("rb") as stream:
-                if self.start:  # A pipe cannot seek.
-                    stream.seek(self.start)
-                raw = stream.read(max_bytes if self.size is None else min(max_bytes, self.size))
-        except OSError:
-            return b""
-        # A mail that was cut keeps its length, by which it is known to be too large.
-        return unescaped(raw) if self.number and len(raw) < max_bytes else raw
-
-
-def require_paths(paths: Iterable[Path]) -> None:
-    if missing := [path for path in paths if not path.exists()]:
-        raise ConfigError(f"There is no file or folder {missing[0]}.")
-
-
-def mails_in(paths: Iterable[Path], max_bytes: int) -> Iterator[tuple[str, bytes]]:
-    """Each mail's name and its first `max_bytes`."""
-    for path in paths:
-        for file in files_in(path):
-            for mail in mails_of(file):
-                yield mail.name, mail.read(max_bytes)
-
-
-def files_in(path: Path) -> Iterator[Path]:
-    if not path.is_dir():
-        yield path
-    for here, folders, names in os.walk(path):
-        is_maildir = any(part in folders for part in maildir.PARTS)
-        folders[:] = sorted(name for name in folders if not (is_maildir and name == "tmp"))
-        files = (Path(here, name) for name in sorted(names) if not name.startswith("."))
-        yield from filter(_holds_mail, files)
-
-
-def mails_of(file: Path) -> Iterator[SavedMail]:
-    head = _head_of(file)
-    if file.suffix.lower() == ".emlx" and (length := _EMLX_LENGTH.match(head)):
-        yield SavedMail(file, length.end(), int(length[1]))
-    # A single mail may be saved with the "From " line that it had in an mbox.
-    elif is_one_mail(file) or not is_mbox(head):
-        yield SavedMail(file)
-    else:
-        try:
-            with file.open("rb") as stream:
-                for number, (start, end, date) in enumerate(spans_in(stream), start=1):
-                    yield SavedMail(file, start, end - start, number, date)
-        except OSError:
-            yield SavedMail(file, size=0)
-
-
 def is_one_mail(file: Path) -> bool:
     return file.suffix.lower() in (".eml", ".emlx") or file.parent.name in maildir.PARTS
 
 
-def _head_of(file: Path) -> bytes:
-    """Empty for a pipe, which can be read only once."""
-    return SavedMail(file).read(_HEAD_BYTES) if file.is_file() else b""
+def is_mbox(head: bytes) -> bool:
+    return _FIRST_LINE.match(head) is not None
 
 
 def size_of(file: Path) -> int:
@@ -172,4 +153,26 @@ def size_of(file: Path) -> int:
 def _holds_mail(file: Path) -> bool:
     if is_one_mail(file) or file.name == "mbox" or file.suffix.lower() in _MAIL_SUFFIXES:
         return True
-    return starts_with_separator(_head_of(file))  # Thunderbird's files have no suffix.
+    return _starts_with_separator(_head_of(file))  # Thunderbird's files have no suffix.
+
+
+def _head_of(file: Path) -> bytes:
+    """Returns the file's first bytes, or nothing for a pipe, which can be read only once."""
+    return SavedMail(file).read(_HEAD_BYTES) if file.is_file() else b""
+
+
+def _starts_with_separator(head: bytes) -> bool:
+    """A stricter test than `is_mbox`, for a file whose name does not say what it is."""
+    return _SEPARATOR.match(b"\n" + head, 1) is not None
+
+
+def _unescape_from(raw: bytes) -> bytes:
+    return _ESCAPED_FROM.sub(rb"\1", raw) if b">From " in raw else raw
+
+
+def _date_in(line: bytes) -> datetime | None:
+    if found := re.search(_DATE, line):
+        with suppress(ValueError, OverflowError):
+            date = parsedate_to_datetime(found[0].decode())
+            return date if date.tzinfo else date.replace(tzinfo=UTC)
+    return None

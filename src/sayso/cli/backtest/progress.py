@@ -1,4 +1,4 @@
-"""The stages of a run: their bars, and what cuts one short without losing its work."""
+"""Shows a backtest's stages as progress bars, and lets one end early without losing its work."""
 
 import signal
 from collections.abc import Callable, Iterator
@@ -15,13 +15,13 @@ from sayso.text import visible
 
 INTERRUPTED = "It was stopped with Ctrl-C."
 
-_TURN_SECONDS = 0.1  # How soon Ctrl-C ends a pause.
+_TICK_SECONDS = 0.1  # How soon Ctrl-C ends a pause.
 _LONGEST_PAUSE_SECONDS = 30
 
 Result = TypeVar("Result")
 
 
-class GaveUp(SaysoError):
+class StageAborted(SaysoError):
     """Ends a stage. The run goes on with what that stage has done."""
 
 
@@ -45,18 +45,21 @@ class Progress:
 
     @contextmanager
     def stage(self, title: str, total: int | None = None) -> Iterator[None]:
-        """Ctrl-C ends it at the next step, and so never in the middle of renewing a sign-in."""
+        """Shows a bar for the block, and notes it if the block is aborted.
+
+        Ctrl-C ends it at the next step, and so never in the middle of renewing a sign-in.
+        """
         self._bars.remove_task(self._task)
         self._task = self._bars.add_task(title, total=total, note="")
         try:
-            with self.held(), self._bars:
+            with self.deferring_interrupt(), self._bars:
                 yield
-        except (GaveUp, KeyboardInterrupt) as error:
-            self.note_cut(str(error) or INTERRUPTED)
+        except (StageAborted, KeyboardInterrupt) as error:
+            self.note_cut_short(str(error) or INTERRUPTED)
 
     @contextmanager
-    def held(self) -> Iterator[None]:
-        """A first Ctrl-C is only noted."""
+    def deferring_interrupt(self) -> Iterator[None]:
+        """Only notes a first Ctrl-C, for `advance` to act on. A second one interrupts at once."""
         self._must_stop = False
         handler = signal.signal(signal.SIGINT, self._on_interrupt)
         try:
@@ -65,32 +68,35 @@ class Progress:
             signal.signal(signal.SIGINT, handler)
 
     def advance(self, steps: int = 1) -> None:
+        """Moves the bar on, and aborts the stage if Ctrl-C was pressed."""
         self._bars.advance(self._task, steps)
         if self._must_stop:
-            raise GaveUp(INTERRUPTED)
+            raise StageAborted(INTERRUPTED)
 
     def pause(self, seconds: float, why: str = "") -> None:
+        """Waits, with the reason beside the bar."""
         self._bars.update(self._task, note=escape(visible(why)))
-        for _ in range(round(seconds / _TURN_SECONDS)):
+        for _ in range(round(seconds / _TICK_SECONDS)):
             self.advance(0)
-            sleep(_TURN_SECONDS)
+            sleep(_TICK_SECONDS)
         self._bars.update(self._task, note="")
 
-    def outlast(
+    def retry(
         self, fault: type[SaysoError], seconds: float, attempt: Callable[[], Result]
     ) -> Result:
-        """Try again, with growing pauses, until those add up to `seconds`."""
+        """Repeats `attempt` after `fault`, with growing pauses, until those add up to `seconds`."""
         pause, waited = 0.2, 0.0
         while True:
             try:
                 return attempt()
             except fault as error:
                 if waited >= seconds:
-                    raise GaveUp(str(error)) from None
+                    raise StageAborted(str(error)) from None
                 self.pause(pause, f"Waiting: {error}")
             pause, waited = min(2 * pause, _LONGEST_PAUSE_SECONDS), waited + pause
 
-    def note_cut(self, why: str) -> None:
+    def note_cut_short(self, why: str) -> None:
+        """Records why the report will be partial."""
         if why not in self.cut_short_by:
             self.cut_short_by.append(why)
         if self._console.is_terminal:

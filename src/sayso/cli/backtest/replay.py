@@ -1,4 +1,4 @@
-"""Puts past mail before the desk in the order in which it came, with what was known by then.
+"""Replays past mail through the desk, in the order in which it came and with what was known then.
 
 Each draft is taken as sent. A real reply closes a stop, but is never known before its time.
 """
@@ -24,7 +24,7 @@ from sayso.cli.backtest.history import (
     read_threads,
 )
 from sayso.cli.backtest.mailbox import read_mailbox
-from sayso.cli.backtest.progress import GaveUp, Progress
+from sayso.cli.backtest.progress import Progress, StageAborted
 from sayso.config import load_config
 from sayso.desk.case import MAX_EARLIER, Case, Earlier
 from sayso.desk.classification import Classification, ModelResult
@@ -36,13 +36,15 @@ from sayso.log import describe
 from sayso.roles import Role
 
 STOP_STAYS_OPEN_FOR = timedelta(days=2)  # By then someone would have marked it handled.
-MODEL_PATIENCE_SECONDS = 120
+MODEL_TIMEOUT_SECONDS = 120
 LOOKUP_PAUSES_SECONDS = (1, 2, 4)
 MAX_FAILED_LOOKUPS = 10
 
 
 @dataclass(frozen=True)
 class Verdict:
+    """The desk's decision on one past mail, beside the reply that was really sent."""
+
     message: Message
     case: Case
     classification: Classification | None
@@ -54,110 +56,23 @@ class Verdict:
         return not is_answered and moment - self.message.at <= STOP_STAYS_OPEN_FOR
 
 
-class Replay:
-    def __init__(self, dry_run: DryRun, desk: Desk, progress: Progress) -> None:
-        self._dry_run = dry_run
-        self._desk = desk
-        self._progress = progress
-        self._earlier: dict[int, tuple[Earlier, ...]] = defaultdict(tuple)  # By thread.
-        self._stops: dict[str, list[Verdict]] = defaultdict(list)  # By customer.
-        self._arrivals: dict[str, deque[datetime]] = defaultdict(deque)
-        self._failed_lookups = 0
-
-    def judge(self, message: Message, real_reply: RealReply | None) -> Verdict:
-        case = Case(
-            (message.reading,),
-            earlier=self._earlier[message.thread],
-            over_rate_cap=self._is_over_rate_cap(message),
-        )
-        answer = ModelResult()
-        try:
-            case = self._with_open_stop(message, case)
-            answer = self._answer(case)
-            decision = self._decide(case, answer)
-        except GaveUp:
-            raise
-        except Exception as error:  # A fault of ours stops this mail, not the run.
-            decision = Decision((Reason.DRAFT_FAILED,), note=describe(error))
-        verdict = Verdict(message, case, answer.classification, decision, real_reply)
-        if decision.request_id or Reason.OUT_OF_SCOPE not in decision.reasons:
-            text = case.text if decision.draft else None
-            judged = Earlier(message.reading.customer, case.subject, decision.request_id, text)
-            self._earlier[message.thread] = (judged, *case.earlier)[:MAX_EARLIER]
-        may_be_joined = case.is_readable and len(case.parsed_mails) < MAX_MERGED
-        if not decision.draft and may_be_joined and message.reading.customer:
-            self._stops[message.reading.customer].append(verdict)
-        return verdict
-
-    def _is_over_rate_cap(self, message: Message) -> bool:
-        arrivals = self._arrivals[message.reading.customer]
-        arrivals.append(message.at)
-        while message.at - arrivals[0] > timedelta(hours=1):
-            arrivals.popleft()
-        return len(arrivals) > self._desk.settings.mails_per_sender_per_hour
-
-    def _with_open_stop(self, message: Message, case: Case) -> Case:
-        """A stop and its sender's follow-up are one item, as in `inbound.joining`."""
-        stops = self._stops[message.reading.customer]
-        stops[:] = [each for each in stops[-MAX_MERGED:] if each.is_open_at(message.at)]
-        if not stops:
-            return case
-        alone = self._desk.decide(case, ModelResult())
-        for stop in reversed(stops):
-            if _is_followed_up(stop, message, alone):
-                stops[:] = [each for each in stops if each is not stop]
-                parsed_mails = (*stop.case.parsed_mails, message.reading)
-                earlier = (
-                    stop.case.earlier if stop.message.thread == message.thread else case.earlier
-                )
-                return replace(case, parsed_mails=parsed_mails, earlier=earlier)
-        return case
-
-    def _answer(self, case: Case) -> ModelResult:
-        def attempt() -> ModelResult:
-            answer = self._dry_run.answer(self._desk, case)
-            # An outage would pass for a cautious classifier.
-            if case.is_readable and (outage := self._dry_run.models.outage):
-                raise ModelUnavailable(outage)
-            return answer
-
-        return self._progress.outlast(ModelUnavailable, MODEL_PATIENCE_SECONDS, attempt)
-
-    def _decide(self, case: Case, answer: ModelResult) -> Decision:
-        decision = self._desk.decide(case, answer)
-        for pause in LOOKUP_PAUSES_SECONDS:
-            if Reason.LOOKUP_FAILED in decision.reasons:
-                self._progress.pause(pause, f"Waiting: {decision.note}")
-                decision = self._desk.decide(case, answer)
-        self._failed_lookups += Reason.LOOKUP_FAILED in decision.reasons
-        if self._failed_lookups > MAX_FAILED_LOOKUPS:
-            raise GaveUp(decision.note or Reason.LOOKUP_FAILED.words)
-        return decision
-
-
-def _is_followed_up(stop: Verdict, message: Message, alone: Decision) -> bool:
-    if stop.message.thread == message.thread:
-        return stop.decision.request_id in (None, alone.request_id)
-    may_be_forged = Reason.SENDER_UNVERIFIED in (*stop.decision.reasons, *alone.reasons)
-    return not may_be_forged and (alone.request_id or "") == stop.decision.request_id
-
-
-# MERGED: What a backtest found, and its figures.
-
-
 @dataclass(frozen=True)
 class StopReason:
+    """The mails that stopped for one reason."""
+
     reason: Reason
     verdicts: list[Verdict]
 
     @property
     def alone(self) -> int:
         """How many mails have no other reason."""
-        return sum(len(_telling_reasons(each)) == 1 for each in self.verdicts)
+        return sum(len(_main_reasons(each)) == 1 for each in self.verdicts)
 
 
 @dataclass(frozen=True)
 class Findings:
+    """What a backtest found, and its figures."""
+
     desk: str
     address: str
     llm: str | None
@@ -184,22 +99,22 @@ class Findings:
 
     @cached_property
     def status_questions(self) -> int:
-        """The mails that the classifier took to ask for a status, and for nothing else."""
+        """How many mails the classifier took to ask for a status, and for nothing else."""
         read = (each for each in self.verdicts if each.classification)
         return sum(CLASSIFIER_REASONS.isdisjoint(each.decision.reasons) for each in read)
 
     @cached_property
     def stop_reasons(self) -> list[StopReason]:
-        """The most frequent first. A mail stands under each of its reasons."""
+        """The stops by reason, the most frequent first. A mail stands under each of its reasons."""
         groups = (
-            StopReason(reason, [each for each in self.stops if reason in _telling_reasons(each)])
+            StopReason(reason, [each for each in self.stops if reason in _main_reasons(each)])
             for reason in Reason
         )
         return sorted((g for g in groups if g.verdicts), key=lambda g: -len(g.verdicts))
 
     @cached_property
     def waits(self) -> list[timedelta]:
-        """For the real reply, of each drafted mail that had one."""
+        """How long each drafted mail waited for its real reply, if it had one."""
         return [
             max(each.real_reply.message.at - each.message.at, timedelta(0))
             for each in self.drafts
@@ -211,14 +126,9 @@ class Findings:
         return median_low(self.waits) if self.waits else None
 
 
-def _telling_reasons(verdict: Verdict) -> tuple[Reason, ...]:
-    return main_reasons(verdict.decision.reasons)
-
-
-# MERGED: A backtest from end to end: gather the past, read it, find the real replies, judge.
-
-
 class Backtest:
+    """One backtest: gathers the mail, parses it, finds the real replies, and judges."""
+
     def __init__(self, dry_run: DryRun, progress: Progress) -> None:
         self._dry_run = dry_run
         self._progress = progress
@@ -236,28 +146,30 @@ class Backtest:
         folders: Sequence[str],
         before_llm: Callable[[int], None],
     ) -> Findings:
-        """On the desk's mailbox, unless `paths` name an export. `before_llm` gets the number of
-        mails that are about to go to an LLM, and may raise."""
+        """Runs on the desk's mailbox, or on the export that `paths` name.
+
+        `before_llm` gets the number of mails that are about to go to an LLM, and may raise.
+        """
         dry_run, progress = self._dry_run, self._progress
         with tempfile.TemporaryFile(buffering=0) as spool:
             if paths:
-                past = read_export(paths, days, dry_run.config.limits.mail_bytes, progress)
+                history = read_export(paths, days, dry_run.config.limits.mail_bytes, progress)
             else:
                 config = load_config(dry_run.config_path, Role.SERVER)  # It cannot send.
-                past = read_mailbox(
+                history = read_mailbox(
                     config, dry_run.settings.mailbox, days, folders, spool, progress
                 )
-            messages = read_threads(past, self._desk.mailbox, progress)
-        readable = sum(not each.reading.problem for each in messages.from_people)
+            messages = read_threads(history, self._desk.mailbox, progress)
+        readable = sum(not each.parsed.problem for each in messages.from_people)
         if self.llm and readable:
             before_llm(readable)
-        findings = self._findings(past, messages, self._judge(messages))
+        findings = self._findings(history, messages, self._judge(messages))
         if progress.cut_short_by and not findings.verdicts:
             raise SaysoError(f"{' '.join(progress.cut_short_by)} No mail was judged.")
         return findings
 
     def _judge(self, messages: Messages) -> list[Verdict]:
-        replay, verdicts = Replay(self._dry_run, self._desk, self._progress), []
+        replay, verdicts = _Replay(self._dry_run, self._desk, self._progress), []
         with self._progress.stage("Judging", len(messages.from_people)):
             real_replies = find_real_replies(messages)
             for message in messages.from_people:
@@ -265,18 +177,113 @@ class Backtest:
                 self._progress.advance()
         return verdicts
 
-    def _findings(self, past: History, messages: Messages, verdicts: list[Verdict]) -> Findings:
-        start = past.period.start
+    def _findings(self, history: History, messages: Messages, verdicts: list[Verdict]) -> Findings:
+        start = history.period.start
         return Findings(
             desk=self._desk.name,
             address=self._desk.mailbox.address,
             llm=self.llm,
-            period=past.period,
-            places=past.places,
-            is_export=past.is_export,
+            period=history.period,
+            places=history.places,
+            is_export=history.is_export,
             verdicts=[each for each in reversed(verdicts) if each.message.at >= start],
-            ignored=[each for each in reversed(messages.from_robots) if each.at >= start],
+            ignored=[each for each in reversed(messages.automated) if each.at >= start],
             outgoing=sum(each.at >= start for each in messages.outgoing),
-            left_out=past.left_out,
+            left_out=history.left_out,
             cut_short_by=self._progress.cut_short_by,
         )
+
+
+class _Replay:
+    """Judges one mail after another, and keeps in memory what the server would store."""
+
+    def __init__(self, dry_run: DryRun, desk: Desk, progress: Progress) -> None:
+        self._dry_run = dry_run
+        self._desk = desk
+        self._progress = progress
+        self._earlier: dict[int, tuple[Earlier, ...]] = defaultdict(tuple)  # By thread.
+        self._stops: dict[str, list[Verdict]] = defaultdict(list)  # By customer.
+        self._arrivals: dict[str, deque[datetime]] = defaultdict(deque)
+        self._failed_lookups = 0
+
+    def judge(self, message: Message, real_reply: RealReply | None) -> Verdict:
+        case = Case(
+            (message.parsed,),
+            earlier=self._earlier[message.thread],
+            over_rate_cap=self._is_over_rate_cap(message),
+        )
+        answer = ModelResult()
+        try:
+            case = self._with_open_stop(message, case)
+            answer = self._answer(case)
+            decision = self._decide(case, answer)
+        except StageAborted:
+            raise
+        except Exception as error:  # A fault of ours stops this mail, not the run.
+            decision = Decision((Reason.DRAFT_FAILED,), note=describe(error))
+        verdict = Verdict(message, case, answer.classification, decision, real_reply)
+        if decision.request_id or Reason.OUT_OF_SCOPE not in decision.reasons:
+            text = case.text if decision.draft else None
+            judged = Earlier(message.parsed.customer, case.subject, decision.request_id, text)
+            self._earlier[message.thread] = (judged, *case.earlier)[:MAX_EARLIER]
+        may_be_merged = case.is_readable and len(case.parsed_mails) < MAX_MERGED
+        if not decision.draft and may_be_merged and message.parsed.customer:
+            self._stops[message.parsed.customer].append(verdict)
+        return verdict
+
+    def _is_over_rate_cap(self, message: Message) -> bool:
+        arrivals = self._arrivals[message.parsed.customer]
+        arrivals.append(message.at)
+        while message.at - arrivals[0] > timedelta(hours=1):
+            arrivals.popleft()
+        return len(arrivals) > self._desk.settings.mails_per_sender_per_hour
+
+    def _with_open_stop(self, message: Message, case: Case) -> Case:
+        """Merges a follow-up with its sender's open stop, as `inbox.merging` does."""
+        stops = self._stops[message.parsed.customer]
+        stops[:] = [each for each in stops[-MAX_MERGED:] if each.is_open_at(message.at)]
+        if not stops:
+            return case
+        alone = self._desk.decide(case, ModelResult())
+        for stop in reversed(stops):
+            if _is_followed_up(stop, message, alone):
+                stops[:] = [each for each in stops if each is not stop]
+                parsed_mails = (*stop.case.parsed_mails, message.parsed)
+                earlier = (
+                    stop.case.earlier if stop.message.thread == message.thread else case.earlier
+                )
+                return replace(case, parsed_mails=parsed_mails, earlier=earlier)
+        return case
+
+    def _answer(self, case: Case) -> ModelResult:
+        def attempt() -> ModelResult:
+            answer = self._dry_run.answer(self._desk, case)
+            # An outage would pass for a cautious classifier.
+            if case.is_readable and (outage := self._dry_run.models.outage):
+                raise ModelUnavailable(outage)
+            return answer
+
+        return self._progress.retry(ModelUnavailable, MODEL_TIMEOUT_SECONDS, attempt)
+
+    def _decide(self, case: Case, answer: ModelResult) -> Decision:
+        decision = self._desk.decide(case, answer)
+        for pause in LOOKUP_PAUSES_SECONDS:
+            if Reason.LOOKUP_FAILED in decision.reasons:
+                self._progress.pause(pause, f"Waiting: {decision.note}")
+                decision = self._desk.decide(case, answer)
+        if Reason.LOOKUP_FAILED in decision.reasons:
+            self._failed_lookups += 1
+        if self._failed_lookups > MAX_FAILED_LOOKUPS:
+            raise StageAborted(decision.note or Reason.LOOKUP_FAILED.words)
+        return decision
+
+
+def _is_followed_up(stop: Verdict, message: Message, alone: Decision) -> bool:
+    if stop.message.thread == message.thread:
+        return stop.decision.request_id in (None, alone.request_id)
+    may_be_forged = Reason.SENDER_UNVERIFIED in (*stop.decision.reasons, *alone.reasons)
+    return not may_be_forged and (alone.request_id or "") == stop.decision.request_id
+
+
+def _main_reasons(verdict: Verdict) -> tuple[Reason, ...]:
+    return main_reasons(verdict.decision.reasons)

@@ -1,8 +1,10 @@
-"""What a business can do about each reason for a stop."""
+"""Presents a backtest's findings: as an HTML report, a summary for the terminal, or JSON.
+
+The report is one private file that runs nothing and loads nothing.
+"""
 
 import base64
 import hashlib
-import os
 import tempfile
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
@@ -16,11 +18,13 @@ from markupsafe import Markup
 from sayso.cli.backtest.history import LEAD_IN, Message, RealReply
 from sayso.cli.backtest.replay import STOP_STAYS_OPEN_FOR, Findings, Verdict
 from sayso.desk.reasons import Outcome, Reason
+from sayso.disk import staged_beside
 from sayso.errors import ConfigError, SaysoError
 from sayso.text import counted, duration, percent, visible
 
 _MEANT = "Such mail is meant for a person."
 
+# What a business can do about each reason for a stop.
 ADVICE = {
     Reason.NEEDS_ACTION: f"{_MEANT} Act on each where it says.",
     Reason.OUT_OF_SCOPE: f"{_MEANT} For questions that recur, the desk's `saved_replies` make "
@@ -63,30 +67,20 @@ ADVICE = {
     Reason.DRAFT_FAILED: "Each mail's note says what broke.",
 }
 
-
-# MERGED: A backtest's findings for the terminal, and for programs.
-
 LEFT_OUT = {
     "duplicate": "Further copies of a mail",
     "discarded": "In spam, trash or drafts",
     "not_fetched": "Not handed over by the mailbox",
 }
 
-
-def period_in_words(findings: Findings, zone: ZoneInfo) -> str:
-    period = findings.period
-    start, end = (each.astimezone(zone) for each in (period.start, period.end))
-    dates = f"{start.day} {start:%b %Y} to {end.day} {end:%b %Y}"
-    days = counted(period.days, "day")
-    if findings.is_export:
-        return f"The {days} up to the export's newest incoming mail: {dates}"
-    return f"The last {days}: {dates}"
+_MARK = '<meta name="generator" content="sayso backtest">'
+_MARK_WITHIN_BYTES = 200
 
 
 def summary_lines(findings: Findings, zone: ZoneInfo, report: Path) -> Iterator[str]:
     if findings.cut_short_by:
         yield f"Partial. {' '.join(findings.cut_short_by)}"
-    yield f"{period_in_words(findings, zone)}."
+    yield f"{_period_in_words(findings, zone)}."
     drafts, mails = len(findings.drafts), len(findings.verdicts)
     if mails:
         of_all = f"{drafts:,} of {counted(mails, 'mail')} from people ({percent(drafts, mails)})"
@@ -128,6 +122,44 @@ def as_json(findings: Findings, report: Path) -> dict[str, object]:
     }
 
 
+def check_target(path: Path, *, replace: bool) -> None:
+    """Raises if the report cannot be written to `path`.
+
+    An earlier report is replaced without asking, and any other file only with `replace`.
+    """
+    try:
+        if path.exists() and not path.is_file():
+            raise ConfigError(f"{path} is no file. Give --out a name such as report.html.")
+        if path.exists() and not replace and not _is_a_report(path):
+            fix = "Name another file with --out, or give --replace."
+            raise ConfigError(f"{path} exists, and is no backtest report. {fix}")
+        tempfile.TemporaryFile(dir=path.resolve().parent).close()
+    except OSError as error:
+        raise ConfigError(_cannot_write(path, error)) from None
+
+
+def write_report(findings: Findings, zone: ZoneInfo, path: Path) -> None:
+    """Writes the report whole or not at all. Only its owner may read it, as it holds mail."""
+    target = path.resolve()
+    try:
+        with staged_beside(target) as staged:
+            with staged.open("w", encoding="utf-8", newline="\n") as file:
+                file.writelines(_render(findings, zone))
+            staged.replace(target)
+    except OSError as error:
+        raise SaysoError(_cannot_write(path, error)) from None
+
+
+def _period_in_words(findings: Findings, zone: ZoneInfo) -> str:
+    period = findings.period
+    start, end = (each.astimezone(zone) for each in (period.start, period.end))
+    dates = f"{start.day} {start:%b %Y} to {end.day} {end:%b %Y}"
+    days = counted(period.days, "day")
+    if findings.is_export:
+        return f"The {days} up to the export's newest incoming mail: {dates}"
+    return f"The last {days}: {dates}"
+
+
 def _message(message: Message) -> dict[str, object]:
     return {
         "place": message.place,
@@ -152,41 +184,7 @@ def _verdict(verdict: Verdict) -> dict[str, object]:
 def _reply(reply: RealReply) -> dict[str, object]:
     message = reply.message
     more = {"matched_by": reply.matched_by, "by_sayso": message.is_by_sayso}
-    return _message(message) | more | {"text": message.reading.mail.text}
-
-
-# MERGED: The report: one private HTML file that runs nothing and loads nothing.
-
-_MARK = '<meta name="generator" content="sayso backtest">'
-_MARK_WITHIN_BYTES = 200
-
-
-def check_target(path: Path, *, replace: bool) -> None:
-    """An earlier report is replaced without asking, and any other file only with `replace`."""
-    try:
-        if path.exists() and not path.is_file():
-            raise ConfigError(f"{path} is no file. Give --out a name such as report.html.")
-        if path.exists() and not replace and not _is_a_report(path):
-            fix = "Name another file with --out, or give --replace."
-            raise ConfigError(f"{path} exists, and is no backtest report. {fix}")
-        tempfile.TemporaryFile(dir=path.resolve().parent).close()
-    except OSError as error:
-        raise ConfigError(_cannot_write(path, error)) from None
-
-
-def write_report(findings: Findings, zone: ZoneInfo, path: Path) -> None:
-    """Whole or not at all, and for its owner's eyes: it holds customers' mail."""
-    target = path.resolve()
-    try:
-        descriptor, staged = tempfile.mkstemp(prefix=f".{target.name}.", dir=target.parent)
-        try:
-            with os.fdopen(descriptor, "w", encoding="utf-8", newline="\n") as file:
-                file.writelines(_render(findings, zone))
-            Path(staged).replace(target)
-        finally:
-            Path(staged).unlink(missing_ok=True)
-    except OSError as error:
-        raise SaysoError(_cannot_write(path, error)) from None
+    return _message(message) | more | {"text": message.parsed.mail.text}
 
 
 def _is_a_report(path: Path) -> bool:
@@ -216,12 +214,13 @@ def _render(findings: Findings, zone: ZoneInfo) -> Iterable[str]:
         "duration": duration,
         "counted": counted,
         "number": "{:,}".format,
+        "percent_of": percent,
+        "with_code": _with_code,
     }
-    pages.filters |= {"percent_of": percent, "with_code": _with_code}
     style = (files(__package__) / "templates" / "report.css").read_text(encoding="utf-8")
     return pages.get_template("report.html").generate(
         findings=findings,
-        period=period_in_words(findings, zone),
+        period=_period_in_words(findings, zone),
         zone=zone.key,
         mark=Markup(_MARK),
         style=Markup(style),
@@ -234,6 +233,6 @@ def _render(findings: Findings, zone: ZoneInfo) -> Iterable[str]:
 
 
 def _with_code(text: str) -> Markup:
-    """What stands in backticks is set as code."""
+    """Marks up what stands in backticks as code."""
     code = Markup("<code>{}</code>")
     return Markup().join(code.format(p) if n % 2 else p for n, p in enumerate(text.split("`")))

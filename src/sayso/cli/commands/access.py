@@ -1,4 +1,4 @@
-"""`sayso login` and `sayso token`."""
+"""Commands that give people and agents access: `login`, `token` and `enrol`."""
 
 import re
 import sys
@@ -9,20 +9,20 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sayso.cli.options import DEFAULT_CONFIG, ConfigFile, choose, console_config
+from sayso.cli.options import DEFAULT_CONFIG, ConfigFile, ReviewerName, choose, console_config
 from sayso.errors import ConfigError, SaysoError
 from sayso.roles import Role
 
 if TYPE_CHECKING:
     from sayso.config import Config
 
-
 token = typer.Typer(help="Make, list and end tokens for the API and MCP.", no_args_is_help=True)
 
-ReviewerName = Annotated[str | None, typer.Option(metavar="NAME", help="A reviewer of the config.")]
+Chat = Annotated[str | None, typer.Option(metavar="NAME", help="telegram or slack.")]
+Forget = Annotated[bool, typer.Option("--forget", help="Undo the reviewer's enrolment.")]
 
 
-class Transport(StrEnum):
+class McpTransport(StrEnum):
     STDIO = "stdio"
     HTTP = "http"
 
@@ -51,7 +51,7 @@ def create(
         str | None, typer.Option(metavar="TIME", help="Such as 90m, 12h or 30d. Default: no end.")
     ] = None,
     mcp: Annotated[
-        Transport | None, typer.Option(help="Print an MCP client's settings, with the token.")
+        McpTransport | None, typer.Option(help="Print an MCP client's settings, with the token.")
     ] = None,
     config: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
@@ -65,7 +65,8 @@ def create(
         raise ConfigError(f"{'--mcp' if mcp else '--for'} goes with --agent.")
     if agent is not None and not re.fullmatch(NAME_PATTERN, agent):
         raise ConfigError(f"An agent's name {NAME_RULE}.")
-    settings, lasts = console_config(config), _duration(lifetime) if lifetime is not None else None
+    settings = console_config(config)
+    lasts = None if lifetime is None else _duration(lifetime)
     if agent is None:
         name = choose("reviewer", "--reviewer", reviewer, settings.reviewers)
         print(ServerServices(settings).issue_token("reviewer", name, lasts))
@@ -73,42 +74,24 @@ def create(
     holder = agent
     if person is not None:
         holder += f":{choose('reviewer', '--for', person, settings.reviewers)}"
-    print(_as_asked(settings, ServerServices(settings).issue_token("agent", holder, lasts), mcp))
-    if note := _surprise_in(settings, agent, person):
-        print(note, file=sys.stderr)
-
-
-def _as_asked(settings: "Config", secret: str, mcp: Transport | None) -> str:
-    from sayso.cli.snippets import mcp_http_settings, mcp_stdio_settings
-
-    if mcp is None:
-        return secret
-    return (mcp_stdio_settings if mcp is Transport.STDIO else mcp_http_settings)(
-        settings.server, secret
+    print(
+        _token_or_mcp_settings(
+            settings, ServerServices(settings).issue_token("agent", holder, lasts), mcp
+        )
     )
-
-
-def _surprise_in(settings: "Config", agent: str, person: str | None) -> str | None:
-    """Where the token does other than its maker is likely to think."""
-    from difflib import get_close_matches
-
-    if (grants := settings.agents.get(agent)) is None:
-        if near := get_close_matches(agent.lower(), settings.agents, n=1, cutoff=0.8):
-            return f"The grants and bounds of '{near[0]}' do not apply to '{agent}'. Is it a typo?"
-    elif grants.mailboxes and person is None:
-        return f"Without --for {next(iter(grants.mailboxes))}, this token reads no mailbox."
-    return None
+    if note := _warning_for(settings, agent, person):
+        print(note, file=sys.stderr)
 
 
 @token.command("list")
 def list_tokens(config: ConfigFile = DEFAULT_CONFIG) -> None:
     """List the tokens and signed-in browsers, without their values."""
     from sayso.inbox.server_services import ServerServices
-    from sayso.review.credentials import credentials
+    from sayso.review import credentials
 
     row = "{:<17} {:<9} {:<8} {:<17} {:<17} {}".format
     print(row("ID", "KIND", "STATE", "CREATED (UTC)", "EXPIRES", "HOLDER"))
-    for each in credentials(ServerServices(console_config(config))):
+    for each in credentials.credentials(ServerServices(console_config(config))):
         times = (
             f"{at:%Y-%m-%d %H:%M}" if at else "never" for at in (each.created_at, each.expires_at)
         )
@@ -123,27 +106,14 @@ def revoke(
     """End a token at once, and all that were made with it. Their drafts stay as they are."""
     from sayso.gate.actor import CONSOLE
     from sayso.inbox.server_services import ServerServices
-    from sayso.review import credentials as credentials_module
+    from sayso.review import credentials
 
     token_id = token_id.removeprefix("sayso_").partition("_")[0]  # The whole token will do too.
     services = ServerServices(console_config(config))
-    ended, *made_with_it = credentials_module.revoke(services, token_id, CONSOLE)
+    ended, *made_with_it = credentials.revoke(services, token_id, CONSOLE)
     print(f"Revoked {ended.id}, of {ended.holder}.")
     for each in made_with_it:
         print(f"Revoked {each.id}, of {each.holder}, which was made with it.")
-
-
-def _duration(text: str) -> timedelta:
-    match = re.fullmatch(r"([1-9]\d{0,4}) ?([smhd])", text.strip().lower())
-    if not match:
-        raise ConfigError("Give --lifetime a number and a unit, such as 90m, 12h or 30d.")
-    return timedelta(seconds=int(match[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400}[match[2]])
-
-
-# MERGED: `sayso enrol`.
-
-Chat = Annotated[str | None, typer.Option(metavar="NAME", help="telegram or slack.")]
-Forget = Annotated[bool, typer.Option("--forget", help="Undo the reviewer's enrolment.")]
 
 
 def enrol(
@@ -176,3 +146,32 @@ def enrol(
         else:
             raise SaysoError(f"{name} has not enrolled. Remove any id of theirs from the config.")
     print(words, file=sys.stderr)
+
+
+def _token_or_mcp_settings(settings: "Config", secret: str, mcp: McpTransport | None) -> str:
+    from sayso.cli.snippets import mcp_http_settings, mcp_stdio_settings
+
+    if mcp is None:
+        return secret
+    return (mcp_stdio_settings if mcp is McpTransport.STDIO else mcp_http_settings)(
+        settings.server, secret
+    )
+
+
+def _warning_for(settings: "Config", agent: str, person: str | None) -> str | None:
+    """Returns a warning if the token will do less or more than its maker probably expects."""
+    from difflib import get_close_matches
+
+    if (permissions := settings.agents.get(agent)) is None:
+        if near := get_close_matches(agent.lower(), settings.agents, n=1, cutoff=0.8):
+            return f"The grants and bounds of '{near[0]}' do not apply to '{agent}'. Is it a typo?"
+    elif permissions.mailboxes and person is None:
+        return f"Without --for {next(iter(permissions.mailboxes))}, this token reads no mailbox."
+    return None
+
+
+def _duration(text: str) -> timedelta:
+    match = re.fullmatch(r"([1-9]\d{0,4}) ?([smhd])", text.strip().lower())
+    if not match:
+        raise ConfigError("Give --lifetime a number and a unit, such as 90m, 12h or 30d.")
+    return timedelta(seconds=int(match[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400}[match[2]])

@@ -1,4 +1,7 @@
-"""`sayso draft` and `sayso attach`. They speak HTTP, and need neither the config nor the keys."""
+"""Commands for agents and scripts: `draft`, `attach` and `mcp`.
+
+They speak HTTP to a running Sayso, and need neither the config nor the keys.
+"""
 
 import json
 import os
@@ -16,7 +19,6 @@ from sayso.errors import ConfigError, SaysoError
 if TYPE_CHECKING:
     from sayso.client import Approval, Client
 
-
 _MAX_INPUT = 1_000_000  # Characters; far more than the server takes, so nothing is cut unseen.
 
 # It has no default: a sayso.yaml in the folder where an agent works must not attract its token.
@@ -24,6 +26,11 @@ AddressFile = Annotated[
     Path | None,
     typer.Option("--config", metavar="FILE", help="Gives the address if SAYSO_URL is not set."),
 ]
+
+_AT_A_TERMINAL = (
+    "This waits for an MCP client on standard input; Ctrl-D ends it. For a client's settings, run "
+    "`sayso token create --agent NAME --mcp stdio`."
+)
 
 
 def _option(metavar: str, explanation: str) -> Any:
@@ -67,7 +74,7 @@ def draft(
             account=account,
             channel=channel,
             details=_json_object(details),
-            attachments=[_cited(sayso, each) for each in attach or ()],
+            attachments=[_digest_of(sayso, each) for each in attach or ()],
             cc=cc or (),
             bcc=bcc or (),
             in_reply_to=in_reply_to,
@@ -94,9 +101,25 @@ def attach(
 
 
 def address_in(config: Path | None) -> str | None:
+    """Returns the address in the config. None leaves it to the client, which reads SAYSO_URL."""
     if config is None or os.environ.get("SAYSO_URL"):
         return None
     return console_config(config).server.local_url
+
+
+def mcp(config: AddressFile = None) -> None:
+    """Serve the MCP tools on standard input and output. Reads SAYSO_URL and SAYSO_TOKEN."""
+    from sayso.client.transport import connection_settings
+
+    settings = connection_settings(address_in(config), None)
+    if sys.stdin.isatty():
+        print(_AT_A_TERMINAL, file=sys.stderr)
+
+    import anyio
+
+    from sayso.processes.mcp import serve_stdio
+
+    anyio.run(serve_stdio, settings)
 
 
 def _standard_input() -> str:
@@ -117,7 +140,8 @@ def _json_object(text: str) -> dict[str, Any]:
     raise ConfigError("""Give --details one JSON object, such as '{"thread_id": "17"}'.""")
 
 
-def _cited(sayso: "Client", name: str) -> str:
+def _digest_of(sayso: "Client", name: str) -> str:
+    """Returns a digest as it is given, or uploads the file with that name."""
     return name if re.fullmatch(r"(sha256:)?[0-9a-f]{64}", name) else _upload(sayso, Path(name))
 
 
@@ -136,27 +160,3 @@ def _report(approval: "Approval", as_json: bool) -> None:
     edit = f" {approval.edited_by} edited the text." if approval.edited_by else ""
     note = f" Note: {one_line(approval.note)}" if approval.note else ""
     print(f"{approval.status_text}{edit}{note}", file=sys.stderr)
-
-
-# MERGED: `sayso mcp`.
-
-
-_AT_A_TERMINAL = (
-    "This waits for an MCP client on standard input; Ctrl-D ends it. For a client's settings, run "
-    "`sayso token create --agent NAME --mcp stdio`."
-)
-
-
-def mcp(config: AddressFile = None) -> None:
-    """Serve the MCP tools on standard input and output. Reads SAYSO_URL and SAYSO_TOKEN."""
-    from sayso.client.transport import connection_settings
-
-    settings = connection_settings(address_in(config), None)
-    if sys.stdin.isatty():
-        print(_AT_A_TERMINAL, file=sys.stderr)
-
-    import anyio
-
-    from sayso.processes.mcp import serve_stdio
-
-    anyio.run(serve_stdio, settings)

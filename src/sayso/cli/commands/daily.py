@@ -1,10 +1,11 @@
-"""`sayso review`."""
+"""Commands for every day: `review`, `ask`, `pause` and `resume`."""
 
 import json
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,6 +13,9 @@ import typer
 
 from sayso.cli.options import DEFAULT_CONFIG, ConfigFile, choose, console_config
 from sayso.errors import ConfigError, SaysoError
+
+_WAIT_SECONDS = 60
+_ASK_AS_YOURSELF = "This was asked with SAYSO_TOKEN. To ask as yourself, give --as PERSON."
 
 
 def review(
@@ -28,12 +32,6 @@ def review(
     settings = console_config(config)
     name = choose("reviewer", "--reviewer", reviewer, settings.reviewers)
     TerminalReview(ServerServices(settings), Actor("reviewer", name)).run()
-
-
-# MERGED: `sayso ask`.
-
-_WAIT_SECONDS = 60
-_ASK_AS_YOURSELF = "This was asked with SAYSO_TOKEN. To ask as yourself, give --as PERSON."
 
 
 def ask(
@@ -63,20 +61,44 @@ def ask(
 
     question = {"text": text, "agent": agent, "mailbox": mailbox, "conversation_id": conversation}
     with _credentials(config, person) as (url, token):
-        turn = _answered(url, token, question)
+        turn = _wait_for_answer(url, token, question)
     print(visible(turn["answer"]))
-    if turn["no_mailbox"] in ("none_connected", "gone") and not _uses_a_set_token(person):
-        _name_the_mailboxes(config, person)
+    if turn["no_mailbox"] in ("none_connected", "gone") and not _uses_token_variable(person):
+        _suggest_mailboxes(config, person)
     elif sys.stderr.isatty():
         print(f"To go on: --conversation {turn['conversation_id']}", file=sys.stderr)
     raise typer.Exit(0 if turn["is_answered"] and not turn["no_mailbox"] else 1)
 
 
-def _uses_a_set_token(person: str | None) -> bool:
+def pause(config: ConfigFile = DEFAULT_CONFIG) -> None:
+    """Stop all sending at once. Mail still comes in, and cards can still be decided."""
+    from sayso.gate import pause as switch
+    from sayso.gate.actor import CONSOLE
+    from sayso.store.migrate import open_database
+
+    with open_database(console_config(config).database_url).write() as transaction:
+        has_changed = switch.pause(transaction, CONSOLE)
+    print(
+        f"Sending is {'now' if has_changed else 'already'} paused. `sayso resume` starts it again."
+    )
+
+
+def resume(config: ConfigFile = DEFAULT_CONFIG) -> None:
+    """Start sending again."""
+    from sayso.gate import pause as switch
+    from sayso.gate.actor import CONSOLE
+    from sayso.store.migrate import open_database
+
+    with open_database(console_config(config).database_url).write() as transaction:
+        was_paused = switch.resume(transaction, CONSOLE)
+    print("Sending goes on." if was_paused else "Sending was not paused.")
+
+
+def _uses_token_variable(person: str | None) -> bool:
     return person is None and bool(os.environ.get("SAYSO_TOKEN"))
 
 
-def _name_the_mailboxes(path: Path, person: str | None) -> None:
+def _suggest_mailboxes(path: Path, person: str | None) -> None:
     config = console_config(path)
     name = choose("reviewer", "--as", person, config.reviewers)
     if own := [each for each in config.mailboxes if name in config.owners_of(each)]:
@@ -85,12 +107,13 @@ def _name_the_mailboxes(path: Path, person: str | None) -> None:
 
 @contextmanager
 def _credentials(path: Path, person: str | None) -> Iterator[tuple[str | None, str | None]]:
-    """Beside the state folder, a token that lasts for this one question. Elsewhere, SAYSO_TOKEN."""
-    if _uses_a_set_token(person):
+    """Yields the server's URL and a token that lasts for this one question.
+
+    Both are None if SAYSO_TOKEN is to be used, which also works away from the state folder.
+    """
+    if _uses_token_variable(person):
         yield None, None
         return
-    from datetime import timedelta
-
     from sayso.gate.actor import CONSOLE
     from sayso.inbox.server_services import ServerServices
 
@@ -106,15 +129,17 @@ def _credentials(path: Path, person: str | None) -> Iterator[tuple[str | None, s
                 services.tokens.revoke(transaction, issued, CONSOLE)
 
 
-def _answered(url: str | None, token: str | None, question: dict[str, Any]) -> dict[str, Any]:
+def _wait_for_answer(
+    url: str | None, token: str | None, question: dict[str, Any]
+) -> dict[str, Any]:
     from sayso.client.calls import Call, Refused
     from sayso.client.transport import TIMEOUT_SECONDS, Transport
 
     wait, as_json = {"timeout": _WAIT_SECONDS}, {"Content-Type": "application/json"}
     body = json.dumps(question).encode()
-    with closing(Transport(url, token, TIMEOUT_SECONDS)) as wire:
+    with closing(Transport(url, token, TIMEOUT_SECONDS)) as transport:
         try:
-            turn = wire.send(
+            turn = transport.send(
                 Call("POST", "/assistant/turns", wait, as_json, body, 3 * _WAIT_SECONDS)
             )
         except Refused as refusal:
@@ -122,32 +147,7 @@ def _answered(url: str | None, token: str | None, question: dict[str, Any]) -> d
                 raise SaysoError(f"{refusal} {_ASK_AS_YOURSELF}") from None
             raise ConfigError(str(refusal)) if refusal.status == 400 else refusal from None
         while turn["state"] != "done":
-            turn = wire.send(
+            turn = transport.send(
                 Call("GET", f"/assistant/turns/{turn['id']}", wait, waits=_WAIT_SECONDS)
             )
     return turn
-
-
-# MERGED: `sayso pause` and `sayso resume`.
-
-
-def pause(config: ConfigFile = DEFAULT_CONFIG) -> None:
-    """Stop all sending at once. Mail still comes in, and cards can still be decided."""
-    from sayso.gate import pause as switch
-    from sayso.gate.actor import CONSOLE
-    from sayso.store.migrate import open_database
-
-    with open_database(console_config(config).database_url).write() as transaction:
-        is_news = switch.pause(transaction, CONSOLE)
-    print(f"Sending is {'now' if is_news else 'already'} paused. `sayso resume` starts it again.")
-
-
-def resume(config: ConfigFile = DEFAULT_CONFIG) -> None:
-    """Start sending again."""
-    from sayso.gate import pause as switch
-    from sayso.gate.actor import CONSOLE
-    from sayso.store.migrate import open_database
-
-    with open_database(console_config(config).database_url).write() as transaction:
-        was_paused = switch.resume(transaction, CONSOLE)
-    print("Sending goes on." if was_paused else "Sending was not paused.")

@@ -1,4 +1,4 @@
-"""`sayso backtest`."""
+"""Commands that try the desk and send nothing: `backtest`, `triage`, `eval` and `corrections`."""
 
 import json
 import sys
@@ -7,14 +7,7 @@ from typing import Annotated
 
 import typer
 
-from sayso.cli.options import (
-    DEFAULT_CONFIG,
-    ConfigFile,
-    DeskName,
-    choose,
-    chosen_desk,
-    console_config,
-)
+from sayso.cli.options import DEFAULT_CONFIG, ConfigFile, DeskName, choose, console_config
 from sayso.errors import ConfigError, SaysoError
 
 MAX_DAYS = 3650
@@ -70,7 +63,7 @@ def backtest(
         raise ConfigError("--folder is for a connected mailbox. Name an export's files as PATHs.")
     check_export(paths or [])
     report.check_target(out, replace=replace)
-    dry_run, progress = DryRun(config, chosen_desk(config, desk), local=local), Progress()
+    dry_run, progress = DryRun(config, _chosen_desk(config, desk), local=local), Progress()
     run, zone = Backtest(dry_run, progress), dry_run.config.working_hours.zone
 
     def before_llm(mails: int) -> None:
@@ -80,7 +73,7 @@ def backtest(
             raise SaysoError("No mail went to the LLM, and no report was written.")
 
     findings = run.run(paths or [], days, folders or [], before_llm)
-    with progress.held():
+    with progress.deferring_interrupt():
         report.write_report(findings, zone, out)
     if as_json:
         print(json.dumps(report.as_json(findings, out)))
@@ -88,16 +81,6 @@ def backtest(
         print(visible("\n".join(report.summary_lines(findings, zone, out))))
     if findings.cut_short_by:
         raise typer.Exit(1)
-
-
-def _may_go_on(yes: bool, *, was_interrupted: bool) -> bool:
-    """Where nobody can be asked, the config's choice of an LLM stands, but not past a Ctrl-C."""
-    if sys.stdin.isatty() and (was_interrupted or not yes):
-        return typer.confirm("Go on?", err=True)
-    return not was_interrupted
-
-
-# MERGED: `sayso triage`.
 
 
 def triage(
@@ -115,7 +98,7 @@ def triage(
     from sayso.text import visible
 
     require_paths(paths)
-    dry_run = DryRun(config, chosen_desk(config, desk))
+    dry_run = DryRun(config, _chosen_desk(config, desk))
     the_desk = dry_run.desk_on()
     for name, raw in mails_in(paths, dry_run.config.limits.mail_bytes + 1):
         result = dry_run.judge(the_desk, raw)
@@ -126,9 +109,6 @@ def triage(
         print(visible(f"{name}: {result.outcome} ({about})"))
         for line in visible(result.draft or "").splitlines():
             print(f"    | {line}")
-
-
-# MERGED: `sayso eval`.
 
 
 def evaluate(
@@ -145,18 +125,15 @@ def evaluate(
     config: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Score a desk and its classifier on labelled mails. Stores and sends nothing."""
-    from sayso.cli.backtest import dry_run
     from sayso.cli.backtest.dry_run import DryRun
+    from sayso.cli.backtest.scoring import run_trials
     from sayso.text import visible
 
-    results = dry_run.run_trials(DryRun(config, chosen_desk(config, desk)), cases)
+    results = run_trials(DryRun(config, _chosen_desk(config, desk)), cases)
     if as_json:
         print(json.dumps(results.as_json(with_misses=misses), default=vars))
     else:
         print(visible("\n".join(results.lines(with_misses=misses))))
-
-
-# MERGED: `sayso corrections`.
 
 
 def corrections(
@@ -181,3 +158,17 @@ def corrections(
         else:
             for kind, count in counts(connection, mailboxes).items():
                 print(f"{kind:<14}{count}")
+
+
+def _may_go_on(yes: bool, *, was_interrupted: bool) -> bool:
+    """Asks whether mail may go to the LLM.
+
+    Without a terminal the config's choice of an LLM stands, unless the run was interrupted.
+    """
+    if sys.stdin.isatty() and (was_interrupted or not yes):
+        return typer.confirm("Go on?", err=True)
+    return not was_interrupted
+
+
+def _chosen_desk(path: Path, name: str | None) -> str:
+    return choose("desk", "--desk", name, console_config(path).desks)

@@ -1,4 +1,4 @@
-"""`sayso backup` and `sayso restore`."""
+"""Commands that look after the data: backups, erasure, keys, the database and the audit log."""
 
 import os
 import sys
@@ -14,13 +14,18 @@ from sayso.errors import ConfigError, SaysoError
 if TYPE_CHECKING:
     from sayso.cli.maintenance.restore import Restored
 
-
-_AFTERWARDS = """\
+_AFTER_A_RESTORE = """\
 Nothing that happened after the backup is known:
 - Tokens revoked since may work again. Check `sayso token list`, and sign in anew.
 - Persons forgotten since are back, and so are keys rotated since. Repeat those commands.
 - An agent may repeat a request that was served. So standing rules approve nothing, and each
   agent's card has a warning, until you run `sayso restore --settled`."""
+
+keys = typer.Typer(help="Make and replace the keys under `state_dir`.", no_args_is_help=True)
+
+db = typer.Typer(help="Move to PostgreSQL, and set up its roles.", no_args_is_help=True)
+
+audit = typer.Typer(help="The audit log.", no_args_is_help=True)
 
 
 def backup(
@@ -60,33 +65,7 @@ def restore(
         _settle(settings.database_url)
         return
     url = os.environ.get("SAYSO_OWNER_URL") if settings.database else None
-    _report(restore_from(settings, url or settings.database_url, file, replace=replace))
-
-
-def _settle(url: str) -> None:
-    from sayso.gate import restores
-    from sayso.gate.actor import CONSOLE
-    from sayso.store.migrate import open_database
-
-    with closing(open_database(url)) as database, database.write() as transaction:
-        is_news = restores.settle(transaction, CONSOLE)
-    print("Standing rules approve again." if is_news else "No restore was waiting to be settled.")
-
-
-def _report(restored: "Restored") -> None:
-    from sayso.gate.status import Status
-
-    print(f"Restored the backup of {restored.backup_at:%Y-%m-%d %H:%M} UTC.")
-    if restored.kept_in:
-        print(f"What it replaced is in {restored.kept_in}. Delete that once all is well.")
-    print(f"Asked again, with a warning: {restored.waiting[Status.PENDING]:,}.")
-    print(f"May have left, and will be looked for: {restored.waiting[Status.SEND_UNKNOWN]:,}.")
-    print(_AFTERWARDS)
-    for key, path in restored.missing.items():
-        print(f"There is no {path} here, which `{key}` names. Put it there.", file=sys.stderr)
-
-
-# MERGED: `sayso forget` and `sayso compact`.
+    _report_restore(restore_from(settings, url or settings.database_url, file, replace=replace))
 
 
 def forget(
@@ -95,7 +74,6 @@ def forget(
 ) -> None:
     """Erase one person for good. Exits with 1 if something of theirs has to wait."""
     from sayso.cli.maintenance import forget as forgetting
-    from sayso.cli.maintenance.forget import forget_in_copies
     from sayso.inbox.services import Services
     from sayso.store import compaction
 
@@ -103,7 +81,7 @@ def forget(
     with closing(services.database):
         result = forgetting.forget(services, address.strip())
         is_clean = compaction.compact(services.database)
-    forget_in_copies(services.config, address.strip(), result)
+    forgetting.forget_in_copies(services.config, address.strip(), result)
     counts = ", ".join(f"{what}: {count:,}" for what, count in result.erased.items())
     print(f"Erased {counts}." if counts else "No message of theirs was erased.")
     if result.cancelled:
@@ -133,11 +111,6 @@ def compact(config: ConfigFile = DEFAULT_CONFIG) -> None:
             problem = "Another process kept the database busy, or the disk has no room for a copy."
             raise SaysoError(f"{problem} Nothing was lost. Stop Sayso or free some, and try again.")
     print("The file holds no trace of erased text.")
-
-
-# MERGED: `sayso keys`.
-
-keys = typer.Typer(help="Make and replace the keys under `state_dir`.", no_args_is_help=True)
 
 
 @keys.command()
@@ -179,11 +152,6 @@ def rotate(
             print("Run `sayso login`, `sayso token create` and `sayso enrol` anew.")
 
 
-# MERGED: `sayso db`.
-
-db = typer.Typer(help="Move to PostgreSQL, and set up its roles.", no_args_is_help=True)
-
-
 @db.command()
 def copy(
     url: Annotated[str, typer.Argument(metavar="URL", help="An empty PostgreSQL database.")],
@@ -211,11 +179,6 @@ def roles(
     print(f"The database is current. {server} and {courier} hold what they need, and no more.")
 
 
-# MERGED: `sayso audit`.
-
-audit = typer.Typer(help="The audit log.", no_args_is_help=True)
-
-
 @audit.command()
 def verify(config: ConfigFile = DEFAULT_CONFIG) -> None:
     """Check the whole audit chain. Exits with 1 if it is broken."""
@@ -224,3 +187,28 @@ def verify(config: ConfigFile = DEFAULT_CONFIG) -> None:
 
     length, head = verify_chain(open_database(console_config(config).database_url))
     print(f"The audit chain is whole: {length:,} entries, ending in {head}.")
+
+
+def _settle(url: str) -> None:
+    from sayso.gate import restores
+    from sayso.gate.actor import CONSOLE
+    from sayso.store.migrate import open_database
+
+    with closing(open_database(url)) as database, database.write() as transaction:
+        has_changed = restores.settle(transaction, CONSOLE)
+    print(
+        "Standing rules approve again." if has_changed else "No restore was waiting to be settled."
+    )
+
+
+def _report_restore(restored: "Restored") -> None:
+    from sayso.gate.status import Status
+
+    print(f"Restored the backup of {restored.backup_at:%Y-%m-%d %H:%M} UTC.")
+    if restored.kept_in:
+        print(f"What it replaced is in {restored.kept_in}. Delete that once all is well.")
+    print(f"Asked again, with a warning: {restored.waiting[Status.PENDING]:,}.")
+    print(f"May have left, and will be looked for: {restored.waiting[Status.SEND_UNKNOWN]:,}.")
+    print(_AFTER_A_RESTORE)
+    for key, path in restored.missing.items():
+        print(f"There is no {path} here, which `{key}` names. Put it there.", file=sys.stderr)

@@ -1,4 +1,4 @@
-"""`sayso run` and `sayso demo`."""
+"""Commands that run Sayso: `run`, `demo`, `service` and `env`."""
 
 import re
 import sys
@@ -18,8 +18,32 @@ from sayso.errors import ConfigError, SaysoError
 from sayso.roles import Role
 
 if TYPE_CHECKING:
-    from sayso.cli.hosting.service import Manager
+    from sayso.cli.hosting.installer import Manager
     from sayso.config import Config
+
+service = typer.Typer(help="Keep Sayso running, with systemd or launchd.", no_args_is_help=True)
+
+_Name = Annotated[
+    str, typer.Option("--name", metavar="NAME", help="The service's name, if you run several.")
+]
+_System = Annotated[
+    bool, typer.Option("--system", help="For the whole machine, from boot on. Needs sudo.")
+]
+
+
+class ManagerName(StrEnum):
+    SYSTEMD = "systemd"
+    LAUNCHD = "launchd"
+
+
+_Manager = Annotated[
+    ManagerName | None, typer.Option(help="By default launchd on macOS, and systemd elsewhere.")
+]
+
+_ON_WINDOWS = (
+    "Windows has neither systemd nor launchd. In Task Scheduler, create a task that starts at "
+    "log-on, has no time limit, restarts if it fails, and runs: {}"
+)
 
 
 class Process(StrEnum):
@@ -44,13 +68,84 @@ def run(
     as_json = settings.monitoring.log_format == "json"
     log.start_logging(process or "sayso", as_json=as_json)
     log.log_uncaught_errors()
-    with _failure_logged() if as_json else nullcontext():
+    with _logging_failures() if as_json else nullcontext():
         if process is None:
             _supervise(config, settings, stop)
             return
         if as_json:  # Not in the supervisor, whose children write there.
             log.reserve_standard_error()
         import_module(f"sayso.processes.{process}.process").run(settings, stop)
+
+
+def demo(
+    port: Annotated[int, typer.Option(min=1, max=65535, metavar="N", help="The port.")] = 8470,
+    browser: Annotated[bool, typer.Option(help="Open the queue in a browser.")] = True,
+) -> None:
+    """Try the whole product on sample mail and records, with no account and no key."""
+    from sayso.cli.demo.launch import launch
+
+    launch(port, open_browser=browser)
+
+
+@service.command()
+def install(
+    system: _System = False,
+    user: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="With --system: its user. Default: the config's owner."),
+    ] = None,
+    name: _Name = "sayso",
+    manager: _Manager = None,
+    only_print: Annotated[
+        bool, typer.Option("--print", help="Print the service's file, and change nothing.")
+    ] = False,
+    config: ConfigFile = DEFAULT_CONFIG,
+) -> None:
+    """Start Sayso as a service, now and from now on. Run it again after a change of paths."""
+    from sayso.cli.hosting import installer
+    from sayso.cli.snippets import command_line
+
+    if user and not system:
+        raise ConfigError("--user goes with --system. Without both, the service runs as you.")
+    definition = installer.service_for(config)
+    if sys.platform == "win32":
+        raise ConfigError(_ON_WINDOWS.format(command_line(definition.command)))
+    if system:
+        definition = replace(definition, user=installer.user_for(config, user))
+    chosen = _manager(manager, name, system)
+    if only_print:
+        print(chosen.text(definition), end="")
+        return
+    installer.install(chosen, definition)
+    print(f"Sayso is installed in {chosen.file}, and starting.")
+    print(*chosen.advice(definition), sep="\n", file=sys.stderr)
+
+
+@service.command()
+def uninstall(
+    system: _System = False,
+    name: _Name = "sayso",
+    manager: _Manager = None,
+    config: Annotated[Path | None, typer.Option("--config", hidden=True)] = None,
+) -> None:
+    """Stop the service and remove it. The config and the state stay."""
+    from sayso.cli.hosting import installer
+
+    if sys.platform == "win32":
+        raise ConfigError("Sayso installs no service on Windows. Look in Task Scheduler.")
+    chosen = _manager(manager, name, system)
+    if installer.uninstall(chosen):
+        print(f"Sayso is stopped, and {chosen.file} is removed.")
+    else:
+        print(f"There is no {chosen.file}. If it was installed with --system or --name, give that.")
+
+
+def env(config: ConfigFile = DEFAULT_CONFIG) -> None:
+    """Split the secrets into server.env, agent.env and courier.env, for containers."""
+    from sayso.cli.hosting.env_files import write_env_files
+
+    for file, names in write_env_files(config).items():
+        print(f"{file}: {', '.join(names) or 'no variables'}")
 
 
 def _supervise(config: Path, settings: "Config", stop: threading.Event) -> None:
@@ -84,7 +179,10 @@ def _welcome(config: Path, settings: "Config") -> str:
 
 
 def _offer_sign_in(settings: "Config", stop: threading.Event) -> None:
-    """Only for a terminal, and never for a log, which others may read."""
+    """Prints a sign-in link once the server listens.
+
+    Only for a terminal, since others may read a log.
+    """
     from sayso.inbox.server_services import SIGN_IN_LIFETIME, ServerServices
     from sayso.processes.listener import wait_until_listening
 
@@ -97,7 +195,8 @@ def _offer_sign_in(settings: "Config", stop: threading.Event) -> None:
 
 
 @contextmanager
-def _failure_logged() -> Iterator[None]:
+def _logging_failures() -> Iterator[None]:
+    """Logs a failure as JSON, where `main` would print it as plain text."""
     import structlog
 
     try:
@@ -105,104 +204,6 @@ def _failure_logged() -> Iterator[None]:
     except SaysoError as error:
         structlog.get_logger().error(str(error))
         raise typer.Exit(2 if isinstance(error, ConfigError) else 1) from None
-
-
-def demo(
-    port: Annotated[int, typer.Option(min=1, max=65535, metavar="N", help="The port.")] = 8470,
-    browser: Annotated[bool, typer.Option(help="Open the queue in a browser.")] = True,
-) -> None:
-    """Try the whole product on sample mail and records, with no account and no key."""
-    from sayso.cli.demo.launch import launch
-
-    launch(port, open_browser=browser)
-
-
-# MERGED: `sayso service` and `sayso env`.
-
-service = typer.Typer(help="Keep Sayso running, with systemd or launchd.", no_args_is_help=True)
-
-
-class ManagerName(StrEnum):
-    SYSTEMD = "systemd"
-    LAUNCHD = "launchd"
-
-
-_Name = Annotated[
-    str, typer.Option("--name", metavar="NAME", help="The service's name, if you run several.")
-]
-_System = Annotated[
-    bool, typer.Option("--system", help="For the whole machine, from boot on. Needs sudo.")
-]
-_Manager = Annotated[
-    ManagerName | None, typer.Option(help="By default launchd on macOS, and systemd elsewhere.")
-]
-
-_ON_WINDOWS = (
-    "Windows has neither systemd nor launchd. In Task Scheduler, create a task that starts at "
-    "log-on, has no time limit, restarts if it fails, and runs: {}"
-)
-
-
-@service.command()
-def install(
-    system: _System = False,
-    user: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="With --system: its user. Default: the config's owner."),
-    ] = None,
-    name: _Name = "sayso",
-    manager: _Manager = None,
-    only_print: Annotated[
-        bool, typer.Option("--print", help="Print the service's file, and change nothing.")
-    ] = False,
-    config: ConfigFile = DEFAULT_CONFIG,
-) -> None:
-    """Start Sayso as a service, now and from now on. Run it again after a change of paths."""
-    from sayso.cli.hosting import service as installer
-    from sayso.cli.hosting.service import service_for, user_for
-    from sayso.cli.snippets import command_line
-
-    if user and not system:
-        raise ConfigError("--user goes with --system. Without both, the service runs as you.")
-    described = service_for(config)
-    if sys.platform == "win32":
-        raise ConfigError(_ON_WINDOWS.format(command_line(described.command)))
-    if system:
-        described = replace(described, user=user_for(config, user))
-    chosen = _manager(manager, name, system)
-    if only_print:
-        print(chosen.text(described), end="")
-        return
-    installer.install(chosen, described)
-    print(f"Sayso is installed in {chosen.file}, and starting.")
-    print(*chosen.advice(described), sep="\n", file=sys.stderr)
-
-
-@service.command()
-def uninstall(
-    system: _System = False,
-    name: _Name = "sayso",
-    manager: _Manager = None,
-    config: Annotated[Path | None, typer.Option("--config", hidden=True)] = None,
-) -> None:
-    """Stop the service and remove it. The config and the state stay."""
-    from sayso.cli.hosting import service as installer
-
-    if sys.platform == "win32":
-        raise ConfigError("Sayso installs no service on Windows. Look in Task Scheduler.")
-    chosen = _manager(manager, name, system)
-    if installer.uninstall(chosen):
-        print(f"Sayso is stopped, and {chosen.file} is removed.")
-    else:
-        print(f"There is no {chosen.file}. If it was installed with --system or --name, give that.")
-
-
-def env(config: ConfigFile = DEFAULT_CONFIG) -> None:
-    """Split the secrets into server.env, agent.env and courier.env, for containers."""
-    from sayso.cli.hosting.env_files import write_env_files
-
-    for file, names in write_env_files(config).items():
-        print(f"{file}: {', '.join(names) or 'no variables'}")
 
 
 def _manager(named: ManagerName | None, name: str, system: bool) -> "Manager":

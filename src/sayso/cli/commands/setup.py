@@ -1,5 +1,6 @@
-"""`sayso init`: its flags. The questions are in `wizard`."""
+"""Commands that set an installation up: `init`, `connect`, `records` and `schema`."""
 
+import json
 import sys
 from contextlib import closing
 from typing import TYPE_CHECKING, Annotated, Any
@@ -7,14 +8,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from sayso.cli.options import DEFAULT_CONFIG, ConfigFile, Job, console_config
-from sayso.cli.sign_in import connect_channel, connect_source
 from sayso.errors import ConfigError, SaysoError
 
 if TYPE_CHECKING:
     from sayso.config import Config
 
-
 _Text = str | None
+
+records = typer.Typer(help="See the records as the desk does.", no_args_is_help=True)
+
+SourceName = Annotated[
+    str | None, typer.Option("--source", metavar="NAME", help="One source, not all.")
+]
 
 
 def _flag(metavar: str, words: str, *names: str) -> Any:
@@ -27,10 +32,6 @@ def _column(words: str) -> Any:
 
 def _secret(words: str, variable: str) -> Any:
     return _flag("FILE", f"A file with {words}. Or set {variable}.")
-
-
-def _as_typed(value: object) -> str:
-    return ("yes" if value else "no") if isinstance(value, bool) else str(value)
 
 
 def init(
@@ -104,11 +105,8 @@ def init(
         for name, value in answers.items()
         if value is not None and name not in ("gate", "check", "no_input", "config")
     }
-    has_person = not no_input and sys.stdin is not None and sys.stdin.isatty()
-    set_up(config, flags, has_person=has_person, connects=check)
-
-
-# MERGED: `sayso connect`.
+    is_interactive = not no_input and sys.stdin is not None and sys.stdin.isatty()
+    set_up(config, flags, is_interactive=is_interactive, runs_checks=check)
 
 
 def connect(
@@ -131,39 +129,32 @@ def connect(
 
     Sayso may be running.
     """
-    known = console_config(config)
-    if records or (name in known.records and name not in known.channels):
-        account = connect_source(known, name, browser, device)
-    elif name in known.channels:
+    from sayso.cli.sign_in import connect_channel, connect_source
+
+    settings = console_config(config)
+    if records or (name in settings.records and name not in settings.channels):
+        account = connect_source(settings, name, browser=browser, device=device)
+    elif name in settings.channels:
         account = connect_channel(config, name, only, browser=browser, device=device)
     else:
-        names = ", ".join(dict.fromkeys((*known.channels, *known.records)))
+        names = ", ".join(dict.fromkeys((*settings.channels, *settings.records)))
         raise ConfigError(f"There is no mailbox or record source '{name}'. Name one of: {names}.")
     print(f"{name} is connected as {account}. Nothing was sent.")
-
-
-# MERGED: `sayso records`.
-
-records = typer.Typer(help="See the records as the desk does.", no_args_is_help=True)
-
-SourceName = Annotated[
-    str | None, typer.Option("--source", metavar="NAME", help="One source, not all.")
-]
 
 
 @records.command()
 def check(source: SourceName = None, config: ConfigFile = DEFAULT_CONFIG) -> None:
     """Show the columns, id shapes, faulty rows, and one sample reply per status."""
-    from sayso.cli.record_report import report
+    from sayso.cli.record_report import describe_source
     from sayso.desk.record import SourceUnavailable
     from sayso.records import open_sources
     from sayso.text import visible
 
     settings = console_config(config)
     sources, problems = open_sources(settings), []
-    for name in _chosen(settings, source):
+    for name in _chosen_sources(settings, source):
         try:
-            print(visible("\n".join(report(settings, sources, name))))
+            print(visible("\n".join(describe_source(settings, sources, name))))
         except SourceUnavailable as error:
             problems.append(f"records.{name}: {error}")
     if problems:
@@ -177,14 +168,14 @@ def lookup(
     config: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Show one record: its contacts, and the facts that a reply may state."""
-    from sayso.cli.record_report import described
+    from sayso.cli.record_report import describe_match
     from sayso.desk.sources import Sources
     from sayso.records import open_sources
     from sayso.text import visible
 
     settings = console_config(config)
     opened = open_sources(settings)
-    sources = Sources({name: opened[name] for name in _chosen(settings, source)})
+    sources = Sources({name: opened[name] for name in _chosen_sources(settings, source)})
     matches = sources.lookup(record_id) or [
         match
         for found in sources.ids_in("", f"Order number {record_id}")
@@ -192,7 +183,7 @@ def lookup(
     ]
     if not matches:
         raise SaysoError(f"No record has the id {visible(record_id)}. Try `sayso records check`.")
-    print(visible("\n\n".join("\n".join(described(match)) for match in matches)))
+    print(visible("\n\n".join("\n".join(describe_match(match)) for match in matches)))
     if len(matches) > 1:
         print(f"\n{len(matches)} records match. A desk that reads more than one of them stops.")
 
@@ -200,7 +191,6 @@ def lookup(
 @records.command()
 def accept(source: SourceName = None, config: ConfigFile = DEFAULT_CONFIG) -> None:
     """Say that a source has rightly lost most of its rows, so that the desk goes on."""
-
     from sayso.records import open_sources
     from sayso.records.row_counts import note_count
     from sayso.store.migrate import open_database
@@ -208,24 +198,12 @@ def accept(source: SourceName = None, config: ConfigFile = DEFAULT_CONFIG) -> No
     settings = console_config(config)
     sources = open_sources(settings)
     with closing(open_database(settings.database_url)) as database:
-        for name in _chosen(settings, source):
+        for name in _chosen_sources(settings, source):
             if extent := sources[name].extent():
                 note_count(database, name, extent.rows)
                 print(f"{name} is taken as it is, with {extent.rows:,} rows.")
             else:
                 print(f"{name} is asked for one record at a time, so its rows are not counted.")
-
-
-def _chosen(config: "Config", name: str | None) -> list[str]:
-    if not config.records:
-        raise ConfigError("The config has no source of records. Add one under `records`.")
-    if name is not None and name not in config.records:
-        known = ", ".join(config.records)
-        raise ConfigError(f"There are no records '{name}'. Give --source one of: {known}.")
-    return [name] if name else list(config.records)
-
-
-# MERGED: `sayso schema`.
 
 
 def schema(
@@ -234,8 +212,19 @@ def schema(
     ] = False,
 ) -> None:
     """Print the JSON Schema of sayso.yaml, for an editor."""
-    import json
-
     from sayso.config.json_schema import json_schema, markdown_reference
 
     print(markdown_reference().rstrip() if markdown else json.dumps(json_schema(), indent=1))
+
+
+def _as_typed(value: object) -> str:
+    return ("yes" if value else "no") if isinstance(value, bool) else str(value)
+
+
+def _chosen_sources(config: "Config", name: str | None) -> list[str]:
+    if not config.records:
+        raise ConfigError("The config has no source of records. Add one under `records`.")
+    if name is not None and name not in config.records:
+        settings = ", ".join(config.records)
+        raise ConfigError(f"There are no records '{name}'. Give --source one of: {settings}.")
+    return [name] if name else list(config.records)

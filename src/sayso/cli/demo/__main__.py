@@ -1,4 +1,7 @@
-"""The demo's server: the real one, with the visitor's pages added. Takes the config's path."""
+"""Runs the demo's server: the real one, with the visitor's pages added.
+
+The supervisor starts it with the arguments of `sayso run`, the last of which is the config.
+"""
 
 import sys
 from pathlib import Path

@@ -20,6 +20,7 @@ from sayso.roles import Role
 
 
 def launch(port: int, *, open_browser: bool) -> None:
+    """Runs the three processes on a sample shop until Ctrl-C."""
     stop = stop_event()
     start_logging("demo")
     with TemporaryDirectory(prefix="sayso-demo-") as folder:

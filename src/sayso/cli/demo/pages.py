@@ -1,4 +1,4 @@
-"""Where a visitor plays the customer, and edits the shop's records."""
+"""The demo's pages, on which a visitor plays the customer and edits the shop's records."""
 
 from typing import Annotated
 
@@ -41,7 +41,7 @@ def add_pages(app: FastAPI) -> None:
 
 @router.get("/enter/{link}")
 def enter(link: str, services: TheServices) -> Response:
-    """Only the demo signs in on a GET: its link goes from the terminal straight to a browser."""
+    """Signs in on a GET. Only the demo may, as its link goes from the terminal to a browser."""
     return redeem(services, link)
 
 

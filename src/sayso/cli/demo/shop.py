@@ -81,12 +81,15 @@ _FIRST_MAILS = (
 
 
 class Shop:
+    """The sample shop's files, in one folder."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._records_file = folder / "requests.csv"
         self.config_file = folder / "sayso.yaml"
 
     def open(self, port: int) -> None:
+        """Writes the config and the records, and delivers the first mails."""
         self.config_file.write_text(_CONFIG.replace("PORT", str(port)), encoding="utf-8")
         self._save([dict(zip(_COLUMNS, record, strict=True)) for record in _RECORDS])
         for mail in _FIRST_MAILS:
@@ -104,6 +107,7 @@ class Shop:
         self._save(rows)
 
     def receive(self, mail: CustomerMail) -> None:
+        """Puts a customer's mail into the shop's inbox."""
         message = EmailMessage(policy.default)
         message["From"], message["To"], message["Subject"] = mail.sender, ADDRESS, mail.subject
         message["Date"] = formatdate()
@@ -112,7 +116,7 @@ class Shop:
         mailbox.Maildir(self._folder / "inbox").add(message.as_bytes())
 
     def delivered(self) -> list[Mail]:
-        """What the customers have received, newest first."""
+        """Returns the mail that the customers have received, newest first."""
         files = sorted((self._folder / "sent" / "new").glob("*"), key=lambda f: -f.stat().st_mtime)
         return [parse_mail(file.read_bytes()) for file in files]
 

@@ -1,1 +1,1 @@
-"""Keeping Sayso running: as a `service` of `systemd` or `launchd`, or in containers."""
+"""Keeps Sayso running: as a service of systemd or launchd, or in containers."""

@@ -1,4 +1,4 @@
-"""One file of variables for each process, so that a container is given only its own."""
+"""Writes one file of variables for each process, so that a container gets only its own."""
 
 from pathlib import Path
 
@@ -11,7 +11,7 @@ _HEADING = "# Written by `sayso env`, which replaces it. Values stand as they ar
 
 
 def write_env_files(config_file: Path) -> dict[Path, list[str]]:
-    """Beside the config. Returns the names that each file holds."""
+    """Writes the files beside the config, and returns the names that each holds."""
     files = {config_file.with_name(f"{r}.env"): values_of(config_file, r) for r in PROCESSES}
     try:
         for file, values in files.items():

@@ -6,7 +6,7 @@ import sys
 import time
 from pathlib import Path
 
-from sayso.cli.hosting.service import STOP_SECONDS, Service, failure_of, must_succeed
+from sayso.cli.hosting.installer import STOP_SECONDS, Service, failure_of, must_succeed
 from sayso.cli.snippets import command_line
 from sayso.errors import SaysoError
 
@@ -65,7 +65,7 @@ class Launchd:
         return f"{self._domain}/{self._label}"
 
     def _stop(self) -> None:
-        """`bootout` may return, or fail, while the job is still ending."""
+        """Stops the job and waits, since `bootout` may return or fail while it is still ending."""
         if not self._is_loaded():
             return
         failure = failure_of(["launchctl", "bootout", self._job])

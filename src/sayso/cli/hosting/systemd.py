@@ -4,7 +4,7 @@ import getpass
 import os
 from pathlib import Path
 
-from sayso.cli.hosting.service import STOP_SECONDS, Service, must_succeed
+from sayso.cli.hosting.installer import STOP_SECONDS, Service, must_succeed
 from sayso.cli.snippets import command_line
 from sayso.errors import ConfigError
 

@@ -1,4 +1,4 @@
-"""Writes one moment of the database, the keys and the config's files into one private file."""
+"""Writes a snapshot of the database, the keys and the config's files into one private file."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -29,7 +29,10 @@ class Written:
 
 
 def back_up(config: Config, target: Path, *, replace: bool = False) -> Written:
-    """It only reads, and never migrates, so a newer release can back up before its first run."""
+    """Checks the target and the installation, and writes the backup.
+
+    It only reads and never migrates, so a newer release can back up before its first run.
+    """
     url, state_dir = config.database_url, config.state_dir
     key_files, file = keys.Keys(state_dir), sqlite_file(url)
     if target.resolve().is_relative_to(key_files.folder.resolve()) or (
@@ -42,7 +45,7 @@ def back_up(config: Config, target: Path, *, replace: bool = False) -> Written:
     if keys.read(key_files.signing_file) is None or (file and not file.exists()):
         fix = "Run this where the server runs, as its user."
         raise SaysoError(f"{state_dir} holds no Sayso that has run. {fix}")
-    with plain_failures("No backup was written."), closing(Database(url)) as database:
+    with explaining_failures("No backup was written."), closing(Database(url)) as database:
         return write_backup(database, config, target, replace=replace)
 
 
@@ -54,6 +57,7 @@ def write_backup(
     replace: bool = False,
     with_keys: bool = True,
 ) -> Written:
+    """Writes the backup of an open database. The target appears only once it is complete."""
     files, unread = archive.read_named_files(config)
     with disk.staged_beside(target) as staged:
         made_at = database.now()
@@ -75,13 +79,14 @@ def write_backup(
 
 
 def allow_long_pauses(connection: Connection) -> None:
-    """A slow disk must not pass for a frozen process."""
+    """Lifts PostgreSQL's idle timeout, so that a slow disk does not pass for a frozen process."""
     if connection.dialect.name == "postgresql":
         connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
 
 
 @contextmanager
-def plain_failures(outcome: str) -> Iterator[None]:
+def explaining_failures(outcome: str) -> Iterator[None]:
+    """Turns an error of the database or the disk into a message that includes `outcome`."""
     try:
         yield
     except DBAPIError as error:
@@ -96,6 +101,7 @@ def plain_failures(outcome: str) -> Iterator[None]:
 
 
 def _read_keys(state_dir: Path) -> tuple[dict[str, str], list[Path]]:
+    """Returns the keys' texts by name, and the folders that this user may not read."""
     folder = keys.Keys(state_dir).folder
     texts, closed = {}, []
     for role in PROCESSES:

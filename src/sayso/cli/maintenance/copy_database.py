@@ -15,7 +15,7 @@ from sayso.store.tables import audit_head, metadata, pauses
 
 
 def move_to_postgresql(source_url: str, target_url: str) -> int:
-    """The number of rows. At no moment can both databases send."""
+    """Copies every table, and returns the number of rows. At no moment can both databases send."""
     if not source_url.startswith("sqlite:"):
         raise ConfigError("`database` is not SQLite. Move PostgreSQL with its own tools.")
     if not target_url.startswith(("postgresql://", "postgres://")):

@@ -22,7 +22,7 @@ from sqlalchemy.exc import DBAPIError
 from sayso import disk
 from sayso.cli.maintenance import archive
 from sayso.cli.maintenance.archive import Archive
-from sayso.cli.maintenance.backup import allow_long_pauses, plain_failures, write_backup
+from sayso.cli.maintenance.backup import allow_long_pauses, explaining_failures, write_backup
 from sayso.config import Config
 from sayso.config.schema import sqlite_file, sqlite_url
 from sayso.errors import SaysoError
@@ -36,7 +36,7 @@ from sayso.store.migrate import revision_of, upgrade
 from sayso.store.tables import health, metadata, tokens
 
 SET_ASIDE = "replaced-"  # Starts the name of a folder that holds what a restore has replaced.
-SET_ASIDE_BACKUP = "sayso.backup"  # There, what was on PostgreSQL.
+SET_ASIDE_BACKUP = "sayso.backup"  # In that folder, the replaced PostgreSQL database.
 
 _OUR_FUNCTIONS = (
     "SELECT oid::regprocedure::text FROM pg_proc "
@@ -53,7 +53,8 @@ class Restored:
 
 
 def restore(config: Config, url: str, source: Path, *, replace: bool = False) -> Restored:
-    with archive.opened(source) as backup, plain_failures("The restore did not end."):
+    """Restores the backup `source` into the database at `url`."""
+    with archive.opened(source) as backup, explaining_failures("The restore did not end."):
         job = _Restore(config, backup, replace)
         if file := sqlite_file(url):
             return job.into_sqlite(file)
@@ -97,7 +98,7 @@ class _Restore:
             with disk.staged_beside(file) as staged:
                 with closing(Database(sqlite_url(staged))) as new, new.write() as transaction:
                     waiting = self._fill(transaction, revoked)
-                self._keep_files(disk.with_side_files(file))
+                self._set_files_aside(disk.with_side_files(file))
                 self._swap_keys()
                 for path in disk.with_side_files(
                     file
@@ -118,18 +119,22 @@ class _Restore:
         revoked = _revoked_in(database)
         with database.write() as transaction:
             allow_long_pauses(transaction.connection)
-            _drop_ours(transaction.connection)
+            _drop_schema(transaction.connection)
             waiting = self._fill(transaction, revoked)
-            # One that has started meanwhile holds the old keys, and waits for our tables.
+            # A process that has started meanwhile holds the old keys, and waits for our tables.
             leases.require_sole_session(transaction.connection)
             self._swap_keys()
         return self._finish(waiting)
 
     def _fill(self, transaction: Transaction, revoked: Collection[str]) -> Counter[Status]:
+        """Loads the rows, and makes them safe to run.
+
+        Returns how many approvals wait, by status.
+        """
         connection, manifest = transaction.connection, self._backup.manifest
         load(connection, self._backup)
         waiting = recover(transaction, Policy(self._config), manifest.made_at, CONSOLE, revoked)
-        # A source that has worked before may be away at the start, as on a new machine.
+        # A source that has worked before may be down at the start, as on a new machine.
         connection.execute(health.delete().where(health.c.kind != "records"))
         transaction.after_commit.clear()  # The command's own report says it all.
         return waiting
@@ -144,7 +149,7 @@ class _Restore:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         return self._kept
 
-    def _keep_files(self, paths: Collection[Path]) -> None:
+    def _set_files_aside(self, paths: Collection[Path]) -> None:
         for path in filter(Path.exists, paths):
             kept = self._kept_folder() / path.name
             try:
@@ -174,14 +179,14 @@ class _Restore:
 
 
 def _revoked_in(old: Database) -> set[str]:
-    """As far as the database that is being replaced can still be read."""
+    """Returns the ids of the revoked tokens, if the old database can still be read."""
     revoked = select(tokens.c.id).where(tokens.c.revoked_at.is_not(None))
     with suppress(DBAPIError), old.read() as connection:
         return set(connection.scalars(revoked))
     return set()
 
 
-def _drop_ours(connection: Connection) -> None:
+def _drop_schema(connection: Connection) -> None:
     for name in ("alembic_version", *(table.name for table in metadata.sorted_tables)):
         connection.exec_driver_sql(f'DROP TABLE IF EXISTS "{name}"')
     for function in connection.exec_driver_sql(_OUR_FUNCTIONS).scalars().all():

@@ -1,4 +1,4 @@
-"""Replaces a key under running processes, which follow their key files."""
+"""Replaces keys while Sayso runs. Its processes notice when a key file changes."""
 
 from datetime import datetime
 
@@ -9,7 +9,7 @@ from sayso.gate.tokens import Tokens
 from sayso.inbox.server_services import ServerServices
 from sayso.store.tables import approvals, chat_enrolments, to_milliseconds
 
-# All whose signature a courier has yet to check: to send, to search, or to file a copy.
+# The approvals whose signature a courier has yet to check: to send, to search, or to file a copy.
 _STILL_VERIFIED = (
     queries.has_status({Status.APPROVED, *IN_FLIGHT}),
     approvals.c.due_at.is_not(None),
@@ -17,7 +17,10 @@ _STILL_VERIFIED = (
 
 
 def rotate_signing_key(services: ServerServices) -> datetime | None:
-    """Returns until when the old key can still make a message leave, if it can at all."""
+    """Replaces the signing key.
+
+    Returns until when the old one can still release a send, if at all.
+    """
     keys, signer = services.keys, services.keys.signing_key()
     # Approvals are signed under the write lock, so none slips between the count and the new key.
     with services.database.write() as transaction:
@@ -37,7 +40,10 @@ def rotate_signing_key(services: ServerServices) -> datetime | None:
 
 
 def replace_token_key(services: ServerServices) -> int:
-    """Ends every token, since whoever had the old key may have made one. Returns how many."""
+    """Replaces the token key, ends every token, and returns how many there were.
+
+    Whoever had the old key may have made any of them.
+    """
     with services.database.write() as transaction:
         connection = transaction.connection
         ended = tokens.active(connection, transaction.now)

@@ -1,4 +1,9 @@
-"""`sayso init`. Each step asks, tries the answer out, and adds it to the plan. Files come last."""
+"""`sayso init`: asks questions, tests each answer, and writes the files at the end.
+
+- `dialogue` asks, and `plan` collects the answers and writes them.
+- The questions are in `mailbox`, `oauth`, `records` and `extras`.
+- `discovery` finds a mailbox's `servers`.
+"""
 
 import logging
 import re
@@ -13,7 +18,6 @@ from sayso.cli.options import DEFAULT_CONFIG
 from sayso.cli.snippets import command_line, mcp_stdio_settings
 from sayso.cli.wizard import extras, oauth
 from sayso.cli.wizard.dialogue import SECRETS, Dialogue, Question, missing, with_secrets
-from sayso.cli.wizard.extras import ask_for_hours
 from sayso.cli.wizard.mailbox import MailboxQuestions
 from sayso.cli.wizard.plan import MAILBOX, Plan, env_file_of, require_room_for, write_files
 from sayso.cli.wizard.records import ask_for_records
@@ -26,13 +30,121 @@ from sayso.log import start_logging
 from sayso.processes.listener import listen
 from sayso.roles import Role
 
-# MERGED: What a person does once the files are there.
+_SENDER = Question(
+    "--from-name", "Name (Enter for none)", "Under which name should your mail go out?", default=""
+)
+_SPARE_PORTS = 20
 
 
-def hand_out_token(dialogue: Dialogue, config: Config, agent: str, token: str) -> None:
+def set_up(
+    config_file: Path, flags: dict[str, str], *, is_interactive: bool, runs_checks: bool
+) -> None:
+    """Runs the wizard. `flags` holds the answers that the command line gave, by flag."""
+    start_logging("sayso", logging.ERROR)
+    require_room_for(config_file)
+    dialogue = Dialogue(with_secrets(flags), is_interactive=is_interactive, runs_checks=runs_checks)
+    _check_flags(dialogue)
+    names = f"{config_file} and {env_file_of(config_file)}"
+    if is_interactive:
+        dialogue.say(
+            f"A few questions, and Sayso writes {names}. It overwrites nothing and sends no mail. "
+            "Enter takes what is in [brackets], and Ctrl-C leaves without a trace."
+        )
+    try:
+        with TemporaryDirectory(prefix="sayso-init-") as scratch:
+            plan = Plan(config_file, Path(scratch))
+            agent = _ask(dialogue, plan)
+        _reject_unused_flags(dialogue)
+        write_files(plan)
+    except (KeyboardInterrupt, EOFError):
+        dialogue.say()
+        raise SaysoError("Stopped. Nothing was written.") from None
+    dialogue.say(f"\nWrote {names}. The second holds your secrets, so keep it private.")
+    _finish(dialogue, plan, agent)
+
+
+def _check_flags(dialogue: Dialogue) -> None:
+    """Refuses a command line that cannot succeed, before anything is asked or contacted."""
+    for flag, ways in {"--address": "--address", "--records": "--records or --gate"}.items():
+        if not dialogue.is_interactive and flag not in dialogue.flags:
+            raise missing(ways)
+    extras.require_extra_if_asked_for(dialogue)
+
+
+def _ask(dialogue: Dialogue, plan: Plan) -> str | None:
+    """Asks every question, and returns the name of the agent that gets a token, if any."""
+    plan.add(reviewers={dialogue.ask_if_flagged("--reviewer", _name) or "owner": {}})
+    agent = dialogue.ask_if_flagged("--agent", _name)
+    _choose_port(dialogue, plan)
+    MailboxQuestions(dialogue, plan).ask_all()
+    ask_for_records(dialogue, plan)
+    has_desk = "desks" in plan.sections
+    _ask_for_sender(dialogue, plan, signs=has_desk)
+    extras.ask_for_bot(dialogue, plan)
+    has_hours_flag = not dialogue.flags.keys().isdisjoint({"--hours", "--time-zone"})
+    if has_desk or "telegram" in plan.sections or has_hours_flag:
+        extras.ask_for_hours(dialogue, plan)
+    if has_desk:
+        extras.offer_llm(dialogue, plan)
+    return agent if has_desk else agent or "my-agent"
+
+
+def _reject_unused_flags(dialogue: Dialogue) -> None:
+    # A secret may be in the environment for another program.
+    for flag in sorted(dialogue.flags.keys() - {each.flag for each in SECRETS}):
+        if not dialogue.is_interactive:
+            dialogue.reject(flag, ValueError("it does not go with the other answers"))
+        dialogue.say(f"{flag} does not go with your answers, and is left out.")
+
+
+def _choose_port(dialogue: Dialogue, plan: Plan) -> None:
+    if dialogue.ask_if_flagged("--listen", lambda text: plan.add(server={"listen": text})):
+        return
+    usual = ServerSettings()
+    plan.add(server={"listen": usual.listen})
+    for port in range(usual.port, usual.port + _SPARE_PORTS):
+        with suppress(SaysoError):
+            listen(free := ServerSettings(listen=f"{usual.host}:{port}")).close()
+            plan.add(server={"listen": free.listen})
+            return
+
+
+def _ask_for_sender(dialogue: Dialogue, plan: Plan, *, signs: bool) -> None:
+    """Asks for the sender's name. It is the signature too, as a bare name suits any language."""
+
+    def read(name: str) -> None:
+        if len(name) > 200 or any(unicodedata.category(each) == "Cc" for each in name):
+            raise ValueError("write up to 200 characters, and no control character")
+        named = {"from_name": name or None, "signature": name if name and signs else None}
+        plan.add(mailboxes={MAILBOX: plan.sections["mailboxes"][MAILBOX] | named})
+
+    dialogue.ask(_SENDER, read)
+
+
+def _finish(dialogue: Dialogue, plan: Plan, agent: str | None) -> None:
+    """Does what needs the written files: signs in, enrols, makes a token and lists next steps."""
+    config = load_config(plan.config_file, Role.SERVER)
+    oauth.store_sheet_grant(plan, config)
+    must_connect = config.mailboxes[MAILBOX].kind != "imap"
+    if must_connect and dialogue.runs_checks and dialogue.is_interactive:
+        must_connect = not oauth.sign_in(dialogue, plan)
+    must_enrol = config.telegram is not None
+    enrols_now = must_enrol and dialogue.runs_checks
+    if agent or enrols_now:
+        services = ServerServices(config)
+        with closing(services.database):
+            if enrols_now:
+                must_enrol = not extras.enrol(dialogue, services, plan.reviewer)
+            if agent:
+                token = services.issue_token("agent", agent)
+                _hand_out_token(dialogue, config, agent, token)
+    _tell_next_steps(dialogue, plan, config, must_connect=must_connect, must_enrol=must_enrol)
+
+
+def _hand_out_token(dialogue: Dialogue, config: Config, agent: str, token: str) -> None:
     dialogue.say(f"\nThis is the token of {agent}. It can only propose, and is not shown again.")
     print(token, flush=True)
-    shown = token if dialogue.has_person else "TOKEN"  # A script's log is no place for it.
+    shown = token if dialogue.is_interactive else "TOKEN"  # A script's log is no place for it.
     add = ["claude", "mcp", "add", "--transport", "http", "sayso", f"{config.server.url}/mcp"]
     command = command_line([*add, "--header", f"Authorization: Bearer {shown}"])
     dialogue.show(f"\nFor Claude Code, run:\n{command}")
@@ -45,7 +157,7 @@ def hand_out_token(dialogue: Dialogue, config: Config, agent: str, token: str) -
     )
 
 
-def tell_next_steps(
+def _tell_next_steps(
     dialogue: Dialogue, plan: Plan, config: Config, *, must_connect: bool, must_enrol: bool
 ) -> None:
     steps = {}
@@ -60,7 +172,7 @@ def tell_next_steps(
     steps["service install"] = "keeps Sayso running without this terminal"
     dialogue.show("\n".join(["\nNext:", *_listed(steps, plan.config_file)]))
     if config.desks:
-        dialogue.say(f"\n{_trial(config)}")
+        dialogue.say(f"\n{_how_to_try_it(config)}")
 
 
 def _listed(steps: dict[str, str], config_file: Path) -> Iterator[str]:
@@ -72,7 +184,7 @@ def _listed(steps: dict[str, str], config_file: Path) -> Iterator[str]:
             yield f"      {words}"
 
 
-def _trial(config: Config) -> str:
+def _how_to_try_it(config: Config) -> str:
     words = (
         f"Once Sayso runs, write to {config.mailboxes[MAILBOX].address} from the address on an "
         "order, and ask where that order is. The reply waits in the queue until you approve it."
@@ -82,116 +194,6 @@ def _trial(config: Config) -> str:
     if any(desk.classifier == "local" for desk in config.desks.values()):
         words += " The first start downloads the model that sorts mail (471 MB)."
     return words
-
-
-_SENDER = Question(
-    "--from-name", "Name (Enter for none)", "Under which name should your mail go out?", default=""
-)
-_SPARE_PORTS = 20
-
-
-def set_up(config_file: Path, flags: dict[str, str], *, has_person: bool, connects: bool) -> None:
-    start_logging("sayso", logging.ERROR)
-    require_room_for(config_file)
-    dialogue = Dialogue(with_secrets(flags), has_person=has_person, connects=connects)
-    _refuse_what_cannot_end_well(dialogue)
-    names = f"{config_file} and {env_file_of(config_file)}"
-    if has_person:
-        dialogue.say(
-            f"A few questions, and Sayso writes {names}. It overwrites nothing and sends no mail. "
-            "Enter takes what is in [brackets], and Ctrl-C leaves without a trace."
-        )
-    try:
-        with TemporaryDirectory(prefix="sayso-init-") as scratch:
-            plan = Plan(config_file, Path(scratch))
-            agent = _ask(dialogue, plan)
-        _object_to_unused_flags(dialogue)
-        write_files(plan)
-    except (KeyboardInterrupt, EOFError):
-        dialogue.say()
-        raise SaysoError("Stopped. Nothing was written.") from None
-    dialogue.say(f"\nWrote {names}. The second holds your secrets, so keep it private.")
-    _finish(dialogue, plan, agent)
-
-
-def _refuse_what_cannot_end_well(dialogue: Dialogue) -> None:
-    """Before anything is asked or contacted."""
-    for flag, ways in {"--address": "--address", "--records": "--records or --gate"}.items():
-        if not dialogue.has_person and flag not in dialogue.flags:
-            raise missing(ways)
-    extras.require_extra_if_asked_for(dialogue)
-
-
-def _ask(dialogue: Dialogue, plan: Plan) -> str | None:
-    """Returns the agent that gets a token, if any."""
-    plan.adopt(reviewers={dialogue.given("--reviewer", _name) or "owner": {}})
-    agent = dialogue.given("--agent", _name)
-    _choose_port(dialogue, plan)
-    MailboxQuestions(dialogue, plan).settle()
-    ask_for_records(dialogue, plan)
-    has_desk = "desks" in plan.sections
-    _ask_for_sender(dialogue, plan, signs=has_desk)
-    extras.ask_for_bot(dialogue, plan)
-    if (
-        has_desk
-        or "telegram" in plan.sections
-        or dialogue.flags.keys() & {"--hours", "--time-zone"}
-    ):
-        ask_for_hours(dialogue, plan)
-    if has_desk:
-        extras.offer_llm(dialogue, plan)
-    return agent if has_desk else agent or "my-agent"
-
-
-def _object_to_unused_flags(dialogue: Dialogue) -> None:
-    # A secret may lie in the environment for no reason of ours.
-    for flag in sorted(dialogue.flags.keys() - {each.flag for each in SECRETS}):
-        if not dialogue.has_person:
-            dialogue.object_to(flag, ValueError("it does not go with the other answers"))
-        dialogue.say(f"{flag} does not go with your answers, and is left out.")
-
-
-def _choose_port(dialogue: Dialogue, plan: Plan) -> None:
-    if dialogue.given("--listen", lambda text: plan.adopt(server={"listen": text})):
-        return
-    usual = ServerSettings()
-    plan.adopt(server={"listen": usual.listen})
-    for port in range(usual.port, usual.port + _SPARE_PORTS):
-        with suppress(SaysoError):
-            listen(free := ServerSettings(listen=f"{usual.host}:{port}")).close()
-            plan.adopt(server={"listen": free.listen})
-            return
-
-
-def _ask_for_sender(dialogue: Dialogue, plan: Plan, *, signs: bool) -> None:
-    """The signature is the bare name, which suits a reply in any language."""
-
-    def read(name: str) -> None:
-        if len(name) > 200 or any(unicodedata.category(each) == "Cc" for each in name):
-            raise ValueError("write up to 200 characters, and no control character")
-        named = {"from_name": name or None, "signature": name if name and signs else None}
-        plan.adopt(mailboxes={MAILBOX: plan.sections["mailboxes"][MAILBOX] | named})
-
-    dialogue.ask(_SENDER, read)
-
-
-def _finish(dialogue: Dialogue, plan: Plan, agent: str | None) -> None:
-    config = load_config(plan.config_file, Role.SERVER)
-    oauth.store_sheet_grant(plan, config)
-    must_connect = config.mailboxes[MAILBOX].kind != "imap"
-    if must_connect and dialogue.connects and dialogue.has_person:
-        must_connect = not oauth.sign_in(dialogue, plan)
-    must_enrol = config.telegram is not None
-    enrols_now = must_enrol and dialogue.connects
-    if agent or enrols_now:
-        services = ServerServices(config)
-        with closing(services.database):
-            if enrols_now:
-                must_enrol = not extras.enrol(dialogue, services, plan.reviewer)
-            if agent:
-                token = services.issue_token("agent", agent)
-                hand_out_token(dialogue, config, agent, token)
-    tell_next_steps(dialogue, plan, config, must_connect=must_connect, must_enrol=must_enrol)
 
 
 def _name(text: str) -> str:

@@ -1,4 +1,7 @@
-"""Questions, each answered by its flag, by the person at the terminal, or by its default."""
+"""Asks questions.
+
+Each is answered by its flag, by the person at the terminal, or by its default.
+"""
 
 import getpass
 import os
@@ -14,8 +17,8 @@ from typing import TypeVar
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from sayso.cli.checks import CheckResult
 from sayso.errors import ConfigError, SaysoError
+from sayso.review.health import CheckResult
 from sayso.text import UNSTORABLE, decode_saved_file, has_login, visible
 
 MAX_ANSWER = 4000
@@ -24,9 +27,11 @@ _WIDEST = 96
 
 Answer = TypeVar("Answer")
 
+_QUOTES = "'\"‘’“”"
 
-class Rethink(Exception):
-    """The person wants another choice than the one that is asked for."""
+
+class GoBack(Exception):
+    """The person wants other choices than the question offers."""
 
 
 @dataclass(frozen=True)
@@ -36,47 +41,78 @@ class Question:
     intro: str = ""  # Said once, and only to a person.
     default: str | None = None  # Without one, an answer is required.
     is_secret: bool = False
-    is_kept: bool = False  # If it is asked again, its last answer is the default.
+    remembers: bool = False  # If it is asked again, its last answer is the default.
+
+
+@dataclass(frozen=True)
+class Secret:
+    """A secret's two sources, a file and a variable.
+
+    It has no flag of its own, since other users can see a command's arguments.
+    """
+
+    option: str
+    variable: str
+
+    @property
+    def flag(self) -> str:
+        return f"{self.option} or {self.variable}"
+
+
+PASSWORD = Secret("--password-file", "MAIL_PASSWORD")
+SMTP_PASSWORD = Secret("--smtp-password-file", "MAIL_SMTP_PASSWORD")
+CLIENT_SECRET = Secret("--client-secret-file", "GOOGLE_CLIENT_SECRET")
+BOT_TOKEN = Secret("--telegram-token-file", "TELEGRAM_TOKEN")
+MODEL_KEY = Secret("--model-key-file", "MODEL_KEY")
+SECRETS = (PASSWORD, SMTP_PASSWORD, CLIENT_SECRET, BOT_TOKEN, MODEL_KEY)
 
 
 class Dialogue:
-    """All that it says goes to standard error, with nothing in it that a terminal would obey."""
+    """Asks and tells on standard error, with control characters made harmless."""
 
-    def __init__(self, flags: Mapping[str, str], *, has_person: bool, connects: bool) -> None:
+    def __init__(
+        self, flags: Mapping[str, str], *, is_interactive: bool, runs_checks: bool
+    ) -> None:
         self.flags = dict(flags)  # Those that have not been used yet.
-        self.connects = connects  # Whether to sign in anywhere, as a test.
-        self.has_person = has_person
+        self.runs_checks = runs_checks  # Whether to sign in anywhere, as a test.
+        self.is_interactive = is_interactive
         self._introduced: set[str] = set()
-        self._kept: dict[Question, str] = {}
-        if has_person:
+        self._remembered: dict[Question, str] = {}
+        if is_interactive:
             with suppress(ImportError):  # It gives `input` the arrow keys. Windows has its own.
                 import readline  # noqa: F401
 
     def say(self, words: str = "") -> None:
-        width = min(shutil.get_terminal_size().columns - 1, _WIDEST) if self.has_person else 10**6
+        """Prints text, wrapped to the terminal's width."""
+        width = (
+            min(shutil.get_terminal_size().columns - 1, _WIDEST) if self.is_interactive else 10**6
+        )
         wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
         self.show("\n".join(map(wrapper.fill, words.split("\n"))))
 
     def show(self, lines: str) -> None:
-        """For what must not be wrapped, such as a table or a command."""
+        """Prints what must not be wrapped, such as a table or a command."""
         print(visible(lines), file=sys.stderr, flush=True)
 
     def ask(self, question: Question, read: Callable[[str], Answer]) -> Answer:
-        """Until `read` raises neither ValueError nor SaysoError. A flag answers only once."""
+        """Asks until `read` accepts the answer, and returns its result.
+
+        `read` refuses by raising ValueError or SaysoError. A flag answers only once.
+        """
         while True:
             text = self.flags.pop(question.flag, None)
             if text is None:
-                text = self._typed(question) if self.has_person else _default(question)
+                text = self._typed(question) if self.is_interactive else _default(question)
             try:
                 text = _within_limits(text if question.is_secret else text.strip())
-                if question.is_kept and text and (question.is_secret or not has_login(text)):
-                    self._kept[question] = text
+                if question.remembers and text and (question.is_secret or not has_login(text)):
+                    self._remembered[question] = text
                 return read(text)
             except (ValueError, SaysoError) as error:
-                self.object_to(question.flag, error)
+                self.reject(question.flag, error)
 
     def choose(self, question: Question, *choices: str) -> str:
-        """The start of a choice will do, and means the first that starts so."""
+        """Asks for one of the choices. Its first letters will do, and mean the first that fits."""
 
         def read(text: str) -> str:
             for each in choices:
@@ -86,39 +122,49 @@ class Dialogue:
 
         return self.ask(question, read)
 
-    def given(self, flag: str, read: Callable[[str], Answer]) -> Answer | None:
-        """For an answer that is asked for only if its flag is wrong."""
+    def ask_if_flagged(self, flag: str, read: Callable[[str], Answer]) -> Answer | None:
+        """Reads an optional flag, or returns None. A person is asked only if its value is wrong."""
         if flag not in self.flags:
             return None
         return self.ask(Question(flag, f"Another value for {flag}"), read)
 
-    def ask_or_rethink(self, question: Question, read: Callable[[str], Answer]) -> Answer:
-        """A person's empty answer raises Rethink."""
+    def ask_or_go_back(self, question: Question, read: Callable[[str], Answer]) -> Answer:
+        """Like `ask`, but a person's empty answer raises GoBack."""
 
         def read_unless_empty(text: str) -> Answer:
-            if not text and self.has_person:
-                raise Rethink
+            if not text and self.is_interactive:
+                raise GoBack
             return read(text)
 
-        prompt = f"{question.prompt} ({'hidden; ' * question.is_secret}Enter for other choices)"
+        hidden = "hidden; " if question.is_secret else ""
+        prompt = f"{question.prompt} ({hidden}Enter for other choices)"
         return self.ask(replace(question, prompt=prompt), read_unless_empty)
 
-    def object_to(self, flag: str, error: Exception) -> None:
-        """A person is told, and tries again. A script ends here."""
+    def reject(self, flag: str, error: Exception) -> None:
+        """Tells a person what is wrong, so that they can try again. For a script, it raises."""
         words = str(error).rstrip()
         words = words[:1].upper() + words[1:] if isinstance(error, ValueError) else words
         words += "" if words.endswith((".", "?")) else "."
-        if self.has_person:
+        if self.is_interactive:
             self.say(words)
             return
         kind = ConfigError if isinstance(error, ValueError | ConfigError) else SaysoError
         raise kind(visible(f"{flag}: {words} Nothing was written.")) from None
 
+    def check(self, run: Callable[[], Iterable[CheckResult]]) -> None:
+        """Shows checks as they pass, and raises at the first failure. Warnings are left out."""
+        if not self.runs_checks:
+            return
+        for result in run():
+            result.raise_if_failed()
+            if result.verdict == "ok":
+                self.show(str(result))
+
     def _typed(self, question: Question) -> str:
         if question.intro and question.intro not in self._introduced:
             self._introduced.add(question.intro)
             self.say(f"\n{question.intro}")
-        default = self._kept.get(question, question.default)
+        default = self._remembered.get(question, question.default)
         offer = f" [{'the same' if question.is_secret else default}]" if default else ""
         prompt = visible(f"> {question.prompt}{offer}: ")
         try:
@@ -129,7 +175,39 @@ class Dialogue:
 
 
 def missing(flag: str) -> ConfigError:
+    """Returns the error for a script that left out a required flag."""
     return ConfigError(f"Give {flag}, or run `sayso init` at a terminal. Nothing was written.")
+
+
+def with_secrets(flags: dict[str, str]) -> dict[str, str]:
+    """Returns the flags with each secret's value, from its file or its variable."""
+    flags = dict(flags)
+    for secret in SECRETS:
+        # A token that merely lies in the environment may be that of another program's bot.
+        is_wanted = secret is not BOT_TOKEN or flags.get("--telegram") == "yes"
+        if secret.option in flags:
+            flags[secret.flag] = _read_secret(secret.option, Path(flags.pop(secret.option)))
+        elif is_wanted and os.environ.get(secret.variable):
+            flags[secret.flag] = os.environ[secret.variable]
+    return flags
+
+
+def existing_file(typed: str) -> Path:
+    """Returns the file at a path that was typed, pasted or dragged into the terminal."""
+    if not typed:
+        raise ValueError("type the file's path, or drag the file into this window")
+    # `os.path` takes an impossible name for a missing one, where `Path` would raise.
+    spellings = [os.path.expanduser(each) for each in _spellings(typed)]  # noqa: PTH111
+    for path in map(Path, filter(os.path.isfile, spellings)):
+        return path.parent.resolve() / path.name  # A link such as latest.csv stays a link.
+    if folder := next(filter(os.path.isdir, spellings), None):
+        raise ValueError(f"this is a folder: {folder}. Name a file in it")
+    if has_login(typed) or "://" in typed.removeprefix("file://"):
+        raise ValueError(
+            "this is the address of a database or a server, and a file is needed here. "
+            "A database of orders is added to the config afterwards, as `kind: sql`"
+        )
+    raise ValueError(f"there is no file {typed}. Check the path, or drag the file into this window")
 
 
 def _default(question: Question) -> str:
@@ -155,41 +233,7 @@ def _within_limits(text: str) -> str:
     return text
 
 
-# MERGED: Secrets come from a file or the environment, since other users can see a command's arguments.
-
-
-@dataclass(frozen=True)
-class Secret:
-    option: str
-    variable: str
-
-    @property
-    def flag(self) -> str:
-        return f"{self.option} or {self.variable}"
-
-
-PASSWORD = Secret("--password-file", "MAIL_PASSWORD")
-SMTP_PASSWORD = Secret("--smtp-password-file", "MAIL_SMTP_PASSWORD")
-CLIENT_SECRET = Secret("--client-secret-file", "GOOGLE_CLIENT_SECRET")
-BOT_TOKEN = Secret("--telegram-token-file", "TELEGRAM_TOKEN")
-MODEL_KEY = Secret("--model-key-file", "MODEL_KEY")
-SECRETS = (PASSWORD, SMTP_PASSWORD, CLIENT_SECRET, BOT_TOKEN, MODEL_KEY)
-
-
-def with_secrets(flags: dict[str, str]) -> dict[str, str]:
-    """Each secret's content, in place of its file's name."""
-    flags = dict(flags)
-    for secret in SECRETS:
-        # A token that merely lies in the environment may be that of another program's bot.
-        is_wanted = secret is not BOT_TOKEN or flags.get("--telegram") == "yes"
-        if secret.option in flags:
-            flags[secret.flag] = _content(secret.option, Path(flags.pop(secret.option)))
-        elif is_wanted and os.environ.get(secret.variable):
-            flags[secret.flag] = os.environ[secret.variable]
-    return flags
-
-
-def _content(option: str, file: Path) -> str:
+def _read_secret(option: str, file: Path) -> str:
     try:
         with file.open("rb") as opened:
             text = decode_saved_file(opened.read(8 * MAX_ANSWER)).rstrip("\r\n")
@@ -199,28 +243,6 @@ def _content(option: str, file: Path) -> str:
     if not text:
         raise ConfigError(f"{option}: that file is empty.")
     return text
-
-
-# MERGED: A file's path as it arrives when it is typed, pasted or dragged into a terminal.
-
-_QUOTES = "'\"‘’“”"
-
-
-def existing_file(typed: str) -> Path:
-    if not typed:
-        raise ValueError("type the file's path, or drag the file into this window")
-    # `os.path` takes an impossible name for a missing one, where `Path` would raise.
-    spellings = [os.path.expanduser(each) for each in _spellings(typed)]  # noqa: PTH111
-    for path in map(Path, filter(os.path.isfile, spellings)):
-        return path.parent.resolve() / path.name  # A link such as latest.csv stays a link.
-    if folder := next(filter(os.path.isdir, spellings), None):
-        raise ValueError(f"this is a folder: {folder}. Name a file in it")
-    if has_login(typed) or "://" in typed.removeprefix("file://"):
-        raise ValueError(
-            "this is the address of a database or a server, and a file is needed here. "
-            "A database of orders is added to the config afterwards, as `kind: sql`"
-        )
-    raise ValueError(f"there is no file {typed}. Check the path, or drag the file into this window")
 
 
 def _spellings(typed: str) -> Iterator[str]:
@@ -233,14 +255,3 @@ def _spellings(typed: str) -> Iterator[str]:
             yield words[0]
         if bare.startswith("file://"):
             yield url2pathname(urlsplit(bare).path)
-
-
-# MERGED: Shows doctor's checks as they are made.
-
-
-def require_checks(dialogue: Dialogue, check: Callable[[], Iterable[CheckResult]]) -> None:
-    """Raises at the first failure. Warnings can wait for `sayso doctor`."""
-    for finding in check() if dialogue.connects else ():
-        finding.raise_if_failed()
-        if finding.verdict == "ok":
-            dialogue.show(str(finding))

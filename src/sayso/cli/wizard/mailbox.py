@@ -8,13 +8,13 @@ from typing import Any
 
 from sayso.channels.imap import Endpoint, SignInRefused, tls_trusting
 from sayso.cli.checks import check_mailbox
-from sayso.cli.wizard import dialogue, discovery
+from sayso.cli.wizard import discovery
 from sayso.cli.wizard.dialogue import (
     PASSWORD,
     SMTP_PASSWORD,
     Dialogue,
+    GoBack,
     Question,
-    Rethink,
     existing_file,
 )
 from sayso.cli.wizard.discovery import Discovery, Dns
@@ -39,12 +39,14 @@ _GOOGLES_APP_PASSWORD = re.compile(r"\s*([a-z]{4}\s*){4}")
 
 
 class MailboxQuestions:
+    """The questions about the mailbox, and the answers so far."""
+
     def __init__(self, dialogue: Dialogue, plan: Plan) -> None:
         self._dialogue = dialogue
         self._plan = plan
-        self._names = dialogue.given("--dns-server", Dns) or Dns()
-        self._ca_file = dialogue.given("--ca-file", _certificates)
-        self._connects = dialogue.connects
+        self._dns = dialogue.ask_if_flagged("--dns-server", Dns) or Dns()
+        self._ca_file = dialogue.ask_if_flagged("--ca-file", _certificates)
+        self._runs_checks = dialogue.runs_checks
         self._address = ""
         self._servers: Servers | None = None
         self._username: str | None = None
@@ -52,16 +54,17 @@ class MailboxQuestions:
         self._smtp_password: str | None = None
         self._oauth: str | None = None
 
-    def settle(self) -> None:
+    def ask_all(self) -> None:
+        """Adds a working mailbox to the plan. After a dead end, it offers what to change."""
         self._ask_for_address()
         is_stuck = False
         while True:
             try:
                 if is_stuck:
                     self._offer_choices()
-                self._plan.adopt(mailboxes={MAILBOX: self._working_settings()})
+                self._plan.add(mailboxes={MAILBOX: self._working_settings()})
                 return
-            except Rethink:
+            except GoBack:
                 is_stuck = True
 
     @property
@@ -76,14 +79,14 @@ class MailboxQuestions:
         dialogue = self._dialogue
         self._address = dialogue.ask(_ADDRESS, lambda text: deliverable_address(text).lower())
         self._servers = self._password = self._smtp_password = None
-        self._username = dialogue.given("--username", str) or None
-        self._oauth = dialogue.given("--oauth", _oauth_provider)
+        self._username = dialogue.ask_if_flagged("--username", str) or None
+        self._oauth = dialogue.ask_if_flagged("--oauth", _oauth_provider)
         if not (self._oauth or dialogue.flags.keys() & {"--imap", "--smtp"}):
             self._look_for_servers()
 
     def _look_for_servers(self) -> None:
         self._dialogue.say(f"Looking for the mail servers of {domain_of(self._address)} ...")
-        self._servers = Discovery(self._address, self._names, self._tls).servers()
+        self._servers = Discovery(self._address, self._dns, self._tls).servers()
         if self._servers is None:
             self._dialogue.say("None were found. Your mail host's help pages name them.")
         elif self._provider and not self._provider.takes_passwords:
@@ -92,16 +95,16 @@ class MailboxQuestions:
             self._username = self._username or self._servers.username
 
     def _ask_for_servers(self) -> Servers:
-        imap = self._dialogue.ask_or_rethink(_IMAP, partial(self._server, "imap"))
+        imap = self._dialogue.ask_or_go_back(_IMAP, partial(self._server, "imap"))
         likely = re.sub(r"^imap\.", "smtp.", Endpoint.parse(imap).host)
         # A script's password goes to no host that the script did not name.
-        default = likely if self._dialogue.has_person else None
+        default = likely if self._dialogue.is_interactive else None
         question = Question("--smtp", "SMTP server", default=default)
         return Servers(imap, self._dialogue.ask(question, partial(self._server, "smtp")), "you")
 
     def _server(self, protocol: Protocol, text: str) -> str:
         urls = typed_urls(protocol, text)
-        must_try = len(urls) > 1 and self._connects
+        must_try = len(urls) > 1 and self._runs_checks
         return (must_try and discovery.first_with_tls(urls, self._tls)) or urls[0]
 
     def _working_settings(self) -> dict[str, Any]:
@@ -110,77 +113,81 @@ class MailboxQuestions:
             apps = oauth_settings(dialogue, self._plan, self._oauth, self._address)
             return apps | {"username": self._username}
         servers = self._servers = self._servers or self._ask_for_servers()
-        self._name_the_hosts(servers)
-        if self._connects:
-            self._settle_trust(servers)
+        self._announce_servers(servers)
+        if self._runs_checks:
+            self._ask_for_trust(servers)
         while True:
             self._password = self._password or self._ask_for_password(servers)
             self._smtp_password = self._given_smtp_password() or self._smtp_password
             settings = self._settings(servers, self._password)
-            if not (self._connects and (refusal := self._refusal_of(settings))):
+            if not (self._runs_checks and (refusal := self._try_signing_in(settings))):
                 return settings
             if refusal.purpose == "read":
-                dialogue.object_to(PASSWORD.flag, SaysoError(f"{refusal.problem} {_RETYPE}"))
+                dialogue.reject(PASSWORD.flag, SaysoError(f"{refusal.problem} {_RETYPE}"))
                 self._password = None
             else:
                 words = f"{refusal.problem} {_CANNOT_SEND}"
-                dialogue.object_to(SMTP_PASSWORD.flag, SaysoError(words))
+                dialogue.reject(SMTP_PASSWORD.flag, SaysoError(words))
                 self._smtp_password = None  # Also if the person now makes another choice.
-                self._smtp_password = dialogue.ask_or_rethink(_SMTP_PASSWORD, str)
+                self._smtp_password = dialogue.ask_or_go_back(_SMTP_PASSWORD, str)
 
-    def _refusal_of(self, settings: dict[str, Any]) -> SignInRefused | None:
-        """After any other failure, the passwords are kept."""
-        courier = self._plan.trial(Role.COURIER, mailboxes={MAILBOX: settings})
+    def _try_signing_in(self, settings: dict[str, Any]) -> SignInRefused | None:
+        """Returns the refusal of a password, if any. Any other failure raises GoBack."""
+        courier = self._plan.validate(Role.COURIER, mailboxes={MAILBOX: settings})
         try:
-            dialogue.require_checks(self._dialogue, partial(check_mailbox, courier, MAILBOX))
+            self._dialogue.check(partial(check_mailbox, courier, MAILBOX))
         except SignInRefused as refusal:
             return refusal
         except SaysoError as error:
-            self._dialogue.object_to("--imap and --smtp", error)
-            raise Rethink from None
+            self._dialogue.reject("--imap and --smtp", error)
+            raise GoBack from None
         return None
 
-    def _name_the_hosts(self, servers: Servers) -> None:
+    def _announce_servers(self, servers: Servers) -> None:
         imap, smtp = map(Endpoint.parse, (servers.imap, servers.smtp))
         self._dialogue.say(
             f"The password of {self._username or self._address} will go to {imap} and {smtp}, "
             f"over TLS. These are from {servers.source}."
         )
-        if not servers.is_vouched_for:
+        if not servers.is_verified:
             self._dialogue.say("DNS can be forged, so go on only if they are your mail host's.")
-        if self._provider and self._provider.advice and self._dialogue.has_person:
+        if self._provider and self._provider.advice and self._dialogue.is_interactive:
             self._dialogue.say(self._provider.advice)
 
-    def _settle_trust(self, servers: Servers) -> None:
+    def _ask_for_trust(self, servers: Servers) -> None:
+        """Asks for an issuer's certificate until both servers are trusted."""
         for url in (servers.imap, servers.smtp):
             while discovery.is_untrusted(url, self._tls):
                 self._dialogue.say(
                     f"The certificate of {Endpoint.parse(url)} is not trusted. The host name may "
                     "be wrong, or your organisation may issue its own certificates."
                 )
-                if self._ca_file and not self._dialogue.has_person:
-                    self._dialogue.object_to(
+                if self._ca_file and not self._dialogue.is_interactive:
+                    self._dialogue.reject(
                         "--ca-file", ValueError("it does not vouch for that host")
                     )
-                self._ca_file = self._dialogue.ask_or_rethink(_CA_FILE, _certificates)
+                self._ca_file = self._dialogue.ask_or_go_back(_CA_FILE, _certificates)
 
     def _ask_for_password(self, servers: Servers) -> str:
         dialogue, provider = self._dialogue, self._provider
         if PASSWORD.flag in dialogue.flags:
-            if not (dialogue.has_person or servers.is_vouched_for):
+            if not (dialogue.is_interactive or servers.is_verified):
                 flags = f"--imap {servers.imap} --smtp {servers.smtp}"
                 raise ConfigError(f"If these servers are right, give {flags}. Nothing was written.")
-            if dialogue.has_person and dialogue.choose(_SEND_IT, "yes", "no") == "no":
-                raise Rethink
-        password = dialogue.ask_or_rethink(_PASSWORD, str)
+            if dialogue.is_interactive and dialogue.choose(_SEND_IT, "yes", "no") == "no":
+                raise GoBack
+        password = dialogue.ask_or_go_back(_PASSWORD, str)
         if provider and provider.oauth == "google" and _GOOGLES_APP_PASSWORD.fullmatch(password):
             return "".join(password.split())  # Google shows it in groups of four.
         return password
 
     def _given_smtp_password(self) -> str | None:
-        """Like the other, it may lie in the environment for another program's sake."""
-        dialogue, password = self._dialogue, self._dialogue.given(SMTP_PASSWORD.flag, str)
-        if password and dialogue.has_person and dialogue.choose(_USE_IT, "yes", "no") == "no":
+        """Returns the password for sending, from its file or its variable.
+
+        A person confirms it, since the variable may have been set for another program.
+        """
+        dialogue, password = self._dialogue, self._dialogue.ask_if_flagged(SMTP_PASSWORD.flag, str)
+        if password and dialogue.is_interactive and dialogue.choose(_USE_IT, "yes", "no") == "no":
             return None
         return password
 
@@ -206,7 +213,7 @@ class MailboxQuestions:
             case "servers":
                 self._servers, self._oauth = self._ask_for_servers(), None
             case "keep":
-                self._connects = False
+                self._runs_checks = False
             case "mailbox":
                 self._ask_for_address()
             case "google":

@@ -34,15 +34,16 @@ http://localhost. For Outlook.com, let it accept personal accounts.
 
 
 def oauth_settings(dialogue: Dialogue, plan: Plan, provider: str, address: str) -> dict[str, Any]:
+    """Asks for the provider's OAuth apps, and returns the mailbox's settings."""
     if provider == "google":
         question = Question("--client-id", "The client's ID", _GOOGLE.format(api="Gmail API"))
-        client = _google_client(dialogue, plan, dialogue.ask_or_rethink(question, _one_word))
+        client = _google_client(dialogue, plan, dialogue.ask_or_go_back(question, _one_word))
         return {"kind": "gmail", "address": address} | client
     return {"kind": "outlook", "address": address} | _microsoft(dialogue, domain_of(address))
 
 
 def sign_in(dialogue: Dialogue, plan: Plan) -> bool:
-    """Whether the mailbox works now. If not, the files stay, and `sayso connect` tries again."""
+    """Signs the mailbox in, and returns whether it works. If not, `sayso connect` tries again."""
     dialogue.say("\nNow sign the mailbox in. Ctrl-C leaves that for later.")
     try:
         connect_channel(plan.config_file, MAILBOX)
@@ -57,17 +58,17 @@ def sign_in(dialogue: Dialogue, plan: Plan) -> bool:
 
 
 def sheet_settings(dialogue: Dialogue, plan: Plan) -> dict[str, Any]:
-    """Who signs in for a Google Sheet, and with which client. A Gmail mailbox's serves both."""
+    """Asks who signs in for a Google Sheet, and with which client. Gmail's serves for both."""
     mailbox = plan.sections["mailboxes"][MAILBOX]
     if mailbox.get("client_secret"):
         dialogue.say("In the Cloud project of the mailbox's client, enable the Google Sheets API.")
         client = {key: mailbox[key] for key in ("client_id", "client_secret")}
     else:
         intro = _GOOGLE.format(api="Google Sheets API")
-        question = Question("--client-id", "The client's ID", intro, is_kept=True)
+        question = Question("--client-id", "The client's ID", intro, remembers=True)
         client = _google_client(dialogue, plan, dialogue.ask(question, _one_word))
     prompt = "The Google account that may open the sheet"
-    question = Question("", prompt, default=mailbox["address"], is_kept=True)
+    question = Question("", prompt, default=mailbox["address"], remembers=True)
     return client | {"account": dialogue.ask(question, _one_word)}
 
 
@@ -80,7 +81,7 @@ def store_sheet_grant(plan: Plan, config: Config) -> None:
 
 
 def _google_client(dialogue: Dialogue, plan: Plan, client_id: str) -> dict[str, Any]:
-    question = Question(CLIENT_SECRET.flag, "Its secret (hidden)", is_secret=True, is_kept=True)
+    question = Question(CLIENT_SECRET.flag, "Its secret (hidden)", is_secret=True, remembers=True)
     secret = dialogue.ask(question, _one_word)
     return {
         "client_id": client_id,
@@ -90,7 +91,7 @@ def _google_client(dialogue: Dialogue, plan: Plan, client_id: str) -> dict[str, 
 
 def _microsoft(dialogue: Dialogue, domain: str) -> dict[str, Any]:
     question = Question("--client-id", "The client ID of the app that reads", _MICROSOFT)
-    reads = dialogue.ask_or_rethink(question, _one_word)
+    reads = dialogue.ask_or_go_back(question, _one_word)
 
     def another(text: str) -> str:
         if text == reads:

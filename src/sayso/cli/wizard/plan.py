@@ -1,4 +1,4 @@
-"""The config and its secrets while they are still only in memory."""
+"""Collects the new config and its secrets in memory, and writes them out at the end."""
 
 import json
 import os
@@ -22,76 +22,15 @@ from sayso.roles import Role
 
 MAILBOX, RECORDS, DESK = "support", "orders", "main"
 
-
-class Variable(str):
-    """A `${NAME}` of ours. In any other text, those characters mean nothing."""
-
-
-@dataclass
-class Plan:
-    config_file: Path
-    scratch: Path  # The state folder of trials.
-    sections: dict[str, Any] = field(default_factory=dict)
-    variables: dict[str, str] = field(default_factory=dict)
-    sheet_grant: Tokens | None = None  # From a Google Sheet's sign-in.
-
-    @property
-    def folder(self) -> Path:
-        return self.config_file.parent.resolve()
-
-    @property
-    def reviewer(self) -> str:
-        return str(next(iter(self.sections["reviewers"])))
-
-    def variable(self, name: str, value: str) -> Variable:
-        while os.environ.get(name, value) != value:  # The environment would win over `.env`.
-            name = f"SAYSO_{name}"
-        self.variables[name] = value
-        return Variable(f"${{{name}}}")
-
-    def path(self, file: Path) -> str:
-        """Relative where it can be, so that the folder may be moved."""
-        if file.is_relative_to(self.folder):
-            relative = file.relative_to(self.folder).as_posix()
-            return str(file) if relative.startswith("~") else relative
-        return str(file)
-
-    def adopt(self, **sections: Any) -> Config:
-        config = self.trial(**sections)
-        self.sections |= sections
-        return config
-
-    def trial(self, role: Role = Role.SERVER, **sections: Any) -> Config:
-        """As it would be with these sections. Raises ValueError for a value that it cannot hold."""
-        values = self.as_written(self.sections | sections | {"state_dir": str(self.scratch)})
-        try:
-            return Config.model_validate(values, context=Scope(role, self.folder, self.variables))
-        except ValidationError as error:
-            raise ValueError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
-
-    def as_written(self, value: Any) -> Any:
-        """Without empty keys, and with no text that would read as a variable."""
-        if isinstance(value, dict):
-            return {key: self.as_written(each) for key, each in value.items() if each is not None}
-        if isinstance(value, list):
-            return list(map(self.as_written, value))
-        if isinstance(value, str) and not isinstance(value, Variable) and "${" in value:
-            # The config has no escape, but a variable's value is not read a second time.
-            return value.replace("${", self.variable("DOLLAR_SIGN", "$") + "{")
-        return str(value) if isinstance(value, str) else value
-
-
-# MERGED: The text of a new `sayso.yaml`.
-
 SCHEMA_FILE = "sayso.schema.json"
 
-_HEAD = f"""\
+_CONFIG_HEAD = f"""\
 # yaml-language-server: $schema=./{SCHEMA_FILE}
 #
 # After a change, run `sayso doctor` and restart Sayso. `sayso schema --markdown` lists every key.
 # Paths start at this file's folder. Secrets stand in .env, beside it.
 """
-_ABOVE = {
+_COMMENT_ABOVE = {
     "reviewers": "The people who decide. Add a colleague as `sam: {}`.",
     "mailboxes": "Sayso reads mail that comes after its first start. It changes no flag or folder.",
     "records": "Where orders are looked up. Sayso notices changes, and reads only these columns.",
@@ -101,7 +40,7 @@ _ABOVE = {
     "model": "It gets the subject and the sender's own words of each mail that is not ignored.",
     "server": "The pages and the API. They speak plain HTTP, so keep them on this machine.",
 }
-_BESIDE = {
+_COMMENT_BESIDE = {
     "smtp": "TLS is always used: smtp:// means STARTTLS",
     "ca_file": "trusted in place of the system's certificates",
     "from_name": "what recipients see",
@@ -116,7 +55,7 @@ _BESIDE = {
     "classifier": "`local` keeps all mail on this machine",
     "time_zone": "also that of the daily digest",
 }
-_BELOW = {
+_COMMENT_BELOW = {
     "desks": """\
     # manual_statuses: [cancelled, refunded]  # always stop for a person
     # status_wording: {unfulfilled: {en: being packed}}  # your own words for a status""",
@@ -125,49 +64,71 @@ _BELOW = {
 }
 _PLAIN = re.compile(r"[\w$/][\w${}@./:+ -]*(?<![ :])")
 
-
-def commented(sections: Mapping[str, Any]) -> str:
-    parts = [_HEAD]
-    for name, comment in _ABOVE.items():
-        if name in sections:
-            lines = [f"# {comment}", *_lines({name: sections[name]}, ""), _BELOW.get(name)]
-            parts.append("".join(f"{line}\n" for line in lines if line))
-    return "\n".join(parts)
-
-
-def _lines(values: Mapping[str, Any], indent: str) -> Iterator[str]:
-    for key, value in values.items():
-        if value and isinstance(value, dict):
-            yield f"{indent}{_scalar(key)}:"
-            yield from _lines(value, f"{indent}  ")
-        else:
-            comment = f"  # {_BESIDE[key]}" if key in _BESIDE and value else ""
-            yield f"{indent}{_scalar(key)}: {_scalar(value)}{comment}"
-
-
-def _scalar(value: object) -> str:
-    """On one line. Text has quotes unless it reads as the same text without them."""
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, str) and _PLAIN.fullmatch(value) and _reads_as_itself(value):
-        return value
-    return yaml.safe_dump(
-        value, default_style='"', default_flow_style=True, allow_unicode=True, width=sys.maxsize
-    ).strip()
-
-
-def _reads_as_itself(text: str) -> bool:
-    try:
-        return bool(yaml.safe_load(text) == text)
-    except (yaml.YAMLError, ValueError):  # The latter for a date that does not exist.
-        return False
-
-
-# MERGED: Writes the new files: all of them or none, and over nothing.
-
 _PRIVATE, _ORDINARY = 0o600, 0o666
 _ENV_HEAD = "# Secrets for the config beside it. Keep this file private, and out of git.\n"
 _ELSEWHERE = "Nothing was changed. To start afresh, name another folder: --config new/sayso.yaml"
+
+
+class Variable(str):
+    """A `${NAME}` that the wizard made. In any other text, those characters are literal."""
+
+
+@dataclass
+class Plan:
+    """The config's sections and the variables of `.env`, as far as they are answered."""
+
+    config_file: Path
+    scratch: Path  # A state folder for trying the settings out.
+    sections: dict[str, Any] = field(default_factory=dict)
+    variables: dict[str, str] = field(default_factory=dict)
+    sheet_grant: Tokens | None = None  # From a Google Sheet's sign-in.
+
+    @property
+    def folder(self) -> Path:
+        return self.config_file.parent.resolve()
+
+    @property
+    def reviewer(self) -> str:
+        return str(next(iter(self.sections["reviewers"])))
+
+    def variable(self, name: str, value: str) -> Variable:
+        """Stores a value for `.env`, and returns the `${NAME}` that stands for it."""
+        while os.environ.get(name, value) != value:  # The environment would win over `.env`.
+            name = f"SAYSO_{name}"
+        self.variables[name] = value
+        return Variable(f"${{{name}}}")
+
+    def path(self, file: Path) -> str:
+        """Returns a path for the config, relative if possible, so that the folder can be moved."""
+        if file.is_relative_to(self.folder):
+            relative = file.relative_to(self.folder).as_posix()
+            return str(file) if relative.startswith("~") else relative
+        return str(file)
+
+    def add(self, **sections: Any) -> Config:
+        """Validates these sections, and makes them part of the plan."""
+        config = self.validate(**sections)
+        self.sections |= sections
+        return config
+
+    def validate(self, role: Role = Role.SERVER, **sections: Any) -> Config:
+        """Returns the config as it would be with these sections, or raises ValueError."""
+        values = self.as_written(self.sections | sections | {"state_dir": str(self.scratch)})
+        try:
+            return Config.model_validate(values, context=Scope(role, self.folder, self.variables))
+        except ValidationError as error:
+            raise ValueError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
+
+    def as_written(self, value: Any) -> Any:
+        """Drops the keys that are None, and escapes text that would read as a variable."""
+        if isinstance(value, dict):
+            return {key: self.as_written(each) for key, each in value.items() if each is not None}
+        if isinstance(value, list):
+            return list(map(self.as_written, value))
+        if isinstance(value, str) and not isinstance(value, Variable) and "${" in value:
+            # The config has no escape, but a variable's value is not read a second time.
+            return value.replace("${", self.variable("DOLLAR_SIGN", "$") + "{")
+        return str(value) if isinstance(value, str) else value
 
 
 def env_file_of(config_file: Path) -> Path:
@@ -175,6 +136,7 @@ def env_file_of(config_file: Path) -> Path:
 
 
 def require_room_for(config_file: Path) -> None:
+    """Raises if the files cannot be written without overwriting one."""
     if config_file.name in (".env", SCHEMA_FILE):
         raise ConfigError(f"{config_file.name} is needed for another file. Choose another name.")
     for file in (config_file, env_file_of(config_file)):
@@ -186,7 +148,8 @@ def require_room_for(config_file: Path) -> None:
 
 
 def write_files(plan: Plan) -> None:
-    config = commented(plan.as_written(plan.sections))
+    """Writes the config, its schema and `.env`: all or none, and never over an existing file."""
+    config = config_text(plan.as_written(plan.sections))
     used = {name: value for name, value in plan.variables.items() if f"${{{name}}}" in config}
     schema_file = plan.config_file.with_name(SCHEMA_FILE)
     try:
@@ -205,6 +168,16 @@ def write_files(plan: Plan) -> None:
         raise SaysoError(f"{problem} Nothing was written.") from None
 
 
+def config_text(sections: Mapping[str, Any]) -> str:
+    """Returns the sections as YAML, with comments that explain them."""
+    parts = [_CONFIG_HEAD]
+    for name, comment in _COMMENT_ABOVE.items():
+        if name in sections:
+            lines = [f"# {comment}", *_lines({name: sections[name]}, ""), _COMMENT_BELOW.get(name)]
+            parts.append("".join(f"{line}\n" for line in lines if line))
+    return "\n".join(parts)
+
+
 def _create(file: Path, text: str, mode: int, undo: ExitStack) -> None:
     # "x" refuses a file that has appeared since the first look.
     with open(file, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as opened:
@@ -217,3 +190,31 @@ def _create(file: Path, text: str, mode: int, undo: ExitStack) -> None:
 def _env_text(variables: Mapping[str, str]) -> str:
     escaped = {name: re.sub(r"['\\]", r"\\\g<0>", value) for name, value in variables.items()}
     return _ENV_HEAD + "".join(f"{name}='{value}'\n" for name, value in escaped.items())
+
+
+def _lines(values: Mapping[str, Any], indent: str) -> Iterator[str]:
+    for key, value in values.items():
+        if value and isinstance(value, dict):
+            yield f"{indent}{_scalar(key)}:"
+            yield from _lines(value, f"{indent}  ")
+        else:
+            comment = f"  # {_COMMENT_BESIDE[key]}" if key in _COMMENT_BESIDE and value else ""
+            yield f"{indent}{_scalar(key)}: {_scalar(value)}{comment}"
+
+
+def _scalar(value: object) -> str:
+    """Returns a value as one line of YAML, with quotes only where they are needed."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str) and _PLAIN.fullmatch(value) and _reads_as_itself(value):
+        return value
+    return yaml.safe_dump(
+        value, default_style='"', default_flow_style=True, allow_unicode=True, width=sys.maxsize
+    ).strip()
+
+
+def _reads_as_itself(text: str) -> bool:
+    try:
+        return bool(yaml.safe_load(text) == text)
+    except (yaml.YAMLError, ValueError):  # The latter for a date that does not exist.
+        return False

@@ -14,7 +14,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from sayso.cli.record_report import report
+from sayso.cli.record_report import describe_source
 from sayso.cli.sign_in import ask_for_grant
 from sayso.cli.wizard import oauth
 from sayso.cli.wizard.dialogue import Dialogue, Question, existing_file, missing
@@ -30,8 +30,6 @@ from sayso.records.sign_in import LazyTokenStore
 from sayso.records.tables.parser import refuse_if_large, rows_by_sheet
 from sayso.text import visible
 
-# MERGED: A file or a Google Sheet, read before any of its columns is declared.
-
 _KEY = Question(
     "--service-account-file",
     "A service account's key file, or me to sign in as yourself",
@@ -39,89 +37,9 @@ _KEY = Question(
     "organisations forbid. For a key, enable the Google Sheets API at "
     "https://console.cloud.google.com, make a service account and download its JSON key. Share "
     "the sheet with that account's address, as a viewer.",
-    is_kept=True,
+    remembers=True,
 )
-_TAB = Question("--sheet", "The name of the tab with the orders", is_kept=True)
-
-
-@dataclass(frozen=True)
-class Source:
-    settings: dict[str, Any]  # All but the columns and the sheet.
-    sheets: list[Sheet]
-    names_sheet: bool = False
-
-
-def open_source(dialogue: Dialogue, plan: Plan, typed: str) -> Source:
-    if typed.startswith("https://docs.google.com/"):
-        return _google_sheet(dialogue, plan, typed)
-    if typed.startswith(("https://", "http://")):
-        raise ValueError("only a Google Sheet can be given by its link. Download the file")
-    return _file(dialogue, plan, existing_file(typed))
-
-
-def _file(dialogue: Dialogue, plan: Plan, file: Path) -> Source:
-    # Each is for one file. If it is at fault, the next try goes without it.
-    sheet, encoding = (dialogue.flags.pop(flag, None) for flag in ("--sheet", "--encoding"))
-    settings = {"kind": "file", "path": plan.path(file), "encoding": encoding}
-    _validated(plan, settings)
-    try:
-        refuse_if_large(file.stat().st_size, str(file))
-        rows = rows_by_sheet(file.read_bytes(), sheet, encoding, str(file))
-    except OSError as error:
-        raise SaysoError(f"Cannot read {file}: {error.strerror}.") from None
-    return Source(settings, _sheets(rows), names_sheet=len(rows) > 1 or bool(sheet and any(rows)))
-
-
-def _google_sheet(dialogue: Dialogue, plan: Plan, link: str) -> Source:
-    settings = {"kind": "google_sheet", "spreadsheet": link, "range": "A1"}
-    _validated(plan, settings | {"service_account_file": "key.json"})  # Before more is asked.
-    question = replace(_KEY, default="me") if dialogue.has_person else _KEY
-    token_store = None
-    if key := dialogue.ask(question, partial(_key_file, dialogue)):
-        settings["service_account_file"] = plan.path(key)
-    else:
-        settings |= oauth.sheet_settings(dialogue, plan)
-        token_store = _sign_in(plan, settings)
-    tab = dialogue.ask(_TAB, partial(_range_of, plan, settings))
-    rows = google_sheet.whole_rows(_validated(plan, settings | {"range": tab}), token_store)
-    return Source(settings | {"range": tab}, _sheets({"": rows}))
-
-
-def _key_file(dialogue: Dialogue, text: str) -> Path | None:
-    return None if dialogue.has_person and text.lower() == "me" else existing_file(text)
-
-
-def _sign_in(plan: Plan, settings: Mapping[str, Any]) -> LazyTokenStore:
-    """Until the files are written, the grant lies in the state folder of trials."""
-    plan.sheet_grant = ask_for_grant(_validated(plan, settings).app())
-    config = _trial(plan, settings)
-    oauth.store_sheet_grant(plan, config)
-    return LazyTokenStore(config, RECORDS, None)
-
-
-def _range_of(plan: Plan, settings: dict[str, str], tab: str) -> str:
-    _validated(plan, settings | {"range": tab})
-    return tab
-
-
-def _validated(plan: Plan, settings: Mapping[str, Any]) -> Any:
-    return _trial(plan, settings).records[RECORDS]
-
-
-def _trial(plan: Plan, settings: Mapping[str, Any]) -> Config:
-    any_columns = {"columns": {part: part for part in REQUIRED}}
-    return plan.trial(records={RECORDS: {**settings, **any_columns}})
-
-
-def _sheets(rows: Mapping[str, Iterable[Row]]) -> list[Sheet]:
-    sheets = [sheet for name in rows if (sheet := Sheet.of(name, rows[name])).columns]
-    if not sheets:
-        raise ValueError(
-            "no row there names three columns or more. Sayso needs a header row, with columns "
-            "for the order's number, its status and the customer's address"
-        )
-    return sheets
-
+_TAB = Question("--sheet", "The name of the tab with the orders", remembers=True)
 
 _SAMPLE_ROWS = 4
 _NONE = "none"
@@ -131,7 +49,7 @@ _RECORDS = Question(
     'To answer "where is my order?", Sayso needs your orders. Drag a CSV, Excel or ods file into '
     "this window, or paste a Google Sheet's link. If you want only the gate for an AI agent, "
     f"type {_NONE}.",
-    is_kept=True,
+    remembers=True,
 )
 _MEANINGS = {
     "id": "the number that customers cite",
@@ -149,19 +67,30 @@ _NO_ADDRESSES = (
 def ask_for_records(dialogue: Dialogue, plan: Plan) -> None:
     """Adds the records and their desk to the plan, unless only the gate is wanted."""
 
-    def read(typed: str) -> Source | None:
-        return None if typed.lower() == _NONE else open_source(dialogue, plan, typed)
+    def read(typed: str) -> _Source | None:
+        return None if typed.lower() == _NONE else _open_source(dialogue, plan, typed)
 
     while source := dialogue.ask(_RECORDS, read):
         try:
-            if _ColumnQuestions(dialogue, plan, source).settle():
+            if _ColumnQuestions(dialogue, plan, source).ask_all():
                 return
         except ValueError as error:
-            dialogue.object_to(_RECORDS.flag, error)
+            dialogue.reject(_RECORDS.flag, error)
+
+
+@dataclass(frozen=True)
+class _Source:
+    """A file or a Google Sheet, read before any of its columns is declared."""
+
+    settings: dict[str, Any]  # All but the columns and the sheet.
+    sheets: list[Sheet]
+    names_sheet: bool = False
 
 
 class _ColumnQuestions:
-    def __init__(self, dialogue: Dialogue, plan: Plan, source: Source) -> None:
+    """Shows the guessed columns of one source, and lets a person change them."""
+
+    def __init__(self, dialogue: Dialogue, plan: Plan, source: _Source) -> None:
         self._dialogue = dialogue
         self._plan = plan
         self._source = source
@@ -169,20 +98,19 @@ class _ColumnQuestions:
         self._chosen = {part: [column] for part, column in guess_columns(self._sheet).items()}
         self._has_listed = False
 
-    def settle(self) -> bool:
-        """False if the person wants another file."""
+    def ask_all(self) -> bool:
+        """Adds the records and their desk to the plan. Returns False if another file is wanted."""
         if self._sheet.has_rows and not any(c.share_of_addresses for c in self._sheet.columns):
             raise ValueError(_NO_ADDRESSES)
         for part in _MEANINGS:
-            if _flag(part) in self._dialogue.flags or (
-                part in REQUIRED and part not in self._chosen
-            ):
+            is_missing = part in REQUIRED and part not in self._chosen
+            if is_missing or _flag(part) in self._dialogue.flags:
                 self._ask_for(part)
-        while (answer := self._verdict()) not in ("yes", "file"):
+        while (answer := self._confirm()) not in ("yes", "file"):
             for part in _MEANINGS if answer == "no" else [answer]:
                 self._ask_for(part)
         if answer == "yes":
-            self._plan.adopt(**self._sections())
+            self._plan.add(**self._sections())
         return answer == "yes"
 
     def _choose_sheet(self) -> Sheet:
@@ -200,27 +128,27 @@ class _ColumnQuestions:
             raise ValueError(f"there is no such sheet.{did_you_mean(text, names)}")
 
         # One may be an archive, so a script must say which.
-        default = names[0] if self._dialogue.has_person else None
+        default = names[0] if self._dialogue.is_interactive else None
         return self._dialogue.ask(Question("--sheet", "Which one", default=default), read)
 
-    def _verdict(self) -> str:
+    def _confirm(self) -> str:
         try:
             self._show()
         except SaysoError as error:
-            self._dialogue.object_to(_RECORDS.flag, error)
+            self._dialogue.reject(_RECORDS.flag, error)
             prompt = "Mend the file and press Enter, or type columns or file"
             answer = self._dialogue.choose(
                 Question("", prompt, default="again"), "again", "columns", "file"
             )
-            return self._verdict() if answer == "again" else answer.replace("columns", "no")
+            return self._confirm() if answer == "again" else answer.replace("columns", "no")
         prompt = f"Is that right? (yes, no, or what to change: {', '.join(_MEANINGS)}, file)"
         choices = ("yes", "no", *_MEANINGS, "file")
         return self._dialogue.choose(Question("", prompt, default="yes"), *choices)
 
     def _show(self) -> None:
-        config = self._plan.trial(**self._sections())
+        config = self._plan.validate(**self._sections())
         sources = open_sources(config)
-        lines = list(report(config, sources, RECORDS, replies=1))
+        lines = list(describe_source(config, sources, RECORDS, replies=1))
         self._dialogue.show("\n".join(["", *lines, ""]))
         if records := list(islice(sources[RECORDS].sample(), _SAMPLE_ROWS)):
             self._dialogue.show(_table(records))
@@ -230,11 +158,11 @@ class _ColumnQuestions:
         if flag not in dialogue.flags and not self._has_listed:
             self._has_listed = True
             dialogue.show("\n".join(_listed(self._sheet)))
-        if flag not in dialogue.flags and not dialogue.has_person:
+        if flag not in dialogue.flags and not dialogue.is_interactive:
             raise missing(f"{flag}, for {_MEANINGS[part]}")
         now = ", ".join(each.name for each in self._chosen.get(part, ()))
         is_optional = part not in REQUIRED
-        prompt = f"Which column has {_MEANINGS[part]}{f', or {_NONE}' * is_optional}"
+        prompt = f"Which column has {_MEANINGS[part]}" + (f", or {_NONE}" if is_optional else "")
         question = Question(flag, prompt, default=now or (_NONE if is_optional else None))
         self._chosen[part] = dialogue.ask(question, partial(self._columns_named, part))
 
@@ -291,3 +219,75 @@ def _table(records: list[Record]) -> str:
     drawn = io.StringIO()
     Console(file=drawn, width=shutil.get_terminal_size().columns, color_system=None).print(table)
     return drawn.getvalue()
+
+
+def _open_source(dialogue: Dialogue, plan: Plan, typed: str) -> _Source:
+    if typed.startswith("https://docs.google.com/"):
+        return _open_google_sheet(dialogue, plan, typed)
+    if typed.startswith(("https://", "http://")):
+        raise ValueError("only a Google Sheet can be given by its link. Download the file")
+    return _open_file(dialogue, plan, existing_file(typed))
+
+
+def _open_file(dialogue: Dialogue, plan: Plan, file: Path) -> _Source:
+    # These flags count for one try only, since either may be what is wrong.
+    sheet, encoding = (dialogue.flags.pop(flag, None) for flag in ("--sheet", "--encoding"))
+    settings = {"kind": "file", "path": plan.path(file), "encoding": encoding}
+    _validated(plan, settings)
+    try:
+        refuse_if_large(file.stat().st_size, str(file))
+        rows = rows_by_sheet(file.read_bytes(), sheet, encoding, str(file))
+    except OSError as error:
+        raise SaysoError(f"Cannot read {file}: {error.strerror}.") from None
+    return _Source(settings, _sheets(rows), names_sheet=len(rows) > 1 or bool(sheet and any(rows)))
+
+
+def _open_google_sheet(dialogue: Dialogue, plan: Plan, link: str) -> _Source:
+    settings = {"kind": "google_sheet", "spreadsheet": link, "range": "A1"}
+    _validated(plan, settings | {"service_account_file": "key.json"})  # Before more is asked.
+    question = replace(_KEY, default="me") if dialogue.is_interactive else _KEY
+    token_store = None
+    if key := dialogue.ask(question, partial(_key_file, dialogue)):
+        settings["service_account_file"] = plan.path(key)
+    else:
+        settings |= oauth.sheet_settings(dialogue, plan)
+        token_store = _sign_in(plan, settings)
+    tab = dialogue.ask(_TAB, partial(_range_of, plan, settings))
+    rows = google_sheet.whole_rows(_validated(plan, settings | {"range": tab}), token_store)
+    return _Source(settings | {"range": tab}, _sheets({"": rows}))
+
+
+def _key_file(dialogue: Dialogue, text: str) -> Path | None:
+    return None if dialogue.is_interactive and text.lower() == "me" else existing_file(text)
+
+
+def _sign_in(plan: Plan, settings: Mapping[str, Any]) -> LazyTokenStore:
+    """Signs in for a sheet. Until the files are written, the grant is in the scratch folder."""
+    plan.sheet_grant = ask_for_grant(_validated(plan, settings).app())
+    config = _config_with(plan, settings)
+    oauth.store_sheet_grant(plan, config)
+    return LazyTokenStore(config, RECORDS, None)
+
+
+def _range_of(plan: Plan, settings: dict[str, str], tab: str) -> str:
+    _validated(plan, settings | {"range": tab})
+    return tab
+
+
+def _validated(plan: Plan, settings: Mapping[str, Any]) -> Any:
+    return _config_with(plan, settings).records[RECORDS]
+
+
+def _config_with(plan: Plan, settings: Mapping[str, Any]) -> Config:
+    any_columns = {"columns": {part: part for part in REQUIRED}}
+    return plan.validate(records={RECORDS: {**settings, **any_columns}})
+
+
+def _sheets(rows: Mapping[str, Iterable[Row]]) -> list[Sheet]:
+    sheets = [sheet for name in rows if (sheet := Sheet.of(name, rows[name])).columns]
+    if not sheets:
+        raise ValueError(
+            "no row there names three columns or more. Sayso needs a header row, with columns "
+            "for the order's number, its status and the customer's address"
+        )
+    return sheets

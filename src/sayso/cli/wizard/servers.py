@@ -1,4 +1,4 @@
-"""A pair of mail servers, and how their addresses are spelled."""
+"""The addresses of IMAP and SMTP servers, and a list of well-known mail providers."""
 
 import re
 from dataclasses import dataclass
@@ -10,55 +10,20 @@ Protocol = Literal["imap", "smtp"]
 
 _HOST = re.compile(r"(?=.{1,253}$)[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*")
 
+_ANY_COUNTRY = r"\.(com|(com?\.)?[a-z]{2})"
+_APP_PASSWORD = "{} takes only an app password. Make one {}."
+_ALLOW_IMAP = "First allow IMAP in the settings of {}'s web mail."
+
 
 @dataclass(frozen=True)
 class Servers:
+    """A mailbox's IMAP and SMTP servers, and how they were found."""
+
     imap: str
     smtp: str
     source: str  # Finishes "These are from ...".
     username: str | None = None
-    is_vouched_for: bool = True  # False if a forged DNS answer could have chosen the hosts.
-
-
-def server_url(protocol: Protocol, host: str, port: int, *, implicit_tls: bool) -> str | None:
-    """None unless a stranger's words are a plain host and a port."""
-    host = host.lower().removesuffix(".")
-    if _HOST.fullmatch(host) and 0 < port < 65536:
-        return f"{protocol}{'s' * implicit_tls}://{host}:{port}"
-    return None
-
-
-def usual_urls(protocol: Protocol, host: str) -> list[str]:
-    usual = _usual_ports(protocol)
-    urls = (server_url(protocol, host, usual[way], implicit_tls=way) for way in usual)
-    return list(filter(None, urls))
-
-
-def typed_urls(protocol: Protocol, text: str) -> list[str]:
-    """What a person may mean by a host, a host and a port, or a whole address."""
-    match = re.fullmatch(rf"(?:{protocol}(s?)://)?([^:/]+)(?::([0-9]{{1,5}}))?/?", text.lower())
-    urls: list[str | None] = []
-    if match:
-        secure, host, port = match.groups()
-        usual = _usual_ports(protocol)
-        ways = [True, False] if secure is None else [bool(secure)]
-        if port and secure is None:
-            ways = [way for way in ways if usual[way] == int(port)] or ways
-        urls = [server_url(protocol, host, int(port or usual[w]), implicit_tls=w) for w in ways]
-    if not any(urls):
-        raise ValueError(
-            f"write a host such as mail.example.com, or {protocol}s://host:port, "
-            f"or {protocol}://host:port for STARTTLS"
-        )
-    return list(filter(None, urls))
-
-
-def _usual_ports(protocol: Protocol) -> dict[bool, int]:
-    """By whether TLS is implicit, which comes first."""
-    return {True: USUAL_PORTS[f"{protocol}s"], False: USUAL_PORTS[protocol]}
-
-
-# MERGED: Well-known mail providers, by their own domains and by the MX hosts of their customers'.
+    is_verified: bool = True  # False if a forged DNS answer could have chosen the hosts.
 
 
 @dataclass(frozen=True)
@@ -66,8 +31,8 @@ class Provider:
     name: str
     imap: str
     smtp: str
-    domains: str  # A regex, like the next.
-    exchangers: str = "(?!)"
+    domains: str  # A regex for its own domains.
+    mx_hosts: str = "(?!)"  # A regex for the MX hosts of its customers. By default, none.
     advice: str = ""
     oauth: Literal["google", "microsoft"] | None = None
 
@@ -75,10 +40,6 @@ class Provider:
     def takes_passwords(self) -> bool:
         return self.oauth != "microsoft"
 
-
-_ANY_COUNTRY = r"\.(com|(com?\.)?[a-z]{2})"
-_APP_PASSWORD = "{} takes only an app password. Make one {}."
-_ALLOW_IMAP = "First allow IMAP in the settings of {}'s web mail."
 
 PROVIDERS = [
     Provider(
@@ -150,11 +111,54 @@ def provider_of_domain(domain: str) -> Provider | None:
     return next((each for each in PROVIDERS if re.fullmatch(each.domains, domain)), None)
 
 
-def provider_of_exchanger(host: str) -> Provider | None:
-    fitting = (each for each in PROVIDERS if re.fullmatch(rf"(.+\.)?({each.exchangers})", host))
+def provider_of_mx_host(host: str) -> Provider | None:
+    fitting = (each for each in PROVIDERS if re.fullmatch(rf"(.+\.)?({each.mx_hosts})", host))
     return next(fitting, None)
 
 
 def provider_of_server(imap: str) -> Provider | None:
     host = Endpoint.parse(imap).host
     return next((each for each in PROVIDERS if Endpoint.parse(each.imap).host == host), None)
+
+
+def server_url(protocol: Protocol, host: str, port: int, *, implicit_tls: bool) -> str | None:
+    """Builds a server's URL from untrusted parts.
+
+    Returns None unless they are a host and a port.
+    """
+    host = host.lower().removesuffix(".")
+    if _HOST.fullmatch(host) and 0 < port < 65536:
+        scheme = f"{protocol}s" if implicit_tls else protocol
+        return f"{scheme}://{host}:{port}"
+    return None
+
+
+def usual_urls(protocol: Protocol, host: str) -> list[str]:
+    """Returns the host's URLs at the standard ports, implicit TLS first."""
+    usual = _usual_ports(protocol)
+    urls = (server_url(protocol, host, usual[way], implicit_tls=way) for way in usual)
+    return list(filter(None, urls))
+
+
+def typed_urls(protocol: Protocol, text: str) -> list[str]:
+    """Returns the URLs that a person may mean by a host, a host and a port, or a whole URL."""
+    match = re.fullmatch(rf"(?:{protocol}(s?)://)?([^:/]+)(?::([0-9]{{1,5}}))?/?", text.lower())
+    urls: list[str | None] = []
+    if match:
+        secure, host, port = match.groups()
+        usual = _usual_ports(protocol)
+        ways = [True, False] if secure is None else [bool(secure)]
+        if port and secure is None:
+            ways = [way for way in ways if usual[way] == int(port)] or ways
+        urls = [server_url(protocol, host, int(port or usual[w]), implicit_tls=w) for w in ways]
+    if not any(urls):
+        raise ValueError(
+            f"write a host such as mail.example.com, or {protocol}s://host:port, "
+            f"or {protocol}://host:port for STARTTLS"
+        )
+    return list(filter(None, urls))
+
+
+def _usual_ports(protocol: Protocol) -> dict[bool, int]:
+    """Returns the standard ports by whether TLS is implicit, the preferred one first."""
+    return {True: USUAL_PORTS[f"{protocol}s"], False: USUAL_PORTS[protocol]}

@@ -1,4 +1,4 @@
-"""What a service manager must know to run one installation, and what Sayso asks of a manager."""
+"""Installs and removes Sayso as a service. It never changes a file that it did not write."""
 
 import os
 import re
@@ -22,9 +22,15 @@ from sayso.text import one_line
 MARK = "Written by `sayso service install`"
 STOP_SECONDS = 35  # Longer than `sayso run` gives its processes.
 
+_TIMEOUT_SECONDS = 120
+
+_USER_NAME = re.compile(r"[A-Za-z_][\w.-]{0,31}", re.ASCII)
+
 
 @dataclass(frozen=True)
 class Service:
+    """What a service manager must know to run one installation."""
+
     config_file: Path
     state_dir: Path
     written: tuple[Path, ...]  # The folders that it writes to, `state_dir` among them.
@@ -37,29 +43,32 @@ class Service:
 
     @property
     def mark(self) -> str:
-        """Tells our file from a stranger's, and this installation's from another's."""
+        """The comment that identifies the file as Sayso's, and as this installation's."""
         return f"{MARK} ({sha256(bytes(self.config_file)).hexdigest()[:12]})"
 
 
 class Manager(Protocol):
+    """A service manager: systemd or launchd."""
+
     @property
     def file(self) -> Path: ...
 
     def text(self, service: Service) -> str: ...
 
     def start(self) -> None:
-        """Now and from now on. One that runs is restarted."""
+        """Starts or restarts the service, and has it start by itself from now on."""
 
     def remove(self) -> None:
-        """Stops it, and deletes its file."""
+        """Stops the service, and deletes its file."""
 
     def advice(self, service: Service) -> list[str]: ...
 
 
 def service_for(config_file: Path) -> Service:
+    """Describes the service for a config, and checks that it can run without this shell."""
     config_file = config_file.absolute().parent.resolve() / config_file.name
-    config = _without_this_shell(config_file)
-    written = tuple(dict.fromkeys(_written_by(config)))
+    config = _config_without_environment(config_file)
+    written = tuple(dict.fromkeys(_folders_written(config)))
     for text in (*PROGRAM, *map(str, (config_file, *written))):
         if not text.replace("\xa0", " ").isprintable():
             fix = "Rename that folder."
@@ -67,63 +76,8 @@ def service_for(config_file: Path) -> Service:
     return Service(config_file, written[0], written)
 
 
-def _without_this_shell(config_file: Path) -> Config:
-    for role in PROCESSES:
-        load_config(config_file, role)  # So that any other mistake is told as it is.
-    try:
-        as_role = {role: load_config(config_file, role, environment={}) for role in PROCESSES}
-    except ConfigError as error:
-        fix = "A service does not inherit this shell's variables, so it must be in that .env."
-        raise ConfigError(f"{error} {fix}") from None
-    return as_role[Role.COURIER]
-
-
-def _written_by(config: Config) -> list[Path]:
-    folders = [config.state_dir]
-    for mailbox in config.mailboxes.values():
-        if mailbox.kind == "maildir":
-            folders += (vars(mailbox)[key] for key in ("path", "outbox"))
-    if file := sqlite_file(config.database_url):
-        folders.append(file.parent)
-    return [folder.resolve() for folder in folders]
-
-
-# MERGED: Commands for a person to copy, and those that Sayso runs for them.
-
-_TIMEOUT_SECONDS = 120
-
-
-def failure_of(command: Sequence[str], **options: Any) -> str | None:
-    """Runs it. None if it succeeded."""
-    try:
-        done = subprocess.run(
-            command,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_TIMEOUT_SECONDS,
-            **options,
-        )
-    except OSError as error:
-        return str(error.strerror)
-    except subprocess.TimeoutExpired:
-        return f"no answer in {_TIMEOUT_SECONDS} seconds"
-    said = one_line(done.stderr.decode(errors="replace"))[-500:].rstrip(".")
-    return (said or f"status {done.returncode}") if done.returncode else None
-
-
-def must_succeed(command: Sequence[str], **options: Any) -> None:
-    if failure := failure_of(command, **options):
-        raise SaysoError(f"`{command_line(command)}` failed: {failure}.")
-
-
-# MERGED: Puts a service's file in place and takes it away, but never a file that is not ours.
-
-
-_USER_NAME = re.compile(r"[A-Za-z_][\w.-]{0,31}", re.ASCII)
-
-
 def user_for(config_file: Path, named: str | None) -> str:
-    """Whom a system service runs as."""
+    """Returns the user of a system service: the one named, or else the config's owner."""
     if sys.platform == "win32":
         raise NotImplementedError
     try:
@@ -141,9 +95,10 @@ def user_for(config_file: Path, named: str | None) -> str:
 
 
 def install(manager: Manager, service: Service) -> None:
+    """Writes the service's file, and starts the service."""
     text = manager.text(service)
-    with _plain_failures(manager.file):
-        if (old := _ours(manager.file)) and service.mark not in old:
+    with _explaining_failures(manager.file):
+        if (old := _read_own_file(manager.file)) and service.mark not in old:
             fix = "Give this one another --name, or uninstall that one first."
             raise SaysoError(f"{manager.file} runs Sayso with another config. {fix}")
         manager.file.parent.mkdir(parents=True, exist_ok=True)
@@ -160,16 +115,61 @@ def install(manager: Manager, service: Service) -> None:
 
 
 def uninstall(manager: Manager) -> bool:
-    """False if there was none."""
-    with _plain_failures(manager.file):
-        if _ours(manager.file) is None:
+    """Stops and removes the service. Returns False if there was none."""
+    with _explaining_failures(manager.file):
+        if _read_own_file(manager.file) is None:
             return False
         manager.remove()
     return True
 
 
-def _ours(file: Path) -> str | None:
-    """Its text, or None if there is no such file."""
+def failure_of(command: Sequence[str], **options: Any) -> str | None:
+    """Runs a command, and returns why it failed, or None if it succeeded."""
+    try:
+        done = subprocess.run(
+            command,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_TIMEOUT_SECONDS,
+            **options,
+        )
+    except OSError as error:
+        return str(error.strerror)
+    except subprocess.TimeoutExpired:
+        return f"no answer in {_TIMEOUT_SECONDS} seconds"
+    said = one_line(done.stderr.decode(errors="replace"))[-500:].rstrip(".")
+    return (said or f"status {done.returncode}") if done.returncode else None
+
+
+def must_succeed(command: Sequence[str], **options: Any) -> None:
+    """Runs a command, and raises if it fails."""
+    if failure := failure_of(command, **options):
+        raise SaysoError(f"`{command_line(command)}` failed: {failure}.")
+
+
+def _config_without_environment(config_file: Path) -> Config:
+    for role in PROCESSES:
+        load_config(config_file, role)  # So that any other mistake gets its usual message.
+    try:
+        as_role = {role: load_config(config_file, role, environment={}) for role in PROCESSES}
+    except ConfigError as error:
+        fix = "A service does not inherit this shell's variables, so it must be in that .env."
+        raise ConfigError(f"{error} {fix}") from None
+    return as_role[Role.COURIER]
+
+
+def _folders_written(config: Config) -> list[Path]:
+    folders = [config.state_dir]
+    for mailbox in config.mailboxes.values():
+        if mailbox.kind == "maildir":
+            folders += (vars(mailbox)[key] for key in ("path", "outbox"))
+    if file := sqlite_file(config.database_url):
+        folders.append(file.parent)
+    return [folder.resolve() for folder in folders]
+
+
+def _read_own_file(file: Path) -> str | None:
+    """Returns the file's text, or None if it is missing. Raises if Sayso did not write it."""
     if not os.path.lexists(file):
         return None
     is_plain = file.is_file() and not file.is_symlink()
@@ -181,7 +181,7 @@ def _ours(file: Path) -> str | None:
 
 
 def _prepare(service: Service) -> None:
-    """As the service's user, who must own these folders and be able to start the program."""
+    """Checks that the service's user can start Sayso, and creates its folders as that user."""
     as_user = _as_user(service.user) if service.user else {}
     if as_user and (failure := failure_of([*service.program, "--version"], **as_user)):
         fix = "Install Sayso, and its Python, where that user can read them."
@@ -193,6 +193,7 @@ def _prepare(service: Service) -> None:
 
 
 def _as_user(name: str) -> dict[str, Any]:
+    """Returns the options with which `subprocess` runs a command as this user."""
     if sys.platform == "win32":
         raise NotImplementedError
     import pwd
@@ -208,7 +209,7 @@ def _as_user(name: str) -> dict[str, Any]:
 
 
 @contextmanager
-def _plain_failures(file: Path) -> Iterator[None]:
+def _explaining_failures(file: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
