@@ -217,7 +217,7 @@ def test_what_is_open_for_a_person_is_ended_first(sayso):
     sayso.bot.draft()
     sayso.mailbox.deliver(mail(subject="Being classified"))
     sayso.watch.read()
-    sayso._sort_all(None)
+    sayso.parse_all()
 
     report = forget_ada(sayso)
     sayso.run_until_idle()

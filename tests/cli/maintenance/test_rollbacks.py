@@ -5,7 +5,6 @@ from contextlib import closing
 
 import pytest
 
-from sayso.processes.courier import process as courier
 from sayso.processes.server.jobs import retention
 from tests.cli.maintenance.steps import (
     back_up,
@@ -147,7 +146,7 @@ def test_one_courier_stops_those_on_other_machines(sayso, database_url):
     with closing(InProcess(site)) as other:
         card = sent_and_forgotten(sayso)
 
-        courier.run_maintenance(sayso.courier_services, sayso.claims)
+        sayso.run_courier_job("upkeep")
         other.post.send_next()
         other.run_until_idle()
 
