@@ -106,8 +106,8 @@ class ApprovalRecord(records.Approval):
 
     @classmethod
     def of(cls, approval: Approval) -> Self:
-        words = {"status_text": state_in_words(approval)}
-        return cls(**vars(approval) | vars(approval.draft) | words)
+        values = vars(approval) | vars(approval.draft)  # Those with no field here are ignored.
+        return cls(**values, status_text=state_in_words(approval))
 
 
 class InboundRecord(BaseModel):
