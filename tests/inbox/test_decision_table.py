@@ -138,7 +138,7 @@ def test_what_is_no_mail_stops_as_unreadable(sayso, raw):
     assert_stopped(sayso, "unreadable")
 
 
-@pytest.mark.parametrize("step", ["desk.screening.parse_mail", "inbound.sorting.fingerprint"])
+@pytest.mark.parametrize("step", ["desk.case.parse_mail", "inbox.parse.fingerprint"])
 def test_a_fault_in_reading_stops_only_that_mail(sayso, monkeypatch, step):
     with monkeypatch.context() as patch:
         patch.setattr(f"sayso.{step}", lambda *_: 1 / 0)

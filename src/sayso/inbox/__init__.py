@@ -1,1 +1,21 @@
-"""A mail's way through the database, one file a step: ingest, parse, classify, decide, reopen."""
+"""A mail's way through the database, one file a step.
+
+1. `ingest` (courier) copies the raw message from the mailbox, unread.
+2. `parse` (server) reads it, drops a duplicate, finds its thread and opens a conversation.
+3. `classify` leases its text to the agent process, and stores the model's result.
+4. `decide` (server) asks the desk, and makes a card or a stop. A card is then the gate's.
+5. `reopen` brings the conversation back if its card ends unsent.
+
+Each of the first four leaves its result in the database and calls no other, so a crash between
+two of them loses nothing. The other modules serve these steps:
+
+- The data: `conversations`, `stored` messages, their `threads`, and `known_recipients`.
+- Parsing: `sent_mail` recognises copies and bounces of what Sayso sent.
+- Deciding: `cases` gathers what the desk needs, `merging` unites mails that need one answer,
+  `waiting` puts cards off while nobody is at work, and `checks` tests a card's conditions.
+- People: `stops` is what a reviewer can do, with `replies`, `closing`, `corrections` and
+  `absences`.
+- An agent's own drafts: `proposals`, with `drafters` and `uploads`.
+- Maintenance: `erasure` and `after_restore`.
+- Wiring: `services`, and `server_services`, which adds the server's keys.
+"""

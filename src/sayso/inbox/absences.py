@@ -29,13 +29,17 @@ class Absence:
 
 
 def current(connection: Connection, now: datetime) -> dict[str, Absence]:
+    """Return the absences that have not ended, by reviewer."""
     return {row["reviewer"]: Absence(**row) for row in _CURRENT.rows(connection, {"now": now})}
 
 
 def begin(
     config: Config, transaction: Transaction, actor: Actor, until: datetime, deputy: str | None
 ) -> list[str]:
-    """It gives nobody a right that they lack. Returns the desks that are left with nobody."""
+    """Mark a reviewer as away, and return the desks that this leaves with nobody.
+
+    The stops that they had taken go to the deputy, but only where the deputy is an approver.
+    """
     if not transaction.now < until <= transaction.now + LONGEST:
         problem = "An absence ends in the future, and within a year."
         raise malformed("until", "invalid_value", problem, "Name another day.")
@@ -61,7 +65,7 @@ def begin(
 
 
 def end(transaction: Transaction, actor: Actor) -> bool:
-    """False if they were not away."""
+    """End a reviewer's absence. False if they were not away."""
     was_away = actor.name in current(transaction.connection, transaction.now)
     transaction.connection.execute(absences.delete().filter_by(reviewer=actor.name))
     if was_away:
@@ -70,12 +74,13 @@ def end(transaction: Transaction, actor: Actor) -> bool:
 
 
 def possible_deputies(config: Config, reviewer: str, away: Set[str]) -> frozenset[str]:
-    """Those who share a desk with them or, if they have none, anyone."""
+    """Return who is at work and shares a desk with the reviewer. Without a desk, anyone will do."""
     able = frozenset().union(*_teams_of(config, reviewer).values()) or frozenset(config.reviewers)
     return able - {reviewer, *away}
 
 
 def deserted_desks(config: Config, reviewer: str, away: Set[str]) -> list[str]:
+    """Return the reviewer's desks whose approvers are all away."""
     return [name for name, team in _teams_of(config, reviewer).items() if team <= away]
 
 

@@ -1,4 +1,4 @@
-"""Makes a restored database safe to run: all that it takes for unsent may have left since."""
+"""Makes a restored database safe to run: whatever it takes for unsent may have left since."""
 
 from collections import Counter
 from collections.abc import Collection
@@ -33,7 +33,7 @@ _CARRIED_OVER = ("draft", "recipient_label", "thread_key", "conditions", "desk",
 
 
 def recover_if_rolled_back(services: Services) -> None:
-    """Treats a rollback as a restore. For the server, before it changes any approval."""
+    """Treat a rollback as a restore. The server calls this before it changes any approval."""
     with suppress(PermissionError):  # The file is another user's, whose courier will notice.
         RollbackGuard(services.database, services.config.state_dir).pause_if_rolled_back(SERVER)
     with services.database.read() as connection:
@@ -57,7 +57,10 @@ def recover(
     actor: Actor,
     revoked: Collection[str] = (),
 ) -> Counter[Status]:
-    """Returns how many approvals now wait in each state."""
+    """Replace pending cards, mark approved sends as unknown, and revoke tokens that may be spent.
+
+    Returns how many approvals now wait in each state.
+    """
     connection, state_machine = (
         transaction.connection,
         StateMachine([follow_approval, restores.flag_possible_repeat]),
@@ -90,7 +93,7 @@ def _ask_again(
     old: Approval,
     actor: Actor,
 ) -> None:
-    """Under a new id, so that no button or page from before approves it without the warning."""
+    """Make the card again under a new id, so that no old button approves it without a warning."""
     if old.draft.digest() != old.message_hash:
         state_machine.cancel_as_tampered(transaction, old, actor)
         return
@@ -108,7 +111,7 @@ def _ask_again(
 def _call_unknown(
     transaction: Transaction, state_machine: StateMachine, approval: Approval, actor: Actor
 ) -> None:
-    """No courier claims an unknown send, however good its signature. It only searches for it."""
+    """Mark a send as unknown. The courier then searches for it, and never sends it."""
     if approval.status is Status.APPROVED:
         approval = (
             state_machine.move(

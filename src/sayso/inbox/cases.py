@@ -1,4 +1,4 @@
-"""Gathers from the database all that the desk needs to judge an item."""
+"""Gathers from the database all that the desk needs to judge a conversation."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -28,17 +28,18 @@ _MAILS_IN_THE_HOUR = Compiled(
 
 
 def mails_of(connection: Connection, conversation: Conversation) -> Case:
-    """As much of the case as a classifier's question and answer depend on."""
+    """Return the part of the case that the classifier sees: its mails, and the earlier ones."""
     if threads.is_alone(connection, conversation):
         return Case((stored.parsed_mail_of(connection, conversation.seq),))
-    joined = conversations.find(connection, conversations.with_merged(conversation))
+    merged = conversations.find(connection, conversations.with_merged(conversation))
     return Case(
-        tuple(stored.parsed_mail_of(connection, each.seq) for each in joined),
+        tuple(stored.parsed_mail_of(connection, each.seq) for each in merged),
         earlier=tuple(_earlier(connection, conversation)),
     )
 
 
 def case_of(connection: Connection, conversation: Conversation, desk: Desk) -> Case:
+    """Return the whole case: the mails, and what the database knows about them."""
     case, cap = mails_of(connection, conversation), desk.settings.mails_per_sender_per_hour
     return replace(
         case,
@@ -85,7 +86,10 @@ def _was_answered(connection: Connection, conversation: Conversation, parsed: Pa
 def _was_answered_in_another_copy(
     connection: Connection, conversation: Conversation, parsed: ParsedMail
 ) -> bool:
-    """A group or a filter can add a footer, and then the same mail has another fingerprint."""
+    """Say whether a copy of the mail has a reply.
+
+    A group or a filter can add a footer, which gives the same mail another fingerprint.
+    """
     headers = parsed.mail.headers
     answered = (
         select(inbound.c.seq)
@@ -104,7 +108,7 @@ def _was_answered_in_another_copy(
 
 
 def _was_answered_before_a_restore(connection: Connection, conversation: Conversation) -> bool:
-    """Sent holds the copy of a reply that was still pending in the backup."""
+    """Say whether Sent holds the copy of a reply that was still pending in the backup."""
     asked_again = (
         select(approvals.c.id)
         .filter_by(inbound_id=conversation.id, reason=RESTORED)

@@ -19,6 +19,7 @@ ALREADY_ANSWERED = Broken(Status.CANCELLED, "already_answered")
 
 
 def record_condition(sources: Sources, match: Match) -> RecordCondition:
+    """Return the condition that a card is signed with: the record as it is now."""
     record, saved_at = match.record, None
     with suppress(SourceUnavailable):  # The next check reports it.
         extent = sources.by_name[match.source].extent()
@@ -34,12 +35,15 @@ def record_condition(sources: Sources, match: Match) -> RecordCondition:
 
 
 class StoredChecks:
+    """Tells the gate whether the conditions of an approval still hold."""
+
     def __init__(self, sources: Mapping[str, RecordSource]) -> None:
         self._sources = sources
 
     def record(
         self, condition: RecordCondition, *, fresh: bool = True
     ) -> Broken | Unreachable | None:
+        """Look the record up again. None if it is unchanged and still the only match."""
         names = (condition.source, *condition.beside)
         if not all(name in self._sources for name in names):
             return FACTS_CHANGED
@@ -55,6 +59,7 @@ class StoredChecks:
         return None if now == [then] else FACTS_CHANGED
 
     def news(self, connection: Connection, conditions: Conditions) -> Broken | None:
+        """Look for a newer message or a colleague's answer. None if there is neither."""
         if conditions.chat:
             return chats.broken_condition(connection, conditions.chat)
         if thread := conditions.thread:

@@ -1,4 +1,7 @@
-"""Lends mails to the agent, one at a time, and takes back its answers."""
+"""Step 3: leases each conversation's text to the agent process, and stores the model's result.
+
+The daily cap on mails that go to an LLM is counted here, so that all agent processes share it.
+"""
 
 import secrets
 from datetime import date, datetime, timedelta
@@ -16,56 +19,21 @@ from sayso.inbox.conversations import Conversation, Stage
 from sayso.inbox.services import Services
 from sayso.store import Transaction, checkpoints
 
-# MERGED: The daily cap on mails that go to an LLM. The database counts, so all agents share it.
-
-_COUNT = "mails given to the model"
-_SUBJECT = "the language model"  # No account's name, so every reviewer hears of it.
-
-
-def _is_over_model_cap(services: Services, conversation: Conversation) -> bool:
-    """Whether this loan must do without the LLM. A mail is counted at its first try."""
-    config = services.config
-    if not config.desks[services.desks[conversation.mailbox].name].uses_model:
-        return False
-    cap = config.limits.model_mails_per_day
-    with services.database.read() as connection:
-        count = _count(connection, config.working_hours.day_of(services.database.now()))
-    if count > cap or conversation.tries > 1:
-        return count > cap
-    with services.database.write() as transaction:
-        today = config.working_hours.day_of(transaction.now)
-        count = _count(transaction.connection, today) + 1
-        checkpoints.put(transaction, _COUNT, f"{today} {count}")
-        if count == cap + 1:
-            _tell(config, transaction)
-    return count > cap
-
-
-def cap_alert_has_passed(config: Config, alert: alerts.Alert, now: datetime) -> bool:
-    return config.working_hours.day_of(alert.raised_at) != config.working_hours.day_of(now)
-
-
-def _count(connection: Connection, today: date) -> int:
-    day, _, count = (checkpoints.get(connection, _COUNT) or "").partition(" ")
-    return int(count) if day == str(today) else 0
-
-
-def _tell(config: Config, transaction: Transaction) -> None:
-    message = (
-        f"The LLM has had its {config.limits.model_mails_per_day:,} mails for today. Until "
-        f"midnight ({config.working_hours.time_zone}) the local model classifies, and templates "
-        "word the replies. If this is no flood of spam, raise `limits.model_mails_per_day`."
-    )
-    alerts.clear_for_account(transaction, _SUBJECT, "model_capped")
-    alerts.raise_for_account(transaction, "model_capped", _SUBJECT, message)
-
-
 LEASE = timedelta(seconds=10)
 MAX_TRIES = 8  # With the backoff below, an outage is waited out for about four minutes.
+
+_MODEL_MAILS = "mails given to the model"
+_CAP_ALERT_SUBJECT = "the language model"  # No account's name, so every reviewer hears of it.
 _UNANSWERED = {"answer": None, "due_at": None, "tries": 0, "lease_id": None}
 
 
+def cap_alert_has_passed(config: Config, alert: alerts.Alert, now: datetime) -> bool:
+    """Say whether an alert about the daily cap was raised on an earlier day."""
+    return config.working_hours.day_of(alert.raised_at) != config.working_hours.day_of(now)
+
+
 def lease(services: Services) -> Job | None:
+    """Lease the next conversation to a worker. None if none is due."""
     while conversation := _take_next(services):
         desk = services.desks[conversation.mailbox]
         with services.database.read() as connection:
@@ -84,15 +52,17 @@ def lease(services: Services) -> Job | None:
 
 
 def renew(services: Services, leases: dict[str, str]) -> None:
+    """Extend the leases that a worker still holds. `leases` maps job ids to lease ids."""
     for job_id, lease_id in leases.items():
         with services.database.write() as transaction:
-            if conversation := _held(transaction.connection, job_id, lease_id):
+            if conversation := _leased(transaction.connection, job_id, lease_id):
                 conversations.update(transaction, conversation, due_at=transaction.now + LEASE)
 
 
 def finish(services: Services, job_id: str, result: JobResult) -> None:
+    """Store a worker's result and pass the conversation on to `decide`, or schedule a retry."""
     with services.database.write() as transaction:
-        conversation = _held(transaction.connection, job_id, result.lease_id)
+        conversation = _leased(transaction.connection, job_id, result.lease_id)
         if conversation is None:
             raise conflict("lease_lost", "This job has gone to another worker, or has changed.")
         if result.not_tried:
@@ -106,9 +76,43 @@ def finish(services: Services, job_id: str, result: JobResult) -> None:
             )
             return
         case = mails_of(transaction.connection, conversation)
-        _answered(
+        _store_result(
             transaction, conversation, checked_result(case, result.classification, result.wording)
         )
+
+
+def _is_over_model_cap(services: Services, conversation: Conversation) -> bool:
+    """Say whether this job must do without the LLM. A mail is counted at its first try."""
+    config = services.config
+    if not config.desks[services.desks[conversation.mailbox].name].uses_model:
+        return False
+    cap = config.limits.model_mails_per_day
+    with services.database.read() as connection:
+        count = _model_mails_on(connection, config.working_hours.day_of(services.database.now()))
+    if count > cap or conversation.tries > 1:
+        return count > cap
+    with services.database.write() as transaction:
+        today = config.working_hours.day_of(transaction.now)
+        count = _model_mails_on(transaction.connection, today) + 1
+        checkpoints.put(transaction, _MODEL_MAILS, f"{today} {count}")
+        if count == cap + 1:
+            _raise_cap_alert(config, transaction)
+    return count > cap
+
+
+def _model_mails_on(connection: Connection, today: date) -> int:
+    day, _, count = (checkpoints.get(connection, _MODEL_MAILS) or "").partition(" ")
+    return int(count) if day == str(today) else 0
+
+
+def _raise_cap_alert(config: Config, transaction: Transaction) -> None:
+    message = (
+        f"The LLM has had its {config.limits.model_mails_per_day:,} mails for today. Until "
+        f"midnight ({config.working_hours.time_zone}) the local model classifies, and templates "
+        "word the replies. If this is no flood of spam, raise `limits.model_mails_per_day`."
+    )
+    alerts.clear_for_account(transaction, _CAP_ALERT_SUBJECT, "model_capped")
+    alerts.raise_for_account(transaction, "model_capped", _CAP_ALERT_SUBJECT, message)
 
 
 def _take_next(services: Services) -> Conversation | None:
@@ -127,12 +131,12 @@ def _take_next(services: Services) -> Conversation | None:
         if conversation.tries >= MAX_TRIES:  # It may be what kills the worker.
             conversations.update(transaction, conversation, stage=Stage.DECIDE, **_UNANSWERED)
         else:
-            loan = {"lease_id": secrets.token_hex(8), "due_at": now + LEASE}
-            conversations.update(transaction, conversation, tries=conversation.tries + 1, **loan)
+            leased = {"lease_id": secrets.token_hex(8), "due_at": now + LEASE}
+            conversations.update(transaction, conversation, tries=conversation.tries + 1, **leased)
         return conversations.get(connection, conversation.id)
 
 
-def _held(connection: Connection, job_id: str, lease_id: str) -> Conversation | None:
+def _leased(connection: Connection, job_id: str, lease_id: str) -> Conversation | None:
     conversation = conversations.get(connection, job_id)
     return (
         conversation
@@ -143,7 +147,9 @@ def _held(connection: Connection, job_id: str, lease_id: str) -> Conversation | 
     )
 
 
-def _answered(transaction: Transaction, conversation: Conversation, answer: ModelResult) -> None:
+def _store_result(
+    transaction: Transaction, conversation: Conversation, answer: ModelResult
+) -> None:
     conversations.send_back(
         transaction,
         conversation,

@@ -1,4 +1,7 @@
-"""Takes mail out of the queue that was dealt with somewhere else."""
+"""Takes mail out of the queue without a reply: it was dealt with, or its sender is ignored.
+
+Ignored mail stays visible, and is judged again when its sender is no longer ignored.
+"""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -24,7 +27,7 @@ BY_ITS_ARRIVAL = "its late arrival"
 def close(
     transaction: Transaction, conversation: Conversation, by: str, actor: Actor = SERVER
 ) -> None:
-    """An open stop, or a mail that waits for its card."""
+    """Mark an open stop, or a conversation that waits for its card, as handled."""
     done = {"outcome": Outcome.MANUAL_REVIEW, "stage": Stage.DONE, "due_at": None}
     conversations.set_result(
         transaction, conversation, **done, handled_by=by, handled_at=transaction.now
@@ -33,6 +36,7 @@ def close(
 
 
 def close_answered(transaction: Transaction, thread_key: str) -> None:
+    """Close the conversations of a thread that a colleague has answered from their mail client."""
     for conversation in conversations.find(
         transaction.connection, inbound.c.thread_key == thread_key
     ):
@@ -44,17 +48,6 @@ def close_answered(transaction: Transaction, thread_key: str) -> None:
             close(transaction, conversation, BY_A_REPLY)
 
 
-def _was_answered(connection: Connection, conversation: Conversation) -> bool:
-    customer = (
-        conversation.customer,
-        reply_address(stored.parsed_mail_of(connection, conversation.seq)),
-    )
-    return threads.colleague_answered(connection, conversation, customer)
-
-
-# MERGED: Senders whose mail a reviewer does not want to be stopped for. It stays visible as ignored.
-
-
 @dataclass(frozen=True)
 class IgnoredSender:
     mailbox: str
@@ -64,7 +57,7 @@ class IgnoredSender:
 
 
 def author_of(connection: Connection, conversation: Conversation) -> str:
-    """Whom "Ignore this sender" means: a form's visitor, never the form. Empty if nobody."""
+    """Return whom "Ignore this sender" means: a form's visitor, never the form. May be empty."""
     return stored.parsed_mail_of(connection, conversation.seq).author[:MAX_ADDRESS]
 
 
@@ -74,12 +67,14 @@ def is_ignored(connection: Connection, mailbox: str, address: str) -> bool:
 
 
 def ignored_in(connection: Connection, mailboxes: list[str]) -> list[IgnoredSender]:
+    """List the ignored senders of these mailboxes, the newest first."""
     query = select(ignored_senders).where(ignored_senders.c.mailbox.in_(mailboxes))
     rows = connection.execute(query.order_by(ignored_senders.c.ignored_at.desc()))
     return [IgnoredSender(**row._mapping) for row in rows]
 
 
 def ignore_sender(transaction: Transaction, mailbox: str, address: str, actor: Actor) -> None:
+    """Ignore an address's open stops and all its further mail."""
     if not is_ignored(transaction.connection, mailbox, address):
         row = IgnoredSender(mailbox, address, actor.name, transaction.now)
         transaction.connection.execute(ignored_senders.insert().values(vars(row)))
@@ -93,7 +88,7 @@ def ignore_sender(transaction: Transaction, mailbox: str, address: str, actor: A
 
 
 def stop_ignoring(transaction: Transaction, mailbox: str, address: str, actor: Actor) -> int:
-    """All that was ignored for it is judged again. Returns how many mails that is."""
+    """Stop ignoring an address, and have its ignored mail judged again. Returns how many mails."""
     connection = transaction.connection
     connection.execute(ignored_senders.delete().filter_by(mailbox=mailbox, address=address))
     ignored = [
@@ -108,6 +103,14 @@ def stop_ignoring(transaction: Transaction, mailbox: str, address: str, actor: A
         conversations.start_over(transaction, conversation)
         audit.record(transaction, actor, "mail.rerun", conversation.id)
     return len(ignored)
+
+
+def _was_answered(connection: Connection, conversation: Conversation) -> bool:
+    customer = (
+        conversation.customer,
+        reply_address(stored.parsed_mail_of(connection, conversation.seq)),
+    )
+    return threads.colleague_answered(connection, conversation, customer)
 
 
 def _mail_in(

@@ -1,4 +1,8 @@
-"""An item: one distinct mail that came to a desk, and what became of it."""
+"""A conversation: a customer's mail to a desk, and what became of it. Its table is `inbound`.
+
+Each distinct mail starts one. When several need a single answer, `merging` points the older ones at
+the newest, and all of them share its result.
+"""
 
 import re
 from collections.abc import Collection
@@ -25,6 +29,8 @@ MAX_BESIDE = 100
 
 
 class Stage(StrEnum):
+    """The step that a conversation waits for."""
+
     CLASSIFY = "classify"
     DECIDE = "decide"
     WAITING = "waiting"  # It can be answered, and its card is made when someone is there.
@@ -32,6 +38,8 @@ class Stage(StrEnum):
 
 
 class Attention(StrEnum):
+    """Whether a person wants, or has been shown, a conversation's card."""
+
     WANTED = "wanted"  # A person is waiting for its card, whatever the hour.
     HELD = "held"  # A chat has kept its card back, and none has shown it.
     SHOWN = "shown"
@@ -108,8 +116,8 @@ _LAST_OF_SENDER = Compiled(
         .order_by(inbound.c.received_at.desc(), inbound.c.seq.desc())
     )
 )
-_OF_ITEM = inbound.update().where(inbound.c.seq == bindparam("its_seq"))
-_OF_CASE = inbound.update().where(
+_UPDATE_ONE = inbound.update().where(inbound.c.seq == bindparam("its_seq"))
+_UPDATE_MERGED = inbound.update().where(
     inbound.c.thread_key == bindparam("its_thread"),
     (inbound.c.id == bindparam("its_id")) | (inbound.c.joined_to == bindparam("its_id")),
 )
@@ -125,8 +133,8 @@ CAN_WAIT = inbound.c.approval_id.is_(None) & (
     (~inbound.c.is_known & has_reason(Reason.MISSING_REQUEST_ID)) | has_reason(Reason.OUT_OF_SCOPE)
 )
 
-_ITEMS = select(inbound, CAN_WAIT.label("can_wait_for_the_digest"))
-_BY_ID = _ITEMS.where(inbound.c.id == bindparam("id"))
+_CONVERSATIONS = select(inbound, CAN_WAIT.label("can_wait_for_the_digest"))
+_BY_ID = _CONVERSATIONS.where(inbound.c.id == bindparam("id"))
 
 
 def get(connection: Connection, conversation_id: str) -> Conversation | None:
@@ -144,14 +152,14 @@ def find(
     newest_first: bool = False,
 ) -> list[Conversation]:
     order = inbound.c.seq.desc() if newest_first else inbound.c.seq
-    query = _ITEMS.where(*where).order_by(order).limit(limit)
+    query = _CONVERSATIONS.where(*where).order_by(order).limit(limit)
     return [_from_row(row._asdict()) for row in connection.execute(query)]
 
 
 def newest(
     connection: Connection, mailboxes: list[str], outcome: Outcome | None, before: int, limit: int
 ) -> list[Conversation]:
-    """One page of mail. `before` is the last `seq` of the page before, or 0."""
+    """Return one page of conversations. `before` is the last `seq` of the page before, or 0."""
     where: list[ColumnElement[bool]] = [inbound.c.mailbox.in_(mailboxes)]
     if outcome:
         where.append(inbound.c.outcome == outcome)
@@ -168,12 +176,12 @@ def next_due(
     *,
     skip_locked: bool = False,
 ) -> Conversation | None:
-    """The item to work on next. Senders take turns, so that one's flood holds up nobody else."""
+    """Return the next conversation for a step. Senders take turns, so a flood delays no other."""
     # First the quick look, for a loop that mostly finds nothing.
     if not _ANY_DUE.rows(connection, {"at": stage, "now": now}):
         return None
     due = _is_due(stage, now), inbound.c.mailbox.in_(list(mailboxes))
-    query = _ITEMS.where(*due).order_by(inbound.c.mails_ahead, inbound.c.seq).limit(1)
+    query = _CONVERSATIONS.where(*due).order_by(inbound.c.mails_ahead, inbound.c.seq).limit(1)
     if skip_locked:
         query = query.with_for_update(skip_locked=True)
     row = connection.execute(query).first()
@@ -181,7 +189,7 @@ def next_due(
 
 
 def mails_ahead(connection: Connection, customer: str) -> int:
-    """How many mails of this sender a new one has to wait for."""
+    """Count the mails of this sender that a new one has to wait for."""
     last = _LAST_OF_SENDER.rows(connection, {"customer": customer})
     return int(last[0]["mails_ahead"]) + 1 if last and last[0]["outcome"] is None else 0
 
@@ -189,7 +197,7 @@ def mails_ahead(connection: Connection, customer: str) -> int:
 def open_beside(
     connection: Connection, conversation: Conversation, contacts: Collection[str] = ()
 ) -> list[Conversation]:
-    """Other unanswered mail of its customer, of `contacts` or about its record, newest first."""
+    """List other unanswered mail of its customer, of `contacts` or on its record, newest first."""
     people = [each for each in (conversation.customer, *contacts) if each]
     # Gmail's spellings of one address differ by dots and a tag, so this only narrows the search.
     names = {mailbox_key(each).partition("@")[0].replace(".", "") for each in people}
@@ -217,25 +225,27 @@ def open_beside(
 
 
 def with_merged(conversation: Conversation) -> ColumnElement[bool]:
+    """Select a conversation and those that were merged into it."""
     same_case = (inbound.c.id == conversation.id) | (inbound.c.joined_to == conversation.id)
     return (inbound.c.thread_key == conversation.thread_key) & same_case
 
 
 def update(transaction: Transaction, conversation: Conversation, **values: Any) -> None:
-    transaction.connection.execute(_OF_ITEM, {"its_seq": conversation.seq} | values)
+    """Change this conversation's row alone."""
+    transaction.connection.execute(_UPDATE_ONE, {"its_seq": conversation.seq} | values)
 
 
 def set_result(transaction: Transaction, conversation: Conversation, **values: Any) -> None:
-    """Mails that are judged together share one result."""
+    """Change a conversation and those that were merged into it, which share its result."""
     transaction.connection.execute(
-        _OF_CASE, {"its_thread": conversation.thread_key, "its_id": conversation.id} | values
+        _UPDATE_MERGED, {"its_thread": conversation.thread_key, "its_id": conversation.id} | values
     )
 
 
 def send_back(
     transaction: Transaction, conversation: Conversation, stage: Stage, **values: Any
 ) -> None:
-    """Put an item on its way again, from `stage`."""
+    """Clear a conversation's result, and queue it for `stage` again."""
     set_result(
         transaction, conversation, outcome=None, reasons=[], handled_by=None, handled_at=None
     )
@@ -244,12 +254,13 @@ def send_back(
 
 
 def start_over(transaction: Transaction, conversation: Conversation, **values: Any) -> None:
-    """From the classifier on, unless there is nothing for it to read."""
+    """Have a conversation classified again or, if its mail is unreadable, only decided again."""
     is_readable = not parsed_mail_of(transaction.connection, conversation.seq).problem
     send_back(transaction, conversation, Stage.CLASSIFY if is_readable else Stage.DECIDE, **values)
 
 
 def leave_waiting(transaction: Transaction, conversation: Conversation) -> None:
+    """Note that the desk can answer it, and that its card is to be made later."""
     set_result(transaction, conversation, outcome=Outcome.DRAFT, approval_id=None)
     update(transaction, conversation, stage=Stage.WAITING, attention=None)
 

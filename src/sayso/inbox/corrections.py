@@ -1,4 +1,4 @@
-"""Where a reviewer has put the classifier right."""
+"""The mails on which a reviewer has corrected the classifier."""
 
 from collections.abc import Iterator
 from enum import StrEnum
@@ -20,14 +20,14 @@ class Correction(StrEnum):
     SECOND_ISSUE = "second_issue"
 
 
-# The sum keeps SQLite from walking through all mail to find these few.
+# Adding "" keeps SQLite off the index of `corrections`, with which it would scan all mail.
 _OF_MAIL = corrections.join(inbound, inbound.c.id == corrections.c.inbound_id + "")
 
 
 def record(
     transaction: Transaction, conversation: Conversation, kind: Correction, actor: Actor
 ) -> None:
-    """The last word on a mail counts."""
+    """Store a correction, in place of any earlier one for the same conversation."""
     transaction.connection.execute(corrections.delete().filter_by(inbound_id=conversation.id))
     row = {"kind": kind, "corrected_by": actor.name, "corrected_at": transaction.now}
     transaction.connection.execute(corrections.insert().values(inbound_id=conversation.id, **row))
@@ -41,7 +41,7 @@ def counts(connection: Connection, mailboxes: list[str]) -> dict[Correction, int
 
 
 def examples(connection: Connection, mailboxes: list[str]) -> Iterator[dict[str, Any]]:
-    """As cases for `sayso eval`. One whose text has been erased is left out."""
+    """Yield the corrections as cases for `sayso eval`. Erased mail is left out."""
     query = select(corrections).select_from(_OF_MAIL).where(inbound.c.mailbox.in_(mailboxes))
     for row in connection.execute(query.order_by(inbound.c.seq)).all():
         conversation = conversations.get(connection, row.inbound_id)
@@ -52,8 +52,8 @@ def examples(connection: Connection, mailboxes: list[str]) -> Iterator[dict[str,
 def _example(
     connection: Connection, conversation: Conversation, kind: Correction
 ) -> dict[str, Any]:
-    joined = conversations.find(connection, conversations.with_merged(conversation))
-    case = Case(tuple(stored.parsed_mail_of(connection, each.seq) for each in joined))
+    merged = conversations.find(connection, conversations.with_merged(conversation))
+    case = Case(tuple(stored.parsed_mail_of(connection, each.seq) for each in merged))
     found = conversation.answer.classification
     label: dict[str, Any] = {"outcome": Outcome.DRAFT, "request_id": conversation.request_id}
     if kind is Correction.SECOND_ISSUE:

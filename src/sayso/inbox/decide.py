@@ -1,4 +1,4 @@
-"""Turns a classified mail into a draft or a stop."""
+"""Step 4: asks the desk about a classified conversation, and makes a card or a stop."""
 
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -27,12 +27,14 @@ MAX_LOOKUP_RETRIES = 3
 # With one of these, the sender's own records are not looked up.
 NOT_LOOKED_UP = frozenset((Reason.RATE_LIMITED, Reason.LOOKUP_FAILED, Reason.NEEDS_ACTION))
 _LOOKUP_PAUSE = timedelta(seconds=1)
-_DEADLY = Decision((Reason.DRAFT_FAILED,), note="The server died each time it looked at this mail.")
+_CRASHED = Decision(
+    (Reason.DRAFT_FAILED,), note="The server died each time it looked at this mail."
+)
 
 
 @dataclass(frozen=True)
 class _Findings:
-    """All that takes a source's answer, and so is gathered before the transaction."""
+    """What the record sources said. It is gathered first, since no transaction may wait for one."""
 
     decision: Decision
     basis: RecordCondition | None = None
@@ -40,22 +42,23 @@ class _Findings:
 
 
 def decide_next(services: Services, is_suspect: bool = False) -> bool:
-    """False if no item is waiting."""
+    """Decide the next conversation that is due. False if there is none."""
     with services.database.read() as connection:
         conversation = conversations.next_due(
             connection, Stage.DECIDE, services.desks, services.database.now()
         )
     if conversation is None:
         return False
-    is_deadly = is_suspect and stored.has_crashed_too_often(services.database, conversation.seq)
-    findings = _Findings(_DEADLY) if is_deadly else _find_out(services, conversation)
+    has_crashed = is_suspect and stored.has_crashed_too_often(services.database, conversation.seq)
+    findings = _Findings(_CRASHED) if has_crashed else _look_up(services, conversation)
     with services.database.write() as transaction:
         if conversations.get(transaction.connection, conversation.id) == conversation:
-            _settle(services, transaction, conversation, findings)
+            _apply(services, transaction, conversation, findings)
     return True
 
 
 def decision_for(services: Services, conversation: Conversation) -> Decision:
+    """Return what the desk would decide now, without storing it."""
     desk = services.desks[conversation.mailbox]
     with services.database.read() as connection:
         case = case_of(connection, conversation, desk)
@@ -66,30 +69,31 @@ def decision_for(services: Services, conversation: Conversation) -> Decision:
         return Decision((Reason.DRAFT_FAILED,), note=describe(error))
 
 
-def _find_out(services: Services, conversation: Conversation) -> _Findings:
+def _look_up(services: Services, conversation: Conversation) -> _Findings:
     sources, decision = (
         services.desks[conversation.mailbox].sources,
         decision_for(services, conversation),
     )
     if decision.match:
         return _Findings(decision, record_condition(sources, decision.match))
-    # They also tell a customer from a stranger, where none can be picked.
+    # The sender's records also tell a customer from a stranger, even where none can be picked.
     is_worth_a_list = NOT_LOOKED_UP.isdisjoint(decision.reasons)
     return _Findings(
         decision, choices=sources.choices_for(conversation.customer) if is_worth_a_list else ()
     )
 
 
-def _settle(
+def _apply(
     services: Services, transaction: Transaction, conversation: Conversation, findings: _Findings
 ) -> None:
+    """Store a decision and make its card, unless the conversation is retried or merged first."""
     decision, connection = findings.decision, transaction.connection
     if Reason.LOOKUP_FAILED in decision.reasons and conversation.tries < MAX_LOOKUP_RETRIES:
         due_at = transaction.now + _LOOKUP_PAUSE
         conversations.update(transaction, conversation, tries=conversation.tries + 1, due_at=due_at)
         return
     record = decision.match.record if decision.match else None
-    # A stranger who cites a record does not get to join its contacts' mail.
+    # A stranger who cites a record does not get merged with its contacts' mail.
     contacts = (
         record.contacts
         if record and record.has_contact(conversation.customer)
@@ -103,7 +107,7 @@ def _settle(
         decision = replace(decision, draft=None, reasons=(Reason.ALREADY_ANSWERED,))
     elif decision.draft and merging.newer_open(
         connection, conversation, contacts
-    ):  # Too many to join.
+    ):  # Too many to merge.
         decision = replace(decision, draft=None, reasons=(Reason.RATE_LIMITED,))
     actor = Actor("desk", services.desks[conversation.mailbox].name)
     _store(transaction, conversation, replace(findings, decision=decision), actor)
@@ -163,20 +167,21 @@ def _store(
 
 
 def _own_note(conversation: Conversation, decision: Decision) -> str | None:
-    """For a mail that could not be fetched, the note is all that tells which it was."""
+    """Keep the note of a mail that could not be fetched: nothing else tells which mail it was."""
     return conversation.note if Reason.UNREADABLE in decision.reasons else None
 
 
 def _predecessor(connection: Connection, conversation: Conversation) -> str | None:
+    """Return the id of the withdrawn card that a new one replaces."""
     is_alone = threads.is_alone(connection, conversation)
-    joined = (
+    merged = (
         [conversation]
         if is_alone
         else conversations.find(connection, conversations.with_merged(conversation))
     )
     replaced = queries.find(
         connection,
-        approvals.c.inbound_id.in_([each.id for each in joined]),
+        approvals.c.inbound_id.in_([each.id for each in merged]),
         queries.has_status_unindexed(Status.SUPERSEDED),
         approvals.c.superseded_by.is_(None),
         newest_first=True,

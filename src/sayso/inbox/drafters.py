@@ -1,15 +1,15 @@
-"""Each account's drafter, by the account's name."""
+"""Opens each account's drafter, and holds the one for mail, which needs the stored threads."""
 
 from contextlib import closing
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import structlog
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 from sqlalchemy import select
 
 from sayso import plugins
-from sayso.channels.channel import Ask, Details, Drafter, Fields, Prepared
+from sayso.channels.channel import Ask, Context, Details, Drafter, Fields, Prepared
 from sayso.channels.opening import open_browser
 from sayso.channels.search import Query
 from sayso.config.sources import MailboxSettings
@@ -28,67 +28,16 @@ from sayso.mail.parse import parse_mail
 from sayso.store.tables import messages
 from sayso.text import one_line, unix_newlines
 
-if TYPE_CHECKING:
-    from sayso.inbox.services import Services
-
-
-# MERGED: The mail that a draft answers: as a desk has stored it, or else from the mailbox itself.
+MAX_COPIES = 50
 
 _MOST_CANDIDATES = 5  # A provider may match a part of the id.
 
-
-@dataclass(frozen=True)
-class Parent:
-    headers: Headers
-    text: str
-    thread_id: str | None  # The provider's own.
-
-    @property
-    def reply_subject(self) -> str:
-        """Without a one-time code, since the agent is shown its draft."""
-        subject = self.headers.subject
-        return compose.reply_subject(one_line(Secrets(subject, self.text).hide(subject)))
-
-    @property
-    def reply_references(self) -> tuple[str, ...]:
-        headers = self.headers
-        ancestors = headers.references or headers.in_reply_to[:1]
-        return compose.reply_references(headers.message_id, ancestors, ())
-
-
-def _stored_parent(
-    services: "Services", mailbox: str, message_id: str
-) -> tuple[Parent | None, str | None]:
-    """The stored mail, unless its text is erased, and the key of its thread."""
-    query = select(messages).filter_by(message_id=message_id, mailbox=mailbox).limit(1)
-    with services.database.read() as connection:
-        if (row := connection.execute(query).first()) is None:
-            return None, None
-        mail = stored.parsed_mail_of(connection, row.seq).mail
-    parent = Parent(mail.headers, mail.full_text, row.provider_thread_id)
-    return parent if mail.headers.message_id == message_id else None, row.thread_key
-
-
-def _fetched_parent(services: "Services", mailbox: str, message_id: str) -> Parent | None:
-    """Raises whatever the mailbox does."""
-    with closing(open_browser(services, mailbox)) as browser:
-        for each in browser.search(Query(message_id=message_id, limit=_MOST_CANDIDATES)).ids:
-            message = browser.read(each)
-            if message and (headers := read_headers(message.raw)).message_id == message_id:
-                return Parent(headers, _text_of(message.raw), message.thread_id)
-    return None
-
-
-def _text_of(raw: bytes) -> str:
-    try:
-        return parse_mail(raw).full_text
-    except UnreadableMail:
-        return ""
-
-
-# MERGED: The `email` channel's drafter. It stands here since it looks into the stored threads.
-
-MAX_COPIES = 50
+Address = Annotated[str, AfterValidator(deliverable_address)]
+Addresses = Annotated[
+    tuple[Address, ...],
+    Field(max_length=MAX_COPIES),
+    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
+]
 
 log = structlog.get_logger()
 
@@ -100,13 +49,28 @@ def _message_id(text: str) -> str:
     return bracketed
 
 
-Address = Annotated[str, AfterValidator(deliverable_address)]
-Addresses = Annotated[
-    tuple[Address, ...],
-    Field(max_length=MAX_COPIES),
-    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
-]
 MessageId = Annotated[str, AfterValidator(_message_id)]
+
+
+@dataclass(frozen=True)
+class Parent:
+    """The mail that a draft answers."""
+
+    headers: Headers
+    text: str
+    thread_id: str | None  # The provider's own.
+
+    @property
+    def reply_subject(self) -> str:
+        """The reply's subject. A one-time code is hidden, since the agent sees its draft."""
+        subject = self.headers.subject
+        return compose.reply_subject(one_line(Secrets(subject, self.text).hide(subject)))
+
+    @property
+    def reply_references(self) -> tuple[str, ...]:
+        headers = self.headers
+        ancestors = headers.references or headers.in_reply_to[:1]
+        return compose.reply_references(headers.message_id, ancestors, ())
 
 
 class MailDetails(Details):
@@ -121,11 +85,13 @@ class MailDetails(Details):
 
 
 class MailDrafter:
+    """Turns what an agent asks for into a draft of the `email` channel."""
+
     details: type[BaseModel] = MailDetails
 
-    def __init__(self, mailbox: MailboxSettings, services: "Services") -> None:
+    def __init__(self, mailbox: MailboxSettings, context: Context) -> None:
         self._mailbox = mailbox
-        self._services = services
+        self._context = context
 
     def prepare(self, ask: Ask) -> Prepared:
         asked = ask.parsed(MailDetails)
@@ -173,7 +139,7 @@ class MailDrafter:
     def _thread(
         self, ask: Ask, asked: MailDetails
     ) -> tuple[mail_draft.EmailDetails, str, str | None]:
-        """The threading fields, the subject and the thread's key, by the mail that it answers."""
+        """Return the threading fields, the subject and the thread's key, from the answered mail."""
         parent_id = asked.in_reply_to
         if parent_id is None:
             if asked.references or asked.thread_id:
@@ -183,7 +149,7 @@ class MailDrafter:
                 )
             return mail_draft.EmailDetails(), ask.subject, None
         has_subject = bool(ask.subject.strip())
-        parent, key = _stored_parent(self._services, ask.account, parent_id)
+        parent, key = _stored_parent(self._context, ask.account, parent_id)
         if parent is None and not (has_subject and asked.references):
             parent = self._look_up(ask.account, parent_id, has_subject=has_subject)
         if parent:
@@ -198,9 +164,9 @@ class MailDrafter:
         return thread, ask.subject if has_subject else subject, key
 
     def _look_up(self, account: str, message_id: str, *, has_subject: bool) -> Parent | None:
-        """A reply with a subject of its own does not wait for a mailbox that is down."""
+        """Ask the mailbox for the answered mail. A reply with its own subject can do without it."""
         try:
-            return _fetched_parent(self._services, account, message_id)
+            return _fetched_parent(self._context, account, message_id)
         except SaysoError as error:
             log.warning(f"The answered mail could not be looked up. {describe(error)}")
         if has_subject:
@@ -210,12 +176,42 @@ class MailDrafter:
         raise malformed("subject", "required_field_missing", problem, fix)
 
 
-def open_drafters(services: "Services") -> dict[str, Drafter]:
+def open_drafters(context: Context) -> dict[str, Drafter]:
+    """Return each account's drafter, by the account's name."""
     drafters: dict[str, Drafter] = {
-        name: MailDrafter(mailbox, services) for name, mailbox in services.config.mailboxes.items()
+        name: MailDrafter(mailbox, context) for name, mailbox in context.config.mailboxes.items()
     }
-    for name, account in services.config.accounts.items():
-        drafters[name] = plugins.load(plugins.CHANNELS, account.kind, "draft").Drafter(
-            account, services
-        )
+    for name, account in context.config.accounts.items():
+        module = plugins.load(plugins.CHANNELS, account.kind, "draft")
+        drafters[name] = module.Drafter(account, context)
     return drafters
+
+
+def _stored_parent(
+    context: Context, mailbox: str, message_id: str
+) -> tuple[Parent | None, str | None]:
+    """Return the answered mail as it is stored, unless it is erased, and the key of its thread."""
+    query = select(messages).filter_by(message_id=message_id, mailbox=mailbox).limit(1)
+    with context.database.read() as connection:
+        if (row := connection.execute(query).first()) is None:
+            return None, None
+        mail = stored.parsed_mail_of(connection, row.seq).mail
+    parent = Parent(mail.headers, mail.full_text, row.provider_thread_id)
+    return parent if mail.headers.message_id == message_id else None, row.thread_key
+
+
+def _fetched_parent(context: Context, mailbox: str, message_id: str) -> Parent | None:
+    """Search the mailbox for the answered mail. The mailbox's errors are passed on."""
+    with closing(open_browser(context, mailbox)) as browser:
+        for each in browser.search(Query(message_id=message_id, limit=_MOST_CANDIDATES)).ids:
+            message = browser.read(each)
+            if message and (headers := read_headers(message.raw)).message_id == message_id:
+                return Parent(headers, _text_of(message.raw), message.thread_id)
+    return None
+
+
+def _text_of(raw: bytes) -> str:
+    try:
+        return parse_mail(raw).full_text
+    except UnreadableMail:
+        return ""

@@ -1,5 +1,8 @@
-"""Blanks what was said, and to whom. Ids, hashes, states and times stay: the audit chain rests on
-them, and by its fingerprint an old mail is known when it is seen again."""
+"""Blanks what was said, and to whom.
+
+Ids, hashes, states and times stay. The audit chain rests on them, and an old mail that turns up
+again is recognised by its fingerprint.
+"""
 
 from collections.abc import Collection, Sequence
 
@@ -36,7 +39,7 @@ _BLANK_DRAFT = {
     "note": None,
     "due_at": None,
 }
-_BLANK_ITEM = {
+_BLANK_CONVERSATION = {
     **dict.fromkeys(("sender", "customer", "subject"), ""),
     "answer": None,
     "facts": None,
@@ -48,7 +51,7 @@ _BLANK_ITEM = {
 
 
 def erase_drafts(transaction: Transaction, ids: Collection[str], actor: Actor) -> int:
-    """Those of them that are final, with their files. Returns how many."""
+    """Erase those of the drafts that are final, with their files. Returns how many."""
     connection = transaction.connection
     found = queries.find(connection, approvals.c.id.in_(list(ids)))
     final = [each for each in found if each.status not in OPEN and not each.erased_at]
@@ -64,7 +67,7 @@ def erase_drafts(transaction: Transaction, ids: Collection[str], actor: Actor) -
 
 
 def drop_files(connection: Connection, digests: Collection[str]) -> None:
-    """But for those that another draft cites. A file's name goes with its upload."""
+    """Delete the files and their uploads, except those that another draft cites."""
     if not digests:
         return
     cites_one = or_(*(approvals.c.attachments.contains(digest) for digest in digests))
@@ -76,17 +79,19 @@ def drop_files(connection: Connection, digests: Collection[str]) -> None:
 
 
 def erase_mail(transaction: Transaction, seqs: Collection[int], actor: Actor) -> None:
+    """Erase the text, the subject and the addresses of stored messages."""
     connection, seqs = transaction.connection, list(seqs)
     connection.execute(bodies.delete().where(bodies.c.message_seq.in_(seqs)))
     connection.execute(
         messages.update().where(messages.c.seq.in_(seqs)).values(correspondents=None)
     )
-    blank = inbound.update().where(inbound.c.seq.in_(seqs)).values(_BLANK_ITEM)
+    blank = inbound.update().where(inbound.c.seq.in_(seqs)).values(_BLANK_CONVERSATION)
     for conversation_id in connection.scalars(blank.returning(inbound.c.id)).all():
         audit.record(transaction, actor, "text.erased", conversation_id)
 
 
 def erase_lines(transaction: Transaction, seqs: Collection[int]) -> None:
+    """Erase lines of chats."""
     connection = transaction.connection
     # SQLite would give the last line's number out again, and a newer message would pass for old.
     last = connection.scalar(select(func.max(lines.c.seq)))
@@ -97,7 +102,7 @@ def erase_lines(transaction: Transaction, seqs: Collection[int]) -> None:
 
 
 def first_few_megabytes(connection: Connection, seqs: Sequence[int]) -> list[int]:
-    """Erasing a mail overwrites it, and the write lock is held for as long."""
+    """Return as many of the mails as fit one batch. Erasing holds the write lock for each byte."""
     query = select(bodies.c.message_seq, func.length(bodies.c.raw))
     rows = connection.execute(query.where(bodies.c.message_seq.in_(seqs)))
     sizes = {row[0]: row[1] for row in rows}

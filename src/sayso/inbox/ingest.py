@@ -1,4 +1,4 @@
-"""Copies new messages into the database. Nothing here reads what they say."""
+"""Step 1: copies new messages from a mailbox into the database, without reading what they say."""
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -39,6 +39,8 @@ log = structlog.get_logger()
 
 
 class Ingester:
+    """Copies one mailbox, and keeps a cursor for each of its folders."""
+
     def __init__(
         self, database: Database, name: str, mailbox: MailboxSettings, max_bytes: int
     ) -> None:
@@ -63,8 +65,7 @@ class Ingester:
                 self._move_cursor(transaction, _START, start.isoformat())
 
     def read(self, reader: Reader, on_progress: Callable[[], None] = lambda: None) -> bool:
-        """Take in all that is new. False before `begin`, or while a message is still to be
-        fetched again."""
+        """Copy all that is new. False before `begin`, or while a failed fetch is to be retried."""
         with self._one_at_a_time:
             positions = self._positions()
             if _START not in positions:
@@ -78,7 +79,7 @@ class Ingester:
     ) -> None:
         for folder in FOLDERS:
             position = positions.get(folder)
-            self._take(reader, folder, reader.pages(folder, position), position, on_progress)
+            self._copy_pages(reader, folder, reader.pages(folder, position), position, on_progress)
 
     def _read_other_folders(
         self, reader: Reader, positions: dict[str, str], on_progress: Callable[[], None]
@@ -89,7 +90,7 @@ class Ingester:
         for folder in OTHER_FOLDERS:
             position = positions.get(folder)
             pages = reader.other_pages(folder, position, start)
-            self._take(reader, folder, pages, position, on_progress)
+            self._copy_pages(reader, folder, pages, position, on_progress)
         if start < (later := self._database.now() - _START_LAG) - timedelta(days=1):
             with self._database.write() as transaction:
                 self._move_cursor(transaction, _START, later.isoformat())
@@ -107,7 +108,7 @@ class Ingester:
         )
         return cursor.kind == self._mailbox.kind and not is_new_since
 
-    def _take(
+    def _copy_pages(
         self,
         reader: Reader,
         folder: Folder,
@@ -118,7 +119,7 @@ class Ingester:
         for page in pages:
             if page.vanished:
                 self._alert_of_vanished(page.vanished)
-            for _ in self._take_page(reader, folder, page, position):
+            for _ in self._copy_page(reader, folder, page, position):
                 on_progress()
             position = page.position
 
@@ -130,10 +131,10 @@ class Ingester:
         with self._database.write() as transaction:
             alerts.raise_for_account(transaction, "mail_skipped", self._name, message)
 
-    def _take_page(
+    def _copy_page(
         self, reader: Reader, folder: Folder, page: Page, position: str | None
     ) -> Iterator[None]:
-        """Yields after each message."""
+        """Copy the new messages of a page, and yield after each."""
         if position is None:
             self._mark_start(folder, page.from_before)
         with self._database.read() as connection:
@@ -151,6 +152,7 @@ class Ingester:
                 self._move_cursor(transaction, folder, page.position)
 
     def _mark_start(self, folder: Folder, from_before: Sequence[str]) -> None:
+        """Note the ids of the messages that were there before Sayso, so that they are skipped."""
         with self._database.write() as transaction:
             connection = transaction.connection
             place = {"mailbox": self._name, "folder": folder, "kind": Kind.FROM_BEFORE}
@@ -160,6 +162,7 @@ class Ingester:
                 connection.execute(messages.insert(), [row | {"provider_id": each} for each in old])
 
     def _retry_failed(self, reader: Reader) -> bool:
+        """Retry the failed fetches that are due. False while one still holds up sending."""
         failed = select(failed_fetches).where(failed_fetches.c.mailbox == self._name)
         with self._database.read() as connection:
             waiting = connection.execute(failed).all()
@@ -191,6 +194,10 @@ class Ingester:
         fetched: Fetched | FetchFailed | None,
         tries: int,
     ) -> None:
+        """Store a message, or schedule a retry of its fetch.
+
+        After `MAX_FETCH_TRIES` an empty stand-in is stored too, which stops for a person.
+        """
         connection = transaction.connection
         if fetched is None or not self._unseen(connection, [provider_id]):
             return

@@ -1,4 +1,4 @@
-"""Whom we have written to before, and the warnings for anyone else."""
+"""The recipients that an account has written to before, and a card's warnings for any other."""
 
 import re
 import unicodedata
@@ -40,7 +40,10 @@ def is_known_recipient(connection: Connection, channel: str, recipient: str) -> 
 def warnings_for(
     connection: Connection, config: Config, card: Approval, recipients: Iterable[str]
 ) -> Iterator[str]:
-    """They tell of no account that a reader of this draft's card may not read."""
+    """Yield warnings about new recipients and look-alike domains.
+
+    They draw only on accounts that everyone who is shown the card may read.
+    """
     draft = card.draft
     accounts = _open_to_readers_of(config, draft.account)
     new = [
@@ -63,7 +66,7 @@ def warnings_for(
 
 
 def _is_shown_beyond_its_readers(config: Config, card: Approval) -> bool:
-    """An agent's draft from a mailbox with no desk may go to people who cannot read that."""
+    """Say whether people who may not read a personal mailbox are shown an agent's draft from it."""
     account, creator = card.draft.account, card.creator
     if creator.kind != "agent" or not config.is_personal(account):
         return False
@@ -75,7 +78,10 @@ def _is_shown_beyond_its_readers(config: Config, card: Approval) -> bool:
 
 
 def looks_like(domain: str, known: str) -> bool:
-    """A typo away, the same to the eye, under another ending, or starting as the known one."""
+    """Say whether a domain could be taken for a known one.
+
+    It is one typo away, looks the same, has another ending, or starts with the known one.
+    """
     if domain.endswith(f".{known}") or known.endswith(f".{domain}"):
         return False
     if domain.startswith((f"{known}.", f"{known}-")):
@@ -93,7 +99,7 @@ def _skeleton(name: str) -> str:
 
 
 def _one_slip_apart(one: str, other: str) -> bool:
-    """One letter added, dropped or changed, or two swapped."""
+    """Say whether one letter was added, dropped or changed, or two were swapped."""
     pairs = enumerate(zip(one, other, strict=False))
     at = next((n for n, (a, b) in pairs if a != b), min(len(one), len(other)))
     a, b = one[at:], other[at:]
@@ -111,7 +117,7 @@ def _accounts_knowing(connection: Connection, channel: str, recipient: str) -> s
 
 
 def _open_to_readers_of(config: Config, account: str) -> set[str]:
-    """The accounts that everyone may read who is shown this account's cards."""
+    """Return the accounts that everyone may read who is shown this account's cards."""
 
     def is_open(other: str) -> bool:
         if config.has_owners(account):

@@ -1,4 +1,4 @@
-"""Mails of one customer that need one answer become one item: the newest speaks for them all."""
+"""Merges conversations of one customer that need one answer. The newest stands for them all."""
 
 from collections.abc import Collection, Sequence
 
@@ -30,7 +30,10 @@ def merge_if_related(
     contacts: Collection[str],
     decision: Decision,
 ) -> bool:
-    """True if the item has been joined, and so is settled later or by another."""
+    """Merge a conversation with its customer's related ones.
+
+    True if it was merged. The newest of them is then classified and decided again.
+    """
     connection, about = transaction.connection, decision.request_id
     if Reason.NEEDS_ACTION in decision.reasons:
         return False
@@ -51,7 +54,7 @@ def merge_if_related(
 def newer_open(
     connection: Connection, conversation: Conversation, contacts: Collection[str]
 ) -> list[Conversation]:
-    """The next mails of this customer in the thread, to which no reply has left yet."""
+    """List this customer's later mails in the thread to which no reply has left yet."""
     later = threads.with_contacts(
         connection, conversation.thread_key, Kind.PERSON, contacts, conversation.seq
     )
@@ -109,14 +112,17 @@ def _older_elsewhere(
         if (
             is_open
             and _fitting(connection, conversation, [older])
-            and _is_all_that_goes_on(connection, older)
+            and _has_thread_to_itself(connection, older)
         ):
             return older
     return None
 
 
-def _is_all_that_goes_on(connection: Connection, conversation: Conversation) -> bool:
-    """Its thread is about to lose its key, by which another open approval would watch it."""
+def _has_thread_to_itself(connection: Connection, conversation: Conversation) -> bool:
+    """Say whether its own pending card is the only open approval in its thread.
+
+    A merge replaces the thread's key, by which any other approval watches for new mail.
+    """
     in_thread = (queries.has_status(OPEN), approvals.c.thread_key == conversation.thread_key)
     return all(
         each.id == conversation.approval_id and each.status is Status.PENDING
@@ -137,7 +143,7 @@ def _before(connection: Connection, conversation: Conversation, **same: str) -> 
 def _fitting(
     connection: Connection, conversation: Conversation, others: Sequence[Conversation]
 ) -> Sequence[Conversation]:
-    """As many of `others`, from the first on, as can be judged together with the item."""
+    """Return as many of `others`, from the first on, as fit into one merged conversation."""
     if not others:
         return ()
     room = MAX_MERGED - _mail_count(connection, conversation)
@@ -160,9 +166,9 @@ def _merge(
     earlier: list[Conversation],
     newest: Conversation,
 ) -> None:
-    """The newest mail is classified again, with all of them in view."""
-    joined = [newest, *reversed(earlier)]
-    for conversation in joined:
+    """Withdraw their cards, unite their threads, and have the newest classified with them all."""
+    merged = [newest, *reversed(earlier)]
+    for conversation in merged:
         reply = queries.get(transaction.connection, conversation.approval_id or "")
         if reply and reply.status in UNCLAIMED:
             state_machine.withdraw(transaction, reply, NEWER_MAIL, SERVER)
@@ -176,10 +182,10 @@ def _merge(
                 transaction.connection.execute(merge.values(thread_key=newest.thread_key))
         audit.record(transaction, SERVER, "mail.joined", older.id, to=newest.id)
     afresh = dict.fromkeys(("answer", "overruled_by", "picked_id", "picked_by"))
-    is_wanted = any(conversation.attention is Attention.WANTED for conversation in joined)
+    is_wanted = any(conversation.attention is Attention.WANTED for conversation in merged)
     kept = {
         "taken_by": next(
-            (conversation.taken_by for conversation in joined if conversation.taken_by), None
+            (conversation.taken_by for conversation in merged if conversation.taken_by), None
         ),
         "attention": Attention.WANTED if is_wanted else None,
     }

@@ -1,4 +1,9 @@
-"""Which mail from outside the inbox is kept, and what it means when a known mail turns up again."""
+"""Step 2: parses each stored message once, in order, and finds its thread.
+
+A duplicate is dropped, and so is mail from outside the inbox that does not concern the desk. A
+colleague's answer or a customer's next mail withdraws the thread's cards. Incoming mail opens a
+conversation.
+"""
 
 import secrets
 from dataclasses import replace
@@ -30,12 +35,45 @@ from sayso.store.compiled import Compiled, first_of
 from sayso.store.tables import approvals, bodies, inbound, messages
 
 _MAX_NUMBERS = 3  # Of one mail, that are looked up.
+_ANY_UNPARSED = Compiled(first_of(select(messages.c.seq).filter_by(kind=Kind.UNPARSED)))
+
+log = structlog.get_logger()
+
+
+def parse_next(services: Services, is_suspect: bool = False) -> bool:
+    """Parse the oldest message that waits. False if there is none."""
+    with services.database.read() as connection:
+        if not _ANY_UNPARSED.rows(connection):
+            return False
+    waiting = (
+        select(messages, bodies.c.raw)
+        .join(bodies, bodies.c.message_seq == messages.c.seq)
+        .where(
+            messages.c.kind == Kind.UNPARSED,
+            messages.c.mailbox.in_(list(services.config.mailboxes)),
+        )
+        .order_by(messages.c.seq)
+        .limit(1)
+    )
+    with services.database.read() as connection:
+        message = connection.execute(waiting).first()
+    if message is None:
+        return False
+    has_crashed = is_suspect and stored.has_crashed_too_often(services.database, message.seq)
+    try:
+        _parse(services, message, b"" if has_crashed else message.raw)
+    except OperationalError:
+        raise
+    except Exception as error:  # Messages are parsed in order, so this one would block the rest.
+        log.error(describe(error), mailbox=message.mailbox, provider_id=message.provider_id)
+        _parse(services, message, b"")
+    return True
 
 
 def _is_same_mail(message: AnyRow, digest: str) -> ColumnElement[bool]:
     """Select the other copies of a message, in whichever folder.
 
-    A web form's mail can stand in Sent and in the inbox, and the second is the job.
+    A web form's mail can stand in Sent and in the inbox, and the second needs an answer.
     """
     was_sent = messages.c.folder == "sent"
     same_side = was_sent if message.folder == "sent" else ~was_sent
@@ -106,47 +144,11 @@ def _is_contact(sources: Sources, address: str, parsed: ParsedMail) -> bool:
         return True
 
 
-# MERGED: Reads each stored message once, in order: a duplicate, a colleague's, a robot's or a job.
-
-_ANY_UNPARSED = Compiled(first_of(select(messages.c.seq).filter_by(kind=Kind.UNPARSED)))
-
-log = structlog.get_logger()
-
-
-def parse_next(services: Services, is_suspect: bool = False) -> bool:
-    """False if no message is waiting."""
-    with services.database.read() as connection:
-        if not _ANY_UNPARSED.rows(connection):
-            return False
-    waiting = (
-        select(messages, bodies.c.raw)
-        .join(bodies, bodies.c.message_seq == messages.c.seq)
-        .where(
-            messages.c.kind == Kind.UNPARSED,
-            messages.c.mailbox.in_(list(services.config.mailboxes)),
-        )
-        .order_by(messages.c.seq)
-        .limit(1)
-    )
-    with services.database.read() as connection:
-        message = connection.execute(waiting).first()
-    if message is None:
-        return False
-    is_deadly = is_suspect and stored.has_crashed_too_often(services.database, message.seq)
-    try:
-        _parse(services, message, b"" if is_deadly else message.raw)
-    except OperationalError:
-        raise
-    except Exception as error:  # Messages are sorted in order, so this one would block the rest.
-        log.error(describe(error), mailbox=message.mailbox, provider_id=message.provider_id)
-        _parse(services, message, b"")
-    return True
-
-
 def _parse(services: Services, message: AnyRow, raw: bytes) -> None:
+    """Parse a message and store the result. With an empty `raw`, it stops as unreadable."""
     digest = fingerprint(raw) if raw else None
     links = threads.links_of(read_headers(raw), message.provider_thread_id)
-    reading = None
+    parsed = None
     with services.database.read() as connection:
         is_duplicate = _is_duplicate(connection, message, digest)
         thread_key = threads.find_thread(connection, message.mailbox, links)
@@ -154,18 +156,18 @@ def _parse(services: Services, message: AnyRow, raw: bytes) -> None:
     if not is_duplicate:
         mailbox = services.config.mailboxes[message.mailbox]
         too_large = message.problem == Reason.TOO_LARGE
-        reading = screen(raw, mailbox, too_large=too_large, earlier_texts=earlier)
-    is_kept = reading is not None and _concerns_the_desk(services, message, reading, thread_key)
+        parsed = screen(raw, mailbox, too_large=too_large, earlier_texts=earlier)
+    is_kept = parsed is not None and _concerns_the_desk(services, message, parsed, thread_key)
 
     with services.database.write() as transaction:
         if stored.is_parsed(transaction.connection, message.seq):
             return  # By another server.
-        if reading and is_kept:
+        if parsed and is_kept:
             _update(transaction, message, fingerprint=digest)
-            _file(services, transaction, message, reading, links)
+            _store(services, transaction, message, parsed, links)
             return
         # With no fingerprint, a mail that is passed over is new once someone rescues it.
-        _update(transaction, message, kind=Kind.PASSED_OVER if reading else Kind.DUPLICATE)
+        _update(transaction, message, kind=Kind.PASSED_OVER if parsed else Kind.DUPLICATE)
         transaction.connection.execute(bodies.delete().filter_by(message_seq=message.seq))
         if is_duplicate and digest:
             _note_duplicate(transaction, message, digest)
@@ -178,36 +180,35 @@ def _is_duplicate(connection: Connection, message: AnyRow, digest: str | None) -
     return connection.execute(same.limit(1)).first() is not None
 
 
-def _file(
+def _store(
     services: Services,
     transaction: Transaction,
     message: AnyRow,
-    reading: ParsedMail,
+    parsed: ParsedMail,
     links: list[str],
 ) -> None:
-    connection, headers = transaction.connection, reading.mail.headers
-    if reading.mail.robot == ABSENCE_NOTICE and _awaits_a_reply(
-        connection, message, reading, links
-    ):
-        reading = replace(reading, mail=replace(reading.mail, robot=None), ignore=None)
+    """Store a parsed mail in its thread, and act on what it means for cards and conversations."""
+    connection, headers = transaction.connection, parsed.mail.headers
+    if parsed.mail.robot == ABSENCE_NOTICE and _awaits_a_reply(connection, message, parsed, links):
+        parsed = replace(parsed, mail=replace(parsed.mail, robot=None), ignore=None)
     # A form that mails the mailbox's own account leaves a copy in Sent, which answers nobody.
-    is_sent = message.folder == "sent" or reading.ignore is Reason.OWN_MESSAGE
-    is_outgoing = is_sent and not reading.is_form
+    is_sent = message.folder == "sent" or parsed.ignore is Reason.OWN_MESSAGE
+    is_outgoing = is_sent and not parsed.is_form
     copied = (
         sent_mail.approval_copied(connection, message.mailbox, message.raw, headers)
         if is_outgoing
         else None
     )
     # To the desk, an agent's message in a thread is an answer like a colleague's.
-    is_answer = is_outgoing or _is_a_colleagues_cc(services, connection, message, reading, links)
-    kind = Kind.AUTOMATED if is_sent and reading.is_form else _kind_of(reading, copied, is_answer)
+    is_answer = is_outgoing or _is_a_colleagues_cc(services, connection, message, parsed, links)
+    kind = Kind.AUTOMATED if is_sent and parsed.is_form else _kind_of(parsed, copied, is_answer)
     own = services.config.mailboxes[message.mailbox].own_addresses
     recipients = [each.address for each in (*headers.to, *headers.cc)]
     correspondents = (
-        [each for each in recipients if each not in own] if is_answer else [_customer(reading)]
+        [each for each in recipients if each not in own] if is_answer else [_customer(parsed)]
     )
-    known_key = _thread_of_our_reply(connection, message.mailbox, reading, copied)
-    if reading.is_form:  # Gmail threads all mail of a form by its subject, whoever wrote it.
+    known_key = _thread_of_our_reply(connection, message.mailbox, parsed, copied)
+    if parsed.is_form:  # Gmail threads all mail of a form by its subject, whoever wrote it.
         links = [link for link in links if link == headers.message_id]
     elif correspondents and not known_key:
         links = threads.own_links(connection, message.mailbox, links, correspondents[0])
@@ -223,22 +224,22 @@ def _file(
         correspondents=correspondents,
     )
     connection.execute(
-        bodies.update().filter_by(message_seq=message.seq).values(reading=stored.to_json(reading))
+        bodies.update().filter_by(message_seq=message.seq).values(reading=stored.to_json(parsed))
     )
     if message.folder != "sent":
         # On an in-house desk such a Cc may be a question, so there it is judged like any mail.
         is_ours = is_answer and any(
-            domain_of(to) != domain_of(reading.customer) for to in recipients
+            domain_of(to) != domain_of(parsed.customer) for to in recipients
         )
-        ignore = reading.ignore or (Reason.OWN_MESSAGE if is_ours else None)
-        _add_conversation(transaction, message, replace(reading, ignore=ignore), thread_key)
+        ignore = parsed.ignore or (Reason.OWN_MESSAGE if is_ours else None)
+        _add_conversation(transaction, message, replace(parsed, ignore=ignore), thread_key)
     if kind is Kind.COLLEAGUE and message.folder == "sent":
         known_recipients.remember(transaction, "email", recipients, message.mailbox)
     if not is_outgoing:
-        sent_mail.note_echo(transaction, services.state_machine, message.mailbox, reading.mail)
+        sent_mail.note_response(transaction, services.state_machine, message.mailbox, parsed.mail)
     elif copied:
         sent_mail.note_copy(transaction, services.state_machine, copied, headers)
-        sent_mail.note_earlier_echoes(
+        sent_mail.note_earlier_responses(
             transaction, services.state_machine, copied, headers.message_id
         )
     _recheck_thread(services, transaction, thread_key, kind, correspondents)
@@ -247,15 +248,15 @@ def _file(
 
 
 def _awaits_a_reply(
-    connection: Connection, message: AnyRow, reading: ParsedMail, links: list[str]
+    connection: Connection, message: AnyRow, parsed: ParsedMail, links: list[str]
 ) -> bool:
-    """Whether a card for this sender waits in the thread.
+    """Say whether a card for this sender waits in the thread.
 
     A real absence notice answers a mail that has left. One that comes now may well be typed.
     """
     thread_key = threads.find_thread(connection, message.mailbox, links)
     return any(
-        is_among(reading.customer, card.conditions.thread.contacts)
+        is_among(parsed.customer, card.conditions.thread.contacts)
         for card in (_waiting_cards(connection, thread_key) if thread_key else ())
         if card.conditions.thread
     )
@@ -266,25 +267,26 @@ def _waiting_cards(connection: Connection, thread_key: str) -> list[Approval]:
     return queries.find(connection, in_thread, queries.has_status(UNCLAIMED))
 
 
-def _kind_of(reading: ParsedMail, copied: Approval | None, is_answer: bool) -> Kind:
-    if (copied and copied.inbound_id) or reading.mail.robot:
+def _kind_of(parsed: ParsedMail, copied: Approval | None, is_answer: bool) -> Kind:
+    if (copied and copied.inbound_id) or parsed.mail.robot:
         return Kind.OURS if copied else Kind.AUTOMATED
     return Kind.COLLEAGUE if is_answer else Kind.PERSON
 
 
-def _customer(reading: ParsedMail) -> str:
-    """Whose mail it is in the queue. A form's visitors are told apart, trusted form or not."""
-    visitor = reading.author if reading.is_form else ""
-    return (visitor or reading.customer)[:MAX_ADDRESS]
+def _customer(parsed: ParsedMail) -> str:
+    """Return whose mail it is in the queue. A form's visitors are told apart, trusted or not."""
+    visitor = parsed.author if parsed.is_form else ""
+    return (visitor or parsed.customer)[:MAX_ADDRESS]
 
 
 def _thread_of_our_reply(
-    connection: Connection, mailbox: str, reading: ParsedMail, copied: Approval | None
+    connection: Connection, mailbox: str, parsed: ParsedMail, copied: Approval | None
 ) -> str | None:
-    """A client may cite nothing but our reply, of which Sent need hold no copy."""
-    reply = copied or sent_mail.approval_named(
-        connection, mailbox, reading.mail.headers.in_reply_to
-    )
+    """Return the thread of the reply of ours that a message copies or answers.
+
+    A client may cite nothing but our reply, and Sent need not hold a copy of that.
+    """
+    reply = copied or sent_mail.approval_named(connection, mailbox, parsed.mail.headers.in_reply_to)
     asked = conversations.get(connection, reply.inbound_id or "") if reply else None
     return asked.thread_key if asked else None  # The approval's own may have been merged away.
 
@@ -293,44 +295,44 @@ def _is_a_colleagues_cc(
     services: Services,
     connection: Connection,
     message: AnyRow,
-    reading: ParsedMail,
+    parsed: ParsedMail,
     links: list[str],
 ) -> bool:
-    """Someone of the business answers a customer from their own address, and copies us in."""
-    headers, own = reading.mail.headers, services.config.mailboxes[message.mailbox].own_addresses
-    if reading.is_form or reading.mail.robot or not is_in_house(reading.customer, own):
+    """Say whether a colleague answers a customer from their own address, and copies us in."""
+    headers, own = parsed.mail.headers, services.config.mailboxes[message.mailbox].own_addresses
+    if parsed.is_form or parsed.mail.robot or not is_in_house(parsed.customer, own):
         return False
-    domain = domain_of(reading.customer)
+    domain = domain_of(parsed.customer)
     thread_key = threads.find_thread(connection, message.mailbox, links)
     askers = set(connection.scalars(select(inbound.c.customer).filter_by(thread_key=thread_key)))
     answered = askers.intersection(each.address for each in (*headers.to, *headers.cc)) - own
     # On an in-house desk, those who ask share the domain too.
-    return any(domain_of(each) != domain or reading.customer not in askers for each in answered)
+    return any(domain_of(each) != domain or parsed.customer not in askers for each in answered)
 
 
 def _add_conversation(
-    transaction: Transaction, message: AnyRow, reading: ParsedMail, thread_key: str
+    transaction: Transaction, message: AnyRow, parsed: ParsedMail, thread_key: str
 ) -> None:
-    connection, customer = transaction.connection, _customer(reading)
-    conversation_id, ignore = f"in_{secrets.token_hex(12)}", reading.ignore
-    if not ignore and closing.is_ignored(connection, message.mailbox, reading.author):
+    connection, customer = transaction.connection, _customer(parsed)
+    conversation_id, ignore = f"in_{secrets.token_hex(12)}", parsed.ignore
+    if not ignore and closing.is_ignored(connection, message.mailbox, parsed.author):
         ignore = Reason.IGNORED_SENDER
-    first_stage = Stage.DECIDE if reading.problem or reading.mail.action_needed else Stage.CLASSIFY
+    first_stage = Stage.DECIDE if parsed.problem or parsed.mail.action_needed else Stage.CLASSIFY
     connection.execute(
         inbound.insert().values(
             seq=message.seq,
             id=conversation_id,
             mailbox=message.mailbox,
             thread_key=thread_key,
-            sender=reading.mail.headers.sender.address,
+            sender=parsed.mail.headers.sender.address,
             customer=customer,
             mails_ahead=conversations.mails_ahead(connection, customer),
-            subject=reading.mail.headers.subject,
+            subject=parsed.mail.headers.subject,
             received_at=message.received_at,
             stage=Stage.DONE if ignore else first_stage,
             outcome=Outcome.IGNORED if ignore else None,
             reasons=[ignore] if ignore else [],
-            note=_note(message, reading),
+            note=_note(message, parsed),
         )
     )
     action, reasons = ("mail.ignored", [ignore.value]) if ignore else ("mail.received", None)
@@ -341,6 +343,7 @@ def _add_conversation(
 
 
 def _close_stand_in(transaction: Transaction, message: AnyRow) -> None:
+    """Close the stop that stood in for this mail while it could not be fetched."""
     stand_in = select(messages.c.seq).filter_by(
         mailbox=message.mailbox, provider_id=message.provider_id + stored.SET_ASIDE
     )
@@ -349,10 +352,10 @@ def _close_stand_in(transaction: Transaction, message: AnyRow) -> None:
             closing.close(transaction, stop, closing.BY_ITS_ARRIVAL)
 
 
-def _note(message: AnyRow, reading: ParsedMail) -> str | None:
-    if reading.problem is Reason.UNREADABLE:
+def _note(message: AnyRow, parsed: ParsedMail) -> str | None:
+    if parsed.problem is Reason.UNREADABLE:
         return f"The mailbox calls it {message.provider_id.removesuffix(stored.SET_ASIDE)}."
-    return reading.mail.robot
+    return parsed.mail.robot
 
 
 def _recheck_thread(
@@ -362,7 +365,7 @@ def _recheck_thread(
     kind: Kind,
     correspondents: list[str],
 ) -> None:
-    """Withdraws the thread's cards that a new message makes stale."""
+    """Withdraw the thread's cards that a new message makes stale."""
     for approval in _waiting_cards(transaction.connection, thread_key):
         thread = approval.conditions.thread
         if not (thread and threads.is_with(correspondents, kind, thread.contacts)):

@@ -1,4 +1,4 @@
-"""Turns what an agent asks for into a proposal, within its grants."""
+"""Turns what an agent asks to send into a pending approval, within its permissions."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -34,11 +34,12 @@ class DraftRequest:
     needs_a_person: bool = False
 
     def digest(self) -> str:
-        """Of the request as it came, so that no later change of config or thread alters it."""
+        """Hash the request as it came, so that no later change of config or thread alters it."""
         return sha256(canonical_bytes("sayso.request.v1", vars(self))).hexdigest()
 
 
 def propose(services: ServerServices, creator: Actor, wanted: DraftRequest) -> Approval:
+    """Check a request and hand its draft to the gate. A repeated key gives the first approval."""
     key = wanted.idempotency_key
     request_hash = wanted.digest() if key else None
     with services.database.read() as connection:
@@ -77,7 +78,7 @@ def _ask(wanted: DraftRequest, account: str, attachments: tuple[Attachment, ...]
 
 
 def _could_have_made(services: ServerServices, wanted: DraftRequest, first: Approval) -> bool:
-    """Whether a request says what that draft does, as far as this can still be told."""
+    """Say whether a request matches an earlier draft, as far as that can still be told."""
     draft = first.draft
     if first.erased_at or draft.account not in services.drafters:
         return True
@@ -98,6 +99,7 @@ def _could_have_made(services: ServerServices, wanted: DraftRequest, first: Appr
 
 
 def _account_for(services: ServerServices, creator: Actor, wanted: DraftRequest) -> str:
+    """Return the account to send from: the one named, or else the only one that fits."""
     channels = services.config.channels
     usable = services.policy.usable_by(creator)
     if wanted.channel is not None and wanted.channel not in channels.values():

@@ -1,4 +1,4 @@
-"""Keeps an item in step with its reply. One that ends unsent goes back to a person."""
+"""Step 5: keeps a conversation in step with its card, and reopens it if the card ends unsent."""
 
 from sayso.desk.reasons import Outcome, Reason
 from sayso.gate import approval, audit
@@ -10,27 +10,8 @@ from sayso.inbox.closing import BY_A_MOVE, BY_A_REPLY
 from sayso.inbox.conversations import Conversation, Stage
 from sayso.store import Transaction
 
-
-def undo_move(transaction: Transaction, conversation: Conversation, actor: Actor) -> None:
-    """Put back what a move to spam or trash closed, unless it has been answered since."""
-    is_closed = (
-        conversation.handled_by == BY_A_MOVE and conversation.outcome is Outcome.MANUAL_REVIEW
-    )
-    if not is_closed or conversation.is_erased:
-        return
-    if threads.colleague_answered(transaction.connection, conversation, (conversation.customer,)):
-        conversations.set_result(transaction, conversation, handled_by=BY_A_REPLY)
-    elif conversation.reasons:
-        conversations.set_result(transaction, conversation, handled_by=None, handled_at=None)
-        audit.record(
-            transaction, actor, "mail.returned", conversation.id, reasons=list(conversation.reasons)
-        )
-    else:  # It was waiting for its card.
-        conversations.send_back(transaction, conversation, Stage.DECIDE)
-        audit.record(transaction, actor, "mail.rerun", conversation.id)
-
-
 UNSEEN = Broken(Status.SUPERSEDED, "unseen")
+
 
 _UNSENT = {
     Status.EXPIRED: Reason.DRAFT_EXPIRED,
@@ -44,7 +25,11 @@ _RETURNED = frozenset((*_UNSENT.values(), Reason.REPLY_BOUNCED))
 
 
 def follow_approval(transaction: Transaction, approval: Approval) -> None:
-    """A ledger listener, so that no crash can come between the end of a reply and its return."""
+    """Update a conversation when its card changes state.
+
+    The state machine calls this in the same transaction, so no crash can come between the end of a
+    card and the reopening of its conversation.
+    """
     conversation = conversations.get(transaction.connection, approval.inbound_id or "")
     if conversation is None:
         return
@@ -67,6 +52,7 @@ def follow_approval(transaction: Transaction, approval: Approval) -> None:
 
 
 def return_to_queue(transaction: Transaction, conversation: Conversation, reason: Reason) -> None:
+    """Make a conversation an open stop again, for this reason."""
     if conversation.is_erased:  # There is nothing left to read, and nobody to write to.
         return
     reasons = [*(each for each in conversation.reasons if each not in _RETURNED | {reason}), reason]
@@ -79,3 +65,22 @@ def return_to_queue(transaction: Transaction, conversation: Conversation, reason
         handled_at=None,
     )
     audit.record(transaction, SERVER, "mail.returned", conversation.id, reasons=[reason.value])
+
+
+def undo_move(transaction: Transaction, conversation: Conversation, actor: Actor) -> None:
+    """Put back what a move to spam or trash closed, unless it has been answered since."""
+    is_closed = (
+        conversation.handled_by == BY_A_MOVE and conversation.outcome is Outcome.MANUAL_REVIEW
+    )
+    if not is_closed or conversation.is_erased:
+        return
+    if threads.colleague_answered(transaction.connection, conversation, (conversation.customer,)):
+        conversations.set_result(transaction, conversation, handled_by=BY_A_REPLY)
+    elif conversation.reasons:
+        conversations.set_result(transaction, conversation, handled_by=None, handled_at=None)
+        audit.record(
+            transaction, actor, "mail.returned", conversation.id, reasons=list(conversation.reasons)
+        )
+    else:  # It was waiting for its card.
+        conversations.send_back(transaction, conversation, Stage.DECIDE)
+        audit.record(transaction, actor, "mail.rerun", conversation.id)

@@ -1,4 +1,4 @@
-"""A card for a stop, with words that a person has written or chosen."""
+"""Makes a card for a stop, from a text that a person has written or chosen."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -22,16 +22,18 @@ from sayso.inbox.conversations import Conversation, Stage
 from sayso.inbox.services import Services
 from sayso.store import Transaction
 
-_OWN_WORDS = "Write your own reply."
+_WRITE_YOUR_OWN = "Write your own reply."
 
 
 @dataclass(frozen=True)
 class ReplyText:
+    """The text of a reply, and what it rests on."""
+
     text: str
-    basis: RecordCondition | None = None  # If they state facts of a record.
+    basis: RecordCondition | None = None  # If it states facts of a record.
     ask_for_number: bool = False
     saved_reply: str | None = None
-    edit_of: Approval | None = None  # The expired card whose edited text they are.
+    edit_of: Approval | None = None  # The expired card whose edited text this is.
 
 
 def add_card(
@@ -39,8 +41,9 @@ def add_card(
     transaction: Transaction,
     conversation: Conversation,
     actor: Actor,
-    words: ReplyText,
+    reply: ReplyText,
 ) -> Approval:
+    """Make a pending card that answers a conversation with this text."""
     connection, desk = transaction.connection, services.config.desk_of(conversation.mailbox)
     if Reason.NEEDS_ACTION in conversation.reasons:
         fix = "Do what it asks at the place that it names, then mark it handled."
@@ -52,12 +55,12 @@ def add_card(
         services.config.mailboxes[conversation.mailbox],
         parsed.mail.headers,
         to=recipient,
-        text=words.text,
+        text=reply.text,
         thread_id=stored.provider_thread_of(connection, conversation.seq),
     )
-    contacts = (conversation.customer, recipient, *(words.basis.contacts if words.basis else ()))
+    contacts = (conversation.customer, recipient, *(reply.basis.contacts if reply.basis else ()))
     thread = threads.as_it_stands(connection, conversation, contacts)
-    kept = {"awaits_number": words.ask_for_number, "saved_reply": words.saved_reply}
+    kept = {"awaits_number": reply.ask_for_number, "saved_reply": reply.saved_reply}
     conversations.update(transaction, conversation, stage=Stage.DONE, due_at=None, **kept)
     proposal = Proposal(
         draft=draft,
@@ -65,14 +68,14 @@ def add_card(
         recipient_label=draft.recipient_id,
         thread_key=conversation.thread_key,
         lifetime=services.policy.lifetime(desk),
-        conditions=Conditions(record=words.basis, thread=thread),
+        conditions=Conditions(record=reply.basis, thread=thread),
         desk=desk,
         inbound_id=conversation.id,
     )
-    if old := words.edit_of:
+    if old := reply.edit_of:
         proposal = replace(
             proposal,
-            draft=replace(draft, message_text=words.text),  # As typed, with no signature added.
+            draft=replace(draft, message_text=reply.text),  # As typed, with no signature added.
             creator=old.creator,
             recipient_label=old.recipient_label,
             edited_by=old.edited_by,
@@ -81,7 +84,7 @@ def add_card(
 
 
 def expired_own_card(connection: Connection, conversation: Conversation) -> Approval | None:
-    """The item's expired card, if a person wrote, chose or edited its words."""
+    """Return the conversation's expired card, if a person wrote, chose or edited its text."""
     card = queries.get(connection, conversation.approval_id or "")
     if card is None or card.status is not Status.EXPIRED or card.erased_at:
         return None
@@ -89,17 +92,17 @@ def expired_own_card(connection: Connection, conversation: Conversation) -> Appr
 
 
 def carried_text(services: Services, conversation: Conversation) -> ReplyText | None:
-    """A person's words from the item's expired card, on the record as it is now.
+    """Return a person's text from an expired card, based on the record as it is now.
 
-    None if there are none, or if they may not go to this customer any more. It may ask a source,
-    so it runs outside a transaction.
+    None if there is no such text, or if it may not go to this customer any more. This may ask a
+    record source, so call it outside a transaction.
     """
     with services.database.read() as connection:
         card = expired_own_card(connection, conversation)
         if card is None or services.checks.news(connection, card.conditions):
             return None
     basis, desk = card.conditions.record, services.desks.get(conversation.mailbox)
-    words = ReplyText(
+    reply = ReplyText(
         card.draft.message_text,
         basis,
         ask_for_number=conversation.awaits_number,
@@ -107,7 +110,7 @@ def carried_text(services: Services, conversation: Conversation) -> ReplyText | 
         edit_of=card if card.edited_by else None,
     )
     if basis is None or not isinstance(services.checks.record(basis), Broken):
-        return words
+        return reply
     if desk is None:
         return None
     with suppress(Refusal, SourceUnavailable):
@@ -116,16 +119,16 @@ def carried_text(services: Services, conversation: Conversation) -> ReplyText | 
         if match := _record_for(
             desk, basis.request_id, conversation.customer, card.draft.recipient_id
         ):
-            return replace(words, basis=record_condition(desk.sources, match))
+            return replace(reply, basis=record_condition(desk.sources, match))
     return None
 
 
 def saved_text(services: Services, desk: Desk, conversation: Conversation, name: str) -> ReplyText:
-    """It may ask a source, so it runs outside a transaction."""
+    """Fill in a saved reply. This may ask a record source, so call it outside a transaction."""
     language = desk.language_of(conversation.answer)
     template = desk.replies.saved(name, language)
     if template is None:
-        raise conflict("no_saved_reply", "The desk has no such saved reply.", _OWN_WORDS)
+        raise conflict("no_saved_reply", "The desk has no such saved reply.", _WRITE_YOUR_OWN)
     with services.database.read() as connection:
         parsed = stored.parsed_mail_of(connection, conversation.seq)
     try:
@@ -137,15 +140,15 @@ def saved_text(services: Services, desk: Desk, conversation: Conversation, name:
             return ReplyText(text, basis, saved_reply=name)
     except (SourceUnavailable, MissingFact) as error:
         if states_facts(template):
-            raise conflict("no_facts", str(error), _OWN_WORDS) from None
+            raise conflict("no_facts", str(error), _WRITE_YOUR_OWN) from None
     if states_facts(template):
         problem = "This reply states facts, and no single record has the recipient as a contact."
-        raise conflict("no_facts", problem, _OWN_WORDS)
+        raise conflict("no_facts", problem, _WRITE_YOUR_OWN)
     return ReplyText(desk.replies.without_a_record(template))
 
 
 def _record_for(desk: Desk, request_id: str | None, *addresses: str) -> Match | None:
-    """The one record with this id, if all of the addresses are its contacts."""
+    """Return the one record with this id, if all of the addresses are its contacts."""
     matches = desk.sources.lookup(request_id) if request_id else []
     if len(matches) == 1 and all(matches[0].record.has_contact(a.lower()) for a in addresses):
         return matches[0]

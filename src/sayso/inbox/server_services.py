@@ -1,4 +1,4 @@
-"""The core with the server's keys: all that acts in a reviewer's name starts from here."""
+"""Adds the server's keys to the services. All that acts in a reviewer's name starts here."""
 
 from collections.abc import Collection
 from datetime import timedelta
@@ -17,6 +17,8 @@ SIGN_IN_LIFETIME = timedelta(minutes=15)
 
 
 class ServerServices(Services):
+    """The services, and what needs a key: tokens, and decisions on cards."""
+
     def __init__(self, config: Config, clock: Clock = system_clock) -> None:
         self.keys = keys.Keys(config.state_dir)
         signing_key = self.keys.signing_key()
@@ -33,7 +35,7 @@ class ServerServices(Services):
         self.stops = Stops(self)
 
     def identify(self, text: str, kinds: Collection[Kind]) -> Token | None:
-        """A reviewer who has left the config is signed out everywhere."""
+        """Return the active token with this value. None too if its reviewer has left the config."""
         with self.database.read() as connection:
             token = self.tokens.identify(connection, text, kinds, self.database.now())
         has_left = token and token.person and token.person not in self.config.reviewers
@@ -54,7 +56,7 @@ class ServerServices(Services):
         return f"{self.config.server.url}/signin/{token}"
 
     def hand_out_tokens(self) -> None:
-        """The agent process gets one as the worker, and one for each agent that it plays."""
+        """Write the agent process's token files: one as the worker, and one per built-in agent."""
         played = [name for name, agent in self.config.agents.items() if agent.responder]
         for name in (None, *played):
             kind: Kind = "agent" if name else "worker"

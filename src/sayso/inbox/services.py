@@ -1,4 +1,4 @@
-"""What the server, the courier and the console all stand on, put together in one place."""
+"""Builds what the server, the courier and the commands all work with."""
 
 from sayso.channels.chats import record_reply
 from sayso.config import Config
@@ -20,6 +20,8 @@ from sayso.store.migrate import open_database
 
 
 class Services:
+    """The database, the policy, the record sources, the desks and the drafters of one config."""
+
     def __init__(self, config: Config, clock: Clock = system_clock) -> None:
         self.config = config
         self.database = open_database(config.database_url, clock)

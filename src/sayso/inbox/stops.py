@@ -20,15 +20,22 @@ from sayso.store import Transaction
 
 
 def can_be_acted_on(conversation: Conversation) -> bool:
+    """Say whether it has stopped or waits for its card. A handled stop can still be answered."""
     is_ours = conversation.outcome is Outcome.MANUAL_REVIEW or conversation.stage is Stage.WAITING
     return is_ours and not conversation.joined_to and not conversation.is_erased
 
 
 def may_be_overruled(conversation: Conversation) -> bool:
+    """Say whether the classifier alone stopped it."""
     return bool(conversation.reasons) and CLASSIFIER_REASONS.issuperset(conversation.reasons)
 
 
 class Stops:
+    """Carries out a reviewer's actions, after checking that they may.
+
+    `sayso.review.stop_actions` lists how each is offered in the API, pages, chats and terminal.
+    """
+
     def __init__(self, services: Services) -> None:
         self._services = services
 
@@ -48,19 +55,18 @@ class Stops:
             closing.close(transaction, conversation, actor.name, actor)
 
     def mark_all_handled(self, conversation_ids: Iterable[str], actor: Actor) -> int:
-        """Passes over those that have moved on meanwhile. Returns how many it marked."""
+        """Mark those that still need a person as handled, and return how many."""
         count = 0
         with self._services.database.write() as transaction:
             for conversation_id in conversation_ids:
-                if (
-                    conversation := self._decidable(transaction.connection, conversation_id, actor)
-                ).needs_a_person:
+                conversation = self._decidable(transaction.connection, conversation_id, actor)
+                if conversation.needs_a_person:
                     closing.close(transaction, conversation, actor.name, actor)
                     count += 1
         return count
 
     def take(self, conversation_id: str, actor: Actor) -> None:
-        """It tells the team, and locks nobody out."""
+        """Tell the team that this reviewer has the stop. It locks nobody out."""
         with self._acting(conversation_id, actor, "mail.taken") as (transaction, conversation):
             conversations.update(transaction, conversation, taken_by=actor.name)
 
@@ -69,19 +75,20 @@ class Stops:
             conversations.update(transaction, conversation, taken_by=None)
 
     def run_again(self, conversation_id: str, actor: Actor) -> None:
-        """Has the desk judge the mail again or, if a person's words expired, brings them back."""
+        """Have the desk judge the mail again or, if a person's text expired, bring that back."""
         seen = self.get(conversation_id, actor)
-        words = replies.carried_text(self._services, seen)
+        reply = replies.carried_text(self._services, seen)
         with self._acting(conversation_id, actor, "mail.rerun") as (transaction, conversation):
-            if words and conversation.approval_id == seen.approval_id:
-                replies.add_card(self._services, transaction, conversation, actor, words)
+            if reply and conversation.approval_id == seen.approval_id:
+                replies.add_card(self._services, transaction, conversation, actor, reply)
             else:
-                self._desk(conversation)
+                self._require_desk(conversation)
                 conversations.start_over(transaction, conversation, attention=Attention.WANTED)
 
     def only_asks_for_status(self, conversation_id: str, actor: Actor) -> None:
+        """Overrule the classifier, and count that as a correction."""
         with self._acting(conversation_id, actor, "mail.overruled") as (transaction, conversation):
-            self._desk(conversation)
+            self._require_desk(conversation)
             if not may_be_overruled(conversation):
                 problem = "More than the classifier stopped this mail."
                 raise conflict("other_reasons", problem, "Write your own reply.")
@@ -89,16 +96,12 @@ class Stops:
             self._decide_again(transaction, conversation, overruled_by=actor.name)
 
     def pick_record(self, conversation_id: str, actor: Actor, record_id: str) -> None:
-        """The desk then judges the mail as if it had named that record."""
-        with self._acting(conversation_id, actor, "mail.record_picked") as (
-            transaction,
-            conversation,
-        ):
-            self._desk(conversation)
-            if not (
-                lacks_a_number(conversation.reasons)
-                and record_id in (each.id for each in conversation.choices)
-            ):
+        """Have the desk judge the mail as if it had named that record."""
+        acting = self._acting(conversation_id, actor, "mail.record_picked")
+        with acting as (transaction, conversation):
+            self._require_desk(conversation)
+            listed = [each.id for each in conversation.choices]
+            if not (lacks_a_number(conversation.reasons) and record_id in listed):
                 raise conflict("not_offered", "This is not one of the sender's listed records.")
             self._decide_again(transaction, conversation, picked_id=record_id, picked_by=actor.name)
 
@@ -107,23 +110,25 @@ class Stops:
 
     def ask_for_number(self, conversation_id: str, actor: Actor) -> Approval:
         conversation = self.get(conversation_id, actor)
-        desk = self._desk(conversation)
+        desk = self._require_desk(conversation)
         text = desk.replies.question(desk.language_of(conversation.answer))
         return self._reply(conversation_id, actor, ReplyText(text, ask_for_number=True))
 
     def use_saved_reply(self, conversation_id: str, actor: Actor, name: str) -> Approval:
         conversation = self.get(conversation_id, actor)
-        words = replies.saved_text(self._services, self._desk(conversation), conversation, name)
-        return self._reply(conversation_id, actor, words)
+        reply = replies.saved_text(
+            self._services, self._require_desk(conversation), conversation, name
+        )
+        return self._reply(conversation_id, actor, reply)
 
     def make_card(self, conversation_id: str, actor: Actor) -> None:
-        """For a mail that waits for its card, or whose card has aged while it was held back."""
+        """Have a card made for a mail that waits for one, or whose card aged while held back."""
         with self._services.database.write() as transaction:
             conversation = self._decidable(transaction.connection, conversation_id, actor)
             waiting.make_card(self._services, transaction, conversation, actor)
 
     def draft_all_again(self, actor: Actor) -> int:
-        """Fresh cards for all that has expired or waits for one, and is still unanswered."""
+        """Make fresh cards for all mail whose card has expired or is put off. Returns how many."""
         mailboxes = [each for each in self._services.desks if self._decides_for(each, actor)]
         with self._services.database.read() as connection:
             found = waiting.without_a_card(connection, mailboxes)
@@ -132,7 +137,7 @@ class Stops:
         return len(found)
 
     def report_second_issue(self, conversation_id: str, actor: Actor) -> None:
-        """Of a mail whose card has been rejected."""
+        """Count a rejected card as a correction: the classifier missed a second issue."""
         with self._acting(conversation_id, actor, "mail.corrected") as (transaction, conversation):
             if Reason.DRAFT_REJECTED not in conversation.reasons:
                 raise conflict("not_rejected", "Its card was not rejected.", "Reject it first.")
@@ -147,7 +152,7 @@ class Stops:
             closing.ignore_sender(transaction, conversation.mailbox, author, actor)
 
     def author_of(self, conversation: Conversation) -> str:
-        """The address that "Ignore this sender" is about."""
+        """Return the address that "Ignore this sender" is about."""
         with self._services.database.read() as connection:
             return closing.author_of(connection, conversation)
 
@@ -158,12 +163,17 @@ class Stops:
         with self._services.database.write() as transaction:
             return closing.stop_ignoring(transaction, mailbox, address, actor)
 
-    def _reply(self, conversation_id: str, actor: Actor, words: ReplyText) -> Approval:
+    def stop_ignoring_author(self, conversation_id: str, actor: Actor) -> int:
+        """Undo `ignore_sender`. Returns how many mails are judged again."""
+        conversation = self.get(conversation_id, actor)
+        return self.stop_ignoring(conversation.mailbox, self.author_of(conversation), actor)
+
+    def _reply(self, conversation_id: str, actor: Actor, reply: ReplyText) -> Approval:
         with self._acting(conversation_id, actor, "mail.reply_written") as (
             transaction,
             conversation,
         ):
-            return replies.add_card(self._services, transaction, conversation, actor, words)
+            return replies.add_card(self._services, transaction, conversation, actor, reply)
 
     def _decide_again(
         self, transaction: Transaction, conversation: Conversation, **values: str
@@ -176,6 +186,7 @@ class Stops:
     def _acting(
         self, conversation_id: str, actor: Actor, action: str | None = None
     ) -> Iterator[tuple[Transaction, Conversation]]:
+        """Open a transaction on a stop that the actor may act on, and log `action` in it."""
         with self._services.database.write() as transaction:
             conversation = self._decidable(transaction.connection, conversation_id, actor)
             if not can_be_acted_on(conversation):
@@ -205,7 +216,7 @@ class Stops:
             actor, mailbox, self._services.config.desk_of(mailbox)
         )
 
-    def _desk(self, conversation: Conversation) -> Desk:
+    def _require_desk(self, conversation: Conversation) -> Desk:
         if conversation.mailbox not in self._services.desks:
             raise conflict("no_desk", "This mailbox has no desk any more.", "Write your own reply.")
         return self._services.desks[conversation.mailbox]

@@ -1,7 +1,8 @@
-"""The stored messages of a mailbox, and how each was read."""
+"""The stored messages of a mailbox, each with its parsed mail."""
 
 from collections.abc import Callable
 from enum import StrEnum
+from itertools import chain, repeat
 
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, bindparam, func, select
@@ -14,17 +15,19 @@ from sayso.store.compiled import Compiled
 from sayso.store.tables import bodies, messages
 
 SET_ASIDE = " (set aside)"  # Ends the id of what stands in for a mail that could not be fetched.
-
 ERASED = ParsedMail(
     Mail(read_headers(b""), "", "", "", (), None, None, False, Authentication.UNKNOWN), customer=""
 )
-ERASED_NOTE = "Its text has been erased."  # The note by which an erased item is known.
+ERASED_NOTE = "Its text has been erased."  # The note by which an erased conversation is known.
+MAX_CRASHES = 3
 
-_READING = TypeAdapter(ParsedMail)
+_PARSED_MAIL = TypeAdapter(ParsedMail)
 _IN_JUNK = Compiled(select(messages.c.seq).filter_by(seq=bindparam("seq"), folder="junk"))
 
 
 class Kind(StrEnum):
+    """What a message turned out to be. The values are stored."""
+
     UNPARSED = "unsorted"
     FROM_BEFORE = "from_before"  # Only its id is kept, so that it is never taken.
     DUPLICATE = "duplicate"
@@ -35,14 +38,14 @@ class Kind(StrEnum):
     OURS = "ours"
 
 
-def to_json(reading: ParsedMail) -> str:
-    return _READING.dump_json(reading).decode()
+def to_json(parsed: ParsedMail) -> str:
+    return _PARSED_MAIL.dump_json(parsed).decode()
 
 
 def parsed_mail_of(connection: Connection, seq: int) -> ParsedMail:
-    """`ERASED` once its text is gone."""
-    reading = connection.scalar(select(bodies.c.reading).where(bodies.c.message_seq == seq))
-    return _READING.validate_json(reading) if reading else ERASED
+    """Return a message's parsed mail, or `ERASED` once its text is gone."""
+    parsed = connection.scalar(select(bodies.c.reading).where(bodies.c.message_seq == seq))
+    return _PARSED_MAIL.validate_json(parsed) if parsed else ERASED
 
 
 def provider_thread_of(connection: Connection, seq: int) -> str | None:
@@ -67,19 +70,17 @@ def lies_in_junk(connection: Connection, seq: int) -> bool:
     return bool(_IN_JUNK.rows(connection, {"seq": seq}))
 
 
-# MERGED: Finds the mail that kills the server. After a restart it stands first in its line, so only the
-# first mail of each start is counted, and the others cost no extra write.
-
-MAX_CRASHES = 3
-
-
 def first_is_suspect(step: Callable[[bool], bool]) -> Callable[[], bool]:
-    answers = iter([True])
-    return lambda: step(next(answers, False))
+    """Wrap a step so that only its first call is told that its mail may crash the server.
+
+    After a restart such a mail is first in line. The others need no count, and so no extra write.
+    """
+    is_first = chain([True], repeat(False))
+    return lambda: step(next(is_first))
 
 
 def has_crashed_too_often(database: Database, seq: int) -> bool:
-    """Counts this try before it is made."""
+    """Count a try at a message before it is made, and say whether it has had too many."""
     count = messages.update().filter_by(seq=seq).values(tries=messages.c.tries + 1)
     with database.write() as transaction:
         tries: int = transaction.connection.scalar(count.returning(messages.c.tries))

@@ -26,11 +26,12 @@ _ANOTHER = Compiled(first_of(_IN_THREAD.where(messages.c.seq != bindparam("own")
 
 
 def parents_of(headers: Headers) -> list[str]:
-    """The messages that it follows, nearest first."""
+    """List the ids of the messages that this one follows, nearest first."""
     return list(dict.fromkeys((*headers.in_reply_to, *reversed(headers.references))))[:MAX_LINKS]
 
 
 def links_of(headers: Headers, provider_thread_id: str | None) -> list[str]:
+    """List all the ids by which a message can belong to a thread."""
     links = (*parents_of(headers), headers.message_id, provider_thread_id)
     return list(dict.fromkeys(link for link in links if link and len(link) <= MAX_LINK_LENGTH))
 
@@ -43,10 +44,10 @@ def find_thread(connection: Connection, mailbox: str, links: Sequence[str]) -> s
 def own_links(
     connection: Connection, mailbox: str, links: list[str], correspondent: str
 ) -> list[str]:
-    """The links to file a message under. In a crowded thread, each newcomer gets one of their own.
+    """Return the links to file a message under. A newcomer to a crowded thread gets a new one.
 
-    Otherwise every answer to a newsletter would cost more than the last, and one unknown send
-    would hold up the replies to all of them.
+    Otherwise every answer to a newsletter would cost more than the last, and one unknown send would
+    hold up the replies to all of them.
     """
     known = _known_links(connection, mailbox, links)
     nearest = next((link for link in links if link in known), None)
@@ -67,7 +68,10 @@ def own_links(
 def join_thread(
     transaction: Transaction, mailbox: str, links: Sequence[str], key: str | None = None
 ) -> str:
-    """Ids of mails not seen yet are linked too, so the order of arrival does not matter."""
+    """File the links under one thread, and return its key.
+
+    Ids of mails not seen yet are linked too, so the order of arrival does not matter.
+    """
     known = _known_links(transaction.connection, mailbox, links)
     key = key or next((known[link] for link in links if link in known), secrets.token_hex(12))
     if new := [link for link in links if link not in known]:
@@ -77,13 +81,14 @@ def join_thread(
 
 
 def is_alone(connection: Connection, conversation: Conversation) -> bool:
-    """Most mail is, and then nothing else needs asking about its thread."""
+    """Say whether its mail is the only message in its thread. Most are, which saves queries."""
     return not _ANOTHER.rows(
         connection, {"thread": conversation.thread_key, "own": conversation.seq}
     )
 
 
 def earlier_texts(connection: Connection, thread_key: str | None) -> tuple[str, ...]:
+    """Return the thread's latest texts, by which a new mail's quotes are recognised."""
     if thread_key is None:
         return ()
     held = select(messages.c.seq).where(messages.c.thread_key == thread_key)
@@ -102,7 +107,7 @@ def earlier_texts(connection: Connection, thread_key: str | None) -> tuple[str, 
 def colleague_answered(
     connection: Connection, conversation: Conversation, contacts: Collection[str]
 ) -> bool:
-    """Whether someone wrote to the customer after this mail, from their own mail client."""
+    """Say whether someone wrote to the customer after this mail, from their own mail client."""
     if is_alone(connection, conversation):
         return False
     mail = connection.execute(select(messages).where(messages.c.seq == conversation.seq)).one()
@@ -116,7 +121,7 @@ def colleague_answered(
 def with_contacts(
     connection: Connection, thread_key: str, kind: Kind, contacts: Collection[str], after: int = 0
 ) -> list[AnyRow]:
-    """Messages from a contact or, for a colleague's, to one. A forward in-house is neither."""
+    """List the thread's messages from a contact or, for colleagues' messages, to one."""
     query = select(messages).where(
         messages.c.thread_key == thread_key, messages.c.seq > after, messages.c.kind == kind
     )
@@ -127,6 +132,7 @@ def with_contacts(
 def as_it_stands(
     connection: Connection, conversation: Conversation, contacts: Collection[str]
 ) -> ThreadCondition:
+    """Return the condition that a card is signed with: the thread as it is now."""
     newest = select(func.max(messages.c.seq)).where(
         messages.c.thread_key == conversation.thread_key
     )
@@ -138,7 +144,7 @@ def as_it_stands(
 
 
 def is_with(correspondents: Collection[str] | None, kind: Kind, contacts: Collection[str]) -> bool:
-    """Whether a message is from one of the contacts or, for a colleague's, to one."""
+    """Say whether a message is from one of the contacts or, for a colleague's, to one."""
     if correspondents is None:  # Erased. A colleague's may have been the answer.
         return kind is Kind.COLLEAGUE
     return any(is_among(each, contacts) for each in correspondents)

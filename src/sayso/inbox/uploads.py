@@ -36,6 +36,7 @@ def too_large() -> Refusal:
 def store(
     transaction: Transaction, owner: Actor, filename: str, content_type: str, content: bytes
 ) -> Attachment:
+    """Store a file for its owner, within the daily cap."""
     if (
         not _FILENAME.fullmatch(filename)
         or visible(filename) != filename
@@ -56,7 +57,7 @@ def store(
 
 
 def cited(connection: Connection, owner: Actor, digests: Sequence[str]) -> tuple[Attachment, ...]:
-    """Only one's own uploads, so that a digest overheard elsewhere attaches nothing."""
+    """Return the uploads with these digests. Only the owner's count, so an overheard one fails."""
     if len(digests) > MAX_FILES:
         raise malformed("attachments", "too_many", f"A message may have {MAX_FILES} attachments.")
     found = []
@@ -78,7 +79,7 @@ def digest_in(citation: str) -> str:
 
 
 def discard_old(database: Database) -> None:
-    """An upload that no draft has cited is deleted after a day."""
+    """Delete the uploads that are over a day old, and their files unless a draft cites them."""
     is_old = uploads.c.uploaded_at < database.now() - KEPT_FOR
     with database.read() as connection:
         digests = connection.scalars(select(uploads.c.sha256).where(is_old).limit(100)).all()

@@ -1,5 +1,7 @@
-"""Cards that nobody would see are not left to expire. Their mail waits, and gets its card when
-work starts or when someone asks for it."""
+"""Puts cards off while nobody would see them, so that they do not expire.
+
+The conversation waits, and gets its card when work starts or when someone asks for it.
+"""
 
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -37,19 +39,21 @@ _HELD_AND_ENDING = Compiled(
 def is_worth_a_card(
     services: Services, transaction: Transaction, conversation: Conversation
 ) -> bool:
+    """Say whether to make its card now: someone has asked for it, or is at work."""
     if conversation.attention is Attention.WANTED:
         return True
     return is_staffed(services, transaction.connection, conversation.mailbox, transaction.now)
 
 
 def is_staffed(services: Services, connection: Connection, mailbox: str, now: datetime) -> bool:
+    """Say whether it is working time and one of the mailbox's approvers is not away."""
     approvers = services.config.approvers_of(mailbox, services.config.desk_of(mailbox))
     is_open = services.config.working_hours.is_open(now)
     return is_open and not approvers <= absences.current(connection, now).keys()
 
 
 def note_held(transaction: Transaction, conversation: Conversation) -> None:
-    """A chat keeps the item's card back. That counts for nothing once any has shown it."""
+    """Note that a chat holds its card back, unless another has shown it already."""
     unshown = inbound.update().filter_by(
         seq=conversation.seq, approval_id=conversation.approval_id, attention=None
     )
@@ -57,11 +61,12 @@ def note_held(transaction: Transaction, conversation: Conversation) -> None:
 
 
 def note_shown(transaction: Transaction, card: Approval) -> None:
-    its_item = inbound.update().filter_by(id=card.inbound_id, approval_id=card.id, stage=Stage.DONE)
-    transaction.connection.execute(its_item.values(attention=Attention.SHOWN))
+    its_row = inbound.update().filter_by(id=card.inbound_id, approval_id=card.id, stage=Stage.DONE)
+    transaction.connection.execute(its_row.values(attention=Attention.SHOWN))
 
 
 def withdraw_unseen(services: Services) -> None:
+    """Withdraw the desk's cards that are about to expire and that no chat has shown."""
     with services.database.read() as connection:
         if not queries.fetch(connection, _HELD_AND_ENDING, soon=services.database.now() + _AHEAD):
             return
@@ -72,7 +77,7 @@ def withdraw_unseen(services: Services) -> None:
 
 
 def start_work(services: Services) -> None:
-    """Once for each stretch of work that someone is there for."""
+    """Make the cards that were put off, once at the start of each staffed stretch of work."""
     now = services.database.now()
     hours = services.config.working_hours
     stretch = str(hours.open_since(now) if hours.days else hours.is_open(now))
@@ -93,7 +98,7 @@ def start_work(services: Services) -> None:
 
 
 def without_a_card(connection: Connection, mailboxes: list[str]) -> list[Conversation]:
-    """Mail that waits for its card, and mail whose card has expired."""
+    """List the conversations that wait for their card, or whose card has expired."""
     of_theirs = inbound.c.mailbox.in_(mailboxes)
     stops = conversations.find(connection, of_theirs, conversations.IS_OPEN_STOP)
     expired = [each for each in stops if Reason.DRAFT_EXPIRED in each.reasons]
@@ -104,20 +109,20 @@ def without_a_card(connection: Connection, mailboxes: list[str]) -> list[Convers
 
 
 def draft_again(services: Services, conversation: Conversation, actor: Actor) -> None:
-    """Makes a fresh card: with a person's words if they expired, else by the desk."""
-    words = replies.carried_text(services, conversation)
+    """Make a fresh card: with a person's text if that expired, or else by the desk."""
+    reply = replies.carried_text(services, conversation)
     with services.database.write() as transaction:
         if conversations.get(transaction.connection, conversation.id) != conversation:
             return
         with suppress(Refusal):  # The mailbox's addresses may have changed since.
-            if words:
-                replies.add_card(services, transaction, conversation, actor, words)
+            if reply:
+                replies.add_card(services, transaction, conversation, actor, reply)
                 return
         _decide_again(transaction, conversation, actor)
 
 
 def _decide_again(transaction: Transaction, conversation: Conversation, actor: Actor) -> None:
-    """On the record and the thread as they are now."""
+    """Have the desk decide again, on the record and the thread as they are now."""
     audit.record(transaction, actor, "mail.rerun", conversation.id)
     attention = Attention.WANTED if actor.kind == "reviewer" else None
     conversations.send_back(transaction, conversation, Stage.DECIDE, attention=attention)
@@ -126,7 +131,7 @@ def _decide_again(transaction: Transaction, conversation: Conversation, actor: A
 def make_card(
     services: Services, transaction: Transaction, conversation: Conversation, actor: Actor
 ) -> bool:
-    """True if a fresh card is on its way: it had none, or one that aged while it was held."""
+    """Have a card made if there is none, or if it has aged while held back. True if one is."""
     card = queries.get(transaction.connection, conversation.approval_id or "")
     if card and conversation.attention is Attention.HELD and _has_aged(card, transaction):
         services.state_machine.withdraw(transaction, card, UNSEEN, actor)

@@ -14,11 +14,11 @@ from sayso.config.schema import LANGUAGES
 from sayso.review.action_log import ActionLog, Line
 from sayso.text import visible
 
-# MERGED: Keeps text from becoming a formula, a number or a date when a spreadsheet opens a CSV file.
-#
-# Quoting does not: Excel looks at what stands inside the quotes. An apostrophe in front does.
-
 MAX_CELL = 16_000  # Excel's holds 32,767 units of UTF-16, and spills the rest into a new row.
+COLUMNS = (
+    *("Time", "Event", "By", "Details", "Account", "Customer or recipient", "Subject"),
+    *("Action", "Actor", "Id", "Message hash", "Entry hash"),
+)
 
 # A spreadsheet that expects the other separator ignores our quotes, and starts a cell here.
 _FORMULA_AFTER_A_SEPARATOR = re.compile(r'([,;][\s"]*+)(?=[=+\-@＝＋－＠﹦﹢﹣﹫−])')
@@ -40,6 +40,14 @@ def as_text(text: str) -> str:
     return cell if is_plain else f"'{cell}"
 
 
+def as_csv(log: ActionLog, separator: str) -> Iterator[bytes]:
+    yield codecs.BOM_UTF8 + _encoded([COLUMNS], separator)  # Without it, Excel assumes ANSI.
+    for lines in log.batches():
+        text = cache(as_text)  # Most cells repeat.
+        rows = ([_time(line), *map(text, _words(line))] for line in lines)
+        yield _encoded(rows, separator)
+
+
 def _may_be_a_value(cell: str) -> bool:
     """Such as "TRUE", "Mar 5", "EUR 1,200" or "Friday, March 5, 2027"."""
     plain = " ".join(unicodedata.normalize("NFKC", cell).casefold().split())
@@ -59,20 +67,6 @@ def _calendar_words() -> frozenset[str]:
     widths = [table[width] for table in tables for width in ("wide", "abbreviated")]
     names = (name for width in widths for name in width.values())
     return frozenset(_WORD.findall(" ".join(names).casefold()))
-
-
-COLUMNS = (
-    *("Time", "Event", "By", "Details", "Account", "Customer or recipient", "Subject"),
-    *("Action", "Actor", "Id", "Message hash", "Entry hash"),
-)
-
-
-def as_csv(log: ActionLog, separator: str) -> Iterator[bytes]:
-    yield codecs.BOM_UTF8 + _encoded([COLUMNS], separator)  # Without it, Excel assumes ANSI.
-    for lines in log.batches():
-        text = cache(as_text)  # Most cells repeat.
-        rows = ([_time(line), *map(text, _words(line))] for line in lines)
-        yield _encoded(rows, separator)
 
 
 def _time(line: Line) -> str:

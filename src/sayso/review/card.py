@@ -1,6 +1,7 @@
-"""A card, as every surface shows it.
+"""A card, as the pages, the chats and the terminal all show it, with its warnings.
 
-Nothing is shortened, and every string has passed `visible`. A surface adds only its own escaping.
+Nothing is shortened, and every string has passed `visible`. Each of them adds only its own
+escaping.
 """
 
 from collections.abc import Iterator
@@ -34,9 +35,14 @@ from sayso.review.quotes import (
 from sayso.store.tables import approvals, inbound
 from sayso.text import one_line, visible
 
+OLD_MAIL = timedelta(days=7)
+MAX_OPEN_REQUESTS = 3
+
+_MAX_QUOTED = 120
+
 
 def note_opened(services: ServerServices, card: Approval) -> None:
-    """A card that a chat has held back has now been shown."""
+    """Note that a card which a chat held back has now been shown."""
     with services.database.read() as connection:
         conversation = conversations.get(connection, card.inbound_id or "")
     if conversation and conversation.attention is Attention.HELD and card.status is Status.PENDING:
@@ -44,23 +50,68 @@ def note_opened(services: ServerServices, card: Approval) -> None:
             waiting.note_shown(transaction, card)
 
 
-# MERGED: What a reviewer should know before approving a reply to a mail.
-
-OLD_MAIL = timedelta(days=7)
-MAX_OPEN_REQUESTS = 3
-_MAX_QUOTED = 120
-
-
 def previous_card(connection: Connection, card: Approval) -> Approval | None:
-    """The card that it replaces, or else the last one for the same mail, which ended unsent."""
+    """Return the card that this one replaces, or else the last one for the same mail."""
     if card.supersedes or not card.inbound_id:
         return queries.get(connection, card.supersedes or "")
     earlier = (approvals.c.inbound_id == card.inbound_id) & (approvals.c.seq + 0 < card.seq)
     return next(iter(queries.find(connection, earlier, newest_first=True, limit=1)), None)
 
 
+@dataclass(frozen=True)
+class Card:
+    approval: Approval
+    title: str
+    state: str
+    note: str
+    warnings: tuple[str, ...]
+    quotes: tuple[Quote, ...]
+    verified: Fields
+    envelope: Fields
+    text: str
+    thread_url: str | None
+    files_url: str | None  # The page from which its attachments can be downloaded.
+    searching_until: datetime | None  # Until then, an unknown send cannot be called unsent.
+
+
+def card_of(services: Services, approval: Approval) -> Card:
+    """Gather all that a reviewer is shown of an approval."""
+    with services.database.read() as connection:
+        conversation = conversations.get(connection, approval.inbound_id or "")
+        quotes = (
+            quotes_of_mail(connection, conversation)
+            if conversation
+            else quotes_of_chat(connection, approval)
+        )
+        warnings = (
+            *_restore_warnings(connection, approval),
+            *_warnings(connection, approval, conversation),
+            *_recipient_warnings(services, connection, approval),
+        )
+        thread_url = thread_url_of(services, connection, conversation) if conversation else None
+    record = approval.conditions.record
+    page = services.config.server.card_url(approval.id)
+    search_ends = approval.changed_at + services.policy.reconcile_for
+    is_searching = approval.status is Status.SEND_UNKNOWN and services.database.now() < search_ends
+    whom = f"to {approval.recipient_label}" if not approval.erased_at else "(erased)"
+    return Card(
+        approval=approval,
+        title=field_line(f"{'Reply' if conversation else 'Message'} {whom}"),
+        state=state_in_words(approval),
+        note=visible(approval.note or ""),
+        warnings=tuple(map(field_line, warnings)),
+        quotes=quotes,
+        verified=_verified(record, approval) if record else (),
+        envelope=_envelope(services, approval),
+        text=visible(approval.draft.message_text),
+        thread_url=thread_url,
+        files_url=page if approval.draft.attachments else None,
+        searching_until=search_ends if is_searching else None,
+    )
+
+
 def _history_warnings(connection: Connection, card: Approval) -> Iterator[str]:
-    """Who edited the card, and what has changed since the one before."""
+    """Say who edited the card, and what has changed since the one before."""
     earlier = previous_card(connection, card)
     if card.edited_by:
         yield f"Edited by {card.edited_by}. Sayso has not checked the new words."
@@ -68,7 +119,7 @@ def _history_warnings(connection: Connection, card: Approval) -> Iterator[str]:
         yield "The record changed, so this replaces an earlier card."
     elif earlier and earlier.reason in ("newer_mail", "newer_message"):
         yield "The customer wrote again, so this replaces an earlier card."
-    earlier = earlier and _first_with_these_words(connection, earlier, card.draft.message_text)
+    earlier = earlier and _first_with_this_text(connection, earlier, card.draft.message_text)
     then, now = earlier.conditions.record if earlier else None, card.conditions.record
     if not (earlier and then and now and then.request_id == now.request_id):
         return
@@ -82,8 +133,8 @@ def _history_warnings(connection: Connection, card: Approval) -> Iterator[str]:
         yield "These words were written before that change. Check that they still hold."
 
 
-def _first_with_these_words(connection: Connection, card: Approval, words: str) -> Approval:
-    """Words can be carried many times, and rest on the record as it was when they were written."""
+def _first_with_this_text(connection: Connection, card: Approval, words: str) -> Approval:
+    """Return the first card with this text, whose record the text was written for."""
     while card.draft.message_text == words:
         before = previous_card(connection, card)
         if before is None or before.draft.message_text != words:
@@ -95,7 +146,7 @@ def _first_with_these_words(connection: Connection, card: Approval, words: str) 
 def _mail_warnings(
     connection: Connection, card: Approval, conversation: Conversation
 ) -> Iterator[str]:
-    """What the desk could not verify, and whether the mail is an old one."""
+    """Say what the desk could not verify, and whether the mail is an old one."""
     if card.conditions.record is None:
         yield "A person wrote or chose these words. They were not checked against a record."
         if {Reason.SENDER_NOT_AUTHORIZED, Reason.REPLY_TO_MISMATCH}.intersection(
@@ -124,7 +175,7 @@ def _mail_warnings(
 def _open_request_warnings(
     connection: Connection, card: Approval, conversation: Conversation
 ) -> Iterator[str]:
-    """The customer's other mail that still needs an answer, such as a cancellation."""
+    """Name the customer's other mail that still needs an answer, such as a cancellation."""
     if card.status is not Status.PENDING:
         return
     contacts = card.conditions.record.contacts if card.conditions.record else ()
@@ -156,57 +207,6 @@ def _summary(conversation: Conversation) -> str:
     return f"{topic}, from {conversation.received_at:%Y-%m-%d}: {quoted or '(no subject)'}"
 
 
-@dataclass(frozen=True)
-class Card:
-    approval: Approval
-    title: str
-    state: str
-    note: str
-    warnings: tuple[str, ...]
-    quotes: tuple[Quote, ...]
-    verified: Fields
-    envelope: Fields
-    text: str
-    thread_url: str | None
-    files_url: str | None  # The page from which its attachments can be downloaded.
-    searching_until: datetime | None  # Until then, an unknown send cannot be called unsent.
-
-
-def card_of(services: Services, approval: Approval) -> Card:
-    with services.database.read() as connection:
-        conversation = conversations.get(connection, approval.inbound_id or "")
-        quotes = (
-            quotes_of_mail(connection, conversation)
-            if conversation
-            else quotes_of_chat(connection, approval)
-        )
-        warnings = (
-            *_doubts(connection, approval),
-            *_warnings(connection, approval, conversation),
-            *_strangers(services, connection, approval),
-        )
-        thread_url = thread_url_of(services, connection, conversation) if conversation else None
-    record = approval.conditions.record
-    page = services.config.server.card_url(approval.id)
-    search_ends = approval.changed_at + services.policy.reconcile_for
-    is_searching = approval.status is Status.SEND_UNKNOWN and services.database.now() < search_ends
-    whom = f"to {approval.recipient_label}" if not approval.erased_at else "(erased)"
-    return Card(
-        approval=approval,
-        title=field_line(f"{'Reply' if conversation else 'Message'} {whom}"),
-        state=state_in_words(approval),
-        note=visible(approval.note or ""),
-        warnings=tuple(map(field_line, warnings)),
-        quotes=quotes,
-        verified=_verified(record, approval) if record else (),
-        envelope=_envelope(services, approval),
-        text=visible(approval.draft.message_text),
-        thread_url=thread_url,
-        files_url=page if approval.draft.attachments else None,
-        searching_until=search_ends if is_searching else None,
-    )
-
-
 def _envelope(services: Services, approval: Approval) -> Fields:
     draft = approval.draft
     own_fields: Fields = (("To", draft.recipient_id), ("Subject", draft.subject))
@@ -226,7 +226,7 @@ def _described(file: Attachment) -> str:
 
 
 def _drafter_of(services: Services, approval: Approval) -> Drafter | None:
-    """None for a draft that can never be sent, whose card must still open."""
+    """Return its drafter. None for a draft that can never be sent, whose card must still open."""
     draft = approval.draft
     fits = services.config.channels.get(draft.account) == draft.channel
     return (
@@ -236,15 +236,17 @@ def _drafter_of(services: Services, approval: Approval) -> Drafter | None:
     )
 
 
-def _strangers(services: Services, connection: Connection, approval: Approval) -> Iterator[str]:
-    """A record vouches for the recipient of a desk's reply."""
+def _recipient_warnings(
+    services: Services, connection: Connection, approval: Approval
+) -> Iterator[str]:
+    """Warn of new recipients, unless a record vouches for the recipient."""
     drafter = _drafter_of(services, approval)
     if drafter and approval.status is Status.PENDING and not approval.conditions.record:
         recipients = drafter.recipients(approval.draft)
         yield from known_recipients.warnings_for(connection, services.config, approval, recipients)
 
 
-def _doubts(connection: Connection, approval: Approval) -> Iterator[str]:
+def _restore_warnings(connection: Connection, approval: Approval) -> Iterator[str]:
     if approval.status is Status.PENDING and (
         restore := restores.restore_casting_doubt(connection, approval)
     ):

@@ -33,11 +33,22 @@ from sayso.review.figures import (
 )
 from sayso.text import counted, duration, percent, storable
 
-# MERGED: Where a chart's marks go. Places are in percent of the plot, so that it fits any width while
-# its text keeps its size.
+LOG_ROWS = 50
 
 _FILL = 0.72  # Of a step's width. The rest is the gap.
 _MOST_LABELS = 4  # What a phone has room for.
+_VERDICTS: tuple[Verdict, ...] = ("drafted", "stopped", "ignored", "unjudged")
+Word = Annotated[str, Query(max_length=200)]
+_SEPARATORS = {"comma": ",", "semicolon": ";"}
+_KINDS_OF_ACTOR = {
+    "reviewer": "Any person",
+    "desk": "A desk",
+    "agent": "An agent",
+    "rule": "A standing rule",
+    "system": "Sayso itself",
+}
+
+router = APIRouter()
 
 
 @dataclass(frozen=True)
@@ -71,25 +82,6 @@ def stacked(steps: Sequence[Mapping[str, float]], top: int | None = None) -> Plo
         grid=[(0, top), (50, top // 2), (100, 0)],
         labelled=[(xs[place], place) for place in named],
     )
-
-
-def _stack(step: Mapping[str, float], place: int, xs: list[float], top: int) -> Iterator[Mark]:
-    y = 100.0
-    for series, value in step.items():
-        height = 100 * value / top
-        y -= height
-        yield Mark(series, place, xs[place], round(y, 2), round(height, 2))
-
-
-def _round_top(highest: float) -> int:
-    """A round number that has a whole half, for the line in the middle."""
-    tops: Iterator[int] = (n * 10**power for power in count() for n in (2, 4, 6, 8, 10))
-    return next(top for top in tops if top >= highest)
-
-
-_VERDICTS: tuple[Verdict, ...] = ("drafted", "stopped", "ignored", "unjudged")
-
-router = APIRouter()
 
 
 @dataclass(frozen=True)
@@ -136,52 +128,6 @@ def show_overview(
         wait_in_words=_wait_in_words,
         counted=counted,
     )
-
-
-def _drafted(mail: Counter[Verdict]) -> Share:
-    return Share(mail["drafted"], mail["drafted"] + mail["stopped"])
-
-
-def _rates(drafts: Counter[Fate]) -> dict[str, Share]:
-    decided = drafts["unchanged"] + drafts["edited"] + drafts["rejected"]
-    return {
-        "edited": Share(drafts["edited"], decided),
-        "rejected": Share(drafts["rejected"], decided),
-    }
-
-
-def _in_percent(**shares: Share) -> dict[str, float]:
-    return {name: 100 * each.part / each.whole for name, each in shares.items() if each.whole}
-
-
-def _names_of(day: date, unit: Unit) -> tuple[str, str]:
-    """A step's name on an axis, and in full."""
-    if unit == "month":
-        return f"{day:%b}", f"{day:%b %Y}"
-    short = f"{day.day} {day:%b}"
-    return short, f"Week of {short}" if unit == "week" else f"{day:%a} {short}"
-
-
-def _wait_in_words(wait: timedelta | None) -> str:
-    if wait is None:
-        return "–"
-    return counted(wait.seconds, "second") if wait < timedelta(minutes=1) else duration(wait)
-
-
-# MERGED: The action log: its page, and its export.
-
-LOG_ROWS = 50
-
-Word = Annotated[str, Query(max_length=200)]
-
-_SEPARATORS = {"comma": ",", "semicolon": ";"}
-_KINDS_OF_ACTOR = {
-    "reviewer": "Any person",
-    "desk": "A desk",
-    "agent": "An agent",
-    "rule": "A standing rule",
-    "system": "Sayso itself",
-}
 
 
 def _filter(
@@ -237,22 +183,6 @@ def export_log(
     )
 
 
-def _day(field: str, text: str) -> date | None:
-    if not text.strip():
-        return None
-    try:
-        day = date.fromisoformat(text.strip())
-    except ValueError:
-        day = date.min
-    if not 1970 <= day.year <= 9998:
-        problem = f"“{field}” is no day from 1970 on."
-        raise malformed(field, "invalid_value", problem, "Write it as in 2027-01-31.")
-    return day
-
-
-# MERGED: The connections page: what works, what does not, and what to do about it.
-
-
 @router.get("/connections")
 def show_connections(request: Request, server: TheServer, reviewer: Viewer) -> Response:
     health_problems = server.health_problems()
@@ -264,3 +194,60 @@ def show_connections(request: Request, server: TheServer, reviewer: Viewer) -> R
         ailing=[part for parts in groups.values() for part in parts if part.problems],
         pause=next((each for each in health_problems if each.name == "pause"), None),
     )
+
+
+def _stack(step: Mapping[str, float], place: int, xs: list[float], top: int) -> Iterator[Mark]:
+    y = 100.0
+    for series, value in step.items():
+        height = 100 * value / top
+        y -= height
+        yield Mark(series, place, xs[place], round(y, 2), round(height, 2))
+
+
+def _round_top(highest: float) -> int:
+    """A round number that has a whole half, for the line in the middle."""
+    tops: Iterator[int] = (n * 10**power for power in count() for n in (2, 4, 6, 8, 10))
+    return next(top for top in tops if top >= highest)
+
+
+def _drafted(mail: Counter[Verdict]) -> Share:
+    return Share(mail["drafted"], mail["drafted"] + mail["stopped"])
+
+
+def _rates(drafts: Counter[Fate]) -> dict[str, Share]:
+    decided = drafts["unchanged"] + drafts["edited"] + drafts["rejected"]
+    return {
+        "edited": Share(drafts["edited"], decided),
+        "rejected": Share(drafts["rejected"], decided),
+    }
+
+
+def _in_percent(**shares: Share) -> dict[str, float]:
+    return {name: 100 * each.part / each.whole for name, each in shares.items() if each.whole}
+
+
+def _names_of(day: date, unit: Unit) -> tuple[str, str]:
+    """A step's name on an axis, and in full."""
+    if unit == "month":
+        return f"{day:%b}", f"{day:%b %Y}"
+    short = f"{day.day} {day:%b}"
+    return short, f"Week of {short}" if unit == "week" else f"{day:%a} {short}"
+
+
+def _wait_in_words(wait: timedelta | None) -> str:
+    if wait is None:
+        return "–"
+    return counted(wait.seconds, "second") if wait < timedelta(minutes=1) else duration(wait)
+
+
+def _day(field: str, text: str) -> date | None:
+    if not text.strip():
+        return None
+    try:
+        day = date.fromisoformat(text.strip())
+    except ValueError:
+        day = date.min
+    if not 1970 <= day.year <= 9998:
+        problem = f"“{field}” is no day from 1970 on."
+        raise malformed(field, "invalid_value", problem, "Write it as in 2027-01-31.")
+    return day
