@@ -82,8 +82,13 @@ class Conversation:
     can_wait_for_the_digest: bool  # Not stored: see `CAN_WAIT`.
 
     @property
+    def is_waiting(self) -> bool:
+        """The desk can answer it, and its card is yet to be made."""
+        return self.stage is Stage.WAITING
+
+    @property
     def is_unsettled(self) -> bool:
-        return self.outcome is None or self.stage is Stage.WAITING
+        return self.outcome is None or self.is_waiting
 
     @property
     def is_erased(self) -> bool:
@@ -91,7 +96,15 @@ class Conversation:
 
     @property
     def needs_a_person(self) -> bool:
-        return self.is_open_stop or self.stage is Stage.WAITING
+        return self.is_open_stop or self.is_waiting
+
+    @property
+    def is_taken(self) -> bool:
+        return self.needs_a_person and bool(self.taken_by)
+
+    @property
+    def has_ignored_sender(self) -> bool:
+        return Reason.IGNORED_SENDER in self.reasons and not self.joined_to
 
     @property
     def is_open_stop(self) -> bool:

@@ -26,6 +26,9 @@ from sayso.store.tables import approvals
 MAX_LOOKUP_RETRIES = 3
 # With one of these, the sender's own records are not looked up.
 NOT_LOOKED_UP = frozenset((Reason.RATE_LIMITED, Reason.LOOKUP_FAILED, Reason.NEEDS_ACTION))
+# With one of these, a reply would go to someone who is no contact of the record.
+NOT_ON_THE_RECORD = frozenset((Reason.SENDER_NOT_AUTHORIZED, Reason.REPLY_TO_MISMATCH))
+
 _LOOKUP_PAUSE = timedelta(seconds=1)
 _CRASHED = Decision(
     (Reason.DRAFT_FAILED,), note="The server died each time it looked at this mail."

@@ -21,7 +21,7 @@ from sayso.store import Transaction
 
 def can_be_acted_on(conversation: Conversation) -> bool:
     """Say whether it has stopped or waits for its card. A handled stop can still be answered."""
-    is_ours = conversation.outcome is Outcome.MANUAL_REVIEW or conversation.stage is Stage.WAITING
+    is_ours = conversation.outcome is Outcome.MANUAL_REVIEW or conversation.is_waiting
     return is_ours and not conversation.joined_to and not conversation.is_erased
 
 

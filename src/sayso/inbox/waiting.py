@@ -135,7 +135,7 @@ def make_card(
     card = queries.get(transaction.connection, conversation.approval_id or "")
     if card and conversation.attention is Attention.HELD and _has_aged(card, transaction):
         services.state_machine.withdraw(transaction, card, UNSEEN, actor)
-    elif conversation.stage is not Stage.WAITING:
+    elif not conversation.is_waiting:
         return False
     _decide_again(transaction, conversation, actor)
     return True

@@ -1,4 +1,7 @@
-"""The audit log as reviewers read it: on a page, and as a file for a spreadsheet."""
+"""The audit log as a reviewer reads it: newest first, filtered, and in plain words.
+
+They may read the entries about whatever they may see elsewhere.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -22,8 +25,6 @@ from sayso.review.timeline import actor_in_words, details_in_words, event_in_wor
 from sayso.store import AnyRow
 from sayso.store.tables import approvals, audit, inbound, tokens
 
-# MERGED: Which entries a reviewer may read: those about something that they may see elsewhere.
-
 # Each entry beside the draft, mail or token that it is about, if there is one.
 ENTRIES = (
     audit.outerjoin(approvals, approvals.c.id == audit.c.subject_id)
@@ -33,63 +34,41 @@ ENTRIES = (
 ACCOUNT = func.coalesce(approvals.c.account, inbound.c.mailbox)
 
 _FOR_EVERYONE = ("away.", "sending.", "backup.", "keys.")
+Topic = Literal["", "decisions", "mail", "drafts", "sends", "access", "running"]
+_BATCH = 1000
+
+_LINES = select(
+    audit,
+    ACCOUNT.label("account"),
+    func.coalesce(approvals.c.recipient_id, inbound.c.customer).label("party"),
+    func.coalesce(approvals.c.subject, inbound.c.subject).label("subject"),
+    approvals.c.id.label("card_id"),
+    tokens.c.kind,
+    tokens.c.holder,
+).select_from(ENTRIES)
 
 
 def visible_to(
     services: ServerServices, connection: Connection, reviewer: Actor
 ) -> ColumnElement[bool]:
-    """An entry of a kind that is not named here is shown to nobody."""
+    """Select the entries that a reviewer may read. A kind not named here is shown to nobody."""
     accounts, action = services.policy.accounts_of(reviewer), audit.c.action
     others = [name for name in services.config.channels if name not in accounts]
     sources = sources_of(services, reviewer)
     granted = [*accounts, *map(grant_name_of, sources)]
     hidden = [name for name in services.config.records if name not in sources]
-    unheard = [*others, *map(subject_of_source, hidden), *map(grant_name_of, hidden)]
+    not_theirs = [*others, *map(subject_of_source, hidden), *map(grant_name_of, hidden)]
     return or_(
         ACCOUNT.in_(accounts),
         _is_of_their_token(services, connection, reviewer),
         action.startswith("operation.") & _is_of_their_agent(services, connection, reviewer),
         (action == "chat.forgotten") & (audit.c.subject_id == reviewer.name),
         (action == "grant.stored") & audit.c.subject_id.in_(granted),
-        (action == "alert.cleared") & ACCOUNT.is_(None) & audit.c.subject_id.not_in(unheard),
+        (action == "alert.cleared") & ACCOUNT.is_(None) & audit.c.subject_id.not_in(not_theirs),
         # It tells that someone's mail was in some mailbox.
         (action == "person.forgotten") & (false() if others else true()),
         *map(action.startswith, _FOR_EVERYONE),
     )
-
-
-def _is_of_their_token(
-    services: ServerServices, connection: Connection, reviewer: Actor
-) -> ColumnElement[bool]:
-    theirs = [
-        f"{kind} {holder}"
-        for kind, holder in connection.execute(select(tokens.c.kind, tokens.c.holder).distinct())
-        if kind == "worker" or credentials.manages(services, reviewer, Token("", kind, holder))
-    ]
-    return (tokens.c.kind + " " + tokens.c.holder).in_(theirs)
-
-
-def _is_of_their_agent(
-    services: ServerServices, connection: Connection, reviewer: Actor
-) -> ColumnElement[bool]:
-    """As with its tokens: it acted for them, or for nobody and on their accounts alone."""
-    holders = connection.scalars(select(tokens.c.holder).filter_by(kind="agent").distinct())
-    unbound = [Actor("agent", holder) for holder in holders if ":" not in holder]
-    theirs = [str(each) for each in unbound if credentials.owns_all_of(services, reviewer, each)]
-    for_them = _holds(f'"person":{canonical_json(reviewer.name)}')
-    return for_them | (audit.c.actor.in_(theirs) & ~_holds('"person":'))
-
-
-def _holds(text: str) -> ColumnElement[bool]:
-    """SQLite's LIKE would take Sam for sam."""
-    return func.replace(audit.c.data, text, "") != audit.c.data
-
-
-# MERGED: Reads the log, newest first, with a filter.
-
-Topic = Literal["", "decisions", "mail", "drafts", "sends", "access", "running"]
-
-_BATCH = 1000
 
 
 def _starting(*prefixes: str) -> ColumnElement[bool]:
@@ -161,29 +140,45 @@ class ActionLog:
             self._where = [*_conditions(connection, wanted, self._hours), visible]
 
     def page(self, limit: int, before: int = 0) -> list[Line]:
-        """`before` is the last `seq` of the page before, or 0."""
+        """Return one page. `before` is the last `seq` of the page before, or 0."""
         query = _LINES.where(*self._where).order_by(audit.c.seq.desc()).limit(limit)
         with self._database.read() as connection:
             rows = connection.execute(query.where(audit.c.seq < before) if before else query)
             return [_line(row, self._hours) for row in rows]
 
     def batches(self) -> Iterator[list[Line]]:
-        """All of it. Between two batches no connection is held, however slow the reader is."""
+        """Yield the whole log. No connection is held between batches, however slow the reader."""
         before = 0
         while lines := self.page(_BATCH, before):
             yield lines
             before = lines[-1].seq
 
 
-_LINES = select(
-    audit,
-    ACCOUNT.label("account"),
-    func.coalesce(approvals.c.recipient_id, inbound.c.customer).label("party"),
-    func.coalesce(approvals.c.subject, inbound.c.subject).label("subject"),
-    approvals.c.id.label("card_id"),
-    tokens.c.kind,
-    tokens.c.holder,
-).select_from(ENTRIES)
+def _is_of_their_token(
+    services: ServerServices, connection: Connection, reviewer: Actor
+) -> ColumnElement[bool]:
+    theirs = [
+        f"{kind} {holder}"
+        for kind, holder in connection.execute(select(tokens.c.kind, tokens.c.holder).distinct())
+        if kind == "worker" or credentials.manages(services, reviewer, Token("", kind, holder))
+    ]
+    return (tokens.c.kind + " " + tokens.c.holder).in_(theirs)
+
+
+def _is_of_their_agent(
+    services: ServerServices, connection: Connection, reviewer: Actor
+) -> ColumnElement[bool]:
+    """Select entries of an agent that acted for them, or for nobody on their accounts alone."""
+    holders = connection.scalars(select(tokens.c.holder).filter_by(kind="agent").distinct())
+    unbound = [Actor("agent", holder) for holder in holders if ":" not in holder]
+    theirs = [str(each) for each in unbound if credentials.owns_all_of(services, reviewer, each)]
+    for_them = _holds(f'"person":{canonical_json(reviewer.name)}')
+    return for_them | (audit.c.actor.in_(theirs) & ~_holds('"person":'))
+
+
+def _holds(text: str) -> ColumnElement[bool]:
+    """Select entries whose data holds a text. SQLite's LIKE would take Sam for sam."""
+    return func.replace(audit.c.data, text, "") != audit.c.data
 
 
 def _conditions(

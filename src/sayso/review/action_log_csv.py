@@ -1,4 +1,8 @@
-"""The log as CSV, in pieces."""
+"""The action log as a CSV file that is safe to open in a spreadsheet.
+
+No text may become a formula, a number or a date there. Quoting does not prevent that, since Excel
+looks at what stands inside the quotes. An apostrophe in front does.
+"""
 
 import codecs
 import csv
@@ -30,7 +34,7 @@ _TRUTHS = frozenset(
 
 
 def as_text(text: str) -> str:
-    """On one line, with nothing unseen in it, and marked wherever it could be misread."""
+    """Make a cell: one line, with nothing unseen in it, and marked wherever it could be misread."""
     cell = visible(text).replace("\n", " ").replace("\t", " ")
     cell = _FORMULA_AFTER_A_SEPARATOR.sub(r"\1'", cell)
     if len(cell) > MAX_CELL:
@@ -41,6 +45,7 @@ def as_text(text: str) -> str:
 
 
 def as_csv(log: ActionLog, separator: str) -> Iterator[bytes]:
+    """Yield the file in pieces."""
     yield codecs.BOM_UTF8 + _encoded([COLUMNS], separator)  # Without it, Excel assumes ANSI.
     for lines in log.batches():
         text = cache(as_text)  # Most cells repeat.
@@ -49,7 +54,7 @@ def as_csv(log: ActionLog, separator: str) -> Iterator[bytes]:
 
 
 def _may_be_a_value(cell: str) -> bool:
-    """Such as "TRUE", "Mar 5", "EUR 1,200" or "Friday, March 5, 2027"."""
+    """Say whether it could be read as a value, as "TRUE", "Mar 5" or "EUR 1,200" are."""
     plain = " ".join(unicodedata.normalize("NFKC", cell).casefold().split())
     if len(plain) > _LONGEST_VALUE or "_" in plain or "@" in plain:
         return False
@@ -70,7 +75,7 @@ def _calendar_words() -> frozenset[str]:
 
 
 def _time(line: Line) -> str:
-    """With its offset, no spreadsheet takes it for a time of its own, so it needs no mark."""
+    """Format an entry's time. No spreadsheet converts one with an offset, so it needs no mark."""
     return line.at.isoformat(timespec="seconds")
 
 

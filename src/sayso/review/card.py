@@ -12,14 +12,13 @@ from babel.dates import format_timedelta
 from sqlalchemy import Connection
 
 from sayso.channels.channel import Drafter, Fields
-from sayso.desk.reasons import Reason
 from sayso.gate import queries, restores
 from sayso.gate.approval import Approval, RecordCondition, state_in_words
 from sayso.gate.draft import Attachment
 from sayso.gate.status import Status
 from sayso.inbox import conversations, known_recipients, stored, waiting
 from sayso.inbox.conversations import Attention, Conversation
-from sayso.inbox.decide import NOT_LOOKED_UP
+from sayso.inbox.decide import NOT_LOOKED_UP, NOT_ON_THE_RECORD
 from sayso.inbox.server_services import ServerServices
 from sayso.inbox.services import Services
 from sayso.mail.addresses import is_among, is_named_in
@@ -133,11 +132,11 @@ def _history_warnings(connection: Connection, card: Approval) -> Iterator[str]:
         yield "These words were written before that change. Check that they still hold."
 
 
-def _first_with_this_text(connection: Connection, card: Approval, words: str) -> Approval:
+def _first_with_this_text(connection: Connection, card: Approval, text: str) -> Approval:
     """Return the first card with this text, whose record the text was written for."""
-    while card.draft.message_text == words:
+    while card.draft.message_text == text:
         before = previous_card(connection, card)
-        if before is None or before.draft.message_text != words:
+        if before is None or before.draft.message_text != text:
             break
         card = before
     return card
@@ -147,22 +146,19 @@ def _mail_warnings(
     connection: Connection, card: Approval, conversation: Conversation
 ) -> Iterator[str]:
     """Say what the desk could not verify, and whether the mail is an old one."""
+    reasons = set(conversation.reasons)
     if card.conditions.record is None:
         yield "A person wrote or chose these words. They were not checked against a record."
-        if {Reason.SENDER_NOT_AUTHORIZED, Reason.REPLY_TO_MISMATCH}.intersection(
-            conversation.reasons
-        ):
+        if reasons & NOT_ON_THE_RECORD:
             yield "This goes to someone who is not on the record that they asked about."
         elif not is_named_in(card.draft.recipient_id.lower(), [conversation.customer]):
             yield "This goes to the mail's Reply-To address, and not to its sender."
-        elif not (conversation.request_id or conversation.choices) and NOT_LOOKED_UP.isdisjoint(
-            conversation.reasons
-        ):
+        elif not (conversation.request_id or conversation.choices or reasons & NOT_LOOKED_UP):
             yield "The recipient was found on no record."
     if conversation.picked_by and card.conditions.record:
         yield f"The mail does not name this record. {conversation.picked_by} picked it."
-    if conversation.overruled_by:
-        yield f"The classifier stopped it; {conversation.overruled_by} said it only asks for the status."
+    if reviewer := conversation.overruled_by:
+        yield f"The classifier stopped it; {reviewer} said it only asks for the status."
     dated = stored.parsed_mail_of(connection, conversation.seq).mail.headers.date
     written = min(conversation.received_at, dated or conversation.received_at)
     if (age := card.created_at - written) > OLD_MAIL:

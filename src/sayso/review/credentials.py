@@ -1,4 +1,7 @@
-"""The API tokens that exist. Their values are not stored, and so cannot be listed."""
+"""A reviewer's credentials: API tokens, browser sessions, OAuth sign-ins and chat accounts.
+
+The value of a token is not stored, and so cannot be listed.
+"""
 
 import re
 import shlex
@@ -41,7 +44,7 @@ class Credential:
 
 
 def credentials(services: ServerServices) -> list[Credential]:
-    """Oldest first. A browser's session is among them, so that a lost one can be ended."""
+    """List the API tokens and browser sessions, oldest first."""
     listed = select(tokens).where(tokens.c.kind.in_((*_FOR_THE_API, "session")))
     now = services.database.now()
     with services.database.read() as connection:
@@ -67,7 +70,7 @@ def revoke(services: ServerServices, token_id: str, by: Actor) -> list[Token]:
 
 
 def managed_by(services: ServerServices, reviewer: Actor) -> list[Credential]:
-    """The active ones that act for this reviewer, or for nobody and on their accounts alone."""
+    """List the active ones that act for this reviewer, or for nobody on their accounts alone."""
     return [
         each
         for each in credentials(services)
@@ -76,7 +79,7 @@ def managed_by(services: ServerServices, reviewer: Actor) -> list[Credential]:
 
 
 def managed(services: ServerServices, reviewer: Actor, token_id: str) -> Token:
-    """Another person's is refused just like one that never was."""
+    """Return a token that the reviewer manages. Another's is refused like one that never was."""
     for each in managed_by(services, reviewer):
         if each.token.id == token_id:
             return each.token
@@ -86,7 +89,7 @@ def managed(services: ServerServices, reviewer: Actor, token_id: str) -> Token:
 def create(
     services: ServerServices, session: Token, agent: str | None, lifetime: timedelta | None
 ) -> str:
-    """The value of a token for the reviewer, or for an agent that acts for them."""
+    """Issue a token for the reviewer, or for an agent that acts for them, and return its value."""
     kind: Kind = "reviewer"
     reviewer, holder = session.actor, session.holder
     if agent is not None:
@@ -138,7 +141,10 @@ def manages(services: ServerServices, reviewer: Actor, token: Token) -> bool:
 
 
 def owns_all_of(services: ServerServices, reviewer: Actor, agent: Actor) -> bool:
-    """Earlier drafts count, since an agent can still read them once its grant is gone."""
+    """Say whether the reviewer owns every account that an agent can reach.
+
+    Those of its earlier drafts count, since it can still read them once its permission is gone.
+    """
     policy = services.policy
     query = select(approvals.c.account).where(created_by(agent)).distinct()
     with services.database.read() as connection:
@@ -147,39 +153,9 @@ def owns_all_of(services: ServerServices, reviewer: Actor, agent: Actor) -> bool
     return all(policy.is_notified_of(reviewer, account) for account in reached)
 
 
-def _state_of(row: AnyRow, now: datetime) -> str:
-    if row.revoked_at:
-        return "revoked"
-    return "expired" if row.expires_at and row.expires_at <= now else "active"
-
-
-def _require_no_new_power(services: ServerServices, reviewer: Actor, agent: str) -> None:
-    """Under a name that the config knows, a draft may meet a standing rule or other approvers.
-    So that name is only for someone who could have approved the same message anyway."""
-    if not re.fullmatch(NAME_PATTERN, agent):
-        problem = f"An agent's name {NAME_RULE}."
-        raise malformed("agent", "invalid_value", problem, "Start it with a letter or a digit.")
-    config, policy = services.config, services.policy
-    named = {*config.agents, *(rule.agent for rule in config.outbound_messages.auto_send.rules)}
-    reached = policy.usable_by(Actor("agent", agent, reviewer.name))
-    if agent in named and not all(policy.may_decide(reviewer, each, None) for each in reached):
-        problem = f"The config grants things to {agent}, and you are no approver of its accounts."
-        fix = "Choose another name, or ask whoever runs Sayso for `sayso token create`."
-        raise forbidden(problem, fix)
-
-
-def _is_built_in(services: ServerServices, token: Token) -> bool:
-    if token.holder not in services.config.agents:
-        return False
-    return id_of(keys.read(services.keys.token_file_of(token.holder)) or "") == token.id
-
-
-# MERGED: What a reviewer has signed in elsewhere: accounts at Google or Microsoft, and their chats.
-
-
 @dataclass(frozen=True)
 class Grant:
-    """One that the config calls for. Its tokens are never read here."""
+    """An OAuth sign-in that the config calls for. Its tokens are never read here."""
 
     name: str
     is_for_records: bool
@@ -191,7 +167,8 @@ class Grant:
 
     @property
     def command(self) -> str:
-        return f"sayso connect {shlex.quote(self.name)}{' --records' * self.is_for_records}"
+        option = " --records" if self.is_for_records else ""
+        return f"sayso connect {shlex.quote(self.name)}{option}"
 
 
 @dataclass(frozen=True)
@@ -214,7 +191,7 @@ def grants_of(services: Services, reviewer: Actor) -> list[Grant]:
 
 
 def chat_accounts_of(services: ServerServices, reviewer: Actor) -> list[ChatAccount]:
-    """One for each review bot."""
+    """List the reviewer's account with each review bot."""
     found = []
     for adapter in open_adapters(services.config):
         with closing(adapter):
@@ -231,6 +208,35 @@ def forget_chat_account(services: ServerServices, reviewer: Actor, service: str)
                 was_enrolled = People(services, adapter).forget(reviewer.name, reviewer)
     if not was_enrolled:
         raise not_found("enrolled chat account")
+
+
+def _state_of(row: AnyRow, now: datetime) -> str:
+    if row.revoked_at:
+        return "revoked"
+    return "expired" if row.expires_at and row.expires_at <= now else "active"
+
+
+def _require_no_new_power(services: ServerServices, reviewer: Actor, agent: str) -> None:
+    """Refuse an agent's name that the config knows, unless the reviewer approves its accounts.
+
+    Under such a name, a draft may meet a standing rule or other approvers.
+    """
+    if not re.fullmatch(NAME_PATTERN, agent):
+        problem = f"An agent's name {NAME_RULE}."
+        raise malformed("agent", "invalid_value", problem, "Start it with a letter or a digit.")
+    config, policy = services.config, services.policy
+    named = {*config.agents, *(rule.agent for rule in config.outbound_messages.auto_send.rules)}
+    reached = policy.usable_by(Actor("agent", agent, reviewer.name))
+    if agent in named and not all(policy.may_decide(reviewer, each, None) for each in reached):
+        problem = f"The config grants things to {agent}, and you are no approver of its accounts."
+        fix = "Choose another name, or ask whoever runs Sayso for `sayso token create`."
+        raise forbidden(problem, fix)
+
+
+def _is_built_in(services: ServerServices, token: Token) -> bool:
+    if token.holder not in services.config.agents:
+        return False
+    return id_of(keys.read(services.keys.token_file_of(token.holder)) or "") == token.id
 
 
 def _apps(services: Services, reviewer: Actor) -> Iterator[tuple[str, bool, OAuthApp]]:

@@ -29,6 +29,7 @@ class Diff:
 
 
 def diff_of(services: Services, card: Approval) -> Diff | None:
+    """Compare a card with the one before it. None if there is none, or if either is erased."""
     with services.database.read() as connection:
         earlier = previous_card(connection, card)
     if earlier is None or earlier.erased_at or card.erased_at:
@@ -48,7 +49,7 @@ def diff_of(services: Services, card: Approval) -> Diff | None:
 
 
 def word_diff(old: str, new: str) -> list[Piece]:
-    """The kept and removed pieces spell `old`, the kept and added ones `new`."""
+    """Compare two texts. The kept and removed pieces spell `old`, the kept and added ones `new`."""
     start, was, now, end = _trimmed(_WORD.findall(old), _WORD.findall(new))
     pieces: list[Piece] = [("kept", start)]
     for tag, *at in _Matcher(was, now).get_opcodes():
@@ -58,7 +59,7 @@ def word_diff(old: str, new: str) -> list[Piece]:
 
 
 def shortened(pieces: list[Piece]) -> list[Piece]:
-    """Only a few words are left on each side of a change. The card shows the whole text."""
+    """Cut unchanged text down to a few words on each side of a change."""
     short = list(pieces)
     for place, (kind, text) in enumerate(pieces):
         words = _WORD.findall(text)
@@ -70,8 +71,11 @@ def shortened(pieces: list[Piece]) -> list[Piece]:
 
 
 class _Matcher(SequenceMatcher[str]):
-    """difflib takes cubic time on repetitive text. Once this has spent its allowance it finds no
-    more matches, so that what is left counts as replaced: coarser, and still true."""
+    """A matcher with a limit on its work, since difflib takes cubic time on repetitive text.
+
+    Past the limit it finds no more matches, so the rest counts as replaced: coarser, but still
+    true.
+    """
 
     b2j: dict[str, list[int]]
 
@@ -90,13 +94,13 @@ class _Matcher(SequenceMatcher[str]):
 
 
 def _replaced(old: str, new: str) -> Iterator[Piece]:
-    """A comma or a line break does not make the word beside it a changed one."""
+    """Split a replaced stretch, so that a changed comma does not mark the word beside it."""
     start, was, now, end = _trimmed(_ATOM.findall(old), _ATOM.findall(new))
     yield from (("kept", start), ("removed", "".join(was)), ("added", "".join(now)), ("kept", end))
 
 
 def _trimmed(old: list[str], new: list[str]) -> tuple[str, list[str], list[str], str]:
-    """Their common start, what is left of each, and their common end."""
+    """Return their common start, what is left of each, and their common end."""
     start = _common(old, new)
     end = _common(old[start:][::-1], new[start:][::-1])
     was, now = old[start : len(old) - end], new[start : len(new) - end]

@@ -1,4 +1,4 @@
-"""The day in figures, for a chat and for a mail alike."""
+"""The day in figures, for a chat or a mail. It holds counts and links, and nobody's words."""
 
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -39,6 +39,7 @@ class Digest:
 
 
 def digest_of(services: Services, accounts: list[str], since: datetime) -> Digest:
+    """Count what was sent and ignored since then, and what waits now."""
     theirs = approvals.c.account.in_(accounts) & ~queries.created_by(DIGEST)
     their_mail = inbound.c.mailbox.in_(accounts)
     is_card = theirs & queries.has_status((Status.PENDING, Status.SEND_UNKNOWN))
@@ -72,15 +73,13 @@ def digest_of(services: Services, accounts: list[str], since: datetime) -> Diges
         )
 
 
-# MERGED: Mails each reviewer their daily digest: figures and links, and nobody's words.
-
-
 class _Progress(BaseModel):
     settled_at: AwareDatetime  # What was due by then has been mailed or passed over.
     mailed_at: AwareDatetime | None = None
 
 
 def mail_digests(services: ServerServices) -> None:
+    """Mail each reviewer their daily digest, if it is due."""
     config = services.config
     if (account := config.digest.mail_from) and config.digest.daily:
         for name, reviewer in config.reviewers.items():

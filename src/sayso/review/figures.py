@@ -1,4 +1,4 @@
-"""The figures of the overview page. The database counts; docs/reviewing.md defines each."""
+"""The figures of the overview page, counted by the database. docs/reviewing.md defines each."""
 
 import json
 from collections import Counter
@@ -27,7 +27,8 @@ from sayso.inbox.services import Services
 from sayso.review.search import desks_of
 from sayso.store.tables import approvals, audit, inbound
 
-# MERGED: A period that ends today, cut into the business's days, weeks or months.
+ALL = ""
+AGENTS = ":agents"  # No desk's name has a colon.
 
 Unit = Literal["day", "week", "month"]
 PeriodName = Literal["7d", "30d", "13w", "12m"]
@@ -38,127 +39,12 @@ LENGTHS: dict[PeriodName, tuple[int, Unit]] = {
     "13w": (13, "week"),
     "12m": (12, "month"),
 }
-
-
-@dataclass(frozen=True)
-class Period:
-    hours: WorkingHours
-    unit: Unit
-    steps: list[date]  # The first day of each, oldest first. The last has not ended.
-
-    @property
-    def start(self) -> datetime:
-        return self.hours.start_of(self.steps[0])
-
-    def step_of(self, moment: ColumnElement[datetime]) -> ColumnElement[int]:
-        """Its place in `steps`. The midnights are worked out here, as SQLite knows no zones."""
-        ends = enumerate(map(self.hours.start_of, self.steps[1:]))
-        return case(*((moment < end, place) for place, end in ends), else_=len(self.steps) - 1)
-
-
-def period_until(now: datetime, name: PeriodName, hours: WorkingHours) -> Period:
-    count, unit = LENGTHS[name]
-    steps = [_first_day(hours.day_of(now), unit)]
-    while len(steps) < count:
-        steps.insert(0, _first_day(steps[0] - timedelta(days=1), unit))
-    return Period(hours, unit, steps)
-
-
-def _first_day(day: date, unit: Unit) -> date:
-    if unit == "month":
-        return day.replace(day=1)
-    return day - timedelta(days=day.weekday()) if unit == "week" else day
-
-
-# MERGED: Which mail and drafts one reviewer's overview counts.
-
-ALL = ""
-AGENTS = ":agents"  # No desk's name has a colon.
-
-
-@dataclass(frozen=True)
-class Scope:
-    label: str
-    mailboxes: list[str]
-    drafts: ColumnElement[bool]
-
-
-def scopes_of(services: Services, connection: Connection, reviewer: Actor) -> dict[str, Scope]:
-    """A reply that a person wrote, and the digest, are nobody's proposal, and so are in none."""
-    visible, creator = services.policy.visible_to(reviewer), approvals.c.creator_kind
-    desks = {name: services.config.desks[name].mailbox for name in desks_of(services, reviewer)}
-    scopes = {ALL: Scope("All", list(desks.values()), visible & creator.in_(("desk", "agent")))}
-    for name, mailbox in desks.items():
-        of_desk = (approvals.c.account == mailbox) & (creator == "desk")
-        scopes[name] = Scope(name, [mailbox], of_desk)
-    of_agents = visible & (creator == "agent")
-    if connection.execute(select(approvals.c.seq).where(of_agents).limit(1)).first():
-        scopes[AGENTS] = Scope("Agents' drafts", [], of_agents)
-    return scopes
-
-
-# MERGED: How much mail came, and what the desk made of it at first sight.
-#
-# A mail's row tells only how it stands now: a stop that a person has answered looks drafted, and a
-# rejected draft looks stopped. The desk's own verdict is in the audit log, and never changes.
-
 Verdict = Literal["drafted", "stopped", "ignored", "unjudged"]
 
 _VERDICTS: dict[str, Verdict] = {
     f"mail.{Outcome.DRAFT}": "drafted",
     f"mail.{Outcome.MANUAL_REVIEW}": "stopped",
 }
-
-
-@dataclass(frozen=True)
-class MailFigures:
-    by_step: list[Counter[Verdict]]
-    stops_by_reason: Counter[Reason]  # A mail stands under each of its reasons.
-
-    @property
-    def total(self) -> Counter[Verdict]:
-        return sum(self.by_step, Counter())
-
-
-def mail_figures(connection: Connection, mailboxes: list[str], period: Period) -> MailFigures:
-    figures = MailFigures([Counter() for _ in period.steps], Counter())
-    for step, is_ignored, action, data, count in connection.execute(_counts(mailboxes, period)):
-        verdict = _VERDICTS.get(action, "ignored" if is_ignored else "unjudged")
-        figures.by_step[step][verdict] += count
-        if verdict == "stopped":
-            reasons = [Reason(code) for code in json.loads(data).get("reasons", ())]
-            figures.stops_by_reason.update(dict.fromkeys(main_reasons(reasons), count))
-    return figures
-
-
-def _counts(mailboxes: list[str], period: Period) -> Executable:
-    """A row for each step and each set of reasons, however many mails there are."""
-    # A mail that was joined to another before its turn came has no verdict of its own.
-    verdict = func.coalesce(_first_verdict(inbound.c.id), _first_verdict(inbound.c.joined_to))
-    mails = (
-        select(
-            period.step_of(inbound.c.received_at).label("step"),
-            (inbound.c.outcome == Outcome.IGNORED).label("is_ignored"),
-            verdict.label("verdict"),
-        )
-        .where(inbound.c.mailbox.in_(mailboxes), inbound.c.received_at >= period.start)
-        .cte("mails")
-        .prefix_with("MATERIALIZED")  # Or PostgreSQL looks each verdict up twice.
-    )
-    groups = (mails.c.step, mails.c.is_ignored, audit.c.action, audit.c.data)
-    with_verdicts = mails.outerjoin(audit, audit.c.seq == mails.c.verdict)
-    return select(*groups, func.count()).select_from(with_verdicts).group_by(*groups)
-
-
-def _first_verdict(mail_id: ColumnElement[str]) -> ColumnElement[int]:
-    entry = audit.alias()
-    # The sum keeps PostgreSQL from walking through the whole log in the order of its key.
-    first = select(func.min(entry.c.seq + 0)).where(entry.c.action.in_(_VERDICTS))
-    return first.where(entry.c.subject_id == mail_id).scalar_subquery()
-
-
-# MERGED: What people made of the desks' and the agents' drafts, and how long they took.
-
 Fate = Literal["unchanged", "edited", "rejected", "by_rule", "expired"]
 
 # Each band of waits, and the wait at which the next one begins.
@@ -189,8 +75,83 @@ _DECIDED_AT = case(
 
 
 @dataclass(frozen=True)
+class Period:
+    """A period that ends today, cut into the business's days, weeks or months."""
+
+    hours: WorkingHours
+    unit: Unit
+    steps: list[date]  # The first day of each, oldest first. The last has not ended.
+
+    @property
+    def start(self) -> datetime:
+        return self.hours.start_of(self.steps[0])
+
+    def step_of(self, moment: ColumnElement[datetime]) -> ColumnElement[int]:
+        """Select a moment's place in `steps`. SQLite has no zones, so Python finds midnight."""
+        ends = enumerate(map(self.hours.start_of, self.steps[1:]))
+        return case(*((moment < end, place) for place, end in ends), else_=len(self.steps) - 1)
+
+
+def period_until(now: datetime, name: PeriodName, hours: WorkingHours) -> Period:
+    count, unit = LENGTHS[name]
+    steps = [_first_day(hours.day_of(now), unit)]
+    while len(steps) < count:
+        steps.insert(0, _first_day(steps[0] - timedelta(days=1), unit))
+    return Period(hours, unit, steps)
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Which mail and drafts an overview counts."""
+
+    label: str
+    mailboxes: list[str]
+    drafts: ColumnElement[bool]
+
+
+def scopes_of(services: Services, connection: Connection, reviewer: Actor) -> dict[str, Scope]:
+    """Return the scopes that a reviewer can choose. None counts a person's reply or a digest."""
+    visible, creator = services.policy.visible_to(reviewer), approvals.c.creator_kind
+    desks = {name: services.config.desks[name].mailbox for name in desks_of(services, reviewer)}
+    scopes = {ALL: Scope("All", list(desks.values()), visible & creator.in_(("desk", "agent")))}
+    for name, mailbox in desks.items():
+        of_desk = (approvals.c.account == mailbox) & (creator == "desk")
+        scopes[name] = Scope(name, [mailbox], of_desk)
+    of_agents = visible & (creator == "agent")
+    if connection.execute(select(approvals.c.seq).where(of_agents).limit(1)).first():
+        scopes[AGENTS] = Scope("Agents' drafts", [], of_agents)
+    return scopes
+
+
+@dataclass(frozen=True)
+class MailFigures:
+    by_step: list[Counter[Verdict]]
+    stops_by_reason: Counter[Reason]  # A mail stands under each of its reasons.
+
+    @property
+    def total(self) -> Counter[Verdict]:
+        return sum(self.by_step, Counter())
+
+
+def mail_figures(connection: Connection, mailboxes: list[str], period: Period) -> MailFigures:
+    """Count the mail that came, by what the desk first made of it.
+
+    That verdict is read from the audit log, where it never changes. A conversation's row tells only
+    how it stands now: an answered stop looks drafted, and a rejected draft looks stopped.
+    """
+    figures = MailFigures([Counter() for _ in period.steps], Counter())
+    for step, is_ignored, action, data, count in connection.execute(_counts(mailboxes, period)):
+        verdict = _VERDICTS.get(action, "ignored" if is_ignored else "unjudged")
+        figures.by_step[step][verdict] += count
+        if verdict == "stopped":
+            reasons = [Reason(code) for code in json.loads(data).get("reasons", ())]
+            figures.stops_by_reason.update(dict.fromkeys(main_reasons(reasons), count))
+    return figures
+
+
+@dataclass(frozen=True)
 class Waits:
-    """From a draft's first card until a person approved it."""
+    """How long it took from a draft's first card until a person approved it."""
 
     by_band: dict[str, int]
     median: timedelta | None
@@ -210,6 +171,7 @@ class DraftFigures:
 def draft_figures(
     connection: Connection, which: ColumnElement[bool], period: Period
 ) -> DraftFigures:
+    """Count what people made of the drafts, and how long they took."""
     in_period = which & (period.start <= _DECIDED_AT)
     fates = select(period.step_of(_DECIDED_AT).label("step"), _FATE.label("fate"))
     each = fates.where(in_period, _FATE.is_not(None)).subquery().c
@@ -218,6 +180,38 @@ def draft_figures(
     for step, fate, count in connection.execute(counts):
         by_step[step][fate] = count
     return DraftFigures(by_step, _waits(connection, in_period))
+
+
+def _first_day(day: date, unit: Unit) -> date:
+    if unit == "month":
+        return day.replace(day=1)
+    return day - timedelta(days=day.weekday()) if unit == "week" else day
+
+
+def _counts(mailboxes: list[str], period: Period) -> Executable:
+    """Build a query with one row for each step and set of reasons, however many mails there are."""
+    # A mail that was joined to another before its turn came has no verdict of its own.
+    verdict = func.coalesce(_first_verdict(inbound.c.id), _first_verdict(inbound.c.joined_to))
+    mails = (
+        select(
+            period.step_of(inbound.c.received_at).label("step"),
+            (inbound.c.outcome == Outcome.IGNORED).label("is_ignored"),
+            verdict.label("verdict"),
+        )
+        .where(inbound.c.mailbox.in_(mailboxes), inbound.c.received_at >= period.start)
+        .cte("mails")
+        .prefix_with("MATERIALIZED")  # Or PostgreSQL looks each verdict up twice.
+    )
+    groups = (mails.c.step, mails.c.is_ignored, audit.c.action, audit.c.data)
+    with_verdicts = mails.outerjoin(audit, audit.c.seq == mails.c.verdict)
+    return select(*groups, func.count()).select_from(with_verdicts).group_by(*groups)
+
+
+def _first_verdict(mail_id: ColumnElement[str]) -> ColumnElement[int]:
+    entry = audit.alias()
+    # Adding 0 keeps PostgreSQL from walking through the whole log in the order of its key.
+    first = select(func.min(entry.c.seq + 0)).where(entry.c.action.in_(_VERDICTS))
+    return first.where(entry.c.subject_id == mail_id).scalar_subquery()
 
 
 def _waits(connection: Connection, which: ColumnElement[bool]) -> Waits:
@@ -241,7 +235,7 @@ def _waits(connection: Connection, which: ColumnElement[bool]) -> Waits:
 
 
 def _milliseconds_waited(which: ColumnElement[bool]) -> Subquery:
-    """An edit, a redraft or an expiry does not start the clock anew."""
+    """Select each approved draft's wait. An edit, a redraft or an expiry does not restart it."""
     card, earlier = approvals.alias(), approvals.alias()
     # The card after an expiry does not name the one before it. They share their mail.
     first_for_its_mail = select(func.min(card.c.created_at)).where(

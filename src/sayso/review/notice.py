@@ -1,6 +1,7 @@
-"""A stop notice, as every surface shows it.
+"""A stop notice, as the pages, the chats and the terminal all show it.
 
-Nothing is shortened, and every string has passed `visible`. A surface adds only its own escaping.
+Nothing is shortened, and every string has passed `visible`. Each of them adds only its own
+escaping.
 """
 
 from dataclasses import dataclass
@@ -38,22 +39,17 @@ class Notice:
 
 
 def notice_of(services: Services, conversation: Conversation) -> Notice:
-    is_erased = conversation.note == stored.ERASED_NOTE
+    """Gather all that a reviewer is shown of a stop."""
+    untitled = "Mail (erased)" if conversation.is_erased else "(no subject)"
+    record_id, reasons = conversation.request_id, conversation.reasons
     with services.database.read() as connection:
         return Notice(
             conversation=conversation,
-            title=field_line(
-                shortened(conversation.subject)
-                or ("Mail (erased)" if is_erased else "(no subject)")
-            ),
-            reasons=tuple(
-                (reason, _reason_in_words(conversation, reason)) for reason in conversation.reasons
-            ),
+            title=field_line(shortened(conversation.subject) or untitled),
+            reasons=tuple((reason, _reason_in_words(conversation, reason)) for reason in reasons),
             note=visible(_note(connection, conversation)),
             quotes=quotes_of_mail(connection, conversation),
-            record=record_fields(conversation.request_id, conversation.facts or {})
-            if conversation.request_id
-            else (),
+            record=record_fields(record_id, conversation.facts or {}) if record_id else (),
             reply_to=field_line(reply_address(stored.parsed_mail_of(connection, conversation.seq))),
             thread_url=thread_url_of(services, connection, conversation),
         )

@@ -1,4 +1,4 @@
-"""What is waiting for one reviewer."""
+"""What is waiting for one reviewer, and who is at work."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -21,8 +21,6 @@ from sayso.inbox.services import Services
 from sayso.store.tables import approvals, inbound
 
 Row = TypeVar("Row", Approval, Conversation)
-
-
 _IS_PRESSING = conversations.IS_OPEN_STOP & ~conversations.CAN_WAIT
 _IS_FOR_LATER = conversations.IS_OPEN_STOP & conversations.CAN_WAIT
 _IS_EXPIRED = conversations.IS_OPEN_STOP & conversations.has_reason(Reason.DRAFT_EXPIRED)
@@ -31,7 +29,7 @@ _IS_UNREAD = inbound.c.stage.in_((Stage.CLASSIFY, Stage.DECIDE))
 
 @dataclass(frozen=True)
 class Line(Generic[Row]):
-    """One page of it, the oldest first."""
+    """One page of one part of the queue, the oldest first."""
 
     rows: list[Row]
     count: int  # Of the whole line.
@@ -54,7 +52,7 @@ class Queue:
 def queue_of(
     services: Services, reviewer: Actor, limit: int | None = None, after: int = 0
 ) -> Queue:
-    """`after` is the last `seq` of the page before."""
+    """Return a reviewer's queue. `after` is the last `seq` of the page before."""
     mine = services.policy.visible_to(reviewer)
     my_mail = inbound.c.mailbox.in_(services.policy.accounts_of(reviewer))
     one_more = limit and limit + 1
@@ -67,7 +65,7 @@ def queue_of(
             return Line(rows, count, has_more)
 
         def mail(where: ColumnElement[bool]) -> Line[Conversation]:
-            # The sum keeps SQLite from walking through all mail in the order of its key.
+            # Adding 0 keeps SQLite from walking through all mail in the order of its key.
             found = conversations.find(
                 connection, my_mail, where, inbound.c.seq + 0 > after, limit=one_more
             )
@@ -94,7 +92,7 @@ def queue_of(
 
 
 def decided_by(services: Services, reviewer: Actor) -> list[str]:
-    """The mailboxes on whose mail they may act."""
+    """List the mailboxes on whose mail a reviewer may act."""
     config, may_decide = services.config, services.policy.may_decide
     return [name for name in config.mailboxes if may_decide(reviewer, name, config.desk_of(name))]
 
@@ -102,7 +100,7 @@ def decided_by(services: Services, reviewer: Actor) -> list[str]:
 def next_for(
     services: Services, reviewer: Actor, passed: Collection[str] = (), *, also_taken: bool = False
 ) -> Approval | Conversation | None:
-    """The first thing that they can decide. Cards come first, since they expire."""
+    """Return the first thing that a reviewer can decide. Cards come first, since they expire."""
     theirs = inbound.c.mailbox.in_(decided_by(services, reviewer)) & inbound.c.id.not_in(passed)
     if not also_taken:
         theirs &= func.coalesce(inbound.c.taken_by, reviewer.name) == reviewer.name
@@ -118,23 +116,10 @@ def next_for(
     return None
 
 
-def _cards(connection: Connection, where: ColumnElement[bool]) -> Iterator[Approval]:
-    """A few at a time, since the first is nearly always the one."""
-    after = 0
-    while found := queries.find(connection, where, approvals.c.seq + 0 > after, limit=50):
-        yield from found
-        after = found[-1].seq
-
-
-def _count(connection: Connection, where: ColumnElement[bool]) -> int:
-    return connection.execute(select(func.count()).where(where)).scalar_one()
-
-
-# MERGED: Who is at work, in days and words of the business's own time zone.
-
-
 @dataclass(frozen=True)
 class Presence:
+    """Who is at work now, in the business's own time zone."""
+
     config: Config
     now: datetime
     away: dict[str, Absence]
@@ -171,7 +156,7 @@ def presence_of(services: Services) -> Presence:
 
 
 def go_away(services: Services, reviewer: Actor, back_on: date, deputy: str | None) -> list[str]:
-    """Until that day begins. Returns the desks that are left with nobody."""
+    """Mark a reviewer as away until that day begins. Returns the desks left with nobody."""
     until = services.config.working_hours.start_of(back_on)
     with services.database.write() as transaction:
         return absences.begin(services.config, transaction, reviewer, until, deputy)
@@ -180,3 +165,15 @@ def go_away(services: Services, reviewer: Actor, back_on: date, deputy: str | No
 def come_back(services: Services, reviewer: Actor) -> None:
     with services.database.write() as transaction:
         absences.end(transaction, reviewer)
+
+
+def _cards(connection: Connection, where: ColumnElement[bool]) -> Iterator[Approval]:
+    """Yield the cards a few at a time, since the first is nearly always the one."""
+    after = 0
+    while found := queries.find(connection, where, approvals.c.seq + 0 > after, limit=50):
+        yield from found
+        after = found[-1].seq
+
+
+def _count(connection: Connection, where: ColumnElement[bool]) -> int:
+    return connection.execute(select(func.count()).where(where)).scalar_one()

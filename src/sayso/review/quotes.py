@@ -1,4 +1,4 @@
-"""What the other side wrote, as a card or a notice quotes it."""
+"""The parts that cards and stop notices share: quoted messages, and labelled values."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -18,10 +18,15 @@ from sayso.mail.message import Address, Authentication
 from sayso.store.tables import messages
 from sayso.text import one_line, visible
 
-# MERGED: Labelled values on a card or a notice. Each is one line, with nothing unseen in it.
+_AUTHENTICATION = {
+    Authentication.PASS: "Yes: DMARC passed",
+    Authentication.FAIL: "No: DMARC failed",
+    Authentication.UNKNOWN: "Not verified",
+}
 
 
 def fields_of(*pairs: tuple[str, str]) -> Fields:
+    """Make labelled values, leaving out the empty ones."""
     return tuple((label, field_line(value)) for label, value in pairs if value)
 
 
@@ -31,24 +36,18 @@ def record_fields(request_id: str, facts: dict[str, str]) -> Fields:
 
 
 def shortened(subject: str) -> str:
-    """A stranger's subject, cut to the longest that a mail may properly have."""
+    """Cut a stranger's subject to the longest that a mail may properly have."""
     return subject if len(subject) <= MAX_SUBJECT else f"{subject[: MAX_SUBJECT - 1]}…"
 
 
 def field_line(text: str) -> str:
+    """Put a text on one line, with nothing unseen in it."""
     return visible(text).replace("\n", "⟦U+000A⟧")
-
-
-_AUTHENTICATION = {
-    Authentication.PASS: "Yes: DMARC passed",
-    Authentication.FAIL: "No: DMARC failed",
-    Authentication.UNKNOWN: "Not verified",
-}
 
 
 @dataclass(frozen=True)
 class Quote:
-    """A mail, with its writer's own words first."""
+    """A mail or a chat message as it is shown. `text` is what its writer added."""
 
     fields: Fields
     text: str
@@ -75,17 +74,17 @@ def quote_of(parsed: ParsedMail) -> Quote:
 
 
 def quotes_of(connection: Connection, seqs: Iterable[int]) -> tuple[Quote, ...]:
-    readings = (stored.parsed_mail_of(connection, seq) for seq in seqs)
-    return tuple(quote_of(each) for each in readings if each is not stored.ERASED)
+    mails = (stored.parsed_mail_of(connection, seq) for seq in seqs)
+    return tuple(quote_of(each) for each in mails if each is not stored.ERASED)
 
 
 def quotes_of_mail(connection: Connection, conversation: Conversation) -> tuple[Quote, ...]:
-    joined = conversations.find(connection, conversations.with_merged(conversation))
-    return quotes_of(connection, (each.seq for each in joined))
+    merged = conversations.find(connection, conversations.with_merged(conversation))
+    return quotes_of(connection, (each.seq for each in merged))
 
 
 def quotes_of_chat(connection: Connection, approval: Approval) -> tuple[Quote, ...]:
-    """What the other side has said since our side last did."""
+    """Quote what the other side has said since our side last did."""
     chat = approval.conditions.chat
     lines = reversed(chats.context(connection, chat) if chat else [])
     theirs = [*takewhile(lambda line: line.author not in ("owner", "sayso"), lines)][::-1]

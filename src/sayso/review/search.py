@@ -1,4 +1,4 @@
-"""Finding mail and drafts among those that one reviewer may read."""
+"""Finds mail and drafts among those that one reviewer may read."""
 
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
@@ -19,25 +19,22 @@ from sayso.inbox.services import Services
 from sayso.store.tables import approvals, inbound
 from sayso.text import storable
 
-# MERGED: The "from" and "to" of a filter, in the business's own days.
+MAX_CHARACTERS = 200
+
+_Day = Annotated[date, Field(ge=date(1970, 1, 2), le=date(2999, 12, 31))]
+_Condition = ColumnElement[bool]
 
 
 def within_days(
     hours: WorkingHours, moment: ColumnElement[datetime], since: date | None, until: date | None
 ) -> Iterator[ColumnElement[bool]]:
-    """Both days count, whichever of the two was picked first."""
+    """Yield the conditions for a span of the business's days. Both count, in either order."""
     if since and until and until < since:
         since, until = until, since
     if since:
         yield moment >= hours.start_of(since)
     if until:
         yield moment < hours.start_of(until + timedelta(days=1))
-
-
-MAX_CHARACTERS = 200
-
-_Day = Annotated[date, Field(ge=date(1970, 1, 2), le=date(2999, 12, 31))]
-_Condition = ColumnElement[bool]
 
 
 class Search(BaseModel):
@@ -50,7 +47,7 @@ class Search(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _without_blanks(cls, values: dict[str, object]) -> dict[str, object]:
-        """A form also sends the filters that are off."""
+        """Drop empty values, since a form also sends the filters that are off."""
         return {name: value for name, value in values.items() if value != ""}
 
     @property
@@ -71,7 +68,7 @@ class DraftSearch(Search):
 def find_mail(
     services: Services, reviewer: Actor, search: MailSearch, limit: int
 ) -> list[Conversation]:
-    """Newest first."""
+    """List the conversations that match, newest first."""
     mailboxes, columns = services.policy.accounts_of(reviewer), inbound.c
     if search.desk:
         mailboxes = [each for each in mailboxes if services.config.desk_of(each) == search.desk]
@@ -92,7 +89,7 @@ def find_mail(
 def find_drafts(
     services: Services, reviewer: Actor, search: DraftSearch, limit: int
 ) -> list[Approval]:
-    """Newest first."""
+    """List the drafts that match, newest first."""
     columns = approvals.c
     where = [
         services.policy.visible_to(reviewer),
@@ -123,12 +120,12 @@ def _span(
 
 
 def _words(search: Search) -> list[str]:
-    """The longest first, since it rules out most. People write "#1042" for the record 1042."""
+    """Split a query into words, the longest first. People write "#1042" for the record 1042."""
     words = {word.lstrip("#") or word for word in storable(search.q).split()}
     return sorted(words, key=lambda word: (-len(word), word))
 
 
 def _holds(word: str, *texts: ColumnElement[str]) -> _Condition:
-    """SQLite, and PostgreSQL in the C locale, ignore the case of ASCII letters alone."""
+    """Match a word in any case. SQLite, and PostgreSQL in the C locale, fold only ASCII."""
     cases = {word} if word.isascii() else {word, word.lower(), word.upper(), word.capitalize()}
     return or_(*(text.icontains(each, autoescape=True) for text in texts for each in sorted(cases)))

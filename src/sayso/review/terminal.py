@@ -1,9 +1,8 @@
 """Review in the terminal. Only a whole typed word decides, so Enter never approves."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from time import sleep
@@ -20,17 +19,33 @@ from sayso.gate.refusal import Refusal
 from sayso.gate.status import Status
 from sayso.inbox.conversations import Conversation
 from sayso.inbox.server_services import ServerServices
+from sayso.inbox.stops import can_be_acted_on
 from sayso.review.card import Card, card_of, note_opened
 from sayso.review.notice import Notice, notice_of
 from sayso.review.queue import next_for, presence_of, queue_of
 from sayso.review.quotes import Quote
-from sayso.review.stop_actions import Offers, is_settled, offers_for, result_of
+from sayso.review.stop_actions import (
+    IGNORE,
+    UNDO_IGNORE,
+    Argument,
+    Offer,
+    TerminalWord,
+    is_settled,
+    offers_of,
+    result_of,
+    situation_of,
+)
 from sayso.text import one_line, visible
 
-# MERGED: Cards and stops, as the terminal draws them.
+_LOOKS = 50
+_LOOK_SECONDS = 0.1
+Result = Approval | Conversation | None  # What to show next, if it still waits.
+Action = Callable[[], Result]
 
 
 class Screen(Console):
+    """Draws cards and stops. Markup is off, so no mail can style the terminal."""
+
     def __init__(self) -> None:
         super().__init__(highlight=False, markup=False, emoji=False)
 
@@ -73,30 +88,13 @@ class Screen(Console):
         self.print(Panel(Text(text, overflow="fold"), title=Text(title), title_align="left"))
 
 
-def _local(moment: datetime) -> str:
-    return f"{moment.astimezone():%Y-%m-%d %H:%M:%S %Z}"
-
-
-_LOOKS = 50
-_LOOK_SECONDS = 0.1
-
-Action = Callable[
-    [], Approval | Conversation | None
-]  # What it gives is shown next, if that still waits.
-
-
-@dataclass(frozen=True)
-class _Option:
-    word: str
-    meaning: str
-    action: Action
-
-
 class _Quit(Exception):
     pass
 
 
 class TerminalReview:
+    """Shows one reviewer what waits, one at a time, and carries out what they type."""
+
     def __init__(self, services: ServerServices, reviewer: Actor) -> None:
         self._services = services
         self._reviewer = reviewer
@@ -116,12 +114,12 @@ class TerminalReview:
                     waiting = self._review_card(waiting) or self._next()
             self._screen.print("Nothing more is waiting for you.")
 
-    def _next(self) -> Approval | Conversation | None:
-        """What a colleague has taken comes last."""
+    def _next(self) -> Result:
+        """Return the next card or stop. What a colleague has taken comes last."""
         look = partial(next_for, self._services, self._reviewer, self._seen)
         return look() or look(also_taken=True)
 
-    def _review_card(self, approval: Approval) -> Approval | Conversation | None:
+    def _review_card(self, approval: Approval) -> Result:
         card = card_of(self._services, approval)
         self._screen.show_card(card)
         note_opened(self._services, approval)
@@ -139,69 +137,31 @@ class TerminalReview:
             }
         return self._ask(choices, card.quotes)
 
-    def _review_stop(self, conversation: Conversation) -> Approval | Conversation | None:
-        if (offers := offers_for(self._services, conversation, self._reviewer)) is None:
+    def _review_stop(self, conversation: Conversation) -> Result:
+        services, reviewer = self._services, self._reviewer
+        if not (can_be_acted_on(conversation) and services.stops.may_act(conversation, reviewer)):
             return None
-        notice = notice_of(self._services, conversation)
-        why = (
-            presence_of(self._services).why_no_card(conversation.mailbox)
-            if offers.make_card
-            else ""
-        )
-        self._screen.show_notice(notice, why or "Stopped for a person")
-        options = [
-            *self._ways_to_a_card(conversation, offers),
-            *self._other_ways(conversation, offers),
-        ]
-        self._screen.show_fields(tuple((o.word, visible(one_line(o.meaning))) for o in options))
-        return self._ask({each.word: each.action for each in options}, notice.quotes)
+        notice, heading = notice_of(services, conversation), "Stopped for a person"
+        if conversation.is_waiting:
+            heading = presence_of(services).why_no_card(conversation.mailbox)
+        self._screen.show_notice(notice, heading)
+        offers = offers_of(situation_of(services, conversation, reviewer), TerminalWord)
+        self._screen.show_fields(tuple((_word(each), _meaning(each)) for each in offers))
+        choices: dict[str, Action] = {
+            _word(each): partial(self._perform, conversation, each) for each in offers
+        }
+        return self._ask(choices, notice.quotes)
 
-    def _ways_to_a_card(self, conversation: Conversation, offers: Offers) -> Iterator[_Option]:
-        stops, who = self._services.stops, (conversation.id, self._reviewer)
-        then = partial(self._then_shown, conversation)
-        for number, record in enumerate(offers.records, 1):
-            pick = then(partial(stops.pick_record, record_id=record.id))
-            yield _Option(f"pick {number}", f"It is about {record.id}: {record.status}", pick)
-        if offers.make_card:
-            yield _Option("card", "Make the card", then(stops.make_card))
-        else:
-            meaning = "Draft it again" if offers.draft_again else "Run it again"
-            yield _Option("again", meaning, then(stops.run_again))
-        if offers.status_only:
-            yield _Option("status", "It only asks for the status", then(stops.only_asks_for_status))
-        if offers.ask_for_number:
-            yield _Option("ask", "Ask for the number", partial(stops.ask_for_number, *who))
-        for number, name in enumerate(offers.saved_replies, 1):
-            use = partial(stops.use_saved_reply, *who, name)
-            yield _Option(f"saved {number}", f"Reply with “{name}”", use)
-        if offers.reply:
-            yield _Option(
-                "reply", "Write a reply", lambda: stops.write_reply(*who, self._read_text())
-            )
+    def _perform(self, conversation: Conversation, offer: Offer[TerminalWord]) -> Result:
+        action = offer.action
+        value = self._read_text() if action.argument is Argument.TEXT else offer.value
+        result = action.perform(self._services.stops, conversation.id, self._reviewer, value)
+        if action is IGNORE:
+            return self._offer_undo(conversation)
+        return result if isinstance(result, Approval) else self._wait_for_desk(conversation)
 
-    def _other_ways(self, conversation: Conversation, offers: Offers) -> Iterator[_Option]:
-        stops, then = self._services.stops, partial(self._then_shown, conversation)
-        yield _Option("handled", "Mark as handled", then(stops.mark_handled))
-        if conversation.taken_by == self._reviewer.name:
-            yield _Option("release", "Leave it to anyone", then(stops.release))
-        else:
-            yield _Option("take", "I'll take this", then(stops.take))
-        if offers.second_issue:
-            yield _Option("second", "There was a second issue", then(stops.report_second_issue))
-        if offers.ignore_sender:
-            yield _Option("ignore", "Ignore this sender", partial(self._ignore, conversation))
-
-    def _then_shown(
-        self, conversation: Conversation, action: Callable[[str, Actor], None]
-    ) -> Action:
-        def act() -> Approval | Conversation:
-            action(conversation.id, self._reviewer)
-            return self._result(conversation)
-
-        return act
-
-    def _result(self, conversation: Conversation) -> Approval | Conversation:
-        """It is the server that judges a mail again."""
+    def _wait_for_desk(self, conversation: Conversation) -> Approval | Conversation:
+        """Wait a moment for the server to judge the mail again, and return what came of it."""
         for _ in range(_LOOKS):
             if is_settled(result := result_of(self._services, conversation.id, self._reviewer)):
                 return result
@@ -209,20 +169,17 @@ class TerminalReview:
         self._screen.print("The desk has not got to it yet. It does so while `sayso run` runs.")
         return result
 
-    def _ignore(self, conversation: Conversation) -> Approval | Conversation | None:
-        self._services.stops.ignore_sender(conversation.id, self._reviewer)
-        author = self._services.stops.author_of(conversation)
-        self._screen.print(f"Mail from {visible(author)} is now ignored.")
+    def _offer_undo(self, conversation: Conversation) -> Result:
+        stops = self._services.stops
+        self._screen.print(f"Mail from {visible(stops.author_of(conversation))} is now ignored.")
         if input("Type undo, or Enter to go on: ").strip().lower() != "undo":
             return None
-        self._services.stops.stop_ignoring(conversation.mailbox, author, self._reviewer)
-        return self._result(conversation)
+        UNDO_IGNORE.perform(stops, conversation.id, self._reviewer)
+        return self._wait_for_desk(conversation)
 
-    def _ask(
-        self, choices: dict[str, Action], quotes: Iterable[Quote]
-    ) -> Approval | Conversation | None:
+    def _ask(self, choices: dict[str, Action], quotes: Iterable[Quote]) -> Result:
         whole = [quote.whole_text for quote in quotes if quote.whole_text]
-        words = ", ".join([*choices, *["whole"] * bool(whole), "quit"])
+        words = ", ".join([*choices, "whole", "quit"] if whole else [*choices, "quit"])
         _drop_typed_ahead()
         while typed := one_line(input(f"Type {words}, or Enter to skip: ")).strip().lower():
             if typed in choices:
@@ -233,7 +190,7 @@ class TerminalReview:
                 self._screen.show_text("The whole mail", text)
         return None
 
-    def _carry_out(self, action: Action) -> Approval | Conversation | None:
+    def _carry_out(self, action: Action) -> Result:
         try:
             result = action()
         except Refusal as refusal:
@@ -250,9 +207,22 @@ class TerminalReview:
         return "\n".join(iter(input, "."))
 
 
+def _local(moment: datetime) -> str:
+    return f"{moment.astimezone():%Y-%m-%d %H:%M:%S %Z}"
+
+
 def _drop_typed_ahead() -> None:
-    """A word typed before a card was shown is no decision on that card."""
+    """Discard pending input: a word typed before a card was shown is no decision on it."""
     if sys.platform != "win32" and sys.stdin.isatty():
         import termios
 
         termios.tcflush(sys.stdin, termios.TCIFLUSH)
+
+
+def _word(offer: Offer[TerminalWord]) -> str:
+    return f"{offer.control.word} {offer.number}" if offer.number else offer.control.word
+
+
+def _meaning(offer: Offer[TerminalWord]) -> str:
+    named = f"{offer.value}: {offer.record.status}" if offer.record else offer.value
+    return visible(one_line(offer.control.label.format(named)))

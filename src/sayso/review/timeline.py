@@ -1,4 +1,4 @@
-"""One mail's story: what was verified, who approved which words, and how it ended."""
+"""The history of a conversation or a card, and the audit log's entries in plain words."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -17,8 +17,6 @@ from sayso.inbox.conversations import Conversation
 from sayso.inbox.services import Services
 from sayso.review.quotes import Quote, quotes_of
 from sayso.store.tables import approvals, messages
-
-# MERGED: An entry of the audit log in plain words: what happened, who did it, and the particulars.
 
 EVENTS = {
     "mail.received": "Received",
@@ -70,6 +68,8 @@ EVENTS = {
     "backup.settled": "Restore settled",
     "person.forgotten": "A person forgotten",
 }
+MAX_THREAD = 50
+
 
 # Where one action stands for several events: by the entry's `reason`, or its token's `kind`.
 _VARIANTS = {
@@ -118,6 +118,12 @@ _ACTORS = {"reviewer": "{}", "desk": "the desk {}", "rule": "the rule {}", "agen
 _SYSTEM = {"console": "the command line", "retention": "the retention rule"}
 _REASON_WORDS = {reason.value: reason.words for reason in Reason}
 
+_CATEGORIES = {
+    "status_request": "a status question",
+    "other": "no status question",
+    "mixed_or_unclear": "unclear",
+}
+
 
 def event_in_words(event: Entry) -> str:
     variant = (event.action, str(event.data.get("reason") or event.data.get("kind")))
@@ -125,40 +131,13 @@ def event_in_words(event: Entry) -> str:
 
 
 def actor_in_words(actor: str) -> str:
-    """As it reads after "by"."""
+    """Name an actor as it reads after "by"."""
     kind, _, name = actor.partition(":")
     return _ACTORS[kind].format(name) if kind in _ACTORS else _SYSTEM.get(name, f"the {name}")
 
 
 def details_in_words(event: Entry) -> str:
     return " ".join(_details(event))
-
-
-def _details(event: Entry) -> Iterator[str]:
-    data = event.data
-    for code in data.get("reasons", ()):
-        yield _REASON_WORDS.get(code, code).removesuffix(" The customer is still waiting.")
-    if cause := data.get("reason") or data.get("code"):
-        yield _CAUSES.get(cause, _sentence(cause))
-    if event.action == "alert.cleared":
-        yield _sentence(data.get("kind", ""))
-    if "supersedes" in data:
-        yield "It replaces an earlier version."
-    if event.action != "mail.joined":  # Its `to` is a mail, and no person.
-        yield from (words.format(str(data[key])) for key, words in _FACTS.items() if key in data)
-
-
-def _sentence(code: str) -> str:
-    return f"{code.replace('_', ' ').capitalize()}."
-
-
-MAX_THREAD = 50
-
-_CATEGORIES = {
-    "status_request": "a status question",
-    "other": "no status question",
-    "mixed_or_unclear": "unclear",
-}
 
 
 @dataclass(frozen=True)
@@ -174,6 +153,8 @@ class Step:
 
 @dataclass(frozen=True)
 class Story:
+    """What was verified for one conversation, who approved which text, and how it ended."""
+
     message_id: str | None
     replies: list[Approval]  # Oldest first.
     steps: list[Step]
@@ -199,9 +180,30 @@ def steps_of_card(services: Services, card: Approval) -> list[Step]:
         return list(_steps(audit.history(connection, [card.id]), []))
 
 
+def _details(event: Entry) -> Iterator[str]:
+    data = event.data
+    for code in data.get("reasons", ()):
+        yield _REASON_WORDS.get(code, code).removesuffix(" The customer is still waiting.")
+    if cause := data.get("reason") or data.get("code"):
+        yield _CAUSES.get(cause, _sentence(cause))
+    if event.action == "alert.cleared":
+        yield _sentence(data.get("kind", ""))
+    if "supersedes" in data:
+        yield "It replaces an earlier version."
+    if event.action != "mail.joined":  # Its `to` is a mail, and no person.
+        yield from (words.format(str(data[key])) for key, words in _FACTS.items() if key in data)
+
+
+def _sentence(code: str) -> str:
+    return f"{code.replace('_', ' ').capitalize()}."
+
+
 def _steps(events: list[Entry], mails: Iterable[Conversation]) -> Iterator[Step]:
-    """The audit log has no entry for a classification, and only the latest is stored. It stands,
-    without a time, where the mail last set out on its way."""
+    """Turn audit entries into steps, and add one for the classification.
+
+    The log has no entry for that, and only the latest is stored. It is shown without a time, where
+    the mail was last received or run again.
+    """
     by_id, seen = {mail.id: mail for mail in mails}, Counter[str]()
     set_out = {
         event.subject_id: event

@@ -1,5 +1,11 @@
-"""Review in a chat: all that Telegram and Slack share.
+"""Review in a chat. `telegram` and `slack` are each an `adapter`, and share all the rest.
 
-A `bot` has two halves, which meet only in the database: `hearing` carries out what reviewers press
-and type, and `telling` decides what each chat is shown. The modules here are what both rely on.
+A `bot` has two halves, which meet only in the database:
+
+- `handlers` and `commands` carry out what reviewers press and type.
+- For each chat, a `worker` runs a `notifier`. That keeps the chat's `backlog`, and posts from it
+  through `messages` and `summaries`.
+
+Both rely on `people` (who is who), `standing` (what a mail needs now), `posts` (what was posted),
+`buttons`, `views` and `render`.
 """

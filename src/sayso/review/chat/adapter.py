@@ -1,4 +1,7 @@
-"""What the engine asks of a chat service, and what it hears from one."""
+"""What a bot asks of a chat service, and the messages and events that pass between them.
+
+A message is made of styled spans. No markup is ever parsed, so none can be forged.
+"""
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -8,13 +11,23 @@ from typing import Literal, Protocol
 from sayso.config.reviewers import ChatSettings
 from sayso.errors import SaysoError
 
-# MERGED: A chat message as styled spans. No markup is ever parsed, so none can be forged.
+MAX_SPANS = 150  # At most every second one is styled, and Telegram keeps 100 styles.
+TIMEOUT_SECONDS = 20
+COMMANDS = {
+    "queue": "List what waits, oldest first",
+    "next": "Show the next card that was held back",
+    "away": "Get no messages until a day, and name a deputy if you like",
+    "back": "End your absence",
+    "login": "Get a sign-in link for the browser",
+    "pause": "Stop all sending",
+    "resume": "Let sending go on",
+    "help": "List the commands",
+}
 
-# `value` and `block` hold other people's text. A surface shows them as code, in which neither
+
+# `value` and `block` hold other people's text. An adapter shows them as code, in which neither
 # chat makes a link, a mention or a command.
 Style = Literal["plain", "bold", "link", "value", "block"]
-
-MAX_SPANS = 150  # At most every second one is styled, and Telegram keeps 100 styles.
 
 
 @dataclass(frozen=True)
@@ -41,7 +54,7 @@ class Message:
 
 
 def units(text: str) -> int:
-    """The length in UTF-16, which is the strictest way that a chat counts."""
+    """Return the length in UTF-16, which is the strictest way that a chat counts."""
     return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
@@ -50,7 +63,7 @@ def size(spans: Iterable[Span]) -> int:
 
 
 def split(spans: Iterable[Span], limit: int) -> Iterator[Spans]:
-    """Parts of at most `limit` units which, joined, hold every character."""
+    """Split spans into parts of at most `limit` units, losing no character."""
     part: list[Span] = []
     for span in spans:
         rest = span.text
@@ -66,33 +79,6 @@ def split(spans: Iterable[Span], limit: int) -> Iterator[Spans]:
                 part = []
     if part:
         yield tuple(part)
-
-
-def _head(text: str, room: int) -> str:
-    """As much as fits, up to the end of a line or a word where one is near."""
-    head = text[:room]
-    while (excess := units(head) - room) > 0:
-        head = head[: -((excess + 1) // 2)]
-    if len(head) == len(text):
-        return head
-    for gap in "\n ":
-        if (end := head.rfind(gap) + 1) > len(head) // 2:
-            return head[:end]
-    return head
-
-
-TIMEOUT_SECONDS = 20
-
-COMMANDS = {
-    "queue": "List what waits, oldest first",
-    "next": "Show the next card that was held back",
-    "away": "Get no messages until a day, and name a deputy if you like",
-    "back": "End your absence",
-    "login": "Get a sign-in link for the browser",
-    "pause": "Stop all sending",
-    "resume": "Let sending go on",
-    "help": "List the commands",
-}
 
 
 class ChatError(SaysoError):
@@ -140,6 +126,8 @@ Handler = Callable[[ButtonPress | TextMessage], None]
 
 
 class ChatAdapter(Protocol):
+    """One chat service, such as Telegram or Slack."""
+
     name: str
     bot: str  # Tells this bot's messages from those of one that was configured before it.
     limit: int  # UTF-16 units in a message.
@@ -154,14 +142,27 @@ class ChatAdapter(Protocol):
     def post(self, chat: str, message: Message) -> Posted: ...
 
     def edit(self, chat: str, ref: str, message: Message) -> None:
-        """A message that has been deleted, or is already so, counts as edited."""
+        """Change a message. One that is deleted, or already reads so, counts as edited."""
 
     def listen(self, handle: Handler, stop: threading.Event) -> None:
-        """One round of listening. It raises ChatError while nothing can be heard."""
+        """Listen for one round. Raises ChatError while no event can be received."""
 
     def check(self) -> None: ...
 
     def invitation(self, code: str) -> str:
-        """What a person opens or sends to enrol."""
+        """Return what a person opens or sends to enrol."""
 
     def close(self) -> None: ...
+
+
+def _head(text: str, room: int) -> str:
+    """Return as much as fits, up to the end of a line or a word where one is near."""
+    head = text[:room]
+    while (excess := units(head) - room) > 0:
+        head = head[: -((excess + 1) // 2)]
+    if len(head) == len(text):
+        return head
+    for gap in "\n ":
+        if (end := head.rfind(gap) + 1) > len(head) // 2:
+            return head[:end]
+    return head

@@ -1,31 +1,97 @@
-"""All that waits for the readers of one chat, and how much of it they have been shown."""
+"""What waits for the readers of one chat, and what the chat's notifier has yet to do about it."""
 
 from bisect import bisect_left, insort
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
+from collections.abc import Container, Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
 from enum import Enum, auto
 from heapq import nsmallest
 
-from sqlalchemy import Connection, bindparam, func, select
-
 from sayso.gate import queries
 from sayso.gate.status import Status
-from sayso.inbox import conversations, waiting
+from sayso.inbox import waiting
 from sayso.inbox.conversations import Conversation
 from sayso.review.chat import buttons
-from sayso.review.chat.messages import copy_among
 from sayso.review.chat.people import Audience
 from sayso.review.chat.posts import Post, Posts
 from sayso.review.chat.standing import Authority, Need, Standing, authority_of, standing_of
-from sayso.review.chat.tasks import TaskQueue
-from sayso.store import Database
-from sayso.store.compiled import Compiled
-from sayso.store.tables import alerts, approvals, audit, audit_head, chat_posts, inbound, restores
+
+_BATCH = 100
+_CUSTOMERS_CARDS, _CUSTOMERS_STOPS, _OTHERS = range(3)  # The order in which held ones come.
+
+
+class Topic(Enum):
+    """A kind of task, the most urgent first."""
+
+    SORT = auto()  # Try again to place something in the backlog.
+    ALERT = auto()
+    REQUEST = auto()  # Show what someone has asked for.
+    CARD = auto()  # Update a posted card.
+    NOTICE = auto()  # Update a posted stop notice.
+    WARNING = auto()  # Name a new stop under its customer's earlier cards.
+    WELCOME = auto()
+    DEPUTY = auto()
+    SUMMARY = auto()
+    REMINDER = auto()
+    DAILY = auto()
+    DIGEST = auto()
+    SINGLE = auto()  # Post one card or notice from the backlog.
+
+
+@dataclass(frozen=True)
+class Task:
+    topic: Topic
+    key: str = ""  # What it is about, such as the id of a card.
+
+
+class TaskQueue:
+    """The tasks of one chat: by topic, then in order of arrival, and each only once."""
+
+    def __init__(self) -> None:
+        self._due: dict[Topic, dict[Task, None]] = {topic: {} for topic in Topic}
+        self._later: dict[Task, datetime] = {}
+        self._soonest: datetime | None = None
+        self._aside: set[Task] = set()
+
+    def add(self, task: Task) -> None:
+        if task not in self._aside:
+            self._due[task.topic][task] = None
+
+    def add_last(self, task: Task) -> None:
+        self.done(task)
+        self.add(task)
+
+    def add_later(self, task: Task, moment: datetime) -> None:
+        self._later[task] = min(moment, self._later.get(task, moment))
+        self._soonest = min(moment, self._soonest or moment)
+
+    def set_aside(self, task: Task, until: datetime) -> None:
+        """Put a failed task off. Adding it again does not bring it back sooner."""
+        self._aside.add(task)
+        self.add_later(task, until)
+
+    def next(self, now: datetime, but: Container[Topic]) -> Task | None:
+        """Return the most urgent task. It stays in the queue until it is `done`."""
+        if self._soonest and self._soonest <= now:
+            self._bring_forward(now)
+        due = (task for topic, tasks in self._due.items() if topic not in but for task in tasks)
+        return next(due, None)
+
+    def done(self, task: Task) -> None:
+        self._due[task.topic].pop(task, None)
+
+    def _bring_forward(self, now: datetime) -> None:
+        for task in [task for task, moment in self._later.items() if moment <= now]:
+            del self._later[task]
+            self._aside.discard(task)
+            self.add(task)
+        self._soonest = min(self._later.values(), default=None)
 
 
 class Place(Enum):
+    """How far something has been brought to the readers' attention."""
+
     HELD = auto()
     SHOWN = auto()
     LEFT = auto()  # Shown, and a reviewer has been at work since. It is no part of a flood.
@@ -48,6 +114,8 @@ class Entry:
 
 
 class Backlog:
+    """All that waits for one chat. Above `threshold` it is a flood, and gets one summary."""
+
     def __init__(self, threshold: int) -> None:
         self.alerts: dict[str, None] = {}  # Those that were held back, oldest first.
         self.for_digest: dict[str, None] = {}
@@ -84,7 +152,7 @@ class Backlog:
         return self._entries[key].since
 
     def held(self) -> Iterator[Entry]:
-        """Known customers' cards, then their stops, then the rest; each the oldest first."""
+        """Yield known customers' cards, then their stops, then the rest; each the oldest first."""
         return (self._entries[key] for _, _, key in self._turns)
 
     def oldest(self, limit: int) -> list[str]:
@@ -96,7 +164,9 @@ class Backlog:
         if place is Place.SHOWN and before and before.place is Place.LEFT:
             place = Place.LEFT
         need, is_known = standing.need, standing.conversation and standing.conversation.is_known
-        rank = 2 if not is_known else 1 if need is Need.STOP else 0
+        rank = _OTHERS
+        if is_known:
+            rank = _CUSTOMERS_STOPS if need is Need.STOP else _CUSTOMERS_CARDS
         self._set(Entry(standing.key, need, place, standing.since, standing.authority, rank))
 
     def note_a_reviewer_acted(self) -> None:
@@ -105,7 +175,7 @@ class Backlog:
                 self._set(replace(entry, place=Place.LEFT))
 
     def note_coming(self, key: str) -> None:
-        """It keeps its place, or a backlog that is being drafted again would look small."""
+        """Mark an entry as being judged. It keeps its place, or the backlog would look small."""
         if entry := self._entries.get(key):
             self._set(replace(entry, need=Need.COMING))
 
@@ -134,7 +204,8 @@ class Backlog:
             self.for_digest[entry.key] = None
         elif entry.place is Place.HELD:
             insort(self._turns, entry.turn)
-            self.has_grown |= before is None or before.place is not Place.HELD
+            if before is None or before.place is not Place.HELD:
+                self.has_grown = True
 
     def _tally(self, entry: Entry, change: int) -> None:
         self._places[entry.place] += change
@@ -142,12 +213,9 @@ class Backlog:
         self.has_changed = True
 
 
-# MERGED: Gives each mail and draft its place in a chat's backlog. It makes no network call.
-
-_BATCH = 100
-
-
 class Sorter:
+    """Gives each conversation and draft that changed its place, and queues the updates."""
+
     def __init__(
         self, audience: Audience, posts: Posts, backlog: Backlog, tasks: TaskQueue
     ) -> None:
@@ -165,7 +233,7 @@ class Sorter:
             self._unsorted[subject] = None
 
     def sort_some(self) -> set[str]:
-        """Returns what it has looked at."""
+        """Sort one batch of what was added, and return those ids."""
         done = set()
         for _ in range(_BATCH):
             if (subject := next(iter(self._unsorted), None)) is None:
@@ -175,11 +243,11 @@ class Sorter:
             try:
                 self.sort(subject)
             except Exception:  # As a task it is tried again, and its fault is reported.
-                self._tasks.add(("sort", subject))
+                self._tasks.add(Task(Topic.SORT, subject))
         return done
 
     def sort(self, subject: str) -> None:
-        if subject.startswith("apr_") and not self._is_on_its_own(subject):
+        if subject.startswith("apr_") and not self._queue_card_updates(subject):
             return
         with self._services.database.snapshot() as connection:
             standing = standing_of(self._services.config, connection, subject)
@@ -191,13 +259,15 @@ class Sorter:
         )
         for post in posts:
             if post.kind == "notice" or (post.kind == "card" and post.is_live):
-                self._tasks.add(("notice" if post.kind == "notice" else "card", post.subject))
+                self._tasks.add(
+                    Task(Topic.NOTICE if post.kind == "notice" else Topic.CARD, post.subject)
+                )
         if standing.need is Need.STOP:
-            self._tasks.add(("warning", subject))
+            self._tasks.add(Task(Topic.WARNING, subject))
         self._place(standing, posts)
 
     def note_held(self) -> None:
-        """So that these cards are withdrawn unseen, and do not expire."""
+        """Record which cards are held back, so that they are withdrawn and do not expire."""
         if self._newly_held:
             with self._services.database.write() as transaction:
                 for conversation in self._newly_held.values():
@@ -206,20 +276,23 @@ class Sorter:
 
     def note_shown(self, standing: Standing) -> None:
         self._newly_held.pop(standing.key, None)
-        self._settle(standing, Place.SHOWN)
+        self._move_to(standing, Place.SHOWN)
 
     def note_listed(self, standing: Standing) -> None:
-        self._settle(standing, Place.LISTED)
+        self._move_to(standing, Place.LISTED)
 
-    def _is_on_its_own(self, approval_id: str) -> bool:
-        """Has its copies updated. A reply to a mail is then sorted under that mail's id."""
+    def _queue_card_updates(self, approval_id: str) -> bool:
+        """Queue updates of an approval's posts. True if it has a place of its own.
+
+        A reply to a mail has none: it is sorted under its conversation's id.
+        """
         with self._services.database.read() as connection:
             approval = queries.get(connection, approval_id)
             if approval is None or not self._audience.decides(*authority_of(approval)):
                 return False
             repeated = buttons.repeated_by(connection, approval)
         for each in filter(self._posts.about, (approval_id, *repeated)):
-            self._tasks.add(("card", each))
+            self._tasks.add(Task(Topic.CARD, each))
         self.add(approval.inbound_id or "")
         return approval.inbound_id is None
 
@@ -229,7 +302,7 @@ class Sorter:
             self._backlog.drop(standing.key)
         elif standing.need is Need.COMING:
             self._backlog.note_coming(standing.key)
-        elif copy_among(posts, standing):
+        elif standing.is_shown_by(posts):
             self.note_shown(standing)
         elif standing.need is Need.LAPSED or (
             conversation and standing.stop and conversation.can_wait_for_the_digest
@@ -249,92 +322,8 @@ class Sorter:
             ):
                 self._newly_held[conversation.id] = conversation
 
-    def _settle(self, standing: Standing, place: Place) -> None:
+    def _move_to(self, standing: Standing, place: Place) -> None:
         if standing.need is Need.LAPSED:  # Nobody waits for it, so one mention is enough.
             self._backlog.drop(standing.key)
         else:
             self._backlog.put(standing, place)
-
-
-# MERGED: What has happened in the database since a chat last looked.
-#
-# It starts from what waits and then follows the audit log, so it needs no memory across a restart,
-# and a look costs the same however long the history is.
-
-_MISSED = timedelta(days=7)
-_AUDIT_BATCH = 1000
-_RESTORES = select(func.count()).select_from(restores)
-
-# An idle chat runs this and nothing else. It gives a row for each request, and at least one.
-_HEADS = Compiled(
-    select(
-        audit_head.c.seq.label("audit"),
-        select(func.max(alerts.c.seq)).scalar_subquery().label("alert"),
-        _RESTORES.scalar_subquery().label("restores"),
-        chat_posts.c.id.label("request"),
-    ).select_from(audit_head.outerjoin(chat_posts, chat_posts.c.subject == bindparam("inbox")))
-)
-_ENTRIES = Compiled(
-    select(audit.c.actor, audit.c.action, audit.c.subject_id).where(
-        audit.c.seq > bindparam("after"), audit.c.seq <= bindparam("until")
-    )
-)
-
-
-@dataclass
-class Happened:
-    subjects: list[str] = field(default_factory=list)
-    alerts: list[str] = field(default_factory=list)
-    requests_changed: bool = False
-    absences_changed: bool = False
-    reviewer_acted: bool = False
-    has_more: bool = False
-    was_restored: bool = False  # The database went back in time, and the positions mean nothing.
-
-
-class News:
-    def __init__(self, database: Database, posts: Posts) -> None:
-        self._database, self._posts = database, posts
-        self._audit_seq = self._alert_seq = self._restores = 0
-        self._requests: set[str | None] = set()
-
-    def start(self, first_started: datetime) -> list[str]:
-        """The ids of all that waits, or that the chat shows as waiting."""
-        missed_since = max(first_started, self._database.now() - _MISSED)
-        is_open = queries.has_status((Status.PENDING, Status.SEND_UNKNOWN))
-        missed = (approvals.c.status == Status.EXPIRED) & (approvals.c.changed_at > missed_since)
-        waiting = (
-            select(approvals.c.id).where(is_open).order_by(approvals.c.seq),
-            select(approvals.c.id).where(missed, approvals.c.inbound_id.is_(None)),
-            select(inbound.c.id).where(conversations.IS_OPEN_STOP).order_by(inbound.c.seq),
-            select(inbound.c.id).where(conversations.IS_WAITING).order_by(inbound.c.seq),
-        )
-        with self._database.snapshot() as connection:
-            self._audit_seq = connection.execute(select(audit_head.c.seq)).scalar_one()
-            self._restores = connection.execute(_RESTORES).scalar_one()
-            subjects = [subject for query in waiting for subject in connection.scalars(query)]
-        return subjects + [post.subject for post in self._posts.live()]
-
-    def read(self) -> Happened:
-        happened = Happened()
-        with self._database.read() as connection:
-            rows = _HEADS.rows(connection, {"inbox": self._posts.inbox})
-            heads, requests = rows[0], {row["request"] for row in rows}
-            until = min(heads["audit"], self._audit_seq + _AUDIT_BATCH)
-            if until > self._audit_seq:
-                entries = _ENTRIES.rows(connection, {"after": self._audit_seq, "until": until})
-                happened.subjects = [entry["subject_id"] for entry in entries]
-                happened.absences_changed = any(e["action"].startswith("away.") for e in entries)
-                happened.reviewer_acted = any(e["actor"].startswith("reviewer:") for e in entries)
-            if (newest_alert := heads["alert"] or 0) > self._alert_seq:
-                happened.alerts = self._open_alerts(connection, newest_alert)
-        happened.requests_changed = requests != self._requests
-        happened.was_restored = heads["restores"] != self._restores
-        happened.has_more = until < heads["audit"]
-        self._audit_seq, self._alert_seq, self._requests = until, newest_alert, requests
-        return happened
-
-    def _open_alerts(self, connection: Connection, newest: int) -> list[str]:
-        seq = alerts.c.seq
-        query = select(seq).where(seq > self._alert_seq, seq <= newest).filter_by(cleared_at=None)
-        return [str(each) for each in connection.scalars(query.order_by(seq))]

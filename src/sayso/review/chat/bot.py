@@ -1,4 +1,4 @@
-"""One review bot: a lane for each chat, a listener, and the answers that it owes."""
+"""One review bot: a listener, a worker for each chat, and the answers that it owes."""
 
 import threading
 from collections.abc import Callable
@@ -23,8 +23,9 @@ from sayso.store.changes import Changes
 from sayso.store.tables import health
 
 MAX_OWED_ANSWERS = 200
+
 _ANSWERERS = 4
-_ANSWER_PATIENCE_SECONDS = 5
+_ANSWER_TIMEOUT_SECONDS = 5
 _MAX_PAUSE_SECONDS = 15
 
 log = structlog.get_logger()
@@ -49,7 +50,9 @@ class Bot:
             transaction.connection.execute(health.delete().where(earlier))
 
     def start(self, loops: Loops, changes: Changes, is_ours: Callable[[], bool]) -> None:
-        """Of several servers, the one whose bot it is listens and posts."""
+        """Start the bot's threads. Of several servers, only the one that holds it listens and
+        posts.
+        """
         for worker in self.workers:
             step = partial(worker.step_if, is_ours)
             loops.start(worker.health.name, partial(changes.run_or_wait, step))
@@ -60,7 +63,7 @@ class Bot:
         loops.start(self.adapter.name, listen, awaited=False)
 
     def listen(self) -> float:
-        """One round. It returns the seconds to wait before the next."""
+        """Listen for one round, and return the seconds to wait before the next."""
         try:
             self.adapter.listen(self.handle, self._stop)
         except Throttled as error:
@@ -74,7 +77,7 @@ class Bot:
         return 0
 
     def handle(self, event: ButtonPress | TextMessage) -> None:
-        """An event may come twice. The state of its card or mail makes the second harmless."""
+        """Handle an event. A repeat is harmless, since its card has moved on by then."""
         try:
             with self._one_at_a_time:
                 answer, subject = self._events.respond(event)
@@ -91,6 +94,7 @@ class Bot:
                 self._answers.put_nowait(partial(event.answer, answer))
 
     def answer_next(self, wait: float = 0) -> bool:
+        """Send the next answer that is owed. False if there is none."""
         try:
             answer = self._answers.get(timeout=wait)
         except Empty:
@@ -99,16 +103,13 @@ class Bot:
             try:
                 answer()
             except Throttled as error:
-                if error.seconds <= _ANSWER_PATIENCE_SECONDS and not self._stop.wait(error.seconds):
+                if error.seconds <= _ANSWER_TIMEOUT_SECONDS and not self._stop.wait(error.seconds):
                     answer()
         return True
 
 
-# MERGED: The chat services that a config names.
-
-
 def open_adapters(config: Config) -> list[ChatAdapter]:
-    """`config` is the server's, which alone holds the tokens. Nothing is contacted yet."""
+    """Return an adapter for each chat service in the server's config. Nothing is contacted yet."""
     adapters: list[ChatAdapter] = []
     if config.telegram:
         adapters.append(Telegram(config.telegram, config.reviewers))

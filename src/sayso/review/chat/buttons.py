@@ -2,25 +2,30 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import groupby
+from operator import attrgetter
 
 from sqlalchemy import Connection, select
 
 from sayso.config import Config
-from sayso.desk.sources import Choice
 from sayso.gate import idempotency
 from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval
 from sayso.gate.status import Status
 from sayso.inbox import conversations
+from sayso.review import stop_actions
 from sayso.review.chat import render
-from sayso.review.chat.standing import Stop
-from sayso.review.stop_actions import Offers
+from sayso.review.stop_actions import HANDLED, ChatButton, Situation, StopAction, offers_of
 from sayso.store.tables import request_keys
 
 AGAIN = "again:"  # With an approval's id, the idempotency key of its second draft.
 
+_ROW = attrgetter("control.row")
+
 
 class Action(StrEnum):
+    """A button that is no action on a stop. Its name is signed into its token."""
+
     APPROVE = "Approve"
     EDIT = "Edit"
     REJECT = "Reject"
@@ -28,18 +33,6 @@ class Action(StrEnum):
     DRAFT_AGAIN = "Draft again"
     WAS_SENT = "It was sent"
     WAS_NOT_SENT = "It was not"
-    WRITE = "Write a reply"
-    HANDLED = "Mark handled"
-    RUN_AGAIN = "Run again"
-    STATUS_ONLY = "It only asks for the status"
-    PICK = "Pick"
-    ASK_FOR_NUMBER = "Ask for the number"
-    SAVED_REPLY = "Reply"
-    SECOND_ISSUE = "There was a second issue"
-    TAKE = "I'll take this"
-    RELEASE = "Release"
-    IGNORE = "Ignore this sender"
-    UNDO_IGNORE = "Undo"
     SHOW = "Show"
     ALL_HANDLED = "Mark these stops handled"
     DRAFT_ALL = "Draft all expired again"
@@ -51,19 +44,30 @@ class Action(StrEnum):
 class Offer:
     """A button before it has a token."""
 
-    action: Action
+    action: Action | StopAction
     argument: str = ""  # The record, saved reply or listed line that its token is bound to.
-    label: str = ""  # Where the action's own would not do.
+    label: str = ""
 
 
 Rows = tuple[tuple[Offer, ...], ...]
 
 
-def row(*actions: Action) -> tuple[Offer, ...]:
-    return tuple(map(Offer, actions))
+def row(*actions: Action | StopAction) -> tuple[Offer, ...]:
+    """Offer these actions side by side, each under its own label."""
+    return tuple(
+        Offer(action, label=action.value if isinstance(action, Action) else button_of(action).label)
+        for action in actions
+    )
 
 
-def of_card(config: Config, connection: Connection, approval: Approval) -> tuple[Action, ...]:
+def button_of(action: StopAction) -> ChatButton:
+    return action.controls_of(ChatButton)[0]
+
+
+def of_card(
+    config: Config, connection: Connection, approval: Approval
+) -> tuple[Action | StopAction, ...]:
+    """Return the buttons that a card has in its present state."""
     match approval.status:
         case Status.PENDING:
             return Action.APPROVE, Action.EDIT, Action.REJECT
@@ -78,7 +82,7 @@ def of_card(config: Config, connection: Connection, approval: Approval) -> tuple
                 and conversation.is_open_stop
                 and conversation.approval_id == approval.id
             )
-            return (Action.DRAFT_AGAIN, Action.HANDLED) if is_waiting else ()
+            return (Action.DRAFT_AGAIN, HANDLED) if is_waiting else ()
         case Status.EXPIRED:
             reviewers = (Actor("reviewer", name) for name in config.reviewers)
             repeated = (
@@ -89,7 +93,7 @@ def of_card(config: Config, connection: Connection, approval: Approval) -> tuple
 
 
 def repeated_by(connection: Connection, approval: Approval) -> list[str]:
-    """The ids of the expired drafts from which "Draft again" made this one."""
+    """List the ids of the expired drafts from which "Draft again" made this one."""
     if approval.creator_kind != "reviewer" or approval.inbound_id:
         return []
     query = select(request_keys.c.key).filter_by(
@@ -98,28 +102,17 @@ def repeated_by(connection: Connection, approval: Approval) -> list[str]:
     return [key.removeprefix(AGAIN) for key in connection.scalars(query) if key.startswith(AGAIN)]
 
 
-def of_notice(stop: Stop, offers: Offers) -> Rows:
-    """The likeliest first."""
-    conversation = stop.conversation
-    if stop.is_ignored:
-        return (row(Action.UNDO_IGNORE),)
-    if not conversation.is_open_stop:
+def of_notice(situation: Situation) -> Rows:
+    """Return the buttons of a stop notice, from the table of actions."""
+    conversation = situation.conversation
+    if not (conversation.is_open_stop or conversation.has_ignored_sender):
         return ()
-    shortcuts = {
-        Action.ASK_FOR_NUMBER: offers.ask_for_number,
-        Action.STATUS_ONLY: offers.status_only,
-        Action.SECOND_ISSUE: offers.second_issue,
-    }
-    return (
-        tuple(map(_pick, offers.records)),
-        row(*(action for action, is_offered in shortcuts.items() if is_offered)),
-        tuple(Offer(Action.SAVED_REPLY, name, f"Reply: {name}") for name in offers.saved_replies),
-        row(*([Action.WRITE] if offers.reply else []), Action.HANDLED),
-        row(Action.TAKE, *([Action.RELEASE] if conversation.taken_by else [])),
-        row(Action.RUN_AGAIN, *([Action.IGNORE] if offers.ignore_sender else [])),
-    )
+    offers = sorted(offers_of(situation, ChatButton), key=_ROW)
+    return tuple(tuple(map(_labelled, in_row)) for _, in_row in groupby(offers, _ROW))
 
 
-def _pick(choice: Choice) -> Offer:
-    label = f"{render.brief(choice.id, 24).text} · {render.brief(choice.status, 20).text}"
-    return Offer(Action.PICK, choice.id, label)
+def _labelled(offer: stop_actions.Offer[ChatButton]) -> Offer:
+    named = offer.value
+    if record := offer.record:
+        named = f"{render.brief(record.id, 24).text} · {render.brief(record.status, 20).text}"
+    return Offer(offer.action, offer.value, offer.control.label.format(named))

@@ -1,4 +1,4 @@
-"""What a reviewer can type to the bot. Each returns the answer, or raises a Refusal."""
+"""The commands that a reviewer can type to the bot."""
 
 import re
 from contextlib import suppress
@@ -14,24 +14,70 @@ from sayso.net.http import is_loopback
 from sayso.review.chat import render
 from sayso.review.chat.adapter import COMMANDS
 from sayso.review.chat.people import sign_in_link_for
-from sayso.review.chat.posts import Posts, Wanted, ask
+from sayso.review.chat.posts import Posts, Wanted
 
-# MERGED: The end of an absence, as a person types it. What could be read in two ways is refused.
+FORMS = "Name the day on which you are back: 2027-03-15, 15.3., monday, tomorrow, 3d or 2w."
 
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _LENGTH = re.compile(r"([0-9]{1,3})([dw])")
 _ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _DOTTED = re.compile(r"([0-9]{1,2})\.([0-9]{1,2})(?:\.([0-9]{4})?)?")
-
-FORMS = "Name the day on which you are back: 2027-03-15, 15.3., monday, tomorrow, 3d or 2w."
+_COMMAND = re.compile(r"([/!])([a-zA-Z]+)(?:@\w+)?(?:\s+(.*))?", re.DOTALL)
 
 
 def read_until(word: str, now: datetime) -> datetime:
-    """`now` is in the team's time zone. A day means its start."""
+    """Read the end of an absence as a person types it, refusing what has two readings.
+
+    `now` is in the team's time zone. A day means its start.
+    """
     word = word.lower()
     if length := _LENGTH.fullmatch(word):
         return now + timedelta(days=int(length[1]) * (7 if length[2] == "w" else 1))
     return datetime.combine(_day(word, now.date()), time(), now.tzinfo)
+
+
+@dataclass(frozen=True)
+class Command:
+    sign: str
+    name: str
+    words: list[str]
+    is_private: bool
+    account: str  # Of whoever typed it.
+
+
+def parse(text: str, *, is_private: bool, account: str) -> Command | None:
+    """Return the command that a text spells, or None if it is none."""
+    if match := _COMMAND.fullmatch(text):
+        name, words = match[2].lower(), (match[3] or "").split()
+        if name == "away" or (name in COMMANDS and not words):
+            return Command(match[1], name, words, is_private, account)
+    return None
+
+
+def hint(sign: str) -> str:
+    return (
+        "Cards arrive here. Press Approve to send one, or reply to it with a new text. "
+        f"{sign}help lists the commands."
+    )
+
+
+def run(services: ServerServices, posts: Posts, reviewer: Actor, command: Command) -> str:
+    """Carry out a command and return the answer, or raise a Refusal."""
+    match command.name:
+        case "queue" | "next":
+            posts.request(reviewer, Wanted(command.name))
+            return ""
+        case "away":
+            return _away(services, reviewer, command)
+        case "back":
+            with services.database.write() as transaction:
+                was_away = absences.end(transaction, reviewer)
+            return "Your absence has ended." if was_away else "You were not away."
+        case "login":
+            return _login(services, reviewer, command)
+        case "pause" | "resume":
+            return _switch(services, reviewer, command)
+    return "\n".join(f"{command.sign}{name}: {words}" for name, words in COMMANDS.items())
 
 
 def _day(word: str, today: date) -> date:
@@ -48,7 +94,8 @@ def _day(word: str, today: date) -> date:
         if dotted := _DOTTED.fullmatch(word):
             day, month = int(dotted[1]), int(dotted[2])
             has_passed = (month, day) < (today.month, today.day)
-            return date(int(dotted[3] or today.year + has_passed), month, day)
+            year = today.year + 1 if has_passed else today.year
+            return date(int(dotted[3] or year), month, day)
     if "/" in word:
         raise _unclear("With slashes, either the day or the month could come first.")
     raise _unclear("That is not a day that I can be sure of.")
@@ -56,51 +103,6 @@ def _day(word: str, today: date) -> date:
 
 def _unclear(problem: str) -> Refusal:
     return malformed("until", "invalid_value", f"{problem} Nothing was changed.", FORMS)
-
-
-_COMMAND = re.compile(r"([/!])([a-zA-Z]+)(?:@\w+)?(?:\s+(.*))?", re.DOTALL)
-
-
-@dataclass(frozen=True)
-class Command:
-    sign: str
-    name: str
-    words: list[str]
-    is_private: bool
-    account: str  # Of whoever typed it.
-
-
-def parse(text: str, *, is_private: bool, account: str) -> Command | None:
-    if match := _COMMAND.fullmatch(text):
-        name, words = match[2].lower(), (match[3] or "").split()
-        if name == "away" or (name in COMMANDS and not words):
-            return Command(match[1], name, words, is_private, account)
-    return None
-
-
-def hint(sign: str) -> str:
-    return (
-        "Cards arrive here. Press Approve to send one, or reply to it with a new text. "
-        f"{sign}help lists the commands."
-    )
-
-
-def run(services: ServerServices, posts: Posts, reviewer: Actor, command: Command) -> str:
-    match command.name:
-        case "queue" | "next":
-            ask(services, posts, reviewer, Wanted(command.name))
-            return ""
-        case "away":
-            return _away(services, reviewer, command)
-        case "back":
-            with services.database.write() as transaction:
-                was_away = absences.end(transaction, reviewer)
-            return "Your absence has ended." if was_away else "You were not away."
-        case "login":
-            return _login(services, reviewer, command)
-        case "pause" | "resume":
-            return _switch(services, reviewer, command)
-    return "\n".join(f"{command.sign}{name}: {words}" for name, words in COMMANDS.items())
 
 
 def _away(services: ServerServices, reviewer: Actor, command: Command) -> str:
@@ -121,7 +123,7 @@ def _away(services: ServerServices, reviewer: Actor, command: Command) -> str:
 
 
 def _reviewer_named(services: ServerServices, word: str) -> str:
-    """A phone may have capitalised it."""
+    """Find a reviewer's name in any case, since a phone may have capitalised it."""
     name = word.removeprefix("@")
     alike = [each for each in services.config.reviewers if each.lower() == name.lower()]
     return alike[0] if len(alike) == 1 else name

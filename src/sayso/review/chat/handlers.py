@@ -1,4 +1,8 @@
-"""Finds out who pressed or wrote, and about what. It makes no network call."""
+"""Carries out what reviewers press and type in a chat. It makes no network call.
+
+A handler returns its answer. Anything more is requested through the database, and posted by the
+chat's notifier.
+"""
 
 import re
 from collections.abc import Iterator
@@ -10,24 +14,113 @@ from sayso.gate.status import Status
 from sayso.inbox import conversations, waiting
 from sayso.inbox.conversations import Conversation
 from sayso.inbox.server_services import ServerServices
-from sayso.review.chat import buttons, commands, posts
+from sayso.review.chat import buttons, commands
 from sayso.review.chat.adapter import ButtonPress, ChatAdapter, Confirmation, TextMessage
 from sayso.review.chat.buttons import Action, Offer
 from sayso.review.chat.people import People
 from sayso.review.chat.posts import Post, Posts, Wanted
 from sayso.review.chat.standing import Need, Standing, authority_of, key_of, standing_of, stop_of
 from sayso.review.chat.views import notice_state
+from sayso.review.stop_actions import (
+    ACTIONS,
+    CARD_FOLLOWS,
+    JUDGING_AGAIN,
+    UNDO_IGNORE,
+    Argument,
+    ChatButton,
+    Follows,
+    StopAction,
+)
 from sayso.text import counted
 
-# MERGED: What a press on a button, or a reply, means. Each returns the answer, or raises a Refusal.
+_ENROL = re.compile(r"(?:/start|enrol)\s+`?([0-9a-f]{64})`?")
+_ASKS_FOR_ID = re.compile(r"/id(@\w+)?")
+_COMMAND = re.compile(r"/\w+(@\w+)?")
+# What people type when they mean to press a button.
+_VERDICT_WORDS = (
+    "y yes yep yeah yup ok okay k sure fine good great send it this that go ahead do approve "
+    "approved confirm confirmed lgtm looks please pls thanks n no nope not don t reject cancel "
+    "stop edit handled done ja nein nee oui non si sí sì sim não nao vale"
+)
+_VERDICTS = frozenset(_VERDICT_WORDS.split())
+_EMOJI_NAME = re.compile(r":[\w+-]+:|\+1")
+_STRANGER = "You are not a reviewer here, so nothing was changed."
+_TYPED = (
+    "Typing never decides, so nothing was sent or changed. "
+    "Press a button, or reply with the whole text of the message."
+)
+_NOT_PLAIN = (
+    "Sayso reads only plain text here, so nothing was sent or changed. "
+    "Write it again with no list, table, picture or file."
+)
 
-_HANDLED = Confirmation("Marked handled. Nothing was sent.")
-_RUNNING = Confirmation("The desk is looking at the mail again. Nothing was sent.")
-_DRAFTED = Confirmation("A new card follows. Nothing is sent until you approve it.")
+
+class EventHandler:
+    """Finds out who pressed or wrote, and about what, and passes the event on."""
+
+    def __init__(self, services: ServerServices, adapter: ChatAdapter, people: People) -> None:
+        self._services, self._adapter, self._people = services, adapter, people
+
+    def respond(self, event: ButtonPress | TextMessage) -> tuple[str | None, str]:
+        """Handle an event. Return the answer, and the id of what the chat should look at again.
+
+        The answer is None for talk that is not meant for the bot, and empty if a message follows.
+        """
+        posts = Posts(self._services, self._adapter.bot, event.chat)
+        reviewer = self._people.reviewer_with(event.account)
+        try:
+            if isinstance(event, ButtonPress):
+                return self._on_press(event, posts, reviewer)
+            return self._on_message(event, posts, reviewer), ""
+        except Refusal as refusal:
+            return str(refusal), ""
+
+    def _on_press(
+        self, press: ButtonPress, posts: Posts, reviewer: Actor | None
+    ) -> tuple[str, str]:
+        if reviewer is None:
+            return _STRANGER, ""
+        handler = ButtonHandler(self._services, self._adapter, posts, reviewer)
+        pressed = (
+            posts.pressed(press.token, handler.candidates) if self._is_in_our_chat(press) else None
+        )
+        if pressed is None:
+            return "This button does not work here, so nothing was changed.", ""
+        post, offer = pressed
+        return handler.press(post, offer), post.subject
+
+    def _on_message(self, message: TextMessage, posts: Posts, reviewer: Actor | None) -> str | None:
+        is_private, text = message.chat == message.account, message.text.strip()
+        hint = commands.hint(self._adapter.command_sign)
+        if _ASKS_FOR_ID.fullmatch(text):
+            return f"Your id is {message.account}. This chat's id is {message.chat}."
+        if is_private and (code := _ENROL.fullmatch(text)):
+            return f"You now review as {self._people.enrol(code[1], message.account)}. {hint}"
+        command = commands.parse(text, is_private=is_private, account=message.account)
+        if command and self._is_in_our_chat(message):
+            return commands.run(self._services, posts, reviewer, command) if reviewer else _STRANGER
+        post = (
+            posts.with_message(message.reply_to)
+            if message.reply_to and self._is_in_our_chat(message)
+            else None
+        )
+        if not (post or is_private):
+            return None  # A group has other things to talk about.
+        if reviewer is None:
+            return f"{_STRANGER} Your id is {message.account}."
+        if not text:
+            return _NOT_PLAIN
+        if post is None or post.kind not in ("card", "notice"):
+            return _TYPED if _is_verdict(text) and not text.startswith("/") else hint
+        handler = ButtonHandler(self._services, self._adapter, posts, reviewer)
+        return _TYPED if _is_verdict(text) else handler.reply(post, message.text)
+
+    def _is_in_our_chat(self, event: ButtonPress | TextMessage) -> bool:
+        return event.chat in (event.account, self._adapter.group)
 
 
 class ButtonHandler:
-    """Those of one reviewer in one chat."""
+    """Carries out one reviewer's presses and replies in one chat. Each may raise a Refusal."""
 
     def __init__(
         self, services: ServerServices, adapter: ChatAdapter, posts: Posts, reviewer: Actor
@@ -36,25 +129,28 @@ class ButtonHandler:
         self._reviewer, self._most_at_once = reviewer, adapter.settings.summary_above
 
     def candidates(self, post: Post) -> Iterator[Offer]:
-        """All that a button on this post may stand for."""
+        """Yield every button that a token on this post may stand for."""
         yield from map(Offer, Action)
         if post.kind in ("queue", "digest"):
             yield from (Offer(Action.SHOW, key) for key in post.lines)
         with self._services.database.read() as connection:
             conversation = conversations.get(connection, post.subject)
+        values: dict[Argument | None, list[str]] = {}
         if conversation:
-            yield from (Offer(Action.PICK, choice.id) for choice in conversation.choices)
-            yield from (
-                Offer(Action.SAVED_REPLY, name) for name in self._stops.saved_replies(conversation)
-            )
+            values[Argument.RECORD] = [choice.id for choice in conversation.choices]
+            values[Argument.SAVED_REPLY] = self._stops.saved_replies(conversation)
+        for action in ACTIONS:
+            if action.controls_of(ChatButton):
+                yield from (Offer(action, value) for value in values.get(action.argument, [""]))
 
-    def on(self, post: Post, offer: Offer) -> str:
+    def press(self, post: Post, offer: Offer) -> str:
+        """Do what a button stands for, and return the answer."""
         match offer.action:
             case Action.NEXT:
-                self._ask(Wanted.NEXT)
+                self._request(Wanted.NEXT)
                 return Confirmation("The next one follows.")
             case Action.QUEUE:
-                self._ask(Wanted.QUEUE)
+                self._request(Wanted.QUEUE)
                 return Confirmation("The queue follows.")
             case Action.SHOW:
                 return self._show(offer.argument)
@@ -62,23 +158,24 @@ class ButtonHandler:
                 return self._mark_all_handled(post)
             case Action.DRAFT_ALL:
                 return self._draft_all_again()
-            case Action.UNDO_IGNORE:
+            case StopAction() as action if action is UNDO_IGNORE:
                 return self._stop_ignoring(post)
-        return (
-            self._on_card(post, offer.action) if post.kind == "card" else self._on_stop(post, offer)
-        )
+            case StopAction() as action if post.kind == "notice":
+                return self._on_stop(post, action, offer.argument)
+        return self._on_card(post, offer.action)
 
     def reply(self, post: Post, text: str) -> str:
+        """Make a new card from a text typed in reply to a card or a notice."""
         if post.kind == "notice":
             card = self._stops.write_reply(self._open_stop(post).id, self._reviewer, text)
         elif (old := self._shown_approval(post)).status is Status.PENDING:
             card = self._services.decisions.edit(old.id, self._reviewer, post.version, text)
         else:
             return f"This card cannot be edited any more. {state_in_words(old)}"
-        self._ask(Wanted.OUTCOME, key_of(card))
+        self._request(Wanted.OUTCOME, key_of(card))
         return "Your text is on a new card. Nothing is sent until you approve it."
 
-    def _on_card(self, post: Post, action: Action) -> str:
+    def _on_card(self, post: Post, action: Action | StopAction) -> str:
         approval = self._shown_approval(post)
         with self._services.database.read() as connection:
             offered = buttons.of_card(self._services.config, connection, approval)
@@ -89,10 +186,12 @@ class ButtonHandler:
         if action is Action.APPROVE and post.is_altered:
             return "The chat changed some of this text. Approve it in the browser."
         try:
+            if isinstance(action, StopAction):  # An expired card stands in for a stop notice.
+                return self._perform(action, key_of(approval))
             return self._decide(approval, action, post.version)
         finally:  # Even a refused Approve can bring a new card, if the facts have changed.
             if approval.inbound_id:
-                self._ask_if_it_goes_on(approval.inbound_id)
+                self._request_outcome_if_open(approval.inbound_id)
 
     def _decide(self, approval: Approval, action: Action, shown_hash: str) -> str:
         decisions, reviewer = self._services.decisions, self._reviewer
@@ -105,63 +204,30 @@ class ButtonHandler:
             case Action.WAS_SENT | Action.WAS_NOT_SENT:
                 was_sent = action is Action.WAS_SENT
                 return state_in_words(decisions.resolve(approval.id, reviewer, was_sent=was_sent))
-            case Action.DRAFT_AGAIN:
-                return self._draft_again(approval)
-        self._stops.mark_handled(approval.inbound_id or "", reviewer)
-        return _HANDLED
-
-    def _on_stop(self, post: Post, offer: Offer) -> str:
-        conversation, stops, reviewer = self._open_stop(post), self._stops, self._reviewer
-        match offer.action:
-            case Action.WRITE:
-                return (
-                    "Reply to this notice with your whole message. You will get a card to approve."
-                )
-            case Action.HANDLED:
-                stops.mark_handled(conversation.id, reviewer)
-                return _HANDLED
-            case Action.TAKE:
-                stops.take(conversation.id, reviewer)
-                return Confirmation("It is yours, and the team can see that.")
-            case Action.RELEASE:
-                stops.release(conversation.id, reviewer)
-                return Confirmation("Nobody has it now.")
-            case Action.IGNORE:
-                stops.ignore_sender(conversation.id, reviewer)
-                return Confirmation("This sender is ignored. Undo is on the notice.")
-            case Action.SECOND_ISSUE:
-                stops.report_second_issue(conversation.id, reviewer)
-                return Confirmation("Noted. The mail still waits for an answer.")
-        answer = self._move_on(conversation, offer)
-        self._ask(Wanted.OUTCOME, conversation.id)
-        return answer
-
-    def _move_on(self, conversation: Conversation, offer: Offer) -> str:
-        match offer.action:
-            case Action.PICK:
-                self._stops.pick_record(conversation.id, self._reviewer, offer.argument)
-            case Action.STATUS_ONLY:
-                self._stops.only_asks_for_status(conversation.id, self._reviewer)
-            case Action.ASK_FOR_NUMBER:
-                self._stops.ask_for_number(conversation.id, self._reviewer)
-                return _DRAFTED
-            case Action.SAVED_REPLY:
-                self._stops.use_saved_reply(conversation.id, self._reviewer, offer.argument)
-                return _DRAFTED
             case _:
-                self._stops.run_again(conversation.id, self._reviewer)
-        return _RUNNING
+                return self._draft_again(approval)
+
+    def _on_stop(self, post: Post, action: StopAction, value: str) -> str:
+        conversation = self._open_stop(post)
+        if action.argument is Argument.TEXT:  # The text comes as a reply to the notice.
+            return buttons.button_of(action).answer
+        return self._perform(action, conversation.id, value)
+
+    def _perform(self, action: StopAction, conversation_id: str, value: str = "") -> str:
+        action.perform(self._stops, conversation_id, self._reviewer, value)
+        if action.follows is not Follows.NOTHING:
+            self._request(Wanted.OUTCOME, conversation_id)
+        return Confirmation(buttons.button_of(action).answer)
 
     def _stop_ignoring(self, post: Post) -> str:
         conversation = self._stops.get(post.subject, self._reviewer)
         with self._services.database.read() as connection:
             stop = stop_of(connection, conversation)
-        if not (stop.is_ignored and stop.number == post.version):
+        if not (conversation.has_ignored_sender and stop.number == post.version):
             return "Nothing was changed. This has been undone already."
-        author = self._stops.author_of(conversation)
-        count = self._stops.stop_ignoring(conversation.mailbox, author, self._reviewer)
-        self._ask(Wanted.OUTCOME, conversation.id)
-        return Confirmation(f"Undone. The desk looks at {counted(count, 'mail')} again.")
+        count = self._stops.stop_ignoring_author(conversation.id, self._reviewer)
+        self._request(Wanted.OUTCOME, conversation.id)
+        return Confirmation(buttons.button_of(UNDO_IGNORE).answer.format(counted(count, "mail")))
 
     def _show(self, key: str) -> str:
         if (standing := self._standing(key)) is None:
@@ -169,7 +235,7 @@ class ButtonHandler:
         self._services.policy.require_approver(self._reviewer, *standing.authority)
         if not self._has_something_to_show(standing):
             return "This has been dealt with since."
-        self._ask(Wanted.SHOW, key)
+        self._request(Wanted.SHOW, key)
         return Confirmation("It follows.")
 
     def _has_something_to_show(self, standing: Standing) -> bool:
@@ -180,28 +246,24 @@ class ButtonHandler:
             return card is None or bool(buttons.of_card(self._services.config, connection, card))
 
     def _mark_all_handled(self, post: Post) -> str:
-        """Only the stops that the list showed. One that has stopped anew was never seen."""
+        """Mark the stops that a list showed, but none that has stopped anew since."""
         stops = {key: number for key, number in post.lines.items() if number}
         now = filter(None, map(self._standing, stops))
         unchanged = [each.key for each in now if each.stop_number == stops[each.key]]
         count = self._stops.mark_all_handled(unchanged, self._reviewer)
         if count and post.kind == "queue":
-            self._ask(Wanted.QUEUE)
+            self._request(Wanted.QUEUE)
         return f"Marked {counted(count, 'stop')} handled. Nothing was sent."
 
     def _draft_all_again(self) -> str:
         services = self._services
         with services.database.read() as connection:
             found = waiting.without_a_card(connection, list(services.desks))
-        theirs = [
-            conversation.id
-            for conversation in found
-            if self._stops.may_act(conversation, self._reviewer)
-        ]
+        theirs = [each.id for each in found if self._stops.may_act(each, self._reviewer)]
         if not (count := self._stops.draft_all_again(self._reviewer)):
             return "Nothing that you may decide on is without a card."
         if first := theirs[: self._most_at_once]:
-            self._ask(Wanted.OUTCOME, *first)
+            self._request(Wanted.OUTCOME, *first)
         mails = counted(count, "mail")
         return f"Fresh cards are being made for {mails}. Nothing is sent until you approve each."
 
@@ -210,7 +272,7 @@ class ButtonHandler:
         if expired.inbound_id:
             self._stops.run_again(expired.inbound_id, reviewer)
             has_card = self._stops.get(expired.inbound_id, reviewer).approval_id != expired.id
-            return _DRAFTED if has_card else _RUNNING
+            return Confirmation(CARD_FOLLOWS if has_card else JUDGING_AGAIN)
         # The agent has been told that its draft expired, so the new one is the reviewer's own.
         proposal = Proposal(
             draft=expired.draft,
@@ -223,11 +285,11 @@ class ButtonHandler:
         )
         recipients = services.drafters[expired.draft.account].recipients(expired.draft)
         card = services.decisions.propose(proposal, recipients, key=buttons.AGAIN + expired.id)
-        self._ask(Wanted.OUTCOME, card.id)
-        return _DRAFTED
+        self._request(Wanted.OUTCOME, card.id)
+        return Confirmation(CARD_FOLLOWS)
 
     def _shown_approval(self, post: Post) -> Approval:
-        """The card's approval, if they may decide on it and it is still what was shown."""
+        """Return the card's approval, if they may decide on it and it is still what was shown."""
         approval = self._services.decisions.get(post.subject, self._reviewer)
         self._services.policy.require_approver(self._reviewer, *authority_of(approval))
         if approval.draft.digest() != post.version:
@@ -235,7 +297,7 @@ class ButtonHandler:
         return approval
 
     def _open_stop(self, post: Post) -> Conversation:
-        """The notice's mail, if it still waits at the stop that the notice showed."""
+        """Return the notice's conversation, if it is still at the stop that the notice showed."""
         conversation = self._stops.get(post.subject, self._reviewer)
         with self._services.database.read() as connection:
             stop = stop_of(connection, conversation)
@@ -249,91 +311,15 @@ class ButtonHandler:
         with self._services.database.snapshot() as connection:
             return standing_of(self._services.config, connection, key)
 
-    def _ask_if_it_goes_on(self, conversation_id: str) -> None:
+    def _request_outcome_if_open(self, conversation_id: str) -> None:
         if (standing := self._standing(conversation_id)) and standing.need is not Need.NOTHING:
-            self._ask(Wanted.OUTCOME, conversation_id)
+            self._request(Wanted.OUTCOME, conversation_id)
 
-    def _ask(self, wanted: Wanted, *keys: str) -> None:
-        posts.ask(self._services, self._posts, self._reviewer, wanted, *keys)
-
-
-_ENROL = re.compile(r"(?:/start|enrol)\s+`?([0-9a-f]{64})`?")
-_ASKS_FOR_ID = re.compile(r"/id(@\w+)?")
-_COMMAND = re.compile(r"/\w+(@\w+)?")
-# What people type when they mean to press a button.
-_VERDICT_WORDS = (
-    "y yes yep yeah yup ok okay k sure fine good great send it this that go ahead do approve "
-    "approved confirm confirmed lgtm looks please pls thanks n no nope not don t reject cancel "
-    "stop edit handled done ja nein nee oui non si sí sì sim não nao vale"
-)
-_VERDICTS = frozenset(_VERDICT_WORDS.split())
-_EMOJI_NAME = re.compile(r":[\w+-]+:|\+1")
-
-_STRANGER = "You are not a reviewer here, so nothing was changed."
-_TYPED = (
-    "Typing never decides, so nothing was sent or changed. "
-    "Press a button, or reply with the whole text of the message."
-)
-_NOT_PLAIN = (
-    "Sayso reads only plain text here, so nothing was sent or changed. "
-    "Write it again with no list, table, picture or file."
-)
+    def _request(self, wanted: Wanted, *keys: str) -> None:
+        self._posts.request(self._reviewer, wanted, *keys)
 
 
-def is_verdict(text: str) -> bool:
+def _is_verdict(text: str) -> bool:
+    """Say whether a text is an attempt to decide by typing, such as "ok, send it"."""
     words = re.findall(r"\w+", _EMOJI_NAME.sub(" ", text).casefold())
     return _VERDICTS.issuperset(words) or _COMMAND.fullmatch(text.strip()) is not None
-
-
-class EventHandler:
-    def __init__(self, services: ServerServices, adapter: ChatAdapter, people: People) -> None:
-        self._services, self._adapter, self._people = services, adapter, people
-
-    def respond(self, event: ButtonPress | TextMessage) -> tuple[str | None, str]:
-        """The answer, and the id of what the chat should look at again.
-
-        The answer is None for talk that is not meant for the bot, and empty if a message follows.
-        """
-        posts = Posts(self._services, self._adapter.bot, event.chat)
-        reviewer = self._people.reviewer_with(event.account)
-        try:
-            if isinstance(event, ButtonPress):
-                return self._pressed(event, posts, reviewer)
-            return self._said(event, posts, reviewer), ""
-        except Refusal as refusal:
-            return str(refusal), ""
-
-    def _pressed(self, press: ButtonPress, posts: Posts, reviewer: Actor | None) -> tuple[str, str]:
-        if reviewer is None:
-            return _STRANGER, ""
-        presses = ButtonHandler(self._services, self._adapter, posts, reviewer)
-        pressed = posts.pressed(press.token, presses.candidates) if self._is_ours(press) else None
-        if pressed is None:
-            return "This button does not work here, so nothing was changed.", ""
-        post, offer = pressed
-        return presses.on(post, offer), post.subject
-
-    def _said(self, said: TextMessage, posts: Posts, reviewer: Actor | None) -> str | None:
-        is_private, text = said.chat == said.account, said.text.strip()
-        hint = commands.hint(self._adapter.command_sign)
-        if _ASKS_FOR_ID.fullmatch(text):
-            return f"Your id is {said.account}. This chat's id is {said.chat}."
-        if is_private and (code := _ENROL.fullmatch(text)):
-            return f"You now review as {self._people.enrol(code[1], said.account)}. {hint}"
-        command = commands.parse(text, is_private=is_private, account=said.account)
-        if command and self._is_ours(said):
-            return commands.run(self._services, posts, reviewer, command) if reviewer else _STRANGER
-        post = posts.with_message(said.reply_to) if said.reply_to and self._is_ours(said) else None
-        if not (post or is_private):
-            return None  # A group has other things to talk about.
-        if reviewer is None:
-            return f"{_STRANGER} Your id is {said.account}."
-        if not text:
-            return _NOT_PLAIN
-        if post is None or post.kind not in ("card", "notice"):
-            return _TYPED if is_verdict(text) and not text.startswith("/") else hint
-        presses = ButtonHandler(self._services, self._adapter, posts, reviewer)
-        return _TYPED if is_verdict(text) else presses.reply(post, said.text)
-
-    def _is_ours(self, event: ButtonPress | TextMessage) -> bool:
-        return event.chat in (event.account, self._adapter.group)

@@ -1,11 +1,15 @@
-"""Puts views into one chat, and keeps them up to date."""
+"""Posts cards, stop notices and alerts into one chat, and keeps them up to date."""
 
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import datetime, timedelta
 from hashlib import sha256
 
+from sqlalchemy import select
+
 from sayso.gate import queries
+from sayso.gate.alerts import Alert
 from sayso.gate.approval import Approval
 from sayso.gate.status import Status
 from sayso.inbox import conversations, waiting
@@ -13,17 +17,24 @@ from sayso.inbox.conversations import Attention
 from sayso.inbox.server_services import ServerServices
 from sayso.review.chat import render
 from sayso.review.chat.adapter import Button, ChatAdapter, Message, Posted, Span, Spans
+from sayso.review.chat.backlog import Backlog, Task, TaskQueue, Topic
 from sayso.review.chat.buttons import Action, Rows, row
-from sayso.review.chat.posts import Kind, Post, Posts
+from sayso.review.chat.people import Audience
+from sayso.review.chat.posts import Post, Posts
 from sayso.review.chat.standing import Standing, stop_of
-from sayso.review.chat.tasks import TaskQueue
 from sayso.review.chat.views import View, card_view, notice_view
+from sayso.store.tables import alerts
+
+ALERTS_OF_A_KIND_AN_HOUR = 3
 
 _ALTERED = "The chat changed some of this text, so it can only be approved in the browser.\n"
 _MOVED = Span("\n\nIt is shown again further down.")
+_LONGEST_WARNING = timedelta(hours=1)
 
 
 class Writer:
+    """Puts views into one chat, and records each message that arrives."""
+
     def __init__(
         self,
         services: ServerServices,
@@ -38,21 +49,22 @@ class Writer:
 
     def publish(self, post: Post, view: View) -> Post:
         """Post what has not arrived yet. The buttons come with the last message."""
-        leading = _leading(view)
+        leading = _leading_parts(view)
         if post.layout != (layout := _digest(view.parts, view.summary)):
             post = replace(post, layout=layout, refs=(), is_altered=False, is_live=True)
             self.posts.save(post)  # First, since a button may be pressed before `post` returns.
         for part in leading[len(post.refs) :]:
-            post = _with(post, self.say(part))
+            post = _with_message(post, self.say(part))
             self.posts.save(post)
         closing = self._closing(post, view, may_approve=not post.is_altered)
         posted = self._adapter.post(self._chat, closing)
         stamp = _stamp(post, view)
-        post = replace(_with(post, posted), stamp=stamp, posted_at=self._now())
+        post = replace(_with_message(post, posted), stamp=stamp, posted_at=self._now())
         self.posts.save(post)
         return self.update(post, view)
 
     def update(self, post: Post, view: View) -> Post:
+        """Edit a post's last message, if its state or its buttons have changed."""
         stamp = _stamp(post, view)
         # An edit never brings Approve, since only `publish` knows that all the text is there.
         # So a card that can still be approved is left as it is.
@@ -65,7 +77,7 @@ class Writer:
         return updated
 
     def take_back(self, post: Post, view: View) -> Post:
-        """So that it can be published again at the foot of the chat."""
+        """Strip a post of its buttons, so that it can be published again further down."""
         self._adapter.edit(
             self._chat, post.refs[-1], Message(self._spelled((*view.summary, _MOVED)))
         )
@@ -75,14 +87,15 @@ class Writer:
     def once(
         self, post: Post, spans: Iterable[Span], rows: Rows = (), under: Post | None = None
     ) -> None:
-        """A message that never changes."""
+        """Post a message that never changes."""
         if buttons := self._buttons(post, rows):
             self.posts.save(post)
         reply_to = under.refs[-1] if under and under.refs else None
         posted = self._adapter.post(self._chat, Message(self._spelled(spans), buttons, reply_to))
-        self.posts.save(replace(_with(post, posted), stamp="", posted_at=self._now()))
+        self.posts.save(replace(_with_message(post, posted), stamp="", posted_at=self._now()))
 
     def say(self, spans: Iterable[Span]) -> Posted:
+        """Post a message of which no record is kept."""
         return self._adapter.post(self._chat, Message(self._spelled(spans)))
 
     def _closing(self, post: Post, view: View, *, may_approve: bool) -> Message:
@@ -100,7 +113,7 @@ class Writer:
         if post.kind in ("card", "notice", "alert") and self._has_next():
             rows = (*rows, row(Action.NEXT))
         return tuple(
-            Button(offer.label or offer.action.value, self.posts.token(post, offer), group)
+            Button(offer.label, self.posts.token(post, offer), group)
             for group, offers in enumerate(rows)
             for offer in offers
         )
@@ -109,47 +122,9 @@ class Writer:
         return tuple(Span(self._adapter.spell(span.text), span.style) for span in spans)
 
 
-def _leading(view: View) -> list[Spans]:
-    """Our own words stand at both ends of a part, since a chat trims the space there."""
-    count = len(view.parts)
-    return [
-        (Span(f"Part {number} of {count}\n", "bold"), *part, Span("\n(continued below)"))
-        for number, part in enumerate(view.parts if count > 1 else (), 1)
-    ]
+class Cards:
+    """One chat's cards and stop notices. Each method is safe to repeat."""
 
-
-def _with(post: Post, posted: Posted) -> Post:
-    is_altered = post.is_altered or not posted.is_intact
-    return replace(post, refs=(*post.refs, posted.ref), is_altered=is_altered)
-
-
-def _stamp(post: Post, view: View) -> str:
-    return _digest(view.state, view.rows, post.is_altered)
-
-
-def _digest(*values: object) -> str:
-    return sha256(ascii(values).encode()).hexdigest()[:32]
-
-
-# MERGED: One chat's copies of cards and stop notices. Each step is safe to repeat.
-
-_LONGEST_WARNING = timedelta(hours=1)
-
-
-def copy_among(posts: list[Post], standing: Standing) -> Post | None:
-    """The post that shows it as it stands, if all of that has arrived."""
-    wanted = _identity(standing)
-    return next((p for p in posts if p.stamp and (p.kind, p.subject, p.version) == wanted), None)
-
-
-def _identity(standing: Standing) -> tuple[Kind, str, str]:
-    if card := standing.card:
-        # The hash of what is shown, not the stored one, which may belong to another text.
-        return "card", card.id, card.draft.digest()
-    return "notice", standing.key, standing.stop_number
-
-
-class Copies:
     def __init__(
         self, services: ServerServices, adapter: ChatAdapter, writer: Writer, tasks: TaskQueue
     ) -> None:
@@ -157,8 +132,9 @@ class Copies:
         self._writer, self._posts, self._tasks = writer, writer.posts, tasks
 
     def show(self, standing: Standing, again_if_before: datetime | None = None) -> None:
-        identity = _identity(standing)
-        post = self._posts.get(*identity) or self._posts.new(*identity)
+        """Post a card or a notice, unless the chat has it already."""
+        key = standing.post_key
+        post = self._posts.get(*key) or self._posts.new(*key)
         is_old = again_if_before and post.posted_at and post.posted_at < again_if_before
         if (is_old or not post.stamp) and (view := self._view(standing, post)) and view.actions:
             if post.stamp:
@@ -173,7 +149,7 @@ class Copies:
     def update_card(self, approval_id: str) -> None:
         if (approval := self._approval(approval_id)) is None:
             return
-        for post in self.cards(approval_id):
+        for post in self.posts_of(approval_id):
             is_current = post.version == approval.draft.digest()
             if not post.stamp:
                 self._give_up(post)
@@ -199,7 +175,7 @@ class Copies:
                 self._writer.update(post, view)
 
     def remind(self, approval_id: str) -> None:
-        approval, card = self._approval(approval_id), next(iter(self.cards(approval_id)), None)
+        approval, card = self._approval(approval_id), next(iter(self.posts_of(approval_id)), None)
         if not (approval and card and card.posted_at) or self._posts.get("reminder", approval_id):
             return
         is_open = (
@@ -211,7 +187,7 @@ class Copies:
             self._writer.once(self._posts.new("reminder", approval_id), spans, under=card)
 
     def warn_of(self, conversation_id: str) -> None:
-        """Tells of a stop under its customer's earlier cards, since those are never edited."""
+        """Name a new stop under its customer's earlier cards, since those are never edited."""
         with self._services.database.snapshot() as connection:
             conversation = conversations.get(connection, conversation_id)
             if conversation is None or not conversation.is_open_stop:
@@ -219,14 +195,14 @@ class Copies:
             stopped_at = [entry.at for entry in stop_of(connection, conversation).since_then[:1]]
             others = conversations.open_beside(connection, conversation)
         for approval in filter(None, (self._approval(each.approval_id or "") for each in others)):
-            card = next(iter(self.cards(approval.id)), None)
+            card = next(iter(self.posts_of(approval.id)), None)
             is_earlier = any(approval.created_at < each for each in stopped_at)
             is_stale = card and is_earlier and approval.status is Status.PENDING
             if is_stale and not self._posts.get("warning", approval.id):
                 post = self._posts.new("warning", approval.id)
                 self._writer.once(post, render.open_request(conversation), under=card)
 
-    def cards(self, approval_id: str) -> list[Post]:
+    def posts_of(self, approval_id: str) -> list[Post]:
         return [post for post in self._posts.about(approval_id) if post.kind == "card"]
 
     def _view(self, standing: Standing, post: Post) -> View | None:
@@ -239,7 +215,7 @@ class Copies:
     def _after_showing(self, approval: Approval) -> None:
         if approval.status is not Status.PENDING:
             return
-        self._tasks.add_later(("reminder", approval.id), _time_to_remind(approval))
+        self._tasks.add_later(Task(Topic.REMINDER, approval.id), _time_to_remind(approval))
         with self._services.database.read() as connection:
             conversation = conversations.get(connection, approval.inbound_id or "")
         if conversation and conversation.attention is not Attention.SHOWN:
@@ -247,13 +223,92 @@ class Copies:
                 waiting.note_shown(transaction, approval)
 
     def _give_up(self, post: Post) -> None:
-        """It never arrived whole. If it is shown after all, it resumes where it broke off."""
+        """Stop following a post that never arrived whole. It resumes if it is shown again."""
         if post.is_live:
             self._posts.save(replace(post, is_live=False))
 
     def _approval(self, approval_id: str) -> Approval | None:
         with self._services.database.read() as connection:
             return queries.get(connection, approval_id)
+
+
+class Alerts:
+    """One chat's alerts. They pass any flood of cards, but a flood of their own is held back."""
+
+    def __init__(self, audience: Audience, writer: Writer, backlog: Backlog, cards: Cards):
+        self._audience, self._database = audience, audience.services.database
+        self._writer, self._backlog, self._cards = writer, backlog, cards
+        self._lately: dict[str, deque[datetime]] = defaultdict(
+            lambda: deque(maxlen=ALERTS_OF_A_KIND_AN_HOUR)
+        )
+
+    def post(self, seq: str) -> None:
+        if (alert := self._if_unposted(seq)) is None:
+            return
+        lately, now = self._lately[alert.kind], self._database.now()
+        if len(lately) == ALERTS_OF_A_KIND_AN_HOUR and now - lately[0] < timedelta(hours=1):
+            self._backlog.hold_alert(seq)
+        else:
+            self._write(alert)
+            lately.append(now)
+
+    def show_next(self) -> bool:
+        """Post the oldest alert that was held back. False if there is none."""
+        while seq := next(iter(self._backlog.alerts), None):
+            if alert := self._if_unposted(seq):
+                self._write(alert)
+            self._backlog.drop_alert(seq)
+            if alert:
+                return True
+        return False
+
+    def drop_cleared(self) -> None:
+        """Drop held alerts that have been cleared, which leaves no entry in the audit log."""
+        with self._database.read() as connection:
+            still_open = connection.scalars(select(alerts.c.seq).filter_by(cleared_at=None)).all()
+        for seq in self._backlog.alerts.keys() - map(str, still_open):
+            self._backlog.drop_alert(seq)
+
+    def _if_unposted(self, seq: str) -> Alert | None:
+        with self._database.read() as connection:
+            row = connection.execute(select(alerts).filter_by(seq=int(seq))).first()
+            approval = queries.get(connection, row.approval_id or "") if row else None
+        if row is None or row.cleared_at or not self._audience.is_notified_of(row.account):
+            return None
+        if approval and not self._audience.may_see(approval):  # The alert names its recipient.
+            return None
+        return None if self._writer.posts.is_posted("alert", seq) else Alert(**row._mapping)
+
+    def _write(self, alert: Alert) -> None:
+        with self._database.read() as connection:
+            approval = queries.get(connection, alert.approval_id or "")
+        spans = render.alert(alert, approval, self._audience.services.config.server.url)
+        card = next(iter(self._cards.posts_of(approval.id)), None) if approval else None
+        self._writer.once(self._writer.posts.new("alert", str(alert.seq)), spans, under=card)
+
+
+def _leading_parts(view: View) -> list[Spans]:
+    """Return a long body's messages. Our words frame each, since a chat trims space at the ends."""
+    count = len(view.parts)
+    return [
+        (Span(f"Part {number} of {count}\n", "bold"), *part, Span("\n(continued below)"))
+        for number, part in enumerate(view.parts if count > 1 else (), 1)
+    ]
+
+
+def _with_message(post: Post, posted: Posted) -> Post:
+    is_altered = post.is_altered or not posted.is_intact
+    return replace(post, refs=(*post.refs, posted.ref), is_altered=is_altered)
+
+
+def _stamp(post: Post, view: View) -> str:
+    """Return a digest of what an edit can change."""
+    buttons = [(each.action.name, each.argument, each.label) for row in view.rows for each in row]
+    return _digest(view.state, buttons, post.is_altered)
+
+
+def _digest(*values: object) -> str:
+    return sha256(ascii(values).encode()).hexdigest()[:32]
 
 
 def _time_to_remind(approval: Approval) -> datetime:

@@ -1,8 +1,8 @@
-"""Which chat account is which reviewer: by the config, or else by a one-time code."""
+"""Who reads a chat, whether they are at work, and which chat account is which reviewer."""
 
 import hmac
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import product
 
 from sqlalchemy import bindparam, select
@@ -12,14 +12,18 @@ from sayso.gate import audit, tokens
 from sayso.gate.actor import CONSOLE, Actor
 from sayso.gate.approval import Approval
 from sayso.gate.refusal import forbidden
+from sayso.inbox import absences
+from sayso.inbox.absences import Absence
 from sayso.inbox.server_services import ServerServices
 from sayso.review.chat.adapter import ChatAdapter
+from sayso.review.chat.posts import Posts
 from sayso.store import Transaction
 from sayso.store.compiled import Compiled
 from sayso.store.tables import chat_enrolments
 
 CODE_LIFETIME = timedelta(minutes=60)
 
+_LEFT = "left"  # The name of the moment at which the last reader of a chat went away.
 _ENROLLED = Compiled(
     select(chat_enrolments).where(chat_enrolments.c.surface == bindparam("surface"))
 )
@@ -40,7 +44,7 @@ class Audience:
         )
 
     def may_see(self, approval: Approval) -> bool:
-        """For what they hear of: a group is not told whom a person's own draft is to."""
+        """Say whether they may be told of a draft. A group is not, if it is a person's own."""
         account, policy = approval.draft.account, self.services.policy
         is_personal = self.reviewer is None and self.services.config.is_personal(account)
         return not is_personal or policy.is_for_the_team(account, approval.creator)
@@ -57,7 +61,7 @@ class Audience:
 
     @property
     def members(self) -> frozenset[str]:
-        """Of a group, those who may approve something in it."""
+        """The reviewer or, for a group, all who may approve something in it."""
         if self.reviewer:
             return frozenset([self.reviewer])
         config = self.services.config
@@ -69,14 +73,59 @@ class Audience:
         return frozenset().union(*teams)
 
 
+class Availability:
+    """Whether a chat may be pinged: in working hours, and while one of its readers is there."""
+
+    def __init__(self, audience: Audience, posts: Posts) -> None:
+        self._database, self._posts = audience.services.database, posts
+        self._hours = audience.services.config.working_hours
+        self._reviewer, self._members = audience.reviewer, audience.members
+        self._away_until: datetime | None = None
+        self.stands_in_for: dict[str, Absence] = {}
+        self.is_owed_a_welcome = posts.moment(_LEFT) is not None
+
+    def read_absences(self) -> None:
+        now = self._database.now()
+        with self._database.read() as connection:
+            away = absences.current(connection, now)
+        all_are_away = self._members <= away.keys()
+        ends = (away[name].until for name in self._members) if all_are_away else ()
+        self._away_until = min(ends, default=None)
+        self.stands_in_for = {
+            name: each
+            for name, each in away.items()
+            if each.deputy and each.deputy == self._reviewer
+        }
+        if self._away_until and not self.is_owed_a_welcome:
+            self._posts.note_moment(_LEFT, now)
+            self.is_owed_a_welcome = True
+
+    def note_welcomed(self) -> None:
+        self._posts.note_moment(_LEFT, None)
+        self.is_owed_a_welcome = False
+
+    def may_ping(self) -> bool:
+        now = self._database.now()
+        return not (self._away_until and now < self._away_until) and self._hours.is_open(now)
+
+    def has_had_a_break_since(self, moment: datetime) -> bool:
+        now = self._database.now()
+        start = self._hours.open_since(now)
+        if start and moment < start and not self._hours.is_open(start - timedelta(seconds=1)):
+            return True
+        return now - moment > timedelta(days=1)  # Even those who keep no hours have slept.
+
+
 class People:
-    def __init__(self, services: ServerServices, surface: ChatAdapter) -> None:
-        self._services, self._adapter = services, surface
-        if len(set(surface.accounts.values())) < len(surface.accounts):
-            raise ConfigError(f"Two reviewers have one {surface.name} id. Give each their own.")
+    """Matches chat accounts to reviewers: by the config, or else by a one-time code."""
+
+    def __init__(self, services: ServerServices, adapter: ChatAdapter) -> None:
+        self._services, self._adapter = services, adapter
+        if len(set(adapter.accounts.values())) < len(adapter.accounts):
+            raise ConfigError(f"Two reviewers have one {adapter.name} id. Give each their own.")
 
     def accounts(self) -> dict[str, str]:
-        """By reviewer. One who has left the config has none."""
+        """Return the chat account of each reviewer who is still in the config."""
         configured = self._adapter.accounts
         with self._services.database.read() as connection:
             rows = _ENROLLED.rows(connection, {"surface": self._adapter.name})
@@ -141,7 +190,7 @@ class People:
 
 
 def sign_in_link_for(services: ServerServices, reviewer: str, account: str) -> str:
-    """A link whose session ends with the enrolment of the chat account that asks for it."""
+    """Make a link whose session ends with the enrolment of the chat account that asks for it."""
     enrolment = select(chat_enrolments.c.token_id).filter_by(reviewer=reviewer, account=account)
     with services.database.read() as connection:
         made_with = connection.scalar(enrolment)

@@ -37,12 +37,13 @@ Kind = Literal[
     "request",
     "moment",
 ]
-
 _BUTTON = re.compile(r"([0-9a-f]{24})([0-9a-f]{32})")
 
 
 @dataclass(frozen=True)
 class Post:
+    """The record of one thing that was posted, in one or more messages."""
+
     id: str
     bot: str
     chat: str
@@ -59,18 +60,39 @@ class Post:
 
     @property
     def lines(self) -> dict[str, str]:
-        """What a list showed: the id on each line, with the number of its stop if it was one."""
+        """The ids on the lines of a list, each with the number of its stop if it was one."""
         pairs = (line.partition(":") for line in self.version.split())
         return {key: stop for key, _, stop in pairs}
 
 
+class Wanted(StrEnum):
+    OUTCOME = "outcome"  # The card or stop that comes of an action, if any does.
+    SHOW = "show"  # Even if it stands further up already.
+    NEXT = "next"
+    QUEUE = "queue"
+
+
+@dataclass(frozen=True)
+class Request:
+    """What someone has asked to see. It is shown at any hour and in any flood.
+
+    It stays in the database until it is met, since the server that handles a press need not be the
+    one that posts, and either may restart.
+    """
+
+    post: Post
+    wanted: Wanted
+    key: str
+    by: Actor
+
+
 class Posts:
-    """Those of one bot in one chat."""
+    """The posts of one bot in one chat."""
 
     def __init__(self, services: ServerServices, bot: str, chat: str) -> None:
         self._database, self._tokens = services.database, services.tokens
         self._bot, self._chat = bot, chat
-        self.inbox = f"requests to {bot} {chat}"  # The subject of each.
+        self.requests_subject = f"requests to {bot} {chat}"
         self._here = (chat_posts.c.bot == bot) & (chat_posts.c.chat == chat)
 
     def new(self, kind: Kind, subject: str, version: str = "") -> Post:
@@ -80,7 +102,7 @@ class Posts:
     def get(self, kind: Kind, subject: str, version: str = "") -> Post | None:
         return self._by_id(self.new(kind, subject, version).id)
 
-    def is_told(self, kind: Kind, subject: str, version: str = "") -> bool:
+    def is_posted(self, kind: Kind, subject: str, version: str = "") -> bool:
         post = self.get(kind, subject, version)
         return post is not None and post.stamp is not None
 
@@ -94,13 +116,29 @@ class Posts:
         return self._find(self._here & chat_posts.c.is_live.is_(True))
 
     def moment(self, name: str) -> datetime | None:
+        """Return the time that was noted under this name."""
         post = self.get("moment", name)
         return post.posted_at if post else None
 
     def note_moment(self, name: str, moment: datetime | None) -> None:
         self.save(replace(self.new("moment", name), posted_at=moment))
 
+    def request(self, by: Actor, wanted: Wanted, *keys: str) -> None:
+        """Store a request to be shown something, one for each key."""
+        versions = (f"{secrets.token_hex(8)} {wanted} {key} {by.name}" for key in keys or [""])
+        new = (self.new("request", self.requests_subject, version) for version in versions)
+        self.save(*(replace(post, posted_at=self._database.now()) for post in new))
+
+    def requests(self) -> dict[str, Request]:
+        """Return the requests that are not met yet, by id, the oldest first."""
+        found = {}
+        for post in sorted(self.about(self.requests_subject), key=lambda post: str(post.posted_at)):
+            _, wanted, key, name = post.version.split(" ", 3)
+            found[post.id] = Request(post, Wanted(wanted), key, Actor("reviewer", name))
+        return found
+
     def with_message(self, ref: str) -> Post | None:
+        """Return the post to which a chat message belongs."""
         query = select(chat_messages.c.post_id).filter_by(bot=self._bot, chat=self._chat, ref=ref)
         with self._database.read() as connection:
             post_id = connection.execute(query).scalar()
@@ -123,6 +161,7 @@ class Posts:
             transaction.connection.execute(chat_posts.delete().filter_by(id=post.id))
 
     def token(self, post: Post, offer: Offer) -> str:
+        """Sign a button, so that it works only on this post and in this version."""
         bound = [post.bot, post.chat, post.kind, post.subject, post.version, offer.action.name]
         argument = [offer.argument] if offer.argument else []
         return post.id + self._tokens.seal("button", bound + argument)[:32]
@@ -130,7 +169,7 @@ class Posts:
     def pressed(
         self, token: str, candidates: Callable[[Post], Iterable[Offer]]
     ) -> tuple[Post, Offer] | None:
-        """A token is too short to spell out its argument, so each candidate is tried."""
+        """Find the post and button of a token. It is too short to name them, so each is tried."""
         match = _BUTTON.fullmatch(token)
         if post := match and self._by_id(match[1]):
             for offer in candidates(post):
@@ -157,41 +196,3 @@ class Posts:
     def _seal(self, post: Post) -> str:
         posted_at = post.posted_at and to_milliseconds(post.posted_at)
         return self._tokens.seal("post", vars(post) | {"posted_at": posted_at})
-
-
-# MERGED: What people in a chat have asked to see. It comes at any hour and in any flood.
-#
-# A request is kept in the database until it is met, since the server that hears a press need not
-# be the one that posts, and either may restart.
-
-
-class Wanted(StrEnum):
-    OUTCOME = "outcome"  # The card or stop that comes of an action, if any does.
-    SHOW = "show"  # Even if it stands further up already.
-    NEXT = "next"
-    QUEUE = "queue"
-
-
-@dataclass(frozen=True)
-class Request:
-    post: Post
-    wanted: Wanted
-    key: str
-    by: Actor
-
-
-def ask(services: ServerServices, posts: Posts, by: Actor, wanted: Wanted, *keys: str) -> None:
-    versions = (f"{secrets.token_hex(8)} {wanted} {key} {by.name}" for key in keys or [""])
-    new = (posts.new("request", posts.inbox, version) for version in versions)
-    posts.save(*(replace(post, posted_at=services.database.now()) for post in new))
-
-
-def unmet(posts: Posts) -> dict[str, Request]:
-    """By id, the oldest first."""
-    found = sorted(posts.about(posts.inbox), key=lambda post: str(post.posted_at))
-    return {post.id: _request(post) for post in found}
-
-
-def _request(post: Post) -> Request:
-    _, wanted, key, name = post.version.split(" ", 3)
-    return Request(post, Wanted(wanted), key, Actor("reviewer", name))

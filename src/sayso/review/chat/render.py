@@ -33,7 +33,7 @@ def day_and_time(moment: datetime, zone: tzinfo) -> str:
 
 
 def brief(text: str, limit: int = 60) -> Span:
-    """For a line that points to something, never for what is approved."""
+    """Shorten a value to one line. Never use it for what is approved."""
     start = _LOOSE_ACCENT.sub("", unicodedata.normalize("NFC", text[: 4 * limit]))
     line = visible(one_line(start)) or "(none)"
     return Span(line if len(line) <= limit else f"{line[: limit - 1]}…", "value")

@@ -1,4 +1,4 @@
-"""Review in Slack."""
+"""The chat adapter for Slack."""
 
 import re
 import threading
@@ -28,9 +28,6 @@ from sayso.review.chat.adapter import (
 if TYPE_CHECKING:
     from sayso.review.chat.slack_socket import Socket
 
-
-# MERGED: Calls to Slack's Web API, each made once.
-
 _UNSTATED_PAUSE_SECONDS = 5
 _BAD_TOKEN = (*BAD_TOKEN, "not_allowed_token_type")
 _NO_ACCESS = ("channel_not_found", "not_in_channel", "is_archived", "user_not_found")
@@ -42,6 +39,11 @@ _OF_THE_MESSAGE = (
     "cannot_reply_to_message",
 )
 _NOTHING_TO_EDIT = ("message_not_found", "cant_update_message", "edit_window_closed")
+_STYLES = {"bold": {"style": {"bold": True}}, "value": {"style": {"code": True}}}
+_BUTTON_STYLES = {"Approve": {"style": "primary"}, "Reject": {"style": "danger"}}
+_LINK = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
+_NO_PREVIEWS = {"unfurl_links": False, "unfurl_media": False}
+_NEW_MESSAGES = (None, "thread_broadcast", "file_share")
 
 
 class NothingToEdit(MessageRefused):
@@ -49,6 +51,8 @@ class NothingToEdit(MessageRefused):
 
 
 class WebApi:
+    """Calls Slack's Web API. Each call is made once."""
+
     def __init__(self, settings: SlackSettings) -> None:
         self._url = settings.api_url
         self.is_local = is_loopback(settings.api_url)
@@ -64,7 +68,7 @@ class WebApi:
         }
 
     def call(self, method: str, key: str = "bot_token", /, **parameters: Any) -> dict[str, Any]:
-        """`key` names the token to call with."""
+        """Call a method, and return its answer. `key` names the token to call with."""
         client, url = self._clients[key], f"{self._url}/{method}"
         response = client.request("POST", url, json=without_none(**parameters), headers=JSON)
         if response.status_code == 429:
@@ -86,6 +90,92 @@ class WebApi:
             client.close()
 
 
+def typed_text(text: str, blocks: list[Any]) -> str:
+    """Undo what Slack does to a message: links in brackets, entities and emoji names."""
+    text = _LINK.sub(lambda link: _unlinked(link[1], link[2]), text)
+    for name, character in _emoji(blocks):
+        text = text.replace(f":{name}:", character)
+    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+
+
+class Slack:
+    """Posts messages as Block Kit, and receives events. A message's ref is its channel and `ts`."""
+
+    name = "Slack"
+    bot = "slack"
+    limit = 4000  # Well under the undocumented size at which Slack says `msg_blocks_too_long`.
+    command_sign = "!"  # Slack keeps a leading slash for itself.
+    watch_seconds = 2.0
+
+    def __init__(self, settings: SlackSettings, reviewers: Mapping[str, ReviewerSettings]) -> None:
+        self._api = WebApi(settings)
+        self.group = settings.channel_id or None
+        self.accounts: Mapping[str, str] = {
+            name: each.slack_id for name, each in reviewers.items() if each.slack_id
+        }
+        self.settings: ChatSettings = settings
+        self._socket: Socket | None = None
+
+    def spell(self, text: str) -> str:
+        return text
+
+    def post(self, chat: str, message: Message) -> Posted:
+        content = _content(message) | _NO_PREVIEWS
+        if message.reply_to:  # Broadcast, since a reply in a thread alone notifies nobody.
+            content |= {"thread_ts": message.reply_to.partition(" ")[2], "reply_broadcast": True}
+        sent = self._api.call("chat.postMessage", channel=chat, **content)
+        return Posted(f"{sent['channel']} {sent['ts']}")
+
+    def edit(self, chat: str, ref: str, message: Message) -> None:
+        channel, _, ts = ref.partition(" ")
+        with suppress(NothingToEdit):
+            self._api.call("chat.update", channel=channel, ts=ts, **_content(message))
+
+    def listen(self, handle: Handler, stop: threading.Event) -> None:
+        from sayso.review.chat.slack_socket import Socket
+
+        if self._socket is None:
+            take = partial(self._take, handle)
+            self._socket = Socket(self._api.socket_url, take, is_local=self._api.is_local)
+        self._socket.keep_open()
+        stop.wait(self.watch_seconds)
+
+    def check(self) -> None:
+        self._api.call("auth.test")
+        self._api.socket_url()
+
+    def invitation(self, code: str) -> str:
+        return f"enrol {code}"
+
+    def close(self) -> None:
+        if self._socket:  # The library waits out its socket's timeout, which nobody else should.
+            threading.Thread(target=self._socket.close, daemon=True).start()
+        self._api.close()
+
+    def _take(self, handle: Handler, payload: dict[str, Any]) -> None:
+        event = payload.get("event", {})
+        if payload.get("type") == "block_actions":
+            user, channel = payload["user"]["id"], payload["channel"]["id"]
+            answer = partial(self._whisper, channel, user, None)
+            token = str(payload["actions"][0].get("value", ""))
+            handle(ButtonPress(user, _chat(channel, user), token, answer))
+        elif _is_typed_by_a_person(event):
+            user, channel, thread = event["user"], event["channel"], event.get("thread_ts")
+            # A new card would go without the file, so its caption is not taken for an edit.
+            typed = "" if event.get("subtype") == "file_share" else event.get("text", "")
+            text = typed_text(typed, event.get("blocks", []))
+            answer = partial(self._whisper, channel, user, thread)
+            handle(
+                TextMessage(
+                    user, _chat(channel, user), text, thread and f"{channel} {thread}", answer
+                )
+            )
+
+    def _whisper(self, channel: str, user: str, thread: str | None, text: str) -> None:
+        where = {"channel": channel, "user": user, "thread_ts": thread}
+        self._api.call("chat.postEphemeral", **where, **_NO_PREVIEWS, text=_escape(text))
+
+
 def _error(code: str, key: str) -> ChatError:
     if code == "missing_scope":
         return ChatError(f"`slack.{key}` lacks a scope. Install the app from its manifest again.")
@@ -99,32 +189,17 @@ def _error(code: str, key: str) -> ChatError:
     return ChatError(f"Slack answered with the error {code}. Cards wait until it is back.")
 
 
-# MERGED: Messages as Block Kit, and a person's message as the text that they typed.
-
-_STYLES = {"bold": {"style": {"bold": True}}, "value": {"style": {"code": True}}}
-_BUTTON_STYLES = {"Approve": {"style": "primary"}, "Reject": {"style": "danger"}}
-_LINK = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
-
-
 def _content(message: Message) -> dict[str, Any]:
-    """Rich text is not parsed: a mention, a link or an emoji needs an element of its own."""
+    """Return a message as rich text, in which Slack parses no mention, link or emoji."""
     blocks = [{"type": "rich_text", "elements": list(_sections(message))}]
     for _, row in groupby(enumerate(message.buttons), lambda each: each[1].group):
         blocks.append({"type": "actions", "elements": [_button(*each) for each in row]})
     # `text` is parsed, and shown in notifications. It gets our own heading and no more.
-    return {"blocks": blocks, "text": escape(message.spans[0].text.strip(": \n"))}
+    return {"blocks": blocks, "text": _escape(message.spans[0].text.strip(": \n"))}
 
 
-def escape(text: str) -> str:
+def _escape(text: str) -> str:
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-
-
-def typed_text(text: str, blocks: list[Any]) -> str:
-    """Undo what Slack does to a message: links in brackets, entities and emoji names."""
-    text = _LINK.sub(lambda link: _unlinked(link[1], link[2]), text)
-    for name, character in _emoji(blocks):
-        text = text.replace(f":{name}:", character)
-    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
 
 
 def _unlinked(target: str, label: str | None) -> str:
@@ -164,91 +239,11 @@ def _button(number: int, button: Button) -> dict[str, Any]:
     } | _BUTTON_STYLES.get(button.label, {})
 
 
-# MERGED: Slack as a review surface. A message's ref is its channel and its `ts`.
-
-_NO_PREVIEWS = {"unfurl_links": False, "unfurl_media": False}
-_NEW_MESSAGES = (None, "thread_broadcast", "file_share")
-
-
-class Slack:
-    name = "Slack"
-    bot = "slack"
-    limit = 4000  # Well under the undocumented size at which Slack says `msg_blocks_too_long`.
-    command_sign = "!"  # Slack keeps a leading slash for itself.
-    watch_seconds = 2.0
-
-    def __init__(self, settings: SlackSettings, reviewers: Mapping[str, ReviewerSettings]) -> None:
-        self._api = WebApi(settings)
-        self.group = settings.channel_id or None
-        self.accounts: Mapping[str, str] = {
-            name: each.slack_id for name, each in reviewers.items() if each.slack_id
-        }
-        self.settings: ChatSettings = settings
-        self._socket: Socket | None = None
-
-    def spell(self, text: str) -> str:
-        return text
-
-    def post(self, chat: str, message: Message) -> Posted:
-        content = _content(message) | _NO_PREVIEWS
-        if message.reply_to:  # Broadcast, since a reply in a thread alone notifies nobody.
-            content |= {"thread_ts": message.reply_to.partition(" ")[2], "reply_broadcast": True}
-        sent = self._api.call("chat.postMessage", channel=chat, **content)
-        return Posted(f"{sent['channel']} {sent['ts']}")
-
-    def edit(self, chat: str, ref: str, message: Message) -> None:
-        channel, _, ts = ref.partition(" ")
-        with suppress(NothingToEdit):
-            self._api.call("chat.update", channel=channel, ts=ts, **_content(message))
-
-    def listen(self, handle: Handler, stop: threading.Event) -> None:
-        from sayso.review.chat.slack_socket import Socket
-
-        self._socket = self._socket or Socket(self._api, partial(self._take, handle))
-        self._socket.keep_open()
-        stop.wait(self.watch_seconds)
-
-    def check(self) -> None:
-        self._api.call("auth.test")
-        self._api.socket_url()
-
-    def invitation(self, code: str) -> str:
-        return f"enrol {code}"
-
-    def close(self) -> None:
-        if self._socket:  # The library waits out its socket's timeout, which nobody else should.
-            threading.Thread(target=self._socket.close, daemon=True).start()
-        self._api.close()
-
-    def _take(self, handle: Handler, payload: dict[str, Any]) -> None:
-        event = payload.get("event", {})
-        if payload.get("type") == "block_actions":
-            user, channel = payload["user"]["id"], payload["channel"]["id"]
-            answer = partial(self._whisper, channel, user, None)
-            token = str(payload["actions"][0].get("value", ""))
-            handle(ButtonPress(user, _chat(channel, user), token, answer))
-        elif _is_typed_by_a_person(event):
-            user, channel, thread = event["user"], event["channel"], event.get("thread_ts")
-            # A new card would go without the file, so its caption is not taken for an edit.
-            typed = "" if event.get("subtype") == "file_share" else event.get("text", "")
-            text = typed_text(typed, event.get("blocks", []))
-            answer = partial(self._whisper, channel, user, thread)
-            handle(
-                TextMessage(
-                    user, _chat(channel, user), text, thread and f"{channel} {thread}", answer
-                )
-            )
-
-    def _whisper(self, channel: str, user: str, thread: str | None, text: str) -> None:
-        where = {"channel": channel, "user": user, "thread_ts": thread}
-        self._api.call("chat.postEphemeral", **where, **_NO_PREVIEWS, text=escape(text))
-
-
 def _chat(channel: str, user: str) -> str:
     return user if channel.startswith("D") else channel
 
 
 def _is_typed_by_a_person(event: dict[str, Any]) -> bool:
-    """The bot's own posts come back as events, and so do edits and joins."""
+    """Tell a person's new message from the bot's own posts, and from edits and joins."""
     is_new = event.get("type") == "message" and event.get("subtype") in _NEW_MESSAGES
     return is_new and not event.get("bot_id") and bool(event.get("user"))

@@ -1,4 +1,4 @@
-"""The Socket Mode connection. Only this module needs the `slack` extra."""
+"""Slack's Socket Mode connection. Only this module needs the `slack` extra."""
 
 import logging
 import time
@@ -12,7 +12,6 @@ from slack_sdk.socket_mode.request import SocketModeRequest
 
 from sayso.log import describe
 from sayso.review.chat.adapter import ChatError
-from sayso.review.chat.slack import WebApi
 
 _REMEMBERED = 1000
 
@@ -20,18 +19,20 @@ log = structlog.get_logger()
 
 
 class Socket(SocketModeClient):
-    def __init__(self, api: WebApi, take: Callable[[dict[str, Any]], None]) -> None:
+    def __init__(
+        self, new_url: Callable[[], str], take: Callable[[dict[str, Any]], None], *, is_local: bool
+    ) -> None:
         # The library's own log lines can quote a payload, and so a card.
-        unheard = logging.Logger(__name__, logging.CRITICAL + 1)
-        super().__init__(app_token="", logger=unheard, auto_reconnect_enabled=False, concurrency=4)
-        if api.is_local:
+        silent = logging.Logger(__name__, logging.CRITICAL + 1)
+        super().__init__(app_token="", logger=silent, auto_reconnect_enabled=False, concurrency=4)
+        if is_local:
             self.proxy = None
-        self._api, self._take = api, take
+        self._new_url, self._take = new_url, take
         self._seen: deque[str] = deque(maxlen=_REMEMBERED)
         self.socket_mode_request_listeners.append(self._receive)
 
     def issue_new_wss_url(self) -> str:
-        return self._api.socket_url()
+        return self._new_url()
 
     def keep_open(self) -> None:
         self._drop_if_dead()

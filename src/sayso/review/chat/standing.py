@@ -1,4 +1,4 @@
-"""What a mail or a draft needs from a person now."""
+"""What a conversation or a draft needs from a person now, and who may act on it."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -14,7 +14,8 @@ from sayso.gate.approval import Approval
 from sayso.gate.policy import DIGEST
 from sayso.gate.status import Status
 from sayso.inbox import conversations
-from sayso.inbox.conversations import Conversation, Stage
+from sayso.inbox.conversations import Conversation
+from sayso.review.chat.posts import Kind, Post
 
 Authority = tuple[str, str | None, Actor | None]  # Account, desk and creator: who may decide.
 
@@ -33,25 +34,22 @@ class Need(Enum):
 
 @dataclass(frozen=True)
 class Stop:
-    """A mail can stop more than once. Each stop has its own notice and its own buttons."""
+    """One stop of a conversation. It can stop again, and each has its own notice and buttons."""
 
     conversation: Conversation
     number: str
     since_then: list[audit.Entry]
 
-    @property
-    def is_ignored(self) -> bool:
-        return (
-            Reason.IGNORED_SENDER in self.conversation.reasons and not self.conversation.joined_to
-        )
-
     def done_by(self, action: str) -> str | None:
+        """Return who last did this audited action since the stop began."""
         actors = [entry.actor for entry in self.since_then if entry.action == action]
         return actors[-1].partition(":")[2] if actors else None
 
 
 @dataclass(frozen=True)
 class Standing:
+    """A conversation, or a draft that answers no mail, with what it needs now."""
+
     key: str  # The mail's id, which outlasts its cards, or else the draft's.
     need: Need
     since: datetime
@@ -63,6 +61,21 @@ class Standing:
     @property
     def stop_number(self) -> str:
         return self.stop.number if self.stop else ""
+
+    @property
+    def post_key(self) -> tuple[Kind, str, str]:
+        """The kind, subject and version of the post that shows it as it is now."""
+        if card := self.card:
+            # The hash of what is shown, not the stored one, which may belong to another text.
+            return "card", card.id, card.draft.digest()
+        return "notice", self.key, self.stop_number
+
+    def is_shown_by(self, posts: list[Post]) -> bool:
+        """Say whether one of the posts shows it as it is now, and has arrived whole."""
+        wanted = self.post_key
+        return any(
+            post.stamp and (post.kind, post.subject, post.version) == wanted for post in posts
+        )
 
 
 def key_of(approval: Approval) -> str:
@@ -76,6 +89,7 @@ def stop_of(connection: Connection, conversation: Conversation) -> Stop:
 
 
 def standing_of(config: Config, connection: Connection, key: str) -> Standing | None:
+    """Look up a conversation or a draft by its id."""
     if conversation := conversations.get(connection, key):
         return _of_mail(config, connection, conversation)
     if card := queries.get(connection, key):
@@ -89,16 +103,16 @@ def authority_of(card: Approval) -> Authority:
 
 def _of_mail(config: Config, connection: Connection, conversation: Conversation) -> Standing:
     card = queries.get(connection, conversation.approval_id or "")
-    need = _need_of_mail(conversation, card)
+    need, mailbox = _need_of_mail(conversation, card), conversation.mailbox
     card = card if need in (Need.CARD, Need.EXPIRED) else None
-    authority = (
-        authority_of(card)
-        if card
-        else (conversation.mailbox, config.desk_of(conversation.mailbox), None)
-    )
-    stop = stop_of(connection, conversation) if conversation.is_open_stop else None
     return Standing(
-        conversation.id, need, conversation.received_at, authority, conversation, card, stop
+        key=conversation.id,
+        need=need,
+        since=conversation.received_at,
+        authority=authority_of(card) if card else (mailbox, config.desk_of(mailbox), None),
+        conversation=conversation,
+        card=card,
+        stop=stop_of(connection, conversation) if conversation.is_open_stop else None,
     )
 
 
@@ -107,7 +121,7 @@ def _need_of_mail(conversation: Conversation, card: Approval | None) -> Need:
     if conversation.joined_to:
         return Need.NOTHING
     if conversation.is_unsettled:
-        return Need.WAITING if conversation.stage is Stage.WAITING else Need.COMING
+        return Need.WAITING if conversation.is_waiting else Need.COMING
     if conversation.is_open_stop:
         has_expired = of_card is Need.LAPSED and Reason.DRAFT_EXPIRED in conversation.reasons
         return Need.EXPIRED if has_expired else Need.STOP

@@ -1,89 +1,54 @@
-"""The one message that stands for a flood, and the one that greets whoever comes back."""
+"""The messages that stand for many things at once: summaries, lists and digests."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from sayso.inbox import absences
-from sayso.inbox.absences import Absence
 from sayso.inbox.server_services import ServerServices
 from sayso.review.chat import render
 from sayso.review.chat.adapter import Span, Spans
-from sayso.review.chat.backlog import Backlog, Place, Sorter
+from sayso.review.chat.backlog import Backlog, Place, Sorter, Task, TaskQueue, Topic
 from sayso.review.chat.buttons import Action, Offer, Rows, row
 from sayso.review.chat.messages import Writer
-from sayso.review.chat.people import Audience
-from sayso.review.chat.posts import Kind, Post, Posts
+from sayso.review.chat.people import Audience, Availability
+from sayso.review.chat.posts import Kind, Post
 from sayso.review.chat.standing import Need, Standing, standing_of
-from sayso.review.chat.tasks import TaskQueue
 from sayso.review.chat.views import View
 from sayso.review.digest import Digest, digest_of
 from sayso.text import counted
 
-# MERGED: Whether a chat may be pinged: in working hours, and while one of its readers is there.
-
-_LEFT = "left"
-
-
-class Attendance:
-    def __init__(self, audience: Audience, posts: Posts) -> None:
-        self._database, self._posts = audience.services.database, posts
-        self._hours = audience.services.config.working_hours
-        self._reviewer, self._members = audience.reviewer, audience.members
-        self._away_until: datetime | None = None
-        self.stands_in_for: dict[str, Absence] = {}
-        self.is_owed_a_welcome = posts.moment(_LEFT) is not None
-
-    def read_absences(self) -> None:
-        now = self._database.now()
-        with self._database.read() as connection:
-            away = absences.current(connection, now)
-        all_are_away = self._members <= away.keys()
-        ends = (away[name].until for name in self._members) if all_are_away else ()
-        self._away_until = min(ends, default=None)
-        self.stands_in_for = {
-            name: each
-            for name, each in away.items()
-            if each.deputy and each.deputy == self._reviewer
-        }
-        if self._away_until and not self.is_owed_a_welcome:
-            self._posts.note_moment(_LEFT, now)
-            self.is_owed_a_welcome = True
-
-    def note_welcomed(self) -> None:
-        self._posts.note_moment(_LEFT, None)
-        self.is_owed_a_welcome = False
-
-    def may_ping(self) -> bool:
-        now = self._database.now()
-        return not (self._away_until and now < self._away_until) and self._hours.is_open(now)
-
-    def has_had_a_break_since(self, moment: datetime) -> bool:
-        now = self._database.now()
-        start = self._hours.open_since(now)
-        if start and moment < start and not self._hours.is_open(start - timedelta(seconds=1)):
-            return True
-        return now - moment > timedelta(days=1)  # Even those who keep no hours have slept.
-
-
 EDIT_GAP = timedelta(seconds=20)
+LINES = 10
 
 _HEADING = (Span("Summary", "bold"),)
 _SMALL_AGAIN = "The backlog is small again, so cards come one by one."
 _CARDS = (Need.CARD, Need.WAITING, Need.COMING, Need.EXPIRED)
+_LAST_DIGEST = "digest"
+_REST_OF_A_BURST = timedelta(minutes=5)  # After downtime, the first mail is overdue as it comes.
+_NAMES = {
+    Need.CARD: "Card",
+    Need.STOP: "Stop",
+    Need.EXPIRED: "Stop (its card expired)",
+    Need.WAITING: "Card to be made",
+    Need.COMING: "Being judged",
+    Need.LAPSED: "Draft that expired unseen",
+}
+_LAST_DAILY_DIGEST = "daily digest"
 
 
 class Summary:
+    """The one message that stands for a flood, and the one that greets whoever comes back."""
+
     def __init__(
         self,
         services: ServerServices,
         writer: Writer,
         backlog: Backlog,
         tasks: TaskQueue,
-        attendance: Attendance,
+        availability: Availability,
     ) -> None:
         self._writer, self._backlog, self._tasks = writer, backlog, tasks
-        self._attendance, self._now = attendance, services.database.now
+        self._availability, self._now = availability, services.database.now
         self._link = render.link("The queue", services.config.server.url)
         post = writer.posts.get("summary", "")
         self._post = post if post and post.stamp and post.is_live else None
@@ -93,13 +58,14 @@ class Summary:
     def is_due(self) -> bool:
         return self._post is not None or self._backlog.needs_a_summary
 
-    def keep_up(self) -> None:
+    def update(self) -> None:
+        """Post, edit or close the summary, as the backlog calls for."""
         if not self._backlog.needs_a_summary:
             self._close(_SMALL_AGAIN if self._backlog.is_small else "Nothing is held back now.")
-        elif self._attendance.may_ping() and self._is_worth_a_ping():
+        elif self._availability.may_ping() and self._is_worth_a_ping():
             self._publish()
         elif self._post and self._next_edit and self._now() < self._next_edit:
-            self._tasks.add_later(("summary", ""), self._next_edit)
+            self._tasks.add_later(Task(Topic.SUMMARY), self._next_edit)
         elif self._post:
             self._post = self._writer.update(self._post, self._view())
             self._next_edit = self._now() + EDIT_GAP
@@ -113,12 +79,12 @@ class Summary:
             self._writer.once(
                 self._writer.posts.new("welcome", ""), spans, self._rows(Action.QUEUE)
             )
-        self._attendance.note_welcomed()
+        self._availability.note_welcomed()
 
     def _is_worth_a_ping(self) -> bool:
         if self._post is None or self._post.posted_at is None:
             return True
-        return self._backlog.has_grown and self._attendance.has_had_a_break_since(
+        return self._backlog.has_grown and self._availability.has_had_a_break_since(
             self._post.posted_at
         )
 
@@ -155,23 +121,9 @@ class Summary:
         return row(*first), row(Action.DRAFT_ALL) if lacks_cards else ()
 
 
-# MERGED: The queue on request, and the digest of what deserves no ping of its own.
-
-LINES = 10
-
-_LAST_DIGEST = "digest"
-_REST_OF_A_BURST = timedelta(minutes=5)  # After downtime, the first mail is overdue as it comes.
-_NAMES = {
-    Need.CARD: "Card",
-    Need.STOP: "Stop",
-    Need.EXPIRED: "Stop (its card expired)",
-    Need.WAITING: "Card to be made",
-    Need.COMING: "Being judged",
-    Need.LAPSED: "Draft that expired unseen",
-}
-
-
 class Lists:
+    """The queue on request, and the digest of what deserves no ping of its own."""
+
     def __init__(
         self,
         services: ServerServices,
@@ -197,20 +149,23 @@ class Lists:
         self._post("queue", heading, listed, count, (last_row,))
 
     def plan_digest(self, tasks: TaskQueue) -> None:
+        """Schedule the next digest, if something waits for one."""
         if self._backlog.for_digest and self._digest_due is None:
             since = self._backlog.since(next(iter(self._backlog.for_digest)))
             self._digest_due = max(
                 max(since, self._last_digest or since) + self._interval,
                 self._services.database.now() + min(_REST_OF_A_BURST, self._interval),
             )
-            tasks.add_later(("digest", ""), self._digest_due)
+            tasks.add_later(Task(Topic.DIGEST), self._digest_due)
 
     def digest(self) -> None:
         found = self._read(self._backlog.for_digest)
         waiting = [each for each in found if each.need in (Need.STOP, Need.LAPSED)]
         if waiting:
             waiting.sort(key=lambda each: (each.need is not Need.LAPSED, each.since))
-            self._post("digest", f"Digest: {_what(waiting)}", waiting[:LINES], len(waiting))
+            self._post(
+                "digest", f"Digest: {_digest_heading(waiting)}", waiting[:LINES], len(waiting)
+            )
             self._last_digest = self._services.database.now()
             self._posts.note_moment(_LAST_DIGEST, self._last_digest)
             self._posts.save(*map(self._mention, waiting))
@@ -220,6 +175,7 @@ class Lists:
         self._digest_due = None
 
     def _mention(self, standing: Standing) -> Post:
+        """Return the note that a digest has listed this, so that it is listed only once."""
         post = self._posts.new("listed", standing.key, standing.stop_number)
         return replace(post, mail=standing.conversation.id if standing.conversation else None)
 
@@ -259,50 +215,30 @@ class Lists:
         yield Span(f"\n{_NAMES[standing.need]}, {since}{taken}\n")
 
 
-def _rows(listed: list[Standing]) -> Rows:
-    shows = (Offer(Action.SHOW, each.key, f"Show {n}") for n, each in enumerate(listed, 1))
-    stops = sum(each.stop is not None for each in listed)
-    handled = Offer(Action.ALL_HANDLED, label=f"Mark {counted(stops, 'listed stop')} handled")
-    return tuple(shows), (handled,) if stops else ()
+class DailyDigest:
+    """The day in figures, once a day."""
 
-
-def _what(waiting: list[Standing]) -> str:
-    drafts = sum(each.need is Need.LAPSED for each in waiting)
-    mails = len(waiting) - drafts
-    parts = (
-        f"{counted(mails, 'mail')} that can wait" if mails else "",
-        f"{counted(drafts, 'draft')} that expired unseen" if drafts else "",
-    )
-    return " and ".join(filter(None, parts))
-
-
-# MERGED: The day in figures, once a day.
-
-_LAST = "daily digest"
-
-
-class Daily:
     def __init__(self, audience: Audience, writer: Writer, tasks: TaskQueue, started: datetime):
         self._audience, self._config = audience, audience.services.config
         self._writer, self._tasks = writer, tasks
-        self._last = writer.posts.moment(_LAST) or started
+        self._last = writer.posts.moment(_LAST_DAILY_DIGEST) or started
         if self._config.digest.daily:
             self._plan()
 
-    def tell(self) -> None:
+    def post(self) -> None:
         services, posts = self._audience.services, self._writer.posts
         now = services.database.now()
         digest = digest_of(services, self._audience.accounts, self._last)
         if not digest.is_empty:
             rows = (row(Action.QUEUE),) if digest.cards or digest.stops else ()
             self._writer.once(posts.new("daily", ""), self._spans(digest), rows)
-        posts.note_moment(_LAST, now)
+        posts.note_moment(_LAST_DAILY_DIGEST, now)
         self._last = now
         self._plan()
 
     def _plan(self) -> None:
         covered = self._config.digest.last_due(self._config.working_hours, self._last)
-        self._tasks.add_later(("daily", ""), covered + timedelta(days=1))
+        self._tasks.add_later(Task(Topic.DAILY), covered + timedelta(days=1))
 
     def _spans(self, digest: Digest) -> Iterator[Span]:
         zone = self._config.working_hours.zone
@@ -314,3 +250,20 @@ class Daily:
         if digest.oldest_since:
             yield Span(f"\nThe oldest has waited since {render.when(digest.oldest_since, zone)}.")
             yield from render.link("Open it", f"{self._config.server.url}{digest.oldest_path}")
+
+
+def _rows(listed: list[Standing]) -> Rows:
+    shows = (Offer(Action.SHOW, each.key, f"Show {n}") for n, each in enumerate(listed, 1))
+    stops = sum(each.stop is not None for each in listed)
+    handled = Offer(Action.ALL_HANDLED, label=f"Mark {counted(stops, 'listed stop')} handled")
+    return tuple(shows), (handled,) if stops else ()
+
+
+def _digest_heading(waiting: list[Standing]) -> str:
+    drafts = sum(each.need is Need.LAPSED for each in waiting)
+    mails = len(waiting) - drafts
+    parts = (
+        f"{counted(mails, 'mail')} that can wait" if mails else "",
+        f"{counted(drafts, 'draft')} that expired unseen" if drafts else "",
+    )
+    return " and ".join(filter(None, parts))

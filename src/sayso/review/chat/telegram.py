@@ -1,4 +1,4 @@
-"""Review in Telegram."""
+"""The chat adapter for Telegram."""
 
 import re
 import threading
@@ -31,39 +31,19 @@ from sayso.review.chat.adapter import (
     units,
 )
 
-# MERGED: The review bot's calls to Telegram, with each refusal as an error that the chat acts on.
+_UPDATES = ["message", "callback_query"]
+_WEBHOOK_RENEWAL_SECONDS = 600
+_LEAST_POLL_SECONDS = 0.2
+_MAX_ANSWER = 200
+_ROW_WIDTH = 34
+# Telegram drops these, or turns them into spaces.
+_ALTERED = re.compile("[\0-\t\x0b-\x1f\u030a\u0333\u033f\u200e\u200f\u2028-\u202e]")
+_ENTITIES = {"bold": "bold", "value": "code", "block": "pre"}
+_NOTHING_TO_EDIT = ("is not modified", "to edit not found", "can't be edited", "MESSAGE_ID_INVALID")
 
 
 class WebhookIsSet(ChatError):
     pass
-
-
-def _call_api(api: BotApi, method: str, **parameters: Any) -> Any:
-    answer = api.call(method, **parameters)
-    if not answer.ok:
-        raise _error(answer)
-    return answer.result
-
-
-def _error(answer: TelegramResponse) -> ChatError:
-    code, words = answer.error_code, answer.description
-    if code == 429:
-        return Throttled(answer.pause_seconds)
-    if moved := answer.parameters.migrate_to_chat_id:
-        return ChatError(f"The group has a new id. Set `telegram.group_id` to {moved}.")
-    if code == 403 or "chat not found" in words:
-        fix = "Open the bot's chat and press Start, or add the bot to the group."
-        return ChatError(f"The bot may not write there ({words}). {fix}")
-    if code == 409 and "webhook" in words.lower():
-        return WebhookIsSet("The bot has a webhook. Give Sayso a bot of its own.")
-    if code == 409:
-        return ChatError("Another program polls this bot. Give Sayso a bot of its own.")
-    if code == 400:
-        return MessageRefused(f"Telegram refused a request ({words}). Use the browser for now.")
-    return ChatError(f"Telegram answered with error {code}. Cards wait until it is back.")
-
-
-# MERGED: The few fields of an update that Sayso reads.
 
 
 class Identified(BaseModel):
@@ -90,26 +70,15 @@ class CallbackQuery(BaseModel):
 
 
 class Update(BaseModel):
+    """The few fields of an update that Sayso reads."""
+
     message: ChatMessage | None = None
     callback_query: CallbackQuery | None = None
 
 
-# MERGED: Telegram as a review surface.
-
-
-_UPDATES = ["message", "callback_query"]
-_WEBHOOK_RENEWAL_SECONDS = 600
-_LEAST_POLL_SECONDS = 0.2
-_MAX_ANSWER = 200
-_ROW_WIDTH = 34
-
-# Telegram drops these, or turns them into spaces.
-_ALTERED = re.compile("[\0-\t\x0b-\x1f\u030a\u0333\u033f\u200e\u200f\u2028-\u202e]")
-_ENTITIES = {"bold": "bold", "value": "code", "block": "pre"}
-_NOTHING_TO_EDIT = ("is not modified", "to edit not found", "can't be edited", "MESSAGE_ID_INVALID")
-
-
 class Telegram:
+    """Posts messages with entities, and receives updates by polling or by webhook."""
+
     name = "Telegram"
     limit = 4096
     command_sign = "/"
@@ -164,7 +133,7 @@ class Telegram:
         self._offer_menu()
 
     def take(self, body: object, handle: Handler) -> None:
-        """One update, from a poll or from the webhook. One of another shape is ignored."""
+        """Handle one update, from a poll or from the webhook. One of another shape is ignored."""
         try:
             update = Update.model_validate(body)
         except ValidationError:
@@ -233,6 +202,32 @@ class Telegram:
         self.post(chat, Message((Span(text),), reply_to=ref))
 
 
+def _call_api(api: BotApi, method: str, **parameters: Any) -> Any:
+    """Call the Bot API, and raise each refusal as the ChatError that a worker acts on."""
+    answer = api.call(method, **parameters)
+    if not answer.ok:
+        raise _error(answer)
+    return answer.result
+
+
+def _error(answer: TelegramResponse) -> ChatError:
+    code, words = answer.error_code, answer.description
+    if code == 429:
+        return Throttled(answer.pause_seconds)
+    if moved := answer.parameters.migrate_to_chat_id:
+        return ChatError(f"The group has a new id. Set `telegram.group_id` to {moved}.")
+    if code == 403 or "chat not found" in words:
+        fix = "Open the bot's chat and press Start, or add the bot to the group."
+        return ChatError(f"The bot may not write there ({words}). {fix}")
+    if code == 409 and "webhook" in words.lower():
+        return WebhookIsSet("The bot has a webhook. Give Sayso a bot of its own.")
+    if code == 409:
+        return ChatError("Another program polls this bot. Give Sayso a bot of its own.")
+    if code == 400:
+        return MessageRefused(f"Telegram refused a request ({words}). Use the browser for now.")
+    return ChatError(f"Telegram answered with error {code}. Cards wait until it is back.")
+
+
 def _content(message: Message) -> dict[str, Any]:
     entities, offset = [], 0
     for span in message.spans:
@@ -249,7 +244,7 @@ def _content(message: Message) -> dict[str, Any]:
 
 
 def _rows(buttons: tuple[Button, ...]) -> list[list[dict[str, str]]]:
-    """Rows narrow enough for a phone to show each label whole."""
+    """Lay buttons out in rows narrow enough for a phone to show each label whole."""
     rows: list[list[Button]] = []
     for button in buttons:
         if not rows or not _has_room(rows[-1], button):
@@ -259,6 +254,6 @@ def _rows(buttons: tuple[Button, ...]) -> list[list[dict[str, str]]]:
 
 
 def _has_room(row: list[Button], button: Button) -> bool:
-    """The buttons of a row are equally wide, so the longest label decides."""
+    """Say whether a button fits a row. All in a row are equally wide, so the longest decides."""
     longest = max(len(each.label) for each in (*row, button))
     return row[0].group == button.group and longest * (len(row) + 1) <= _ROW_WIDTH

@@ -18,7 +18,7 @@ from sayso.review.chat.adapter import ChatAdapter, Span, Spans, split
 from sayso.review.chat.buttons import Action, Rows, row
 from sayso.review.chat.standing import Stop
 from sayso.review.notice import notice_of
-from sayso.review.stop_actions import offers_of
+from sayso.review.stop_actions import StopAction, situation_of
 
 MAX_CARD_PARTS = 50
 MAX_NOTICE_PARTS = 4  # Any stranger can cause a notice.
@@ -30,6 +30,8 @@ _CHANGED = Span("This is no longer the stored message. It cannot be approved.", 
 
 @dataclass(frozen=True)
 class View:
+    """A card or a notice as a chat should show it: a body in parts, its state, and buttons."""
+
     parts: tuple[Spans, ...]
     summary: Spans  # Stands above the state where the parts do not.
     state: Spans
@@ -37,13 +39,14 @@ class View:
     is_live: bool
 
     @property
-    def actions(self) -> list[Action]:
+    def actions(self) -> list[Action | StopAction]:
         return [offer.action for row in self.rows for offer in row]
 
 
 def card_view(
     services: ServerServices, adapter: ChatAdapter, approval: Approval, shown_hash: str
 ) -> View:
+    """Lay a card out. `shown_hash` is the hash of the draft that the chat has shown."""
     card, zone = card_of(services, approval), services.config.working_hours.zone
     with services.database.read() as connection:
         offered = buttons.of_card(services.config, connection, approval)
@@ -65,13 +68,15 @@ def card_view(
 def notice_view(
     services: ServerServices, adapter: ChatAdapter, stop: Stop, *, is_latest: bool
 ) -> View:
-    conversation, offers = stop.conversation, offers_of(services, stop.conversation)
-    choices = offers.records if conversation.is_open_stop else ()
+    """Lay a stop notice out. Only the notice of a conversation's latest stop has buttons."""
+    conversation = stop.conversation
+    situation = situation_of(services, conversation)
+    choices = situation.records if conversation.is_open_stop else ()
     body = partial(render.notice_body, notice_of(services, conversation), choices)
     parts = _parts(adapter, body(), MAX_NOTICE_PARTS) or _parts(
         adapter, body(with_mail=False), MAX_NOTICE_PARTS
     )
-    rows = buttons.of_notice(stop, offers) if is_latest else ()
+    rows = buttons.of_notice(situation) if is_latest else ()
     link = render.link("In the browser", f"{services.config.server.url}/mail/{conversation.id}")
     state = Span(notice_state(stop, is_latest=is_latest), "bold"), *link
     summary = Span("Stopped: ", "bold"), render.brief(conversation.subject)
@@ -79,12 +84,13 @@ def notice_view(
 
 
 def notice_state(stop: Stop, *, is_latest: bool) -> str:
+    """Say in words what has become of a stop."""
     conversation = stop.conversation
     if conversation.handled_by:
         return " ".join(_who_has(conversation))
     if conversation.joined_to:
         return "They wrote again, and both mails are judged together."
-    if stop.is_ignored and is_latest:
+    if conversation.has_ignored_sender and is_latest:
         by = stop.done_by("mail.ignored") or "a reviewer"
         return f"Ignored by {by}, as is all further mail from this sender. Nothing was sent."
     if not (conversation.is_open_stop and is_latest):
@@ -99,11 +105,9 @@ def notice_state(stop: Stop, *, is_latest: bool) -> str:
 def _who_has(conversation: Conversation) -> list[str]:
     if conversation.handled_by:
         return [f"Marked handled by {conversation.handled_by}."]
-    return (
-        [f"Taken by {conversation.taken_by}."]
-        if conversation.taken_by and conversation.is_open_stop
-        else []
-    )
+    if conversation.taken_by and conversation.is_open_stop:
+        return [f"Taken by {conversation.taken_by}."]
+    return []
 
 
 def _card_state(
@@ -131,7 +135,7 @@ def _card_state(
 
 
 def _parts(adapter: ChatAdapter, body: Iterable[Span], most: int) -> tuple[Spans, ...]:
-    """None at all if there would be more than `most`: a body is never cut."""
+    """Split a body into messages. None at all if it needs over `most`: it is never cut."""
     spelled = (Span(adapter.spell(span.text), span.style) for span in body)
     parts = tuple(islice(split(spelled, adapter.limit - _ROOM_FOR_STATE), most + 1))
     return parts if len(parts) <= most else ()

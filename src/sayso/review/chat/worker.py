@@ -1,4 +1,4 @@
-"""One chat's thread of work. Each has its own pace, so a slow or blocked one holds up no other."""
+"""Runs one chat's notifier, with retries. Each chat has its own, so a slow one delays no other."""
 
 from collections import deque
 from collections.abc import Callable
@@ -8,18 +8,19 @@ import structlog
 
 from sayso.log import describe
 from sayso.review.chat.adapter import ChatAdapter, ChatError, MessageRefused, Throttled
+from sayso.review.chat.backlog import Task, Topic
 from sayso.review.chat.notifier import Notifier
 from sayso.review.chat.people import Audience, People
-from sayso.review.chat.tasks import Task
 from sayso.store import Database, health
 
-# MERGED: What the pages say of one part of a bot.
+_MAX_PAUSE_SECONDS = 60
+_SET_ASIDE = timedelta(minutes=1)
 
 log = structlog.get_logger()
 
 
 class BotHealth:
-    """It is written only when it changes."""
+    """Reports the health of one part of a bot, whenever it changes."""
 
     def __init__(self, database: Database, name: str) -> None:
         self.name = name
@@ -33,11 +34,9 @@ class BotHealth:
             self._problem = problem
 
 
-_MAX_PAUSE_SECONDS = 60
-_SET_ASIDE = timedelta(minutes=1)
-
-
 class ChatWorker:
+    """Does one chat's tasks one at a time, and pauses while the chat service fails."""
+
     def __init__(self, audience: Audience, adapter: ChatAdapter, people: People) -> None:
         self._audience, self._adapter, self._people = audience, adapter, people
         self._database = audience.services.database
@@ -50,7 +49,7 @@ class ChatWorker:
         self._refused: dict[Task, str] = {}
 
     def nudge(self, chat: str, subject: str) -> None:
-        """From any thread: someone is in this chat, so it is worth trying at once."""
+        """Note that someone is in a chat, so that it is tried at once. Any thread may call this."""
         if self._notifier and self._notifier.chat == chat:
             self._nudges.append(subject)
 
@@ -61,8 +60,8 @@ class ChatWorker:
         return False
 
     def step(self) -> bool:
-        """False if there is nothing to do for now."""
-        notifier = self._current_teller()
+        """Catch up, and try the next task. False if there is nothing to do for now."""
+        notifier = self._current_notifier()
         if notifier is None:
             return False
         while self._nudges:
@@ -76,7 +75,7 @@ class ChatWorker:
             return True
         is_paused = self._paused_until and self._database.now() < self._paused_until
         task = None if is_paused else notifier.next()
-        if task is None or task[0] not in ("single", "request"):
+        if task is None or task.topic not in (Topic.SINGLE, Topic.REQUEST):
             notifier.sorter.note_held()
         if task:
             self._attempt(notifier, task)
@@ -107,7 +106,7 @@ class ChatWorker:
     def _pause(self, seconds: float) -> None:
         self._paused_until = self._database.now() + timedelta(seconds=seconds)
 
-    def _current_teller(self) -> Notifier | None:
+    def _current_notifier(self) -> Notifier | None:
         reviewer = self._audience.reviewer
         if reviewer is None:
             chat = self._adapter.group

@@ -75,7 +75,7 @@ def reject(
 def reject_for_a_second_issue(
     id: str, request: Request, services: TheServices, reviewer: Submitter, note: FormText = ""
 ) -> Response:
-    """It leads to the mail, where the reply to that issue can be written."""
+    """Reject a card and go to its mail, where the reply to that issue can be written."""
     try:
         card = services.decisions.get(id, reviewer)
         if card.creator_kind != "desk" or not card.inbound_id:

@@ -153,7 +153,7 @@ def _new_token_page(
     value: str,
     old: Token | None = None,
 ) -> Response:
-    """The value is in this response alone: a redirect would have to store it."""
+    """Show a new token's value, in this response alone: a redirect would have to store it."""
     new = credentials.managed(services, reviewer, id_of(value))
     return render(request, "credential_new.html", value=value, new=new, old=old)
 

@@ -1,20 +1,28 @@
 """A mail's page: its stop notice and its timeline."""
 
 from functools import partial
+from typing import get_args
 
 from fastapi import APIRouter, Request, Response
 
 from sayso.gate.actor import Actor
 from sayso.gate.refusal import Refusal
-from sayso.inbox import closing
 from sayso.inbox.conversations import Conversation
 from sayso.inbox.server_services import ServerServices
+from sayso.inbox.stops import can_be_acted_on
 from sayso.processes.server.context import TheServer, TheServices
 from sayso.processes.server.web.render import page_of, render, see
 from sayso.processes.server.web.session import Viewer
 from sayso.review.notice import notice_of
 from sayso.review.queue import presence_of
-from sayso.review.stop_actions import is_settled, offers_for, result_of
+from sayso.review.stop_actions import (
+    PageButton,
+    Section,
+    is_settled,
+    offers_of,
+    result_of,
+    situation_of,
+)
 from sayso.review.timeline import story_of
 
 SETTLE_SECONDS = 5
@@ -29,7 +37,7 @@ def show_mail(id: str, request: Request, services: TheServices, reviewer: Viewer
 
 @router.get("/{id}/result")
 async def show_result(id: str, server: TheServer, reviewer: Viewer) -> Response:
-    """Waits a moment for the desk, so that its card takes no further tap."""
+    """Wait a moment for the desk, so that its card is shown without a further tap."""
     look = partial(result_of, server.services, id, reviewer)
     result = await server.watch(look, is_settled, SETTLE_SECONDS)
     has_stopped = isinstance(result, Conversation) and result.is_open_stop
@@ -44,20 +52,24 @@ def mail_page(
     refusal: Refusal | None = None,
     typed: str = "",
 ) -> Response:
+    """Render a mail's page. After a refusal it shows why, and keeps what was typed."""
     conversation = services.stops.get(conversation_id, reviewer)
-    author = services.stops.author_of(conversation)
-    with services.database.read() as connection:
-        is_ignored = closing.is_ignored(connection, conversation.mailbox, author)
+    may_decide = services.stops.may_act(conversation, reviewer)
+    situation = situation_of(services, conversation, reviewer)
+    offers = offers_of(situation, PageButton) if may_decide else []
     return render(
         request,
         "mail.html",
         status=refusal.status if refusal else 200,
         notice=notice_of(services, conversation),
         story=story_of(services, conversation),
-        offers=offers_for(services, conversation, reviewer),
-        may_decide=services.stops.may_act(conversation, reviewer),
-        author=author,
-        is_ignored=is_ignored,
+        situation=situation,
+        buttons={
+            section: [offer for offer in offers if offer.control.section == section]
+            for section in get_args(Section)
+        },
+        may_decide=may_decide,
+        can_act=may_decide and can_be_acted_on(conversation),
         presence=presence_of(services),
         refusal=refusal,
         typed=typed,

@@ -1,4 +1,4 @@
-"""The queue: all that waits for a person."""
+"""The queue, the searchable lists of mail and drafts, and the poll that keeps pages current."""
 
 import re
 from collections.abc import Sequence
@@ -39,11 +39,21 @@ FIRST_ROWS = 20  # Of each line, where all are shown together.
 ROWS = 100
 MAX_SKIPPED = 100  # What a cookie holds.
 SKIP_SECONDS = 600
+WAIT_SECONDS = 50  # Less than the minute after which proxies give up.
+SEARCH_ROWS = 50
 
 _ID = re.compile(f"{approval.ID_PATTERN}|{conversations.ID_PATTERN}")
 _Skipped = Annotated[str, Cookie(alias="sayso_skipped")]
-
 LineName = Literal["", "unknown", "cards", "leaving", "pressing", "waiting", "later"]
+
+# Nearly all that a page shows comes with an entry in the audit log. Alerts and turns do not.
+_VERSIONS = select(
+    select(audit_head.c.seq).scalar_subquery(),
+    select(func.max(alerts.c.seq)).scalar_subquery(),
+    select(func.count()).where(alerts.c.cleared_at.is_(None)).scalar_subquery(),
+    select(func.max(turns.c.seq)).scalar_subquery(),
+    select(func.count()).where(turns.c.state.in_(("waiting", "running"))).scalar_subquery(),
+)
 
 router = APIRouter()
 
@@ -69,7 +79,7 @@ def show_queue(
 def show_next(
     services: TheServices, reviewer: Viewer, done: str = "", skip: str = "", skipped: _Skipped = ""
 ) -> Response:
-    """The browser remembers what was skipped, until the end of the queue or for a while."""
+    """Go to the next card or stop. A cookie remembers for a while which were skipped."""
     passed = _ID.findall(f"{skipped} {skip}")[-MAX_SKIPPED:]
     found = next_for(services, reviewer, passed)
     if found:
@@ -112,39 +122,22 @@ def clear_alert(seq: int, services: TheServices, reviewer: Submitter) -> Respons
     return see("/")
 
 
-# MERGED: Tells an open page when it is worth loading itself again.
-
-WAIT_SECONDS = 50  # Less than the minute after which proxies give up.
-
-# Nearly all that a page shows comes with an entry in the audit log. Alerts and turns do not.
-_MARKS = select(
-    select(audit_head.c.seq).scalar_subquery(),
-    select(func.max(alerts.c.seq)).scalar_subquery(),
-    select(func.count()).where(alerts.c.cleared_at.is_(None)).scalar_subquery(),
-    select(func.max(turns.c.seq)).scalar_subquery(),
-    select(func.count()).where(turns.c.state.in_(("waiting", "running"))).scalar_subquery(),
-)
-
-
 @router.get("/live")
 async def wait_for_news(
     server: TheServer, reviewer: Viewer, seen: Annotated[str, Query(max_length=64)] = ""
 ) -> Response:
-    """The present mark, as soon as it is not `seen`, or else when the wait is over."""
+    """Return a version of all that pages show, once it is not `seen` or the wait is over."""
     with server.open_requests.one_of(reviewer):
-        mark = await server.watch(partial(_mark, server), lambda mark: mark != seen, WAIT_SECONDS)
-    return PlainTextResponse(mark)
+        version = await server.watch(
+            partial(_version, server), lambda version: version != seen, WAIT_SECONDS
+        )
+    return PlainTextResponse(version)
 
 
-def _mark(server: ServerContext) -> str:
+def _version(server: ServerContext) -> str:
     with server.services.database.read() as connection:
-        marks = tuple(connection.execute(_MARKS).one())
-    return sha256(repr((marks, server.health_problems())).encode()).hexdigest()[:16]
-
-
-# MERGED: All mail and all drafts, with search and filters.
-
-SEARCH_ROWS = 50
+        versions = tuple(connection.execute(_VERSIONS).one())
+    return sha256(repr((versions, server.health_problems())).encode()).hexdigest()[:16]
 
 
 @router.get("/mail")
@@ -160,7 +153,7 @@ def list_mail(
         "reason": sorted(Reason),
         "desk": desks_of(services, reviewer),
     }
-    return _page(request, "mails.html", search, found, choices)
+    return _search_page(request, "mails.html", search, found, choices)
 
 
 @router.get("/cards")
@@ -172,10 +165,10 @@ def list_drafts(
 ) -> Response:
     found = find_drafts(services, reviewer, search, SEARCH_ROWS + 1)
     choices = {"status": [*Status], "desk": desks_of(services, reviewer)}
-    return _page(request, "cards.html", search, found, choices)
+    return _search_page(request, "cards.html", search, found, choices)
 
 
-def _page(
+def _search_page(
     request: Request,
     template: str,
     search: Search,

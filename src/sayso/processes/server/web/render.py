@@ -31,7 +31,7 @@ _DONE = {
 
 @cache
 def _static(name: str) -> str:
-    """The address changes with the file, so that a browser may keep it."""
+    """Return a static file's address. It changes with the file, so a browser may cache it."""
     content = (files("sayso.processes.server.web") / "static" / name).read_bytes()
     return f"/static/{name}?v={sha256(content).hexdigest()[:12]}"
 

@@ -1,4 +1,4 @@
-"""The overview page: how much mail came, and what the desk and its reviewers made of it."""
+"""The pages that report: the overview with its charts, the action log, and the connections."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -62,6 +62,8 @@ class Mark:
 
 @dataclass(frozen=True)
 class Plot:
+    """Where a chart's marks go. They are in percent, so it fits any width with unscaled text."""
+
     marks: list[Mark]
     width: float  # Of a column.
     grid: list[tuple[float, int]]  # Each line's y and value.
@@ -69,7 +71,7 @@ class Plot:
 
 
 def stacked(steps: Sequence[Mapping[str, float]], top: int | None = None) -> Plot:
-    """Each step's values, one upon the other. A step without any is a gap, which is not zero."""
+    """Stack each step's values. A step without any is a gap, which is not zero."""
     top = top or _round_top(max(round(sum(step.values()), 6) for step in steps))
     room = 100 / len(steps)
     xs = [round(room * (place + 0.5), 2) for place in range(len(steps))]
@@ -205,7 +207,7 @@ def _stack(step: Mapping[str, float], place: int, xs: list[float], top: int) -> 
 
 
 def _round_top(highest: float) -> int:
-    """A round number that has a whole half, for the line in the middle."""
+    """Return a round number at least this high, with a whole half for the middle line."""
     tops: Iterator[int] = (n * 10**power for power in count() for n in (2, 4, 6, 8, 10))
     return next(top for top in tops if top >= highest)
 
@@ -227,7 +229,7 @@ def _in_percent(**shares: Share) -> dict[str, float]:
 
 
 def _names_of(day: date, unit: Unit) -> tuple[str, str]:
-    """A step's name on an axis, and in full."""
+    """Return a step's name on an axis, and in full."""
     if unit == "month":
         return f"{day:%b}", f"{day:%b %Y}"
     short = f"{day.day} {day:%b}"

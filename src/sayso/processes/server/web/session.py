@@ -1,4 +1,4 @@
-"""Who is signed in, and whether a form came from one of our own pages."""
+"""Signing in by a one-time link, who is signed in, and whether a form came from our own page."""
 
 import hmac
 from datetime import timedelta
@@ -13,6 +13,12 @@ from sayso.gate.tokens import Token
 from sayso.inbox.server_services import SIGN_IN_LIFETIME, ServerServices
 from sayso.processes.server.context import TheServices
 from sayso.processes.server.web.render import render, see
+
+SESSION_LIFETIME = timedelta(days=30)
+
+FormText = Annotated[str, Form()]
+
+router = APIRouter()
 
 
 def require_same_site(request: Request) -> None:
@@ -46,20 +52,11 @@ def _submitter(request: Request, session: Session, csrf: Annotated[str, Form()] 
 
 Viewer = Annotated[Actor, Depends(_viewer)]
 Submitter = Annotated[Actor, Depends(_submitter)]
-FormText = Annotated[str, Form()]
-
-
-# MERGED: Signing in by a one-time link, and out.
-
-
-SESSION_LIFETIME = timedelta(days=30)
-
-router = APIRouter()
 
 
 @router.api_route("/signin/{link}", methods=["GET", "HEAD"])
 def offer_sign_in(link: str, request: Request, services: TheServices) -> Response:
-    """Only shows a button, since link scanners open every link that they see."""
+    """Show a button and change nothing, since link scanners open every link that they see."""
     token = services.identify(link, ["signin"])
     if token is None:
         raise _used_up()
@@ -82,6 +79,7 @@ def sign_out(services: TheServices, session: Session, reviewer: Submitter) -> Re
 
 
 def redeem(services: ServerServices, link: str) -> Response:
+    """Use a sign-in link up, and start a session."""
     if services.identify(link, ["signin"]) is None:  # A stranger's guess takes no write lock.
         raise _used_up()
     with services.database.write() as transaction:

@@ -1,117 +1,62 @@
-"""The buttons on a mail's page."""
+"""The routes behind the buttons on a mail's page, one for each row of the table of actions."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Request, Response
 
-from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval
 from sayso.gate.refusal import Refusal
-from sayso.inbox.stops import Stops
 from sayso.processes.server.context import TheServices
 from sayso.processes.server.web.mail import mail_page
 from sayso.processes.server.web.render import page_of, see
 from sayso.processes.server.web.session import FormText, Submitter
+from sayso.review.stop_actions import ACTIONS, Argument, Follows, StopAction
 
 router = APIRouter(prefix="/mail/{id}")
 
 
-@dataclass(frozen=True)
-class _Press:
-    id: str
-    request: Request
-    services: TheServices
-    reviewer: Submitter
+def _record(request_id: FormText) -> str:
+    return request_id
 
-    @property
-    def stops(self) -> Stops:
-        return self.services.stops
 
-    def does(
-        self, action: Callable[[str, Actor], object], then: str = "/mail/{id}", typed: str = ""
+def _saved_reply(name: FormText) -> str:
+    return name
+
+
+def _text(message_text: FormText = "") -> str:
+    return message_text
+
+
+# How each kind of argument is read from the form.
+_READERS: dict[Argument | None, Callable[..., str]] = {
+    None: lambda: "",
+    Argument.RECORD: _record,
+    Argument.SAVED_REPLY: _saved_reply,
+    Argument.TEXT: _text,
+}
+
+
+def _add_route(action: StopAction) -> None:
+    @router.post(f"/{action.route}")
+    def press(
+        id: str,
+        request: Request,
+        services: TheServices,
+        reviewer: Submitter,
+        value: Annotated[str, Depends(_READERS[action.argument])],
     ) -> Response:
-        """It leads to the card, if the action made one."""
         try:
-            result = action(self.id, self.reviewer)
+            result = action.perform(services.stops, id, reviewer, value)
         except Refusal as refusal:  # The mail comes back as it is now, with what they had typed.
-            return mail_page(self.request, self.services, self.id, self.reviewer, refusal, typed)
-        return see(page_of(result) if isinstance(result, Approval) else then.format(id=self.id))
+            typed = value if action.argument is Argument.TEXT else ""
+            return mail_page(request, services, id, reviewer, refusal, typed)
+        if isinstance(result, Approval):
+            return see(page_of(result))
+        if action.follows is Follows.DECISION:
+            return see(f"/mail/{id}/result")
+        return see(action.next_page.format(id=id))
 
 
-Press = Annotated[_Press, Depends()]
-
-_RESULT = "/mail/{id}/result"
-
-
-@router.post("/pick")
-def pick_record(press: Press, request_id: FormText) -> Response:
-    return press.does(partial(press.stops.pick_record, record_id=request_id), _RESULT)
-
-
-@router.post("/rerun")
-def run_again(press: Press) -> Response:
-    return press.does(press.stops.run_again, _RESULT)
-
-
-@router.post("/status-only")
-def only_asks_for_status(press: Press) -> Response:
-    return press.does(press.stops.only_asks_for_status, _RESULT)
-
-
-@router.post("/make-card")
-def make_card(press: Press) -> Response:
-    return press.does(press.stops.make_card, _RESULT)
-
-
-@router.post("/ask-for-number")
-def ask_for_number(press: Press) -> Response:
-    return press.does(press.stops.ask_for_number)
-
-
-@router.post("/saved-reply")
-def use_saved_reply(press: Press, name: FormText) -> Response:
-    return press.does(partial(press.stops.use_saved_reply, name=name))
-
-
-@router.post("/reply")
-def write_reply(press: Press, message_text: FormText = "") -> Response:
-    return press.does(partial(press.stops.write_reply, text=message_text), typed=message_text)
-
-
-@router.post("/handled")
-def mark_handled(press: Press) -> Response:
-    return press.does(press.stops.mark_handled, "/next?done=last-handled")
-
-
-@router.post("/take")
-def take(press: Press) -> Response:
-    return press.does(press.stops.take)
-
-
-@router.post("/release")
-def release(press: Press) -> Response:
-    return press.does(press.stops.release)
-
-
-@router.post("/second-issue")
-def report_second_issue(press: Press) -> Response:
-    return press.does(press.stops.report_second_issue, "/mail/{id}?done=second-issue")
-
-
-@router.post("/ignore-sender")
-def ignore_sender(press: Press) -> Response:
-    return press.does(press.stops.ignore_sender)
-
-
-@router.post("/unignore")
-def stop_ignoring(press: Press) -> Response:
-    def undo(conversation_id: str, reviewer: Actor) -> None:
-        conversation = press.stops.get(conversation_id, reviewer)
-        press.stops.stop_ignoring(
-            conversation.mailbox, press.stops.author_of(conversation), reviewer
-        )
-
-    return press.does(undo, _RESULT)
+for _action in ACTIONS:
+    _add_route(_action)
