@@ -246,7 +246,7 @@ def test_the_reply_is_in_the_customers_language_with_the_shops_own_wording(sayso
 def test_a_job_whose_worker_died_goes_to_another_and_a_late_answer_is_refused(sayso):
     sayso.mailbox.deliver(mail())
     sayso.watch.read()
-    sayso._sort_all(0)
+    sayso.parse_all()
     abandoned = classify.lease(sayso.services)
     sayso.run_desk()
     assert sayso.last_mail()["outcome"] is None

@@ -48,8 +48,9 @@ def close_answered(transaction: Transaction, thread_key: str) -> None:
             close(transaction, conversation, BY_A_REPLY)
 
 
+# The API serves this class, so its name and fields are part of the OpenAPI schema.
 @dataclass(frozen=True)
-class IgnoredSender:
+class Ignored:
     mailbox: str
     address: str
     ignored_by: str
@@ -66,17 +67,17 @@ def is_ignored(connection: Connection, mailbox: str, address: str) -> bool:
     return connection.execute(query).first() is not None
 
 
-def ignored_in(connection: Connection, mailboxes: list[str]) -> list[IgnoredSender]:
+def ignored_in(connection: Connection, mailboxes: list[str]) -> list[Ignored]:
     """List the ignored senders of these mailboxes, the newest first."""
     query = select(ignored_senders).where(ignored_senders.c.mailbox.in_(mailboxes))
     rows = connection.execute(query.order_by(ignored_senders.c.ignored_at.desc()))
-    return [IgnoredSender(**row._mapping) for row in rows]
+    return [Ignored(**row._mapping) for row in rows]
 
 
 def ignore_sender(transaction: Transaction, mailbox: str, address: str, actor: Actor) -> None:
     """Ignore an address's open stops and all its further mail."""
     if not is_ignored(transaction.connection, mailbox, address):
-        row = IgnoredSender(mailbox, address, actor.name, transaction.now)
+        row = Ignored(mailbox, address, actor.name, transaction.now)
         transaction.connection.execute(ignored_senders.insert().values(vars(row)))
     for conversation in _mail_in(transaction.connection, mailbox, conversations.IS_OPEN_STOP):
         if author_of(transaction.connection, conversation) == address:
@@ -118,3 +119,6 @@ def _mail_in(
 ) -> list[Conversation]:
     is_here = inbound.c.mailbox == mailbox
     return conversations.find(connection, is_here, condition, inbound.c.joined_to.is_(None))
+
+
+IgnoredSender = Ignored

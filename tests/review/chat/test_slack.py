@@ -1,11 +1,9 @@
-import re
-
 import pytest
 import yaml
 
 from sayso.errors import ConfigError
 from sayso.review.chat.slack import typed_text
-from tests.support.paths import ROOT
+from tests.docs.pages import blocks_of
 from tests.support.waiting import eventually
 
 in_slack = pytest.mark.parametrize("chat", ["slack"], indirect=True)
@@ -65,8 +63,8 @@ def test_a_reply_reads_as_it_was_typed(sent, typed):
 
 
 def test_the_manifest_asks_for_the_scope_of_each_event():
-    page = (ROOT / "docs/chat.md").read_text("utf-8")
-    manifest = yaml.safe_load(re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)[0])
+    (block,) = (each for each in blocks_of("chat.md") if "oauth_config" in each.text)
+    manifest = yaml.safe_load(block.text)
     events = manifest["settings"]["event_subscriptions"]["bot_events"]
     needed = {"chat:write", *(f"{each.removeprefix('message.')}:history" for each in events)}
     assert set(manifest["oauth_config"]["scopes"]["bot"]) == needed
