@@ -118,9 +118,8 @@ def test_a_send_waits_while_new_mail_is_unread(sayso):
     question = sayso.receive()
     card = sayso.owner.approve(sayso.card())
     colleague_replies(sayso, question)
-    sayso._sort_all = lambda _: False  # The server is down.
 
-    sayso.new_post().send_next()
+    sayso.new_post(server_is_down=True).send_next()
 
     assert (sayso.owner.now(card)["reason"], sayso.sent()) == ("held", [])
 

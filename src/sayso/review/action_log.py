@@ -32,10 +32,10 @@ ENTRIES = (
     .outerjoin(tokens, tokens.c.id == audit.c.subject_id)
 )
 ACCOUNT = func.coalesce(approvals.c.account, inbound.c.mailbox)
+BATCH_ROWS = 1000
 
 _FOR_EVERYONE = ("away.", "sending.", "backup.", "keys.")
 Topic = Literal["", "decisions", "mail", "drafts", "sends", "access", "running"]
-_BATCH = 1000
 
 _LINES = select(
     audit,
@@ -149,7 +149,7 @@ class ActionLog:
     def batches(self) -> Iterator[list[Line]]:
         """Yield the whole log. No connection is held between batches, however slow the reader."""
         before = 0
-        while lines := self.page(_BATCH, before):
+        while lines := self.page(BATCH_ROWS, before):
             yield lines
             before = lines[-1].seq
 

@@ -145,8 +145,7 @@ def test_the_assistants_answer_comes_by_itself_with_its_source(sayso, page):
         expect(page.get_by_text("Looking…")).to_be_visible()
 
         config = load_config(sayso.site.config_file, Role.AGENT)
-        link = ServerLink(config)
-        link._client = sayso.client
+        link = ServerLink(config, client=sayso.client)
         with ThreadPoolExecutor() as pool:  # Playwright has this thread's event loop.
             pool.submit(take_turn, config.model, link, wait=0).result()
 

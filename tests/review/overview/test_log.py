@@ -98,7 +98,7 @@ def test_days_in_a_filter_are_the_businesss(sayso):
 
 def test_pages_and_the_export_hold_each_entry_once_while_the_log_grows(sayso, monkeypatch):
     monkeypatch.setattr("sayso.processes.server.web.reports.LOG_ROWS", 3)
-    monkeypatch.setattr(action_log, "_BATCH", 2)
+    monkeypatch.setattr(action_log, "BATCH_ROWS", 2)
     ids = [sayso.bot.draft(subject=f"Offer {n}")["id"] for n in range(6)][::-1]
     browser = Browser(sayso)
     assert [row["Id"] for row in export(browser, "topic=drafts")] == ids
