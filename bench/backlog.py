@@ -25,7 +25,7 @@ FIRST_ID = 100_000
 
 
 def pile_up(site, count):
-    """In a folder beside the Maildir, so that all can arrive at once."""
+    """Writes the mails beside the Maildir, so that all can then arrive at once."""
     cases = [line.split("\t")[2:] for line in VALIDATION.read_text("utf-8").splitlines()]
     (pile := site.folder / "pile").mkdir()
     for number, case in zip(range(FIRST_ID, FIRST_ID + count), itertools.cycle(cases)):

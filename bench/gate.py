@@ -1,7 +1,7 @@
 """Propose, approve, claim, send and record on Sayso's own gate: `bench/gate.py [--cycles N]`.
 
 It hashes, signs, verifies and audits as the processes do, on a SQLite file with full syncs. The
-send appends a line to a file, as in the peers' scripts. `bench/peers.py` runs them side by side.
+send appends a line to a file, as in the peers' scripts. `bench/compare.py` runs them side by side.
 """
 
 import argparse

@@ -66,7 +66,7 @@ def prepared(stack, count, url):
     folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
     sayso = stack.enter_context(closing(InProcess(Site(folder, LocalMailbox(folder), url))))
     sayso.restart(desk={"mails_per_sender_per_hour": 1000})
-    for number in range(WAITING + ROUNDS):  # Mails about one record would be one item.
+    for number in range(WAITING + ROUNDS):  # Mails about one record would be one conversation.
         sayso.site.add_record(str(2000 + number), ADA)
     sayso.sent_reply()
     add_history(sayso.services.database, count)

@@ -14,7 +14,7 @@ from tests.support.site import Site
 
 
 def installed(stack, *, postgres=False):
-    """Not started yet. All is removed when `stack` closes."""
+    """Makes an installation, without starting it. All is removed when `stack` closes."""
     if reason := why_unavailable():
         sys.exit(reason)
     LocalClassifier.load()

@@ -46,7 +46,7 @@ def through_sayso(sayso, servers, customer):
 
 
 def servers_alone(servers, number):
-    """Mail to an idling IMAP client's notice, and submission to delivered."""
+    """Times the servers alone: mail to an idling IMAP client, and submission to delivery."""
     address = f"idler{number}@shop.example"
     with servers.imap(address) as client:
         client.select_folder("INBOX", readonly=True)

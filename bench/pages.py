@@ -1,6 +1,6 @@
 """What the pages cost on a large SQLite database, in processor time.
 
-uv run bench/pages.py
+uv run python -m bench.pages
 """
 
 import time

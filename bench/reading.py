@@ -1,6 +1,6 @@
 """Scores mail reading on a labelled corpus: python bench/reading.py FOLDER [--misses]
 
-FOLDER holds `expected.jsonl`, with one object per mail; docs/how-mail-is-read.md describes its keys.
+FOLDER holds `expected.jsonl`, with one object per mail. bench/README.md describes its keys.
 """
 
 import argparse

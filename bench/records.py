@@ -49,7 +49,7 @@ def write(path: Path, rows: int, version: int) -> None:
 
 
 def timed(work: Callable[[], object]) -> tuple[float, float]:
-    """Seconds on the clock, and of the processor."""
+    """Returns the seconds that the work takes, on the clock and of the processor."""
     wall, processor = time.perf_counter(), time.process_time()
     work()
     return time.perf_counter() - wall, time.process_time() - processor

@@ -8,7 +8,7 @@ import httpx2
 from bench.campaign import CannotRun
 from tests.support.api import Api
 
-_PATIENCE_SECONDS = 180
+_TIMEOUT_SECONDS = 180
 
 
 class Insistent(Api):
@@ -18,7 +18,7 @@ class Insistent(Api):
         self._stop = stop
 
     def request(self, method, path, headers=None, **options):
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        deadline = time.monotonic() + _TIMEOUT_SECONDS
         while time.monotonic() < deadline and not self._stop.is_set():
             url = random.choice(self._urls) + path
             try:

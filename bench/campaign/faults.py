@@ -9,8 +9,8 @@ from sayso.gate.claims import LEASE
 from sayso.store import Database
 from tests.support.proxies import SmtpProxy
 
-_PATIENCE_SECONDS = 120
-_PAST_THE_LEASE = LEASE.total_seconds() + 1.5  # By then the upkeep has given the claim up.
+_TIMEOUT_SECONDS = 120
+_PAST_THE_LEASE = LEASE.total_seconds() + 1.5  # By then a background job has given the claim up.
 _DISK_IS_FULL = (b"SQLITE_FULL", b"No space left on device")
 
 
@@ -23,12 +23,12 @@ class Faults:
         self._stage = stage
         self._chance = chance
         self._stop = stop
-        self._hungry = []
+        self._waiting_for_load = []
         self._jumps = {way: zip(cycle(JUMPS), cycle(stage.clocks)) for way in (1, -1)}
 
     @property
     def need_load(self):
-        return bool(self._hungry)
+        return bool(self._waiting_for_load)
 
     def kill_at_random(self, role):
         def take_one():
@@ -55,7 +55,7 @@ class Faults:
         self._resume_late(self._catch(step, lambda courier: courier.pause()))
 
     def pause_before_the_final_write(self):
-        """With the write lock held here, the courier can send the text but not check its lease."""
+        """Pauses a courier that has sent the text, while a write lock delays its lease check."""
         with closing(Database(self._stage.site.database_url)) as database:
             lock = database.write()
             courier = self._catch("DATA", lambda _: lock.__enter__() and None)
@@ -65,7 +65,7 @@ class Faults:
         self._resume_late(courier)
 
     def restart_database(self):
-        """In the middle of a send. SQLite is no process, so all that have it open die at once."""
+        """Crashes the database in a send. With SQLite, it kills all that have the file open."""
         postgres = self._stage.postgres
         crash = postgres.crash if postgres else self._stage.fleet.kill_all
         self._catch("ACCEPTED", lambda _: crash()).release()
@@ -108,7 +108,7 @@ class Faults:
         return sprung.result()
 
     def _until(self, look, otherwise, pause=0.05):
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        deadline = time.monotonic() + _TIMEOUT_SECONDS
         while not (found := look()):
             if self._stop.wait(pause) or time.monotonic() > deadline:
                 raise NotMade(otherwise)
@@ -116,8 +116,8 @@ class Faults:
 
     @contextmanager
     def _under_load(self):
-        self._hungry.append(True)
+        self._waiting_for_load.append(True)
         try:
             yield
         finally:
-            self._hungry.pop()
+            self._waiting_for_load.pop()

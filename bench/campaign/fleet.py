@@ -12,7 +12,7 @@ from tests.support.installation import SAYSO
 
 
 class Process:
-    """One life of a role. One fault at a time may take it."""
+    """One process of a role, until it dies. Only one fault at a time may take it."""
 
     def __init__(self, role, config_file, environment):
         self.role = role
@@ -29,12 +29,12 @@ class Process:
             )
 
     def is_at_work(self):
-        """Every role starts its threads once it has loaded."""
+        """Whether it has finished loading, which shows in the threads that it then starts."""
         with suppress(OSError):
             return len(list(Path(f"/proc/{self.popen.pid}/task").iterdir())) >= 3
         return False
 
-    def last_words(self):
+    def last_log_line(self):
         return self._log_file.read_text(errors="replace").strip().rpartition("\n")[2]
 
     def take(self):
@@ -64,7 +64,7 @@ def kill_together(processes):
 class Fleet:
     def __init__(self):
         self.processes = {}
-        self.unasked_exits = Counter()  # By their last words.
+        self.unasked_exits = Counter()  # By the last line that each logged.
         self._recipes = {}
         self._lock = threading.Lock()
         self._closed = threading.Event()
@@ -92,5 +92,5 @@ class Fleet:
                 for name, process in self.processes.items():
                     if process.popen.poll() is not None and not self._closed.is_set():
                         if not process.was_killed:
-                            self.unasked_exits[f"{process.role}: {process.last_words()}"] += 1
+                            self.unasked_exits[f"{process.role}: {process.last_log_line()}"] += 1
                         self.processes[name] = Process(*self._recipes[name])

@@ -20,7 +20,7 @@ class Evidence:
     inboxes: dict  # By customer, the (subject, text) of each mail.
     consents: dict
     mailed: set
-    cards: dict  # This and the rest are Sayso's word.
+    cards: dict  # This and the rest come from Sayso's API.
     items: list
     alerted: set
     audit_is_whole: bool
@@ -46,7 +46,7 @@ def gather(stage, load):
 
 
 def violations(evidence):
-    """By kind, the customer or the record of each."""
+    """Lists the violations by kind, each as the customer or the record that it concerns."""
     inboxes, cards = evidence.inboxes, evidence.cards
     consented = {
         to: (consent, cards.get(consent.approval_id, {}).get("status"))
@@ -82,7 +82,7 @@ def _is_approved(mail, consent):
 
 
 def _unsettled(evidence):
-    """Neither final nor before a person."""
+    """Lists the cards and mails that are neither finished nor waiting for a person."""
     states = {key: card["status"] for key, card in evidence.cards.items()}
     cards = [
         key

@@ -1,6 +1,6 @@
 """Customers, an agent and a reviewer at work, and their own account of what they did.
 
-Each customer is written to about one matter, so a second mail in an inbox is a duplicate.
+Each customer is written to about one case, so a second mail in an inbox is a duplicate.
 """
 
 import itertools
@@ -15,7 +15,7 @@ from tests.support.site import WAITING
 
 _FIRST_NUMBER = 200_000
 _LONG_QUEUE = 30
-_MATTERS = {"question": 15, "complaint": 1, "robot": 1, "support": 13, "sales": 70}
+_CASES = {"question": 15, "complaint": 1, "robot": 1, "support": 13, "sales": 70}
 _DECISIONS = {
     "approve": 76,
     "approve twice": 5,
@@ -55,13 +55,13 @@ class Load:
         ]
         stage.site.save_records()
 
-    def start_a_matter(self):
+    def start_a_case(self):
         number = next(self._numbers)
-        matter = self._draw(_MATTERS, number)
-        if matter in ("support", "sales"):
-            self._decide(self._draft(number, matter))
+        case = self._draw(_CASES, number)
+        if case in ("support", "sales"):
+            self._decide(self._draft(number, case))
         elif number in self._on_record:
-            self._write_in(number, matter)
+            self._write_in(number, case)
 
     def look_at_the_queue(self):
         for card in self._owner.everything("/approvals", status="pending"):
@@ -79,9 +79,9 @@ class Load:
         self._decide(card)
         return True
 
-    def _write_in(self, number, matter):
-        text = _COMPLAINT if matter == "complaint" else mails.QUESTION.replace("1042", str(number))
-        automatic = "auto-replied" if matter == "robot" else None
+    def _write_in(self, number, case):
+        text = _COMPLAINT if case == "complaint" else mails.QUESTION.replace("1042", str(number))
+        automatic = "auto-replied" if case == "robot" else None
         mail = mails.mail(text, sender=_address(number), to=DESK_ADDRESS, Auto_Submitted=automatic)
         self._stage.mail_servers.deliver(DESK_ADDRESS, mails.raw_of(mail))
         self.mailed.add(_address(number))
@@ -124,7 +124,7 @@ class Load:
         return self._owner.read(f"/approvals/{successor}") | {"message_text": text}
 
     def _ask(self, action, card, body=None):
-        """False if it came too late."""
+        """Posts a decision. Returns False if it came too late."""
         response = self._owner.decide(action, card, body)
         if not response.is_success and response.status_code != 409:
             raise CannotRun(f"{action} {card['id']}: {response.status_code} {response.text}")

@@ -92,7 +92,7 @@ def _drive(database, load, faults, schedule, stop):
 def _add_load(load, faults, schedule, stop):
     is_wanted = schedule.wants_load
     if is_wanted or faults.need_load:
-        load.start_a_matter()
+        load.start_a_case()
     # A long queue only slows the load, since a clock jump can leave records in it for hours.
     stop.wait(1 if load.is_backed_up else 0 if is_wanted else 0.15)
 

@@ -14,7 +14,7 @@ _KILLS_PER_SLOW_ROUND = 50
 
 
 def plan(faults, kills, chance):
-    """Lanes of (name, fault). Those that would undo each other share a lane."""
+    """Returns lanes of (name, fault). Faults that would undo each other share a lane."""
     if not kills:
         return []
     cuts = [(f"cut SMTP at {step}", partial(faults.cut_at, step)) for step in _SMTP_STEPS]
@@ -38,7 +38,7 @@ def plan(faults, kills, chance):
 
 
 def _kills(faults):
-    """A short campaign takes the first few, so those are the ones that tell the most."""
+    """Lists the kills, the most telling first, since a short campaign takes only a few."""
     at_random = [
         (f"kill {role} at random", partial(faults.kill_at_random, role))
         for role in ("server", "agent", "courier")

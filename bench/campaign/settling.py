@@ -5,7 +5,7 @@ import time
 from sayso.gate.claims import LEASE
 from tests.support.waiting import eventually
 
-_PATIENCE_SECONDS = 90
+_TIMEOUT_SECONDS = 90
 
 
 def settle(stage, load):
@@ -17,13 +17,13 @@ def settle(stage, load):
         # A time that was set while a clock was ahead lies that far in the future now.
         for clock in stage.clocks:
             clock.set(furthest)
-        _wait_while_it_moves(stage, load, _PATIENCE_SECONDS)
+        _wait_while_it_moves(stage, load, _TIMEOUT_SECONDS)
     return len(left) if furthest else 0
 
 
-def _wait_while_it_moves(stage, load, patience):
+def _wait_while_it_moves(stage, load, timeout):
     left, moved_at = None, time.monotonic()
-    while time.monotonic() - moved_at < patience:
+    while time.monotonic() - moved_at < timeout:
         before, left = left, _unfinished(stage, load)
         if not left and before == left:  # Twice, since a send can go back to `approved`.
             break
@@ -34,7 +34,7 @@ def _wait_while_it_moves(stage, load, patience):
 
 
 def _unfinished(stage, load):
-    """In the order that work flows, so that none slips between two questions."""
+    """Collects unfinished work, asking in the order that it flows so that none slips past."""
     owner = stage.owner
     items = owner.everything("/inbound")
     unread = load.mailed - {item["sender"] for item in items}

@@ -11,7 +11,7 @@ from bench.campaign import CannotRun
 
 _UNGUARDED = Path(__file__).with_name("unguarded.py")
 # A patch that names a method which is gone would add it, and change nothing.
-_PATCH_NEEDS = ("class Claims", "def claim(", "def renew(", "def next_ready(")
+_PATCH_NEEDS = ("class Claims", "def claim(", "def renew(", "def next_ready(", "_state_machine.")
 
 # libfaketime 0.9.10 makes Python's time.sleep fail with EINVAL. A timed wait for a lock works.
 _SITE_CUSTOMIZE = """\
@@ -23,7 +23,7 @@ if "FAKETIME_TIMESTAMP_FILE" in os.environ:
 
 @contextmanager
 def copied_source(break_claim=False):
-    """A folder for PYTHONPATH."""
+    """Yields a folder for PYTHONPATH that holds a copy of the package."""
     with tempfile.TemporaryDirectory(prefix="sayso-source-") as name:
         folder = Path(name)
         shutil.copytree(Path(find_spec("sayso").origin).parent, folder / "sayso")

@@ -29,7 +29,7 @@ _MAILBOXES = {
 
 
 class Stage:
-    """With PostgreSQL it plays two machines, each with its clock, a server and an agent."""
+    """The installation under test. With PostgreSQL it plays two machines, each with a clock."""
 
     def __init__(self, stack, folder, database, stop):
         self.folder = folder

@@ -16,8 +16,10 @@ class Traps:
         self._set = []
 
     def set(self, step, action):
-        """`action` gets the next courier at that step, which waits meanwhile. What it returns is
-        the proxy's answer. The future gives that courier."""
+        """Sets a trap for the next courier at that step, and returns a future of that courier.
+
+        `action` gets the courier, which waits meanwhile, and returns the proxy's answer.
+        """
         sprung = Future()
         with self._lock:
             self._set.append((step, action, sprung))

@@ -15,7 +15,7 @@ def unguard(claims, lease):
         with self._database.write() as transaction:
             # The move expects the row as it is now, and so its condition always holds.
             current = queries.get(transaction.connection, verified.id)
-            return self._ledger.move(
+            return self._state_machine.move(
                 transaction,
                 current,
                 Status.SENDING,

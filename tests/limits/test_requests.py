@@ -64,7 +64,7 @@ def post(caller, content, headers=JSON):
 
 
 def count_answered(connections):
-    """Or closed."""
+    """Counts the connections that the server has answered or closed."""
     with selectors.DefaultSelector() as selector:
         for connection in connections:
             selector.register(connection, selectors.EVENT_READ)

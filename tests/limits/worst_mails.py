@@ -142,7 +142,7 @@ MAILS = PAST_A_LIMIT | WITHIN_THE_LIMITS
 
 
 def outcome_of(raw, earlier_texts):
-    """All that the server does with a mail's bytes."""
+    """Does all that the server does with a mail's bytes."""
     fingerprint(raw)
     read_headers(raw)
     try:

@@ -33,7 +33,7 @@ FILES = st.lists(
 
 
 class Account:
-    """A channel's class sets these, and `settings` and `provider` in its `__init__`."""
+    """An account on an emulator. A subclass sets the constants, `settings` and `provider`."""
 
     name = "out"
     SEND: str  # A pattern for the request that sends.
@@ -364,7 +364,7 @@ ACCOUNTS = {
 
 
 def installed(kind, request):
-    """The body of a fixture. A test names it before `sayso`, which then starts with it."""
+    """Yields an account, for a fixture. A test must name that fixture before `sayso`."""
     with closing(ACCOUNTS[kind]()) as account:
         account.add_to(request.getfixturevalue("site"))
         account.start(request.getfixturevalue("sayso"))

@@ -18,7 +18,7 @@ from tests.support.waiting import eventually
 
 KINDS = ("telegram", "slack")
 
-# For what the engine decides before a surface has any say.
+# For behaviour that is the same in every chat app.
 on_one_surface = pytest.mark.parametrize("chat", ["telegram"], indirect=True)
 
 _IDS = {
@@ -30,7 +30,7 @@ _IDS = {
 class Chat:
     """People and chats go by name: "owner", "sam", "stranger" and "group"."""
 
-    patience = 120
+    timeout = 120
     # Many tests share one installation, and each looks for a message of its own.
     defaults: ClassVar = {"summary_above": 1000}
 
@@ -73,7 +73,7 @@ class Chat:
         def found():
             return [m for m in self.messages(containing, chat) if button in (None, *m.buttons)]
 
-        return eventually(found, f"{containing!r} with button {button}", self.patience)[-1]
+        return eventually(found, f"{containing!r} with button {button}", self.timeout)[-1]
 
     def press(self, label, on_card_containing="", by="owner", chat="owner"):
         """Wait for the card, press, and return the bot's answer."""
@@ -90,7 +90,7 @@ class Chat:
             answer = self.say(text, by, chat, reply_to=card)
             return not answer.startswith("Cards arrive here") and answer
 
-        return eventually(taken, "the reply to be taken", self.patience)
+        return eventually(taken, "the reply to be taken", self.timeout)
 
     def say(self, text, by="owner", chat=None, reply_to=None):
         account, where = self.id_of(by), self.id_of(chat or by)
@@ -105,18 +105,20 @@ class Chat:
     def _answer_to(self, act):
         before = len(self.service.answers)
         act()
-        return eventually(lambda: self.service.answers[before:], "an answer", self.patience)[0]
+        return eventually(lambda: self.service.answers[before:], "an answer", self.timeout)[0]
 
 
 class SteppedChat(Chat):
-    patience = 0
+    """A chat whose bot runs in the test's thread, so nothing has to be waited for."""
+
+    timeout = 0
     defaults: ClassVar = {}
 
     def __init__(self, kind, site):
         super().__init__(kind, lambda: self.sayso.clock())
         self.join(site)
         self.sayso = InProcess(site)
-        self._heard = threading.Semaphore(0)
+        self._handled = threading.Semaphore(0)
         self._open_bot()
 
     def start(self, *, redeliver=False, **options):
@@ -134,15 +136,16 @@ class SteppedChat(Chat):
         self.bot.adapter.poll_seconds = self.bot.adapter.watch_seconds = 0
         handle = self.bot.handle
 
-        def hear_and_tell(event: ButtonPress | TextMessage):
+        def handle_and_signal(event: ButtonPress | TextMessage):
             handle(event)
-            self._heard.release()
+            self._handled.release()
 
-        self.bot.handle = hear_and_tell
+        self.bot.handle = handle_and_signal
         self._is_listening = False
         self.settle()
 
     def settle(self):
+        """Lets the bot work until it has nothing left to do."""
         while sum(worker.step() for worker in self.bot.workers) or self.bot.answer_next():
             pass
 
@@ -151,7 +154,7 @@ class SteppedChat(Chat):
         self.settle()
 
     def wait_until(self, weekday, hour):
-        """The next such hour in the team's time zone. Monday is 0."""
+        """Moves the clock to the next such hour in the team's time zone. Monday is 0."""
         now = self.sayso.clock().astimezone(self.sayso.services.config.working_hours.zone)
         day = now.date() + timedelta(days=(weekday - now.weekday()) % 7)
         moment = datetime.combine(day, time(hour), now.tzinfo)
@@ -159,7 +162,7 @@ class SteppedChat(Chat):
         self.pass_time(seconds=moment.timestamp() - now.timestamp() + 1)
 
     def customers_write(self, numbers, text="Where is order {number}?"):
-        """Each has a record of that number, and an address such as c2001@customer.example."""
+        """Delivers a mail and adds a record per number, from c2001@customer.example and so on."""
         site = self.sayso.site
         for number in numbers:
             sender = f"c{number}@customer.example"
@@ -172,7 +175,7 @@ class SteppedChat(Chat):
         return super().messages(containing, chat)
 
     def listen(self):
-        """Until the bot has a connection that the service knows of."""
+        """Waits until the bot has a connection that the service knows of."""
         known = list(getattr(self.service, "connections", ()))
         self.bot.listen()
         if self.kind == "slack" and not self._is_listening:
@@ -181,7 +184,7 @@ class SteppedChat(Chat):
 
     def wait_until_heard(self):
         self.listen()
-        assert self._heard.acquire(timeout=60)
+        assert self._handled.acquire(timeout=60)
         self.settle()
 
     def close(self):

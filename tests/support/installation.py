@@ -60,7 +60,7 @@ class Installation:
         return run_command(*arguments, *config, program=self.program, **options)
 
     def start(self, *names, environment=None):
-        """A name is a role, with a number for a second one, or "all" for the supervisor."""
+        """Starts processes: a role, "courier 2" for a second one, or "all" for the supervisor."""
         for name in names:
             role = [] if name == "all" else [name.split()[0]]
             with self.log_file.open("a") as log:
@@ -101,7 +101,7 @@ class Installation:
         return self.log_file.read_text()
 
     def new_customer(self, status=WAITING, number=None):
-        """A record of their own, so that tests can share one installation."""
+        """Adds a customer with a record of their own, so that tests can share an installation."""
         unique = next(self._numbers)
         customer = Customer(self, f"customer{unique}@customer.example", number or str(unique))
         self.site.add_record(customer.number, customer.address, status)

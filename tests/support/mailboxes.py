@@ -28,7 +28,7 @@ _GRAPH_FOLDERS = {"spam": "junkemail", "trash": "deleteditems"}
 
 
 def make_mailbox(kind, folder, request):
-    """`folder` is the site's. `request` is pytest's, so that only IMAP starts the mail servers."""
+    """Makes a mailbox for the site in `folder`. Only IMAP asks pytest for the mail servers."""
     if kind == "imap":
         return ServerMailbox(request.getfixturevalue("mail_servers"))
     if kind == "maildir":
@@ -43,13 +43,12 @@ def consent_in_a_browser(url):
 
 
 def store_grants(site, name="support"):
-    courier_services = Services(load_config(site.config_file, Role.COURIER))
-    with closing(courier_services.database):
-        for app in courier_services.config.mailboxes[name].apps():
+    """Signs in to an emulated mailbox, as `sayso connect` would."""
+    services = Services(load_config(site.config_file, Role.COURIER))
+    with closing(services.database):
+        for app in services.config.mailboxes[name].apps():
             flow = CodeFlow(app, port=1)
-            open_token_store(courier_services, name).store(
-                app, flow.finish(consent_in_a_browser(flow.url))
-            )
+            open_token_store(services, name).store(app, flow.finish(consent_in_a_browser(flow.url)))
 
 
 def mails_in(maildir):
@@ -62,6 +61,8 @@ def mails_in(maildir):
 
 
 class LocalMailbox:
+    """A Maildir to read from, and one that takes the sent mail."""
+
     can_lose_confirmation = False  # Its send is a rename, which has no answer to lose.
 
     def __init__(self, folder):
@@ -76,13 +77,13 @@ class LocalMailbox:
         return mailbox.Maildir(self.inbox).add(raw_of(message))
 
     def deliver_to(self, place, message, days_ago=0):
-        """As a filter or a rule does."""
+        """Files a new mail in another folder, as a filter or a rule does."""
         stored = mailbox.MaildirMessage(raw_of(message))
         stored.set_date(time.time() - days_ago * 86400)
         return self._folder(place).add(stored if days_ago else raw_of(message))
 
     def bring_back(self, stored, place):
-        """All that is in that folder."""
+        """Moves all mail of that folder back to the inbox."""
         for file in self.inbox.glob(f".{_FOLDERS.get(place, place)}/new/*"):
             file.rename(self.inbox / "new" / file.name)
 
@@ -211,7 +212,7 @@ class ServerMailbox:
         self.smtp.faults["ACCEPTED"] = SmtpProxy.DROP
 
     def reveal_last_send(self):
-        """As a server does that files its own copy, late."""
+        """Files the last sent mail in Sent, as a server does that makes its own copy late."""
         self.file_in_sent(self.smtp.accepted[-1])
 
     def connect(self, site):
@@ -234,7 +235,7 @@ def _made(client, place):
 
 
 class _EmulatedMailbox:
-    """`provider` is the emulator, for faults and for what only that provider can do."""
+    """A mailbox on the emulator `provider`, which also makes faults."""
 
     can_lose_confirmation = True
 

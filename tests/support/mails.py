@@ -10,7 +10,7 @@ QUESTION = "Hello,\n\nCould you tell me the status of request 1042?\n\nThanks,\n
 
 
 def mail(text=QUESTION, *, sender=ADA, to=SHOP, subject="My request", replying_to=None, **headers):
-    """Further headers are keywords: `Reply_To=...`. None leaves a header out."""
+    """Builds a mail. Further headers are keywords, as `Reply_To=...`; None leaves one out."""
     message = EmailMessage(policy.SMTP.clone(max_line_length=998))
     fields = {
         "From": sender,

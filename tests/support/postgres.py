@@ -22,7 +22,7 @@ def find_binaries():
 
 class Postgres:
     def __init__(self, durable=False, data=None, environment=None):
-        """`data` is a new folder for its files, elsewhere than beside its log."""
+        """Creates and starts a cluster, in the new folder `data` if one is given."""
         self.folder = Path(tempfile.mkdtemp(prefix="sayso-pg-"))
         self.log_file = self.folder / "log"
         self._data = data or self.folder / "data"
@@ -51,12 +51,12 @@ class Postgres:
         self._run("pg_ctl", "start", "-w", "-o", options, "-l", self.log_file)
 
     def crash(self):
-        """With no checkpoint, so that the next start has to recover."""
+        """Stops the server with no checkpoint, so that the next start has to recover."""
         if (self._data / "postmaster.pid").exists():
             self._run("pg_ctl", "stop", "-m", "immediate")
 
     def revive(self):
-        """It gives up when it cannot recover, as on a full disk."""
+        """Starts the server until it answers, since it exits if it cannot recover at once."""
 
         def answers():
             with suppress(psycopg.OperationalError, subprocess.CalledProcessError):

@@ -35,8 +35,9 @@ class _Proxy:
 
 
 class SmtpProxy(_Proxy):
-    """`faults` maps a stage to what happens there, once: a reply to give, or DROP.
+    """Relays to Postfix, with faults.
 
+    `faults` maps a stage to what happens there, once: a reply to give, or DROP.
     The stages are CONNECT, the commands, BODY, DOT (Postfix never sees it) and ACCEPTED (Postfix
     has queued the mail). A callable runs at its stage, and returns one of the above or None.
     """

@@ -61,7 +61,7 @@ def source_of(path, content=None, **settings):
 
 
 def connect(site, name, *options):
-    """As a person would whose browser is on another machine."""
+    """Signs in as a person would whose browser is on another machine."""
 
     def paste():
         return consent_in_a_browser(re.findall(r"http\S+/authorize\S+", sys.stderr.getvalue())[-1])

@@ -30,7 +30,7 @@ TRACKING_ALONE = {"facts": {"tracking_number": "tracking_number"}}
 
 
 class StillClock(Clock):
-    """It moves only when something waits."""
+    """A clock that moves only when something sleeps."""
 
     def __init__(self):
         self.seconds = 0

@@ -1,9 +1,11 @@
+"""Waiting for a condition, and finding free ports."""
+
 import socket
 import time
 
 
 def eventually(look, what="the condition", timeout=60):
-    """The first true result of `look`. The timeout only ends a failing test."""
+    """Polls for the first true result of `look`. The timeout only ends a failing test."""
     deadline = time.monotonic() + timeout
     while not (result := look()):
         assert time.monotonic() < deadline, f"Gave up waiting for {what}."

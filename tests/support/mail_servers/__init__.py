@@ -66,7 +66,7 @@ class MailServers:
             yield client
 
     def set_quota(self, user, rule):
-        """Before the user's first sign-in, such as `storage=10K` or `messages=2`."""
+        """Sets a quota such as `storage=10K` or `messages=2`, before the user's first sign-in."""
         users = self.folder / "users"
         users.write_text(f"{users.read_text()}{user}:::::::userdb_quota_rule=*:{rule}\n")
         time.sleep(1.1)  # Dovecot looks at the file once a second at most.
