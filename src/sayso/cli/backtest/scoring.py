@@ -23,7 +23,7 @@ from sayso.text import decode_saved_file, one_line, unix_newlines
 MAX_CASES_BYTES = 100_000_000
 
 _COLUMNS = Columns(id="request_id", status="status", contacts=("email",))
-# A draft for a case with one of these reasons would tell the wrong person, or of the wrong record.
+# A draft despite one of these would go to the wrong person, or be about the wrong record.
 _SENDER_OR_RECORD_REASONS = frozenset(
     (
         Reason.SENDER_NOT_AUTHORIZED,

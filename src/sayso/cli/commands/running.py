@@ -21,6 +21,11 @@ if TYPE_CHECKING:
     from sayso.cli.hosting.installer import Manager
     from sayso.config import Config
 
+_ON_WINDOWS = (
+    "Windows has neither systemd nor launchd. In Task Scheduler, create a task that starts at "
+    "log-on, has no time limit, restarts if it fails, and runs: {}"
+)
+
 service = typer.Typer(help="Keep Sayso running, with systemd or launchd.", no_args_is_help=True)
 
 _Name = Annotated[
@@ -39,11 +44,6 @@ class ManagerName(StrEnum):
 _Manager = Annotated[
     ManagerName | None, typer.Option(help="By default launchd on macOS, and systemd elsewhere.")
 ]
-
-_ON_WINDOWS = (
-    "Windows has neither systemd nor launchd. In Task Scheduler, create a task that starts at "
-    "log-on, has no time limit, restarts if it fails, and runs: {}"
-)
 
 
 class Process(StrEnum):

@@ -28,20 +28,18 @@ from sayso.errors import SaysoError
 from sayso.store.migrate import revisions
 from sayso.store.tables import metadata
 
+FORMAT = 1
+KEY_NAME = re.compile(r"^(server|courier|agent)/\w[\w.@+ -]{0,99}$")
 MAX_FILE_BYTES = 1_000_000
 ITSELF = ""  # The name under which a key's file is stored, if the key names no folder.
 FILE_NAME = re.compile(rf"^((\w+/)?({'|'.join(LANGUAGES)})\.txt)?$")
-
-NamedFiles = Mapping[str, Mapping[str, bytes]]  # By config key, then by name.
-
-FORMAT = 1
-KEY_NAME = re.compile(r"^(server|courier|agent)/\w[\w.@+ -]{0,99}$")
 
 _MANIFEST = "sayso-backup.json"
 _ROWS_AT_ONCE = {"bodies": 4, "files": 4}  # Each may hold many megabytes.
 _DAMAGE = (BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeError, RuntimeError, OSError)
 
 Row = Mapping[str, Any]
+NamedFiles = Mapping[str, Mapping[str, bytes]]  # By config key, then by name.
 
 
 class Manifest(BaseModel):

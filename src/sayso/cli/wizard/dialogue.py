@@ -1,7 +1,4 @@
-"""Asks questions.
-
-Each is answered by its flag, by the person at the terminal, or by its default.
-"""
+"""Asks the wizard's questions, which a flag, the person at the terminal or a default answers."""
 
 import getpass
 import os
@@ -23,11 +20,10 @@ from sayso.text import UNSTORABLE, decode_saved_file, has_login, visible
 
 MAX_ANSWER = 4000
 
-_WIDEST = 96
+_MAX_WIDTH = 96
+_QUOTES = "'\"‘’“”"
 
 Answer = TypeVar("Answer")
-
-_QUOTES = "'\"‘’“”"
 
 
 class GoBack(Exception):
@@ -84,9 +80,8 @@ class Dialogue:
 
     def say(self, words: str = "") -> None:
         """Prints text, wrapped to the terminal's width."""
-        width = (
-            min(shutil.get_terminal_size().columns - 1, _WIDEST) if self.is_interactive else 10**6
-        )
+        columns = min(shutil.get_terminal_size().columns - 1, _MAX_WIDTH)
+        width = columns if self.is_interactive else sys.maxsize
         wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
         self.show("\n".join(map(wrapper.fill, words.split("\n"))))
 
@@ -170,7 +165,7 @@ class Dialogue:
         try:
             text = getpass.getpass(prompt) if question.is_secret else _line(prompt)
         except UnicodeError:
-            return "\0"
+            return "\0"  # `_within_limits` refuses it as no UTF-8, and the question is repeated.
         return text if text.strip() else default or ""
 
 
@@ -183,7 +178,7 @@ def with_secrets(flags: dict[str, str]) -> dict[str, str]:
     """Returns the flags with each secret's value, from its file or its variable."""
     flags = dict(flags)
     for secret in SECRETS:
-        # A token that merely lies in the environment may be that of another program's bot.
+        # A token in the environment may belong to another program's bot.
         is_wanted = secret is not BOT_TOKEN or flags.get("--telegram") == "yes"
         if secret.option in flags:
             flags[secret.flag] = _read_secret(secret.option, Path(flags.pop(secret.option)))
