@@ -10,7 +10,7 @@ from sayso.gate.actor import Actor
 from sayso.gate.draft import check_text
 from sayso.inbox import closing, corrections
 from sayso.inbox.absences import Absence
-from sayso.inbox.closing import IgnoredSender
+from sayso.inbox.closing import Ignored
 from sayso.inbox.corrections import Correction
 from sayso.inbox.server_services import ServerServices
 from sayso.processes.server.api.auth import Reviewer
@@ -57,7 +57,7 @@ def come_back(services: TheServices, reviewer: Reviewer) -> None:
 
 
 @router.get("/ignored-senders")
-def list_ignored(services: TheServices, reviewer: Reviewer) -> Listed[IgnoredSender]:
+def list_ignored(services: TheServices, reviewer: Reviewer) -> Listed[Ignored]:
     """Those of the mailboxes that you own, the newest first."""
     with services.database.read() as connection:
         return Listed(items=closing.ignored_in(connection, services.policy.accounts_of(reviewer)))
