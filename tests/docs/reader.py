@@ -4,6 +4,7 @@ import os
 import re
 import select
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import httpx2
+import pytest
 
 from sayso.processes.agent.classifier.model_files import cache_folder
 from tests.docs.command_lines import calls_in, commands_in
@@ -74,6 +76,8 @@ class Reader:
                 self.run(command, shown, block.place)
 
     def run(self, command, shown="", place=""):
+        if "curl " in command and not shutil.which("curl"):
+            pytest.skip("curl is not installed")
         command, shown = self.here(command), self.here(shown)
         command = command.replace("uv run sayso", "sayso")
         call = next(calls_in(command), [])
