@@ -1,4 +1,8 @@
-"""The words of headers, in lower case and without accents, in the desk's seven languages."""
+"""Guesses which column of a table holds which part of a record, from its header and its cells.
+
+Each `_score_as_...` gives a column points for one part. The column with the most is taken, if it
+has more than none.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -7,7 +11,7 @@ from functools import cached_property, partial
 from itertools import islice
 from typing import Self
 
-from sayso.desk import words
+from sayso.desk import words as desk_words
 from sayso.desk.ids import id_key
 from sayso.records.rows.cancellations import EVENTS, STATES, kind_of
 from sayso.records.rows.cells import contacts_in, record_id, text_of
@@ -21,13 +25,14 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-RECORD = words.RECORD | _words("bestell bestel ticket repair job reparatur reserva rma")
-NUMBER = words.NUMBER_SIGN | _words("""
+# The words of headers, in lower case and without accents, in the desk's seven languages.
+RECORD = desk_words.RECORD | _words("bestell bestel ticket repair job reparatur reserva rma")
+NUMBER = desk_words.NUMBER_SIGN | _words("""
     id ref reference referenz referencia riferimento referentie kenmerk code codigo codice
     increment
 """)
-INVOICE = words.INVOICE
-SMALL = words.SMALL | _words("your")
+INVOICE = desk_words.INVOICE
+SMALL = desk_words.SMALL | _words("your")
 CUSTOMER = _words("""
     customer client buyer purchaser billing bill contact requester kunde kunden kaufer kaufers
     besteller acheteur facturation cliente comprador solicitante acquirente klant klanten koper
@@ -53,7 +58,7 @@ PLACE = _words("""
     address street city country province zip postcode postal billing ship adresse ort plz ville
     pays ciudad provincia citta cidade morada endereco plaats land
 """)
-OTHER_NUMBER = words.OTHER_THING.union(CUSTOMER, STAFF, ITEM, PAYMENT, AMOUNT) | _words("""
+OTHER_NUMBER = desk_words.OTHER_THING.union(CUSTOMER, STAFF, ITEM, PAYMENT, AMOUNT) | _words("""
     user listing parent sendung sendungs suivi seguimiento rastreio row line
 """)
 
@@ -64,7 +69,7 @@ FULFILMENT = _words("""
     envio entrega spedizione consegna verzend verzending levering lever
 """)
 # What stands in a column of statuses.
-PROGRESS = words.PROGRESS | _words("""
+PROGRESS = desk_words.PROGRESS | _words("""
     fulfilled unfulfilled pending processing completed complete open closed new cancelled canceled
     hold packed progress waiting offen bearbeitung abgeschlossen storniert cours attente annulee
     terminee expediee pendiente entregado preparacion cancelado procesando lavorazione consegnato
@@ -90,23 +95,6 @@ LATER = FULFILMENT | PAYMENT | _words("shipped fulfilled updated modified cancel
 _KNOWN = NUMBER | STATUS | EMAIL | NAME | _words("datum date")
 _STEMS = RECORD | INVOICE | CUSTOMER | FULFILMENT | PAYMENT | ITEM | STAFF | OTHER_NUMBER
 
-
-def words_of(text: str) -> frozenset[str]:
-    """`OrderID`, `order_id` and `Bestellnummer` are two words each."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.sub("[°º]", " ", text))
-    found = re.findall(r"[^\W\d_]+|#", unaccented(spaced))
-    return frozenset(part for word in found for part in _parts(word))
-
-
-def _parts(word: str) -> tuple[str, ...]:
-    for cut in range(3, min(len(word) - 1, 20)):
-        if word[:cut] in _STEMS and word[cut:] in _KNOWN:
-            return word[:cut], word[cut:]
-    return (word,)
-
-
-# MERGED: The top of a table as named columns, with what their cells look like.
-
 MAX_ROWS = 500
 MAX_COLUMNS = 500
 
@@ -115,17 +103,22 @@ _ID = re.compile(r"#? ?(?=\D*\d)\w+([-/. ,']\w+){0,4}|[A-Z]{6,12}")
 _DECIMALS = re.compile(r"\d+[.,]\d\d?")
 _OF_HEADERS = (RECORD, NUMBER, STATUS, EMAIL, NAME, CUSTOMER)
 
+REQUIRED = ("id", "status", "contacts")
+
+_PREFIXED = re.compile(r"(#|[A-Z]+-?)\d{3}")
+_LONGEST_CITED_NUMBER = 11  # A longer one is a database's own key.
+
 
 @dataclass(frozen=True)
 class Column:
-    """Each `share_of_...` is of the filled cells."""
+    """A header and the cells below it. Each `share_of_...` is a share of the filled cells."""
 
     name: str
     cells: Sequence[str]
 
     @cached_property
     def words(self) -> frozenset[str]:
-        return words_of(self.name)
+        return _words_of(self.name)
 
     @cached_property
     def filled(self) -> list[str]:
@@ -150,7 +143,7 @@ class Column:
 
     @property
     def variety(self) -> float:
-        """1 if no two are alike."""
+        """The share of distinct values: 1 if no two are alike."""
         return len(set(self.filled)) / len(self.filled) if self.filled else 0
 
     @property
@@ -161,25 +154,32 @@ class Column:
         return sum(bool(fits(cell)) for cell in self.filled) / max(len(self.filled), 1)
 
     def says(self, *vocabularies: frozenset[str]) -> bool:
+        """Whether the header has a word of any of these vocabularies."""
         return any(self.words & each for each in vocabularies)
+
+    def points(self, points: float, *vocabularies: frozenset[str]) -> float:
+        """Returns `points` if the header has a word of these vocabularies, and else 0."""
+        return points if self.says(*vocabularies) else 0
 
 
 @dataclass(frozen=True)
 class Sheet:
+    """The top of a table, as named columns."""
+
     name: str
     columns: Sequence[Column]
 
     @classmethod
     def of(cls, name: str, rows: Iterable[Row]) -> Self:
-        """It has no columns if no row could be its header."""
+        """Finds the header among the first rows. Without one, the sheet has no columns."""
         top = [
             [text_of(cell)[:_LONGEST_CELL] for cell in row[:MAX_COLUMNS]]
             for row in islice(rows, MAX_ROWS_ABOVE + MAX_ROWS)
         ]
-        merits = [_merit_as_header(row) for row in top[: MAX_ROWS_ABOVE + 1]]
-        if not any(merits):
+        scores = [_score_as_header(row) for row in top[: MAX_ROWS_ABOVE + 1]]
+        if not any(scores):
             return cls(name, ())
-        header, *below = top[merits.index(max(merits)) :]
+        header, *below = top[scores.index(max(scores)) :]
         below = [row for row in below if row != header and _is_record(row)]
         columns = [
             Column(title, [row[place] if place < len(row) else "" for row in below])
@@ -192,18 +192,125 @@ class Sheet:
         return any(column.cells for column in self.columns)
 
 
-def _merit_as_header(row: list[str]) -> int:
-    """A record has values, a title has few cells, and a header has well-known words."""
+def guess_columns(sheet: Sheet) -> dict[str, Column]:
+    """Returns the best column for each key of the config's `columns`, where one fits."""
+    found: dict[str, Column] = {}
+    for part, score in _SCORES.items():
+        free = [each for each in sheet.columns if each not in found.values()]
+        if free and score(best := max(free, key=score)) > 0:
+            found[part] = best
+    return found
+
+
+def has_line_items(sheet: Sheet, ids: Column) -> bool:
+    """Whether an order can span several rows, even if none has had a second item yet."""
+    keys = list(filter(None, map(id_key, ids.filled)))
+    lists_items = any(each.says(ITEM) for each in sheet.columns)
+    return lists_items or len(set(keys)) < len(keys)
+
+
+def _score_as_contacts(column: Column) -> float:
+    # Whoever stands here may ask about the record, so a colleague's column is never guessed.
+    is_staff = column.says(STAFF) and not column.says(CUSTOMER, RECORD)
+    holds_addresses = column.share_of_addresses >= 0.5 if column.cells else column.says(EMAIL)
+    if is_staff or not holds_addresses:
+        return 0
+    named = column.points(1, CUSTOMER) + column.points(1, EMAIL)
+    return 1 + named + column.variety + column.fullness
+
+
+def _score_as_id(column: Column) -> float:
+    if column.says(OTHER_NUMBER) or column.share_of_dates > 0.5:
+        return 0
+    if not column.cells:
+        return _score_header_as_id(column)
+    if column.share_of_ids < 0.7:
+        return 0
+    # Bare digits could be any number, but SO-2041 speaks for itself.
+    named = _score_header_as_id(column) or column.share(_PREFIXED.match)
+    if not named:
+        return 0
+    counts_rows = 0 if column.says(RECORD) else column.share(lambda cell: len(cell) < 3)
+    is_long = column.share(lambda cell: cell.isdigit() and len(cell) > _LONGEST_CITED_NUMBER)
+    return named + column.variety + column.fullness - counts_rows - is_long
+
+
+def _score_header_as_id(column: Column) -> float:
+    if column.words and column.words <= NAME:  # Shopify calls an order's number its name.
+        return 4 if column.filled and column.share_of_words < 0.3 else 0
+    # An export that has an id and also a number shows its customers the number.
+    numbered = column.points(1, NUMBER) - column.points(0.5, frozenset({"id"}))
+    if column.says(RECORD):
+        return 4 + numbered - 2 * len(column.words - RECORD - NUMBER - SMALL)
+    if column.says(INVOICE):
+        return 1
+    return 1 + numbered if numbered else 0
+
+
+def _score_as_status(column: Column) -> float:
+    if column.share_of_addresses + column.share_of_dates > 0.5:
+        return 0
+    if kind_of(column.name) not in (None, *STATES):  # A refund's status is not the order's.
+        return 0
+    progress = column.share(lambda cell: _words_of(cell) & PROGRESS)
+    if column.says(STATUS):
+        named = 4
+    elif column.says(STATUS_OR_REGION) and not column.says(PLACE, CUSTOMER):
+        is_region = column.share(lambda cell: len(cell) == 2) > 0.5
+        named = 0 if is_region else 2
+    else:
+        named = 0
+    if not named and progress < 0.5:
+        return 0
+    about = column.points(1, FULFILMENT, RECORD) - column.points(2, PAYMENT, ITEM)
+    return named + about + 2 * progress
+
+
+def _score_as_name(column: Column) -> float:
+    others = (NO_GREETING, ITEM, STAFF, PAYMENT, EMAIL, NUMBER)
+    if column.says(*others) or (column.cells and column.share_of_words < 0.7):
+        return 0
+    if column.says(FIRST_NAME):
+        named = 3.0
+    elif column.says(NAME):
+        named = 2
+    else:
+        named = 1 if column.words <= CUSTOMER else -2
+    return named + column.points(0.5, CUSTOMER) + column.fullness
+
+
+def _score_as_date(column: Column) -> float:
+    if column.share_of_dates < 0.7 or column.says(LATER) or kind_of(column.name) in EVENTS:
+        return 0
+    return column.points(2, MADE) + column.points(1, DATE)
+
+
+def _words_of(text: str) -> frozenset[str]:
+    """Splits a header into words: `OrderID`, `order_id` and `Bestellnummer` are two each."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.sub("[°º]", " ", text))
+    found = re.findall(r"[^\W\d_]+|#", unaccented(spaced))
+    return frozenset(part for word in found for part in _split_compound(word))
+
+
+def _split_compound(word: str) -> tuple[str, ...]:
+    for cut in range(3, min(len(word) - 1, 20)):
+        if word[:cut] in _STEMS and word[cut:] in _KNOWN:
+            return word[:cut], word[cut:]
+    return (word,)
+
+
+def _score_as_header(row: list[str]) -> int:
+    """Scores a row: a header has well-known words, a record values, and a title few cells."""
     names = list(filter(None, row))
     values = sum(not re.search(r"[^\W\d_]|#$", name) or _is_date(name) for name in names)
     if len(names) < 3 or 2 * values > len(names) or any(map(contacts_in, names)):
         return 0
-    said = frozenset[str]().union(*map(words_of, names))
+    said = frozenset[str]().union(*map(_words_of, names))
     return len(names) - values + MAX_COLUMNS * sum(bool(said & each) for each in _OF_HEADERS)
 
 
 def _is_record(row: list[str]) -> bool:
-    """Not a line such as "Page 2", nor a row of totals."""
+    """Whether the row is a record, and not a line such as "Page 2" or a row of totals."""
     return sum(map(bool, row)) > 2 and not is_totals(row)
 
 
@@ -217,109 +324,11 @@ def _is_id(cell: str) -> bool:
     return bool(is_shaped and not _DECIMALS.fullmatch(text) and not _is_date(text))
 
 
-# MERGED: Guesses which column holds which part of a record, from its header and from its cells.
-#
-# Each `_as_...` gives points. A column needs more than none, and the one with the most is taken.
-
-REQUIRED = ("id", "status", "contacts")
-
-_PREFIXED = re.compile(r"(#|[A-Z]+-?)\d{3}")
-_LONGEST_CITED_NUMBER = 11  # A longer one is a database's own key.
-
-
-def guess_columns(sheet: Sheet) -> dict[str, Column]:
-    """By the keys of `columns` in the config. A part for which nothing fits is left out."""
-    found: dict[str, Column] = {}
-    for part, points_for in _PARTS.items():
-        free = [each for each in sheet.columns if each not in found.values()]
-        if free and points_for(best := max(free, key=points_for)) > 0:
-            found[part] = best
-    return found
-
-
-def has_line_items(sheet: Sheet, ids: Column) -> bool:
-    """Also if no order has had a second item yet."""
-    keys = list(filter(None, map(id_key, ids.filled)))
-    lists_items = any(each.says(ITEM) for each in sheet.columns)
-    return lists_items or len(set(keys)) < len(keys)
-
-
-def _as_contacts(column: Column) -> float:
-    # Whoever stands here may ask about the record, so a colleague's column is never guessed.
-    is_staff = column.says(STAFF) and not column.says(CUSTOMER, RECORD)
-    holds_addresses = column.share_of_addresses >= 0.5 if column.cells else column.says(EMAIL)
-    if is_staff or not holds_addresses:
-        return 0
-    named = column.says(CUSTOMER) + column.says(EMAIL)
-    return 1 + named + column.variety + column.fullness
-
-
-def _as_id(column: Column) -> float:
-    if column.says(OTHER_NUMBER) or column.share_of_dates > 0.5:
-        return 0
-    if not column.cells:
-        return _named_as_id(column)
-    if column.share_of_ids < 0.7:
-        return 0
-    # Bare digits could be any number, but SO-2041 speaks for itself.
-    named = _named_as_id(column) or column.share(_PREFIXED.match)
-    counts_rows = not column.says(RECORD) and column.share(lambda cell: len(cell) < 3)
-    is_long = column.share(lambda cell: cell.isdigit() and len(cell) > _LONGEST_CITED_NUMBER)
-    return named and named + column.variety + column.fullness - counts_rows - is_long
-
-
-def _named_as_id(column: Column) -> float:
-    if column.words and column.words <= NAME:  # Shopify calls an order's number its name.
-        return 4 if column.filled and column.share_of_words < 0.3 else 0
-    # An export that has an id and also a number shows its customers the number.
-    numbered = column.says(NUMBER) - 0.5 * ("id" in column.words)
-    if column.says(RECORD):
-        return 4 + numbered - 2 * len(column.words - RECORD - NUMBER - SMALL)
-    return 1 if column.says(INVOICE) else numbered and 1 + numbered
-
-
-def _as_status(column: Column) -> float:
-    if column.share_of_addresses + column.share_of_dates > 0.5:
-        return 0
-    if kind_of(column.name) not in (None, *STATES):  # A refund's status is not the order's.
-        return 0
-    progress = column.share(lambda cell: words_of(cell) & PROGRESS)
-    if column.says(STATUS):
-        named = 4
-    elif column.says(STATUS_OR_REGION) and not column.says(PLACE, CUSTOMER):
-        is_region = column.share(lambda cell: len(cell) == 2) > 0.5
-        named = 0 if is_region else 2
-    else:
-        named = 0
-    if not named and progress < 0.5:
-        return 0
-    about = column.says(FULFILMENT, RECORD) - 2 * column.says(PAYMENT, ITEM)
-    return named + about + 2 * progress
-
-
-def _as_name(column: Column) -> float:
-    others = (NO_GREETING, ITEM, STAFF, PAYMENT, EMAIL, NUMBER)
-    if column.says(*others) or (column.cells and column.share_of_words < 0.7):
-        return 0
-    if column.says(FIRST_NAME):
-        named = 3.0
-    elif column.says(NAME):
-        named = 2
-    else:
-        named = 1 if column.words <= CUSTOMER else -2
-    return named + 0.5 * column.says(CUSTOMER) + column.fullness
-
-
-def _as_date(column: Column) -> float:
-    if column.share_of_dates < 0.7 or column.says(LATER) or kind_of(column.name) in EVENTS:
-        return 0
-    return 2 * column.says(MADE) + column.says(DATE)
-
-
-_PARTS: dict[str, Callable[[Column], float]] = {
-    "contacts": _as_contacts,
-    "id": _as_id,
-    "status": _as_status,
-    "name": _as_name,
-    "date": _as_date,
+# In the order in which the parts choose their columns.
+_SCORES: dict[str, Callable[[Column], float]] = {
+    "contacts": _score_as_contacts,
+    "id": _score_as_id,
+    "status": _score_as_status,
+    "name": _score_as_name,
+    "date": _score_as_date,
 }
