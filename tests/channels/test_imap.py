@@ -174,7 +174,7 @@ def test_a_server_without_idle_is_polled(site):
     site.mailbox.imap.offers_idle = False
     site.configure(mailbox={"poll_seconds": 0.1})
     with closing(InProcess(site)) as sayso:
-        sayso.watch.read_and_wait(threading.Event())
+        sayso.watch.run_and_wait(threading.Event(), sayso.watch.read)
         sayso.receive()
         assert sayso.card()
     assert not any(b"IDLE" in command for command in site.mailbox.imap.commands)

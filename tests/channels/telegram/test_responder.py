@@ -6,7 +6,8 @@ import pytest
 from sayso.cli.preflight import check_before_start
 from sayso.config import load_config
 from sayso.errors import ConfigError, ModelUnavailable
-from sayso.processes.agent.process import open_responders
+from sayso.processes.agent.link import ServerLink
+from sayso.processes.agent.responder import Responder
 from sayso.roles import Role
 from tests.support.emulators.telegram import TOKEN
 from tests.support.installation import Installation
@@ -43,8 +44,9 @@ def test_it_skips_what_it_cannot_answer_waits_out_an_outage_and_keeps_its_cap(
     llm, sayso, telegram, courier
 ):
     sayso.services.hand_out_tokens()
-    (responder,) = open_responders(load_config(sayso.site.config_file, Role.AGENT)).values()
-    responder._link._client = sayso.client
+    config = load_config(sayso.site.config_file, Role.AGENT)
+    link = ServerLink(config, "concierge", client=sayso.client)
+    responder = Responder(config.agents["concierge"].responder, config.model, link)
     for chat in range(1, 5):
         telegram.writes("Hello", chat=chat)
     courier.listens()
