@@ -1,4 +1,4 @@
-"""Which mail is ignored, which is a person's, and which robots a person must see."""
+"""Which mail is ignored, which is a person's, and which automated mail a person must see."""
 
 import pytest
 

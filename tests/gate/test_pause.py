@@ -10,11 +10,8 @@ def test_nothing_leaves_during_a_pause_and_all_that_is_due_leaves_after_it(sayso
     sayso.receive()
     sayso.owner.approve(sayso.card())
     sayso.pass_time(minutes=10)
-    assert (sayso.claims.claim(seen_before), sayso.claims.due_tasks(), sayso.sent()) == (
-        None,
-        [],
-        [],
-    )
+    assert sayso.claims.claim(seen_before) is None
+    assert (sayso.claims.due_tasks(), sayso.sent()) == ([], [])
 
     assert "goes on" in sayso_command(sayso.site, "resume").out
     sayso.run_until_idle()

@@ -84,7 +84,7 @@ def test_a_bounce_that_returns_nothing_is_tied_by_its_own_thread_headers():
     ],
     ids=str,
 )
-def test_a_robots_mail_is_recognised(headers):
+def test_automated_mail_is_recognised(headers):
     result = read(mail(**{"body": "Back on Monday."} | headers))
     assert result.robot
     assert result.bounce is None
@@ -115,7 +115,7 @@ def test_a_robots_mail_is_recognised(headers):
     ],
     ids=str,
 )
-def test_a_person_is_not_taken_for_a_robot(headers):
+def test_a_person_is_not_taken_for_a_program(headers):
     assert read(mail(**headers), own_addresses=frozenset({SHOP})).robot is None
 
 

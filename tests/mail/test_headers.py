@@ -158,11 +158,11 @@ def test_mail_through_our_own_group_is_a_customers():
     assert (result.robot, result.headers.reply_to) == (None, ())
 
 
-def test_mail_through_another_list_is_a_robots():
+def test_mail_through_another_list_is_automated():
     assert read(mail(List_Id="<help.myshop.example>"), own_addresses=OWN).robot
 
 
-def test_an_absence_notice_through_our_own_group_is_still_a_robots():
+def test_an_absence_notice_through_our_own_group_is_still_automated():
     assert read(mail(Auto_Submitted="auto-replied", **GROUP), own_addresses=OWN).robot
 
 
@@ -183,7 +183,7 @@ def test_a_stranger_cannot_name_another_original_sender():
 
 
 @pytest.mark.parametrize("sender", ["no-reply@forms.example", SHOP])
-def test_a_web_form_is_no_robot_and_its_labels_are_no_history(sender):
+def test_a_web_form_is_not_automated_and_its_labels_are_no_history(sender):
     body = "New message\n\nFrom: Ada <ada@home.example>\nDate: today\nSubject: 1042\n\nWhere is it?"
     raw = mail(body, From=sender, Reply_To="ada@home.example", Auto_Submitted="auto-generated")
     form = read(raw, own_addresses=OWN, form_senders=frozenset({"No-Reply@forms.example"}))

@@ -43,7 +43,6 @@ _AS_TEXT = {
 }
 _BEYOND_ASCII = r"\u00aa-\uffff"
 
-
 _INTRODUCTION = """\
 # Every key of sayso.yaml
 

@@ -28,7 +28,6 @@ _QUOTED_WORD = re.compile(r""" (['"])(?!<|\\t).{2,}\1""")
 _NULL = "tag:yaml.org,2002:null"
 _MERGE = "tag:yaml.org,2002:merge"
 
-
 _PLAIN_WORDS = {
     "missing": "this key is missing. Add it.",
     "too_short": "this is empty. Name at least one.",

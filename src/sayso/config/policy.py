@@ -17,7 +17,6 @@ Minutes = Annotated[float, Field(gt=0, le=366 * 24 * 60)]
 _REQUIRED_BINDS = ("channel", "recipient_id", "message_text", "attachments")
 _ALSO_BOUND = ("account", "subject", "thread", "cc", "bcc")
 
-
 OperationName = Literal[
     "list_approvals",
     "read_statistics",
@@ -26,6 +25,17 @@ OperationName = Literal[
     "start_connection",
     "start_enrolment",
 ]
+
+
+def _always(expected: object, why: str) -> AfterValidator:
+    """A validator for a key that may have only one value."""
+
+    def check(value: object) -> object:
+        if value != expected:
+            raise ValueError(f"this must be {str(expected).lower()}: {why}")
+        return value
+
+    return AfterValidator(check)
 
 
 class StandingRule(Section):
@@ -69,17 +79,6 @@ class AutoSend(Section):
                 "add `rules`: any other message needs a person's approval.", "enabled"
             )
         return self
-
-
-def _always(expected: object, why: str) -> AfterValidator:
-    """A validator for a key that may have only one value."""
-
-    def check(value: object) -> object:
-        if value != expected:
-            raise ValueError(f"this must be {str(expected).lower()}: {why}")
-        return value
-
-    return AfterValidator(check)
 
 
 class AuditLog(Section):

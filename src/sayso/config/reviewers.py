@@ -96,6 +96,8 @@ class SlackSettings(ChatSettings):
         return self
 
 
+# --- Working hours
+
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _DASH = re.compile(r"\s*[-–]\s*")
 _LOOK_AHEAD_DAYS = 400

@@ -179,8 +179,8 @@ class Config(Section):
     def owners_of(self, account: str) -> frozenset[str]:
         """The reviewers who may read an account's messages. Nobody, once it has left the config."""
         if self.is_personal(account):
-            grants = (each for agent in self.agents.values() for each in agent.mailboxes.items())
-            connected_it = (person for person, mailboxes in grants if account in mailboxes)
+            personal = (each for agent in self.agents.values() for each in agent.mailboxes.items())
+            connected_it = (person for person, mailboxes in personal if account in mailboxes)
             return frozenset((next(iter(self.reviewers)), *connected_it))
         settings = self.mailboxes.get(account) or self.accounts.get(account)
         return frozenset(settings.owners or self.reviewers) if settings else frozenset()

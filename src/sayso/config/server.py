@@ -23,6 +23,64 @@ from sayso.config.section import (
 from sayso.roles import Role
 
 
+class ServerSettings(Section):
+    listen: str = "127.0.0.1:8470"
+    """The host and port of the pages and the API, which speak plain HTTP."""
+    public_url: WebAddress | None = None
+    """The address at which people reach the pages, with no path. Links start with it."""
+
+    @field_validator("listen")
+    @classmethod
+    def _is_host_and_port(cls, listen: str) -> str:
+        match = re.fullmatch(r"(\[[0-9a-fA-F:]+\]|[\w.-]+):(\d{1,5})", listen)
+        if not match or not 0 < int(match[2]) < 65536:
+            raise ValueError("write a host and a port, such as 127.0.0.1:8470")
+        return listen
+
+    @field_validator("public_url")
+    @classmethod
+    def _is_a_host_alone(cls, url: str | None) -> str | None:
+        if url and urlsplit(url).path:
+            raise ValueError(
+                "Sayso cannot be served under a path. Leave the path out, and give Sayso a name "
+                "of its own, such as https://sayso.shop.example"
+            )
+        if url:
+            _host_of(url)
+        return url
+
+    @property
+    def public_host(self) -> str | None:
+        return self.public_url and _host_of(self.public_url)
+
+    @property
+    def host(self) -> str:
+        return self.listen.rpartition(":")[0].strip("[]")
+
+    @property
+    def port(self) -> int:
+        return int(self.listen.rpartition(":")[2])
+
+    @property
+    def local_url(self) -> str:
+        """The address at which a program on this machine reaches the server."""
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        return f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
+
+    @property
+    def url(self) -> str:
+        return self.public_url or self.local_url
+
+    def card_url(self, approval_id: str) -> str:
+        return f"{self.url}/cards/{approval_id}"
+
+
+def _host_of(url: str) -> str:
+    """The host of an address as a browser sends it. Raises ValueError."""
+    host = (urlsplit(url).hostname or "").removesuffix(".")
+    return host if host.isascii() else idna.encode(host, uts46=True).decode()
+
+
 class MonitoringSettings(Section):
     log_format: Literal["text", "json"] = "text"
     """How the processes write their logs."""
@@ -50,6 +108,8 @@ class MonitoringSettings(Section):
             raise ValueError(f"it needs 16 or more ASCII characters, and no space. {fix}")
         return token
 
+
+# --- Webhooks
 
 # The values of `gate.status.Status`, which lies above this package. A test keeps the two equal.
 StatusName = Literal[
@@ -155,61 +215,3 @@ class WebhookSettings(Section):
 
     def allows_callback(self, url: str) -> bool:
         return self.prefix_of(url) is not None
-
-
-class ServerSettings(Section):
-    listen: str = "127.0.0.1:8470"
-    """The host and port of the pages and the API, which speak plain HTTP."""
-    public_url: WebAddress | None = None
-    """The address at which people reach the pages, with no path. Links start with it."""
-
-    @field_validator("listen")
-    @classmethod
-    def _is_host_and_port(cls, listen: str) -> str:
-        match = re.fullmatch(r"(\[[0-9a-fA-F:]+\]|[\w.-]+):(\d{1,5})", listen)
-        if not match or not 0 < int(match[2]) < 65536:
-            raise ValueError("write a host and a port, such as 127.0.0.1:8470")
-        return listen
-
-    @field_validator("public_url")
-    @classmethod
-    def _is_a_host_alone(cls, url: str | None) -> str | None:
-        if url and urlsplit(url).path:
-            raise ValueError(
-                "Sayso cannot be served under a path. Leave the path out, and give Sayso a name "
-                "of its own, such as https://sayso.shop.example"
-            )
-        if url:
-            _host_of(url)
-        return url
-
-    @property
-    def public_host(self) -> str | None:
-        return self.public_url and _host_of(self.public_url)
-
-    @property
-    def host(self) -> str:
-        return self.listen.rpartition(":")[0].strip("[]")
-
-    @property
-    def port(self) -> int:
-        return int(self.listen.rpartition(":")[2])
-
-    @property
-    def local_url(self) -> str:
-        """The address at which a program on this machine reaches the server."""
-        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
-        return f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
-
-    @property
-    def url(self) -> str:
-        return self.public_url or self.local_url
-
-    def card_url(self, approval_id: str) -> str:
-        return f"{self.url}/cards/{approval_id}"
-
-
-def _host_of(url: str) -> str:
-    """The host of an address as a browser sends it. Raises ValueError."""
-    host = (urlsplit(url).hostname or "").removesuffix(".")
-    return host if host.isascii() else idna.encode(host, uts46=True).decode()

@@ -26,11 +26,9 @@ from sayso.text import one_line
 # What is kept of a mail over the size limit: enough to tell who wrote, and whether a program did.
 HEAD_BYTES = 256 * 1024
 
-
 MAX_EARLIER = 10
 _MOST_TAGS = 5
 MAX_SEARCHED = 20_000  # Characters searched for names and wording. No classifier passes more.
-
 
 MAX_WORDING = 2000
 

@@ -41,6 +41,7 @@ _ADVERB = re.compile(r".{3,}(?:ly|mente?)|via|online|overseas|abroad|ages|direct
 _CHANGES_TOPIC = word_set("now then jetzt nun maintenant ensuite ahora ora adesso agora nu")
 _ABOUT_A_RECORD = ASKING | PROGRESS | RECORD
 
+# --- Phrases that ask about a second record
 
 # The patterns read a sentence as `_spelled` gives it. <name> is a word from that list of the
 # vocabulary, or one of these.

@@ -10,17 +10,6 @@ from sayso.desk import words
 from sayso.desk.id_context import Context, Verdict
 from sayso.desk.id_shapes import JOINER, NO_WORD_AFTER, NO_WORD_BEFORE, IdShapes, id_key
 
-_MOST_SPELLINGS = 5
-_MOST_TRIED = 200
-_DIGITS = re.compile(r"\d+")
-_AND = r"and|or|plus|und|oder|sowie|et|ou|y|o|e|ed|en|of"
-_UP_TO = r"to|through|thru|bis|à|au|a|al|hasta|até|t/m|tot(?: en met)?"
-_LISTED = (
-    rf"(?P<gap>,? (?:{_AND}|{_UP_TO})\s|\s?[,;&+/–-]\s?)"
-    rf"(?:(?:la|le|el|il|o|a|die|der|de) )?[#…./-]{{0,3}}(?P<end>\d+(?:[-/]\d+)?){NO_WORD_AFTER}"
-)
-
-
 __all__ = ["FoundId", "IdShapes", "find_ids", "id_key"]
 
 _CHARACTER = r"[\dA-Za-zÀ-ÖØ-ɏ]"
@@ -34,6 +23,18 @@ _LONGEST_ID = 80
 _MOST_JUDGED = 2_000
 _MOST_UNJUDGED = 20
 _NEVER = "(?!)"
+
+# --- Shortened ids
+
+_MOST_SPELLINGS = 5
+_MOST_TRIED = 200
+_DIGITS = re.compile(r"\d+")
+_AND = r"and|or|plus|und|oder|sowie|et|ou|y|o|e|ed|en|of"
+_UP_TO = r"to|through|thru|bis|à|au|a|al|hasta|até|t/m|tot(?: en met)?"
+_LISTED = (
+    rf"(?P<gap>,? (?:{_AND}|{_UP_TO})\s|\s?[,;&+/–-]\s?)"
+    rf"(?:(?:la|le|el|il|o|a|die|der|de) )?[#…./-]{{0,3}}(?P<end>\d+(?:[-/]\d+)?){NO_WORD_AFTER}"
+)
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,6 @@ MAX_TEMPLATE_BYTES = 40_000
 
 _NAME_AND_ITS_SPACE = re.compile(r",? ?\{\s*name\s*\}")
 
-
 _WORD = re.compile(r"[^\W\d_]+(?:['-][^\W\d_]+)*")
 # A full stop or colon must end its word, or it could be part of a link.
 _PUNCTUATION = re.compile(r"[ \n,;!?¿¡()–—-]|[.:](?=\s|$)")

@@ -14,8 +14,7 @@ from importlib.resources import files
 from sayso.mail.phrases import word_set
 from sayso.text import fold
 
-# Words around a number, which tell what it is.
-
+# --- Words around a number, which tell what it is.
 
 # "Order 1042": whatever number follows is cited as an id.
 RECORD = word_set("""
@@ -136,8 +135,7 @@ _FUNCTION_WORDS = word_set("""
 """)
 AFTER_ID = PROGRESS | AND | _FUNCTION_WORDS
 
-
-# Words around a person's name.
+# --- Words around a person's name.
 
 # The last word of a greeting, before the name.
 GREETING = word_set("""
@@ -179,6 +177,7 @@ DEPARTMENT = word_set("""
     immigration relocation payroll
 """)
 
+# --- Cutting a text into words and sentences
 
 _TOKEN = r"['’]s\b|(?<=s)['’](?!\w)|[^\W_]+(?:['’]t\b)?|[?.!,;:()&]"
 _IN_EVERY_LANGUAGE = (
@@ -193,7 +192,6 @@ _IN_EVERY_LANGUAGE = (
     | TITLE
     | word_set("dhl ups dpd gls fedex usps hermes evri postnl bpost ctt brt seur ok ps")
 )
-
 
 _BREAK = re.compile(r"\n[^\S\n]*\n|(?<=[.!?…。？！])[\"'”»)]?\s")
 # A full stop after a very short word is mostly "Mr.", "no." or "P.S."; joining is the safe error.

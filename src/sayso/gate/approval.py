@@ -16,11 +16,9 @@ if TYPE_CHECKING:
 
 ID_PATTERN = r"apr_[0-9a-f]{24}"
 
-
 RESTORED = "restored"  # The reason of every move that a restore makes.
 MAY_REPEAT = "may_repeat"
 LEFT_BEFORE = "left_before_restore"
-
 
 STATUS_TEXT = {
     Status.PENDING: "Waiting for approval. Nothing has been sent.",

@@ -197,8 +197,8 @@ class Decisions:
         if broken := self._checks.news(transaction.connection, approval.conditions) or broken:
             self._ledger.withdraw(transaction, approval, broken, SERVER)
             return
-        cap = self._policy.permissions_of(approval.creator).sends_per_hour
-        turn = rate_limits.next_send_time(transaction, approval.creator, cap)
+        per_hour = self._policy.permissions_of(approval.creator).sends_per_hour
+        turn = rate_limits.next_send_time(transaction, approval.creator, per_hour)
         terms: dict[str, Any] = {
             "approved_by": actor.name if actor.kind == "reviewer" else str(actor),
             "approved_at": transaction.now,

@@ -20,7 +20,6 @@ from sayso.errors import SaysoError
 _KEY = re.compile(r"[0-9a-f]{64}")
 _RETIRED = re.compile(r"([0-9a-f]{64}) ([0-9]{1,18}) ([0-9a-f]{128})")
 
-
 _KEY_BYTES = 32
 
 Parsed = TypeVar("Parsed")

@@ -26,12 +26,13 @@ from sayso.store.tables import approvals, audit_head, conversation_lines, inboun
 from sayso.store.tables import audit as entries
 
 THE_BEGINNING = datetime.fromtimestamp(0, UTC)  # The date of a database that knows of no send.
-THE_DATABASE = "the database"  # An alert's subject. No account's name, so every reviewer hears.
+THE_DATABASE = "the database"  # An alert's subject. It is no account, so every reviewer is told.
 
 _CLOCK_SKEW = timedelta(minutes=5)  # A provider's clock dates what arrives.
 _NEWEST_FIRST = Compiled(select(restores).order_by(restores.c.restored_at.desc()))
 _UNSETTLED = restores.c.until_seq.is_(None)
 
+# --- For the rollback guard
 
 _LOCK_SECONDS = 5
 _LAST_RESTORE = select(func.max(restores.c.restored_at)).scalar_subquery()

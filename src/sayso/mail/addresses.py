@@ -11,6 +11,8 @@ import idna
 from sayso.mail.message import Address
 from sayso.mail.mime import clean_line, decode_words
 
+# --- Reading
+
 MAX_HEADER_CHARS = 8_000  # The library takes seconds for more.
 
 # The library finds defects in ordinary names: "Doe, Jo" unquoted, or encoded words in quotes.
@@ -24,6 +26,7 @@ _ADDRESS = re.compile(r'(?:[^\s"<>(),;:@\\]{1,200}|"[^"\\]{1,200}")@[^\s"<>(),;:
 _ENCODED_ADDRESS = re.compile(r"\?=\s*+@|@\s*+=\?")
 _HARMLESS = (errors.ObsoleteHeaderDefect, errors.NonASCIILocalPartDefect)
 
+# --- Sending
 
 MAX_LENGTH = 254
 
@@ -32,6 +35,7 @@ _ATOM = r"[A-Za-z0-9#$&'*+/=?^_`{|}~-]+"
 _LABEL = r"[a-z0-9_](?:[a-z0-9_-]*[a-z0-9])?"
 _DELIVERABLE = re.compile(rf"{_ATOM}(?:\.{_ATOM})*@{_LABEL}(?:\.{_LABEL})*")
 
+# --- Comparing
 
 _GMAIL = ("gmail.com", "googlemail.com")
 # Anyone can have an address here, so sharing the domain says nothing. No such list is complete.

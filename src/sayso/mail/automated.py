@@ -25,6 +25,8 @@ from sayso.mail.phrases import (
 )
 from sayso.mail.subjects import is_reply
 
+# --- Automatic replies
+
 ABSENCE_NOTICE = "It is an absence notice."  # By its words alone.
 
 _AUTO_REPLY = "It is an automatic reply."
@@ -93,6 +95,7 @@ _SIGN_OFF = re.compile(
 _LONGEST_GREETING_WORDS = 3
 _LONGEST_NOTICE = 2_000
 
+# --- Reports, lists and other automated mail
 
 _REPORTS = {
     "feedback-report": "It is a feedback report from a mail provider.",
@@ -138,16 +141,6 @@ _UNSUBSCRIBE = any_phrase(
 _INVITATION = re.compile(rb"^METHOD:(?:REQUEST|CANCEL|COUNTER)", re.IGNORECASE | re.MULTILINE)
 
 
-def marked_auto_reply(fields: Fields) -> str | None:
-    """The reason to give, if the headers mark it as an automatic reply."""
-    is_marked = (
-        fields.keyword("auto-submitted") == "auto-replied"
-        or "auto_reply" in (fields.keyword("precedence"), fields.keyword("x-precedence"))
-        or any(fields.keyword(name) not in ("", "no", "false") for name in _AUTO_REPLY_FIELDS)
-    )
-    return _AUTO_REPLY if is_marked else None
-
-
 @dataclass(frozen=True)
 class Automated:
     """The verdict that a program wrote a mail."""
@@ -188,6 +181,16 @@ def detect_automated(
         return Automated(sign, "It is a calendar invitation.")
     is_doubtful = bool(bulk or auto_reply)
     return Automated(sign, notices.action_needed(headers.subject, text, is_doubtful=is_doubtful))
+
+
+def marked_auto_reply(fields: Fields) -> str | None:
+    """The reason to give, if the headers mark it as an automatic reply."""
+    is_marked = (
+        fields.keyword("auto-submitted") == "auto-replied"
+        or "auto_reply" in (fields.keyword("precedence"), fields.keyword("x-precedence"))
+        or any(fields.keyword(name) not in ("", "no", "false") for name in _AUTO_REPLY_FIELDS)
+    )
+    return _AUTO_REPLY if is_marked else None
 
 
 def is_sent_by_a_program(root: Part, headers: Headers) -> bool:

@@ -22,6 +22,7 @@ _DATA_URI = re.compile(rb";base64,(?:\s{0,20}+[A-Za-z0-9+/]{40,}+)++")
 _CONTROL_BYTES = bytes([*range(1, 9), *range(16, 27), *range(28, 32)])
 _HTML_DOCUMENT = re.compile(r"\s*<(?:!doctype html|html)\b", re.IGNORECASE)
 
+# --- Attachments and pictures
 
 Size = tuple[float, float]
 

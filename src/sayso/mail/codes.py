@@ -16,7 +16,6 @@ HIDDEN_LINK = "[sign-in link hidden]"
 
 _SENTENCE, _PARAGRAPHS = 100, 400  # Characters between a code and the words that announce it.
 
-
 _CODE = r"(?:codes?|c[oó]digos?|codic[ei])"
 _PASSWORD_WORD = (
     r"password|passwort|kennwort|mot de passe|contrase[ñn]a|senha|palavra-passe|wachtwoord"

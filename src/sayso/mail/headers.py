@@ -26,10 +26,8 @@ _WELL_KNOWN_FIELD = re.compile(
 _MESSAGE_ID = re.compile(r"<[!-;=?-~]{1,995}>")
 _BARE_MESSAGE_ID = re.compile(r"[!-;=?A-~]{1,500}@[!-;=?-~]{1,490}")
 
-
 _GROUP_FIELDS = ("list-post", "mailing-list", "x-beenthere", "x-mailing-list")
 _ORIGINAL_SENDER_FIELDS = ("x-original-from", "x-original-sender", "x-mailfrom")
-
 
 _UNNAMED_SERVER = "(unnamed)"
 _MICROSOFT_SERVERS = {_UNNAMED_SERVER, "mx.microsoft.com"}

@@ -19,7 +19,10 @@ from sayso.mail.mime import clean, clean_line
 
 MAX_CHARACTERS = 1_000_000
 MAX_LINES = 25_000
+MAX_HTML_TAGS = 100_000
+MAX_HTML_NESTING = 1_000
 
+# --- CSS
 
 Declarations = dict[str, str]
 Colour = tuple[float, float, float]
@@ -35,9 +38,8 @@ _RELEVANT_PROPERTY = re.compile(
 _LEGIBLE_PIXELS = 3
 _OFF_SCREEN_PIXELS = -999
 
+# --- HTML
 
-MAX_HTML_TAGS = 100_000
-MAX_HTML_NESTING = 1_000
 _DEEPEST_QUOTE_MARK = 20
 
 _UNSHOWN = {"script", "style", "title", "template", "xml"}
@@ -91,7 +93,7 @@ class TextBudget:
 def render_html(html: str, budget: TextBudget) -> Rendering:
     """Render one HTML part. Raises `UnreadableMail` if it passes a limit."""
     css = "\n".join(_STYLE_ELEMENT.findall(html))
-    renderer = _Renderer(StyleSheet(css, budget), budget)
+    renderer = _Renderer(_StyleSheet(css, budget), budget)
     # Events instead of a tree: lxml silently cuts a deep tree off.
     parser = etree.HTMLParser(target=cast(Any, renderer), encoding="utf-8", huge_tree=True)
     try:
@@ -102,7 +104,7 @@ def render_html(html: str, budget: TextBudget) -> Rendering:
 
 
 @dataclass(frozen=True)
-class InheritedStyle:
+class _InheritedStyle:
     """What an element hands down to its children. A colour of None is one we cannot judge."""
 
     removed: bool = False  # No child can undo this one.
@@ -120,12 +122,12 @@ class InheritedStyle:
             return False
         return all(abs(a - b) <= 8 for a, b in zip(self.colour, self.background, strict=True))
 
-    def with_style(self, style: Declarations) -> "InheritedStyle":
+    def with_style(self, style: Declarations) -> "_InheritedStyle":
         if not style:
             return self
-        size = pixels(style.get("font-size") or style.get("font", "").partition("/")[0])
+        size = _pixels(style.get("font-size") or style.get("font", "").partition("/")[0])
         colour, visibility = style.get("color"), style.get("visibility")
-        return InheritedStyle(
+        return _InheritedStyle(
             removed=self.removed or _removes(style),
             invisible=visibility in ("hidden", "collapse") if visibility else self.invisible,
             tiny=self.tiny if size is None else size < _LEGIBLE_PIXELS,
@@ -135,7 +137,7 @@ class InheritedStyle:
         )
 
 
-class StyleSheet:
+class _StyleSheet:
     """The CSS rules for a plain tag, class or id.
 
     Rules under `@media` are ignored, since they hold only for some readers.
@@ -175,7 +177,7 @@ class StyleSheet:
                 self._classes.add(selector.partition(".")[2])
 
 
-def pixels(length: str | None) -> float | None:
+def _pixels(length: str | None) -> float | None:
     """A CSS length in pixels, or None if it cannot be told."""
     match = _LENGTH.fullmatch((length or "").strip())
     if not match or match[2] not in _PIXELS_PER:
@@ -209,9 +211,9 @@ def _presentational(tag: str, attributes: Mapping[str, str]) -> Declarations:
 
 def _removes(style: Declarations) -> bool:
     """Whether the style hides an element together with all its children."""
-    sizes = (pixels(style.get(name)) for name in ("height", "max-height", "width", "max-width"))
-    offsets = (pixels(style.get(name)) for name in ("left", "top", "text-indent", "margin-left"))
-    opacity = pixels(style.get("opacity"))
+    sizes = (_pixels(style.get(name)) for name in ("height", "max-height", "width", "max-width"))
+    offsets = (_pixels(style.get(name)) for name in ("left", "top", "text-indent", "margin-left"))
+    opacity = _pixels(style.get("opacity"))
     return (
         style.get("display") == "none"
         or (opacity is not None and opacity < 0.05)
@@ -247,7 +249,7 @@ def _rgba(value: str) -> RGBA | None:
 
 @dataclass(frozen=True)
 class _Element:
-    style: InheritedStyle
+    style: _InheritedStyle
     quote_depth: int = 0
     unshown: bool = False
     preformatted: bool = False
@@ -256,10 +258,10 @@ class _Element:
 class _Renderer:
     """Collects visible lines, hidden text and images from the events of lxml's parser."""
 
-    def __init__(self, sheet: StyleSheet, budget: TextBudget) -> None:
+    def __init__(self, sheet: _StyleSheet, budget: TextBudget) -> None:
         self._budget = budget
         self._sheet = sheet
-        self._open = [_Element(InheritedStyle())]
+        self._open = [_Element(_InheritedStyle())]
         self._lines: list[str] = []
         self._line: list[str] = []
         self._hidden: list[str] = []
@@ -329,7 +331,7 @@ class _Renderer:
 
     def _note_image(self, attributes: Mapping[str, str], style: Declarations) -> None:
         width, height = (
-            pixels(length) if "%" not in length else None
+            _pixels(length) if "%" not in length else None
             for length in (
                 style.get(side, attributes.get(side, "")) for side in ("width", "height")
             )

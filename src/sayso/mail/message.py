@@ -72,7 +72,7 @@ class Mail:
     full_text: str  # Everything that a mail client would show.
     hidden_text: str  # What HTML styling hides from a reader.
     attachments: tuple[Attachment, ...]  # Without signature logos.
-    robot: str | None  # Why it counts as automated mail, in plain words.
+    robot: str | None  # Why it counts as automated mail, in plain words. None if a person wrote it.
     bounce: Bounce | None
     forwarded: bool
     authentication: Authentication

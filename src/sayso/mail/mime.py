@@ -25,10 +25,23 @@ _SURROGATE = re.compile(r"[\ud800-\udfff\ufffe\uffff]")
 # The library's time grows with the square of a value's length, so a long one goes in pieces.
 _PIECE = re.compile(r".{1,2000}(?:\s|\Z)|.{2000}", re.DOTALL)
 
-
 MAX_HEADER_BYTES = 200_000
+MAX_NESTING = 30
+MAX_PARTS = 2_000
+MAX_PART_HEADER_BYTES = 1_000_000  # Of all parts together.
+MAX_PARAMETER_BYTES = 4_000  # Of one Content-Type or Content-Disposition.
+MAX_RAW_LINES = 1_000_000  # 25 MB of base64 has a third of that.
+MAX_LINES_BY_DEPTH = 4_000_000  # The parser compares each line with each open boundary.
 
 _END_OF_HEADERS = re.compile(rb"\n\r?\n")
+_MAIL_FIELD = re.compile(r"from|to|subject|date|message-id|received|mime-version|content-.+", re.I)
+_WITH_PARAMETERS = ("content-type", "content-disposition")
+# After these, all that the mail holds has still been read.
+_HARMLESS = (
+    errors.CloseBoundaryNotFoundDefect,
+    errors.InvalidBase64PaddingDefect,
+    errors.InvalidMultipartContentTransferEncodingDefect,
+)
 
 
 class _PlainHeaders(Compat32):
@@ -40,23 +53,6 @@ class _PlainHeaders(Compat32):
 
 
 POLICY = _PlainHeaders()
-
-
-MAX_NESTING = 30
-MAX_PARTS = 2_000
-MAX_PART_HEADER_BYTES = 1_000_000  # Of all parts together.
-MAX_PARAMETER_BYTES = 4_000  # Of one Content-Type or Content-Disposition.
-MAX_RAW_LINES = 1_000_000  # 25 MB of base64 has a third of that.
-MAX_LINES_BY_DEPTH = 4_000_000  # The parser compares each line with each open boundary.
-
-_MAIL_FIELD = re.compile(r"from|to|subject|date|message-id|received|mime-version|content-.+", re.I)
-_WITH_PARAMETERS = ("content-type", "content-disposition")
-# After these, all that the mail holds has still been read.
-_HARMLESS = (
-    errors.CloseBoundaryNotFoundDefect,
-    errors.InvalidBase64PaddingDefect,
-    errors.InvalidMultipartContentTransferEncodingDefect,
-)
 
 
 class Fields(Message):

@@ -36,9 +36,7 @@ _STUB = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 
-
 _FINNISH_QUOTE = re.compile(r"Lähettäjä:|\bkirjoitti\b")
-
 
 _NO_CONTEXT = MailboxContext()
 

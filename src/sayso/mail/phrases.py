@@ -15,6 +15,36 @@ _SENTENCE_END = re.compile(
 )
 
 
+def folded(text: str) -> str:
+    """The start of a text as `fold` gives it, on one line."""
+    return fold(one_line(text[:MAX_SEARCHED_CHARS]))
+
+
+def sentences(text: str) -> list[str]:
+    """Split the start of a text into folded sentences.
+
+    The full stop in "4. Januar" ends no sentence, and nor does a wrapped line.
+    """
+    return [folded(each) for each in _SENTENCE_END.split(text[:MAX_SEARCHED_CHARS]) if each.strip()]
+
+
+def any_word(*patterns: str) -> re.Pattern[str]:
+    """Compile patterns that match whole words of unfolded text, in any case."""
+    return re.compile(rf"\b(?:{'|'.join(patterns)})\b", re.IGNORECASE)
+
+
+def word_set(text: str) -> frozenset[str]:
+    """A set of words, written with white space between them."""
+    return frozenset(text.split())
+
+
+def any_phrase(*patterns: str) -> re.Pattern[str]:
+    """Compile patterns that match `folded` text at the start of a word. Use no accents."""
+    return re.compile(rf"\b(?:{'|'.join(patterns)})")
+
+
+# --- Questions and requests
+
 _MINE = (
     r"(?:my|meine?[mnrs]?|m(?:a|on|es)|mis?|mi[oae]|meus?|minhas?|mijn)"
     r" (?:[a-z]{2,12} )?"
@@ -25,13 +55,6 @@ _CASE = (
     r"|factur|pedido|paquete|envio|dinero|solicitud|ordine|pacco|soldi|fattura|pratica|encomenda"
     r"|dinheiro|fatura|pakket|levering|factuur|aanvraag)"
 )
-
-
-def any_phrase(*patterns: str) -> re.Pattern[str]:
-    """Compile patterns that match `folded` text at the start of a word. Use no accents."""
-    return re.compile(rf"\b(?:{'|'.join(patterns)})")
-
-
 # A notice's buttons speak for its reader: "Track my order", "Meine Bestellung ansehen".
 _BUTTON = any_phrase(
     rf"(?:track|view|manage|suivre|voir|ver|seguir|segui il|volg|bekijk) {_MINE}{_CASE}\w*",
@@ -92,29 +115,6 @@ _CONDITIONAL = re.compile(
     r"|s[ie](?! (?:invita|prega|comunica|informa|richiede|h[ae]n?|l[ea]s?|requiere|solicita)\b)"
     r"|(?:in|en|em) caso|caso (?:tenha|nao|queira|precise)|als|indien|mocht)\b"
 )
-
-
-def folded(text: str) -> str:
-    """The start of a text as `fold` gives it, on one line."""
-    return fold(one_line(text[:MAX_SEARCHED_CHARS]))
-
-
-def sentences(text: str) -> list[str]:
-    """Split the start of a text into folded sentences.
-
-    The full stop in "4. Januar" ends no sentence, and nor does a wrapped line.
-    """
-    return [folded(each) for each in _SENTENCE_END.split(text[:MAX_SEARCHED_CHARS]) if each.strip()]
-
-
-def any_word(*patterns: str) -> re.Pattern[str]:
-    """Compile patterns that match whole words of unfolded text, in any case."""
-    return re.compile(rf"\b(?:{'|'.join(patterns)})\b", re.IGNORECASE)
-
-
-def word_set(text: str) -> frozenset[str]:
-    """A set of words, written with white space between them."""
-    return frozenset(text.split())
 
 
 def tells_of_their_own_case(text: str) -> bool:

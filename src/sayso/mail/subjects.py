@@ -17,7 +17,7 @@ _REPLY_PREFIXES = re.compile(
     rf"(?:(?:\[[^\]]{{1,40}}\] ?){{0,3}}(?!R[eé]f\b){words.REPLY_PREFIX}{_COLON} ?)+", re.IGNORECASE
 )
 
-
+# Narrower than the patterns above. The classifier's input depends on it.
 _ANY_PREFIXES = re.compile(
     r"^(?:\s*(?:\[[^\]\d]{1,20}\]\s*)?(?:re|aw|antw|r|res|rif|réf|sv|fwd?|wg|tr|rv|enc|i)"
     r"\s?(?:\[\d+\])?:)+\s*",

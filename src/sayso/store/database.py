@@ -19,27 +19,23 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from sayso.errors import ConfigError, how_to_install
 
-Clock = Callable[[], datetime]
-
-_CLOCK_SYNC_SECONDS = 30
-
-
 try:
     from pysqlite3 import dbapi2 as sqlite
 except ImportError:  # No wheel for this platform.
     import sqlite3 as sqlite
 
+Clock = Callable[[], datetime]
+AnyRow = Row[*tuple[Any, ...]]
+
 LOCK_WAIT_SECONDS = 30
+_CLOCK_SYNC_SECONDS = 30
 
 # Parameters are mail text, and would otherwise stand in every database error.
 _ENGINE_OPTIONS: dict[str, Any] = {"hide_parameters": True, "pool_size": 10, "max_overflow": 50}
 
-
-AnyRow = Row[*tuple[Any, ...]]
-
 NOTIFY_CHANNEL = "sayso"
 _WRITE_LOCK = 0x5341_5953  # "SAYS"
-# The list is worked from the left, so the time is read once the lock is ours.
+# PostgreSQL evaluates these from the left, so the time is read once the lock is ours.
 _BEGIN_LOCKED = (
     f"SELECT pg_advisory_xact_lock({_WRITE_LOCK}), pg_notify('{NOTIFY_CHANNEL}', ''), "
     "clock_timestamp()"

@@ -35,7 +35,6 @@ _PEERS = (
     "AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
 )
 
-
 _IN_USE = "Sayso is running on this database. Nothing was changed. Stop it first."
 _OTHER_SESSIONS = (
     "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() "

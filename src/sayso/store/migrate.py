@@ -17,7 +17,6 @@ from sayso.text import one_line
 _SCRIPTS = Path(__file__).parent / "migrations"
 _REVISION = "SELECT version_num FROM alembic_version"
 
-
 _BATCH_ROWS = 500
 _BATCH_BYTES = 20_000_000
 _INSERT_GUARD = "approval_starts_pending"

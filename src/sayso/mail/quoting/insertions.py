@@ -19,6 +19,8 @@ from sayso.mail.phrases import (
     without_buttons,
 )
 
+# --- Comparing with a message that we hold
+
 Phrase = tuple[str, ...]
 
 _PHRASE_WORDS = 3
@@ -36,6 +38,7 @@ _DECORATION = re.compile(
 # Scripts without spaces are wrapped anywhere, so each of their characters counts as a word.
 _WORD = re.compile(r"[\u3040-\u9fff]|(?:[^\W_\u3040-\u9fff]|[\u0300-\u036f])+")
 
+# --- Telling a customer's voice
 
 _FEWEST_WORDS = 3  # Less is a button or a heading.
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+")

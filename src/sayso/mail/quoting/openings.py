@@ -16,6 +16,7 @@ from sayso.mail.quoting import client_words as words
 _QUOTE_MARKS = re.compile(r"(?: {0,3}>)*+")
 _DIRECTION_MARKS = re.compile(r"[\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069]")
 
+# --- Attributions
 
 _LONGEST_ATTRIBUTION = 400
 _MOST_ATTRIBUTION_LINES = 4
@@ -43,6 +44,7 @@ _ON_DATE = re.compile(rf"{words.ON},? {_WEEKDAY}?{_DATE}")
 _GLUED_START = re.compile(rf"(?<![\w'’])(?<!--- )(?!(?:A|At|La|Dia) ){_ON_DATE.pattern}")
 _GLUED_END = re.compile(rf"@[^:@]{{1,80}}{words.WROTE} ?:")
 
+# --- Markers and header blocks
 
 _LONGEST_MARKER = 300
 _MOST_BLOCK_LINES = 30

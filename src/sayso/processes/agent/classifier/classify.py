@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 _CLEAR = 0.9
 _UNLIKELY = 0.2
 
-
 SHIPPED = Path(__file__).parent / "weights"
 ADAPTER = "adapter.safetensors"
 LETTERS = "letters.npy"

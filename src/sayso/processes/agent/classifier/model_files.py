@@ -29,7 +29,6 @@ Report = Callable[[str], None]
 
 _DOWNLOADING = "Downloading the language model (471 MB)"
 
-
 GRAPH = "graph.onnx"
 EMBEDDINGS = "embeddings.bin"
 

@@ -19,7 +19,6 @@ WINDOW = 64  # Tokens read at once; a second issue drowns in more.
 _OVERLAP = 24
 _START, _END, _UNKNOWN = 0, 2, 3
 
-
 TOPICS: tuple[Topic, ...] = get_args(Topic)
 
 
