@@ -1,6 +1,7 @@
 """PostgreSQL as the coordinator: its clock, its locks, its roles, and the move to it."""
 
 import secrets
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
@@ -112,8 +113,9 @@ def test_a_courier_without_the_lease_leaves_the_mailbox_alone(on_sqlite):
     sayso = on_sqlite
     standby = MailboxWatch(sayso.courier_services, "support", sayso.new_intake(), lambda: False)
     sayso.mailbox.deliver(mail())
-    sayso._stop.set()
-    standby.read_and_wait(sayso._stop)
+    stopped = threading.Event()
+    stopped.set()
+    standby.run_and_wait(stopped, standby.read)
     with sayso.site.database() as connection:
         assert connection.exec_driver_sql("SELECT count(*) FROM messages").scalar() == 0
         assert connection.exec_driver_sql("SELECT problem FROM health").scalar() is None

@@ -18,12 +18,10 @@ _BREAKS_A_HEADER = re.compile("[\0-\x1f\x7f\x85\u2028\u2029]")
 
 @dataclass(frozen=True)
 class Attachment:
-    """A file of a draft. Its content is stored apart, under `sha256`."""
-
     filename: str
     content_type: str
     size: int
-    sha256: str
+    sha256: str  # The content is stored apart, under this digest.
 
 
 @dataclass(frozen=True)
