@@ -44,7 +44,11 @@ def run(config: Config, stop: threading.Event) -> None:
 
 
 class Worker:
-    """Leases mail from the server, classifies it, and submits the result."""
+    """Leases mail from the server, classifies it, and submits the result.
+
+    Leasing and submitting overlap with the model's work. Done in turn, they slow the clearing of a
+    backlog by about a quarter.
+    """
 
     def __init__(self, config: Config, link: ServerLink) -> None:
         self._config = config
