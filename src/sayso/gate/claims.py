@@ -84,7 +84,7 @@ class Claims:
         verifying_key: Verifier,
     ) -> None:
         self._database = database
-        self._ledger = state_machine
+        self._state_machine = state_machine
         self._checks = checks
         self._verifying_key = verifying_key
 
@@ -129,7 +129,7 @@ class Claims:
         outgoing = self.unpack(approval)
         if outgoing is None:
             with self._database.write() as transaction:
-                self._ledger.cancel_as_tampered(transaction, approval, COURIER)
+                self._state_machine.cancel_as_tampered(transaction, approval, COURIER)
         return outgoing
 
     def claim(self, verified: Approval) -> Approval | None:
@@ -144,13 +144,13 @@ class Claims:
             return None
         with self._database.write() as transaction:
             if verified.deadline <= transaction.now:
-                self._ledger.expire(transaction, verified, COURIER)
+                self._state_machine.expire(transaction, verified, COURIER)
                 return None
             news = self._checks.news(transaction.connection, verified.conditions)
             if broken := news or finding:
-                self._ledger.withdraw(transaction, verified, broken, COURIER)
+                self._state_machine.withdraw(transaction, verified, broken, COURIER)
                 return None
-            return self._ledger.move(
+            return self._state_machine.move(
                 transaction,
                 verified,
                 Status.SENDING,
@@ -170,7 +170,7 @@ class Claims:
     def withdraw(self, approval: Approval, broken: Broken) -> None:
         """End an approval whose condition no longer holds."""
         with self._database.write() as transaction:
-            self._ledger.withdraw(transaction, approval, broken, COURIER)
+            self._state_machine.withdraw(transaction, approval, broken, COURIER)
 
     def renew(self, claimed: Approval) -> bool:
         """Extend a claim's lease.
@@ -195,11 +195,11 @@ class Claims:
             if current is None:
                 return
             if isinstance(outcome, Sent):
-                record_sent(self._ledger, transaction, current, outcome, COURIER, reason)
+                record_sent(self._state_machine, transaction, current, outcome, COURIER, reason)
             elif isinstance(outcome, NotSent) and current.status in IN_FLIGHT:
                 self._record_not_sent(transaction, current, outcome)
             elif isinstance(outcome, Unknown) and current.status is Status.SENDING:
-                record_unknown(self._ledger, transaction, current, outcome, COURIER)
+                record_unknown(self._state_machine, transaction, current, outcome, COURIER)
 
     def next_follow_up(self, account: str) -> Approval | None:
         """An unknown send that is due another search, or a sent one that is due its copy."""
@@ -230,7 +230,7 @@ class Claims:
     ) -> None:
         will_retry = outcome.retryable and approval.status is Status.SENDING
         backoff = min(timedelta(seconds=2 ** min(approval.attempts, 10)), MAX_BACKOFF)
-        self._ledger.move(
+        self._state_machine.move(
             transaction,
             approval,
             Status.APPROVED if will_retry else Status.FAILED,

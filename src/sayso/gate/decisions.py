@@ -33,7 +33,7 @@ class Decisions:
         with_text: Callable[[Draft, str], Draft],
     ) -> None:
         self._database = database
-        self._ledger = state_machine
+        self._state_machine = state_machine
         self._policy = policy
         self._checks = checks
         self._signing_key = signing_key
@@ -69,7 +69,7 @@ class Decisions:
                 rate_limits.check_draft_rate(
                     transaction, creator, self._policy.drafts_per_minute(creator)
                 )
-                approval = self._ledger.add(transaction, proposal, creator)
+                approval = self._state_machine.add(transaction, proposal, creator)
                 approval = self._apply_standing_rule(transaction, approval, proposal, recipients)
             idempotency.record_request(
                 transaction, approval, creator, key, request_hash, callback_url
@@ -85,7 +85,7 @@ class Decisions:
         """
         rule = self._policy.digest_rule(draft, reviewer)
         proposal = Proposal(draft, DIGEST, reviewer, thread_key, self._policy.lifetime(None))
-        new = self._ledger.add(transaction, proposal, DIGEST)
+        new = self._state_machine.add(transaction, proposal, DIGEST)
         self._approve_pending(transaction, new, rule, None)
 
     def approve(self, approval_id: str, actor: Actor, seen_hash: str | None) -> Approval:
@@ -114,10 +114,12 @@ class Decisions:
             old = self._load_or_expire(transaction, approval_id)
             _require_hash(old, seen_hash)
             if old.status in UNCLAIMED and old.draft.digest() != old.message_hash:
-                self._ledger.cancel_as_tampered(transaction, old, SERVER)
+                self._state_machine.cancel_as_tampered(transaction, old, SERVER)
             elif old.status in UNCLAIMED:
-                self._ledger.move(transaction, old, Status.SUPERSEDED, actor, reason="edited")
-                return self._ledger.add(transaction, self._edited(old, actor, text), actor)
+                self._state_machine.move(
+                    transaction, old, Status.SUPERSEDED, actor, reason="edited"
+                )
+                return self._state_machine.add(transaction, self._edited(old, actor, text), actor)
             old = _existing(transaction.connection, approval_id)
         raise _too_late(old)
 
@@ -147,7 +149,7 @@ class Decisions:
                 problem = "Sayso is still looking for this message, which may yet turn up."
                 raise conflict("still_searching", problem, "Decide once the search has ended.")
             filing = {"sent_at": approval.attempted_at, "due_at": transaction.now}
-            self._ledger.move(
+            self._state_machine.move(
                 transaction, approval, to, actor, reason="decided", **(filing if was_sent else {})
             )
             return _existing(transaction.connection, approval_id)
@@ -166,7 +168,7 @@ class Decisions:
         """Load an approval, and expire it first if its deadline has passed."""
         approval = _existing(transaction.connection, approval_id)
         if approval.status in UNCLAIMED and approval.deadline <= transaction.now:
-            return self._ledger.expire(transaction, approval, SERVER) or approval
+            return self._state_machine.expire(transaction, approval, SERVER) or approval
         return approval
 
     def _apply_standing_rule(
@@ -192,10 +194,10 @@ class Decisions:
     ) -> None:
         """Sign and approve a draft, unless it was changed or a condition has broken."""
         if approval.draft.digest() != approval.message_hash:
-            self._ledger.cancel_as_tampered(transaction, approval, SERVER)
+            self._state_machine.cancel_as_tampered(transaction, approval, SERVER)
             return
         if broken := self._checks.news(transaction.connection, approval.conditions) or broken:
-            self._ledger.withdraw(transaction, approval, broken, SERVER)
+            self._state_machine.withdraw(transaction, approval, broken, SERVER)
             return
         per_hour = self._policy.permissions_of(approval.creator).sends_per_hour
         turn = rate_limits.next_send_time(transaction, approval.creator, per_hour)
@@ -208,7 +210,7 @@ class Decisions:
         if turn > transaction.now:
             terms |= {"reason": "capped", "due_at": turn}
         signature = sign(self._signing_key, replace(approval, **terms))
-        self._ledger.move(
+        self._state_machine.move(
             transaction, approval, Status.APPROVED, actor, signature=signature, **terms
         )
 
@@ -231,7 +233,8 @@ class Decisions:
             approval = self._load_or_expire(transaction, approval_id)
             if approval.status in UNCLAIMED:
                 approval = (
-                    self._ledger.move(transaction, approval, to, actor, note=note) or approval
+                    self._state_machine.move(transaction, approval, to, actor, note=note)
+                    or approval
                 )
         if approval.status is not to:
             raise _too_late(approval)
