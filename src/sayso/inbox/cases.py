@@ -31,7 +31,7 @@ def mails_of(connection: Connection, conversation: Conversation) -> Case:
     """Return the part of the case that the classifier sees: its mails, and the earlier ones."""
     if threads.is_alone(connection, conversation):
         return Case((stored.parsed_mail_of(connection, conversation.seq),))
-    merged = conversations.find(connection, conversations.with_merged(conversation))
+    merged = conversations.merged(connection, conversation)
     return Case(
         tuple(stored.parsed_mail_of(connection, each.seq) for each in merged),
         earlier=tuple(_earlier(connection, conversation)),

@@ -138,22 +138,18 @@ def _take_next(services: Services) -> Conversation | None:
 
 def _leased(connection: Connection, job_id: str, lease_id: str) -> Conversation | None:
     conversation = conversations.get(connection, job_id)
-    return (
-        conversation
-        if conversation
-        and conversation.stage is Stage.CLASSIFY
-        and conversation.lease_id == lease_id
-        else None
-    )
+    if conversation and conversation.stage is Stage.CLASSIFY and conversation.lease_id == lease_id:
+        return conversation
+    return None
 
 
 def _store_result(
-    transaction: Transaction, conversation: Conversation, answer: ModelResult
+    transaction: Transaction, conversation: Conversation, result: ModelResult
 ) -> None:
     conversations.send_back(
         transaction,
         conversation,
         Stage.DECIDE,
         attention=conversation.attention,
-        answer=answer.model_dump(mode="json"),
+        answer=result.model_dump(mode="json"),
     )

@@ -151,10 +151,9 @@ _BY_ID = _CONVERSATIONS.where(inbound.c.id == bindparam("id"))
 
 
 def get(connection: Connection, conversation_id: str) -> Conversation | None:
-    row = (
-        re.fullmatch(ID_PATTERN, conversation_id)
-        and connection.execute(_BY_ID, {"id": conversation_id}).first()
-    )
+    if not re.fullmatch(ID_PATTERN, conversation_id):
+        return None
+    row = connection.execute(_BY_ID, {"id": conversation_id}).first()
     return _from_row(row._asdict()) if row else None
 
 
@@ -235,6 +234,11 @@ def open_beside(
         if is_among(each.customer, people) or (record and each.request_id == record)
     )
     return sorted(theirs, key=lambda each: -each.seq)
+
+
+def merged(connection: Connection, conversation: Conversation) -> list[Conversation]:
+    """List a conversation and those that were merged into it, oldest first."""
+    return find(connection, with_merged(conversation))
 
 
 def with_merged(conversation: Conversation) -> ColumnElement[bool]:

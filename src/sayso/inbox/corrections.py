@@ -52,7 +52,7 @@ def examples(connection: Connection, mailboxes: list[str]) -> Iterator[dict[str,
 def _example(
     connection: Connection, conversation: Conversation, kind: Correction
 ) -> dict[str, Any]:
-    merged = conversations.find(connection, conversations.with_merged(conversation))
+    merged = conversations.merged(connection, conversation)
     case = Case(tuple(stored.parsed_mail_of(connection, each.seq) for each in merged))
     found = conversation.answer.classification
     label: dict[str, Any] = {"outcome": Outcome.DRAFT, "request_id": conversation.request_id}

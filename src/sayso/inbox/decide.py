@@ -73,17 +73,14 @@ def decision_for(services: Services, conversation: Conversation) -> Decision:
 
 
 def _look_up(services: Services, conversation: Conversation) -> _Findings:
-    sources, decision = (
-        services.desks[conversation.mailbox].sources,
-        decision_for(services, conversation),
-    )
+    sources = services.desks[conversation.mailbox].sources
+    decision = decision_for(services, conversation)
     if decision.match:
         return _Findings(decision, record_condition(sources, decision.match))
     # The sender's records also tell a customer from a stranger, even where none can be picked.
-    is_worth_a_list = NOT_LOOKED_UP.isdisjoint(decision.reasons)
-    return _Findings(
-        decision, choices=sources.choices_for(conversation.customer) if is_worth_a_list else ()
-    )
+    if NOT_LOOKED_UP.isdisjoint(decision.reasons):
+        return _Findings(decision, choices=sources.choices_for(conversation.customer))
+    return _Findings(decision)
 
 
 def _apply(
@@ -95,22 +92,17 @@ def _apply(
         due_at = transaction.now + _LOOKUP_PAUSE
         conversations.update(transaction, conversation, tries=conversation.tries + 1, due_at=due_at)
         return
-    record = decision.match.record if decision.match else None
+    record, customer = decision.match.record if decision.match else None, conversation.customer
     # A stranger who cites a record does not get merged with its contacts' mail.
-    contacts = (
-        record.contacts
-        if record and record.has_contact(conversation.customer)
-        else (conversation.customer,)
-    )
+    contacts = record.contacts if record and record.has_contact(customer) else (customer,)
     if merging.merge_if_related(
         services.state_machine, transaction, conversation, contacts, decision
     ):
         return
     if decision.draft and threads.colleague_answered(connection, conversation, contacts):
         decision = replace(decision, draft=None, reasons=(Reason.ALREADY_ANSWERED,))
-    elif decision.draft and merging.newer_open(
-        connection, conversation, contacts
-    ):  # Too many to merge.
+    elif decision.draft and merging.newer_open(connection, conversation, contacts):
+        # The customer has written more mails since than can be merged.
         decision = replace(decision, draft=None, reasons=(Reason.RATE_LIMITED,))
     actor = Actor("desk", services.desks[conversation.mailbox].name)
     _store(transaction, conversation, replace(findings, decision=decision), actor)
@@ -153,16 +145,14 @@ def _store(
         facts=record.facts if record else None,
         approval_id=None,
     )
-    is_on_a_record = bool(
-        findings.choices or (record and record.has_contact(conversation.customer))
-    )
+    customer = conversation.customer
+    is_on_a_record = bool(findings.choices or (record and record.has_contact(customer)))
     conversations.update(
         transaction,
         conversation,
         note=decision.note or _own_note(conversation, decision),
         choices=[vars(each) for each in findings.choices] or None,
-        is_known=is_on_a_record
-        or is_known_recipient(transaction.connection, "email", conversation.customer),
+        is_known=is_on_a_record or is_known_recipient(transaction.connection, "email", customer),
         attention=None,
     )
     reasons = [reason.value for reason in decision.reasons] or None
@@ -177,11 +167,7 @@ def _own_note(conversation: Conversation, decision: Decision) -> str | None:
 def _predecessor(connection: Connection, conversation: Conversation) -> str | None:
     """Return the id of the withdrawn card that a new one replaces."""
     is_alone = threads.is_alone(connection, conversation)
-    merged = (
-        [conversation]
-        if is_alone
-        else conversations.find(connection, conversations.with_merged(conversation))
-    )
+    merged = [conversation] if is_alone else conversations.merged(connection, conversation)
     replaced = queries.find(
         connection,
         approvals.c.inbound_id.in_([each.id for each in merged]),

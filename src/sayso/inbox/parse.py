@@ -70,80 +70,6 @@ def parse_next(services: Services, is_suspect: bool = False) -> bool:
     return True
 
 
-def _is_same_mail(message: AnyRow, digest: str) -> ColumnElement[bool]:
-    """Select the other copies of a message, in whichever folder.
-
-    A web form's mail can stand in Sent and in the inbox, and the second needs an answer.
-    """
-    was_sent = messages.c.folder == "sent"
-    same_side = was_sent if message.folder == "sent" else ~was_sent
-    return and_(messages.c.fingerprint == digest, messages.c.mailbox == message.mailbox, same_side)
-
-
-def _concerns_the_desk(
-    services: Services, message: AnyRow, parsed: ParsedMail, thread_key: str | None
-) -> bool:
-    """Say whether a new message concerns the desk. It may ask the records, so no write is open."""
-    if message.folder in ("inbox", "sent"):
-        return True
-    if parsed.ignore is Reason.OWN_MESSAGE:  # A filed copy, a note, a draft or a forgery.
-        return False
-    if message.folder == "filed" or thread_key:
-        return True
-    mail, mailbox = parsed.mail, services.config.mailboxes[message.mailbox]
-    cited = mail.bounce.message_ids if mail.bounce else mail.headers.in_reply_to
-    writers = {parsed.customer, parsed.author} - {"", *mailbox.own_addresses}
-    with services.database.read() as connection:
-        if _cites_our_mail(connection, message.mailbox, cited):
-            return True
-        if parsed.ignore:
-            return False
-        if any(is_known_recipient(connection, "email", each) for each in writers):
-            return True
-    desk = services.desks.get(message.mailbox)
-    return desk is not None and any(_is_contact(desk.sources, each, parsed) for each in writers)
-
-
-def _note_duplicate(transaction: Transaction, message: AnyRow, digest: str) -> None:
-    """Take a further copy outside Junk for a sign that someone has rescued the mail."""
-    if message.folder not in ("inbox", "filed"):
-        return
-    connection, is_same = transaction.connection, _is_same_mail(message, digest)
-    in_junk = messages.update().where(is_same).filter_by(folder="junk")
-    connection.execute(in_junk.values(folder=message.folder))
-    for member in conversations.find(
-        connection, inbound.c.seq.in_(select(messages.c.seq).where(is_same))
-    ):
-        conversation = conversations.get(connection, member.joined_to or "") or member
-        if conversation.handled_by == closing.BY_A_MOVE:
-            reopen.undo_move(transaction, conversation, SERVER)
-        elif conversation.is_open_stop and Reason.IN_SPAM in conversation.reasons:
-            conversations.send_back(transaction, conversation, conversations.Stage.DECIDE)
-
-
-def _cites_our_mail(connection: Connection, mailbox: str, cited: tuple[str, ...]) -> bool:
-    cited = cited[: threads.MAX_LINKS]
-    return bool(
-        sent_mail.approval_named(connection, mailbox, cited)
-        or threads.find_thread(connection, mailbox, cited)
-    )
-
-
-def _is_contact(sources: Sources, address: str, parsed: ParsedMail) -> bool:
-    try:
-        for source in sources.by_name.values():
-            # A remote source would search for the star, at the cost of a request for each spam.
-            forms = (address, f"*@{domain_of(address)}") if source.extent() else (address,)
-            if any(source.of_contact(form, 1) for form in forms):
-                return True
-        # Some sources cannot be searched by address.
-        named = sources.ids_in(parsed.mail.headers.subject, parsed.mail.text)[:_MAX_NUMBERS]
-        matches = (match for each in named for match in sources.lookup(each.spelling))
-        return any(match.record.has_contact(address) for match in matches)
-    except SourceUnavailable:  # Spam in the queue does less harm than a lost mail.
-        return True
-
-
 def _parse(services: Services, message: AnyRow, raw: bytes) -> None:
     """Parse a message and store the result. With an empty `raw`, it stops as unreadable."""
     digest = fingerprint(raw) if raw else None
@@ -173,13 +99,6 @@ def _parse(services: Services, message: AnyRow, raw: bytes) -> None:
             _note_duplicate(transaction, message, digest)
 
 
-def _is_duplicate(connection: Connection, message: AnyRow, digest: str | None) -> bool:
-    if digest is None:
-        return False
-    same = select(messages.c.seq).where(_is_same_mail(message, digest))
-    return connection.execute(same.limit(1)).first() is not None
-
-
 def _store(
     services: Services,
     transaction: Transaction,
@@ -194,11 +113,9 @@ def _store(
     # A form that mails the mailbox's own account leaves a copy in Sent, which answers nobody.
     is_sent = message.folder == "sent" or parsed.ignore is Reason.OWN_MESSAGE
     is_outgoing = is_sent and not parsed.is_form
-    copied = (
-        sent_mail.approval_copied(connection, message.mailbox, message.raw, headers)
-        if is_outgoing
-        else None
-    )
+    copied = None
+    if is_outgoing:
+        copied = sent_mail.approval_copied(connection, message.mailbox, message.raw, headers)
     # To the desk, an agent's message in a thread is an answer like a colleague's.
     is_answer = is_outgoing or _is_a_colleagues_cc(services, connection, message, parsed, links)
     kind = Kind.AUTOMATED if is_sent and parsed.is_form else _kind_of(parsed, copied, is_answer)
@@ -207,6 +124,7 @@ def _store(
     correspondents = (
         [each for each in recipients if each not in own] if is_answer else [_customer(parsed)]
     )
+
     known_key = _thread_of_our_reply(connection, message.mailbox, parsed, copied)
     if parsed.is_form:  # Gmail threads all mail of a form by its subject, whoever wrote it.
         links = [link for link in links if link == headers.message_id]
@@ -226,6 +144,7 @@ def _store(
     connection.execute(
         bodies.update().filter_by(message_seq=message.seq).values(reading=stored.to_json(parsed))
     )
+
     if message.folder != "sent":
         # On an in-house desk such a Cc may be a question, so there it is judged like any mail.
         is_ours = is_answer and any(
@@ -376,3 +295,82 @@ def _recheck_thread(
 
 def _update(transaction: Transaction, message: AnyRow, **values: object) -> None:
     transaction.connection.execute(messages.update().filter_by(seq=message.seq).values(values))
+
+
+def _is_duplicate(connection: Connection, message: AnyRow, digest: str | None) -> bool:
+    if digest is None:
+        return False
+    same = select(messages.c.seq).where(_is_same_mail(message, digest))
+    return connection.execute(same.limit(1)).first() is not None
+
+
+def _is_same_mail(message: AnyRow, digest: str) -> ColumnElement[bool]:
+    """Select the other copies of a message, in whichever folder.
+
+    A web form's mail can stand in Sent and in the inbox, and the second needs an answer.
+    """
+    was_sent = messages.c.folder == "sent"
+    same_side = was_sent if message.folder == "sent" else ~was_sent
+    return and_(messages.c.fingerprint == digest, messages.c.mailbox == message.mailbox, same_side)
+
+
+def _note_duplicate(transaction: Transaction, message: AnyRow, digest: str) -> None:
+    """Take a further copy outside Junk for a sign that someone has rescued the mail."""
+    if message.folder not in ("inbox", "filed"):
+        return
+    connection, is_same = transaction.connection, _is_same_mail(message, digest)
+    in_junk = messages.update().where(is_same).filter_by(folder="junk")
+    connection.execute(in_junk.values(folder=message.folder))
+    copies = select(messages.c.seq).where(is_same)
+    for member in conversations.find(connection, inbound.c.seq.in_(copies)):
+        conversation = conversations.get(connection, member.joined_to or "") or member
+        if conversation.handled_by == closing.BY_A_MOVE:
+            reopen.undo_move(transaction, conversation, SERVER)
+        elif conversation.is_open_stop and Reason.IN_SPAM in conversation.reasons:
+            conversations.send_back(transaction, conversation, Stage.DECIDE)
+
+
+def _concerns_the_desk(
+    services: Services, message: AnyRow, parsed: ParsedMail, thread_key: str | None
+) -> bool:
+    """Say whether to keep a message. It may ask the records, so call it outside a transaction."""
+    if message.folder in ("inbox", "sent"):
+        return True
+    if parsed.ignore is Reason.OWN_MESSAGE:  # A filed copy, a note, a draft or a forgery.
+        return False
+    if message.folder == "filed" or thread_key:
+        return True
+    mailbox = services.config.mailboxes[message.mailbox]
+    writers = {parsed.customer, parsed.author} - {"", *mailbox.own_addresses}
+    with services.database.read() as connection:
+        if _cites_our_mail(connection, message.mailbox, sent_mail.cited_by(parsed.mail)):
+            return True
+        if parsed.ignore:
+            return False
+        if any(is_known_recipient(connection, "email", each) for each in writers):
+            return True
+    desk = services.desks.get(message.mailbox)
+    return desk is not None and any(_is_contact(desk.sources, each, parsed) for each in writers)
+
+
+def _cites_our_mail(connection: Connection, mailbox: str, cited: tuple[str, ...]) -> bool:
+    cited = cited[: threads.MAX_LINKS]
+    return bool(
+        sent_mail.approval_named(connection, mailbox, cited)
+        or threads.find_thread(connection, mailbox, cited)
+    )
+
+
+def _is_contact(sources: Sources, address: str, parsed: ParsedMail) -> bool:
+    try:
+        for source in sources.by_name.values():
+            # A remote source would search for the star, at the cost of a request for each spam.
+            forms = (address, f"*@{domain_of(address)}") if source.extent() else (address,)
+            if any(source.of_contact(form, 1) for form in forms):
+                return True
+        # Some sources cannot be searched by address.
+        named = sources.ids_in(parsed.mail.headers.subject, parsed.mail.text)[:_MAX_NUMBERS]
+        matches = (match for each in named for match in sources.lookup(each.spelling))
+        return any(match.record.has_contact(address) for match in matches)
+    except SourceUnavailable:  # Spam in the queue does less harm than a lost mail.
+        return True

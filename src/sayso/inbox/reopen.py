@@ -1,9 +1,9 @@
 """Step 5: keeps a conversation in step with its card, and reopens it if the card ends unsent."""
 
 from sayso.desk.reasons import Outcome, Reason
-from sayso.gate import approval, audit
+from sayso.gate import audit
 from sayso.gate.actor import SERVER, Actor
-from sayso.gate.approval import Approval, Broken
+from sayso.gate.approval import LEFT_BEFORE, RESTORED, Approval, Broken
 from sayso.gate.status import Status
 from sayso.inbox import conversations, threads
 from sayso.inbox.closing import BY_A_MOVE, BY_A_REPLY
@@ -12,15 +12,14 @@ from sayso.store import Transaction
 
 UNSEEN = Broken(Status.SUPERSEDED, "unseen")
 
-
 _UNSENT = {
     Status.EXPIRED: Reason.DRAFT_EXPIRED,
     Status.REJECTED: Reason.DRAFT_REJECTED,
     Status.CANCELLED: Reason.DRAFT_CANCELLED,
     Status.FAILED: Reason.SEND_FAILED,
 }
-_REPLACED_AT_ONCE = ("edited", approval.RESTORED)
-_ANSWERED = (Reason.ALREADY_ANSWERED, approval.LEFT_BEFORE)
+_REPLACED_AT_ONCE = ("edited", RESTORED)
+_ANSWERED = (Reason.ALREADY_ANSWERED, LEFT_BEFORE)
 _RETURNED = frozenset((*_UNSENT.values(), Reason.REPLY_BOUNCED))
 
 
@@ -43,12 +42,9 @@ def follow_approval(transaction: Transaction, approval: Approval) -> None:
     elif approval.status is Status.SUPERSEDED and approval.reason not in _REPLACED_AT_ONCE:
         conversations.send_back(transaction, conversation, Stage.DECIDE)
     elif approval.status in _UNSENT:
-        answered = approval.reason in _ANSWERED
-        return_to_queue(
-            transaction,
-            conversation,
-            Reason.ALREADY_ANSWERED if answered else _UNSENT[approval.status],
-        )
+        is_answered = approval.reason in _ANSWERED
+        reason = Reason.ALREADY_ANSWERED if is_answered else _UNSENT[approval.status]
+        return_to_queue(transaction, conversation, reason)
 
 
 def return_to_queue(transaction: Transaction, conversation: Conversation, reason: Reason) -> None:

@@ -60,11 +60,16 @@ def approval_named(
     return None
 
 
+def cited_by(mail: Mail) -> tuple[str, ...]:
+    """Return the Message-IDs that a bounce reports on, or that any other mail answers."""
+    return mail.bounce.message_ids if mail.bounce else mail.headers.in_reply_to
+
+
 def note_response(
     transaction: Transaction, state_machine: StateMachine, mailbox: str, mail: Mail
 ) -> None:
     """Take a bounce or an answer as proof that our message left. A failure reopens its mail."""
-    cited = _cited_by(mail)
+    cited = cited_by(mail)
     approval = approval_named(transaction.connection, mailbox, cited)
     if approval is None:
         return
@@ -113,7 +118,7 @@ def note_earlier_responses(
     newest = recent.order_by(messages.c.seq.desc()).limit(_MAX_LOOKED_AT)
     for seq in connection.scalars(newest).all():
         mail = stored.parsed_mail_of(connection, seq).mail
-        if message_id in _cited_by(mail):
+        if message_id in cited_by(mail):
             note_response(transaction, state_machine, mailbox, mail)
 
 
@@ -180,10 +185,6 @@ def _with_the_same_text(
 
 def _was_called_unsent(approval: Approval) -> bool:
     return approval.status is Status.FAILED and approval.reason == "decided"
-
-
-def _cited_by(mail: Mail) -> tuple[str, ...]:
-    return mail.bounce.message_ids if mail.bounce else mail.headers.in_reply_to
 
 
 def _note_bounce(transaction: Transaction, approval: Approval, bounce: Bounce) -> None:

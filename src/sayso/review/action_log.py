@@ -25,27 +25,29 @@ from sayso.review.timeline import actor_in_words, details_in_words, event_in_wor
 from sayso.store import AnyRow
 from sayso.store.tables import approvals, audit, inbound, tokens
 
+BATCH_ROWS = 1000
+
+Topic = Literal["", "decisions", "mail", "drafts", "sends", "access", "running"]
+
 # Each entry beside the draft, mail or token that it is about, if there is one.
-ENTRIES = (
+_ENTRIES = (
     audit.outerjoin(approvals, approvals.c.id == audit.c.subject_id)
     .outerjoin(inbound, inbound.c.id == audit.c.subject_id)
     .outerjoin(tokens, tokens.c.id == audit.c.subject_id)
 )
-ACCOUNT = func.coalesce(approvals.c.account, inbound.c.mailbox)
-BATCH_ROWS = 1000
+_ACCOUNT = func.coalesce(approvals.c.account, inbound.c.mailbox)
 
 _FOR_EVERYONE = ("away.", "sending.", "backup.", "keys.")
-Topic = Literal["", "decisions", "mail", "drafts", "sends", "access", "running"]
 
 _LINES = select(
     audit,
-    ACCOUNT.label("account"),
+    _ACCOUNT.label("account"),
     func.coalesce(approvals.c.recipient_id, inbound.c.customer).label("party"),
     func.coalesce(approvals.c.subject, inbound.c.subject).label("subject"),
     approvals.c.id.label("card_id"),
     tokens.c.kind,
     tokens.c.holder,
-).select_from(ENTRIES)
+).select_from(_ENTRIES)
 
 
 def visible_to(
@@ -59,12 +61,12 @@ def visible_to(
     hidden = [name for name in services.config.records if name not in sources]
     not_theirs = [*others, *map(subject_of_source, hidden), *map(grant_name_of, hidden)]
     return or_(
-        ACCOUNT.in_(accounts),
+        _ACCOUNT.in_(accounts),
         _is_of_their_token(services, connection, reviewer),
         action.startswith("operation.") & _is_of_their_agent(services, connection, reviewer),
         (action == "chat.forgotten") & (audit.c.subject_id == reviewer.name),
         (action == "grant.stored") & audit.c.subject_id.in_(granted),
-        (action == "alert.cleared") & ACCOUNT.is_(None) & audit.c.subject_id.not_in(not_theirs),
+        (action == "alert.cleared") & _ACCOUNT.is_(None) & audit.c.subject_id.not_in(not_theirs),
         # It tells that someone's mail was in some mailbox.
         (action == "person.forgotten") & (false() if others else true()),
         *map(action.startswith, _FOR_EVERYONE),
@@ -193,7 +195,7 @@ def _conditions(
     if wanted.account:
         # A grant and an alert have the account itself for their subject.
         named = audit.c.action.in_(("grant.stored", "alert.cleared"))
-        yield func.coalesce(ACCOUNT, case((named, audit.c.subject_id))) == wanted.account
+        yield func.coalesce(_ACCOUNT, case((named, audit.c.subject_id))) == wanted.account
     yield from within_days(hours, audit.c.at, wanted.since, wanted.until)
     if wanted.about:
         cards = connection.scalars(select(approvals.c.id).filter_by(inbound_id=wanted.about))

@@ -32,6 +32,8 @@ AGENTS = ":agents"  # No desk's name has a colon.
 
 Unit = Literal["day", "week", "month"]
 PeriodName = Literal["7d", "30d", "13w", "12m"]
+Verdict = Literal["drafted", "stopped", "ignored", "unjudged"]
+Fate = Literal["unchanged", "edited", "rejected", "by_rule", "expired"]
 
 LENGTHS: dict[PeriodName, tuple[int, Unit]] = {
     "7d": (7, "day"),
@@ -39,13 +41,11 @@ LENGTHS: dict[PeriodName, tuple[int, Unit]] = {
     "13w": (13, "week"),
     "12m": (12, "month"),
 }
-Verdict = Literal["drafted", "stopped", "ignored", "unjudged"]
 
 _VERDICTS: dict[str, Verdict] = {
     f"mail.{Outcome.DRAFT}": "drafted",
     f"mail.{Outcome.MANUAL_REVIEW}": "stopped",
 }
-Fate = Literal["unchanged", "edited", "rejected", "by_rule", "expired"]
 
 # Each band of waits, and the wait at which the next one begins.
 _BANDS = {

@@ -79,7 +79,7 @@ def quotes_of(connection: Connection, seqs: Iterable[int]) -> tuple[Quote, ...]:
 
 
 def quotes_of_mail(connection: Connection, conversation: Conversation) -> tuple[Quote, ...]:
-    merged = conversations.find(connection, conversations.with_merged(conversation))
+    merged = conversations.merged(connection, conversation)
     return quotes_of(connection, (each.seq for each in merged))
 
 

@@ -163,7 +163,7 @@ class Story:
 
 def story_of(services: Services, conversation: Conversation) -> Story:
     with services.database.snapshot() as connection:
-        mails = conversations.find(connection, conversations.with_merged(conversation))
+        mails = conversations.merged(connection, conversation)
         ids = [*(each.id for each in mails), *filter(None, [conversation.joined_to])]
         replies = queries.find(connection, approvals.c.inbound_id.in_(ids))
         events = audit.history(connection, [*ids, *(reply.id for reply in replies)])

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from sayso.gate import queries
 from sayso.gate.outcome import Unknown
+from sayso.processes.courier.dispatch import MailCarrier
 from sayso.review.card import card_of
 from sayso.review.chat.adapter import MAX_SPANS, Span, size, split
 from tests.support import mails
@@ -195,9 +196,7 @@ def test_draft_again_keeps_the_words_that_a_person_wrote(sayso, chat):
 
 @pytest.mark.parametrize(("label", "status"), [("It was sent", "sent"), ("It was not", "failed")])
 def test_an_unknown_send_alerts_and_offers_both_choices(sayso, chat, monkeypatch, label, status):
-    monkeypatch.setattr(
-        type(sayso.post._carrier), "send", lambda *_, **__: Unknown("No answer came.")
-    )
+    monkeypatch.setattr(MailCarrier, "send", lambda *_, **__: Unknown("No answer came."))
     draft = sayso.bot.draft()
     chat.press("Approve")
     chat.pass_time(seconds=1)

@@ -42,9 +42,10 @@ SKIP_SECONDS = 600
 WAIT_SECONDS = 50  # Less than the minute after which proxies give up.
 SEARCH_ROWS = 50
 
+LineName = Literal["", "unknown", "cards", "leaving", "pressing", "waiting", "later"]
+
 _ID = re.compile(f"{approval.ID_PATTERN}|{conversations.ID_PATTERN}")
 _Skipped = Annotated[str, Cookie(alias="sayso_skipped")]
-LineName = Literal["", "unknown", "cards", "leaving", "pressing", "waiting", "later"]
 
 # Nearly all that a page shows comes with an entry in the audit log. Alerts and turns do not.
 _VERSIONS = select(

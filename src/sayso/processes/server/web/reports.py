@@ -35,10 +35,11 @@ from sayso.text import counted, duration, percent, storable
 
 LOG_ROWS = 50
 
+Word = Annotated[str, Query(max_length=200)]
+
 _FILL = 0.72  # Of a step's width. The rest is the gap.
 _MOST_LABELS = 4  # What a phone has room for.
 _VERDICTS: tuple[Verdict, ...] = ("drafted", "stopped", "ignored", "unjudged")
-Word = Annotated[str, Query(max_length=200)]
 _SEPARATORS = {"comma": ",", "semicolon": ";"}
 _KINDS_OF_ACTOR = {
     "reviewer": "Any person",
