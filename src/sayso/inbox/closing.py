@@ -119,6 +119,3 @@ def _mail_in(
 ) -> list[Conversation]:
     is_here = inbound.c.mailbox == mailbox
     return conversations.find(connection, is_here, condition, inbound.c.joined_to.is_(None))
-
-
-IgnoredSender = Ignored
