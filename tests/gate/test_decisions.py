@@ -51,7 +51,7 @@ def test_a_decision_must_name_the_hash_that_was_seen(sayso):
     assert sayso.owner.status(card) == "pending"
 
 
-def test_an_expired_draft_cannot_be_approved_even_before_upkeep_has_seen_it(sayso):
+def test_an_expired_draft_cannot_be_approved_even_before_the_expiry_job_has_seen_it(sayso):
     card = sayso.bot.draft()
     sayso.clock.advance(minutes=30)
 

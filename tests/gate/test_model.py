@@ -287,12 +287,12 @@ class GateAndModel(RuleBasedStateMachine):
     @rule(pick=picks)
     def crash(self, pick):
         self.attempts.remove(one_of(self.attempts, pick))
-        self.pass_time(LEASE, with_upkeep=True)
+        self.pass_time(LEASE, with_expiry=True)
 
     @precondition(lambda self: self.attempts)
-    @rule(pick=picks, with_upkeep=st.booleans(), fate=st.sampled_from(list(FATES)))
-    def sleep_through_the_lease(self, pick, with_upkeep, fate):
-        self.pass_time(LEASE, with_upkeep)
+    @rule(pick=picks, with_expiry=st.booleans(), fate=st.sampled_from(list(FATES)))
+    def sleep_through_the_lease(self, pick, with_expiry, fate):
+        self.pass_time(LEASE, with_expiry)
         self.go_on_sending(pick, fate, reports_late=False)
 
     @some("send_unknown")
@@ -312,11 +312,11 @@ class GateAndModel(RuleBasedStateMachine):
 
     @rule(
         span=st.sampled_from([LEASE / 2, SEND_WITHIN, LEASE, SEARCH_FOR, CARD_LIFE]),
-        with_upkeep=st.booleans(),
+        with_expiry=st.booleans(),
     )
-    def pass_time(self, span, with_upkeep):
+    def pass_time(self, span, with_expiry):
         self.model.now += span
-        if with_upkeep:
+        if with_expiry:
             self.gate.keep_up()
             self.model.keep_up()
         elif self.model.having("approved"):
