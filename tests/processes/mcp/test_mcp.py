@@ -174,5 +174,8 @@ def test_a_client_that_starts_before_sayso_is_not_left_without_the_mailbox_tools
 
 
 def test_the_server_starts_without_the_sdk():
-    script = "import sys, sayso.processes.server.app as web; web.create_app(None); print('mcp' in sys.modules)"
+    script = (
+        "import sys; from sayso.processes.server.app import create_app; "
+        "create_app(None); print('mcp' in sys.modules)"
+    )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
