@@ -37,6 +37,7 @@ def set_up(folder, case):
 
 
 @pytest.mark.parametrize("name", CASES or [ABSENT])
+@pytest.mark.slow
 def test_each_mail_of_a_field_input_has_its_right_outcome(name, tmp_path, language_model):
     folder = shutil.copytree(FIELD_INPUTS / name, tmp_path / name)
     case = json.loads((folder / "case.json").read_text())

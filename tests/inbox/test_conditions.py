@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.databases import each_database  # noqa: F401
 from tests.support.mails import ADA, QUESTION, SHOP, mail, text_of
 from tests.support.site import WAITING
 

@@ -3,6 +3,7 @@
 import pytest
 
 from sayso.gate.outcome import NotSent, Unknown
+from tests.support.databases import each_database  # noqa: F401
 from tests.support.mails import SHOP, bounce_of, mail, text_of
 from tests.support.site import SIGNATURE, WAITING
 

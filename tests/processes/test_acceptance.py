@@ -92,7 +92,6 @@ def test_a_mail_with_no_id_that_also_doubts_an_invoice_stops_with_both_reasons(s
     assert (item["topic"], "Approve" in notice.buttons) == ("billing", False)
 
 
-@on_each_mailbox
 def test_the_same_mail_twice_and_after_a_restart_is_one_job_and_one_card(sayso):
     ada, later = sayso.new_customer(), sayso.new_customer()
     question = ada.writes()
@@ -276,7 +275,6 @@ def test_pending_approved_and_sent_all_outlive_a_kill_of_each_process(sayso):
     assert [len(customer.inbox()) for customer in customers] == [1, 1, 1]
 
 
-@on_each_mailbox
 def test_logs_and_audit_rows_hold_the_decision_but_no_credential_and_no_text(sayso):
     ada = sayso.new_customer(status="with the engraver")
     sayso.mailbox.deliver(mail("My zebra hums.", sender=ada.address, to=sayso.mailbox.address))

@@ -29,7 +29,7 @@ def campaign(mail_servers, language_model, linux):
     return run
 
 
-@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
+@pytest.mark.parametrize("database", ["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
 def test_no_fault_doubles_loses_or_invents_a_mail(campaign, database, tmp_path):
     status, run = campaign(database, "--approvals", "60", "--kills", "8")
 

@@ -83,7 +83,7 @@ def open_page(chromium, sayso, server_url):
     assert complaints == []
 
 
-@pytest.fixture(params=SIZES)
+@pytest.fixture(params=["desktop", pytest.param("phone", marks=pytest.mark.slow)])
 def page(request, open_page):
-    """The test runs at desktop and at phone width."""
+    """The test runs at desktop width and, with --slow, at phone width too."""
     return open_page(request.param)

@@ -27,6 +27,7 @@ def state_of(page):
     return expect(page.get_by_role("status"))
 
 
+@pytest.mark.parametrize("page", ["desktop", "phone"], indirect=True)
 def test_approving_sends_what_was_shown_and_the_timeline_tells_of_it(sayso, card, page):
     page.goto("/")
     page.get_by_text(f"1042: {WAITING}").click()

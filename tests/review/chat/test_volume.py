@@ -53,6 +53,7 @@ def assert_calm_and_nothing_expired_unseen(chat):
 
 
 @on_one_surface
+@pytest.mark.slow
 def test_800_mails_waiting_on_monday_give_at_most_10_messages_and_none_expires_unseen(sayso, chat):
     sayso.site.configure(working_hours=HOURS, digest={"daily": True})
     chat.start().wait_until(5, 12)
