@@ -14,7 +14,7 @@ from sayso.gate import audit
 from sayso.gate.actor import SERVER, Actor
 from sayso.inbox import conversations, stored, threads
 from sayso.inbox.conversations import Conversation, Stage
-from sayso.mail.addresses import MAX_LENGTH as MAX_ADDRESS
+from sayso.mail.addresses import MAX_ADDRESS_CHARS
 from sayso.store import Transaction
 from sayso.store.tables import ignored_senders, inbound
 
@@ -59,7 +59,7 @@ class Ignored:
 
 def author_of(connection: Connection, conversation: Conversation) -> str:
     """Return whom "Ignore this sender" means: a form's visitor, never the form. May be empty."""
-    return stored.parsed_mail_of(connection, conversation.seq).author[:MAX_ADDRESS]
+    return stored.parsed_mail_of(connection, conversation.seq).author[:MAX_ADDRESS_CHARS]
 
 
 def is_ignored(connection: Connection, mailbox: str, address: str) -> bool:

@@ -26,8 +26,7 @@ from sayso.inbox.known_recipients import is_known_recipient
 from sayso.inbox.services import Services
 from sayso.inbox.stored import Kind
 from sayso.log import describe
-from sayso.mail.addresses import MAX_LENGTH as MAX_ADDRESS
-from sayso.mail.addresses import domain_of, is_among, is_in_house
+from sayso.mail.addresses import MAX_ADDRESS_CHARS, domain_of, is_among, is_in_house
 from sayso.mail.automated import ABSENCE_NOTICE
 from sayso.mail.headers import fingerprint, read_headers
 from sayso.store import AnyRow, Transaction
@@ -195,7 +194,7 @@ def _kind_of(parsed: ParsedMail, copied: Approval | None, is_answer: bool) -> Ki
 def _customer(parsed: ParsedMail) -> str:
     """Return whose mail it is in the queue. A form's visitors are told apart, trusted or not."""
     visitor = parsed.author if parsed.is_form else ""
-    return (visitor or parsed.customer)[:MAX_ADDRESS]
+    return (visitor or parsed.customer)[:MAX_ADDRESS_CHARS]
 
 
 def _thread_of_our_reply(

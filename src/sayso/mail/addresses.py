@@ -28,7 +28,7 @@ _HARMLESS = (errors.ObsoleteHeaderDefect, errors.NonASCIILocalPartDefect)
 
 # --- Sending
 
-MAX_LENGTH = 254
+MAX_ADDRESS_CHARS = 254
 
 # No quoted names, comments or lists, and no % or !, with which old servers route elsewhere.
 _ATOM = r"[A-Za-z0-9#$&'*+/=?^_`{|}~-]+"
@@ -105,7 +105,7 @@ def deliverable_address(text: str) -> str:
         domain = ""
     address = f"{local}@{domain}"
     # Clients decode "=?...?=" even in an address, and would show another one.
-    if len(address) > MAX_LENGTH or "=?" in address or not _DELIVERABLE.fullmatch(address):
+    if len(address) > MAX_ADDRESS_CHARS or "=?" in address or not _DELIVERABLE.fullmatch(address):
         raise ValueError("write one plain address, such as name@example.com")
     return address
 
