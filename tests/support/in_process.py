@@ -93,8 +93,9 @@ class InProcess:
         self._start()
 
     def close(self):
-        if not self._stop.is_set():
+        if self._holds_app:  # Not after a restart that failed, or two tests would get this app.
             _APPS.take_back(self.app)
+        self._holds_app = False
         self._stop.set()
         for each in (*self._watches, *self._carriers):
             each.close()
@@ -206,7 +207,7 @@ class InProcess:
     def _start_server(self, changes):
         server = ServerContext(self.services, changes, self.services.database.now())
         self.server_jobs = {job.name: job for job in background_jobs(server, _AllLeases())}
-        self.app = _APPS.lend(server)
+        self.app, self._holds_app = _APPS.lend(server), True
         self.client = TestClient(self.app)
 
     def _start_courier(self, changes):
