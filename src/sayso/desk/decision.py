@@ -29,6 +29,7 @@ class Decision:
     match: Match | None = None  # Only if there was exactly one.
     draft: Draft | None = None
     note: str | None = None  # What broke, if a step did.
+    recipient_name: str = ""  # The record's, if the draft goes to that person.
 
     @property
     def outcome(self) -> Outcome:
@@ -67,7 +68,9 @@ class Desk:
         if reasons or found.match is None:
             return replace(found, reasons=tuple(each for each in Reason if each in reasons))
         try:
-            return replace(found, draft=self._draft(case, found.match.record, answer, thread_id))
+            record = addressed_to(found.match.record, case.newest)
+            draft = self._draft(case, record, answer, thread_id)
+            return replace(found, draft=draft, recipient_name=record.name)
         except MissingFact as error:
             return replace(found, reasons=(Reason.MISSING_FACT,), note=str(error))
         except SaysoError as error:
@@ -125,7 +128,7 @@ class Desk:
     def _draft(
         self, case: Case, record: Record, answer: ModelResult, thread_id: str | None
     ) -> Draft:
-        language, record = self.language_of(answer), addressed_to(record, case.newest)
+        language = self.language_of(answer)
         draft = mail_draft.reply_draft(
             self.settings.mailbox,
             self.mailbox,

@@ -6,7 +6,6 @@ from datetime import timedelta
 from sqlalchemy import Connection
 
 from sayso.desk.decision import Decision
-from sayso.desk.identify import addressed_to
 from sayso.desk.reasons import Reason
 from sayso.desk.sources import Choice
 from sayso.gate import audit, queries
@@ -111,13 +110,12 @@ def _apply(
         closing.close_answered(transaction, conversation.thread_key)
     elif decision.draft and not waiting.is_worth_a_card(services, transaction, conversation):
         conversations.leave_waiting(transaction, conversation)
-    elif decision.draft and record:
+    elif decision.draft:
         thread = threads.as_it_stands(connection, conversation, contacts)
-        name = addressed_to(record, stored.parsed_mail_of(connection, conversation.seq)).name
         proposal = Proposal(
             draft=decision.draft,
             creator=actor,
-            recipient_label=name or decision.draft.recipient_id,
+            recipient_label=decision.recipient_name or decision.draft.recipient_id,
             thread_key=conversation.thread_key,
             lifetime=services.policy.lifetime(actor.name),
             conditions=Conditions(record=findings.basis, thread=thread),
