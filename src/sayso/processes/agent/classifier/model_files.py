@@ -29,6 +29,9 @@ Report = Callable[[str], None]
 
 _DOWNLOADING = "Downloading the language model (471 MB)"
 
+SHIPPED = Path(__file__).parent / "weights"
+CHECK_SET = "check_set.npz"
+
 GRAPH = "graph.onnx"
 EMBEDDINGS = "embeddings.bin"
 
