@@ -33,7 +33,7 @@ def evaluate(site, lines, *options):
 
 def test_exported_corrections_are_cases(local_site, llm):
     with closing(InProcess(local_site)) as sayso:
-        sayso.classifier.says("mixed_or_unclear")
+        sayso.classifier.says(is_sure=False)
         sayso.receive("Where is order 1042?\u2028Grüße")
         sayso.owner.post(f"/inbound/{sayso.last_mail()['id']}/status-only")
         sayso.run_desk()

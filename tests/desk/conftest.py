@@ -1,7 +1,7 @@
 import pytest
 
 from sayso.cli.backtest.dry_run import DryRun
-from sayso.desk.classification import TaskResult
+from sayso.desk.classification import ModelOutput
 from tests.support.mails import mail, raw_of
 
 
@@ -18,7 +18,7 @@ class Triage:
         return dry_run.judge(dry_run.desk_on(), raw_of(mail(*arguments, **fields)))
 
     def answer(self, task):
-        return TaskResult(classification=self._classify(task.question))
+        return ModelOutput(classification=self._classify(task.question))
 
 
 @pytest.fixture
@@ -32,8 +32,8 @@ def by_rules(local_site):
 
     def judge(text, language="en", **fields):
         def passes(question):
-            sentence = question.text or question.subject
-            return {"category": "status_request", "sentence": sentence, "language": language}
+            found = [{"type": "status", "words": question.text or question.subject}]
+            return {"found": found, "is_sure": True, "language": language}
 
         return Triage(local_site, passes)(text, **fields)
 

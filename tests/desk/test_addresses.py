@@ -41,7 +41,7 @@ def test_an_address_that_may_be_someone_elses_is_no_contact(sayso, on_record, se
 def test_a_cancellation_from_another_spelling_withdraws_the_card(sayso):
     sayso.site.change_record("1042", email=ON_RECORD)
     question = sayso.receive(sender=ON_RECORD)
-    sayso.classifier.says("other", topic="cancellation")
+    sayso.classifier.says("cancel")
     sayso.receive("Cancel it.", sender="miaholm@googlemail.com", replying_to=question)
     assert sayso.owner.cards() == []
 

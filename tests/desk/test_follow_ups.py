@@ -142,7 +142,7 @@ def test_the_thread_goes_on_with_the_record_that_a_reviewer_picked(sayso, answer
     "text", ["Has the blanket shipped?", "And orders 1077 and 1078?", "Where is order 1077?"]
 )
 def test_a_thread_that_a_person_took_elsewhere_does_not_return_to_its_record(sayso, answered, text):
-    sayso.classifier.says("mixed_or_unclear")
+    sayso.classifier.says(is_sure=False)
     other = sayso.receive(text, replying_to=answered)
     sayso.owner.post(f"/inbound/{sayso.last_mail()['id']}/handled")
     sayso.classifier.says()
@@ -151,7 +151,7 @@ def test_a_thread_that_a_person_took_elsewhere_does_not_return_to_its_record(say
 
 
 def test_a_thank_you_in_between_leaves_the_thread_its_record(sayso, answered):
-    sayso.classifier.says("other", topic="unrelated")
+    sayso.classifier.says("thanks")
     thanks = sayso.receive("Thanks a million!", replying_to=answered)
     sayso.owner.post(f"/inbound/{sayso.last_mail()['id']}/handled")
     sayso.classifier.says()
@@ -251,6 +251,6 @@ def test_the_only_order_of_a_sender_holds_whatever_they_ask_about(by_rules, loca
 def test_a_cancellation_stays_tied_to_the_number_in_its_subject(sayso):
     sayso.site.add_record("1077", ADA)
     sayso.receive()
-    sayso.classifier.says("other", topic="cancellation")
+    sayso.classifier.says("cancel")
     sayso.receive("Cancel the blanket I ordered.", subject="Re: Order 1042 confirmed")
     assert (sayso.last_mail()["request_id"], sayso.owner.cards()) == ("1042", [])

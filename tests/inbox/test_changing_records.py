@@ -33,7 +33,7 @@ def test_an_order_that_reaches_the_export_after_its_mail_gets_a_card(sayso, text
 def test_a_stop_with_another_reason_or_that_was_handled_stays_as_it_is(sayso):
     sayso.receive("Where is order 1077?")
     sayso.owner.post(f"/inbound/{sayso.last_mail()['id']}/handled")
-    sayso.classifier.says("mixed_or_unclear", topic="refund")
+    sayso.classifier.says("status", "refund_status")
     sayso.receive("Where is order 1077? Or refund it.")
     before = sayso.owner.mails()
     sayso.site.add_record("1077", ADA)

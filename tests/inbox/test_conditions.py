@@ -142,7 +142,7 @@ def test_a_question_that_follows_a_colleagues_reply_is_not_answered_yet(sayso):
 def test_a_newer_mail_from_the_contact_is_judged_together_with_the_first(sayso):
     first = sayso.receive()
     old = sayso.owner.approve(sayso.card())
-    sayso.classifier.says("mixed_or_unclear", topic="cancellation")
+    sayso.classifier.says("status", "cancel")
     sayso.mailbox.deliver(mail("Actually, please cancel it.", replying_to=first))
 
     sayso.post.send_next()

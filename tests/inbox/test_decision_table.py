@@ -104,7 +104,7 @@ def test_an_empty_status_stops_it(sayso):
 
 
 def test_every_reason_that_applies_is_reported(sayso):
-    sayso.classifier.says("mixed_or_unclear", topic="billing")
+    sayso.classifier.says("status", "complaint")
     message = mail(sender=EVE, Reply_To="other@elsewhere.example")
     message.add_attachment(b"%PDF-", "application", "pdf", filename="invoice.pdf")
     sayso.mailbox.deliver(message)

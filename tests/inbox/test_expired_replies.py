@@ -34,7 +34,7 @@ def expired_edit(sayso):
 
 
 def expired_saved_reply(sayso):
-    sayso.classifier.says("other", topic="complaint")
+    sayso.classifier.says("complaint")
     sayso.receive("Request 1042 takes far too long.")
     act(sayso, "saved-reply", {"name": "Status"})
     expire(sayso)
@@ -101,7 +101,7 @@ def test_draft_again_in_a_chat_does_not_send_the_old_status(local_site):
     local_site.configure(desk={"saved_replies": {"Status": "It is {status}."}})
     with closing(SteppedChat("telegram", local_site)) as chat:
         sayso = chat.sayso
-        sayso.classifier.says("other", topic="complaint")
+        sayso.classifier.says("complaint")
         sayso.receive("Request 1042 takes far too long.")
         act(sayso, "saved-reply", {"name": "Status"})
         chat.message("It is awaiting", button="Approve")
@@ -114,7 +114,7 @@ def test_draft_again_in_a_chat_does_not_send_the_old_status(local_site):
 
 
 def test_the_page_of_a_stop_offers_an_expired_reply_again(sayso):
-    sayso.classifier.says("other", topic="refund")
+    sayso.classifier.says("refund_status")
     sayso.receive("I want my money back.")
     act(sayso, "reply", {"message_text": "It is on its way."})
     expire(sayso)

@@ -52,7 +52,7 @@ def test_a_second_answer_to_a_newsletter_withdraws_only_its_own_senders_card(say
     add_readers(sayso, MAX_SENDERS + 3)
     for number in range(MAX_SENDERS + 3):
         answer_newsletter(sayso, number)
-    sayso.classifier.says("other", topic="cancellation")
+    sayso.classifier.says("cancel")
     for number in (0, MAX_SENDERS + 1):
         answer_newsletter(sayso, number, "Please cancel it after all.")
     withdrawn = [card["recipient_id"] for card in sayso.owner.cards("superseded")]

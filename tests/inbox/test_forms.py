@@ -27,7 +27,7 @@ def deliver_twice(sayso, message):
 
 
 def test_a_forms_copy_in_sent_is_no_answer_but_a_colleagues_reply_is(sayso):
-    sayso.classifier.says("other", topic="refund")
+    sayso.classifier.says("refund_status")
     first = form("The lamp of 1042 flickers.", Cc=ADA)
     deliver_twice(sayso, first)
     deliver_twice(sayso, form("And it hums.", References=first["Message-ID"]))
@@ -38,7 +38,7 @@ def test_a_forms_copy_in_sent_is_no_answer_but_a_colleagues_reply_is(sayso):
 
 
 def test_two_visitors_of_one_form_are_not_one_item(sayso):
-    sayso.classifier.says("other", topic="question")
+    sayso.classifier.says("question")
     for visitor in (ADA, BEN):
         sayso.mailbox.deliver(form("Is 1042 insured?", visitor, References="<form@shop.example>"))
     sayso.run_desk()
@@ -46,7 +46,7 @@ def test_two_visitors_of_one_form_are_not_one_item(sayso):
 
 
 def test_a_form_from_our_own_account_needs_no_known_label_for_its_message(sayso):
-    sayso.classifier.says("other", topic="cancellation")
+    sayso.classifier.says("cancel")
     for text in (
         f"Naam: Ada\nE-mailadres: {ADA}\nOpmerking: Graag annuleren.",
         f"Nombre: Ben\nEmail: {BEN}\nQuiero cancelar mi pedido.",

@@ -71,7 +71,7 @@ def test_only_a_listed_record_can_be_picked_and_it_is_checked_like_any(sayso):
 
 
 def test_a_pick_does_not_wave_a_second_issue_through(sayso):
-    sayso.classifier.says("mixed_or_unclear", topic="billing")
+    sayso.classifier.says("status", "complaint")
     sayso.services.stops.pick_record(stop(sayso).id, OWNER, "1042")
     sayso.run_desk()
     (conversation,) = stops(sayso)
@@ -104,7 +104,7 @@ def test_a_stranger_is_offered_no_record_and_waits_for_the_digest(sayso):
 @pytest.fixture
 def with_saved_replies(sayso):
     sayso.restart(desk={"saved_replies": SAVED})
-    sayso.classifier.says("other", topic="complaint")
+    sayso.classifier.says("complaint")
     return sayso
 
 
@@ -128,7 +128,7 @@ def test_a_saved_reply_tells_a_stranger_nothing_of_a_record(with_saved_replies):
 
 
 def test_a_day_of_stops_answered_from_the_mail_client_ends_with_an_empty_queue(sayso):
-    sayso.classifier.says("other", topic="refund")
+    sayso.classifier.says("refund_status")
     senders = [f"customer{n}@customer.example" for n in range(4)]
     questions = [sayso.receive("I want a refund.", sender=each) for each in senders]
     sayso.classifier.says()
@@ -202,7 +202,7 @@ def test_an_answer_to_an_old_reply_counts_for_the_card_that_its_thread_has_joine
 
 
 def test_a_question_joins_the_complaint_about_the_same_record_and_keeps_who_has_it(sayso):
-    sayso.classifier.says("mixed_or_unclear", topic="cancellation")
+    sayso.classifier.says("status", "cancel")
     sayso.services.stops.take(stop(sayso, "Cancel order 1042.", subject="Cancel").id, OWNER)
     sayso.receive(subject="Status")
     (conversation,) = stops(sayso)
@@ -221,7 +221,7 @@ def test_corrections_are_counted_and_come_out_as_cases(sayso):
     sayso.receive("Where is order 1043? Oh, and I moved.", sender="ben@customer.example")
     sayso.owner.decide("reject", sayso.card())
     sayso.services.stops.report_second_issue(stops(sayso)[0].id, OWNER)
-    sayso.classifier.says("mixed_or_unclear")
+    sayso.classifier.says(is_sure=False)
     sayso.services.stops.only_asks_for_status(stop(sayso, "Order 1042, pray?").id, OWNER)
     sayso.run_desk()
 

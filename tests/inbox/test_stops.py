@@ -88,7 +88,7 @@ def test_a_stop_run_again_sees_the_mended_record(sayso):
 
 
 def test_a_person_can_overrule_the_classifier_and_nothing_else(sayso):
-    sayso.classifier.says("mixed_or_unclear")
+    sayso.classifier.says(is_sure=False)
     sayso.receive(sender="eve@elsewhere.example")
     assert act(sayso, "status-only").status_code == 409
 

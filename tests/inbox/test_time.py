@@ -162,7 +162,7 @@ def test_a_held_card_is_brought_up_with_time_left_to_read_it(sayso, minutes, is_
 def test_a_second_mail_joins_one_that_waits_for_its_card(sayso):
     go_away(sayso, days=1)
     first = sayso.receive()
-    sayso.classifier.says("mixed_or_unclear", topic="cancellation")
+    sayso.classifier.says("status", "cancel")
     sayso.receive("Cancel it.", replying_to=first)
     sayso.pass_time(days=2)
     assert [each["reasons"] for each in sayso.owner.mails()] == [["second_issue"]] * 2

@@ -71,7 +71,7 @@ class Stop:
         if state == "waiting":
             Browser(sayso).submit("/me/away", until=str(sayso.clock().date() + timedelta(days=3)))
         elif state == "unclear":
-            sayso.classifier.says("mixed_or_unclear")
+            sayso.classifier.says(is_sure=False)
         has_number = state in ("waiting", "unclear", "rejected")
         text = f"Where is order {NUMBER}?" if has_number else "Where is my parcel?"
         sayso.receive(text, sender="cy@customer.example")

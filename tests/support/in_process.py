@@ -42,13 +42,17 @@ class ScriptedClassifier:
         self.questions = []
         self.says()
 
-    def says(self, category="status_request", **fields):
-        self._fields = {"category": category, "language": "en"} | fields
+    def says(self, *requests, words=None, picks=(), **fields):
+        """`words` stand for the last request. The others quote the mail's start."""
+        self._requests, self._words, self._picks = requests or ("status",), words, picks
+        self._fields = {"is_sure": True, "language": "en"} | fields
 
     def answer(self, task):
         self.questions.append(task.question)
-        sentence = (task.question.text or task.question.subject)[:100]
-        return {"classification": {"sentence": sentence} | self._fields}
+        start = (task.question.text or task.question.subject)[:100]
+        found = [{"type": each, "words": start} for each in self._requests]
+        found[-1]["words"] = self._words or start
+        return {"classification": {"found": found} | self._fields, "picks": self._picks}
 
 
 class _Apps:

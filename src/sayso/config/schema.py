@@ -49,8 +49,14 @@ _NOT_THE_AGENT = HeldBy(Role.SERVER, Role.COURIER, Role.CONSOLE)
 class DeskSettings(Section):
     mailbox: Name
     """The mailbox that it answers. A mailbox has at most one desk."""
-    records: Names = Field(min_length=1)
-    """The sources in which it looks ids up: one or several."""
+    records: Names = ()
+    """The sources in which it looks ids up. A desk that only answers questions needs none."""
+    playbooks: dict[Any, Any] = {"status": {}}
+    """The types of request that it answers."""
+    answers: LocalPath | None = None
+    """A file or folder with your help pages."""
+    find_by_sender: bool = False
+    """Whether a mail with no number is matched to the one record of its sender that it can mean."""
     approvers: Names | None = Field(default=None, min_length=1)
     """Who decides on its replies. By default as in `outbound_messages`."""
     approval_ttl_minutes: Minutes | None = None

@@ -2,14 +2,23 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import date
 from functools import cached_property
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from sayso.config.sources import MailboxSettings
-from sayso.desk.classification import Classification, ModelResult, Question
+from sayso.desk.classification import (
+    Classification,
+    ModelOutput,
+    ModelResult,
+    Pick,
+    Question,
+    RequestType,
+)
 from sayso.desk.form_fields import visitors_subject, visitors_text
+from sayso.desk.guesses import Guess
 from sayso.desk.ids import FoundId
 from sayso.desk.names import words_of
 from sayso.desk.reasons import Reason
@@ -31,6 +40,8 @@ _MOST_TAGS = 5
 MAX_SEARCHED = 20_000  # Characters searched for names and wording. No classifier passes more.
 
 MAX_WORDING = 2000
+
+_PICKS = TypeAdapter(tuple[Pick, ...])
 
 
 @dataclass(frozen=True)
@@ -72,6 +83,16 @@ class Earlier:
 
 
 @dataclass(frozen=True)
+class SentReply:
+    """A reply that this customer has had from Sayso."""
+
+    text: str
+    request_id: str | None
+    playbooks: tuple[RequestType, ...]
+    is_in_thread: bool
+
+
+@dataclass(frozen=True)
 class Case:
     """The unanswered mails of a thread, and what the inbox knows about them."""
 
@@ -80,7 +101,10 @@ class Case:
     already_answered: bool = False
     over_rate_cap: bool = False
     lies_in_spam: bool = False
-    only_asks_for_status: bool = False  # A person's word, which overrules the classifier.
+    sent: tuple[SentReply, ...] = ()  # Newest first.
+    today: date = field(default_factory=date.today)
+    received_on: date | None = None  # Of its first mail, if that was not today.
+    chosen: Guess | None = None  # How a person reads it, which overrules the classifier.
     picked_id: str | None = None  # The record that a person says it is about.
 
     @property
@@ -198,20 +222,28 @@ def writer_name(parsed: ParsedMail) -> str:
     return next((name for name in shown if name and "@" not in name), "")
 
 
-def checked_result(case: Case, classification: object, wording: object = None) -> ModelResult:
+def checked_result(case: Case, output: ModelOutput) -> ModelResult:
     """Keep a model's classification only if it fits the schema and quotes the mail truly."""
     try:
-        valid = Classification.model_validate(classification)
+        valid = Classification.model_validate(output.classification)
+        picks = _PICKS.validate_python(output.picks)
     except ValidationError:
         return ModelResult()
     mail = one_line(f"{own_subject(case.newest)}\n{case.text}")
-    sentence = one_line(valid.sentence)
-    if sentence not in mail or (valid.category == "status_request" and not sentence):
+    quotes = [one_line(each.words) for each in valid.found]
+    fields = map(one_line, filter(None, (valid.address, valid.item)))
+    if not all(each in mail for each in (*quotes, *fields)) or (valid.is_sure and not all(quotes)):
         return ModelResult()
     if valid.request_id and not _stands_in(valid.request_id, mail):
         return ModelResult()
+    questions = sum(each.type == "question" for each in valid.found)
+    wording = output.wording
     usable = isinstance(wording, str) and len(wording) <= MAX_WORDING and "\0" not in wording
-    return ModelResult(classification=valid, wording=str(wording) if usable else None)
+    return ModelResult(
+        classification=valid,
+        wording=wording if usable else None,
+        picks=picks if len(picks) == max(questions, 1) else (),
+    )
 
 
 def _headers_only(raw: bytes, context: MailboxContext) -> Mail:

@@ -21,6 +21,7 @@ RequestType = Literal[
 ]
 REQUEST_TYPES: tuple[RequestType, ...] = get_args(RequestType)
 Category = Literal["status_request", "other", "mixed_or_unclear"]
+Topic = Literal["unrelated"]
 
 # Each completes "It looks like ...".
 IN_PLAIN_WORDS: dict[RequestType, str] = {
@@ -119,13 +120,13 @@ class ModelResult(BaseModel):
     picks: tuple[Pick, ...] = ()
 
 
-class Task(BaseModel):
+class ModelTask(BaseModel):
     desk: str
     question: Question
     local_only: bool = False  # The LLM has had its mails for today.
 
 
-class TaskResult(BaseModel):
+class ModelOutput(BaseModel):
     """A model's unchecked answer. It is loosely typed, so that a malformed one stops its mail."""
 
     classification: Any = None
@@ -135,13 +136,13 @@ class TaskResult(BaseModel):
     not_tried: bool = False  # The local model is not there yet, which uses up no try.
 
 
-class Job(Task):
+class Job(ModelTask):
     id: str
     lease_id: str
     is_retry: bool = False
 
 
-class JobResult(TaskResult):
+class JobResult(ModelOutput):
     lease_id: str
 
 

@@ -2,34 +2,48 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from hashlib import sha256
+from itertools import islice
 
 from sayso.config import Config
 from sayso.config.schema import LANGUAGES
 from sayso.desk.case import Case, ParsedMail
-from sayso.desk.classification import Classification, ModelResult, Task
-from sayso.desk.identify import Unidentified, addressed_to, identify
-from sayso.desk.reasons import Outcome, Reason
-from sayso.desk.record import Record, RecordSource, SourceUnavailable
-from sayso.desk.replies import MissingFact, Replies, adds_nothing
+from sayso.desk.classification import Classification, ModelResult, ModelTask, RequestType
+from sayso.desk.guesses import MAX_GUESSES, Guess, candidates
+from sayso.desk.help_pages import HelpPages, Passage
+from sayso.desk.identify import name_for
+from sayso.desk.look_up import Finding, LookUp
+from sayso.desk.playbooks import Playbooks, needs_a_record
+from sayso.desk.playbooks.request import File, Reply, Request, Stop, Task
+from sayso.desk.reasons import Outcome, Reason, in_order
+from sayso.desk.record import RecordSource, SourceUnavailable
+from sayso.desk.replies import Replies
 from sayso.desk.sources import Match, Sources
 from sayso.errors import SaysoError
 from sayso.gate import mail_draft
-from sayso.gate.draft import Draft
+from sayso.gate.draft import Attachment, Draft
 from sayso.mail.message import Authentication
 
-_DOUBTS = (Reason.UNCLEAR, Reason.CLASSIFIER_FAILED)
+_DOUBTS = frozenset((Reason.UNCLEAR, Reason.CLASSIFIER_FAILED))
+_PHOTOS = ("image/", "video/")
 
 
 @dataclass(frozen=True)
 class Decision:
-    """A draft, or the reasons why there is none."""
+    """A draft with all that it rests on, or the reasons why there is none."""
 
     reasons: tuple[Reason, ...] = ()
     request_id: str | None = None  # As the record spells it.
     match: Match | None = None  # Only if there was exactly one.
+    found_among: tuple[str, ...] = ()  # All the sender's records, if it was found by the sender.
+    note: str | None = None  # For the reviewer.
+    guesses: tuple[Guess, ...] = ()  # The cards that one tap makes of a stop, the likeliest first.
     draft: Draft | None = None
-    note: str | None = None  # What broke, if a step did.
     recipient_name: str = ""  # The record's, if the draft goes to that person.
+    playbooks: tuple[RequestType, ...] = ()  # Those that wrote the draft.
+    passages: tuple[Passage, ...] = ()
+    tasks: tuple[Task, ...] = ()
+    files: tuple[File, ...] = ()  # The contents of the draft's attachments.
 
     @property
     def outcome(self) -> Outcome:
@@ -37,7 +51,7 @@ class Decision:
 
 
 class Desk:
-    """Decides on the mail of one mailbox, from its records and templates."""
+    """Decides on the mail of one mailbox, from its records, help pages and playbooks."""
 
     def __init__(self, name: str, config: Config, sources: Mapping[str, RecordSource]) -> None:
         self.name = name
@@ -46,105 +60,173 @@ class Desk:
         self.sources = Sources({each: sources[each] for each in self.settings.records})
         declared = (fact for each in self.settings.records for fact in config.records[each].facts)
         self.replies = Replies(self.settings, declared)
+        self.help_pages = HelpPages(self.settings.answers)
+        self.playbooks = Playbooks(self.settings, self.replies)
 
-    def task(self, case: Case) -> Task:
+    def task(self, case: Case) -> ModelTask:
         """What the agent process is to classify for this case."""
-        return Task(desk=self.name, question=case.question(self.sources))
+        return ModelTask(desk=self.name, question=case.question(self.sources))
 
     def decide(self, case: Case, answer: ModelResult, thread_id: str | None = None) -> Decision:
         """Check the mails, find their record, and draft the reply unless anything stops it."""
-        if notice := next(
-            filter(None, (each.mail.action_needed for each in case.parsed_mails)), None
-        ):
+        notices = (each.mail.action_needed for each in case.parsed_mails)
+        if notice := next(filter(None, notices), None):
             return Decision((Reason.NEEDS_ACTION,), note=notice)
-        reasons = {*self._mail_reasons(case)}
-        found = Decision()
-        if case.is_readable:
-            found = self._look_up(case, answer.classification)
-            reasons.update(found.reasons)
-            if not case.only_asks_for_status:
-                doubts = _DOUBTS if case.picked_id else ()  # A person has read the mail.
-                reasons.update(set(_classifier_reasons(answer.classification)).difference(doubts))
-        if reasons or found.match is None:
-            return replace(found, reasons=tuple(each for each in Reason if each in reasons))
-        try:
-            record = addressed_to(found.match.record, case.newest)
-            draft = self._draft(case, record, answer, thread_id)
-            return replace(found, draft=draft, recipient_name=record.name)
-        except MissingFact as error:
-            return replace(found, reasons=(Reason.MISSING_FACT,), note=str(error))
-        except SaysoError as error:
-            return replace(found, reasons=(Reason.DRAFT_FAILED,), note=str(error))
+        if not case.is_readable:
+            reasons = _mail_reasons(case, self.settings.require_dmarc, welcomes_photos=False)
+            return Decision(in_order(reasons))
+        judge = _Judge(self, case, answer, thread_id)
+        decision = judge.decide(case.chosen)
+        return decision if decision.draft else replace(decision, guesses=judge.guesses())
+
+    def confirm(
+        self,
+        case: Case,
+        answer: ModelResult,
+        tasks: tuple[Task, ...],
+        request_id: str,
+        thread_id: str | None = None,
+    ) -> Decision:
+        """Draft the reply that says that these tasks are done, from the record as it is now."""
+        return _Judge(self, case, answer, thread_id).confirm(tasks, request_id)
 
     def language_of(self, answer: ModelResult) -> str:
         """The language to reply in: the mail's if the desk has it, else the desk's own."""
         written_in = answer.classification.language if answer.classification else ""
         return written_in if written_in in LANGUAGES else self.settings.language
 
-    def _mail_reasons(self, case: Case) -> Iterator[Reason]:
-        for parsed in case.parsed_mails:
-            mail = parsed.mail
-            if parsed.problem:
-                yield parsed.problem
-            if mail.attachments:
-                yield Reason.HAS_ATTACHMENT
-            if mail.forwarded:
-                yield Reason.FORWARDED
-            if mail.authentication is Authentication.FAIL or (
-                self.settings.require_dmarc and mail.authentication is not Authentication.PASS
-            ):
-                yield Reason.SENDER_UNVERIFIED
-        if case.lies_in_spam:
-            yield Reason.IN_SPAM
-        if case.already_answered:
-            yield Reason.ALREADY_ANSWERED
-        if case.over_rate_cap:
-            yield Reason.RATE_LIMITED
 
-    def _look_up(self, case: Case, classification: Classification | None) -> Decision:
-        """Find the record, and check its status and that the sender is its contact."""
+class _Judge:
+    """One readable case, which can be decided as the model read it or as a person reads it."""
+
+    def __init__(self, desk: Desk, case: Case, answer: ModelResult, thread_id: str | None) -> None:
+        self._desk = desk
+        self._case = case
+        self._answer = answer
+        self._thread_id = thread_id
+        self._found = answer.classification
+        self._look_up = LookUp(desk.sources, desk.replies, case, answer.classification)
+
+    def decide(self, chosen: Guess | None) -> Decision:
+        requests, reasons = self._requests(chosen)
+        is_damaged = "damaged" in self._desk.playbooks.enabled.intersection(requests)
+        require_dmarc = self._desk.settings.require_dmarc
+        reasons.update(_mail_reasons(self._case, require_dmarc, welcomes_photos=is_damaged))
+        picked_id = (chosen and chosen.request_id) or self._case.picked_id
+        finding = self._find(requests, picked_id)
+        if reasons or finding.reasons:
+            return _stop(finding, *reasons)
         try:
-            matches = self.sources.lookup(identify(case, classification, self.sources))
-        except Unidentified as doubt:
-            return Decision((doubt.reason,), note=doubt.note)
+            passages = self._passages(chosen) if "question" in requests else ()
         except SourceUnavailable as error:
-            return Decision((Reason.LOOKUP_FAILED,), note=str(error))
-        if not matches:
-            return Decision((Reason.NO_MATCHING_RECORD,))
-        records = [match.record for match in matches]
-        reasons = (*self._status_reasons(records), *_contact_reasons(case, records))
-        return Decision(reasons, records[0].id, matches[0] if len(matches) == 1 else None)
+            return _stop(replace(finding, note=str(error)), Reason.LOOKUP_FAILED)
+        if "question" in requests and not passages:
+            return _stop(finding, Reason.NO_ANSWER)
+        request = replace(self._request(requests, finding), passages=passages)
+        return self._with_reply(finding, request, self._desk.playbooks.answer(request))
 
-    def _status_reasons(self, records: list[Record]) -> Iterator[Reason]:
-        if len(records) > 1:
-            yield Reason.MULTIPLE_MATCHING_RECORDS
-        elif not records[0].status:
-            yield Reason.MISSING_STATUS
-        elif self.replies.needs_a_person(records[0].status):
-            yield Reason.MANUAL_STATUS
-        elif not self.replies.has_words_for(records[0]):
-            yield Reason.UNKNOWN_STATUS
+    def confirm(self, tasks: tuple[Task, ...], request_id: str) -> Decision:
+        finding = self._look_up.by_id(request_id)
+        if finding.reasons:
+            return _stop(finding)
+        request = self._request(tuple(each.kind for each in tasks), finding)
+        return self._with_reply(finding, request, self._desk.playbooks.confirm(tasks, request))
 
-    def _draft(
-        self, case: Case, record: Record, answer: ModelResult, thread_id: str | None
-    ) -> Draft:
-        language = self.language_of(answer)
-        draft = mail_draft.reply_draft(
-            self.settings.mailbox,
-            self.mailbox,
-            case.newest.mail.headers,
-            to=reply_address(case.newest),
-            text=self.replies.fill(self._template(answer, language), record, language),
-            thread_id=thread_id,
+    def guesses(self) -> tuple[Guess, ...]:
+        """The likeliest readings of the mail that would each give a card."""
+        readings = candidates(self._answer, self._desk.playbooks.enabled, self._look_up.likely_ids)
+        decided = ((each, self.decide(each)) for each in readings)
+        cards = (
+            each.named(decision.request_id, decision.passages)
+            for each, decision in decided
+            if decision.draft
         )
-        draft.check()
-        return draft
+        return tuple(islice(cards, MAX_GUESSES))
 
-    def _template(self, answer: ModelResult, language: str) -> str:
-        """The model's wording if that is wanted and adds nothing, else the template."""
-        worded = answer.wording if self.settings.wording == "model" else None
-        return (
-            worded if worded and adds_nothing(worded, language) else self.replies.template(language)
+    def _requests(self, chosen: Guess | None) -> tuple[tuple[RequestType, ...], set[Reason]]:
+        """What the mail is taken to ask, and why that alone stops it."""
+        enabled = self._desk.playbooks.enabled
+        if chosen:
+            return chosen.requests, set(_scope_reasons(chosen.requests, enabled))
+        requests = self._found.requests if self._found else ()
+        reasons = set(_classifier_reasons(self._found, enabled))
+        if self._case.picked_id:  # A person has read the mail.
+            if enabled == {"status"}:
+                return requests or ("status",), reasons - _DOUBTS
+            if requests:
+                reasons -= _DOUBTS
+        return requests, reasons
+
+    def _find(self, requests: tuple[RequestType, ...], picked_id: str | None) -> Finding:
+        enabled = self._desk.playbooks.enabled
+        is_handled = bool(requests) and enabled.issuperset(requests)
+        if is_handled and not needs_a_record(requests):
+            return self._look_up.if_any(requests)
+        if picked_id:
+            return self._look_up.by_id(picked_id)
+        return self._look_up.by_mail(
+            requests,
+            by_sender=self._desk.settings.find_by_sender,
+            stops_anyway=bool(requests) and not is_handled,
+        )
+
+    def _passages(self, chosen: Guess | None) -> tuple[Passage, ...]:
+        """The passages that answer the mail's questions. Empty unless each has one."""
+        picks, keys = self._answer.picks, chosen.passages if chosen else ()
+        if not keys and all(pick.is_sure and pick.nearest for pick in picks):
+            keys = tuple(dict.fromkeys(pick.nearest[0] for pick in picks))
+        current = self._desk.help_pages.passages()
+        return tuple(map(current.__getitem__, keys)) if current.keys() >= set(keys) else ()
+
+    def _request(self, types: tuple[RequestType, ...], finding: Finding) -> Request:
+        case, found = self._case, self._found
+        record = finding.match.record if finding.match else None
+        name = name_for(record, case.newest)
+        return Request(
+            types=types,
+            language=self._desk.language_of(self._answer),
+            today=case.today,
+            received_on=case.received_on or case.today,
+            name=name,
+            record=record and replace(record, name=name),
+            address=(found and found.address) or "",
+            item=(found and found.item) or "",
+            is_missing=bool(found and found.is_missing),
+            has_photos=any(each.mail.attachments for each in case.parsed_mails),
+            sent_before=tuple(
+                each.text for each in case.sent if record and each.request_id == record.id
+            ),
+            was_thanked=any(each.is_in_thread and "thanks" in each.playbooks for each in case.sent),
+            wording=self._answer.wording if self._desk.settings.wording == "model" else None,
+        )
+
+    def _with_reply(self, finding: Finding, request: Request, reply: Reply | Stop) -> Decision:
+        if isinstance(reply, Stop):
+            return _stop(replace(finding, note=reply.note), reply.reason)
+        newest = self._case.newest
+        try:
+            draft = mail_draft.reply_draft(
+                self._desk.settings.mailbox,
+                self._desk.mailbox,
+                newest.mail.headers,
+                # With no record, nothing vouches for a Reply-To.
+                to=reply_address(newest) if finding.match else newest.customer,
+                text=reply.text,
+                thread_id=self._thread_id,
+            )
+            draft = replace(draft, attachments=tuple(map(_attachment, reply.files)))
+            draft.check()
+        except SaysoError as error:
+            return _stop(replace(finding, note=str(error)), Reason.DRAFT_FAILED)
+        return replace(
+            _stop(finding),
+            note=" ".join(reply.notes) or None,
+            draft=draft,
+            recipient_name=request.name if finding.match else "",
+            playbooks=request.types,
+            passages=request.passages,
+            tasks=reply.tasks,
+            files=reply.files,
         )
 
 
@@ -154,25 +236,60 @@ def reply_address(parsed: ParsedMail) -> str:
     return parsed.customer if not asked or parsed.customer in asked else asked[0]
 
 
-def _classifier_reasons(classification: Classification | None) -> Iterator[Reason]:
-    if classification is None:
-        yield Reason.CLASSIFIER_FAILED
-    elif classification.language not in LANGUAGES:
-        yield Reason.UNCLEAR
-    elif classification.category == "other":
-        yield Reason.OUT_OF_SCOPE
-    elif classification.topic:  # Also beside `status_request`: it has named something else.
-        yield Reason.SECOND_ISSUE
-    elif classification.category != "status_request":
-        yield Reason.UNCLEAR
+def _stop(finding: Finding, *reasons: Reason) -> Decision:
+    return Decision(
+        in_order((*reasons, *finding.reasons)),
+        finding.request_id,
+        finding.match,
+        finding.found_among,
+        finding.note,
+    )
 
 
-def _contact_reasons(case: Case, records: list[Record]) -> Iterator[Reason]:
-    def is_contact(address: str) -> bool:
-        return any(record.has_contact(address) for record in records)
-
+def _mail_reasons(case: Case, require_dmarc: bool, *, welcomes_photos: bool) -> Iterator[Reason]:
+    welcome = _PHOTOS if welcomes_photos else ()
     for parsed in case.parsed_mails:
-        if not is_contact(parsed.customer):
-            yield Reason.SENDER_NOT_AUTHORIZED
-        if not all(is_contact(each.address) for each in parsed.mail.headers.reply_to):
-            yield Reason.REPLY_TO_MISMATCH
+        mail = parsed.mail
+        if parsed.problem:
+            yield parsed.problem
+        if not all(each.content_type.startswith(welcome) for each in mail.attachments):
+            yield Reason.HAS_ATTACHMENT
+        if mail.forwarded:
+            yield Reason.FORWARDED
+        if mail.authentication is Authentication.FAIL or (
+            require_dmarc and mail.authentication is not Authentication.PASS
+        ):
+            yield Reason.SENDER_UNVERIFIED
+    if case.lies_in_spam:
+        yield Reason.IN_SPAM
+    if case.already_answered:
+        yield Reason.ALREADY_ANSWERED
+    if case.over_rate_cap:
+        yield Reason.RATE_LIMITED
+
+
+def _classifier_reasons(
+    found: Classification | None, enabled: frozenset[RequestType]
+) -> Iterator[Reason]:
+    if found is None:
+        yield Reason.CLASSIFIER_FAILED
+    elif found.language not in LANGUAGES or not found.requests:
+        yield Reason.UNCLEAR
+    elif not enabled.issuperset(found.requests):
+        yield from _scope_reasons(found.requests, enabled)
+    elif not found.is_sure:
+        yield Reason.UNCLEAR
+
+
+def _scope_reasons(
+    requests: tuple[RequestType, ...], enabled: frozenset[RequestType]
+) -> Iterator[Reason]:
+    if enabled.isdisjoint(requests):
+        yield Reason.OUT_OF_SCOPE
+    elif not enabled.issuperset(requests):
+        yield Reason.SECOND_ISSUE
+
+
+def _attachment(file: File) -> Attachment:
+    digest = sha256(file.content).hexdigest()
+    return Attachment(file.name, file.content_type, len(file.content), digest)

@@ -1,10 +1,11 @@
 """Tells which record a mail is about, and whether its writer is the person on that record."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from sayso.desk import follow_ups
+from sayso.desk.by_sender import ABOUT_GOODS, with_items_in
 from sayso.desk.case import (
     MAX_SEARCHED,
     Case,
@@ -14,14 +15,14 @@ from sayso.desk.case import (
     own_text,
     writer_name,
 )
-from sayso.desk.classification import Classification
+from sayso.desk.classification import Classification, RequestType
 from sayso.desk.follow_ups import second_record_in, speaks_for_another
 from sayso.desk.ids import id_key
 from sayso.desk.names import Place, blanked, find_names, signature_in, words_of
 from sayso.desk.reasons import Reason
 from sayso.desk.record import Record
 from sayso.desk.sources import Sources
-from sayso.desk.words import DEPARTMENT, Word
+from sayso.desk.words import DEPARTMENT, RECORD, Word
 from sayso.mail.addresses import is_among, mailbox_key
 from sayso.mail.subjects import (
     bare_subject,
@@ -36,6 +37,8 @@ _NUMBER_BUT_NO_YEAR = re.compile(r"(?<!\d)(?!20[2-4]\d(?!\d))\d{3,}")
 _AUTHOR = re.compile(
     r"^\W*(?:from|von|de|da|van) ?:|\b(?:wrote|schrieb|écrit|escribió|scritto|escreveu|schreef)\b"
 )
+_NAME = re.compile(r"[^\W\d_]+(?:[ '’-][^\W\d_]+)*")
+_MOST_NAMES = 4
 _MOST_QUOTED_IDS = 10
 _LONGEST_QUOTE = 200
 
@@ -46,6 +49,21 @@ def addressed_to(record: Record, parsed: ParsedMail) -> Record:
     A name that only the mail gives is no fact, so it never takes the place of the record's.
     """
     return record if is_written_by(record, parsed) else replace(record, name="")
+
+
+def name_for(record: Record | None, parsed: ParsedMail) -> str:
+    """The name by which a reply may greet the writer, or none.
+
+    With no record, that is the name in From, if the mail is signed with its first word.
+    """
+    if record:
+        return addressed_to(record, parsed).name
+    shown = writer_name(parsed)
+    signature = signature_in(find_names(own_text(parsed)[:MAX_SEARCHED], (shown,)))
+    words = words_of(shown)
+    is_signed = signature and signature.is_certain and words[:1] == words_of(signature.text)[:1]
+    is_a_person = 0 < len(words) <= _MOST_NAMES and DEPARTMENT.isdisjoint(words)
+    return shown if is_signed and is_a_person and _NAME.fullmatch(shown) else ""
 
 
 def is_written_by(record: Record, parsed: ParsedMail) -> bool:
@@ -75,12 +93,11 @@ class Unidentified(Exception):
         self.note = note
 
 
-def identify(case: Case, classification: Classification | None, sources: Sources) -> str:
-    """The id of the record that the mail names, or that it plainly follows up.
+class NamesNoRecord(Unidentified):
+    """Nothing in the mail or its thread points to any record."""
 
-    Raises `Unidentified` or `SourceUnavailable`.
-    """
-    return case.picked_id or _Identifier(case, classification, sources).request_id()
+    def __init__(self) -> None:
+        super().__init__(Reason.MISSING_REQUEST_ID)
 
 
 def _is_same_name(given: list[str], on_record: list[str], first_name: str) -> bool:
@@ -92,16 +109,28 @@ def _is_same_name(given: list[str], on_record: list[str], first_name: str) -> bo
     return fits and (first_name in given or given[0] == first_name[0])
 
 
-class _Identifier:
-    """One case, with what its thread and its sender's records tell about it."""
+class Identifier:
+    """One case, with what its thread and its sender's records tell about it.
 
-    def __init__(self, case: Case, classification: Classification | None, sources: Sources) -> None:
+    Making one, and each of its methods, may raise `SourceUnavailable`.
+    """
+
+    def __init__(
+        self,
+        case: Case,
+        classification: Classification | None,
+        requests: Collection[RequestType],
+        sources: Sources,
+    ) -> None:
         self._case = case
         self._sources = sources
         self._customer = case.newest.customer
         self._language = classification.language if classification else ""
-        self._question = classification.sentence if classification else ""
-        self._raises_more = bool(classification and classification.topic)
+        asked = classification.found if classification else ()
+        self._question = asked[0].words if asked else ""
+        self._address = (classification and classification.address) or ""
+        self._asks_for_status = set(requests) <= {"status"}
+        self._is_about_goods = not ABOUT_GOODS.isdisjoint(requests)
         self._earlier = [each for each in case.earlier if self._concerns_the_sender(each)]
         self._answered = [each for each in self._earlier if each.answered_text is not None]
         found = case.ids(sources)
@@ -111,17 +140,32 @@ class _Identifier:
             self._spellings = [classification.request_id]
             self._typed = {classification.request_id}
 
-    def request_id(self) -> str:
+    def request_id(self, *, stops_anyway: bool = False) -> str:
+        """The id of the record that the mail names or plainly follows up. Raises `Unidentified`.
+
+        A mail that stops anyway, such as a cancellation, stays tied to the record that it names.
+        """
         if len(self._spellings) > 1:
             raise Unidentified(Reason.MULTIPLE_REQUEST_IDS)
         if not self._spellings:
             return self._carried_over()
         (named,) = self._spellings
-        # Such a mail stops anyway, and a cancellation must stay tied to the record that it names.
-        stops_anyway = self._raises_more and not self._case.only_asks_for_status
         if not stops_anyway and self._sources.is_of(named, self._customer):
             self._check_named(named)
         return named
+
+    def check_unnumbered(self, record: Record) -> None:
+        """Raise `Unidentified` if a mail that names no record may mean another than this one."""
+        text = self._case.text[:MAX_SEARCHED]
+        if self._cites_another_number(record.id) or speaks_for_another(text, self._language):
+            raise Unidentified(Reason.MISSING_REQUEST_ID)
+        if doubt := self._second_record():
+            raise Unidentified(Reason.UNNUMBERED_RECORD, f"It says: {_quoted(doubt)}")
+
+    def _cites_another_number(self, request_id: str) -> bool:
+        """Whether the request holds a number, as in "And what about 7788?", that is not this id."""
+        numbers = _NUMBER_BUT_NO_YEAR.findall(self._question)
+        return not all(number in request_id or number in self._address for number in numbers)
 
     def _concerns_the_sender(self, earlier: Earlier) -> bool:
         """Whether an earlier mail is theirs. Answers to one newsletter share a thread."""
@@ -169,8 +213,7 @@ class _Identifier:
         known = self._thread_id() if self._earlier else self._quoted_id(history)
         if not known:
             return self._tagged_id()
-        # "And what about 7788?" is not about that record, even if 7788 fits none.
-        if not all(number in known for number in _NUMBER_BUT_NO_YEAR.findall(self._question)):
+        if self._cites_another_number(known):
             raise Unidentified(Reason.MISSING_REQUEST_ID)
         self._check_follow_up(known, [history])
         return known
@@ -187,7 +230,7 @@ class _Identifier:
         is_anothers = not self._earlier and any(each.request_id for each in self._case.earlier)
         if is_anothers and not self._sources.choices_for(self._customer):
             raise Unidentified(Reason.SENDER_NOT_AUTHORIZED)
-        raise Unidentified(Reason.MISSING_REQUEST_ID)
+        raise NamesNoRecord
 
     def _history(self) -> str:
         return "\n".join(each.mail.quoted_text for each in self._case.parsed_mails)[:MAX_SEARCHED]
@@ -216,7 +259,10 @@ class _Identifier:
         subject = own_subject(self._case.newest)
         own = subject if without_prefixes(subject) == subject else ""
         subject, text = map(self._unsigned, (own, self._case.text[:MAX_SEARCHED]))
-        return second_record_in(subject, text, self._typed, self._language)
+        sentence = second_record_in(subject, text, self._typed, self._language)
+        # In a return, "both" and "the other one" are goods.
+        is_of_goods = sentence and self._is_about_goods and RECORD.isdisjoint(words_of(sentence))
+        return None if is_of_goods else sentence
 
     def _unsigned(self, text: str) -> str:
         """Blank the names of the writer and of whom they greet, which may be words: Both, Son."""
@@ -233,10 +279,22 @@ class _Identifier:
         self, request_id: str, parsed_mails: Sequence[ParsedMail], said: list[str]
     ) -> str | None:
         """The things and people in these mails of which nothing was said with this record."""
+        if not self._asks_for_status:  # Any other request has new things to say.
+            return self._goods_of_another(request_id, parsed_mails)
         new = list(self._new_words(request_id, parsed_mails, said)) if parsed_mails else []
         if not new or (not self._answered and self._is_their_only_record(request_id)):
             return None
         return ", ".join(dict.fromkeys(word.plain for word in new))
+
+    def _goods_of_another(self, request_id: str, parsed_mails: Sequence[ParsedMail]) -> str | None:
+        """The request's words, if it names another record's goods or speaks for someone else."""
+        if not parsed_mails or self._is_their_only_record(request_id):
+            return None
+        text = "\n".join(_texts_of(parsed_mails))
+        if named := with_items_in(text, self._sources.recent_of(self._customer)):
+            is_this = any(id_key(each.id) == id_key(request_id) for each in named)
+            return None if is_this else self._question
+        return self._question if speaks_for_another(text, self._language) else None
 
     def _is_their_only_record(self, request_id: str) -> bool:
         """Whether they have no other record, and write for nobody else.
@@ -258,6 +316,7 @@ class _Identifier:
         records = self._sources.records_with(request_id)
         names = [*map(writer_name, parsed_mails), *(record.name for record in records)]
         facts = [fact for record in records for fact in record.facts.values()]
+        facts += (item.name for record in records for item in record.details.items)
         known = _stems_of(of_it) - _stems_of(of_others)
         known |= follow_ups.stems_of([*said, *names, *facts])
         for parsed in parsed_mails:

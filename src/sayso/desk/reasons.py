@@ -1,6 +1,6 @@
 """Why a mail got no draft."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from enum import StrEnum
 
 
@@ -29,8 +29,8 @@ class Reason(StrEnum):
         "needs_action",
         "A robot wrote it, but the business must act on it. It gets no reply.",
     )
-    OUT_OF_SCOPE = "out_of_scope", "It does not ask for a status."
-    SECOND_ISSUE = "second_issue", "It raises something besides the status."
+    OUT_OF_SCOPE = "out_of_scope", "No playbook that is on answers what it asks."
+    SECOND_ISSUE = "second_issue", "It also raises something that no playbook here answers."
     UNCLEAR = "unclear", "It is not clear what it asks, or it is in a language the desk lacks."
     MISSING_REQUEST_ID = "missing_request_id", "It names no order or request number."
     MULTIPLE_REQUEST_IDS = "multiple_request_ids", "It names several numbers."
@@ -47,6 +47,7 @@ class Reason(StrEnum):
     )
     MANUAL_STATUS = "manual_status", "A record in this status is always answered by a person."
     MISSING_FACT = "missing_fact", "The reply needs a fact that the record does not give."
+    NO_ANSWER = "no_answer", "No passage of the help pages surely answers it."
     SENDER_NOT_AUTHORIZED = "sender_not_authorized", "The sender is not a contact of the record."
     SENDER_UNVERIFIED = "sender_unverified", "The mail may not come from the address that it shows."
     REPLY_TO_MISMATCH = "reply_to_mismatch", "It wants the reply at an address not on the record."
@@ -77,6 +78,12 @@ _NUMBER_REASONS = frozenset(
 )
 
 
+def in_order(reasons: Iterable[Reason]) -> tuple[Reason, ...]:
+    """The reasons once each, in the order in which they are reported."""
+    given = set(reasons)
+    return tuple(each for each in Reason if each in given)
+
+
 def lacks_a_number(reasons: Collection[Reason]) -> bool:
     """Whether it stopped for want of a record, so that a person can pick one or ask."""
     return not _NUMBER_REASONS.isdisjoint(reasons) and Reason.OUT_OF_SCOPE not in reasons
@@ -85,7 +92,7 @@ def lacks_a_number(reasons: Collection[Reason]) -> bool:
 def main_reasons(reasons: Collection[Reason]) -> tuple[Reason, ...]:
     """The reasons worth counting or showing first.
 
-    Mail that asks for no status seldom names a number, so that reason is left out for it.
+    Mail that no playbook answers seldom names a number, so that reason is left out for it.
     """
     if Reason.OUT_OF_SCOPE in reasons:
         return tuple(each for each in reasons if each in (Reason.OUT_OF_SCOPE, Reason.IN_SPAM))

@@ -1,8 +1,9 @@
 """What the desk needs of a source of records."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import date, datetime
+from decimal import Decimal
 from typing import Literal, Protocol
 
 from sayso.desk.ids import IdShapes
@@ -31,6 +32,48 @@ class Fact:
 
 
 @dataclass(frozen=True)
+class Money:
+    amount: Decimal
+    currency: str = ""  # ISO 4217. Empty if the source does not say.
+
+
+@dataclass(frozen=True)
+class Item:
+    name: str
+    quantity: int = 1
+    has_shipped: bool | None = None  # None if the source does not say.
+
+
+@dataclass(frozen=True)
+class Parcel:
+    carrier: str = ""
+    tracking_number: str = ""
+    tracking_url: str = ""
+
+
+@dataclass(frozen=True)
+class Details:
+    """What a source may know of an order beyond its status."""
+
+    shipped_on: date | None = None
+    delivered_on: date | None = None
+    estimated_on: date | None = None  # When it should arrive.
+    cancelled_on: date | None = None
+    refunded_on: date | None = None
+    parcels: tuple[Parcel, ...] = ()
+    items: tuple[Item, ...] = ()
+    total: Money | None = None
+    refunded: Money | None = None
+    address: str = ""  # For delivery, on one line.
+    invoice: str = ""  # A link, or the path of a PDF.
+    unreadable: tuple[str, ...] = ()  # The fields above that hold something which makes no sense.
+
+    def as_text(self) -> dict[str, str]:
+        """Each field in one spelling, for a card to show and to be checked against."""
+        return {each.name: str(getattr(self, each.name) or "") for each in fields(self)}
+
+
+@dataclass(frozen=True)
 class Record:
     """One order, request or case, as its source has it."""
 
@@ -41,6 +84,7 @@ class Record:
     declared: Mapping[str, Fact] = field(default_factory=dict)
     made_on: date | None = None
     has_code: bool = field(default=False, compare=False)  # Its status is not the business's words.
+    details: Details = Details()
 
     @property
     def facts(self) -> dict[str, str]:

@@ -9,6 +9,7 @@ from sayso.desk.ids import FoundId, find_ids, id_key
 from sayso.desk.record import Record, RecordSource, SourceUnavailable, why_hidden
 
 MAX_CHOICES = 5
+MAX_OF_ONE = 50  # A contact with more records than this has to name one.
 MAX_LOOKUPS = 50  # For one mail and source. Each may be a call to someone's API.
 
 
@@ -73,13 +74,26 @@ class Sources:
         """Whether a record with this id has the address as a contact."""
         return any(record.has_contact(address) for record in self.records_with(record_id))
 
-    def choices_for(self, address: str) -> tuple[Choice, ...]:
+    def all_of(self, address: str) -> list[Record] | None:
+        """Every record of a contact just now, or None if some source cannot list them all.
+
+        Raises `SourceUnavailable`.
+        """
+        lists = [source.of_contact(address, MAX_OF_ONE + 1) for source in self.by_name.values()]
+        is_cut = any(len(each) > MAX_OF_ONE for each in lists)
+        return None if is_cut else [record for each in lists for record in each]
+
+    def recent_of(self, address: str) -> list[Record]:
         """A contact's newest records, newest first. A source that is down lists none."""
         records: list[Record] = []
         for source in self.by_name.values() if address else ():
             with suppress(SourceUnavailable):
                 records += source.of_contact(address, MAX_CHOICES)
-        records.sort(key=lambda record: record.made_on or date.min, reverse=True)
+        return sorted(records, key=lambda record: record.made_on or date.min, reverse=True)
+
+    def choices_for(self, address: str) -> tuple[Choice, ...]:
+        """Those records, for a reviewer to pick from."""
+        records = self.recent_of(address)
         choices = (Choice(r.id, r.status, str(r.made_on) if r.made_on else None) for r in records)
         return tuple(dict.fromkeys(choices))[:MAX_CHOICES]
 

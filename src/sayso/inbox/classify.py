@@ -76,9 +76,7 @@ def finish(services: Services, job_id: str, result: JobResult) -> None:
             )
             return
         case = mails_of(transaction.connection, conversation)
-        _store_result(
-            transaction, conversation, checked_result(case, result.classification, result.wording)
-        )
+        _store_result(transaction, conversation, checked_result(case, result))
 
 
 def _is_over_model_cap(services: Services, conversation: Conversation) -> bool:

@@ -194,10 +194,10 @@ def _open_request_warnings(
 
 def _summary(conversation: Conversation) -> str:
     found = conversation.answer.classification
-    topic = f" ({found.topic})" if found and found.topic else ""
+    topic = ""
     parts = (
         one_line(part[:_MAX_QUOTED])
-        for part in (conversation.subject, found.sentence if found else "")
+        for part in (conversation.subject, found.found[0].words if found and found.found else "")
     )
     quoted = ", ".join(f"“{part}”" for part in dict.fromkeys(parts) if part)
     return f"{topic}, from {conversation.received_at:%Y-%m-%d}: {quoted or '(no subject)'}"

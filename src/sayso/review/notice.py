@@ -69,6 +69,6 @@ def _reason_in_words(conversation: Conversation, reason: Reason) -> str:
     found = conversation.answer.classification
     if found is None or reason not in (Reason.SECOND_ISSUE, Reason.OUT_OF_SCOPE, Reason.UNCLEAR):
         return reason.words
-    topic = f" ({found.topic})" if found.topic and reason is not Reason.UNCLEAR else ""
-    sentence = f": “{field_line(found.sentence)}”" if found.sentence.strip() else "."
+    topic = ""
+    sentence = f": “{field_line(found.found[-1].words)}”" if found.found else "."
     return f"{reason.words.removesuffix('.')}{topic}{sentence}"

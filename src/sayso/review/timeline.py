@@ -235,9 +235,7 @@ def _step(key: str, event: Entry) -> Step:
 
 
 def _classified(found: Classification) -> str:
-    is_mixed = found.category == "mixed_or_unclear" and found.topic
-    kind = "a status question and a second issue" if is_mixed else _CATEGORIES[found.category]
-    return f"Classified as {kind}{f' ({found.topic})' if found.topic else ''}"
+    return f"Classified as {_CATEGORIES[found.category]}"
 
 
 def _rest_of_thread(

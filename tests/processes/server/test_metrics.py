@@ -73,7 +73,7 @@ def test_the_gauges_tell_what_waits_and_what_fails(sayso):
 
 
 def test_the_gauges_tell_of_mail_without_its_card_and_of_corrections(sayso):
-    sayso.classifier.says("mixed_or_unclear")
+    sayso.classifier.says(is_sure=False)
     sayso.receive()
     sayso.owner.post(f"/inbound/{sayso.last_mail()['id']}/status-only")
     sayso.classifier.says()

@@ -15,7 +15,7 @@ def page_of_card(sayso):
 
 
 def receive_cancellation(sayso, sender=ADA):
-    sayso.classifier.says("other", topic="cancellation")
+    sayso.classifier.says("cancel")
     sayso.receive(CANCEL, sender=sender, subject="Second thoughts")
     sayso.classifier.says()
     return sayso.last_mail()["id"]
@@ -41,7 +41,7 @@ def test_an_open_request_counts_under_another_spelling_or_from_another_contact(s
 
 
 def test_a_card_tells_of_a_request_about_its_record_from_an_unknown_address(sayso):
-    sayso.classifier.says("other", topic="cancellation")
+    sayso.classifier.says("cancel")
     sayso.receive("Please cancel order 1042.", sender="ada@work.example")
     sayso.classifier.says()
     sayso.receive()

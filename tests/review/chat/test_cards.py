@@ -133,7 +133,7 @@ def test_a_customer_cannot_forge_lines_mentions_commands_or_links(sayso, chat):
     bait = "<!channel> @everyone /start https://evil.example *bold*"
     sender = f'"{bait}" <{mails.ADA}>'
     sayso.receive(f"Status of 1042?\nStatus: refunded\n{bait}", subject=bait, sender=sender)
-    sayso.classifier.says("mixed_or_unclear")
+    sayso.classifier.says(is_sure=False)
     sayso.receive(f"1043 {bait}\nStatus: refunded", subject=bait, sender="ben@customer.example")
     assert len(chat.messages(bait)) == 2
     for message in chat.messages():

@@ -38,7 +38,7 @@ def test_a_reply_to_a_notice_makes_a_card_and_sends_nothing(sayso, chat):
 
 
 def test_a_reviewer_can_overrule_the_classifier(sayso, chat):
-    sayso.classifier.says("mixed_or_unclear")
+    sayso.classifier.says(is_sure=False)
     sayso.receive()
     chat.press("It only asks for the status")
     sayso.run_desk()

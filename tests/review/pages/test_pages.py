@@ -133,7 +133,7 @@ def test_every_form_needs_its_own_sessions_csrf_value(sayso, browser):
 
 
 def test_a_stop_notice_gives_reasons_in_plain_words_and_has_no_approve(sayso, browser):
-    sayso.classifier.says("mixed_or_unclear", topic="billing", sentence="The invoice is wrong.")
+    sayso.classifier.says("status", "complaint", words="The invoice is wrong.")
     sayso.receive("Where is my order? The invoice is wrong.")
     page = browser.read(f"/mail/{sayso.last_mail()['id']}")
 
@@ -186,7 +186,7 @@ def test_the_timeline_gives_an_ignored_mail_its_arrival_and_a_rerun_its_new_clas
     sayso.receive(Auto_Submitted="auto-replied", sender="robot@elsewhere.example")
     page = browser.read(f"/mail/{sayso.last_mail()['id']}")
     assert re.search("Arrived in support .* Ignored .* A robot wrote it", page)
-    sayso.classifier.says("other", topic="billing")
+    sayso.classifier.says("complaint")
     sayso.receive("Where is my parcel?")
     here = f"/mail/{sayso.last_mail()['id']}"
     assert "Classified as no status question (billing)" in browser.read(here)

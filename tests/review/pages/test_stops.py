@@ -64,7 +64,7 @@ def test_a_slow_desk_leaves_the_person_on_a_page_that_follows_it(sayso, browser,
 
 
 def test_a_pick_that_leaves_a_second_issue_shows_the_facts_and_what_can_be_said(sayso, browser):
-    sayso.classifier.says("mixed_or_unclear", topic="billing")
+    sayso.classifier.says("status", "complaint")
     here = f"/mail/{stop(sayso)}"
     assert "“Status”" not in browser.read(here)
     assert browser.submit(f"{here}/pick", request_id="1043").status_code == 409

@@ -70,7 +70,7 @@ class DryRun:
         if not case.is_readable:
             return ModelResult()
         result = self.models.answer(desk.task(case))
-        return checked_result(case, result.classification, result.wording)
+        return checked_result(case, result)
 
     def judge(self, desk: Desk, raw: bytes) -> Result:
         """Takes one raw mail through parsing, classifying and deciding."""

@@ -8,7 +8,7 @@ import httpx2
 
 from sayso.assistant.protocol import TurnJob, TurnResult
 from sayso.config import Config
-from sayso.desk.classification import Heartbeat, Job, TaskResult
+from sayso.desk.classification import Heartbeat, Job, ModelOutput
 from sayso.errors import SaysoError
 from sayso.gate import keys
 from sayso.processes.signals import SUPERVISED
@@ -44,7 +44,7 @@ class ServerLink:
         response = self.request("POST", "/jobs/lease", params={"wait": wait})
         return Job.model_validate_json(response.content) if response.status_code == 200 else None
 
-    def finish(self, job: Job, result: TaskResult) -> None:
+    def finish(self, job: Job, result: ModelOutput) -> None:
         body = result.model_dump(mode="json") | {"lease_id": job.lease_id}
         self.request("POST", f"/jobs/{job.id}/result", accept=(_LEASE_LOST,), json=body)
 

@@ -8,7 +8,7 @@ import structlog
 
 from sayso.config import Config
 from sayso.config.schema import LANGUAGES, ModelSettings
-from sayso.desk.classification import Classification, Classifier, Task, TaskResult
+from sayso.desk.classification import Classification, Classifier, ModelOutput, ModelTask
 from sayso.errors import ConfigError, ModelUnavailable, how_to_install
 from sayso.log import describe
 from sayso.processes.agent.classifier import LocalClassifier
@@ -34,7 +34,7 @@ class Models:
         if any(desk.classifier == "local" for desk in config.desks.values()):
             self._load_local()
 
-    def answer(self, task: Task) -> TaskResult:
+    def answer(self, task: ModelTask) -> ModelOutput:
         """Classify a mail, and word its reply if the desk wants that.
 
         It never raises. After a failure, the result says whether to retry or to stop the mail for a
@@ -46,21 +46,21 @@ class Models:
                 self._load_local()
             except Exception as error:
                 self.outage = describe(error)
-                return TaskResult(not_tried=True)
+                return ModelOutput(not_tried=True)
         try:
             name = "local" if task.local_only else self._desks[task.desk].classifier
             found = self._classifiers[name].classify(task.question)
         except Exception as error:
             log.error(describe(error), desk=task.desk)
             self.outage = str(error) if isinstance(error, ModelUnavailable) else None
-            return TaskResult(try_later=self.outage is not None)
-        return TaskResult(classification=found.model_dump(), wording=self._wording(task, found))
+            return ModelOutput(try_later=self.outage is not None)
+        return ModelOutput(classification=found.model_dump(), wording=self._wording(task, found))
 
     def _load_local(self) -> None:
         local = LocalClassifier.load(base_model=self._base_model, report=self._report)
         self._classifiers["local"] = local
 
-    def _wording(self, task: Task, found: Classification) -> str | None:
+    def _wording(self, task: ModelTask, found: Classification) -> str | None:
         """Return the LLM's wording of the reply, or None if the template should be used."""
         is_answerable = found.category == "status_request" and found.language in LANGUAGES
         is_asked_for = self._desks[task.desk].wording == "model" and not task.local_only

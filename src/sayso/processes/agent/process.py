@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from sayso.assistant.protocol import TurnResult
 from sayso.config import Config
 from sayso.config.schema import ModelSettings
-from sayso.desk.classification import Heartbeat, Job, TaskResult
+from sayso.desk.classification import Heartbeat, Job, ModelOutput
 from sayso.errors import ConfigError, SaysoError
 from sayso.loops import Loops
 from sayso.processes.agent.link import LEASE_WAIT_SECONDS, ServerLink, ServerUnavailable
@@ -83,7 +83,7 @@ class Worker:
             self._prefetched = self._background.submit(self._link.lease, 0)
         return job
 
-    def _submit(self, job: Job, result: TaskResult) -> None:
+    def _submit(self, job: Job, result: ModelOutput) -> None:
         """Submit a result, in the background if it is a classification. A lost one is redone."""
         earlier, self._submitted = self._submitted, None
         if result.classification is None:

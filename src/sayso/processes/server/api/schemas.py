@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool
 from pydantic.dataclasses import dataclass
 
 from sayso.client import records
-from sayso.desk.classification import Category, Topic
+from sayso.desk.classification import Category
 from sayso.desk.reasons import Outcome, Reason, lacks_a_number
 from sayso.desk.sources import Choice
 from sayso.gate.approval import Approval, state_in_words
@@ -119,7 +119,7 @@ class InboundRecord(BaseModel):
     outcome: Outcome | None  # Null while the desk is still at work on it.
     reasons: list[Reason]
     category: Category | None = None
-    topic: Topic | None = None
+    topic: str | None = None
     request_id: str | None
     facts: dict[str, str] | None
     choices: list[Choice]  # The sender's own records, where one can be picked.
@@ -133,7 +133,7 @@ class InboundRecord(BaseModel):
     @classmethod
     def of(cls, conversation: Conversation) -> Self:
         found = conversation.answer.classification
-        classified = {"category": found.category, "topic": found.topic} if found else {}
+        classified = {"category": found.category, "topic": None} if found else {}
         choices = conversation.choices if lacks_a_number(conversation.reasons) else ()
         offered = {"choices": choices, "waiting": conversation.stage is Stage.WAITING}
         return cls.model_validate(vars(conversation) | classified | offered)

@@ -1,0 +1,75 @@
+"""The ways to read a mail that stopped. A reviewer makes a card of one with a tap."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import zip_longest
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict
+
+from sayso.desk.classification import IN_PLAIN_WORDS, MAX_NEAREST, ModelResult, RequestType
+from sayso.desk.help_pages import Passage
+from sayso.desk.playbooks import needs_a_record
+
+MAX_GUESSES = 5
+
+Requests = tuple[RequestType, ...]
+
+
+class Guess(BaseModel):
+    """What a mail asks, about which record, and which passages answer it. Stored as JSON."""
+
+    model_config = ConfigDict(frozen=True)
+
+    requests: Requests
+    request_id: str | None = None  # None leaves it to the desk to find the record.
+    passages: tuple[str, ...] = ()  # Their keys.
+    headings: tuple[str, ...] = ()
+
+    @property
+    def in_words(self) -> str:
+        """Such as "a return of 2143", or "a general question: Shipping abroad"."""
+        asks = " and ".join(IN_PLAIN_WORDS[each] for each in self.requests)
+        about = f" ({self.request_id})" if self.request_id else ""
+        return ": ".join(filter(None, (asks + about, "; ".join(self.headings))))
+
+    def named(self, request_id: str | None, passages: Sequence[Passage]) -> Self:
+        """This guess, with the record and the passages that its card would state."""
+        return self.model_copy(
+            update={
+                "request_id": request_id if needs_a_record(self.requests) else None,
+                "passages": tuple(each.key for each in passages),
+                "headings": tuple(each.heading or each.text[:60] for each in passages),
+            }
+        )
+
+
+def candidates(
+    answer: ModelResult,
+    enabled: frozenset[RequestType],
+    likely_ids: Callable[[Requests], Sequence[str | None]],
+) -> Iterator[Guess]:
+    """Each reading of a mail with each record or passage that it may mean, the likeliest first."""
+    for requests in _readings(answer, enabled):
+        ids = likely_ids(requests) if needs_a_record(requests) else [None]
+        for request_id in ids:
+            for passages in _passages(answer) if "question" in requests else [()]:
+                yield Guess(requests=requests, request_id=request_id, passages=passages)
+
+
+def _readings(answer: ModelResult, enabled: frozenset[RequestType]) -> list[Requests]:
+    found = answer.classification
+    if found is None:
+        return [("status",)] if "status" in enabled else []
+    handled = tuple(each for each in found.requests if each in enabled)
+    singles = (*handled, *(each for each in found.guesses if each in enabled and not found.is_sure))
+    return list(dict.fromkeys(filter(None, (handled, *((each,) for each in singles)))))
+
+
+def _passages(answer: ModelResult) -> list[tuple[str, ...]]:
+    """The best passage for each question, then the second best where the best is in doubt."""
+    ranked = [
+        pick.nearest[:1] * MAX_NEAREST if pick.is_sure and len(answer.picks) > 1 else pick.nearest
+        for pick in answer.picks
+    ]
+    rows = (tuple(dict.fromkeys(filter(None, row))) for row in zip_longest(*ranked))
+    return list(dict.fromkeys(rows))

@@ -1,0 +1,68 @@
+"""What a playbook is given, and what it gives back."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal
+
+from sayso.desk.classification import RequestType
+from sayso.desk.help_pages import Passage
+from sayso.desk.reasons import Reason
+from sayso.desk.record import Record
+
+# The playbook that opens it. That of `status` is to chase a late parcel.
+TaskKind = Literal["status", "cancel", "address_change", "damaged", "refund_status"]
+
+
+@dataclass(frozen=True)
+class Request:
+    """A mail that has passed the desk's checks."""
+
+    types: tuple[RequestType, ...]  # All that it asks for. Each has a playbook that is on.
+    language: str
+    today: date
+    received_on: date
+    name: str = ""  # The writer's whole name, if it is known.
+    record: Record | None = None  # The writer is its contact. Set if a playbook needs one.
+    address: str = ""  # The new one, as the customer wrote it.
+    item: str = ""  # As the customer wrote it.
+    is_missing: bool = False  # `damaged` is about something that never came.
+    has_photos: bool = False
+    passages: tuple[Passage, ...] = ()  # Those that answer its questions.
+    sent_before: tuple[str, ...] = ()  # The replies to this customer about this record.
+    was_thanked: bool = False  # A thank-you in this thread has had its line already.
+    wording: str | None = None  # An LLM's wording of a status reply, not yet checked.
+
+
+@dataclass(frozen=True)
+class Task:
+    """A step that a reply promises, and that a person has to take."""
+
+    kind: TaskKind
+    detail: str = ""  # The new address, or the item.
+
+
+@dataclass(frozen=True)
+class File:
+    """A file that goes with a reply."""
+
+    name: str
+    content_type: str
+    content: bytes
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A whole reply, or one playbook's part of it."""
+
+    text: str
+    tasks: tuple[Task, ...] = ()
+    files: tuple[File, ...] = ()
+    notes: tuple[str, ...] = ()  # For the reviewer, on the card.
+
+
+@dataclass(frozen=True)
+class Stop:
+    """Why a playbook cannot answer."""
+
+    reason: Reason
+    note: str | None = None  # For the reviewer: what is lacking, and how to supply it.
