@@ -45,12 +45,12 @@ def test_a_source_that_cannot_tell_of_changes_is_asked_ever_less_often(sayso, mo
     sayso.receive("Where is order 1077?")
     source, asked = sayso.services.sources["requests"], []
     monkeypatch.setattr(source, "extent", lambda: None)
-    monkeypatch.setattr(source, "lookup", lambda _, fresh=True: asked.append(fresh) or [])
+    monkeypatch.setattr(source, "lookup", lambda key, fresh=True: asked.append((key, fresh)) or [])
     missing = MissingRecords(sayso.services)
     for _ in range(24 * 12):
         sayso.clock.advance(minutes=5)
         missing.look_again()
-    assert 10 < sum(asked) < 30
+    assert 10 < asked.count(("1077", True)) < 30
 
 
 @pytest.fixture

@@ -19,6 +19,10 @@ def assert_stopped(sayso, *reasons):
     assert (conversation["approval_id"], sayso.owner.cards("")) == (None, [])
 
 
+def asks(request, words=QUESTION):
+    return {"type": request, "words": words}
+
+
 def test_a_contacts_status_question_gets_a_card_in_the_records_own_words(sayso):
     question = sayso.receive()
     card, conversation = sayso.card(), sayso.last_mail()
@@ -38,15 +42,18 @@ def test_a_contacts_status_question_gets_a_card_in_the_records_own_words(sayso):
 @pytest.mark.parametrize(
     ("answer", "reason"),
     [
-        ({"category": "other", "topic": "refund"}, "out_of_scope"),
-        ({"category": "mixed_or_unclear", "topic": "billing"}, "second_issue"),
-        ({"category": "status_request", "topic": "billing"}, "second_issue"),
-        ({"category": "mixed_or_unclear"}, "unclear"),
+        ({"found": [asks("refund_status")]}, "out_of_scope"),
+        ({"found": [asks("status"), asks("complaint")]}, "second_issue"),
+        ({"found": [asks("status"), asks("return")], "is_sure": False}, "second_issue"),
+        ({"is_sure": False}, "unclear"),
+        ({"found": []}, "unclear"),
         ({"language": "pl"}, "unclear"),
-        ({"category": "approve"}, "classifier_failed"),
+        ({"found": [asks("approve")]}, "classifier_failed"),
         ({"confidence": 1}, "classifier_failed"),
-        ({"sentence": "Words that are not in the mail."}, "classifier_failed"),
-        ({"sentence": ""}, "classifier_failed"),
+        ({"words": "Words that are not in the mail."}, "classifier_failed"),
+        ({"address": "1 Invented Road"}, "classifier_failed"),
+        ({"item": "a kettle"}, "classifier_failed"),
+        ({"found": [asks("status", words="")]}, "classifier_failed"),
         ({"request_id": "1043"}, "classifier_failed"),
         ({"request_id": "104"}, "classifier_failed"),
     ],
@@ -57,7 +64,7 @@ def test_the_classifier_can_stop_a_mail(sayso, answer, reason):
     assert_stopped(sayso, reason)
 
 
-@pytest.mark.parametrize("output", [None, "status_request", [], {"category": None}])
+@pytest.mark.parametrize("output", [None, "status", [], {"found": None}])
 def test_malformed_output_is_classifier_failed(sayso, output):
     sayso.classifier.answer = lambda _: {"classification": output}
     sayso.receive()
