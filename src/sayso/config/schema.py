@@ -13,6 +13,7 @@ from pydantic import (
 
 from sayso import plugins
 from sayso.config.accounts import AnyAccount
+from sayso.config.playbooks import WITHOUT_A_RECORD, Language, StatusSettings, SwitchedOn
 from sayso.config.policy import AgentSettings, Limits, Minutes, OutboundPolicy, RetentionSettings
 from sayso.config.records import AnyRecords
 from sayso.config.reviewers import (
@@ -38,7 +39,6 @@ from sayso.config.server import MonitoringSettings, ServerSettings, WebhookSetti
 from sayso.config.sources import AnyMailbox
 from sayso.roles import Role
 
-Language = Literal["en", "de", "fr", "es", "it", "pt", "nl"]
 # The classifier's table of letter groups has its columns in this order.
 LANGUAGES: tuple[str, ...] = get_args(Language)
 ButtonLabel = Annotated[str, Field(pattern=r"^\S[^\x00-\x1f]{0,39}$")]
@@ -51,8 +51,8 @@ class DeskSettings(Section):
     """The mailbox that it answers. A mailbox has at most one desk."""
     records: Names = ()
     """The sources in which it looks ids up. A desk that only answers questions needs none."""
-    playbooks: dict[Any, Any] = {"status": {}}
-    """The types of request that it answers."""
+    playbooks: SwitchedOn = {"status": StatusSettings()}
+    """The types of request that it answers. By default, only `status`."""
     answers: LocalPath | None = None
     """A file or folder with your help pages."""
     find_by_sender: bool = False
@@ -66,19 +66,26 @@ class DeskSettings(Section):
     mails_per_sender_per_hour: int = Field(default=30, ge=1)
     """Further mail stops as `rate_limited`."""
     classifier: Literal["local", "model"] = "local"
-    """What decides if a mail only asks for a status: the local model, or the LLM."""
+    """What names the requests in a mail: the local model, or the LLM."""
     wording: Literal["template", "model"] = "template"
-    """What words a reply: a template, or the LLM."""
+    """What words a status reply: a template, or the LLM."""
     language: Language = "en"
     """For a reply to a mail whose language is unknown."""
     templates: LocalPath | None = None
-    """A folder of your own reply templates, such as en.txt."""
+    """A folder with your own wording of the replies."""
     status_wording: dict[str, dict[Language, str]] = {}
     """By status and language: how a reply says it."""
     manual_statuses: Texts = ()
     """Statuses that always stop for a person."""
     saved_replies: dict[ButtonLabel, str | dict[Language, str]] = Field(default={}, max_length=12)
     """Ready answers for stopped mail, by the label of their button."""
+
+    @model_validator(mode="after")
+    def _has_records_to_answer_from(self) -> Self:
+        if not (self.records or WITHOUT_A_RECORD.issuperset(self.playbooks)):
+            problem = "name a source here. Only `question` and `thanks` answer without one."
+            raise config_error(problem, "records")
+        return self
 
     @property
     def uses_model(self) -> bool:
@@ -129,7 +136,7 @@ class Config(Section):
     records: Annotated[dict[Name, AnyRecords], _NOT_THE_AGENT] = {}
     """Where orders or requests are looked up, by name."""
     desks: dict[Name, DeskSettings] = {}
-    """Each answers one mailbox's status questions from records."""
+    """Each answers one mailbox's mail, from records and help pages."""
     telegram: Annotated[TelegramSettings | None, HeldBy(Role.SERVER, Role.CONSOLE)] = None
     """Review in Telegram."""
     slack: Annotated[SlackSettings | None, HeldBy(Role.SERVER, Role.CONSOLE)] = None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from sayso.config.playbooks import WITHOUT_A_RECORD
 from sayso.config.schema import DeskSettings
 from sayso.desk.classification import RequestType
 from sayso.desk.playbooks.request import Reply, Request, Stop, Task
@@ -11,7 +12,7 @@ from sayso.desk.replies import MissingFact, Replies, adds_nothing
 
 
 def needs_a_record(types: Iterable[RequestType]) -> bool:
-    return not {"question", "thanks"}.issuperset(types)
+    return not WITHOUT_A_RECORD.issuperset(types)
 
 
 def is_shown_done(task: Task, record: Record) -> bool:

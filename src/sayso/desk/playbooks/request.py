@@ -1,6 +1,7 @@
 """What a playbook is given, and what it gives back."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal
 
@@ -28,6 +29,8 @@ class Request:
     is_missing: bool = False  # `damaged` is about something that never came.
     has_photos: bool = False
     passages: tuple[Passage, ...] = ()  # Those that answer its questions.
+    # What the help pages say on returns, exchanges, damage and refunds.
+    policies: Mapping[RequestType, Passage] = field(default_factory=dict)
     sent_before: tuple[str, ...] = ()  # The replies to this customer about this record.
     was_thanked: bool = False  # A thank-you in this thread has had its line already.
     wording: str | None = None  # An LLM's wording of a status reply, not yet checked.
@@ -52,11 +55,12 @@ class File:
 
 @dataclass(frozen=True)
 class Reply:
-    """A whole reply, or one playbook's part of it."""
+    """A whole reply, with all that comes of it."""
 
     text: str
     tasks: tuple[Task, ...] = ()
     files: tuple[File, ...] = ()
+    passages: tuple[Passage, ...] = ()  # Those that it quotes.
     notes: tuple[str, ...] = ()  # For the reviewer, on the card.
 
 
