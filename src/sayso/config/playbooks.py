@@ -1,8 +1,9 @@
 """The keys under a desk's `playbooks`. The docstring under a key is its help."""
 
-from typing import Annotated, Any, Literal, TypedDict, get_args
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BeforeValidator, Field
+from typing_extensions import TypedDict  # pydantic refuses that of Python 3.11.
 
 from sayso.config.section import Section, config_error, did_you_mean
 
