@@ -19,12 +19,14 @@ from sayso.desk.reasons import Outcome, Reason, in_order
 from sayso.desk.record import RecordSource, SourceUnavailable
 from sayso.desk.replies import Replies
 from sayso.desk.sources import Match, Sources
+from sayso.desk.stages import Stage, stage_of
 from sayso.errors import SaysoError
 from sayso.gate import mail_draft
 from sayso.gate.draft import Attachment, Draft
 from sayso.mail.message import Authentication
 
 _DOUBTS = frozenset((Reason.UNCLEAR, Reason.CLASSIFIER_FAILED))
+_MAY_STILL_LEAVE = (Stage.UNKNOWN, Stage.NOT_SHIPPED, Stage.PARTLY_SHIPPED)
 _PHOTOS = ("image/", "video/")
 
 
@@ -38,6 +40,7 @@ class Decision:
     found_among: tuple[str, ...] = ()  # All the sender's records, if it was found by the sender.
     note: str | None = None  # For the reviewer.
     guesses: tuple[Guess, ...] = ()  # The cards that one tap makes of a stop, the likeliest first.
+    is_urgent: bool = False  # Waiting would do harm.
     draft: Draft | None = None
     recipient_name: str = ""  # The record's, if the draft goes to that person.
     playbooks: tuple[RequestType, ...] = ()  # Those that wrote the draft.
@@ -71,13 +74,17 @@ class Desk:
         """Check the mails, find their record, and draft the reply unless anything stops it."""
         notices = (each.mail.action_needed for each in case.parsed_mails)
         if notice := next(filter(None, notices), None):
-            return Decision((Reason.NEEDS_ACTION,), note=notice)
+            return Decision((Reason.NEEDS_ACTION,), note=notice, is_urgent=True)
         if not case.is_readable:
             reasons = _mail_reasons(case, self.settings.require_dmarc, welcomes_photos=False)
             return Decision(in_order(reasons))
         judge = _Judge(self, case, answer, thread_id)
         decision = judge.decide(case.chosen)
-        return decision if decision.draft else replace(decision, guesses=judge.guesses())
+        return replace(
+            decision,
+            guesses=() if decision.draft else judge.guesses(),
+            is_urgent=_is_urgent(case, answer.classification, decision.match),
+        )
 
     def confirm(
         self,
@@ -244,6 +251,15 @@ def _stop(finding: Finding, *reasons: Reason) -> Decision:
         finding.found_among,
         finding.note,
     )
+
+
+def _is_urgent(case: Case, found: Classification | None, match: Match | None) -> bool:
+    """Whether a mail tells of a deadline, or would change an order that may be about to leave."""
+    if found and found.is_pressing and not found.is_spam:
+        return True
+    requests = case.chosen.requests if case.chosen else found.requests if found else ()
+    may_leave = match is None or stage_of(match.record) in _MAY_STILL_LEAVE
+    return may_leave and ("cancel" in requests or "address_change" in requests)
 
 
 def _mail_reasons(case: Case, require_dmarc: bool, *, welcomes_photos: bool) -> Iterator[Reason]:
