@@ -27,6 +27,7 @@ from sayso.mail.message import Authentication
 
 _DOUBTS = frozenset((Reason.UNCLEAR, Reason.CLASSIFIER_FAILED))
 _MAY_STILL_LEAVE = (Stage.UNKNOWN, Stage.NOT_SHIPPED, Stage.PARTLY_SHIPPED)
+_WITH_POLICIES = frozenset(("return", "exchange", "damaged", "refund_status", "cancel"))
 _PHOTOS = ("image/", "video/")
 
 
@@ -125,18 +126,26 @@ class _Judge:
             return _stop(finding, *reasons)
         try:
             passages = self._passages(chosen) if "question" in requests else ()
+            request = replace(
+                self._request(requests, finding),
+                passages=passages,
+                policies=self._policies(requests),
+            )
         except SourceUnavailable as error:
             return _stop(replace(finding, note=str(error)), Reason.LOOKUP_FAILED)
         if "question" in requests and not passages:
             return _stop(finding, Reason.NO_ANSWER)
-        request = replace(self._request(requests, finding), passages=passages)
         return self._with_reply(finding, request, self._desk.playbooks.answer(request))
 
     def confirm(self, tasks: tuple[Task, ...], request_id: str) -> Decision:
         finding = self._look_up.by_id(request_id)
         if finding.reasons:
             return _stop(finding)
-        request = self._request(tuple(each.kind for each in tasks), finding)
+        types = tuple(each.kind for each in tasks)
+        try:
+            request = replace(self._request(types, finding), policies=self._policies(types))
+        except SourceUnavailable as error:
+            return _stop(replace(finding, note=str(error)), Reason.LOOKUP_FAILED)
         return self._with_reply(finding, request, self._desk.playbooks.confirm(tasks, request))
 
     def guesses(self) -> tuple[Guess, ...]:
@@ -185,6 +194,12 @@ class _Judge:
         current = self._desk.help_pages.passages()
         return tuple(map(current.__getitem__, keys)) if current.keys() >= set(keys) else ()
 
+    def _policies(self, requests: tuple[RequestType, ...]) -> Mapping[RequestType, Passage]:
+        """The help pages' passages on returns and the like, if a reply may quote one."""
+        if _WITH_POLICIES.isdisjoint(requests):
+            return {}
+        return self._desk.help_pages.policies(self._desk.language_of(self._answer))
+
     def _request(self, types: tuple[RequestType, ...], finding: Finding) -> Request:
         case, found = self._case, self._found
         record = finding.match.record if finding.match else None
@@ -231,7 +246,7 @@ class _Judge:
             draft=draft,
             recipient_name=request.name if finding.match else "",
             playbooks=request.types,
-            passages=request.passages,
+            passages=reply.passages,
             tasks=reply.tasks,
             files=reply.files,
         )

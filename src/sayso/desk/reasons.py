@@ -47,6 +47,12 @@ class Reason(StrEnum):
     )
     MANUAL_STATUS = "manual_status", "A record in this status is always answered by a person."
     MISSING_FACT = "missing_fact", "The reply needs a fact that the record does not give."
+    MISSING_POLICY = "missing_policy", "The reply needs a rule or words that you have not given."
+    NEEDS_JUDGEMENT = (
+        "needs_judgement",
+        "What it asks does not fit the record, or its requests do not fit together.",
+    )
+    ALREADY_THANKED = "already_thanked", "A thank-you in this thread has had its reply already."
     NO_ANSWER = "no_answer", "No passage of the help pages surely answers it."
     SENDER_NOT_AUTHORIZED = "sender_not_authorized", "The sender is not a contact of the record."
     SENDER_UNVERIFIED = "sender_unverified", "The mail may not come from the address that it shows."
