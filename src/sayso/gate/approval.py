@@ -71,6 +71,23 @@ class RecordCondition(_Frozen):
     contacts: tuple[str, ...]
     beside: tuple[str, ...] = ()  # The desk's other sources, which still have no such record.
     saved_at: int | None = None  # When the file was, in seconds. Only shown, never compared.
+    details: dict[str, str] = {}  # A field that is not named here is not compared.
+    sender: str | None = None  # Set if the record was found by this address.
+    found_among: tuple[str, ...] = ()  # The sender's records, who still has no other.
+
+
+class QuotedPassage(_Frozen):
+    key: str  # A digest of its words. The rest is only shown.
+    page: str
+    heading: str
+
+
+class DeskCondition(_Frozen):
+    """The desk still has these playbooks switched on, and its help pages these passages."""
+
+    name: str
+    playbooks: tuple[str, ...]
+    passages: tuple[QuotedPassage, ...] = ()
 
 
 class ThreadCondition(_Frozen):
@@ -95,6 +112,7 @@ class Conditions(_Frozen):
     record: RecordCondition | None = None
     thread: ThreadCondition | None = None
     chat: ChatCondition | None = None
+    desk: DeskCondition | None = None
 
 
 @dataclass(frozen=True)
@@ -141,6 +159,7 @@ class Proposal:
     inbound_id: str | None = None
     supersedes: str | None = None
     edited_by: str | None = None
+    step: int = 0  # Which of its mail's replies it is: 0 the answer, then each confirmation.
     needs_a_person: bool = False  # Whatever standing rule there may be.
 
 
@@ -166,6 +185,7 @@ class Approval:
     inbound_id: str | None = None
     supersedes: str | None = None
     edited_by: str | None = None
+    step: int = 0
     superseded_by: str | None = None
     approved_by: str | None = None
     approved_at: datetime | None = None

@@ -226,6 +226,7 @@ class Decisions:
             inbound_id=old.inbound_id,
             supersedes=old.id,
             edited_by=editor.name,
+            step=old.step,
         )
 
     def _end(self, approval_id: str, to: Status, actor: Actor, note: str | None) -> Approval:

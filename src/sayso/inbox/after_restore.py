@@ -104,6 +104,7 @@ def _ask_again(
         lifetime=policy.lifetime(old.desk),
         supersedes=old.id,
         edited_by=old.edited_by,
+        step=old.step,
     )
     state_machine.add(transaction, proposal, actor)
 

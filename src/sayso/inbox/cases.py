@@ -8,7 +8,6 @@ from sqlalchemy import Connection, bindparam, func, select
 
 from sayso.desk.case import MAX_EARLIER, Case, Earlier, ParsedMail, own_text
 from sayso.desk.decision import Desk, reply_address
-from sayso.desk.guesses import Guess
 from sayso.desk.reasons import Outcome, Reason
 from sayso.gate import queries
 from sayso.gate.approval import RESTORED
@@ -47,7 +46,7 @@ def case_of(connection: Connection, conversation: Conversation, desk: Desk) -> C
         already_answered=_was_answered(connection, conversation, case.newest),
         over_rate_cap=_mails_in_the_hour(connection, conversation) > cap,
         lies_in_spam=stored.lies_in_junk(connection, conversation.seq),
-        chosen=Guess(requests=("status",)) if conversation.overruled_by else None,
+        chosen=conversation.chosen,
         picked_id=conversation.picked_id,
     )
 

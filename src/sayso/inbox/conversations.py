@@ -13,7 +13,8 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Text, bindparam, cast, false, func, or_, select
 
-from sayso.desk.classification import ModelResult
+from sayso.desk.classification import ModelResult, RequestType
+from sayso.desk.guesses import Guess
 from sayso.desk.reasons import Outcome, Reason
 from sayso.desk.sources import Choice
 from sayso.gate import queries
@@ -60,7 +61,8 @@ class Conversation:
     tries: int
     lease_id: str | None
     answer: ModelResult
-    overruled_by: str | None
+    chosen: Guess | None  # How a reviewer reads it, in place of the classifier.
+    overruled_by: str | None  # That reviewer.
     joined_to: str | None  # The later mail with which this one is judged.
     outcome: Outcome | None
     reasons: tuple[Reason, ...]
@@ -79,6 +81,12 @@ class Conversation:
     awaits_number: bool  # Its reply asks for one.
     saved_reply: str | None  # The name of the one on its card.
     mails_ahead: int  # How many of its sender's mails were still to be judged when it came.
+    requests: tuple[RequestType, ...]  # All that the classifier found, the surest first.
+    playbooks: tuple[RequestType, ...]  # Those that wrote its card.
+    guesses: tuple[Guess, ...]  # The cards that one tap makes of its stop.
+    is_urgent: bool
+    is_spam: bool  # A hint for sorting, and only ever about a stranger's mail.
+    step: int  # Which of its replies is in hand: 0 for the answer, then one for each confirmation.
     can_wait_for_the_digest: bool  # Not stored: see `CAN_WAIT`.
 
     @property
@@ -89,6 +97,11 @@ class Conversation:
     @property
     def is_unsettled(self) -> bool:
         return self.outcome is None or self.is_waiting
+
+    @property
+    def is_confirming(self) -> bool:
+        """Its card, or its stop, is for the reply that says that a task is done."""
+        return self.step > 0
 
     @property
     def is_erased(self) -> bool:
@@ -113,6 +126,10 @@ class Conversation:
 
 def has_reason(reason: Reason) -> ColumnElement[bool]:
     return cast(inbound.c.reasons, Text).contains(f'"{reason}"', autoescape=True)
+
+
+def _asks_only(request: RequestType) -> ColumnElement[bool]:
+    return func.coalesce(cast(inbound.c.requests, Text), "") == f'["{request}"]'
 
 
 def _is_due(stage: object, now: object) -> ColumnElement[bool]:
@@ -142,8 +159,14 @@ IS_OPEN_STOP = (
     & inbound.c.joined_to.is_(None)
 )
 # For the digest. A stranger who cites a number may be a customer under another address.
-CAN_WAIT = inbound.c.approval_id.is_(None) & (
-    (~inbound.c.is_known & has_reason(Reason.MISSING_REQUEST_ID)) | has_reason(Reason.OUT_OF_SCOPE)
+_IS_IDLE_STRANGER = ~inbound.c.is_known & (
+    inbound.c.is_spam | has_reason(Reason.MISSING_REQUEST_ID) | has_reason(Reason.OUT_OF_SCOPE)
+)
+CAN_WAIT = (
+    inbound.c.approval_id.is_(None)
+    & ~inbound.c.is_urgent
+    & (inbound.c.step == 0)
+    & (_IS_IDLE_STRANGER | _asks_only("thanks"))
 )
 
 _CONVERSATIONS = select(inbound, CAN_WAIT.label("can_wait_for_the_digest"))
@@ -286,6 +309,10 @@ def _from_row(values: dict[str, Any]) -> Conversation:
     typed: dict[str, Any] = {
         "stage": Stage(values["stage"]),
         "answer": ModelResult.model_validate(values["answer"] or {}),
+        "chosen": values["chosen"] and Guess.model_validate(values["chosen"]),
+        "guesses": tuple(map(Guess.model_validate, values["guesses"] or ())),
+        "requests": tuple(values["requests"] or ()),
+        "playbooks": tuple(values["playbooks"] or ()),
         "outcome": values["outcome"] and Outcome(values["outcome"]),
         "reasons": tuple(map(Reason, values["reasons"])),
         "choices": tuple(Choice(**each) for each in values["choices"] or ()),

@@ -131,6 +131,9 @@ def _store(
 ) -> None:
     decision = findings.decision
     record = decision.match.record if decision.match else None
+    found, customer = conversation.answer.classification, conversation.customer
+    is_on_a_record = bool(findings.choices or (record and record.has_contact(customer)))
+    is_known = is_on_a_record or is_known_recipient(transaction.connection, "email", customer)
     conversations.set_result(
         transaction,
         conversation,
@@ -142,15 +145,18 @@ def _store(
         request_id=decision.request_id,
         facts=record.facts if record else None,
         approval_id=None,
+        requests=found.requests if found else (),
+        playbooks=decision.playbooks if decision.draft else (),
+        is_urgent=decision.is_urgent,
+        is_spam=bool(found and found.is_spam and not is_known),
     )
-    customer = conversation.customer
-    is_on_a_record = bool(findings.choices or (record and record.has_contact(customer)))
     conversations.update(
         transaction,
         conversation,
         note=decision.note or _own_note(conversation, decision),
         choices=[vars(each) for each in findings.choices] or None,
-        is_known=is_on_a_record or is_known_recipient(transaction.connection, "email", customer),
+        guesses=[each.model_dump() for each in decision.guesses] or None,
+        is_known=is_known,
         attention=None,
     )
     reasons = [reason.value for reason in decision.reasons] or None

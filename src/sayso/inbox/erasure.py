@@ -44,6 +44,8 @@ _BLANK_CONVERSATION = {
     "answer": None,
     "facts": None,
     "choices": None,
+    "guesses": None,
+    "chosen": None,
     "picked_id": None,
     "due_at": None,
     "note": ERASED_NOTE,

@@ -181,7 +181,7 @@ def _merge(
                 merge = table.update().filter_by(thread_key=older.thread_key)
                 transaction.connection.execute(merge.values(thread_key=newest.thread_key))
         audit.record(transaction, SERVER, "mail.joined", older.id, to=newest.id)
-    afresh = dict.fromkeys(("answer", "overruled_by", "picked_id", "picked_by"))
+    afresh = dict.fromkeys(("answer", "chosen", "overruled_by", "picked_id", "picked_by"))
     is_wanted = any(conversation.attention is Attention.WANTED for conversation in merged)
     kept = {
         "taken_by": next(

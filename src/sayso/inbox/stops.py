@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from sqlalchemy import Connection
 
 from sayso.desk.decision import Desk
+from sayso.desk.guesses import Guess
 from sayso.desk.reasons import CLASSIFIER_REASONS, Outcome, Reason, lacks_a_number
 from sayso.gate import audit
 from sayso.gate.actor import Actor
@@ -93,7 +94,8 @@ class Stops:
                 problem = "More than the classifier stopped this mail."
                 raise conflict("other_reasons", problem, "Write your own reply.")
             corrections.record(transaction, conversation, Correction.STATUS_ONLY, actor)
-            self._decide_again(transaction, conversation, overruled_by=actor.name)
+            chosen = Guess(requests=("status",)).model_dump()
+            self._decide_again(transaction, conversation, chosen=chosen, overruled_by=actor.name)
 
     def pick_record(self, conversation_id: str, actor: Actor, record_id: str) -> None:
         """Have the desk judge the mail as if it had named that record."""
@@ -176,7 +178,7 @@ class Stops:
             return replies.add_card(self._services, transaction, conversation, actor, reply)
 
     def _decide_again(
-        self, transaction: Transaction, conversation: Conversation, **values: str
+        self, transaction: Transaction, conversation: Conversation, **values: object
     ) -> None:
         conversations.send_back(
             transaction, conversation, Stage.DECIDE, attention=Attention.WANTED, **values

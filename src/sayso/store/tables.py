@@ -90,6 +90,7 @@ approvals = Table(
     Column("inbound_id", Text),
     Column("supersedes", Text),
     Column("edited_by", Text),
+    Column("step", Integer, nullable=False, server_default="0"),  # As in `inbound`.
     # What became of it.
     Column("superseded_by", Text),
     Column("approved_by", Text),
@@ -342,6 +343,14 @@ inbound = Table(
     Column("awaits_number", Boolean, nullable=False, server_default=false()),
     Column("saved_reply", Text),  # The name of the one on its card.
     Column("mails_ahead", Integer, nullable=False, server_default="0"),  # Its sender's, on arrival.
+    Column("requests", NullableJson),
+    Column("playbooks", NullableJson),
+    Column("guesses", NullableJson),
+    Column("chosen", NullableJson),
+    Column("is_urgent", Boolean, nullable=False, server_default=false()),
+    Column("is_spam", Boolean, nullable=False, server_default=false()),
+    # Which of its replies is in hand: 0 for the answer, then one for each confirmation.
+    Column("step", Integer, nullable=False, server_default="0"),
     Index("inbound_id", "id", unique=True),
     Index("inbound_stage", "stage", "seq"),
     Index("inbound_stage_order", "stage", "mails_ahead", "seq"),
@@ -352,6 +361,27 @@ inbound = Table(
     Index("inbound_customer", "customer", "received_at"),
 )
 _index_where_set("inbound_due", inbound.c.due_at)
+
+# What a reply has promised, and a person has to do.
+tasks = Table(
+    "tasks",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    Column("id", Text, nullable=False),
+    Column("inbound_id", Text, nullable=False),
+    Column("request_id", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("detail", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("is_too_late", Boolean, nullable=False, server_default=false()),
+    Column("opened_at", Instant, nullable=False),
+    Column("closed_at", Instant),
+    Column("closed_by", Text),
+    Column("step", Integer),  # That of the reply which confirms it.
+    Index("tasks_id", "id", unique=True),
+    Index("tasks_inbound", "inbound_id"),
+    Index("tasks_state", "state", "seq"),
+)
 
 ignored_senders = Table(
     "ignored_senders",

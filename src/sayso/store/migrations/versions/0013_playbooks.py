@@ -1,0 +1,99 @@
+"""Requests, playbooks and tasks. The classifier's stored answers now name requests."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0013"
+down_revision = "0012"
+
+_BATCH_ROWS = 1000
+_REQUEST_OF_TOPIC = {
+    "address": "address_change",
+    "cancellation": "cancel",
+    "complaint": "complaint",
+    "damage": "damaged",
+    "documents": "documents",
+    "legal": "complaint",
+    "question": "question",
+}
+
+_inbound = sa.table(
+    "inbound",
+    sa.column("seq"),
+    sa.column("outcome"),
+    sa.column("approval_id"),
+    sa.column("overruled_by"),
+    *(sa.column(name, sa.JSON) for name in ("answer", "requests", "playbooks", "chosen")),
+)
+
+
+def upgrade() -> None:
+    for name in ("requests", "playbooks", "guesses", "chosen"):
+        op.add_column("inbound", sa.Column(name, sa.JSON()))
+    for name in ("is_urgent", "is_spam"):
+        op.add_column(
+            "inbound", sa.Column(name, sa.Boolean(), nullable=False, server_default=sa.false())
+        )
+    for table in ("inbound", "approvals"):
+        op.add_column(table, sa.Column("step", sa.Integer(), nullable=False, server_default="0"))
+    _create_tasks()
+    _name_requests()
+    _name_the_status_playbook()
+
+
+def _create_tasks() -> None:
+    texts = ("id", "inbound_id", "request_id", "kind", "detail", "state")
+    op.create_table(
+        "tasks",
+        sa.Column("seq", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), primary_key=True),
+        *(sa.Column(name, sa.Text(), nullable=False) for name in texts),
+        sa.Column("is_too_late", sa.Boolean(), nullable=False, server_default=sa.false()),
+        sa.Column("opened_at", sa.BigInteger(), nullable=False),
+        sa.Column("closed_at", sa.BigInteger()),
+        sa.Column("closed_by", sa.Text()),
+        sa.Column("step", sa.Integer()),
+    )
+    op.create_index("tasks_id", "tasks", ["id"], unique=True)
+    op.create_index("tasks_inbound", "tasks", ["inbound_id"])
+    op.create_index("tasks_state", "tasks", ["state", "seq"])
+
+
+def _name_requests() -> None:
+    connection, after = op.get_bind(), -1
+    answered = sa.select(_inbound.c.seq, _inbound.c.answer).where(_inbound.c.answer.is_not(None))
+    batch = answered.order_by(_inbound.c.seq).limit(_BATCH_ROWS)
+    update = _inbound.update().where(_inbound.c.seq == sa.bindparam("its_seq"))
+    while rows := connection.execute(batch.where(_inbound.c.seq > after)).all():
+        after = rows[-1].seq
+        connection.execute(update, [{"its_seq": seq} | _rewritten(old) for seq, old in rows])
+
+
+def _rewritten(answer: dict[str, Any]) -> dict[str, Any]:
+    old = answer.get("classification")
+    if old is None:
+        return {"answer": answer, "requests": []}
+    is_other, topic = old["category"] == "other", old.get("topic")
+    requests = [] if is_other else ["status"]
+    if is_other or topic:
+        requests.append(_REQUEST_OF_TOPIC.get(topic, "other"))
+    classification = {
+        "found": [{"type": each, "words": old["sentence"]} for each in requests],
+        # A topic only explained a stop, so no playbook may answer on its word.
+        "is_sure": old["category"] == "status_request" and not topic,
+        "language": old["language"],
+        "request_id": old.get("request_id"),
+    }
+    return {"answer": answer | {"classification": classification}, "requests": requests}
+
+
+def _name_the_status_playbook() -> None:
+    """It wrote every card of a desk so far, and was all that a reviewer could choose."""
+    approvals = sa.table("approvals", sa.column("id"), sa.column("creator_kind"))
+    of_a_desk = sa.select(approvals.c.id).where(approvals.c.creator_kind == "desk")
+    is_waiting = (_inbound.c.outcome == "draft") & _inbound.c.approval_id.is_(None)
+    drafted = _inbound.update().where(is_waiting | _inbound.c.approval_id.in_(of_a_desk))
+    overruled = _inbound.update().where(_inbound.c.overruled_by.is_not(None))
+    op.get_bind().execute(drafted, {"playbooks": ["status"]})
+    op.get_bind().execute(overruled, {"chosen": {"requests": ["status"]}})
