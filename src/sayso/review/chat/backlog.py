@@ -22,7 +22,7 @@ _CUSTOMERS_CARDS, _CUSTOMERS_STOPS, _OTHERS = range(3)  # The order in which hel
 
 
 class Topic(Enum):
-    """A kind of task, the most urgent first."""
+    """A kind of job, the most urgent first."""
 
     SORT = auto()  # Try again to place something in the backlog.
     ALERT = auto()
@@ -40,52 +40,52 @@ class Topic(Enum):
 
 
 @dataclass(frozen=True)
-class Task:
+class Job:
     topic: Topic
     key: str = ""  # What it is about, such as the id of a card.
 
 
-class TaskQueue:
-    """The tasks of one chat: by topic, then in order of arrival, and each only once."""
+class JobQueue:
+    """The jobs of one chat: by topic, then in order of arrival, and each only once."""
 
     def __init__(self) -> None:
-        self._due: dict[Topic, dict[Task, None]] = {topic: {} for topic in Topic}
-        self._later: dict[Task, datetime] = {}
+        self._due: dict[Topic, dict[Job, None]] = {topic: {} for topic in Topic}
+        self._later: dict[Job, datetime] = {}
         self._soonest: datetime | None = None
-        self._aside: set[Task] = set()
+        self._aside: set[Job] = set()
 
-    def add(self, task: Task) -> None:
-        if task not in self._aside:
-            self._due[task.topic][task] = None
+    def add(self, job: Job) -> None:
+        if job not in self._aside:
+            self._due[job.topic][job] = None
 
-    def add_last(self, task: Task) -> None:
-        self.done(task)
-        self.add(task)
+    def add_last(self, job: Job) -> None:
+        self.done(job)
+        self.add(job)
 
-    def add_later(self, task: Task, moment: datetime) -> None:
-        self._later[task] = min(moment, self._later.get(task, moment))
+    def add_later(self, job: Job, moment: datetime) -> None:
+        self._later[job] = min(moment, self._later.get(job, moment))
         self._soonest = min(moment, self._soonest or moment)
 
-    def set_aside(self, task: Task, until: datetime) -> None:
-        """Put a failed task off. Adding it again does not bring it back sooner."""
-        self._aside.add(task)
-        self.add_later(task, until)
+    def set_aside(self, job: Job, until: datetime) -> None:
+        """Put a failed job off. Adding it again does not bring it back sooner."""
+        self._aside.add(job)
+        self.add_later(job, until)
 
-    def next(self, now: datetime, but: Container[Topic]) -> Task | None:
-        """Return the most urgent task. It stays in the queue until it is `done`."""
+    def next(self, now: datetime, but: Container[Topic]) -> Job | None:
+        """Return the most urgent job. It stays in the queue until it is `done`."""
         if self._soonest and self._soonest <= now:
             self._bring_forward(now)
-        due = (task for topic, tasks in self._due.items() if topic not in but for task in tasks)
+        due = (job for topic, jobs in self._due.items() if topic not in but for job in jobs)
         return next(due, None)
 
-    def done(self, task: Task) -> None:
-        self._due[task.topic].pop(task, None)
+    def done(self, job: Job) -> None:
+        self._due[job.topic].pop(job, None)
 
     def _bring_forward(self, now: datetime) -> None:
-        for task in [task for task, moment in self._later.items() if moment <= now]:
-            del self._later[task]
-            self._aside.discard(task)
-            self.add(task)
+        for job in [job for job, moment in self._later.items() if moment <= now]:
+            del self._later[job]
+            self._aside.discard(job)
+            self.add(job)
         self._soonest = min(self._later.values(), default=None)
 
 
@@ -216,11 +216,9 @@ class Backlog:
 class Sorter:
     """Gives each conversation and draft that changed its place, and queues the updates."""
 
-    def __init__(
-        self, audience: Audience, posts: Posts, backlog: Backlog, tasks: TaskQueue
-    ) -> None:
+    def __init__(self, audience: Audience, posts: Posts, backlog: Backlog, jobs: JobQueue) -> None:
         self._audience, self._services = audience, audience.services
-        self._posts, self._backlog, self._tasks = posts, backlog, tasks
+        self._posts, self._backlog, self._jobs = posts, backlog, jobs
         self._unsorted: dict[str, None] = {}
         self._newly_held: dict[str, Conversation] = {}
 
@@ -242,8 +240,8 @@ class Sorter:
             done.add(subject)
             try:
                 self.sort(subject)
-            except Exception:  # As a task it is tried again, and its fault is reported.
-                self._tasks.add(Task(Topic.SORT, subject))
+            except Exception:  # As a job it is tried again, and its fault is reported.
+                self._jobs.add(Job(Topic.SORT, subject))
         return done
 
     def sort(self, subject: str) -> None:
@@ -259,11 +257,11 @@ class Sorter:
         )
         for post in posts:
             if post.kind == "notice" or (post.kind == "card" and post.is_live):
-                self._tasks.add(
-                    Task(Topic.NOTICE if post.kind == "notice" else Topic.CARD, post.subject)
+                self._jobs.add(
+                    Job(Topic.NOTICE if post.kind == "notice" else Topic.CARD, post.subject)
                 )
         if standing.need is Need.STOP:
-            self._tasks.add(Task(Topic.WARNING, subject))
+            self._jobs.add(Job(Topic.WARNING, subject))
         self._place(standing, posts)
 
     def note_held(self) -> None:
@@ -292,7 +290,7 @@ class Sorter:
                 return False
             repeated = buttons.repeated_by(connection, approval)
         for each in filter(self._posts.about, (approval_id, *repeated)):
-            self._tasks.add(Task(Topic.CARD, each))
+            self._jobs.add(Job(Topic.CARD, each))
         self.add(approval.inbound_id or "")
         return approval.inbound_id is None
 

@@ -17,7 +17,7 @@ from sayso.inbox.conversations import Attention
 from sayso.inbox.server_services import ServerServices
 from sayso.review.chat import render
 from sayso.review.chat.adapter import Button, ChatAdapter, Message, Posted, Span, Spans
-from sayso.review.chat.backlog import Backlog, Task, TaskQueue, Topic
+from sayso.review.chat.backlog import Backlog, Job, JobQueue, Topic
 from sayso.review.chat.buttons import Action, Rows, row
 from sayso.review.chat.people import Audience
 from sayso.review.chat.posts import Post, Posts
@@ -126,10 +126,10 @@ class Cards:
     """One chat's cards and stop notices. Each method is safe to repeat."""
 
     def __init__(
-        self, services: ServerServices, adapter: ChatAdapter, writer: Writer, tasks: TaskQueue
+        self, services: ServerServices, adapter: ChatAdapter, writer: Writer, jobs: JobQueue
     ) -> None:
         self._services, self._adapter = services, adapter
-        self._writer, self._posts, self._tasks = writer, writer.posts, tasks
+        self._writer, self._posts, self._jobs = writer, writer.posts, jobs
 
     def show(self, standing: Standing, again_if_before: datetime | None = None) -> None:
         """Post a card or a notice, unless the chat has it already."""
@@ -215,7 +215,7 @@ class Cards:
     def _after_showing(self, approval: Approval) -> None:
         if approval.status is not Status.PENDING:
             return
-        self._tasks.add_later(Task(Topic.REMINDER, approval.id), _time_to_remind(approval))
+        self._jobs.add_later(Job(Topic.REMINDER, approval.id), _time_to_remind(approval))
         with self._services.database.read() as connection:
             conversation = conversations.get(connection, approval.inbound_id or "")
         if conversation and conversation.attention is not Attention.SHOWN:

@@ -1,7 +1,7 @@
 """Decides what one chat is shown next.
 
-A `ChangeFeed` reads what has happened, the sorter turns that into a backlog and tasks, and each
-task is handed to the class in `messages` or `summaries` that posts its kind of message.
+A `ChangeFeed` reads what has happened, the sorter turns that into a backlog and jobs, and each
+job is handed to the class in `messages` or `summaries` that posts its kind of message.
 """
 
 from collections.abc import Callable
@@ -19,7 +19,7 @@ from sayso.inbox import conversations, waiting
 from sayso.inbox.conversations import Attention
 from sayso.review.chat import render
 from sayso.review.chat.adapter import ChatAdapter, Span
-from sayso.review.chat.backlog import Backlog, Sorter, Task, TaskQueue, Topic
+from sayso.review.chat.backlog import Backlog, Job, JobQueue, Sorter, Topic
 from sayso.review.chat.messages import Alerts, Cards, Writer
 from sayso.review.chat.people import Audience, Availability
 from sayso.review.chat.posts import Posts, Request, Wanted
@@ -76,7 +76,7 @@ class Notifier:
     def __init__(self, audience: Audience, adapter: ChatAdapter, chat: str) -> None:
         services = audience.services
         self.chat = chat
-        self.tasks = TaskQueue()
+        self.jobs = JobQueue()
         self.is_outdated = False  # After a restore, a new notifier has to start afresh.
         self._audience, self._services = audience, services
         self._writer = writer = Writer(services, adapter, chat, self._has_next)
@@ -86,13 +86,13 @@ class Notifier:
         self._feed = ChangeFeed(services.database, self._posts)
         self._availability = Availability(audience, self._posts)
         self._backlog = backlog = Backlog(adapter.settings.summary_above)
-        self.sorter = Sorter(audience, self._posts, backlog, self.tasks)
+        self.sorter = Sorter(audience, self._posts, backlog, self.jobs)
 
-        self._cards = Cards(services, adapter, writer, self.tasks)
+        self._cards = Cards(services, adapter, writer, self.jobs)
         self._alerts = Alerts(audience, writer, backlog, self._cards)
-        self._summary = Summary(services, writer, backlog, self.tasks, self._availability)
+        self._summary = Summary(services, writer, backlog, self.jobs, self._availability)
         self._lists = Lists(services, writer, backlog, self.sorter, adapter.settings.digest_minutes)
-        daily = DailyDigest(audience, writer, self.tasks, started)
+        daily = DailyDigest(audience, writer, self.jobs, started)
         self._handlers: dict[Topic, Callable[[str], None]] = {
             Topic.SORT: self._sort,
             Topic.ALERT: self._alerts.post,
@@ -120,7 +120,7 @@ class Notifier:
         return self._has_more_changes or self.sorter.is_behind
 
     def catch_up(self) -> None:
-        """Bring the backlog and the tasks up to date with the database. No network is needed."""
+        """Bring the backlog and the jobs up to date with the database. No network is needed."""
         changes = self._feed.read()
         self._has_more_changes, self.is_outdated = changes.has_more, changes.was_restored
         self._requests_are_stale |= changes.requests_changed
@@ -130,12 +130,12 @@ class Notifier:
         for subject in changes.subjects:
             self.sorter.add(subject)
         for seq in changes.alerts:
-            self.tasks.add(Task(Topic.ALERT, seq))
+            self.jobs.add(Job(Topic.ALERT, seq))
         self._read_absences()
         self._read_requests(self.sorter.sort_some())
 
-    def next(self) -> Task | None:
-        """Return the most urgent task that may be done now."""
+    def next(self) -> Job | None:
+        """Return the most urgent job that may be done now."""
         may_ping = self._availability.may_ping()
         if self._backlog.has_changed or may_ping != self._may_ping:
             self._backlog.has_changed, self._may_ping = False, may_ping
@@ -143,19 +143,19 @@ class Notifier:
         postponed = _NEED_THE_WHOLE_BACKLOG if self.is_behind else frozenset()
         if not may_ping:
             postponed |= _PINGS
-        return self.tasks.next(self._services.database.now(), but=postponed)
+        return self.jobs.next(self._services.database.now(), but=postponed)
 
-    def do(self, task: Task) -> None:
-        """Carry a task out. It may raise a ChatError, and is then safe to repeat."""
-        self._handlers[task.topic](task.key)
+    def do(self, job: Job) -> None:
+        """Carry a job out. It may raise a ChatError, and is then safe to repeat."""
+        self._handlers[job.topic](job.key)
 
     def _plan(self) -> None:
         if self._backlog.is_small:
             for entry in self._backlog.held():
-                self.tasks.add_last(Task(Topic.SINGLE, entry.key))
+                self.jobs.add_last(Job(Topic.SINGLE, entry.key))
         if self._summary.is_due:
-            self.tasks.add(Task(Topic.SUMMARY))
-        self._lists.plan_digest(self.tasks)
+            self.jobs.add(Job(Topic.SUMMARY))
+        self._lists.plan_digest(self.jobs)
 
     def _read_absences(self) -> None:
         if not self._absences_are_stale:
@@ -163,9 +163,9 @@ class Notifier:
         self._availability.read_absences()
         self._absences_are_stale = False
         if self._availability.is_owed_a_welcome:
-            self.tasks.add(Task(Topic.WELCOME))
+            self.jobs.add(Job(Topic.WELCOME))
         for reviewer in self._availability.stands_in_for:
-            self.tasks.add(Task(Topic.DEPUTY, reviewer))
+            self.jobs.add(Job(Topic.DEPUTY, reviewer))
 
     def _read_requests(self, changed: set[str]) -> None:
         """Queue the requests that are new, or whose subject has changed."""
@@ -174,7 +174,7 @@ class Notifier:
             self._requests, self._requests_are_stale = self._posts.requests(), False
         for request_id, request in self._requests.items():
             if request_id not in known or request.key in changed:
-                self.tasks.add(Task(Topic.REQUEST, request_id))
+                self.jobs.add(Job(Topic.REQUEST, request_id))
 
     def _sort(self, subject: str) -> None:
         self.sorter.sort(subject)
@@ -241,7 +241,7 @@ class Notifier:
     def _update_summary(self) -> None:
         if self._backlog.alerts:
             self._alerts.drop_cleared()
-            self.tasks.add_later(Task(Topic.SUMMARY), self._services.database.now() + _ALERT_WATCH)
+            self.jobs.add_later(Job(Topic.SUMMARY), self._services.database.now() + _ALERT_WATCH)
         self._summary.update()
 
     def _tell_deputy(self, reviewer: str) -> None:

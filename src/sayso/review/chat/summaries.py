@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from sayso.inbox.server_services import ServerServices
 from sayso.review.chat import render
 from sayso.review.chat.adapter import Span, Spans
-from sayso.review.chat.backlog import Backlog, Place, Sorter, Task, TaskQueue, Topic
+from sayso.review.chat.backlog import Backlog, Job, JobQueue, Place, Sorter, Topic
 from sayso.review.chat.buttons import Action, Offer, Rows, row
 from sayso.review.chat.messages import Writer
 from sayso.review.chat.people import Audience, Availability
@@ -44,10 +44,10 @@ class Summary:
         services: ServerServices,
         writer: Writer,
         backlog: Backlog,
-        tasks: TaskQueue,
+        jobs: JobQueue,
         availability: Availability,
     ) -> None:
-        self._writer, self._backlog, self._tasks = writer, backlog, tasks
+        self._writer, self._backlog, self._jobs = writer, backlog, jobs
         self._availability, self._now = availability, services.database.now
         self._link = render.link("The queue", services.config.server.url)
         post = writer.posts.get("summary", "")
@@ -65,7 +65,7 @@ class Summary:
         elif self._availability.may_ping() and self._is_worth_a_ping():
             self._publish()
         elif self._post and self._next_edit and self._now() < self._next_edit:
-            self._tasks.add_later(Task(Topic.SUMMARY), self._next_edit)
+            self._jobs.add_later(Job(Topic.SUMMARY), self._next_edit)
         elif self._post:
             self._post = self._writer.update(self._post, self._view())
             self._next_edit = self._now() + EDIT_GAP
@@ -148,7 +148,7 @@ class Lists:
         last_row = row(Action.DRAFT_ALL) if lacks_cards else ()
         self._post("queue", heading, listed, count, (last_row,))
 
-    def plan_digest(self, tasks: TaskQueue) -> None:
+    def plan_digest(self, jobs: JobQueue) -> None:
         """Schedule the next digest, if something waits for one."""
         if self._backlog.for_digest and self._digest_due is None:
             since = self._backlog.since(next(iter(self._backlog.for_digest)))
@@ -156,7 +156,7 @@ class Lists:
                 max(since, self._last_digest or since) + self._interval,
                 self._services.database.now() + min(_REST_OF_A_BURST, self._interval),
             )
-            tasks.add_later(Task(Topic.DIGEST), self._digest_due)
+            jobs.add_later(Job(Topic.DIGEST), self._digest_due)
 
     def digest(self) -> None:
         found = self._read(self._backlog.for_digest)
@@ -218,9 +218,9 @@ class Lists:
 class DailyDigest:
     """The day in figures, once a day."""
 
-    def __init__(self, audience: Audience, writer: Writer, tasks: TaskQueue, started: datetime):
+    def __init__(self, audience: Audience, writer: Writer, jobs: JobQueue, started: datetime):
         self._audience, self._config = audience, audience.services.config
-        self._writer, self._tasks = writer, tasks
+        self._writer, self._jobs = writer, jobs
         self._last = writer.posts.moment(_LAST_DAILY_DIGEST) or started
         if self._config.digest.daily:
             self._plan()
@@ -238,7 +238,7 @@ class DailyDigest:
 
     def _plan(self) -> None:
         covered = self._config.digest.last_due(self._config.working_hours, self._last)
-        self._tasks.add_later(Task(Topic.DAILY), covered + timedelta(days=1))
+        self._jobs.add_later(Job(Topic.DAILY), covered + timedelta(days=1))
 
     def _spans(self, digest: Digest) -> Iterator[Span]:
         zone = self._config.working_hours.zone

@@ -8,7 +8,7 @@ import structlog
 
 from sayso.log import describe
 from sayso.review.chat.adapter import ChatAdapter, ChatError, MessageRefused, Throttled
-from sayso.review.chat.backlog import Task, Topic
+from sayso.review.chat.backlog import Job, Topic
 from sayso.review.chat.notifier import Notifier
 from sayso.review.chat.people import Audience, People
 from sayso.store import Database, health
@@ -35,7 +35,7 @@ class BotHealth:
 
 
 class ChatWorker:
-    """Does one chat's tasks one at a time, and pauses while the chat service fails."""
+    """Does one chat's jobs one at a time, and pauses while the chat service fails."""
 
     def __init__(self, audience: Audience, adapter: ChatAdapter, people: People) -> None:
         self._audience, self._adapter, self._people = audience, adapter, people
@@ -46,7 +46,7 @@ class ChatWorker:
         self._nudges: deque[str] = deque(maxlen=100)
         self._paused_until: datetime | None = None
         self._failures = 0
-        self._refused: dict[Task, str] = {}
+        self._refused: dict[Job, str] = {}
 
     def nudge(self, chat: str, subject: str) -> None:
         """Note that someone is in a chat, so that it is tried at once. Any thread may call this."""
@@ -60,7 +60,7 @@ class ChatWorker:
         return False
 
     def step(self) -> bool:
-        """Catch up, and try the next task. False if there is nothing to do for now."""
+        """Catch up, and try the next job. False if there is nothing to do for now."""
         notifier = self._current_notifier()
         if notifier is None:
             return False
@@ -74,16 +74,16 @@ class ChatWorker:
             self._notifier = None
             return True
         is_paused = self._paused_until and self._database.now() < self._paused_until
-        task = None if is_paused else notifier.next()
-        if task is None or task.topic not in (Topic.SINGLE, Topic.REQUEST):
+        job = None if is_paused else notifier.next()
+        if job is None or job.topic not in (Topic.SINGLE, Topic.REQUEST):
             notifier.sorter.note_held()
-        if task:
-            self._attempt(notifier, task)
-        return task is not None or notifier.is_behind
+        if job:
+            self._attempt(notifier, job)
+        return job is not None or notifier.is_behind
 
-    def _attempt(self, notifier: Notifier, task: Task) -> None:
+    def _attempt(self, notifier: Notifier, job: Job) -> None:
         try:
-            notifier.do(task)
+            notifier.do(job)
         except Throttled as error:
             self._failures = 0
             self._pause(error.seconds)
@@ -95,11 +95,11 @@ class ChatWorker:
                 self.health.report(str(error))
                 return
             # One bad message must not hold up those behind it.
-            self._refused[task] = describe(error)
-            notifier.tasks.set_aside(task, self._database.now() + _SET_ASIDE)
+            self._refused[job] = describe(error)
+            notifier.jobs.set_aside(job, self._database.now() + _SET_ASIDE)
         else:
-            self._refused.pop(task, None)
-        notifier.tasks.done(task)
+            self._refused.pop(job, None)
+        notifier.jobs.done(job)
         self._failures = 0
         self.health.report(next(iter(self._refused.values()), None))
 
