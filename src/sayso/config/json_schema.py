@@ -223,7 +223,7 @@ def _for_any_script(pattern: str) -> str:
 def _tables(place: str, schema: Schema) -> Iterator[str]:
     if "allOf" in schema:
         yield from _tables_by_kind(place, schema)
-    elif "properties" in schema:
+    elif schema.get("properties"):
         yield from _key_table(place, place or "The top level", schema["properties"], schema)
     elif isinstance(inner := schema.get("additionalProperties"), dict):
         yield from _tables(f"{place}.NAME", inner)

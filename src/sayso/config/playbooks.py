@@ -77,6 +77,7 @@ PlaybookSettings = TypedDict(
     total=False,
 )
 PLAYBOOKS = tuple(PlaybookSettings.__annotations__)
+ABOUT_ORDERS = frozenset(("return", "exchange", "cancel", "address_change", "damaged"))
 WITHOUT_A_RECORD = frozenset(("question", "thanks"))
 
 

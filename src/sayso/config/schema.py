@@ -13,7 +13,13 @@ from pydantic import (
 
 from sayso import plugins
 from sayso.config.accounts import AnyAccount
-from sayso.config.playbooks import WITHOUT_A_RECORD, Language, StatusSettings, SwitchedOn
+from sayso.config.playbooks import (
+    ABOUT_ORDERS,
+    WITHOUT_A_RECORD,
+    Language,
+    StatusSettings,
+    SwitchedOn,
+)
 from sayso.config.policy import AgentSettings, Limits, Minutes, OutboundPolicy, RetentionSettings
 from sayso.config.records import AnyRecords
 from sayso.config.reviewers import (
@@ -41,6 +47,9 @@ from sayso.roles import Role
 
 # The classifier's table of letter groups has its columns in this order.
 LANGUAGES: tuple[str, ...] = get_args(Language)
+StageName = Literal[
+    "not_shipped", "partly_shipped", "shipped", "delivered", "cancelled", "refunded"
+]
 ButtonLabel = Annotated[str, Field(pattern=r"^\S[^\x00-\x1f]{0,39}$")]
 
 _NOT_THE_AGENT = HeldBy(Role.SERVER, Role.COURIER, Role.CONSOLE)
@@ -75,6 +84,8 @@ class DeskSettings(Section):
     """A folder with your own wording of the replies."""
     status_wording: dict[str, dict[Language, str]] = {}
     """By status and language: how a reply says it."""
+    stages: dict[str, StageName] = {}
+    """By status: how far such an order has come. For your own words that Sayso does not know."""
     manual_statuses: Texts = ()
     """Statuses that always stop for a person."""
     saved_replies: dict[ButtonLabel, str | dict[Language, str]] = Field(default={}, max_length=12)
@@ -86,6 +97,11 @@ class DeskSettings(Section):
             problem = "name a source here. Only `question` and `thanks` answer without one."
             raise config_error(problem, "records")
         return self
+
+    @property
+    def is_a_shop(self) -> bool:
+        """Whether it has a playbook that only makes sense for goods."""
+        return not ABOUT_ORDERS.isdisjoint(self.playbooks)
 
     @property
     def uses_model(self) -> bool:

@@ -1,27 +1,27 @@
-"""The text of a status reply: a template, or a model's wording, with facts filled in by code."""
+"""A desk's wording: its phrases, templates and saved replies, with facts filled in by code."""
 
 import re
-from collections.abc import Iterable
-from datetime import date
-from decimal import Decimal
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from importlib.resources import files
-
-from babel.dates import format_date
-from babel.numbers import format_decimal
+from pathlib import Path
 
 from sayso.config.records import BUILT_IN_FACTS
 from sayso.config.schema import LANGUAGES, DeskSettings
 from sayso.config.section import did_you_mean
+from sayso.desk.first_names import first_name
+from sayso.desk.phrases import Value, parse_phrases, with_elisions, written
 from sayso.desk.record import Fact, Record
-from sayso.desk.statuses import PARTLY_REFUNDED, in_words, is_code, meaning_of
+from sayso.desk.statuses import PARTLY_REFUNDED, in_words, is_code, is_foreign, meaning_of, sense_of
 from sayso.errors import ConfigError, SaysoError
 from sayso.text import decode_saved_file, one_line, unix_newlines
 
 PLACEHOLDER = re.compile(r"\{\s*([^{}\s]*)\s*\}")
 MAX_TEMPLATE_BYTES = 40_000
 
+_NAMES = ("name", "first_name")
 _NAME_AND_ITS_SPACE = re.compile(r",? ?\{\s*name\s*\}")
+_FIRST_NAME_AND_ITS_SPACE = re.compile(r",? ?\{\s*first_name\s*\}")
 
 _WORD = re.compile(r"[^\W\d_]+(?:['-][^\W\d_]+)*")
 # A full stop or colon must end its word, or it could be part of a link.
@@ -34,7 +34,7 @@ class MissingFact(SaysoError):
 
 
 class Replies:
-    """One desk's templates, saved replies and wording of statuses."""
+    """One desk's phrases, templates, saved replies and wording of statuses."""
 
     def __init__(self, settings: DeskSettings, declared: Iterable[str] = ()) -> None:
         self._folder = settings.templates
@@ -45,7 +45,9 @@ class Replies:
         }
         self._wording = {_plain(status): words for status, words in settings.status_wording.items()}
         self._manual = frozenset(map(_plain, settings.manual_statuses))
-        self._placeholders = (*BUILT_IN_FACTS, *declared)
+        self._placeholders = (*BUILT_IN_FACTS, "first_name", *declared)
+        self._is_a_shop = settings.is_a_shop
+        self._own_words = tuple(_own_words(settings))
 
     def check(self) -> None:
         """Raise `ConfigError` for any template or wording that could not be used."""
@@ -54,6 +56,9 @@ class Replies:
         for language in LANGUAGES:
             self.template(language)
             self.question(language)
+            self.phrases(language)
+        for key, words in self._own_words:
+            self._check_placeholders(words, key)
         for name, wordings in self._saved.items():
             if not (wordings and all(words.strip() for words in wordings.values())):
                 raise ConfigError(f"The saved reply '{name}' is empty. Write it, or remove it.")
@@ -73,17 +78,36 @@ class Replies:
         """Whether a reply can state the status: it is no code, or the code has a wording."""
         return bool(not _has_code(record) or meaning_of(record.status) or self._wordings(record))
 
-    def template(self, language: str) -> str:
-        """The template of a status reply. It is read at each use, so an edit needs no restart."""
-        template, place = self._read(f"{language}.txt")
-        self._check_placeholders(template, place)
+    def template(self, language: str) -> str | None:
+        """The owner's text for a whole status reply, if there is one."""
+        if not (path := self._own(f"{language}.txt")):
+            return None
+        template = _read(path)
+        self._check_placeholders(template, str(path))
         if "status" not in PLACEHOLDER.findall(template):
-            raise ConfigError(f"{place} never states the status. Add {{status}}.")
+            raise ConfigError(f"{path} never states the status. Add {{status}}.")
         return template
 
+    def phrases(self, language: str) -> dict[str, str]:
+        """Every phrase by its key: the owner's where there is one, else ours."""
+        ours = _our_phrases(language)
+        if not (path := self._own(f"phrases/{language}.txt")):
+            return ours
+        own = parse_phrases(_read(path), str(path))
+        for key, words in own.items():
+            if key not in ours:
+                raise ConfigError(f"{path}: there is no phrase '{key}'.{did_you_mean(key, ours)}")
+            self._check_placeholders(words, f"{path}, {key}", PLACEHOLDER.findall(ours[key]))
+        return ours | own
+
     def question(self, language: str) -> str:
-        """The reply that asks for the order's number."""
-        template, place = self._read(f"ask/{language}.txt")
+        """The reply that asks for the record's number."""
+        if path := self._own(f"ask/{language}.txt"):
+            template, place = _read(path), str(path)
+        else:
+            said, key = self.phrases(language), "ask.order" if self._is_a_shop else "ask.case"
+            template = f"{said['letter.greeting']}\n\n{said['letter.opening']} {said[key]}"
+            place = f"Each of letter.greeting, letter.opening and {key} in phrases/{language}.txt"
         if states_facts(template):
             raise ConfigError(f"{place} is used where there is no record. Remove its placeholders.")
         return self.without_a_record(template)
@@ -96,13 +120,20 @@ class Replies:
 
     def without_a_record(self, template: str) -> str:
         """Fill a template that states no facts, leaving the name out."""
-        return _NAME_AND_ITS_SPACE.sub("", template).strip()
+        return _fill(template, Record("", "", ()), "", self._language)
 
-    def fill(self, template: str, record: Record, language: str) -> str:
-        """Put the record's facts into a template. Raises `MissingFact`."""
+    def fill(
+        self, template: str, record: Record, language: str, values: Mapping[str, Value] = {}
+    ) -> str:
+        """Put the record's facts, and any further values, into a text. Raises `MissingFact`."""
         states_status = "status" in PLACEHOLDER.findall(template)
         status = self._status(record, language) if states_status else ""
-        return _fill(template, record, status, language)
+        return _fill(template, record, status, language, values)
+
+    def rewords(self, record: Record, language: str) -> bool:
+        """Whether a reply in this language states the status by the owner's `status_wording`."""
+        wordings = self._wordings(record)
+        return language in wordings or bool(wordings and not _in_plain_words(record, language))
 
     def _status(self, record: Record, language: str) -> str:
         if not record.status:
@@ -126,27 +157,21 @@ class Replies:
             for language, words in self._wording.get(_plain(name), {}).items()
         }
 
-    def _read(self, name: str) -> tuple[str, str]:
-        """The business's own file or else ours, and where it lies."""
-        if not (self._folder and (path := self._folder / name).exists()):
-            return (files("sayso.desk") / "templates" / name).read_text(encoding="utf-8"), name
-        try:
-            if path.stat().st_size > MAX_TEMPLATE_BYTES:
-                raise ConfigError(f"{path} is over {MAX_TEMPLATE_BYTES:,} bytes. Shorten it.")
-            return unix_newlines(decode_saved_file(path.read_bytes())), str(path)
-        except OSError as error:
-            raise ConfigError(f"Cannot read {path}: {error.strerror}.") from None
+    def _own(self, name: str) -> Path | None:
+        """The owner's file of this name. Each is read at each use, so an edit needs no restart."""
+        return path if self._folder and (path := self._folder / name).exists() else None
 
-    def _check_placeholders(self, text: str, place: str) -> None:
+    def _check_placeholders(self, text: str, place: str, further: Iterable[str] = ()) -> None:
+        known = (*further, *self._placeholders)
         for name in PLACEHOLDER.findall(text):
-            if name not in self._placeholders:
-                hint = did_you_mean(name, self._placeholders, 0.5) or " Declare it under `facts`."
+            if name not in known:
+                hint = did_you_mean(name, known, 0.5) or " Declare it under `facts`."
                 raise ConfigError(f"{place}: {{{name}}} is no placeholder.{hint}")
 
 
 def states_facts(template: str) -> bool:
     """Whether a template needs a record: it has a placeholder other than the name."""
-    return bool(set(PLACEHOLDER.findall(template)) - {"name"})
+    return bool(set(PLACEHOLDER.findall(template)) - set(_NAMES))
 
 
 @cache
@@ -185,40 +210,57 @@ def _in_plain_words(record: Record, language: str) -> str | None:
     if _has_code(record):
         meaning = meaning_of(record.status)
         return meaning and in_words(meaning, language)
-    if record.status.endswith(PARTLY_REFUNDED):
-        stage = record.status.removesuffix(PARTLY_REFUNDED)
-        return f"{stage}, {in_words('partly refunded', language)}"
-    return record.status
+    stage = record.status.removesuffix(PARTLY_REFUNDED)
+    refund = f", {in_words('partly refunded', language)}" if stage != record.status else ""
+    sense = sense_of(stage) if is_foreign(stage, language) else None
+    return (in_words(sense, language) if sense else stage) + refund
 
 
-def _fill(text: str, record: Record, status: str, language: str) -> str:
-    built_in = {"name": record.name, "request_id": record.id, "status": status}
+def _fill(
+    text: str, record: Record, status: str, language: str, values: Mapping[str, Value] = {}
+) -> str:
+    given = first_name(record.name)
+    built_in = {"name": record.name, "first_name": given, "request_id": record.id, "status": status}
 
     def value_of(match: re.Match[str]) -> str:
         name = match[1]
-        if name in built_in:
-            return built_in[name]
-        fact = record.declared.get(name, Fact(""))
+        if name in values:
+            return written(values[name], language)
+        fact = record.declared.get(name) or Fact(built_in.get(name, ""))
         if fact.problem or not fact.value:
             raise MissingFact(f"The reply needs {{{name}}}, which {fact.problem or 'is empty'}.")
-        return _written(fact, language)
+        return written(fact, language)
 
     if not record.name:
         text = _NAME_AND_ITS_SPACE.sub("", text)
+    if not given and "first_name" not in record.declared:
+        text = _FIRST_NAME_AND_ITS_SPACE.sub("", text)
     # One pass, so that braces inside a fact stay text.
-    return PLACEHOLDER.sub(value_of, text).strip()
+    return with_elisions(PLACEHOLDER.sub(value_of, text), language).strip()
 
 
-def _written(fact: Fact, language: str) -> str:
-    """A fact as it is written in this language."""
-    if fact.kind == "date":
-        return format_date(date.fromisoformat(fact.value), "long", language)
-    if fact.kind == "number":
-        digits, space, unit = fact.value.partition(" ")
-        decimals = "0" * len(digits.partition(".")[2])
-        pattern = f"#,##0.{decimals}".removesuffix(".")
-        return format_decimal(Decimal(digits), pattern, language) + space + unit
-    return fact.value
+def _own_words(settings: DeskSettings) -> Iterator[tuple[str, str]]:
+    """Each text under the desk's `playbooks`, with its key."""
+    for name, playbook in settings.playbooks.items():
+        for key, value in vars(playbook).items():
+            for words in value.values() if isinstance(value, dict) else [value]:
+                if isinstance(words, str):
+                    yield f"playbooks.{name}.{key}", words
+
+
+def _read(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_TEMPLATE_BYTES:
+            raise ConfigError(f"{path} is over {MAX_TEMPLATE_BYTES:,} bytes. Shorten it.")
+        return unix_newlines(decode_saved_file(path.read_bytes()))
+    except OSError as error:
+        raise ConfigError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+@cache
+def _our_phrases(language: str) -> dict[str, str]:
+    file = files("sayso.desk") / "templates" / "phrases" / f"{language}.txt"
+    return parse_phrases(file.read_text(encoding="utf-8"), file.name)
 
 
 def _plain(status: str) -> str:

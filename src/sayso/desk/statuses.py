@@ -7,7 +7,9 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
+from sayso.config.schema import LANGUAGES
 from sayso.mail.phrases import word_set
+from sayso.text import unaccented
 
 PARTLY_REFUNDED = ", partly refunded"  # May follow any status.
 
@@ -37,6 +39,12 @@ _PLAIN_CODES = word_set(
     "pending processing complete completed closed canceled cancelled refunded failed"
 )
 _LONGEST_CODE = 100
+# "Order shipped", "wurde versandt am 3.1."
+_FILLER = word_set("""
+    order is was has been on bestellung ist wurde am commande le pedido el ordine il encomenda em
+    bestelling op
+""")
+_GENDER = re.compile(r"(?<=\w{3})(?:ee|[aeo])$")
 
 
 def is_code(status: str) -> bool:
@@ -63,6 +71,25 @@ def meaning_of(code: str) -> str | None:
     return meaning
 
 
+def sense_of(status: str) -> str | None:
+    """The English words for a code, or for an owner's words in any language. None if unknown."""
+    status = status.removesuffix(PARTLY_REFUNDED)
+    found = (_senses(language).get(_stem(status)) for language in LANGUAGES)
+    return meaning_of(status) or next(filter(None, found), None)
+
+
+def is_foreign(status: str, language: str) -> bool:
+    """Whether an owner's words are known in another language, and hold no date or number."""
+    is_known = bool(sense_of(status)) and not any(map(str.isdigit, status))
+    is_english = language == "en" and bool(meaning_of(status))
+    return is_known and not is_english and _stem(status) not in _senses(language)
+
+
+def stage_name(sense: str | None) -> str | None:
+    """How far an order has come, going only by what `sense_of` gave."""
+    return _table()[sense].get("stage") if sense else None
+
+
 def in_words(meaning: str, language: str) -> str:
     """Translate what `meaning_of` gave into a language."""
     return ", ".join(_table()[part].get(language, part) for part in meaning.split(", "))
@@ -71,6 +98,25 @@ def in_words(meaning: str, language: str) -> str:
 def _key(code: str) -> str:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[_.:/-]", " ", code)
     return " ".join(spaced.lower().replace("fulfilment", "fulfillment").split())
+
+
+def _stem(status: str) -> str:
+    words = re.findall(r"[^\W\d_]+", unaccented(status[:_LONGEST_CODE]))
+    return " ".join(_GENDER.sub("", word) for word in words if word not in _FILLER)
+
+
+@cache
+def _senses(language: str) -> dict[str, str]:
+    return {
+        _stem(words): meaning
+        for meaning, entry in _table().items()
+        if not entry.get("only_as_a_code")
+        for words in (in_words(meaning, language), *_also(entry, language))
+    }
+
+
+def _also(entry: dict[str, Any], language: str) -> list[str]:
+    return list(filter(None, entry.get("also", {}).get(language, "").split(",")))
 
 
 @cache

@@ -1,0 +1,58 @@
+"""Answers a new delivery address. Only a person changes it, so before dispatch it opens a task."""
+
+import re
+
+from sayso.config.playbooks import ChangeSettings
+from sayso.desk.playbooks.order import Order
+from sayso.desk.playbooks.part import Part, Voice, paragraph
+from sayso.desk.playbooks.progress import progress
+from sayso.desk.playbooks.request import Request, Stop, Task
+from sayso.desk.reasons import Reason
+from sayso.desk.stages import Stage
+from sayso.text import unaccented
+
+
+def answer(request: Request, order: Order, settings: ChangeSettings, say: Voice) -> Part | Stop:
+    if order.stage is Stage.UNKNOWN:
+        return order.unknown_stage()
+    if order.has_ended:
+        return order.misfit("for a new address")
+    if order.stage in (Stage.SHIPPED, Stage.DELIVERED):
+        return progress(order, say) + _too_late(order, settings, say)
+    if not (address := request.address.strip()):
+        return Stop(Reason.MISSING_FACT, "Sayso found no new address in the mail. Ask for it.")
+    task = Task("address_change", address)
+    if is_shown_done(task, order):
+        return paragraph(say("address_change.same", address=address))
+    if order.stage is Stage.PARTLY_SHIPPED:
+        told = progress(order, say) + paragraph(say("address_change.rest", address=address))
+    else:
+        told = paragraph(say("address_change.requested", address=address))
+    return told + paragraph(say("address_change.will_confirm")) + Part(tasks=(task,))
+
+
+def is_shown_done(task: Task, order: Order) -> bool:
+    """Whether the record has each word of the new address, and no other number."""
+    asked, recorded = _words(task.detail), _words(order.details.address)
+    has_a_number = any(map(str.isdigit, asked))
+    return has_a_number and asked <= recorded and not any(map(str.isdigit, recorded - asked))
+
+
+def confirm(task: Task, order: Order, say: Voice) -> Part | Stop:
+    if order.has_ended:
+        return order.misfit("for a new address")
+    return paragraph(say("address_change.done", address=task.detail))
+
+
+def _too_late(order: Order, settings: ChangeSettings, say: Voice) -> Part:
+    sorry = say("address_change.too_late")
+    if order.stage is Stage.DELIVERED:
+        return paragraph(sorry, say("status.if_not_there"))
+    if policy := say.policy(settings.after_dispatch):
+        return paragraph(sorry) + say.quote(policy)
+    return paragraph(sorry, say("address_change.ask_the_carrier"))
+
+
+def _words(address: str) -> set[str]:
+    """Its words and numbers, cut so that "8924GH" and "8924 gh" are alike."""
+    return set(re.findall(r"\d+|[^\W\d_]+", unaccented(address)))

@@ -1,0 +1,116 @@
+"""A record as the playbooks read it."""
+
+from dataclasses import dataclass, replace
+from datetime import date
+
+from sayso.config.schema import DeskSettings
+from sayso.desk.playbooks.request import Stop
+from sayso.desk.reasons import Reason
+from sayso.desk.record import Details, Record
+from sayso.desk.stages import Stage, doubt_about, stage_in, stage_of
+from sayso.desk.statuses import PARTLY_REFUNDED, is_code, sense_of
+from sayso.text import one_line
+
+_SENSES_OF_A_SHOP = (
+    "being prepared",
+    "not shipped yet",
+    "waiting for stock",
+    "packed",
+    "ready to ship",
+    "label created",
+    "partly shipped",
+    "shipped",
+    "in transit",
+    "out for delivery",
+    "delivered",
+)
+
+
+@dataclass(frozen=True)
+class Order:
+    """An order or, on a desk that is no shop, a case."""
+
+    id: str
+    status: str
+    details: Details
+    sense: str | None  # The status in our English words, if it is known.
+    stated: Stage  # By the status alone.
+    stage: Stage  # By the status and the dates.
+    doubt: str | None  # Why the stage is unknown, if the record contradicts itself.
+    is_of_a_shop: bool
+
+    @property
+    def has_left(self) -> bool:
+        return self.stage in (Stage.PARTLY_SHIPPED, Stage.SHIPPED, Stage.DELIVERED)
+
+    @property
+    def has_ended(self) -> bool:
+        return self.stage in (Stage.CANCELLED, Stage.REFUNDED)
+
+    @property
+    def is_refunded(self) -> bool:
+        """Whether the status says that all the money has gone back."""
+        return self.stated is Stage.REFUNDED and self.sense != "returned"
+
+    @property
+    def has_a_refund(self) -> bool:
+        """Whether the record shows any refund, be it only of a part."""
+        details = self.details
+        is_partly = self.status.endswith(PARTLY_REFUNDED) or self.sense == "partly refunded"
+        has_amount = details.refunded and details.refunded.amount
+        return bool(self.is_refunded or is_partly or has_amount or details.refunded_on)
+
+    def unknown_stage(self) -> Stop:
+        """The stop for a reply that has to know how far the order has come."""
+        if self.doubt:
+            note = f"{self.id} is '{self.status}', but {self.doubt}. Correct the record."
+            return Stop(Reason.UNKNOWN_STATUS, note)
+        fix = "Say what it means under the desk's `stages`."
+        return Stop(Reason.MISSING_FACT, f"'{self.status}' does not tell if it has left. {fix}")
+
+    def misfit(self, request: str) -> Stop:
+        """The stop for a request that makes no sense at this stage."""
+        state = self.sense if self.stage is Stage.REFUNDED and self.sense else self.stage
+        note = f"It asks {request}, but {self.id} is {state.replace('_', ' ')}."
+        return Stop(Reason.NEEDS_JUDGEMENT, note)
+
+
+def read_order(record: Record, settings: DeskSettings, today: date) -> Order:
+    record = replace(record, details=_as_of(today, record.details))
+    own = {one_line(status).casefold(): stage for status, stage in settings.stages.items()}
+    status = one_line(record.status.removesuffix(PARTLY_REFUNDED)).casefold()
+    stated = Stage(own[status]) if status in own else stage_in(record.status)
+    stage = stage_of(record, stated)
+    return Order(
+        id=record.id,
+        status=record.status,
+        details=record.details,
+        sense=sense_of(record.status),
+        stated=stated,
+        stage=stage,
+        doubt=doubt_about(record, stated),
+        is_of_a_shop=_is_of_a_shop(record, stage, settings),
+    )
+
+
+def _as_of(today: date, details: Details) -> Details:
+    """The details without the days that are still to come, which are plans and not events."""
+
+    def if_past(day: date | None) -> date | None:
+        return day if day and day <= today else None
+
+    return replace(
+        details,
+        shipped_on=if_past(details.shipped_on),
+        delivered_on=if_past(details.delivered_on),
+        refunded_on=if_past(details.refunded_on),
+    )
+
+
+def _is_of_a_shop(record: Record, stage: Stage, settings: DeskSettings) -> bool:
+    """Whether a reply may say "order". It takes two signs, since an office posts things too."""
+    has_items = bool(record.details.items)
+    if settings.is_a_shop:
+        return has_items or stage is not Stage.UNKNOWN
+    is_a_systems = record.has_code or is_code(record.status.removesuffix(PARTLY_REFUNDED))
+    return (has_items or is_a_systems) and sense_of(record.status) in _SENSES_OF_A_SHOP

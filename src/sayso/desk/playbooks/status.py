@@ -1,0 +1,75 @@
+"""Says where an order or a case stands. A late one is called late, and opens a task."""
+
+from datetime import date, timedelta
+
+from sayso.config.playbooks import StatusSettings
+from sayso.desk.playbooks.order import Order
+from sayso.desk.playbooks.part import Part, Voice, paragraph
+from sayso.desk.playbooks.progress import progress
+from sayso.desk.playbooks.request import Request, Stop, Task
+from sayso.desk.stages import Stage
+
+_UNDER_WAY = (Stage.NOT_SHIPPED, Stage.PARTLY_SHIPPED, Stage.SHIPPED)
+# After these, nothing is expected any more, though they tell no stage.
+_OVER = ("completed", "closed", "failed", "picked up", "ready for pickup", "payment cancelled")
+_HELD_UP = ("awaiting payment", "payment failed")  # By the customer.
+
+
+def answer(request: Request, order: Order, settings: StatusSettings, say: Voice) -> Part | Stop:
+    if order.doubt:
+        return order.unknown_stage()
+    told = progress(order, say)
+    if order.stage is Stage.DELIVERED and order.is_of_a_shop and request.types == ("status",):
+        return told + paragraph(say("status.if_not_there"))
+    if (delay := lateness(request.today, order, settings, say)).tasks:
+        return told + delay
+    return told + estimate(request.today, order, say)
+
+
+def estimate(today: date, order: Order, say: Voice) -> Part:
+    """The day by which it is expected, if that is still to come."""
+    day = order.details.estimated_on
+    is_open = order.stage in _UNDER_WAY or (
+        order.stage is Stage.UNKNOWN and order.sense not in _OVER
+    )
+    if not (day and day >= today and is_open):
+        return Part()
+    will_arrive = order.is_of_a_shop or order.has_left
+    return paragraph(say("status.estimate" if will_arrive else "status.expected", date=day))
+
+
+def lateness(today: date, order: Order, settings: StatusSettings, say: Voice) -> Part:
+    """An apology and a task if it is overdue, else nothing."""
+    details = order.details
+    is_known = order.sense or order.stated is not Stage.UNKNOWN
+    is_handed_over = order.sense in ("ready for pickup", "picked up", "partly returned")
+    if order.stage not in _UNDER_WAY or not is_known or is_handed_over or order.sense in _HELD_UP:
+        return Part()
+    if details.estimated_on and details.estimated_on < today:
+        apology = say("status.late_since", date=details.estimated_on)
+    elif order.sense == "delayed" or _is_slow(today, order, settings):
+        apology = say("status.late")
+    else:
+        return Part()
+    return paragraph(apology, say("status.will_chase")) + Part(tasks=(Task("status"),))
+
+
+def is_shown_done(order: Order) -> bool:
+    return order.stage is Stage.DELIVERED or order.has_ended
+
+
+def confirm(request: Request, order: Order, say: Voice) -> Part | Stop:
+    if order.doubt:
+        return order.unknown_stage()
+    told = progress(order, say) + estimate(request.today, order, say)
+    return told if is_shown_done(order) else paragraph(say("status.chased")) + told
+
+
+def _is_slow(today: date, order: Order, settings: StatusSettings) -> bool:
+    """Whether a parcel with no estimate has been on its way for too long."""
+    left_on = order.details.shipped_on
+    # Where no delivery is ever recorded, what an office has posted is not under way for good.
+    is_a_parcel = order.is_of_a_shop or order.details.parcels
+    if order.stage is not Stage.SHIPPED or order.details.estimated_on or not is_a_parcel:
+        return False
+    return bool(left_on and today - left_on > timedelta(settings.late_after_days))
