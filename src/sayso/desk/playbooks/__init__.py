@@ -29,6 +29,7 @@ from sayso.desk.playbooks.request import Reply, Request, Stop, Task
 from sayso.desk.reasons import Reason
 from sayso.desk.record import Record
 from sayso.desk.replies import MissingFact, Replies, adds_nothing
+from sayso.desk.stages import Stage
 
 # No one reply can grant both, or it is not clear which of them the customer would rather have.
 _AT_ODDS: tuple[tuple[RequestType, RequestType], ...] = (
@@ -92,6 +93,10 @@ class Playbooks:
         except MissingFact as error:
             return Stop(Reason.MISSING_FACT, str(error))
         return body if isinstance(body, Stop) else around.around(body)
+
+    def stage_of(self, record: Record, today: date) -> Stage:
+        """How far an order has come, with the owner's `stages` taken into account."""
+        return read_order(record, self._settings, today).stage
 
     def is_shown_done(self, task: Task, record: Record, today: date) -> bool:
         """Whether the record shows the step that the task is about."""
