@@ -15,6 +15,7 @@ from sayso.desk.reasons import Reason
 from sayso.desk.record import Record, RecordSource
 from sayso.desk.replies import MissingFact
 from sayso.desk.sources import Match
+from sayso.records.column_guessing import Column
 from sayso.records.remote import RemoteSource
 
 _EXAMPLES = 10
@@ -43,6 +44,8 @@ class Survey:
         for name, fact in record.declared.items():
             if fact.problem:
                 self.faults.setdefault(f"{{{name}}} {fact.problem}", _Tally()).add(record.id)
+        for name, problem in record.details.unreadable.items():
+            self.faults.setdefault(f"`{name}` {problem}", _Tally()).add(record.id)
         if not record.status:
             self.faults["No status"].add(record.id)
             return
@@ -88,6 +91,18 @@ def describe_match(match: Match) -> Iterator[str]:
     for name, value in record.facts.items():
         problem = record.declared[name].problem if name in record.declared else None
         yield f"  {name}: {value or '(empty)'}{f' (unusable: it {problem})' if problem else ''}"
+    for name, value in record.details.as_text().items():
+        if problem := record.details.unreadable.get(name):
+            yield f"  {name}: (unusable: it {problem})"
+        elif value:
+            yield f"  {name}: {value}"
+
+
+def describe_doubts(doubtful: Mapping[str, Column]) -> Iterator[str]:
+    """Yields the lines about the columns that may hold a detail, and were not taken for it."""
+    if doubtful:
+        yield "\n  Left out, since they may mean something else. If not, add them to `columns`:"
+        yield from (f"    {key}: {column.name}" for key, column in doubtful.items())
 
 
 @dataclass

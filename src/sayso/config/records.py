@@ -1,12 +1,20 @@
 """The keys that every record source has. Each kind adds its own."""
 
 import re
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
 from sayso import plugins
-from sayso.config.section import EmailAddress, EmailAddresses, Section, Texts, validate_by_kind
+from sayso.config.section import (
+    EmailAddress,
+    EmailAddresses,
+    LocalPath,
+    Section,
+    Texts,
+    validate_by_kind,
+)
 from sayso.mail.addresses import is_public
 
 BUILT_IN_FACTS = ("name", "request_id", "status")
@@ -58,6 +66,47 @@ class Columns(Section):
     """Whether or when the record was cancelled. In a file or a sheet, its header tells."""
     payment: str | None = None
     """The state of its payment, which shows a refund. In a file or a sheet, its header tells."""
+    shipped_on: str | None = None
+    """The day on which the order left."""
+    delivered_on: str | None = None
+    """The day on which it arrived. Never a planned day."""
+    estimated_on: str | None = None
+    """The day by which it should arrive."""
+    cancelled_on: str | None = None
+    """The day on which it was cancelled."""
+    refunded_on: str | None = None
+    """The day on which money was paid back."""
+    carrier: str | None = None
+    """Who carries the parcel."""
+    tracking_number: str | None = None
+    """One tracking number or several."""
+    tracking_url: str | None = None
+    """One tracking link or several."""
+    items: str | None = None
+    """What was ordered: a list such as `2 x Mug; 1 x Bowl`, or one name beside a `quantity`."""
+    quantity: str | None = None
+    """How many of the row's item were ordered."""
+    item_status: str | None = None
+    """Whether the row's item has left."""
+    total: str | None = None
+    """What the whole order cost."""
+    refunded: str | None = None
+    """How much was paid back in all."""
+    currency: str | None = None
+    """The currency of both amounts."""
+    address: Texts = ()
+    """The delivery address: one column, or its parts in order."""
+    invoice: str | None = None
+    """The invoice's link, or the path of its PDF."""
+
+    def of_details(self) -> dict[str, tuple[str, ...]]:
+        """The columns of each detail that has any."""
+        named = {key: getattr(self, key) for key in DETAIL_KEYS}
+        return {key: (v,) if isinstance(v, str) else v for key, v in named.items() if v}
+
+
+_KEYS = tuple(Columns.model_fields)
+DETAIL_KEYS = _KEYS[_KEYS.index("shipped_on") :]
 
 
 class FactSettings(Section):
@@ -99,6 +148,11 @@ class RecordSettings(Section):
     """For an address on a record, the others that count as it."""
     may_shrink: bool = False
     """Whether losing most rows is normal, as for an export of open orders."""
+    invoices: LocalPath | None = None
+    """The folder that invoices' PDFs must be in. For a file on disk, by default its own."""
+
+    def invoice_folder(self) -> Path | None:
+        return self.invoices
 
     def is_status_code(self, status: str) -> bool:
         """Whether this kind of source words the status itself, and the business does not."""

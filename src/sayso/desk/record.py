@@ -34,7 +34,11 @@ class Fact:
 @dataclass(frozen=True)
 class Money:
     amount: Decimal
-    currency: str = ""  # ISO 4217. Empty if the source does not say.
+    currency: str = ""  # ISO 4217, or a sign such as $ if the source says no more. Or empty.
+
+    def __str__(self) -> str:
+        whole, _, fraction = f"{self.amount:f}".partition(".")
+        return f"{whole}.{fraction.rstrip('0'):0<2} {self.currency}".strip()
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,10 @@ class Item:
     quantity: int = 1
     has_shipped: bool | None = None  # None if the source does not say.
 
+    def __str__(self) -> str:
+        state = {True: " (shipped)", False: " (not shipped)", None: ""}[self.has_shipped]
+        return f"{self.quantity} x {self.name}{state}"
+
 
 @dataclass(frozen=True)
 class Parcel:
@@ -50,27 +58,43 @@ class Parcel:
     tracking_number: str = ""
     tracking_url: str = ""
 
+    def __str__(self) -> str:
+        return " ".join(filter(None, (self.carrier, self.tracking_number, self.tracking_url)))
+
 
 @dataclass(frozen=True)
 class Details:
-    """What a source may know of an order beyond its status."""
+    """What a source may know of an order beyond its status.
+
+    Of several parcels or refunds, each day is that of the last.
+    """
 
     shipped_on: date | None = None
-    delivered_on: date | None = None
+    delivered_on: date | None = None  # Only once all that has left has arrived.
     estimated_on: date | None = None  # When it should arrive.
     cancelled_on: date | None = None
     refunded_on: date | None = None
     parcels: tuple[Parcel, ...] = ()
     items: tuple[Item, ...] = ()
     total: Money | None = None
-    refunded: Money | None = None
+    refunded: Money | None = None  # In all, and more than nothing.
     address: str = ""  # For delivery, on one line.
-    invoice: str = ""  # A link, or the path of a PDF.
-    unreadable: tuple[str, ...] = ()  # The fields above that hold something which makes no sense.
+    invoice: str = ""  # A link, or the absolute path of a PDF in the folder of invoices.
+    # The fields above that are empty because the source holds something which makes no sense,
+    # each with the end of a sentence that says why: "is not a date".
+    unreadable: Mapping[str, str] = field(default_factory=dict)
 
     def as_text(self) -> dict[str, str]:
-        """Each field in one spelling, for a card to show and to be checked against."""
-        return {each.name: str(getattr(self, each.name) or "") for each in fields(self)}
+        """Each field in one spelling, for a card to show and to be checked against.
+
+        Lists are sorted, so that sorting a file's rows changes nothing.
+        """
+        texts = {}
+        for name in (each.name for each in fields(self) if each.name != "unreadable"):
+            value = "(unreadable)" if name in self.unreadable else getattr(self, name) or ""
+            is_list = isinstance(value, tuple)
+            texts[name] = "; ".join(sorted(map(str, value))) if is_list else str(value)
+        return texts
 
 
 @dataclass(frozen=True)
@@ -84,7 +108,7 @@ class Record:
     declared: Mapping[str, Fact] = field(default_factory=dict)
     made_on: date | None = None
     has_code: bool = field(default=False, compare=False)  # Its status is not the business's words.
-    details: Details = Details()
+    details: Details = field(default_factory=Details)
 
     @property
     def facts(self) -> dict[str, str]:

@@ -141,6 +141,10 @@ class Column:
     def share_of_words(self) -> float:
         return self.share(lambda cell: not re.search(r"[\d@]", cell))
 
+    @cached_property
+    def share_of_progress(self) -> float:
+        return self.share(lambda cell: _words_of(cell) & PROGRESS)
+
     @property
     def variety(self) -> float:
         """The share of distinct values: 1 if no two are alike."""
@@ -252,7 +256,7 @@ def _score_as_status(column: Column) -> float:
         return 0
     if kind_of(column.name) not in (None, *STATES):  # A refund's status is not the order's.
         return 0
-    progress = column.share(lambda cell: _words_of(cell) & PROGRESS)
+    progress = column.share_of_progress
     if column.says(STATUS):
         named = 4
     elif column.says(STATUS_OR_REGION) and not column.says(PLACE, CUSTOMER):

@@ -4,6 +4,7 @@ import io
 import shutil
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -14,7 +15,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from sayso.cli.record_report import describe_source
+from sayso.cli.record_report import describe_doubts, describe_source
 from sayso.cli.sign_in import ask_for_grant
 from sayso.cli.wizard import oauth
 from sayso.cli.wizard.dialogue import Dialogue, Question, existing_file, missing
@@ -25,6 +26,7 @@ from sayso.desk.record import Record
 from sayso.errors import SaysoError
 from sayso.records import google_sheet, open_sources
 from sayso.records.column_guessing import REQUIRED, Column, Sheet, guess_columns, has_line_items
+from sayso.records.detail_guessing import guess_details
 from sayso.records.rows.layout import Row, column_key
 from sayso.records.sign_in import LazyTokenStore
 from sayso.records.tables.parser import refuse_if_large, rows_by_sheet
@@ -57,6 +59,24 @@ _MEANINGS = {
     "contacts": "the customer's address",
     "name": "the name for the greeting",
     "date": "the day of the order",
+}
+_DETAILS = {
+    "shipped_on": "the day on which the order left",
+    "delivered_on": "the day on which it really arrived",
+    "estimated_on": "the day by which it should arrive",
+    "cancelled_on": "the day on which it was cancelled",
+    "refunded_on": "the day of a refund",
+    "carrier": "the carrier",
+    "tracking_number": "the tracking number",
+    "tracking_url": "the tracking link",
+    "items": "the items",
+    "quantity": "the quantity of the row's item",
+    "item_status": "the shipping status of the row's item",
+    "total": "the whole order's total",
+    "refunded": "the amount that was refunded",
+    "currency": "the currency",
+    "address": "the delivery address (several with commas)",
+    "invoice": "the invoice's link or PDF",
 }
 _NO_ADDRESSES = (
     "no column holds mail addresses, and Sayso answers only an address that is on the order. "
@@ -96,6 +116,7 @@ class _ColumnQuestions:
         self._source = source
         self._sheet = self._choose_sheet()
         self._chosen = {part: [column] for part, column in guess_columns(self._sheet).items()}
+        self._doubtful: dict[str, Column] = {}
         self._has_listed = False
 
     def ask_all(self) -> bool:
@@ -106,8 +127,12 @@ class _ColumnQuestions:
             is_missing = part in REQUIRED and part not in self._chosen
             if is_missing or _flag(part) in self._dialogue.flags:
                 self._ask_for(part)
+        parts = {part: columns[0] for part, columns in self._chosen.items() if columns}
+        details = guess_details(self._sheet, parts, datetime.now(UTC).date())
+        self._chosen |= details.columns
+        self._doubtful = details.doubtful
         while (answer := self._confirm()) not in ("yes", "file"):
-            for part in _MEANINGS if answer == "no" else [answer]:
+            for part in {"no": _MEANINGS, "details": _DETAILS}.get(answer, [answer]):
                 self._ask_for(part)
         if answer == "yes":
             self._plan.add(**self._sections())
@@ -141,14 +166,16 @@ class _ColumnQuestions:
                 Question("", prompt, default="again"), "again", "columns", "file"
             )
             return self._confirm() if answer == "again" else answer.replace("columns", "no")
-        prompt = f"Is that right? (yes, no, or what to change: {', '.join(_MEANINGS)}, file)"
-        choices = ("yes", "no", *_MEANINGS, "file")
+        changes = (*_MEANINGS, "details", "file")
+        prompt = f"Is that right? (yes, no, or what to change: {', '.join(changes)})"
+        choices = ("yes", "no", *changes, *_DETAILS)
         return self._dialogue.choose(Question("", prompt, default="yes"), *choices)
 
     def _show(self) -> None:
         config = self._plan.validate(**self._sections())
         sources = open_sources(config)
         lines = list(describe_source(config, sources, RECORDS, replies=1))
+        lines += describe_doubts(self._doubtful)
         self._dialogue.show("\n".join(["", *lines, ""]))
         if records := list(islice(sources[RECORDS].sample(), _SAMPLE_ROWS)):
             self._dialogue.show(_table(records))
@@ -162,14 +189,16 @@ class _ColumnQuestions:
             raise missing(f"{flag}, for {_MEANINGS[part]}")
         now = ", ".join(each.name for each in self._chosen.get(part, ()))
         is_optional = part not in REQUIRED
-        prompt = f"Which column has {_MEANINGS[part]}" + (f", or {_NONE}" if is_optional else "")
+        meaning = (_MEANINGS | _DETAILS)[part]
+        prompt = f"Which column has {meaning}" + (f", or {_NONE}" if is_optional else "")
         question = Question(flag, prompt, default=now or (_NONE if is_optional else None))
         self._chosen[part] = dialogue.ask(question, partial(self._columns_named, part))
+        self._doubtful.pop(part, None)
 
     def _columns_named(self, part: str, text: str) -> list[Column]:
         if part not in REQUIRED and text.lower() == _NONE:
             return []
-        is_one = part != "contacts" or column_key(text) in self._by_name
+        is_one = part not in ("contacts", "address") or column_key(text) in self._by_name
         found = list(map(self._column_named, [text] if is_one else text.split(",")))
         for column in found if part == "contacts" else ():
             if column.filled and not column.share_of_addresses:
@@ -188,7 +217,8 @@ class _ColumnQuestions:
         raise ValueError(f"there is no such column. Give its name or its number.{hint}")
 
     def _sections(self) -> dict[str, Any]:
-        names = {part: [each.name for each in self._chosen.get(part, ())] for part in _MEANINGS}
+        parts = _MEANINGS | _DETAILS
+        names = {part: [each.name for each in self._chosen.get(part, ())] for part in parts}
         settings = self._source.settings | {
             "sheet": self._sheet.name if self._source.names_sheet else None,
             "columns": {

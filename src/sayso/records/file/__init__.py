@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -93,6 +94,9 @@ class Settings(SignInSettings):
             if self.link and not getattr(self, key):
                 raise config_error("this key is missing. A `link` needs it to sign in.", key)
         return self
+
+    def invoice_folder(self) -> Path | None:
+        return self.invoices or (self.path.parent if self.path else None)
 
     def app(self) -> OAuthApp | None:
         if self.link and self.client_id and self.account:

@@ -176,7 +176,7 @@ class RemoteSource:
 
     def _matches(self, sample: _Sample, given: str, found_as: str = "") -> list[Record]:
         rows, key = self._system.with_id(sample.spellings.of(given, found_as)), id_key(given)
-        return sample.layout.records(row for row in rows if self._is_found_by(row, key))
+        return sample.layout.records([row for row in rows if self._is_found_by(row, key)])
 
     def _remember(self, key: str, known: _CacheEntry) -> _CacheEntry:
         with self._lock:

@@ -218,7 +218,7 @@ def _sign(column: SideColumn, cell: str) -> Sign | None:
         is_of_the_order = kind is Kind.ORDER_STATE and not _OR_REGION.fullmatch(column.name)
         is_unknown = is_of_the_order and is_code(cell) and not meaning_of(cell)
         return _of_a_state(kind, words) or (Sign.UNCLEAR if is_unknown else None)
-    return None if _says_no(cell, words) else _of_an_event(kind, cell, words)
+    return None if says_no(cell) else _of_an_event(kind, cell, words)
 
 
 def _of_a_state(kind: Kind, words: list[str]) -> Sign | None:
@@ -246,8 +246,9 @@ def _of_an_event(kind: Kind, cell: str, words: list[str]) -> Sign:
     return Sign.REFUNDED if is_yes and words != ["1"] else Sign.SOME_REFUND  # 1 may be an amount.
 
 
-def _says_no(cell: str, words: list[str]) -> bool:
+def says_no(cell: str) -> bool:
     """Tell whether a cell means no: the word, a dash, zero, or a database's date for "never"."""
+    words = _words(cell)
     if digits := re.sub(r"e ?\d+$|\D", "", " ".join(words)):
         is_zero = not digits.strip("0") and sum(map(str.isalpha, cell)) <= 3
         return is_zero or bool(_NEVER.match(cell))

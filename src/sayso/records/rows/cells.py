@@ -1,6 +1,7 @@
 """Single cells, as people fill them in and as spreadsheets, databases and APIs type them."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -9,6 +10,9 @@ from sayso.mail.addresses import deliverable_address, domain_of, is_public
 from sayso.text import one_line, storable
 
 Cell = object  # Text, a number, a date, None, or a list of them.
+Row = Sequence[Cell]  # The cells of `declared_columns`, in that order.
+
+MAX_LENGTH = 2000  # Of a fact or a link.
 
 _BETWEEN_ADDRESSES = re.compile(r"""[\s,;:<>()\[\]"|]+|(?<=[a-zA-Z]{2})/(?=\S+@)""")
 _WHOLE_NUMBER_AS_FLOAT = re.compile(r"(\d+)[.,]0{1,2}")
@@ -20,12 +24,29 @@ _NO_VALUE = re.compile(
     r"|nombre|valor|valore|nome|rif|waarde|naam|verw|getal)[!?]",
     re.IGNORECASE,
 )
+_LINK = re.compile(r"""https?://[^\s/?#@\\<>"]+(?:[/?#][^\s<>"]*)?""", re.IGNORECASE)
+
+
+class Unreadable(ValueError):
+    """A cell makes no sense as what it is declared to be. The text finishes "It ..."."""
 
 
 def text_of(cell: Cell) -> str:
     """Return a cell as one line of text. A placeholder such as NULL or #N/A becomes empty."""
     text = one_line(storable(_spelled(cell)))
     return "" if _NO_VALUE.fullmatch(text) else text
+
+
+def lines_of(cell: Cell) -> list[str]:
+    """Return the filled lines of a cell, or the entries of a list."""
+    entries = cell if isinstance(cell, list | tuple) else [cell]
+    lines = (line for entry in entries for line in _spelled(entry).splitlines())
+    return list(filter(None, map(text_of, lines)))
+
+
+def is_link(text: str) -> bool:
+    """Tell whether text is one web address, with no login and nothing unseen in it."""
+    return len(text) <= MAX_LENGTH and text.isprintable() and bool(_LINK.fullmatch(text))
 
 
 def record_id(cell: Cell) -> str:

@@ -10,7 +10,7 @@ from functools import cached_property
 from sayso.config.records import DateOrder, DecimalMark, FactType, RecordSettings
 from sayso.desk.record import Fact
 from sayso.records.rows import dates
-from sayso.records.rows.cells import Cell, exact, text_of
+from sayso.records.rows.cells import MAX_LENGTH, Cell, exact, text_of
 
 _LONGEST_NUMBER = 40
 _UNIT = r"[^\d\s.,'’()+−-]{1,4}"
@@ -22,8 +22,6 @@ _READINGS: dict[DecimalMark, re.Pattern[str]] = {
     "point": re.compile(r"([1-9]\d{0,2}(?:[,'’ ]\d{2,3})*[,'’ ]\d{3}|\d+)(?:\.(\d+))?"),
     "comma": re.compile(r"([1-9]\d{0,2}(?:[.'’ ]\d{3})+|\d+)(?:,(\d+))?"),
 }
-
-MAX_LENGTH = 2000
 
 
 class UnclearNumber(ValueError):

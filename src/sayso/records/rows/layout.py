@@ -6,18 +6,18 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import date
 from functools import cached_property, partial
-from itertools import islice
+from itertools import chain, islice
 
 from sayso.config.records import RecordSettings
 from sayso.desk.ids import IdShapes
-from sayso.desk.record import Record
+from sayso.desk.record import Details, Record
 from sayso.desk.statuses import PARTLY_REFUNDED, are_codes, meaning_of
 from sayso.mail.addresses import domain_of, everyone_at, is_named_in, spellings_of
 from sayso.records.rows.cancellations import EVENTS, Kind, SideColumn, kind_of, status_beside
 from sayso.records.rows.cells import Cell, contacts_in, record_id, text_of
+from sayso.records.rows.cells import Row as Row
+from sayso.records.rows.details import DetailReader
 from sayso.records.rows.facts import FactColumn
-
-Row = Sequence[Cell]  # The cells of `declared_columns`, in that order.
 
 _ROWS_THAT_SHOW_CODES = 2000
 
@@ -27,7 +27,9 @@ def declared_columns(settings: RecordSettings) -> tuple[str, ...]:
     columns = settings.columns
     named = (columns.id, columns.status, *columns.contacts, columns.name, columns.date)
     facts = (fact.column for fact in settings.facts.values())
-    return tuple(dict.fromkeys(filter(None, (*named, columns.cancelled, columns.payment, *facts))))
+    details = chain.from_iterable(columns.of_details().values())
+    every = (*named, columns.cancelled, columns.payment, *facts, *details)
+    return tuple(dict.fromkeys(filter(None, every)))
 
 
 def column_key(name: str) -> str:
@@ -58,19 +60,28 @@ class Layout:
             name: FactColumn(fact.type, settings, partial(self._column, fact.column))
             for name, fact in settings.facts.items()
         }
+        self._details = DetailReader(settings, self._place, rows)
 
     def shapes(self, ids: Iterable[str]) -> IdShapes:
         pattern = self._settings.id_pattern
         return IdShapes.from_pattern(pattern) if pattern else IdShapes.learn(ids)
 
-    def records(self, rows: Iterable[Row]) -> list[Record]:
+    def records(self, rows: Sequence[Row]) -> list[Record]:
         """Make records of rows that share an id: one each, or one in all if they are line items."""
-        records = [self.record(row) for row in rows]
-        if self._settings.line_items and len(records) > 1 and (whole := _merged(records)):
-            return [whole]
-        return records
+        has_items = self._settings.line_items and len(rows) > 1
+        if has_items and (whole := _merged([self._record(row, Details()) for row in rows])):
+            return [replace(whole, details=self._details.read(rows))]
+        return list(map(self.record, rows))
 
     def record(self, row: Row) -> Record:
+        return self._record(row, self._details.read([row]))
+
+    def addresses_standing_for(self, address: str) -> list[str]:
+        """List the addresses that this person's records may name, by `second_addresses` too."""
+        seconds = self._settings.second_addresses
+        return [*spellings_of(address), *(x for x in seconds if is_named_in(address, seconds[x]))]
+
+    def _record(self, row: Row, details: Details) -> Record:
         columns = self._settings.columns
         written = text_of(self._cell(row, columns.status))
         beside = [(column, text_of(row[place])) for place, column in self.beside.items()]
@@ -87,12 +98,8 @@ class Layout:
                 for name, fact in self._settings.facts.items()
             },
             made_on=self._made_on.day(self._cell(row, columns.date)),
+            details=details,
         )
-
-    def addresses_standing_for(self, address: str) -> list[str]:
-        """List the addresses that this person's records may name, by `second_addresses` too."""
-        seconds = self._settings.second_addresses
-        return [*spellings_of(address), *(x for x in seconds if is_named_in(address, seconds[x]))]
 
     def _is_code(self, status: str) -> bool:
         if self._settings.is_status_code(status):
