@@ -5,13 +5,13 @@ import pytest
 
 from tests.support.commands import sayso_command
 from tests.support.in_process import InProcess
-from tests.support.llm import ScriptedLlm
+from tests.support.llm import ScriptedLlm, classified
 from tests.support.mails import ADA
 from tests.support.paths import SHARED
 
 DESK_CASES = SHARED / "desk-cases/cases.jsonl"
-SAYS_STATUS = {"category": "status_request", "sentence": "Where is", "language": "en"}
-SAYS_BILLING = SAYS_STATUS | {"category": "mixed_or_unclear", "topic": "billing"}
+SAYS_STATUS = classified("status", words="Where is")
+SAYS_BILLING = classified("status", "complaint", words="Where is")
 
 
 def case(outcome, *reasons, **fields):

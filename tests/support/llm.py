@@ -7,6 +7,12 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
+def classified(*requests, words, **fields):
+    """A model's answer: the mail surely asks for these, and `words` show each."""
+    found = [{"type": each, "words": words} for each in requests]
+    return {"found": found, "is_sure": True, "language": "en"} | fields
+
+
 @dataclass
 class Refusal:
     status: int

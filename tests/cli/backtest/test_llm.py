@@ -6,9 +6,9 @@ import pytest
 
 from tests.cli.backtest.steps import asked, backtest, on, run, save_mbox
 from tests.support import commands
-from tests.support.llm import ScriptedLlm
+from tests.support.llm import ScriptedLlm, classified
 
-STATUS = {"category": "status_request", "sentence": "status of request 1042", "language": "en"}
+STATUS = classified("status", words="status of request 1042")
 
 
 @pytest.fixture

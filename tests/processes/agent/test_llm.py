@@ -5,21 +5,18 @@ from contextlib import closing
 import pytest
 
 from sayso.config import load_config
+from sayso.desk.classification import REQUEST_TYPES
 from sayso.errors import ConfigError
 from sayso.inbox.classify import MAX_TRIES
 from sayso.processes.agent.llm import MAX_CHARACTERS
 from sayso.processes.agent.models import Models
 from sayso.roles import Role
-from tests.support.llm import Refusal, ScriptedLlm
+from tests.support.llm import Refusal, ScriptedLlm, classified
 from tests.support.mails import QUESTION
 from tests.support.site import WAITING
 
-STATUS = {
-    "category": "status_request",
-    "sentence": "Could you tell me the status of request 1042?",
-    "language": "en",
-    "request_id": "1042",
-}
+ASKS = "Could you tell me the status of request 1042?"
+STATUS = classified("status", words=ASKS, request_id="1042")
 WORDED = "Dear {name}, thanks for asking about {request_id}. Its status is: {status}."
 
 
@@ -49,14 +46,27 @@ def test_the_model_gets_the_mail_but_no_tool_and_no_record(sayso, llm, provider)
     )
 
 
+def test_the_model_is_told_each_request_and_may_name_several(sayso, llm):
+    use(sayso, llm.settings())
+    llm.answers = [classified("status", "complaint", words=ASKS)]
+    sayso.receive()
+
+    assert sayso.last_mail()["reasons"] == ["second_issue"]
+    assert all(f"- {each}: " in str(llm.requests) for each in REQUEST_TYPES)
+
+
 @pytest.mark.parametrize(
     "answer",
     [
         "Sure! This is a status request.",
         "",
-        '{"category": "status_request", "sen',
-        STATUS | {"category": "send"},
-        STATUS | {"sentence": "Where is my order?"},
+        '{"found": [{"type": "status", "wor',
+        classified("send", words=ASKS),
+        classified("status", words="Where is my order?"),
+        classified("status", words=""),
+        STATUS | {"address": "1 Invented Road"},
+        STATUS | {"item": "the lamp"},
+        STATUS | {"send_now": True},
         STATUS | {"request_id": "1043"},
         400,
     ],

@@ -9,6 +9,7 @@ from contextlib import closing
 import pytest
 
 from tests.support.installation import Installation
+from tests.support.llm import classified
 from tests.support.waiting import eventually
 
 SCRAPER = "a-secret-for-the-scraper"
@@ -57,7 +58,7 @@ def run(site, *command):
 def classify(worker):
     """In the agent's place, whose model takes seconds to load."""
     job = worker.request("POST", "/jobs/lease", params={"wait": 30}).json()
-    found = {"category": "status_request", "language": "en", "sentence": "Could you tell me"}
+    found = classified("status", words="Could you tell me")
     worker.post(f"/jobs/{job['id']}/result", {"lease_id": job["lease_id"], "classification": found})
 
 
