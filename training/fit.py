@@ -1,91 +1,136 @@
-"""Train the adapter."""
+"""Train the adapter and the heads, on mails and on help pages in turn."""
 
 import random
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
+import corpus
 import torch
-from corpus import Phrase
+from compose import Composer
+from corpus import Message, Shop
 from lookalikes import Lookalikes
-from network import Network
+from network import Heads, Network
 from safetensors.torch import save_file
-from samples import NO_TOPIC, Example, Examples
 from torch import Tensor
 from torch.nn import functional
-from torch.nn.utils.rnn import pad_sequence
 
+from examples import Example, example
 from sayso.processes.agent.classifier import model_files
-from sayso.processes.agent.classifier.scorer import Tokenizer
+from sayso.processes.agent.classifier.passages import SHARPNESS
+from sayso.processes.agent.classifier.tokenizer import Tokenizer
 
-BATCH = 16
-BATCHES_PER_STEP = 2
-LEARNING_RATE = 1e-3
-SMOOTHING = 0.02  # Keeps scores off 0 and 1, so that thresholds have something to tell apart.
-TOPIC_WEIGHT = 0.3
+MAILS_PER_STEP = 20
+QUESTIONS_PER_STEP = 40
+LEARNING_RATE = 3e-4
+HEAD_LEARNING_RATE = 1e-3
+WARM_UP = 0.04
+SMOOTHING = 0.004  # Keeps scores off 0 and 1, so that thresholds have something to tell apart.
+MARK_WEIGHT = 1 / 30  # Of one token's marks, against a mail's scores.
+WITHHELD_WEIGHT = 0.3
 
-Batch = list[tuple[list[int], Example]]
+_STEPS_PER_REPORT = 100
 
-
-def fit(phrases: list[Phrase], base_model: Path, target: Path, *, epochs: int, seed: int) -> None:
-    rng = random.Random(seed)
-    torch.manual_seed(seed)
-    tokenizer = Tokenizer(base_model / model_files.VOCABULARY)
-    examples = Examples(phrases, rng)
-    batches = [each for _ in range(epochs) for each in _batches(examples.epoch(), tokenizer, rng)]
-    network = Network(base_model / model_files.WEIGHTS)
-    table = network.base["embeddings.word_embeddings.weight"]
-    lookalikes = Lookalikes(base_model / model_files.VOCABULARY, table, rng)
-    varied = [[(lookalikes.swap(row), example) for row, example in batch] for batch in batches]
-    _train(network, varied)
-    save_file(network.adapter(), target)
+Row = TypeVar("Row")
+Step = Callable[[], Tensor]  # Gives the loss of one batch.
 
 
-def _batches(examples: list[Example], tokenizer: Tokenizer, rng: random.Random) -> list[Batch]:
-    """Examples of like length go together, since padding costs as much as words."""
-    windows = [(tokenizer.windows(example.text), example) for example in examples]
-    # A label holds for the whole text, so for a part of it only if that label is "nothing".
-    rows = [
-        (tokens[0], example)
-        for tokens, example in windows
-        if len(tokens) == 1 or not (example.asks or example.issue)
-    ]
-    rows.sort(key=lambda row: len(row[0]) + rng.random())
-    batches = [rows[start : start + BATCH] for start in range(0, len(rows), BATCH)]
-    rng.shuffle(batches)
-    return batches
+class Trainer:
+    def __init__(self, base_model: Path, seed: int) -> None:
+        torch.manual_seed(seed)
+        self._rng = random.Random(seed)
+        vocabulary = base_model / model_files.VOCABULARY
+        self._tokenizer = Tokenizer(vocabulary)
+        self._network, self._heads = Network(base_model / model_files.WEIGHTS), Heads()
+        table = self._network.base["embeddings.word_embeddings.weight"]
+        self._lookalikes = Lookalikes(vocabulary, table, self._rng)
 
-
-def _train(network: Network, batches: list[Batch]) -> None:
-    steps = len(batches) // BATCHES_PER_STEP
-    optimiser = torch.optim.AdamW(network.parameters(), LEARNING_RATE, fused=True)
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda step: min((step + 1) / (0.05 * steps), 1 - step / steps)
-    )
-    started, recent = time.monotonic(), []
-    for step in range(steps):
-        for batch in batches[step * BATCHES_PER_STEP : (step + 1) * BATCHES_PER_STEP]:
-            loss = _loss(network, batch)
+    def fit(self, messages: list[Message], shops: list[Shop], epochs: int, target: Path) -> None:
+        """Train, and write the weights to `target`. They are also written at each report."""
+        composer = Composer(messages, corpus.phrases(), self._rng)
+        steps = [step for _ in range(epochs) for step in self._epoch(composer, shops)]
+        parameters = [*self._network.parameters(), *self._heads.parameters()]
+        groups = [
+            {"params": self._network.parameters(), "lr": LEARNING_RATE},
+            {"params": self._heads.parameters(), "lr": HEAD_LEARNING_RATE},
+        ]
+        optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
+        schedule = torch.optim.lr_scheduler.LambdaLR(
+            optimiser, lambda done: min((done + 1) / (WARM_UP * len(steps)), 1 - done / len(steps))
+        )
+        started, losses = time.monotonic(), []
+        for done, step in enumerate(steps, start=1):
+            loss = step()
             loss.backward()
-            recent.append(loss.item())
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        optimiser.step()
-        optimiser.zero_grad()
-        schedule.step()
-        if step % 50 == 10:
-            elapsed, mean = time.monotonic() - started, sum(recent) / len(recent)
-            print(f"step {step} of {steps}, {elapsed:.0f} s, loss {mean:.3f}", flush=True)
-            recent.clear()
+            torch.nn.utils.clip_grad_norm_(parameters, 1.0)
+            optimiser.step()
+            optimiser.zero_grad()
+            schedule.step()
+            losses.append(loss.item())
+            if done % _STEPS_PER_REPORT == 0 or done == len(steps):
+                minutes, mean = (time.monotonic() - started) / 60, sum(losses) / len(losses)
+                print(
+                    f"Step {done} of {len(steps)}, {minutes:.1f} min, loss {mean:.3f}", flush=True
+                )
+                losses.clear()
+                save_file(self._network.adapter(), target / model_files.ADAPTER)
+                save_file(self._heads.shipped(), target / model_files.HEADS)
+
+    def _epoch(self, composer: Composer, shops: list[Shop]) -> list[Step]:
+        steps = [
+            partial(self._mail_loss, batch)
+            for batch in self._batches(composer.epoch(), MAILS_PER_STEP)
+        ]
+        for shop in shops:
+            batches = self._batches(shop.questions, QUESTIONS_PER_STEP)
+            steps += [partial(self._passage_loss, Shop(shop.sections, batch)) for batch in batches]
+        self._rng.shuffle(steps)
+        return steps
+
+    def _batches(self, rows: list[Row], most: int) -> list[list[Row]]:
+        """The rows in a new order, in batches of even size."""
+        shuffled, count = self._rng.sample(rows, len(rows)), -(-len(rows) // most)
+        return [shuffled[start::count] for start in range(count)]
+
+    def _mail_loss(self, messages: list[Message]) -> Tensor:
+        examples = [example(message, self._tokenizer, self._rng) for message in messages]
+        states = self._states([each.tokens for each in examples])
+        return torch.stack(list(map(self._loss_of_mail, examples, states))).mean()
+
+    def _loss_of_mail(self, mail: Example, states: Tensor) -> Tensor:
+        marks, scores = self._heads(states)
+        loss = _cross_entropy(scores, torch.from_numpy(mail.scores))
+        if mail.one_of:
+            loss += _cross_entropy(scores[mail.one_of].logsumexp(dim=0), torch.tensor(1.0))
+        return loss + MARK_WEIGHT * _cross_entropy(marks, torch.from_numpy(mail.marks))
+
+    def _passage_loss(self, shop: Shop) -> Tensor:
+        """A choice among the shop's sections and "not answered here", which comes last."""
+        sections = [
+            text if self._rng.random() < 0.1 else f"{heading}\n{text}"
+            for heading, text in shop.sections
+        ]
+        texts = [self._tokenizer.question(text) for text, _ in shop.questions]
+        states = self._states([*texts, *map(self._tokenizer.passage, sections)])
+        vectors = functional.normalize(torch.stack([each.mean(dim=0) for each in states]))
+        similarities = vectors[: len(texts)] @ vectors[len(texts) :].T
+        unanswered = self._heads.unanswered.expand(len(texts), 1)
+        logits = SHARPNESS * torch.cat([similarities, unanswered], dim=1)
+        none = len(sections)
+        right = torch.tensor([none if row is None else row for _, row in shop.questions])
+        # With its own section withheld, each question is one more that is not answered.
+        is_withheld = torch.arange(none + 1) == right[right != none, None]
+        withheld = logits[right != none].masked_fill(is_withheld, -torch.inf).log_softmax(dim=1)
+        return functional.cross_entropy(logits, right) - WITHHELD_WEIGHT * withheld[:, none].mean()
+
+    def _states(self, texts: list[list[int]]) -> tuple[Tensor, ...]:
+        return self._network([self._lookalikes.swap(tokens) for tokens in texts])
 
 
-def _loss(network: Network, batch: Batch) -> Tensor:
-    tokens = pad_sequence([torch.tensor(tokens) for tokens, _ in batch], True, -1)
-    logits = network(tokens.clamp(min=0), tokens >= 0)
-    flags = torch.tensor([[example.asks, example.issue] for _, example in batch]).float()
-    topics = torch.tensor([example.topic for _, example in batch])
-    flag_loss = functional.binary_cross_entropy_with_logits(
-        logits[:, :2], flags.clamp(SMOOTHING / 2, 1 - SMOOTHING / 2), reduction="sum"
-    )
-    topic_loss = functional.cross_entropy(
-        logits[:, 2:], topics, ignore_index=NO_TOPIC, reduction="sum"
-    )
-    return (flag_loss + TOPIC_WEIGHT * topic_loss) / BATCH
+def _cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
+    """Summed over the targets that are known."""
+    known = ~targets.isnan()
+    smoothed = targets[known].clamp(SMOOTHING / 4, 1 - SMOOTHING)
+    return functional.binary_cross_entropy_with_logits(logits[known], smoothed, reduction="sum")

@@ -1,7 +1,7 @@
 """Swap words for their neighbours in the base model's word table.
 
 The neighbours are mostly translations and inflections ("moved", "moving", "déménage"), so each
-phrase also teaches words, and languages, that no phrase holds.
+message also teaches words, and languages, that no message holds.
 """
 
 import random
@@ -13,7 +13,7 @@ from sentencepiece import SentencePieceProcessor
 from torch import Tensor
 from torch.nn import functional
 
-SWAP_CHANCE = 0.15
+SWAP_CHANCE = 0.1
 MIN_SIMILARITY = 0.45
 
 _MOST_NEIGHBOURS = 10

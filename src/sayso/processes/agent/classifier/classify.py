@@ -1,135 +1,148 @@
-"""Classifies a mail: scores each of its pieces, and makes one answer of the scores."""
+"""Classifies a mail: reads it once, and makes one answer of the scores and the marked words."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from sayso.config.schema import LANGUAGES
-from sayso.desk.classification import Category, Classification, Question, Topic
-from sayso.processes.agent.classifier.model_files import Report
-from sayso.processes.agent.classifier.pieces import LIKELY, Piece, Scored, cut
+from sayso.desk.classification import (
+    MAX_QUOTE,
+    MAX_REQUESTS,
+    REQUEST_TYPES,
+    Classification,
+    FoundRequest,
+    Question,
+)
+from sayso.errors import SaysoError
+from sayso.processes.agent.classifier import model_files
+from sayso.processes.agent.classifier.verdict import LIKELY, Thresholds, decide
+from sayso.processes.agent.classifier.words import typed
 
 if TYPE_CHECKING:
-    from sayso.processes.agent.classifier.language import LanguageDetector
-    from sayso.processes.agent.classifier.scorer import Scorer
+    from sayso.processes.agent.classifier.embeddings import Floats
+    from sayso.processes.agent.classifier.passages import Ranking
+    from sayso.processes.agent.classifier.reading import Reading
 
-
-_CLEAR = 0.9
-_UNLIKELY = 0.2
-
-SHIPPED = Path(__file__).parent / "weights"
-ADAPTER = "adapter.safetensors"
-LETTERS = "letters.npy"
-THRESHOLDS = "thresholds.json"
-
-# A longer mail is answered as unclear, never cut.
-MAX_CHARACTERS = 12_000
-MAX_PIECES = 200
-
-_MAX_SENTENCE = 2000
-
-
-@dataclass(frozen=True)
-class Thresholds:
-    """The scores at which a mail passes. Training chooses them."""
-
-    min_asks: float
-    max_issue: float
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """A mail's category, and the piece that decided it."""
-
-    category: Category
-    piece: Piece
-    topic: Topic | None = None
+Adjustment = Callable[
+    ["Floats", "Floats"], "Floats"
+]  # From a mail's vector and scores, new scores.
 
 
 class LocalClassifier:
-    """The classifier that runs on this machine. Safe to share between threads."""
+    """The model that runs on this machine. Safe to share between threads."""
 
-    def __init__(
-        self, scorer: "Scorer", languages: "LanguageDetector", thresholds: Thresholds
-    ) -> None:
-        self._scorer = scorer
-        self._languages = languages
-        self._thresholds = thresholds
+    def __init__(self, prepared: Path, weights: Path) -> None:
+        # Imported here: these pull in numpy and onnxruntime, which most commands never need.
+        from safetensors.numpy import load_file
+
+        from sayso.processes.agent.classifier.encoder import Encoder
+        from sayso.processes.agent.classifier.language import LanguageDetector
+        from sayso.processes.agent.classifier.passages import Picker
+        from sayso.processes.agent.classifier.reading import Reader
+
+        self.fingerprint = prepared.name  # Vectors compare only with those of the same weights.
+        self.thresholds = Thresholds(**json.loads((weights / model_files.THRESHOLDS).read_bytes()))
+        try:
+            self._languages = LanguageDetector(prepared, weights / model_files.LETTERS)
+            encoder = Encoder(prepared)
+        except Exception as error:  # onnxruntime's errors share no narrower base.
+            raise SaysoError(
+                f"Cannot load the prepared model ({type(error).__name__}). "
+                f"Delete {prepared} and start again."
+            ) from error
+        heads = load_file(weights / model_files.HEADS)
+        self._reader = Reader(encoder, heads)
+        self._picker = Picker(encoder, heads, self.thresholds.answered)
 
     @classmethod
-    def load(cls, *, base_model: Path | None = None, report: Report | None = None) -> Self:
+    def load(
+        cls,
+        *,
+        base_model: Path | None = None,
+        report: model_files.Report | None = None,
+        weights: Path = model_files.SHIPPED,
+    ) -> Self:
         """Load the model; the first call per user downloads it, unless `base_model` holds it.
 
         `report` receives short sentences on the progress. Failure raises `SaysoError`.
         """
-        # Imported here: these pull in numpy and onnxruntime, which most commands never need.
-        from sayso.processes.agent.classifier.language import LanguageDetector
-        from sayso.processes.agent.classifier.model_files import prepared_model
-        from sayso.processes.agent.classifier.scorer import Scorer
+        adapter = weights / model_files.ADAPTER
+        return cls(model_files.prepared_model(adapter, base_model, report or _ignore), weights)
 
-        folder = prepared_model(SHIPPED / ADAPTER, base_model, report or (lambda _: None))
-        thresholds = Thresholds(**json.loads((SHIPPED / THRESHOLDS).read_bytes()))
-        return cls(Scorer(folder), LanguageDetector(SHIPPED / LETTERS), thresholds)
+    def read(self, question: Question) -> "Reading | None":
+        """The mail's vector and scores. None if it is empty or too long."""
+        return self._reader.read(question)
 
-    def classify(self, question: Question) -> Classification:
-        """Tell whether the mail only asks for a status, and in which language."""
-        subject, text = question.subject, question.text
-        if len(subject) + len(text) > MAX_CHARACTERS:
-            return self._unclear(text.strip() or subject)
-        pieces = cut(subject, text, question.typed_ids, question.names)
-        if not 0 < len(pieces) <= MAX_PIECES:
-            return self._unclear(text.strip())
-        scores = self._scorer.score(pieces)
-        verdict = decide(scores, self._thresholds)
-        language = self._languages.detect(_most_telling_first(scores))
-        sentence = verdict.piece.verbatim[:_MAX_SENTENCE]
-        if language not in LANGUAGES:
-            return Classification(category="mixed_or_unclear", sentence=sentence, language=language)
+    def classify(self, question: Question, adjust: Adjustment | None = None) -> Classification:
+        """Name the mail's requests and its language. `adjust` applies what the desk has learnt."""
+        from sayso.processes.agent.classifier.quotes import Quotes
+
+        reading = self.read(question)
+        if not reading:
+            opening = (question.text.strip() or question.subject)[:MAX_QUOTE]
+            language = self._languages.detect([opening])
+            return Classification(found=(), is_sure=False, language=language)
+        scores = adjust(reading.vector, reading.scores) if adjust else reading.scores
+        verdict = decide(scores.tolist(), self.thresholds)
+        quotes = Quotes(typed(question), reading)
+        found = [
+            FoundRequest(type=request, words=words)
+            for request in verdict.requests
+            for words in (
+                quotes.questions() if request == "question" else [quotes.showing(request)]
+            )
+        ]
+        language = self._languages.detect(_most_telling_first(reading))
+        is_whole = len(found) <= MAX_REQUESTS
+        is_understood = language in LANGUAGES and _says_something(reading)
+        hints = {hint for hint, score in reading.hints.items() if score >= LIKELY}
         return Classification(
-            category=verdict.category, sentence=sentence, topic=verdict.topic, language=language
+            found=tuple(found[:MAX_REQUESTS]),
+            is_sure=verdict.is_sure and is_whole and is_understood,
+            guesses=verdict.guesses,
+            language=language,
+            is_pressing="urgent" in hints,
+            is_spam="spam" in hints and verdict.requests[0] == "other",
+            is_missing="missing" in hints and "damaged" in verdict.requests,
+            address=quotes.address() if "address_change" in verdict.requests else None,
+            item=quotes.item(),
         )
 
-    def _unclear(self, words: str) -> Classification:
-        opening = words[:_MAX_SENTENCE]
-        language = self._languages.detect([opening])
-        return Classification(category="mixed_or_unclear", sentence=opening, language=language)
+    def embed(self, passages: Sequence[str]) -> "Floats":
+        """A vector for each passage of the help pages, which `rank` needs."""
+        return self._picker.embed(passages)
+
+    def rank(self, question: str, passages: Sequence[str], vectors: "Floats") -> "Ranking":
+        """The passages nearest to a question, and whether the first surely answers it."""
+        return self._picker.rank(question, passages, vectors)
 
 
-def decide(scores: Sequence[Scored], thresholds: Thresholds) -> Verdict:
-    """Pass only if some piece asks for the status and no piece raises anything else."""
-    # A shop's own subject or a rare name is often a little odd to the model, and seldom very.
-    counted = [each for each in scores if each.piece.is_prose or each.issue >= LIKELY]
-    if not counted:
-        return Verdict("other", scores[0].piece, "unrelated")
-    worst = max(counted, key=lambda scored: scored.issue)
-    # An old subject can show what a thread is about, but it asks nothing: "Re: Status?" "Thanks!"
-    own = [scored for scored in scores if scored.piece.is_prose]
-    # Of the clear questions, the first is shown: the text's rather than the subject's.
-    clear = max(_CLEAR, thresholds.min_asks)
-    question = max(own, key=lambda scored: min(scored.asks, clear), default=None)
-    asks = question.asks if question else 0.0
-
-    if worst.issue >= max(LIKELY, thresholds.max_issue):
-        return Verdict("mixed_or_unclear" if asks >= LIKELY else "other", worst.piece, worst.topic)
-    if question is None or asks < _UNLIKELY:
-        return Verdict("other", worst.piece, "unrelated")
-    if worst.issue >= thresholds.max_issue:
-        return Verdict("mixed_or_unclear", worst.piece)
-    if asks < thresholds.min_asks:
-        return Verdict("mixed_or_unclear", question.piece)
-    return Verdict("status_request", question.piece)
+def _ignore(_progress: str) -> None:
+    pass
 
 
-def _most_telling_first(scores: list[Scored]) -> list[str]:
-    """The texts by which to tell the language, with the question first.
+def _says_something(reading: "Reading") -> bool:
+    """An inherited subject shows what a thread is about, but asks nothing. Nor does a number."""
+    own = (word.plain for word in reading.words if not word.is_inherited)
+    return any(map(str.isalpha, "".join(own)))
 
-    That is the sender's own prose, which a form's subject or a phone's footer may not be.
+
+def _most_telling_first(reading: "Reading") -> list[str]:
+    """The texts by which to tell the language: the requests, the rest of the text, the subject.
+
+    A request is in the sender's own prose, which a form's subject or a phone's footer may not be.
     """
-    text = [scored for scored in scores if scored.piece.is_prose and not scored.piece.is_subject]
-    subject = [scored.piece.plain for scored in scores if scored.piece.is_subject]
-    if not any(scored.is_question for scored in text):
-        return [" ".join(scored.piece.plain for scored in text), *subject]
-    text.sort(key=lambda scored: not scored.is_question)
-    return [*(scored.piece.plain for scored in text), *subject]
+    words = reading.words
+    asking = {
+        word.sentence
+        for request in REQUEST_TYPES
+        for word, mark in zip(words, reading.marks[request], strict=True)
+        if mark >= LIKELY and not word.is_inherited
+    }
+    first = (asking - {0}) or asking
+    requests = [word.plain for word in words if word.sentence in first]
+    rest = [word for word in words if word.sentence not in first]
+    text = [word.plain for word in rest if word.sentence]
+    subject = [word.plain for word in rest if not word.sentence]
+    return [" ".join(part) for part in (requests, text, subject)]

@@ -2,19 +2,20 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 from onnx import NodeProto, TensorProto, helper, numpy_helper
+from onnx.external_data_helper import set_external_data
 from safetensors import safe_open
 from safetensors.numpy import load_file
 
-from sayso.processes.agent.classifier.embeddings import ROW, WIDTH
+from sayso.processes.agent.classifier.embeddings import ROW, WIDTH, Floats
 
 LAYERS, HEADS = 12, 12
-
-Floats = NDArray[np.float32]
+EPSILON = 1e-5
+FIRST_POSITION = 2  # XLM-R keeps the rows before it for padding.
 
 _WORDS = "embeddings.word_embeddings.weight"
 _ROWS_AT_ONCE = 4096
@@ -25,6 +26,8 @@ def write_embeddings(base_weights: Path, target: Path) -> None:
     with safe_open(base_weights, "np") as base:
         count = base.get_slice(_WORDS).get_shape()[0]
     with target.open("wb") as file:
+        header = {"descr": ROW.descr, "fortran_order": False, "shape": (count,)}
+        np.lib.format.write_array_header_1_0(file, header)
         for start in range(0, count, _ROWS_AT_ONCE):
             # Opened anew each time, so that the rows already read leave memory.
             with safe_open(base_weights, "np") as base:
@@ -34,24 +37,26 @@ def write_embeddings(base_weights: Path, target: Path) -> None:
             file.write(rows.tobytes())
 
 
-def write_graph(base_weights: Path, adapter: Path, target: Path) -> None:
-    """Write the graph, which gives the logits of one piece: asks, issue, then topics."""
+def write_graph(base_weights: Path, adapter: Path, target: Path, layers: Path) -> None:
+    """Write the graph, which turns word vectors into the states of their tokens.
+
+    Its matrices go to `layers`, so that ONNX Runtime never holds a second copy of them all.
+    """
     trained = {name: array.astype(np.float32) for name, array in load_file(adapter).items()}
 
     def weight(name: str) -> Floats:
-        if name in trained:
-            return trained[name]
         with safe_open(base_weights, "np") as base:
             array: Floats = base.get_tensor(name)
         if f"{name}.up" in trained:
             array += trained[f"{name}.up"] @ trained[f"{name}.down"]
         return array
 
-    builder = _Builder(weight)
-    states = builder.embed("words")
-    for layer in range(LAYERS):
-        states = builder.layer(states, f"encoder.layer.{layer}")
-    target.write_bytes(builder.serialise(builder.head(states)))
+    with layers.open("wb") as matrices:
+        builder = _Builder(weight, matrices)
+        states = builder.embed("words")
+        for layer in range(LAYERS):
+            states = builder.layer(states, f"encoder.layer.{layer}")
+    target.write_bytes(builder.serialise(states))
 
 
 def _quantise(matrix: Floats) -> tuple[NDArray[np.int8], Floats]:
@@ -60,15 +65,16 @@ def _quantise(matrix: Floats) -> tuple[NDArray[np.int8], Floats]:
 
 
 class _Builder:
-    """BERT for one unpadded sequence, so that no piece's score depends on its neighbours."""
+    """XLM-R for one unpadded sequence, so that no mail's scores depend on another's."""
 
-    def __init__(self, weight: Callable[[str], Floats]) -> None:
+    def __init__(self, weight: Callable[[str], Floats], matrices: BinaryIO) -> None:
         self._weight = weight
+        self._matrices = matrices
         self._nodes: list[NodeProto] = []
         self._constants: list[TensorProto] = []
 
     def embed(self, words: str) -> str:
-        positions = self._weight("embeddings.position_embeddings.weight")
+        positions = self._weight("embeddings.position_embeddings.weight")[FIRST_POSITION:]
         positions = positions + self._weight("embeddings.token_type_embeddings.weight")[0]
         length = self._op("Shape", words, end=1)
         used = self._op("Slice", positions, np.array([0]), length)
@@ -81,18 +87,12 @@ class _Builder:
         inner = self._op("Gelu", self._dense(states, f"{name}.intermediate.dense"))
         return self._norm(states, self._dense(inner, f"{name}.output.dense"), f"{name}.output")
 
-    def head(self, states: str) -> str:
-        pools = [self._op(pool, states, np.array([0])) for pool in ("ReduceMean", "ReduceMax")]
-        pooled = self._op("Concat", *pools, axis=1)
-        weight, bias = self._weight("head.weight"), self._weight("head.bias")
-        return self._op("Gemm", pooled, weight, bias, transB=1)
-
-    def serialise(self, logits: str) -> bytes:
+    def serialise(self, states: str) -> bytes:
         graph = helper.make_graph(
             self._nodes,
             "sayso",
             [helper.make_tensor_value_info("words", TensorProto.FLOAT, ["tokens", WIDTH])],
-            [helper.make_tensor_value_info(logits, TensorProto.FLOAT, [1, None])],
+            [helper.make_tensor_value_info(states, TensorProto.FLOAT, ["tokens", WIDTH])],
             self._constants,
         )
         opsets = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
@@ -113,16 +113,14 @@ class _Builder:
 
     def _dense(self, states: str, name: str) -> str:
         values, scale = _quantise(self._weight(f"{name}.weight"))
-        # Signed weights can overflow on CPUs without VNNI; unsigned ones cannot.
-        unsigned = (values.T.astype(np.int16) + 128).astype(np.uint8)
-        zero = np.full(len(scale), 128, np.uint8)
-        inputs = (states, unsigned, scale, zero, self._weight(f"{name}.bias"))
+        zero = np.zeros(len(scale), np.int8)
+        inputs = (states, values.T, scale, zero, self._weight(f"{name}.bias"))
         return self._op("DynamicQuantizeMatMul", *inputs, domain="com.microsoft")
 
     def _norm(self, states: str, change: str, name: str) -> str:
         gain, bias = (self._weight(f"{name}.LayerNorm.{part}") for part in ("weight", "bias"))
         total = self._op("Add", states, change)
-        return self._op("LayerNormalization", total, gain, bias, epsilon=1e-12)
+        return self._op("LayerNormalization", total, gain, bias, epsilon=EPSILON)
 
     def _op(self, kind: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
         names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
@@ -132,5 +130,11 @@ class _Builder:
 
     def _constant(self, array: NDArray[Any]) -> str:
         name = f"constant_{len(self._constants)}"
-        self._constants.append(numpy_helper.from_array(array, name))
+        tensor = numpy_helper.from_array(array, name)
+        if array.ndim > 1:
+            location, offset = Path(self._matrices.name).name, self._matrices.tell()
+            set_external_data(tensor, location, offset, self._matrices.write(tensor.raw_data))
+            tensor.ClearField("raw_data")
+        # A copy, since a message keeps the memory of a field that was cleared.
+        self._constants.append(TensorProto.FromString(tensor.SerializeToString()))
         return name

@@ -1,7 +1,7 @@
 """Tell which language a mail is written in, also when it is three words long.
 
 py3langid knows over a hundred languages, but guesses on "Status bitte". A table of letter groups,
-counted in our training phrases, knows only the supported ones, but knows how customers write.
+counted in our training text, knows only the supported ones, but knows how customers write.
 """
 
 import re
@@ -11,9 +11,12 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from py3langid.langid import MODEL_FILE, LanguageIdentifier
+from py3langid.langid import MODEL_DIR, MODEL_FILE, LanguageIdentifier
+from py3langid.modelio import load_model
 
 from sayso.config.schema import LANGUAGES
+from sayso.processes.agent.classifier import model_files
+from sayso.processes.agent.classifier.disk_array import DiskArray
 
 BUCKETS = 1 << 16
 
@@ -36,12 +39,31 @@ def letter_groups(text: str) -> list[int]:
     return [zlib.crc32(group.encode()) % BUCKETS for group in groups]
 
 
+def unpack_tables(folder: Path) -> None:
+    """Write py3langid's model so that its two large tables, 70 MB, can stay on disk."""
+    features, priors, names, moves, rows, outputs = load_model(MODEL_DIR / MODEL_FILE)
+    np.save(folder / model_files.LANGUAGE_FEATURES, features)
+    np.save(folder / model_files.LANGUAGE_MOVES, moves)
+    rest = folder / model_files.LANGUAGE_REST
+    np.savez(rest, priors=priors, names=names, rows=rows, outputs=np.int32(outputs))
+
+
+def _open_tables(folder: Path) -> LanguageIdentifier:
+    features = DiskArray(folder / model_files.LANGUAGE_FEATURES)
+    moves = DiskArray(folder / model_files.LANGUAGE_MOVES)
+    with np.load(folder / model_files.LANGUAGE_REST) as rest:
+        names, rows = rest["names"].tolist(), memoryview(rest["rows"])
+        return LanguageIdentifier(
+            features, rest["priors"], names, moves, rest["outputs"], tk_row=rows
+        )
+
+
 class LanguageDetector:
     """Combines py3langid's scores with those of our table of letter groups."""
 
-    def __init__(self, table: Path) -> None:
-        self._general = LanguageIdentifier.from_model_file(MODEL_FILE)
-        self._table: NDArray[np.float32] = np.load(table).astype(np.float32)
+    def __init__(self, prepared: Path, table: Path) -> None:
+        self._general = _open_tables(prepared)
+        self._table: NDArray[np.float16] = np.load(table)
 
     def detect(self, texts: Iterable[str]) -> str:
         """The ISO 639 code; English if the texts hold no word.
@@ -67,7 +89,8 @@ class LanguageDetector:
         lead = general[best] - supported.max()
         if lead > _FOREIGN_LEAD + _FOREIGN_LEAD_PER_LETTER * len(prose):
             return best, bool(lead > _CERTAIN_LEAD)
-        scores = supported + _TABLE_WEIGHT * self._table[letter_groups(prose)].sum(axis=0)
+        ours = self._table[letter_groups(prose)].sum(axis=0, dtype=np.float32)
+        scores = supported + _TABLE_WEIGHT * ours
         scores[LANGUAGES.index("en")] += _ENGLISH_LEAD
         second, first = np.sort(scores)[-2:]
         language = LANGUAGES[scores.argmax()]

@@ -7,7 +7,9 @@ import hashlib
 import io
 import os
 import shutil
+import subprocess
 import sys
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -16,27 +18,39 @@ from filelock import FileLock, Timeout
 
 from sayso.errors import SaysoError
 
-REPOSITORY = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-REVISION = "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
+REPOSITORY = "sentence-transformers/paraphrase-multilingual-mpnet-base-v2"
+REVISION = "4328cf26390c98c5e3c738b4460a05b95f4911f5"
 WEIGHTS = "model.safetensors"
 VOCABULARY = "sentencepiece.bpe.model"
 DIGESTS = {
     VOCABULARY: "cfc8146abe2a0488e9e2a0c56de7952f7c11ab059eca145a0a727afce0db2865",
-    WEIGHTS: "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b",
+    WEIGHTS: "b5722100700c48b74c9c199c5f39ff9493c94d1497f719e791d4bc3861d7714a",
 }
 
 Report = Callable[[str], None]
 
-_DOWNLOADING = "Downloading the language model (471 MB)"
+_SOURCE = f"https://huggingface.co/{REPOSITORY}/tree/{REVISION}"
+_FORMER_WEIGHTS = "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b"
+_DOWNLOADING = "Downloading the language model (1.1 GB)"
 
+# What training writes, and the package ships.
 SHIPPED = Path(__file__).parent / "weights"
+ADAPTER = "adapter.safetensors"
+HEADS = "heads.safetensors"
+LETTERS = "letters.npy"
+THRESHOLDS = "thresholds.json"
 CHECK_SET = "check_set.npz"
 
+# What the prepared model consists of, with the vocabulary.
 GRAPH = "graph.onnx"
-EMBEDDINGS = "embeddings.bin"
+LAYERS = "layers.bin"
+EMBEDDINGS = "embeddings.npy"
+LANGUAGE_FEATURES = "language_features.npy"
+LANGUAGE_MOVES = "language_moves.npy"
+LANGUAGE_REST = "language_rest.npz"
 
-_FILES = (GRAPH, EMBEDDINGS, VOCABULARY)
-_FORMAT = 2  # Raise it when graph.py writes something else.
+_FILES = (VOCABULARY, GRAPH, LAYERS, EMBEDDINGS, LANGUAGE_FEATURES, LANGUAGE_MOVES, LANGUAGE_REST)
+_FORMAT = 3  # Raise it when prepare.py writes something else.
 
 
 def prepared_model(adapter: Path, base_model: Path | None, report: Report) -> Path:
@@ -47,8 +61,8 @@ def prepared_model(adapter: Path, base_model: Path | None, report: Report) -> Pa
             _build_once(target, adapter, base_model, report)
     except OSError as error:
         raise SaysoError(
-            f"Cannot prepare the model in {target.parent}: {error.strerror}. "
-            "Set SAYSO_CACHE_DIR to a writable folder with 130 MB free."
+            f"Cannot prepare the model in {target.parent}: {error.strerror or error}. "
+            "Set SAYSO_CACHE_DIR to a writable folder with 400 MB free."
         ) from error
     return target
 
@@ -97,14 +111,18 @@ def progress_bar(report: Report) -> type[Any]:
 
 
 def _verify(path: Path, expected: str) -> None:
-    source = f"https://huggingface.co/{REPOSITORY}/tree/{REVISION}"
     try:
         with path.open("rb") as file:
             found = hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:
-        raise SaysoError(f"Cannot read {path}: {error.strerror}. Get it from {source}.") from error
+        raise SaysoError(f"Cannot read {path}: {error.strerror}. Get it from {_SOURCE}.") from error
+    if found == _FORMER_WEIGHTS:
+        raise SaysoError(
+            f"{path} is MiniLM, the base model of earlier versions of Sayso. Replace it from "
+            f"{_SOURCE} (1.1 GB), or remove classifier.base_model to have it downloaded."
+        )
     if found != expected:
-        raise SaysoError(f"{path} is damaged or of another model. Replace it from {source}.")
+        raise SaysoError(f"{path} is damaged or of another model. Replace it from {_SOURCE}.")
 
 
 def _download(report: Report) -> Path:
@@ -121,8 +139,9 @@ def _download(report: Report) -> Path:
         cause = "not reachable" if unreachable else getattr(error, "strerror", None)
         raise SaysoError(
             "Cannot download the language model from huggingface.co "
-            f"({cause or type(error).__name__}). Check the connection and free disk space, "
-            f"or name a folder that holds {REPOSITORY}."
+            f"({cause or type(error).__name__}). Check the connection and free disk space. "
+            f"Or fetch {WEIGHTS} (1.1 GB) and {VOCABULARY} from {_SOURCE}, "
+            "and name their folder as classifier.base_model."
         ) from error
     return Path(weights).parent
 
@@ -155,16 +174,14 @@ def _build_once(target: Path, adapter: Path, base_model: Path | None, report: Re
 
 
 def _build(target: Path, adapter: Path, source: Path) -> None:
-    from sayso.processes.agent.classifier import graph
-
-    partial = target.with_suffix(".partial")
-    for leftover in (partial, target):
+    for leftover in target.parent.glob(f"{target.name}*/"):
         shutil.rmtree(leftover, ignore_errors=True)
-    partial.mkdir()
-    graph.write_embeddings(source / WEIGHTS, partial / EMBEDDINGS)
-    graph.write_graph(source / WEIGHTS, adapter, partial / GRAPH)
-    shutil.copyfile(source / VOCABULARY, partial / VOCABULARY)
-    for name in _FILES:
-        with (partial / name).open("r+b") as file:
-            os.fsync(file.fileno())
+    # A new name each time, since the helper of a killed start may still be writing.
+    partial = Path(tempfile.mkdtemp(".partial", f"{target.name}.", target.parent))
+    partial.chmod(target.parent.stat().st_mode)
+    command = [sys.executable, "-P", "-m", f"{__package__}.prepare", source, adapter, partial]
+    helper = subprocess.run(list(map(str, command)), capture_output=True, text=True)
+    if helper.returncode:
+        complaints = helper.stderr.strip() or f"its process ended with code {helper.returncode}"
+        raise OSError(complaints.splitlines()[-1])
     partial.rename(target)

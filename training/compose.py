@@ -1,0 +1,174 @@
+"""Vary the messages for each epoch, and compose more of them from the phrases.
+
+A second request at the end, another subject or a long footer teach what decides, and what does not.
+"""
+
+import random
+import re
+from dataclasses import replace
+
+from corpus import Message, Phrase, slots
+
+PHRASE_SHARE = 0.3  # Of the phrases that ask something, this many make a mail in each epoch.
+
+# The requests that a phrase of each topic may be. The model must find one, and is not told which.
+_REQUESTS = {
+    "status": "status",
+    "account": "other",
+    "address": "address_change/other",
+    "billing": "complaint/other/question",
+    "cancellation": "cancel/other",
+    "change": "other/exchange",
+    "complaint": "complaint",
+    "contact": "other",
+    "damage": "damaged/missing",
+    "documents": "invoice/documents/question/other",
+    "expedite": "other",
+    "instruction": "other",
+    "legal": "complaint/other",
+    "question": "question",
+    "refund": "return/exchange/refund_status/complaint/question/other",
+    "unrelated": "other/spam/thanks/question",
+    "subject": "return/exchange/cancel/address_change/damaged/missing/refund_status/invoice"
+    "/question/documents/complaint/other/spam",
+}
+_JOINERS = {
+    "en": ["and", "also", "and also", "btw", "oh and", "plus"],
+    "de": ["und", "außerdem", "übrigens", "und noch was:"],
+    "fr": ["et", "aussi", "au fait", "par ailleurs"],
+    "es": ["y", "además", "por cierto", "y también"],
+    "it": ["e", "inoltre", "tra l'altro", "e poi"],
+    "pt": ["e", "além disso", "já agora", "e também"],
+    "nl": ["en", "ook", "trouwens", "en verder"],
+}
+_SHORT = 160  # Characters of a message that may be added to another.
+_THANKS = re.compile(r"\[~?thanks: ([^\]]*)\]")
+_REQUEST = re.compile(r"\[~?([a-z_,/]+): ")
+
+
+class Composer:
+    def __init__(self, messages: list[Message], phrases: list[Phrase], rng: random.Random) -> None:
+        self._messages = messages
+        self._rng = rng
+        self._slots = slots()
+        self._asking = [
+            phrase
+            for phrase in phrases
+            if phrase.label != "harmless" and (phrase.label, phrase.topic) != ("other", "subject")
+        ]
+        self._parts: dict[tuple[str, str], list[str]] = {}
+        for phrase in phrases:
+            self._parts.setdefault((phrase.language, _kind(phrase)), []).append(_marked(phrase))
+        for message in messages:
+            is_one_line = len(message.text) < _SHORT and "\n" not in message.text
+            if is_one_line and _labels(message.text) - {"thanks", "spam"}:
+                self._parts.setdefault((message.language, "request"), []).append(message.text)
+
+    def epoch(self) -> list[Message]:
+        chosen = self._rng.sample(self._asking, int(PHRASE_SHARE * len(self._asking)))
+        mails = [*self._messages, *map(self._from_phrase, chosen)]
+        return [self._filled(self._with_subject(self._varied(mail))) for mail in mails]
+
+    def _from_phrase(self, phrase: Phrase) -> Message:
+        language, text = phrase.language, _marked(phrase)
+        if phrase.topic == "subject":
+            return Message(language, text, self._some(language, closing=0.4, signature=0.3))
+        if phrase.label == "status":
+            before = self._some(language, context=0.3, smalltalk=0.15)
+            after = self._some(language, impatience=0.25, negation=0.2, thanks=0.15)
+            text = f"{before} {text} {after}".strip()
+        elif phrase.label == "other" and "thanks" not in text and self._chance(0.6):
+            # A second request hides beside a status question more often than anywhere else.
+            text = self._joined(language, self._part(language, "status"), text)
+        if self._chance(0.4):
+            ending = self._some(language, closing=0.8, signature=0.7)
+            text = f"{self._part(language, 'greeting')}\n\n{text}\n\n{ending}"
+        return Message(language, "", text)
+
+    def _varied(self, mail: Message) -> Message:
+        language, text = mail.language, mail.text
+        if "spam" in _labels(text) or language not in _JOINERS:
+            return mail
+        if self._chance(0.07):
+            second = self._part(language, self._rng.choice(["request", "request", "issue"]))
+            text = self._joined(language, _THANKS.sub(r"\1", text), second)
+            mail = replace(mail, subject=_THANKS.sub(r"\1", mail.subject))
+        if self._chance(0.04):
+            chat = (self._part(language, "smalltalk") for _ in range(self._rng.randint(1, 4)))
+            text = f"{' '.join(chat)}\n\n{text}"
+        if self._chance(0.1):
+            writer = self._rng.choice([language, language, "en"])
+            text += f"\n\n{self._some(writer, signature=0.7, disclaimer=0.7)}"
+        return replace(mail, text=text)
+
+    def _with_subject(self, mail: Message) -> Message:
+        if _labels(mail.subject) or mail.language not in _JOINERS:
+            return mail
+        is_status = _labels(mail.text) == {"status"}
+        if self._chance(0.02):  # A reply's subject asks nothing...
+            old = self._part(mail.language, "status subject" if is_status else "asking subject")
+            return replace(mail, subject="Re: " + _REQUEST.sub("", old).replace("]", ""))
+        if is_status and self._chance(0.03):  # ...but "Any news?" under it asks after that matter.
+            prefix = self._rng.choice(["", "Re: "])
+            return replace(mail, subject=prefix + self._part(mail.language, "issue subject"))
+        if self._chance(0.1 if mail.subject else 0.6):
+            neutral = self._rng.choice(["Order {ID}", self._part(mail.language, "subject")])
+            return replace(mail, subject=neutral)
+        return mail
+
+    def _joined(self, language: str, text: str, second: str) -> str:
+        """Put a second request after the last one, or in a postscript."""
+        if "\n" in text and self._chance(0.4):
+            return f"{text}\n\n{self._rng.choice(['PS ', 'P.S. ', ''])}{second}"
+        word = self._rng.choice(_JOINERS[language])
+        joint = self._rng.choice([" ", " ", "\n\n", f" {word} ", f" {word} "])
+        end = text.find("\n", max(text.rfind("]"), 0))
+        return text + joint + second if end < 0 else text[:end] + joint + second + text[end:]
+
+    def _filled(self, mail: Message) -> Message:
+        """New goods, names and dates each time teach that these decide nothing."""
+        slot = re.compile(rf"\{{({'|'.join(self._slots)})\}}")
+        number = str(self._rng.randrange(100, 10 ** self._rng.randint(4, 7)))
+        is_unknown_id, is_lower = self._chance(0.15), self._chance(0.08)
+
+        def fill(text: str) -> str:
+            text = slot.sub(lambda found: self._rng.choice(self._slots[found[1]]), text)
+            text = text.replace("{ID}", number) if is_unknown_id else text
+            return text.lower().replace("{id}", "{ID}") if is_lower else text
+
+        return Message(mail.language, fill(mail.subject), fill(mail.text))
+
+    def _some(self, language: str, **chances: float) -> str:
+        kinds = [kind for kind, chance in chances.items() if self._chance(chance)]
+        return "\n".join(self._part(language, kind) for kind in kinds)
+
+    def _part(self, language: str, kind: str) -> str:
+        if kind == "asking subject":
+            kind = self._rng.choice(["status subject", "issue subject"])
+        return self._rng.choice(self._parts[language, kind])
+
+    def _chance(self, probability: float) -> bool:
+        return self._rng.random() < probability
+
+
+def _kind(phrase: Phrase) -> str:
+    if phrase.label == "harmless":
+        return phrase.topic
+    if phrase.topic == "unrelated":
+        return "unrelated"
+    asked = "status" if phrase.label == "status" else "issue"
+    return f"{asked} subject" if phrase.topic == "subject" else asked
+
+
+def _marked(phrase: Phrase) -> str:
+    text = re.sub(r"[\[\]]", "", phrase.text)
+    if phrase.label == "harmless":
+        return text
+    if phrase.label == "status":
+        return f"[status: {text}]"
+    also = "status," if phrase.label == "mixed" else ""
+    return f"[~{also}{_REQUESTS[phrase.topic]}: {text}]"
+
+
+def _labels(marked: str) -> set[str]:
+    return set(_REQUEST.findall(marked))
