@@ -3,7 +3,7 @@
 import pytest
 
 from sayso.desk.classification import Question
-from sayso.processes.agent.classifier.pieces import cut
+from sayso.processes.agent.classifier.words import cut
 from tests.support.mails import ADA
 
 NAMES = [
@@ -41,7 +41,9 @@ def written_by(name, layout):
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_the_model_reads_the_same_words_whoever_writes(layout):
     def read(name):
-        return [piece.plain for piece in cut("", written_by(name, layout), ["1042"], [name])]
+        text = written_by(name, layout)
+        question = Question(subject="", text=text, typed_ids=["1042"], names=[name])
+        return [word.plain for word in cut(question)]
 
     assert {name: read(name) for name in NAMES} == dict.fromkeys(NAMES, read("John Smith"))
 
