@@ -1,13 +1,15 @@
 """Runs a desk and its classifier in one process, with no database and no sending."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from sayso.config import load_config
 from sayso.desk.case import Case, checked_result, screen
-from sayso.desk.classification import Category, ModelResult
+from sayso.desk.classification import IN_PLAIN_WORDS, Category, ModelResult, RequestType
 from sayso.desk.decision import Decision, Desk
+from sayso.desk.guesses import Guess
 from sayso.desk.reasons import Outcome, Reason
 from sayso.desk.record import RecordSource, SourceUnavailable
 from sayso.desk.sources import Sources
@@ -15,6 +17,7 @@ from sayso.errors import ConfigError
 from sayso.processes.agent.models import Models
 from sayso.records import open_sources
 from sayso.roles import Role
+from sayso.text import one_line, visible
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,12 @@ class Result:
 
     outcome: Outcome
     reasons: tuple[Reason, ...]
+    note: str | None
     category: Category | None
+    requests: tuple[RequestType, ...]
+    playbooks: tuple[RequestType, ...]
+    urgent: bool
+    guesses: tuple[Guess, ...]
     request_id: str | None
     sender: str
     subject: str
@@ -31,6 +39,21 @@ class Result:
     automated: bool
     forwarded: bool
     draft: str | None
+
+    def as_json(self) -> dict[str, object]:
+        return vars(self) | {"guesses": [each.model_dump() for each in self.guesses]}
+
+    def lines(self, name: str) -> Iterator[str]:
+        """Yields the result in words: a line with the outcome, then the details."""
+        about = ", ".join(self.reasons) or self.request_id
+        yield f"{name}: {self.outcome}" + (f" ({about})" if about else "")
+        if self.requests:
+            asks = " and ".join(IN_PLAIN_WORDS[each] for each in self.requests)
+            yield f"    It looks like {asks}." + (" It is urgent." if self.urgent else "")
+        if self.note:
+            yield f"    {one_line(self.note)}"
+        yield from (f"    One tap would answer it as {each.in_words}." for each in self.guesses)
+        yield from (f"    | {line}" for line in visible(self.draft or "").splitlines())
 
 
 class DryRun:
@@ -81,11 +104,16 @@ class DryRun:
         else:
             answer = self.answer(desk, case)
             decision = desk.decide(case, answer)
-        mail = parsed.mail
+        mail, found = parsed.mail, answer.classification
         return Result(
             outcome=Outcome.IGNORED if parsed.ignore else decision.outcome,
             reasons=decision.reasons,
-            category=answer.classification.category if answer.classification else None,
+            note=decision.note,
+            category=found.category if found else None,
+            requests=found.requests if found else (),
+            playbooks=decision.playbooks,
+            urgent=decision.is_urgent,
+            guesses=decision.guesses,
             request_id=decision.request_id,
             sender=mail.headers.sender.address,
             subject=mail.headers.subject,

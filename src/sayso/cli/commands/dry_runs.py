@@ -103,12 +103,9 @@ def triage(
     for name, raw in mails_in(paths, dry_run.config.limits.mail_bytes + 1):
         result = dry_run.judge(the_desk, raw)
         if as_json:
-            print(json.dumps({"file": name} | vars(result)))
-            continue
-        about = ", ".join(result.reasons) or f"{result.request_id}"
-        print(visible(f"{name}: {result.outcome} ({about})"))
-        for line in visible(result.draft or "").splitlines():
-            print(f"    | {line}")
+            print(json.dumps({"file": name} | result.as_json()))
+        else:
+            print(visible("\n".join(result.lines(name))))
 
 
 def evaluate(

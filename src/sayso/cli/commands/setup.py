@@ -63,9 +63,14 @@ def init(
     contacts_column: Annotated[_Text, _column("the customer's address. Several: A,B.")] = None,
     name_column: Annotated[_Text, _column("the name for the greeting, or none.")] = None,
     date_column: Annotated[_Text, _column("the day of the order, or none.")] = None,
+    answers: Annotated[_Text, _flag("PATH", "A file or folder with your help pages.")] = None,
+    playbooks: Annotated[_Text, _flag("NAMES", "all, or NAME,NAME. Default: status.")] = None,
+    find_by_sender: Annotated[
+        bool | None, typer.Option(help="Match a mail with no number to its sender's order.")
+    ] = None,
     gate: Annotated[
-        bool, typer.Option("--gate", help="No records and no desk: only the gate.")
-    ] = False,
+        bool | None, typer.Option("--gate", help="No records and no desk: only the gate.")
+    ] = None,
     agent: Annotated[_Text, _flag("NAME", "Who gets a token. With --gate: my-agent.")] = None,
     telegram: Annotated[
         bool | None, typer.Option(help="Review in Telegram, with the token in TELEGRAM_TOKEN.")
@@ -93,17 +98,23 @@ def init(
     """Ask a few questions, and write sayso.yaml and .env.
 
     It overwrites neither, and sends no mail. A flag answers its question. Without a terminal,
-    give --address, a password, and --records or --gate.
+    give --address, a password, and --records, --gate or --playbooks question.
     """
     from sayso.cli.wizard import set_up
 
-    if gate and records is not None:
-        raise ConfigError("--gate sets up no desk, so it takes no --records. Give one of the two.")
-    answers = context.params | {"records": "none" if gate else records}
+    for flag, value in {
+        "--records": records,
+        "--answers": answers,
+        "--playbooks": playbooks,
+    }.items():
+        if gate and value is not None:
+            raise ConfigError(
+                f"--gate sets up no desk, so it takes no {flag}. Give one of the two."
+            )
     flags = {
         f"--{name.replace('_', '-')}": _as_typed(value)
-        for name, value in answers.items()
-        if value is not None and name not in ("gate", "check", "no_input", "config")
+        for name, value in context.params.items()
+        if value is not None and name not in ("check", "no_input", "config")
     }
     is_interactive = not no_input and sys.stdin is not None and sys.stdin.isatty()
     set_up(config, flags, is_interactive=is_interactive, runs_checks=check)

@@ -1,7 +1,7 @@
 """`sayso init`: asks questions, tests each answer, and writes the files at the end.
 
 - `dialogue` asks, and `plan` collects the answers and writes them.
-- The questions are in `mailbox`, `oauth`, `records` and `extras`.
+- The questions are in `mailbox`, `oauth`, `records`, `playbooks` and `extras`.
 - `discovery` finds a mailbox's `servers`.
 """
 
@@ -20,6 +20,7 @@ from sayso.cli.wizard import extras, oauth
 from sayso.cli.wizard.dialogue import SECRETS, Dialogue, Question, missing, with_secrets
 from sayso.cli.wizard.mailbox import MailboxQuestions
 from sayso.cli.wizard.plan import MAILBOX, Plan, env_file_of, require_room_for, write_files
+from sayso.cli.wizard.playbooks import ask_for_playbooks, needs_no_records
 from sayso.cli.wizard.records import ask_for_records
 from sayso.config import Config, load_config
 from sayso.config.section import NAME_PATTERN, NAME_RULE
@@ -65,9 +66,13 @@ def set_up(
 
 def _check_flags(dialogue: Dialogue) -> None:
     """Refuses a command line that cannot succeed, before anything is asked or contacted."""
-    for flag, ways in {"--address": "--address", "--records": "--records or --gate"}.items():
-        if not dialogue.is_interactive and flag not in dialogue.flags:
-            raise missing(ways)
+    if not dialogue.is_interactive:
+        if "--address" not in dialogue.flags:
+            raise missing("--address")
+        if dialogue.flags.keys().isdisjoint({"--records", "--gate"}) and not needs_no_records(
+            dialogue
+        ):
+            raise missing("--records or --gate, or --playbooks question")
     extras.require_extra_if_asked_for(dialogue)
 
 
@@ -77,7 +82,10 @@ def _ask(dialogue: Dialogue, plan: Plan) -> str | None:
     agent = dialogue.ask_if_flagged("--agent", _name)
     _choose_port(dialogue, plan)
     MailboxQuestions(dialogue, plan).ask_all()
-    ask_for_records(dialogue, plan)
+    if dialogue.flags.pop("--gate", "no") == "no":
+        if not needs_no_records(dialogue):
+            ask_for_records(dialogue, plan)
+        ask_for_playbooks(dialogue, plan)
     has_desk = "desks" in plan.sections
     _ask_for_sender(dialogue, plan, signs=has_desk)
     extras.ask_for_bot(dialogue, plan)

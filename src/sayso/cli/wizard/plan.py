@@ -34,7 +34,7 @@ _COMMENT_ABOVE = {
     "reviewers": "The people who decide. Add a colleague as `sam: {}`.",
     "mailboxes": "Sayso reads mail that comes after its first start. It changes no flag or folder.",
     "records": "Where orders are looked up. Sayso notices changes, and reads only these columns.",
-    "desks": "Answers status questions from the records. All other mail stops for a person.",
+    "desks": "Drafts a reply if its playbooks answer all that a mail asks. Other mail stops.",
     "telegram": "Cards come to each reviewer who has opened a link from `sayso enrol`.",
     "working_hours": "Outside these hours no chat pings, and the desk's replies wait for a card.",
     "model": "It gets the subject and the sender's own words of each mail that is not ignored.",
@@ -52,6 +52,10 @@ _COMMENT_BESIDE = {
     "cancelled": "a date here makes the status `cancelled`",
     "payment": "a refund here shows in the status",
     "line_items": "rows with one id are one record",
+    "answers": "your help pages, read again when they change",
+    "find_by_sender": "a mail with no number means its sender's one order",
+    "playbooks": "the kinds of request that it answers: see docs/playbooks.md",
+    "within_days": "counted from delivery",
     "classifier": "`local` keeps all mail on this machine",
     "time_zone": "also that of the daily digest",
 }
@@ -194,11 +198,11 @@ def _env_text(variables: Mapping[str, str]) -> str:
 
 def _lines(values: Mapping[str, Any], indent: str) -> Iterator[str]:
     for key, value in values.items():
+        comment = f"  # {_COMMENT_BESIDE[key]}" if key in _COMMENT_BESIDE and value != {} else ""
         if value and isinstance(value, dict):
-            yield f"{indent}{_scalar(key)}:"
+            yield f"{indent}{_scalar(key)}:{comment}"
             yield from _lines(value, f"{indent}  ")
         else:
-            comment = f"  # {_COMMENT_BESIDE[key]}" if key in _COMMENT_BESIDE and value else ""
             yield f"{indent}{_scalar(key)}: {_scalar(value)}{comment}"
 
 

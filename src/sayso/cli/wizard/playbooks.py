@@ -1,0 +1,113 @@
+"""Asks what the desk is to answer, and for what that needs: help pages and a return window."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from sayso.cli.wizard.dialogue import Dialogue, Question, existing_path, is_an_address
+from sayso.cli.wizard.plan import DESK, MAILBOX, Plan
+from sayso.config.playbooks import PLAYBOOKS, WITHOUT_A_RECORD
+from sayso.config.section import did_you_mean
+from sayso.desk.help_pages import HelpPages
+
+_ALL, _NONE = "all", "none"
+_WHAT_IT_ANSWERS = {
+    "status": "where an order or a case stands",
+    "return": "how to send something back, or that it is too late",
+    "exchange": "the same, for a swap",
+    "cancel": "that you have the request, or that the order has left",
+    "address_change": "the same, for a new address",
+    "damaged": "an apology, and your next step",
+    "refund_status": "what was refunded, and when",
+    "invoice": "the invoice, as a link or a PDF",
+    "question": "the passage of your help pages that answers it",
+    "thanks": "a line in return",
+}
+_PAGES = Question(
+    "--answers",
+    f"Your help pages, or {_NONE}",
+    "Sayso can answer questions in the words of your help pages, and needs no orders for that. "
+    "Drag a file or a folder into this window: Markdown, text, HTML or PDF.",
+    default=_NONE,
+)
+_PLAYBOOKS = Question(
+    "--playbooks",
+    f"Which playbooks? ({_ALL}, or names with commas)",
+    "A playbook writes the reply to one kind of request, for you to approve. All other mail stops "
+    "for you. A shop can use them all. Any other business wants `status` and `question`.\n"
+    + "\n".join(f"  {name:<16}{_WHAT_IT_ANSWERS[name]}" for name in PLAYBOOKS),
+    default="status",
+)
+_BY_SENDER = Question(
+    "--find-by-sender",
+    "Find an order by its sender? (yes, no)",
+    "Many mails name no order. Sayso can then take the sender's order, if there is just one that "
+    "the mail can mean. The card says how it was found.",
+    default="no",
+)
+
+
+def needs_no_records(dialogue: Dialogue) -> bool:
+    """Whether the flags ask for a desk that answers from its help pages alone."""
+    if "--records" in dialogue.flags or _PLAYBOOKS.flag not in dialogue.flags:
+        return False
+    try:
+        return WITHOUT_A_RECORD.issuperset(_named(dialogue.flags[_PLAYBOOKS.flag]))
+    except ValueError as error:
+        if not dialogue.is_interactive:
+            dialogue.reject(_PLAYBOOKS.flag, error)
+        return False
+
+
+def ask_for_playbooks(dialogue: Dialogue, plan: Plan) -> None:
+    """Completes the desk. With neither records nor help pages, the plan gets none."""
+    has_records = "records" in plan.sections
+    pages = dialogue.ask(_PAGES, _readable_pages)
+    if not (has_records or pages or _PLAYBOOKS.flag in dialogue.flags):
+        return
+    names = _ask_which(dialogue, has_records=has_records, has_pages=bool(pages))
+    playbooks: dict[str, Any] = {name: {} for name in names}
+    desk = plan.sections["desks"][DESK] if has_records else {"mailbox": MAILBOX}
+    desk = desk | {"answers": pages and plan.path(pages)}
+    if has_records:
+        desk["find_by_sender"] = dialogue.choose(_BY_SENDER, "yes", "no") == "yes"
+    plan.add(desks={DESK: desk | {"playbooks": playbooks}})
+
+
+def _readable_pages(typed: str) -> Path | None:
+    if typed.lower() == _NONE:
+        return None
+    if is_an_address(typed):
+        raise ValueError("Sayso reads no website. Save the pages in a folder, and name that")
+    path = existing_path(typed)
+    HelpPages(path).passages()
+    return path
+
+
+def _ask_which(dialogue: Dialogue, *, has_records: bool, has_pages: bool) -> tuple[str, ...]:
+    if not has_records:
+        return dialogue.ask_if_flagged(_PLAYBOOKS.flag, _named_without_records) or ("question",)
+    offers_questions = has_pages and dialogue.is_interactive
+    question = replace(_PLAYBOOKS, default="status, question") if offers_questions else _PLAYBOOKS
+    return dialogue.ask(question, _named)
+
+
+def _named(text: str) -> tuple[str, ...]:
+    """Returns the playbooks in a typed list, in their usual order."""
+    names = re.findall(r"[^\s,;]+", text.lower().replace("-", "_"))
+    how = f"Write {_ALL}, or some of: {', '.join(PLAYBOOKS)}"
+    if not names:
+        raise ValueError(how)
+    for name in names:
+        if name not in (_ALL, *PLAYBOOKS):
+            hint = did_you_mean(name, PLAYBOOKS, 0.6)
+            raise ValueError(f"there is no playbook '{name}'.{hint} {how}")
+    return tuple(each for each in PLAYBOOKS if each in names or _ALL in names)
+
+
+def _named_without_records(text: str) -> tuple[str, ...]:
+    names = _named(text)
+    if not WITHOUT_A_RECORD.issuperset(names):
+        raise ValueError("only `question` and `thanks` answer without records. Give --records")
+    return names
