@@ -93,7 +93,7 @@ def by_form(triage):
 def test_a_plain_question_in_a_form_is_drafted_and_a_second_issue_is_not(by_form, form):
     subject, layout = FORMS[form]
     result = by_form(layout.format(address=ADA, message="Where is my order 1042?"), subject)
-    assert (result.reasons, (result.draft or "")[:18]) == ((), "Hello Ada Example,")
+    assert (result.reasons, (result.draft or "")[:10]) == ((), "Hello Ada,")
     more = "Where is my order 1042?\nI have moved house."
     assert by_form(layout.format(address=ADA, message=more), subject).reasons == ("second_issue",)
 

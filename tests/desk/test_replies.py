@@ -1,29 +1,28 @@
 import pytest
 
-from sayso.config.schema import LANGUAGES, DeskSettings
+from sayso.config.schema import LANGUAGES
 from sayso.desk.record import Record
-from sayso.desk.replies import Replies, adds_nothing
+from sayso.desk.replies import adds_nothing
 from sayso.errors import ConfigError
+from tests.support.playbooks import ShopDesk
 
 RECORD = Record("SO-20417", "awaiting customer documents", (), "Ada Example")
 
 
 def reply(record=RECORD, language="en", **settings):
-    replies = Replies(DeskSettings(mailbox="m", records="r", **settings))
-    replies.check()
-    return replies.fill(replies.template(language), record, language)
+    return ShopDesk(playbooks={"status": {}}, **settings).text("status", record, language=language)
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_every_language_states_the_id_and_the_status_unchanged(language):
     text = reply(language=language)
-    assert all(fact in text for fact in (RECORD.id, RECORD.status, RECORD.name))
+    assert all(fact in text for fact in (RECORD.id, RECORD.status, "Ada"))
     greeting = reply(Record("1", "sent", ()), language).splitlines()[0]
     assert greeting[-2].isalpha()
 
 
 def test_braces_in_a_fact_stay_text():
-    assert "Hello {status}," in reply(Record("1", "sent", (), "{status}"))
+    assert "“see {request_id}”" in reply(Record("1", "see {request_id}", ()))
 
 
 def test_the_business_can_replace_one_language_with_a_file_from_notepad(tmp_path):
@@ -42,6 +41,46 @@ def test_a_faulty_template_is_named(tmp_path, template, complaint):
         reply(templates=tmp_path)
 
 
+def reworded(folder, text, language="en"):
+    (folder / "phrases").mkdir(exist_ok=True)
+    (folder / "phrases" / f"{language}.txt").write_bytes(text.encode("utf-8-sig"))
+    return folder
+
+
+def test_the_owner_rewords_one_phrase_and_keeps_the_rest(tmp_path):
+    own = "[Letter]\r\nGreeting = Dear {name}: 100% yours\r\n  from us\r\nclosing =\r\n"
+    text = reply(templates=reworded(tmp_path, own))
+    assert text.startswith("Dear Ada Example: 100% yours\nfrom us\n\nThank you for your message.")
+    assert text.endswith("“awaiting customer documents”.")
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("[return]\ninsde = Yes.", "no phrase 'return.insde'. Did you mean 'return.inside'"),
+        ("[return]\ninside = Until {lastday}.", "return.inside: .* Did you mean 'last_day'"),
+        ("[thanks]\nreply = Until {last_day}.", "{last_day} is no placeholder"),
+        ("inside = Yes.", "line 1: this is no phrase"),
+        ("[return]\ninside = Yes.\nAnd more.", "line 3: .* indent further lines"),
+        ("[return]\nhow = A\nhow = B", "line 3: this stands twice"),
+    ],
+)
+def test_a_faulty_phrase_is_named_at_the_start(tmp_path, text, complaint):
+    with pytest.raises(ConfigError, match=f"nl.txt.*{complaint}"):
+        ShopDesk(templates=reworded(tmp_path, text, "nl"))
+
+
+def test_a_phrase_that_is_broken_later_stops_the_mail(tmp_path):
+    desk = ShopDesk(templates=tmp_path)
+    reworded(tmp_path, "[letter]\ngreeting = Hi {frist_name},")
+    assert "Did you mean 'first_name'" in desk.answer("status", RECORD).note
+
+
+def test_a_faulty_placeholder_in_a_playbooks_key_is_named_at_the_start():
+    with pytest.raises(ConfigError, match=r"playbooks.return.instructions: {order} is no"):
+        ShopDesk(playbooks={"return": {"instructions": {"de": "Nennen Sie {order}."}}})
+
+
 POLITE = (
     "Dear {name},\n\nThanks for getting in touch about your order {request_id}, and we’re "
     "sorry for the wait. Its latest status is: {status}.\n\n"
@@ -53,10 +92,19 @@ def test_courtesies_around_the_facts_pass():
     assert adds_nothing(POLITE, "en")
 
 
-@pytest.mark.parametrize("language", LANGUAGES)
-def test_each_language_has_the_words_for_a_whole_reply(language):
-    template = Replies(DeskSettings(mailbox="m", records="r")).template(language)
-    assert adds_nothing(template, language)
+@pytest.mark.parametrize(
+    ("language", "wording"),
+    [
+        ("de", "Guten Tag {name},\n\nvielen Dank. Der aktuelle Stand ist: {status} ({request_id})"),
+        ("fr", "Bonjour {name},\n\nMerci. Son statut actuel est : {status} ({request_id})"),
+        ("es", "Hola, {name}:\n\nGracias. Su estado actual es: {status} ({request_id})"),
+        ("it", "Buongiorno {name},\n\ngrazie. Lo stato attuale è: {status} ({request_id})"),
+        ("pt", "Olá, {name},\n\nAgradecemos. A situação atual é: {status} ({request_id})"),
+        ("nl", "Goedendag {name},\n\nBedankt. De huidige status is: {status} ({request_id})"),
+    ],
+)
+def test_each_language_has_the_words_for_a_whole_reply(language, wording):
+    assert adds_nothing(wording, language)
 
 
 @pytest.mark.parametrize(

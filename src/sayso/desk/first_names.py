@@ -8,7 +8,7 @@ from sayso.text import unaccented
 
 _LONGEST_NAME = 100
 _TITLES = TITLE | word_set("""
-    sir dame lady lord rev fr hr ing dipl dipl-ing mag med ir drs mw dra dona don dottssa sigra
+    sir dame lady lord rev fr hr ing dipl dipl-ing mag med ir drs mw dra dona dottssa sigra
     avv eng md mohd
 """)
 _AFTER_A_NAME = word_set("jr sr ii iii iv phd md mba esq msc bsc obe mbe")
@@ -52,7 +52,7 @@ def first_name(name: str) -> str:
 
 def _given(names: list[str]) -> list[str]:
     first = names[0]
-    if _is_initials(first) or (_plain(first) in JOINING and first.islower()):
+    if _is_initials(first) or _plain(first) in JOINING:
         return []
     if _plain(first) in _FAMILY_FIRST or first.upper() == first.lower():  # A script with no case.
         return names

@@ -2,7 +2,7 @@
 
 import configparser
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import date
 from decimal import Decimal
 
@@ -16,7 +16,6 @@ from sayso.errors import ConfigError
 Value = str | int | date | Money | Sequence[Item]
 
 _LOCALES = {"pt": "pt_PT"}  # Babel's "pt" is Brazil's, and our sentences are Portugal's.
-_MOST_ITEMS = 12
 # Italian drops an article's vowel before "otto" and "undici".
 _BEFORE_A_VOWEL = re.compile(r"\b(il|al) (?=(?:8|11) [a-z]+ \d{4})")
 
@@ -57,7 +56,7 @@ def written(value: Value | Fact, language: str) -> str:
         case Fact():
             return _declared(value, language)
         case _:
-            return _listed(map(_counted, value), locale)
+            return format_list(list(map(with_quantity, value)), locale=locale)
 
 
 def with_elisions(sentence: str, language: str) -> str:
@@ -78,12 +77,5 @@ def _declared(fact: Fact, language: str) -> str:
     return fact.value
 
 
-def _counted(item: Item) -> str:
+def with_quantity(item: Item) -> str:
     return f"{item.quantity} × {item.name}" if item.quantity > 1 else item.name
-
-
-def _listed(names: Iterable[str], locale: str) -> str:
-    listed = list(names)
-    if len(listed) > _MOST_ITEMS:
-        return ", ".join([*listed[:_MOST_ITEMS], "…"])
-    return format_list(listed, locale=locale)

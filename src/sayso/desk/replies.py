@@ -12,7 +12,7 @@ from sayso.config.section import did_you_mean
 from sayso.desk.first_names import first_name
 from sayso.desk.phrases import Value, parse_phrases, with_elisions, written
 from sayso.desk.record import Fact, Record
-from sayso.desk.statuses import PARTLY_REFUNDED, in_words, is_code, is_foreign, meaning_of, sense_of
+from sayso.desk.statuses import PARTLY_REFUNDED, in_words, is_code, meaning_of
 from sayso.errors import ConfigError, SaysoError
 from sayso.text import decode_saved_file, one_line, unix_newlines
 
@@ -126,7 +126,7 @@ class Replies:
         self, template: str, record: Record, language: str, values: Mapping[str, Value] = {}
     ) -> str:
         """Put the record's facts, and any further values, into a text. Raises `MissingFact`."""
-        states_status = "status" in PLACEHOLDER.findall(template)
+        states_status = "status" in PLACEHOLDER.findall(template) and "status" not in values
         status = self._status(record, language) if states_status else ""
         return _fill(template, record, status, language, values)
 
@@ -210,10 +210,10 @@ def _in_plain_words(record: Record, language: str) -> str | None:
     if _has_code(record):
         meaning = meaning_of(record.status)
         return meaning and in_words(meaning, language)
-    stage = record.status.removesuffix(PARTLY_REFUNDED)
-    refund = f", {in_words('partly refunded', language)}" if stage != record.status else ""
-    sense = sense_of(stage) if is_foreign(stage, language) else None
-    return (in_words(sense, language) if sense else stage) + refund
+    if record.status.endswith(PARTLY_REFUNDED):
+        stage = record.status.removesuffix(PARTLY_REFUNDED)
+        return f"{stage}, {in_words('partly refunded', language)}"
+    return record.status
 
 
 def _fill(

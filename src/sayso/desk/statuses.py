@@ -78,11 +78,13 @@ def sense_of(status: str) -> str | None:
     return meaning_of(status) or next(filter(None, found), None)
 
 
-def is_foreign(status: str, language: str) -> bool:
-    """Whether an owner's words are known in another language, and hold no date or number."""
-    is_known = bool(sense_of(status)) and not any(map(str.isdigit, status))
-    is_english = language == "en" and bool(meaning_of(status))
-    return is_known and not is_english and _stem(status) not in _senses(language)
+def translated(status: str, language: str) -> str | None:
+    """Our words for a status that the owner typed in another language. None if it can stay."""
+    stage = status.removesuffix(PARTLY_REFUNDED)
+    sense = sense_of(stage)
+    if not sense or _stem(stage) in _senses(language) or any(map(str.isdigit, stage)):
+        return None
+    return in_words(sense + status.removeprefix(stage), language)
 
 
 def stage_name(sense: str | None) -> str | None:

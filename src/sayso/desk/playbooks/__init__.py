@@ -4,8 +4,9 @@ Each is a function from a checked request to its part of the reply, or to a stop
 those that a mail needs, and has their parts joined into one letter.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import date
+from functools import partial
 
 from sayso.config.playbooks import WITHOUT_A_RECORD, RefundSettings
 from sayso.config.schema import DeskSettings
@@ -30,6 +31,7 @@ from sayso.desk.reasons import Reason
 from sayso.desk.record import Record
 from sayso.desk.replies import MissingFact, Replies, adds_nothing
 from sayso.desk.stages import Stage
+from sayso.errors import ConfigError
 
 # No one reply can grant both, or it is not clear which of them the customer would rather have.
 _AT_ODDS: tuple[tuple[RequestType, RequestType], ...] = (
@@ -39,12 +41,6 @@ _AT_ODDS: tuple[tuple[RequestType, RequestType], ...] = (
     ("address_change", "exchange"),
     ("address_change", "damaged"),
 )
-# The playbook on the right answers the request on the left too.
-_ANSWERED_BY: dict[RequestType, RequestType] = {
-    "status": "cancel",
-    "return": "damaged",
-    "exchange": "damaged",
-}
 _IN_A_LETTER: tuple[RequestType, ...] = (
     "status",
     "cancel",
@@ -77,22 +73,11 @@ class Playbooks:
             if one in request.types and other in request.types:
                 asks = f"{IN_PLAIN_WORDS[one]} and {IN_PLAIN_WORDS[other]}"
                 return Stop(Reason.NEEDS_JUDGEMENT, f"It looks like both {asks}.")
-        try:
-            return self._letter(request, self._voice(request))
-        except MissingFact as error:
-            return Stop(Reason.MISSING_FACT, str(error))
+        return self._write(request, partial(self._letter, request))
 
     def confirm(self, tasks: tuple[Task, ...], request: Request) -> Reply | Stop:
         """The reply that says that these steps are taken. The record or a person has said so."""
-        say, order = self._voice(request), self._order(request)
-        if not order:
-            return Stop(Reason.NO_MATCHING_RECORD)
-        try:
-            body = _joined(self._confirmation(task, request, order, say) for task in tasks)
-            around = letter.frame(order, say, "letter.update")
-        except MissingFact as error:
-            return Stop(Reason.MISSING_FACT, str(error))
-        return body if isinstance(body, Stop) else around.around(body)
+        return self._write(request, partial(self._update, tasks, request))
 
     def stage_of(self, record: Record, today: date) -> Stage:
         """How far an order has come, with the owner's `stages` taken into account."""
@@ -113,6 +98,14 @@ class Playbooks:
             case "refund_status":
                 return refund_status.is_shown_done(order)
 
+    def _write(self, request: Request, write: Callable[[Voice], Reply | Stop]) -> Reply | Stop:
+        try:
+            return write(Voice(self._replies, request, self._settings.language))
+        except MissingFact as error:
+            return Stop(Reason.MISSING_FACT, str(error))
+        except ConfigError as error:  # The owner's wording was edited since it was checked.
+            return Stop(Reason.DRAFT_FAILED, str(error))
+
     def _letter(self, request: Request, say: Voice) -> Reply | Stop:
         if request.types == ("thanks",):
             line = thanks.answer(request, say)
@@ -124,14 +117,15 @@ class Playbooks:
         body = _joined(self._parts(request, order, say))
         if isinstance(body, Stop):
             return body
-        around = letter.frame(order, say)
+        frame = letter.our_frame(order, say)
         if order and request.types == ("status",):
-            around, body = self._reworded(request, order, say) or (around, body)
-        return letter.never_sent(request, around, body, say)
+            frame, body = self._reworded(request, order, say) or (frame, body)
+        return letter.never_sent(request, frame, body, say)
 
     def _parts(self, request: Request, order: Order | None, say: Voice) -> Iterator[Part | Stop]:
+        answered_too = damaged.ALSO_ANSWERS if "damaged" in request.types else ()
         for each in _IN_A_LETTER:
-            if order and each in request.types and _ANSWERED_BY.get(each) not in request.types:
+            if order and each in request.types and each not in answered_too:
                 yield self._part(each, request, order, say)
         if "question" in request.types:
             yield question.answer(request, say)
@@ -153,6 +147,14 @@ class Playbooks:
             case "refund_status":
                 return refund_status.answer(request, order, settings[name], say)
         return invoice.answer(order, say)
+
+    def _update(self, tasks: tuple[Task, ...], request: Request, say: Voice) -> Reply | Stop:
+        if not (order := self._order(request)):
+            return Stop(Reason.NO_MATCHING_RECORD)
+        body = _joined(self._confirmation(task, request, order, say) for task in tasks)
+        if isinstance(body, Stop):
+            return body
+        return letter.our_frame(order, say, "letter.update").around(body)
 
     def _confirmation(self, task: Task, request: Request, order: Order, say: Voice) -> Part | Stop:
         match task.kind:
@@ -180,11 +182,8 @@ class Playbooks:
         template = self._replies.template(request.language)
         return (letter.frame_of(template, say), late) if template else None
 
-    def _voice(self, request: Request) -> Voice:
-        return Voice(self._replies, request, self._settings.language)
-
     def _order(self, request: Request) -> Order | None:
-        return request.record and read_order(request.record, self._settings, request.today)
+        return read_order(request.record, self._settings, request.today) if request.record else None
 
 
 def _joined(parts: Iterable[Part | Stop]) -> Part | Stop:

@@ -4,7 +4,7 @@ import re
 
 from sayso.config.playbooks import ChangeSettings
 from sayso.desk.playbooks.order import Order
-from sayso.desk.playbooks.part import Part, Voice, paragraph
+from sayso.desk.playbooks.part import Part, Voice, note, paragraph
 from sayso.desk.playbooks.progress import progress
 from sayso.desk.playbooks.request import Request, Stop, Task
 from sayso.desk.reasons import Reason
@@ -23,7 +23,8 @@ def answer(request: Request, order: Order, settings: ChangeSettings, say: Voice)
         return Stop(Reason.MISSING_FACT, "Sayso found no new address in the mail. Ask for it.")
     task = Task("address_change", address)
     if is_shown_done(task, order):
-        return paragraph(say("address_change.same", address=address))
+        warning = note("The record has this address already. Check that it is the new one.")
+        return paragraph(say("address_change.same", address=address)) + warning
     if order.stage is Stage.PARTLY_SHIPPED:
         told = progress(order, say) + paragraph(say("address_change.rest", address=address))
     else:

@@ -12,6 +12,9 @@ from sayso.desk.stages import Stage
 from sayso.mail.phrases import any_phrase
 from sayso.text import fold
 
+# The window and the postage of an ordinary return do not hold for faulty goods.
+ALSO_ANSWERS = ("return", "exchange")
+
 _PHOTO = any_phrase(
     r"\w*(?:ph|f)oto", r"pic(?:ture)?s?\b", r"image[ns]?", "immagin", r"bild(?:er|ern)?\b", "video"
 )
@@ -44,8 +47,7 @@ def answer(request: Request, order: Order, settings: DamagedSettings, say: Voice
         told = paragraph(say("damaged.sorry")) + say.quote(policy, say("damaged.how"))
         if not _PHOTO.search(fold(policy.text)):
             told += paragraph(say("damaged.ask_for_photos"))
-    # The window and the postage of an ordinary return do not hold for faulty goods.
-    wishes = (say(f"damaged.{each}") for each in ("return", "exchange") if each in request.types)
+    wishes = (say(f"damaged.{each}") for each in ALSO_ANSWERS if each in request.types)
     task = Task("damaged", request.item)
     return told + paragraph(*wishes, say("damaged.will_follow_up")) + Part(tasks=(task,))
 

@@ -13,8 +13,8 @@ MAX_INVOICE_BYTES = 5_000_000
 
 def answer(order: Order, say: Voice) -> Part | Stop:
     invoice = order.details.invoice
-    if "invoice" in order.details.unreadable:
-        return _lacking("The record's invoice is no link, and no PDF in a folder that you named.")
+    if fault := order.details.unreadable.get("invoice"):
+        return _lacking(f"The record's invoice {fault}. Correct it.")
     if not invoice:
         return _lacking("The record has no invoice. Add its link, or the path of its PDF.")
     if re.match(r"https?://", invoice, re.IGNORECASE):

@@ -40,6 +40,10 @@ class Order:
     is_of_a_shop: bool
 
     @property
+    def is_about_shipping(self) -> bool:
+        return self.sense in _SENSES_OF_A_SHOP
+
+    @property
     def has_left(self) -> bool:
         return self.stage in (Stage.PARTLY_SHIPPED, Stage.SHIPPED, Stage.DELIVERED)
 
@@ -57,8 +61,7 @@ class Order:
         """Whether the record shows any refund, be it only of a part."""
         details = self.details
         is_partly = self.status.endswith(PARTLY_REFUNDED) or self.sense == "partly refunded"
-        has_amount = details.refunded and details.refunded.amount
-        return bool(self.is_refunded or is_partly or has_amount or details.refunded_on)
+        return bool(self.is_refunded or is_partly or details.refunded or details.refunded_on)
 
     def unknown_stage(self) -> Stop:
         """The stop for a reply that has to know how far the order has come."""
@@ -103,7 +106,9 @@ def _as_of(today: date, details: Details) -> Details:
         details,
         shipped_on=if_past(details.shipped_on),
         delivered_on=if_past(details.delivered_on),
+        cancelled_on=if_past(details.cancelled_on),
         refunded_on=if_past(details.refunded_on),
+        refunded=details.refunded if (details.refunded_on or today) <= today else None,
     )
 
 

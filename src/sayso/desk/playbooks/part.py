@@ -1,7 +1,8 @@
 """What a playbook writes with, and the part of a reply that it writes."""
 
+import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 from babel import Locale
 
@@ -13,6 +14,10 @@ from sayso.desk.playbooks.request import File, Request, Task
 from sayso.desk.record import Record
 from sayso.desk.replies import Replies
 from sayso.desk.words import sentences
+
+# Any other line break may be a wrap inside a sentence.
+_PARAGRAPH_OR_LIST_ITEM = re.compile(r"\n\s*\n|\n(?=\s*(?:[-*•]|\d+[.)]) )")
+_LIST_MARK = re.compile(r"\s*(?:[-*•]|\d+[.)]) ")
 
 
 @dataclass(frozen=True)
@@ -60,9 +65,13 @@ class Policy:
 
     def edited(self, edit: Callable[[str], str]) -> "Policy":
         """This policy with each sentence changed, or left out where `edit` gives nothing."""
-        lines = (map(edit, sentences(line)) for line in self.text.splitlines())
-        kept = (" ".join(filter(None, line)) for line in lines)
-        return Policy("\n".join(filter(None, kept)), self.language, self.passage)
+        lines = []
+        for block in _PARAGRAPH_OR_LIST_ITEM.split(self.text):
+            mark = _LIST_MARK.match(block)
+            words = block[mark.end() :] if mark else block
+            if kept := " ".join(filter(None, map(edit, sentences(words)))):
+                lines.append(f"- {kept}" if mark else kept)  # Numbers would show the gaps.
+        return replace(self, text="\n".join(lines))
 
 
 class Voice:
@@ -70,37 +79,37 @@ class Voice:
 
     def __init__(self, replies: Replies, request: Request, desks_language: str) -> None:
         self._replies = replies
-        self._language = request.language
+        self.language = request.language
         self._desks_language = desks_language
         self._phrases = replies.phrases(request.language)
         self._record = request.record or Record("", "", (), request.name)
-        self.rewords_status = replies.rewords(self._record, self._language)
+        self.rewords_status = replies.rewords(self._record, self.language)
 
     def __call__(self, key: str, **values: Value) -> str:
         return self.fill(self._phrases[key], **values)
 
     def fill(self, text: str, **values: Value) -> str:
-        return self._replies.fill(text, self._record, self._language, values)
+        return self._replies.fill(text, self._record, self.language, values)
 
     def policy(self, own: OwnWords, passage: Passage | None = None) -> Policy | None:
         """The owner's words from the config, else the passage. The customer's language wins."""
         texts = {self._desks_language: own} if isinstance(own, str) else own or {}
         by_language = {str(language): text for language, text in texts.items()}
-        for language in (self._language, self._desks_language, *by_language):
+        for language in (self.language, self._desks_language, *by_language):
             if language in by_language:
                 return Policy(self.fill(by_language[language]), language)
-        return passage and Policy(passage.text, passage.language, passage)
+        return Policy(passage.text, passage.language, passage) if passage else None
 
     def quote(self, policy: Policy, lead_in: str = "") -> Part:
         """The policy as a paragraph. If it is in another language, the reply and card say so."""
         if not policy.text:
             return Part()
         source = Part(passages=(policy.passage,) if policy.passage else ())
-        if policy.language == self._language or policy.language not in LANGUAGES:
+        if policy.language == self.language or policy.language not in LANGUAGES:
             return paragraph(lead_in, policy.text) + source
-        theirs, ours = Locale(self._language), Locale("en")
+        theirs, ours = Locale(self.language), Locale("en")
         lead_in = self("letter.other_language", language=theirs.languages[policy.language])
-        has, lacks = ours.languages[policy.language], ours.languages[self._language]
+        has, lacks = ours.languages[policy.language], ours.languages[self.language]
         warning = note(f"It quotes your words in {has}, since there are none in {lacks}.")
         return paragraph(f"{lead_in}\n{policy.text}") + source + warning
 

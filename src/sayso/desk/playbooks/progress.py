@@ -1,18 +1,21 @@
 """The sentences that say how far an order has come. Several playbooks share them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from sayso.desk.phrases import Value
+from sayso.desk.phrases import Value, with_quantity
 from sayso.desk.playbooks.order import Order
 from sayso.desk.playbooks.part import Part, Voice, paragraph
 from sayso.desk.record import Details
 from sayso.desk.stages import Stage
+from sayso.desk.statuses import translated
 
 _WHY_NOT_SHIPPED = {
     "processing": "status.preparing",
     "being prepared": "status.preparing",
     "awaiting payment": "status.awaiting_payment",
     "waiting for stock": "status.waiting_for_stock",
+    "packed": "status.packed",
+    "ready to ship": "status.ready",
 }
 # The sentence for the stage says all that these do.
 _SAID_BY_THE_STAGE = (
@@ -23,7 +26,7 @@ _SAID_BY_THE_STAGE = (
     "cancelled",
     "refunded",
 )
-_SAID_BY_THE_DATES = ("open", "paid", "completed", "closed")
+_SAID_BY_THE_DATES = ("open", "paid", "completed", "closed", "partly refunded")
 
 
 def progress(order: Order, say: Voice) -> Part:
@@ -38,9 +41,7 @@ def tracking(order: Order, say: Voice) -> Part:
     if not parcels or order.has_ended or order.stage is Stage.NOT_SHIPPED:
         return Part()
     if len(parcels) > 1:
-        rows = ((each.carrier, each.tracking_number, each.tracking_url) for each in parcels)
-        lines = "\n".join("- " + " ".join(filter(None, row)) for row in rows)
-        return paragraph(say("parcel.several", parcels=lines))
+        return paragraph(say("parcel.several", parcels=_listed(map(str, parcels))))
     number, link = parcels[0].tracking_number, parcels[0].tracking_url
     # The owner's wording of the status may have them already.
     worded = say.fill("{status}") if say.rewords_status else ""
@@ -65,9 +66,9 @@ def cancellation(order: Order, say: Voice) -> str:
 def refund(order: Order, say: Voice) -> str:
     """The refund that the record shows. Empty if there is none."""
     amount, day = order.details.refunded, order.details.refunded_on
-    if amount and amount.amount:
-        if day:
-            return say("refund_status.amount_on", amount=amount, date=day)
+    if amount and day:
+        return say("refund_status.amount_on", amount=amount, date=day)
+    if amount:
         return say("refund_status.amount", amount=amount)
     if day:
         return say("refund_status.made_on", date=day)
@@ -109,7 +110,7 @@ def _of_an_order(order: Order, say: Voice) -> Iterator[str]:
     if order.stage is Stage.NOT_SHIPPED and order.sense in _WHY_NOT_SHIPPED:
         yield say(_WHY_NOT_SHIPPED[order.sense])
     elif has_own_words or not _is_said(order):
-        yield _status(say)
+        yield _status(order, say)
     yield refund(order, say)
 
 
@@ -118,7 +119,7 @@ def _of_a_case(order: Order, say: Voice) -> Iterator[str]:
     details = order.details
     is_dated = details.delivered_on or (order.sense == "shipped" and details.shipped_on)
     if say.rewords_status or not (is_dated and _is_said(order) and order.has_left):
-        yield _status(say)
+        yield _status(order, say)
     if order.has_left:
         yield dispatch(details, say)
     if order.stage is Stage.PARTLY_SHIPPED:
@@ -140,16 +141,26 @@ def _is_said(order: Order) -> bool:
     return order.sense in (*_SAID_BY_THE_STAGE, *_SAID_BY_THE_DATES)
 
 
-def _status(say: Voice) -> str:
-    if not say.rewords_status:
-        return say("status.marked")
-    worded = say("status.worded")
-    ends_in_a_word = worded[-1:].isalnum() and "/" not in worded.split()[-1]
-    return f"{worded}." if ends_in_a_word else worded
+def _status(order: Order, say: Voice) -> str:
+    """The status in the owner's words. A shop's are translated, and an office's terms are not."""
+    if say.rewords_status:
+        worded = say("status.worded")
+        ends_in_a_word = worded[-1:].isalnum() and "/" not in worded.split()[-1]
+        return f"{worded}." if ends_in_a_word else worded
+    is_a_shops = order.is_of_a_shop or order.is_about_shipping
+    if is_a_shops and (words := translated(order.status, say.language)):
+        return say("status.marked", status=words)
+    return say("status.marked")
 
 
 def _items(details: Details, say: Voice) -> Iterator[str]:
     if left := [item for item in details.items if item.has_shipped]:
-        yield say("status.items_shipped", items=left)
-    waiting = [item for item in details.items if item.has_shipped is False]
-    yield say("status.items_to_come", items=waiting) if waiting else say("status.rest_to_come")
+        yield say("status.items_shipped", items=_listed(map(with_quantity, left)))
+    if waiting := [item for item in details.items if item.has_shipped is False]:
+        yield say("status.items_to_come", items=_listed(map(with_quantity, waiting)))
+    else:
+        yield say("status.rest_to_come")
+
+
+def _listed(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {line}" for line in lines)

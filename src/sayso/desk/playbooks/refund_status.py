@@ -24,12 +24,12 @@ _ANY_SPAN = any_phrase(_SPAN)
 
 
 def answer(request: Request, order: Order, settings: RefundSettings, say: Voice) -> Part | Stop:
-    if {"refunded", "refunded_on"}.intersection(order.details.unreadable):
-        return Stop(Reason.MISSING_FACT, "The record's refund cannot be read. Correct it.")
+    faults = order.details.unreadable
+    if fault := faults.get("refunded") or faults.get("refunded_on"):
+        return Stop(Reason.MISSING_FACT, f"The record's refund {fault}. Correct it.")
     if not order.has_a_refund:
-        told = paragraph(say("refund_status.none"))
         if "cancel" in request.types and not order.has_ended:  # No refund is due before that.
-            return told
+            return paragraph(say("refund_status.none"))
         promise = paragraph(say("refund_status.none"), say("refund_status.will_check"))
         return promise + Part(tasks=(Task("refund_status"),))
     if not (policy := _time_to_show(request, settings, say)):
@@ -53,7 +53,10 @@ def _time_to_show(request: Request, settings: RefundSettings, say: Voice) -> Pol
     policy = say.policy(settings.time_to_show, request.policies.get("refund_status"))
     if not (policy and policy.passage):
         return policy
-    is_only_about_refunds = policy.passage not in map(request.policies.get, ("return", "exchange"))
-    says_how_long = _ANY_SPAN if is_only_about_refunds else _TIME_TO_SHOW
+    covers_more = policy.passage in (
+        request.policies.get("return"),
+        request.policies.get("exchange"),
+    )
+    says_how_long = _TIME_TO_SHOW if covers_more else _ANY_SPAN
     policy = policy.edited(lambda each: each if says_how_long.search(fold(each)) else "")
     return policy if policy.text else None

@@ -9,17 +9,31 @@ from sayso.desk.playbooks.progress import progress
 from sayso.desk.playbooks.request import Request, Stop, Task
 from sayso.desk.stages import Stage
 
+_ABOUT_GOODS = frozenset(("return", "exchange", "damaged"))
 _UNDER_WAY = (Stage.NOT_SHIPPED, Stage.PARTLY_SHIPPED, Stage.SHIPPED)
 # After these, nothing is expected any more, though they tell no stage.
 _OVER = ("completed", "closed", "failed", "picked up", "ready for pickup", "payment cancelled")
-_HELD_UP = ("awaiting payment", "payment failed")  # By the customer.
+# In these, the next move is the customer's.
+_NEVER_LATE = (
+    "awaiting payment",
+    "payment failed",
+    "waiting for your reply",
+    "ready for pickup",
+    "picked up",
+    "partly returned",
+)
 
 
 def answer(request: Request, order: Order, settings: StatusSettings, say: Voice) -> Part | Stop:
     if order.doubt:
         return order.unknown_stage()
+    if "cancel" in request.types and not order.has_left:
+        return Part()  # That reply says where it stands, and nobody wants to hear when it comes.
     told = progress(order, say)
-    if order.stage is Stage.DELIVERED and order.is_of_a_shop and request.types == ("status",):
+    has_the_goods = not request.is_missing and not _ABOUT_GOODS.isdisjoint(request.types)
+    if has_the_goods and order.stage is not Stage.PARTLY_SHIPPED:
+        return told
+    if order.stage is Stage.DELIVERED and order.is_of_a_shop and "damaged" not in request.types:
         return told + paragraph(say("status.if_not_there"))
     if (delay := lateness(request.today, order, settings, say)).tasks:
         return told + delay
@@ -40,13 +54,10 @@ def estimate(today: date, order: Order, say: Voice) -> Part:
 
 def lateness(today: date, order: Order, settings: StatusSettings, say: Voice) -> Part:
     """An apology and a task if it is overdue, else nothing."""
-    details = order.details
-    is_known = order.sense or order.stated is not Stage.UNKNOWN
-    is_handed_over = order.sense in ("ready for pickup", "picked up", "partly returned")
-    if order.stage not in _UNDER_WAY or not is_known or is_handed_over or order.sense in _HELD_UP:
+    if not _can_be_late(order):
         return Part()
-    if details.estimated_on and details.estimated_on < today:
-        apology = say("status.late_since", date=details.estimated_on)
+    if (day := order.details.estimated_on) and day < today:
+        apology = say("status.late_since", date=day)
     elif order.sense == "delayed" or _is_slow(today, order, settings):
         apology = say("status.late")
     else:
@@ -63,6 +74,14 @@ def confirm(request: Request, order: Order, say: Voice) -> Part | Stop:
         return order.unknown_stage()
     told = progress(order, say) + estimate(request.today, order, say)
     return told if is_shown_done(order) else paragraph(say("status.chased")) + told
+
+
+def _can_be_late(order: Order) -> bool:
+    if order.stage is Stage.UNKNOWN:
+        return order.sense == "delayed"
+    # Unknown words, such as "left with a neighbour", may say that it has come.
+    is_understood = bool(order.sense) or order.stated is not Stage.UNKNOWN
+    return order.stage in _UNDER_WAY and is_understood and order.sense not in _NEVER_LATE
 
 
 def _is_slow(today: date, order: Order, settings: StatusSettings) -> bool:
