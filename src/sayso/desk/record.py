@@ -10,6 +10,8 @@ from sayso.desk.ids import IdShapes
 from sayso.errors import SaysoError
 from sayso.mail.addresses import is_among
 
+MAX_OF_ONE = 50  # A contact with more records than this in a source has to name one.
+
 
 class SourceUnavailable(SaysoError):
     """The source cannot answer just now. This never means that a record is gone."""
@@ -171,3 +173,13 @@ def why_hidden(source: RecordSource, record_id: str) -> str | None:
     """
     ask = getattr(source, "why_hidden", None)
     return ask(record_id) if ask else None
+
+
+def all_of(source: RecordSource, address: str, *, fresh: bool = True) -> list[Record] | None:
+    """Every record that has the address as a contact, or None if some may be missing.
+
+    A source that can tell has a method of this name. `of_contact` promises no whole list.
+    """
+    ask = getattr(source, "all_of", None)
+    records = ask(address, fresh=fresh) if ask else None
+    return None if records is None or len(records) > MAX_OF_ONE else list(records)

@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from sayso.desk.ids import FoundId, find_ids, id_key
-from sayso.desk.record import Record, RecordSource, SourceUnavailable, why_hidden
+from sayso.desk.record import Record, RecordSource, SourceUnavailable, all_of, why_hidden
 
 MAX_CHOICES = 5
-MAX_OF_ONE = 50  # A contact with more records than this has to name one.
 MAX_LOOKUPS = 50  # For one mail and source. Each may be a call to someone's API.
 
 
@@ -74,14 +73,18 @@ class Sources:
         """Whether a record with this id has the address as a contact."""
         return any(record.has_contact(address) for record in self.records_with(record_id))
 
-    def all_of(self, address: str) -> list[Record] | None:
+    def all_of(self, address: str, *, fresh: bool = True) -> list[Record] | None:
         """Every record of a contact just now, or None if some source cannot list them all.
 
-        Raises `SourceUnavailable`.
+        Without `fresh`, a remote source may answer as it did a little while ago. Raises
+        `SourceUnavailable`.
         """
-        lists = [source.of_contact(address, MAX_OF_ONE + 1) for source in self.by_name.values()]
-        is_cut = any(len(each) > MAX_OF_ONE for each in lists)
-        return None if is_cut else [record for each in lists for record in each]
+        records: list[Record] = []
+        for source in self.by_name.values() if address else ():
+            if (theirs := all_of(source, address, fresh=fresh)) is None:
+                return None
+            records += theirs
+        return records
 
     def recent_of(self, address: str) -> list[Record]:
         """A contact's newest records, newest first. A source that is down lists none."""

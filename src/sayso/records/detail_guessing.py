@@ -292,9 +292,9 @@ def _names_items(cell: str) -> bool:
 
 
 _CELLS: dict[str, Callable[[str], object]] = {
-    "tracking_url": lambda cell: read_parcels(None, None, cell),
-    "tracking_number": lambda cell: read_parcels(None, cell, None),
-    "carrier": lambda cell: read_parcels(cell, None, None) and not _is_amount(cell),
+    "tracking_url": lambda cell: read_parcels([(None, None, cell)]),
+    "tracking_number": lambda cell: read_parcels([(None, cell, None)]),
+    "carrier": lambda cell: read_parcels([(cell, None, None)]) and not _is_amount(cell),
     "items": _names_items,
     "quantity": re.compile(r"\d{1,6}([.,]0+)?").fullmatch,
     "item_status": lambda cell: not any(map(str.isdigit, cell)),

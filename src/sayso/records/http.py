@@ -32,6 +32,7 @@ _API = "The API"
 _NOT_THERE = (404, 410)
 _NOT_AN_ID = (400, 422)
 _LONGEST_URL = 4000
+_LIMIT = re.compile(r"[?&][^=&]*(?:limit|size|per.?page|top|count|max)[^=&]*=(\d+)", re.IGNORECASE)
 
 
 def _template_with(*wanted: str) -> AfterValidator:
@@ -117,6 +118,14 @@ class _Api:
         if not answer.response.is_success:
             raise self._web.refusal(answer)
         return self._rows(self._every_page(answer, self._list_results))
+
+    def all_with_contact(self, address: str) -> list[Row]:
+        if self._settings.contact_url is None:
+            raise Unanswered("Set `contact_url`.")
+        rows, url = self.with_contact(address), self._settings.contact_url.get_secret_value()
+        if str(len(rows)) in _LIMIT.findall(url):
+            raise Unanswered("The limit in `contact_url` may have cut the list.")
+        return rows
 
     def newest(self) -> list[Row] | None:
         if self._settings.sample_url is None:

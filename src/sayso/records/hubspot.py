@@ -14,6 +14,7 @@ from sayso.config.section import config_error
 from sayso.desk.ids import id_key
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
 from sayso.records.clock import SYSTEM_CLOCK, Clock
+from sayso.records.errors import Unanswered
 from sayso.records.remote import RemoteSettings, RemoteSource, on_top_of
 from sayso.records.remote.json_fields import key_naming
 from sayso.records.remote.retries import RateLimiter, all_pages
@@ -145,12 +146,14 @@ class _Crm:
         return self._rows(all_pages(_HUBSPOT, partial(self._search, filters)) if filters else [])
 
     def with_contact(self, address: str) -> list[Row]:
-        contacts = self._read("contacts", [address], ("email",), idProperty="email")
-        filters = [
-            {"propertyName": "associations.contact", "operator": "EQ", "value": each.id}
-            for each in contacts
-        ]
+        filters = self._of_contact(address)
         return self._rows(self._search(filters, None)[0]) if filters else []
+
+    def all_with_contact(self, address: str) -> list[Row]:
+        if self._settings.columns.contacts != _COLUMNS.contacts:
+            raise Unanswered("Tickets are searched only by their associated contacts.")
+        filters = self._of_contact(address)
+        return self._rows(all_pages(_HUBSPOT, partial(self._search, filters)) if filters else [])
 
     def newest(self) -> list[Row]:
         self._labels, self._id_type = {}, None
@@ -158,6 +161,12 @@ class _Crm:
             self._is_number_property()
         has_id = {"propertyName": self._settings.columns.id, "operator": "HAS_PROPERTY"}
         return self._rows(self._search([has_id], None)[0])
+
+    def _of_contact(self, address: str) -> list[Filter]:
+        return [
+            {"propertyName": "associations.contact", "operator": "EQ", "value": each.id}
+            for each in self._read("contacts", [address], ("email",), idProperty="email")
+        ]
 
     def _is_number_property(self) -> bool:
         """Tell whether ids are numbers, in which case HubSpot refuses a search for text."""

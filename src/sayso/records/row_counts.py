@@ -11,7 +11,7 @@ from dataclasses import replace
 from sqlalchemy import bindparam, select
 
 from sayso.desk.ids import IdShapes
-from sayso.desk.record import Extent, Record, RecordSource, SourceUnavailable, why_hidden
+from sayso.desk.record import Extent, Record, RecordSource, SourceUnavailable, all_of, why_hidden
 from sayso.store import Database
 from sayso.store.compiled import Compiled
 from sayso.store.tables import record_counts
@@ -43,10 +43,13 @@ class RowCountGuard:
         records = self._source.lookup(record_id, fresh=fresh)
         extent = self.extent()  # Afterwards, since the lookup may be what read the shorter file.
         if extent and extent.cut and all(each.id == extent.cut.open_id for each in records):
-            raise SourceUnavailable(
-                f"'{self._name}' ends earlier than it did, so its export may have stalled. "
-                f"Finish it or, if the rows were deleted, run {self._accept}."
-            )
+            raise self._stalled()
+        return records
+
+    def all_of(self, address: str, *, fresh: bool = True) -> list[Record] | None:
+        records = all_of(self._source, address, fresh=fresh)
+        if (extent := self.extent()) and extent.cut:
+            raise self._stalled()
         return records
 
     def why_hidden(self, record_id: str) -> str | None:
@@ -74,6 +77,12 @@ class RowCountGuard:
         if extent.cut and had - extent.rows >= FEWEST_CUT_OFF:
             return replace(extent, rows=had)
         return replace(extent, cut=None)
+
+    def _stalled(self) -> SourceUnavailable:
+        return SourceUnavailable(
+            f"'{self._name}' ends earlier than it did, so its export may have stalled. "
+            f"Finish it or, if the rows were deleted, run {self._accept}."
+        )
 
 
 def last_count(database: Database, name: str) -> int | None:

@@ -18,6 +18,7 @@ from tests.support.emulators.google_and_microsoft import Reply
 from tests.support.emulators.json_api import RecordSystem
 
 CLIENT_ID = "the-app"
+MAX_COST = 1000
 SCHEMAS = "SAYSO_TESTS_SHOPIFY_SCHEMAS"
 
 _SEARCHED = {"name": "name", "email": "email", "confirmation_number": "confirmationNumber"}
@@ -50,9 +51,39 @@ def parcel(number, status="SUCCESS", shown="FULFILLED", due=None):
     return {
         "status": status,
         "displayStatus": shown,
+        "createdAt": "2026-03-06T02:00:00Z",  # In the shop, it is the evening before.
+        "inTransitAt": None,
+        "deliveredAt": None,
         "estimatedDeliveryAt": due,
         "trackingInfo": [tracking],
     }
+
+
+def money(amount):
+    return {"presentmentMoney": {"amount": amount, "currencyCode": "EUR"}}
+
+
+def line(name, quantity=1, **more):
+    counts = dict.fromkeys(("quantity", "currentQuantity", "unfulfilledQuantity"), quantity)
+    return {"name": name, "requiresShipping": True} | counts | more
+
+
+def lines(*nodes, has_more=False):
+    return {"nodes": list(nodes), "pageInfo": {"hasNextPage": has_more, "endCursor": None}}
+
+
+@cache
+def _cost(query):
+    return _cost_of(graphql.parse(query).definitions[0])
+
+
+def _cost_of(node):
+    """The most that a query may cost by Shopify's rules: 1 an object, and 2 a connection."""
+    if node.selection_set is None:
+        return 0
+    within = sum(map(_cost_of, node.selection_set.selections))
+    sizes = [x.value.value for x in getattr(node, "arguments", ()) or () if x.name.value == "first"]
+    return 2 + int(sizes[0]) * within if sizes else within + (node.name.value != "pageInfo")
 
 
 class Shopify(RecordSystem):
@@ -63,6 +94,7 @@ class Shopify(RecordSystem):
         self.plan = "Grow"
         self.oldest_version = "2025-10"
         self.owns_the_app = True
+        self.shows_addresses = True
         self.is_newer_than_its_schema = False  # Then it may send what the schema lacks.
 
     def throttled(self, seconds):
@@ -85,7 +117,12 @@ class Shopify(RecordSystem):
             return error("ACCESS_DENIED", data=None)
         if "email" in names and self.plan in ("Basic", "Starter"):
             return error("ACCESS_DENIED")
-        return Reply(200, self._result(asked, names, version), {"X-Shopify-API-Version": version})
+        if _cost(asked["query"]) > MAX_COST:
+            return error("MAX_COST_EXCEEDED")
+        result = self._result(asked, names, version)
+        if "shippingAddress" in names and not self.shows_addresses:
+            result = _without_addresses(result)
+        return Reply(200, result, {"X-Shopify-API-Version": version})
 
     def _result(self, asked, names, version):
         root = {
@@ -143,9 +180,22 @@ class Shopify(RecordSystem):
             "displayFinancialStatus": "PAID",
             "displayFulfillmentStatus": "UNFULFILLED",
             "billingAddress": {"name": order.name},
-            "currentTotalPriceSet": {"presentmentMoney": {"amount": "59.9", "currencyCode": "EUR"}},
+            "currentTotalPriceSet": money("59.9"),
+            "totalPriceSet": money("59.9"),
+            "shippingAddress": {"formatted": ["5 Mill Lane", "York YO1 7HH", "United Kingdom"]},
+            "lineItems": lines(line("Blue mug", 2, unfulfilledQuantity=0 if order.tracking else 2)),
+            "transactions": [],
             "fulfillments": [parcel(order.tracking)] if order.tracking else [],
         } | self.altered.get(order.number, {})
+
+
+def _without_addresses(result):
+    errors = []
+    for place, order in enumerate(result["data"]["orders"]["nodes"]):
+        order["shippingAddress"] = None
+        path = ["orders", "nodes", place, "shippingAddress", "formatted"]
+        errors.append({"message": "This app is not approved to use the field.", "path": path})
+    return result | {"errors": errors}
 
 
 def _selected(value, names):

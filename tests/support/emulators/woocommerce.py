@@ -1,4 +1,4 @@
-"""Orders and their fulfilments in WooCommerce's REST API, as version 10.9 serves them."""
+"""Orders with their fulfilments and refunds, as the REST API of WooCommerce 10.9 serves them."""
 
 import hmac
 import re
@@ -36,16 +36,18 @@ class WooCommerce(RecordSystem):
         self.sees_https = True  # What PHP sees, whatever the client speaks.
         self.drops_authorization = False
         self.fulfilments = None  # By the order's id. None while the feature is off.
+        self.refunds = {}  # By the order's id.
         self._nonces = set()
 
     def api(self, request):
-        route = re.fullmatch(r"GET /wp-json/wc/v3/orders(?:/(\d+)/fulfillments)?", str(request))
-        if route is None or (route[1] and self.fulfilments is None):
+        route = re.fullmatch(r"GET /wp-json/wc/v3/orders(?:/(\d+)/(\w+))?", str(request))
+        lists = {"fulfillments": self.fulfilments, "refunds": self.refunds}
+        if route is None or (route[1] and lists.get(route[2]) is None):
             return error(404, "rest_no_route")
         if code := self._why_refused(request):
             return error(401, f"woocommerce_rest_{code}")
         if route[1]:
-            return Reply(200, self.fulfilments.get(int(route[1]), []))
+            return Reply(200, lists[route[2]].get(int(route[1]), []))
         return self._orders(request.query)
 
     def _why_refused(self, request):
@@ -89,11 +91,19 @@ class WooCommerce(RecordSystem):
             "number": order.number,
             "status": {"being prepared": "processing"}.get(order.status, order.status),
             "date_created": f"{order.day}T10:00:00",
+            "date_created_gmt": f"{order.day}T09:00:00",
+            "currency": "EUR",
             "date_paid": f"{order.day}T10:01:00",
             "payment_method": "bacs",
             "transaction_id": "",
             "total": "59.90",  # Also after a refund.
-            "line_items": [{"name": "Blue mug", "quantity": 2}],
+            "line_items": [{"id": 31, "name": "Blue mug", "quantity": 2}],
+            "shipping": {
+                "address_1": "5 Mill Lane",
+                "address_2": "",
+                "city": "York",
+                "country": "GB",
+            },
             "billing": {"first_name": first, "last_name": last, "email": order.email},
             "customer_note": order.note,
             "refunds": [],

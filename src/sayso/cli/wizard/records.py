@@ -49,8 +49,8 @@ _RECORDS = Question(
     "--records",
     f"The spreadsheet, or {_NONE}",
     'To answer "where is my order?", Sayso needs your orders. Drag a CSV, Excel or ods file into '
-    "this window, or paste a Google Sheet's link. If you want only the gate for an AI agent, "
-    f"type {_NONE}.",
+    "this window, or paste a Google Sheet's link. If you have none, or want only the gate for "
+    f"an AI agent, type {_NONE}.",
     remembers=True,
 )
 _MEANINGS = {

@@ -12,8 +12,8 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from sayso.config.records import Columns, FactSettings, RecordSettings
 from sayso.config.section import Texts, config_error
 from sayso.desk.ids import IdShapes, id_key
-from sayso.desk.record import Record, SourceMisconfigured, SourceUnavailable
-from sayso.mail.addresses import is_named_in
+from sayso.desk.record import MAX_OF_ONE, Record, SourceMisconfigured, SourceUnavailable
+from sayso.mail.addresses import domain_of, is_among, is_named_in
 from sayso.records.clock import SYSTEM_CLOCK, Clock
 from sayso.records.errors import Unanswered, copy_of
 from sayso.records.remote.spellings import LONGEST_ID, Spellings
@@ -62,7 +62,11 @@ def on_top_of(defaults: Columns) -> BeforeValidator:
 
 
 class System(Protocol):
-    """The other system. Its answers may hold rows that were not asked for, but no row twice."""
+    """The other system. Its answers may hold rows that were not asked for, but no row twice.
+
+    One that can list all of a person's rows also has `all_with_contact(address)`, which raises
+    `Unanswered` if some may be missing.
+    """
 
     def with_id(self, spellings: Sequence[str]) -> list[Row]:
         """Return every row whose id may be one of these."""
@@ -142,6 +146,22 @@ class RemoteSource:
         records = _records(layout, without_repeats(answers))
         return newest_first(each for each in records if is_named_in(address, each.contacts))[:limit]
 
+    def all_of(self, address: str, *, fresh: bool = True) -> list[Record] | None:
+        sample = self._current(check_now=fresh and self._outage is not None)
+        key, now = f"of {address}", self._clock.now()  # No id's key has a space.
+        known = self._cache.get(key)
+        if fresh or known is None or now - known.asked_at >= CACHE_SECONDS:
+            try:
+                known = _CacheEntry(now, address, tuple(self._list_all(sample, address)))
+            except SourceUnavailable as error:
+                known = _CacheEntry(now, address, copy_of(error))
+            self._remember(key, known)
+        if isinstance(known.answer, Unanswered):
+            return None
+        if isinstance(known.answer, SourceUnavailable):
+            raise copy_of(known.answer)
+        return list(known.answer)
+
     def sample(self) -> Iterator[Record]:
         sample = self._current(check_now=True)
         return _records(sample.layout, sample.rows)
@@ -155,6 +175,24 @@ class RemoteSource:
 
     def _is_found_by(self, row: Row, key: str) -> bool:
         return _key_of(row) == key
+
+    def _list_all(self, sample: _Sample, address: str) -> list[Record]:
+        """Ask for all of a contact's records. Raises Unanswered if some may be missing."""
+        ask, layout = getattr(self._system, "all_with_contact", None), sample.layout
+        if ask is None or domain_of(address) in self._settings.company_domains:
+            raise Unanswered("The source cannot be searched for this contact.")
+        # A search finds only the text that it is given, so the sample supplies other spellings.
+        written = (row[place] for row in sample.rows for place in layout.contact_places)
+        seen = sorted(x for x in cells.contacts_in(list(written)) if is_among(address, [x]))
+        rows = without_repeats(
+            map(ask, dict.fromkeys(layout.addresses_standing_for(address) + seen))
+        )
+        records = [each for each in _records(layout, rows) if each.has_contact(address)]
+        if self._settings.line_items and len(records) <= MAX_OF_ONE:
+            # An order's later rows may not name its contact.
+            ids = dict.fromkeys(each.id for each in records)
+            records = [record for each in ids for record in self._matches(sample, each, each)]
+        return newest_first(records)
 
     def _still_serves(self, known: _CacheEntry, given: str) -> bool:
         # A spelling that was not tried may yet find what another did not.

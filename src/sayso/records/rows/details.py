@@ -16,7 +16,7 @@ from sayso.records.rows.cells import Cell, Row, Unreadable, is_link, lines_of, r
 from sayso.records.rows.currencies import SHARED_SIGNS, currency_of, split_amount, split_header
 from sayso.records.rows.facts import FactColumn
 from sayso.records.rows.items import read_item, read_items
-from sayso.records.rows.parcels import distinct, read_parcels
+from sayso.records.rows.parcels import read_parcels
 
 MAX_CELL = 10_000  # Characters.
 
@@ -30,7 +30,7 @@ _LONGEST_ADDRESS = 500
 _T = TypeVar("_T")
 
 
-def details_of(readers: Mapping[str, Callable[[], Any]], known: Details) -> Details:
+def details_of(known: Details, **readers: Callable[[], Any]) -> Details:
     """Fill each field by its reader. One that raises Unreadable leaves the others as they are."""
     values: dict[str, Any] = {}
     unreadable = {name: why for name, why in known.unreadable.items() if name not in readers}
@@ -79,7 +79,7 @@ class DetailReader:
         """Read one order's rows. A row may end with `Details`, which its columns then add to."""
         known = last if isinstance(last := rows[0][-1], Details) else Details()
         readers = {name: partial(read, rows) for name, read in self._readers.items()}
-        return details_of(readers, known) if readers else known
+        return details_of(known, **readers) if readers else known
 
     def _cells(self, key: str, row: Row) -> list[Cell]:
         cells = [row[place] for place in self._places.get(key, ())]
@@ -112,8 +112,7 @@ class DetailReader:
         return day if arrived.issuperset(filter(any, map(parcel_of, rows))) else None
 
     def _parcels(self, rows: Sequence[Row]) -> tuple[Parcel, ...]:
-        cells = ([self._cell(key, row) for key in _FIELD_OF] for row in rows)
-        return distinct(parcel for each in cells for parcel in read_parcels(*each))
+        return read_parcels([self._cell(key, row) for key in _FIELD_OF] for row in rows)
 
     def _items(self, rows: Sequence[Row]) -> tuple[Item, ...]:
         items: list[Item] = []

@@ -52,6 +52,14 @@ def read_items(cell: Cell, status: Cell = None) -> list[Item]:
     return [_item(name, count, status) for name, count in counted if int(count)]
 
 
+def split_by_shipping(name: str, quantity: int, shipped: int | None) -> list[Item]:
+    """Make the items of a shop's line: those that have left, and those that have not."""
+    counts: dict[bool | None, int] = {None: quantity}
+    if shipped is not None:
+        counts = {True: min(shipped, quantity), False: quantity - max(shipped, 0)}
+    return [Item(text_of(name), count, state) for state, count in counts.items() if count > 0]
+
+
 def _labelled(line: str) -> list[tuple[str, str]]:
     names = [one or other for one, other in _LABELLED_NAME.findall(line)]
     counts = _LABELLED_COUNT.findall(line)

@@ -1,7 +1,7 @@
 """Reads an order's parcels from the cells for carrier, tracking number and link."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 
 from sayso.desk.record import Parcel
@@ -18,25 +18,44 @@ _SCIENTIFIC = re.compile(r"\d[.,]\d+E\+?\d\d?\b|\dE\+\d", re.IGNORECASE)
 _WHOLE_NUMBER = re.compile(r"(?=.*\d)\w{8,}")
 _EXACT_BELOW = 1e15  # Spreadsheets keep 15 digits.
 _LONGEST_CARRIER = 60
-_SLUG = re.compile(r"[a-z]+(?:[_-][a-z]+)*")
-_INITIALS = re.compile(r"dhl|dpd|gls|ups|usps|tnt|ctt|brt|mrw|sda|ems|uk|us|de|nl|fr")
+_CARRIER_WORDS = {
+    word.lower(): word
+    for word in (
+        *("BRT", "CTT", "DHL", "DPD", "EMS", "GLS", "MRW", "SDA", "SEUR", "TNT", "UPS", "USPS"),
+        *("FedEx", "InPost", "PostNL", "PostNord", "UK", "US"),
+    )
+}
 
 
-def read_parcels(carrier: Cell, number: Cell, link: Cell) -> list[Parcel]:
-    """Read the parcels of one row. Raises Unreadable.
+def read_parcels(entries: Iterable[Sequence[Cell]]) -> tuple[Parcel, ...]:
+    """Read parcels from entries of a carrier, a number and a link. Raises Unreadable.
 
-    Each cell may list several. A link counts as a link in whichever of the two columns it stands.
+    Each cell may list several. An entry that only repeats another, or a part of it, adds nothing.
     """
+    found = (parcel for entry in entries for parcel in _parcels_in(*entry))
+    kept = {parcel: set(vars(parcel).values()) - {""} for parcel in found}
+    if len(kept) > MAX_PARCELS:
+        raise Unreadable(f"lists over {MAX_PARCELS} parcels")
+    return tuple(each for each in kept if not any(kept[each] < other for other in kept.values()))
+
+
+def carrier_name(stored: str) -> str:
+    """Turn a carrier's slug, such as royal-mail, into its name."""
+    if not re.fullmatch(r"[a-z0-9_-]+", stored):
+        return stored
+    words = () if stored == "other" else re.findall(r"[a-z0-9]+", stored)
+    return " ".join(_CARRIER_WORDS.get(word) or word.capitalize() for word in words)
+
+
+def _parcels_in(carrier: Cell, number: Cell, link: Cell) -> list[Parcel]:
     if isinstance(number, float) and number >= _EXACT_BELOW:
         raise Unreadable("has a tracking number that a spreadsheet has rounded")
     links, rest = _links_in(link)
     if rest:
         raise Unreadable("has a tracking link that is no http or https address")
-    more_links, rest = _links_in(number)
+    more_links, rest = _links_in(number)  # A link is a link under either header.
     numbers = list(dict.fromkeys(each for line in rest for each in _numbers_in(line)))
     links = list(dict.fromkeys(links + more_links))
-    if max(len(numbers), len(links)) > MAX_PARCELS:
-        raise Unreadable(f"lists over {MAX_PARCELS} parcels")
     pairs, carriers = _paired(numbers, links), _carriers_in(carrier)
     if not pairs:
         return list(map(Parcel, carriers))
@@ -45,15 +64,7 @@ def read_parcels(carrier: Cell, number: Cell, link: Cell) -> list[Parcel]:
     return [Parcel(name, *pair) for name, pair in zip(carriers, pairs, strict=True)]
 
 
-def distinct(parcels: Iterable[Parcel]) -> tuple[Parcel, ...]:
-    """Drop the parcels that only repeat another, or a part of it, as an order's later rows do."""
-    kept = {parcel: set(vars(parcel).values()) - {""} for parcel in parcels}
-    if len(kept) > MAX_PARCELS:
-        raise Unreadable(f"lists over {MAX_PARCELS} parcels")
-    return tuple(each for each in kept if not any(kept[each] < other for other in kept.values()))
-
-
-def is_tracking_number(text: str) -> bool:
+def _is_tracking_number(text: str) -> bool:
     if not _NUMBER.fullmatch(text) or (not text.isdigit() and is_date(text)):
         return False
     # With spaces, only many digits tell it from a note such as "ask on day 3".
@@ -75,7 +86,7 @@ def _numbers_in(line: str) -> list[str]:
         # One number may be written in groups, as in "1Z 999 AA1".
         words = re.split("[ /]", part)
         numbers += words if all(map(_WHOLE_NUMBER.fullmatch, words)) else [part.removeprefix("#")]
-    if not all(map(is_tracking_number, numbers)):
+    if not all(map(_is_tracking_number, numbers)):
         raise Unreadable("has something else in place of a tracking number")
     return numbers
 
@@ -95,12 +106,4 @@ def _carriers_in(cell: Cell) -> list[str]:
     for name in names:
         if len(name) > _LONGEST_CARRIER or "://" in name or not any(map(str.isalpha, name)):
             raise Unreadable("has something else in place of a carrier")
-    return list(map(_in_words, names))
-
-
-def _in_words(carrier: str) -> str:
-    """Spell a system's code for a carrier as a name: `royal_mail` is Royal Mail."""
-    if not _SLUG.fullmatch(carrier):
-        return carrier
-    words = re.split("[_-]", carrier)
-    return " ".join(word.upper() if _INITIALS.fullmatch(word) else word.title() for word in words)
+    return list(map(carrier_name, names))

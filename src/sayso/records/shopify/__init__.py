@@ -5,6 +5,7 @@ import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any, Self
 
 import httpx2
@@ -22,7 +23,7 @@ from sayso.records.remote.json_fields import key_naming
 from sayso.records.remote.retries import all_pages, with_retries
 from sayso.records.remote.spellings import LONGEST_ID
 from sayso.records.rows.layout import Row, declared_columns
-from sayso.records.shopify.orders import FIELDS, ORDERS, Page
+from sayso.records.shopify.orders import FIELDS, NEWEST, ORDERS, Page
 from sayso.records.web import ApiAddress, Credential, JsonResponse, Web
 
 _SHOPIFY = "Shopify"
@@ -111,7 +112,7 @@ class Source(RemoteSource):
 
     def _is_found_by(self, row: Row, key: str) -> bool:
         """Match the confirmation number too, which customers often see in place of the order's."""
-        return super()._is_found_by(row, key) or row[-1] == key
+        return super()._is_found_by(row, key) or row[-2] == key
 
 
 class _Grant(BaseModel):
@@ -137,27 +138,33 @@ class _Shop:
         search = " OR ".join(f"name:{_phrase(each)}" for each in spellings)
         if _CONFIRMATION_NUMBER.fullmatch(key := id_key(spellings[0])):
             search += f" OR confirmation_number:{_phrase(key)}"
-        pages = all_pages(_SHOPIFY, lambda after: self._page(search, after))
-        return list(dict(pages).values())
+        return self._all(search)
 
     def with_contact(self, address: str) -> list[Row]:
-        return [row for _, row in self._page(f"email:{_phrase(address)}", None)[0]]
+        return [row for _, row in self._page(ORDERS, f"email:{_phrase(address)}", None)[0]]
+
+    def all_with_contact(self, address: str) -> list[Row]:
+        """List a person's orders. One that is hidden by its age is seldom what a mail means."""
+        return self._all(f"email:{_phrase(address)}")
 
     def newest(self) -> list[Row]:
-        return [row for _, row in self._page(None, None)[0]]
+        return [row for _, row in self._page(NEWEST, None, None)[0]]
 
     def hides_old_orders(self) -> bool:
         data = with_retries(lambda: self._query(_SCOPES, {}))
         scopes = _at(data, "currentAppInstallation", "accessScopes")
         return not (type(scopes) is list and {"handle": "read_all_orders"} in scopes)
 
+    def _all(self, search: str) -> list[Row]:
+        return list(dict(all_pages(_SHOPIFY, partial(self._page, ORDERS, search))).values())
+
     def _page(
-        self, search: str | None, after: str | None
+        self, query: str, search: str | None, after: str | None
     ) -> tuple[list[tuple[str, Row]], str | None]:
-        """Fetch a page of orders. Each row ends with the confirmation number."""
-        data = with_retries(lambda: self._query(ORDERS, {"search": search, "after": after}))
+        """Fetch a page of orders. Each row ends with the confirmation number and the details."""
+        data = with_retries(lambda: self._query(query, {"search": search, "after": after}))
         page = self._web.read(Page, data)
-        columns = (*declared_columns(self._settings), "confirmation_number")
+        columns = (*declared_columns(self._settings), "confirmation_number", "details")
         orders = page.fields_by_order()
         return [(gid, [orders[gid][name] for name in columns]) for gid in orders], page.next_cursor
 
@@ -173,7 +180,10 @@ class _Shop:
             self._granted = None
             raise Transient(*self._web.refusal(answer).args)
         self._note_version(answer.response.headers.get("X-Shopify-API-Version", ""))
-        if _at(answer.body, "errors"):  # They come with HTTP 200, perhaps beside half an answer.
+        errors = _at(
+            answer.body, "errors"
+        )  # They come with HTTP 200, perhaps beside half an answer.
+        if errors and not _withhold_only_addresses(errors):
             raise self._failure(answer, query)
         return _at(answer.body, "data")
 
@@ -197,9 +207,7 @@ class _Shop:
             return self._web.rate_limiter.throttled()
         if "INTERNAL_SERVER_ERROR" in codes:
             return Transient("Shopify has an internal error. Sayso keeps asking until it is back.")
-        # The refusal of a protected field does not always have a code.
-        is_protected = any("not approved to" in str(_at(each, "message")) for each in errors)
-        if query == ORDERS and ("ACCESS_DENIED" in codes or is_protected):
+        if query in (ORDERS, NEWEST) and any(map(_is_denial, errors)):
             return SourceMisconfigured(f"Shopify denies access to the orders. {self._access_fix()}")
         fix = self.retired or "Check `api_version`."
         return SourceMisconfigured(f"Shopify refused the query. {fix}")
@@ -247,6 +255,19 @@ class _Shop:
         grant = self._web.read(_Grant, answer.body)
         renew_at = self._clock.now() + grant.expires_in - _RENEW_EARLY_SECONDS
         return grant.access_token.get_secret_value(), renew_at
+
+
+def _withhold_only_addresses(errors: Any) -> bool:
+    """Tell whether the answer is whole but for addresses, to which an app may have no access."""
+    return type(errors) is list and all(
+        "shippingAddress" in str(_at(each, "path")) and _is_denial(each) for each in errors
+    )
+
+
+def _is_denial(error: Any) -> bool:
+    # The refusal of a protected field does not always have a code.
+    is_protected = "not approved to" in str(_at(error, "message"))
+    return is_protected or _at(error, "extensions", "code") == "ACCESS_DENIED"
 
 
 def _counted(number: str) -> tuple[str, int]:

@@ -1,37 +1,66 @@
 """What Sayso asks of a Shopify order, and how that reads to a customer."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from datetime import UTC, date, datetime, tzinfo
+from decimal import Decimal
+from itertools import chain
+from string import Template
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
+from sayso.desk.record import Details, Item, Money
 from sayso.desk.statuses import PARTLY_REFUNDED
+from sayso.records.rows.cells import Unreadable
+from sayso.records.rows.details import address_of, details_of
+from sayso.records.rows.items import split_by_shipping
+from sayso.records.rows.parcels import read_parcels
 
 FIELDS = (
     *("number", "status", "email", "name", "created", "total", "payment"),
     *("tracking_number", "tracking_url", "carrier", "estimated_delivery", "confirmation_number"),
 )
 
-ORDERS = """
-query Orders($search: String, $after: String) {
+MAX_ITEMS = 50
+
+_ORDERS = Template("""
+query Orders($$search: String, $$after: String) {
   shop { ianaTimezone }
-  orders(first: 50, query: $search, after: $after, sortKey: CREATED_AT, reverse: true) {
+  orders(first: $count, query: $$search, after: $$after, sortKey: CREATED_AT, reverse: true) {
     pageInfo { hasNextPage endCursor }
     nodes {
       id name confirmationNumber email createdAt cancelledAt
       displayFinancialStatus displayFulfillmentStatus
       billingAddress { name }
+      shippingAddress { formatted }
       currentTotalPriceSet { presentmentMoney { amount currencyCode } }
-      fulfillments { status displayStatus estimatedDeliveryAt trackingInfo { company number url } }
+      totalPriceSet { presentmentMoney { amount currencyCode } }
+      fulfillments {
+        status displayStatus createdAt inTransitAt deliveredAt estimatedDeliveryAt
+        trackingInfo { company number url }
+      }
+      transactions {
+        kind status processedAt amountSet { presentmentMoney { amount currencyCode } }
+      }
+      $items
     }
   }
 }
-"""
+""")
+_ITEMS = f"""lineItems(first: {MAX_ITEMS}) {{
+  pageInfo {{ hasNextPage endCursor }}
+  nodes {{ name quantity currentQuantity unfulfilledQuantity requiresShipping }}
+}}"""
+# A query may cost 1,000 points, one for each object that it could return. So a page has either
+# many orders or their items.
+ORDERS = _ORDERS.substitute(count=10, items=_ITEMS)
+NEWEST = _ORDERS.substitute(count=50, items="")
 
 _PREPARING, _LABELLED, _SHIPPED = "being prepared", "label created", "shipped"
 _DELAYED, _NOT_DELIVERED, _NOTHING_TO_SHIP = "delayed", "not delivered", "nothing to ship"
-_PARTLY_SHIPPED = "partly shipped"
+_PARTLY_SHIPPED, _READY, _PICKED_UP = "partly shipped", "ready for pickup", "picked up"
 
 # Each of Shopify's enums, whole. No reply states a value that is None here, or missing.
 STAGES = {
@@ -51,8 +80,8 @@ PARCELS = {
     **dict.fromkeys(("CARRIER_PICKED_UP", "IN_TRANSIT"), _SHIPPED),
     "DELAYED": _DELAYED,
     "OUT_FOR_DELIVERY": "out for delivery",
-    "READY_FOR_PICKUP": "ready for pickup",
-    "PICKED_UP": "picked up",
+    "READY_FOR_PICKUP": _READY,
+    "PICKED_UP": _PICKED_UP,
     "DELIVERED": "delivered",
     **dict.fromkeys(("FAILURE", "NOT_DELIVERED", "ATTEMPTED_DELIVERY"), _NOT_DELIVERED),
     **dict.fromkeys(("LABEL_VOIDED", "CANCELED"), None),  # Its goods still count as fulfilled.
@@ -82,6 +111,9 @@ class _Tracking(_Shape):
 class _Parcel(_Shape):
     status: str
     display_status: str | None
+    created_at: datetime | None = None
+    in_transit_at: datetime | None = None
+    delivered_at: datetime | None = None
     estimated_delivery_at: datetime | None
     tracking_info: list[_Tracking]
 
@@ -94,6 +126,10 @@ class _Parcel(_Shape):
         is_only_requested = self.status in OPEN_FULFILMENTS and shown == "FULFILLED"
         return _PREPARING if is_only_requested else progress
 
+    @property
+    def has_left(self) -> bool:
+        return not self.progress.startswith((_PREPARING, _LABELLED, _READY, _UNSURE))
+
 
 class _Money(_Shape):
     amount: str
@@ -103,9 +139,40 @@ class _Money(_Shape):
 class _Total(_Shape):
     presentment_money: _Money
 
+    @property
+    def money(self) -> Money:
+        """The amount in the currency that the customer paid in."""
+        return Money(Decimal(self.presentment_money.amount), self.presentment_money.currency_code)
+
 
 class _Address(_Shape):
-    name: str | None
+    name: str | None = None
+    formatted: list[str] = []
+
+
+class _Transaction(_Shape):
+    kind: str
+    status: str
+    processed_at: datetime | None
+    amount_set: _Total
+
+
+class _Line(_Shape):
+    name: str
+    quantity: int
+    current_quantity: int  # Without those that were refunded or removed.
+    unfulfilled_quantity: int
+    requires_shipping: bool
+
+
+class _PageInfo(_Shape):
+    has_next_page: bool
+    end_cursor: str | None
+
+
+class _Lines(_Shape):
+    page_info: _PageInfo
+    nodes: list[_Line]
 
 
 class _Order(_Shape):
@@ -120,16 +187,15 @@ class _Order(_Shape):
     billing_address: _Address | None
     current_total_price_set: _Total
     fulfillments: list[_Parcel]
+    shipping_address: _Address | None = None
+    total_price_set: _Total | None = None
+    transactions: list[_Transaction] = []
+    line_items: _Lines | None = None
 
     @property
     def parcels(self) -> list[_Parcel]:
         """The fulfilments that still stand. A cancelled one keeps its tracking number."""
         return [x for x in self.fulfillments if x.status not in ENDED_FULFILMENTS]
-
-
-class _PageInfo(_Shape):
-    has_next_page: bool
-    end_cursor: str | None
 
 
 class _Orders(_Shape):
@@ -179,7 +245,55 @@ def _fields(order: _Order, zone: tzinfo) -> dict[str, object]:
         "tracking_url": [each.url for each in tracking],
         "carrier": [each.company for each in tracking],
         "estimated_delivery": _day(_estimate(order), zone),
+        "details": _details(order, tracking, zone),
     }
+
+
+def _details(order: _Order, tracking: list[_Tracking], zone: tzinfo) -> Details:
+    def last(moments: Iterable[datetime | None]) -> date | None:
+        return _day(max(filter(None, moments), default=None), zone)
+
+    sent = [each for each in order.parcels if each.has_left and each.progress != _PICKED_UP]
+    arrivals = [each.delivered_at for each in order.parcels]
+    # Money has moved only once the refund's transaction has succeeded.
+    refunds = [x for x in order.transactions if (x.kind, x.status) == ("REFUND", "SUCCESS")]
+    paid_back = [each.amount_set.money for each in refunds]
+    amount = sum((each.amount for each in paid_back), Decimal())
+    known = Details(
+        shipped_on=last(each.in_transit_at or each.created_at for each in sent),
+        delivered_on=last(arrivals) if all(arrivals) else None,
+        estimated_on=_day(_estimate(order), zone),
+        cancelled_on=_day(order.cancelled_at, zone),
+        refunded_on=last(each.processed_at for each in refunds) if amount else None,
+        total=order.total_price_set.money if order.total_price_set else None,
+        refunded=replace(paid_back[0], amount=amount) if amount else None,
+    )
+    address = order.shipping_address.formatted if order.shipping_address else []
+    return details_of(
+        known,
+        parcels=lambda: read_parcels((x.company, x.number, x.url) for x in tracking),
+        items=lambda: _items(order),
+        address=lambda: address_of(address),
+    )
+
+
+def _items(order: _Order) -> tuple[Item, ...]:
+    if order.line_items is None:
+        return ()
+    if order.line_items.page_info.has_next_page:
+        raise Unreadable(f"lists over {MAX_ITEMS} items")
+    lines, have_left = order.line_items.nodes, {each.has_left for each in order.parcels}
+
+    def shipped(line: _Line) -> int | None:
+        """Count those that have left. Shopify calls an item fulfilled once it has a label."""
+        if not line.requires_shipping or have_left == {True, False}:
+            return None
+        return line.current_quantity - line.unfulfilled_quantity if True in have_left else 0
+
+    if not any(line.current_quantity for line in lines):  # All were cancelled or sent back.
+        return tuple(x for line in lines for x in split_by_shipping(line.name, line.quantity, None))
+    items = (split_by_shipping(x.name, x.current_quantity, shipped(x)) for x in lines)
+    return tuple(chain.from_iterable(items))
 
 
 def _day(moment: datetime | None, zone: tzinfo) -> date | None:

@@ -1,5 +1,6 @@
 """`kind: sql`: a table, or queries of the business's own, on SQLite, PostgreSQL or MySQL."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Self
@@ -10,6 +11,7 @@ from sqlalchemy.exc import ArgumentError
 
 from sayso.config.section import LocalPath, config_error, did_you_mean
 from sayso.desk.record import SourceMisconfigured
+from sayso.mail.addresses import domain_of, everyone_at, mailbox_key
 from sayso.records.clock import SYSTEM_CLOCK, Clock
 from sayso.records.errors import Unanswered
 from sayso.records.remote import RemoteSettings, RemoteSource, without_repeats
@@ -27,6 +29,7 @@ from sayso.records.sql.databases import (
 
 MAX_ROWS = 1000
 
+_LIMIT = re.compile(r"\b(?:LIMIT|FETCH\s+(?:FIRST|NEXT))\s+(\d{1,9})", re.IGNORECASE)
 _SERVERS: dict[str, type[Postgresql | Mysql]] = {
     "postgresql": Postgresql,
     "postgres": Postgresql,
@@ -118,7 +121,17 @@ class _Sql:
         if self._settings.contact_query:
             return self._rows(self._settings.contact_query, {"address": address}, MAX_ROWS)
         query = self._of_table.by_contact
-        return self._rows(query, {"address": f"%{address}%"}, MAX_ROWS) if query else []
+        return self._rows(query, {"address": _like(address)}, MAX_ROWS) if query else []
+
+    def all_with_contact(self, address: str) -> list[Row]:
+        own_query = self._settings.contact_query
+        if not (own_query or self._settings.table):
+            raise Unanswered("Set `contact_query`.")
+        limit = min([MAX_ROWS, *map(int, _LIMIT.findall(own_query or ""))])
+        answers = [self.with_contact(each) for each in (address, everyone_at(domain_of(address)))]
+        if any(len(rows) >= limit for rows in answers):
+            raise Unanswered("The query's limit may have cut the list.")
+        return without_repeats(answers)
 
     def newest(self) -> list[Row] | None:
         """List the newest rows. This is always called first, so it writes the table's queries."""
@@ -138,7 +151,8 @@ class _Sql:
         # PostgreSQL would put rows without a date first.
         nulls = " NULLS LAST" if columns.date and isinstance(self._database, Postgresql) else ""
         newest = f"ORDER BY {real[columns.date or columns.id]} DESC{nulls} LIMIT {MAX_ROWS}"
-        likes = (f"LOWER(CAST({real[each]} AS {text})) LIKE :address" for each in columns.contacts)
+        contacts = (f"LOWER(CAST({real[each]} AS {text}))" for each in columns.contacts)
+        likes = (f"REPLACE({each}, '.', '') LIKE :address" for each in contacts)
         return _Queries(
             by_id=f"{select} WHERE {real[columns.id]} = :id",
             by_contact=f"{select} WHERE {' OR '.join(likes)} {newest}",
@@ -158,6 +172,11 @@ class _Sql:
 
     def _select(self, query: str, values: Mapping[str, str], most: int) -> Result | None:
         return with_retries(lambda: self._database.select(query, values, most))
+
+
+def _like(address: str) -> str:
+    """Make a LIKE pattern for cells without their dots, that finds Gmail's other spellings too."""
+    return f"%{mailbox_key(address).replace('@gmail.', '%@g%mail.').replace('.', '')}%"
 
 
 def _place(column: str, names: list[str]) -> int:

@@ -39,6 +39,9 @@ class TableSource:
     def of_contact(self, address: str, limit: int) -> list[Record]:
         return self._current(False).table.of_contact(address, limit)
 
+    def all_of(self, address: str, *, fresh: bool = True) -> list[Record] | None:
+        return self._current(fresh).table.all_of(address)
+
     def sample(self) -> Iterator[Record]:
         return iter(self._current(False).table)
 

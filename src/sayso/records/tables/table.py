@@ -4,7 +4,7 @@ import marshal
 import re
 import zlib
 from array import array
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import date, time, timedelta
 from decimal import Decimal
 from itertools import chain
@@ -13,7 +13,7 @@ from operator import itemgetter
 from sayso.config.records import RecordSettings
 from sayso.desk.ids import id_key
 from sayso.desk.record import Record, SourceMisconfigured
-from sayso.mail.addresses import is_named_in, mailbox_key
+from sayso.mail.addresses import domain_of, everyone_at, is_named_in, mailbox_key
 from sayso.records.rows.cells import Cell, record_id
 from sayso.records.rows.layout import Layout, Row, column_key, declared_columns, newest_first
 from sayso.records.tables.header import Body, is_totals
@@ -41,7 +41,7 @@ class Table:
         self.where = where
         self.rows = PackedRows()
         self._settings = settings
-        self._searched: dict[str, list[int]] = {}
+        self._searched: dict[frozenset[str], list[int]] = {}
         self._layout = Layout(settings, self.rows.__iter__, [*body.header.further.values()])
         self.side_columns = tuple(each.name for each in self._layout.beside.values())
         self.status_place = declared_columns(settings).index(settings.columns.status)
@@ -67,13 +67,17 @@ class Table:
         return [row for row in rows if id_key(str(row[0])) == key]
 
     def of_contact(self, address: str, limit: int) -> list[Record]:
-        rows = (self.rows[place] for place in reversed(self._places_naming(address)))
-        if self._settings.line_items:
-            keys = dict.fromkeys(id_key(str(row[0])) for row in rows)
-            records = [record for key in keys for record in self.lookup(key)]
-        else:
-            records = list(map(self._layout.record, rows))
+        places = self._places_naming(self._layout.addresses_standing_for(address))
+        records = self._records_at(places)
         return newest_first(each for each in records if is_named_in(address, each.contacts))[:limit]
+
+    def all_of(self, address: str) -> list[Record] | None:
+        domain = domain_of(address)
+        company = f"@{domain}" if domain in self._settings.company_domains else everyone_at(domain)
+        places = self._places_naming([*self._layout.addresses_standing_for(address), company])
+        if len(places) == 2 * _ROWS_AT_EACH_END:
+            return None
+        return newest_first(each for each in self._records_at(places) if each.has_contact(address))
 
     def __iter__(self) -> Iterator[Record]:
         for place, row in enumerate(self.rows):
@@ -83,15 +87,22 @@ class Table:
             elif place == next(self.rows.places_of(key)):
                 yield from self.lookup(key)
 
-    def _places_naming(self, address: str) -> list[int]:
-        """Find the rows that may name an address. It searches all rows, so it is cached."""
-        if (places := self._searched.get(address)) is None:
-            named = set(map(_pattern_of, self._layout.addresses_standing_for(address)))
-            places = sorted({at for each in named for at in self.rows.places_holding(each)})
+    def _records_at(self, places: list[int]) -> list[Record]:
+        rows = (self.rows[place] for place in reversed(places))
+        if not self._settings.line_items:
+            return list(map(self._layout.record, rows))
+        keys = dict.fromkeys(id_key(str(row[0])) for row in rows)
+        return [record for key in keys for record in self.lookup(key)]
+
+    def _places_naming(self, addresses: list[str]) -> list[int]:
+        """Find the rows that may name one of these. It searches all rows, so it is cached."""
+        patterns = frozenset(map(_pattern_of, addresses))
+        if (places := self._searched.get(patterns)) is None:
+            places = list(self.rows.places_holding(patterns))
             del places[_ROWS_AT_EACH_END:-_ROWS_AT_EACH_END]
             if len(self._searched) >= _MOST_SEARCHES:
                 self._searched.clear()
-            self._searched[address] = places
+            self._searched[patterns] = places
         return places
 
     def _keep(self, body: Body) -> Iterator[str]:
@@ -189,11 +200,13 @@ class PackedRows:
                 yield place
             place = self._next_in_bucket[place]
 
-    def places_holding(self, pattern: str) -> Iterator[int]:
-        """Yield the places of rows that match this lower-case ASCII pattern, in any case."""
-        in_block, in_cell = re.compile(pattern.encode()).search, re.compile(pattern).search
+    def places_holding(self, patterns: Collection[str]) -> Iterator[int]:
+        """Yield the places of rows that match one of these lower-case patterns, in any case."""
+        in_block = [re.compile(each.encode()).search for each in patterns]  # Quicker than one.
+        in_cell = re.compile("|".join(patterns)).search
         for number, block in enumerate(self._blocks):
-            if in_block(zlib.decompress(block).lower()):
+            text = zlib.decompress(block).lower()
+            if any(search(text) for search in in_block):
                 rows = enumerate(_rows_in(block), number * _ROWS_PER_BLOCK)
                 yield from (at for at, row in rows if any(in_cell(str(c).lower()) for c in row))
 

@@ -3,24 +3,24 @@
 import re
 from base64 import b64encode
 from collections.abc import Collection, Sequence
-from decimal import Decimal
 from functools import partial
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, Self
 
 import httpx2
 from authlib.oauth1 import SIGNATURE_TYPE_QUERY, ClientAuth
-from pydantic import BaseModel, Field, RootModel, model_validator
+from pydantic import Field, RootModel, model_validator
 
 from sayso.config.records import Columns, Facts
 from sayso.desk.ids import id_key
-from sayso.desk.statuses import PARTLY_REFUNDED
 from sayso.records.clock import SYSTEM_CLOCK, Clock
+from sayso.records.errors import Unanswered
 from sayso.records.remote import TRACKING, RemoteSettings, RemoteSource, on_top_of
 from sayso.records.remote.json_fields import evaluate, require_expressions, rows_of
 from sayso.records.remote.retries import all_pages
 from sayso.records.rows.cells import record_id
 from sayso.records.rows.layout import Row, declared_columns
 from sayso.records.web import ApiAddress, Credential, JsonResponse, Web
+from sayso.records.woocommerce.orders import Fulfilment, Order, Refund, derived_fields
 
 _SHOP = "WooCommerce"
 _PAGE_SIZE = 100
@@ -31,27 +31,10 @@ _COLUMNS = Columns(
     name="customer_name",
     date="date_created",
 )
-_STATUSES = {"pending": "awaiting payment", "failed": "payment failed"}
-# With WooCommerce's own fulfilments, an order stays `processing` when it has been shipped.
-_FULFILMENT = {
-    **dict.fromkeys(("no_fulfillments", "unfulfilled", "preparing"), "being prepared"),
-    "partially_fulfilled": "partly shipped",
-    "fulfilled": "shipped",
-    "ready_for_pickup": "ready for pickup",
-    "picked_up": "picked up",
-}
 _NEVER_PLACED = ("checkout-draft", "auto-draft", "trash")
-_TRACKING_KEY = "_wc_shipment_tracking_items"
 _KEY_UNSEEN = "woocommerce_rest_cannot_view"
-_CARRIER_WORDS = {
-    word.lower(): word
-    for word in (
-        *("BRT", "CTT", "DHL", "DPD", "EMS", "GLS", "MRW", "SDA", "SEUR", "TNT", "UPS", "USPS"),
-        *("FedEx", "InPost", "PostNL", "PostNord", "UK", "US"),
-    )
-}
 
-Order = dict[str, Any]
+Fields = dict[str, Any]  # Of an order.
 
 
 class Settings(RemoteSettings):
@@ -80,49 +63,6 @@ class Settings(RemoteSettings):
 class Source(RemoteSource):
     def __init__(self, settings: Settings, *, clock: Clock = SYSTEM_CLOCK) -> None:
         super().__init__(settings, _Shop(settings, clock), clock)
-
-
-class _Billing(BaseModel):
-    first_name: str
-    last_name: str
-
-
-class _Meta(BaseModel):
-    key: str
-    value: Any
-
-
-class _WithMeta(BaseModel):
-    meta_data: list[_Meta]
-
-    def meta(self, key: str) -> Any:
-        return next((each.value for each in self.meta_data if each.key == key), None)
-
-
-class _Refund(BaseModel):
-    total: Decimal  # Below zero.
-
-
-class _Order(_WithMeta):
-    id: int
-    status: str
-    billing: _Billing
-    total: Decimal
-    refunds: list[_Refund]
-    date_paid: str | None = None
-    payment_method: str | None = None
-    transaction_id: str | None = None
-
-
-class _Fulfilment(_WithMeta):
-    is_fulfilled: bool
-    date_deleted: str | None = None
-
-
-class _Parcel(NamedTuple):
-    number: Any
-    url: Any
-    carrier: Any
 
 
 class _Site:
@@ -186,7 +126,7 @@ class _Shop:
         key, column = id_key(spellings[0]), self._settings.columns.id
         return self._rows(
             [
-                self._with_fulfilments(x) if id_key(record_id(evaluate(column, x))) == key else x
+                self._in_full(x) if id_key(record_id(evaluate(column, x))) == key else x
                 for x in _each_once(orders)
             ]
         )
@@ -194,8 +134,14 @@ class _Shop:
     def with_contact(self, address: str) -> list[Row]:
         return self._rows(self._page({"search": address}, None)[0])
 
+    def all_with_contact(self, address: str) -> list[Row]:
+        if self._settings.columns.contacts != _COLUMNS.contacts:
+            raise Unanswered("The search finds only the billing address.")
+        return self._rows(all_pages(_SHOP, partial(self._page, {"search": address})))
+
     def newest(self) -> list[Row]:
-        orders = self._page({}, None)[0]
+        # The items are most of an order's size, and the sample does without them.
+        orders = self._page(_only_needed_fields(self._settings, without="line_items"), None)[0]
         rows = self._rows(orders)
         self._numbers_are_ids = bool(rows) and all(
             _internal_id(str(row[0])) == str(order["id"])
@@ -203,43 +149,42 @@ class _Shop:
         )
         return rows
 
-    def _page(self, query: dict[str, str], number: int | None) -> tuple[list[Order], int | None]:
+    def _page(self, query: dict[str, str], number: int | None) -> tuple[list[Fields], int | None]:
         number = number or 1
-        answer = self._site.get("orders", query | self._paging | {"page": str(number)})
-        found = self._web.read(RootModel[list[Order]], answer.body).root
-        orders = [each | _derived(self._web.read(_Order, each)) for each in found]
+        answer = self._site.get("orders", self._paging | query | {"page": str(number)})
+        found = self._web.read(RootModel[list[Fields]], answer.body).root
+        orders = [each | derived_fields(self._web.read(Order, each)) for each in found]
         pages = answer.response.headers.get("X-WP-TotalPages", "")
         is_counted = re.fullmatch(r"[0-9]{1,9}", pages)
         has_more = number < int(pages) if is_counted else len(found) >= _PAGE_SIZE
         placed = [each for each in orders if each["status"] not in _NEVER_PLACED]
         return placed, number + 1 if has_more else None
 
-    def _with_fulfilments(self, order: Order) -> Order:
-        """Add the tracking of WooCommerce's own fulfilments, which costs a request per order."""
-        known = self._web.read(_Order, order)
-        if _fulfilment_status(known) == "no_fulfillments":
-            return order
-        answer = self._site.get(f"orders/{known.id}/fulfillments", {}, also=(404,))
-        if answer.status == 404 and evaluate("code", answer.body) == "rest_no_route":
-            return order  # The feature has been switched off since.
-        if answer.status == 404:
+    def _in_full(self, fields: Fields) -> Fields:
+        """Add WooCommerce's own fulfilments and the day of a refund. Each costs a request."""
+        order = self._web.read(Order, fields)
+        has_fulfilments = order.fulfilment_status != "no_fulfillments"
+        fulfilments = self._list_of(order, "fulfillments") if has_fulfilments else []
+        refunds = self._list_of(order, "refunds") if order.refunded else []
+        return fields | derived_fields(
+            order,
+            self._web.read(RootModel[list[Fulfilment]], fulfilments).root,
+            self._web.read(RootModel[list[Refund]], refunds).root,
+        )
+
+    def _list_of(self, order: Order, name: str) -> Any:
+        answer = self._site.get(f"orders/{order.id}/{name}", {}, also=(404,))
+        if answer.status == 404 and evaluate("code", answer.body) != "rest_no_route":
             raise self._web.refusal(answer)
-        parcels = [
-            _Parcel(
-                each.meta("_tracking_number"),
-                each.meta("_tracking_url"),
-                each.meta("_provider_name") or _carrier(each.meta("_shipment_provider")),
-            )
-            for each in self._web.read(RootModel[list[_Fulfilment]], answer.body).root
-            if each.is_fulfilled and not each.date_deleted
-        ]
-        return order | _tracking([*_parcels_of_plugins(known), *parcels])
+        return [] if answer.status == 404 else answer.body  # The feature has been switched off.
 
-    def _rows(self, orders: list[Order]) -> list[Row]:
-        return rows_of(_SHOP, self._settings, _each_once(orders))
+    def _rows(self, orders: list[Fields]) -> list[Row]:
+        orders = _each_once(orders)
+        rows = rows_of(_SHOP, self._settings, orders)
+        return [[*row, order["details"]] for row, order in zip(rows, orders, strict=True)]
 
 
-def _only_needed_fields(settings: Settings) -> dict[str, str]:
+def _only_needed_fields(settings: Settings, without: str = "") -> dict[str, str]:
     """Return the query that asks for only the fields in use.
 
     A whole order is nine times the size. A word that names no field does no harm.
@@ -247,11 +192,11 @@ def _only_needed_fields(settings: Settings) -> dict[str, str]:
     expressions = " ".join(declared_columns(settings))
     if re.search(r"(?<!\[)[*@]", expressions):  # These may read fields that they do not name.
         return {}
-    names = {*_Order.model_fields, *re.findall(r"[\w-]+", expressions)}
+    names = {*Order.model_fields.keys() - {without}, *re.findall(r"[\w-]+", expressions)}
     return {"_fields": ",".join(sorted(names))}
 
 
-def _each_once(orders: list[Order]) -> list[Order]:
+def _each_once(orders: list[Fields]) -> list[Fields]:
     return list({each["id"]: each for each in orders}.values())
 
 
@@ -259,72 +204,3 @@ def _internal_id(number: str) -> str | None:
     """Guess an order's id from its number, which in some shops only adds a prefix or zeros."""
     match = re.fullmatch(r"[^0-9]*0*([1-9][0-9]{0,17})[^0-9]*", id_key(number))
     return match[1] if match else None
-
-
-def _derived(order: _Order) -> Order:
-    name = f"{order.billing.first_name} {order.billing.last_name}"
-    fields = {"status_text": _status(order), "customer_name": name}
-    return fields | _tracking(_parcels_of_plugins(order))
-
-
-def _tracking(parcels: list[_Parcel]) -> Order:
-    return {
-        "tracking_number": [each.number for each in parcels],
-        "tracking_url": [each.url for each in parcels],
-        "carrier": [each.carrier for each in parcels],
-    }
-
-
-def _parcels_of_plugins(order: _Order) -> list[_Parcel]:
-    lists = (each.value for each in order.meta_data if each.key == _TRACKING_KEY)
-    return [
-        _Parcel(
-            item.get("tracking_number"),
-            item.get("custom_tracking_link"),
-            item.get("custom_tracking_provider") or _carrier(item.get("tracking_provider")),
-        )
-        for each in lists
-        for item in _as_list(each)
-        if isinstance(item, dict)
-    ]
-
-
-def _carrier(stored: Any) -> Any:
-    """Turn a carrier's slug, such as royal-mail, into its name."""
-    if not (isinstance(stored, str) and re.fullmatch(r"[a-z0-9_-]+", stored)):
-        return stored
-    words = () if stored == "other" else re.findall(r"[a-z0-9]+", stored)
-    return " ".join(_CARRIER_WORDS.get(word) or word.capitalize() for word in words)
-
-
-def _as_list(value: Any) -> list[Any]:
-    """Read a PHP list, which is written as an object once an item has been taken out of it."""
-    if isinstance(value, dict):
-        return list(value.values())
-    return value if isinstance(value, list) else []
-
-
-def _fulfilment_status(order: _Order) -> str:
-    return str(order.meta("_fulfillment_status") or "no_fulfillments")
-
-
-def _status(order: _Order) -> str:
-    """Return the status with any refund, which WooCommerce's own status need not show.
-
-    A refund that only restocks is of 0.00.
-    """
-    refunded = sum(abs(each.total) for each in order.refunds)
-    if not refunded or order.status in ("refunded", "cancelled"):
-        return _progress(order)
-    return "refunded" if refunded >= order.total else _progress(order) + PARTLY_REFUNDED
-
-
-def _progress(order: _Order) -> str:
-    if order.status == "processing":
-        fulfilment = _fulfilment_status(order)
-        return _FULFILMENT.get(fulfilment) or f"fulfilment {fulfilment}"
-    # A card that is only authorised has a transaction, and cash is not due before delivery.
-    is_due = not (order.date_paid or order.transaction_id or order.payment_method == "cod")
-    if order.status == "on-hold" and is_due and order.total:
-        return "awaiting payment"
-    return _STATUSES.get(order.status) or order.status.replace("-", " ")
