@@ -22,8 +22,8 @@ def test_check_shows_what_was_understood_and_what_is_wrong(site):
         "Id shapes: 9999 (3), SO-99999 (1)",
         "Duplicate ids: 1 (1043)",
         "No contact: 1 (1043)",
-        f"| Its current status is: {WAITING}",
-        "| Its current status is: in review",
+        f"| It is currently marked as “{WAITING}”.",
+        "| It is currently marked as “in review”.",
         "| Always stops for a person.",
     ):
         assert words in result.out

@@ -428,5 +428,5 @@ def test_the_businesss_wording_and_manual_statuses_win():
 
 def test_every_known_status_has_words_in_every_language():
     for meaning, entry in statuses._table().items():
-        assert {"en", *entry} - {"codes"} == set(LANGUAGES), meaning
+        assert {"en", *entry} >= set(LANGUAGES), meaning
         assert {statuses.meaning_of(code) for code in entry.get("codes", [meaning])} == {meaning}

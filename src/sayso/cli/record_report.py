@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from datetime import UTC, date, datetime
 from itertools import islice
 from textwrap import indent
 
@@ -11,9 +12,9 @@ from sayso.config import Config
 from sayso.config.records import RecordSettings
 from sayso.desk.decision import Desk
 from sayso.desk.ids import id_key
+from sayso.desk.playbooks.request import Request, Stop
 from sayso.desk.reasons import Reason
 from sayso.desk.record import Record, RecordSource
-from sayso.desk.replies import MissingFact
 from sayso.desk.sources import Match
 from sayso.records.column_guessing import Column
 from sayso.records.remote import RemoteSource
@@ -73,12 +74,14 @@ def describe_source(
     yield from (f"  {fault}: {tally}" for fault, tally in survey.faults.items())
     if isinstance(source, RemoteSource):
         yield from (f"  {warning}" for warning in source.warnings())
+    today = config.working_hours.day_of(datetime.now(UTC))
     for desk_name in (each for each, desk in config.desks.items() if name in desk.records):
         desk = Desk(desk_name, config, sources)
         desk.replies.check()
-        for status, record in islice(survey.example_of.items(), replies):
+        examples = survey.example_of if "status" in desk.playbooks.enabled else {}
+        for status, record in islice(examples.items(), replies):
             yield f"\n  Desk {desk_name}, status '{record.status}' ({survey.statuses[status]:,}):"
-            yield indent(_sample_reply(desk, record), "    | ", lambda _: True)
+            yield indent(_sample_reply(desk, record, today), "    | ", lambda _: True)
     if len(survey.statuses) > _STATUSES:
         yield f"\n  There are {len(survey.statuses):,} statuses. Is that the right column?"
 
@@ -130,13 +133,13 @@ def _columns(settings: RecordSettings) -> Iterator[tuple[str, str]]:
         yield f"{{{name}}}", f"{fact.column} ({fact.type})"
 
 
-def _sample_reply(desk: Desk, record: Record) -> str:
+def _sample_reply(desk: Desk, record: Record, today: date) -> str:
     replies, language = desk.replies, desk.settings.language
     if replies.needs_a_person(record.status):
         return "Always stops for a person."
     if not replies.has_words_for(record):
         return f"{record.id} would stop. {Reason.UNKNOWN_STATUS.words}"
-    try:
-        return replies.fill(replies.template(language), record, language)
-    except MissingFact as error:
-        return f"{record.id} would stop. {error}"
+    reply = desk.playbooks.answer(Request(("status",), language, today, today, record.name, record))
+    if isinstance(reply, Stop):
+        return f"{record.id} would stop. {reply.note or reply.reason.words}"
+    return reply.text
