@@ -77,15 +77,16 @@ class TextBudget:
     All parts share it. It is spent during rendering, so that a refusal comes early.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, max_characters: int = MAX_CHARACTERS) -> None:
+        self._max_characters = max_characters
         self._characters = 0
         self._lines = 0
 
     def spend(self, *, characters: int = 0, lines: int = 0) -> None:
         self._characters += characters
         self._lines += lines
-        if self._characters > MAX_CHARACTERS:
-            raise UnreadableMail(f"Its text is longer than {MAX_CHARACTERS:,} characters.")
+        if self._characters > self._max_characters:
+            raise UnreadableMail(f"Its text is longer than {self._max_characters:,} characters.")
         if self._lines > MAX_LINES:
             raise UnreadableMail(f"Its text has more than {MAX_LINES:,} lines.")
 
@@ -93,7 +94,7 @@ class TextBudget:
 def render_html(html: str, budget: TextBudget) -> Rendering:
     """Render one HTML part. Raises `UnreadableMail` if it passes a limit."""
     css = "\n".join(_STYLE_ELEMENT.findall(html))
-    renderer = _Renderer(_StyleSheet(css, budget), budget)
+    renderer = _Renderer(StyleSheet(css, budget), budget)
     # Events instead of a tree: lxml silently cuts a deep tree off.
     parser = etree.HTMLParser(target=cast(Any, renderer), encoding="utf-8", huge_tree=True)
     try:
@@ -104,7 +105,7 @@ def render_html(html: str, budget: TextBudget) -> Rendering:
 
 
 @dataclass(frozen=True)
-class _InheritedStyle:
+class InheritedStyle:
     """What an element hands down to its children. A colour of None is one we cannot judge."""
 
     removed: bool = False  # No child can undo this one.
@@ -122,12 +123,12 @@ class _InheritedStyle:
             return False
         return all(abs(a - b) <= 8 for a, b in zip(self.colour, self.background, strict=True))
 
-    def with_style(self, style: Declarations) -> "_InheritedStyle":
+    def with_style(self, style: Declarations) -> "InheritedStyle":
         if not style:
             return self
         size = _pixels(style.get("font-size") or style.get("font", "").partition("/")[0])
         colour, visibility = style.get("color"), style.get("visibility")
-        return _InheritedStyle(
+        return InheritedStyle(
             removed=self.removed or _removes(style),
             invisible=visibility in ("hidden", "collapse") if visibility else self.invisible,
             tiny=self.tiny if size is None else size < _LEGIBLE_PIXELS,
@@ -137,7 +138,7 @@ class _InheritedStyle:
         )
 
 
-class _StyleSheet:
+class StyleSheet:
     """The CSS rules for a plain tag, class or id.
 
     Rules under `@media` are ignored, since they hold only for some readers.
@@ -249,7 +250,7 @@ def _rgba(value: str) -> RGBA | None:
 
 @dataclass(frozen=True)
 class _Element:
-    style: _InheritedStyle
+    style: InheritedStyle
     quote_depth: int = 0
     unshown: bool = False
     preformatted: bool = False
@@ -258,10 +259,10 @@ class _Element:
 class _Renderer:
     """Collects visible lines, hidden text and images from the events of lxml's parser."""
 
-    def __init__(self, sheet: _StyleSheet, budget: TextBudget) -> None:
+    def __init__(self, sheet: StyleSheet, budget: TextBudget) -> None:
         self._budget = budget
         self._sheet = sheet
-        self._open = [_Element(_InheritedStyle())]
+        self._open = [_Element(InheritedStyle())]
         self._lines: list[str] = []
         self._line: list[str] = []
         self._hidden: list[str] = []

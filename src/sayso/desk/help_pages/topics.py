@@ -1,0 +1,46 @@
+"""The words by which help pages speak of a topic, in the desk's languages. Match folded text."""
+
+from sayso.mail.phrases import any_phrase
+
+RETURN = any_phrase(
+    r"return|(?:send|post|ship|bring)\w* (?:\w+ ){0,3}back|chang\w+ (?:of|your|my) (?:mind|heart)",
+    r"withdraw|cooling.off|ruckgabe|rucksend|zuruck(?:zu|ge)?(?:s[ae]nd|schick|geb)|widerruf|retour",
+    r"(?:send|schick|gib|geb)\w* (?:\w+ ){0,8}zuruck\b|renvo[yi]|retract|chang\w+ d'avis",
+    r"devol[uv]|devuelv|desist|res[oi]\b|restitu|recesso|rendere\b|arrepend|livre resolucao",
+    r"terug ?(?:te )?(?:ge)?(?:stu+r|zend)|stuur (?:\w+ ){0,8}terug\b|herroep|bedenktijd",
+)
+EXCHANGE = any_phrase(
+    r"exchang|swap|(?:another|different|wrong) (?:size|colou?r)|um(?:zu|ge)?tausch|tausch",
+    r"andere\w? (?:grosse|farbe|maat|kleur)|echang|autre (?:taille|couleur)|cambios\b|cambi\b",
+    r"(?:cambi\w+) (?:de |di |la |el |un |una |il )?(?:talla|taglia|color|articul|articol"
+    r"|produ|prodo|merce|prenda)|otr[ao] (?:talla|color)|altr[ao] (?:taglia|colore)",
+    r"troca|(?:om)?ruil",
+)
+DAMAGE = any_phrase(
+    r"damag|broken|breakage|fault|defe[ck]t|defeit|difett|wrong (?:item|product|thing)|beschadig",
+    r"(?:transport)?schade|kaputt|mangel|reklamation|falsche\w? (?:artikel|ware)|endommag|abim",
+    r"cass(?:e|ee|es|ees)\b|danad|danos?\b|rot[oa]s?\b|rotur|dannegg|danni\b",
+    r"rott[oaie]\b",
+    r"danific|partid[oa]s?\b|quebrad|avaria|kapot|verkeerde? (?:artikel|product)",
+)
+REFUND = any_phrase(
+    r"refund|reimburs|money back|(?:my|your|the) money|(?:zu)?(?:ruck)?erstatt|ruckzahl|geld\b",
+    r"gutschrift|gutgeschrieben|rembours|reembols|dinero|rimbors|soldi|estorn|dinheiro",
+    r"terug ?(?:te )?(?:ge)?(?:beta+l|stort)|storten",
+    r"(?:devol|devuelv)\w+ (?:\w+ )?(?:importe|valor)",
+)
+WARRANTY = any_phrase(r"warrant|guarantee|\w*garanti|garanzi|gewahrleist|repair|repar|ripar")
+# Marks a rule for some goods, customers or seasons only.
+SPECIAL_CASE = any_phrase(
+    r"sales?\b|clearance|outlet|gift|custom|personali[sz]|bespoke|christmas|holiday|international",
+    r"abroad|overseas|outside|wholesale|trade\b|business|subscription|except|non-|in.store",
+    r"reduziert|geschenk|gutschein|weihnacht|ausland|ausnahme|ausgeschlossen|ausschluss|sonder",
+    r"solde|cadeau|noel|etranger|personnalis|rebaja|regal[oi]|navidad|extranjero|excep|sald[io]",
+    r"natal|estero|eccezion|presentes?\b|estrangeiro|excec|kerst|buitenland|uitzonder|afgeprijsd",
+)
+DAYS = r"days?|tage?n?|tagig\w*|kalendertage?n?|jours?|dias?|giorn[oi]|gg|(?:kalender)?dag(?:en)?"
+WEEKS = r"weeks?|wochen?|semaines?|semanas?|settiman[ae]|weken"
+OTHER_UNITS = (
+    r"(?:working|business) days?|(?:bank)?(?:werk|arbeits)tage?n?|werkdag(?:en)?|months?|monate?n?"
+    r"|mois|mes(?:es|e|i)?|maand(?:en)?|hours?|stunden|heures|horas|ore|uur"
+)
