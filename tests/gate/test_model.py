@@ -154,8 +154,9 @@ class Gate:
         self.numbers = itertools.count()
         self.reached = set()
 
-    def record(self, condition, *, fresh=True):
-        is_same = condition.facts == {"version": str(self.model.facts)}
+    def sources(self, conditions, *, fresh=True):
+        record = conditions.record
+        is_same = record is None or record.facts == {"version": str(self.model.facts)}
         return None if is_same else Broken(Status.SUPERSEDED, "facts_changed")
 
     def news(self, connection, conditions):

@@ -47,6 +47,12 @@ class ScriptedClassifier:
         self._requests, self._words, self._picks = requests or ("status",), words, picks
         self._fields = {"is_sure": True, "language": "en"} | fields
 
+    def picks(self, desk, heading):
+        """It takes the passage under this heading for the sure answer to a question."""
+        passages = desk.help_pages.passages().values()
+        nearest = [each.key for each in passages if each.heading == heading]
+        self._picks = [{"nearest": nearest, "is_sure": True}]
+
     def answer(self, task):
         self.questions.append(task.question)
         start = (task.question.text or task.question.subject)[:100]

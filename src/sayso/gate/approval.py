@@ -47,6 +47,12 @@ STATUS_TEXT_BY_REASON = {
     (Status.SUPERSEDED, "unseen"): "Nobody was shown this in time, so it is made afresh. Not sent.",
     (Status.SUPERSEDED, "edited"): "Replaced by an edited version. This one was not sent.",
     (Status.SUPERSEDED, "facts_changed"): "The record changed. This reply was not sent.",
+    (Status.SUPERSEDED, "further_record"): "The sender has a further record. This was not sent.",
+    (Status.SUPERSEDED, "passage_changed"): "The help pages changed. This reply was not sent.",
+    (Status.SUPERSEDED, "playbook_off"): "Its playbook was switched off. This was not sent.",
+    (Status.SUPERSEDED, "task_done"): "The task is done, so a confirmation replaces it. Not sent.",
+    (Status.SUPERSEDED, "corrected"): "Its request was corrected. This reply was not sent.",
+    (Status.CANCELLED, "unanswered"): "The thank-you was closed unanswered. Nothing was sent.",
     (Status.SUPERSEDED, "newer_mail"): "The customer wrote again. This reply was not sent.",
     (Status.SUPERSEDED, "newer_message"): "A newer message came. This reply was not sent.",
     (
@@ -133,10 +139,8 @@ class Unreachable:
 class Checks(Protocol):
     """Checks conditions for the gate, which itself knows no record source and no mailbox."""
 
-    def record(
-        self, condition: RecordCondition, *, fresh: bool = True
-    ) -> Broken | Unreachable | None:
-        """Check a record's condition, or return None if it holds.
+    def sources(self, conditions: Conditions, *, fresh: bool = True) -> Broken | Unreachable | None:
+        """Check the conditions on the record and the desk, or return None if they hold.
 
         It may be slow, so it never runs inside a transaction. Unless `fresh`, its answer may lag.
         """

@@ -137,8 +137,7 @@ class Claims:
 
         None means that it must not be sent. Otherwise send only what `verify` returned.
         """
-        record = verified.conditions.record
-        finding = self._checks.record(record) if record else None
+        finding = self._checks.sources(verified.conditions)
         if isinstance(finding, Unreachable):
             self.hold(verified, finding.problem)
             return None
@@ -292,7 +291,7 @@ def record_sent(
         alerts.raise_alert(transaction, "sent_late", approval, message)
         is_repeat = approvals.c.message_hash == approval.message_hash
         if approval.inbound_id:
-            is_repeat = approvals.c.inbound_id == approval.inbound_id
+            is_repeat = queries.is_same_reply(approval)
         for repeat in queries.find(
             transaction.connection, queries.has_status(UNCLAIMED), is_repeat
         ):

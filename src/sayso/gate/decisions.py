@@ -92,8 +92,8 @@ class Decisions:
         """Approve exactly what the reviewer saw. A repeat gives the present state."""
         approval = self._load_for_approver(approval_id, actor)
         _require_hash(approval, seen_hash)
-        record = approval.conditions.record
-        finding = self._checks.record(record) if record and approval.status in UNCLAIMED else None
+        is_unclaimed = approval.status in UNCLAIMED
+        finding = self._checks.sources(approval.conditions) if is_unclaimed else None
         with self._database.write() as transaction:
             approval = self._load_or_expire(transaction, approval_id)
             _require_hash(approval, seen_hash)

@@ -70,9 +70,9 @@ def recheck_conditions(
         waiting = queries.fetch(connection, _WITH_CONDITIONS, after=after)
     for approval in waiting:
         conditions = approval.conditions
-        finding = checks.record(conditions.record, fresh=False) if conditions.record else None
-        if conditions.record and isinstance(finding, Broken):  # That answer may be the older one.
-            finding = checks.record(conditions.record)
+        finding = checks.sources(conditions, fresh=False)
+        if isinstance(finding, Broken):  # That answer may be the older one.
+            finding = checks.sources(conditions)
         if conditions.chat:
             with database.read() as connection:
                 finding = checks.news(connection, conditions)

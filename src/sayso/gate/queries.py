@@ -49,6 +49,11 @@ def newest_version(connection: Connection, approval: Approval) -> Approval:
     return approval
 
 
+def is_same_reply(approval: Approval) -> ColumnElement[bool]:
+    """The condition for the drafts of one reply to a mail. A confirmation is another reply."""
+    return (approvals.c.inbound_id == approval.inbound_id) & (approvals.c.step == approval.step)
+
+
 def created_by(creator: Actor) -> ColumnElement[bool]:
     return (approvals.c.creator_kind == creator.kind) & (approvals.c.created_by == creator.name)
 

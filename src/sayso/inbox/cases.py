@@ -4,19 +4,37 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
 
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import Connection, bindparam, func, or_, select
 
-from sayso.desk.case import MAX_EARLIER, Case, Earlier, ParsedMail, own_text
-from sayso.desk.decision import Desk, reply_address
+from sayso.desk.case import MAX_EARLIER, Case, Earlier, ParsedMail, SentReply, own_text
+from sayso.desk.classification import REQUEST_TYPES
+from sayso.desk.decision import reply_address
 from sayso.desk.reasons import Outcome, Reason
 from sayso.gate import queries
 from sayso.gate.approval import RESTORED
 from sayso.gate.status import IN_FLIGHT, Status
 from sayso.inbox import conversations, stored, threads
 from sayso.inbox.conversations import Conversation
+from sayso.inbox.services import Services
 from sayso.store.compiled import Compiled
 from sayso.store.tables import approvals, inbound, messages
 
+_MAX_SENT = 20
+# Such a mail leaves no doubt about the thread's record, as one whose record is unknown would.
+_IS_ABOUT_NO_RECORD = or_(
+    conversations.has_reason(Reason.OUT_OF_SCOPE),
+    conversations.asks_only("thanks"),
+    conversations.asks_only("question"),
+    conversations.WAS_DRAFTED_BY_THE_DESK,
+)
+_SENT_TO_CUSTOMER = Compiled(
+    select(approvals.c.id, inbound.c.request_id, inbound.c.thread_key)
+    .join_from(inbound, approvals, approvals.c.inbound_id == inbound.c.id)
+    .where(inbound.c.customer == bindparam("customer"), inbound.c.mailbox == bindparam("mailbox"))
+    .where(approvals.c.attempts > 0)
+    .order_by(approvals.c.seq.desc())
+    .limit(_MAX_SENT)
+)
 _MAILS_IN_THE_HOUR = Compiled(
     select(func.count().label("mails")).where(
         inbound.c.customer == bindparam("customer"),
@@ -38,14 +56,20 @@ def mails_of(connection: Connection, conversation: Conversation) -> Case:
     )
 
 
-def case_of(connection: Connection, conversation: Conversation, desk: Desk) -> Case:
+def case_of(services: Services, connection: Connection, conversation: Conversation) -> Case:
     """Return the whole case: the mails, and what the database knows about them."""
-    case, cap = mails_of(connection, conversation), desk.settings.mails_per_sender_per_hour
+    case, day_of = mails_of(connection, conversation), services.config.working_hours.day_of
+    cap = services.desks[conversation.mailbox].settings.mails_per_sender_per_hour
+    is_merged = len(case.parsed_mails) > 1
+    first = conversations.merged(connection, conversation)[0] if is_merged else conversation
     return replace(
         case,
         already_answered=_was_answered(connection, conversation, case.newest),
         over_rate_cap=_mails_in_the_hour(connection, conversation) > cap,
         lies_in_spam=stored.lies_in_junk(connection, conversation.seq),
+        sent=tuple(_sent_replies(connection, conversation)),
+        today=day_of(services.database.now()),
+        received_on=day_of(first.received_at),
         chosen=conversation.chosen,
         picked_id=conversation.picked_id,
     )
@@ -58,7 +82,7 @@ def _earlier(connection: Connection, conversation: Conversation) -> Iterator[Ear
         inbound.c.seq + 0 < conversation.seq,
         inbound.c.joined_to.is_distinct_from(conversation.id),
         inbound.c.outcome.in_((Outcome.DRAFT, Outcome.MANUAL_REVIEW)),
-        inbound.c.request_id.is_not(None) | ~conversations.has_reason(Reason.OUT_OF_SCOPE),
+        inbound.c.request_id.is_not(None) | ~_IS_ABOUT_NO_RECORD,
         newest_first=True,
         limit=MAX_EARLIER,
     )
@@ -71,6 +95,21 @@ def _earlier(connection: Connection, conversation: Conversation) -> Iterator[Ear
         is_answered = each.request_id and (each.joined_to or each.id) in answered
         text = own_text(stored.parsed_mail_of(connection, each.seq)) if is_answered else None
         yield Earlier(each.customer, each.subject, each.request_id, text)
+
+
+def _sent_replies(connection: Connection, conversation: Conversation) -> Iterator[SentReply]:
+    """Yield the latest replies that have left for this customer, or may have."""
+    whose = {"customer": conversation.customer, "mailbox": conversation.mailbox}
+    for row in _SENT_TO_CUSTOMER.rows(connection, whose):
+        reply = queries.get(connection, row["id"])
+        if reply and reply.status in (Status.SENT, *IN_FLIGHT):
+            by_desk = reply.conditions.desk.playbooks if reply.conditions.desk else ()
+            yield SentReply(
+                reply.draft.message_text,
+                row["request_id"],
+                playbooks=tuple(each for each in REQUEST_TYPES if each in by_desk),
+                is_in_thread=row["thread_key"] == conversation.thread_key,
+            )
 
 
 def _was_answered(connection: Connection, conversation: Conversation, parsed: ParsedMail) -> bool:
@@ -94,7 +133,7 @@ def _was_answered_in_another_copy(
     answered = (
         select(inbound.c.seq)
         .join(messages, messages.c.seq == inbound.c.seq)
-        .join(approvals, approvals.c.id == inbound.c.approval_id)
+        .join(approvals, approvals.c.inbound_id == func.coalesce(inbound.c.joined_to, inbound.c.id))
         .where(
             inbound.c.thread_key == conversation.thread_key,
             inbound.c.customer.in_((conversation.customer, stored.ERASED.customer)),
@@ -111,7 +150,7 @@ def _was_answered_before_a_restore(connection: Connection, conversation: Convers
     """Say whether Sent holds the copy of a reply that was still pending in the backup."""
     asked_again = (
         select(approvals.c.id)
-        .filter_by(inbound_id=conversation.id, reason=RESTORED)
+        .filter_by(inbound_id=conversation.id, step=conversation.step, reason=RESTORED)
         .where(queries.has_status_unindexed(Status.SUPERSEDED))
     )
     copies = select(messages.c.seq).where(

@@ -1,21 +1,36 @@
-"""Checks an approval's conditions against the records, the thread and the chat as they are now."""
+"""Checks an approval's conditions against the records, the desk, the thread and the chat."""
 
-from collections.abc import Mapping
+import time
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import lru_cache
 
 from sqlalchemy import Connection
 
 from sayso.channels import chats
-from sayso.desk.record import RecordSource, SourceUnavailable
+from sayso.desk.decision import Decision, Desk
+from sayso.desk.record import Record, RecordSource, SourceUnavailable
 from sayso.desk.sources import Match, Sources
-from sayso.gate.approval import Broken, Conditions, RecordCondition, Unreachable
+from sayso.gate.approval import (
+    Broken,
+    Conditions,
+    DeskCondition,
+    QuotedPassage,
+    RecordCondition,
+    Unreachable,
+)
 from sayso.gate.status import Status
 from sayso.inbox import threads
 from sayso.inbox.stored import Kind
 
 FACTS_CHANGED = Broken(Status.SUPERSEDED, "facts_changed")
+FURTHER_RECORD = Broken(Status.SUPERSEDED, "further_record")
+PASSAGE_CHANGED = Broken(Status.SUPERSEDED, "passage_changed")
+PLAYBOOK_OFF = Broken(Status.SUPERSEDED, "playbook_off")
 NEWER_MAIL = Broken(Status.SUPERSEDED, "newer_mail")
 ALREADY_ANSWERED = Broken(Status.CANCELLED, "already_answered")
+
+_LISTING_SECONDS = 15  # How long a remote source's list of a sender's records may be reused.
 
 
 def record_condition(sources: Sources, match: Match) -> RecordCondition:
@@ -28,35 +43,48 @@ def record_condition(sources: Sources, match: Match) -> RecordCondition:
         source=match.source,
         request_id=record.id,
         facts=record.facts,
+        details=record.details.as_text(),
         contacts=record.contacts,
         beside=tuple(name for name in sources.by_name if name != match.source),
         saved_at=saved_at,
     )
 
 
+def conditions_of(desk: Desk, decision: Decision, sender: str) -> Conditions:
+    """Return all that a desk's draft rests on, apart from its thread."""
+    record = record_condition(desk.sources, decision.match) if decision.match else None
+    if record and decision.found_among:
+        record = record.model_copy(update={"sender": sender, "found_among": decision.found_among})
+    passages = tuple(
+        QuotedPassage(key=each.key, page=each.page, heading=each.heading)
+        for each in decision.passages
+    )
+    return Conditions(
+        record=record,
+        desk=DeskCondition(name=desk.name, playbooks=decision.playbooks, passages=passages),
+    )
+
+
+def is_cheap_to_ask(sources: Sources) -> bool:
+    """Say whether all of them are read whole, so that a look-up costs no request."""
+    return all(source.extent() for source in sources.by_name.values())
+
+
 class StoredChecks:
     """Tells the gate whether the conditions of an approval still hold."""
 
-    def __init__(self, sources: Mapping[str, RecordSource]) -> None:
+    def __init__(self, sources: Mapping[str, RecordSource], desks: Iterable[Desk]) -> None:
         self._sources = sources
+        self._desks = {desk.name: desk for desk in desks}
+        self._recent_listing = lru_cache(maxsize=1000)(self._listing)
 
-    def record(
-        self, condition: RecordCondition, *, fresh: bool = True
-    ) -> Broken | Unreachable | None:
-        """Look the record up again. None if it is unchanged and still the only match."""
-        names = (condition.source, *condition.beside)
-        if not all(name in self._sources for name in names):
-            return FACTS_CHANGED
+    def sources(self, conditions: Conditions, *, fresh: bool = True) -> Broken | Unreachable | None:
+        """Ask the desk, its help pages and the records again. None if all is as it was signed."""
         try:
-            now = [
-                (name, record.id, record.facts, record.contacts)
-                for name in names
-                for record in self._sources[name].lookup(condition.request_id, fresh=fresh)
-            ]
+            broken = self._desk(conditions.desk) if conditions.desk else None
+            return broken or (self._record(conditions.record, fresh) if conditions.record else None)
         except SourceUnavailable as error:
             return Unreachable(str(error))
-        then = (condition.source, condition.request_id, condition.facts, condition.contacts)
-        return None if now == [then] else FACTS_CHANGED
 
     def news(self, connection: Connection, conditions: Conditions) -> Broken | None:
         """Look for a newer message or a colleague's answer. None if there is neither."""
@@ -69,3 +97,44 @@ class StoredChecks:
                 ):
                     return broken
         return None
+
+    def _desk(self, condition: DeskCondition) -> Broken | None:
+        desk = self._desks.get(condition.name)
+        if desk is None or not desk.playbooks.enabled.issuperset(condition.playbooks):
+            return PLAYBOOK_OFF
+        quoted = {each.key for each in condition.passages}
+        return PASSAGE_CHANGED if quoted and quoted - desk.help_pages.passages().keys() else None
+
+    def _record(self, condition: RecordCondition, fresh: bool) -> Broken | None:
+        names = (condition.source, *condition.beside)
+        if not all(name in self._sources for name in names):
+            return FACTS_CHANGED
+        if condition.sender:
+            listed = self._ids_of(condition.sender, names, fresh)
+            if listed is None or not listed.issubset(condition.found_among):
+                return FURTHER_RECORD
+        is_as_signed = [
+            name == condition.source and _is_unchanged(record, condition)
+            for name in names
+            for record in self._sources[name].lookup(condition.request_id, fresh=fresh)
+        ]
+        return None if is_as_signed == [True] else FACTS_CHANGED
+
+    def _ids_of(self, sender: str, names: tuple[str, ...], fresh: bool) -> set[str] | None:
+        """Return the ids of all of a sender's records, or None if they cannot all be listed."""
+        if fresh or is_cheap_to_ask(self._named(names)):
+            return self._listing(sender, names)
+        return self._recent_listing(sender, names, time.monotonic() // _LISTING_SECONDS)
+
+    def _listing(self, sender: str, names: tuple[str, ...], _period: float = 0) -> set[str] | None:
+        records = self._named(names).all_of(sender)
+        return None if records is None else {record.id for record in records}
+
+    def _named(self, names: Iterable[str]) -> Sources:
+        return Sources({name: self._sources[name] for name in names})
+
+
+def _is_unchanged(record: Record, signed: RecordCondition) -> bool:
+    now = (record.id, record.facts, record.contacts)
+    has_the_details = signed.details.items() <= record.details.as_text().items()
+    return now == (signed.request_id, signed.facts, signed.contacts) and has_the_details

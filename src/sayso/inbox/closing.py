@@ -40,7 +40,9 @@ def close_answered(transaction: Transaction, thread_key: str) -> None:
     for conversation in conversations.find(
         transaction.connection, inbound.c.thread_key == thread_key
     ):
-        if conversation.needs_a_person and _was_answered(transaction.connection, conversation):
+        # A colleague's "will do" is no confirmation, and nothing tells it from a "done".
+        may_close = conversation.needs_a_person and not conversation.is_confirming
+        if may_close and _was_answered(transaction.connection, conversation):
             if not conversation.reasons:
                 conversations.set_result(
                     transaction, conversation, reasons=[Reason.ALREADY_ANSWERED]

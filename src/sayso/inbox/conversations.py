@@ -128,7 +128,7 @@ def has_reason(reason: Reason) -> ColumnElement[bool]:
     return cast(inbound.c.reasons, Text).contains(f'"{reason}"', autoescape=True)
 
 
-def _asks_only(request: RequestType) -> ColumnElement[bool]:
+def asks_only(request: RequestType) -> ColumnElement[bool]:
     return func.coalesce(cast(inbound.c.requests, Text), "") == f'["{request}"]'
 
 
@@ -158,6 +158,7 @@ IS_OPEN_STOP = (
     & inbound.c.handled_at.is_(None)
     & inbound.c.joined_to.is_(None)
 )
+WAS_DRAFTED_BY_THE_DESK = func.coalesce(cast(inbound.c.playbooks, Text), "[]") != "[]"
 # For the digest. A stranger who cites a number may be a customer under another address.
 _IS_IDLE_STRANGER = ~inbound.c.is_known & (
     inbound.c.is_spam | has_reason(Reason.MISSING_REQUEST_ID) | has_reason(Reason.OUT_OF_SCOPE)
@@ -166,7 +167,7 @@ CAN_WAIT = (
     inbound.c.approval_id.is_(None)
     & ~inbound.c.is_urgent
     & (inbound.c.step == 0)
-    & (_IS_IDLE_STRANGER | _asks_only("thanks"))
+    & (_IS_IDLE_STRANGER | asks_only("thanks"))
 )
 
 _CONVERSATIONS = select(inbound, CAN_WAIT.label("can_wait_for_the_digest"))
@@ -291,6 +292,15 @@ def send_back(
     )
     afresh = {"stage": stage, "due_at": None, "tries": 0, "lease_id": None, "attention": None}
     update(transaction, conversation, **afresh | values)
+
+
+def decide_again(transaction: Transaction, conversation: Conversation, **values: Any) -> None:
+    """Have a conversation's card made afresh.
+
+    A question is also classified again, since the help pages may have changed.
+    """
+    stage = Stage.CLASSIFY if "question" in conversation.playbooks else Stage.DECIDE
+    send_back(transaction, conversation, stage, **values)
 
 
 def start_over(transaction: Transaction, conversation: Conversation, **values: Any) -> None:

@@ -1,6 +1,7 @@
 """Step 4: asks the desk about a classified conversation, and makes a card or a stop."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
 from sqlalchemy import Connection
@@ -8,13 +9,22 @@ from sqlalchemy import Connection
 from sayso.desk.decision import Decision
 from sayso.desk.reasons import Reason
 from sayso.desk.sources import Choice
-from sayso.gate import audit, queries
+from sayso.gate import audit, files, queries
 from sayso.gate.actor import Actor
-from sayso.gate.approval import Conditions, Proposal, RecordCondition
+from sayso.gate.approval import Conditions, Proposal
 from sayso.gate.status import Status
-from sayso.inbox import closing, conversations, merging, stored, threads, waiting
+from sayso.inbox import (
+    closing,
+    confirmations,
+    conversations,
+    merging,
+    stored,
+    tasks,
+    threads,
+    waiting,
+)
 from sayso.inbox.cases import case_of
-from sayso.inbox.checks import record_condition
+from sayso.inbox.checks import conditions_of
 from sayso.inbox.conversations import Conversation, Stage
 from sayso.inbox.known_recipients import is_known_recipient
 from sayso.inbox.services import Services
@@ -29,6 +39,7 @@ NOT_LOOKED_UP = frozenset((Reason.RATE_LIMITED, Reason.LOOKUP_FAILED, Reason.NEE
 NOT_ON_THE_RECORD = frozenset((Reason.SENDER_NOT_AUTHORIZED, Reason.REPLY_TO_MISMATCH))
 
 _LOOKUP_PAUSE = timedelta(seconds=1)
+_WRITTEN_AGAIN = "The customer has written again since. Read that mail first."
 _CRASHED = Decision(
     (Reason.DRAFT_FAILED,), note="The server died each time it looked at this mail."
 )
@@ -39,7 +50,7 @@ class _Findings:
     """What the record sources said. It is gathered first, since no transaction may wait for one."""
 
     decision: Decision
-    basis: RecordCondition | None = None
+    conditions: Conditions = field(default_factory=Conditions)
     choices: tuple[Choice, ...] = ()
 
 
@@ -61,25 +72,27 @@ def decide_next(services: Services, is_suspect: bool = False) -> bool:
 
 def decision_for(services: Services, conversation: Conversation) -> Decision:
     """Return what the desk would decide now, without storing it."""
-    desk = services.desks[conversation.mailbox]
+    desk, answer = services.desks[conversation.mailbox], conversation.answer
     with services.database.read() as connection:
-        case = case_of(connection, conversation, desk)
+        case = case_of(services, connection, conversation)
         thread_id = stored.provider_thread_of(connection, conversation.seq)
+        done = tasks.confirmed_by(connection, conversation) if conversation.is_confirming else ()
     try:
-        return desk.decide(case, conversation.answer, thread_id)
+        if done:
+            promises = tuple(each.promise for each in done)
+            return desk.confirm(case, answer, promises, done[0].request_id, thread_id)
+        return desk.decide(case, answer, thread_id)
     except Exception as error:  # A fault of ours stops this mail, not the queue behind it.
         return Decision((Reason.DRAFT_FAILED,), note=describe(error))
 
 
 def _look_up(services: Services, conversation: Conversation) -> _Findings:
-    sources = services.desks[conversation.mailbox].sources
+    desk, customer = services.desks[conversation.mailbox], conversation.customer
     decision = decision_for(services, conversation)
-    if decision.match:
-        return _Findings(decision, record_condition(sources, decision.match))
     # The sender's records also tell a customer from a stranger, even where none can be picked.
-    if NOT_LOOKED_UP.isdisjoint(decision.reasons):
-        return _Findings(decision, choices=sources.choices_for(conversation.customer))
-    return _Findings(decision)
+    has_choices = not decision.match and NOT_LOOKED_UP.isdisjoint(decision.reasons)
+    choices = desk.sources.choices_for(customer) if has_choices else ()
+    return _Findings(decision, conditions_of(desk, decision, customer), choices)
 
 
 def _apply(
@@ -91,39 +104,69 @@ def _apply(
         due_at = transaction.now + _LOOKUP_PAUSE
         conversations.update(transaction, conversation, tries=conversation.tries + 1, due_at=due_at)
         return
-    record, customer = decision.match.record if decision.match else None, conversation.customer
-    # A stranger who cites a record does not get merged with its contacts' mail.
-    contacts = record.contacts if record and record.has_contact(customer) else (customer,)
+    contacts = _contacts(conversation, decision)
     if merging.merge_if_related(
         services.state_machine, transaction, conversation, contacts, decision
     ):
         return
-    if decision.draft and threads.colleague_answered(connection, conversation, contacts):
-        decision = replace(decision, draft=None, reasons=(Reason.ALREADY_ANSWERED,))
-    elif decision.draft and merging.newer_open(connection, conversation, contacts):
-        # The customer has written more mails since than can be merged.
-        decision = replace(decision, draft=None, reasons=(Reason.RATE_LIMITED,))
+    decision = _in_view_of_the_thread(connection, conversation, contacts, decision)
+    findings = replace(findings, decision=decision)
     actor = Actor("desk", services.desks[conversation.mailbox].name)
-    _store(transaction, conversation, replace(findings, decision=decision), actor)
+    _store(transaction, conversation, findings, actor)
 
     if Reason.ALREADY_ANSWERED in decision.reasons:
         closing.close_answered(transaction, conversation.thread_key)
-    elif decision.draft and not waiting.is_worth_a_card(services, transaction, conversation):
+    if decision.draft is None:
+        return
+    if decision.match and not conversation.is_confirming:
+        tasks.follow_draft(services, transaction, conversation, decision)
+        if confirmations.begin_in_place_of(transaction, conversation, decision.playbooks):
+            return
+    if not waiting.is_worth_a_card(services, transaction, conversation):
         conversations.leave_waiting(transaction, conversation)
-    elif decision.draft:
-        thread = threads.as_it_stands(connection, conversation, contacts)
-        proposal = Proposal(
-            draft=decision.draft,
-            creator=actor,
-            recipient_label=decision.recipient_name or decision.draft.recipient_id,
-            thread_key=conversation.thread_key,
-            lifetime=services.policy.lifetime(actor.name),
-            conditions=Conditions(record=findings.basis, thread=thread),
-            desk=actor.name,
-            inbound_id=conversation.id,
-            supersedes=_predecessor(connection, conversation),
-        )
-        services.state_machine.add(transaction, proposal, actor)
+        return
+    for file in decision.files:
+        files.store(transaction, file.name, file.content_type, file.content)
+    thread = threads.as_it_stands(connection, conversation, contacts)
+    proposal = Proposal(
+        draft=decision.draft,
+        creator=actor,
+        recipient_label=decision.recipient_name or decision.draft.recipient_id,
+        thread_key=conversation.thread_key,
+        lifetime=services.policy.lifetime(actor.name),
+        conditions=findings.conditions.model_copy(update={"thread": thread}),
+        desk=actor.name,
+        inbound_id=conversation.id,
+        supersedes=_predecessor(connection, conversation),
+        step=conversation.step,
+    )
+    services.state_machine.add(transaction, proposal, actor)
+
+
+def _contacts(conversation: Conversation, decision: Decision) -> Collection[str]:
+    """Return who counts as its customer. A stranger who cites a record is none of its contacts."""
+    record, customer = decision.match and decision.match.record, conversation.customer
+    return record.contacts if record and record.has_contact(customer) else (customer,)
+
+
+def _in_view_of_the_thread(
+    connection: Connection,
+    conversation: Conversation,
+    contacts: Collection[str],
+    decision: Decision,
+) -> Decision:
+    """Drop a draft that the thread has overtaken. A confirmation is owed all the same."""
+    if decision.draft is None:
+        return decision
+    has_written_again = bool(merging.newer_open(connection, conversation, contacts))
+    if conversation.is_confirming:
+        notes = (decision.note, _WRITTEN_AGAIN if has_written_again else None)
+        return replace(decision, note=" ".join(filter(None, notes)) or None)
+    if threads.colleague_answered(connection, conversation, contacts):
+        return replace(decision, draft=None, reasons=(Reason.ALREADY_ANSWERED,))
+    if has_written_again:  # More mails than can be merged.
+        return replace(decision, draft=None, reasons=(Reason.RATE_LIMITED,))
+    return decision
 
 
 def _store(
@@ -150,12 +193,14 @@ def _store(
         is_urgent=decision.is_urgent,
         is_spam=bool(found and found.is_spam and not is_known),
     )
+    # After a wrong choice, the reviewer rejects its card and takes another of the same guesses.
+    guesses = conversation.guesses if decision.draft and conversation.chosen else decision.guesses
     conversations.update(
         transaction,
         conversation,
         note=decision.note or _own_note(conversation, decision),
         choices=[vars(each) for each in findings.choices] or None,
-        guesses=[each.model_dump() for each in decision.guesses] or None,
+        guesses=[each.model_dump() for each in guesses] or None,
         is_known=is_known,
         attention=None,
     )

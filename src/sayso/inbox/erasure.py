@@ -20,7 +20,9 @@ from sayso.store.tables import (
     callbacks,
     files,
     inbound,
+    lessons,
     messages,
+    tasks,
     uploads,
 )
 from sayso.store.tables import conversation_lines as lines
@@ -81,12 +83,17 @@ def drop_files(connection: Connection, digests: Collection[str]) -> None:
 
 
 def erase_mail(transaction: Transaction, seqs: Collection[int], actor: Actor) -> None:
-    """Erase the text, the subject and the addresses of stored messages."""
+    """Erase stored messages' text, subject and addresses, with their tasks and lessons."""
     connection, seqs = transaction.connection, list(seqs)
     connection.execute(bodies.delete().where(bodies.c.message_seq.in_(seqs)))
     connection.execute(
         messages.update().where(messages.c.seq.in_(seqs)).values(correspondents=None)
     )
+    theirs = select(inbound.c.id).where(inbound.c.seq.in_(seqs))
+    connection.execute(tasks.delete().where(tasks.c.inbound_id.in_(theirs)))
+    # The lesson of merged mails was made from them all.
+    taught = theirs.union(theirs.with_only_columns(inbound.c.joined_to))
+    connection.execute(lessons.delete().where(lessons.c.inbound_id.in_(taught)))
     blank = inbound.update().where(inbound.c.seq.in_(seqs)).values(_BLANK_CONVERSATION)
     for conversation_id in connection.scalars(blank.returning(inbound.c.id)).all():
         audit.record(transaction, actor, "text.erased", conversation_id)

@@ -10,7 +10,7 @@ from sayso.gate import audit, queries
 from sayso.gate.actor import SERVER
 from sayso.gate.state_machine import StateMachine
 from sayso.gate.status import OPEN, UNCLAIMED, Status
-from sayso.inbox import conversations, threads
+from sayso.inbox import conversations, tasks, threads
 from sayso.inbox.checks import NEWER_MAIL
 from sayso.inbox.conversations import Attention, Conversation, Stage
 from sayso.inbox.stored import Kind
@@ -35,14 +35,15 @@ def merge_if_related(
     True if it was merged. The newest of them is then classified and decided again.
     """
     connection, about = transaction.connection, decision.request_id
-    if Reason.NEEDS_ACTION in decision.reasons:
+    if Reason.NEEDS_ACTION in decision.reasons or conversation.is_confirming:
         return False
     has_company = not threads.is_alone(connection, conversation)
     later = newer_open(connection, conversation, contacts) if has_company else []
+    later = [each for each in later if not each.is_confirming]
     if fitting := _fitting(connection, conversation, later):
         _merge(state_machine, transaction, [conversation, *fitting[:-1]], fitting[-1])
         return True
-    older = _older_in_thread(connection, conversation, contacts, about) if has_company else None
+    older = _older_in_thread(connection, conversation, contacts, decision) if has_company else None
     # A mail that may be forged is not known to come from the same sender.
     if older is None and about and Reason.SENDER_UNVERIFIED not in decision.reasons:
         older = _older_elsewhere(connection, conversation, decision)
@@ -75,9 +76,13 @@ def _is_open(connection: Connection, conversation: Conversation) -> bool:
 
 
 def _older_in_thread(
-    connection: Connection, conversation: Conversation, contacts: Collection[str], about: str | None
+    connection: Connection,
+    conversation: Conversation,
+    contacts: Collection[str],
+    decision: Decision,
 ) -> Conversation | None:
-    for older in _before(connection, conversation, thread_key=conversation.thread_key):
+    about = decision.request_id
+    for older in _before(connection, conversation, decision, thread_key=conversation.thread_key):
         # It may be in a backoff, and it may hold the second issue.
         is_unjudged = older.is_unsettled and is_among(older.customer, contacts)
         fits = _is_same_customer(older, conversation) and older.request_id in (None, about)
@@ -98,10 +103,10 @@ def _is_still_asking(connection: Connection, conversation: Conversation) -> bool
 def _older_elsewhere(
     connection: Connection, conversation: Conversation, decision: Decision
 ) -> Conversation | None:
-    about = decision.request_id or ""
     # Anyone can type a contact's address into a form, and must not keep that contact from a card.
     doubts = {Reason.SENDER_UNVERIFIED, Reason.SENDER_NOT_AUTHORIZED}.difference(decision.reasons)
-    for older in _before(connection, conversation, mailbox=conversation.mailbox, request_id=about):
+    same = {"mailbox": conversation.mailbox, "request_id": decision.request_id or ""}
+    for older in _before(connection, conversation, decision, **same):
         if not (conversation.customer and _is_same_customer(older, conversation)):
             continue
         card = queries.get(connection, older.approval_id or "")
@@ -134,10 +139,20 @@ def _is_same_customer(one: Conversation, other: Conversation) -> bool:
     return mailbox_key(one.customer) == mailbox_key(other.customer)
 
 
-def _before(connection: Connection, conversation: Conversation, **same: str) -> list[Conversation]:
+def _before(
+    connection: Connection, conversation: Conversation, decision: Decision, **same: str
+) -> list[Conversation]:
+    """List the earlier conversations that may be merged into this one, newest first."""
     alike = (inbound.c[name] == value for name, value in same.items())
     earlier = (inbound.c.seq + 0 < conversation.seq, inbound.c.joined_to.is_(None))
-    return conversations.find(connection, *alike, *earlier, newest_first=True, limit=MAX_MERGED)
+    found = conversations.find(connection, *alike, *earlier, newest_first=True, limit=MAX_MERGED)
+    return [each for each in found if not each.is_confirming or _asks_again(each, decision)]
+
+
+def _asks_again(confirming: Conversation, decision: Decision) -> bool:
+    """Say whether a new draft is about the very thing that an unsent confirmation tells."""
+    is_same_record = confirming.request_id == decision.request_id
+    return is_same_record and not set(confirming.playbooks).isdisjoint(decision.playbooks)
 
 
 def _fitting(
@@ -173,8 +188,9 @@ def _merge(
         if reply and reply.status in UNCLAIMED:
             state_machine.withdraw(transaction, reply, NEWER_MAIL, SERVER)
     for older in earlier:
+        tasks.hand_over(transaction, older, newest)
         conversations.set_result(
-            transaction, older, joined_to=newest.id, stage=Stage.DONE, due_at=None
+            transaction, older, joined_to=newest.id, stage=Stage.DONE, due_at=None, step=0
         )
         if older.thread_key != newest.thread_key:  # So that news in either thread counts for both.
             for table in (messages, inbound, thread_links):

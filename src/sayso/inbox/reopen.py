@@ -7,10 +7,11 @@ from sayso.gate.approval import LEFT_BEFORE, RESTORED, Approval, Broken
 from sayso.gate.status import Status
 from sayso.inbox import conversations, threads
 from sayso.inbox.closing import BY_A_MOVE, BY_A_REPLY
-from sayso.inbox.conversations import Conversation, Stage
+from sayso.inbox.conversations import Conversation
 from sayso.store import Transaction
 
 UNSEEN = Broken(Status.SUPERSEDED, "unseen")
+UNANSWERED = Broken(Status.CANCELLED, "unanswered")
 
 _UNSENT = {
     Status.EXPIRED: Reason.DRAFT_EXPIRED,
@@ -20,7 +21,7 @@ _UNSENT = {
 }
 _REPLACED_AT_ONCE = ("edited", RESTORED)
 _ANSWERED = (Reason.ALREADY_ANSWERED, LEFT_BEFORE)
-_RETURNED = frozenset((*_UNSENT.values(), Reason.REPLY_BOUNCED))
+_RETURNED = frozenset((*_UNSENT.values(), Reason.REPLY_BOUNCED, Reason.NEEDS_JUDGEMENT))
 
 
 def follow_approval(transaction: Transaction, approval: Approval) -> None:
@@ -40,8 +41,8 @@ def follow_approval(transaction: Transaction, approval: Approval) -> None:
     elif approval.reason == UNSEEN.reason:
         conversations.leave_waiting(transaction, conversation)
     elif approval.status is Status.SUPERSEDED and approval.reason not in _REPLACED_AT_ONCE:
-        conversations.send_back(transaction, conversation, Stage.DECIDE)
-    elif approval.status in _UNSENT:
+        conversations.decide_again(transaction, conversation)
+    elif approval.status in _UNSENT and approval.reason != UNANSWERED.reason:
         is_answered = approval.reason in _ANSWERED
         reason = Reason.ALREADY_ANSWERED if is_answered else _UNSENT[approval.status]
         return_to_queue(transaction, conversation, reason)
@@ -78,5 +79,5 @@ def undo_move(transaction: Transaction, conversation: Conversation, actor: Actor
             transaction, actor, "mail.returned", conversation.id, reasons=list(conversation.reasons)
         )
     else:  # It was waiting for its card.
-        conversations.send_back(transaction, conversation, Stage.DECIDE)
+        conversations.decide_again(transaction, conversation)
         audit.record(transaction, actor, "mail.rerun", conversation.id)

@@ -17,7 +17,7 @@ from sayso.gate.approval import Approval, Broken, Conditions, Proposal, RecordCo
 from sayso.gate.refusal import Refusal, conflict
 from sayso.gate.status import Status
 from sayso.inbox import conversations, stored, threads
-from sayso.inbox.checks import record_condition
+from sayso.inbox.checks import FACTS_CHANGED, record_condition
 from sayso.inbox.conversations import Conversation, Stage
 from sayso.inbox.services import Services
 from sayso.store import Transaction
@@ -49,7 +49,8 @@ def add_card(
         fix = "Do what it asks at the place that it names, then mark it handled."
         raise conflict("automated", "A robot wrote this mail, so it gets no reply.", fix)
     parsed = stored.parsed_mail_of(connection, conversation.seq)
-    recipient = reply_address(parsed)
+    old = reply.edit_of
+    recipient = old.draft.recipient_id if old else reply_address(parsed)
     draft = mail_draft.reply_draft(
         conversation.mailbox,
         services.config.mailboxes[conversation.mailbox],
@@ -61,6 +62,8 @@ def add_card(
     contacts = (conversation.customer, recipient, *(reply.basis.contacts if reply.basis else ()))
     thread = threads.as_it_stands(connection, conversation, contacts)
     kept = {"awaits_number": reply.ask_for_number, "saved_reply": reply.saved_reply}
+    if old is None:
+        conversations.set_result(transaction, conversation, playbooks=())
     conversations.update(transaction, conversation, stage=Stage.DONE, due_at=None, **kept)
     proposal = Proposal(
         draft=draft,
@@ -68,14 +71,16 @@ def add_card(
         recipient_label=draft.recipient_id,
         thread_key=conversation.thread_key,
         lifetime=services.policy.lifetime(desk),
-        conditions=Conditions(record=reply.basis, thread=thread),
+        conditions=Conditions(record=reply.basis, thread=thread, desk=old and old.conditions.desk),
         desk=desk,
         inbound_id=conversation.id,
+        step=conversation.step,
     )
-    if old := reply.edit_of:
+    if old:
         proposal = replace(
             proposal,
-            draft=replace(draft, message_text=reply.text),  # As typed, with no signature added.
+            # As typed, with no signature added.
+            draft=replace(draft, message_text=reply.text, attachments=old.draft.attachments),
             creator=old.creator,
             recipient_label=old.recipient_label,
             edited_by=old.edited_by,
@@ -109,9 +114,10 @@ def carried_text(services: Services, conversation: Conversation) -> ReplyText | 
         saved_reply=conversation.saved_reply,
         edit_of=card if card.edited_by else None,
     )
-    if basis is None or not isinstance(services.checks.record(basis), Broken):
+    finding = services.checks.sources(card.conditions)
+    if not isinstance(finding, Broken):
         return reply
-    if desk is None:
+    if finding != FACTS_CHANGED or basis is None or desk is None:
         return None
     with suppress(Refusal, SourceUnavailable):
         if conversation.saved_reply and card.creator_kind != "desk" and not card.edited_by:
@@ -119,7 +125,9 @@ def carried_text(services: Services, conversation: Conversation) -> ReplyText | 
         if match := _record_for(
             desk, basis.request_id, conversation.customer, card.draft.recipient_id
         ):
-            return replace(reply, basis=record_condition(desk.sources, match))
+            found_by = {"sender": basis.sender, "found_among": basis.found_among}
+            fresh = record_condition(desk.sources, match).model_copy(update=found_by)
+            return replace(reply, basis=fresh)
     return None
 
 

@@ -134,9 +134,10 @@ def _note_left_before_restore(
         audit.record(transaction, SERVER, _CONFIRMED, left.id)
         _cancel_repeats(transaction, state_machine, left)
     conversation = conversations.get(connection, left.inbound_id or "")
-    # Unless another reply has left since, or it is judged with a later mail.
+    # Unless another reply has left or is due since, or it is judged with a later mail.
     if (
         conversation
+        and conversation.step == left.step
         and not conversation.joined_to
         and (conversation.is_unsettled or conversation.outcome is Outcome.MANUAL_REVIEW)
     ):
@@ -151,9 +152,10 @@ def _note_left_before_restore(
 
 
 def _cancel_repeats(transaction: Transaction, state_machine: StateMachine, left: Approval) -> None:
-    is_repeat = approvals.c.id == queries.newest_version(transaction.connection, left).id
+    newest = queries.newest_version(transaction.connection, left)
+    is_repeat = (approvals.c.id == newest.id) & (approvals.c.step == left.step)
     if left.inbound_id:
-        is_repeat |= approvals.c.inbound_id == left.inbound_id
+        is_repeat |= queries.is_same_reply(left)
     for repeat in queries.find(transaction.connection, is_repeat, queries.has_status(UNCLAIMED)):
         state_machine.move(transaction, repeat, Status.CANCELLED, SERVER, reason=LEFT_BEFORE)
 

@@ -35,11 +35,11 @@ class Services:
             else RowCountGuard(source, name, self.database)
             for name, source in open_sources(config, self.database).items()
         }
-        self.checks = StoredChecks(self.sources)
         self.desks = {  # By mailbox.
             settings.mailbox: Desk(name, config, self.sources)
             for name, settings in config.desks.items()
         }
+        self.checks = StoredChecks(self.sources, self.desks.values())
         self.drafters = open_drafters(self)
 
     def _remember_recipients(self, transaction: Transaction, approval: Approval) -> None:

@@ -1,22 +1,28 @@
-"""What a person can do with a mail that stopped. None of it sends: a reply is a new draft."""
+"""What a person can do with a stop or a task. None of it sends: a reply is a new draft."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from hashlib import sha256
 
 from sqlalchemy import Connection
 
 from sayso.desk.decision import Desk
 from sayso.desk.guesses import Guess
 from sayso.desk.reasons import CLASSIFIER_REASONS, Outcome, Reason, lacks_a_number
-from sayso.gate import audit
+from sayso.gate import audit, queries
 from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval
-from sayso.gate.refusal import conflict, forbidden, not_found
-from sayso.inbox import closing, conversations, corrections, replies, waiting
+from sayso.gate.refusal import Refusal, conflict, forbidden, not_found
+from sayso.gate.status import UNCLAIMED
+from sayso.inbox import closing, confirmations, conversations, corrections, replies, tasks, waiting
 from sayso.inbox.conversations import Attention, Conversation, Stage
 from sayso.inbox.corrections import Correction
+from sayso.inbox.decide import decision_for
+from sayso.inbox.reopen import UNANSWERED
 from sayso.inbox.replies import ReplyText
 from sayso.inbox.services import Services
+from sayso.inbox.tasks import State, Task
 from sayso.store import Transaction
 
 
@@ -28,7 +34,19 @@ def can_be_acted_on(conversation: Conversation) -> bool:
 
 def may_be_overruled(conversation: Conversation) -> bool:
     """Say whether the classifier alone stopped it."""
-    return bool(conversation.reasons) and CLASSIFIER_REASONS.issuperset(conversation.reasons)
+    reasons = () if conversation.is_confirming else conversation.reasons
+    return bool(reasons) and CLASSIFIER_REASONS.issuperset(reasons)
+
+
+def may_close_unanswered(conversation: Conversation) -> bool:
+    """Say whether it is only a thank-you."""
+    taken_for = conversation.playbooks or conversation.requests
+    return taken_for == ("thanks",) and not conversation.joined_to
+
+
+def key_of(guess: Guess) -> str:
+    """Return what a button calls a guess by. It changes with all that its card would rest on."""
+    return sha256(guess.model_dump_json().encode()).hexdigest()[:8]
 
 
 class Stops:
@@ -56,15 +74,53 @@ class Stops:
             closing.close(transaction, conversation, actor.name, actor)
 
     def mark_all_handled(self, conversation_ids: Iterable[str], actor: Actor) -> int:
-        """Mark those that still need a person as handled, and return how many."""
+        """Mark those that still need a person as handled, but no confirmation. Returns how many."""
         count = 0
         with self._services.database.write() as transaction:
             for conversation_id in conversation_ids:
                 conversation = self._decidable(transaction.connection, conversation_id, actor)
-                if conversation.needs_a_person:
+                if conversation.needs_a_person and not conversation.is_confirming:
                     closing.close(transaction, conversation, actor.name, actor)
                     count += 1
         return count
+
+    def close_unanswered(self, conversation_id: str, actor: Actor) -> None:
+        """Close a thank-you, and end the card that would have returned it."""
+        with self._services.database.write() as transaction:
+            conversation = self._decidable(transaction.connection, conversation_id, actor)
+            card = queries.get(transaction.connection, conversation.approval_id or "")
+            has_card = card and card.status in UNCLAIMED
+            if not (
+                may_close_unanswered(conversation) and (has_card or conversation.needs_a_person)
+            ):
+                raise conflict("not_a_thank_you", "This is no thank-you that waits for its reply.")
+            if card and has_card:
+                self._services.state_machine.withdraw(transaction, card, UNANSWERED, actor)
+            closing.close(transaction, conversation, actor.name, actor)
+
+    def finish_task(self, task_id: str, actor: Actor) -> Task:
+        """Take a person's word that a task is done, and have its confirmation's card made."""
+        with self._services.database.write() as transaction:
+            task, conversation = self._task(transaction.connection, task_id, actor)
+            if task.state is State.DROPPED:
+                raise conflict("task_closed", "This task was dropped. No confirmation is made.")
+            if task.state is State.OPEN:
+                self._require_desk(conversation, "Drop the task, and tell the customer yourself.")
+                tasks.end(transaction, task, State.DONE, actor)
+                state_machine = self._services.state_machine
+                confirmations.begin_if_due(state_machine, transaction, conversation.id, actor)
+            return tasks.get(transaction.connection, task_id) or task
+
+    def drop_task(self, task_id: str, actor: Actor) -> Task:
+        """Close a task with no confirmation."""
+        with self._services.database.write() as transaction:
+            task, _ = self._task(transaction.connection, task_id, actor)
+            if task.state is State.CLOSED:
+                fix = "Reject its confirmation if that should not leave."
+                raise conflict("task_closed", "This task is done already.", fix)
+            if task.is_unfinished:
+                tasks.end(transaction, task, State.DROPPED, actor)
+            return tasks.get(transaction.connection, task_id) or task
 
     def take(self, conversation_id: str, actor: Actor) -> None:
         """Tell the team that this reviewer has the stop. It locks nobody out."""
@@ -85,6 +141,26 @@ class Stops:
             else:
                 self._require_desk(conversation)
                 conversations.start_over(transaction, conversation, attention=Attention.WANTED)
+
+    def choose(self, conversation_id: str, actor: Actor, key: str) -> None:
+        """Have the card of an offered guess made, after the desk's checks. It teaches nothing."""
+        with self._acting(conversation_id, actor) as (_, seen):
+            self._require_desk(seen)
+        guess = next((each for each in seen.guesses if key_of(each) == key), None)
+        if guess is None:
+            raise _guess_changed()
+        decision = decision_for(self._services, replace(seen, chosen=guess))
+        if Reason.LOOKUP_FAILED in decision.reasons:
+            raise conflict("lookup_failed", Reason.LOOKUP_FAILED.words, "Try again in a moment.")
+        with self._acting(conversation_id, actor) as (transaction, conversation):
+            if decision.draft and guess in conversation.guesses:
+                audit.record(transaction, actor, "mail.overruled", conversation.id)
+                chosen = {"chosen": guess.model_dump(), "overruled_by": actor.name}
+                self._decide_again(transaction, conversation, **chosen)
+                return
+            audit.record(transaction, actor, "mail.rerun", conversation.id)  # For fresh guesses.
+            conversations.start_over(transaction, conversation, attention=Attention.WANTED)
+        raise _guess_changed()
 
     def only_asks_for_status(self, conversation_id: str, actor: Actor) -> None:
         """Overrule the classifier, and count that as a correction."""
@@ -205,6 +281,14 @@ class Stops:
         self._services.policy.require_approver(actor, conversation.mailbox, desk)
         return conversation
 
+    def _task(
+        self, connection: Connection, task_id: str, actor: Actor
+    ) -> tuple[Task, Conversation]:
+        task = tasks.get(connection, task_id)
+        if task is None:
+            raise not_found("task")
+        return task, self._decidable(connection, task.inbound_id, actor)
+
     def _readable(self, connection: Connection, conversation_id: str, actor: Actor) -> Conversation:
         conversation = conversations.get(connection, conversation_id)
         if conversation is None:
@@ -218,7 +302,12 @@ class Stops:
             actor, mailbox, self._services.config.desk_of(mailbox)
         )
 
-    def _require_desk(self, conversation: Conversation) -> Desk:
+    def _require_desk(self, conversation: Conversation, fix: str = "Write your own reply.") -> Desk:
         if conversation.mailbox not in self._services.desks:
-            raise conflict("no_desk", "This mailbox has no desk any more.", "Write your own reply.")
+            raise conflict("no_desk", "This mailbox has no desk any more.", fix)
         return self._services.desks[conversation.mailbox]
+
+
+def _guess_changed() -> Refusal:
+    problem = "The mail, its record or the help pages have changed since this was offered."
+    return conflict("guess_changed", problem, "Look at the mail again.")

@@ -125,7 +125,7 @@ def _decide_again(transaction: Transaction, conversation: Conversation, actor: A
     """Have the desk decide again, on the record and the thread as they are now."""
     audit.record(transaction, actor, "mail.rerun", conversation.id)
     attention = Attention.WANTED if actor.kind == "reviewer" else None
-    conversations.send_back(transaction, conversation, Stage.DECIDE, attention=attention)
+    conversations.decide_again(transaction, conversation, attention=attention)
 
 
 def make_card(

@@ -380,6 +380,7 @@ tasks = Table(
     Column("step", Integer),  # That of the reply which confirms it.
     Index("tasks_id", "id", unique=True),
     Index("tasks_inbound", "inbound_id"),
+    Index("tasks_record", "request_id"),
     Index("tasks_state", "state", "seq"),
 )
 
@@ -399,6 +400,31 @@ corrections = Table(
     Column("kind", Text, nullable=False),
     Column("corrected_by", Text, nullable=False),
     Column("corrected_at", Instant, nullable=False),
+    Column("predicted", NullableJson),
+    Column("requests", NullableJson),
+)
+
+# What the local classifier learns from. The text of a corrected mail stays in `bodies`.
+lessons = Table(
+    "lessons",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    Column("id", Text, nullable=False),
+    Column("mailbox", Text, nullable=False),
+    Column("inbound_id", Text),  # The corrected mail. Else the next four tell of an import.
+    Column("import_id", Text),
+    Column("file", Text),
+    Column("subject", Text),
+    Column("text", Text),
+    Column("requests", JSON, nullable=False),
+    Column("taught_by", Text, nullable=False),
+    Column("taught_at", Instant, nullable=False),
+    Column("model", Text),  # The weights that made `reading`.
+    Column("reading", Text),  # Its vector and scores, which the agent made and alone understands.
+    Column("use", Text, nullable=False),
+    Index("lessons_id", "id", unique=True),
+    Index("lessons_mailbox", "mailbox", "taught_at"),
+    Index("lessons_inbound", "inbound_id"),
 )
 
 absences = Table(

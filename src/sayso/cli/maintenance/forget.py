@@ -25,7 +25,7 @@ from sayso.gate.actor import CONSOLE
 from sayso.gate.approval import Approval
 from sayso.gate.state_machine import StateMachine
 from sayso.gate.status import IN_FLIGHT, OPEN, UNCLAIMED, Status
-from sayso.inbox import conversations, erasure
+from sayso.inbox import conversations, erasure, tasks
 from sayso.inbox.conversations import Conversation, Stage
 from sayso.inbox.reopen import follow_approval
 from sayso.inbox.services import Services
@@ -45,6 +45,7 @@ from sayso.store.tables import (
     health,
     ignored_senders,
     inbound,
+    lessons,
     messages,
     request_keys,
     thread_links,
@@ -54,6 +55,7 @@ from sayso.store.tables import (
 )
 from sayso.store.tables import conversation_lines as lines
 from sayso.store.tables import conversations as chats
+from sayso.store.tables import tasks as task_rows
 
 _WORKING_PREFIX = ".rewriting-"
 
@@ -64,9 +66,10 @@ _DELETED_IF_NAMED = (
     request_keys,
     thread_links,
     ignored_senders,
+    lessons,
     webhook_posts,
 )
-_REDACTED_IF_NAMED = ((alerts, "message"), (health, "problem"))
+_REDACTED_IF_NAMED = ((alerts, "message"), (health, "problem"), (task_rows, "detail"))
 
 
 @dataclass
@@ -261,7 +264,9 @@ class _Forgetting:
         connection = transaction.connection
         head = conversations.get(connection, conversation.joined_to or "") or conversation
         reply = queries.get(connection, head.approval_id or "")
-        if not (head.is_unsettled or head.is_open_stop or (reply and reply.status in OPEN)):
+        is_open = head.is_unsettled or head.is_open_stop or (reply and reply.status in OPEN)
+        promised = [each for each in tasks.of(connection, head) if each.is_unfinished]
+        if not (is_open or promised):
             return True
         if reply and reply.status in IN_FLIGHT and self._is_in_use:
             self.result.left[conversation.id] = f"Its reply {reply.id} may be on its way."
@@ -275,6 +280,8 @@ class _Forgetting:
             why = "It names them, and someone else still awaits its answer."
             self.result.left[conversation.id] = why
             return False
+        for task in promised:
+            tasks.end(transaction, task, tasks.State.DROPPED, CONSOLE)
         self._end_and_erase(transaction, [reply] if reply else [])
         _mark_handled(transaction, conversations.get(connection, head.id) or head)
         return True

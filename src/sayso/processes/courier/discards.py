@@ -20,8 +20,9 @@ _CHECK_EVERY = timedelta(minutes=1)
 
 _PER_TRANSACTION = 50
 _BIN_LIFETIME = timedelta(days=31)  # Providers empty spam and trash after 30 days.
-# People delete what they have answered. That says nothing about an answer that then went astray.
-_REPLY_WENT_ASTRAY = exists().where(
+# People delete what they have answered. That says nothing about a confirmation, or about an answer
+# that then went astray.
+_IS_STILL_OWED = (inbound.c.step > 0) | exists().where(
     approvals.c.id == inbound.c.approval_id, approvals.c.approved_at.is_not(None)
 )
 
@@ -113,7 +114,7 @@ class Discards:
             .add_columns(messages.c.folder)
             .join_from(inbound, member, (member.c.thread_key == inbound.c.thread_key) & belongs)
             .join(messages, messages.c.seq == member.c.seq)
-            .where(which, inbound.c.mailbox == self._mailbox, ~_REPLY_WENT_ASTRAY)
+            .where(which, inbound.c.mailbox == self._mailbox, ~_IS_STILL_OWED)
         )
         found, found_in_junk = defaultdict(list), set()
         for row in connection.execute(query):

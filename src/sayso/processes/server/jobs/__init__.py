@@ -21,6 +21,7 @@ from sayso.processes.server.context import ServerContext
 from sayso.processes.server.jobs import retention, webhooks
 from sayso.processes.server.jobs.delays import explain_delays
 from sayso.processes.server.jobs.records import MissingRecords, rerun_failed_lookups, watch_source
+from sayso.processes.server.jobs.tasks import TaskWatch
 from sayso.processes.server.jobs.watchdog import (
     Monitor,
     SilenceCheck,
@@ -89,15 +90,17 @@ def _run_maintenance(services: ServerServices) -> None:
 
 
 class _Recheck:
-    """Checks open approvals and stopped mail against the records again, a batch at each call."""
+    """Checks tasks, open approvals and stops against the records again, a batch at each call."""
 
     def __init__(self, services: ServerServices) -> None:
         self._services = services
         self._after = 0
         self._missing = MissingRecords(services)
+        self._tasks = TaskWatch(services)
 
     def __call__(self) -> None:
         services = self._services
+        self._tasks()  # First, so that a confirmation replaces the card which its step outdates.
         self._after = expiry.recheck_conditions(
             services.database, services.state_machine, services.checks, SERVER, self._after
         )

@@ -3,9 +3,10 @@
 import time
 from collections.abc import Callable
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any, get_args
 
-from sqlalchemy import Select, exists, select
+from sqlalchemy import Select, Table, exists, select
 
 from sayso.assistant.turns import State
 from sayso.desk.reasons import Outcome
@@ -14,9 +15,18 @@ from sayso.inbox import erasure
 from sayso.inbox.conversations import IS_WAITING
 from sayso.inbox.erasure import BATCH_ROWS, IS_OPEN, LINE_IS_KEPT
 from sayso.inbox.services import Services
+from sayso.inbox.tasks import HAS_UNFINISHED_TASK
 from sayso.store import Database, Transaction
 from sayso.store.compaction import compact
-from sayso.store.tables import DRAFT_IS_KEPT, MESSAGE_IS_KEPT, approvals, inbound, messages, turns
+from sayso.store.tables import (
+    DRAFT_IS_KEPT,
+    MESSAGE_IS_KEPT,
+    approvals,
+    inbound,
+    lessons,
+    messages,
+    turns,
+)
 from sayso.store.tables import conversation_lines as lines
 
 RETENTION = Actor("system", "retention")
@@ -28,6 +38,7 @@ _CONVERSATION_IS_OPEN = exists().where(
     inbound.c.seq == messages.c.seq,
     inbound.c.outcome.is_(None)
     | IS_WAITING
+    | HAS_UNFINISHED_TASK
     | ((inbound.c.outcome == Outcome.MANUAL_REVIEW) & inbound.c.handled_at.is_(None))
     | exists().where(approvals.c.id == inbound.c.approval_id, IS_OPEN),
 )
@@ -44,7 +55,8 @@ def erase_old_text(services: Services) -> int:
         _in_batches(database, _old_drafts(before), _erase_drafts)
         + _in_batches(database, _old_mail(before), _erase_mail)
         + _in_batches(database, _old_lines(before), _erase_lines)
-        + _in_batches(database, _old_turns(before), _erase_turns)
+        + _in_batches(database, _old_turns(before), partial(_delete, turns))
+        + _in_batches(database, _old_imports(before), partial(_delete, lessons))
     )
     if count:
         compact(database)
@@ -68,6 +80,11 @@ def _old_lines(before: datetime) -> Select[Any]:
 
 def _old_turns(before: datetime) -> Select[Any]:
     return select(turns.c.seq).where(turns.c.state.in_(get_args(State)), turns.c.deadline < before)
+
+
+def _old_imports(before: datetime) -> Select[Any]:
+    is_imported = lessons.c.import_id.is_not(None)  # Any other lesson goes with its mail.
+    return select(lessons.c.seq).where(is_imported, lessons.c.taught_at < before)
 
 
 def _in_batches(
@@ -103,5 +120,5 @@ def _erase_lines(transaction: Transaction, seqs: list[int]) -> int:
     return len(seqs)
 
 
-def _erase_turns(transaction: Transaction, seqs: list[int]) -> int:
-    return transaction.connection.execute(turns.delete().where(turns.c.seq.in_(seqs))).rowcount
+def _delete(table: Table, transaction: Transaction, seqs: list[int]) -> int:
+    return transaction.connection.execute(table.delete().where(table.c.seq.in_(seqs))).rowcount

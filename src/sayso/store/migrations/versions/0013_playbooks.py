@@ -1,4 +1,4 @@
-"""Requests, playbooks and tasks. The classifier's stored answers now name requests."""
+"""Requests, playbooks, tasks and lessons. The classifier's stored answers now name requests."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from alembic import op
 revision = "0013"
 down_revision = "0012"
 
+_SERIAL = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 _BATCH_ROWS = 1000
 _REQUEST_OF_TOPIC = {
     "address": "address_change",
@@ -39,6 +40,8 @@ def upgrade() -> None:
     for table in ("inbound", "approvals"):
         op.add_column(table, sa.Column("step", sa.Integer(), nullable=False, server_default="0"))
     _create_tasks()
+    _create_lessons()
+    _learn_from_corrections()
     _name_requests()
     _name_the_status_playbook()
 
@@ -47,7 +50,7 @@ def _create_tasks() -> None:
     texts = ("id", "inbound_id", "request_id", "kind", "detail", "state")
     op.create_table(
         "tasks",
-        sa.Column("seq", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), primary_key=True),
+        sa.Column("seq", _SERIAL, primary_key=True),
         *(sa.Column(name, sa.Text(), nullable=False) for name in texts),
         sa.Column("is_too_late", sa.Boolean(), nullable=False, server_default=sa.false()),
         sa.Column("opened_at", sa.BigInteger(), nullable=False),
@@ -57,7 +60,42 @@ def _create_tasks() -> None:
     )
     op.create_index("tasks_id", "tasks", ["id"], unique=True)
     op.create_index("tasks_inbound", "tasks", ["inbound_id"])
+    op.create_index("tasks_record", "tasks", ["request_id"])
     op.create_index("tasks_state", "tasks", ["state", "seq"])
+
+
+def _create_lessons() -> None:
+    required = ("id", "mailbox", "taught_by", "use")
+    optional = ("inbound_id", "import_id", "file", "subject", "text", "model", "reading")
+    op.create_table(
+        "lessons",
+        sa.Column("seq", _SERIAL, primary_key=True),
+        *(sa.Column(name, sa.Text(), nullable=False) for name in required),
+        *(sa.Column(name, sa.Text()) for name in optional),
+        sa.Column("requests", sa.JSON(), nullable=False),
+        sa.Column("taught_at", sa.BigInteger(), nullable=False),
+    )
+    op.create_index("lessons_id", "lessons", ["id"], unique=True)
+    op.create_index("lessons_mailbox", "lessons", ["mailbox", "taught_at"])
+    op.create_index("lessons_inbound", "lessons", ["inbound_id"])
+
+
+def _learn_from_corrections() -> None:
+    for name in ("predicted", "requests"):
+        op.add_column("corrections", sa.Column(name, sa.JSON()))
+    op.execute("""UPDATE corrections SET requests = '["status"]' WHERE kind = 'status_only'""")
+    op.execute("""UPDATE corrections SET requests = '["status", "other"]' WHERE requests IS NULL""")
+    op.execute(
+        """
+        INSERT INTO lessons (id, mailbox, inbound_id, requests, taught_by, taught_at, use)
+        SELECT 'lsn_' || substr(inbound.id, 4), inbound.mailbox, inbound.id, corrections.requests,
+               corrections.corrected_by, corrections.corrected_at, 'waiting'
+          FROM corrections
+          JOIN inbound ON inbound.id = corrections.inbound_id
+          JOIN bodies ON bodies.message_seq = inbound.seq
+         ORDER BY corrections.corrected_at
+        """
+    )
 
 
 def _name_requests() -> None:
