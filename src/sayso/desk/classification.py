@@ -124,6 +124,7 @@ class ModelTask(BaseModel):
     desk: str
     question: Question
     local_only: bool = False  # The LLM has had its mails for today.
+    lessons: str = ""  # The version of the desk's lessons. Empty if it has none.
 
 
 class ModelOutput(BaseModel):

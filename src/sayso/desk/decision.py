@@ -139,9 +139,9 @@ class _Judge:
 
     def confirm(self, tasks: tuple[Task, ...], request_id: str) -> Decision:
         finding = self._look_up.by_id(request_id)
-        if finding.reasons:
-            return _stop(finding)
         types = tuple(each.kind for each in tasks)
+        if reasons := (*finding.reasons, *_scope_reasons(types, self._desk.playbooks.enabled)):
+            return _stop(finding, *reasons)
         try:
             request = replace(self._request(types, finding), policies=self._policies(types))
         except SourceUnavailable as error:

@@ -68,6 +68,7 @@ class Reason(StrEnum):
     LOOKUP_FAILED = "lookup_failed", "The records could not be read."
     DRAFT_FAILED = "draft_failed", "The reply could not be written."
 
+    TOO_LATE = "too_late", "The order left while its task was open. The customer is still waiting."
     DRAFT_EXPIRED = "draft_expired", "Its reply expired unsent. The customer is still waiting."
     DRAFT_REJECTED = "draft_rejected", "Its reply was rejected. The customer is still waiting."
     DRAFT_CANCELLED = "draft_cancelled", "Its reply was cancelled. The customer is still waiting."
