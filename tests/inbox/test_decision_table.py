@@ -27,7 +27,7 @@ def test_a_contacts_status_question_gets_a_card_in_the_records_own_words(sayso):
     question = sayso.receive()
     card, conversation = sayso.card(), sayso.last_mail()
 
-    assert card["message_text"].startswith("Hello Ada Example,")
+    assert card["message_text"].startswith("Hello Ada,")
     assert f": {WAITING}\n" in card["message_text"]
     assert card["message_text"].endswith(SIGNATURE)
     assert (card["recipient_id"], card["subject"]) == (ADA, "Re: My request")

@@ -1,63 +1,82 @@
 """Tells which of a sender's orders a mail without a number can mean."""
 
 from collections.abc import Collection, Sequence
-from datetime import date
+from dataclasses import dataclass
+from datetime import date, timedelta
 
 from sayso.desk.classification import RequestType
 from sayso.desk.follow_ups import stems_of
 from sayso.desk.record import Record
-from sayso.desk.stages import Stage, stage_of
+from sayso.desk.stages import Stage
 from sayso.desk.words import in_any_language
 
 ABOUT_GOODS: frozenset[RequestType] = frozenset(("return", "exchange", "damaged"))
 
-_BEFORE_DELIVERY = frozenset(("status", "cancel", "address_change"))
+_ABOUT_A_DELIVERY = frozenset(("status", "cancel", "address_change"))
 _ENDED = (Stage.DELIVERED, Stage.CANCELLED, Stage.REFUNDED)
-_JUST_ENDED_DAYS = 7  # A parcel that is marked delivered may still be waited for.
-_RECENT_DAYS = 60
+_JUST_NOW = timedelta(days=7)  # A parcel that is marked delivered may still be waited for.
+_RECENTLY = timedelta(days=60)
+# Many shops never learn of a delivery. This long after its last date, an order is taken as over.
+_ON_ITS_WAY = timedelta(days=30)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One of the sender's records, and how far it has come."""
+
+    record: Record
+    stage: Stage
+
+    def ended_on(self, today: date) -> date | None:
+        """When it was delivered, cancelled or refunded. None while it is open."""
+        details = self.record.details
+        if self.stage not in (*_ENDED, Stage.SHIPPED):
+            return None
+        ends = (details.delivered_on, details.cancelled_on, details.refunded_on)
+        if self.stage in _ENDED and any(ends):
+            return max(filter(None, ends))
+        last = details.estimated_on or details.shipped_on or self.record.made_on
+        if last and last + _ON_ITS_WAY < today:
+            return last + _ON_ITS_WAY
+        return today if self.stage in _ENDED else None
 
 
 def meant_by(
-    requests: Collection[RequestType], text: str, records: Sequence[Record], today: date
+    requests: Collection[RequestType], text: str, theirs: Sequence[Candidate], today: date
 ) -> list[Record]:
     """The records that a mail can be about. More or fewer than one leave the choice to a person."""
-    meant = list(records)
-    for request in requests:
-        fitting = _fitting(request, records, today)
-        meant = [each for each in meant if each in fitting]
-    if not (named := with_items_in(text, records)):
-        return meant
-    # Goods of an order that does not fit the request put the whole match in doubt.
-    return [each for each in named if each in meant]
+    fitting = [_fitting(request, theirs, today) for request in requests]
+    meant = [each.record for each in theirs if all(each in fits for fits in fitting)]
+    named = with_items_in(text, [each.record for each in theirs])
+    # Goods that only another order has put the whole match in doubt.
+    return [each for each in named if each in meant] if named else meant
 
 
 def with_items_in(text: str, records: Sequence[Record]) -> list[Record]:
-    """The records whose goods the text names best. Empty if it names none."""
+    """The records whose goods the text names best. Empty if it names none.
+
+    A record loses only to one that has all of its named goods and more: "the blue mug" picks
+    between two mugs, but "the jug, not the blue mug" picks neither.
+    """
     said = stems_of([text])
-    counts = [len(said & _goods_of(record)) for record in records]
-    most = max(counts, default=0)
-    return [each for each, count in zip(records, counts, strict=True) if most and count == most]
+    named = [said & _goods_of(record) for record in records]
+    return [
+        record
+        for record, words in zip(records, named, strict=True)
+        if words and not any(words < other for other in named)
+    ]
 
 
-def _fitting(request: RequestType, records: Sequence[Record], today: date) -> list[Record]:
-    def ended_within(days: int, among: Sequence[Record]) -> list[Record]:
-        return [each for each in among if _days_since_it_ended(each, today) <= days]
+def _fitting(request: RequestType, theirs: Sequence[Candidate], today: date) -> list[Candidate]:
+    def open_within(span: timedelta, among: Sequence[Candidate]) -> list[Candidate]:
+        return [each for each in among if today - (each.ended_on(today) or today) <= span]
 
-    if request in _BEFORE_DELIVERY:
-        is_waiting = any(stage_of(each) not in _ENDED for each in records)
-        return ended_within(_JUST_ENDED_DAYS if is_waiting else _RECENT_DAYS, records)
+    if request in _ABOUT_A_DELIVERY:
+        is_waiting = any(each.ended_on(today) is None for each in theirs)
+        return open_within(_JUST_NOW if is_waiting else _RECENTLY, theirs)
     if request in ABOUT_GOODS:
-        never_left = (Stage.NOT_SHIPPED, Stage.CANCELLED)
-        records = [each for each in records if stage_of(each) not in never_left]
-    return ended_within(_RECENT_DAYS, records) or list(records)
-
-
-def _days_since_it_ended(record: Record, today: date) -> int:
-    """0 for an order that is still open, or whose end has no date."""
-    details = record.details
-    ends = (details.delivered_on, details.cancelled_on, details.refunded_on)
-    ended_on = max(filter(None, ends), default=today)
-    return (today - ended_on).days if stage_of(record) in _ENDED else 0
+        theirs = [each for each in theirs if each.stage not in (Stage.NOT_SHIPPED, Stage.CANCELLED)]
+    return open_within(_RECENTLY, theirs) or list(theirs)
 
 
 def _goods_of(record: Record) -> set[str]:

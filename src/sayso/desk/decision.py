@@ -19,7 +19,7 @@ from sayso.desk.reasons import Outcome, Reason, in_order
 from sayso.desk.record import RecordSource, SourceUnavailable
 from sayso.desk.replies import Replies
 from sayso.desk.sources import Match, Sources
-from sayso.desk.stages import Stage, stage_of
+from sayso.desk.stages import Stage
 from sayso.errors import SaysoError
 from sayso.gate import mail_draft
 from sayso.gate.draft import Attachment, Draft
@@ -81,10 +81,12 @@ class Desk:
             return Decision(in_order(reasons))
         judge = _Judge(self, case, answer, thread_id)
         decision = judge.decide(case.chosen)
+        match = decision.match
+        stage = self.playbooks.stage_of(match.record, case.today) if match else Stage.UNKNOWN
         return replace(
             decision,
             guesses=() if decision.draft else judge.guesses(),
-            is_urgent=_is_urgent(case, answer.classification, decision.match),
+            is_urgent=_is_urgent(case, answer.classification, stage),
         )
 
     def confirm(
@@ -113,7 +115,7 @@ class _Judge:
         self._answer = answer
         self._thread_id = thread_id
         self._found = answer.classification
-        self._look_up = LookUp(desk.sources, desk.replies, case, answer.classification)
+        self._look_up = LookUp(desk.sources, desk.replies, desk.playbooks, case, self._found)
 
     def decide(self, chosen: Guess | None) -> Decision:
         requests, reasons = self._requests(chosen)
@@ -268,13 +270,12 @@ def _stop(finding: Finding, *reasons: Reason) -> Decision:
     )
 
 
-def _is_urgent(case: Case, found: Classification | None, match: Match | None) -> bool:
+def _is_urgent(case: Case, found: Classification | None, stage: Stage) -> bool:
     """Whether a mail tells of a deadline, or would change an order that may be about to leave."""
     if found and found.is_pressing and not found.is_spam:
         return True
     requests = case.chosen.requests if case.chosen else found.requests if found else ()
-    may_leave = match is None or stage_of(match.record) in _MAY_STILL_LEAVE
-    return may_leave and ("cancel" in requests or "address_change" in requests)
+    return stage in _MAY_STILL_LEAVE and ("cancel" in requests or "address_change" in requests)
 
 
 def _mail_reasons(case: Case, require_dmarc: bool, *, welcomes_photos: bool) -> Iterator[Reason]:

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-from sayso.desk.by_sender import meant_by
+from sayso.desk.by_sender import Candidate, meant_by
 from sayso.desk.case import MAX_SEARCHED, Case
 from sayso.desk.classification import Classification, RequestType
 from sayso.desk.identify import Identifier, NamesNoRecord, Unidentified
+from sayso.desk.playbooks import Playbooks
 from sayso.desk.reasons import Reason, lacks_a_number
 from sayso.desk.record import Record, SourceUnavailable
 from sayso.desk.replies import Replies
@@ -33,13 +34,18 @@ class LookUp:
     """The look-ups for one case. A source is asked the same thing only once."""
 
     def __init__(
-        self, sources: Sources, replies: Replies, case: Case, found: Classification | None
+        self,
+        sources: Sources,
+        replies: Replies,
+        playbooks: Playbooks,
+        case: Case,
+        found: Classification | None,
     ) -> None:
+        self._playbooks = playbooks
         self._sources = sources
         self._replies = replies
         self._case = case
         self._found = found
-        self._text = f"{case.subject}\n{case.text[:MAX_SEARCHED]}"
         self.by_id = cache(self._by_id)
         self.by_mail = cache(self._by_mail)
         self._all_of_sender = cache(lambda: sources.all_of(case.newest.customer))
@@ -63,7 +69,7 @@ class LookUp:
         if self._case.picked_id or not lacks_a_number(named.reasons):
             return [None]
         records = self._some_of_sender()
-        likely = meant_by(requests, self._text, records, self._case.today)
+        likely = self._meant(requests, records)
         return [each.id for each in likely or records][:_MOST_OFFERED]
 
     def _by_mail(self, requests: Requests, *, by_sender: bool, stops_anyway: bool) -> Finding:
@@ -87,11 +93,16 @@ class LookUp:
         if theirs is None:
             note = "Sayso cannot list all of this sender's records, so it picks none."
             return Finding((Reason.MISSING_REQUEST_ID,), note=note)
-        meant = meant_by(requests, self._text, theirs, self._case.today)
+        meant = self._meant(requests, theirs)
         if len(meant) != 1:
             return Finding((Reason.MISSING_REQUEST_ID,))
         identifier.check_unnumbered(meant[0])
         return replace(self.by_id(meant[0].id), found_among=tuple(sorted(r.id for r in theirs)))
+
+    def _meant(self, requests: Requests, records: list[Record]) -> list[Record]:
+        case = self._case
+        theirs = [Candidate(each, self._playbooks.stage_of(each, case.today)) for each in records]
+        return meant_by(requests, f"{case.subject}\n{case.text[:MAX_SEARCHED]}", theirs, case.today)
 
     def _by_id(self, request_id: str) -> Finding:
         try:
