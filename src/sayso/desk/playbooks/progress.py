@@ -117,8 +117,9 @@ def _of_an_order(order: Order, say: Voice) -> Iterator[str]:
 def _of_a_case(order: Order, say: Voice) -> Iterator[str]:
     """The status in the owner's words, and such dates as there are, with no word for "order"."""
     details = order.details
-    is_dated = details.delivered_on or (order.sense == "shipped" and details.shipped_on)
-    if say.rewords_status or not (is_dated and _is_said(order) and order.has_left):
+    days = {"shipped": details.shipped_on, "delivered": details.delivered_on}
+    is_said_with_its_day = order.has_left and days.get(order.sense or "")
+    if say.rewords_status or not is_said_with_its_day:
         yield _status(order, say)
     if order.has_left:
         yield dispatch(details, say)
