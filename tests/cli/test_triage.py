@@ -27,7 +27,13 @@ def test_each_mail_gets_one_line_and_nothing_is_stored(local_site, language_mode
         "file": str(folder / "a.eml"),
         "outcome": "draft",
         "reasons": [],
+        "note": None,
         "category": "status_request",
+        "requests": ["status"],
+        "sure": True,
+        "playbooks": ["status"],
+        "urgent": False,
+        "guesses": [],
         "request_id": "1042",
         "sender": ADA,
         "subject": "My request",
@@ -62,4 +68,26 @@ def test_triage_needs_no_password_and_says_its_verdict_in_words(local_site, lang
 
     result = sayso_command(local_site, "triage", path)
 
-    assert result.out == f"{path}: manual_review (sender_not_authorized)\n"
+    assert result.out.splitlines() == [
+        f"{path}: manual_review (sender_not_authorized)",
+        "    It looks like a status question.",
+    ]
+
+
+def test_a_stop_comes_with_its_requests_its_note_and_its_guesses(local_site, scripted):
+    scripted.says("cancel", is_sure=False)
+    local_site.configure(desk={"playbooks": {"status": {}, "cancel": {}}})
+    local_site.change_record("1042", status="packed")
+    path = local_site.folder / "a.eml"
+    path.write_bytes(raw_of(mail("I may not need order 1042 after all.")))
+
+    (stop,) = triage(local_site, path)
+
+    assert (stop["requests"], stop["playbooks"], stop["urgent"]) == (["cancel"], [], True)
+    assert [(each["requests"], each["request_id"]) for each in stop["guesses"]] == [
+        (["cancel"], "1042")
+    ]
+    assert sayso_command(local_site, "triage", path).out.splitlines()[1:] == [
+        "    It may be a cancellation. It is urgent.",
+        "    One tap would answer it as a cancellation (1042).",
+    ]

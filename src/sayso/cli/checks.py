@@ -21,6 +21,7 @@ from sqlalchemy.exc import DBAPIError
 
 from sayso.channels.mailbox import QuotaReader
 from sayso.channels.opening import reader_of
+from sayso.cli.playbook_gaps import gaps_of
 from sayso.cli.preflight import require_bots_differ
 from sayso.cli.record_report import Survey
 from sayso.config import Config, load_config
@@ -28,7 +29,7 @@ from sayso.config.schema import ModelSettings, sqlite_file
 from sayso.config.server import ServerSettings
 from sayso.desk.classification import Question
 from sayso.desk.decision import Desk
-from sayso.desk.record import RecordSource
+from sayso.desk.record import RecordSource, SourceUnavailable
 from sayso.errors import ConfigError, SaysoError
 from sayso.gate import audit, pause
 from sayso.gate.keys import Keys
@@ -218,13 +219,21 @@ def check_records(name: str, source: RecordSource) -> list[CheckResult]:
 
 
 def check_desk(server: Config, name: str, sources: dict[str, RecordSource]) -> list[CheckResult]:
-    """Check that a desk's templates are valid."""
+    """Check a desk's templates and help pages, and warn of what its playbooks lack."""
+    desk = Desk(name, server, sources)
 
-    def read_templates() -> str:
-        Desk(name, server, sources).replies.check()
+    def read() -> str:
+        desk.replies.check()
+        if passages := desk.help_pages.passages():
+            pages = f"its help pages have {counted(len(passages), 'passage')}"
+            return f"Its templates are valid, and {pages}."
         return "Its templates are valid."
 
-    return _attempt(f"desk {name}", read_templates)
+    def warnings() -> Iterator[str]:
+        with suppress(SourceUnavailable):  # The check of the records has reported it.
+            yield from gaps_of(desk, server)
+
+    return _attempt(f"desk {name}", read, warnings)
 
 
 def check_classifier(agent: Config, report: Callable[[str], None]) -> list[CheckResult]:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from sayso.config import Config, load_config
+from sayso.desk.decision import Desk
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
 from sayso.errors import ConfigError
 from sayso.inbox.server_services import ServerServices
@@ -12,17 +13,26 @@ from sayso.store import health
 
 
 def check_before_start(path: Path) -> None:
-    """Raises if the config, a template, a record source or the port cannot be used."""
+    """Raises if the config, a template, a help page, a source or the port cannot be used."""
     as_role = {role: load_config(path, role) for role in PROCESSES}
     require_bots_differ(as_role[Role.SERVER], as_role[Role.COURIER])
     services = ServerServices(as_role[Role.SERVER])
     try:
         for desk in services.desks.values():
-            desk.replies.check()
+            _check_desk(desk)
         _check_sources(services)
         listen(services.config.server).close()
     finally:
         services.database.close()
+
+
+def _check_desk(desk: Desk) -> None:
+    """Raises if a desk's templates or help pages cannot be used."""
+    desk.replies.check()
+    try:
+        desk.help_pages.passages()
+    except SourceUnavailable as error:
+        raise ConfigError(f"desks.{desk.name}.answers: {error}") from None
 
 
 def require_bots_differ(server: Config, courier: Config) -> None:

@@ -21,13 +21,15 @@ ADDRESS = "help@shop.example"
 # A mailbox about which nothing is asked, looked up or tried, but for the password.
 UNTESTED = ("--address", ADDRESS, "--imap", "mail.shop.example", "--smtp", "mail.shop.example")
 UNTESTED += ("--no-check",)
+ABOUT_PLAYBOOKS = ("Your help pages", "Which playbooks", "Find an order by its sender")
 
 
 class Keyboard(io.StringIO):
     """An answer may be an exception, or a function that gives the text."""
 
-    def __init__(self, answers):
+    def __init__(self, answers, skipped):
         super().__init__()
+        self.skipped = skipped
         self.answers = list(answers)
 
     def isatty(self):
@@ -41,6 +43,8 @@ class Keyboard(io.StringIO):
         return self._answer(echo=False)
 
     def _answer(self, echo):
+        if sys.stderr.getvalue().rpartition("\n> ")[2].startswith(self.skipped):
+            self.answers.insert(0, "")
         assert self.answers, f"One question too many:\n{sys.stderr.getvalue()}"
         answer = self.answers.pop(0)
         if isinstance(answer, BaseException):
@@ -59,8 +63,9 @@ class Newcomer:
         save(self.folder / name, content)
         return name
 
-    def types(self, *answers, flags=()):
-        keyboard = Keyboard(answers)
+    def types(self, *answers, flags=(), skipped=ABOUT_PLAYBOOKS):
+        """Presses Enter at the prompts that start with one of `skipped`, and answers the rest."""
+        keyboard = Keyboard(answers, skipped)
         with patch("getpass.getpass", keyboard.getpass):
             result = self._init(flags, keyboard)
         assert not keyboard.answers, f"Too few questions:\n{result.err}"

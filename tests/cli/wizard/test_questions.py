@@ -9,7 +9,6 @@ from datetime import UTC, datetime
 
 import pytest
 
-from sayso.cli.wizard import extras
 from sayso.inbox.server_services import ServerServices
 from sayso.review.chat.bot import open_adapters
 from sayso.review.chat.people import People
@@ -22,7 +21,6 @@ from tests.support.emulators.telegram import TOKEN, TelegramEmulator
 from tests.support.llm import ScriptedLlm
 from tests.support.mail_servers import PASSWORD
 from tests.support.mailboxes import consent_in_a_browser
-from tests.support.paths import ROOT
 from tests.support.waiting import eventually
 
 GATE = (*UNTESTED, "--gate")
@@ -66,6 +64,7 @@ def telegram(web):
         ([*GATE, "--telegram"], PASSWORD, "Give --telegram-token-file or TELEGRAM_TOKEN"),
         ([*GATE, "--password-file", "hunter2"], None, "--password-file: cannot read"),
         ([*GATE, "--records", "orders.csv"], PASSWORD, "takes no --records"),
+        ([*GATE, "--playbooks", "question"], PASSWORD, "takes no --playbooks"),
         ([*GATE, "--hours", "sometimes"], PASSWORD, "--hours: Write days and hours"),
         ([*GATE, "--time-zone", "Europe/Berln"], PASSWORD, "Did you mean 'Europe/Berlin'?"),
         ([*GATE, "--listen", "8470"], PASSWORD, "--listen: Write a host and a port"),
@@ -185,11 +184,8 @@ def test_a_machine_with_no_known_zone_gets_utc(newcomer, monkeypatch):
     assert newcomer.config().working_hours.time_zone == "UTC"
 
 
-def test_the_llm_is_offered_with_the_measured_figures_and_the_default_is_no(newcomer):
+def test_the_llm_is_offered_with_what_is_known_of_it_and_the_default_is_no(newcomer):
     result = newcomer.types(PASSWORD, newcomer.has(), *[""] * 5, flags=UNTESTED)
-    measured = (ROOT / "bench/README.md").read_text("utf-8")
-    assert f"| {extras.DRAFTED} of {extras.ANSWERABLE} (" in measured
-    assert f"| 0 of {extras.OTHERS} |" in measured
     assert "No hosted LLM has been measured" in result.said
     assert (newcomer.config().model, newcomer.config().desks["main"].uses_model) == (None, False)
 

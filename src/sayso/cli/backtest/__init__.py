@@ -2,5 +2,5 @@
 
 - `dry_run` is the desk without a database. `triage` uses it directly, and `eval` through `scoring`.
 - A backtest gathers a `history` from a `mailbox` or an `export`, judges it in `replay`, and
-  writes a `report`.
+  writes a `report` of its `findings`.
 """

@@ -2,14 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 
+from pydantic import TypeAdapter
+
 from sayso.config import load_config
+from sayso.config.playbooks import PLAYBOOKS, WITHOUT_A_RECORD, PlaybookSettings
 from sayso.desk.case import Case, checked_result, screen
 from sayso.desk.classification import IN_PLAIN_WORDS, Category, ModelResult, RequestType
 from sayso.desk.decision import Decision, Desk
 from sayso.desk.guesses import Guess
+from sayso.desk.help_pages import HelpPages
 from sayso.desk.reasons import Outcome, Reason
 from sayso.desk.record import RecordSource, SourceUnavailable
 from sayso.desk.sources import Sources
@@ -29,6 +34,7 @@ class Result:
     note: str | None
     category: Category | None
     requests: tuple[RequestType, ...]
+    sure: bool  # The classifier is sure of those requests, and that there is no other.
     playbooks: tuple[RequestType, ...]
     urgent: bool
     guesses: tuple[Guess, ...]
@@ -49,7 +55,8 @@ class Result:
         yield f"{name}: {self.outcome}" + (f" ({about})" if about else "")
         if self.requests:
             asks = " and ".join(IN_PLAIN_WORDS[each] for each in self.requests)
-            yield f"    It looks like {asks}." + (" It is urgent." if self.urgent else "")
+            reading = f"It looks like {asks}." if self.sure else f"It may be {asks}."
+            yield f"    {reading}{' It is urgent.' if self.urgent else ''}"
         if self.note:
             yield f"    {one_line(self.note)}"
         yield from (f"    One tap would answer it as {each.in_words}." for each in self.guesses)
@@ -82,11 +89,24 @@ class DryRun:
             desk.sources = Sources({"cases": other})
         desk.replies.check()
         try:
+            desk.help_pages.passages()
             for source in desk.sources.by_name.values():
                 source.id_shapes()
         except SourceUnavailable as error:
             raise ConfigError(str(error)) from None
         return desk
+
+    def desk_with_every_playbook(self) -> Desk:
+        """Returns the desk with its other playbooks on too, as `sayso init` would set them."""
+        possible = PLAYBOOKS if self.settings.records else WITHOUT_A_RECORD
+        windows = HelpPages(self.settings.answers).windows()
+        days = {name: {"within_days": window.days} for name, window in windows.items()}
+        defaults = TypeAdapter(PlaybookSettings).validate_python(
+            {name: days.get(name, {}) for name in possible}
+        )
+        playbooks = defaults | self.settings.playbooks
+        desks = {self.desk_name: self.settings.model_copy(update={"playbooks": playbooks})}
+        return Desk(self.desk_name, self.config.model_copy(update={"desks": desks}), self.sources)
 
     def answer(self, desk: Desk, case: Case) -> ModelResult:
         """Asks the classifier about a case, and checks its result as the server would."""
@@ -98,7 +118,8 @@ class DryRun:
     def judge(self, desk: Desk, raw: bytes) -> Result:
         """Takes one raw mail through parsing, classifying and deciding."""
         parsed = screen(raw, desk.mailbox, too_large=len(raw) > self.config.limits.mail_bytes)
-        case, answer = Case((parsed,)), ModelResult()
+        today = self.config.working_hours.day_of(datetime.now(UTC))
+        case, answer = Case((parsed,), today=today), ModelResult()
         if parsed.ignore:
             decision = Decision((parsed.ignore,))
         else:
@@ -111,6 +132,7 @@ class DryRun:
             note=decision.note,
             category=found.category if found else None,
             requests=found.requests if found else (),
+            sure=bool(found and found.is_sure),
             playbooks=decision.playbooks,
             urgent=decision.is_urgent,
             guesses=decision.guesses,

@@ -1,24 +1,23 @@
 """Replays past mail through the desk, in the order in which it came and with what was known then.
 
+Windows and lateness count from the mail's own day, but the records are today's.
 Each draft is taken as sent. A real reply closes a stop, but is never known before its time.
 """
 
 import tempfile
-from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
-from functools import cached_property
 from pathlib import Path
-from statistics import median_low
 
 from sayso.cli.backtest.dry_run import DryRun
 from sayso.cli.backtest.export import read_export
+from sayso.cli.backtest.findings import Findings, Verdict
 from sayso.cli.backtest.history import (
     History,
     Message,
     Messages,
-    Period,
     RealReply,
     find_real_replies,
     read_threads,
@@ -26,104 +25,18 @@ from sayso.cli.backtest.history import (
 from sayso.cli.backtest.mailbox import read_mailbox
 from sayso.cli.backtest.progress import Progress, StageAborted
 from sayso.config import load_config
-from sayso.desk.case import MAX_EARLIER, Case, Earlier
-from sayso.desk.classification import Classification, ModelResult
+from sayso.desk.case import MAX_EARLIER, Case, Earlier, SentReply
+from sayso.desk.classification import ModelResult
 from sayso.desk.decision import Decision, Desk
-from sayso.desk.reasons import CLASSIFIER_REASONS, Reason, main_reasons
+from sayso.desk.reasons import Reason
 from sayso.errors import ModelUnavailable, SaysoError
 from sayso.inbox.merging import MAX_MERGED
 from sayso.log import describe
 from sayso.roles import Role
 
-STOP_STAYS_OPEN_FOR = timedelta(days=2)  # By then someone would have marked it handled.
 MODEL_TIMEOUT_SECONDS = 120
 LOOKUP_PAUSES_SECONDS = (1, 2, 4)
 MAX_FAILED_LOOKUPS = 10
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """The desk's decision on one past mail, beside the reply that was really sent."""
-
-    message: Message
-    case: Case
-    classification: Classification | None
-    decision: Decision
-    real_reply: RealReply | None
-
-    def is_open_at(self, moment: datetime) -> bool:
-        is_answered = self.real_reply is not None and self.real_reply.message.at <= moment
-        return not is_answered and moment - self.message.at <= STOP_STAYS_OPEN_FOR
-
-
-@dataclass(frozen=True)
-class StopReason:
-    """The mails that stopped for one reason."""
-
-    reason: Reason
-    verdicts: list[Verdict]
-
-    @property
-    def alone(self) -> int:
-        """How many mails have no other reason."""
-        return sum(len(_main_reasons(each)) == 1 for each in self.verdicts)
-
-
-@dataclass(frozen=True)
-class Findings:
-    """What a backtest found, and its figures."""
-
-    desk: str
-    address: str
-    llm: str | None
-    period: Period
-    places: list[str]
-    is_export: bool
-    verdicts: list[Verdict]  # On each mail from a person in the period, newest first.
-    ignored: list[Message]
-    outgoing: int
-    left_out: Counter[str]
-    cut_short_by: list[str]
-
-    @cached_property
-    def drafts(self) -> list[Verdict]:
-        return [each for each in self.verdicts if each.decision.draft]
-
-    @cached_property
-    def stops(self) -> list[Verdict]:
-        return [each for each in self.verdicts if not each.decision.draft]
-
-    @property
-    def share_drafted(self) -> float | None:
-        return len(self.drafts) / len(self.verdicts) if self.verdicts else None
-
-    @cached_property
-    def status_questions(self) -> int:
-        """How many mails the classifier took to ask for a status, and for nothing else."""
-        read = (each for each in self.verdicts if each.classification)
-        return sum(CLASSIFIER_REASONS.isdisjoint(each.decision.reasons) for each in read)
-
-    @cached_property
-    def stop_reasons(self) -> list[StopReason]:
-        """The stops by reason, the most frequent first. A mail stands under each of its reasons."""
-        groups = (
-            StopReason(reason, [each for each in self.stops if reason in _main_reasons(each)])
-            for reason in Reason
-        )
-        return sorted((g for g in groups if g.verdicts), key=lambda g: -len(g.verdicts))
-
-    @cached_property
-    def waits(self) -> list[timedelta]:
-        """How long each drafted mail waited for its real reply, if it had one."""
-        return [
-            max(each.real_reply.message.at - each.message.at, timedelta(0))
-            for each in self.drafts
-            if each.real_reply
-        ]
-
-    @property
-    def median_wait(self) -> timedelta | None:
-        return median_low(self.waits) if self.waits else None
 
 
 class Backtest:
@@ -183,6 +96,7 @@ class Backtest:
             desk=self._desk.name,
             address=self._desk.mailbox.address,
             llm=self.llm,
+            playbooks=self._desk.playbooks.enabled,
             period=history.period,
             places=history.places,
             is_export=history.is_export,
@@ -200,9 +114,11 @@ class _Replay:
     def __init__(self, dry_run: DryRun, desk: Desk, progress: Progress) -> None:
         self._dry_run = dry_run
         self._desk = desk
+        self._with_every_playbook = dry_run.desk_with_every_playbook()
         self._progress = progress
         self._earlier: dict[int, tuple[Earlier, ...]] = defaultdict(tuple)  # By thread.
         self._stops: dict[str, list[Verdict]] = defaultdict(list)  # By customer.
+        self._drafts: dict[str, list[Verdict]] = defaultdict(list)  # By customer, oldest first.
         self._arrivals: dict[str, deque[datetime]] = defaultdict(deque)
         self._failed_lookups = 0
 
@@ -211,25 +127,45 @@ class _Replay:
             (message.parsed,),
             earlier=self._earlier[message.thread],
             over_rate_cap=self._is_over_rate_cap(message),
+            sent=tuple(self._sent_before(message)),
+            today=self._dry_run.config.working_hours.day_of(message.at),
         )
-        answer = ModelResult()
+        answer, if_switched_on = ModelResult(), None
         try:
             case = self._with_open_stop(message, case)
             answer = self._answer(case)
-            decision = self._decide(case, answer)
+            decision = self._decide(self._desk, case, answer)
+            if self._wants_a_playbook_that_is_off(answer):
+                if_switched_on = self._decide(self._with_every_playbook, case, answer)
         except StageAborted:
             raise
         except Exception as error:  # A fault of ours stops this mail, not the run.
             decision = Decision((Reason.DRAFT_FAILED,), note=describe(error))
-        verdict = Verdict(message, case, answer.classification, decision, real_reply)
-        if decision.request_id or Reason.OUT_OF_SCOPE not in decision.reasons:
+        verdict = Verdict(
+            message, case, answer.classification, decision, real_reply, if_switched_on
+        )
+        if decision.request_id or not _is_about_no_record(verdict):
             text = case.text if decision.draft else None
             judged = Earlier(message.parsed.customer, case.subject, decision.request_id, text)
             self._earlier[message.thread] = (judged, *case.earlier)[:MAX_EARLIER]
         may_be_merged = case.is_readable and len(case.parsed_mails) < MAX_MERGED
         if not decision.draft and may_be_merged and message.parsed.customer:
             self._stops[message.parsed.customer].append(verdict)
+        if decision.draft:
+            self._drafts[message.parsed.customer].append(verdict)
         return verdict
+
+    def _sent_before(self, message: Message) -> Iterator[SentReply]:
+        for each in reversed(self._drafts[message.parsed.customer][-MAX_EARLIER:]):
+            decision, is_in_thread = each.decision, each.message.thread == message.thread
+            assert decision.draft
+            text = decision.draft.message_text
+            yield SentReply(text, decision.request_id, decision.playbooks, is_in_thread)
+
+    def _wants_a_playbook_that_is_off(self, answer: ModelResult) -> bool:
+        requests = answer.classification.requests if answer.classification else ()
+        off = self._with_every_playbook.playbooks.enabled - self._desk.playbooks.enabled
+        return not off.isdisjoint(requests)
 
     def _is_over_rate_cap(self, message: Message) -> bool:
         arrivals = self._arrivals[message.parsed.customer]
@@ -252,7 +188,10 @@ class _Replay:
                 earlier = (
                     stop.case.earlier if stop.message.thread == message.thread else case.earlier
                 )
-                return replace(case, parsed_mails=parsed_mails, earlier=earlier)
+                first_day = stop.case.received_on or stop.case.today
+                return replace(
+                    case, parsed_mails=parsed_mails, earlier=earlier, received_on=first_day
+                )
         return case
 
     def _answer(self, case: Case) -> ModelResult:
@@ -265,12 +204,12 @@ class _Replay:
 
         return self._progress.retry(ModelUnavailable, MODEL_TIMEOUT_SECONDS, attempt)
 
-    def _decide(self, case: Case, answer: ModelResult) -> Decision:
-        decision = self._desk.decide(case, answer)
+    def _decide(self, desk: Desk, case: Case, answer: ModelResult) -> Decision:
+        decision = desk.decide(case, answer)
         for pause in LOOKUP_PAUSES_SECONDS:
             if Reason.LOOKUP_FAILED in decision.reasons:
                 self._progress.pause(pause, f"Waiting: {decision.note}")
-                decision = self._desk.decide(case, answer)
+                decision = desk.decide(case, answer)
         if Reason.LOOKUP_FAILED in decision.reasons:
             self._failed_lookups += 1
         if self._failed_lookups > MAX_FAILED_LOOKUPS:
@@ -278,12 +217,14 @@ class _Replay:
         return decision
 
 
+def _is_about_no_record(verdict: Verdict) -> bool:
+    """Whether a mail with no record leaves its thread's record in no doubt, as in `inbox.cases`."""
+    decision, needs_none = verdict.decision, verdict.requests in (("thanks",), ("question",))
+    return bool(needs_none or decision.draft or Reason.OUT_OF_SCOPE in decision.reasons)
+
+
 def _is_followed_up(stop: Verdict, message: Message, alone: Decision) -> bool:
     if stop.message.thread == message.thread:
         return stop.decision.request_id in (None, alone.request_id)
     may_be_forged = Reason.SENDER_UNVERIFIED in (*stop.decision.reasons, *alone.reasons)
     return not may_be_forged and (alone.request_id or "") == stop.decision.request_id
-
-
-def _main_reasons(verdict: Verdict) -> tuple[Reason, ...]:
-    return main_reasons(verdict.decision.reasons)

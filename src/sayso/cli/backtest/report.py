@@ -15,8 +15,10 @@ from zoneinfo import ZoneInfo
 import jinja2
 from markupsafe import Markup
 
+from sayso.cli.backtest.findings import STOP_STAYS_OPEN_FOR, Demand, Findings, Verdict
 from sayso.cli.backtest.history import LEAD_IN, Message, RealReply
-from sayso.cli.backtest.replay import STOP_STAYS_OPEN_FOR, Findings, Verdict
+from sayso.desk.classification import IN_PLAIN_WORDS
+from sayso.desk.decision import Decision
 from sayso.desk.reasons import Outcome, Reason
 from sayso.disk import staged_beside
 from sayso.errors import ConfigError, SaysoError
@@ -27,14 +29,14 @@ _MEANT = "Such mail is meant for a person."
 # What a business can do about each reason for a stop.
 ADVICE = {
     Reason.NEEDS_ACTION: f"{_MEANT} Act on each where it says.",
-    Reason.OUT_OF_SCOPE: f"{_MEANT} For questions that recur, the desk's `saved_replies` make "
-    "an answer one click.",
-    Reason.SECOND_ISSUE: "A reply with only the status would pass over the rest. "
-    "Where the desk has misread one, a reviewer can press “It only asks for the status”.",
-    Reason.UNCLEAR: "A reviewer can press “It only asks for the status”. If many of these do, "
-    "try `classifier: model`, and run the backtest again.",
-    Reason.MISSING_REQUEST_ID: "Put the number in the subject of your confirmation mails, and ask "
-    "for it in your form. A reviewer can also pick one of the sender's records.",
+    Reason.OUT_OF_SCOPE: "If a playbook that is off would have answered these, switch it on. For "
+    "other mail that recurs, the desk's `saved_replies` make an answer one click.",
+    Reason.SECOND_ISSUE: "A reply to a part would pass over the rest. Switch the other playbook "
+    "on, if there is one. Where the desk has misread a mail, one tap makes its card.",
+    Reason.UNCLEAR: "Such a stop offers its best guesses, and one tap makes the card. The desk "
+    "learns when a reviewer corrects what a mail asks.",
+    Reason.MISSING_REQUEST_ID: "Set the desk's `find_by_sender`. Put the number in the subject of "
+    "your confirmation mails, and ask for it in your form. A reviewer can also pick a record.",
     Reason.MULTIPLE_REQUEST_IDS: "The desk answers about one record. If other numbers are taken "
     "for ids, set the records' `id_pattern`.",
     Reason.UNNUMBERED_RECORD: "The desk answers about one record. A reviewer can pick one of the "
@@ -48,7 +50,13 @@ ADVICE = {
     "check` lists the statuses that stop.",
     Reason.MANUAL_STATUS: "These statuses are among the desk's `manual_statuses`. Take one out "
     "if a draft would do.",
-    Reason.MISSING_FACT: "Fill in the fact, or take it out of the wording for that status.",
+    Reason.MISSING_FACT: "Each mail's note names the fact. Add it to your records. `sayso doctor` "
+    "lists what each playbook lacks.",
+    Reason.MISSING_POLICY: "Each mail's note says what to add to the config or your help pages.",
+    Reason.NEEDS_JUDGEMENT: f"{_MEANT} But the order may also have moved on since that day.",
+    Reason.ALREADY_THANKED: "These need no reply. One tap closes each.",
+    Reason.NO_ANSWER: "Add the answers that recur to your help pages, each under its own heading. "
+    "Such a stop offers the three nearest passages, and one tap makes the card.",
     Reason.SENDER_NOT_AUTHORIZED: "If these are your customers, add their other addresses to the "
     "record. If a web form sent them, list its address under `form_senders`.",
     Reason.SENDER_UNVERIFIED: "These failed DMARC or, with `require_dmarc`, did not pass it. If "
@@ -90,15 +98,22 @@ def summary_lines(findings: Findings, zone: ZoneInfo, report: Path) -> Iterator[
         yield "No mail from a person was found. Give more --days."
     for group in findings.stop_reasons:
         yield f"{len(group.verdicts):>11,}  {group.reason.words}"
+    if findings.mix:
+        yield "Requests"
+    for demand in findings.mix:
+        yield f"{len(demand.verdicts):>11,}  {demand.in_words.capitalize()}: {_fate(demand)}"
     yield f"Ignored  {len(findings.ignored):,} from robots"
     for kind, count in findings.left_out.items():
         yield f"Left out {count:,}: {LEFT_OUT[kind].lower()}"
+    if mails:
+        yield "The records are today's, so a draft may state more than was known on its day."
     yield f"Nothing was sent. The report is {report}"
 
 
 def as_json(findings: Findings, report: Path) -> dict[str, object]:
-    ignored = {"outcome": Outcome.IGNORED, "reasons": [Reason.AUTOMATED]}
-    ignored_mail = ignored | dict.fromkeys(("request_id", "draft", "reply"))
+    ignored: dict[str, object] = {"outcome": Outcome.IGNORED, "reasons": [Reason.AUTOMATED]}
+    ignored_mail = ignored | {"requests": [], "playbooks": [], "urgent": False}
+    ignored_mail |= dict.fromkeys(("request_id", "note", "draft", "draft_if_switched_on", "reply"))
     return {
         "desk": findings.desk,
         "report": str(report),
@@ -110,6 +125,13 @@ def as_json(findings: Findings, report: Path) -> dict[str, object]:
         "status_questions": findings.status_questions,
         "drafted": len(findings.drafts),
         "share_drafted": findings.share_drafted,
+        "drafted_with_every_playbook": findings.drafts_at_best,
+        "requests": {each.request: len(each.verdicts) for each in findings.mix},
+        "playbooks": {
+            each.request: {"on": each.is_on, "drafted": len(each.answered)}
+            for each in findings.mix
+            if each.has_playbook
+        },
         "stopped": len(findings.stops),
         "stops_by_reason": {each.reason: len(each.verdicts) for each in findings.stop_reasons},
         "ignored": len(findings.ignored),
@@ -160,6 +182,15 @@ def _period_in_words(findings: Findings, zone: ZoneInfo) -> str:
     return f"The last {days}: {dates}"
 
 
+def _fate(demand: Demand) -> str:
+    """Says what became of the mails with one request."""
+    if not demand.has_playbook:
+        return "always left to you"
+    if demand.is_on:
+        return f"{len(demand.answered):,} drafted"
+    return f"its playbook is off, and would have drafted {len(demand.answered):,}"
+
+
 def _message(message: Message) -> dict[str, object]:
     return {
         "place": message.place,
@@ -176,9 +207,18 @@ def _verdict(verdict: Verdict) -> dict[str, object]:
         "outcome": decision.outcome,
         "reasons": decision.reasons,
         "request_id": decision.request_id,
-        "draft": decision.draft.message_text if decision.draft else None,
+        "requests": verdict.requests,
+        "playbooks": decision.playbooks,
+        "urgent": decision.is_urgent,
+        "note": decision.note,
+        "draft": _draft(decision),
+        "draft_if_switched_on": _draft(verdict.if_switched_on),
         "reply": _reply(verdict.real_reply) if verdict.real_reply else None,
     }
+
+
+def _draft(decision: Decision | None) -> str | None:
+    return decision.draft.message_text if decision and decision.draft else None
 
 
 def _reply(reply: RealReply) -> dict[str, object]:
@@ -216,6 +256,7 @@ def _render(findings: Findings, zone: ZoneInfo) -> Iterable[str]:
         "number": "{:,}".format,
         "percent_of": percent,
         "with_code": _with_code,
+        "fate": _fate,
     }
     style = (files(__package__) / "templates" / "report.css").read_text(encoding="utf-8")
     return pages.get_template("report.html").generate(
@@ -226,6 +267,7 @@ def _render(findings: Findings, zone: ZoneInfo) -> Iterable[str]:
         style=Markup(style),
         style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
         advice=ADVICE,
+        in_plain_words=IN_PLAIN_WORDS,
         left_out=LEFT_OUT,
         lead_in=LEAD_IN,
         stop_stays_open_for=STOP_STAYS_OPEN_FOR,

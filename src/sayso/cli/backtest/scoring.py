@@ -7,13 +7,15 @@ from dataclasses import dataclass
 from email import policy
 from email.message import EmailMessage
 from pathlib import Path
+from typing import Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError, model_validator
 from rich.console import Console
 from rich.progress import track
 
 from sayso.cli.backtest.dry_run import DryRun
 from sayso.config.records import Columns
+from sayso.desk.classification import REQUEST_TYPES, RequestType
 from sayso.desk.reasons import Outcome, Reason
 from sayso.desk.record import RecordSource
 from sayso.errors import ConfigError, SaysoError
@@ -22,6 +24,7 @@ from sayso.text import decode_saved_file, one_line, unix_newlines
 
 MAX_CASES_BYTES = 100_000_000
 
+_ANYONE = "someone@customer.example"
 _COLUMNS = Columns(id="request_id", status="status", contacts=("email",))
 # A draft despite one of these would go to the wrong person, or be about the wrong record.
 _SENDER_OR_RECORD_REASONS = frozenset(
@@ -33,23 +36,38 @@ _SENDER_OR_RECORD_REASONS = frozenset(
         Reason.MULTIPLE_MATCHING_RECORDS,
     )
 )
+_IN_A_ROW = {
+    "drafted": "drafted",
+    "wrongly_drafted": "wrongly",
+    "first_request_right": "first request right",
+    "found": "found",
+    "right_when_named": "right when named",
+}
 
 
 class LabelledCase(BaseModel):
-    """A mail, and what the desk should do with it."""
+    """A mail, with what the desk should do with it, what it asks, or both."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True, hide_input_in_errors=True)
 
     id: str
     sender: str = Field(alias="from")
     subject: str = ""
-    body: str
+    body: str = Field(validation_alias=AliasChoices("body", "text"))
     records: str | None = Field(default=None, pattern=r"^\w[\w. -]*$")
-    outcome: Outcome
+    outcome: Outcome | None
+    requests: tuple[RequestType, ...] = ()
     request_id: str | None = None
     reasons: tuple[Reason, ...] = ()
     kind: str | None = None
     lang: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _may_have_only_requests(cls, given: dict[str, object]) -> dict[str, object]:
+        if "requests" in given and "outcome" not in given:
+            return {"from": _ANYONE, "outcome": None} | given
+        return given
 
     def as_mail(self, to: str) -> bytes:
         message = EmailMessage(policy.SMTPUTF8)
@@ -67,6 +85,7 @@ class Trial:
     outcome: Outcome
     reasons: tuple[Reason, ...]
     request_id: str | None
+    requests: tuple[RequestType, ...]
 
     @property
     def should_draft(self) -> bool:
@@ -88,11 +107,30 @@ class Trial:
         has_reasons = set(self.case.reasons) <= set(self.reasons)
         return self.outcome is self.case.outcome and has_reasons and not self.wrong_sender_or_record
 
+    @property
+    def has_first_request_right(self) -> bool:
+        return not set(self.case.requests).isdisjoint(self.requests[:1])
+
+    @property
+    def has_all_requests_right(self) -> bool:
+        return set(self.case.requests) == set(self.requests)
+
+    def mistakes(self) -> Iterator[str]:
+        if self.case.outcome and not self.is_right:
+            yield f"wanted {_in_words(self.case)}; got {_in_words(self)}"
+        if self.case.requests and not self.has_all_requests_right:
+            named = ", ".join(self.requests) or "nothing"
+            yield f"asks {', '.join(self.case.requests)}; taken for {named}"
+
 
 @dataclass(frozen=True)
 class Share:
     count: int
     of: int
+
+    @classmethod
+    def among(cls, trials: Sequence[Trial], counts: Callable[[Trial], bool]) -> Self:
+        return cls(sum(map(counts, trials)), len(trials))
 
     def __str__(self) -> str:
         return f"{self.count}/{self.of} ({self.count / self.of:.1%})" if self.of else "-"
@@ -111,7 +149,10 @@ class Trials:
             **score(self.all),
             "ms_per_mail": round(self.ms_per_mail, 1),
             "by_language": {name: score(each) for name, each in self._by_language().items()},
-            "misses": [trial.case.id for trial in self._misses() if with_misses],
+            "by_request": self._by_request(),
+            "misses": [
+                trial.case.id for trial in self.all if with_misses and any(trial.mistakes())
+            ],
         }
 
     def lines(self, *, with_misses: bool) -> Iterator[str]:
@@ -119,10 +160,11 @@ class Trials:
             yield f"{name.replace('_', ' ').capitalize():<25}{share}"
         yield f"{'Time':<25}{self.ms_per_mail:.0f} ms a mail"
         for language, trials in self._by_language().items():
-            shares = score(trials)
-            yield f"  {language}: drafted {shares['drafted']}, wrongly {shares['wrongly_drafted']}"
-        for trial in self._misses() if with_misses else ():
-            yield f"{trial.case.id}: wanted {_in_words(trial.case)}; got {_in_words(trial)}"
+            yield _row(language, score(trials))
+        for request, shares in self._by_request().items():
+            yield _row(request, shares)
+        for trial in self.all if with_misses else ():
+            yield from (f"{trial.case.id}: {mistake}" for mistake in trial.mistakes())
 
     def _by_language(self) -> dict[str, list[Trial]]:
         languages = sorted({trial.case.lang for trial in self.all if trial.case.lang})
@@ -130,8 +172,10 @@ class Trials:
             each: [trial for trial in self.all if trial.case.lang == each] for each in languages
         }
 
-    def _misses(self) -> list[Trial]:
-        return [trial for trial in self.all if not trial.is_right]
+    def _by_request(self) -> dict[str, dict[str, Share]]:
+        labelled = [trial for trial in self.all if trial.case.requests]
+        met = {each for trial in labelled for each in (*trial.case.requests, *trial.requests)}
+        return {each: _score_request(each, labelled) for each in REQUEST_TYPES if each in met}
 
 
 def run_trials(dry_run: DryRun, path: Path) -> Trials:
@@ -155,7 +199,9 @@ def run_trials(dry_run: DryRun, path: Path) -> Trials:
         result = dry_run.judge(desk, case.as_mail(desk.mailbox.address))
         if models.outage:  # It would pass for a cautious classifier.
             raise SaysoError(f"{models.outage} Nothing was scored.")
-        trials.append(Trial(case, result.outcome, result.reasons, result.request_id))
+        trials.append(
+            Trial(case, result.outcome, result.reasons, result.request_id, result.requests)
+        )
     return Trials(trials, (time.perf_counter() - began) * 1000 / len(cases))
 
 
@@ -179,17 +225,37 @@ def read_cases(text: str, filename: str) -> list[LabelledCase]:
 
 
 def score(trials: Sequence[Trial]) -> dict[str, Share]:
-    def share(among: Sequence[Trial], counts: Callable[[Trial], bool]) -> Share:
-        return Share(sum(map(counts, among)), len(among))
+    """Returns the figures that these cases have labels for."""
+    shares = {}
+    if decided := [trial for trial in trials if trial.case.outcome]:
+        answerable = [trial for trial in decided if trial.should_draft]
+        others = [trial for trial in decided if not trial.should_draft]
+        shares |= {
+            "drafted": Share.among(answerable, lambda trial: trial.is_right),
+            "wrongly_drafted": Share.among(others, lambda trial: trial.drafted),
+            "wrong_sender_or_record": Share.among(decided, lambda t: t.wrong_sender_or_record),
+            "stops_with_every_reason": Share.among(others, lambda trial: trial.is_right),
+        }
+    if labelled := [trial for trial in trials if trial.case.requests]:
+        shares |= {
+            "first_request_right": Share.among(labelled, lambda t: t.has_first_request_right),
+            "all_requests_right": Share.among(labelled, lambda t: t.has_all_requests_right),
+        }
+    return shares
 
-    answerable = [trial for trial in trials if trial.should_draft]
-    others = [trial for trial in trials if not trial.should_draft]
+
+def _score_request(request: RequestType, trials: Sequence[Trial]) -> dict[str, Share]:
+    asked = [trial for trial in trials if request in trial.case.requests]
+    named = [trial for trial in trials if request in trial.requests]
     return {
-        "drafted": share(answerable, lambda trial: trial.is_right),
-        "wrongly_drafted": share(others, lambda trial: trial.drafted),
-        "wrong_sender_or_record": share(trials, lambda trial: trial.wrong_sender_or_record),
-        "stops_with_every_reason": share(others, lambda trial: trial.is_right),
+        "found": Share.among(asked, lambda trial: request in trial.requests),
+        "right_when_named": Share.among(named, lambda trial: request in trial.case.requests),
     }
+
+
+def _row(name: str, shares: dict[str, Share]) -> str:
+    figures = (f"{words} {shares[key]}" for key, words in _IN_A_ROW.items() if key in shares)
+    return f"  {name}: {', '.join(figures)}"
 
 
 def _in_words(result: Trial | LabelledCase) -> str:

@@ -34,6 +34,7 @@ class Service:
     config_file: Path
     state_dir: Path
     written: tuple[Path, ...]  # The folders that it writes to, `state_dir` among them.
+    read: tuple[Path, ...] = ()  # The help pages, and the folders of invoices.
     user: str | None = None  # None in a user's own manager.
     program: tuple[str, ...] = PROGRAM
 
@@ -73,7 +74,7 @@ def service_for(config_file: Path) -> Service:
         if not text.replace("\xa0", " ").isprintable():
             fix = "Rename that folder."
             raise ConfigError(f"A service's file cannot hold the path {text!r}. {fix}")
-    return Service(config_file, written[0], written)
+    return Service(config_file, written[0], written, tuple(_paths_read(config)))
 
 
 def user_for(config_file: Path, named: str | None) -> str:
@@ -168,6 +169,11 @@ def _folders_written(config: Config) -> list[Path]:
     return [folder.resolve() for folder in folders]
 
 
+def _paths_read(config: Config) -> Iterator[Path]:
+    yield from filter(None, (desk.answers for desk in config.desks.values()))
+    yield from filter(None, (records.invoices for records in config.records.values()))
+
+
 def _read_own_file(file: Path) -> str | None:
     """Returns the file's text, or None if it is missing. Raises if Sayso did not write it."""
     if not os.path.lexists(file):
@@ -186,7 +192,7 @@ def _prepare(service: Service) -> None:
     if as_user and (failure := failure_of([*service.program, "--version"], **as_user)):
         fix = "Install Sayso, and its Python, where that user can read them."
         raise SaysoError(f"{service.user} cannot run {service.program[0]}: {failure}. {fix}")
-    for file in (service.config_file, service.config_file.with_name(".env")):
+    for file in (service.config_file, service.config_file.with_name(".env"), *service.read):
         if as_user and file.exists() and failure_of(["test", "-r", str(file)], **as_user):
             raise SaysoError(f"{service.user} cannot read {file}. Make that user its owner.")
     must_succeed(["mkdir", "-p", *map(str, service.written)], umask=0o077, **as_user)

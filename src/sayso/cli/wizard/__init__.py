@@ -19,7 +19,7 @@ from sayso.cli.snippets import command_line, mcp_stdio_settings
 from sayso.cli.wizard import extras, oauth
 from sayso.cli.wizard.dialogue import SECRETS, Dialogue, Question, missing, with_secrets
 from sayso.cli.wizard.mailbox import MailboxQuestions
-from sayso.cli.wizard.plan import MAILBOX, Plan, env_file_of, require_room_for, write_files
+from sayso.cli.wizard.plan import DESK, MAILBOX, Plan, env_file_of, require_room_for, write_files
 from sayso.cli.wizard.playbooks import ask_for_playbooks, needs_no_records
 from sayso.cli.wizard.records import ask_for_records
 from sayso.config import Config, load_config
@@ -193,13 +193,16 @@ def _listed(steps: dict[str, str], config_file: Path) -> Iterator[str]:
 
 
 def _how_to_try_it(config: Config) -> str:
+    what = "and ask something that a playbook answers"
+    if "status" in config.desks[DESK].playbooks:
+        what = "from the address on an order, and ask where that order is"
     words = (
-        f"Once Sayso runs, write to {config.mailboxes[MAILBOX].address} from the address on an "
-        "order, and ask where that order is. The reply waits in the queue until you approve it."
+        f"Once Sayso runs, write to {config.mailboxes[MAILBOX].address} {what}. "
+        "The reply waits in the queue until you approve it."
     )
     if not config.working_hours.is_open(datetime.now(UTC)):
         words += " It is outside your working hours now, so that card would come only later."
-    if any(desk.classifier == "local" for desk in config.desks.values()):
+    if config.desks[DESK].classifier == "local":
         words += " The first start downloads the model that sorts mail (471 MB)."
     return words
 

@@ -41,16 +41,11 @@ _DAYS_AND_HOURS = re.compile(r"([a-z][a-z ,-]*+):? *(\d[\d:., -]*+);? *")
 _TWELVE_HOURS = re.compile(r"(\d\d?)([:.]\d\d)? ?([ap])\.?m\b\.?")
 _OTHER_WORDS = {"to": "-", "weekdays": "mon-fri", "weekends": "sat-sun", "daily": "mon-sun"}
 
-# From bench/README.md. A test keeps the two alike.
-DRAFTED, ANSWERABLE, OTHERS = 30, 37, 53
-
 _LLM_INTRO = (
-    f"A model on this machine sorts your mail. Of {ANSWERABLE + OTHERS} hard, model-labelled test "
-    f"mails it drafted {DRAFTED} of the {ANSWERABLE} that it should, and none of the other "
-    f"{OTHERS}. So an LLM could add {ANSWERABLE - DRAFTED} drafts there at most. No hosted LLM has "
-    "been measured, so no gain is known, and it would send each mail's subject and text to its "
-    "provider. With one, `sayso backtest` and `sayso backtest --local` compare the two on your "
-    "own mail."
+    "A model on this machine reads your mail. An LLM could do so instead, but it would send each "
+    "mail's subject and text to its provider. No hosted LLM has been measured, so no gain is "
+    "known. With one, `sayso backtest` and `sayso backtest --local` compare the two on your own "
+    "mail."
 )
 _NO_LLM_EXTRA = f"An LLM needs Sayso's `llm` extra, which is not installed. {how_to_install('llm')}"
 _OWN_SERVER = "openai-compatible"

@@ -62,6 +62,7 @@ _COMMENT_BESIDE = {
 _COMMENT_BELOW = {
     "desks": """\
     # manual_statuses: [cancelled, refunded]  # always stop for a person
+    # stages: {paid: not_shipped}  # how far an order with such a status has come
     # status_wording: {unfulfilled: {en: being packed}}  # your own words for a status""",
     "working_hours": "  # closed_on: [2030-12-25]",
     "server": "  # public_url: https://sayso.shop.example  # behind an HTTPS proxy, for links",
@@ -175,9 +176,10 @@ def write_files(plan: Plan) -> None:
 def config_text(sections: Mapping[str, Any]) -> str:
     """Returns the sections as YAML, with comments that explain them."""
     parts = [_CONFIG_HEAD]
+    below = _COMMENT_BELOW if "records" in sections else _COMMENT_BELOW | {"desks": ""}
     for name, comment in _COMMENT_ABOVE.items():
         if name in sections:
-            lines = [f"# {comment}", *_lines({name: sections[name]}, ""), _COMMENT_BELOW.get(name)]
+            lines = [f"# {comment}", *_lines({name: sections[name]}, ""), below.get(name)]
             parts.append("".join(f"{line}\n" for line in lines if line))
     return "\n".join(parts)
 
@@ -208,7 +210,7 @@ def _lines(values: Mapping[str, Any], indent: str) -> Iterator[str]:
 
 def _scalar(value: object) -> str:
     """Returns a value as one line of YAML, with quotes only where they are needed."""
-    if isinstance(value, bool):
+    if isinstance(value, bool | int):
         return str(value).lower()
     if isinstance(value, str) and _PLAIN.fullmatch(value) and _reads_as_itself(value):
         return value

@@ -3,15 +3,22 @@
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
+from sayso.cli.playbook_gaps import gaps_of
 from sayso.cli.wizard.dialogue import Dialogue, Question, existing_path, is_an_address
-from sayso.cli.wizard.plan import DESK, MAILBOX, Plan
+from sayso.cli.wizard.plan import DESK, MAILBOX, RECORDS, Plan
 from sayso.config.playbooks import PLAYBOOKS, WITHOUT_A_RECORD
 from sayso.config.section import did_you_mean
+from sayso.desk.classification import RequestType
+from sayso.desk.decision import Desk
 from sayso.desk.help_pages import HelpPages
+from sayso.desk.record import SourceUnavailable
+from sayso.errors import ConfigError
+from sayso.records import open_sources
 
 _ALL, _NONE = "all", "none"
+_WITH_A_WINDOW: tuple[RequestType, ...] = ("return", "exchange")
+_MAX_DAYS = 3650
 _WHAT_IT_ANSWERS = {
     "status": "where an order or a case stands",
     "return": "how to send something back, or that it is too late",
@@ -67,12 +74,19 @@ def ask_for_playbooks(dialogue: Dialogue, plan: Plan) -> None:
     if not (has_records or pages or _PLAYBOOKS.flag in dialogue.flags):
         return
     names = _ask_which(dialogue, has_records=has_records, has_pages=bool(pages))
-    playbooks: dict[str, Any] = {name: {} for name in names}
-    desk = plan.sections["desks"][DESK] if has_records else {"mailbox": MAILBOX}
-    desk = desk | {"answers": pages and plan.path(pages)}
-    if has_records:
-        desk["find_by_sender"] = dialogue.choose(_BY_SENDER, "yes", "no") == "yes"
-    plan.add(desks={DESK: desk | {"playbooks": playbooks}})
+    playbooks = {name: {} for name in names} | _ask_for_windows(dialogue, names, HelpPages(pages))
+    finds_by_sender = dialogue.choose(_BY_SENDER, "yes", "no") == "yes" if has_records else None
+    desk = {
+        "mailbox": MAILBOX,
+        "records": RECORDS if has_records else None,
+        "answers": pages and plan.path(pages),
+        "find_by_sender": finds_by_sender,
+        "playbooks": playbooks,
+    }
+    config = plan.add(desks={DESK: desk})
+    if gaps := list(gaps_of(Desk(DESK, config, open_sources(config)), config)):
+        dialogue.say(f"\nYou can supply these later, in {plan.config_file}:")
+        dialogue.say("\n".join(f"- {each}" for each in gaps))
 
 
 def _readable_pages(typed: str) -> Path | None:
@@ -81,7 +95,10 @@ def _readable_pages(typed: str) -> Path | None:
     if is_an_address(typed):
         raise ValueError("Sayso reads no website. Save the pages in a folder, and name that")
     path = existing_path(typed)
-    HelpPages(path).passages()
+    try:
+        HelpPages(path).passages()
+    except SourceUnavailable as error:
+        raise ConfigError(str(error)) from None
     return path
 
 
@@ -91,6 +108,29 @@ def _ask_which(dialogue: Dialogue, *, has_records: bool, has_pages: bool) -> tup
     offers_questions = has_pages and dialogue.is_interactive
     question = replace(_PLAYBOOKS, default="status, question") if offers_questions else _PLAYBOOKS
     return dialogue.ask(question, _named)
+
+
+def _ask_for_windows(
+    dialogue: Dialogue, names: tuple[str, ...], pages: HelpPages
+) -> dict[str, dict[str, int | None]]:
+    """Asks for the days of each playbook that has a window, proposing what the pages state."""
+    windows, settings = pages.windows(), {}
+    for name in (each for each in _WITH_A_WINDOW if each in names):
+        if stated := windows.get(name):
+            dialogue.say(f"\nFor `{name}`, your help pages say: {stated.sentence}")
+        prompt = f"Days after delivery in which a customer may {name} an item, or {_NONE}"
+        question = Question("", prompt, default=str(stated.days) if stated else _NONE)
+        settings[name] = {"within_days": dialogue.ask(question, _days)}
+    return settings
+
+
+def _days(text: str) -> int | None:
+    if text.lower() == _NONE:
+        return None
+    days = re.fullmatch(r"([0-9]{1,4})(?: ?days?)?", text.lower())
+    if not (days and 1 <= int(days[1]) <= _MAX_DAYS):
+        raise ValueError(f"write a number of days from 1 to {_MAX_DAYS:,}, or {_NONE}")
+    return int(days[1])
 
 
 def _named(text: str) -> tuple[str, ...]:
