@@ -51,6 +51,11 @@ class TestDamaged:
     def test_it_stops_where_the_customer_should_have_no_goods(self, shop, record):
         assert shop.answer("damaged", record).reason is Reason.NEEDS_JUDGEMENT
 
+    def test_a_passage_on_returns_gives_only_its_words_on_damage(self, shop):
+        both = passage("Returns", "You pay the postage. Faulty goods go back at our cost.")
+        text = shop.text("damaged", DELIVERED, policies=dict.fromkeys(POLICIES, both))
+        assert ("at our cost" in text, "You pay" in text) == (True, False)
+
     def test_it_invents_no_next_step(self, shop):
         assert shop.answer("damaged", DELIVERED, policies={}).reason is Reason.MISSING_POLICY
 

@@ -3,6 +3,7 @@
 import re
 
 from sayso.config.playbooks import DamagedSettings
+from sayso.desk.help_pages.topics import DAMAGE
 from sayso.desk.playbooks.order import Order
 from sayso.desk.playbooks.part import Part, Policy, Voice, note, paragraph
 from sayso.desk.playbooks.progress import progress, refund
@@ -38,6 +39,8 @@ def answer(request: Request, order: Order, settings: DamagedSettings, say: Voice
     if not policy:
         fix = "Write `instructions` under `playbooks.damaged`, or add them to your help pages."
         return Stop(Reason.MISSING_POLICY, f"It is not known what you do about damage. {fix}")
+    if policy.passage and policy.passage == request.policies.get("return"):
+        policy = policy.sentences_with(DAMAGE, _MISSING, _PHOTO)
     if request.is_missing:
         told = _missing(order, policy, say)
     elif request.has_photos:
@@ -63,7 +66,7 @@ def confirm(order: Order, say: Voice) -> Part:
 
 def _missing(order: Order, policy: Policy, say: Voice) -> Part:
     """What the record shows of the parcel, and only such of the policy as is about a loss."""
-    about_a_loss = policy.edited(lambda each: each if _MISSING.search(fold(each)) else "")
+    about_a_loss = policy.sentences_with(_MISSING)
     if policy.passage or about_a_loss.text:
         policy = about_a_loss
     shown = progress(order, say) if order.has_left else Part()

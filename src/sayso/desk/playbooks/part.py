@@ -14,6 +14,7 @@ from sayso.desk.playbooks.request import File, Request, Task
 from sayso.desk.record import Record
 from sayso.desk.replies import Replies
 from sayso.desk.words import sentences
+from sayso.text import fold
 
 # Any other line break may be a wrap inside a sentence.
 _PARAGRAPH_OR_LIST_ITEM = re.compile(r"\n\s*\n|\n(?=\s*(?:[-*•]|\d+[.)]) )")
@@ -72,6 +73,10 @@ class Policy:
             if kept := " ".join(filter(None, map(edit, sentences(words)))):
                 lines.append(f"- {kept}" if mark else kept)  # Numbers would show the gaps.
         return replace(self, text="\n".join(lines))
+
+    def sentences_with(self, *topics: re.Pattern[str]) -> "Policy":
+        """This policy with only the sentences on these topics, which match folded text."""
+        return self.edited(lambda each: each if any(t.search(fold(each)) for t in topics) else "")
 
 
 class Voice:

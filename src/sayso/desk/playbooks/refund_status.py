@@ -1,6 +1,7 @@
 """Says what was refunded and when it shows, or opens a task where no refund is recorded."""
 
 from sayso.config.playbooks import RefundSettings
+from sayso.desk.help_pages.topics import DAYS, OTHER_UNITS, REFUND, RETURN, WEEKS
 from sayso.desk.playbooks.order import Order
 from sayso.desk.playbooks.part import Part, Policy, Voice, paragraph
 from sayso.desk.playbooks.progress import refund
@@ -9,17 +10,13 @@ from sayso.desk.reasons import Reason
 from sayso.mail.phrases import any_phrase
 from sayso.text import fold
 
-_SPAN = (
-    r"\b(?:days?|weeks?|hours|\w*tagen?|wochen?|jours?|semaines?|dias?|semanas?|giorn[oi]"
-    r"|settiman[ae]|\w*dagen|weken)\b"
-)
+_SPAN = rf"\b(?:{DAYS}|{WEEKS}|{OTHER_UNITS})\b"
 _PAYMENT = (
     r"\b(?:ban[kqc]|cards?\b|account|statement|payment|paypal|konto|\w*karte|zahlungs|compte|carte"
     r"|paiement|cuenta|tarjeta|pago|cont[oa]\b|carta|pagamento|rekening|betaal)"
 )
-_REFUND = r"refund|money|\w*erstatt|geld|rembours|reembols|rimbors|terugbeta|terugstort|stort"
 # "Return it within 30 days for a refund" names a span too, but before the refund.
-_TIME_TO_SHOW = any_phrase(rf"(?:{_REFUND}|{_PAYMENT}).*{_SPAN}", rf"{_SPAN}.*{_PAYMENT}")
+_TIME_TO_SHOW = any_phrase(rf"(?:{REFUND.pattern}|{_PAYMENT}).*{_SPAN}", rf"{_SPAN}.*{_PAYMENT}")
 _ANY_SPAN = any_phrase(_SPAN)
 
 
@@ -27,12 +24,14 @@ def answer(request: Request, order: Order, settings: RefundSettings, say: Voice)
     faults = order.details.unreadable
     if fault := faults.get("refunded") or faults.get("refunded_on"):
         return Stop(Reason.MISSING_FACT, f"The record's refund {fault}. Correct it.")
+    policy = _time_to_show(request, settings, say)
     if not order.has_a_refund:
         if "cancel" in request.types and not order.has_ended:  # No refund is due before that.
             return paragraph(say("refund_status.none"))
         promise = paragraph(say("refund_status.none"), say("refund_status.will_check"))
-        return promise + Part(tasks=(Task("refund_status"),))
-    if not (policy := _time_to_show(request, settings, say)):
+        usual_time = say.quote(policy, say("refund_status.how")) if policy else Part()
+        return promise + usual_time + Part(tasks=(Task("refund_status"),))
+    if not policy:
         fix = "Write `time_to_show` under `playbooks.refund_status`, or say it in your help pages."
         return Stop(Reason.MISSING_POLICY, f"It is not known how long a refund takes. {fix}")
     return paragraph(refund(order, say)) + say.quote(policy)
@@ -53,10 +52,7 @@ def _time_to_show(request: Request, settings: RefundSettings, say: Voice) -> Pol
     policy = say.policy(settings.time_to_show, request.policies.get("refund_status"))
     if not (policy and policy.passage):
         return policy
-    covers_more = policy.passage in (
-        request.policies.get("return"),
-        request.policies.get("exchange"),
-    )
-    says_how_long = _TIME_TO_SHOW if covers_more else _ANY_SPAN
-    policy = policy.edited(lambda each: each if says_how_long.search(fold(each)) else "")
+    heading = fold(policy.passage.heading)
+    is_only_about_refunds = REFUND.search(heading) and not RETURN.search(heading)
+    policy = policy.sentences_with(_ANY_SPAN if is_only_about_refunds else _TIME_TO_SHOW)
     return policy if policy.text else None

@@ -5,16 +5,18 @@ from datetime import timedelta
 from typing import Literal
 
 from sayso.config.playbooks import WindowSettings
+from sayso.desk.help_pages.topics import DAYS
 from sayso.desk.playbooks.order import Order
 from sayso.desk.playbooks.part import Part, Policy, Voice, note, paragraph
 from sayso.desk.playbooks.progress import delivery
 from sayso.desk.playbooks.request import Request, Stop
 from sayso.desk.reasons import Reason
 from sayso.desk.stages import Stage
+from sayso.text import fold
 
 Kind = Literal["return", "exchange"]
 
-_DAYS = re.compile(r"(\d+)[ -](?:days?|tage?n?|jours|días|giorni|dias|dagen)\b", re.IGNORECASE)
+_DAYS = re.compile(rf"(\d+)[ -](?:{DAYS})\b")
 
 
 def answer(
@@ -61,6 +63,6 @@ def _warnings(order: Order, policy: Policy, days: int) -> Part:
     warnings = Part()
     if order.has_a_refund:
         warnings += note("A part of this order has been refunded already.")
-    if (stated := _DAYS.findall(policy.text)) and str(days) not in stated:
+    if (stated := _DAYS.findall(fold(policy.text))) and str(days) not in stated:
         warnings += note(f"Your words speak of {stated[0]} days, and `within_days` is {days}.")
     return warnings
