@@ -11,6 +11,16 @@ from sayso.store.tables import metadata
 from tests.cli.maintenance.steps import back_up, go_back_to, sent_and_forgotten
 from tests.support.databases import each_database  # noqa: F401
 from tests.support.mails import ADA, SHOP, mail, text_of
+from tests.support.shop import (
+    ABROAD,
+    HELP,
+    asks,
+    asks_about,
+    open_shop,
+    open_tasks,
+    save_help,
+    send_card,
+)
 from tests.support.site import WAITING
 
 
@@ -71,7 +81,7 @@ def test_an_uncertain_send_is_never_retried(sayso, monkeypatch):
     assert (sayso.owner.status(card), len(attempts)) == ("send_unknown", 1)
 
 
-def test_a_desk_reply_states_current_facts_of_one_record_to_its_contact(sayso):
+def test_a_desk_reply_states_only_current_facts_of_its_recipients_records(sayso):
     sayso.receive(sender="ben@customer.example")
     sayso.receive(Cc="eve@elsewhere.example")
     sayso.owner.approve(sayso.card())
@@ -84,6 +94,47 @@ def test_a_desk_reply_states_current_facts_of_one_record_to_its_contact(sayso):
     (reply,) = sayso.mailbox.sent_folder()
     assert (reply["To"], reply["Cc"], "shipped" in text_of(reply)) == (ADA, None, True)
     assert not any(words in text_of(reply) for words in (WAITING, "in review", "internal"))
+
+
+def test_a_desk_reply_with_no_record_goes_only_to_the_sender_or_a_trusted_forms_customer(sayso):
+    form, eve, mallory = "forms@forms.example", "eve@elsewhere.example", "mallory@third.example"
+    open_shop(sayso.site)
+    sayso.restart(mailbox={"form_senders": [form]})
+    asks_about(sayso, ABROAD, sender=eve, Reply_To=mallory, Cc=mallory)
+    send_card(sayso)
+    asks_about(sayso, ABROAD, sender=form, Reply_To=ADA)
+    send_card(sayso)
+
+    sent = [(each["To"], each["Cc"]) for each in sayso.mailbox.sent_folder()]
+    assert sorted(sent) == [(ADA, None), (eve, None)]
+
+
+def test_no_reply_calls_a_step_done_before_the_record_or_a_person_does(sayso):
+    open_shop(sayso.site)
+    sayso.restart()
+    question = asks(sayso, "cancel")
+    assert "cancelled" not in send_card(sayso)
+    sayso.mailbox.file_in_sent(mail("Will do.", sender=SHOP, to=ADA, replying_to=question))
+    asks(sayso, "thanks", text="Thanks for cancelling it!", replying_to=question)
+    assert "cancelled" not in send_card(sayso)
+    sayso.pass_time(days=30)
+    assert (len(open_tasks(sayso)), sayso.owner.cards()) == (1, [])
+
+    sayso.site.change_record("1042", status="cancelled")
+    sayso.run_desk()
+    assert ("cancelled" in send_card(sayso), open_tasks(sayso)) == (True, [])
+
+
+def test_a_reply_never_quotes_a_passage_that_has_changed(sayso):
+    open_shop(sayso.site)
+    sayso.restart()
+    asks_about(sayso, ABROAD)
+    card = sayso.owner.approve(sayso.card())
+    save_help(sayso.site, HELP.replace("9 euros", "12 euros"))
+
+    sayso.post.send_next()
+
+    assert (sayso.owner.now(card)["reason"], sayso.sent()) == ("passage_changed", [])
 
 
 def test_no_mail_is_lost(sayso):

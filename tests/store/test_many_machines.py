@@ -21,6 +21,7 @@ from tests.cli.maintenance.steps import sent_and_forgotten
 from tests.support.commands import sayso_command
 from tests.support.in_process import InProcess
 from tests.support.mails import mail
+from tests.support.shop import finish_task, open_shop, promised_a_cancellation, send_card
 from tests.support.site import Site
 from tests.support.waiting import eventually
 
@@ -148,6 +149,14 @@ def test_the_roles_suffice_for_a_reply_a_retry_and_an_unknown_send(with_roles):
         sayso.pass_time(seconds=2)
         assert sayso.owner.status(card) == status
     assert sayso_command(sayso.site, "audit", "verify").status == 0
+
+
+def test_the_roles_suffice_for_a_task_and_its_confirmation(with_roles):
+    open_shop(with_roles.site)
+    with_roles.restart()
+    promised_a_cancellation(with_roles)
+    finish_task(with_roles)
+    assert "cancelled" in send_card(with_roles)
 
 
 def test_the_couriers_role_suffices_to_stop_at_a_rollback(with_roles):

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 import threading
@@ -7,14 +8,16 @@ from contextlib import closing
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from sqlalchemy import select, text
 
 from sayso.errors import ConfigError, SaysoError
 from sayso.gate import pause
 from sayso.gate.actor import CONSOLE
+from sayso.inbox import conversations
 from sayso.store.changes import Changes
-from sayso.store.database import journal_mode
-from sayso.store.migrate import open_database
-from sayso.store.tables import metadata
+from sayso.store.database import Database, journal_mode
+from sayso.store.migrate import open_database, upgrade
+from sayso.store.tables import lessons, metadata
 from tests.support.waiting import eventually, free_port
 
 
@@ -122,3 +125,41 @@ def test_an_unreachable_database_is_one_line_without_its_password():
 def test_another_kind_of_database_is_refused(url):
     with pytest.raises(ConfigError, match="postgresql://"):
         open_database(url)
+
+
+OLD_ANSWERS = [
+    ("status_request", None, ("status",), "status_request"),
+    ("mixed_or_unclear", None, ("status",), "mixed_or_unclear"),
+    ("mixed_or_unclear", "billing", ("status", "other"), "mixed_or_unclear"),
+    ("other", "cancellation", ("cancel",), "other"),
+    ("other", None, ("other",), "other"),
+]
+
+
+def test_answers_and_corrections_from_before_playbooks_open_as_requests(empty_url):
+    mail = (
+        "INSERT INTO inbound (seq, id, mailbox, thread_key, sender, customer, subject, received_at,"
+        " stage, reasons, answer, overruled_by)"
+        " VALUES (:seq, :id, 'support', '', '', '', '', 0, 'done', '[]', :answer, 'owner')"
+    )
+    with closing(Database(empty_url)) as old, old.write() as transaction:
+        execute = transaction.connection.execute
+        upgrade(transaction.connection, "0012")
+        for seq, (category, topic, *_) in enumerate(OLD_ANSWERS):
+            found = {"category": category, "topic": topic, "sentence": "Well?", "language": "de"}
+            answer = json.dumps({"classification": found, "wording": None})
+            execute(text(mail), {"seq": seq, "id": f"in_{seq}", "answer": answer})
+        execute(text("INSERT INTO bodies VALUES (1, '{}', '')"))
+        execute(text("INSERT INTO corrections VALUES ('in_1', 'status_only', 'owner', 0)"))
+        execute(text("INSERT INTO corrections VALUES ('in_2', 'second_issue', 'owner', 0)"))
+
+    with closing(open_database(empty_url)) as database, database.read() as connection:
+        opened = conversations.find(connection)
+        taught = connection.execute(select(lessons.c.inbound_id, lessons.c.requests)).all()
+
+    answers = [each.answer.classification for each in opened]
+    assert [(each.requests, each.category) for each in answers] == [a[2:] for a in OLD_ANSWERS]
+    assert [each.requests for each in opened] == [each.requests for each in answers]
+    assert [each.is_sure for each in answers] == [True, False, False, False, False]
+    assert {(each.found[0].words, each.language) for each in answers} == {("Well?", "de")}
+    assert (opened[0].chosen.requests, taught) == (("status",), [("in_1", ["status"])])

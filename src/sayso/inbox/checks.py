@@ -1,9 +1,7 @@
 """Checks an approval's conditions against the records, the desk, the thread and the chat."""
 
-import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from functools import lru_cache
 
 from sqlalchemy import Connection
 
@@ -29,8 +27,6 @@ PASSAGE_CHANGED = Broken(Status.SUPERSEDED, "passage_changed")
 PLAYBOOK_OFF = Broken(Status.SUPERSEDED, "playbook_off")
 NEWER_MAIL = Broken(Status.SUPERSEDED, "newer_mail")
 ALREADY_ANSWERED = Broken(Status.CANCELLED, "already_answered")
-
-_LISTING_SECONDS = 15  # How long a remote source's list of a sender's records may be reused.
 
 
 def record_condition(sources: Sources, match: Match) -> RecordCondition:
@@ -65,18 +61,12 @@ def conditions_of(desk: Desk, decision: Decision, sender: str) -> Conditions:
     )
 
 
-def is_cheap_to_ask(sources: Sources) -> bool:
-    """Say whether all of them are read whole, so that a look-up costs no request."""
-    return all(source.extent() for source in sources.by_name.values())
-
-
 class StoredChecks:
     """Tells the gate whether the conditions of an approval still hold."""
 
     def __init__(self, sources: Mapping[str, RecordSource], desks: Iterable[Desk]) -> None:
         self._sources = sources
         self._desks = {desk.name: desk for desk in desks}
-        self._recent_listing = lru_cache(maxsize=1000)(self._listing)
 
     def sources(self, conditions: Conditions, *, fresh: bool = True) -> Broken | Unreachable | None:
         """Ask the desk, its help pages and the records again. None if all is as it was signed."""
@@ -110,8 +100,9 @@ class StoredChecks:
         if not all(name in self._sources for name in names):
             return FACTS_CHANGED
         if condition.sender:
-            listed = self._ids_of(condition.sender, names, fresh)
-            if listed is None or not listed.issubset(condition.found_among):
+            sources = Sources({name: self._sources[name] for name in names})
+            theirs = sources.all_of(condition.sender, fresh=fresh)
+            if theirs is None or any(each.id not in condition.found_among for each in theirs):
                 return FURTHER_RECORD
         is_as_signed = [
             name == condition.source and _is_unchanged(record, condition)
@@ -119,19 +110,6 @@ class StoredChecks:
             for record in self._sources[name].lookup(condition.request_id, fresh=fresh)
         ]
         return None if is_as_signed == [True] else FACTS_CHANGED
-
-    def _ids_of(self, sender: str, names: tuple[str, ...], fresh: bool) -> set[str] | None:
-        """Return the ids of all of a sender's records, or None if they cannot all be listed."""
-        if fresh or is_cheap_to_ask(self._named(names)):
-            return self._listing(sender, names)
-        return self._recent_listing(sender, names, time.monotonic() // _LISTING_SECONDS)
-
-    def _listing(self, sender: str, names: tuple[str, ...], _period: float = 0) -> set[str] | None:
-        records = self._named(names).all_of(sender)
-        return None if records is None else {record.id for record in records}
-
-    def _named(self, names: Iterable[str]) -> Sources:
-        return Sources({name: self._sources[name] for name in names})
 
 
 def _is_unchanged(record: Record, signed: RecordCondition) -> bool:

@@ -35,7 +35,7 @@ def note_too_late(transaction: Transaction, task: Task) -> None:
     if conversation and _is_answered(conversation, _card_of(transaction.connection, conversation)):
         has_left = Guess(requests=(task.kind,), request_id=task.request_id)
         conversations.update(transaction, conversation, step=0, guesses=[has_left.model_dump()])
-        reopen.return_to_queue(transaction, conversation, Reason.NEEDS_JUDGEMENT)
+        reopen.return_to_queue(transaction, conversation, Reason.TOO_LATE)
 
 
 def is_due(connection: Connection, conversation: Conversation) -> bool:
@@ -49,9 +49,7 @@ def is_due(connection: Connection, conversation: Conversation) -> bool:
         return False  # What a person has written is not thrown away.
     if conversation.is_confirming:
         return done[0].request_id == conversation.request_id
-    is_too_late = conversation.is_open_stop and conversation.reasons[-1:] == (
-        Reason.NEEDS_JUDGEMENT,
-    )
+    is_too_late = conversation.is_open_stop and conversation.reasons[-1:] == (Reason.TOO_LATE,)
     return is_too_late or _says_no_more(conversation.playbooks, done)
 
 

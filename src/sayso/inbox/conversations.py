@@ -167,7 +167,7 @@ CAN_WAIT = (
     inbound.c.approval_id.is_(None)
     & ~inbound.c.is_urgent
     & (inbound.c.step == 0)
-    & (_IS_IDLE_STRANGER | asks_only("thanks"))
+    & (_IS_IDLE_STRANGER | (asks_only("thanks") & ~has_reason(Reason.UNCLEAR)))
 )
 
 _CONVERSATIONS = select(inbound, CAN_WAIT.label("can_wait_for_the_digest"))

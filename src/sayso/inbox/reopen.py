@@ -21,7 +21,7 @@ _UNSENT = {
 }
 _REPLACED_AT_ONCE = ("edited", RESTORED)
 _ANSWERED = (Reason.ALREADY_ANSWERED, LEFT_BEFORE)
-_RETURNED = frozenset((*_UNSENT.values(), Reason.REPLY_BOUNCED, Reason.NEEDS_JUDGEMENT))
+_RETURNED = frozenset((*_UNSENT.values(), Reason.REPLY_BOUNCED, Reason.TOO_LATE))
 
 
 def follow_approval(transaction: Transaction, approval: Approval) -> None:

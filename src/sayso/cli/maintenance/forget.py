@@ -282,8 +282,9 @@ class _Forgetting:
             return False
         for task in promised:
             tasks.end(transaction, task, tasks.State.DROPPED, CONSOLE)
-        self._end_and_erase(transaction, [reply] if reply else [])
-        _mark_handled(transaction, conversations.get(connection, head.id) or head)
+        if is_open:
+            self._end_and_erase(transaction, [reply] if reply else [])
+            _mark_handled(transaction, conversations.get(connection, head.id) or head)
         return True
 
     def _end_and_erase(self, transaction: Transaction, drafts: Collection[Approval]) -> None:

@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 from sayso.desk.record import SourceUnavailable
 from sayso.gate.actor import SERVER
 from sayso.inbox import confirmations, conversations, tasks
-from sayso.inbox.checks import is_cheap_to_ask
 from sayso.inbox.services import Services
 from sayso.inbox.tasks import State, Task
 from sayso.store.tables import inbound
@@ -38,7 +37,8 @@ class TaskWatch:
             self._next_look[task.id] = now + pause
             with suppress(SourceUnavailable):  # `watch_source` reports it.
                 self._look_at(task)
-                if is_cheap_to_ask(self._services.desks[task.mailbox].sources):
+                sources = self._services.desks[task.mailbox].sources.by_name.values()
+                if all(each.extent() for each in sources):  # Read whole, so asking costs nothing.
                     self._next_look[task.id] = now
 
     def _find_open(self) -> list[Task]:
