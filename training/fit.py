@@ -21,6 +21,7 @@ from examples import Example, example
 from sayso.processes.agent.classifier import model_files
 from sayso.processes.agent.classifier.passages import SHARPNESS
 from sayso.processes.agent.classifier.tokenizer import Tokenizer
+from sayso.processes.agent.classifier.vocabulary import Vocabulary, read_pieces
 
 MAILS_PER_STEP = 20
 QUESTIONS_PER_STEP = 40
@@ -42,7 +43,7 @@ class Trainer:
         torch.manual_seed(seed)
         self._rng = random.Random(seed)
         vocabulary = base_model / model_files.VOCABULARY
-        self._tokenizer = Tokenizer(vocabulary)
+        self._tokenizer = Tokenizer(Vocabulary(read_pieces(vocabulary)))
         self._network, self._heads = Network(base_model / model_files.WEIGHTS), Heads()
         table = self._network.base["embeddings.word_embeddings.weight"]
         self._lookalikes = Lookalikes(vocabulary, table, self._rng)

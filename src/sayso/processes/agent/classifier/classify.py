@@ -44,8 +44,8 @@ class LocalClassifier:
         self.fingerprint = prepared.name  # Vectors compare only with those of the same weights.
         self.thresholds = Thresholds(**json.loads((weights / model_files.THRESHOLDS).read_bytes()))
         try:
-            self._languages = LanguageDetector(prepared, weights / model_files.LETTERS)
             encoder = Encoder(prepared)
+            self._languages = LanguageDetector(prepared, weights / model_files.LETTERS)
         except Exception as error:  # onnxruntime's errors share no narrower base.
             raise SaysoError(
                 f"Cannot load the prepared model ({type(error).__name__}). "

@@ -8,6 +8,7 @@ import onnxruntime
 from sayso.processes.agent.classifier import model_files
 from sayso.processes.agent.classifier.embeddings import Embeddings, Floats
 from sayso.processes.agent.classifier.tokenizer import BREAK, START, Tokenizer
+from sayso.processes.agent.classifier.vocabulary import Vocabulary
 
 STRIDE = 160  # The most tokens whose states come from one window.
 MARGIN = 24  # Tokens on either side of those, which are read only as their context.
@@ -21,13 +22,11 @@ class Encoder:
         # One thread means no pool, and so nothing that spins while the desk is idle.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.enable_cpu_mem_arena = False
-        # Signed weights overflow on x86 CPUs without VNNI. There, this makes them unsigned.
-        options.add_session_config_entry("session.x64quantprecision", "1")
-        self.tokenizer = Tokenizer(folder / model_files.VOCABULARY)
-        self._embeddings = Embeddings(folder / model_files.EMBEDDINGS)
         self._session = onnxruntime.InferenceSession(
             str(folder / model_files.GRAPH), options, providers=["CPUExecutionProvider"]
         )
+        self.tokenizer = Tokenizer(Vocabulary(np.load(folder / model_files.PIECES)))
+        self._embeddings = Embeddings(folder / model_files.EMBEDDINGS)
 
     def states(self, tokens: list[int]) -> Floats:
         """One row for each token. A long text is read in overlapping windows."""

@@ -33,7 +33,7 @@ def write_embeddings(base_weights: Path, target: Path) -> None:
             with safe_open(base_weights, "np") as base:
                 words = base.get_slice(_WORDS)[start : min(start + _ROWS_AT_ONCE, count)]
             rows = np.empty(len(words), ROW)
-            rows["values"], rows["scale"] = _quantise(words)
+            rows["values"], rows["scale"] = _quantise(words, 127)
             file.write(rows.tobytes())
 
 
@@ -59,8 +59,8 @@ def write_graph(base_weights: Path, adapter: Path, target: Path, layers: Path) -
     target.write_bytes(builder.serialise(states))
 
 
-def _quantise(matrix: Floats) -> tuple[NDArray[np.int8], Floats]:
-    scale = np.maximum(np.abs(matrix).max(axis=1), 1e-8) / 127
+def _quantise(matrix: Floats, largest: int) -> tuple[NDArray[np.int8], Floats]:
+    scale = np.maximum(np.abs(matrix).max(axis=1), 1e-8) / largest
     return np.rint(matrix / scale[:, None]).astype(np.int8), scale
 
 
@@ -112,7 +112,9 @@ class _Builder:
         return self._op("Reshape", joined, np.array([-1, WIDTH]))
 
     def _dense(self, states: str, name: str) -> str:
-        values, scale = _quantise(self._weight(f"{name}.weight"))
+        # Half the range, since larger weights can overflow on x86 CPUs without VNNI. Unsigned
+        # ones cannot, but take twice as long.
+        values, scale = _quantise(self._weight(f"{name}.weight"), 64)
         zero = np.zeros(len(scale), np.int8)
         inputs = (states, values.T, scale, zero, self._weight(f"{name}.bias"))
         return self._op("DynamicQuantizeMatMul", *inputs, domain="com.microsoft")

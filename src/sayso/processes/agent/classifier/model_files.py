@@ -41,7 +41,8 @@ LETTERS = "letters.npy"
 THRESHOLDS = "thresholds.json"
 CHECK_SET = "check_set.npz"
 
-# What the prepared model consists of, with the vocabulary.
+# What the prepared model consists of.
+PIECES = "pieces.npy"
 GRAPH = "graph.onnx"
 LAYERS = "layers.bin"
 EMBEDDINGS = "embeddings.npy"
@@ -49,8 +50,8 @@ LANGUAGE_FEATURES = "language_features.npy"
 LANGUAGE_MOVES = "language_moves.npy"
 LANGUAGE_REST = "language_rest.npz"
 
-_FILES = (VOCABULARY, GRAPH, LAYERS, EMBEDDINGS, LANGUAGE_FEATURES, LANGUAGE_MOVES, LANGUAGE_REST)
-_FORMAT = 3  # Raise it when prepare.py writes something else.
+_FILES = (PIECES, GRAPH, LAYERS, EMBEDDINGS, LANGUAGE_FEATURES, LANGUAGE_MOVES, LANGUAGE_REST)
+_FORMAT = 5  # Raise it when prepare.py writes something else.
 
 
 def prepared_model(adapter: Path, base_model: Path | None, report: Report) -> Path:

@@ -4,11 +4,13 @@ The work needs more memory than the model does, and a process would never give a
 """
 
 import os
-import shutil
 import sys
 from pathlib import Path
 
+import numpy as np
+
 from sayso.processes.agent.classifier import graph, language, model_files
+from sayso.processes.agent.classifier.vocabulary import read_pieces
 
 
 def prepare(base_model: Path, adapter: Path, target: Path) -> None:
@@ -16,7 +18,7 @@ def prepare(base_model: Path, adapter: Path, target: Path) -> None:
     graph.write_embeddings(weights, target / model_files.EMBEDDINGS)
     graph.write_graph(weights, adapter, target / model_files.GRAPH, target / model_files.LAYERS)
     language.unpack_tables(target)
-    shutil.copyfile(base_model / model_files.VOCABULARY, target / model_files.VOCABULARY)
+    np.save(target / model_files.PIECES, read_pieces(base_model / model_files.VOCABULARY))
     for path in target.iterdir():
         with path.open("r+b") as file:
             os.fsync(file.fileno())

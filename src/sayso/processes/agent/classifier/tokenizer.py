@@ -1,23 +1,19 @@
-"""Turns text into the token numbers that the base model was trained with."""
+"""Lays out a mail, a question or a passage as the tokens that the model reads."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
-from sentencepiece import SentencePieceProcessor
-
+from sayso.processes.agent.classifier.vocabulary import UNKNOWN, Vocabulary
 from sayso.processes.agent.classifier.words import Word, simplify
 
 START, BREAK = 0, 2
 NO_WORD = -1
 
-_UNKNOWN = 3
-
 
 class Tokenizer:
     """Makes the model's inputs. Each kind opens in its own way, so the layers can tell which."""
 
-    def __init__(self, vocabulary: Path) -> None:
-        self._pieces = SentencePieceProcessor(model_proto=vocabulary.read_bytes())
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._encode = vocabulary.encode
 
     def mail(self, words: Sequence[Word]) -> tuple[list[int], list[int]]:
         """The tokens, and for each the index of its word. A break precedes each paragraph."""
@@ -27,7 +23,7 @@ class Tokenizer:
                 tokens.append(BREAK)
                 owners.append(NO_WORD)
                 paragraph = word.paragraph
-            spelt = self._encode(word.plain) or [_UNKNOWN]
+            spelt = self._encode(word.plain) or [UNKNOWN]
             tokens += spelt
             owners += [index] * len(spelt)
         return [*tokens, BREAK], [*owners, NO_WORD]
@@ -39,7 +35,3 @@ class Tokenizer:
     def passage(self, text: str) -> list[int]:
         """A passage of the help pages."""
         return [START, *self._encode(f"A: {simplify(text)}"), BREAK]
-
-    def _encode(self, text: str) -> list[int]:
-        # XLM-R numbers its tokens one above SentencePiece, whose 0 is "unknown".
-        return [token + 1 if token else _UNKNOWN for token in self._pieces.encode(text)]
