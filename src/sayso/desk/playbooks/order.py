@@ -117,5 +117,7 @@ def _is_of_a_shop(record: Record, stage: Stage, settings: DeskSettings) -> bool:
     has_items = bool(record.details.items)
     if settings.is_a_shop:
         return has_items or stage is not Stage.UNKNOWN
+    if has_items and record.details.parcels:
+        return True
     is_a_systems = record.has_code or is_code(record.status.removesuffix(PARTLY_REFUNDED))
     return (has_items or is_a_systems) and sense_of(record.status) in _SENSES_OF_A_SHOP
