@@ -125,7 +125,7 @@ class HelpPages:
                     f"{_shown(path)} may be in the middle of a save. It is read once it has been "
                     f"left alone for {SETTLING_SECONDS} seconds."
                 )
-        self._settled, self._contents = self._latest, _contents_of(self._latest)
+        self._settled, self._contents = dict(self._latest), _contents_of(self._latest)
         for problem in self._contents.problems:
             log.warning(problem)
 

@@ -22,6 +22,12 @@ class Passage:
     language: str  # "und" if it is none of the desk's.
     under: str = ""  # The heading above its own, such as "Returns" for "Who pays?".
 
+    @property
+    def in_full(self) -> str:
+        """The text with its headings, as a model reads it."""
+        headings = ": ".join(filter(None, (self.under, self.heading)))
+        return f"{headings}\n{self.text}".lstrip()
+
 
 @dataclass(frozen=True)
 class Edition:

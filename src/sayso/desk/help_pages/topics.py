@@ -1,6 +1,9 @@
 """The words by which help pages speak of a topic, in the desk's languages. Match folded text."""
 
+import re
+
 from sayso.mail.phrases import any_phrase
+from sayso.text import fold
 
 RETURN = any_phrase(
     r"return|(?:send|post|ship|bring)\w* (?:\w+ ){0,3}back|chang\w+ (?:of|your|my) (?:mind|heart)",
@@ -30,6 +33,15 @@ REFUND = any_phrase(
     r"(?:devol|devuelv)\w+ (?:\w+ )?(?:importe|valor)",
 )
 WARRANTY = any_phrase(r"warrant|guarantee|\w*garanti|garanzi|gewahrleist|repair|repar|ripar")
+ANOTHER_MATTER = any_phrase(
+    r"shipping|deliver|cancel|payment|versand|liefer|storn|zahlung|livraison|annul|paiement|envio",
+    r"entrega|pago|spedizion|consegna|pagament|verzend|bezorg|levering|betalen",
+)
+# Names a refund as what a return is for.
+PURPOSE = re.compile(
+    r"\b(?:for|gegen|pour|para|per|voor) (?:\w+ ){0,3}"
+    r"(?:refund|\w*erstattung|remboursement|reembolso|rimborso|terugbetaling)"
+)
 # Marks a rule for some goods, customers or seasons only.
 SPECIAL_CASE = any_phrase(
     r"sales?\b|clearance|outlet|gift|custom|personali[sz]|bespoke|christmas|holiday|international",
@@ -44,3 +56,7 @@ OTHER_UNITS = (
     r"(?:working|business) days?|(?:bank)?(?:werk|arbeits)tage?n?|werkdag(?:en)?|months?|monate?n?"
     r"|mois|mes(?:es|e|i)?|maand(?:en)?|hours?|stunden|heures|horas|ore|uur"
 )
+
+
+def names_a_policy(heading: str) -> bool:
+    return any(each.search(fold(heading)) for each in (RETURN, EXCHANGE, DAMAGE, REFUND))

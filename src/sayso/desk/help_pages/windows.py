@@ -36,22 +36,25 @@ _SPELT = {
 _NUMBERS = {word: number for number, words in _SPELT.items() for word in words.split()}
 _NUMBER = rf"\d{{1,3}}|{'|'.join(_NUMBERS)}"
 _SPAN = re.compile(
-    rf"(?<![\w-])(?P<vague>(?:{_NUMBER}|\w+ty|\w+nta) ?(?:[-–]| (?:to|or|bis|a|y|e|et|tot) | ) ?)?"
+    rf"(?<![\w-])(?P<vague>(?:{_NUMBER})(?: ?[-–] ?| (?:to|or|bis|a|y|e|et|tot) )"
+    r"|(?:\w+(?:ty|nt[ae])|vingt|hundred(?: and)?)[ -](?!\d))??"
     rf"(?P<number>{_NUMBER})(?: \(\w+\)|\))?[ -]?(?:calendar |full |volle )?"
     rf"(?:(?P<other>{topics.OTHER_UNITS})|(?P<weeks>{topics.WEEKS})|{topics.DAYS})\b"
     r"(?P<working> (?:ouvr|habil|laborab|lavorativ|uteis))?"
 )
 _CLAUSE_END = re.compile(r"[,;]| (?:and|und|et|y|e|but|aber|mais|pero|maar) (?!\d)")
-# Names a refund as what a return is for.
-_PURPOSE = re.compile(
-    r"\b(?:for|gegen|pour|para|per|voor) (?:\w+ ){0,3}"
-    r"(?:refund|\w*erstattung|remboursement|reembolso|rimborso|terugbetaling)"
-)
 _OTHER_CLOCK = any_phrase(
     r"process|inspect|takes?\b(?! (?:\w+ )?back)|allow|reach|credit|valid|expire|repl(?:y|ies)",
     r"respond|dispatch|we (?:will |'ll )?(?:ship|deliver|send|collect)|delivered (?:in|within)",
     r"bearbeit|dauer|gultig|liefern|lieferzeit|versend|trait|valable|livrons|expedions|tramit",
     r"proces|tarda|enviamos|elabor|spediamo|demora|verwerk|duurt|geldig|levertijd|bezorgen",
+    r"collect|unclaimed|undeliver|we pay you|abgeholt|non reclame|afgehaald",
+)
+# Gives the customer time, also where the clause does not say for what.
+_GRANTS = any_phrase(
+    r"you(?: have|'ve| can| may| get)|accept|sie (?:haben|konnen)|haben sie|du (?:hast|kannst)",
+    r"hast du|\w*frist|vous (?:avez|disposez|pouvez)|tienes?\b|dispones?\b|puedes?\b|hai\b|puoi",
+    r"te(?:m|ns)\b|podes?\b|(?:je|u) (?:hebt|heeft|kunt|mag)|he(?:b je|eft u)",
 )
 # The playbook counts from delivery, so these would give the customer a wrong last day.
 _FROM_THE_ORDER = re.compile(
@@ -83,18 +86,21 @@ def _statements(passage: Passage, topic: re.Pattern[str]) -> Iterator[Window]:
     if not is_titled and (topics.DAMAGE.search(heading) or topics.WARRANTY.search(heading)):
         return
     is_filed = bool(topic.search(fold(passage.under))) and not _is_about_else(heading, topic)
+    is_in_context = (is_titled or is_filed) and not topics.ANOTHER_MATTER.search(heading)
     for line in (passage.heading, *passage.text.split("\n")):
         for sentence in sentences(line):
-            words = _PURPOSE.sub("", fold(sentence).replace("a fortnight", "14 days"))
+            words = topics.PURPOSE.sub("", fold(sentence).replace("a fortnight", "14 days"))
             if _SPAN.search(words) and not topics.DAMAGE.search(words):
-                spans = _spans(words, topic, is_titled or is_filed)
+                spans = _spans(words, topic, is_in_context)
                 yield from (Window(_days(each), sentence) for each in spans)
 
 
 def _spans(sentence: str, topic: re.Pattern[str], is_in_context: bool) -> Iterator[re.Match[str]]:
     """The spans of time in a sentence that are the customer's, for this topic."""
-    is_implied = (is_in_context or topic.search(sentence)) and not _is_about_else(sentence, topic)
+    is_pure = not _is_about_else(sentence, topic)
     for clause in _CLAUSE_END.split(sentence):
+        is_granted = topic.search(sentence) and _GRANTS.search(clause)
+        is_implied = is_pure and (is_in_context or is_granted)
         if is_implied or (topic.search(clause) and not _has_another_clock(clause)):
             yield from _SPAN.finditer(clause)
 

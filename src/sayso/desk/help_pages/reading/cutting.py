@@ -9,6 +9,7 @@ from sayso.desk.help_pages.passage import Passage, digest
 from sayso.desk.help_pages.reading.language import languages_of
 from sayso.desk.help_pages.reading.lines import ITEM, Line, ends_a_sentence
 from sayso.desk.help_pages.reading.outline import ASIDE, MAX_HEADING, Section, sections_of
+from sayso.desk.help_pages.topics import names_a_policy
 from sayso.desk.words import sentences
 from sayso.mail.phrases import any_phrase
 from sayso.text import fold
@@ -18,7 +19,12 @@ MAX_CHARACTERS = 1_200  # About 200 words.
 _PIECE = 700  # Of a paragraph that has to be cut.
 _MIN_ANSWER_WORDS = 8
 _OPENING_QUESTION = re.compile(rf"[^.!?\n]{{8,{MAX_HEADING}}}\?(?= \S)")
-_OPENING_LABEL = re.compile(r"[^\W\d][^\d.!?:,\n]{2,30}(?=: \S)")
+_OPENING_LABEL = re.compile(r"[^\W\d][^\d.!?:,\n]{2,30}?(?=(?::| [–—-]) \S)")
+_ENDED_LINE = re.compile(r"(?<=[.!?])\n")
+_PAGE_TITLE = any_phrase(
+    r"help|faq|questions|support|customer|polic|information|hilfe|fragen|kunden|aide|ayuda",
+    r"preguntas|aiuto|assistenza|domande|ajuda|perguntas|hulp|\w*vragen|klantenservice",
+)
 # Opens a paragraph that leans on the one before it.
 _LEANS_BACK = any_phrase(
     r"(?:however|but|otherwise|this|these|that|it|then|after that|aber|jedoch|dies|danach|dann"
@@ -32,9 +38,14 @@ def cut(lines: list[Line], page: str) -> tuple[Passage, ...]:
     found = [(section, text) for section in sections for text in _texts(section)]
     languages = languages_of([f"{section.heading}\n{text}" for section, text in found])
     return tuple(
-        Passage(digest(section.heading, text), page, section.heading, text, language, section.under)
-        for (section, text), language in zip(found, languages, strict=True)
+        Passage(digest(each.heading, text), page, each.heading, text, language, _topic(each.under))
+        for (each, text), language in zip(found, languages, strict=True)
     )
+
+
+def _topic(heading: str) -> str:
+    """The heading, unless it is only the title of a help page."""
+    return "" if _PAGE_TITLE.search(fold(heading)) and not names_a_policy(heading) else heading
 
 
 def _by_openings(section: Section) -> Iterator[Section]:
@@ -91,8 +102,8 @@ def _thoughts(paragraphs: list[str]) -> Iterator[str]:
 
     Only neighbours decide this, so that an edit leaves the other passages as they are.
     """
-    thought: list[str] = []
-    for text in paragraphs:
+    thought = ""
+    for text in (each for whole in paragraphs for each in _ENDED_LINE.split(whole)):
         leans_back = (
             ITEM.match(text)
             or _LEANS_BACK.match(fold(text[:40]))
@@ -100,12 +111,13 @@ def _thoughts(paragraphs: list[str]) -> Iterator[str]:
             or len(text.split()) < _MIN_ANSWER_WORDS / 2
             or not (ends_a_sentence(text) or ":" in text)
         )
-        if thought and not (leans_back or thought[-1].endswith(":")):
-            yield "\n\n".join(thought)
-            thought = []
-        thought.append(text)
+        if thought and not (leans_back or thought.endswith(":")):
+            yield thought
+            thought = ""
+        joint = "\n" if ITEM.match(text) else "\n\n"
+        thought = f"{thought}{joint}{text}" if thought else text
     if thought:
-        yield "\n\n".join(thought)
+        yield thought
 
 
 def _pieces(text: str) -> Iterator[str]:

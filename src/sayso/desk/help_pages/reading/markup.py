@@ -56,7 +56,7 @@ def _parsed(html: str) -> Tag:
 def _soup(html: str) -> BeautifulSoup:
     # The parser drops what follows the end of the document, and browsers show it.
     html = re.sub(r"(?i)</(?:html|body)\s*>", "", html)
-    return BeautifulSoup(f"<html>{html}", "lxml", multi_valued_attributes=None)
+    return BeautifulSoup(f"<html><body>{html}", "lxml", multi_valued_attributes=None)
 
 
 class _Look(NamedTuple):
@@ -159,7 +159,7 @@ class _Walker:
             if len(cells) == 2 and cells[0].endswith("?"):
                 self._lines += [Line(cells[0], QUESTION, True), Line(cells[1], BODY, True)]
             elif any(cells):
-                self._lines.append(Line(f"- {_row(cells, columns)}"))
+                self._lines.append(Line(f"- {_row(cells, columns)}", BODY, row is rows[0]))
 
     def _text_of(self, cell: Tag) -> str:
         return " ".join(each.text for each in _Walker(self._address).read(cell))

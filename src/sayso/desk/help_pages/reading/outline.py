@@ -67,7 +67,7 @@ def sections_of(lines: list[Line]) -> Iterator[Section]:
 
 def _ranked(lines: list[Line]) -> Iterator[Line]:
     """The lines, each either a heading with its bare words, or of rank `BODY`."""
-    lines = list(_with_whole_questions(lines))
+    lines = [each for line in _with_whole_questions(lines) for each in _question_apart(line)]
     is_marked_up = sum(each.rank < CAPITALS for each in lines) > 1
     before = Line("", 1)
     for at, line in enumerate(lines):
@@ -94,6 +94,14 @@ def _with_whole_questions(lines: list[Line]) -> Iterator[Line]:
         at += 1
 
 
+def _question_apart(line: Line) -> list[Line]:
+    """The line, or its question and its answer if it opens with a bold or labelled question."""
+    question, mark, answer = line.text.partition("? ")
+    if not (answer and (line.lead.endswith("?") or _ASKED.match(question))):
+        return [line]
+    return [Line(question + mark.strip(), QUESTION, True), Line(answer)]
+
+
 def _rank(line: Line, before: Line, after: list[Line], is_marked_up: bool) -> int:
     text = _NUMBERING.sub("", line.text)
     if len(text) > MAX_HEADING or not after or ASIDE.match(fold(text)):
@@ -116,7 +124,12 @@ def _rank(line: Line, before: Line, after: list[Line], is_marked_up: bool) -> in
         return CAPITALS
     if line.rank == BOLD:
         return BOLD
-    return BODY if is_marked_up or is_item_of_a_list or not _leads_to_prose(after) else SHORT
+    may_be_wrapped = not line.opens_paragraph and len(text) > _NARROWEST_WRAP
+    return (
+        BODY
+        if is_marked_up or may_be_wrapped or is_item_of_a_list or not _leads_to_prose(after)
+        else SHORT
+    )
 
 
 def _is_title(text: str, after: list[Line]) -> bool:
@@ -125,6 +138,9 @@ def _is_title(text: str, after: list[Line]) -> bool:
         len(text.split()) > 3 or not _leads_to_prose(after[:2], items=False)
     ):
         return False
+    has_figures = [re.search(r"\d", each.text) and not ends_a_sentence(each.text) for each in after]
+    if len(text.split()) > 2 and all(has_figures[:2]) and not _leads_to_prose(after[:1]):
+        return False  # The header of a table in a PDF.
     return (
         len(text.split()) <= _MAX_TITLE_WORDS
         and not re.search(r"\d\d|[@€£$]|://|[,;]$", text)
@@ -140,7 +156,8 @@ def _leads_to_prose(after: list[Line], *, items: bool = True) -> bool:
         return items if ITEM.match(line.text) else is_long or ends_a_sentence(line.text)
 
     is_title = after[0].opens_paragraph and not re.search(r"\d\d", after[0].text)
-    return is_prose(after[0]) or (is_title and any(map(is_prose, after[1:2])))
+    is_wrapped = any(each.text[0].islower() and " " in each.text for each in after[1:2])
+    return is_prose(after[0]) or is_wrapped or (is_title and any(map(is_prose, after[1:2])))
 
 
 def _without(label: re.Pattern[str], text: str) -> str:

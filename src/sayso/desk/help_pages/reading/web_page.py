@@ -13,7 +13,7 @@ from sayso.mail.phrases import word_set
 MAX_NESTING = 150
 
 _NEVER_READ = word_set("""
-    head script style template noscript svg canvas iframe object video audio select textarea
+    title script style template noscript svg canvas iframe object video audio select textarea
     dialog nav del s strike
 """)
 _AROUND_THE_TEXT = word_set("aside footer form")
