@@ -27,18 +27,18 @@ class Guess(BaseModel):
 
     @property
     def in_words(self) -> str:
-        """Such as "a return of 2143", or "a general question: Shipping abroad"."""
+        """Such as "a return (2143)", or "a general question: Shipping abroad"."""
         asks = " and ".join(IN_PLAIN_WORDS[each] for each in self.requests)
         about = f" ({self.request_id})" if self.request_id else ""
         return ": ".join(filter(None, (asks + about, "; ".join(self.headings))))
 
     def named(self, request_id: str | None, passages: Sequence[Passage]) -> Self:
-        """This guess, with the record and the passages that its card would state."""
+        """This guess, with the record that its card would state and the headings of its answers."""
+        answers = (each for each in passages if each.key in self.passages)
         return self.model_copy(
             update={
                 "request_id": request_id if needs_a_record(self.requests) else None,
-                "passages": tuple(each.key for each in passages),
-                "headings": tuple(each.heading or each.text[:60] for each in passages),
+                "headings": tuple(each.heading or each.text[:60] for each in answers),
             }
         )
 
