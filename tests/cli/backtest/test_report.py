@@ -24,15 +24,18 @@ def export(local_site):
     )
 
 
-def test_the_summary_is_short_and_no_bar_is_drawn_into_a_pipe(local_site, export):
+def test_the_summary_is_short_and_no_bar_is_drawn_into_a_pipe(local_site, export, scripted):
     result = run(local_site, export)
 
     assert result.err == ""
     assert result.out.splitlines()[1:] == [
         "Drafted  2 of 3 mails from people (67%); a real reply was found for 1",
         "Stopped  1",
-        "          1  It does not ask for a status.",
+        "          1  It names no order or request number.",
+        "Requests",
+        "          3  A status question: 2 drafted",
         "Ignored  1 from robots",
+        "The records are today's, so a draft may state more than was known on its day.",
         f"Nothing was sent. The report is {local_site.folder / 'report.html'}",
     ]
 

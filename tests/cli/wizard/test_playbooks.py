@@ -14,8 +14,8 @@ We wrap gifts for free. Tick the box at the checkout.
 """
 VAGUE = "## Returns\nPost it to 2 Kiln Road, and we will refund you within 5 days.\n"
 FULL_ORDERS = """\
-Order,Email,Status,Delivered at,Invoice URL
-1042,ada@customer.example,delivered,2024-03-18,https://shop.example/invoices/1042
+Order,Email,Status,Ordered at,Delivered at,Invoice URL
+1042,ada@customer.example,delivered,2024-03-14,2024-03-18,https://shop.example/invoices/1042
 """
 THE_REST = ("",) * 4  # The sender's name, Telegram, the hours and the LLM.
 

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Depends, FastAPI, Form, Request, Response
 from jinja2 import ChoiceLoader, PackageLoader
 
 from sayso.cli.demo.shop import CustomerMail, Shop
+from sayso.desk.help_pages import HelpPages
 from sayso.gate.refusal import malformed
 from sayso.mail.addresses import deliverable_address
 from sayso.processes.server.context import TheServices
@@ -35,6 +36,7 @@ def add_pages(app: FastAPI) -> None:
     app.state.extra_links = [
         ("/demo/write", "Write a mail"),
         ("/demo/records", "Records"),
+        ("/demo/help", "Help pages"),
         ("/demo/inbox", "Customer's inbox"),
     ]
 
@@ -71,9 +73,31 @@ def show_records(request: Request, shop: TheShop, _: Viewer, saved: bool = False
 
 
 @router.post("/records")
-def change_status(shop: TheShop, _: Submitter, request_id: Line, status: Line = "") -> Response:
-    shop.set_status(request_id, one_line(status))
+def change_record(
+    shop: TheShop,
+    _: Submitter,
+    request_id: Line,
+    status: Line = "",
+    shipped_on: Line = "",
+    delivered_on: Line = "",
+    address: Line = "",
+) -> Response:
+    cells = {
+        "status": status,
+        "shipped_on": shipped_on,
+        "delivered_on": delivered_on,
+        "address": address,
+    }
+    shop.change_record(request_id, {column: one_line(cell) for column, cell in cells.items()})
     return see("/demo/records?saved=1")
+
+
+@router.get("/help")
+def show_help_pages(request: Request, shop: TheShop, _: Viewer) -> Response:
+    passages = HelpPages(shop.help_folder).passages().values()
+    return render(
+        request, "help.html", source=_templates, passages=passages, folder=shop.help_folder
+    )
 
 
 @router.get("/inbox")

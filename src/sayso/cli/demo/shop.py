@@ -1,9 +1,13 @@
-"""The sample shop: its config, its records, and its customers' side of the mail."""
+"""The sample shop: its files, which start as those in `sample`, and its customers' mail."""
 
 import csv
 import mailbox
 import secrets
+import shutil
+import tomllib
+from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from email import policy
 from email.message import EmailMessage
 from email.utils import formatdate
@@ -14,42 +18,9 @@ from sayso.mail.parse import parse_mail
 
 ADDRESS = "support@shop.example"
 
-_CONFIG = """\
-server:
-  listen: 127.0.0.1:PORT
-reviewers:
-  owner: {}
-mailboxes:
-  support:
-    kind: maildir
-    address: support@shop.example
-    path: inbox
-    outbox: sent
-    since: 2000-01-01
-    from_name: The Shop
-    signature: "Kind regards,\\nThe Shop"
-records:
-  requests:
-    kind: file
-    path: requests.csv
-    columns: {id: request_id, status: status, contacts: email, name: customer}
-desks:
-  main:
-    mailbox: support
-    records: requests
-    saved_replies:
-      We are on it: "Hello {name},\\n\\nWe are looking into it, and will write again soon."
-      Status for now: "Hello {name},\\n\\nThe status of {request_id} is: {status}. More soon."
-"""
-_COLUMNS = ("request_id", "customer", "email", "status")
-_RECORDS = (
-    ("1042", "Ada Example", "ada@customer.example", "awaiting customer documents"),
-    ("1043", "Ben Sample", "ben@customer.example", "in review"),
-    ("1044", "Clara Muster", "clara@customer.example", "versandt"),
-    ("1045", "Dev Placeholder", "dev@customer.example", "packed"),
-    ("1046", "Emma Specimen", "emma@customer.example", "delivered"),
-    ("1047", "Emma Specimen", "emma@customer.example", "out for delivery"),
-)
+_SAMPLE = Path(__file__).with_name("sample")
+
+Row = dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -59,52 +30,31 @@ class CustomerMail:
     text: str
 
 
-_FIRST_MAILS = (
-    CustomerMail(
-        "ada@customer.example",
-        "Request 1042",
-        "Hello,\n\nCould you tell me the status of request 1042?\n\nThanks,\nAda",
-    ),
-    CustomerMail(
-        "clara@customer.example",
-        "Bestellung 1044",
-        "Guten Tag,\n\nwie ist der Stand meiner Bestellung 1044?\n\nViele Grüße\nClara",
-    ),
-    CustomerMail("emma@customer.example", "My parcel", "Hello,\n\nWhere is my parcel?\n\nEmma"),
-    CustomerMail(
-        "ben@customer.example",
-        "Any news?",
-        "Hi,\n\nWhere is my order 1043? Also, I think the amount on the invoice is wrong.\n\nBen",
-    ),
-    CustomerMail("stranger@elsewhere.example", "Order 1045", "What is the status of order 1045?"),
-)
-
-
 class Shop:
     """The sample shop's files, in one folder."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._records_file = folder / "requests.csv"
+        self._records_file = folder / "orders.csv"
         self.config_file = folder / "sayso.yaml"
+        self.help_folder = folder / "help"
 
     def open(self, port: int) -> None:
-        """Writes the config and the records, and delivers the first mails."""
-        self.config_file.write_text(_CONFIG.replace("PORT", str(port)), encoding="utf-8")
-        self._save([dict(zip(_COLUMNS, record, strict=True)) for record in _RECORDS])
-        for mail in _FIRST_MAILS:
-            self.receive(mail)
+        """Writes the config, the help pages and the records, and delivers the day's mail."""
+        config = (_SAMPLE / "config.yaml").read_text(encoding="utf-8")
+        self.config_file.write_text(config.replace("PORT", str(port)), encoding="utf-8")
+        shutil.copytree(_SAMPLE / "help", self.help_folder, copy_function=shutil.copyfile)
+        self._save([_dated(row) for row in _rows(_SAMPLE / "orders.csv")])
+        for mail in tomllib.loads((_SAMPLE / "inbox.toml").read_text(encoding="utf-8"))["mail"]:
+            self.receive(CustomerMail(**mail))
 
-    def records(self) -> list[dict[str, str]]:
-        with self._records_file.open(encoding="utf-8", newline="") as file:
-            return list(csv.DictReader(file))
+    def records(self) -> list[Row]:
+        return _rows(self._records_file)
 
-    def set_status(self, request_id: str, status: str) -> None:
-        rows = self.records()
-        for row in rows:
-            if row["request_id"] == request_id:
-                row["status"] = status
-        self._save(rows)
+    def change_record(self, request_id: str, cells: Mapping[str, str]) -> None:
+        self._save(
+            [{**row, **cells} if row["order"] == request_id else row for row in self.records()]
+        )
 
     def receive(self, mail: CustomerMail) -> None:
         """Puts a customer's mail into the shop's inbox."""
@@ -120,10 +70,22 @@ class Shop:
         files = sorted((self._folder / "sent" / "new").glob("*"), key=lambda f: -f.stat().st_mtime)
         return [parse_mail(file.read_bytes()) for file in files]
 
-    def _save(self, rows: list[dict[str, str]]) -> None:
+    def _save(self, rows: list[Row]) -> None:
         staged = self._records_file.with_suffix(".tmp")
         with staged.open("w", encoding="utf-8", newline="") as file:
-            writer = csv.DictWriter(file, _COLUMNS)
+            writer = csv.DictWriter(file, list(rows[0]))
             writer.writeheader()
             writer.writerows(rows)
         staged.replace(self._records_file)
+
+
+def _rows(path: Path) -> list[Row]:
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def _dated(row: Row) -> Row:
+    """Turns the sample's days, which count from today so that it never ages, into dates."""
+    today = datetime.now(UTC).date()
+    days = {column: cell for column, cell in row.items() if column.endswith("_on") and cell}
+    return row | {column: str(today + timedelta(int(cell))) for column, cell in days.items()}
