@@ -17,6 +17,7 @@ from tests.support.in_process import InProcess
 from tests.support.installation import Installation
 from tests.support.llm import ScriptedLlm
 from tests.support.mailboxes import GmailMailbox
+from tests.support.record_files import save
 from tests.support.record_sources import Shopify
 from tests.support.site import Site
 from tests.support.waiting import eventually, free_port
@@ -138,6 +139,27 @@ def test_it_warns_of_what_works_but_will_surprise(site, monkeypatch):
     assert "`sayso resume`" in warnings["database"]
     assert "5 MB left" in warnings["database"]
     assert "Duplicate ids: 1 (1042). No contact: 1 (1044)." in warnings["records requests"]
+
+
+def test_it_says_what_a_playbook_lacks_and_which_help_pages_are_left_out(site):
+    (site.folder / "help").mkdir()
+    save(site.folder / "help/faq.md", "## Gift wrapping\nWe wrap gifts for free.\n")
+    save(site.folder / "help/terms.docx", "PK")
+    site.configure(desk={"answers": "help", "playbooks": {"return": {}, "invoice": {}}})
+
+    found = doctor(site)
+
+    assert "help pages have 1 passage" in found.passed["desk main"]
+    for lack in ("terms.docx", "`within_days`", "`instructions`", "`delivered_on`", "`invoice`"):
+        assert lack in found.warnings["desk main"]
+
+
+@pytest.mark.parametrize("command", [["doctor"], ["run"], ["triage", "."]])
+def test_help_pages_that_are_not_there_are_named(site, command):
+    site.configure(desk={"answers": "faq.md"})
+    result = sayso_command(site, *command)
+    assert result.status != 0
+    assert "faq.md: No such file or directory. Check `answers`" in result.out + result.err
 
 
 def test_records_that_have_lost_most_of_their_rows_fail(site):

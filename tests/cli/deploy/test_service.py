@@ -11,7 +11,7 @@ from contextlib import closing
 
 import pytest
 
-from sayso.cli.hosting import launchd, systemd
+from sayso.cli.hosting import installer, launchd, systemd
 from tests.support.commands import sayso_command
 from tests.support.installation import Installation
 from tests.support.mailboxes import LocalMailbox
@@ -115,6 +115,21 @@ def test_a_system_unit_may_write_only_where_the_config_does(machine):
     assert (values_of("User", unit), values_of("ProtectSystem", unit)) == ([ME], ["strict"])
     assert stat.S_IMODE(folders[0].stat().st_mode) == 0o700
     assert machine.calls()[-1] == "restart shop.service"
+
+
+def test_help_pages_that_the_services_user_cannot_read_are_missed_now(machine, monkeypatch):
+    def denies_the_pages(command, **_):
+        return "status 1" if command[-1].endswith("faq.md") else None
+
+    monkeypatch.setattr(installer, "_as_user", lambda _: {"cwd": "/"})
+    monkeypatch.setattr(installer, "failure_of", denies_the_pages)
+    (machine.site.folder / "faq.md").touch()
+    machine.site.configure(desk={"answers": "faq.md"})
+
+    result = machine.service("install", "--system", "--user", "shop")
+
+    assert (result.status, machine.calls()) == (1, [])
+    assert "shop cannot read" in result.err
 
 
 def test_a_launchd_job_is_installed_replaced_and_removed(machine):
