@@ -33,6 +33,7 @@ def test_each_mail_gets_one_line_and_nothing_is_stored(local_site, language_mode
         "sure": True,
         "playbooks": ["status"],
         "urgent": False,
+        "spam": False,
         "guesses": [],
         "request_id": "1042",
         "sender": ADA,

@@ -21,6 +21,8 @@ from tests.support.paths import ROOT
 from tests.support.record_files import save
 from tests.support.waiting import eventually, free_port
 
+MOST_ANSWERS = 12
+
 
 def install(source, folder):
     if not shutil.which("uv"):
@@ -52,19 +54,21 @@ def test_an_install_from_git_answers_a_mail(local_site, language_model):
         assert (len(ada.inbox()), pages) == (1, [200, 200])
 
 
-def test_from_a_wheel_to_a_first_approved_reply_takes_under_ten_answers(
+def test_from_a_wheel_to_a_first_approved_reply_takes_a_dozen_answers(
     tmp_path, server_mailbox, language_model
 ):
     """The way of tutorial-desk.md, with one more question: this server's issuer is private."""
     blocks = blocks_of("tutorial-desk.md")
     (orders,) = (each.text for each in blocks if each.language == "csv")
+    (help_page,) = (each.text for each in blocks if each.language == "markdown")
     (start,) = (each.text for each in blocks if each.text.startswith("$ sayso run"))
     question, reply = (each.text for each in blocks if each.language == "text")
     sayso, shop, port = install("wheel", tmp_path), tmp_path / "my shop", free_port()
     shop.mkdir()
     save(shop / "orders.csv", orders)
+    save(shop / "help.md", help_page)
 
-    assert answer_init(sayso, shop, server_mailbox) < 10
+    assert answer_init(sayso, shop, server_mailbox) <= MOST_ANSWERS
 
     with (
         at_a_terminal(sayso, shop, ["run"], SAYSO_LISTEN=f"127.0.0.1:{port}") as terminal,
@@ -96,6 +100,9 @@ def answer_init(sayso, shop, mailbox):
         "The issuer's": str(mailbox.servers.ca_file),
         "Password": PASSWORD,
         "The spreadsheet": f"{shop}/orders.csv ".replace(" ", "\\ ", 1),  # As if dragged in.
+        "Your help pages": "help.md",
+        "Which playbooks": "status, return, question",
+        "Find an order": "yes",
         "Name": "The Shop",
     }
     asked = 0
@@ -105,7 +112,7 @@ def answer_init(sayso, shop, mailbox):
         with at_a_terminal(
             sayso, shop, words, https_proxy=web.url, no_proxy="localhost"
         ) as terminal:
-            while asked < 10 and terminal.expect([r"\n> ([^\n]*): $", pexpect.EOF]) == 0:
+            while asked <= MOST_ANSWERS and terminal.expect([r"\n> ([^\n]*): $", pexpect.EOF]) == 0:
                 assert PASSWORD not in terminal.before
                 prompt, asked = terminal.match[1], asked + 1
                 terminal.sendline(next((typed[k] for k in typed if prompt.startswith(k)), ""))

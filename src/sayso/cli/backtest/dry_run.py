@@ -37,6 +37,7 @@ class Result:
     sure: bool  # The classifier is sure of those requests, and that there is no other.
     playbooks: tuple[RequestType, ...]
     urgent: bool
+    spam: bool
     guesses: tuple[Guess, ...]
     request_id: str | None
     sender: str
@@ -53,6 +54,8 @@ class Result:
         """Yields the result in words: a line with the outcome, then the details."""
         about = ", ".join(self.reasons) or self.request_id
         yield f"{name}: {self.outcome}" + (f" ({about})" if about else "")
+        if self.spam:
+            yield "    It reads like spam or a cold pitch."
         if self.requests:
             asks = " and ".join(IN_PLAIN_WORDS[each] for each in self.requests)
             reading = f"It looks like {asks}." if self.sure else f"It may be {asks}."
@@ -135,6 +138,7 @@ class DryRun:
             sure=bool(found and found.is_sure),
             playbooks=decision.playbooks,
             urgent=decision.is_urgent,
+            spam=bool(found and found.is_spam),
             guesses=decision.guesses,
             request_id=decision.request_id,
             sender=mail.headers.sender.address,
