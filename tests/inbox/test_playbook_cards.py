@@ -4,7 +4,7 @@ import pytest
 
 from sayso.gate.actor import Actor
 from sayso.gate.refusal import Refusal
-from sayso.inbox import corrections
+from sayso.inbox import conversations, corrections
 from sayso.inbox.stops import key_of
 from tests.support.mails import ADA, text_of
 from tests.support.shop import (
@@ -257,6 +257,15 @@ def test_switching_a_playbook_off_withdraws_its_cards_alone(sayso):
 
     assert sayso.owner.now(off)["reason"] == "playbook_off"
     assert (sayso.card()["recipient_id"], len(open_tasks(sayso))) == ("ben@customer.example", 1)
+
+
+def test_a_card_whose_desk_is_gone_comes_back_as_a_stop(sayso):
+    sayso.receive()
+    sayso.restart(desks={})
+    sayso.run_server_job("recheck")
+    with sayso.services.database.read() as connection:
+        (stop,) = conversations.find(connection, conversations.IS_OPEN_STOP)
+    assert stop.reasons == ("draft_cancelled",)
 
 
 def test_an_edited_reply_with_no_record_goes_to_the_sender_also_after_it_expired(sayso):

@@ -1,5 +1,7 @@
 """A promise stays open until the record or a person closes it, and is then confirmed once."""
 
+from datetime import timedelta
+
 import pytest
 
 from sayso.gate.actor import Actor
@@ -154,17 +156,35 @@ def test_the_confirmation_waits_while_the_promise_may_be_on_its_way(sayso, monke
     assert is_confirmation(sayso.card())
 
 
-def test_a_dropped_task_is_never_confirmed_or_opened_again(sayso):
-    asks(sayso, "cancel")
+def test_a_dropped_task_is_never_confirmed(sayso):
+    promised_a_cancellation(sayso)
     (task,) = open_tasks(sayso)
     sayso.services.stops.drop_task(task.id, OWNER)
-    record_shows(sayso, "processing", address=ADDRESS)
-    send_card(sayso)
     record_shows(sayso, "cancelled")
 
     with pytest.raises(Refusal, match="dropped"):
         sayso.services.stops.finish_task(task.id, OWNER)
     assert (open_tasks(sayso), sayso.owner.cards()) == ([], [])
+
+
+def test_a_fresh_card_never_promises_a_step_without_a_task(sayso):
+    asks(sayso, "cancel")
+    sayso.services.stops.drop_task(open_tasks(sayso)[0].id, OWNER)
+    record_shows(sayso, "processing", address=ADDRESS)
+    assert (PROMISE in send_card(sayso), len(open_tasks(sayso))) == (True, 1)
+
+
+def test_a_task_opens_at_night_although_its_card_waits_for_the_morning(sayso):
+    today = sayso.clock().date()
+    closed_on = [str(today + timedelta(days)) for days in (0, 1)]
+    sayso.restart(working_hours={"days": {"mon-sun": "00:00-24:00"}, "closed_on": closed_on})
+    asks(sayso, "cancel")
+    assert (len(open_tasks(sayso)), sayso.owner.cards()) == (1, [])
+
+    record_shows(sayso, "cancelled")
+    assert sayso.owner.cards() == []
+    sayso.pass_time(days=3)
+    assert is_confirmation(sayso.card())
 
 
 @pytest.mark.parametrize("actor", [Actor("reviewer", "sam"), Actor("agent", "bot")])

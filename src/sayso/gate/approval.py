@@ -50,6 +50,7 @@ STATUS_TEXT_BY_REASON = {
     (Status.SUPERSEDED, "further_record"): "The sender has a further record. This was not sent.",
     (Status.SUPERSEDED, "passage_changed"): "The help pages changed. This reply was not sent.",
     (Status.SUPERSEDED, "playbook_off"): "Its playbook was switched off. This was not sent.",
+    (Status.CANCELLED, "no_desk"): "Its desk left the config. Nothing was sent.",
     (Status.SUPERSEDED, "task_done"): "The task is done, so a confirmation replaces it. Not sent.",
     (Status.SUPERSEDED, "corrected"): "Its request was corrected. This reply was not sent.",
     (Status.CANCELLED, "unanswered"): "The thank-you was closed unanswered. Nothing was sent.",
@@ -89,9 +90,9 @@ class QuotedPassage(_Frozen):
 
 
 class DeskCondition(_Frozen):
-    """The desk still has these playbooks switched on, and its help pages these passages."""
+    """The mailbox's desk still has these playbooks on, and its help pages these passages."""
 
-    name: str
+    mailbox: str
     playbooks: tuple[str, ...]
     passages: tuple[QuotedPassage, ...] = ()
 

@@ -1,6 +1,6 @@
 """Checks an approval's conditions against the records, the desk, the thread and the chat."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 
 from sqlalchemy import Connection
@@ -25,6 +25,7 @@ FACTS_CHANGED = Broken(Status.SUPERSEDED, "facts_changed")
 FURTHER_RECORD = Broken(Status.SUPERSEDED, "further_record")
 PASSAGE_CHANGED = Broken(Status.SUPERSEDED, "passage_changed")
 PLAYBOOK_OFF = Broken(Status.SUPERSEDED, "playbook_off")
+NO_DESK = Broken(Status.CANCELLED, "no_desk")  # Nobody is left to make the card afresh.
 NEWER_MAIL = Broken(Status.SUPERSEDED, "newer_mail")
 ALREADY_ANSWERED = Broken(Status.CANCELLED, "already_answered")
 
@@ -57,16 +58,18 @@ def conditions_of(desk: Desk, decision: Decision, sender: str) -> Conditions:
     )
     return Conditions(
         record=record,
-        desk=DeskCondition(name=desk.name, playbooks=decision.playbooks, passages=passages),
+        desk=DeskCondition(
+            mailbox=desk.settings.mailbox, playbooks=decision.playbooks, passages=passages
+        ),
     )
 
 
 class StoredChecks:
     """Tells the gate whether the conditions of an approval still hold."""
 
-    def __init__(self, sources: Mapping[str, RecordSource], desks: Iterable[Desk]) -> None:
+    def __init__(self, sources: Mapping[str, RecordSource], desks: Mapping[str, Desk]) -> None:
         self._sources = sources
-        self._desks = {desk.name: desk for desk in desks}
+        self._desks = desks  # By mailbox.
 
     def sources(self, conditions: Conditions, *, fresh: bool = True) -> Broken | Unreachable | None:
         """Ask the desk, its help pages and the records again. None if all is as it was signed."""
@@ -89,8 +92,10 @@ class StoredChecks:
         return None
 
     def _desk(self, condition: DeskCondition) -> Broken | None:
-        desk = self._desks.get(condition.name)
-        if desk is None or not desk.playbooks.enabled.issuperset(condition.playbooks):
+        desk = self._desks.get(condition.mailbox)
+        if desk is None:
+            return NO_DESK
+        if not desk.playbooks.enabled.issuperset(condition.playbooks):
             return PLAYBOOK_OFF
         quoted = {each.key for each in condition.passages}
         return PASSAGE_CHANGED if quoted and quoted - desk.help_pages.passages().keys() else None

@@ -17,7 +17,7 @@ from sayso.gate.actor import SERVER, Actor
 from sayso.gate.approval import Approval, Broken
 from sayso.gate.state_machine import StateMachine
 from sayso.gate.status import IN_FLIGHT, OPEN, UNCLAIMED, Status
-from sayso.inbox import conversations, reopen, tasks
+from sayso.inbox import conversations, reopen, tasks, threads
 from sayso.inbox.conversations import Attention, Conversation, Stage
 from sayso.inbox.tasks import State, Task
 from sayso.store import Transaction
@@ -31,11 +31,16 @@ def note_too_late(transaction: Transaction, task: Task) -> None:
     A card that still waits is made afresh anyway, since its record has changed.
     """
     tasks.note_too_late(transaction, task)
-    conversation = conversations.get(transaction.connection, task.inbound_id)
-    if conversation and _is_answered(conversation, _card_of(transaction.connection, conversation)):
-        has_left = Guess(requests=(task.kind,), request_id=task.request_id)
-        conversations.update(transaction, conversation, step=0, guesses=[has_left.model_dump()])
-        reopen.return_to_queue(transaction, conversation, Reason.TOO_LATE)
+    connection = transaction.connection
+    conversation = conversations.get(connection, task.inbound_id)
+    if conversation is None or not _is_answered(conversation, _card_of(connection, conversation)):
+        return
+    has_left = Guess(requests=(task.kind,), request_id=task.request_id).model_dump()
+    # The desk drafts no answer where a colleague has taken over.
+    is_taken_over = threads.colleague_answered(connection, conversation, (task.customer,))
+    guesses = None if is_taken_over else [has_left]
+    conversations.update(transaction, conversation, step=0, guesses=guesses)
+    reopen.return_to_queue(transaction, conversation, Reason.TOO_LATE)
 
 
 def is_due(connection: Connection, conversation: Conversation) -> bool:

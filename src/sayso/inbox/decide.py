@@ -118,7 +118,7 @@ def _apply(
         closing.close_answered(transaction, conversation.thread_key)
     if decision.draft is None:
         return
-    if decision.match and not conversation.is_confirming:
+    if not conversation.is_confirming:
         tasks.follow_draft(services, transaction, conversation, decision)
         if confirmations.begin_in_place_of(transaction, conversation, decision.playbooks):
             return
@@ -194,7 +194,8 @@ def _store(
         is_spam=bool(found and found.is_spam and not is_known),
     )
     # After a wrong choice, the reviewer rejects its card and takes another of the same guesses.
-    guesses = conversation.guesses if decision.draft and conversation.chosen else decision.guesses
+    is_chosen = decision.draft and conversation.chosen and not conversation.is_confirming
+    guesses = conversation.guesses if is_chosen else decision.guesses
     conversations.update(
         transaction,
         conversation,

@@ -39,7 +39,7 @@ class Services:
             settings.mailbox: Desk(name, config, self.sources)
             for name, settings in config.desks.items()
         }
-        self.checks = StoredChecks(self.sources, self.desks.values())
+        self.checks = StoredChecks(self.sources, self.desks)
         self.drafters = open_drafters(self)
 
     def _remember_recipients(self, transaction: Transaction, approval: Approval) -> None:

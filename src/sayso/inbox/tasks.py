@@ -10,7 +10,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
@@ -31,7 +31,6 @@ from sayso.store.tables import approvals, inbound, tasks
 ID_PATTERN = r"tsk_[0-9a-f]{24}"
 URGENT_KINDS = ("cancel", "address_change")  # They have to be done before the order leaves.
 BY_THE_RECORD = "the record"  # It stands where a reviewer's name would.
-
 
 News = Literal["done", "too late"]
 
@@ -150,24 +149,19 @@ def follow_draft(
     record, customer = decision.match.record, mailbox_key(conversation.customer)
     promised = {each.kind: each for each in decision.tasks}
     on_record = (tasks.c.request_id == record.id, inbound.c.mailbox == conversation.mailbox)
-    theirs = [
-        task
+    unfinished = {
+        task.kind: task
         for task in find(transaction.connection, *on_record)
-        if mailbox_key(task.customer) == customer
-    ]
-    for kind in get_args(TaskKind):
-        same = [task for task in theirs if task.kind == kind]
-        unfinished = next((task for task in same if task.is_unfinished), None)
-        # One that has ended is opened again only by a later mail.
-        is_asked_anew = all(task.mail_seq < conversation.seq for task in same)
-        if unfinished and kind in decision.playbooks and unfinished.mail_seq <= conversation.seq:
-            task = replace(unfinished, inbound_id=conversation.id)
+        if task.is_unfinished and mailbox_key(task.customer) == customer
+    }
+    for kind, promise in promised.items():
+        if kind not in unfinished:
+            _open(transaction, conversation, promise, record)
+    for kind, task in unfinished.items():
+        if kind in decision.playbooks and task.mail_seq <= conversation.seq:
             update(transaction, task, inbound_id=conversation.id)
-            _bring_up_to_date(
-                transaction, task, promised.get(kind), news_in(services, task, record)
-            )
-        elif kind in promised and is_asked_anew and not unfinished:
-            _open(transaction, conversation, promised[kind], record)
+            moved, news = replace(task, inbound_id=conversation.id), news_in(services, task, record)
+            _bring_up_to_date(transaction, moved, promised.get(kind), news)
 
 
 def hand_over(transaction: Transaction, older: Conversation, newest: Conversation) -> None:

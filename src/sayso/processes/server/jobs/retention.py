@@ -83,7 +83,7 @@ def _old_turns(before: datetime) -> Select[Any]:
 
 
 def _old_imports(before: datetime) -> Select[Any]:
-    is_imported = lessons.c.import_id.is_not(None)  # Any other lesson goes with its mail.
+    is_imported = lessons.c.inbound_id.is_(None)  # Any other lesson goes with its mail.
     return select(lessons.c.seq).where(is_imported, lessons.c.taught_at < before)
 
 
