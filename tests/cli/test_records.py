@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.commands import sayso_command
 from tests.support.mails import ADA
+from tests.support.record_files import COLUMNS
 from tests.support.site import WAITING
 
 
@@ -29,6 +30,23 @@ def test_check_shows_what_was_understood_and_what_is_wrong(site):
         assert words in result.out
     assert "internal" not in result.out
     assert not (site.folder / "state").exists()
+
+
+def test_details_are_read_only_once_the_config_names_the_columns_that_check_suggests(site):
+    site.records_file.write_text(
+        f"request_id,customer,email,status,Shipped on,Total\n7,Ada,{ADA},shipped,2026-03-04,soon\n"
+    )
+    assert '    shipped_on: "Shipped on"' in sayso_command(site, "records", "check").out
+    assert "2026" not in sayso_command(site, "records", "lookup", "7").out
+
+    columns = COLUMNS | {"shipped_on": "Shipped on", "total": "Total"}
+    records = {"kind": "file", "path": str(site.records_file), "columns": columns}
+    site.configure(records={"requests": records})
+    assert "`total` is not a number: 1 (7)" in sayso_command(site, "records", "check").out
+    assert sayso_command(site, "records", "lookup", "7").out.splitlines()[-2:] == [
+        "  shipped_on: 2026-03-04",
+        "  total: (unusable: it is not a number)",
+    ]
 
 
 def test_check_fails_with_the_cause(site):

@@ -8,7 +8,8 @@ import pytest
 
 from sayso import plugins
 from sayso.desk.ids import find_ids
-from sayso.desk.record import Fact, Record, SourceUnavailable
+from sayso.desk.record import MAX_OF_ONE, Details, Fact, Record, SourceUnavailable
+from sayso.desk.sources import Sources
 from tests.support.emulators.json_api import NOTE, SECRET, Order
 from tests.support.record_sources import SYSTEMS, Api
 
@@ -36,6 +37,16 @@ def ids(records):
     return [record.id for record in records]
 
 
+def bare(records):
+    """Without the details, which a shop fills unasked."""
+    return [replace(record, details=Details()) for record in records]
+
+
+def all_of(source, address, **options):
+    found = Sources({"orders": source}).all_of(address, **options)
+    return found and ids(found)
+
+
 def test_every_installed_kind_is_put_through_this():
     assert {system.kind for system in SYSTEMS} == set(plugins.kinds(plugins.RECORDS))
 
@@ -43,7 +54,7 @@ def test_every_installed_kind_is_put_through_this():
 def test_a_record_is_found_once_in_any_spelling(system):
     source = system.open()
     for spelling in ("SO-20417", "SO20417", "so 20417", "#SO–20417"):
-        assert source.lookup(spelling) == [RECORD]
+        assert bare(source.lookup(spelling)) == [RECORD]
 
 
 def test_an_id_that_is_only_like_one_on_record_finds_nothing(system):
@@ -71,10 +82,10 @@ def test_every_match_is_found_among_neighbours_on_earlier_pages(system):
 
 def test_a_fresh_lookup_sees_a_change_and_a_removal(system):
     source = system.open(may_shrink=True)
-    assert source.lookup("SO-20417") == [RECORD]
+    assert bare(source.lookup("SO-20417")) == [RECORD]
     system.hold(replace(ORDER, status="cancelled", tracking=None), OTHER)
     changed = replace(RECORD, status="cancelled", declared={"tracking_number": Fact("")})
-    assert source.lookup("SO-20417") == [changed]
+    assert bare(source.lookup("SO-20417")) == [changed]
     system.hold(OTHER)
     assert source.lookup("SO-20417") == []
 
@@ -85,7 +96,7 @@ def test_an_undeclared_column_never_appears_and_changes_nothing(system):
         [source.lookup("SO-20417"), source.of_contact(ADA, 5), *source.sample()]
     )
     system.hold(replace(ORDER, note="Rang twice"), OTHER)
-    assert source.lookup("SO-20417") == [RECORD]
+    assert bare(source.lookup("SO-20417")) == [RECORD]
 
 
 def test_an_outage_is_never_no_such_record_and_its_end_is_noticed(system):
@@ -101,12 +112,12 @@ def test_an_outage_is_never_no_such_record_and_its_end_is_noticed(system):
     system.come_back()
     system.clock.sleep(60)
     assert source.id_shapes().prefixes == {"SO"}
-    assert source.lookup("SO-20417", fresh=False) == [RECORD]
+    assert bare(source.lookup("SO-20417", fresh=False)) == [RECORD]
 
 
 def test_losing_every_record_at_once_is_an_outage(system):
     source = system.open()
-    assert source.lookup("SO-20417") == [RECORD]
+    assert bare(source.lookup("SO-20417")) == [RECORD]
     system.hold()
     with pytest.raises(SourceUnavailable):
         source.lookup("SO-20417")
@@ -121,6 +132,41 @@ def test_a_contacts_records_come_newest_first_and_only_by_the_whole_address(syst
     assert source.of_contact("nobody@customer.example", 9) == []
 
 
+def test_all_of_a_contacts_records_are_listed_from_every_page_and_as_they_are_now(system):
+    theirs = [Order(f"SO-2050{digit}", day=f"2026-05-0{digit}") for digit in (3, 2, 1)]
+    system.hold(*theirs, OTHER, Order("SO-20600", f"n{ADA}"))
+    if isinstance(system, Api):
+        system.server.page_size = 2
+    source = system.open(second_addresses={ADA: "ada@home.example"})
+    assert all_of(source, "ada@home.example") == ["SO-20503", "SO-20502", "SO-20501"]
+    assert all_of(source, BEN) == ["SO-20418"]
+    assert all_of(source, "nobody@customer.example") == []
+    system.hold(*theirs, OTHER, Order("SO-20700", BEN, day="2026-06-01"))
+    assert all_of(source, BEN) == ["SO-20700", "SO-20418"]
+
+
+def test_a_contacts_list_has_their_orders_under_gmails_other_spellings(system):
+    system.hold(Order("SO-2", "A.da+mugs@googlemail.com"), Order("SO-1", "ada@gmail.com"))
+    assert sorted(all_of(system.open(), "ada@gmail.com")) == ["SO-1", "SO-2"]
+
+
+def test_a_list_that_may_lack_a_record_is_no_list(system):
+    assert all_of(system.open(company_domains="customer.example"), ADA) in (
+        None,
+        ["SO-20418", "SO-20417"],
+    )
+    system.hold(*(Order(f"SO-{number}") for number in range(MAX_OF_ONE + 1)))
+    assert all_of(system.open(), ADA) is None
+
+
+def test_an_outage_is_never_an_empty_list(system):
+    source = system.open()
+    source.id_shapes()
+    system.go_down()
+    with pytest.raises(SourceUnavailable):
+        all_of(source, ADA)
+
+
 def test_the_sample_teaches_the_desk_what_ids_look_like(system):
     source = system.open()
     assert sorted(ids(source.sample())) == ["SO-20417", "SO-20418"]
@@ -131,6 +177,6 @@ def test_the_sample_teaches_the_desk_what_ids_look_like(system):
 def test_threads_share_a_source_and_nothing_is_written(system):
     source, before = system.open(), system.trace()
     with ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(source.lookup, ["SO-20417"] * 4)) == [[RECORD]] * 4
+        assert list(map(bare, pool.map(source.lookup, ["SO-20417"] * 4))) == [[RECORD]] * 4
     assert ids(source.of_contact(BEN, 1)) == ["SO-20418"]
     assert system.trace() == before

@@ -105,7 +105,7 @@ def test_the_clean_file_gives_drafts_and_stops_and_nothing_is_stored(shop, clean
         (None, False),
         ("1042", False),
     ]
-    assert "Zoë Müller" in results[0].draft
+    assert "Hello Zoë," in results[0].draft
     assert records[0].facts["due"] == "2026-03-04"
     assert not (shop.folder / "state").exists()
 

@@ -9,7 +9,7 @@ from sayso.records.shopify import Settings, orders
 from tests.support.commands import sayso_command
 from tests.support.emulators import shopify
 from tests.support.emulators.json_api import SECRET, Order
-from tests.support.emulators.shopify import parcel
+from tests.support.emulators.shopify import line, lines, money, parcel
 from tests.support.record_sources import Shopify
 
 PAYMENT, STAGE = "displayFinancialStatus", "displayFulfillmentStatus"
@@ -47,6 +47,17 @@ def facts_of(shop, fields):
     shop.server.altered["#2041"] = fields
     (record,) = shop.open(facts=FACTS).lookup("2041")
     return record.facts
+
+
+def details_of(shop, fields):
+    shop.server.altered["#2041"] = fields
+    (record,) = shop.open().lookup("2041")
+    return {name: text for name, text in record.details.as_text().items() if text}
+
+
+def refund(amount, day, status="SUCCESS", kind="REFUND"):
+    moment = f"2026-03-{day}T15:00:00Z"
+    return {"kind": kind, "status": status, "processedAt": moment, "amountSet": money(amount)}
 
 
 def outcome_of(desk, text):
@@ -93,7 +104,7 @@ def test_a_german_customer_is_told_in_german_that_the_parcel_is_late(desk, shop)
     shop.server.altered["#2041"] = fulfilled("DELAYED")
     desk.classifier.says(language="de")
     desk.receive("Wo bleibt meine Bestellung 2041?", subject="Frage")
-    assert "Stand ist: verspätet" in desk.card()["message_text"]
+    assert "verspätet" in desk.card()["message_text"]
 
 
 @pytest.mark.parametrize(
@@ -111,6 +122,71 @@ def test_a_voided_label_or_a_value_that_shopify_adds_stops_for_a_person(desk, sh
     shop.server.is_newer_than_its_schema = True
     shop.server.altered["#2041"] = fields
     assert outcome_of(desk, "Where is order 2041?") == (["unknown_status"], "#2041")
+
+
+def test_an_order_has_its_details_with_the_days_of_the_shops_time_zone(shop):
+    arrived = parcel("JD0042", shown="DELIVERED", due=DUE) | {"deliveredAt": "2026-03-09T01:00:00Z"}
+    transactions = [refund("59.9", "04", kind="SALE"), refund("5", "11"), refund("3.5", "12")]
+    fields = {
+        STAGE: "FULFILLED",
+        "fulfillments": [arrived, parcel("OLD1", status="CANCELLED")],
+        "lineItems": lines(line("Mug", 2, unfulfilledQuantity=0), line("Jug", currentQuantity=0)),
+        "transactions": [*transactions, refund("9", "13", status="PENDING")],
+    }
+    assert details_of(shop, fields) == {
+        "shipped_on": "2026-03-05",
+        "delivered_on": "2026-03-08",
+        "estimated_on": "2026-03-10",
+        "refunded_on": "2026-03-12",
+        "parcels": "DHL JD0042 https://dhl.example/JD0042",
+        "items": "2 x Mug (shipped)",
+        "total": "59.90 EUR",
+        "refunded": "8.50 EUR",
+        "address": "5 Mill Lane, York YO1 7HH, United Kingdom",
+    }
+
+
+@pytest.mark.parametrize(
+    ("shown", "items", "shipped_on"),
+    [
+        (["IN_TRANSIT"], "1 x Mug (not shipped); 2 x Mug (shipped)", "2026-03-05"),
+        (["LABEL_PRINTED"], "3 x Mug (not shipped)", None),
+        (["LABEL_PRINTED", "IN_TRANSIT"], "3 x Mug", "2026-03-05"),
+    ],
+)
+def test_an_item_with_only_a_label_has_not_left(shop, shown, items, shipped_on):
+    fields = fulfilled(*shown, stage="PARTIALLY_FULFILLED")
+    found = details_of(shop, fields | {"lineItems": lines(line("Mug", 3, unfulfilledQuantity=1))})
+    assert (found["items"], found.get("shipped_on")) == (items, shipped_on)
+
+
+def test_an_order_is_not_delivered_while_one_parcel_is_under_way(shop):
+    arrived = parcel("JD0042", shown="DELIVERED") | {"deliveredAt": DUE}
+    assert "delivered_on" not in details_of(shop, {"fulfillments": [arrived, parcel("JD0043")]})
+
+
+def test_a_list_of_items_that_goes_on_is_not_stated(shop):
+    found = details_of(shop, {"lineItems": lines(line("Mug"), has_more=True)})
+    assert found["items"] == "(unreadable)"
+
+
+def test_an_app_that_may_not_read_addresses_gets_all_else(shop):
+    whole = details_of(shop, {})
+    shop.server.shows_addresses = False
+    assert whole.pop("address") and details_of(shop, {}) == whole
+
+
+def test_without_the_scope_for_old_orders_a_contacts_list_is_that_of_60_days(shop):
+    shop.server.scopes = ["read_orders"]
+    found = shop.open().all_of("ada@customer.example")
+    assert sorted(each.id for each in found) == ["#2041", "#2042"]
+
+
+def test_the_emulator_refuses_a_query_that_costs_too_much(shop, monkeypatch):
+    dear = orders.ORDERS.replace("first: 10", "first: 20")
+    monkeypatch.setattr("sayso.records.shopify.ORDERS", dear)
+    with pytest.raises(SourceMisconfigured, match="refused the query"):
+        shop.open().id_shapes()
 
 
 def test_the_number_of_a_voided_label_is_no_tracking(shop):

@@ -21,6 +21,12 @@ def facts_of(shop, **fields):
     return record.facts
 
 
+def details_of(shop, **fields):
+    shop.server.altered["501"] = fields
+    (record,) = shop.open().lookup("501")
+    return {name: text for name, text in record.details.as_text().items() if text}
+
+
 def refunds(*amounts):
     return [{"id": 7, "reason": "", "total": each} for each in amounts]
 
@@ -122,6 +128,73 @@ def test_an_order_on_hold_awaits_payment_only_if_that_is_due(shop, fields, statu
 def test_a_carriers_slug_is_written_as_its_name(shop, stored, name):
     parcels = [{"tracking_provider": stored, "tracking_number": "1"}]
     assert facts_of(shop, meta_data=meta(_wc_shipment_tracking_items=parcels))["carrier"] == name
+
+
+def test_an_order_has_its_details_with_those_of_plugins(shop):
+    tracked = {"tracking_provider": "dhl", "tracking_number": "JD42", "date_shipped": "1772668800"}
+    shop.server.refunds[501] = [
+        {"amount": "0.00", "date_created": "2026-03-12T09:00:00"},
+        {"amount": "9.90", "date_created": "2026-03-11T23:30:00"},
+    ]
+    plugins = meta(_wc_shipment_tracking_items=[tracked], _invoice_url="https://shop.example/i/7")
+    assert details_of(
+        shop,
+        refunds=refunds("0.00", "-9.90"),
+        line_items=[{"id": 31, "name": "Cup &amp; saucer", "quantity": 2}],
+        meta_data=plugins,
+    ) == {
+        "shipped_on": "2026-03-05",
+        "refunded_on": "2026-03-11",
+        "parcels": "DHL JD42",
+        "items": "2 x Cup & saucer",
+        "total": "59.90 EUR",
+        "refunded": "9.90 EUR",
+        "address": "5 Mill Lane, York, GB",
+        "invoice": "https://shop.example/i/7",
+    }
+
+
+def test_a_completed_order_has_no_day_of_dispatch_and_its_billing_address_is_not_used(shop):
+    found = details_of(
+        shop, status="completed", date_completed="2026-03-05T10:00:00", shipping={"country": "GB"}
+    )
+    assert list(found) == ["items", "total"]
+
+
+def test_a_fulfilment_tells_which_items_have_left_and_when_in_the_sites_time(shop):
+    part = {"_items": [{"item_id": 31, "qty": 1}], "_date_fulfilled": "2026-03-05 23:30:00"}
+    shop.server.fulfilments = {501: [fulfilment("JD42", **part)]}
+    found = details_of(shop, meta_data=meta(_fulfillment_status="partially_fulfilled"))
+    assert found["items"] == "1 x Blue mug (not shipped); 1 x Blue mug (shipped)"
+    assert found["shipped_on"] == "2026-03-06"
+
+
+def test_germanizeds_shipments_count_once_they_have_left_and_change_no_fact(shop):
+    sent = {"type": "simple", "status": "shipped", "shipping_provider": "dhl"}
+    sent |= {"tracking_id": "JD42", "date_sent": "2026-03-05T10:00:00"}
+    others = [
+        sent | {"tracking_id": "JD43", **x} for x in ({"type": "return"}, {"status": "draft"})
+    ]
+    found = details_of(shop, shipments=[sent, *others])
+    assert (found["parcels"], found["shipped_on"]) == ("DHL JD42", "2026-03-05")
+    assert facts_of(shop, shipments=[sent]) == facts_of(shop)
+
+
+def test_what_a_plugin_has_stored_wrongly_is_unreadable_and_the_order_is_still_found(shop):
+    tracked = [{"tracking_number": "JD42", "date_shipped": "soon"}]
+    stored = meta(_wc_shipment_tracking_items=tracked, invoice_url="/var/www/7.pdf")
+    found = details_of(shop, meta_data=stored)
+    assert (found["shipped_on"], found["invoice"]) == ("(unreadable)", "(unreadable)")
+    assert found["parcels"] == "JD42"
+
+
+def test_a_declared_column_takes_the_place_of_a_detail(shop):
+    shop.server.altered["501"] = {"date_completed": "2026-03-05T10:00:00"}
+    (record,) = shop.open(columns={"shipped_on": "date_completed"}).lookup("501")
+    assert (str(record.details.shipped_on), str(record.details.total)) == (
+        "2026-03-05",
+        "59.90 EUR",
+    )
 
 
 def test_only_the_fields_that_are_read_are_asked_for(shop):

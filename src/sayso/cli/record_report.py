@@ -1,5 +1,6 @@
 """Describes a record source or one record, for `sayso records`, `init` and `doctor`."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -16,8 +17,12 @@ from sayso.desk.playbooks.request import Request, Stop
 from sayso.desk.reasons import Reason
 from sayso.desk.record import Record, RecordSource
 from sayso.desk.sources import Match
-from sayso.records.column_guessing import Column
+from sayso.records import file
+from sayso.records.column_guessing import Column, Sheet
+from sayso.records.detail_guessing import guess_details
 from sayso.records.remote import RemoteSource
+from sayso.records.rows.layout import column_key
+from sayso.records.tables.parser import rows_by_sheet
 
 _EXAMPLES = 10
 _STATUSES = 30
@@ -56,9 +61,16 @@ class Survey:
 
 
 def describe_source(
-    config: Config, sources: Mapping[str, RecordSource], name: str, replies: int = _STATUSES
+    config: Config,
+    sources: Mapping[str, RecordSource],
+    name: str,
+    replies: int = _STATUSES,
+    left_out: Mapping[str, Column] | None = None,
 ) -> Iterator[str]:
-    """Yields the lines of `sayso records check`, with up to `replies` sample replies a desk."""
+    """Yields the lines of `sayso records check`, with up to `replies` sample replies a desk.
+
+    `left_out` are the columns that `init` did not take for the details which they may hold.
+    """
     settings, source = config.records[name], sources[name]
     extent, survey = source.extent(), Survey(source.sample())
     count = f"{survey.shapes.total():,} records"
@@ -69,6 +81,12 @@ def describe_source(
     yield from (f"    {meaning}: {column}" for meaning, column in _columns(settings))
     if extent and extent.side_columns:
         yield f"    cancellations and refunds: {', '.join(extent.side_columns)}"
+    unread = (
+        _unread_details(settings) if left_out is None else {k: [c] for k, c in left_out.items()}
+    )
+    if unread:
+        yield "  Not read. If a column means just this, add its line to `columns`:"
+        yield from (f"    {key}: {_as_yaml(columns)}" for key, columns in unread.items())
     shapes = (f"{shape} ({n:,})" for shape, n in survey.shapes.most_common(_EXAMPLES))
     yield f"  Id shapes: {settings.id_pattern or ', '.join(shapes) or 'none'}"
     yield from (f"  {fault}: {tally}" for fault, tally in survey.faults.items())
@@ -101,13 +119,6 @@ def describe_match(match: Match) -> Iterator[str]:
             yield f"  {name}: {value}"
 
 
-def describe_doubts(doubtful: Mapping[str, Column]) -> Iterator[str]:
-    """Yields the lines about the columns that may hold a detail, and were not taken for it."""
-    if doubtful:
-        yield "\n  Left out, since they may mean something else. If not, add them to `columns`:"
-        yield from (f"    {key}: {column.name}" for key, column in doubtful.items())
-
-
 @dataclass
 class _Tally:
     """Counts the records with one fault, and keeps the first few ids."""
@@ -131,6 +142,29 @@ def _columns(settings: RecordSettings) -> Iterator[tuple[str, str]]:
             yield meaning, column if isinstance(column, str) else ", ".join(column)
     for name, fact in settings.facts.items():
         yield f"{{{name}}}", f"{fact.column} ({fact.type})"
+
+
+def _unread_details(settings: RecordSettings) -> dict[str, list[Column]]:
+    """Guesses the details of a file on disk whose config names none."""
+    if (
+        not isinstance(settings, file.Settings)
+        or not settings.path
+        or settings.columns.of_details()
+    ):
+        return {}
+    data, named = settings.path.read_bytes(), settings.columns
+    for name, rows in rows_by_sheet(data, settings.sheet, settings.encoding, "").items():
+        sheet = Sheet.of(name, rows)
+        by_key = {column_key(each.name): each for each in sheet.columns}
+        ids, statuses = (by_key.get(column_key(each)) for each in (named.id, named.status))
+        if ids and statuses:
+            return guess_details(sheet, {"id": ids, "status": statuses}).columns
+    return {}
+
+
+def _as_yaml(columns: list[Column]) -> str:
+    names = [each.name for each in columns]
+    return json.dumps(names if len(names) > 1 else names[0], ensure_ascii=False)
 
 
 def _sample_reply(desk: Desk, record: Record, today: date) -> str:

@@ -1,280 +1,37 @@
 """Guesses which columns of a table hold an order's details.
 
 A wrong column would be a wrong fact in a customer's mail. So a column is taken only if every word
-of its header belongs to the detail, and its cells fit too. "Total" is the total, and "Total tax"
-is not, without a list of all that it might be instead.
+of its header belongs to the detail, and its cells fit too. "Total" is the total and "Total tax" is
+not, without a list of all that it might be instead.
 """
 
 import re
-import tomllib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
-from datetime import date, timedelta
-from functools import cache, lru_cache
-from importlib.resources import files
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
 
 from sayso.config.records import DETAIL_KEYS
+from sayso.desk.stages import Stage, stage_in
+from sayso.desk.statuses import sense_of
 from sayso.records.column_guessing import Column, Sheet
+from sayso.records.header_words import has_form, says
 from sayso.records.rows import dates
 from sayso.records.rows.cancellations import says_no
 from sayso.records.rows.cells import Unreadable, is_link
-from sayso.records.rows.currencies import currency_of, split_amount, split_header
+from sayso.records.rows.currencies import currency_of, split_amount
 from sayso.records.rows.items import read_items
 from sayso.records.rows.layout import column_key
 from sayso.records.rows.parcels import read_parcels
 from sayso.text import unaccented
 
-# The headers of each detail, the surest first, in the groups of header_words.toml. A header has a
-# word of each group before the comma, and any others are of the groups behind it.
-_HEADERS = {
-    "shipped_on": ("shipped, day actual", "shipping day, actual"),
-    "delivered_on": ("delivered, day actual", "delivery actual, day", "delivery day,"),
-    "estimated_on": ("expected delivery, day", "eta, day delivery"),
-    "cancelled_on": ("cancelled, day",),
-    "refunded_on": ("refunded, day",),
-    "tracking_url": ("tracking, link and parcel shipping carrier number",),
-    "tracking_number": ("tracking, number and parcel shipping carrier", "parcel number,"),
-    "carrier": (
-        "carrier, name shipping delivery tracking parcel company",
-        "shipping|shipped|delivery|tracking company, name",
-        "carrier|shipping|shipped|delivery, method number",
-    ),
-    "items": ("item name, ordered", "item, ordered"),
-    "quantity": ("quantity, item ordered",),
-    "item_status": ("item status, shipping",),
-    "total": (
-        "total gross, amount value tax paid",
-        "total, amount value paid",
-        "amount, gross paid invoice",
-        "value,",
-    ),
-    "refunded": ("refunded amount|total|value,", "refunded,"),
-    "currency": ("currency, number",),
-    "invoice": ("invoice, link file",),
-}
-_ADDRESS_PARTS = {
-    "street": "street|house, number",
-    "postcode": "postcode, street number",
-    "city": "city, street postcode",
-    "region": "region, street number",
-    "country": "country, street number",
-}
-_OF_A_DELIVERY = "shipping|delivery|recipient"
-# A column with no entry yet must say by its header what it is for.
-_TELLS_WHEN_EMPTY = {
-    "tracking_url": "link",
-    "refunded": "amount|total|value",
-    "invoice": "link|file",
-}
-# A column with such a word and such cells may be the detail, so it is named as left out.
-_HINTS = {
-    "shipped_on": "shipped|shipping",
-    "delivered_on": "delivered|delivery",
-    "refunded": "refunded",
-    "tracking_number": "tracking",
-    "carrier": "carrier",
-    "items": "item",
-    "total": "total",
-}
-
+_MOST = 0.8  # Of a column's entries. The others count as slips.
 _CARRIERS = re.compile(
     r"\b(dhl|dpd|gls|ups|usps|fedex|tnt|hermes|evri|yodel|parcelforce|royal.?mail|inpost|postnl"
     r"|bpost|(deutsche|an|canada|australia|swiss).post|la.poste|colissimo|chronopost|mondial.relay"
     r"|correos|seur|mrw|nacex|poste.italiane|brt|sda|ctt|correios|purolator)\b"
 )
-_IS_OVER = re.compile(
-    r"^(wc.)?(delivered|complete|closed|return|refund|zugestellt|geliefert|abgeschlossen|retour"
-    r"|erstattet|livree?\b|termine|rembours|entregad|completad|devuelt|reembols|consegnat|completat"
-    r"|reso|rimbors|entregue|concluid|devolvid|bezorgd|(af)?geleverd|afgerond|terugbetaald)"
-)
-_MOST = 0.8  # Of a column's cells. The others count as slips.
-
-
-@dataclass
-class Guess:
-    columns: dict[str, list[Column]] = field(default_factory=dict)  # By the key of `columns`.
-    doubtful: dict[str, Column] = field(default_factory=dict)  # Left out, for a key without any.
-
-
-def guess_details(sheet: Sheet, parts: Mapping[str, Column], today: date) -> Guess:
-    """Find the details among the columns that are not `parts` of the record already."""
-    counts = Counter(column_key(each.name) for each in sheet.columns)
-    free = [c for c in sheet.columns if counts[column_key(c.name)] == 1 and c not in parts.values()]
-    guess = Guess()
-    for key, headers in _HEADERS.items():
-        for rank, header in enumerate(headers):
-            fitting = [c for c in free if _is(header, c) and _holds(key, c, rank)]
-            if len(fitting) == 1 and _is_sure(key, fitting[0], parts, today):
-                guess.columns[key] = fitting
-                free.remove(fitting[0])
-            elif fitting:
-                guess.doubtful[key] = fitting[0]
-            if fitting:
-                break
-    _settle_items(guess, free)
-    _find_address(guess, free)
-    if not guess.columns.keys() & {"total", "refunded"}:
-        guess.columns.pop("currency", None)
-    for key in _HINTS.keys() - guess.columns.keys() - guess.doubtful.keys():
-        hinted = (c for c in free if c.filled and _says(_HINTS[key], c) and _holds(key, c))
-        if column := next(hinted, None):
-            guess.doubtful[key] = column
-    guess.columns = {key: guess.columns[key] for key in DETAIL_KEYS if key in guess.columns}
-    guess.doubtful = {key: guess.doubtful[key] for key in DETAIL_KEYS if key in guess.doubtful}
-    return guess
-
-
-def _holds(key: str, column: Column, rank: int = 0) -> bool:
-    """Tell whether a column's cells fit a detail. `rank` is that of the header which it has."""
-    cells = [cell for cell in column.filled if not says_no(cell)]
-    is_last_resort = 0 < rank == len(_HEADERS[key]) - 1
-    if key == "carrier" and is_last_resort:  # A shipping method may be "Standard" or "Pickup".
-        return bool(cells) and all(_CARRIERS.search(unaccented(cell)) for cell in cells)
-    if key.endswith("_on"):
-        # A spreadsheet's count of days is a date, unless it may be an amount.
-        is_dated = _says("day|eta|expected", column)
-        may_be_digits = is_dated or key != "refunded_on"
-        days = [c for c in cells if dates.is_date(c) and (may_be_digits or not _is_amount(c))]
-        return len(days) >= _MOST * len(cells) if cells else is_dated
-    if not cells:
-        is_zero = key == "refunded" and any(map(_is_amount, column.filled))
-        return is_zero or key not in _TELLS_WHEN_EMPTY or _says(_TELLS_WHEN_EMPTY[key], column)
-    if key == "refunded" and set(cells) == {"1"}:  # For "yes".
-        return False
-    return sum(_passes(_CELLS[key], cell) for cell in cells) >= _MOST * len(cells)
-
-
-def _is_sure(key: str, column: Column, parts: Mapping[str, Column], today: date) -> bool:
-    """Tell whether the rows bear out a header that could mean two things."""
-    if key in ("shipped_on", "delivered_on") and not _says("shipped|delivered|actual", column):
-        # A "Delivery date" is as often the day that is planned.
-        if any(day > today + timedelta(days=1) for day in _days_in(column)):
-            return False
-        statuses = _beside(column, parts.get("status"))
-        return key == "shipped_on" or (
-            bool(statuses) and all(_IS_OVER.search(unaccented(each)) for each in statuses)
-        )
-    if key in ("total", "refunded") and "id" in parts:  # Or else it is of the row's item.
-        amounts = defaultdict(set)
-        for order, amount in zip(parts["id"].cells, column.cells, strict=True):
-            amounts[order] |= set() if says_no(amount) else {amount}
-        return all(len(each) < 2 for order, each in amounts.items() if order)
-    return True
-
-
-def _settle_items(guess: Guess, free: Sequence[Column]) -> None:
-    """Keep a quantity and an item's status only beside a column with one item a row."""
-    found = guess.columns
-    names = found["items"][0].filled if "items" in found else []
-    is_list = any(_passes(_is_list, cell) for cell in names)
-    # WooCommerce's "Quantity (- Refund)" is what is left of it.
-    left = [each for each in free if _is("quantity refunded,", each) and "(-" in each.name]
-    if "items" not in found or (is_list and not _says("name", found["items"][0])):
-        found.pop("quantity", None)
-        found.pop("item_status", None)
-    elif "quantity" not in found and left:
-        found["quantity"] = left[:1]
-
-
-def _find_address(guess: Guess, free: Sequence[Column]) -> None:
-    def columns_of(part: str, of_a_delivery: bool) -> list[Column]:
-        header = f"{_OF_A_DELIVERY} " * of_a_delivery + _ADDRESS_PARTS[part]
-        found = [c for c in free if _is(header, c) and not c.share_of_addresses]
-        return found if part == "street" else found[:1]
-
-    def is_state_of_order(column: Column) -> bool:  # As "Estado del envío" is.
-        return (
-            _says("status", column) and not _says("street", column) and column.share_of_progress > 0
-        )
-
-    streets = columns_of("street", True)
-    others = {part: columns_of(part, True) for part in _ADDRESS_PARTS if part != "street"}
-    if not streets:
-        # A bare "Address" may be the one on the bill, or a building site's.
-        ships = any(others.values()) or guess.columns.keys() & {"shipped_on", "tracking_number"}
-        streets = columns_of("street", False)
-        if streets and not ships:
-            guess.doubtful["address"] = streets[0]
-            return
-        others = {part: found or columns_of(part, False) for part, found in others.items()}
-    others["region"] = [each for each in others["region"] if not is_state_of_order(each)]
-    if any(_says("street", each) for each in streets):
-        rest = [each for each in free if any(each in found for found in others.values())]
-        guess.columns["address"] = streets + sorted(rest, key=_place_in_address)
-
-
-def _place_in_address(column: Column) -> int:
-    """The postcode and the town stay in the table's order, which is its country's."""
-    return 2 if _says("country", column) else _says("region", column)
-
-
-def _is(header: str, column: Column) -> bool:
-    """Tell whether a column has a header of this form."""
-    needed, _, allowed = header.partition(",")
-    known = _words_in("|".join(("filler", *needed.split(), *allowed.split())))
-    return known.issuperset(_words_of(column.name)) and all(
-        _says(groups, column) for groups in needed.split()
-    )
-
-
-def _says(groups: str, column: Column) -> bool:
-    return not _words_in(groups).isdisjoint(_words_of(column.name))
-
-
-@cache
-def _groups() -> dict[str, str]:
-    return tomllib.loads((files("sayso.records") / "header_words.toml").read_text(encoding="utf-8"))
-
-
-@cache
-def _words_in(groups: str) -> frozenset[str]:
-    return frozenset(word for name in groups.split("|") for word in _groups()[name].split())
-
-
-@lru_cache(maxsize=1000)
-def _words_of(header: str) -> frozenset[str]:
-    """Split a header into words. A number is one, unless it counts an address's lines."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[°º]", " ", split_header(header)[0])
-    found = re.findall(r"[^\W\d_]+|\d+|#", unaccented(spaced))
-    words = frozenset(part for word in found for part in _parts_of(word) or [word])
-    is_line = words & _words_in("street") and not words & _words_in("item") - {"line"}
-    return words - {"1", "2", "3"} if is_line else words
-
-
-def _parts_of(word: str) -> list[str]:
-    """Split a compound such as `Erstattungsbetrag` into known words, if all of it is."""
-    known = _words_in("|".join(_groups()))
-    if word in known:
-        return [word]
-    for cut in range(min(len(word), 25) - 2, 2, -1):
-        if word[:cut] in known and len(word) <= 40:
-            for rest in (word[cut:], word[cut:].removeprefix("s")):
-                if len(rest) > 1 and (parts := _parts_of(rest)):
-                    return [word[:cut], *parts]
-    return []
-
-
-def _days_in(column: Column) -> Iterator[date]:
-    order = dates.order_shown_by(column.filled)
-    for cell in column.filled:
-        with suppress(dates.UnclearDate):
-            if day := dates.read_date(cell, order, is_declared=True):
-                yield day
-
-
-def _beside(column: Column, other: Column | None) -> list[str]:
-    """List the filled cells of the other column, in the rows in which this one has an entry."""
-    pairs = zip(column.cells, other.cells, strict=True) if other else ()
-    return [theirs for own, theirs in pairs if theirs and not says_no(own)]
-
-
-def _passes(test: Callable[[str], object], cell: str) -> bool:
-    try:
-        return bool(test(cell))
-    except Unreadable:
-        return False
 
 
 def _is_amount(cell: str) -> bool:
@@ -282,24 +39,267 @@ def _is_amount(cell: str) -> bool:
     return bool(is_number) and not re.fullmatch(r"\d+\.\d\d?\.\d+", cell)
 
 
-def _is_list(cell: str) -> bool:
-    return [each.name for each in read_items(cell)] != [cell]
+def _is_written_date(cell: str) -> bool:
+    """Tell whether a cell is a date that cannot be an amount, as a count of days could."""
+    return dates.is_date(cell) and not _is_amount(cell)
 
 
-def _names_items(cell: str) -> bool:
+def _is_item(cell: str) -> bool:
     is_code = re.fullmatch(r"[A-Z\d_-]*\d[A-Z\d_-]*", cell)
     return not (is_code or is_link(cell) or _is_amount(cell)) and bool(read_items(cell))
 
 
-_CELLS: dict[str, Callable[[str], object]] = {
-    "tracking_url": lambda cell: read_parcels([(None, None, cell)]),
-    "tracking_number": lambda cell: read_parcels([(None, cell, None)]),
-    "carrier": lambda cell: read_parcels([(cell, None, None)]) and not _is_amount(cell),
-    "items": _names_items,
-    "quantity": re.compile(r"\d{1,6}([.,]0+)?").fullmatch,
-    "item_status": lambda cell: not any(map(str.isdigit, cell)),
-    "total": _is_amount,
-    "refunded": _is_amount,
-    "currency": currency_of,
-    "invoice": lambda cell: is_link(cell) or cell.lower().endswith(".pdf"),
+def _is_number(cell: str) -> bool:
+    return bool(read_parcels([(None, cell, None)]))
+
+
+def _is_long_number(cell: str) -> bool:
+    """Tell whether a number is too long to be the shop's own count of its shipments."""
+    return _is_number(cell) and sum(map(str.isdigit, cell)) >= 9
+
+
+def _is_link(cell: str) -> bool:
+    return bool(read_parcels([(None, None, cell)]))
+
+
+def _is_name(cell: str) -> bool:
+    return bool(read_parcels([(cell, None, None)])) and not _is_amount(cell)
+
+
+def _is_known_carrier(cell: str) -> bool:
+    return bool(_CARRIERS.search(unaccented(cell)))
+
+
+def _is_invoice(cell: str) -> bool:
+    return is_link(cell) or cell.lower().endswith(".pdf")
+
+
+def _is_whole_address(cell: str) -> bool:
+    return any(map(str.isdigit, cell)) and len(cell.split()) > 3
+
+
+@dataclass(frozen=True)
+class _Rule:
+    """One way in which tables name a detail."""
+
+    key: str
+    form: str  # Of the header.
+    fits: Callable[[str], object]  # An entry.
+    needs_entries: bool = False  # The header alone is too vague.
+    share: float = _MOST
+
+
+# Of one key's rules, the surest comes first.
+_RULES = (
+    _Rule("shipped_on", "shipped|shipping day, actual", dates.is_date),
+    _Rule("shipped_on", "shipped,", dates.is_date, needs_entries=True),
+    _Rule("estimated_on", "expected delivery, day", dates.is_date),
+    _Rule("estimated_on", "eta, day delivery", dates.is_date),
+    _Rule("delivered_on", "delivered day, actual", dates.is_date),
+    _Rule("delivered_on", "delivery actual, day", dates.is_date),
+    _Rule("delivered_on", "delivered,", dates.is_date, needs_entries=True),
+    _Rule("delivered_on", "delivery day,", dates.is_date),
+    _Rule("cancelled_on", "cancelled day,", dates.is_date),
+    _Rule("cancelled_on", "cancelled,", _is_written_date, needs_entries=True),
+    _Rule("refunded_on", "refunded day,", dates.is_date),
+    _Rule("refunded_on", "refunded,", _is_written_date, needs_entries=True),
+    _Rule("tracking_url", "tracking|parcel link, and parcel shipping carrier", _is_link),
+    _Rule("tracking_url", "tracking, and parcel number", _is_link, needs_entries=True, share=1),
+    _Rule("tracking_number", "tracking, number and parcel shipping carrier", _is_number),
+    _Rule("tracking_number", "parcel|shipping number,", _is_long_number, needs_entries=True),
+    _Rule("carrier", "carrier, name shipping delivery tracking parcel provider company", _is_name),
+    _Rule("carrier", "shipping|shipped|delivery|tracking provider, name", _is_name),
+    _Rule("carrier", "shipping|delivery|tracking company,", _is_known_carrier, needs_entries=True),
+    # A shipping method may as well be "Standard" or "Pickup".
+    _Rule(
+        "carrier", "carrier|shipping|shipped|delivery, method number", _is_known_carrier, True, 1
+    ),
+    _Rule("items", "item name, ordered", _is_item),
+    _Rule("items", "item, ordered", _is_item, needs_entries=True),
+    _Rule("quantity", "quantity, item ordered", re.compile(r"\d{1,6}([.,]0+)?").fullmatch),
+    _Rule("quantity", "quantity less refunded,", str.isdigit),
+    _Rule("item_status", "item status, shipping", sense_of),
+    _Rule("total", "total gross, amount value price tax paid", _is_amount),
+    _Rule("total", "total, amount value price paid", _is_amount),
+    _Rule("total", "amount|value, gross paid invoice", _is_amount, needs_entries=True),
+    _Rule("refunded", "refunded amount|total|value,", _is_amount),
+    # A 1 may stand for "yes".
+    _Rule("refunded", "refunded,", lambda cell: cell != "1" and _is_amount(cell), True),
+    _Rule("currency", "currency, number", currency_of),
+    _Rule("invoice", "invoice link|file,", _is_invoice),
+    _Rule("invoice", "invoice,", _is_invoice, needs_entries=True),
+    _Rule("address", "shipping|delivery recipient,", _is_whole_address, needs_entries=True),
+)
+# A column with such a word and such entries may hold the detail, so it is named as left out.
+_HINTS: dict[str, tuple[str, Callable[[str], object]]] = {
+    "shipped_on": ("shipped|shipping", _is_written_date),
+    "delivered_on": ("delivered|delivery", _is_written_date),
+    "tracking_number": ("tracking", _is_number),
+    "carrier": ("carrier", _is_name),
+    "items": ("item", _is_item),
+    "total": ("total", _is_amount),
+    "refunded": ("refunded", _is_amount),
+    "address": ("street", _is_whole_address),
 }
+_STREET = "street|house, number"
+_BELOW_THE_STREET = (
+    "postcode, street number",
+    "city, street postcode",
+    "region, street number",
+    "country, street number",
+)
+_OF_A_DELIVERY = "shipping|delivery|recipient "
+_OF_GOODS = {"tracking_number", "tracking_url", "carrier", "items", "address"}
+
+
+@dataclass(frozen=True)
+class Guess:
+    """Columns by their key under `columns`."""
+
+    columns: dict[str, list[Column]]
+    doubtful: dict[str, Column]  # Left out, although nothing else was found for the key.
+
+
+def guess_details(sheet: Sheet, parts: Mapping[str, Column]) -> Guess:
+    """Find the details among the columns that are none of the record's `parts`, such as its id."""
+    return _Guesser(sheet, parts).guess()
+
+
+class _Guesser:
+    def __init__(self, sheet: Sheet, parts: Mapping[str, Column]) -> None:
+        self._parts = parts
+        counts = Counter(column_key(each.name) for each in sheet.columns)
+        named_once = (each for each in sheet.columns if counts[column_key(each.name)] == 1)
+        self._free = [each for each in named_once if each not in parts.values()]
+        self._found: dict[str, list[Column]] = {}
+        self._doubtful: dict[str, Column] = {}
+
+    def guess(self) -> Guess:
+        for rule in _RULES:
+            if rule.key not in self._found and rule.key not in self._doubtful:
+                self._apply(rule)
+        self._find_address()
+        self._drop_what_lacks_support()
+        for key, (groups, fits) in _HINTS.items():
+            hinted = (c for c in self._free if says(c.name, groups) and _share(c, fits) >= _MOST)
+            if key not in self._found and (column := next(hinted, None)):
+                self._doubtful.setdefault(key, column)
+        return Guess(
+            {key: self._found[key] for key in DETAIL_KEYS if key in self._found},
+            {key: self._doubtful[key] for key in DETAIL_KEYS if key in self._doubtful},
+        )
+
+    def _apply(self, rule: _Rule) -> None:
+        def fits(column: Column) -> bool:
+            if not _entries(column):
+                return not rule.needs_entries
+            return _share(column, rule.fits) >= rule.share
+
+        fitting = [each for each in self._free if has_form(each.name, rule.form) and fits(each)]
+        if len(fitting) == 1 and self._is_borne_out(rule.key, fitting[0]):
+            self._take(rule.key, fitting)
+        elif fitting:
+            self._doubtful[rule.key] = fitting[0]
+
+    def _take(self, key: str, columns: list[Column]) -> None:
+        self._found[key] = columns
+        self._free = [each for each in self._free if each not in columns]
+
+    def _is_borne_out(self, key: str, column: Column) -> bool:
+        """Tell whether the rows bear out a header that could mean two things."""
+        if key in ("shipped_on", "delivered_on") and says(column.name, "shipped|delivered|actual"):
+            return True
+        if key == "shipped_on":
+            return self._is_past(column)
+        if key == "delivered_on":  # A "Delivery date" is as often the day that is planned.
+            return self._is_past(column) and self._is_filled_on_delivery(column)
+        if key in ("total", "refunded"):
+            return self._is_of_the_order(column)
+        return True
+
+    def _is_past(self, column: Column) -> bool:
+        tomorrow = datetime.now(UTC).date() + timedelta(days=1)  # It is today in some time zones.
+        return all(day <= tomorrow for day in _days_in(column) if day)
+
+    def _is_filled_on_delivery(self, column: Column) -> bool:
+        """Tell whether the orders with an entry have arrived, or the last to leave has none."""
+        has_entry = [not says_no(cell) for cell in column.cells]
+        if "estimated_on" in self._found or not any(has_entry):
+            return "estimated_on" in self._found
+        statuses = self._parts["status"].cells if "status" in self._parts else ()
+        theirs = {each for each, has in zip(statuses, has_entry, strict=False) if each and has}
+        stages = set(map(stage_in, theirs))
+        if Stage.DELIVERED in stages and not stages & {Stage.NOT_SHIPPED, Stage.SHIPPED}:
+            return True
+        left_on = _days_in(self._found["shipped_on"][0]) if "shipped_on" in self._found else []
+        rows = sorted((day, has) for day, has in zip(left_on, has_entry, strict=False) if day)
+        return sum(has for _, has in rows) == sum(has_entry) and not rows[-1][1]
+
+    def _is_of_the_order(self, column: Column) -> bool:
+        """Tell whether an order's rows agree on an amount. If not, it is of the row's item."""
+        amounts: dict[str, set[str]] = defaultdict(set)
+        ids = self._parts["id"].cells if "id" in self._parts else ()
+        for order, amount in zip(ids, column.cells, strict=False):
+            if order and not says_no(amount):
+                amounts[order].add(amount)
+        return all(len(each) == 1 for each in amounts.values())
+
+    def _find_address(self) -> None:
+        def named(form: str) -> list[Column]:
+            found = (each for each in self._free if has_form(each.name, form))
+            # "Estado del envío" is a status, and "Ship State" is not.
+            return [x for x in found if not x.share_of_addresses and _share(x, sense_of) < 0.5]
+
+        streets = named(_OF_A_DELIVERY + _STREET)
+        others = [named(_OF_A_DELIVERY + form) for form in _BELOW_THE_STREET]
+        # A bare "Address" may be a building site's, unless the table is about shipping.
+        if not streets and (any(others) or self._is_about_goods()):
+            streets = named(_STREET)
+            others = [x or named(form) for x, form in zip(others, _BELOW_THE_STREET, strict=True)]
+        if any(says(each.name, "street") for each in streets):
+            postcode, city, *rest = (each[:1] for each in others)
+            in_the_tables_order = sorted(postcode + city, key=self._free.index)
+            self._take("address", [*streets, *in_the_tables_order, *rest[0], *rest[1]])
+
+    def _drop_what_lacks_support(self) -> None:
+        found = self._found
+        # Beside a list of items, a quantity is their sum.
+        if "items" not in found or _lists_items(found["items"][0]):
+            found.pop("quantity", None)
+            found.pop("item_status", None)
+        if not found.keys() & {"total", "refunded"}:
+            found.pop("currency", None)
+        # At an office, "Sent on" is the day on which a form came in.
+        is_vague = "shipped_on" in found and says(found["shipped_on"][0].name, "sent")
+        if is_vague and not self._is_about_goods():
+            self._doubtful["shipped_on"] = found.pop("shipped_on")[0]
+
+    def _is_about_goods(self) -> bool:
+        statuses = set(self._parts["status"].filled) if "status" in self._parts else set()
+        shipping = {"not shipped yet", "partly shipped", "shipped", "in transit", "delivered"}
+        return bool(self._found.keys() & _OF_GOODS or shipping & set(map(sense_of, statuses)))
+
+
+def _entries(column: Column) -> list[str]:
+    return [cell for cell in column.filled if not says_no(cell)]
+
+
+def _share(column: Column, fits: Callable[[str], object]) -> float:
+    fitting, entries = 0, _entries(column)
+    for cell in entries:
+        with suppress(Unreadable):
+            fitting += bool(fits(cell))
+    return fitting / max(len(entries), 1)
+
+
+def _days_in(column: Column) -> list[date | None]:
+    """Read each cell's day. Of two readings it takes one, which will do for comparing them."""
+    order = dates.order_shown_by(column.filled) or "day_first"
+    return [dates.read_date(cell, order, is_declared=True) for cell in column.cells]
+
+
+def _lists_items(column: Column) -> bool:
+    def is_list(cell: str) -> bool:
+        return [each.name for each in read_items(cell)] != [cell]
+
+    return not says(column.name, "name") and _share(column, is_list) > 0

@@ -204,6 +204,31 @@ def test_a_refund_shows_in_the_status_of_an_order_of_several_rows(
     assert [record(newcomer, each).status for each in ("1001", "1002")] == [status, "unfulfilled"]
 
 
+def test_the_details_of_an_export_are_found(newcomer):
+    set_up(newcomer, SHOPIFY)
+    details = record(newcomer, "1001").details.as_text()
+    assert details["items"] == "1 x Mug (shipped); 1 x Plate (not shipped)"
+    assert details["total"] == "31.00"
+
+
+def test_a_details_column_is_not_taken_for_the_name_or_the_day_of_the_order(newcomer):
+    header = "Order,Customer,Email,Status,Carrier name,Delivered at"
+    set_up(newcomer, f"{header}\n1042,Ada,ada@customer.example,delivered,DHL,2026-03-04\n")
+    found = record(newcomer, "1042")
+    assert (found.name, found.made_on) == ("Ada", None)
+    assert found.details.delivered_on == date(2026, 3, 4)
+
+
+def test_a_doubtful_column_is_named_and_a_person_can_say_what_it_is(newcomer):
+    content = "Order,Email,Status,Delivery date\n1042,ada@customer.example,shipped,2026-03-04\n"
+    answers = (newcomer.has(content=content), "details", "", "", "4", *[""] * 13, "yes")
+    result = newcomer.types(PASSWORD, *answers, *[""] * 4, flags=UNTESTED)
+    first, last = result.said.split("Is that right?")[:2]
+    assert 'add its line to `columns`: delivered_on: "Delivery date"' in first
+    assert "Not read" not in last
+    assert newcomer.records.columns.of_details() == {"estimated_on": ("Delivery date",)}
+
+
 def test_a_payment_gives_no_status_to_an_order_that_has_none(newcomer):
     set_up(newcomer, SHOPIFY.replace("pending,,unfulfilled", "partially_refunded,,"))
     assert record(newcomer, "1002").status == ""

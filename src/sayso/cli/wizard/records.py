@@ -4,7 +4,6 @@ import io
 import shutil
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -15,7 +14,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from sayso.cli.record_report import describe_doubts, describe_source
+from sayso.cli.record_report import describe_source
 from sayso.cli.sign_in import ask_for_grant
 from sayso.cli.wizard import oauth
 from sayso.cli.wizard.dialogue import Dialogue, Question, existing_file, missing
@@ -123,20 +122,29 @@ class _ColumnQuestions:
         """Adds the records and their desk to the plan. Returns False if another file is wanted."""
         if self._sheet.has_rows and not any(c.share_of_addresses for c in self._sheet.columns):
             raise ValueError(_NO_ADDRESSES)
-        for part in _MEANINGS:
-            is_missing = part in REQUIRED and part not in self._chosen
-            if is_missing or _flag(part) in self._dialogue.flags:
+        for part in REQUIRED:
+            if part not in self._chosen or _flag(part) in self._dialogue.flags:
                 self._ask_for(part)
-        parts = {part: columns[0] for part, columns in self._chosen.items() if columns}
-        details = guess_details(self._sheet, parts, datetime.now(UTC).date())
-        self._chosen |= details.columns
-        self._doubtful = details.doubtful
+        self._guess_the_rest()
+        for part in _MEANINGS:
+            if _flag(part) in self._dialogue.flags:
+                self._ask_for(part)
         while (answer := self._confirm()) not in ("yes", "file"):
             for part in {"no": _MEANINGS, "details": _DETAILS}.get(answer, [answer]):
                 self._ask_for(part)
         if answer == "yes":
             self._plan.add(**self._sections())
         return answer == "yes"
+
+    def _guess_the_rest(self) -> None:
+        """Guesses the details first, or "Carrier name" might be taken for the customer's."""
+        required = {part: self._chosen[part] for part in REQUIRED}
+        details = guess_details(self._sheet, {part: each[0] for part, each in required.items()})
+        taken = [column for columns in details.columns.values() for column in columns]
+        rest = replace(self._sheet, columns=[c for c in self._sheet.columns if c not in taken])
+        others = {part: [column] for part, column in guess_columns(rest).items()}
+        self._chosen = others | required | details.columns
+        self._doubtful = details.doubtful
 
     def _choose_sheet(self) -> Sheet:
         sheets = self._source.sheets
@@ -174,8 +182,7 @@ class _ColumnQuestions:
     def _show(self) -> None:
         config = self._plan.validate(**self._sections())
         sources = open_sources(config)
-        lines = list(describe_source(config, sources, RECORDS, replies=1))
-        lines += describe_doubts(self._doubtful)
+        lines = describe_source(config, sources, RECORDS, replies=1, left_out=self._doubtful)
         self._dialogue.show("\n".join(["", *lines, ""]))
         if records := list(islice(sources[RECORDS].sample(), _SAMPLE_ROWS)):
             self._dialogue.show(_table(records))
@@ -193,7 +200,8 @@ class _ColumnQuestions:
         prompt = f"Which column has {meaning}" + (f", or {_NONE}" if is_optional else "")
         question = Question(flag, prompt, default=now or (_NONE if is_optional else None))
         self._chosen[part] = dialogue.ask(question, partial(self._columns_named, part))
-        self._doubtful.pop(part, None)
+        chosen = self._chosen[part]
+        self._doubtful = {k: c for k, c in self._doubtful.items() if k != part and c not in chosen}
 
     def _columns_named(self, part: str, text: str) -> list[Column]:
         if part not in REQUIRED and text.lower() == _NONE:

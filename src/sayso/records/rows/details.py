@@ -170,7 +170,11 @@ def address_of(cells: Iterable[Cell]) -> str:
     address = ", ".join(dict.fromkeys(part for part in parts if part.strip("-–—")))
     if len(address) > _LONGEST_ADDRESS:
         raise Unreadable(f"is longer than {_LONGEST_ADDRESS} characters")
-    return "" if says_no(address) else address
+    if says_no(address):
+        return ""
+    if not any(map(str.isalpha, address)):
+        raise Unreadable("is not an address")
+    return address
 
 
 def _pdf_in(folder: Path | None, written: str) -> str:

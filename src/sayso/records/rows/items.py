@@ -3,16 +3,16 @@
 import re
 
 from sayso.desk.record import Item
+from sayso.desk.stages import Stage, stage_in
 from sayso.records.rows.cancellations import says_no
 from sayso.records.rows.cells import Cell, Unreadable, lines_of, text_of
-from sayso.text import unaccented
 
 _LONGEST_NAME = 300
 
 _PIECES = r"(?:pcs?|stk|stück|st|pz|uds?|un|stuks?)\b\.?"
 # A size is no quantity: "30 x 40 cm print", "Frame 30 x 40".
 _BEFORE = rf"(\d{{1,5}}) ?(?:[x×*](?! ?\d+(?: ?(?:[cm]m|in|x)\b|\"|$))(?:(?<=[×*]) ?| )|{_PIECES} )"
-_AFTER = r"(?:(?<!\d) [x×*] ?|(?<=\d) [x×](?=\d)| ?\((?:[x×]|qty:?|quantity:?) ?)(\d{1,5})\)?"
+_AFTER = r"(?:(?<!\d) [x×*] ?|(?<=\d) [x×](?=\d\b)| ?\((?:[x×]|qty:?|quantity:?) ?)(\d{1,5})\)?"
 _COUNT_FIRST = re.compile(rf"{_BEFORE}(.+)", re.IGNORECASE)
 _COUNT_LAST = re.compile(rf"(.+?){_AFTER}", re.IGNORECASE)
 _BETWEEN = re.compile(r";|\|")
@@ -24,15 +24,7 @@ _AFTER_A_COUNT = re.compile(rf"({_AFTER})(?:,| [+/&]) ", re.IGNORECASE)
 _LABELLED_NAME = re.compile(r"(?:^|[|;])name:([^|]+)|Product Name: (.+?)(?=, Product \w+|\||$)")
 _LABELLED_COUNT = re.compile(r"(?:(?:^|[|;])quantity:|Product Qty: )(\d{1,5})")
 
-_HAS_LEFT = re.compile(
-    "fulfilled|shipped|dispatched|sent|delivered|versandt|versendet|verschickt|geliefert|zugestellt"
-    "|expediee?|livree?|enviad[oa]|entregad[oa]|spedit[oa]|consegnat[oa]|entregue|verzonden"
-    "|geleverd|bezorgd"
-)
-_WAITS = re.compile(
-    rf"(?:un|not |nicht |non |no |nao |niet )(?:{_HAS_LEFT.pattern})|pending|open"
-    "|back.?order(?:ed)?|offen|ausstehend|en attente|pendiente|in attesa|pendente"
-)
+_HAS_LEFT = {Stage.NOT_SHIPPED: False, Stage.SHIPPED: True, Stage.DELIVERED: True}
 
 
 def read_item(name: Cell, quantity: Cell, status: Cell) -> list[Item]:
@@ -88,6 +80,4 @@ def _item(name: str, count: str, status: Cell) -> Item:
     is_key = re.fullmatch("[0-9a-f-]{32,36}", name) or not any(map(str.isalpha, name))
     if is_key or len(name) > _LONGEST_NAME:
         raise Unreadable("has something else in place of an item's name")
-    state = unaccented(text_of(status)).replace("_", " ")
-    has_shipped = True if _HAS_LEFT.fullmatch(state) else False if _WAITS.fullmatch(state) else None
-    return Item(name.strip(), int(count), has_shipped)
+    return Item(name.strip(), int(count), _HAS_LEFT.get(stage_in(text_of(status))))

@@ -24,12 +24,16 @@ _ROWS_THAT_SHOW_CODES = 2000
 
 def declared_columns(settings: RecordSettings) -> tuple[str, ...]:
     """List the columns that the settings name, each once and the id first."""
+    details = chain.from_iterable(settings.columns.of_details().values())
+    return tuple(dict.fromkeys((*essential_columns(settings), *details)))
+
+
+def essential_columns(settings: RecordSettings) -> tuple[str, ...]:
+    """List the columns of all but the details, which a record can do without."""
     columns = settings.columns
     named = (columns.id, columns.status, *columns.contacts, columns.name, columns.date)
     facts = (fact.column for fact in settings.facts.values())
-    details = chain.from_iterable(columns.of_details().values())
-    every = (*named, columns.cancelled, columns.payment, *facts, *details)
-    return tuple(dict.fromkeys(filter(None, every)))
+    return tuple(filter(None, (*named, columns.cancelled, columns.payment, *facts)))
 
 
 def column_key(name: str) -> str:

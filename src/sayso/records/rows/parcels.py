@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import zip_longest
 
 from sayso.desk.record import Parcel
@@ -32,7 +33,10 @@ def read_parcels(entries: Iterable[Sequence[Cell]]) -> tuple[Parcel, ...]:
 
     Each cell may list several. An entry that only repeats another, or a part of it, adds nothing.
     """
-    found = (parcel for entry in entries for parcel in _parcels_in(*entry))
+    found = [parcel for entry in entries for parcel in _parcels_in(*entry)]
+    carriers = {each.carrier for each in found} - {""}
+    if len(carriers) == 1 and Parcel(*carriers) in found:  # eBay names it on a row of its own.
+        found = [replace(each, carrier=min(carriers)) for each in found]
     kept = {parcel: set(vars(parcel).values()) - {""} for parcel in found}
     if len(kept) > MAX_PARCELS:
         raise Unreadable(f"lists over {MAX_PARCELS} parcels")

@@ -39,7 +39,7 @@ class Parser:
     def parse(self, data: bytes, where: str, before: ParsedFile | None) -> ParsedFile:
         """Make the table. `before`, the last good version, may show that this one is not whole."""
         if data.startswith(workbook.SIGNATURES):
-            rows, where = workbook.read(data, declared_columns(self.settings), self.sheet, where)
+            rows, where = workbook.read(data, self.settings, self.sheet, where)
             saved = ParsedFile(Table(self.settings, rows, where))
         else:
             saved = self._parse_text(data, where, before)

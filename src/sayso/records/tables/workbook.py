@@ -6,9 +6,11 @@ import sys
 from collections.abc import Iterator, Sequence
 from datetime import date
 
+from sayso.config.records import RecordSettings
 from sayso.config.section import did_you_mean
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
 from sayso.records.errors import Interrupted
+from sayso.records.rows.layout import declared_columns, essential_columns
 from sayso.records.tables import unpack
 from sayso.records.tables.header import Body, Header, Numbered
 from sayso.records.tables.unpack import Sheet
@@ -30,13 +32,13 @@ _PROBLEMS: dict[str, tuple[type[SourceUnavailable], str]] = {
 }
 
 
-def read(data: bytes, wanted: Sequence[str], sheet: str | None, where: str) -> tuple[Body, str]:
+def read(data: bytes, settings: RecordSettings, sheet: str | None, where: str) -> tuple[Body, str]:
     """Return the rows below the header, and how a message names their sheet."""
-    sheets = _unpacked(data, sheet, where)
+    sheets, wanted = _unpacked(data, sheet, where), declared_columns(settings)
     chosen = _named(sheets, sheet, where) if sheet else _with_the_columns(sheets, wanted, where)
     where = f"{where} (sheet '{chosen.name}')"
     body = Header.among(chosen.rows(), wanted).below(chosen.rows(), where)
-    return Body(body.header, _checked(body, where)), where
+    return Body(body.header, _checked(body, essential_columns(settings), where)), where
 
 
 def sheets_in(data: bytes, sheet: str | None, where: str) -> list[Sheet]:
@@ -98,17 +100,17 @@ def _with_the_columns(sheets: list[Sheet], wanted: Sequence[str], where: str) ->
     return max(shown, key=lambda each: found[each.name])
 
 
-def _checked(body: Body, where: str) -> Iterator[Numbered]:
+def _checked(body: Body, essential: Sequence[str], where: str) -> Iterator[Numbered]:
     places = body.header.places(where)
     for number, row in body.rows:
         for column, place in zip(body.header.wanted, places, strict=True):
-            if row[place] is unpack.UNCALCULATED:
+            if row[place] is unpack.UNCALCULATED and column in essential:
                 raise SourceMisconfigured(
                     f"{where}, row {number}: the formula under '{column}' was saved without its "
                     "result. Open the workbook in a spreadsheet and save it."
                 )
         cells = [cell.decode() if isinstance(cell, bytes) else cell for cell in row]
-        for place in body.header.further:
+        for place in (*places, *body.header.further):
             if cells[place] is unpack.UNCALCULATED:
                 cells[place] = "?"  # It may have said "cancelled".
         if isinstance(row[places[0]], bytes):

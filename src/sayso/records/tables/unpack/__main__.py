@@ -5,7 +5,6 @@ import marshal
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
 from datetime import date, time, timedelta
 from functools import partial
 from itertools import chain, islice, repeat
@@ -19,6 +18,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from sayso.memory import limit_memory
 from sayso.records.tables import unpack
 from sayso.records.tables.unpack import MAX_MEMORY_BYTES, Position, Refusal, Sheet, number_formats
 from sayso.records.tables.unpack.number_formats import Formatter
@@ -46,16 +46,6 @@ def sheets_in(data: bytes, wanted: str) -> Iterator[Sheet]:
                 if size > _MAX_OUTPUT_BYTES:
                     raise Refusal("large")
         yield sheet
-
-
-def _limit_memory() -> None:
-    """Cap this process's memory: calamine fills in every cell up to the farthest one."""
-    if sys.platform != "win32":
-        import resource
-
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        with suppress(ValueError, OSError):  # It is lower already, or this is macOS.
-            resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
 
 
 def _output(data: bytes, sheet: str) -> bytes:
@@ -153,5 +143,5 @@ def _for_the_pipe(cell: object) -> object:
 
 
 if __name__ == "__main__":
-    _limit_memory()
+    limit_memory(MAX_MEMORY_BYTES)  # calamine fills in every cell up to the farthest one.
     sys.stdout.buffer.write(_output(sys.stdin.buffer.read(), sys.argv[1]))
