@@ -1,6 +1,6 @@
 """What passes between the server and the agent process: a classifier's question and its answer."""
 
-from typing import Annotated, Any, Literal, Protocol, get_args
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -96,10 +96,6 @@ class Classification(_Checked):
     def words_of(self, request: RequestType) -> str:
         """The first words that show this request. Empty if it was not found."""
         return next((each.words for each in self.found if each.type == request), "")
-
-
-class Classifier(Protocol):
-    def classify(self, question: Question) -> Classification: ...
 
 
 class Pick(_Checked):

@@ -13,7 +13,7 @@ from sayso.desk.case import checked_result
 from sayso.desk.classification import Job, JobResult, ModelResult
 from sayso.gate import alerts
 from sayso.gate.refusal import conflict
-from sayso.inbox import conversations
+from sayso.inbox import conversations, corrections, lessons
 from sayso.inbox.cases import mails_of
 from sayso.inbox.conversations import Conversation, Stage
 from sayso.inbox.services import Services
@@ -38,9 +38,11 @@ def lease(services: Services) -> Job | None:
         desk = services.desks[conversation.mailbox]
         with services.database.read() as connection:
             case = mails_of(connection, conversation)
+            version = lessons.version(connection, conversation.mailbox)
         if conversation.lease_id:
             task = vars(desk.task(case)) | {
-                "local_only": _is_over_model_cap(services, conversation)
+                "local_only": _is_over_model_cap(services, conversation),
+                "lessons": version,
             }
             return Job(
                 id=conversation.id,
@@ -76,7 +78,10 @@ def finish(services: Services, job_id: str, result: JobResult) -> None:
             )
             return
         case = mails_of(transaction.connection, conversation)
-        _store_result(transaction, conversation, checked_result(case, result))
+        answer = checked_result(case, result)
+        if conversation.chosen:
+            answer = corrections.as_corrected(transaction.connection, conversation, answer)
+        _store_result(transaction, conversation, answer)
 
 
 def _is_over_model_cap(services: Services, conversation: Conversation) -> bool:

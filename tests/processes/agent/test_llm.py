@@ -147,7 +147,7 @@ def test_wording_that_fails_the_check_gives_way_to_the_template(sayso, llm, word
     use(sayso, llm.settings(), wording="model")
     llm.answers = [STATUS, worded]
     sayso.receive()
-    assert f"Its current status is: {WAITING}\n" in sayso.card()["message_text"]
+    assert f"It is currently marked as “{WAITING}”.\n" in sayso.card()["message_text"]
 
 
 def test_wording_is_ignored_where_the_desk_did_not_ask_for_it(sayso):

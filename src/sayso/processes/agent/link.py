@@ -5,16 +5,19 @@ from collections.abc import Collection
 from typing import Any
 
 import httpx2
+from pydantic import TypeAdapter
 
 from sayso.assistant.protocol import TurnJob, TurnResult
 from sayso.config import Config
 from sayso.desk.classification import Heartbeat, Job, ModelOutput
+from sayso.desk.lessons import Learnt, Lesson, Versions
 from sayso.errors import SaysoError
 from sayso.gate import keys
 from sayso.processes.signals import SUPERVISED
 
 LEASE_WAIT_SECONDS = 20
 _LEASE_LOST = 409
+_LESSONS = TypeAdapter(list[Lesson])
 
 
 class ServerUnavailable(SaysoError):
@@ -59,6 +62,18 @@ class ServerLink:
 
     def beat(self, heartbeat: Heartbeat) -> None:
         self.request("POST", "/jobs/heartbeat", json=heartbeat.model_dump())
+
+    def lesson_versions(self, known: Versions, wait: float = LEASE_WAIT_SECONDS) -> Versions:
+        """Wait for the versions of the desks' lessons to differ from these, and return them."""
+        return dict(self.request("POST", "/jobs/lessons", params={"wait": wait}, json=known).json())
+
+    def lessons(self, desk: str, model: str, after: int) -> list[Lesson]:
+        page = {"model": model, "after": after}
+        response = self.request("GET", f"/jobs/desks/{desk}/lessons", params=page)
+        return _LESSONS.validate_json(response.content)
+
+    def keep(self, desk: str, learnt: Learnt) -> None:
+        self.request("POST", f"/jobs/desks/{desk}/learnt", json=learnt.model_dump(mode="json"))
 
     def request(
         self, method: str, path: str, accept: Collection[int] = (), **options: Any

@@ -8,12 +8,14 @@ import structlog
 
 from sayso.config import Config
 from sayso.config.schema import LANGUAGES, ModelSettings
-from sayso.desk.classification import Classification, Classifier, ModelOutput, ModelTask
+from sayso.desk.classification import Classification, ModelOutput, ModelTask
+from sayso.desk.lessons import LessonSource
 from sayso.errors import ConfigError, ModelUnavailable, how_to_install
 from sayso.log import describe
 from sayso.processes.agent.classifier import LocalClassifier
 
 if TYPE_CHECKING:
+    from sayso.processes.agent.learning.student import Student
     from sayso.processes.agent.llm import LlmDesk
 
 log = structlog.get_logger()
@@ -22,15 +24,22 @@ log = structlog.get_logger()
 class Models:
     """The classifiers and the LLM that the desks use. No other model is loaded."""
 
-    def __init__(self, config: Config, report: Callable[[str], None] | None = None) -> None:
+    def __init__(
+        self,
+        config: Config,
+        report: Callable[[str], None] | None = None,
+        source: LessonSource | None = None,
+    ) -> None:
         self._desks = config.desks
         self._base_model = config.classifier.base_model
         self._report = report
-        self._classifiers: dict[str, Classifier] = {}
+        self._source = source
+        self._local: LocalClassifier | None = None
+        self._students: dict[str, Student] = {}
         self._llm: LlmDesk | None = None
         self.outage: str | None = None  # Why the last mail had to wait.
         if config.model and any(desk.uses_model for desk in config.desks.values()):
-            self._classifiers["model"] = self._llm = open_llm(config.model)
+            self._llm = open_llm(config.model)
         if any(desk.classifier == "local" for desk in config.desks.values()):
             self._load_local()
 
@@ -41,24 +50,43 @@ class Models:
         person.
         """
         self.outage = None
-        if task.local_only and "local" not in self._classifiers:
+        if task.local_only and not self._local:
             try:
                 self._load_local()
             except Exception as error:
                 self.outage = describe(error)
                 return ModelOutput(not_tried=True)
         try:
-            name = "local" if task.local_only else self._desks[task.desk].classifier
-            found = self._classifiers[name].classify(task.question)
+            found = self._classify(task)
         except Exception as error:
             log.error(describe(error), desk=task.desk)
             self.outage = str(error) if isinstance(error, ModelUnavailable) else None
             return ModelOutput(try_later=self.outage is not None)
         return ModelOutput(classification=found.model_dump(), wording=self._wording(task, found))
 
-    def _load_local(self) -> None:
-        local = LocalClassifier.load(base_model=self._base_model, report=self._report)
-        self._classifiers["local"] = local
+    def learn(self, desk: str, version: str) -> None:
+        """Have the local classifier learn this version of a desk's lessons, if it is loaded."""
+        if version and self._local and self._source and desk not in self._students:
+            from sayso.processes.agent.learning.student import Student
+
+            self._students.setdefault(desk, Student(self._local, desk, self._source))
+        if desk in self._students:
+            self._students[desk].catch_up(version)
+
+    def _classify(self, task: ModelTask) -> Classification:
+        if self._llm and self._desks[task.desk].classifier == "model" and not task.local_only:
+            return self._llm.classify(task.question)
+        try:
+            self.learn(task.desk, task.lessons)
+        except Exception as error:
+            log.warning(f"{describe(error)} The lessons are not used.", desk=task.desk)
+        classifier = self._students.get(task.desk) or self._load_local()
+        return classifier.classify(task.question)
+
+    def _load_local(self) -> LocalClassifier:
+        if not self._local:
+            self._local = LocalClassifier.load(base_model=self._base_model, report=self._report)
+        return self._local
 
     def _wording(self, task: ModelTask, found: Classification) -> str | None:
         """Return the LLM's wording of the reply, or None if the template should be used."""

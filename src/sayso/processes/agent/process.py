@@ -1,4 +1,4 @@
-"""Starts the agent's threads: classifying mail, responders, assistant turns and a heartbeat."""
+"""Starts the agent's threads: classifying, learning, responders, assistant turns, a heartbeat."""
 
 import threading
 import time
@@ -11,6 +11,7 @@ from sayso.assistant.protocol import TurnResult
 from sayso.config import Config
 from sayso.config.schema import ModelSettings
 from sayso.desk.classification import Heartbeat, Job, ModelOutput
+from sayso.desk.lessons import Versions
 from sayso.errors import ConfigError, SaysoError
 from sayso.loops import Loops
 from sayso.processes.agent.link import LEASE_WAIT_SECONDS, ServerLink, ServerUnavailable
@@ -30,6 +31,7 @@ def run(config: Config, stop: threading.Event) -> None:
     worker, loops = Worker(config, ServerLink(config)), Loops(stop)
     if config.desks:
         loops.start("work", partial(_retry_while_unavailable, worker.work, stop))
+        loops.start("learn", partial(_retry_while_unavailable, worker.learn, stop), pause=1)
     for name, responder in open_responders(config).items():
         step = partial(_retry_while_unavailable, partial(responder.answer_next, stop), stop)
         loops.start(f"respond {name}", step)
@@ -56,6 +58,7 @@ class Worker:
         self._models: Models | None = None
         self._waiting_for: str | None = None
         self._leases: dict[str, str] = {}
+        self._lesson_versions: Versions = {}
         self._background = ThreadPoolExecutor(2, "prefetch")
         self._prefetched: Future[Job | None] | None = None
         self._submitted: Future[None] | None = None
@@ -97,10 +100,18 @@ class Worker:
         """Send a heartbeat, which renews the leases and says why mail has to wait, if it does."""
         self._link.beat(Heartbeat(leases=self._leases, waiting_for=self._waiting_for))
 
+    def learn(self) -> None:
+        """Wait for the lessons to change, and learn them before the next mail comes."""
+        if self._models:
+            versions = self._link.lesson_versions(self._lesson_versions)
+            for desk, version in versions.items():
+                self._models.learn(desk, version)
+            self._lesson_versions = versions
+
     def _load_models(self) -> Models:
         self._waiting_for = self._waiting_for or "Loading the language model."
         try:
-            self._models = Models(self._config, report=self._report)
+            self._models = Models(self._config, self._report, self._link)
         except SaysoError as error:
             self._report(str(error))
             raise

@@ -4,22 +4,35 @@ from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
 
 from anyio import from_thread
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 
 from sayso.assistant import turn_jobs
 from sayso.assistant.protocol import ToolAnswer, ToolCall, TurnJob, TurnResult
 from sayso.desk.classification import Heartbeat, Job, JobResult
-from sayso.inbox import classify
+from sayso.desk.decision import Desk
+from sayso.desk.lessons import Learnt, Lesson, Token, Versions
+from sayso.gate.refusal import not_found
+from sayso.inbox import classify, lessons
 from sayso.processes.server.api.auth import Worker
 from sayso.processes.server.context import ServerContext, TheServer, TheServices
 from sayso.store import health
 
 Wait = Annotated[float, Query(ge=0, le=30)]
+Seq = Annotated[int, Query(ge=0, lt=2**63)]
 Leased = TypeVar("Leased")
 
 _NONE_CAME: dict[int | str, dict[str, Any]] = {204: {"description": "None came"}}
 
 router = APIRouter(prefix="/jobs", tags=["jobs"])
+
+
+def _desk_for_the_worker(name: str, services: TheServices, _: Worker) -> Desk:
+    if name not in services.config.desks:
+        raise not_found("desk")
+    return services.desks[services.config.desks[name].mailbox]
+
+
+TheDesk = Annotated[Desk, Depends(_desk_for_the_worker)]
 
 
 @router.post("/lease", response_model=Job, responses=_NONE_CAME)
@@ -59,6 +72,32 @@ def heartbeat(beat: Heartbeat, services: TheServices, _: Worker) -> None:
     """Say that the worker is alive, and keep its leases."""
     health.report(services.database, "process", "agent", beat.waiting_for)
     classify.renew(services, beat.leases)
+
+
+@router.post("/lessons")
+async def watch_lessons(known: Versions, server: TheServer, _: Worker, wait: Wait = 0) -> Versions:
+    """The version of each desk's lessons, waiting up to `wait` seconds for other than these."""
+
+    def versions() -> Versions:
+        desks = server.services.config.desks
+        with server.services.database.read() as connection:
+            return {name: lessons.version(connection, desks[name].mailbox) for name in desks}
+
+    return await server.watch(versions, lambda now: now != known, wait)
+
+
+@router.get("/desks/{name}/lessons")
+def list_lessons(
+    desk: TheDesk, services: TheServices, model: Token, after: Seq = 0
+) -> list[Lesson]:
+    """One page of a desk's lessons, with the text of those that `model` has not read."""
+    return lessons.for_learning(services.database, desk, model, after)
+
+
+@router.post("/desks/{name}/learnt", status_code=204)
+def keep_learnt(desk: TheDesk, learnt: Learnt, services: TheServices) -> None:
+    """Hand in the readings of lessons, or which of them are used. It adds and relabels none."""
+    lessons.keep(services.database, desk, learnt)
 
 
 async def _lease(

@@ -1,0 +1,99 @@
+"""Judges a mail by its likeness to the lessons.
+
+Lessons can freely rename a mail that the model is unsure of, since that mail stops anyway. To make
+the model sure of anything new takes a lesson that has the mail within its reach.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from sayso.desk.classification import REQUEST_TYPES, RequestType
+from sayso.processes.agent.classifier.check_set import CheckSet
+from sayso.processes.agent.classifier.embeddings import Floats
+from sayso.processes.agent.classifier.verdict import Thresholds, Verdict, decide
+from sayso.processes.agent.learning.memory import Example
+from sayso.processes.agent.learning.regression import Regression, Space
+
+ALIKE = (
+    0.5  # Below this similarity, a lesson says nothing against a mail that the model is sure of.
+)
+MARGIN = 0.1  # How far a lesson's reach stays clear of a mail that asks otherwise.
+
+_SEVERAL = 3
+_NO_KIND = -1
+_BITS = 1 << np.arange(len(REQUEST_TYPES))
+
+
+class Analogy:
+    """What some lessons say of other mails.
+
+    A lesson reaches not quite as far as the nearest mail with other requests: one of the check set,
+    another lesson, or a careless one. So no mail of the check set can become sure and wrong.
+    """
+
+    def __init__(
+        self,
+        space: Space,
+        examples: Sequence[Example],
+        careless: Sequence[Example],
+        check_set: CheckSet,
+        thresholds: Thresholds,
+    ) -> None:
+        self.examples = examples
+        self._space = space
+        self._thresholds = thresholds
+        self._regression = Regression(space, examples)
+        self._directions = space.directions(np.stack([each.trace.vector for each in examples]))
+        self._kinds = np.array([_kind(each.requests) for each in examples])
+        self._reach = self._reach_among(check_set, careless)
+
+    def verdicts(self, vectors: Floats, scores: Floats) -> list[Verdict]:
+        shifted = self._regression.scores(vectors, scores)
+        return list(map(self._verdict, scores, shifted, self.likeness(vectors)))
+
+    def likeness(self, vectors: Floats) -> Floats:
+        """The similarity of each mail to each lesson."""
+        # For one mail, BLAS would start threads, which spin for longer than this takes.
+        directions, is_many = self._space.directions(vectors), len(vectors) > 1
+        products: Floats = np.einsum("md,ld->ml", directions, self._directions, optimize=is_many)
+        return products
+
+    def _reach_among(self, check_set: CheckSet, careless: Sequence[Example]) -> Floats:
+        """For each lesson, the similarity that a mail must exceed to be within its reach."""
+        taught = (each.trace.vector for each in (*self.examples, *careless))
+        likeness = self.likeness(np.vstack([check_set.vectors, *taught]))
+        kinds = np.concatenate([check_set.labels @ _BITS, self._kinds, [_NO_KIND] * len(careless)])
+        nearest = likeness.max(axis=0, where=kinds[:, None] != self._kinds, initial=ALIKE)
+        # Where the model has caught several careless lessons, there are more that it has missed.
+        is_suspect = (likeness[kinds == _NO_KIND] >= ALIKE).sum(axis=0) >= _SEVERAL
+        return np.where(is_suspect, np.inf, nearest + MARGIN * (1 - nearest))
+
+    def _verdict(self, scores: Floats, shifted: Floats, likeness: Floats) -> Verdict:
+        before, after = (decide(each.tolist(), self._thresholds) for each in (scores, shifted))
+        was, now = _kind(before.requests), _kind(after.requests)
+        if before.is_sure and not (likeness >= ALIKE)[self._kinds != was].any():
+            return before
+        if before.is_sure and was == now:
+            return after
+        is_in_reach = bool((likeness > self._reach)[self._kinds == now].any())
+        drops_one = drops_a_request(after.requests, scores, self._thresholds)
+        return replace(after, is_sure=after.is_sure and is_in_reach and not drops_one)
+
+
+def drops_a_request(
+    requests: Sequence[RequestType], scores: Floats, thresholds: Thresholds
+) -> bool:
+    """Say whether these are fewer requests than the model is sure of.
+
+    That is what a careless label looks like, and no check set holds every kind of mixed mail.
+    """
+    pairs = zip(REQUEST_TYPES, scores.tolist(), strict=True)
+    sure = [each for each, score in pairs if score >= thresholds.asked[each] and each != "thanks"]
+    return len(requests) < len(sure)
+
+
+def _kind(requests: Iterable[RequestType]) -> int:
+    """A set of requests as one number, which NumPy can compare."""
+    return sum(1 << REQUEST_TYPES.index(each) for each in requests)
