@@ -13,7 +13,16 @@ import typer
 from typer.core import TyperGroup
 
 from sayso.cli import doctor
-from sayso.cli.commands import access, agents, daily, dry_runs, maintenance, running, setup
+from sayso.cli.commands import (
+    access,
+    agents,
+    corrections,
+    daily,
+    dry_runs,
+    maintenance,
+    running,
+    setup,
+)
 from sayso.errors import ConfigError, SaysoError
 
 COMMANDS: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
@@ -36,7 +45,7 @@ COMMANDS: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
         "backtest": dry_runs.backtest,
         "triage": dry_runs.triage,
         "eval": dry_runs.evaluate,
-        "corrections": dry_runs.corrections,
+        "corrections": corrections.corrections,
     },
     "Every day": {
         "review": daily.review,

@@ -1,4 +1,4 @@
-"""Runs a desk and its classifier in one process, with no database and no sending."""
+"""Runs a desk and its classifier in one process, storing and sending nothing."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from sayso.cli.teaching import DryRunSource
 from sayso.config import load_config
 from sayso.config.playbooks import PLAYBOOKS, WITHOUT_A_RECORD, PlaybookSettings
 from sayso.desk.case import Case, checked_result, screen
@@ -83,7 +84,12 @@ class DryRun:
     def models(self) -> Models:
         needs_its_key = self.settings.uses_model
         config = load_config(self.config_path, Role.AGENT) if needs_its_key else self.config
-        return Models(config.model_copy(update={"desks": {self.desk_name: self.settings}}))
+        config = config.model_copy(update={"desks": {self.desk_name: self.settings}})
+        return Models(config, source=self._source)
+
+    @cached_property
+    def _source(self) -> DryRunSource:
+        return DryRunSource(self.config, Desk(self.desk_name, self.config, self.sources))
 
     def desk_on(self, other: RecordSource | None = None) -> Desk:
         """Returns the desk on its own record sources, or on `other` in their place."""
@@ -115,8 +121,8 @@ class DryRun:
         """Asks the classifier about a case, and checks its result as the server would."""
         if not case.is_readable:
             return ModelResult()
-        result = self.models.answer(desk.task(case))
-        return checked_result(case, result)
+        task = desk.task(case).model_copy(update={"lessons": self._source.version})
+        return checked_result(case, self.models.answer(task))
 
     def judge(self, desk: Desk, raw: bytes) -> Result:
         """Takes one raw mail through parsing, classifying and deciding."""

@@ -1,4 +1,4 @@
-"""Commands that try the desk and send nothing: `backtest`, `triage`, `eval` and `corrections`."""
+"""Commands that try the desk and send nothing: `backtest`, `triage` and `eval`."""
 
 import json
 import sys
@@ -131,30 +131,6 @@ def evaluate(
         print(json.dumps(results.as_json(with_misses=misses), default=vars))
     else:
         print(visible("\n".join(results.lines(with_misses=misses))))
-
-
-def corrections(
-    export: Annotated[
-        bool, typer.Option("--export", help="Print the mails as cases for `sayso eval`.")
-    ] = False,
-    desk: DeskName = None,
-    config: ConfigFile = DEFAULT_CONFIG,
-) -> None:
-    """Count where reviewers have put the classifier right."""
-    from sayso.inbox.corrections import counts, examples
-    from sayso.store.migrate import open_database
-
-    settings = console_config(config)
-    mailboxes = list(settings.mailboxes)
-    if desk:
-        mailboxes = [settings.desks[choose("desk", "--desk", desk, settings.desks)].mailbox]
-    with open_database(settings.database_url).read() as connection:
-        if export:
-            for example in examples(connection, mailboxes):
-                print(json.dumps(example))
-        else:
-            for kind, count in counts(connection, mailboxes).items():
-                print(f"{kind:<14}{count}")
 
 
 def _may_go_on(yes: bool, *, was_interrupted: bool) -> bool:
