@@ -181,6 +181,22 @@ def test_an_invoice_must_be_a_pdf_inside_its_folder(tmp_path):
     assert "Set `invoices`" in details({"invoice": "7.pdf"}).unreadable["invoice"]
 
 
+@pytest.mark.parametrize(
+    ("cells", "status"),
+    [
+        ("31.00,0.00", "delivered"),
+        ("31.00,8.00", "delivered, partly refunded"),
+        ("31.00,31.00", "refunded"),
+        (",8.00", "unclear: see the column 'Refund amount'"),
+    ],
+)
+def test_the_total_shows_whether_a_refund_is_of_all_or_of_a_part(tmp_path, cells, status):
+    content = f"{','.join(HEADER)},Total,Refund amount\n7,Ada,a@x.example,delivered,{cells}\n"
+    columns = COLUMNS | {"total": "Total", "refunded": "Refund amount"}
+    (record,) = source_of(tmp_path / "orders.csv", content, columns=columns).lookup("7")
+    assert record.status == status
+
+
 def test_a_workbooks_invoices_lie_beside_it_and_a_formula_without_a_result_is_unreadable(tmp_path):
     data = as_xlsx([[*HEADER, "bill", "sum"], [*ZOE_ROW, "7.pdf", "=1+1"]])
     columns = COLUMNS | {"invoice": "bill", "total": "sum"}

@@ -4,8 +4,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from sayso.desk.record import SourceUnavailable
 from sayso.desk.sources import Sources
 from sayso.records.remote import CACHE_SECONDS, RemoteSource
+from sayso.records.row_counts import RowCountGuard, note_count
 from tests.support.emulators.json_api import Order
 from tests.support.record_files import source_of
 from tests.support.record_sources import CsvFile, HubSpot, JsonApi, Sqlite, WooCommerce
@@ -86,6 +88,16 @@ def test_a_file_with_more_rows_of_a_contact_than_are_searched_gives_no_list(tmp_
     rows = f"1,Ada,{ADA},open\n" * 500 + f"2,Ada,{ADA},open\n" + f"1,Ada,{ADA},open\n" * 500
     content = "request_id,customer,email,status\n" + rows
     assert all_of(source_of(tmp_path / "orders.csv", content, line_items=True)) is None
+
+
+def test_an_export_that_may_have_stalled_is_an_outage(tmp_path, sayso):
+    rows = [f"{number},Ada,{ADA},open\n" for number in range(3)]
+    source = source_of(tmp_path / "cut.csv", "request_id,customer,email,status\n" + "".join(rows))
+    guarded = RowCountGuard(source, "cut", database := sayso.services.database)
+    assert all_of(guarded) == ["0", "1", "2"]
+    note_count(database, "cut", 5)
+    with pytest.raises(SourceUnavailable, match="may have stalled"):
+        all_of(guarded)
 
 
 def test_a_listed_order_has_the_items_of_rows_that_do_not_name_its_contact(request):

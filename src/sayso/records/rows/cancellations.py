@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 
+from sayso.desk.record import Details
 from sayso.desk.statuses import PARTLY_REFUNDED, is_code, meaning_of
 from sayso.records.rows.dates import is_date
 from sayso.text import unaccented
@@ -182,7 +183,7 @@ def _kind_of_event(header: str, subject: list[str]) -> Kind:
     return Kind.CANCELLED if all(map(_CANCELLED.fullmatch, subject)) else Kind.OF_A_CANCELLATION
 
 
-def status_beside(status: str, cells: Sequence[tuple[SideColumn, str]]) -> str:
+def status_beside(status: str, cells: Sequence[tuple[SideColumn, str]], details: Details) -> str:
     """Return the status to report, given the cells beside it.
 
     Where they are unclear, it names their column. No reply has words for that, so the mail stops.
@@ -201,6 +202,9 @@ def status_beside(status: str, cells: Sequence[tuple[SideColumn, str]]) -> str:
         is_told = bool(own) or not status
     if is_told:
         return status
+    if sign is Sign.SOME_REFUND and details.refunded and details.total:
+        is_whole = details.refunded.amount >= details.total.amount
+        return Sign.REFUNDED.value if is_whole else status + PARTLY_REFUNDED
     if sign is Sign.PARTLY_REFUNDED:
         return status + PARTLY_REFUNDED
     return f"unclear: see the column '{signs[sign].name}'"

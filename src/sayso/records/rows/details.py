@@ -109,7 +109,7 @@ class DetailReader:
 
         arrived = {parcel_of(row) for row in rows if self._filled("delivered_on", [row])}
         day = self._last_day("delivered_on", rows)
-        return day if arrived.issuperset(filter(any, map(parcel_of, rows))) else None
+        return day if arrived >= {each for each in map(parcel_of, rows) if any(each)} else None
 
     def _parcels(self, rows: Sequence[Row]) -> tuple[Parcel, ...]:
         return read_parcels([self._cell(key, row) for key in _FIELD_OF] for row in rows)

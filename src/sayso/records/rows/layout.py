@@ -72,9 +72,10 @@ class Layout:
 
     def records(self, rows: Sequence[Row]) -> list[Record]:
         """Make records of rows that share an id: one each, or one in all if they are line items."""
-        has_items = self._settings.line_items and len(rows) > 1
-        if has_items and (whole := _merged([self._record(row, Details()) for row in rows])):
-            return [replace(whole, details=self._details.read(rows))]
+        if self._settings.line_items and len(rows) > 1:
+            details = self._details.read(rows)
+            if whole := _merged([self._record(row, details) for row in rows]):
+                return [whole]
         return list(map(self.record, rows))
 
     def record(self, row: Row) -> Record:
@@ -89,7 +90,7 @@ class Layout:
         columns = self._settings.columns
         written = text_of(self._cell(row, columns.status))
         beside = [(column, text_of(row[place])) for place, column in self.beside.items()]
-        status = status_beside(written, beside)
+        status = status_beside(written, beside, details)
         is_as_written = status in (written, written + PARTLY_REFUNDED)
         return Record(
             id=record_id(row[0]),

@@ -85,7 +85,7 @@ def _links_in(cell: Cell) -> tuple[list[str], list[str]]:
 def _numbers_in(line: str) -> list[str]:
     if _SCIENTIFIC.match(line):
         raise Unreadable("has a tracking number that a spreadsheet has rounded")
-    numbers = []
+    numbers: list[str] = []
     for part in filter(None, map(str.strip, _BETWEEN.split(record_id(line)))):
         # One number may be written in groups, as in "1Z 999 AA1".
         words = re.split("[ /]", part)
