@@ -496,6 +496,12 @@ def test_a_delivery_date_is_taken_only_if_the_rows_show_that_it_is_no_plan(
     assert ("delivered_on" in found, "delivered_on" in left_out) == (is_taken, not is_taken)
 
 
+def test_an_addresss_lines_keep_their_order_and_a_bad_quantity_is_never_one(tmp_path):
+    columns = "Ship address 2 = Flat 2\nShip address 1 = 5 Mill Lane\nItem = Mug\nQty = a few"
+    found = details_of(table(f"Order = 1\nEmail = {ADA}\nStatus = new\n{columns}"), tmp_path)
+    assert found == {"items": "(unreadable)", "address": "5 Mill Lane, Flat 2"}
+
+
 def test_a_total_that_differs_between_an_orders_rows_is_left_out():
     _, found = guess(table(f"Order = 1 | 1\nEmail = {ADA} | {ADA}\nTotal = 16.00 | 10.00"))
     assert (found.columns, list(found.doubtful)) == ({}, ["total"])

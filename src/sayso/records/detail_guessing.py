@@ -116,8 +116,9 @@ _RULES = (
     ),
     _Rule("items", "item name, ordered", _is_item),
     _Rule("items", "item, ordered", _is_item, needs_entries=True),
-    _Rule("quantity", "quantity, item ordered", re.compile(r"\d{1,6}([.,]0+)?").fullmatch),
-    _Rule("quantity", "quantity less refunded,", str.isdigit),
+    # Whatever their cells, since without them each item would count once.
+    _Rule("quantity", "quantity, item ordered", bool),
+    _Rule("quantity", "quantity less refunded,", bool),
     _Rule("item_status", "item status, shipping", sense_of),
     _Rule("total", "total gross, amount value price tax paid", _is_amount),
     _Rule("total", "total, amount value price paid", _is_amount),
@@ -181,7 +182,7 @@ class _Guesser:
         self._find_address()
         self._drop_what_lacks_support()
         for key, (groups, fits) in _HINTS.items():
-            hinted = (c for c in self._free if says(c.name, groups) and _share(c, fits) >= _MOST)
+            hinted = (c for c in self._free if says(c.name, groups) and _share(c, fits) >= 0.5)
             if key not in self._found and (column := next(hinted, None)):
                 self._doubtful.setdefault(key, column)
         return Guess(
@@ -257,9 +258,10 @@ class _Guesser:
             streets = named(_STREET)
             others = [x or named(form) for x, form in zip(others, _BELOW_THE_STREET, strict=True)]
         if any(says(each.name, "street") for each in streets):
-            postcode, city, *rest = (each[:1] for each in others)
+            postcode, city, region, country = (each[:1] for each in others)
+            streets.sort(key=lambda each: (says(each.name, "house"), re.findall(r"\d", each.name)))
             in_the_tables_order = sorted(postcode + city, key=self._free.index)
-            self._take("address", [*streets, *in_the_tables_order, *rest[0], *rest[1]])
+            self._take("address", [*streets, *in_the_tables_order, *region, *country])
 
     def _drop_what_lacks_support(self) -> None:
         found = self._found
