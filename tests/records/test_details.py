@@ -130,6 +130,11 @@ def test_a_number_in_a_name_is_no_quantity(name):
     assert details({"items": f"2 x {name}; Bowl"}).items[0].name.endswith(name)
 
 
+def test_a_list_that_each_parcels_row_repeats_counts_once():
+    rows = [{"items": "2 x Mug; Bowl", "tracking_number": each} for each in ("A111", "B222")]
+    assert details(*rows).items == (Item("Mug", 2), Item("Bowl"))
+
+
 def test_beside_a_quantity_a_cell_is_one_name():
     assert details({"items": "4 x 4 truck; red", "quantity": 2.0}).items == (
         Item("4 x 4 truck; red", 2),
@@ -146,6 +151,7 @@ def test_beside_a_quantity_a_cell_is_one_name():
         ({"refunded": "$8", "currency": "CAD"}, "8.00 CAD"),
         ({"refunded": "$8"}, "8.00 $"),
         ({"refunded": 8.5, "total": "£31"}, "8.50 GBP"),
+        ({"refunded": "1900.00"}, "1900.00"),
         ({"refunded": "0,00 €"}, ""),
     ],
 )

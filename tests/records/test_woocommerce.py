@@ -183,7 +183,7 @@ def test_germanizeds_shipments_count_once_they_have_left_and_change_no_fact(shop
 def test_what_a_plugin_has_stored_wrongly_is_unreadable_and_the_order_is_still_found(shop):
     tracked = [{"tracking_number": "JD42", "date_shipped": "soon"}]
     stored = meta(_wc_shipment_tracking_items=tracked, invoice_url="/var/www/7.pdf")
-    found = details_of(shop, meta_data=stored)
+    found = details_of(shop, meta_data=stored, date_created_gmt="-0001-11-30T00:00:00")
     assert (found["shipped_on"], found["invoice"]) == ("(unreadable)", "(unreadable)")
     assert found["parcels"] == "JD42"
 

@@ -3,9 +3,10 @@
 A kind of source is one module or folder, with `Settings` and `Source`:
 
     read whole      file/, google_sheet.py                                   on tables/
-    asked per id    sql/, http.py, shopify/, woocommerce.py, hubspot.py      on remote/, web.py
+    asked per id    sql/, http.py, shopify/, woocommerce/, hubspot.py        on remote/, web.py
 
-All of them make their records of rows, with rows/.
+All of them make their records of rows, with rows/. For `sayso init`, column_guessing.py and
+detail_guessing.py find the columns of a table.
 """
 
 from typing import TYPE_CHECKING

@@ -76,9 +76,8 @@ _NO = _any_of("""
     nessun[oa] nenhuma? geen n.?v.?t active no(?:t|ne).(?:applicable|requested) f null nil nan nat
 """)
 # What databases and spreadsheets write for "never", with the year first or last.
-_NEVER = re.compile(
-    r"(?:0001|1753|1899|1900|1970|9999)[-/.]\d|\d\d?[-/.]\d\d?[-/.](?:0001|1753|1899|1900|1970|9999)"
-)
+_NO_YEAR = "(?:0001|1753|1899|1900|1970|9999)"
+_NEVER = re.compile(rf"{_NO_YEAR}[-/.]\d\d?[-/.]\d|\d\d?[-/.]\d\d?[-/.]{_NO_YEAR}")
 _TICKS = frozenset("✓✔☑✅☒")
 
 # Of headers.

@@ -13,6 +13,7 @@ Cell = object  # Text, a number, a date, None, or a list of them.
 Row = Sequence[Cell]  # The cells of `declared_columns`, in that order.
 
 MAX_LENGTH = 2000  # Of a fact or a link.
+EXACT_BELOW = 1e15  # Spreadsheets keep 15 digits.
 
 _BETWEEN_ADDRESSES = re.compile(r"""[\s,;:<>()\[\]"|]+|(?<=[a-zA-Z]{2})/(?=\S+@)""")
 _WHOLE_NUMBER_AS_FLOAT = re.compile(r"(\d+)[.,]0{1,2}")

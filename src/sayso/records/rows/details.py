@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -25,6 +26,7 @@ AMOUNTS = ("total", "refunded")
 
 # The field of `Details` that a key of `columns` fills, where its name is another.
 _FIELD_OF = {"carrier": "parcels", "tracking_number": "parcels", "tracking_url": "parcels"}
+_OF_AN_ITEM = ("items", "quantity", "item_status")
 _LONGEST_ADDRESS = 500
 
 _T = TypeVar("_T")
@@ -115,12 +117,12 @@ class DetailReader:
         return read_parcels([self._cell(key, row) for key in _FIELD_OF] for row in rows)
 
     def _items(self, rows: Sequence[Row]) -> tuple[Item, ...]:
-        items: list[Item] = []
-        for row in rows:
-            name, count, status = (self._cell(k, row) for k in ("items", "quantity", "item_status"))
-            is_one = "quantity" in self._columns
-            items += read_item(name, count, status) if is_one else read_items(name, status)
-        return tuple(items)
+        cells = [[self._cell(key, row) for key in _OF_AN_ITEM] for row in rows]
+        if "quantity" in self._columns:
+            return tuple(item for each in cells for item in read_item(*each))
+        # An export with a row for each parcel repeats the whole list.
+        lists = dict.fromkeys(tuple(read_items(names, status)) for names, _, status in cells)
+        return tuple(chain.from_iterable(lists))
 
     def _money(self, key: str, rows: Sequence[Row]) -> Money | None:
         amounts, named = set(), []
@@ -156,8 +158,9 @@ class DetailReader:
 
     def _invoice(self, rows: Sequence[Row]) -> str:
         invoices = set(map(text_of, self._filled("invoice", rows)))
-        if not invoices or is_link(invoice := _the_one(invoices)):
-            return next(iter(invoices), "")
+        invoice = _the_one(invoices) if invoices else ""
+        if not invoice or is_link(invoice):
+            return invoice
         return _pdf_in(self._settings.invoice_folder(), invoice)
 
 

@@ -7,7 +7,7 @@ from itertools import zip_longest
 
 from sayso.desk.record import Parcel
 from sayso.records.rows.cancellations import says_no
-from sayso.records.rows.cells import Cell, Unreadable, is_link, lines_of, record_id
+from sayso.records.rows.cells import EXACT_BELOW, Cell, Unreadable, is_link, lines_of, record_id
 from sayso.records.rows.dates import is_date
 
 MAX_PARCELS = 50
@@ -17,7 +17,6 @@ _LINK = re.compile(r"(?i)(https?://\S+?)(?=[,;|]*(?:\s|$)|[,;|]https?://)")
 _NUMBER = re.compile(r"(?=.*\d)[A-Z\d][A-Z\d ./_:-]{2,58}[A-Z\d]", re.IGNORECASE)
 _SCIENTIFIC = re.compile(r"\d[.,]\d+E\+?\d\d?\b|\dE\+\d", re.IGNORECASE)
 _WHOLE_NUMBER = re.compile(r"(?=.*\d)\w{8,}")
-_EXACT_BELOW = 1e15  # Spreadsheets keep 15 digits.
 _LONGEST_CARRIER = 60
 _CARRIER_WORDS = {
     word.lower(): word
@@ -52,7 +51,7 @@ def carrier_name(stored: str) -> str:
 
 
 def _parcels_in(carrier: Cell, number: Cell, link: Cell) -> list[Parcel]:
-    if isinstance(number, float) and number >= _EXACT_BELOW:
+    if isinstance(number, float) and number >= EXACT_BELOW:
         raise Unreadable("has a tracking number that a spreadsheet has rounded")
     links, rest = _links_in(link)
     if rest:
@@ -96,10 +95,10 @@ def _numbers_in(line: str) -> list[str]:
 
 
 def _paired(numbers: list[str], links: list[str]) -> list[tuple[str, str]]:
-    """Give each number the link that holds it. The other links go by their order, if that fits."""
+    """Give each number the link that holds it. If none does, they go by their order."""
     own = {number: next((each for each in links if number in each), "") for number in numbers}
     spare = [each for each in links if each not in own.values()]
-    if len(spare) == len(numbers) or not numbers:
+    if not numbers or len(spare) == len(links) == len(numbers):
         return list(zip_longest(numbers, spare, fillvalue=""))
     return [*own.items(), *(("", each) for each in spare)]
 

@@ -14,11 +14,10 @@ from sayso.config.records import RecordSettings
 from sayso.desk.ids import id_key
 from sayso.desk.record import Record, SourceMisconfigured
 from sayso.mail.addresses import domain_of, everyone_at, is_named_in, mailbox_key
-from sayso.records.rows.cells import Cell, record_id
+from sayso.records.rows.cells import EXACT_BELOW, Cell, record_id
 from sayso.records.rows.layout import Layout, Row, column_key, declared_columns, newest_first
 from sayso.records.tables.header import Body, is_totals
 
-_EXACT_BELOW = 1e15  # Spreadsheets keep 15 digits.
 _SCIENTIFIC = re.compile(r"(\d)(?:[.,](\d+)[eE]\+?|[eE]\+)(\d{1,3})")
 _GROUPED = re.compile(r"([1-9]\d{0,2}([,.'’ ])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,]0+)?")
 _ZERO_DECIMALS = re.compile(r"(\d{4,})[.,]0+")
@@ -219,7 +218,7 @@ def _saved_id(cell: Cell) -> str:
     """Restore an id that a spreadsheet took for a number. Raises DamagedId if that is not safe."""
     if isinstance(cell, date | time | timedelta):
         raise DamagedId("was turned into a date")
-    if isinstance(cell, float | int) and abs(cell) >= _EXACT_BELOW:
+    if isinstance(cell, float | int) and abs(cell) >= EXACT_BELOW:
         raise DamagedId("is stored as a number, which keeps only 15 digits")
     text = record_id(cell)
     if not text[:1].isdigit() or text.isalnum():

@@ -1,4 +1,4 @@
-"""What Sayso reads of a WooCommerce order and of what plugins add to it, and how that reads."""
+"""What Sayso reads of a WooCommerce order and of what plugins add to it."""
 
 import html
 import re
@@ -29,7 +29,7 @@ _FULFILMENT = {
     "picked_up": "picked up",
 }
 _TRACKING_KEY = "_wc_shipment_tracking_items"
-_INVOICE_KEY = re.compile(r"(?!.*proforma)(\w*_)?invoice_(pdf_)?(url|link)")
+_INVOICE_KEYS = ("invoice_url", "invoice_link", "invoice_pdf_url")  # After any prefix.
 _ADDRESS = ("address_1", "address_2", "postcode", "city", "state", "country")
 
 
@@ -67,8 +67,8 @@ class Order(_WithMeta):
     total: Decimal
     refunds: list[_RefundTotal]
     currency: str = ""
-    date_created: datetime | None = None
-    date_created_gmt: datetime | None = None
+    date_created: str | None = None
+    date_created_gmt: str | None = None
     date_paid: str | None = None
     payment_method: str | None = None
     transaction_id: str | None = None
@@ -87,8 +87,11 @@ class Order(_WithMeta):
     @property
     def utc_offset(self) -> timedelta:
         """The site's, when the order was made. The API names no time zone."""
-        local, utc = self.date_created, self.date_created_gmt
-        return local - utc if local and utc else timedelta()
+        try:
+            local, utc = (str(each) for each in (self.date_created, self.date_created_gmt))
+            return datetime.fromisoformat(local) - datetime.fromisoformat(utc)
+        except ValueError:  # An imported order may have no real date.
+            return timedelta()
 
 
 class Fulfilment(_WithMeta):
@@ -248,7 +251,8 @@ def _address(order: Order) -> str:
 
 
 def _invoice(order: Order) -> str:
-    stored = (text_of(each.value) for each in order.meta_data if _INVOICE_KEY.fullmatch(each.key))
+    named = (each for each in order.meta_data if each.key.endswith(_INVOICE_KEYS))
+    stored = (text_of(each.value) for each in named if "proforma" not in each.key)
     link = next(filter(None, stored), "")
     if link and not is_link(link):
         raise Unreadable("is no http or https link")
