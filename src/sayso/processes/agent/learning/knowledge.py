@@ -26,7 +26,7 @@ _BULK = 10  # An import of this many lessons is also judged as a whole.
 _BULK_DROPPING = 0.25  # The share of it that may drop a request.
 _BULK_TOLERANCE = 0.05
 _ROUNDS = 10
-_BY_HAND = frozenset(("complaint", "other"))  # No playbook answers these.
+BY_HAND = frozenset(("complaint", "other"))  # No playbook answers these.
 
 
 @dataclass(frozen=True)
@@ -150,7 +150,7 @@ class _Exam:
         for row, (verdict, requests) in enumerate(zip(verdicts, self._requests, strict=True)):
             if verdict.requests[0] in requests:
                 marks.named_rightly.add(row)
-            if verdict.is_sure and _BY_HAND.isdisjoint(verdict.requests):
+            if verdict.is_sure and BY_HAND.isdisjoint(verdict.requests):
                 is_right = set(verdict.requests) == requests
                 (marks.answered_rightly if is_right else marks.answered_wrongly).add(row)
         return marks
