@@ -74,7 +74,7 @@ def test_a_running_agent_unlearns_what_is_undone_or_forgotten(sayso, reads, how)
     if how == "undone":
         sayso.services.corrections.undo_all(OWNER)
     else:
-        sayso_command(sayso.site, "forget", "amy@customer.example", "--yes")
+        sayso_command(sayso.site, "forget", "amy@customer.example")
     assert (taught(sayso), read_as(sayso, GREEN_BAG, "cy")) == ([], at_first)
 
 
