@@ -9,6 +9,7 @@ from sayso.gate.actor import CONSOLE
 from sayso.gate.decisions import Decisions
 from sayso.gate.draft import Draft
 from sayso.gate.tokens import Kind, Token, Tokens
+from sayso.inbox.corrections import Corrections
 from sayso.inbox.services import Services
 from sayso.inbox.stops import Stops
 from sayso.store.database import Clock, system_clock
@@ -33,6 +34,7 @@ class ServerServices(Services):
             self._with_text,
         )
         self.stops = Stops(self)
+        self.corrections = Corrections(self)
 
     def identify(self, text: str, kinds: Collection[Kind]) -> Token | None:
         """Return the active token with this value. None too if its reviewer has left the config."""
