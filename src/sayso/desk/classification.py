@@ -114,6 +114,7 @@ class ModelResult(BaseModel):
     wording: str | None = None
     # One for each question that was found or, if none was, at most one for the whole mail.
     picks: tuple[Pick, ...] = ()
+    pages: str = ""  # The version of the help pages that they were picked from.
 
 
 class ModelTask(BaseModel):
@@ -121,6 +122,8 @@ class ModelTask(BaseModel):
     question: Question
     local_only: bool = False  # The LLM has had its mails for today.
     lessons: str = ""  # The version of the desk's lessons. Empty if it has none.
+    pages: str = ""  # The same of its help pages. Empty if no passage is to be picked.
+    is_a_question: bool = False  # A reviewer has said so.
 
 
 class ModelOutput(BaseModel):
@@ -129,6 +132,7 @@ class ModelOutput(BaseModel):
     classification: Any = None
     wording: Any = None
     picks: Any = ()
+    pages: str = Field(default="", pattern=r"^[0-9a-f]{0,64}$")
     try_later: bool = False  # The model is out of reach.
     not_tried: bool = False  # The local model is not there yet, which uses up no try.
 

@@ -4,6 +4,7 @@ The daily cap on mails that go to an LLM is counted here, so that all agent proc
 """
 
 import secrets
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 
 from sqlalchemy import Connection
@@ -40,7 +41,7 @@ def lease(services: Services) -> Job | None:
             case = mails_of(connection, conversation)
             version = lessons.version(connection, conversation.mailbox)
         if conversation.lease_id:
-            task = vars(desk.task(case)) | {
+            task = vars(desk.task(replace(case, chosen=conversation.chosen))) | {
                 "local_only": _is_over_model_cap(services, conversation),
                 "lessons": version,
             }

@@ -10,8 +10,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-import structlog
-
 from sayso.desk.classification import RequestType
 from sayso.desk.help_pages import reading
 from sayso.desk.help_pages.passage import MAX_BYTES, MAX_PASSAGES, Edition, Passage
@@ -30,8 +28,6 @@ _HIDDEN = (".", "~")
 _BESIDE_A_SAVED_PAGE = re.compile(
     r".+[_-](?:files?|dateien|fichiers|archivos|arquivos|ficheiros|bestanden)", re.IGNORECASE
 )
-
-log = structlog.get_logger()
 
 
 class _Stamp(NamedTuple):
@@ -126,8 +122,6 @@ class HelpPages:
                     f"left alone for {SETTLING_SECONDS} seconds."
                 )
         self._settled, self._contents = dict(self._latest), _contents_of(self._latest)
-        for problem in self._contents.problems:
-            log.warning(problem)
 
     def _page(self, root: Path, path: Path, stamp: _Stamp) -> _Page:
         page = self._latest.get(path)

@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 from sayso.assistant.protocol import TurnJob, TurnResult
 from sayso.config import Config
 from sayso.desk.classification import Heartbeat, Job, ModelOutput
+from sayso.desk.help_pages import Edition
 from sayso.desk.lessons import Learnt, Lesson, Versions
 from sayso.errors import SaysoError
 from sayso.gate import keys
@@ -17,6 +18,7 @@ from sayso.processes.signals import SUPERVISED
 
 LEASE_WAIT_SECONDS = 20
 _LEASE_LOST = 409
+_EDITION = TypeAdapter(Edition)
 _LESSONS = TypeAdapter(list[Lesson])
 
 
@@ -74,6 +76,9 @@ class ServerLink:
 
     def keep(self, desk: str, learnt: Learnt) -> None:
         self.request("POST", f"/jobs/desks/{desk}/learnt", json=learnt.model_dump(mode="json"))
+
+    def pages(self, desk: str) -> Edition:
+        return _EDITION.validate_json(self.request("GET", f"/jobs/desks/{desk}/pages").content)
 
     def request(
         self, method: str, path: str, accept: Collection[int] = (), **options: Any

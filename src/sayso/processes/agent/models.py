@@ -1,24 +1,33 @@
 """The models that classify mail and word replies, for the agent and for `sayso triage`."""
 
 from collections.abc import Callable
+from functools import partial
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 import structlog
 
 from sayso.config import Config
 from sayso.config.schema import LANGUAGES, ModelSettings
 from sayso.desk.classification import Classification, ModelOutput, ModelTask
+from sayso.desk.help_pages import Edition
 from sayso.desk.lessons import LessonSource
 from sayso.errors import ConfigError, ModelUnavailable, how_to_install
 from sayso.log import describe
 from sayso.processes.agent.classifier import LocalClassifier
+from sayso.processes.agent.picking import Picking
 
 if TYPE_CHECKING:
     from sayso.processes.agent.learning.student import Student
     from sayso.processes.agent.llm import LlmDesk
 
 log = structlog.get_logger()
+
+
+class Source(LessonSource, Protocol):
+    """Hands over what a task names only by its version. In the agent, that is the server."""
+
+    def pages(self, desk: str) -> Edition: ...
 
 
 class Models:
@@ -28,7 +37,7 @@ class Models:
         self,
         config: Config,
         report: Callable[[str], None] | None = None,
-        source: LessonSource | None = None,
+        source: Source | None = None,
     ) -> None:
         self._desks = config.desks
         self._base_model = config.classifier.base_model
@@ -36,6 +45,10 @@ class Models:
         self._source = source
         self._local: LocalClassifier | None = None
         self._students: dict[str, Student] = {}
+        self._pickings = {
+            name: Picking(f"{name} {desk.answers}", partial(self._pages_of, name))
+            for name, desk in config.desks.items()
+        }
         self._llm: LlmDesk | None = None
         self.outage: str | None = None  # Why the last mail had to wait.
         if config.model and any(desk.uses_model for desk in config.desks.values()):
@@ -44,7 +57,7 @@ class Models:
             self._load_local()
 
     def answer(self, task: ModelTask) -> ModelOutput:
-        """Classify a mail, and word its reply if the desk wants that.
+        """Classify a mail, pick passages for its questions, and word its reply if that is wanted.
 
         It never raises. After a failure, the result says whether to retry or to stop the mail for a
         person.
@@ -58,11 +71,23 @@ class Models:
                 return ModelOutput(not_tried=True)
         try:
             found = self._classify(task)
+            picker = self._llm_for(task) or self._load_local()
+            picks, pages = self._pickings[task.desk].picks(task, found, picker)
         except Exception as error:
             log.error(describe(error), desk=task.desk)
             self.outage = str(error) if isinstance(error, ModelUnavailable) else None
             return ModelOutput(try_later=self.outage is not None)
-        return ModelOutput(classification=found.model_dump(), wording=self._wording(task, found))
+        return ModelOutput(
+            classification=found.model_dump(),
+            wording=self._wording(task, found),
+            picks=[each.model_dump() for each in picks],
+            pages=pages,
+        )
+
+    def read_pages(self) -> None:
+        """Have the local model read some more of help pages that were too large to read at once."""
+        for picking in self._pickings.values():
+            picking.read_on()
 
     def learn(self, desk: str, version: str) -> None:
         """Have the local classifier learn this version of a desk's lessons, if it is loaded."""
@@ -73,9 +98,16 @@ class Models:
         if desk in self._students:
             self._students[desk].catch_up(version)
 
+    def _pages_of(self, desk: str) -> Edition:
+        return self._source.pages(desk) if self._source else Edition()
+
+    def _llm_for(self, task: ModelTask) -> "LlmDesk | None":
+        is_asked_for = self._desks[task.desk].classifier == "model" and not task.local_only
+        return self._llm if is_asked_for else None
+
     def _classify(self, task: ModelTask) -> Classification:
-        if self._llm and self._desks[task.desk].classifier == "model" and not task.local_only:
-            return self._llm.classify(task.question)
+        if llm := self._llm_for(task):
+            return llm.classify(task.question)
         try:
             self.learn(task.desk, task.lessons)
         except Exception as error:

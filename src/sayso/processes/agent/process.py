@@ -32,6 +32,7 @@ def run(config: Config, stop: threading.Event) -> None:
     if config.desks:
         loops.start("work", partial(_retry_while_unavailable, worker.work, stop))
         loops.start("learn", partial(_retry_while_unavailable, worker.learn, stop), pause=1)
+        loops.start("help pages", worker.read_pages, pause=1)
     for name, responder in open_responders(config).items():
         step = partial(_retry_while_unavailable, partial(responder.answer_next, stop), stop)
         loops.start(f"respond {name}", step)
@@ -107,6 +108,11 @@ class Worker:
             for desk, version in versions.items():
                 self._models.learn(desk, version)
             self._lesson_versions = versions
+
+    def read_pages(self) -> None:
+        """Read on in large help pages, beside the mail."""
+        if self._models:
+            self._models.read_pages()
 
     def _load_models(self) -> Models:
         self._waiting_for = self._waiting_for or "Loading the language model."

@@ -10,7 +10,9 @@ from sayso.assistant import turn_jobs
 from sayso.assistant.protocol import ToolAnswer, ToolCall, TurnJob, TurnResult
 from sayso.desk.classification import Heartbeat, Job, JobResult
 from sayso.desk.decision import Desk
+from sayso.desk.help_pages import Edition
 from sayso.desk.lessons import Learnt, Lesson, Token, Versions
+from sayso.desk.record import SourceUnavailable
 from sayso.gate.refusal import not_found
 from sayso.inbox import classify, lessons
 from sayso.processes.server.api.auth import Worker
@@ -92,6 +94,15 @@ def list_lessons(
 ) -> list[Lesson]:
     """One page of a desk's lessons, with the text of those that `model` has not read."""
     return lessons.for_learning(services.database, desk, model, after)
+
+
+@router.get("/desks/{name}/pages")
+def read_pages(desk: TheDesk) -> Edition:
+    """The passages of a desk's help pages. There are none while the pages cannot be read."""
+    try:
+        return desk.help_pages.edition()
+    except SourceUnavailable:
+        return Edition()
 
 
 @router.post("/desks/{name}/learnt", status_code=204)
