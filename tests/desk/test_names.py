@@ -149,7 +149,7 @@ def test_a_spouse_or_employer_is_not_greeted_as_the_applicant(
 )
 def test_the_applicant_is_greeted_by_name(by_rules, local_site, contacts, sender, text):
     local_site.change_record("1042", customer="Inês Matos", email=contacts)
-    assert by_rules(text, sender=sender).draft.startswith("Hello Inês Matos,\n")
+    assert by_rules(text, sender=sender).draft.startswith("Hello Inês,\n")
 
 
 def test_a_reply_without_the_name_is_still_held_to_the_records_facts(sayso):
