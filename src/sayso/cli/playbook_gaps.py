@@ -33,8 +33,9 @@ def gaps_of(desk: Desk, config: Config) -> Iterator[str]:
     """Yields a few sentences on each gap. Raises if the help pages or records cannot be read."""
     yield from _gaps_in_the_pages(desk)
     yield from _gaps_in_the_rules(desk)
-    for source in desk.sources.by_name:
-        yield from _gaps_in_the_records(desk, config, source)
+    if desk.settings.is_a_shop or "invoice" in desk.playbooks.enabled:
+        for source in desk.sources.by_name:
+            yield from _gaps_in_the_records(desk, config, source)
 
 
 def _gaps_in_the_pages(desk: Desk) -> Iterator[str]:

@@ -117,6 +117,7 @@ def test_a_person_with_help_pages_and_no_records_gets_a_desk_for_questions(newco
         (("--records", "orders.csv", "--playbooks", "complaint"), "no playbook 'complaint'"),
         (("--records", "orders.csv", "--playbooks", ""), "--playbooks: Write all, or some of"),
         (("--records", "orders.csv", "--answers", "faq.md"), "--answers: There is no file"),
+        (("--records", "orders.csv", "--answers", "."), "a folder of their own"),
         (("--records", "orders.csv", "--answers", "empty.md"), "--answers: "),
     ],
 )

@@ -109,7 +109,7 @@ class DryRun:
         """Returns the desk with its other playbooks on too, as `sayso init` would set them."""
         possible = PLAYBOOKS if self.settings.records else WITHOUT_A_RECORD
         windows = HelpPages(self.settings.answers).windows()
-        days = {name: {"within_days": window.days} for name, window in windows.items()}
+        days = {str(name): {"within_days": window.days} for name, window in windows.items()}
         defaults = TypeAdapter(PlaybookSettings).validate_python(
             {name: days.get(name, {}) for name in possible}
         )

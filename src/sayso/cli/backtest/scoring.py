@@ -226,7 +226,7 @@ def read_cases(text: str, filename: str) -> list[LabelledCase]:
 
 def score(trials: Sequence[Trial]) -> dict[str, Share]:
     """Returns the figures that these cases have labels for."""
-    shares = {}
+    shares: dict[str, Share] = {}
     if decided := [trial for trial in trials if trial.case.outcome]:
         answerable = [trial for trial in decided if trial.should_draft]
         others = [trial for trial in decided if not trial.should_draft]

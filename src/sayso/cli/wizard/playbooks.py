@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from sayso.cli.playbook_gaps import gaps_of
@@ -70,18 +71,18 @@ def needs_no_records(dialogue: Dialogue) -> bool:
 def ask_for_playbooks(dialogue: Dialogue, plan: Plan) -> None:
     """Completes the desk. With neither records nor help pages, the plan gets none."""
     has_records = "records" in plan.sections
-    pages = dialogue.ask(_PAGES, _readable_pages)
+    pages = dialogue.ask(_PAGES, partial(_readable_pages, plan))
     if not (has_records or pages or _PLAYBOOKS.flag in dialogue.flags):
         return
     names = _ask_which(dialogue, has_records=has_records, has_pages=bool(pages))
-    playbooks = {name: {} for name in names} | _ask_for_windows(dialogue, names, HelpPages(pages))
+    days = _ask_for_windows(dialogue, names, HelpPages(pages))
     finds_by_sender = dialogue.choose(_BY_SENDER, "yes", "no") == "yes" if has_records else None
     desk = {
         "mailbox": MAILBOX,
         "records": RECORDS if has_records else None,
         "answers": pages and plan.path(pages),
         "find_by_sender": finds_by_sender,
-        "playbooks": playbooks,
+        "playbooks": {name: {"within_days": days.get(name)} for name in names},
     }
     config = plan.add(desks={DESK: desk})
     if gaps := list(gaps_of(Desk(DESK, config, open_sources(config)), config)):
@@ -89,12 +90,14 @@ def ask_for_playbooks(dialogue: Dialogue, plan: Plan) -> None:
         dialogue.say("\n".join(f"- {each}" for each in gaps))
 
 
-def _readable_pages(typed: str) -> Path | None:
+def _readable_pages(plan: Plan, typed: str) -> Path | None:
     if typed.lower() == _NONE:
         return None
     if is_an_address(typed):
         raise ValueError("Sayso reads no website. Save the pages in a folder, and name that")
     path = existing_path(typed)
+    if plan.folder.is_relative_to(path):  # A reply could quote a file with a password.
+        raise ValueError("Sayso's own files go there too. Give the pages a folder of their own")
     try:
         HelpPages(path).passages()
     except SourceUnavailable as error:
@@ -112,16 +115,17 @@ def _ask_which(dialogue: Dialogue, *, has_records: bool, has_pages: bool) -> tup
 
 def _ask_for_windows(
     dialogue: Dialogue, names: tuple[str, ...], pages: HelpPages
-) -> dict[str, dict[str, int | None]]:
+) -> dict[str, int | None]:
     """Asks for the days of each playbook that has a window, proposing what the pages state."""
-    windows, settings = pages.windows(), {}
+    windows = pages.windows()
+    days: dict[str, int | None] = {}
     for name in (each for each in _WITH_A_WINDOW if each in names):
         if stated := windows.get(name):
             dialogue.say(f"\nFor `{name}`, your help pages say: {stated.sentence}")
         prompt = f"Days after delivery in which a customer may {name} an item, or {_NONE}"
         question = Question("", prompt, default=str(stated.days) if stated else _NONE)
-        settings[name] = {"within_days": dialogue.ask(question, _days)}
-    return settings
+        days[name] = dialogue.ask(question, _days)
+    return days
 
 
 def _days(text: str) -> int | None:
