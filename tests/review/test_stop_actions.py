@@ -9,6 +9,7 @@ import pytest
 
 from sayso.gate import audit
 from sayso.gate.actor import Actor
+from sayso.review.situation import situation_of
 from sayso.review.stop_actions import (
     ACTIONS,
     Argument,
@@ -16,7 +17,6 @@ from sayso.review.stop_actions import (
     PageButton,
     TerminalWord,
     offers_of,
-    situation_of,
 )
 from tests.support.browser import Browser
 from tests.support.chats import SteppedChat
@@ -28,6 +28,8 @@ NUMBER = "3000"
 # By the name in its chat token: its route, its terminal word, a state in which it is offered, and
 # what it writes to the audit log. Posted buttons and users' scripts depend on the first three.
 EXPECTED = {
+    "CHOOSE": ("choose", "guess 1", "unclear", "mail.overruled"),
+    "CLOSE": ("close", "close", "thanked", "mail.handled"),
     "PICK": ("pick", "pick 1", "no number", "mail.record_picked"),
     "MAKE_CARD": ("make-card", "card", "waiting", "mail.rerun"),
     "RUN_AGAIN": ("rerun", "again", "no number", "mail.rerun"),
@@ -39,6 +41,7 @@ EXPECTED = {
     "TAKE": ("take", "take", "no number", "mail.taken"),
     "RELEASE": ("release", "release", "taken", "mail.released"),
     "SECOND_ISSUE": ("second-issue", "second", "rejected", "mail.corrected"),
+    "CORRECT": ("correct", "correct", "unclear", "mail.corrected"),
     "IGNORE": ("ignore-sender", "ignore", "no number", "mail.ignored"),
     "UNDO_IGNORE": ("unignore", None, "ignored", "mail.rerun"),
 }
@@ -72,6 +75,8 @@ class Stop:
             Browser(sayso).submit("/me/away", until=str(sayso.clock().date() + timedelta(days=3)))
         elif state == "unclear":
             sayso.classifier.says(is_sure=False)
+        elif state == "thanked":
+            sayso.classifier.says("thanks", is_pressing=True)  # Or it would wait for the digest.
         has_number = state in ("waiting", "unclear", "rejected")
         text = f"Where is order {NUMBER}?" if has_number else "Where is my parcel?"
         sayso.receive(text, sender="cy@customer.example")
@@ -88,6 +93,9 @@ class Stop:
     @property
     def fields(self):
         values = {Argument.RECORD: NUMBER, Argument.SAVED_REPLY: "Sorry", Argument.TEXT: "Hi"}
+        values[Argument.REQUESTS] = ["status"]
+        for offer in self.offers(PageButton)[:1]:
+            values[Argument.GUESS] = offer.value
         argument = self._action.argument
         return {argument.value: values[argument]} if argument else {}
 
@@ -149,6 +157,8 @@ def test_the_chat_offers_and_performs_it(chat, action):
     chat.press_token(tokens[action.name], notice)
     if action.argument is Argument.TEXT:
         chat.reply("We are looking into it.", "Stopped")
+    elif action.argument is Argument.REQUESTS:
+        chat.press("Status")
 
     assert stop.was_acted_on
 
@@ -158,7 +168,7 @@ def test_the_terminal_offers_and_performs_it(sayso, chat, action, monkeypatch):
     monkeypatch.setattr("sayso.review.terminal.sleep", lambda _: sayso.run_desk())
     stop = Stop(chat, action)
     words = [EXPECTED[offer.action.name][1] for offer in stop.offers(TerminalWord)]
-    typed = f"{EXPECTED[action.name][1]}\nHi\n.\n"
+    typed = f"{EXPECTED[action.name][1]}\nstatus\n.\n"
 
     shown = sayso_command(sayso.site, "review", "--as", "owner", typed=typed).out
 

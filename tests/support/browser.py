@@ -3,6 +3,7 @@
 import html
 import re
 
+import lxml.html
 from fastapi.testclient import TestClient
 
 
@@ -34,3 +35,10 @@ class Browser:
         assert response.status_code == 303, words_of(response)
         self._sayso.run_desk()
         return self.client.get(response.headers["location"])
+
+    def tap(self, path, label):
+        """Open a page, and press its first button that starts with this label."""
+        buttons = lxml.html.fromstring(self.client.get(path).text).xpath("//main//button")
+        button = next(each for each in buttons if each.text_content().strip().startswith(label))
+        value = {button.get("name"): button.get("value")} if button.get("name") else {}
+        return self.press(next(button.iterancestors("form")).action, **value)

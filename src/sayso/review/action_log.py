@@ -37,7 +37,7 @@ _ENTRIES = (
 )
 _ACCOUNT = func.coalesce(approvals.c.account, inbound.c.mailbox)
 
-_FOR_EVERYONE = ("away.", "sending.", "backup.", "keys.")
+_FOR_EVERYONE = ("away.", "sending.", "backup.", "keys.", "lessons.")
 
 _LINES = select(
     audit,
@@ -86,7 +86,7 @@ _IS_DECISION = (
 ) & ~_IS_SEND
 TOPICS: dict[Topic, tuple[str, ColumnElement[bool]]] = {
     "decisions": ("Decisions", _IS_DECISION),
-    "mail": ("Incoming mail", _starting("mail.")),
+    "mail": ("Incoming mail", _starting("mail.", "task.", "lessons.")),
     "drafts": ("Cards", _starting("approval.", "card.") & ~_IS_SEND),
     "sends": ("Sends", _IS_SEND),
     "access": ("Access", _starting("token.", "handoff.", "chat.", "grant.", "operation.", "keys.")),

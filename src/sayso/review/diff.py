@@ -9,7 +9,7 @@ from typing import Literal
 
 from sayso.gate.approval import Approval
 from sayso.inbox.services import Services
-from sayso.review.card import previous_card
+from sayso.review.card_warnings import previous_card
 from sayso.text import visible
 
 MAX_COMPARISONS = 500_000

@@ -1,5 +1,6 @@
 """The day in figures, for a chat or a mail. It holds counts and links, and nobody's words."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -7,16 +8,19 @@ from pydantic import AwareDatetime, BaseModel
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from sayso.config import Config
+from sayso.desk.classification import IN_PLAIN_WORDS
 from sayso.desk.reasons import Outcome
 from sayso.gate import mail_draft, pause, queries, restores
 from sayso.gate.actor import Actor
 from sayso.gate.draft import Draft
 from sayso.gate.policy import DIGEST
 from sayso.gate.status import Status
-from sayso.inbox import absences, conversations
+from sayso.inbox import absences, conversations, tasks
 from sayso.inbox.conversations import Conversation
 from sayso.inbox.server_services import ServerServices
 from sayso.inbox.services import Services
+from sayso.review.figures import Mix, mix_of
+from sayso.review.queue import IS_UNANSWERED
 from sayso.store import checkpoints
 from sayso.store.tables import approvals, inbound
 from sayso.text import duration
@@ -30,12 +34,28 @@ class Digest:
     ignored: int
     cards: int  # Pending or unknown, or still to be made.
     stops: int
+    tasks: int
+    mix: Mix  # Of the mail that waits.
     oldest_since: datetime | None
     oldest_path: str | None  # Of its page.
 
     @property
     def is_empty(self) -> bool:
-        return not (self.sent or self.ignored or self.cards or self.stops)
+        return not (self.sent or self.ignored or self.has_work)
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.cards or self.stops or self.tasks)
+
+    def further_lines(self) -> Iterator[str]:
+        """Say what else there is to know of the work that waits."""
+        counts = {
+            "Urgent mails": self.mix.urgent,
+            "Open tasks": self.tasks,
+            **{f"With {IN_PLAIN_WORDS[each]}": count for each, count in self.mix.by_request},
+            "Spam and pitches": self.mix.spam,
+        }
+        return (f"{label}: {count:,}" for label, count in counts.items() if count)
 
 
 def digest_of(services: Services, accounts: list[str], since: datetime) -> Digest:
@@ -68,6 +88,8 @@ def digest_of(services: Services, accounts: list[str], since: datetime) -> Diges
             ignored=count(lately.c.received_at >= since),
             cards=count(is_card) + count(their_mail, conversations.IS_WAITING),
             stops=count(their_mail, conversations.IS_OPEN_STOP),
+            tasks=len(tasks.find(connection, their_mail, tasks.IS_OPEN)),
+            mix=mix_of(connection, their_mail, IS_UNANSWERED),
             oldest_since=first[0],
             oldest_path=first[1],
         )
@@ -155,6 +177,7 @@ def _text(config: Config, digest: Digest, since: datetime, now: datetime) -> str
         "Waiting now",
         f"Cards: {digest.cards:,}",
         f"Stops: {digest.stops:,}",
+        *digest.further_lines(),
     ]
     if digest.oldest_since:
         lines += [

@@ -12,13 +12,16 @@ from sqlalchemy import (
     Connection,
     Executable,
     Subquery,
+    Text,
     case,
+    cast,
     func,
     select,
 )
 from sqlalchemy import type_coerce as read_as
 
 from sayso.config.reviewers import WorkingHours
+from sayso.desk.classification import RequestType
 from sayso.desk.reasons import Outcome, Reason, main_reasons
 from sayso.gate.actor import Actor
 from sayso.gate.queries import has_status_unindexed
@@ -124,9 +127,32 @@ def scopes_of(services: Services, connection: Connection, reviewer: Actor) -> di
 
 
 @dataclass(frozen=True)
+class Mix:
+    """What some mails ask for. Merged mails count as one, and spam under no request."""
+
+    by_request: list[tuple[RequestType, int]]  # The commonest first.
+    urgent: int
+    spam: int
+
+
+def mix_of(connection: Connection, *where: ColumnElement[bool]) -> Mix:
+    groups = cast(inbound.c.requests, Text), inbound.c.is_urgent, inbound.c.is_spam
+    query = select(*groups, func.count()).where(inbound.c.joined_to.is_(None), *where)
+    by_request, urgent, spam = Counter[RequestType](), 0, 0
+    for requests, is_urgent, is_spam, count in connection.execute(query.group_by(*groups)):
+        urgent += count if is_urgent else 0
+        if is_spam:
+            spam += count
+        else:
+            by_request.update(dict.fromkeys(json.loads(requests or "[]") or (), count))
+    return Mix(sorted(by_request.items(), key=lambda pair: (-pair[1], pair[0])), urgent, spam)
+
+
+@dataclass(frozen=True)
 class MailFigures:
     by_step: list[Counter[Verdict]]
     stops_by_reason: Counter[Reason]  # A mail stands under each of its reasons.
+    mix: Mix
 
     @property
     def total(self) -> Counter[Verdict]:
@@ -139,7 +165,10 @@ def mail_figures(connection: Connection, mailboxes: list[str], period: Period) -
     That verdict is read from the audit log, where it never changes. A conversation's row tells only
     how it stands now: an answered stop looks drafted, and a rejected draft looks stopped.
     """
-    figures = MailFigures([Counter() for _ in period.steps], Counter())
+    mix = mix_of(
+        connection, inbound.c.mailbox.in_(mailboxes), inbound.c.received_at >= period.start
+    )
+    figures = MailFigures([Counter() for _ in period.steps], Counter(), mix)
     for step, is_ignored, action, data, count in connection.execute(_counts(mailboxes, period)):
         verdict = _VERDICTS.get(action, "ignored" if is_ignored else "unjudged")
         figures.by_step[step][verdict] += count
@@ -237,9 +266,9 @@ def _waits(connection: Connection, which: ColumnElement[bool]) -> Waits:
 def _milliseconds_waited(which: ColumnElement[bool]) -> Subquery:
     """Select each approved draft's wait. An edit, a redraft or an expiry does not restart it."""
     card, earlier = approvals.alias(), approvals.alias()
-    # The card after an expiry does not name the one before it. They share their mail.
+    # The card after an expiry does not name the one before it. They share their mail and step.
     first_for_its_mail = select(func.min(card.c.created_at)).where(
-        card.c.inbound_id == approvals.c.inbound_id
+        card.c.inbound_id == approvals.c.inbound_id, card.c.step == approvals.c.step
     )
     since = func.coalesce(first_for_its_mail.scalar_subquery(), approvals.c.created_at)
     versions = (

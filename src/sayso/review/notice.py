@@ -10,7 +10,6 @@ from sqlalchemy import Connection
 
 from sayso.channels.channel import Fields
 from sayso.desk.decision import reply_address
-from sayso.desk.reasons import Reason
 from sayso.gate import restores
 from sayso.inbox import stored
 from sayso.inbox.conversations import Conversation
@@ -23,6 +22,7 @@ from sayso.review.quotes import (
     shortened,
     thread_url_of,
 )
+from sayso.review.requests import best_guess, playbooks_that_are_off, requests_of
 from sayso.text import visible
 
 
@@ -30,8 +30,10 @@ from sayso.text import visible
 class Notice:
     conversation: Conversation
     title: str
-    reasons: tuple[tuple[Reason, str], ...]
+    best_guess: str
+    requests: Fields
     note: str
+    hints: tuple[str, ...]  # On the playbooks that could have answered it.
     quotes: tuple[Quote, ...]
     record: Fields
     reply_to: str
@@ -41,13 +43,15 @@ class Notice:
 def notice_of(services: Services, conversation: Conversation) -> Notice:
     """Gather all that a reviewer is shown of a stop."""
     untitled = "Mail (erased)" if conversation.is_erased else "(no subject)"
-    record_id, reasons = conversation.request_id, conversation.reasons
+    record_id, desk = conversation.request_id, services.desks.get(conversation.mailbox)
     with services.database.read() as connection:
         return Notice(
             conversation=conversation,
             title=field_line(shortened(conversation.subject) or untitled),
-            reasons=tuple((reason, _reason_in_words(conversation, reason)) for reason in reasons),
+            best_guess=best_guess(desk, conversation),
+            requests=requests_of(conversation),
             note=visible(_note(connection, conversation)),
+            hints=tuple(playbooks_that_are_off(desk, conversation)),
             quotes=quotes_of_mail(connection, conversation),
             record=record_fields(record_id, conversation.facts or {}) if record_id else (),
             reply_to=field_line(reply_address(stored.parsed_mail_of(connection, conversation.seq))),
@@ -63,12 +67,3 @@ def _note(connection: Connection, conversation: Conversation) -> str:
     )
     doubt = f"It may have been answered already. {restore.gap}" if restore else None
     return " ".join(filter(None, (doubt, conversation.note)))
-
-
-def _reason_in_words(conversation: Conversation, reason: Reason) -> str:
-    found = conversation.answer.classification
-    if found is None or reason not in (Reason.SECOND_ISSUE, Reason.OUT_OF_SCOPE, Reason.UNCLEAR):
-        return reason.words
-    topic = ""
-    sentence = f": “{field_line(found.found[-1].words)}”" if found.found else "."
-    return f"{reason.words.removesuffix('.')}{topic}{sentence}"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Generic, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, exists, func, select, union_all
 
 from sayso.config import Config
 from sayso.desk.reasons import Reason
@@ -14,15 +14,31 @@ from sayso.gate.actor import Actor
 from sayso.gate.alerts import Alert
 from sayso.gate.approval import Approval
 from sayso.gate.status import Status
-from sayso.inbox import absences, conversations
+from sayso.inbox import absences, conversations, tasks
 from sayso.inbox.absences import Absence
 from sayso.inbox.conversations import Conversation, Stage
 from sayso.inbox.services import Services
+from sayso.inbox.tasks import Task
+from sayso.store import tables
 from sayso.store.tables import approvals, inbound
 
-Row = TypeVar("Row", Approval, Conversation)
-_IS_PRESSING = conversations.IS_OPEN_STOP & ~conversations.CAN_WAIT
-_IS_FOR_LATER = conversations.IS_OPEN_STOP & conversations.CAN_WAIT
+Row = TypeVar("Row", Approval, Conversation, Task)
+
+_WITH_A_CARD = select(approvals.c.inbound_id).where(approvals.c.status == Status.PENDING)
+_WITHOUT_A_CARD = union_all(  # Each part has an index, which an OR of the two would not use.
+    select(inbound.c.id).where(conversations.IS_OPEN_STOP).correlate(None),
+    select(inbound.c.id).where(conversations.IS_WAITING).correlate(None),
+)
+# Stopped, waiting for its card, or with a card that waits for approval.
+IS_UNANSWERED = inbound.c.id.in_(union_all(*_WITHOUT_A_CARD.selects, _WITH_A_CARD))
+
+_IS_URGENT_CARD = exists().where(inbound.c.id == approvals.c.inbound_id, inbound.c.is_urgent)
+_IS_URGENT_TASK = tables.tasks.c.kind.in_(tasks.URGENT_KINDS)
+_IS_CALM_STOP = conversations.IS_OPEN_STOP & ~inbound.c.is_urgent
+_IS_PRESSING = _IS_CALM_STOP & ~conversations.CAN_WAIT
+_IS_WAITING = conversations.IS_WAITING & ~inbound.c.is_urgent
+_IS_FOR_LATER = _IS_CALM_STOP & conversations.CAN_WAIT & ~inbound.c.is_spam
+_IS_SPAM = _IS_CALM_STOP & conversations.CAN_WAIT & inbound.c.is_spam
 _IS_EXPIRED = conversations.IS_OPEN_STOP & conversations.has_reason(Reason.DRAFT_EXPIRED)
 _IS_UNREAD = inbound.c.stage.in_((Stage.CLASSIFY, Stage.DECIDE))
 
@@ -39,12 +55,17 @@ class Line(Generic[Row]):
 @dataclass(frozen=True)
 class Queue:
     alerts: list[Alert]
+    urgent: Line[Conversation]  # With a card, or without. It is in no other line.
+    urgent_tasks: Line[Task]
     unknown: Line[Approval]
     leaving: Line[Approval]
     cards: Line[Approval]
     pressing: Line[Conversation]
     waiting: Line[Conversation]  # For its card.
-    later: Line[Conversation]  # Strangers, and mail that asks for no status.
+    tasks: Line[Task]
+    later: Line[Conversation]  # Strangers' mail, and thank-yous.
+    spam: Line[Conversation]
+    mail_of: dict[str, Conversation]  # That of `cards`, by its id.
     expired_count: int
     unread_count: int
 
@@ -71,21 +92,33 @@ def queue_of(
             )
             return line(found, my_mail & where)
 
-        def cards(*statuses: Status) -> Line[Approval]:
-            where = mine & queries.has_status(statuses)
+        def to_do(which: ColumnElement[bool]) -> Line[Task]:
+            where = my_mail & tasks.IS_OPEN & which
+            found = tasks.find(connection, where, tables.tasks.c.seq > after, limit=one_more)
+            return line(found, where & (inbound.c.id == tables.tasks.c.inbound_id))
+
+        def cards(which: ColumnElement[bool]) -> Line[Approval]:
+            where = mine & which
             found = queries.find(connection, where, approvals.c.seq + 0 > after, limit=one_more)
             return line(found, where)
 
         raised = alerts.open_alerts(connection)
         heard = [each for each in raised if services.policy.is_notified_of(reviewer, each.account)]
+        pending = cards(queries.has_status([Status.PENDING]) & ~_IS_URGENT_CARD)
+        answered = inbound.c.id.in_([each.inbound_id for each in pending.rows])
         return Queue(
             alerts=heard[:limit],
-            unknown=cards(Status.SEND_UNKNOWN),
-            leaving=cards(Status.APPROVED, Status.SENDING),
-            cards=cards(Status.PENDING),
+            urgent=mail(IS_UNANSWERED & inbound.c.is_urgent),
+            urgent_tasks=to_do(_IS_URGENT_TASK),
+            unknown=cards(queries.has_status([Status.SEND_UNKNOWN])),
+            leaving=cards(queries.has_status([Status.APPROVED, Status.SENDING])),
+            cards=pending,
             pressing=mail(_IS_PRESSING),
-            waiting=mail(conversations.IS_WAITING),
+            waiting=mail(_IS_WAITING),
+            tasks=to_do(~_IS_URGENT_TASK),
             later=mail(_IS_FOR_LATER),
+            spam=mail(_IS_SPAM),
+            mail_of={each.id: each for each in conversations.find(connection, answered)},
             expired_count=_count(connection, my_mail & _IS_EXPIRED),
             unread_count=_count(connection, my_mail & _IS_UNREAD),
         )
@@ -99,21 +132,42 @@ def decided_by(services: Services, reviewer: Actor) -> list[str]:
 
 def next_for(
     services: Services, reviewer: Actor, passed: Collection[str] = (), *, also_taken: bool = False
-) -> Approval | Conversation | None:
-    """Return the first thing that a reviewer can decide. Cards come first, since they expire."""
-    theirs = inbound.c.mailbox.in_(decided_by(services, reviewer)) & inbound.c.id.not_in(passed)
+) -> Approval | Conversation | Task | None:
+    """Return the first thing that a reviewer can decide.
+
+    What is urgent comes first. Then come cards, since they expire, and spam comes last.
+    """
+    decided = inbound.c.mailbox.in_(decided_by(services, reviewer))
+    theirs = decided & inbound.c.id.not_in(passed)
     if not also_taken:
         theirs &= func.coalesce(inbound.c.taken_by, reviewer.name) == reviewer.name
+    unseen = services.policy.visible_to(reviewer) & approvals.c.id.not_in(passed)
     with services.database.snapshot() as connection:
-        for status in (Status.SEND_UNKNOWN, Status.PENDING):
-            unseen = services.policy.visible_to(reviewer) & approvals.c.id.not_in(passed)
-            for card in _cards(connection, unseen & (approvals.c.status == status)):
-                if services.policy.may_decide_on(reviewer, card):
-                    return card
-        for where in (_IS_PRESSING, conversations.IS_WAITING, _IS_FOR_LATER):
-            if found := conversations.find(connection, theirs, where, limit=1):
-                return found[0]
-    return None
+
+        def card(where: ColumnElement[bool]) -> Approval | None:
+            found = _cards(connection, unseen & where)
+            return next((c for c in found if services.policy.may_decide_on(reviewer, c)), None)
+
+        def mail(where: ColumnElement[bool]) -> Conversation | None:
+            return next(iter(conversations.find(connection, theirs, where, limit=1)), None)
+
+        def task(which: ColumnElement[bool]) -> Task | None:
+            where = decided, tasks.IS_OPEN, which, tables.tasks.c.id.not_in(passed)
+            return next(iter(tasks.find(connection, *where, limit=1)), None)
+
+        is_pending = approvals.c.status == Status.PENDING
+        return (
+            card(is_pending & _IS_URGENT_CARD)
+            or mail(inbound.c.id.in_(_WITHOUT_A_CARD) & inbound.c.is_urgent)
+            or task(_IS_URGENT_TASK)
+            or card(approvals.c.status == Status.SEND_UNKNOWN)
+            or card(is_pending)
+            or mail(_IS_PRESSING)
+            or mail(_IS_WAITING)
+            or task(~_IS_URGENT_TASK)
+            or mail(_IS_FOR_LATER)
+            or mail(_IS_SPAM)
+        )
 
 
 @dataclass(frozen=True)

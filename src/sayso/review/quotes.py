@@ -9,7 +9,7 @@ from sqlalchemy import Connection, select
 from sayso.channels import chats
 from sayso.channels.channel import Fields
 from sayso.desk.case import ParsedMail
-from sayso.gate.approval import Approval
+from sayso.gate.approval import Approval, RecordCondition
 from sayso.gate.draft import MAX_SUBJECT
 from sayso.inbox import conversations, stored
 from sayso.inbox.conversations import Conversation
@@ -33,6 +33,12 @@ def fields_of(*pairs: tuple[str, str]) -> Fields:
 def record_fields(request_id: str, facts: dict[str, str]) -> Fields:
     named = ((name.replace("_", " ").capitalize(), value) for name, value in facts.items())
     return fields_of(("Record", request_id), *named)
+
+
+def facts_of(record: RecordCondition) -> dict[str, str]:
+    """Return all that a card was signed with. A declared fact hides a detail of its name."""
+    details = {name: value for name, value in record.details.items() if name not in record.facts}
+    return record.facts | details
 
 
 def shortened(subject: str) -> str:

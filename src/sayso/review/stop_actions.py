@@ -9,47 +9,25 @@ from dataclasses import KW_ONLY, dataclass
 from enum import Enum, StrEnum, auto
 from typing import Generic, Literal, TypeVar
 
-from sqlalchemy import Connection
-
-from sayso.desk.decision import Desk
-from sayso.desk.reasons import Reason, lacks_a_number
-from sayso.desk.replies import states_facts
 from sayso.desk.sources import Choice
-from sayso.gate import audit, queries
 from sayso.gate.actor import Actor
-from sayso.gate.approval import Approval
-from sayso.gate.status import Status
-from sayso.inbox import closing, replies
-from sayso.inbox.conversations import Conversation
-from sayso.inbox.decide import NOT_ON_THE_RECORD
+from sayso.inbox.corrections import may_be_corrected
 from sayso.inbox.server_services import ServerServices
-from sayso.inbox.stops import Stops, can_be_acted_on, may_be_overruled
-
-
-@dataclass(frozen=True)
-class Situation:
-    """The facts about a conversation that decide which actions are offered."""
-
-    conversation: Conversation
-    author: str  # Whom "Ignore this sender" means.
-    is_author_ignored: bool
-    is_mine: bool  # The reviewer has taken it. Never true in a chat, which many may read.
-    may_reply: bool
-    needs_a_number: bool
-    has_expired: bool  # Running it again only drafts the expired reply again.
-    may_hide_a_second_issue: bool
-    records: tuple[Choice, ...]  # Those of the sender's that can be picked.
-    saved_replies: tuple[str, ...]  # Those that can be filled in for it.
-
+from sayso.inbox.stops import can_be_acted_on, may_be_overruled, may_close_unanswered
+from sayso.review.requests import Reading
+from sayso.review.situation import Situation
 
 Condition = Callable[[Situation], bool]
-Section = Literal["banner", "top", "records", "reply", "team", "bottom"]  # Of a mail's page.
+# Of a mail's page. A card's page has the first two.
+Section = Literal["guesses", "requests", "banner", "top", "records", "reply", "team", "bottom"]
 
 
 class Argument(StrEnum):
     """What an action needs besides the stop. The value names the field in a form and in JSON."""
 
+    GUESS = "guess"
     RECORD = "request_id"
+    REQUESTS = "requests"
     SAVED_REPLY = "name"
     TEXT = "message_text"
 
@@ -64,7 +42,7 @@ class Follows(Enum):
 
 @dataclass(frozen=True)
 class Control:
-    """How an action appears in one place. `{}` in a label stands for a record or a saved reply."""
+    """How an action appears in one place. `{}` in a label stands for what it is offered for."""
 
     label: str
     _: KW_ONLY
@@ -101,19 +79,25 @@ C = TypeVar("C", bound=Control)
 class StopAction:
     name: str  # Signed into chat buttons. A new name would break those already posted.
     route: str  # The last part of its path, under /mail/{id} and /inbound/{id}.
-    does: Callable[..., object]  # A method of `Stops`.
+    does: Callable[[ServerServices], Callable[..., object]]  # Finds the method.
     argument: Argument | None = None
     offered_if: Condition = lambda _: True
+    needs_a_stop: bool = True  # Or else the mail may as well have a card, or be done with.
     follows: Follows = Follows.NOTHING
     next_page: str = "/mail/{id}"  # Where a browser goes if nothing follows.
     api: Endpoint | None
     controls: tuple[Control, ...]
 
-    def perform(self, stops: Stops, conversation_id: str, actor: Actor, value: str = "") -> object:
+    def perform(
+        self, services: ServerServices, conversation_id: str, actor: Actor, value: str = ""
+    ) -> object:
         """Carry the action out, or raise a Refusal. `value` is its argument, if it takes one."""
+        method = self.does(services)
+        if self.argument is Argument.REQUESTS:  # Their names, with commas or spaces between.
+            return method(conversation_id, actor, value.lower().replace(",", " ").split())
         if self.argument:
-            return self.does(stops, conversation_id, actor, value)
-        return self.does(stops, conversation_id, actor)
+            return method(conversation_id, actor, value)
+        return method(conversation_id, actor)
 
     def controls_of(self, kind: type[C]) -> list[C]:
         return [control for control in self.controls if isinstance(control, kind)]
@@ -121,13 +105,14 @@ class StopAction:
 
 @dataclass(frozen=True)
 class Offer(Generic[C]):
-    """One button or word. An action on a record or a saved reply is offered once for each."""
+    """One button or word. An action on a guess, record or saved reply is offered once for each."""
 
     action: StopAction
     control: C
-    value: str = ""  # The record's id, or the saved reply's name.
+    value: str = ""  # The guess's key, the record's id, or the saved reply's name.
+    number: int = 0  # Its place among those, from 1.
     record: Choice | None = None
-    number: int = 0  # Its place among those records or saved replies, from 1.
+    reading: Reading | None = None
 
 
 JUDGING_AGAIN = "The desk is looking at the mail again. Nothing was sent."
@@ -136,9 +121,36 @@ CARD_FOLLOWS = "A new card follows. Nothing is sent until you approve it."
 # The pages, chats and terminal keep this order within a section or a row.
 ACTIONS = (
     StopAction(
+        name="CHOOSE",
+        route="choose",
+        does=lambda services: services.stops.choose,
+        argument=Argument.GUESS,
+        follows=Follows.DECISION,
+        api=Endpoint("choose_guess", "Have the desk make the card of one of a stop's guesses."),
+        controls=(
+            PageButton("{}", "guesses"),
+            ChatButton("{}", row=0, answer=CARD_FOLLOWS),
+            TerminalWord("Make the card: {}", "guess"),
+        ),
+    ),
+    StopAction(
+        name="CLOSE",
+        route="close",
+        does=lambda services: services.stops.close_unanswered,
+        offered_if=lambda stop: stop.is_unanswered and may_close_unanswered(stop.conversation),
+        needs_a_stop=False,
+        next_page="/next?done=last-closed",
+        api=Endpoint("close_unanswered", "Close a thank-you without a reply, and end its card."),
+        controls=(
+            PageButton("Close unanswered", "guesses"),
+            ChatButton("Close unanswered", row=0, answer="Closed. Nothing was sent."),
+            TerminalWord("Close it unanswered", "close"),
+        ),
+    ),
+    StopAction(
         name="PICK",
         route="pick",
-        does=Stops.pick_record,
+        does=lambda services: services.stops.pick_record,
         argument=Argument.RECORD,
         follows=Follows.DECISION,
         api=Endpoint(
@@ -154,7 +166,7 @@ ACTIONS = (
     StopAction(
         name="MAKE_CARD",
         route="make-card",
-        does=Stops.make_card,
+        does=lambda services: services.stops.make_card,
         offered_if=lambda stop: stop.conversation.is_waiting,
         follows=Follows.DECISION,
         api=Endpoint(
@@ -169,7 +181,7 @@ ACTIONS = (
     StopAction(
         name="RUN_AGAIN",
         route="rerun",
-        does=Stops.run_again,
+        does=lambda services: services.stops.run_again,
         offered_if=lambda stop: not stop.conversation.is_waiting,
         follows=Follows.DECISION,
         api=Endpoint(
@@ -188,8 +200,8 @@ ACTIONS = (
     StopAction(
         name="STATUS_ONLY",
         route="status-only",
-        does=Stops.only_asks_for_status,
-        offered_if=lambda stop: may_be_overruled(stop.conversation),
+        does=lambda services: services.stops.only_asks_for_status,
+        offered_if=lambda stop: stop.answers_status and may_be_overruled(stop.conversation),
         follows=Follows.DECISION,
         api=Endpoint(
             "only_asks_for_status", "Overrule the classifier, where it alone stopped the mail."
@@ -203,7 +215,7 @@ ACTIONS = (
     StopAction(
         name="ASK_FOR_NUMBER",
         route="ask-for-number",
-        does=Stops.ask_for_number,
+        does=lambda services: services.stops.ask_for_number,
         offered_if=lambda stop: stop.needs_a_number,
         follows=Follows.CARD,
         api=Endpoint(
@@ -218,7 +230,7 @@ ACTIONS = (
     StopAction(
         name="SAVED_REPLY",
         route="saved-reply",
-        does=Stops.use_saved_reply,
+        does=lambda services: services.stops.use_saved_reply,
         argument=Argument.SAVED_REPLY,
         offered_if=lambda stop: stop.may_reply,
         follows=Follows.CARD,
@@ -232,7 +244,7 @@ ACTIONS = (
     StopAction(
         name="WRITE",
         route="reply",
-        does=Stops.write_reply,
+        does=lambda services: services.stops.write_reply,
         argument=Argument.TEXT,
         offered_if=lambda stop: stop.may_reply,
         follows=Follows.CARD,
@@ -251,7 +263,7 @@ ACTIONS = (
     StopAction(
         name="HANDLED",
         route="handled",
-        does=Stops.mark_handled,
+        does=lambda services: services.stops.mark_handled,
         offered_if=lambda stop: stop.conversation.needs_a_person,
         next_page="/next?done=last-handled",
         api=Endpoint("mark_handled", "Take a stop out of the queue."),
@@ -264,7 +276,7 @@ ACTIONS = (
     StopAction(
         name="TAKE",
         route="take",
-        does=Stops.take,
+        does=lambda services: services.stops.take,
         offered_if=lambda stop: stop.conversation.needs_a_person and not stop.is_mine,
         api=Endpoint("take", "Tell the team that you have this stop. It locks nobody out."),
         controls=(
@@ -276,7 +288,7 @@ ACTIONS = (
     StopAction(
         name="RELEASE",
         route="release",
-        does=Stops.release,
+        does=lambda services: services.stops.release,
         offered_if=lambda stop: stop.conversation.is_taken,
         api=Endpoint("release", "Say that nobody has this stop."),
         controls=(
@@ -288,7 +300,7 @@ ACTIONS = (
     StopAction(
         name="SECOND_ISSUE",
         route="second-issue",
-        does=Stops.report_second_issue,
+        does=lambda services: services.stops.report_second_issue,
         offered_if=lambda stop: stop.may_hide_a_second_issue,
         next_page="/mail/{id}?done=second-issue",
         api=Endpoint(
@@ -306,9 +318,27 @@ ACTIONS = (
         ),
     ),
     StopAction(
+        name="CORRECT",
+        route="correct",
+        does=lambda services: services.corrections.correct,
+        argument=Argument.REQUESTS,
+        offered_if=lambda stop: may_be_corrected(stop.conversation),
+        needs_a_stop=False,
+        follows=Follows.DECISION,
+        api=Endpoint(
+            "correct_requests",
+            "Say what a mail asks for. The desk learns from it, and judges an open mail again.",
+        ),
+        controls=(
+            PageButton("Correct the request", "requests"),
+            ChatButton("Correct the request", row=6, answer="Corrected. Nothing was sent."),
+            TerminalWord("Correct the request", "correct"),
+        ),
+    ),
+    StopAction(
         name="IGNORE",
         route="ignore-sender",
-        does=Stops.ignore_sender,
+        does=lambda services: services.stops.ignore_sender,
         offered_if=lambda stop: stop.conversation.is_open_stop and bool(stop.author),
         api=Endpoint(
             "ignore_sender", "Ignore this sender's open stops and all their further mail."
@@ -326,7 +356,8 @@ ACTIONS = (
     StopAction(
         name="UNDO_IGNORE",
         route="unignore",
-        does=Stops.stop_ignoring_author,
+        does=lambda services: services.stops.stop_ignoring_author,
+        needs_a_stop=False,
         follows=Follows.DECISION,
         api=None,  # The API undoes it by address, and the terminal right after "ignore".
         controls=(
@@ -345,88 +376,32 @@ ACTIONS = (
 _BY_NAME = {action.name: action for action in ACTIONS}
 WRITE = _BY_NAME["WRITE"]
 HANDLED = _BY_NAME["HANDLED"]
+CORRECT = _BY_NAME["CORRECT"]
 IGNORE = _BY_NAME["IGNORE"]
 UNDO_IGNORE = _BY_NAME["UNDO_IGNORE"]
 
 
-def situation_of(
-    services: ServerServices, conversation: Conversation, reviewer: Actor | None = None
-) -> Situation:
-    """Gather what decides the offers. The caller checks that the reviewer may act at all."""
-    desk, reasons = services.desks.get(conversation.mailbox), conversation.reasons
-    needs_a_number = desk is not None and lacks_a_number(reasons)
-    with services.database.read() as connection:
-        author = closing.author_of(connection, conversation)
-        expired_own_card = replies.expired_own_card(connection, conversation)
-        return Situation(
-            conversation=conversation,
-            author=author,
-            is_author_ignored=closing.is_ignored(connection, conversation.mailbox, author),
-            is_mine=reviewer is not None and conversation.taken_by == reviewer.name,
-            may_reply=Reason.NEEDS_ACTION not in reasons,
-            needs_a_number=needs_a_number,
-            has_expired=expired_own_card is not None or reasons == (Reason.DRAFT_EXPIRED,),
-            may_hide_a_second_issue=_may_hide_a_second_issue(connection, conversation),
-            records=conversation.choices if needs_a_number else (),
-            saved_replies=_usable_replies(desk, conversation) if desk else (),
-        )
-
-
 def offers_of(situation: Situation, kind: type[C]) -> list[Offer[C]]:
     """List the page buttons, chat buttons or terminal words that a conversation has now."""
-    actions = ACTIONS if can_be_acted_on(situation.conversation) else (UNDO_IGNORE,)
     return [
         offer
-        for action in actions
+        for action in ACTIONS
+        if can_be_acted_on(situation.conversation) or not action.needs_a_stop
         for control in action.controls_of(kind)
         if action.offered_if(situation) and control.only_if(situation)
         for offer in _for_each_value(situation, action, control)
     ]
 
 
-def result_of(
-    services: ServerServices, conversation_id: str, reviewer: Actor
-) -> Approval | Conversation:
-    """Return what an action has led to: a pending card, or else the conversation as it is now."""
-    conversation = services.stops.get(conversation_id, reviewer)
-    if conversation.joined_to:
-        conversation = services.stops.get(conversation.joined_to, reviewer)
-    with services.database.read() as connection:
-        card = queries.get(connection, conversation.approval_id or "")
-    return card if card and card.status is Status.PENDING else conversation
-
-
-def is_settled(result: Approval | Conversation) -> bool:
-    """Say whether the desk has finished judging it."""
-    return isinstance(result, Approval) or result.outcome is not None
-
-
 def _for_each_value(situation: Situation, action: StopAction, control: C) -> Iterator[Offer[C]]:
-    if action.argument is Argument.RECORD:
+    if action.argument is Argument.GUESS:
+        for number, reading in enumerate(situation.readings, 1):
+            yield Offer(action, control, reading.key, number, reading=reading)
+    elif action.argument is Argument.RECORD:
         for number, record in enumerate(situation.records, 1):
-            yield Offer(action, control, record.id, record, number)
+            yield Offer(action, control, record.id, number, record)
     elif action.argument is Argument.SAVED_REPLY:
         for number, name in enumerate(situation.saved_replies, 1):
-            yield Offer(action, control, name, number=number)
+            yield Offer(action, control, name, number)
     else:
         yield Offer(action, control)
-
-
-def _usable_replies(desk: Desk, conversation: Conversation) -> tuple[str, ...]:
-    has_facts = bool(conversation.facts) and NOT_ON_THE_RECORD.isdisjoint(conversation.reasons)
-    language = desk.language_of(conversation.answer)
-    return tuple(
-        name
-        for name in desk.settings.saved_replies
-        if has_facts or not states_facts(desk.replies.saved(name, language) or "")
-    )
-
-
-def _may_hide_a_second_issue(connection: Connection, conversation: Conversation) -> bool:
-    """Say whether the desk's own card was rejected, and nobody has said why yet."""
-    if Reason.DRAFT_REJECTED not in conversation.reasons:
-        return False
-    card = queries.get(connection, conversation.approval_id or "")
-    history = audit.history(connection, [conversation.id])
-    is_reported = any(entry.action == "mail.corrected" for entry in history)
-    return card is not None and card.creator_kind == "desk" and not is_reported

@@ -13,6 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from sayso.channels.channel import Fields
+from sayso.desk.classification import IN_PLAIN_WORDS
 from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval, state_in_words
 from sayso.gate.refusal import Refusal
@@ -20,53 +21,76 @@ from sayso.gate.status import Status
 from sayso.inbox.conversations import Conversation
 from sayso.inbox.server_services import ServerServices
 from sayso.inbox.stops import can_be_acted_on
+from sayso.inbox.tasks import Task
 from sayso.review.card import Card, card_of, note_opened
 from sayso.review.notice import Notice, notice_of
 from sayso.review.queue import next_for, presence_of, queue_of
 from sayso.review.quotes import Quote
+from sayso.review.situation import is_settled, result_of, situation_of
 from sayso.review.stop_actions import (
     IGNORE,
     UNDO_IGNORE,
     Argument,
     Offer,
     TerminalWord,
-    is_settled,
     offers_of,
-    result_of,
-    situation_of,
 )
+from sayso.review.tasks import ToDo, end_as_shown, to_do_of
 from sayso.text import one_line, visible
 
 _LOOKS = 50
 _LOOK_SECONDS = 0.1
-Result = Approval | Conversation | None  # What to show next, if it still waits.
+Result = Approval | Conversation | Task | None  # What to show next, if it still waits.
 Action = Callable[[], Result]
 
 
 class Screen(Console):
-    """Draws cards and stops. Markup is off, so no mail can style the terminal."""
+    """Draws cards, stops and tasks. Markup is off, so no mail can style the terminal."""
 
     def __init__(self) -> None:
         super().__init__(highlight=False, markup=False, emoji=False)
 
     def show_notice(self, notice: Notice, heading: str) -> None:
         self.rule(Text(heading))
-        for reason, words in notice.reasons:
-            self.print(f"{words} [{reason}]", style="yellow")
+        self.show_title(notice.best_guess, is_urgent=notice.conversation.is_urgent)
+        self.show_fields(notice.requests)
+        for reason in notice.conversation.reasons:
+            self.print(f"{reason.words} [{reason}]", style="yellow")
+        for hint in notice.hints:
+            self.print(hint)
         self.show_quotes(notice.quotes)
         others = (("Note", notice.note), ("Taken by", notice.conversation.taken_by))
         self.show_fields((*notice.record, *((label, text) for label, text in others if text)))
 
     def show_card(self, card: Card) -> None:
         self.rule()
-        self.print(card.title, style="bold")
+        self.show_title(card.title, is_urgent=card.is_urgent)
+        for remark in card.remarks:
+            self.print(remark)
         for line in filter(None, (card.state, card.note, *card.warnings)):
             self.print(line, style="yellow")
         self.show_quotes(card.quotes)
+        self.show_fields(card.requests)
         times = (("Created", card.approval.created_at), ("Expires", card.approval.expires_at))
         verified = tuple((f"{label} (verified)", value) for label, value in card.verified)
-        self.show_fields((*verified, *card.envelope, *((n, _local(at)) for n, at in times)))
+        self.show_fields((*verified, *card.passages, *card.envelope))
+        self.show_fields(tuple((label, _local(moment)) for label, moment in times))
         self.show_text("The message, exactly as it would be sent", card.text)
+
+    def show_to_do(self, to_do: ToDo) -> None:
+        self.rule(Text("Task"))
+        self.show_title(to_do.title, is_urgent=to_do.task.is_urgent)
+        self.show_fields((("For", visible(to_do.task.customer)), *to_do.details))
+        self.print(to_do.state, style="yellow")
+
+    def show_title(self, title: str, *, is_urgent: bool) -> None:
+        self.print(Text.assemble(("Urgent: " if is_urgent else "", "red"), title), style="bold")
+
+    def show_offers(self, offers: list[Offer[TerminalWord]]) -> None:
+        for offer in offers:
+            for place, text in offer.reading.excerpts if offer.reading else ():
+                self.show_text(f"{_word(offer)}: {place}", text)
+        self.show_fields(tuple((_word(each), _meaning(each)) for each in offers))
 
     def show_quotes(self, quotes: Iterable[Quote]) -> None:
         for quote in quotes:
@@ -110,12 +134,14 @@ class TerminalReview:
                 self._seen.add(waiting.id)
                 if isinstance(waiting, Conversation):
                     waiting = self._review_stop(waiting) or self._next()
+                elif isinstance(waiting, Task):
+                    waiting = self._review_task(waiting) or self._next()
                 else:
                     waiting = self._review_card(waiting) or self._next()
             self._screen.print("Nothing more is waiting for you.")
 
     def _next(self) -> Result:
-        """Return the next card or stop. What a colleague has taken comes last."""
+        """Return the next card, stop or task. What a colleague has taken comes last."""
         look = partial(next_for, self._services, self._reviewer, self._seen)
         return look() or look(also_taken=True)
 
@@ -135,6 +161,9 @@ class TerminalReview:
                 "edit": lambda: decisions.edit(*who, approval.message_hash, self._read_text()),
                 "reject": lambda: decisions.reject(*who),
             }
+            if approval.inbound_id:
+                mail = self._services.stops.get(approval.inbound_id, self._reviewer)
+                choices |= self._offer_actions(mail)
         return self._ask(choices, card.quotes)
 
     def _review_stop(self, conversation: Conversation) -> Result:
@@ -145,25 +174,40 @@ class TerminalReview:
         if conversation.is_waiting:
             heading = presence_of(services).why_no_card(conversation.mailbox)
         self._screen.show_notice(notice, heading)
-        offers = offers_of(situation_of(services, conversation, reviewer), TerminalWord)
-        self._screen.show_fields(tuple((_word(each), _meaning(each)) for each in offers))
-        choices: dict[str, Action] = {
-            _word(each): partial(self._perform, conversation, each) for each in offers
-        }
-        return self._ask(choices, notice.quotes)
+        return self._ask(self._offer_actions(conversation), notice.quotes)
+
+    def _review_task(self, task: Task) -> Result:
+        to_do = to_do_of(self._services, task)
+        self._screen.show_to_do(to_do)
+
+        def end(*, is_done: bool) -> Result:
+            end_as_shown(self._services, task.id, self._reviewer, to_do.version, is_done=is_done)
+            return self._wait_for_desk(task.inbound_id) if is_done else None
+
+        return self._ask({"done": partial(end, is_done=True), "drop": partial(end, is_done=False)})
+
+    def _offer_actions(self, conversation: Conversation) -> dict[str, Action]:
+        """Show the actions on a mail, and return them by their words."""
+        offers = offers_of(situation_of(self._services, conversation, self._reviewer), TerminalWord)
+        self._screen.show_offers(offers)
+        return {_word(each): partial(self._perform, conversation, each) for each in offers}
 
     def _perform(self, conversation: Conversation, offer: Offer[TerminalWord]) -> Result:
-        action = offer.action
-        value = self._read_text() if action.argument is Argument.TEXT else offer.value
-        result = action.perform(self._services.stops, conversation.id, self._reviewer, value)
+        action, value = offer.action, offer.value
+        if action.argument is Argument.TEXT:
+            value = self._read_text()
+        elif action.argument is Argument.REQUESTS:
+            self._screen.show_fields(tuple(IN_PLAIN_WORDS.items()))
+            value = input("Type the name of each request in the mail: ")
+        result = action.perform(self._services, conversation.id, self._reviewer, value)
         if action is IGNORE:
             return self._offer_undo(conversation)
-        return result if isinstance(result, Approval) else self._wait_for_desk(conversation)
+        return result if isinstance(result, Approval) else self._wait_for_desk(conversation.id)
 
-    def _wait_for_desk(self, conversation: Conversation) -> Approval | Conversation:
+    def _wait_for_desk(self, conversation_id: str) -> Approval | Conversation:
         """Wait a moment for the server to judge the mail again, and return what came of it."""
         for _ in range(_LOOKS):
-            if is_settled(result := result_of(self._services, conversation.id, self._reviewer)):
+            if is_settled(result := result_of(self._services, conversation_id, self._reviewer)):
                 return result
             sleep(_LOOK_SECONDS)
         self._screen.print("The desk has not got to it yet. It does so while `sayso run` runs.")
@@ -174,10 +218,10 @@ class TerminalReview:
         self._screen.print(f"Mail from {visible(stops.author_of(conversation))} is now ignored.")
         if input("Type undo, or Enter to go on: ").strip().lower() != "undo":
             return None
-        UNDO_IGNORE.perform(stops, conversation.id, self._reviewer)
-        return self._wait_for_desk(conversation)
+        UNDO_IGNORE.perform(self._services, conversation.id, self._reviewer)
+        return self._wait_for_desk(conversation.id)
 
-    def _ask(self, choices: dict[str, Action], quotes: Iterable[Quote]) -> Result:
+    def _ask(self, choices: dict[str, Action], quotes: Iterable[Quote] = ()) -> Result:
         whole = [quote.whole_text for quote in quotes if quote.whole_text]
         words = ", ".join([*choices, "whole", "quit"] if whole else [*choices, "quit"])
         _drop_typed_ahead()
@@ -200,7 +244,7 @@ class TerminalReview:
             self._screen.print(state_in_words(result))
             return result if result.status is Status.PENDING else None
         self._screen.print("Done.")
-        return result if result and result.needs_a_person else None
+        return result if isinstance(result, Conversation) and result.needs_a_person else None
 
     def _read_text(self) -> str:
         self._screen.print("Type the whole message. End it with a line that holds only a dot.")
@@ -224,5 +268,7 @@ def _word(offer: Offer[TerminalWord]) -> str:
 
 
 def _meaning(offer: Offer[TerminalWord]) -> str:
-    named = f"{offer.value}: {offer.record.status}" if offer.record else offer.value
+    named = offer.reading.label if offer.reading else offer.value
+    if offer.record:
+        named += f": {offer.record.status}"
     return visible(one_line(offer.control.label.format(named)))

@@ -16,6 +16,7 @@ from sayso.inbox import conversations, stored
 from sayso.inbox.conversations import Conversation
 from sayso.inbox.services import Services
 from sayso.review.quotes import Quote, quotes_of
+from sayso.review.requests import requests_in_words
 from sayso.store.tables import approvals, messages
 
 EVENTS = {
@@ -26,13 +27,19 @@ EVENTS = {
     "mail.returned": "Returned to the queue",
     "mail.joined": "Joined to a later mail",
     "mail.rerun": "Run again",
-    "mail.overruled": "Taken for a status question",
+    "mail.overruled": "Request chosen",
     "mail.record_picked": "Record picked",
     "mail.reply_written": "Reply written",
     "mail.taken": "Taken on",
     "mail.released": "Released",
     "mail.handled": "Marked as handled",
     "mail.corrected": "Found to hold a second issue",
+    "lessons.imported": "Examples imported",
+    "lessons.undone": "Learning undone",
+    "task.opened": "Task opened",
+    "task.done": "Task done",
+    "task.dropped": "Task dropped",
+    "task.too_late": "Task found to be too late",
     "approval.pending": "Card made",
     "approval.approved": "Approved",
     "approval.rejected": "Rejected",
@@ -87,6 +94,12 @@ _VARIANTS = {
 _CAUSES = {
     "edited": "A new version takes its place.",
     "facts_changed": "The record changed.",
+    "corrected": "Its request was corrected.",
+    "passage_changed": "The help page changed.",
+    "further_record": "The sender has a further record.",
+    "playbook_off": "Its playbook was switched off.",
+    "task_done": "Its task was done first.",
+    "unanswered": "The mail was closed unanswered.",
     "newer_mail": "The customer wrote again.",
     "newer_message": "A newer message came.",
     "already_answered": "It had been answered already.",
@@ -113,19 +126,16 @@ _FACTS = {
     "person": "For {}.",
     "correlation_id": "Reference {}.",
     "made_at": "It was made at {}.",
+    "count": "Lessons: {}.",
 }
 _ACTORS = {"reviewer": "{}", "desk": "the desk {}", "rule": "the rule {}", "agent": "agent {}"}
 _SYSTEM = {"console": "the command line", "retention": "the retention rule"}
 _REASON_WORDS = {reason.value: reason.words for reason in Reason}
 
-_CATEGORIES = {
-    "status_request": "a status question",
-    "other": "no status question",
-    "mixed_or_unclear": "unclear",
-}
-
 
 def event_in_words(event: Entry) -> str:
+    if event.action == "mail.corrected" and "requests" in event.data:
+        return "Request corrected"
     variant = (event.action, str(event.data.get("reason") or event.data.get("kind")))
     return _VARIANTS.get(variant) or EVENTS.get(event.action, event.action)
 
@@ -188,6 +198,10 @@ def _details(event: Entry) -> Iterator[str]:
         yield _CAUSES.get(cause, _sentence(cause))
     if event.action == "alert.cleared":
         yield _sentence(data.get("kind", ""))
+    if event.action.startswith("task."):
+        yield f"It is about {requests_in_words([data['kind']])}."
+    if "requests" in data:
+        yield f"Taken for {requests_in_words(data['requests'])}."
     if "supersedes" in data:
         yield "It replaces an earlier version."
     if event.action != "mail.joined":  # Its `to` is a mail, and no person.
@@ -235,7 +249,10 @@ def _step(key: str, event: Entry) -> Step:
 
 
 def _classified(found: Classification) -> str:
-    return f"Classified as {_CATEGORIES[found.category]}"
+    if not found.requests:
+        return "Classified as unclear"
+    doubt = "" if found.is_sure else ", with doubts"
+    return f"Classified as {requests_in_words(found.requests)}{doubt}"
 
 
 def _rest_of_thread(

@@ -11,7 +11,9 @@ from sayso.processes.server.api import (
     approvals,
     assistant,
     inbound,
+    lessons,
     monitoring,
+    tasks,
     team,
     worker,
 )
@@ -22,6 +24,7 @@ from sayso.processes.server.web import (
     ask,
     cards,
     credentials,
+    learning,
     mail,
     me,
     queue,
@@ -44,10 +47,10 @@ def create_app(server: ServerContext) -> FastAPI:
     app.state.extra_links = []
     app.add_middleware(GuardMiddleware)
     errors.install(app)
-    for routes in (monitoring, agents, approvals, assistant, inbound, worker, team):
+    for routes in (monitoring, agents, approvals, assistant, inbound, tasks, lessons, worker, team):
         app.include_router(routes.router)
     app.include_router(approvals.files_router)
-    for pages in (session, queue, cards, mail, stops, me, ask, credentials, reports):
+    for pages in (session, queue, cards, mail, stops, me, learning, ask, credentials, reports):
         app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(packages=[("sayso.processes.server.web", "static")]))
     return app

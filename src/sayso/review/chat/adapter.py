@@ -14,7 +14,7 @@ from sayso.errors import SaysoError
 MAX_SPANS = 150  # At most every second one is styled, and Telegram keeps 100 styles.
 TIMEOUT_SECONDS = 20
 COMMANDS = {
-    "queue": "List what waits, oldest first",
+    "queue": "List what waits, the urgent and the oldest first",
     "next": "Show the next card that was held back",
     "away": "Get no messages until a day, and name a deputy if you like",
     "back": "End your absence",

@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Container, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
-from enum import Enum, auto
+from enum import Enum, IntEnum, auto
 from heapq import nsmallest
+from itertools import islice, takewhile
 
 from sayso.gate import queries
 from sayso.gate.status import Status
-from sayso.inbox import waiting
+from sayso.inbox import tasks, waiting
 from sayso.inbox.conversations import Conversation
 from sayso.review.chat import buttons
 from sayso.review.chat.people import Audience
@@ -18,7 +19,6 @@ from sayso.review.chat.posts import Post, Posts
 from sayso.review.chat.standing import Authority, Need, Standing, authority_of, standing_of
 
 _BATCH = 100
-_CUSTOMERS_CARDS, _CUSTOMERS_STOPS, _OTHERS = range(3)  # The order in which held ones come.
 
 
 class Topic(Enum):
@@ -29,9 +29,11 @@ class Topic(Enum):
     REQUEST = auto()  # Show what someone has asked for.
     CARD = auto()  # Update a posted card.
     NOTICE = auto()  # Update a posted stop notice.
+    TASK = auto()  # Update a posted task.
     WARNING = auto()  # Name a new stop under its customer's earlier cards.
     WELCOME = auto()
     DEPUTY = auto()
+    URGENT = auto()  # Post one urgent thing, however large the backlog is.
     SUMMARY = auto()
     REMINDER = auto()
     DAILY = auto()
@@ -99,6 +101,26 @@ class Place(Enum):
     LISTED = auto()  # A digest has counted it.
 
 
+class Rank(IntEnum):
+    """The order in which held entries come."""
+
+    URGENT = auto()
+    CUSTOMERS_CARD = auto()
+    CUSTOMERS_STOP = auto()  # Or a task.
+    OTHER = auto()
+    SPAM = auto()
+
+
+def rank_of(standing: Standing) -> Rank:
+    conversation = standing.conversation
+    if standing.is_urgent:
+        return Rank.URGENT
+    if standing.task or (conversation and conversation.is_known):
+        is_a_card = standing.need not in (Need.STOP, Need.TASK)
+        return Rank.CUSTOMERS_CARD if is_a_card else Rank.CUSTOMERS_STOP
+    return Rank.SPAM if conversation and conversation.is_spam else Rank.OTHER
+
+
 @dataclass(frozen=True)
 class Entry:
     key: str
@@ -106,7 +128,7 @@ class Entry:
     place: Place
     since: datetime
     authority: Authority
-    rank: int
+    rank: Rank
 
     @property
     def turn(self) -> tuple[int, datetime, str]:
@@ -114,7 +136,10 @@ class Entry:
 
 
 class Backlog:
-    """All that waits for one chat. Above `threshold` it is a flood, and gets one summary."""
+    """All that waits for one chat. Above `threshold` it is a flood, and gets one summary.
+
+    What is urgent passes a flood, until `threshold` urgent things lie shown and untouched.
+    """
 
     def __init__(self, threshold: int) -> None:
         self.alerts: dict[str, None] = {}  # Those that were held back, oldest first.
@@ -126,6 +151,7 @@ class Backlog:
         self._turns: list[tuple[int, datetime, str]] = []
         self._places: Counter[Place] = Counter()
         self._needs: Counter[tuple[Place, Need]] = Counter()
+        self._urgent_shown = 0
 
     @property
     def is_small(self) -> bool:
@@ -145,28 +171,35 @@ class Backlog:
 
     def may_come_singly(self, key: str) -> bool:
         entry = self._entries.get(key)
-        is_ready = entry is not None and entry.place is Place.HELD and entry.need is not Need.COMING
-        return is_ready and self.is_small
+        if entry is None or entry.place is not Place.HELD or entry.need is Need.COMING:
+            return False
+        return self.is_small or (entry.rank is Rank.URGENT and self._urgent_shown < self._threshold)
 
     def since(self, key: str) -> datetime:
         return self._entries[key].since
 
     def held(self) -> Iterator[Entry]:
-        """Yield known customers' cards, then their stops, then the rest; each the oldest first."""
+        """Yield what is held back by its rank, and within that the oldest first."""
         return (self._entries[key] for _, _, key in self._turns)
 
-    def oldest(self, limit: int) -> list[str]:
+    def first_urgent(self) -> Iterator[Entry]:
+        urgent = takewhile(lambda entry: entry.rank is Rank.URGENT, self.held())
+        return islice(urgent, self._threshold)
+
+    def listed(self, limit: int) -> list[str]:
+        """List what has waited longest, but what is urgent first and spam last."""
+
+        def turn(entry: Entry) -> tuple[bool, bool, datetime]:
+            return entry.rank is not Rank.URGENT, entry.rank is Rank.SPAM, entry.since
+
         waiting = (each for each in self._entries.values() if each.need is not Need.LAPSED)
-        return [each.key for each in nsmallest(limit, waiting, key=lambda each: each.since)]
+        return [each.key for each in nsmallest(limit, waiting, key=turn)]
 
     def put(self, standing: Standing, place: Place) -> None:
         before = self._entries.get(standing.key)
         if place is Place.SHOWN and before and before.place is Place.LEFT:
             place = Place.LEFT
-        need, is_known = standing.need, standing.conversation and standing.conversation.is_known
-        rank = _OTHERS
-        if is_known:
-            rank = _CUSTOMERS_STOPS if need is Need.STOP else _CUSTOMERS_CARDS
+        need, rank = standing.need, rank_of(standing)
         self._set(Entry(standing.key, need, place, standing.since, standing.authority, rank))
 
     def note_a_reviewer_acted(self) -> None:
@@ -210,11 +243,13 @@ class Backlog:
     def _tally(self, entry: Entry, change: int) -> None:
         self._places[entry.place] += change
         self._needs[entry.place, entry.need] += change
+        if entry.rank is Rank.URGENT and entry.place is Place.SHOWN:
+            self._urgent_shown += change
         self.has_changed = True
 
 
 class Sorter:
-    """Gives each conversation and draft that changed its place, and queues the updates."""
+    """Gives each conversation, task and draft that changed its place, and queues the updates."""
 
     def __init__(self, audience: Audience, posts: Posts, backlog: Backlog, jobs: JobQueue) -> None:
         self._audience, self._services = audience, audience.services
@@ -227,7 +262,7 @@ class Sorter:
         return bool(self._unsorted)
 
     def add(self, subject: str) -> None:
-        if subject.startswith(("apr_", "in_")):
+        if subject.startswith(("apr_", "in_", "tsk_")):
             self._unsorted[subject] = None
 
     def sort_some(self) -> set[str]:
@@ -249,6 +284,9 @@ class Sorter:
             return
         with self._services.database.snapshot() as connection:
             standing = standing_of(self._services.config, connection, subject)
+            if standing and standing.conversation:  # The audit log names a task by its mail.
+                for task in tasks.of(connection, standing.conversation):
+                    self.add(task.id)
         if standing is None or not self._audience.decides(*standing.authority):
             self._backlog.drop(subject)
             return
@@ -260,6 +298,8 @@ class Sorter:
                 self._jobs.add(
                     Job(Topic.NOTICE if post.kind == "notice" else Topic.CARD, post.subject)
                 )
+        if standing.task and posts:
+            self._jobs.add(Job(Topic.TASK, subject))
         if standing.need is Need.STOP:
             self._jobs.add(Job(Topic.WARNING, subject))
         self._place(standing, posts)

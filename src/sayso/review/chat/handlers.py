@@ -6,6 +6,7 @@ chat's notifier.
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval, Proposal, state_in_words
@@ -14,16 +15,27 @@ from sayso.gate.status import Status
 from sayso.inbox import conversations, waiting
 from sayso.inbox.conversations import Conversation
 from sayso.inbox.server_services import ServerServices
+from sayso.inbox.stops import key_of as key_of_guess
+from sayso.inbox.tasks import State
 from sayso.review.chat import buttons, commands
 from sayso.review.chat.adapter import ButtonPress, ChatAdapter, Confirmation, TextMessage
 from sayso.review.chat.buttons import Action, Offer
 from sayso.review.chat.people import People
 from sayso.review.chat.posts import Post, Posts, Wanted
-from sayso.review.chat.standing import Need, Standing, authority_of, key_of, standing_of, stop_of
+from sayso.review.chat.standing import (
+    Need,
+    Standing,
+    authority_of,
+    judgement_of,
+    key_of,
+    standing_of,
+    stop_of,
+)
 from sayso.review.chat.views import notice_state
 from sayso.review.stop_actions import (
     ACTIONS,
     CARD_FOLLOWS,
+    CORRECT,
     JUDGING_AGAIN,
     UNDO_IGNORE,
     Argument,
@@ -31,6 +43,7 @@ from sayso.review.stop_actions import (
     Follows,
     StopAction,
 )
+from sayso.review.tasks import end_as_shown, to_do_of
 from sayso.text import counted
 
 _ENROL = re.compile(r"(?:/start|enrol)\s+`?([0-9a-f]{64})`?")
@@ -136,7 +149,10 @@ class ButtonHandler:
         with self._services.database.read() as connection:
             conversation = conversations.get(connection, post.subject)
         values: dict[Argument | None, list[str]] = {}
-        if conversation:
+        if conversation and post.kind == "correction":
+            yield from chain.from_iterable(buttons.of_corrections(conversation))
+        elif conversation:
+            values[Argument.GUESS] = list(map(key_of_guess, conversation.guesses))
             values[Argument.RECORD] = [choice.id for choice in conversation.choices]
             values[Argument.SAVED_REPLY] = self._stops.saved_replies(conversation)
         for action in ACTIONS:
@@ -158,6 +174,10 @@ class ButtonHandler:
                 return self._mark_all_handled(post)
             case Action.DRAFT_ALL:
                 return self._draft_all_again()
+            case Action.TASK_DONE | Action.DROP_TASK:
+                return self._end_task(post, is_done=offer.action is Action.TASK_DONE)
+            case StopAction() if post.kind == "correction":
+                return self._correct(post, offer.argument)
             case StopAction() as action if action is UNDO_IGNORE:
                 return self._stop_ignoring(post)
             case StopAction() as action if post.kind == "notice":
@@ -177,8 +197,7 @@ class ButtonHandler:
 
     def _on_card(self, post: Post, action: Action | StopAction) -> str:
         approval = self._shown_approval(post)
-        with self._services.database.read() as connection:
-            offered = buttons.of_card(self._services.config, connection, approval)
+        offered = buttons.actions_in(buttons.of_card(self._services, approval))
         if action not in offered:  # This makes a token single-use.
             return f"Nothing was changed by this press. {state_in_words(approval)}"
         if action is Action.EDIT:
@@ -186,7 +205,7 @@ class ButtonHandler:
         if action is Action.APPROVE and post.is_altered:
             return "The chat changed some of this text. Approve it in the browser."
         try:
-            if isinstance(action, StopAction):  # An expired card stands in for a stop notice.
+            if isinstance(action, StopAction):
                 return self._perform(action, key_of(approval))
             return self._decide(approval, action, post.version)
         finally:  # Even a refused Approve can bring a new card, if the facts have changed.
@@ -214,10 +233,29 @@ class ButtonHandler:
         return self._perform(action, conversation.id, value)
 
     def _perform(self, action: StopAction, conversation_id: str, value: str = "") -> str:
-        action.perform(self._stops, conversation_id, self._reviewer, value)
+        if action is CORRECT and not value:
+            self._request(Wanted.CORRECTIONS, conversation_id)
+            return Confirmation("The requests follow. Press the right one.")
+        action.perform(self._services, conversation_id, self._reviewer, value)
         if action.follows is not Follows.NOTHING:
             self._request(Wanted.OUTCOME, conversation_id)
         return Confirmation(buttons.button_of(action).answer)
+
+    def _correct(self, post: Post, requests: str) -> str:
+        conversation = self._stops.get(post.subject, self._reviewer)
+        with self._services.database.read() as connection:
+            judgement = judgement_of(connection, conversation)
+        if conversation.is_unsettled or judgement != post.version:
+            return "Nothing was changed. The desk has judged this mail again since."
+        return self._perform(CORRECT, conversation.id, requests)
+
+    def _end_task(self, post: Post, *, is_done: bool) -> str:
+        services = self._services
+        task = end_as_shown(services, post.subject, self._reviewer, post.version, is_done=is_done)
+        if task.state is not State.CLOSED:
+            return to_do_of(services, task).state
+        self._request(Wanted.OUTCOME, task.inbound_id)
+        return Confirmation(CARD_FOLLOWS)
 
     def _stop_ignoring(self, post: Post) -> str:
         conversation = self._stops.get(post.subject, self._reviewer)
@@ -241,9 +279,7 @@ class ButtonHandler:
     def _has_something_to_show(self, standing: Standing) -> bool:
         if standing.need is Need.NOTHING:
             return bool(standing.conversation and standing.conversation.joined_to)
-        with self._services.database.read() as connection:
-            card = standing.card
-            return card is None or bool(buttons.of_card(self._services.config, connection, card))
+        return standing.card is None or bool(buttons.of_card(self._services, standing.card))
 
     def _mark_all_handled(self, post: Post) -> str:
         """Mark the stops that a list showed, but none that has stopped anew since."""

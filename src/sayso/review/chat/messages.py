@@ -12,17 +12,17 @@ from sayso.gate import queries
 from sayso.gate.alerts import Alert
 from sayso.gate.approval import Approval
 from sayso.gate.status import Status
-from sayso.inbox import conversations, waiting
+from sayso.inbox import conversations, tasks, waiting
 from sayso.inbox.conversations import Attention
 from sayso.inbox.server_services import ServerServices
-from sayso.review.chat import render
+from sayso.review.chat import buttons, render
 from sayso.review.chat.adapter import Button, ChatAdapter, Message, Posted, Span, Spans
 from sayso.review.chat.backlog import Backlog, Job, JobQueue, Topic
 from sayso.review.chat.buttons import Action, Rows, row
 from sayso.review.chat.people import Audience
 from sayso.review.chat.posts import Post, Posts
-from sayso.review.chat.standing import Standing, stop_of
-from sayso.review.chat.views import View, card_view, notice_view
+from sayso.review.chat.standing import Standing, judgement_of, stop_of
+from sayso.review.chat.views import View, card_view, notice_view, task_view
 from sayso.store.tables import alerts
 
 ALERTS_OF_A_KIND_AN_HOUR = 3
@@ -88,10 +88,10 @@ class Writer:
         self, post: Post, spans: Iterable[Span], rows: Rows = (), under: Post | None = None
     ) -> None:
         """Post a message that never changes."""
-        if buttons := self._buttons(post, rows):
+        if offered := self._buttons(post, rows):
             self.posts.save(post)
         reply_to = under.refs[-1] if under and under.refs else None
-        posted = self._adapter.post(self._chat, Message(self._spelled(spans), buttons, reply_to))
+        posted = self._adapter.post(self._chat, Message(self._spelled(spans), offered, reply_to))
         self.posts.save(replace(_with_message(post, posted), stamp="", posted_at=self._now()))
 
     def say(self, spans: Iterable[Span]) -> Posted:
@@ -101,16 +101,13 @@ class Writer:
     def _closing(self, post: Post, view: View, *, may_approve: bool) -> Message:
         above = view.parts[0] if len(view.parts) == 1 else view.summary
         warning = (Span(_ALTERED),) if post.is_altered and Action.APPROVE in view.actions else ()
-        rows = tuple(
-            tuple(each for each in offers if may_approve or each.action is not Action.APPROVE)
-            for offers in view.rows
-        )
+        rows = view.rows if may_approve else buttons.without_approve(view.rows)
         spans = self._spelled((*above, Span("\n\n"), *warning, *view.state))
         return Message(spans, self._buttons(post, rows))
 
     def _buttons(self, post: Post, rows: Rows) -> tuple[Button, ...]:
         # Whoever works through a backlog should not have to scroll up to its summary.
-        if post.kind in ("card", "notice", "alert") and self._has_next():
+        if post.kind in ("card", "notice", "task", "alert") and self._has_next():
             rows = (*rows, row(Action.NEXT))
         return tuple(
             Button(offer.label, self.posts.token(post, offer), group)
@@ -123,7 +120,7 @@ class Writer:
 
 
 class Cards:
-    """One chat's cards and stop notices. Each method is safe to repeat."""
+    """One chat's cards, stop notices and tasks. Each method is safe to repeat."""
 
     def __init__(
         self, services: ServerServices, adapter: ChatAdapter, writer: Writer, jobs: JobQueue
@@ -132,17 +129,14 @@ class Cards:
         self._writer, self._posts, self._jobs = writer, writer.posts, jobs
 
     def show(self, standing: Standing, again_if_before: datetime | None = None) -> None:
-        """Post a card or a notice, unless the chat has it already."""
+        """Post a card, a notice or a task, unless the chat has it already."""
         key = standing.post_key
         post = self._posts.get(*key) or self._posts.new(*key)
         is_old = again_if_before and post.posted_at and post.posted_at < again_if_before
         if (is_old or not post.stamp) and (view := self._view(standing, post)) and view.actions:
             if post.stamp:
                 post = self._writer.take_back(post, view)
-            self._writer.publish(
-                replace(post, mail=standing.conversation.id if standing.conversation else None),
-                view,
-            )
+            self._writer.publish(replace(post, mail=standing.mail_id), view)
             if standing.card:
                 self._after_showing(standing.card)
 
@@ -173,6 +167,29 @@ class Cards:
             elif post.is_live or int(post.version) >= int(stop.number) - 1:
                 view = notice_view(self._services, self._adapter, stop, is_latest=is_latest)
                 self._writer.update(post, view)
+
+    def update_task(self, task_id: str) -> None:
+        with self._services.database.read() as connection:
+            task = tasks.get(connection, task_id)
+        for post in self._posts.about(task_id):
+            if task and post.stamp:
+                view = task_view(self._services, self._adapter, task, post.version)
+                self._writer.update(post, view)
+            else:
+                self._give_up(post)
+
+    def offer_corrections(self, conversation_id: str) -> None:
+        """Post the requests from which a reviewer can choose what a mail asks for."""
+        with self._services.database.snapshot() as connection:
+            if (conversation := conversations.get(connection, conversation_id)) is None:
+                return
+            judgement = judgement_of(connection, conversation)
+        post = self._posts.new("correction", conversation_id, judgement)
+        self._writer.once(
+            replace(post, mail=conversation_id),
+            render.corrections(conversation),
+            buttons.of_corrections(conversation),
+        )
 
     def remind(self, approval_id: str) -> None:
         approval, card = self._approval(approval_id), next(iter(self.posts_of(approval_id)), None)
@@ -208,6 +225,8 @@ class Cards:
     def _view(self, standing: Standing, post: Post) -> View | None:
         if standing.card:
             return card_view(self._services, self._adapter, standing.card, post.version)
+        if standing.task:
+            return task_view(self._services, self._adapter, standing.task, post.version)
         if standing.stop:
             return notice_view(self._services, self._adapter, standing.stop, is_latest=True)
         return None
@@ -303,8 +322,8 @@ def _with_message(post: Post, posted: Posted) -> Post:
 
 def _stamp(post: Post, view: View) -> str:
     """Return a digest of what an edit can change."""
-    buttons = [(each.action.name, each.argument, each.label) for row in view.rows for each in row]
-    return _digest(view.state, buttons, post.is_altered)
+    offers = [(each.action.name, each.argument, each.label) for row in view.rows for each in row]
+    return _digest(view.state, offers, post.is_altered)
 
 
 def _digest(*values: object) -> str:

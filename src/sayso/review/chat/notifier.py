@@ -15,7 +15,7 @@ from sayso.gate import queries
 from sayso.gate.actor import SERVER, Actor
 from sayso.gate.refusal import Refusal
 from sayso.gate.status import Status
-from sayso.inbox import conversations, waiting
+from sayso.inbox import conversations, tasks, waiting
 from sayso.inbox.conversations import Attention
 from sayso.review.chat import render
 from sayso.review.chat.adapter import ChatAdapter, Span
@@ -29,7 +29,7 @@ from sayso.store import Database
 from sayso.store.compiled import Compiled
 from sayso.store.tables import alerts, approvals, audit, audit_head, chat_posts, inbound, restores
 
-_HAVE_A_VIEW = (Need.CARD, Need.STOP, Need.EXPIRED, Need.LAPSED)
+_HAVE_A_VIEW = (Need.CARD, Need.STOP, Need.TASK, Need.EXPIRED, Need.LAPSED)
 _FIRST_START = "first start"
 _ALERT_WATCH = timedelta(minutes=1)
 
@@ -40,6 +40,7 @@ _PINGS = frozenset(
         Topic.WARNING,
         Topic.WELCOME,
         Topic.DEPUTY,
+        Topic.URGENT,
         Topic.REMINDER,
         Topic.DAILY,
         Topic.DIGEST,
@@ -99,9 +100,11 @@ class Notifier:
             Topic.REQUEST: self._meet_request,
             Topic.CARD: self._cards.update_card,
             Topic.NOTICE: self._cards.update_notices,
+            Topic.TASK: self._cards.update_task,
             Topic.WARNING: self._cards.warn_of,
             Topic.WELCOME: lambda _: self._summary.welcome(),
             Topic.DEPUTY: self._tell_deputy,
+            Topic.URGENT: self._show_single,
             Topic.SUMMARY: lambda _: self._update_summary(),
             Topic.REMINDER: self._remind,
             Topic.DAILY: lambda _: daily.post(),
@@ -150,6 +153,8 @@ class Notifier:
         self._handlers[job.topic](job.key)
 
     def _plan(self) -> None:
+        for entry in self._backlog.first_urgent():
+            self.jobs.add(Job(Topic.URGENT, entry.key))
         if self._backlog.is_small:
             for entry in self._backlog.held():
                 self.jobs.add_last(Job(Topic.SINGLE, entry.key))
@@ -187,6 +192,8 @@ class Notifier:
             self._lists.queue()
         elif request.wanted is Wanted.NEXT:
             self._show_next(request.by)
+        elif request.wanted is Wanted.CORRECTIONS:
+            self._cards.offer_corrections(request.key)
         elif not self._show_requested(request):
             return
         self._posts.delete(request.post)
@@ -222,13 +229,13 @@ class Notifier:
         return standing.need is not Need.COMING
 
     def _show_single(self, key: str) -> None:
-        """Post one card or notice unasked, if the backlog is still small."""
+        """Post one card, notice or task unasked, if it is urgent or the backlog is still small."""
         if not self._backlog.may_come_singly(key):
             return
         standing = self._standing(key)
         if standing and _may_need_a_fresh_card(standing) and self._make_card(key):
             self._backlog.note_coming(key)
-        elif standing and standing.need in (Need.CARD, Need.STOP, Need.EXPIRED):
+        elif standing and standing.need in (Need.CARD, Need.STOP, Need.TASK, Need.EXPIRED):
             self._cards.show(standing)
             self.sorter.note_shown(standing)
         else:  # Whatever becomes of it, the audit log brings it back.
@@ -322,6 +329,7 @@ class ChangeFeed:
             self._audit_seq = connection.execute(select(audit_head.c.seq)).scalar_one()
             self._restores = connection.execute(_RESTORES).scalar_one()
             subjects = [subject for query in waiting for subject in connection.scalars(query)]
+            subjects += [task.id for task in tasks.find(connection, tasks.IS_OPEN)]
         return subjects + [post.subject for post in self._posts.live()]
 
     def read(self) -> Changes:

@@ -23,6 +23,8 @@ from sayso.store.tables import chat_messages, chat_posts, to_milliseconds
 Kind = Literal[
     "card",
     "notice",
+    "task",
+    "correction",
     "alert",
     "reminder",
     "warning",
@@ -49,7 +51,7 @@ class Post:
     chat: str
     kind: Kind
     subject: str
-    version: str  # The hash of the draft that a card showed, or the number of a mail's stop.
+    version: str  # Of what it showed: a draft's hash, a stop's number, a task's digest.
     mail: str | None = None
     layout: str = ""  # A digest of its parts, to resume only what would be split the same way.
     refs: tuple[str, ...] = ()
@@ -68,6 +70,7 @@ class Post:
 class Wanted(StrEnum):
     OUTCOME = "outcome"  # The card or stop that comes of an action, if any does.
     SHOW = "show"  # Even if it stands further up already.
+    CORRECTIONS = "corrections"  # The requests to choose from.
     NEXT = "next"
     QUEUE = "queue"
 

@@ -1,4 +1,4 @@
-"""Cards, stop notices and alerts as spans."""
+"""Cards, stop notices, tasks and alerts as spans."""
 
 import re
 import unicodedata
@@ -16,6 +16,9 @@ from sayso.review.card import Card
 from sayso.review.chat.adapter import Span, Spans
 from sayso.review.notice import Notice
 from sayso.review.quotes import Quote
+from sayso.review.requests import Reading, requests_of
+from sayso.review.situation import Situation
+from sayso.review.tasks import ToDo
 from sayso.text import one_line, visible
 
 _MARGIN = "│ "  # Before each line of a mail, so that none passes for a line of the card.
@@ -46,12 +49,15 @@ def link(label: str, url: str | None) -> Spans:
 
 
 def card_body(card: Card, zone: tzinfo) -> Iterator[Span]:
-    yield from (Span("For approval: ", "bold"), Span(card.title, "value"), Span("\n"))
+    yield _heading("For approval", is_urgent=card.is_urgent)
+    yield from _lines(card.title, *card.remarks)
     for warning in card.warnings:
         yield from (Span("⚠ "), Span(warning, "value"), Span("\n"))  # It may name an address.
     for quote in card.quotes:
         yield from _quote(quote)
+    yield from _section("They ask for", card.requests)
     yield from _section("Verified in your records", card.verified)
+    yield from _section("From your help pages", card.passages)
     created, expires = card.approval.created_at, card.approval.expires_at
     times = ("Created", when(created, zone)), ("Expires", when(expires, zone))
     yield from _section("The message, word for word", (*card.envelope, *times))
@@ -60,26 +66,41 @@ def card_body(card: Card, zone: tzinfo) -> Iterator[Span]:
     yield from link("In the mailbox", card.thread_url)
 
 
-def notice_body(
-    notice: Notice, choices: Sequence[Choice], *, with_mail: bool = True
-) -> Iterator[Span]:
-    yield from (Span("Stopped: ", "bold"), brief(notice.conversation.subject, 200), Span("\n"))
-    for reason, words in notice.reasons:
-        # Some reasons quote the customer.
-        yield from (Span("• "), Span(words, "plain" if words == reason.words else "value"))
-        yield Span("\n")
+def notice_body(notice: Notice, situation: Situation, *, with_mail: bool = True) -> Iterator[Span]:
+    conversation = notice.conversation
+    yield _heading("Stopped", is_urgent=conversation.is_urgent)
+    yield from (brief(conversation.subject, 200), Span("\n"), *_lines(notice.best_guess))
+    yield from _fields(notice.requests)
+    for reason in conversation.reasons:
+        yield Span(f"• {reason.words}\n")
     if notice.note:
-        yield from (brief(notice.note, 300), Span("\n"))
+        yield from (brief(notice.note, 500), Span("\n"))
+    yield from _lines(*notice.hints)
     if with_mail:
         for quote in notice.quotes:
             yield from _quote(quote)
     else:
         yield Span("\nThe mail is too long for a chat. Read it in the browser.\n")
     yield from _section("In your records", notice.record)
-    yield from _choices(choices)
-    if Reason.NEEDS_ACTION not in notice.conversation.reasons:
+    yield from _readings(situation.readings)
+    yield from _choices(situation.records if conversation.is_open_stop else ())
+    if Reason.NEEDS_ACTION not in conversation.reasons:
         yield from (Span("\nA reply goes to: "), brief(notice.reply_to, 320))
     yield from link("In the mailbox", notice.thread_url)
+
+
+def task_body(to_do: ToDo) -> Iterator[Span]:
+    yield _heading("Task", is_urgent=to_do.task.is_urgent)
+    yield from _lines(to_do.title)
+    yield from _fields(to_do.details)
+    yield from (Span("For: "), brief(to_do.task.customer, 320))
+
+
+def corrections(conversation: Conversation) -> Iterator[Span]:
+    yield from (Span("Correct the request: ", "bold"), brief(conversation.subject), Span("\n"))
+    yield from _fields(requests_of(conversation))
+    yield Span("\nPress what the mail asks for. A button with + adds a request to these. ")
+    yield Span("The desk learns from it, and nothing is sent.")
 
 
 def about(approval: Approval) -> Spans:
@@ -117,6 +138,24 @@ def deputy(absence: Absence, zone: tzinfo) -> Spans:
     )
 
 
+def _heading(kind: str, *, is_urgent: bool) -> Span:
+    return Span(f"{'Urgent · ' if is_urgent else ''}{kind}: ", "bold")
+
+
+def _lines(*values: str) -> Iterator[Span]:
+    for value in filter(None, values):
+        yield from (Span(value, "value"), Span("\n"))
+
+
+def _readings(readings: Sequence[Reading]) -> Iterator[Span]:
+    if readings:
+        yield Span("\nPress one to get its card.\n", "bold")
+    for number, reading in enumerate(readings, 1):
+        yield from (Span(f"{number} · "), *_lines(reading.label))
+        for place, text in reading.excerpts:
+            yield from (Span("From "), *_lines(place), *_with_margin(text))
+
+
 def _choices(choices: Sequence[Choice]) -> Iterator[Span]:
     if choices:
         yield Span("\nThis sender's records. Pick one to get its card.\n", "bold")
@@ -143,5 +182,9 @@ def _with_margin(text: str) -> Spans:
 def _section(heading: str, fields: Fields) -> Iterator[Span]:
     if fields:
         yield Span(f"\n{heading}\n", "bold")
+    yield from _fields(fields)
+
+
+def _fields(fields: Fields) -> Iterator[Span]:
     for label, value in fields:
-        yield from (Span(f"{label}: "), Span(value, "value"), Span("\n"))
+        yield from (Span(f"{label}: "), *_lines(value)) if value else (Span(f"{label}\n"),)

@@ -1,4 +1,4 @@
-"""What a conversation or a draft needs from a person now, and who may act on it."""
+"""What a conversation, a task or a draft needs from a person now, and who may act on it."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -13,9 +13,11 @@ from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval
 from sayso.gate.policy import DIGEST
 from sayso.gate.status import Status
-from sayso.inbox import conversations
+from sayso.inbox import conversations, tasks
 from sayso.inbox.conversations import Conversation
+from sayso.inbox.tasks import State, Task
 from sayso.review.chat.posts import Kind, Post
+from sayso.review.tasks import version_of
 
 Authority = tuple[str, str | None, Actor | None]  # Account, desk and creator: who may decide.
 
@@ -25,6 +27,7 @@ _STOPS = ("mail.manual_review", "mail.returned")
 class Need(Enum):
     CARD = auto()
     STOP = auto()
+    TASK = auto()
     EXPIRED = auto()  # A stop, for which its expired card stands.
     WAITING = auto()  # Its card is yet to be made.
     COMING = auto()  # The desk is at work on it.
@@ -48,15 +51,27 @@ class Stop:
 
 @dataclass(frozen=True)
 class Standing:
-    """A conversation, or a draft that answers no mail, with what it needs now."""
+    """A conversation, a task, or a draft that answers no mail, with what it needs now."""
 
-    key: str  # The mail's id, which outlasts its cards, or else the draft's.
+    key: str  # The mail's id, which outlasts its cards, or else the task's or the draft's.
     need: Need
     since: datetime
     authority: Authority
     conversation: Conversation | None = None
     card: Approval | None = None
     stop: Stop | None = None
+    task: Task | None = None
+
+    @property
+    def is_urgent(self) -> bool:
+        subject = self.task or self.conversation
+        return subject is not None and subject.is_urgent
+
+    @property
+    def mail_id(self) -> str | None:
+        if self.task:
+            return self.task.inbound_id
+        return self.conversation.id if self.conversation else None
 
     @property
     def stop_number(self) -> str:
@@ -65,6 +80,8 @@ class Standing:
     @property
     def post_key(self) -> tuple[Kind, str, str]:
         """The kind, subject and version of the post that shows it as it is now."""
+        if self.task:
+            return "task", self.key, version_of(self.task)
         if card := self.card:
             # The hash of what is shown, not the stored one, which may belong to another text.
             return "card", card.id, card.draft.digest()
@@ -88,10 +105,19 @@ def stop_of(connection: Connection, conversation: Conversation) -> Stop:
     return Stop(conversation, str(len(stops)), history[stops[-1] :] if stops else [])
 
 
+def judgement_of(connection: Connection, conversation: Conversation) -> str:
+    """Name a conversation's present stop or card. Each new decision of the desk changes it."""
+    return f"{stop_of(connection, conversation).number} {conversation.approval_id}"
+
+
 def standing_of(config: Config, connection: Connection, key: str) -> Standing | None:
-    """Look up a conversation or a draft by its id."""
+    """Look up a conversation, a task or a draft by its id."""
     if conversation := conversations.get(connection, key):
         return _of_mail(config, connection, conversation)
+    if task := tasks.get(connection, key):
+        need = Need.TASK if task.state is State.OPEN else Need.NOTHING
+        authority = task.mailbox, config.desk_of(task.mailbox), None
+        return Standing(key, need, task.opened_at, authority, task=task)
     if card := queries.get(connection, key):
         return Standing(key, _need_of_card(card), card.created_at, authority_of(card), card=card)
     return None

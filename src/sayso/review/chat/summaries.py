@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from sayso.inbox.server_services import ServerServices
 from sayso.review.chat import render
 from sayso.review.chat.adapter import Span, Spans
-from sayso.review.chat.backlog import Backlog, Job, JobQueue, Place, Sorter, Topic
+from sayso.review.chat.backlog import Backlog, Job, JobQueue, Place, Rank, Sorter, Topic, rank_of
 from sayso.review.chat.buttons import Action, Offer, Rows, row
 from sayso.review.chat.messages import Writer
 from sayso.review.chat.people import Audience, Availability
@@ -15,6 +15,8 @@ from sayso.review.chat.posts import Kind, Post
 from sayso.review.chat.standing import Need, Standing, standing_of
 from sayso.review.chat.views import View
 from sayso.review.digest import Digest, digest_of
+from sayso.review.requests import requests_in_words
+from sayso.review.tasks import to_do_of
 from sayso.text import counted
 
 EDIT_GAP = timedelta(seconds=20)
@@ -28,6 +30,7 @@ _REST_OF_A_BURST = timedelta(minutes=5)  # After downtime, the first mail is ove
 _NAMES = {
     Need.CARD: "Card",
     Need.STOP: "Stop",
+    Need.TASK: "Task",
     Need.EXPIRED: "Stop (its card expired)",
     Need.WAITING: "Card to be made",
     Need.COMING: "Being judged",
@@ -109,6 +112,7 @@ class Summary:
             "alert": len(self._backlog.alerts),
             "card": self._backlog.count(*_CARDS, place=place),
             "stop": self._backlog.count(Need.STOP, place=place),
+            "task": self._backlog.count(Need.TASK, place=place),
         }
         return ", ".join(counted(count, noun) for noun, count in counts.items() if count)
 
@@ -139,10 +143,11 @@ class Lists:
         self._digest_due: datetime | None = None
 
     def queue(self) -> None:
-        listed = self._read(self._backlog.oldest(LINES))
+        listed = self._read(self._backlog.listed(LINES))
         count = self._backlog.count(*_NAMES.keys() - {Need.LAPSED})
+        first = "urgent" if any(each.is_urgent for each in listed) else "oldest"
         heading = (
-            f"Queue: {count:,} waiting, the oldest first" if listed else "Queue: nothing waits"
+            f"Queue: {count:,} waiting, the {first} first" if listed else "Queue: nothing waits"
         )
         lacks_cards = self._backlog.count(Need.EXPIRED, Need.WAITING)
         last_row = row(Action.DRAFT_ALL) if lacks_cards else ()
@@ -162,7 +167,13 @@ class Lists:
         found = self._read(self._backlog.for_digest)
         waiting = [each for each in found if each.need in (Need.STOP, Need.LAPSED)]
         if waiting:
-            waiting.sort(key=lambda each: (each.need is not Need.LAPSED, each.since))
+            waiting.sort(
+                key=lambda each: (
+                    each.need is not Need.LAPSED,
+                    rank_of(each) is Rank.SPAM,
+                    each.since,
+                )
+            )
             self._post(
                 "digest", f"Digest: {_digest_heading(waiting)}", waiting[:LINES], len(waiting)
             )
@@ -177,7 +188,7 @@ class Lists:
     def _mention(self, standing: Standing) -> Post:
         """Return the note that a digest has listed this, so that it is listed only once."""
         post = self._posts.new("listed", standing.key, standing.stop_number)
-        return replace(post, mail=standing.conversation.id if standing.conversation else None)
+        return replace(post, mail=standing.mail_id)
 
     def _read(self, keys: Iterable[str]) -> list[Standing]:
         with self._services.database.snapshot() as connection:
@@ -212,7 +223,9 @@ class Lists:
             )
         elif card:
             yield from render.about(card)
-        yield Span(f"\n{_NAMES[standing.need]}, {since}{taken}\n")
+        elif standing.task:
+            yield render.brief(to_do_of(self._services, standing.task).in_words, 120)
+        yield Span(f"\n{', '.join(_kinds(standing))}, {since}{taken}\n")
 
 
 class DailyDigest:
@@ -230,7 +243,7 @@ class DailyDigest:
         now = services.database.now()
         digest = digest_of(services, self._audience.accounts, self._last)
         if not digest.is_empty:
-            rows = (row(Action.QUEUE),) if digest.cards or digest.stops else ()
+            rows = (row(Action.QUEUE),) if digest.has_work else ()
             self._writer.once(posts.new("daily", ""), self._spans(digest), rows)
         posts.note_moment(_LAST_DAILY_DIGEST, now)
         self._last = now
@@ -247,9 +260,21 @@ class DailyDigest:
         yield Span(f"Since {render.when(self._last, zone)}\n\n")
         yield Span(f"Sent: {digest.sent:,}\nIgnored: {digest.ignored:,}\n")
         yield Span(f"Waiting: {cards}, {stops}")
+        yield from (Span(f"\n{line}") for line in digest.further_lines())
         if digest.oldest_since:
             yield Span(f"\nThe oldest has waited since {render.when(digest.oldest_since, zone)}.")
             yield from render.link("Open it", f"{self._config.server.url}{digest.oldest_path}")
+
+
+def _kinds(standing: Standing) -> Iterator[str]:
+    """Say what a line of a list is, and what its mail asks for."""
+    yield _NAMES[standing.need]
+    if standing.is_urgent:
+        yield "urgent"
+    if (conversation := standing.conversation) and conversation.requests:
+        yield (
+            "spam or a pitch" if conversation.is_spam else requests_in_words(conversation.requests)
+        )
 
 
 def _rows(listed: list[Standing]) -> Rows:

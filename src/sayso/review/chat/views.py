@@ -1,4 +1,4 @@
-"""How a card or a stop notice should look in a chat now."""
+"""How a card, a stop notice or a task should look in a chat now."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,13 +12,16 @@ from sayso.gate.status import OPEN, Status
 from sayso.inbox import conversations
 from sayso.inbox.conversations import Conversation
 from sayso.inbox.server_services import ServerServices
+from sayso.inbox.tasks import Task
 from sayso.review.card import Card, card_of
 from sayso.review.chat import buttons, render
 from sayso.review.chat.adapter import ChatAdapter, Span, Spans, split
 from sayso.review.chat.buttons import Action, Rows, row
 from sayso.review.chat.standing import Stop
 from sayso.review.notice import notice_of
-from sayso.review.stop_actions import StopAction, situation_of
+from sayso.review.situation import situation_of
+from sayso.review.stop_actions import StopAction
+from sayso.review.tasks import to_do_of
 
 MAX_CARD_PARTS = 50
 MAX_NOTICE_PARTS = 4  # Any stranger can cause a notice.
@@ -26,6 +29,7 @@ _ROOM_FOR_STATE = 1000
 
 _TOO_LONG = Span("\nThis is too long for a chat. Read it and decide in the browser.")
 _CHANGED = Span("This is no longer the stored message. It cannot be approved.", "bold")
+_TASK_CHANGED = Span("The customer has changed this. It follows as a new message.", "bold")
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,7 @@ class View:
 
     @property
     def actions(self) -> list[Action | StopAction]:
-        return [offer.action for row in self.rows for offer in row]
+        return buttons.actions_in(self.rows)
 
 
 def card_view(
@@ -48,8 +52,8 @@ def card_view(
 ) -> View:
     """Lay a card out. `shown_hash` is the hash of the draft that the chat has shown."""
     card, zone = card_of(services, approval), services.config.working_hours.zone
+    rows = buttons.of_card(services, approval)
     with services.database.read() as connection:
-        offered = buttons.of_card(services.config, connection, approval)
         history = audit.history(connection, [approval.id])
         conversation = conversations.get(connection, approval.inbound_id or "")
     summary = Span("Card: ", "bold"), *render.about(approval)
@@ -60,9 +64,9 @@ def card_view(
     parts = _parts(adapter, render.card_body(card, zone), MAX_CARD_PARTS)
     if not parts:
         state += (_TOO_LONG,)
-        offered = tuple(action for action in offered if action is not Action.APPROVE)
-    is_live = approval.status in OPEN or bool(offered and approval.inbound_id)
-    return View(parts, summary, (*state, *link), (row(*offered),), is_live)
+        rows = buttons.without_approve(rows)
+    is_live = approval.status in OPEN or bool(rows and approval.inbound_id)
+    return View(parts, summary, (*state, *link), rows, is_live)
 
 
 def notice_view(
@@ -71,8 +75,7 @@ def notice_view(
     """Lay a stop notice out. Only the notice of a conversation's latest stop has buttons."""
     conversation = stop.conversation
     situation = situation_of(services, conversation)
-    choices = situation.records if conversation.is_open_stop else ()
-    body = partial(render.notice_body, notice_of(services, conversation), choices)
+    body = partial(render.notice_body, notice_of(services, conversation), situation)
     parts = _parts(adapter, body(), MAX_NOTICE_PARTS) or _parts(
         adapter, body(with_mail=False), MAX_NOTICE_PARTS
     )
@@ -81,6 +84,18 @@ def notice_view(
     state = Span(notice_state(stop, is_latest=is_latest), "bold"), *link
     summary = Span("Stopped: ", "bold"), render.brief(conversation.subject)
     return View(parts, summary, state, rows, is_live=is_latest and conversation.is_open_stop)
+
+
+def task_view(services: ServerServices, adapter: ChatAdapter, task: Task, version: str) -> View:
+    """Lay a task out. `version` is that of the task which the chat has shown."""
+    to_do = to_do_of(services, task)
+    summary = Span("Task: ", "bold"), render.brief(to_do.title, 200)
+    link = render.link("In the browser", f"{services.config.server.url}/mail/{task.inbound_id}")
+    if to_do.version != version:
+        return View((), summary, (_TASK_CHANGED, *link), (), is_live=False)
+    parts = _parts(adapter, render.task_body(to_do), MAX_NOTICE_PARTS)
+    rows = (row(Action.TASK_DONE), row(Action.DROP_TASK)) if to_do.is_open else ()
+    return View(parts, summary, (Span(to_do.state, "bold"), *link), rows, task.is_unfinished)
 
 
 def notice_state(stop: Stop, *, is_latest: bool) -> str:

@@ -75,7 +75,7 @@ class ChatWorker:
             return True
         is_paused = self._paused_until and self._database.now() < self._paused_until
         job = None if is_paused else notifier.next()
-        if job is None or job.topic not in (Topic.SINGLE, Topic.REQUEST):
+        if job is None or job.topic not in (Topic.SINGLE, Topic.URGENT, Topic.REQUEST):
             notifier.sorter.note_held()
         if job:
             self._attempt(notifier, job)

@@ -12,17 +12,19 @@ from sayso.gate.approval import Approval
 from sayso.inbox import conversations
 from sayso.inbox.server_services import ServerServices
 from sayso.processes.server.api.auth import Reviewer
+from sayso.processes.server.api.mail_schemas import InboundRecord
 from sayso.processes.server.api.schemas import (
     ApprovalRecord,
+    ChosenGuess,
     Count,
     Cursor,
     Ids,
-    InboundRecord,
     Limit,
     Listed,
     NewText,
     Page,
     Pick,
+    Requests,
     SavedReply,
     Timeout,
     page_of,
@@ -47,7 +49,7 @@ def list_inbound(
         found = conversations.newest(
             connection, mailboxes, outcome or None, int(cursor or 0), limit + 1
         )
-    return page_of(found, limit, InboundRecord.of)
+    return page_of(found, limit, partial(InboundRecord.of, services))
 
 
 @router.post("/handled")
@@ -78,7 +80,15 @@ def list_saved_replies(id: str, services: TheServices, reviewer: Reviewer) -> Li
 
 
 def _record(conversation_id: str, services: ServerServices, reviewer: Actor) -> InboundRecord:
-    return InboundRecord.of(services.stops.get(conversation_id, reviewer))
+    return InboundRecord.of(services, services.stops.get(conversation_id, reviewer))
+
+
+def _guess(body: ChosenGuess) -> str:
+    return body.guess
+
+
+def _requests(body: Requests) -> str:
+    return ",".join(body.requests)
 
 
 def _picked(body: Pick) -> str:
@@ -96,6 +106,8 @@ def _text(body: NewText) -> str:
 # How each kind of argument is read from the body.
 _READERS: dict[Argument | None, Callable[..., str]] = {
     None: lambda: "",
+    Argument.GUESS: _guess,
+    Argument.REQUESTS: _requests,
     Argument.RECORD: _picked,
     Argument.SAVED_REPLY: _saved_reply,
     Argument.TEXT: _text,
@@ -119,7 +131,7 @@ def _add_route(action: StopAction, endpoint: Endpoint) -> None:
         reviewer: Reviewer,
         value: Annotated[str, Depends(_READERS[action.argument])],
     ) -> ApprovalRecord | InboundRecord:
-        result = action.perform(services.stops, id, reviewer, value)
+        result = action.perform(services, id, reviewer, value)
         if isinstance(result, Approval):
             return ApprovalRecord.of(result)
         return _record(id, services, reviewer)

@@ -1,7 +1,6 @@
 """The JSON that the API accepts and returns."""
 
 from collections.abc import Callable, Sequence
-from datetime import datetime
 from typing import Annotated, Any, Generic, Self, TypeVar
 
 from fastapi import Query
@@ -9,18 +8,17 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool
 from pydantic.dataclasses import dataclass
 
 from sayso.client import records
-from sayso.desk.classification import Category
-from sayso.desk.reasons import Outcome, Reason, lacks_a_number
-from sayso.desk.sources import Choice
+from sayso.desk.classification import REQUEST_TYPES, RequestType
 from sayso.gate.approval import Approval, state_in_words
 from sayso.gate.draft import Attachment
 from sayso.gate.status import Status
-from sayso.inbox.conversations import Conversation, Stage
+from sayso.inbox.conversations import Conversation
+from sayso.inbox.lessons import Lesson
 
 MAX_AT_ONCE = 500
 
 Shown = TypeVar("Shown")
-Stored = TypeVar("Stored", Approval, Conversation)
+Stored = TypeVar("Stored", Approval, Conversation, Lesson)
 
 Limit = Annotated[int, Query(ge=1, le=500)]
 Timeout = Annotated[float, Query(ge=0, le=300, description="Seconds to wait")]
@@ -61,6 +59,14 @@ class Ids(Request):
 
 class Pick(Request):
     request_id: str = Field(max_length=1000, description="The `id` of one of its `choices`")
+
+
+class ChosenGuess(Request):
+    guess: str = Field(max_length=100, description="The `key` of one of its `guesses`")
+
+
+class Requests(Request):
+    requests: list[RequestType] = Field(min_length=1, max_length=len(REQUEST_TYPES))
 
 
 class SavedReply(Request):
@@ -108,32 +114,3 @@ class ApprovalRecord(records.Approval):
     def of(cls, approval: Approval) -> Self:
         values = vars(approval) | vars(approval.draft)  # Those with no field here are ignored.
         return cls(**values, status_text=state_in_words(approval))
-
-
-class InboundRecord(BaseModel):
-    id: str
-    mailbox: str
-    received_at: datetime
-    sender: str
-    subject: str
-    outcome: Outcome | None  # Null while the desk is still at work on it.
-    reasons: list[Reason]
-    category: Category | None = None
-    topic: str | None = None
-    request_id: str | None
-    facts: dict[str, str] | None
-    choices: list[Choice]  # The sender's own records, where one can be picked.
-    taken_by: str | None
-    waiting: bool  # For its card.
-    approval_id: str | None
-    joined_to: str | None
-    handled_by: str | None
-    handled_at: datetime | None
-
-    @classmethod
-    def of(cls, conversation: Conversation) -> Self:
-        found = conversation.answer.classification
-        classified = {"category": found.category, "topic": None} if found else {}
-        choices = conversation.choices if lacks_a_number(conversation.reasons) else ()
-        offered = {"choices": choices, "waiting": conversation.stage is Stage.WAITING}
-        return cls.model_validate(vars(conversation) | classified | offered)

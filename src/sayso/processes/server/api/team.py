@@ -85,8 +85,9 @@ def export_corrections(services: TheServices, reviewer: Reviewer) -> Response:
 
 def examples_response(services: ServerServices, reviewer: Actor) -> Response:
     """Return the corrected mails of the reviewer's mailboxes as a download."""
+    mailboxes = services.policy.accounts_of(reviewer)
     with services.database.read() as connection:
-        examples = corrections.examples(connection, services.policy.accounts_of(reviewer))
+        examples = corrections.examples(connection, services.config, mailboxes)
         lines = "".join(f"{json.dumps(each)}\n" for each in examples)
     as_a_file = {"Content-Disposition": 'attachment; filename="corrections.jsonl"'}
     return Response(lines, media_type="application/jsonl", headers=as_a_file)

@@ -7,13 +7,16 @@ from fastapi import APIRouter, Request, Response
 from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval
 from sayso.gate.refusal import Refusal, conflict
+from sayso.gate.status import Status
 from sayso.inbox.server_services import ServerServices
 from sayso.processes.server.api.approvals import Number, attachment_response
 from sayso.processes.server.context import TheServices
+from sayso.processes.server.web.mail import buttons_of
 from sayso.processes.server.web.render import render, see
 from sayso.processes.server.web.session import FormText, Submitter, Viewer
 from sayso.review.card import card_of, note_opened
 from sayso.review.diff import diff_of
+from sayso.review.situation import situation_of
 from sayso.review.timeline import steps_of_card
 
 router = APIRouter(prefix="/cards")
@@ -126,12 +129,16 @@ def _card_page(
     approval = services.decisions.get(approval_id, reviewer)
     if may_decide := services.policy.may_decide_on(reviewer, approval):
         note_opened(services, approval)
+    mail = services.stops.get(approval.inbound_id, reviewer) if approval.inbound_id else None
+    is_in_hand = may_decide and approval.status is Status.PENDING
     return render(
         request,
         "card.html",
         status=refusal.status if refusal else 200,
         card=card_of(services, approval),
         may_decide=may_decide,
+        conversation=mail,
+        buttons=buttons_of(situation_of(services, mail, reviewer) if mail and is_in_hand else None),
         diff=diff_of(services, approval),
         steps=steps_of_card(services, approval),
         refusal=refusal,

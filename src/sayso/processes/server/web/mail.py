@@ -1,4 +1,4 @@
-"""A mail's page: its stop notice and its timeline."""
+"""A mail's page: its stop notice, its tasks, its replies and its timeline."""
 
 from functools import partial
 from typing import get_args
@@ -15,14 +15,9 @@ from sayso.processes.server.web.render import page_of, render, see
 from sayso.processes.server.web.session import Viewer
 from sayso.review.notice import notice_of
 from sayso.review.queue import presence_of
-from sayso.review.stop_actions import (
-    PageButton,
-    Section,
-    is_settled,
-    offers_of,
-    result_of,
-    situation_of,
-)
+from sayso.review.situation import Situation, is_settled, result_of, situation_of
+from sayso.review.stop_actions import Offer, PageButton, Section, offers_of
+from sayso.review.tasks import to_dos_of
 from sayso.review.timeline import story_of
 
 SETTLE_SECONDS = 5
@@ -36,12 +31,21 @@ def show_mail(id: str, request: Request, services: TheServices, reviewer: Viewer
 
 
 @router.get("/{id}/result")
-async def show_result(id: str, server: TheServer, reviewer: Viewer) -> Response:
+async def show_result(id: str, server: TheServer, reviewer: Viewer, done: str = "") -> Response:
     """Wait a moment for the desk, so that its card is shown without a further tap."""
     look = partial(result_of, server.services, id, reviewer)
     result = await server.watch(look, is_settled, SETTLE_SECONDS)
     has_stopped = isinstance(result, Conversation) and result.is_open_stop
-    return see(page_of(result), done="stopped" if has_stopped else None)
+    return see(page_of(result), done=done or ("stopped" if has_stopped else None))
+
+
+def buttons_of(situation: Situation | None) -> dict[Section, list[Offer[PageButton]]]:
+    """Sort the buttons that a mail offers into their sections. With no situation, all are empty."""
+    offers = offers_of(situation, PageButton) if situation else []
+    return {
+        section: [offer for offer in offers if offer.control.section == section]
+        for section in get_args(Section)
+    }
 
 
 def mail_page(
@@ -56,18 +60,16 @@ def mail_page(
     conversation = services.stops.get(conversation_id, reviewer)
     may_decide = services.stops.may_act(conversation, reviewer)
     situation = situation_of(services, conversation, reviewer)
-    offers = offers_of(situation, PageButton) if may_decide else []
     return render(
         request,
         "mail.html",
         status=refusal.status if refusal else 200,
+        conversation=conversation,
         notice=notice_of(services, conversation),
         story=story_of(services, conversation),
         situation=situation,
-        buttons={
-            section: [offer for offer in offers if offer.control.section == section]
-            for section in get_args(Section)
-        },
+        buttons=buttons_of(situation if may_decide else None),
+        to_dos=to_dos_of(services, conversation),
         may_decide=may_decide,
         can_act=may_decide and can_be_acted_on(conversation),
         presence=presence_of(services),

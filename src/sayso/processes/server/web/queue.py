@@ -16,7 +16,7 @@ from sayso.gate import approval, audit
 from sayso.gate.alerts import clear, open_alerts
 from sayso.gate.approval import Approval
 from sayso.gate.status import Status
-from sayso.inbox import conversations
+from sayso.inbox import conversations, tasks
 from sayso.inbox.conversations import Conversation
 from sayso.processes.server.api.schemas import MAX_AT_ONCE, Cursor
 from sayso.processes.server.context import ServerContext, TheServer, TheServices
@@ -33,6 +33,7 @@ from sayso.review.search import (
     find_drafts,
     find_mail,
 )
+from sayso.review.tasks import to_do_of
 from sayso.store.tables import alerts, audit_head, turns
 
 FIRST_ROWS = 20  # Of each line, where all are shown together.
@@ -42,9 +43,21 @@ SKIP_SECONDS = 600
 WAIT_SECONDS = 50  # Less than the minute after which proxies give up.
 SEARCH_ROWS = 50
 
-LineName = Literal["", "unknown", "cards", "leaving", "pressing", "waiting", "later"]
+LineName = Literal[
+    "",
+    "urgent",
+    "urgent-tasks",
+    "unknown",
+    "cards",
+    "leaving",
+    "pressing",
+    "waiting",
+    "tasks",
+    "later",
+    "spam",
+]
 
-_ID = re.compile(f"{approval.ID_PATTERN}|{conversations.ID_PATTERN}")
+_ID = re.compile(f"{approval.ID_PATTERN}|{conversations.ID_PATTERN}|{tasks.ID_PATTERN}")
 _Skipped = Annotated[str, Cookie(alias="sayso_skipped")]
 
 # Nearly all that a page shows comes with an entry in the audit log. Alerts and turns do not.
@@ -68,6 +81,7 @@ def show_queue(
         request,
         "queue.html",
         queue=queue_of(services, reviewer, ROWS if only else FIRST_ROWS, int(after or 0)),
+        to_do_of=partial(to_do_of, services),
         only=only,
         after=after,
         decided=decided_by(services, reviewer),
@@ -80,7 +94,7 @@ def show_queue(
 def show_next(
     services: TheServices, reviewer: Viewer, done: str = "", skip: str = "", skipped: _Skipped = ""
 ) -> Response:
-    """Go to the next card or stop. A cookie remembers for a while which were skipped."""
+    """Go to the next card, stop or task. A cookie remembers for a while which were skipped."""
     passed = _ID.findall(f"{skipped} {skip}")[-MAX_SKIPPED:]
     found = next_for(services, reviewer, passed)
     if found:

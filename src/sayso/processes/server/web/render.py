@@ -11,21 +11,29 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from sayso.gate.approval import Approval, state_in_words
 from sayso.gate.refusal import Refusal
 from sayso.inbox.conversations import Conversation
-from sayso.text import visible
+from sayso.inbox.tasks import Task
+from sayso.review import requests
+from sayso.review.card import playbooks_of
+from sayso.text import counted, visible
 
 # What a page says of the step that led to it. Only these words can be asked for in an address.
 _DONE = {
     "all": "That was the last one that waited for you.",
     "back": "Welcome back.",
+    "corrected": "Corrected. The desk learns from it.",
     "drafting": "Facts and threads are being checked again. The fresh cards will show here.",
+    "dropped": "The task is dropped. The customer gets no confirmation.",
     "handled": "Marked as handled.",
+    "last-closed": "Closed unanswered. This is the next that waits.",
     "last-handled": "Marked as handled. This is the next that waits.",
     "none-ticked": "Nothing was marked. Tick mail that is still waiting.",
     "none-to-draft": "No mail of your desks is without its card.",
+    "reply-first": "The task is done. Its confirmation follows once this is dealt with.",
     "second-issue": "Counted as a correction. The customer is still waiting.",
     "skipped": "That was the last one. Those that you skipped are still here.",
     "stopped": "The desk has judged it again, and it still needs a person.",
     "unignored": "That sender is no longer ignored, and their mail is judged again.",
+    "unlearnt": "Undone. The desk no longer goes by that.",
 }
 
 
@@ -43,8 +51,16 @@ pages = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-pages.filters.update(visible=visible, state_in_words=state_in_words)
-pages.globals.update(static=_static)
+pages.filters.update(
+    visible=visible,
+    state_in_words=state_in_words,
+    playbooks=playbooks_of,
+    requests=requests.requests_of,
+    in_words=requests.requests_in_words,
+    capitalised=requests.capitalised,
+    corrections=requests.corrections_for,
+)
+pages.globals.update(static=_static, counted=counted)
 
 
 def render(
@@ -69,5 +85,7 @@ def see(path: str, done: str | None = None) -> RedirectResponse:
     return RedirectResponse(f"{path}?done={done}" if done in _DONE else path, 303)
 
 
-def page_of(waiting: Approval | Conversation) -> str:
+def page_of(waiting: Approval | Conversation | Task) -> str:
+    if isinstance(waiting, Task):
+        return f"/mail/{waiting.inbound_id}"
     return f"/mail/{waiting.id}" if isinstance(waiting, Conversation) else f"/cards/{waiting.id}"

@@ -11,6 +11,7 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
+from sayso.desk.classification import IN_PLAIN_WORDS
 from sayso.gate.refusal import malformed, not_found
 from sayso.processes.server.api.schemas import Cursor
 from sayso.processes.server.context import TheServer, TheServices
@@ -31,6 +32,7 @@ from sayso.review.figures import (
     period_until,
     scopes_of,
 )
+from sayso.review.requests import capitalised
 from sayso.text import counted, duration, percent, storable
 
 LOG_ROWS = 50
@@ -126,10 +128,10 @@ def show_overview(
         shares=stacked([_in_percent(drafted=_drafted(step)) for step in mail.by_step], top=100),
         rates=stacked([_in_percent(**_rates(step)) for step in drafts.by_step]),
         stops=[(reason.words, count) for reason, count in stops],
+        asked=[(capitalised(IN_PLAIN_WORDS[each]), count) for each, count in mail.mix.by_request],
         drafted=_drafted,
         rates_of=_rates,
         wait_in_words=_wait_in_words,
-        counted=counted,
     )
 
 

@@ -1,0 +1,169 @@
+"""What a reviewer should know before approving a card. The caller makes each line `visible`."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from sqlalchemy import Connection
+
+from sayso.desk.decision import Desk
+from sayso.desk.guesses import Guess
+from sayso.gate import queries, restores
+from sayso.gate.approval import Approval
+from sayso.gate.status import Status
+from sayso.inbox import conversations, stored
+from sayso.inbox.conversations import Conversation
+from sayso.inbox.decide import NOT_LOOKED_UP, NOT_ON_THE_RECORD
+from sayso.mail.addresses import is_among, is_named_in
+from sayso.review.quotes import facts_of
+from sayso.review.requests import quoted, record_in_words, requests_in_words
+from sayso.store.tables import approvals, inbound
+
+OLD_MAIL = timedelta(days=7)
+MAX_OPEN_REQUESTS = 3
+
+_MAX_QUOTED = 120
+_ONLY_THE_STATUS = Guess(requests=("status",))
+# By the reason for which the earlier card was withdrawn.
+_REPLACED_SINCE = {
+    "facts_changed": "The record changed",
+    "passage_changed": "The help page changed",
+    "further_record": "The sender has a further record",
+    "newer_mail": "The customer wrote again",
+    "newer_message": "The customer wrote again",
+}
+
+
+def warnings_of(
+    connection: Connection, card: Approval, conversation: Conversation | None, desk: Desk | None
+) -> Iterator[str]:
+    if card.status is Status.PENDING and (
+        restore := restores.restore_casting_doubt(connection, card)
+    ):
+        yield f"This may have been sent already. {restore.gap} Check before you approve."
+    if card.erased_at:
+        return
+    yield from _history_warnings(connection, card)
+    if conversation is None:
+        return
+    if not (card.conditions.record or card.conditions.desk):
+        yield from _unchecked_warnings(card, conversation)
+    if card.step == 0:  # A confirmation follows a reply that has had these.
+        yield from _choice_warnings(card, conversation, desk)
+        yield from _age_warnings(connection, card, conversation)
+    yield from _open_request_warnings(connection, card, conversation)
+
+
+def previous_card(connection: Connection, card: Approval) -> Approval | None:
+    """Return the card that this one replaces, or else the last one for the same reply."""
+    if card.supersedes or not card.inbound_id:
+        return queries.get(connection, card.supersedes or "")
+    same = (approvals.c.inbound_id == card.inbound_id) & (approvals.c.step == card.step)
+    earlier = same & (approvals.c.seq + 0 < card.seq)
+    return next(iter(queries.find(connection, earlier, newest_first=True, limit=1)), None)
+
+
+def _history_warnings(connection: Connection, card: Approval) -> Iterator[str]:
+    """Say who edited the card, and what has changed since the one before."""
+    earlier = previous_card(connection, card)
+    if card.edited_by:
+        yield f"Edited by {card.edited_by}. Sayso has not checked the new words."
+    elif earlier and earlier.reason in _REPLACED_SINCE:
+        yield f"{_REPLACED_SINCE[earlier.reason]}, so this replaces an earlier card."
+    earlier = earlier and _first_with_this_text(connection, earlier, card.draft.message_text)
+    then, now = earlier.conditions.record if earlier else None, card.conditions.record
+    if not (earlier and then and now and then.request_id == now.request_id):
+        return
+    # A card from before the record had details says nothing of them.
+    old, new = facts_of(then), facts_of(now) if then.details else now.facts
+    changed = [name for name in old | new if old.get(name, "") != new.get(name, "")]
+    for name in changed:
+        was, is_now = old.get(name, ""), new.get(name, "")
+        yield f"Changed in the record: {name.replace('_', ' ')} was “{was}”, and is now “{is_now}”."
+    if changed and earlier.draft.message_text == card.draft.message_text:
+        yield "These words were written before that change. Check that they still hold."
+
+
+def _first_with_this_text(connection: Connection, card: Approval, text: str) -> Approval:
+    """Return the first card with this text, whose record the text was written for."""
+    while card.draft.message_text == text:
+        before = previous_card(connection, card)
+        if before is None or before.draft.message_text != text:
+            break
+        card = before
+    return card
+
+
+def _unchecked_warnings(card: Approval, conversation: Conversation) -> Iterator[str]:
+    """Say what nobody has verified about a reply that rests on no record and no playbook."""
+    reasons = set(conversation.reasons)
+    yield "A person wrote or chose these words. They were not checked against a record."
+    if reasons & NOT_ON_THE_RECORD:
+        yield "This goes to someone who is not on the record that they asked about."
+    elif not is_named_in(card.draft.recipient_id.lower(), [conversation.customer]):
+        yield "This goes to the mail's Reply-To address, and not to its sender."
+    elif not (conversation.request_id or conversation.choices or reasons & NOT_LOOKED_UP):
+        yield "The recipient was found on no record."
+
+
+def _choice_warnings(
+    card: Approval, conversation: Conversation, desk: Desk | None
+) -> Iterator[str]:
+    """Say what a reviewer chose in the desk's place, and what that leaves unanswered."""
+    if conversation.picked_by and card.conditions.record:
+        yield f"The mail does not name this record. {conversation.picked_by} picked it."
+    chosen, reviewer = conversation.chosen, conversation.overruled_by
+    if not (chosen and reviewer and (card.conditions.record or card.conditions.desk)):
+        return
+    if chosen == _ONLY_THE_STATUS:
+        yield f"{reviewer} overruled the classifier, and said it only asks for the status."
+        return
+    taken_for = requests_in_words(chosen.requests, record_in_words(desk, chosen.request_id))
+    yield f"{reviewer} chose to answer it as {taken_for}."
+    if set(chosen.requests) < set(conversation.requests):
+        left_out = [each for each in conversation.requests if each not in chosen.requests]
+        yield f"This reply leaves {requests_in_words(left_out)} unanswered."
+
+
+def _age_warnings(
+    connection: Connection, card: Approval, conversation: Conversation
+) -> Iterator[str]:
+    dated = stored.parsed_mail_of(connection, conversation.seq).mail.headers.date
+    written = min(conversation.received_at, dated or conversation.received_at)
+    if (age := card.created_at - written) > OLD_MAIL:
+        yield (
+            f"This mail is {age.days} days old, from {written:%Y-%m-%d}. "
+            "It may have been answered already."
+        )
+
+
+def _open_request_warnings(
+    connection: Connection, card: Approval, conversation: Conversation
+) -> Iterator[str]:
+    """Name the customer's other mail that still needs an answer, such as a cancellation."""
+    if card.status is not Status.PENDING:
+        return
+    contacts = card.conditions.record.contacts if card.conditions.record else ()
+    others = [
+        each
+        for each in conversations.open_beside(connection, conversation, contacts)
+        if each.reasons
+    ]
+    for other in others[:MAX_OPEN_REQUESTS]:
+        is_theirs = is_among(other.customer, (conversation.customer, *contacts))
+        whose = "This customer has" if is_theirs else "Someone who is not on this record has"
+        yield f"{whose} another open request{_summary(other)}"
+    if more := others[MAX_OPEN_REQUESTS:]:
+        yield f"There are {len(more)} more."
+    rest = inbound.c.id.not_in([conversation.id, *(each.id for each in others)])
+    in_thread = inbound.c.thread_key == conversation.thread_key
+    if conversations.find(connection, in_thread, rest, conversations.IS_OPEN_STOP, limit=1):
+        yield "Another mail in this thread is waiting for a person."
+
+
+def _summary(conversation: Conversation) -> str:
+    found, requests = conversation.answer.classification, conversation.requests
+    asks = f" ({requests_in_words(requests)})" if requests else ""
+    shown_by = found.words_of(requests[0]) if found and requests else ""
+    parts = dict.fromkeys(quoted(each, _MAX_QUOTED) for each in (conversation.subject, shown_by))
+    words = ", ".join(filter(None, parts)) or "(no subject)"
+    return f"{asks}, from {conversation.received_at:%Y-%m-%d}: {words}"

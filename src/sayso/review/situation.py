@@ -1,0 +1,105 @@
+"""What decides which actions a conversation offers, and what came of one that was taken."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from sayso.desk.decision import Desk
+from sayso.desk.reasons import Reason, lacks_a_number
+from sayso.desk.replies import states_facts
+from sayso.desk.sources import Choice
+from sayso.gate import audit, queries
+from sayso.gate.actor import Actor
+from sayso.gate.approval import Approval
+from sayso.gate.status import Status
+from sayso.inbox import closing, replies
+from sayso.inbox.conversations import Conversation
+from sayso.inbox.decide import NOT_ON_THE_RECORD
+from sayso.inbox.server_services import ServerServices
+from sayso.review.requests import Reading, readings_of
+
+
+@dataclass(frozen=True)
+class Situation:
+    """The facts about a conversation that decide which actions are offered."""
+
+    conversation: Conversation
+    author: str  # Whom "Ignore this sender" means.
+    is_author_ignored: bool
+    is_mine: bool  # The reviewer has taken it. Never true in a chat, which many may read.
+    may_reply: bool
+    needs_a_number: bool
+    has_expired: bool  # Running it again only drafts the expired reply again.
+    may_hide_a_second_issue: bool
+    answers_status: bool  # Its desk has that playbook.
+    is_unanswered: bool  # It needs a person, or its card waits for approval.
+    readings: tuple[Reading, ...]
+    records: tuple[Choice, ...]  # Those of the sender's that can be picked.
+    saved_replies: tuple[str, ...]  # Those that can be filled in for it.
+
+
+def situation_of(
+    services: ServerServices, conversation: Conversation, reviewer: Actor | None = None
+) -> Situation:
+    """Gather what decides the offers. The caller checks that the reviewer may act at all."""
+    desk, reasons = services.desks.get(conversation.mailbox), conversation.reasons
+    needs_a_number = desk is not None and lacks_a_number(reasons)
+    readings = readings_of(desk, conversation)
+    with services.database.read() as connection:
+        author = closing.author_of(connection, conversation)
+        expired_own_card = replies.expired_own_card(connection, conversation)
+        card = queries.get(connection, conversation.approval_id or "")
+        return Situation(
+            conversation=conversation,
+            author=author,
+            is_author_ignored=closing.is_ignored(connection, conversation.mailbox, author),
+            is_mine=reviewer is not None and conversation.taken_by == reviewer.name,
+            may_reply=Reason.NEEDS_ACTION not in reasons,
+            needs_a_number=needs_a_number,
+            has_expired=expired_own_card is not None or reasons == (Reason.DRAFT_EXPIRED,),
+            may_hide_a_second_issue=_may_hide_a_second_issue(connection, conversation, card),
+            answers_status=desk is not None and "status" in desk.settings.playbooks,
+            is_unanswered=conversation.needs_a_person
+            or bool(card and card.status is Status.PENDING),
+            readings=readings,
+            records=conversation.choices if needs_a_number else (),
+            saved_replies=_usable_replies(desk, conversation) if desk else (),
+        )
+
+
+def result_of(
+    services: ServerServices, conversation_id: str, reviewer: Actor
+) -> Approval | Conversation:
+    """Return what an action has led to: a pending card, or else the conversation as it is now."""
+    conversation = services.stops.get(conversation_id, reviewer)
+    if conversation.joined_to:
+        conversation = services.stops.get(conversation.joined_to, reviewer)
+    with services.database.read() as connection:
+        card = queries.get(connection, conversation.approval_id or "")
+    return card if card and card.status is Status.PENDING else conversation
+
+
+def is_settled(result: Approval | Conversation) -> bool:
+    """Say whether the desk has finished judging it."""
+    return isinstance(result, Approval) or result.outcome is not None
+
+
+def _usable_replies(desk: Desk, conversation: Conversation) -> tuple[str, ...]:
+    has_facts = bool(conversation.facts) and NOT_ON_THE_RECORD.isdisjoint(conversation.reasons)
+    language = desk.language_of(conversation.answer)
+    return tuple(
+        name
+        for name in desk.settings.saved_replies
+        if has_facts or not states_facts(desk.replies.saved(name, language) or "")
+    )
+
+
+def _may_hide_a_second_issue(
+    connection: Connection, conversation: Conversation, card: Approval | None
+) -> bool:
+    """Say whether the desk's own card was rejected, and nobody has said why yet."""
+    if Reason.DRAFT_REJECTED not in conversation.reasons:
+        return False
+    history = audit.history(connection, [conversation.id])
+    is_reported = any(entry.action == "mail.corrected" for entry in history)
+    return card is not None and card.creator_kind == "desk" and not is_reported

@@ -1,0 +1,259 @@
+"""Requests, guesses, tasks and lessons on the pages, without JavaScript."""
+
+from datetime import timedelta
+
+import lxml.html
+import pytest
+
+from tests.support.browser import Browser, words_of
+from tests.support.shop import ABROAD, CANCEL, asks, asks_about, open_shop, open_tasks, send_card
+
+RETURN = "I would like to send order 1042 back."
+EVE = "eve@elsewhere.example"
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+@pytest.fixture
+def site(site):
+    return open_shop(site, find_by_sender=True)
+
+
+@pytest.fixture
+def browser(sayso):
+    return Browser(sayso)
+
+
+def mail_page(sayso):
+    return f"/mail/{sayso.last_mail()['id']}"
+
+
+def card_page(sayso):
+    return f"/cards/{sayso.card()['id']}"
+
+
+def deliver(sayso):
+    day = str(sayso.clock().date() - timedelta(days=3))
+    sayso.site.change_record("1042", status="delivered", delivered_on=day)
+    return day
+
+
+def test_a_stop_leads_with_its_best_guess_and_one_tap_makes_that_card(sayso, browser):
+    deliver(sayso)
+    asks(sayso, "return", text=RETURN, found={"is_sure": False})
+    page = browser.read(mail_page(sayso))
+    assert f"Looks like a return of order 1042 A return “{RETURN}”" in page
+    assert page.index("Looks like") < page.index("Why it stopped") < page.index("They wrote")
+    assert sayso.owner.cards() == []
+
+    card = browser.tap(mail_page(sayso), "A return of order 1042")
+
+    assert card.url.path == card_page(sayso)
+    assert "Answers a return of order 1042." in words_of(card)
+
+
+def test_the_card_for_a_part_of_a_mail_says_what_it_leaves_out(sayso, browser):
+    text = "Where is order 1042? Also, the amount looks wrong."
+    asks(sayso, "status", "complaint", text=text, found={"words": "the amount looks wrong"})
+    page = browser.read(mail_page(sayso))
+    assert "Looks like a status question about order 1042 and a complaint" in page
+    assert "A complaint “the amount looks wrong”" in page
+
+    card = browser.tap(mail_page(sayso), "Only a status question about order 1042")
+
+    assert "This reply leaves a complaint unanswered." in words_of(card)
+
+
+def test_an_unanswered_question_shows_the_nearest_three_passages(sayso, browser):
+    keys = list(sayso.services.desks["support"].help_pages.passages())
+    sayso.classifier.says("question", picks=[{"nearest": keys, "is_sure": False}])
+    sayso.receive("Do you do presents?")
+    page = browser.read(mail_page(sayso))
+    for words in ("and to Norway", "Tick the box at the checkout", "4 Mill Lane"):
+        assert words in page
+
+    card = browser.tap(mail_page(sayso), "“Gift wrapping”")
+
+    assert "From your help pages Passage help.md, under “Gift wrapping”" in words_of(card)
+    assert "Tick the box" in sayso.card()["message_text"]
+
+
+def test_a_stop_says_which_playbook_could_have_answered_and_no_office_hears_of_orders(sayso):
+    sayso.restart(desk={"playbooks": {"status": {}, "question": {}}})
+    asks(sayso, "invoice", text="Please send me the invoice for 1042.")
+
+    page = Browser(sayso).read(mail_page(sayso))
+
+    assert "Looks like a request for the invoice of 1042" in page
+    assert "The invoice playbook could have answered this, but it is off." in page
+    assert "“invoice: {}” beside “status” under desks.main.playbooks" in page
+    assert "order" not in page
+
+
+def test_a_card_shows_its_facts_their_source_and_how_its_record_was_found(sayso, browser):
+    day = deliver(sayso)
+    asks(sayso, "return", text="I would like to send my order back.")
+
+    page = browser.read(card_page(sayso))
+
+    assert "It was found by the sender's address, and is their only one." in page
+    assert f"Delivered on {day} Source requests" in page
+    assert "Passage help.md, under “Returns”" in page
+
+
+def test_a_card_says_that_its_passage_is_in_another_language(sayso, browser):
+    sayso.classifier.says("question", language="de")
+    sayso.classifier.picks(sayso.services.desks["support"], ABROAD)
+    sayso.receive("Liefern Sie nach Norwegen?")
+
+    assert sayso.last_mail()["note"] in browser.read(card_page(sayso))
+    assert "English" in sayso.last_mail()["note"]
+
+
+def test_the_card_after_a_changed_detail_names_the_change(sayso, browser):
+    sayso.site.change_record("1042", status="shipped", tracking_number="AB123456789")
+    sayso.receive()
+    sayso.site.change_record("1042", tracking_number="CD987654321")
+    sayso.pass_time(minutes=5)
+
+    assert "parcels was “AB123456789”, and is now “CD987654321”" in browser.read(card_page(sayso))
+
+
+def test_the_queue_has_urgent_mail_first_and_spam_last(sayso, browser):
+    asks(sayso, "other", text="Buy our SEO.", found={"is_spam": True}, sender=EVE)
+    asks(sayso, "other", text="Are you hiring?", sender="cy@elsewhere.example")
+    asks(sayso, "status", text="Where is order 1043?", sender="ben@customer.example")
+    asks(sayso, "cancel")
+
+    page = browser.read("/")
+
+    parts = (
+        f"A cancellation “{CANCEL}”",
+        "Cancel order 1042",
+        "A status question “Where",
+        "hiring",
+    )
+    places = [page.index(each) for each in (*parts, EVE)]
+    assert places == sorted(places)
+    assert page.count(CANCEL) == 1
+
+
+def test_skipping_goes_through_urgent_work_first_and_spam_last(sayso, browser):
+    asks(sayso, "other", text="Buy our SEO.", found={"is_spam": True}, sender=EVE)
+    asks(sayso, "status", text="Where is order 1043?", sender="ben@customer.example")
+    asks(sayso, "cancel")
+    spam, status, cancel = sayso.owner.mails()
+
+    seen, page = [], browser.client.get("/next")
+    while page.url.path != "/" and len(seen) < 9:
+        seen.append(page.url.path)
+        page = browser.client.get(lxml.html.fromstring(page.text).xpath("//a[.='Skip']/@href")[0])
+
+    assert seen == [
+        f"/cards/{cancel['approval_id']}",
+        f"/mail/{cancel['id']}",
+        f"/cards/{status['approval_id']}",
+        f"/mail/{spam['id']}",
+    ]
+
+
+def test_a_task_stands_in_the_queue_until_done_and_its_mail_shows_both_replies(sayso, browser):
+    text = "Please send order 1042 to 9 Elm Row, York."
+    asks(sayso, "address_change", text=text, found={"address": "9 Elm Row, York"})
+    promise = "Opens a task: Change the address of order 1042: “9 Elm Row, York”."
+    assert promise in browser.read(card_page(sayso))
+    send_card(sayso)
+    assert "New address 9 Elm Row, York" in browser.read("/")
+
+    confirmation = browser.tap("/", "Done")
+
+    assert confirmation.url.path == card_page(sayso)
+    assert "Confirmation to Ada Example" in words_of(confirmation)
+    assert "What changed" not in words_of(confirmation)
+    send_card(sayso)
+    page = browser.read(mail_page(sayso))
+    assert "Reply 2, a confirmation State Sent." in page
+    assert page.count("Approved by owner,") == 2
+    assert "Elm Row" not in browser.read("/")
+
+
+def test_a_task_is_dropped_on_its_mails_page(sayso, browser):
+    asks(sayso, "cancel")
+    send_card(sayso)
+
+    page = browser.tap(mail_page(sayso), "Drop the task")
+
+    assert "Dropped by owner" in words_of(page)
+    assert (open_tasks(sayso), sayso.owner.cards()) == ([], [])
+
+
+def test_one_tap_closes_a_thank_yous_card_or_stop(sayso, browser):
+    asks(sayso, "thanks", text="Thank you!")
+    browser.tap(card_page(sayso), "Close unanswered")
+    asks(sayso, "thanks", text="Lovely.", found={"is_sure": False}, sender=EVE)
+    browser.tap(mail_page(sayso), "Close unanswered")
+
+    sayso.run_until_idle()
+    assert [each["handled_by"] for each in sayso.owner.mails()] == ["owner", "owner"]
+    assert (sayso.owner.cards(), sayso.sent()) == ([], [])
+
+
+def test_a_correction_makes_the_right_card_and_can_be_seen_and_undone(sayso, browser):
+    sayso.receive("I no longer want order 1042.")
+
+    card = browser.tap(card_page(sayso), "Cancel")
+
+    assert "Answers a cancellation of order 1042." in words_of(card)
+    assert "Request corrected by owner" in browser.read(mail_page(sayso))
+    page = browser.read("/learning")
+    assert "I no longer want order 1042." in page
+    assert "It was taken for a status question. Corrected by owner" in page
+    assert "Nothing has been learnt" in words_of(browser.tap("/learning", "Undo"))
+
+
+def test_a_reviewer_who_is_no_approver_gets_no_button_and_changes_nothing(sayso, browser):
+    asks(sayso, "cancel")
+    sam, here = Browser(sayso, "sam"), mail_page(sayso)
+    forms = lxml.html.fromstring(browser.client.get(here).text).xpath("//main//form")
+
+    statuses = {
+        sam.submit(form.action, **{button.get("name"): button.get("value")}).status_code
+        for form in forms
+        for button in form.xpath(".//button")[:1]
+    }
+
+    assert statuses == {403}
+    for path in (here, card_page(sayso), "/learning"):
+        assert lxml.html.fromstring(sam.client.get(path).text).xpath("//main//button") == []
+    assert len(open_tasks(sayso)) == 1
+
+
+def test_customers_words_and_passages_stay_text(sayso, browser):
+    page = f"Gifts {MARKUP}\n\nWe wrap each gift by hand, in paper, for 3 euros. {MARKUP}\n"
+    (sayso.site.folder / "help.txt").write_text(page)
+    sayso.restart(desk={"answers": "help.txt"})
+    browser, keys = Browser(sayso), list(sayso.services.desks["support"].help_pages.passages())
+    sayso.classifier.says("question", picks=[{"nearest": keys[:1], "is_sure": False}])
+    sayso.receive(f"{MARKUP} Presents?", sender=EVE)
+    paths = [mail_page(sayso)]
+    asks(sayso, "address_change", text=f"Send 1042 to {MARKUP}", found={"address": MARKUP})
+    sayso.owner.post(
+        f"/inbound/{sayso.last_mail()['id']}/correct", {"requests": ["address_change"]}
+    )
+    sayso.run_desk()
+
+    for path in (*paths, mail_page(sayso), card_page(sayso), "/", "/mail", "/learning"):
+        page = browser.client.get(path)
+        assert "<img" not in page.text
+        assert MARKUP in words_of(page), path
+
+
+def test_the_overview_counts_the_requests(sayso, browser):
+    asks(sayso, "cancel")
+    asks_about(sayso, ABROAD, sender=EVE)
+    asks_about(sayso, ABROAD, sender="cy@elsewhere.example")
+    asks(sayso, "other", text="Buy our SEO.", found={"is_spam": True}, sender="seo@else.example")
+
+    page = browser.read("/overview")
+
+    assert "Urgent: 1 mail. Spam and pitches, which are left out: 1." in page
+    assert "A general question 2 A cancellation 1 Share drafted" in page
