@@ -16,7 +16,7 @@ from sayso.desk.classification import (
 )
 from sayso.errors import SaysoError
 from sayso.processes.agent.classifier import model_files
-from sayso.processes.agent.classifier.verdict import LIKELY, Thresholds, decide
+from sayso.processes.agent.classifier.verdict import LIKELY, Thresholds, Verdict, decide
 from sayso.processes.agent.classifier.words import typed
 
 if TYPE_CHECKING:
@@ -24,9 +24,7 @@ if TYPE_CHECKING:
     from sayso.processes.agent.classifier.passages import Ranking
     from sayso.processes.agent.classifier.reading import Reading
 
-Adjustment = Callable[
-    ["Floats", "Floats"], "Floats"
-]  # From a mail's vector and scores, new scores.
+Judge = Callable[["Floats", "Floats"], Verdict]  # Of a mail's vector and scores.
 
 
 class LocalClassifier:
@@ -74,8 +72,8 @@ class LocalClassifier:
         """The mail's vector and scores. None if it is empty or too long."""
         return self._reader.read(question)
 
-    def classify(self, question: Question, adjust: Adjustment | None = None) -> Classification:
-        """Name the mail's requests and its language. `adjust` applies what the desk has learnt."""
+    def classify(self, question: Question, judge: Judge | None = None) -> Classification:
+        """Name the mail's requests and its language. `judge` applies what the desk has learnt."""
         from sayso.processes.agent.classifier.quotes import Quotes
 
         reading = self.read(question)
@@ -83,8 +81,10 @@ class LocalClassifier:
             opening = (question.text.strip() or question.subject)[:MAX_QUOTE]
             language = self._languages.detect([opening])
             return Classification(found=(), is_sure=False, language=language)
-        scores = adjust(reading.vector, reading.scores) if adjust else reading.scores
-        verdict = decide(scores.tolist(), self.thresholds)
+        if judge:
+            verdict = judge(reading.vector, reading.scores)
+        else:
+            verdict = decide(reading.scores.tolist(), self.thresholds)
         quotes = Quotes(typed(question), reading)
         found = [
             FoundRequest(type=request, words=words)

@@ -20,6 +20,7 @@ from sayso.errors import SaysoError
 
 REPOSITORY = "sentence-transformers/paraphrase-multilingual-mpnet-base-v2"
 REVISION = "4328cf26390c98c5e3c738b4460a05b95f4911f5"
+DOWNLOAD_SIZE = "1.1 GB"
 WEIGHTS = "model.safetensors"
 VOCABULARY = "sentencepiece.bpe.model"
 DIGESTS = {
@@ -30,8 +31,8 @@ DIGESTS = {
 Report = Callable[[str], None]
 
 _SOURCE = f"https://huggingface.co/{REPOSITORY}/tree/{REVISION}"
-_FORMER_WEIGHTS = "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b"
-_DOWNLOADING = "Downloading the language model (1.1 GB)"
+FORMER_WEIGHTS = "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b"
+_DOWNLOADING = f"Downloading the language model ({DOWNLOAD_SIZE})"
 
 # What training writes, and the package ships.
 SHIPPED = Path(__file__).parent / "weights"
@@ -50,7 +51,7 @@ LANGUAGE_FEATURES = "language_features.npy"
 LANGUAGE_MOVES = "language_moves.npy"
 LANGUAGE_REST = "language_rest.npz"
 
-_FILES = (PIECES, GRAPH, LAYERS, EMBEDDINGS, LANGUAGE_FEATURES, LANGUAGE_MOVES, LANGUAGE_REST)
+PREPARED = (PIECES, GRAPH, LAYERS, EMBEDDINGS, LANGUAGE_FEATURES, LANGUAGE_MOVES, LANGUAGE_REST)
 _FORMAT = 5  # Raise it when prepare.py writes something else.
 
 
@@ -117,10 +118,10 @@ def _verify(path: Path, expected: str) -> None:
             found = hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:
         raise SaysoError(f"Cannot read {path}: {error.strerror}. Get it from {_SOURCE}.") from error
-    if found == _FORMER_WEIGHTS:
+    if found == FORMER_WEIGHTS:
         raise SaysoError(
             f"{path} is MiniLM, the base model of earlier versions of Sayso. Replace it from "
-            f"{_SOURCE} (1.1 GB), or remove classifier.base_model to have it downloaded."
+            f"{_SOURCE} ({DOWNLOAD_SIZE}), or remove classifier.base_model to have it downloaded."
         )
     if found != expected:
         raise SaysoError(f"{path} is damaged or of another model. Replace it from {_SOURCE}.")
@@ -141,7 +142,7 @@ def _download(report: Report) -> Path:
         raise SaysoError(
             "Cannot download the language model from huggingface.co "
             f"({cause or type(error).__name__}). Check the connection and free disk space. "
-            f"Or fetch {WEIGHTS} (1.1 GB) and {VOCABULARY} from {_SOURCE}, "
+            f"Or fetch {WEIGHTS} ({DOWNLOAD_SIZE}) and {VOCABULARY} from {_SOURCE}, "
             "and name their folder as classifier.base_model."
         ) from error
     return Path(weights).parent
@@ -153,7 +154,7 @@ def _key(adapter: Path) -> str:
 
 
 def _is_whole(folder: Path) -> bool:
-    return all((folder / name).is_file() for name in _FILES)
+    return all((folder / name).is_file() for name in PREPARED)
 
 
 def _build_once(target: Path, adapter: Path, base_model: Path | None, report: Report) -> None:

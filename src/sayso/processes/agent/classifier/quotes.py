@@ -1,11 +1,19 @@
 """Cuts from a mail the exact words that show its requests, its new address and its item."""
 
+from collections.abc import Iterable
 from itertools import groupby, pairwise
+
+import numpy as np
+from numpy.typing import NDArray
 
 from sayso.desk.classification import MAX_QUOTE, REQUEST_TYPES, RequestType
 from sayso.processes.agent.classifier.reading import Reading
 from sayso.processes.agent.classifier.verdict import LIKELY
 
+Flags = NDArray[np.bool_]  # One for each word.
+
+_OPENS = 0.4  # Below LIKELY: two questions taken for one would get half an answer.
+_FEWEST_WORDS = 2  # Of a question. Fewer marked words are the model's noise.
 _DOUBT = 0.2  # A word this near to LIKELY may or may not belong to an address.
 _PUNCTUATION = ".,;:!?¿¡…\"'“”„«»()"
 
@@ -20,69 +28,66 @@ class Quotes:
 
     def showing(self, request: RequestType) -> str:
         """The sentences that show a request best: the text's, or else the subject."""
-        runs = self._runs(request)
+        runs = self._runs(self._marks[request] >= LIKELY)
         in_text = [run for run in runs if self._words[run[0]].sentence]
         if not runs:
-            strongest = int(self._marks[request].argmax())
-            runs = [range(strongest, strongest + 1)]
+            return self._cut(self._sentences_of([int(self._marks[request].argmax())]))
         best = max(in_text or runs, key=lambda run: self._marks[request][run].sum())
         return self._cut(self._sentences_of(best))
 
     def questions(self) -> list[str]:
-        """Each distinct question, in order. Two in one sentence get a clause each."""
-        runs = [part for run in self._runs("question") for part in self._split_at_openings(run)]
-        wholes = [self._sentences_of(run) for run in runs]
-        starts, stops = [whole.start for whole in wholes], [whole.stop for whole in wholes]
-        for later in range(1, len(runs)):
-            if starts[later] < stops[later - 1]:
-                starts[later] = stops[later - 1] = runs[later].start
+        """Each distinct question in order, with the background that its paragraph gives.
+
+        Two questions in one sentence get a clause each.
+        """
+        is_asked = self._marks["question"] >= LIKELY
+        others = [self._marks[request] for request in REQUEST_TYPES if request != "question"]
+        is_free = is_asked | (np.max(others, axis=0) < LIKELY)
         questions = [
-            self._with_background(range(*ends)) for ends in zip(starts, stops, strict=True)
+            self._cut(question)
+            for stretch in self._runs(is_free)
+            if is_asked[stretch].sum() >= _FEWEST_WORDS
+            for question in self._split_at_openings(stretch, is_asked)
         ]
-        return list(dict.fromkeys(map(self._cut, questions))) or [self.showing("question")]
+        return list(dict.fromkeys(questions)) or [self.showing("question")]
 
     def address(self) -> str | None:
         """The new address, if there is just one and no doubt where it begins and ends."""
-        runs = self._runs("address", LIKELY - _DOUBT)
+        runs = self._runs(self._marks["address"] >= LIKELY - _DOUBT)
         if len(runs) != 1 or self._marks["address"][runs[0]].min() < LIKELY + _DOUBT:
             return None
         return self._cut(runs[0]).strip(_PUNCTUATION) or None
 
     def item(self) -> str | None:
         """The goods that the mail is about."""
-        runs = self._runs("item")
+        runs = self._runs(self._marks["item"] >= LIKELY)
         best = max(runs, key=lambda run: self._marks["item"][run].mean(), default=None)
         return self._cut(best).strip(_PUNCTUATION) or None if best else None
 
-    def _runs(self, mark: str, least: float = LIKELY) -> list[range]:
-        """Words in a row that bear a mark. A run ends with its paragraph."""
+    def _runs(self, is_chosen: Flags) -> list[range]:
+        """Chosen words in a row. A run ends with its paragraph."""
         keys = [
-            None if value < least or word.is_inherited else word.paragraph
-            for word, value in zip(self._words, self._marks[mark], strict=True)
+            word.paragraph if chosen and not word.is_inherited else None
+            for word, chosen in zip(self._words, is_chosen, strict=True)
         ]
         groups = groupby(range(len(keys)), keys.__getitem__)
         runs = [list(indexes) for key, indexes in groups if key is not None]
         return [range(run[0], run[-1] + 1) for run in runs]
 
-    def _split_at_openings(self, run: range) -> list[range]:
-        opens = self._marks["opening"] >= LIKELY
-        starts = [index for index in run[2:] if opens[index] and not opens[index - 1]]
-        return [range(*ends) for ends in pairwise([run.start, *starts, run.stop])]
+    def _split_at_openings(self, stretch: range, is_asked: Flags) -> list[range]:
+        cuts = [stretch.start]
+        for index in stretch:
+            sides = is_asked[cuts[-1] : index], is_asked[index : stretch.stop]
+            if self._marks["opening"][index] >= _OPENS and min(map(sum, sides)) >= _FEWEST_WORDS:
+                last_asked = cuts[-1] + int(np.flatnonzero(sides[0])[-1])
+                # What stands between two questions is background to the second.
+                cuts.append(min(index, self._sentences_of([last_asked]).stop))
+        return [range(*ends) for ends in pairwise([*cuts, stretch.stop])]
 
-    def _sentences_of(self, run: range) -> range:
+    def _sentences_of(self, run: Iterable[int]) -> range:
         touched = {self._words[index].sentence for index in run}
         indexes = [index for index, word in enumerate(self._words) if word.sentence in touched]
         return range(indexes[0], indexes[-1] + 1)
-
-    def _with_background(self, question: range) -> range:
-        """Add the sentence before, if it asks nothing: it may say what "it" or "there" means."""
-        first, previous = self._words[question.start], self._words[question.start - 1]
-        if not question.start or previous.paragraph != first.paragraph:
-            return question
-        before = self._sentences_of(range(question.start - 1, question.start))
-        if any(self._marks[request][before].max() >= LIKELY for request in REQUEST_TYPES):
-            return question
-        return range(before.start, question.stop)
 
     def _cut(self, run: range) -> str:
         return self._typed[self._words[run[0]].start : self._words[run[-1]].end][:MAX_QUOTE]

@@ -53,7 +53,7 @@ class Reader:
         states = self._encoder.states(tokens)
         marks, votes = self._head("marks", states), self._head("votes", states)
         attention = softmax(marks[:, : len(SCORED)])
-        scores, hints = np.split(_sigmoid((attention * votes).sum(axis=0)), [len(REQUEST_TYPES)])
+        scores, hints = np.split(sigmoid((attention * votes).sum(axis=0)), [len(REQUEST_TYPES)])
         first_tokens = [owners.index(index) for index in range(len(words))]
         text_start = tokens.index(BREAK) if words[-1].sentence else 0
         return Reading(
@@ -61,7 +61,7 @@ class Reader:
             vector=unit_mean(states[text_start:]),
             scores=scores,
             hints=dict(zip(HINTS, hints.tolist(), strict=True)),
-            marks=dict(zip(MARKED, _sigmoid(marks[first_tokens]).T, strict=True)),
+            marks=dict(zip(MARKED, sigmoid(marks[first_tokens]).T, strict=True)),
         )
 
     def _head(self, name: str, states: Floats) -> Floats:
@@ -76,6 +76,7 @@ def softmax(logits: Floats) -> Floats:
     return weights / weights.sum(axis=0)
 
 
-def _sigmoid(logits: Floats) -> Floats:
+def sigmoid(logits: Floats) -> Floats:
+    """The probability of each logit."""
     probabilities: Floats = 1 / (1 + np.exp(-logits))
     return probabilities
