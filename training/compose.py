@@ -43,6 +43,7 @@ _JOINERS = {
 }
 _SHORT = 160  # Characters of a message that may be added to another.
 _THANKS = re.compile(r"\[~?thanks: ([^\]]*)\]")
+_ADDRESS = re.compile(r"(?<=\{address: )[^{}]+")
 _REQUEST = re.compile(r"\[~?([a-z_,/]+): ")
 
 
@@ -56,6 +57,7 @@ class Composer:
             for phrase in phrases
             if phrase.label != "harmless" and (phrase.label, phrase.topic) != ("other", "subject")
         ]
+        self._addresses = [each for mail in messages for each in _ADDRESS.findall(mail.text)]
         self._parts: dict[tuple[str, str], list[str]] = {}
         for phrase in phrases:
             self._parts.setdefault((phrase.language, _kind(phrase)), []).append(_marked(phrase))
@@ -89,6 +91,8 @@ class Composer:
         language, text = mail.language, mail.text
         if "spam" in _labels(text) or language not in _JOINERS:
             return mail
+        if self._chance(0.6):
+            text = _ADDRESS.sub(lambda _: self._address(), text)
         if self._chance(0.07):
             second = self._part(language, self._rng.choice(["request", "request", "issue"]))
             text = self._joined(language, _THANKS.sub(r"\1", text), second)
@@ -137,6 +141,9 @@ class Composer:
             return text.lower().replace("{id}", "{ID}") if is_lower else text
 
         return Message(mail.language, fill(mail.subject), fill(mail.text))
+
+    def _address(self) -> str:
+        return self._rng.choice(self._addresses).replace(", ", self._rng.choice([", ", "\n"]))
 
     def _some(self, language: str, **chances: float) -> str:
         kinds = [kind for kind, chance in chances.items() if self._chance(chance)]

@@ -20,19 +20,24 @@ from torch.nn import functional
 from examples import Example, example
 from sayso.processes.agent.classifier import model_files
 from sayso.processes.agent.classifier.passages import SHARPNESS
+from sayso.processes.agent.classifier.reading import MARKED
 from sayso.processes.agent.classifier.tokenizer import Tokenizer
 from sayso.processes.agent.classifier.vocabulary import Vocabulary, read_pieces
 
 MAILS_PER_STEP = 20
 QUESTIONS_PER_STEP = 40
-LEARNING_RATE = 3e-4
-HEAD_LEARNING_RATE = 1e-3
+LEARNING_RATE = 7e-4
+HEAD_LEARNING_RATE = 1.5e-3
 WARM_UP = 0.04
 SMOOTHING = 0.004  # Keeps scores off 0 and 1, so that thresholds have something to tell apart.
 MARK_WEIGHT = 1 / 30  # Of one token's marks, against a mail's scores.
+ADDRESS_WEIGHT = 6  # Few mails have one, and it is of use only if every word is right.
 WITHHELD_WEIGHT = 0.3
 
 _STEPS_PER_REPORT = 100
+_MARK_WEIGHTS = MARK_WEIGHT * torch.tensor(
+    [ADDRESS_WEIGHT if name == "address" else 1 for name in MARKED]
+)
 
 Row = TypeVar("Row")
 Step = Callable[[], Tensor]  # Gives the loss of one batch.
@@ -102,10 +107,10 @@ class Trainer:
 
     def _loss_of_mail(self, mail: Example, states: Tensor) -> Tensor:
         marks, scores = self._heads(states)
-        loss = _cross_entropy(scores, torch.from_numpy(mail.scores))
+        loss = _cross_entropy(scores, torch.from_numpy(mail.scores)).sum()
         if mail.one_of:
             loss += _cross_entropy(scores[mail.one_of].logsumexp(dim=0), torch.tensor(1.0))
-        return loss + MARK_WEIGHT * _cross_entropy(marks, torch.from_numpy(mail.marks))
+        return loss + (_MARK_WEIGHTS * _cross_entropy(marks, torch.from_numpy(mail.marks))).sum()
 
     def _passage_loss(self, shop: Shop) -> Tensor:
         """A choice among the shop's sections and "not answered here", which comes last."""
@@ -131,7 +136,7 @@ class Trainer:
 
 
 def _cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
-    """Summed over the targets that are known."""
-    known = ~targets.isnan()
-    smoothed = targets[known].clamp(SMOOTHING / 4, 1 - SMOOTHING)
-    return functional.binary_cross_entropy_with_logits(logits[known], smoothed, reduction="sum")
+    """The loss of each logit. It is 0 where the target is unknown."""
+    smoothed = targets.nan_to_num().clamp(SMOOTHING / 4, 1 - SMOOTHING)
+    losses = functional.binary_cross_entropy_with_logits(logits, smoothed, reduction="none")
+    return losses * ~targets.isnan()
