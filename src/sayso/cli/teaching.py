@@ -12,6 +12,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from sayso.config import Config
 from sayso.desk.decision import Desk
+from sayso.desk.help_pages import Edition
 from sayso.desk.lessons import MAX_LESSONS, Learnt, Lesson, as_requests
 from sayso.errors import ConfigError, SaysoError
 from sayso.inbox import lessons
@@ -110,7 +111,7 @@ class _Keeping:
 
 
 class DryRunSource:
-    """Gives a dry run its desk's lessons. It creates, migrates and stores nothing."""
+    """Gives a dry run its lessons and help pages. It creates, migrates and stores nothing."""
 
     def __init__(self, config: Config, desk: Desk) -> None:
         self._url, self._desk = config.database_url, desk
@@ -122,6 +123,9 @@ class DryRunSource:
 
     def keep(self, desk: str, learnt: Learnt) -> None:
         pass
+
+    def pages(self, desk: str) -> Edition:
+        return self._desk.help_pages.edition()
 
     def _version(self) -> str:
         try:

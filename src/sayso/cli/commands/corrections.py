@@ -1,10 +1,11 @@
 """The command `corrections`: shows, adds to and undoes what the desk has learnt."""
 
 import json
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TextIO
 
 import typer
 
@@ -37,7 +38,6 @@ def corrections(
     """Show what the desk has learnt from corrections, teach it more, or undo it."""
     from sayso.inbox.corrections import examples
     from sayso.store.migrate import open_database
-    from sayso.text import visible
 
     if sum((as_list, file is not None, undo is not None, export)) > 1:
         raise ConfigError("Give only one of --list, --import, --undo and --export.")
@@ -46,21 +46,29 @@ def corrections(
     if desk or file:
         desk = choose("desk", "--desk", desk, settings.desks)
         mailboxes = [settings.desks[desk].mailbox]
+    if undo is not None:
+        _undo(settings, mailboxes, undo)
+        return
     if desk and file:
         _import(settings, desk, file)
-    elif undo is not None:
-        _undo(settings, mailboxes, undo)
     with closing(open_database(settings.database_url)) as database, database.read() as connection:
+        summaries = _summaries(connection, settings, mailboxes)
         if export:
-            lines: Iterable[str] = map(json.dumps, examples(connection, settings, mailboxes))
+            _print(map(json.dumps, examples(connection, settings, mailboxes)))
         elif as_list:
-            lines = _lessons(connection, mailboxes)
-        elif file or undo:
-            lines = _summaries(connection, settings, mailboxes)
+            _print([*_lessons(connection, mailboxes), *summaries])
+        elif file:
+            _print(summaries)
         else:
-            lines = (*_counts(connection, mailboxes), *_summaries(connection, settings, mailboxes))
-        for line in lines:
-            print(visible(line))
+            _print(_counts(connection, mailboxes))
+            _print(summaries, sys.stderr)  # A script reads the counts alone.
+
+
+def _print(lines: Iterable[str], file: TextIO | None = None) -> None:
+    from sayso.text import visible
+
+    for line in lines:
+        print(visible(line), file=file, flush=True)
 
 
 def _import(settings: "Config", desk: str, file: Path) -> None:
