@@ -228,7 +228,10 @@ def test_corrections_are_counted_and_come_out_as_cases(sayso):
     with sayso.services.database.read() as connection:
         assert corrections.counts(connection, ["support"]) == {"status_only": 1, "second_issue": 1}
         cases = list(
-            map(LabelledCase.model_validate, corrections.examples(connection, ["support"]))
+            map(
+                LabelledCase.model_validate,
+                corrections.examples(connection, sayso.services.config, ["support"]),
+            )
         )
     assert [(each.outcome, each.reasons, each.request_id, each.body[:5]) for each in cases] == [
         ("manual_review", ("second_issue",), None, "Where"),

@@ -85,7 +85,7 @@ def test_one_tap_on_a_guess_makes_its_card_and_teaches_nothing(sayso):
     assert (len(open_tasks(sayso)), last_conversation(sayso).overruled_by) == (1, "owner")
     assert "again to confirm" in sayso.card()["message_text"]
     with sayso.services.database.read() as connection:
-        assert list(corrections.examples(connection, ["support"])) == []
+        assert list(corrections.examples(connection, sayso.services.config, ["support"])) == []
 
 
 def test_after_a_wrong_choice_another_guess_can_be_chosen(sayso):

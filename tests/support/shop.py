@@ -2,6 +2,7 @@
 
 import os
 import time
+from datetime import timedelta
 
 from sayso.config.playbooks import PLAYBOOKS
 from sayso.gate.actor import Actor
@@ -45,6 +46,13 @@ def save_help(site, text=HELP):
     pages = site.folder / "help.md"
     pages.write_text(text)
     os.utime(pages, (time.time() - 60,) * 2)  # Spares each test the wait for a save to end.
+
+
+def deliver(sayso):
+    """Have order 1042 delivered three days ago, and return that day."""
+    day = str(sayso.clock().date() - timedelta(days=3))
+    sayso.site.change_record("1042", status="delivered", delivered_on=day)
+    return day
 
 
 def asks(sayso, *requests, text=CANCEL, found=None, **fields):
