@@ -1,4 +1,4 @@
-"""A visitor's walk through `sayso demo`, in Chromium."""
+"""A visitor's walk through `sayso demo`, as in tutorial-desk.md, in Chromium."""
 
 import re
 import signal
@@ -20,7 +20,7 @@ def demo(chromium, language_model):
         try:
             page = chromium.new_page()
             page.goto(process.stdout.readline().strip())
-            expect(page.get_by_text("stranger@elsewhere.example")).to_be_visible(timeout=120_000)
+            expect(page.get_by_text("growth@pitch.example")).to_be_visible(timeout=120_000)
             yield page
         finally:
             process.send_signal(signal.SIGINT)
@@ -41,31 +41,73 @@ def go_to(page, name):
     page.get_by_role("navigation").get_by_role("link", name=name).click()
 
 
-def test_a_visitor_changes_a_record_approves_and_sees_the_customers_inbox(page):
-    expect(page.get_by_text("1042: awaiting customer documents")).to_be_visible()
+def open_mail(page, words):
+    page.get_by_role("link", name=words).first.click()
+    page.wait_for_load_state()
+
+
+def approve(page):
+    press(page, "Approve")
+    expect(page.get_by_role("status")).to_contain_text("Sent.")
+
+
+def set_status(page, order, status):
     go_to(page, "Records")
-    check(page, "demo-records")
-    page.get_by_label("Status of 1042").fill("shipped today")
-    press(page, "Save 1042")
+    page.get_by_label(f"Status of {order}").fill(status)
+    press(page, f"Save {order}")
     go_to(page, "Queue")
-    page.get_by_text("1042: shipped today").click()
+
+
+def expect_received(page, words):
+    go_to(page, "Customer's inbox")
+    expect(page.get_by_text(words)).to_have_count(1)
+
+
+def test_a_visitor_changes_a_record_approves_and_sees_the_customers_inbox(page):
+    expect(page.get_by_text("1042: shipped")).to_be_visible()
+    set_status(page, "1042", "delivered")
+    open_mail(page, "1042: delivered")
     expect(page.get_by_text("The record changed")).to_be_visible()
 
-    press(page, "Approve")
+    approve(page)
 
-    expect(page.get_by_role("status")).to_contain_text("Sent.")
-    go_to(page, "Customer's inbox")
-    expect(page.get_by_text("Its current status is: shipped today")).to_have_count(1)
-    expect(page.get_by_text("awaiting customer documents")).to_have_count(0)
-    check(page, "demo-inbox")
+    expect_received(page, re.compile("order 1042.*has been delivered", re.DOTALL))
+    expect(page.get_by_text(re.compile("order 1042.*should reach you", re.DOTALL))).to_have_count(0)
+
+
+def test_a_cancellation_is_confirmed_once_the_record_shows_it(page):
+    open_mail(page, "Please cancel 1045")
+    approve(page)
+    go_to(page, "Queue")
+    expect(page.get_by_text("Cancel order 1045", exact=True)).to_be_visible()
+
+    set_status(page, "1045", "cancelled")
+    open_mail(page, "1045: cancelled")
+    approve(page)
+
+    expect_received(page, "Your order has been cancelled.")
+
+
+def test_one_tap_on_a_passage_answers_a_question(page):
+    open_mail(page, "Before I order")
+
+    page.get_by_role("button", name="Our wool").click()
+    approve(page)
+
+    expect_received(page, "soft enough to wear next to the skin")
+
+
+@pytest.mark.parametrize("name", ["Write a mail", "Records", "Help pages", "Customer's inbox"])
+def test_the_visitors_pages_suit_a_phone(page, name):
+    go_to(page, name)
+    page.set_viewport_size(SIZES["phone"])
+    check(page, f"demo-{page.url.rpartition('/')[2]}")
 
 
 def test_enter_never_approves_and_an_edit_makes_a_new_card(page):
     go_to(page, "Write a mail")
-    check(page, "demo-write")
     press(page, "Send to the shop")
-    page.get_by_text("1045: packed").click()
-    page.wait_for_load_state()
+    open_mail(page, "1047: being prepared")
     posts = []
     page.on("request", lambda request: request.method == "POST" and posts.append(request.url))
 
@@ -87,17 +129,15 @@ def test_on_a_phone_a_mail_with_no_number_gets_its_reply_in_two_taps(page):
     page.get_by_text("My parcel").click()
     assert page.evaluate("document.documentElement.scrollWidth") <= SIZES["phone"]["width"]
 
-    page.get_by_role("button", name="1047 out for delivery").click()
-    press(page, "Approve")
+    page.get_by_role("button", name="A status question about order 1046").click()
+    approve(page)
 
-    expect(page.get_by_role("status")).to_contain_text("Sent.")
-    go_to(page, "Customer's inbox")
-    expect(page.get_by_text("Its current status is: out for delivery")).to_have_count(1)
+    expect_received(page, "your order 1046 – Scarf")
 
 
 def test_a_rejected_reply_returns_as_a_stop_that_can_be_answered_on_a_phone(page):
     page.set_viewport_size(SIZES["phone"])
-    page.get_by_text("1044: versandt").click()
+    page.get_by_text("1044: delivered").click()
     assert page.evaluate("document.documentElement.scrollWidth") <= SIZES["phone"]["width"]
     page.get_by_text("Reject", exact=True).click()
     press(page, "Reject for good")

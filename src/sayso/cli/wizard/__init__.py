@@ -28,6 +28,7 @@ from sayso.config.server import ServerSettings
 from sayso.errors import SaysoError
 from sayso.inbox.server_services import ServerServices
 from sayso.log import start_logging
+from sayso.processes.agent.classifier.model_files import DOWNLOAD_SIZE
 from sayso.processes.listener import listen
 from sayso.roles import Role
 
@@ -203,7 +204,7 @@ def _how_to_try_it(config: Config) -> str:
     if not config.working_hours.is_open(datetime.now(UTC)):
         words += " It is outside your working hours now, so that card would come only later."
     if config.desks[DESK].classifier == "local":
-        words += " The first start downloads the model that sorts mail (471 MB)."
+        words += f" The first start downloads the model that reads mail ({DOWNLOAD_SIZE})."
     return words
 
 

@@ -39,6 +39,7 @@ desks:
     records: orders
     answers: help
     find_by_sender: true
+    approval_ttl_minutes: 1440
     playbooks:
       status: {}
       return: {within_days: 30}
