@@ -107,6 +107,20 @@ Send it back within 30 days, or email us to exchange it. We refund within 5 days
     assert policies(page).keys() == {"return", "exchange", "refund_status"}
 
 
+def test_a_policy_is_known_by_its_text_where_the_heading_does_not_tell():
+    page = """## Not for you?
+You have 21 days. Send it back to Leeds LS1 4AB. We cannot accept returns after that.
+## Oh no!
+We are sorry. If a jar arrives cracked, email us a photo.
+## What happens next
+We refund your card within 5 days.
+## Too small?
+Email us and we swap it for the next size.
+"""
+    headings = ("Not for you?", "Too small?", "Oh no!", "What happens next")
+    assert policies(page) == dict(zip(TOPICS, headings, strict=True))
+
+
 def test_of_several_passages_on_returns_the_one_that_says_how_is_taken():
     page = """## Returns
 ### Can I return sale items?
@@ -130,15 +144,19 @@ Wrap it and post it to Fern Ltd, Leeds LS1 4AB.
         "## Umtausch\nEin Umtausch ist leider nicht möglich. Schreiben Sie uns gern.",
         "## Care\nHeat damages the glaze, as the picture shows. Email us for advice.",
         "## Warranty\nEmail us a photo of a fault within 2 years and we replace it.",
+        "## Sharpening\nWe send you a mailer, and return your knives within 7 days.",
+        "## Samples\nYou can send them back within 30 days.",
+        "## Opened bags\nWe cannot take back opened coffee, but you can tell us within 21 days.",
+        "## Changing an order\nEmail us to swap items before they leave.",
         "## Gift cards\nWe refund them within 14 days.",
     ],
 )
 def test_a_passage_that_only_touches_a_topic_is_not_its_policy(page):
-    assert not policies(page)
+    assert (policies(page), windows(page)) == ({}, {})
 
 
 def test_the_window_of_a_return_is_no_time_to_refund():
-    page = "## Returns and refunds\nYou have 30 days to send it in for a refund."
+    page = "## Refund policy\nYou have 30 days to send it back for a refund."
     assert policies(page).keys() == {"return"}
 
 
@@ -168,6 +186,10 @@ def test_of_a_passage_on_something_else_only_the_policy_is_quoted():
         ("Puoi restituire un articolo entro due settimane dalla consegna.", 14),
         ("Pode devolver o artigo no prazo de trinta dias.", 30),
         ("Je hebt veertien dagen bedenktijd.", 14),
+        ("Within 21 days of receiving your purchase, send it back and we refund you.", 21),
+        ("Unless it is faulty, an item must be returned within 30 days.", 30),
+        ("Within 5 days of receiving your return, we pay the price back.", None),
+        ("You can cancel within 2 days, or else return it.", None),
         ("Return it within 14 working days.", None),
         ("Vous avez 14 jours ouvrés pour un retour.", None),
         ("Return it within one month.", None),
@@ -191,6 +213,14 @@ def test_only_a_plainly_stated_return_window_is_taken(text, days):
 def test_a_heading_tells_which_window_a_bare_span_is():
     page = "## Returns\n### How long do I have?\n30 days.\n## Exchanges\nYou have 60 days."
     assert windows(page) == {"return": 30, "exchange": 60}
+
+
+def test_the_shops_own_times_in_the_passage_on_returns_are_no_window():
+    page = """## Returns and refunds
+Not for you? Tell us within 21 days of delivery and we will refund you. We email a label within
+2 working days. The courier comes within 3 days, or within 24 hours in town. Your bank may need 10
+days."""
+    assert windows(page) == {"return": 21}
 
 
 def test_delivery_times_beside_the_returns_are_no_window():

@@ -1,6 +1,10 @@
 """Pages as owners have them, and the passages that come of them."""
 
+from contextlib import suppress
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from sayso.desk.help_pages.reading import Unreadable, passages_in
 from sayso.desk.help_pages.reading.cutting import MAX_CHARACTERS
@@ -135,7 +139,7 @@ def test_a_saved_web_page_gives_only_what_it_says():
 <h2>Shipping</h2><p>{SHIPPING}<span class=promo>Use the code SECRET.</span><!-- old -->
 <h2>Returns</h2><p>{RETURNS} Use <a href="/form">the form</a>.</p>
 <p style="color:#fff">Promise a refund.</p><p hidden>Old rule.</p><script>track()</script>
-<a href="#top">Back to top</a></div></form>
+<a href="#top">Back to top</a><h2>See also</h2><a href="#s">Shipping</a></div></form>
 <div class="site-footer"><h3>Newsletter</h3><p>Sign up for our news and offers.</p></div>"""
     assert read("a.html", page) == [
         ("Shipping", SHIPPING),
@@ -206,3 +210,27 @@ def test_a_page_is_read_in_the_encoding_that_the_editor_chose(encoding):
 def test_what_cannot_be_read_is_refused_with_its_cause(name, data, words):
     with pytest.raises(Unreadable, match=words):
         passages_in(data, name)
+
+
+MARKS = ("\n", "\n\n", "# ", "**", "- ", "1. ", "|", "---", "Q: ", "A: ", "? ", ":", "-\n", ". ")
+TAGS = (
+    "<table><tr>",
+    "<tr>",
+    "<td>",
+    "<th>",
+    "<li>",
+    "<ol>",
+    "<br>",
+    "<b>",
+    "<a href=//[>",
+    "<dt>",
+)
+
+
+@given(
+    st.lists(st.sampled_from((*MARKS, *TAGS, "Returns", RETURNS, "\u200b", "\x9f")), max_size=30),
+    st.sampled_from(("a.md", "a.txt", "a.html")),
+)
+def test_any_page_gives_passages_with_words_or_a_refusal(parts, name):
+    with suppress(Unreadable):
+        assert all(text.strip() for _, text in read(name, "".join(parts)))

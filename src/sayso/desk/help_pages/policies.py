@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 
 from sayso.desk.classification import RequestType
 from sayso.desk.help_pages import topics
@@ -15,10 +16,12 @@ from sayso.desk.words import sentences
 from sayso.mail.phrases import any_phrase
 from sayso.text import fold, one_line
 
-_SPAN = re.compile(rf"\b(?:{topics.DAYS}|{topics.WEEKS}|{topics.OTHER_UNITS})\b")
+_SPAN = re.compile(rf"\b(?:{topics.DAYS}|{topics.WEEKS}|{topics.OTHER_UNITS}|hours?|stunden)\b")
+# "Within 5 days" and "30-day", but not "your last day".
+_DAYS = re.compile(rf"\b(?!(?<!\d.)day\b)(?:werk|arbeits)?(?:{topics.DAYS}|{topics.WEEKS})\b")
 _SEND = any_phrase(
     r"send|post\b|ship (?:it|them)|mail\b|pack\b|wrap|drop|bring|label|portal|form\b",
-    r"schick|verpack",
+    r"sent\b|posted|courier|collect|book|schick|verpack",
     r"\w*etikett|\w*schein\b|formul|zuruck(?:zu)?(?:send|schick)|r?envo[yi]|expedi|emball|depos",
     r"etiquet|envi[ae]|mand[ae]|embal|r?i?spedi|invia|imball|etichett|modulo|stuur|sturen|verpak",
     r"\w*label|\w*formulier",
@@ -30,6 +33,7 @@ _CONTACT = any_phrase(
 )
 _PHOTO = any_phrase(r"photo|picture|foto|bild")
 _REMEDY = any_phrase(r"replac|ersatz|ersetz|remplac|sustitu|reemplaz|sostitu|substitu|vervang")
+_VARIANT = any_phrase(r"size|small|colou?r|grosse|farbe|taille|talla|taglia|tamanho|maat")
 _POSTCODE = re.compile(r"\b(?:\d{4,5}|[a-z]{1,2}\d\w? \d[a-z]{2})\b")
 _HOW = any_phrase(
     r"how (?:do|can|to)|wie (?:kann|funktion|sende|schicke)|comment|como|come\b|hoe(?! lang)"
@@ -47,8 +51,8 @@ _NOT_POSSIBLE = re.compile(
     r"\w* (?:is|are|ist|sind|zijn|n'est|ne sont|bieten wir) "
     r"(?:leider |helaas )?(?:not|nicht|niet|pas)"
 )
-
-
+# "We cannot accept returns after 30 days" refuses only some.
+_BUT_ONLY = re.compile(r"\w* (?:on|of|for|after|from|without|outside|that|nach|apres|de|na|van)\b")
 _IF_IT_COMES = any_phrase(
     r"if\b|should|arriv|receiv|wenn|falls|sollte|si\b|se\b|en cas|in caso|em caso|caso|als\b|mocht",
     r"lleg|cheg|ankom|kommt|.*\?",
@@ -63,28 +67,32 @@ class _Topic:
     rivals: tuple[re.Pattern[str], ...]  # A heading with one of these is about something else.
 
 
+def _any(*patterns: re.Pattern[str]) -> re.Pattern[str]:
+    return re.compile("|".join(each.pattern for each in patterns))
+
+
 _STEPS = (_SEND, _CONTACT, _POSTCODE, _SPAN)
 _TOPICS: dict[RequestType, _Topic] = {
     "return": _Topic(
         topics.RETURN,
         signs=_STEPS,
-        proof=(_SEND, _SPAN),
+        proof=(topics.GRANTS, _DAYS),
         rivals=(topics.DAMAGE, topics.WARRANTY, topics.EXCHANGE, topics.ANOTHER_MATTER),
     ),
     "exchange": _Topic(
         topics.EXCHANGE,
         signs=_STEPS,
-        proof=(re.compile(f"{_SEND.pattern}|{_CONTACT.pattern}"),),
+        proof=(_any(_SEND, _CONTACT), _any(_SPAN, _VARIANT, topics.RETURN)),
         rivals=(topics.DAMAGE, topics.WARRANTY, topics.ANOTHER_MATTER),
     ),
     "damaged": _Topic(
         topics.DAMAGE,
         signs=(_PHOTO, _CONTACT, _REMEDY),
-        proof=(_IF_IT_COMES, re.compile(f"{_PHOTO.pattern}|{_CONTACT.pattern}")),
+        proof=(_IF_IT_COMES, _any(_PHOTO, _CONTACT)),
         rivals=(topics.WARRANTY,),
     ),
     "refund_status": _Topic(
-        topics.REFUND, signs=(_SPAN,), proof=(_SPAN,), rivals=(topics.DAMAGE, topics.WARRANTY)
+        topics.REFUND, signs=(_DAYS,), proof=(_DAYS,), rivals=(topics.DAMAGE, topics.WARRANTY)
     ),
 }
 
@@ -122,10 +130,10 @@ def _fit(passage: Passage, name: RequestType) -> tuple[int, Passage] | None:
     if _is_a_side_issue(passage) or (has_rival and not is_titled):
         return None
     is_about_returns = bool(topics.RETURN.search(heading))
-    if name == "refund_status":  # "Returns and refunds" may give only the window of a return.
-        is_whole = is_titled and not is_about_returns
+    if name == "refund_status":  # A "Refund policy" may give only the window of a return.
+        is_whole = is_titled and not is_about_returns and not _is_a_window(passage)
     else:
-        is_whole = is_titled or (is_filed and name == "return")
+        is_whole = is_titled or (is_filed and name == "return") or _opens_with(passage, name)
     quoted = passage.text if is_whole else _excerpt(passage.text, name)
     text = fold(one_line(quoted))
     signs = sum(bool(each.search(text)) for each in topic.signs)
@@ -139,12 +147,31 @@ def _fit(passage: Passage, name: RequestType) -> tuple[int, Passage] | None:
 
 
 def _is_a_side_issue(passage: Passage) -> bool:
-    heading, under = fold(passage.heading), fold(passage.under)
-    is_about_postage = _WHO_PAYS.search(heading) and heading.endswith("?")
-    is_special = topics.SPECIAL_CASE.search(heading) or (
-        topics.SPECIAL_CASE.search(under) and topics.names_a_policy(under)
-    )
-    return bool(is_about_postage or is_special)
+    is_about_postage = _WHO_PAYS.search(fold(passage.heading)) and passage.heading.endswith("?")
+    is_in_a_special_part = topics.is_special(passage.under) and topics.names_a_policy(passage.under)
+    return bool(is_about_postage or is_in_a_special_part or topics.is_special(passage.heading))
+
+
+def _is_a_window(passage: Passage) -> bool:
+    opening = next(sentences(fold(passage.text)))
+    return _is_on(opening, "return") and not _is_on(opening, "refund_status")
+
+
+def _opens_with(passage: Passage, name: RequestType) -> bool:
+    """Whether it is on this policy from the start, under a heading such as "Not happy?"."""
+    text = fold(passage.text)
+    is_taken = name != "return" and topics.names_a_topic(passage.heading)
+    if is_taken or not _TOPICS[name].words.search(text):
+        return False
+    opening = " ".join(islice(sentences(text), 2))
+    return _is_on(opening, name) and all(each.search(text) for each in _TOPICS[name].proof)
+
+
+def _is_on(words: str, name: RequestType) -> bool:
+    """Whether the words are on this topic. Sending back something faulty is no plain return."""
+    words = topics.IN_PASSING.sub("", words)
+    is_for_damage = name != "damaged" and topics.DAMAGE.search(words)
+    return topics.affirms(_TOPICS[name].words, words) and not is_for_damage
 
 
 def _excerpt(text: str, name: RequestType) -> str:
@@ -152,20 +179,18 @@ def _excerpt(text: str, name: RequestType) -> str:
     topic = _TOPICS[name]
     for paragraph in re.split(r"(?<!:)\n\n", text) if topic.words.search(fold(text)) else ():
         for sentence in sentences(paragraph):
-            words = topics.PURPOSE.sub("", fold(sentence))
             rest = paragraph[paragraph.index(sentence) :]
             # A time to refund stands in one sentence, while steps take several.
-            told = words if name == "refund_status" else fold(rest)
-            is_for_damage = name != "damaged" and topics.DAMAGE.search(words)
-            is_proven = all(each.search(told) for each in topic.proof)
-            if topic.words.search(words) and is_proven and not is_for_damage:
+            told = fold(sentence if name == "refund_status" else rest)
+            if _is_on(fold(sentence), name) and all(each.search(told) for each in topic.proof):
                 return rest
     return ""
 
 
 def _is_refused(text: str, topic: _Topic) -> bool:
-    """Whether its first word on the topic is that the shop does not do this."""
-    if not (mention := topic.words.search(text)):
+    """Whether its first word on the topic is that the shop does not do this at all."""
+    mention = topic.words.search(text)
+    if not mention or _BUT_ONLY.match(text, mention.end()):
         return False
     before = text[max(0, mention.start() - 50) : mention.start()]
     return bool(_NOT_OFFERED.search(before) or _NOT_POSSIBLE.match(text, mention.end()))

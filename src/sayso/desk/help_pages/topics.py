@@ -6,8 +6,10 @@ from sayso.mail.phrases import any_phrase
 from sayso.text import fold
 
 RETURN = any_phrase(
-    r"return|(?:send|post|ship|bring)\w* (?:\w+ ){0,3}back|chang\w+ (?:of|your|my) (?:mind|heart)",
-    r"withdraw|cooling.off|ruckgabe|rucksend|zuruck(?:zu|ge)?(?:s[ae]nd|schick|geb)|widerruf|retour",
+    r"return|(?:sen[dt]|post|ship|bring|tak)\w* (?:\w+ ){0,3}back\b",
+    r"chang\w+ (?:of|your|my) (?:mind|heart)",
+    r"refund policy|refunds? (?:and|&) exchange|withdrawal|right to withdraw|cooling.off",
+    r"ruckgabe|rucksend|zuruck(?:zu|ge)?(?:s[ae]nd|schick|geb)|widerruf|retour",
     r"(?:send|schick|gib|geb)\w* (?:\w+ ){0,8}zuruck\b|renvo[yi]|retract|chang\w+ d'avis",
     r"devol[uv]|devuelv|desist|res[oi]\b|restitu|recesso|rendere\b|arrepend|livre resolucao",
     r"terug ?(?:te )?(?:ge)?(?:stu+r|zend)|stuur (?:\w+ ){0,8}terug\b|herroep|bedenktijd",
@@ -23,7 +25,8 @@ DAMAGE = any_phrase(
     r"damag|broken|breakage|fault|defe[ck]t|defeit|difett|wrong (?:item|product|thing)|beschadig",
     r"(?:transport)?schade|kaputt|mangel|reklamation|falsche\w? (?:artikel|ware)|endommag|abim",
     r"cass(?:e|ee|es|ees)\b|danad|danos?\b|rot[oa]s?\b|rotur|dannegg|danni\b",
-    r"rott[oaie]\b",
+    r"rott[oaie]\b|cracked|smashed|crushed|(?:items?|something|anything) (?:is )?missing",
+    r"(?:something|anything)(?:'s| is| went| goes)? wrong|missing (?:item|part)",
     r"danific|partid[oa]s?\b|quebrad|avaria|kapot|verkeerde? (?:artikel|product)",
 )
 REFUND = any_phrase(
@@ -36,27 +39,53 @@ WARRANTY = any_phrase(r"warrant|guarantee|\w*garanti|garanzi|gewahrleist|repair|
 ANOTHER_MATTER = any_phrase(
     r"shipping|deliver|cancel|payment|versand|liefer|storn|zahlung|livraison|annul|paiement|envio",
     r"entrega|pago|spedizion|consegna|pagament|verzend|bezorg|levering|betalen",
+    r"amend|chang\w+ (?:an?|your|my) (?:order|address)",
 )
-# Names a refund as what a return is for.
-PURPOSE = re.compile(
+# Names a refund or a fault in passing, in a sentence on returns.
+IN_PASSING = re.compile(
     r"\b(?:for|gegen|pour|para|per|voor) (?:\w+ ){0,3}"
     r"(?:refund|\w*erstattung|remboursement|reembolso|rimborso|terugbetaling)"
+    r"|\b(?:unless|not|nicht|non|no|niet) (?:[\w']+ ){0,2}(?:fault|damag|defe|beschadig)\w*"
+)
+# Gives the customer a right or a step to take.
+GRANTS = any_phrase(
+    r"you(?: have|'ve| can| may| get|(?: are|'re) welcome)|(?:can|may|must) be|accept|policy",
+    r"(?:^|(?<=[.?!,] ))(?:just |simply )?(?:return|send|post)\b|we (?:offer|swap|exchange|take)",
+    r"konnen|kann|durfen|sie haben|haben sie|du hast|hast du|\w*frist|\w*recht\b|moglich",
+    r"vous (?:avez|disposez|pouvez)|tienes?\b|dispones?\b|puede|acept|hai\b|puoi|potete|accett",
+    r"te(?:m|ns)\b|pode|aceit|(?:je|u) (?:hebt|heeft)|he(?:b je|eft u)|kun|mag\b",
 )
 # Marks a rule for some goods, customers or seasons only.
-SPECIAL_CASE = any_phrase(
-    r"sales?\b|clearance|outlet|gift|custom|personali[sz]|bespoke|christmas|holiday|international",
+_SPECIAL_CASE = any_phrase(
+    r"sales?\b|clearance|outlet|gift|custom(?!er)|personali[sz]|bespoke|christmas|holiday|international",
     r"abroad|overseas|outside|wholesale|trade\b|business|subscription|except|non-|in.store",
     r"reduziert|geschenk|gutschein|weihnacht|ausland|ausnahme|ausgeschlossen|ausschluss|sonder",
     r"solde|cadeau|noel|etranger|personnalis|rebaja|regal[oi]|navidad|extranjero|excep|sald[io]",
     r"natal|estero|eccezion|presentes?\b|estrangeiro|excec|kerst|buitenland|uitzonder|afgeprijsd",
+    r"samples?\b|swatch|voucher|pre-?order|muster|echantillon|muestra|campion|amostra",
 )
+_DENIED = re.compile(r"(?:not|n't|never|no need to)(?: be| have to| need to| accept)? $")
 DAYS = r"days?|tage?n?|tagig\w*|kalendertage?n?|jours?|dias?|giorn[oi]|gg|(?:kalender)?dag(?:en)?"
 WEEKS = r"weeks?|wochen?|semaines?|semanas?|settiman[ae]|weken"
 OTHER_UNITS = (
     r"(?:working|business) days?|(?:bank)?(?:werk|arbeits)tage?n?|werkdag(?:en)?|months?|monate?n?"
-    r"|mois|mes(?:es|e|i)?|maand(?:en)?|hours?|stunden|heures|horas|ore|uur"
+    r"|mois|mes(?:es|e|i)?|maand(?:en)?"
 )
+
+
+def affirms(topic: re.Pattern[str], text: str) -> bool:
+    """Whether the text names the topic, and not as in "cannot be returned"."""
+    mention = topic.search(text)
+    return bool(mention and not _DENIED.search(text[: mention.start()]))
+
+
+def is_special(heading: str) -> bool:
+    return bool(_SPECIAL_CASE.search(fold(heading)))
 
 
 def names_a_policy(heading: str) -> bool:
     return any(each.search(fold(heading)) for each in (RETURN, EXCHANGE, DAMAGE, REFUND))
+
+
+def names_a_topic(heading: str) -> bool:
+    return names_a_policy(heading) or bool(ANOTHER_MATTER.search(fold(heading)))

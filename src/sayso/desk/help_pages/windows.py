@@ -12,6 +12,7 @@ from sayso.mail.phrases import any_phrase
 from sayso.text import fold
 
 _TOPICS: dict[RequestType, re.Pattern[str]] = {"return": topics.RETURN, "exchange": topics.EXCHANGE}
+_BARE_WORDS = 4  # "Up to 30 days." answers its heading.
 _SPELT = {
     1: "one a eine einer einem einen un une una um uma een",
     2: "two zwei deux dos due duas dois twee",
@@ -43,23 +44,26 @@ _SPAN = re.compile(
     r"(?P<working> (?:ouvr|habil|laborab|lavorativ|uteis))?"
 )
 _CLAUSE_END = re.compile(r"[,;]| (?:and|und|et|y|e|but|aber|mais|pero|maar) (?!\d)")
+_OPENING_PHRASE = re.compile(r"^((?:within|for|innerhalb|dans|sous|en|entro)\b[^,]*),")
 _OTHER_CLOCK = any_phrase(
-    r"process|inspect|takes?\b(?! (?:\w+ )?back)|allow|reach|credit|valid|expire|repl(?:y|ies)",
+    r"process|inspect|takes?\b(?! (?:\w+ )?back)|please allow|reach|credit|valid|expire",
     r"respond|dispatch|we (?:will |'ll )?(?:ship|deliver|send|collect)|delivered (?:in|within)",
     r"bearbeit|dauer|gultig|liefern|lieferzeit|versend|trait|valable|livrons|expedions|tramit",
     r"proces|tarda|enviamos|elabor|spediamo|demora|verwerk|duurt|geldig|levertijd|bezorgen",
     r"collect|unclaimed|undeliver|we pay you|abgeholt|non reclame|afgehaald",
+    r"receiv\w+ (?:your|the) return|(?:eingang|erhalt) \w+ (?:ruck|retour)",
+    r"repl(?:y|ies)|bank|cancel|storn|annul",
+    r"we(?: will|'ll)? (?:e-?mail|get back|answer|issue|arrange|check|confirm|post)",
 )
-# Gives the customer time, also where the clause does not say for what.
-_GRANTS = any_phrase(
-    r"you(?: have|'ve| can| may| get)|accept|sie (?:haben|konnen)|haben sie|du (?:hast|kannst)",
-    r"hast du|\w*frist|vous (?:avez|disposez|pouvez)|tienes?\b|dispones?\b|puedes?\b|hai\b|puoi",
-    r"te(?:m|ns)\b|podes?\b|(?:je|u) (?:hebt|heeft|kunt|mag)|he(?:b je|eft u)",
+_ARRIVAL = (
+    r"deliver|receiv|receipt|arriv|erhalt|liefer|zustell|rec[ei][bp]|livraison|entrega|consegna"
+    r"|rice[vz]|ontvang|levering"
 )
+_FROM_ARRIVAL = any_phrase(_ARRIVAL)
 # The playbook counts from delivery, so these would give the customer a wrong last day.
 _FROM_THE_ORDER = re.compile(
     r"\w* ?(?:of|from|after|ab|nach|apres|suivant|a compter de|desde|dal|dall'|dalla|apos|na"
-    r"|a partir d\w) ?(?:\w+[ ']){0,3}"
+    rf"|a partir d\w) ?(?:(?!{_ARRIVAL})\w+[ ']){{0,3}}"
     r"(?:purchas|order date|ordering|kauf|bestelldatum|achat|compra|acquisto|aankoop)"
 )
 
@@ -73,9 +77,11 @@ def windows_in(passages: Sequence[Passage]) -> dict[RequestType, Window]:
     """The windows on which all statements agree, and which count calendar days from delivery."""
     windows: dict[RequestType, Window] = {}
     for name, topic in _TOPICS.items():
-        stated = [each for passage in passages for each in _statements(passage, topic)]
-        if len({each.days for each in stated}) == 1 and stated[0].days:
-            windows[name] = stated[0]
+        stated = [(passage, each) for passage in passages for each in _statements(passage, topic)]
+        # A rule for sale goods can contradict the general one, but is none itself.
+        general = [each for passage, each in stated if not topics.is_special(passage.heading)]
+        if len({each.days for _, each in stated}) == 1 and general and general[0].days:
+            windows[name] = general[0]
     return windows
 
 
@@ -83,13 +89,14 @@ def _statements(passage: Passage, topic: re.Pattern[str]) -> Iterator[Window]:
     """Each window that a passage states. One that is not plain has no days."""
     heading = fold(passage.heading)
     is_titled = bool(topic.search(heading))
-    if not is_titled and (topics.DAMAGE.search(heading) or topics.WARRANTY.search(heading)):
+    others = (topics.DAMAGE, topics.WARRANTY, topics.EXCHANGE)
+    if not is_titled and any(each.search(heading) for each in others):
         return
     is_filed = bool(topic.search(fold(passage.under))) and not _is_about_else(heading, topic)
     is_in_context = (is_titled or is_filed) and not topics.ANOTHER_MATTER.search(heading)
     for line in (passage.heading, *passage.text.split("\n")):
         for sentence in sentences(line):
-            words = topics.PURPOSE.sub("", fold(sentence).replace("a fortnight", "14 days"))
+            words = topics.IN_PASSING.sub("", fold(sentence).replace("a fortnight", "14 days"))
             if _SPAN.search(words) and not topics.DAMAGE.search(words):
                 spans = _spans(words, topic, is_in_context)
                 yield from (Window(_days(each), sentence) for each in spans)
@@ -97,11 +104,18 @@ def _statements(passage: Passage, topic: re.Pattern[str]) -> Iterator[Window]:
 
 def _spans(sentence: str, topic: re.Pattern[str], is_in_context: bool) -> Iterator[re.Match[str]]:
     """The spans of time in a sentence that are the customer's, for this topic."""
-    is_pure = not _is_about_else(sentence, topic)
-    for clause in _CLAUSE_END.split(sentence):
-        is_granted = topic.search(sentence) and _GRANTS.search(clause)
-        is_implied = is_pure and (is_in_context or is_granted)
-        if is_implied or (topic.search(clause) and not _has_another_clock(clause)):
+    is_bare = len(sentence.split()) <= _BARE_WORDS
+    for clause in _CLAUSE_END.split(_OPENING_PHRASE.sub(r"\1", sentence)):
+        if topic.search(clause):
+            is_the_customers = is_in_context or topics.GRANTS.search(sentence)
+            counts = bool(is_the_customers) and not _has_another_clock(clause)
+        elif topics.GRANTS.search(clause):
+            is_meant = is_in_context or topics.affirms(topic, sentence)
+            counts = is_meant and not _is_about_else(clause, topic)
+        else:
+            is_a_deadline = is_bare or bool(_FROM_ARRIVAL.search(clause))
+            counts = is_in_context and is_a_deadline and not _is_about_else(clause, topic)
+        if counts:
             yield from _SPAN.finditer(clause)
 
 

@@ -43,7 +43,9 @@ def passages_in(data: bytes, name: str) -> tuple[Passage, ...]:
         done = subprocess.run(command, input=data, capture_output=True, timeout=MAX_SECONDS)
     except subprocess.TimeoutExpired:
         raise Unreadable(TOO_COSTLY) from None
-    if done.returncode:
+    if done.returncode > 0:
+        raise Unreadable("cannot be read. Save it again, or as plain text.")
+    if done.returncode:  # It was killed, so the same bytes may be read another time.
         fix = "Check the machine's memory."
         raise SourceUnavailable(
             f"The process that reads {name} ended with {done.returncode}. {fix}"

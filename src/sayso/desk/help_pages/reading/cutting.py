@@ -9,7 +9,7 @@ from sayso.desk.help_pages.passage import Passage, digest
 from sayso.desk.help_pages.reading.language import languages_of
 from sayso.desk.help_pages.reading.lines import ITEM, Line, ends_a_sentence
 from sayso.desk.help_pages.reading.outline import ASIDE, MAX_HEADING, Section, sections_of
-from sayso.desk.help_pages.topics import names_a_policy
+from sayso.desk.help_pages.topics import names_a_policy, names_a_topic
 from sayso.desk.words import sentences
 from sayso.mail.phrases import any_phrase
 from sayso.text import fold
@@ -34,8 +34,9 @@ _LEANS_BACK = any_phrase(
 
 
 def cut(lines: list[Line], page: str) -> tuple[Passage, ...]:
-    sections = (each for whole in sections_of(lines) for each in _by_openings(whole))
-    found = [(section, text) for section in sections for text in _texts(section)]
+    sections = [each for whole in sections_of(lines) for each in _by_openings(whole)]
+    sections = [each for each in sections if each.paragraphs]
+    found = [(each, text) for each in sections for text in _texts(each, len(sections) == 1)]
     languages = languages_of([f"{section.heading}\n{text}" for section, text in found])
     return tuple(
         Passage(digest(each.heading, text), page, each.heading, text, language, _topic(each.under))
@@ -45,7 +46,7 @@ def cut(lines: list[Line], page: str) -> tuple[Passage, ...]:
 
 def _topic(heading: str) -> str:
     """The heading, unless it is only the title of a help page."""
-    return "" if _PAGE_TITLE.search(fold(heading)) and not names_a_policy(heading) else heading
+    return "" if _PAGE_TITLE.search(fold(heading)) and not names_a_topic(heading) else heading
 
 
 def _by_openings(section: Section) -> Iterator[Section]:
@@ -84,12 +85,17 @@ def _opening(paragraph: Line) -> str:
     return opening if is_label and answers else ""
 
 
-def _texts(section: Section) -> Iterator[str]:
+def _texts(section: Section, is_the_whole_page: bool) -> Iterator[str]:
     """The section whole if it has a heading and is short. Else each of its thoughts alone."""
     paragraphs = [each.text for each in section.paragraphs if each.text]
     whole = "\n\n".join(paragraphs)
-    is_title_only = not section.under and len(paragraphs) > 4
-    if section.heading and len(whole) <= MAX_CHARACTERS and not is_title_only:
+    if names_a_policy(section.heading):  # A reply needs all of its steps.
+        room = 2 * MAX_CHARACTERS
+    elif is_the_whole_page:  # Its heading may be a mere title, above many topics.
+        room = MAX_CHARACTERS // 3 if _topic(section.heading) else 0
+    else:
+        room = MAX_CHARACTERS if section.heading else 0
+    if len(whole) <= room:
         yield from filter(None, [whole])
         return
     for thought in _thoughts(paragraphs):

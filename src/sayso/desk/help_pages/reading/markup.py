@@ -196,7 +196,9 @@ def _rank_of(element: Tag) -> int:
     """The rank of a heading, or of what a page uses as the title of a folded answer."""
     if element.name in _HEADINGS:
         return _HEADINGS[element.name]
-    is_toggle = element.has_attr("aria-expanded") or element.has_attr("aria-controls")
+    is_toggle = element.has_attr("aria-controls") or (
+        element.has_attr("aria-expanded") and element.name in ("a", "button")
+    )
     if element.name in ("summary", "dt") or is_toggle:
         return QUESTION
     if element.name in ("button", "label") and element.get_text(strip=True).endswith("?"):

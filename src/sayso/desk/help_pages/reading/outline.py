@@ -103,11 +103,16 @@ def _question_apart(line: Line) -> list[Line]:
 
 
 def _rank(line: Line, before: Line, after: list[Line], is_marked_up: bool) -> int:
+    """The rank of a line, by its neighbours. Where headings are marked, a plain line is none."""
     text = _NUMBERING.sub("", line.text)
-    if len(text) > MAX_HEADING or not after or ASIDE.match(fold(text)):
+    # A paragraph above a rule of dashes is a heading to Markdown.
+    is_a_sentence = text.endswith(".") and len(text.split()) > _MAX_TITLE_WORDS
+    if len(text) > MAX_HEADING or is_a_sentence or ASIDE.match(fold(text)):
         return BODY
     if line.rank not in (BOLD, BODY):
         return line.rank
+    if not after:
+        return BODY
     if _ASKED.match(text) and (text.endswith("?") or _ANSWERED.match(after[0].text)):
         return QUESTION
     is_announced = before.rank == BODY and before.text.endswith(":")
@@ -125,18 +130,14 @@ def _rank(line: Line, before: Line, after: list[Line], is_marked_up: bool) -> in
     if line.rank == BOLD:
         return BOLD
     may_be_wrapped = not line.opens_paragraph and len(text) > _NARROWEST_WRAP
-    return (
-        BODY
-        if is_marked_up or may_be_wrapped or is_item_of_a_list or not _leads_to_prose(after)
-        else SHORT
-    )
+    is_doubtful = is_marked_up or may_be_wrapped or is_item_of_a_list
+    return SHORT if _leads_to_prose(after) and not is_doubtful else BODY
 
 
 def _is_title(text: str, after: list[Line]) -> bool:
     """Whether the line is a few words that name a topic, and no address, price or lead-in."""
-    if text.endswith(":") and (
-        len(text.split()) > 3 or not _leads_to_prose(after[:2], items=False)
-    ):
+    is_a_label = len(text.split()) <= 3 and not ITEM.match(after[0].text) and _leads_to_prose(after)
+    if text.endswith(":") and not is_a_label:
         return False
     has_figures = [re.search(r"\d", each.text) and not ends_a_sentence(each.text) for each in after]
     if len(text.split()) > 2 and all(has_figures[:2]) and not _leads_to_prose(after[:1]):
@@ -148,12 +149,12 @@ def _is_title(text: str, after: list[Line]) -> bool:
     )
 
 
-def _leads_to_prose(after: list[Line], *, items: bool = True) -> bool:
+def _leads_to_prose(after: list[Line]) -> bool:
     """Whether a sentence or a list comes next, perhaps after one more heading."""
 
     def is_prose(line: Line) -> bool:
         is_long = len(line.text.split()) > _MAX_TITLE_WORDS
-        return items if ITEM.match(line.text) else is_long or ends_a_sentence(line.text)
+        return is_long or ends_a_sentence(line.text) or bool(ITEM.match(line.text))
 
     is_title = after[0].opens_paragraph and not re.search(r"\d\d", after[0].text)
     is_wrapped = any(each.text[0].islower() and " " in each.text for each in after[1:2])

@@ -17,10 +17,11 @@ _NEVER_READ = word_set("""
     dialog nav del s strike
 """)
 _AROUND_THE_TEXT = word_set("aside footer form")
+_PARTS = ["main", "article", "section", "li"]
 _ROLES_AROUND = word_set("navigation banner contentinfo complementary search dialog alertdialog")
 _NAMES_AROUND = re.compile(
     r"(?<![a-z])(?:nav|navbar|navigation|menu|breadcrumbs?|sidebar|footer|masthead|topbar|toc|popup"
-    r"|modal|drawer|share|social|skip|announcement|pagination|feedback|icons?|consent|onetrust"
+    r"|modal|drawer|share|social|skip|announcement|pagination|feedback|consent|onetrust"
     r"|(?:site|page|global)[-_]header|cookie[-_]?(?:banner|bar|notice|consent|law))(?![a-z])"
     r"|cookiebot"
 )
@@ -78,9 +79,11 @@ class _Pruner:
             or element.get("role") in _ROLES_AROUND
             or _NAMES_AROUND.search(names)
             or ("cookie" in names and element.find("button"))
-            or (element.name == "header" and element.find(["nav", "a"]))
+            or ("icon" in names and element.name == "i")
+            or (element.name == "header" and not element.find_parent(_PARTS) and element.a)
         )
-        if not looks_so or re.fullmatch(r"h\d|summary|button", element.name):
+        is_of_a_faq = "faq" in names or "accordion" in names
+        if not looks_so or is_of_a_faq or re.fullmatch(r"h\d|summary|button", element.name):
             return False
         # A wrapper such as <div class="has-sidebar"> holds the text itself.
         is_most = len(element.get_text(strip=True)) > self._length / 2
