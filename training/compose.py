@@ -7,7 +7,7 @@ import random
 import re
 from dataclasses import replace
 
-from corpus import Message, Phrase, slots
+from corpus import Message, Phrase, Shop, slots
 
 PHRASE_SHARE = 0.3  # Of the phrases that ask something, this many make a mail in each epoch.
 
@@ -69,7 +69,24 @@ class Composer:
     def epoch(self) -> list[Message]:
         chosen = self._rng.sample(self._asking, int(PHRASE_SHARE * len(self._asking)))
         mails = [*self._messages, *map(self._from_phrase, chosen)]
-        return [self._filled(self._with_subject(self._varied(mail))) for mail in mails]
+        return [self._as_typed(self._with_subject(self._varied(mail))) for mail in mails]
+
+    def varied_shop(self, shop: Shop) -> Shop:
+        """The shop with chattier questions, and with some of its sections run together."""
+        sections, rows = [], {None: None}
+        for row, (heading, text) in enumerate(shop.sections):
+            if sections and self._chance(0.12):
+                sections[-1] = (sections[-1][0], f"{sections[-1][1]}\n{text}")
+            else:
+                sections.append(("" if self._chance(0.08) else heading, text))
+            rows[row] = len(sections) - 1
+        return Shop(sections, [(self._chatty(text), rows[row]) for text, row in shop.questions])
+
+    def _chatty(self, question: str) -> str:
+        if not self._chance(0.3):
+            return question
+        before = self._some("en", greeting=0.5, smalltalk=0.6)
+        return self._fill(f"{before} {question} {self._some('en', thanks=0.2, closing=0.3)}")
 
     def _from_phrase(self, phrase: Phrase) -> Message:
         language, text = phrase.language, _marked(phrase)
@@ -89,7 +106,7 @@ class Composer:
 
     def _varied(self, mail: Message) -> Message:
         language, text = mail.language, mail.text
-        if "spam" in _labels(text) or language not in _JOINERS:
+        if "spam" in _labels(text):
             return mail
         if self._chance(0.6):
             text = _ADDRESS.sub(lambda _: self._address(), text)
@@ -106,7 +123,7 @@ class Composer:
         return replace(mail, text=text)
 
     def _with_subject(self, mail: Message) -> Message:
-        if _labels(mail.subject) or mail.language not in _JOINERS:
+        if _labels(mail.subject):
             return mail
         is_status = _labels(mail.text) == {"status"}
         if self._chance(0.02):  # A reply's subject asks nothing...
@@ -129,18 +146,20 @@ class Composer:
         end = text.find("\n", max(text.rfind("]"), 0))
         return text + joint + second if end < 0 else text[:end] + joint + second + text[end:]
 
-    def _filled(self, mail: Message) -> Message:
+    def _as_typed(self, mail: Message) -> Message:
+        """Now and then in lower case, or with an id that the desk did not recognise."""
+        parts = [self._fill(mail.subject), self._fill(mail.text)]
+        if self._chance(0.15):
+            number = str(self._rng.randrange(100, 10 ** self._rng.randint(4, 7)))
+            parts = [part.replace("{ID}", number) for part in parts]
+        if self._chance(0.08):
+            parts = [part.lower().replace("{id}", "{ID}") for part in parts]
+        return Message(mail.language, *parts)
+
+    def _fill(self, text: str) -> str:
         """New goods, names and dates each time teach that these decide nothing."""
-        slot = re.compile(rf"\{{({'|'.join(self._slots)})\}}")
-        number = str(self._rng.randrange(100, 10 ** self._rng.randint(4, 7)))
-        is_unknown_id, is_lower = self._chance(0.15), self._chance(0.08)
-
-        def fill(text: str) -> str:
-            text = slot.sub(lambda found: self._rng.choice(self._slots[found[1]]), text)
-            text = text.replace("{ID}", number) if is_unknown_id else text
-            return text.lower().replace("{id}", "{ID}") if is_lower else text
-
-        return Message(mail.language, fill(mail.subject), fill(mail.text))
+        slot = rf"\{{({'|'.join(self._slots)})\}}"
+        return re.sub(slot, lambda found: self._rng.choice(self._slots[found[1]]), text)
 
     def _address(self) -> str:
         return self._rng.choice(self._addresses).replace(", ", self._rng.choice([", ", "\n"]))

@@ -89,7 +89,7 @@ class Trainer:
             partial(self._mail_loss, batch)
             for batch in self._batches(composer.epoch(), MAILS_PER_STEP)
         ]
-        for shop in shops:
+        for shop in map(composer.varied_shop, shops):
             batches = self._batches(shop.questions, QUESTIONS_PER_STEP)
             steps += [partial(self._passage_loss, Shop(shop.sections, batch)) for batch in batches]
         self._rng.shuffle(steps)
@@ -114,10 +114,7 @@ class Trainer:
 
     def _passage_loss(self, shop: Shop) -> Tensor:
         """A choice among the shop's sections and "not answered here", which comes last."""
-        sections = [
-            text if self._rng.random() < 0.1 else f"{heading}\n{text}"
-            for heading, text in shop.sections
-        ]
+        sections = ["\n".join(section) for section in shop.sections]
         texts = [self._tokenizer.question(text) for text, _ in shop.questions]
         states = self._states([*texts, *map(self._tokenizer.passage, sections)])
         vectors = functional.normalize(torch.stack([each.mean(dim=0) for each in states]))

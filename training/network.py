@@ -11,6 +11,7 @@ from torch.nn import functional
 from sayso.processes.agent.classifier.embeddings import WIDTH
 from sayso.processes.agent.classifier.graph import EPSILON, FIRST_POSITION, HEADS, LAYERS
 from sayso.processes.agent.classifier.reading import MARKED, SCORED
+from sayso.processes.agent.classifier.tokenizer import BREAK
 
 RANK = 32
 FIRST_ADAPTED_LAYER = 3
@@ -19,6 +20,7 @@ DROPOUT = 0.1
 _GAIN = 2.0
 # The last states are small. Heads that read them unscaled learn so slowly that the layers collapse.
 _HEAD_GAIN = 8.0
+_SIZE_STEP = 48  # Batches come in few sizes, since PyTorch compiles its kernels anew for each.
 _DENSE = (
     "attention.self.query",
     "attention.self.key",
@@ -69,6 +71,8 @@ class Network(nn.Module):
 
     def forward(self, texts: Sequence[list[int]]) -> tuple[Tensor, ...]:
         """The states of each text's tokens. The texts are laid end to end, and need no padding."""
+        filler = [BREAK] * (_SIZE_STEP - sum(map(len, texts)) % _SIZE_STEP)
+        texts = [*texts, filler]
         lengths = [len(tokens) for tokens in texts]
         tokens = torch.tensor([token for tokens in texts for token in tokens])
         places = torch.cat([torch.arange(length) + FIRST_POSITION for length in lengths])
@@ -78,7 +82,7 @@ class Network(nn.Module):
         states = self._norm(words + positions, "embeddings")
         for layer in range(LAYERS):
             states = self._layer(states, lengths, f"encoder.layer.{layer}")
-        return states.float().split(lengths)
+        return states.float().split(lengths)[:-1]
 
     def adapter(self) -> dict[str, Tensor]:
         """What the package ships, under the names that its graph builder looks for."""
