@@ -20,6 +20,7 @@ ALIKE = (
     0.5  # Below this similarity, a lesson says nothing against a mail that the model is sure of.
 )
 MARGIN = 0.1  # How far a lesson's reach stays clear of a mail that asks otherwise.
+DEEP = 0.2  # How far within the reach of lessons, added up, a mail is well within it.
 
 _SEVERAL = 3
 _NO_KIND = -1
@@ -50,8 +51,11 @@ class Analogy:
         self._reach = self._reach_among(check_set, careless)
 
     def verdicts(self, vectors: Floats, scores: Floats) -> list[Verdict]:
-        shifted = self._regression.scores(vectors, scores)
-        return list(map(self._verdict, scores, shifted, self.likeness(vectors)))
+        likeness = self.likeness(vectors)
+        # The regression is wary of a few lessons, so it counts up to double within their reach.
+        depth = np.maximum(likeness - self._reach, 0).sum(axis=1)
+        shifted = self._regression.scores(vectors, scores, 1 + np.minimum(depth / DEEP, 1))
+        return list(map(self._verdict, scores, shifted, likeness))
 
     def likeness(self, vectors: Floats) -> Floats:
         """The similarity of each mail to each lesson."""
@@ -68,7 +72,13 @@ class Analogy:
         nearest = likeness.max(axis=0, where=kinds[:, None] != self._kinds, initial=ALIKE)
         # Where the model has caught several careless lessons, there are more that it has missed.
         is_suspect = (likeness[kinds == _NO_KIND] >= ALIKE).sum(axis=0) >= _SEVERAL
-        return np.where(is_suspect, np.inf, nearest + MARGIN * (1 - nearest))
+        is_no_news = np.array(list(map(self._was_known, self.examples)))
+        return np.where(is_suspect | is_no_news, np.inf, nearest + MARGIN * (1 - nearest))
+
+    def _was_known(self, example: Example) -> bool:
+        """Say whether the model was sure of it anyway. Then it dispels no doubt about another."""
+        verdict = decide(example.trace.scores.tolist(), self._thresholds)
+        return verdict.is_sure and _kind(verdict.requests) == _kind(example.requests)
 
     def _verdict(self, scores: Floats, shifted: Floats, likeness: Floats) -> Verdict:
         before, after = (decide(each.tolist(), self._thresholds) for each in (scores, shifted))

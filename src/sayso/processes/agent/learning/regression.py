@@ -53,10 +53,10 @@ class Regression:
             errors = labels - sigmoid(logits + features @ self._weights)
             self._weights += step @ (features.T @ errors - space.penalty @ self._weights)
 
-    def scores(self, vectors: Floats, scores: Floats) -> Floats:
-        """The model's scores for some mails, as the lessons shift them."""
+    def scores(self, vectors: Floats, scores: Floats, gains: Floats) -> Floats:
+        """The model's scores for some mails, as the lessons shift them, each by its own gain."""
         shifts = np.einsum("mf,fr->mr", self._space.features(vectors), self._weights)
-        return sigmoid(_logits(scores) + shifts)
+        return sigmoid(_logits(scores) + gains[:, None] * shifts)
 
 
 def _logits(scores: Floats) -> Floats:
