@@ -243,6 +243,7 @@ def checked_result(case: Case, output: ModelOutput) -> ModelResult:
         classification=valid,
         wording=wording if usable else None,
         picks=picks if len(picks) == max(questions, 1) else (),
+        pages=output.pages,
     )
 
 

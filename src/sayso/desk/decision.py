@@ -69,7 +69,19 @@ class Desk:
 
     def task(self, case: Case) -> ModelTask:
         """What the agent process is to classify for this case."""
-        return ModelTask(desk=self.name, question=case.question(self.sources))
+        return ModelTask(
+            desk=self.name,
+            question=case.question(self.sources),
+            pages=self.pages_version(),
+            is_a_question=bool(case.chosen and "question" in case.chosen.requests),
+        )
+
+    def pages_version(self) -> str:
+        """The version of the help pages. Empty if it answers no questions, or cannot read them."""
+        try:
+            return self.help_pages.edition().version if "question" in self.playbooks.enabled else ""
+        except SourceUnavailable:
+            return ""
 
     def decide(self, case: Case, answer: ModelResult, thread_id: str | None = None) -> Decision:
         """Check the mails, find their record, and draft the reply unless anything stops it."""
@@ -152,7 +164,8 @@ class _Judge:
 
     def guesses(self) -> tuple[Guess, ...]:
         """The likeliest readings of the mail that would each give a card."""
-        readings = candidates(self._answer, self._desk.playbooks.enabled, self._look_up.likely_ids)
+        enabled, chosen = self._desk.playbooks.enabled, self._case.chosen
+        readings = candidates(self._answer, chosen, enabled, self._look_up.likely_ids)
         decided = ((each, self.decide(each)) for each in readings)
         cards = (
             each.named(decision.request_id, decision.passages)
@@ -194,6 +207,8 @@ class _Judge:
         if not keys and all(pick.is_sure and pick.nearest for pick in picks):
             keys = tuple(dict.fromkeys(pick.nearest[0] for pick in picks))
         current = self._desk.help_pages.passages()
+        if chosen and not current.keys() >= set(keys):
+            keys = chosen.reworded(picks, current)
         return tuple(map(current.__getitem__, keys)) if current.keys() >= set(keys) else ()
 
     def _policies(self, requests: tuple[RequestType, ...]) -> Mapping[RequestType, Passage]:

@@ -1,12 +1,12 @@
 """The ways to read a mail that stopped. A reviewer makes a card of one with a tap."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import zip_longest
 from typing import Self
 
 from pydantic import BaseModel, ConfigDict
 
-from sayso.desk.classification import IN_PLAIN_WORDS, MAX_NEAREST, ModelResult, RequestType
+from sayso.desk.classification import IN_PLAIN_WORDS, MAX_NEAREST, ModelResult, Pick, RequestType
 from sayso.desk.help_pages import Passage
 from sayso.desk.playbooks import needs_a_record
 
@@ -42,14 +42,22 @@ class Guess(BaseModel):
             }
         )
 
+    def reworded(self, picks: Sequence[Pick], current: Mapping[str, Passage]) -> tuple[str, ...]:
+        """The keys of its passages since an edit, if each is still near under its own heading."""
+        near = {current[key] for pick in picks for key in pick.nearest if key in current}
+        keys = [[each.key for each in near if each.heading == heading] for heading in self.headings]
+        return tuple(each[0] for each in keys) if all(len(each) == 1 for each in keys) else ()
+
 
 def candidates(
     answer: ModelResult,
+    chosen: Guess | None,
     enabled: frozenset[RequestType],
     likely_ids: Callable[[Requests], Sequence[str | None]],
 ) -> Iterator[Guess]:
     """Each reading of a mail with each record or passage that it may mean, the likeliest first."""
-    for requests in _readings(answer, enabled):
+    corrected = [chosen.requests] if chosen else []
+    for requests in dict.fromkeys((*corrected, *_readings(answer, enabled))):
         ids = likely_ids(requests) if needs_a_record(requests) else [None]
         for request_id in ids:
             for passages in _passages(answer) if "question" in requests else [()]:

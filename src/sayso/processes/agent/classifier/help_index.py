@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 from zipfile import BadZipFile
 
 import numpy as np
@@ -16,14 +17,18 @@ from sayso.desk.help_pages.shortlist import shortlist
 from sayso.disk import staged_beside
 from sayso.processes.agent.classifier.classify import LocalClassifier
 from sayso.processes.agent.classifier.model_files import cache_folder
-from sayso.processes.agent.classifier.passages import Ranking
 
 READ_AT_ONCE = 150_000  # Characters, which take about half a minute. No mail waits for more.
 
 _SHORTLIST = 30
-_TRANSLATION = 0.8  # The similarity from which passages in two languages say the same.
+_TRANSLATION = 0.7  # The similarity from which passages in two languages say the same.
 
 Vector = NDArray[np.float16]
+
+
+class _Choice(NamedTuple):
+    rows: list[int]  # The best first.
+    is_sure: bool
 
 
 class HelpIndex:
@@ -50,19 +55,28 @@ class HelpIndex:
         else:
             self._read(shortlist(question, self._passages, _SHORTLIST))
         rows = sorted(self._vectors.copy())
-        nearest, ranking = self._rank(question, rows)
+        choice = self._rank(question, rows)
         if len({self._passages[row].language for row in rows}) > 1:
-            # A passage and its translation would split the model's vote.
-            if not self._is_there_in(language, nearest[0], rows):
-                language = self._passages[nearest[0]].language
-            rivals = [row for row in nearest if not self._is_there_in(language, row, rows)]
-            nearest, ranking = self._rank(question, self._in(language, rows) + rivals)
-        keys = tuple(self._passages[row].key for row in nearest)
-        return Pick(nearest=keys, is_sure=ranking.is_sure)
+            choice = self._in_one_language(question, language, choice.rows, rows)
+        keys = tuple(self._passages[row].key for row in choice.rows)
+        return Pick(nearest=keys, is_sure=choice.is_sure)
 
     def read_on(self, count: int = 200) -> None:
         """Read some more of the passages that have no vector yet."""
         self._read(self._unread()[:count])
+
+    def _in_one_language(
+        self, question: str, language: str, nearest: list[int], rows: list[int]
+    ) -> _Choice:
+        """Rank again, since a passage and its translation split the model's vote."""
+        if self._in(language, nearest):
+            own = self._rank(question, self._in(language, rows))
+            if own.is_sure:
+                return own
+        if not self._is_there_in(language, nearest[0], rows):
+            language = self._passages[nearest[0]].language
+        rivals = [row for row in nearest if not self._is_there_in(language, row, rows)]
+        return self._rank(question, self._in(language, rows) + rivals)
 
     def _unread(self) -> list[int]:
         if len(self._vectors) == len(self._passages):
@@ -80,10 +94,10 @@ class HelpIndex:
                 read = self._vectors.copy()
                 _save(self._file, {self._digests[row]: vector for row, vector in read.items()})
 
-    def _rank(self, question: str, rows: list[int]) -> tuple[list[int], Ranking]:
+    def _rank(self, question: str, rows: list[int]) -> _Choice:
         texts = [self._passages[row].text for row in rows]
         ranking = self._model.rank(question, texts, self._matrix(rows))
-        return [rows[each] for each in ranking.nearest], ranking
+        return _Choice([rows[each] for each in ranking.nearest], ranking.is_sure)
 
     def _matrix(self, rows: list[int]) -> NDArray[np.float32]:
         return np.array([self._vectors[row] for row in rows], np.float32)
