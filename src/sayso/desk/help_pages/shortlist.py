@@ -3,7 +3,6 @@
 import heapq
 import math
 import re
-from collections import Counter
 from collections.abc import Sequence
 
 from sayso.desk.help_pages.passage import Passage
@@ -17,7 +16,7 @@ def shortlist(question: str, passages: Sequence[Passage], count: int) -> list[in
     """The positions of the likeliest passages, the best first. A rare word counts most."""
     stems = list(dict.fromkeys(each[:_STEM] for each in re.findall(r"\w{3,}", fold(question))))
     texts = [fold(each.in_full) for each in passages]
-    scores: Counter[int] = Counter()
+    scores = [0.0] * len(texts)
     for stem in stems[:_MAX_STEMS]:
         rows = [row for row, text in enumerate(texts) if stem in text]
         for row in rows:

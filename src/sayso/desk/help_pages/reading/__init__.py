@@ -12,14 +12,13 @@ from pathlib import Path
 from sayso.desk.help_pages.passage import Passage
 from sayso.desk.help_pages.reading import markup
 from sayso.desk.help_pages.reading.cutting import cut
-from sayso.desk.help_pages.reading.lines import Unreadable
+from sayso.desk.help_pages.reading.lines import TOO_COSTLY, Unreadable
 from sayso.desk.record import SourceUnavailable
 from sayso.text import decode_saved_file
 
 __all__ = ["Unreadable", "is_a_document", "passages_in", "read_here"]
 
 MAX_SECONDS = 60
-TOO_COSTLY = "takes too much time or memory to read. Split it, or save it as plain text."
 
 _SMALL_BYTES = 30_000
 _MARKDOWN = (".md", ".markdown", ".mdx")

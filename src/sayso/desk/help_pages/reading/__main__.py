@@ -3,7 +3,8 @@
 import json
 import sys
 
-from sayso.desk.help_pages.reading import TOO_COSTLY, Unreadable, read_here
+from sayso.desk.help_pages.reading import read_here
+from sayso.desk.help_pages.reading.lines import TOO_COSTLY, Unreadable
 from sayso.memory import limit_memory
 
 MAX_MEMORY_BYTES = 1024**3

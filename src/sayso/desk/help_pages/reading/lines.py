@@ -9,6 +9,7 @@ from sayso.mail.mime import clean_line
 # Ranks below those of <h1> to <h6>. A lower number is a higher heading.
 CAPITALS, BOLD, SHORT, QUESTION, BODY = range(7, 12)
 
+TOO_COSTLY = "takes too much time or memory to read. Split it, or save it as plain text."
 ITEM = re.compile(r"(?:-|\d{1,3}[.)]) ")
 
 _BULLET = re.compile(r"^(?:[*+–] |[•·▪◦●■‣\uf0a7\uf0b7] ?)")
@@ -36,3 +37,9 @@ def tidy(text: str) -> str:
 
 def ends_a_sentence(text: str) -> bool:
     return text.rstrip("\"'”’»)*").endswith((".", "!", "?", "…"))
+
+
+def spells_out(text: str, address: str) -> bool:
+    """Whether a text shows a link's address already, perhaps without "https://"."""
+    shown, wanted = (re.sub(r"https?://|www\.|\W", "", each.lower()) for each in (text, address))
+    return wanted in shown

@@ -6,11 +6,12 @@ from itertools import takewhile
 from typing import NamedTuple
 from urllib.parse import unquote, urljoin
 
-from bs4 import BeautifulSoup, NavigableString, Tag
+from bs4 import BeautifulSoup
+from bs4.element import NavigableString, Tag
 from markdown_it import MarkdownIt
 
 from sayso.desk.help_pages.reading import web_page
-from sayso.desk.help_pages.reading.lines import BODY, BOLD, QUESTION, Line, tidy
+from sayso.desk.help_pages.reading.lines import BODY, BOLD, QUESTION, Line, spells_out, tidy
 from sayso.mail.phrases import word_set
 
 _MARKDOWN = MarkdownIt("commonmark", {"breaks": True}).enable(["table", "strikethrough"])
@@ -125,7 +126,7 @@ class _Walker:
         words = tidy(link.get_text())
         is_menu = bool(target) and not address and not words.endswith("?")
         self._inside(link, look._replace(is_menu=is_menu and look.rank == BODY))
-        if words and address and look.rank == BODY and _letters(address) not in _letters(words):
+        if words and address and look.rank == BODY and not spells_out(words, address):
             self._runs.append((f" ({address})", look))
 
     def _list(self, element: Tag, look: _Look) -> None:
@@ -178,7 +179,7 @@ class _Walker:
     def _end_line(self) -> bool:
         """Add the line, and say whether there was one. A bare menu entry or rule is none."""
         runs, self._runs = self._runs, []
-        worded = [look for text, look in runs if _letters(text)]
+        worded = [look for text, look in runs if any(map(str.isalnum, text))]
         if all(each.is_menu for each in worded):
             return False
         text = tidy("".join(text for text, _ in runs))
@@ -220,8 +221,3 @@ def _row(cells: list[str], columns: list[str]) -> str:
         return f"{first.removesuffix(':')}: {'; '.join(others)}" if others else first
     pairs = zip(columns, cells, strict=True)
     return "; ".join(f"{column}: {cell}" if column else cell for column, cell in pairs if cell)
-
-
-def _letters(text: str) -> str:
-    """The letters and digits, without those that only start a web address."""
-    return re.sub(r"https?://|www\.|\W|_", "", text.lower())

@@ -11,7 +11,16 @@ from typing import Any
 import pypdf
 
 from sayso.desk.help_pages.passage import MAX_BYTES
-from sayso.desk.help_pages.reading.lines import BODY, BOLD, Line, Unreadable, ends_a_sentence, tidy
+from sayso.desk.help_pages.reading.lines import (
+    BODY,
+    BOLD,
+    TOO_COSTLY,
+    Line,
+    Unreadable,
+    ends_a_sentence,
+    spells_out,
+    tidy,
+)
 
 _MARGIN = 0.12  # Of the page's height. Running headers and footers lie within it.
 _RIM = 0.035  # Only a browser's own header and footer lie this far out.
@@ -51,12 +60,12 @@ def _rows(data: bytes) -> list[_Row]:
         for number, page in enumerate(pypdf.PdfReader(io.BytesIO(data)).pages):
             rows += (found := _rows_of(page, number))
             if (length := length + sum(len(each.text) for each in found)) > MAX_BYTES:
-                raise MemoryError
+                raise Unreadable(TOO_COSTLY)
     except pypdf.errors.FileNotDecryptedError:
         raise Unreadable("is protected by a password. Save a copy without one.") from None
-    except pypdf.errors.LimitReachedError:
-        raise MemoryError from None
-    except MemoryError:
+    except (pypdf.errors.LimitReachedError, MemoryError):
+        raise Unreadable(TOO_COSTLY) from None
+    except Unreadable:
         raise
     except Exception:  # pypdf raises assorted errors on a malformed file.
         raise Unreadable("is damaged, or in the middle of a save. Save it again.") from None
@@ -133,19 +142,15 @@ def _lines(rows: list[_Row]) -> Iterator[Line]:
             yield Line(text, BOLD if lead == text else BODY, row is paragraph[0], lead)
         words = "".join(texts)
         for address in dict.fromkeys(each for row in paragraph for each in row.links):
-            if address.partition("//")[2].rstrip("/") not in words or address not in words:
+            if not spells_out(words, address):
                 yield Line(f"({tidy(address)})")
 
 
 def _paragraphs(rows: list[_Row]) -> Iterator[list[_Row]]:
-    gaps = (above.y - row.y for above, row in pairwise(rows) if not ends_a_sentence(above.text))
-    pitch = min(
-        (gap for gap, _ in Counter(round(g, 3) for g in gaps if g > 0.005).most_common(2)),
-        default=1,
-    )
+    pitch = _line_pitch(rows)
     paragraph = rows[:1]
     for above, row in pairwise(rows):
-        if row.size != above.size and abs(row.size - above.size) > above.size * (_LARGER - 1):
+        if abs(row.size - above.size) > above.size * (_LARGER - 1):
             is_new = True
         elif row.page != above.page or row.y > above.y:  # A new page or column.
             is_new = ends_a_sentence(above.text.strip())
@@ -156,3 +161,11 @@ def _paragraphs(rows: list[_Row]) -> Iterator[list[_Row]]:
             paragraph = []
         paragraph.append(row)
     yield paragraph
+
+
+def _line_pitch(rows: list[_Row]) -> float:
+    """The usual step from line to line inside a paragraph."""
+    steps = (above.y - row.y for above, row in pairwise(rows) if not ends_a_sentence(above.text))
+    counts = Counter(round(each, 3) for each in steps if each > 0.005)
+    # Where paragraphs are short, the commonest step may be that below a heading.
+    return min((step for step, _ in counts.most_common(2)), default=1)
