@@ -14,7 +14,7 @@ from sayso.processes.agent.classifier.check_set import CheckSet
 from sayso.processes.agent.classifier.embeddings import Floats
 from sayso.processes.agent.classifier.verdict import Thresholds, Verdict, decide
 from sayso.processes.agent.learning.memory import Example
-from sayso.processes.agent.learning.regression import Regression, Space
+from sayso.processes.agent.learning.regression import Regression, Space, product
 
 ALIKE = (
     0.5  # Below this similarity, a lesson says nothing against a mail that the model is sure of.
@@ -22,6 +22,7 @@ ALIKE = (
 MARGIN = 0.1  # How far a lesson's reach stays clear of a mail that asks otherwise.
 DEEP = 0.2  # How far within the reach of lessons, added up, a mail is well within it.
 
+_BATCH = 256  # Mails compared at once, which bounds the memory.
 _SEVERAL = 3
 _NO_KIND = -1
 _BITS = 1 << np.arange(len(REQUEST_TYPES))
@@ -45,8 +46,8 @@ class Analogy:
         self.examples = examples
         self._space = space
         self._thresholds = thresholds
-        self._regression = Regression(space, examples)
-        self._directions = space.directions(np.stack([each.trace.vector for each in examples]))
+        self._directions = space.directions([each.trace.vector for each in examples])
+        self._regression = Regression(space, examples, self._directions)
         self._kinds = np.array([_kind(each.requests) for each in examples])
         self._reach = self._reach_among(check_set, careless)
 
@@ -54,26 +55,28 @@ class Analogy:
         likeness = self.likeness(vectors)
         # The regression is wary of a few lessons, so it counts up to double within their reach.
         depth = np.maximum(likeness - self._reach, 0).sum(axis=1)
-        shifted = self._regression.scores(vectors, scores, 1 + np.minimum(depth / DEEP, 1))
+        gains = 1 + np.minimum(depth / DEEP, 1)
+        shifted = self._regression.scores(self._space.directions(vectors), scores, gains)
         return list(map(self._verdict, scores, shifted, likeness))
 
-    def likeness(self, vectors: Floats) -> Floats:
+    def likeness(self, vectors: Floats | Sequence[Floats]) -> Floats:
         """The similarity of each mail to each lesson."""
-        # For one mail, BLAS would start threads, which spin for longer than this takes.
-        directions, is_many = self._space.directions(vectors), len(vectors) > 1
-        products: Floats = np.einsum("md,ld->ml", directions, self._directions, optimize=is_many)
-        return products
+        return product(self._space.directions(vectors), self._directions.T)
 
     def _reach_among(self, check_set: CheckSet, careless: Sequence[Example]) -> Floats:
         """For each lesson, the similarity that a mail must exceed to be within its reach."""
-        taught = (each.trace.vector for each in (*self.examples, *careless))
-        likeness = self.likeness(np.vstack([check_set.vectors, *taught]))
+        vectors = [*check_set.vectors, *(e.trace.vector for e in (*self.examples, *careless))]
         kinds = np.concatenate([check_set.labels @ _BITS, self._kinds, [_NO_KIND] * len(careless)])
-        nearest = likeness.max(axis=0, where=kinds[:, None] != self._kinds, initial=ALIKE)
+        nearest = np.full(len(self.examples), ALIKE, np.float32)
+        careless_nearby = np.zeros(len(self.examples), int)
+        for start in range(0, len(vectors), _BATCH):
+            rows = slice(start, start + _BATCH)
+            likeness, differs = self.likeness(vectors[rows]), kinds[rows, None] != self._kinds
+            nearest = np.maximum(nearest, likeness.max(axis=0, where=differs, initial=0))
+            careless_nearby += (likeness[kinds[rows] == _NO_KIND] >= ALIKE).sum(axis=0)
         # Where the model has caught several careless lessons, there are more that it has missed.
-        is_suspect = (likeness[kinds == _NO_KIND] >= ALIKE).sum(axis=0) >= _SEVERAL
-        is_no_news = np.array(list(map(self._was_known, self.examples)))
-        return np.where(is_suspect | is_no_news, np.inf, nearest + MARGIN * (1 - nearest))
+        has_none = (careless_nearby >= _SEVERAL) | list(map(self._was_known, self.examples))
+        return np.where(has_none, np.inf, nearest + MARGIN * (1 - nearest))
 
     def _was_known(self, example: Example) -> bool:
         """Say whether the model was sure of it anyway. Then it dispels no doubt about another."""

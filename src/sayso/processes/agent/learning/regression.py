@@ -12,51 +12,56 @@ from sayso.processes.agent.classifier.embeddings import Floats
 from sayso.processes.agent.classifier.reading import sigmoid
 from sayso.processes.agent.learning.memory import Example
 
-FREEDOM = 60.0  # The prior variance of a shift. More fits the lessons closer.
+FREEDOM = 60.0  # The prior variance of the weights. More fits the lessons closer.
 INERTIA = 1.0  # How firmly each ordinary mail keeps its scores.
 SUREST = 0.99  # The model counts as no surer than this, or no lesson could move it.
 
-_STEPS = 40
+_STEPS = 100
 
 
 class Space:
-    """The vectors of mails, measured against those of ordinary mail."""
+    """The vectors of mails, measured from the centre of ordinary mail."""
 
     def __init__(self, ordinary: Floats) -> None:
         self._centre = ordinary.mean(axis=0)
-        features = self.features(ordinary)
-        identity = np.eye(features.shape[1], dtype=np.float32)
-        self.penalty: Floats = (identity + INERTIA * features.T @ features) / FREEDOM
+        self.ordinary = self.directions(ordinary)
 
-    def directions(self, vectors: Floats) -> Floats:
+    def directions(self, vectors: Floats | Sequence[Floats]) -> Floats:
         """Unit vectors whose products are near 0 for unrelated mails, and 1 for the same."""
-        centred = vectors - self._centre
-        unit: Floats = centred / np.linalg.norm(centred, axis=1, keepdims=True)
-        return unit
-
-    def features(self, vectors: Floats) -> Floats:
-        return np.pad(self.directions(vectors), ((0, 0), (0, 1)), constant_values=1)
+        centred: Floats = np.subtract(vectors, self._centre)
+        centred /= np.linalg.norm(centred, axis=1, keepdims=True)
+        return centred
 
 
 class Regression:
-    """The shifts that a set of lessons gives."""
+    """The shifts that some lessons give. `directions` are those of their mails."""
 
-    def __init__(self, space: Space, examples: Sequence[Example]) -> None:
-        self._space = space
-        features = space.features(np.stack([each.trace.vector for each in examples]))
+    def __init__(self, space: Space, examples: Sequence[Example], directions: Floats) -> None:
         logits = _logits(np.stack([each.trace.scores for each in examples]))
         labels = np.array([each.labels for each in examples], np.float32)
-        # The sigmoid's slope is at most 1/4, so one matrix serves all requests and all steps.
-        step = np.linalg.inv(space.penalty + features.T @ features / 4)
-        self._weights = np.zeros((features.shape[1], labels.shape[1]), np.float32)
-        for _ in range(_STEPS):
-            errors = labels - sigmoid(logits + features @ self._weights)
-            self._weights += step @ (features.T @ errors - space.penalty @ self._weights)
 
-    def scores(self, vectors: Floats, scores: Floats, gains: Floats) -> Floats:
+        def gradient(weights: Floats) -> Floats:
+            errors = sigmoid(logits + directions @ weights) - labels
+            drag = INERTIA * space.ordinary.T @ (space.ordinary @ weights)
+            return directions.T @ errors + (weights + drag) / FREEDOM
+
+        # Nesterov's method, since solving for the weights would take 30 MB more.
+        curvature = len(examples) / 4 + (1 + INERTIA * len(space.ordinary)) / FREEDOM
+        weights = ahead = np.zeros((directions.shape[1], labels.shape[1]), np.float32)
+        for step in range(_STEPS):
+            last, weights = weights, ahead - gradient(ahead) / curvature
+            ahead = weights + step / (step + 3) * (weights - last)
+        self._weights = weights
+
+    def scores(self, directions: Floats, scores: Floats, gains: Floats) -> Floats:
         """The model's scores for some mails, as the lessons shift them, each by its own gain."""
-        shifts = np.einsum("mf,fr->mr", self._space.features(vectors), self._weights)
-        return sigmoid(_logits(scores) + gains[:, None] * shifts)
+        return sigmoid(_logits(scores) + gains[:, None] * product(directions, self._weights))
+
+
+def product(rows: Floats, matrix: Floats) -> Floats:
+    """`rows @ matrix`. For one row, BLAS would start threads that spin for longer than it takes."""
+    result: Floats = np.einsum("ij,jk->ik", rows, matrix, optimize=len(rows) > 1)
+    return result
 
 
 def _logits(scores: Floats) -> Floats:
