@@ -23,7 +23,8 @@ SAVED = {
 
 def stops(sayso):
     queue = queue_of(sayso.services, OWNER)
-    return sorted(queue.pressing.rows + queue.later.rows, key=lambda conversation: conversation.seq)
+    rows = queue.urgent.rows + queue.pressing.rows + queue.later.rows
+    return sorted((each for each in rows if each.is_open_stop), key=lambda each: each.seq)
 
 
 def stop(sayso, text=NO_NUMBER, **fields):
