@@ -42,5 +42,6 @@ class Picker:
         asked = unit_mean(self._encoder.states(self._encoder.tokenizer.question(question)))
         similarities = np.einsum("pw,w->p", vectors, asked)
         nearest = np.argsort(-similarities, kind="stable")[:MAX_NEAREST].tolist()
-        score = float(softmax(SHARPNESS * np.append(similarities, self._unanswered))[nearest[0]])
+        logits = np.append(similarities, self._unanswered) * np.float32(SHARPNESS)
+        score = float(softmax(logits)[nearest[0]])
         return Ranking(tuple(nearest), score, is_sure=score >= self._sure_from)

@@ -12,7 +12,7 @@ from sayso.processes.agent.classifier.verdict import LIKELY
 
 Flags = NDArray[np.bool_]  # One for each word.
 
-_OPENS = 0.4  # Below LIKELY: two questions taken for one would get half an answer.
+_FAINT = 0.1
 _FEWEST_WORDS = 2  # Of a question. Fewer marked words are the model's noise.
 _DOUBT = 0.2  # A word this near to LIKELY may or may not belong to an address.
 _PUNCTUATION = ".,;:!?¿¡…\"'“”„«»()"
@@ -78,11 +78,16 @@ class Quotes:
         cuts = [stretch.start]
         for index in stretch:
             sides = is_asked[cuts[-1] : index], is_asked[index : stretch.stop]
-            if self._marks["opening"][index] >= _OPENS and min(map(sum, sides)) >= _FEWEST_WORDS:
+            if self._opens(index) and min(map(sum, sides)) >= _FEWEST_WORDS:
                 last_asked = cuts[-1] + int(np.flatnonzero(sides[0])[-1])
                 # What stands between two questions is background to the second.
                 cuts.append(min(index, self._sentences_of([last_asked]).stop))
         return [range(*ends) for ends in pairwise([*cuts, stretch.stop])]
+
+    def _opens(self, index: int) -> bool:
+        # Two questions taken for one would get half an answer, so a question mark nearly decides.
+        follows_question = self._words[index - 1].plain.endswith("?")
+        return bool(self._marks["opening"][index] >= (_FAINT if follows_question else LIKELY))
 
     def _sentences_of(self, run: Iterable[int]) -> range:
         touched = {self._words[index].sentence for index in run}

@@ -67,7 +67,8 @@ class Reader:
     def _head(self, name: str, states: Floats) -> Floats:
         # Not "@": BLAS would start threads, which spin for longer than this takes.
         logits: Floats = np.einsum("tw,ow->to", states, self._heads[f"{name}.weight"])
-        return logits + self._heads[f"{name}.bias"]
+        logits += self._heads[f"{name}.bias"]
+        return logits
 
 
 def softmax(logits: Floats) -> Floats:

@@ -35,9 +35,10 @@ class Vocabulary:
     """Finds the likeliest pieces of each word (the unigram model, by Viterbi's algorithm)."""
 
     def __init__(self, pieces: NDArray[np.void]) -> None:
-        self._keys = memoryview(pieces["key"].copy())
-        self._tokens = memoryview(pieces["token"].copy())
-        self._scores = memoryview(pieces["score"].copy())
+        # Plain buffers, which are quicker than arrays at giving one number.
+        self._keys, self._tokens, self._scores = (
+            pieces[column].copy().data for column in ("key", "token", "score")
+        )
         self._normalizer = SentencePieceNormalizer(rule_name="nmt_nfkc")
 
     def encode(self, text: str) -> list[int]:
@@ -53,7 +54,8 @@ class Vocabulary:
                 token, score = self._find(word[start:end])
                 splits.append((best[start][0] + score, start, token))
             best.append(max(splits, key=lambda split: split[0]))
-        backwards, end = [], len(word)
+        backwards: list[int] = []
+        end = len(word)
         while end:
             _, end, token = best[end]
             if token != UNKNOWN or backwards[-1:] != [UNKNOWN]:
