@@ -20,6 +20,7 @@ from sayso.processes.background import BackgroundJob
 from sayso.processes.server.context import ServerContext
 from sayso.processes.server.jobs import retention, webhooks
 from sayso.processes.server.jobs.delays import explain_delays
+from sayso.processes.server.jobs.help_pages import HelpPagesWatch
 from sayso.processes.server.jobs.records import MissingRecords, rerun_failed_lookups, watch_source
 from sayso.processes.server.jobs.tasks import TaskWatch
 from sayso.processes.server.jobs.watchdog import (
@@ -96,6 +97,7 @@ class _Recheck:
         self._services = services
         self._after = 0
         self._missing = MissingRecords(services)
+        self._help_pages = HelpPagesWatch(services)
         self._tasks = TaskWatch(services)
 
     def __call__(self) -> None:
@@ -106,3 +108,4 @@ class _Recheck:
         )
         rerun_failed_lookups(services)
         self._missing.look_again()
+        self._help_pages()
