@@ -160,7 +160,7 @@ def test_one_request_without_a_playbook_stops_the_whole_mail_and_the_rest_is_off
 
 def test_an_unsure_mail_offers_only_the_readings_that_would_give_a_card(shop):
     decision = shop(delivered("2101", 3)).decide(
-        "About 2101.", "return", is_sure=False, guesses=["invoice", "damaged"]
+        "About 2101.", "return", is_sure=False, guesses=["invoice", "thanks", "damaged"]
     )
     assert decision.reasons == ("unclear",)
     assert offers(decision) == [("return", "2101"), ("damaged", "2101")]

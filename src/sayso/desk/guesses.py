@@ -69,7 +69,9 @@ def _readings(answer: ModelResult, enabled: frozenset[RequestType]) -> list[Requ
     if found is None:
         return [("status",)] if "status" in enabled else []
     handled = tuple(each for each in found.requests if each in enabled)
-    singles = (*handled, *(each for each in found.guesses if each in enabled and not found.is_sure))
+    # "You are welcome" is no answer to a mail that may ask for something.
+    others = () if found.is_sure else (each for each in found.guesses if each != "thanks")
+    singles = (*handled, *(each for each in others if each in enabled))
     return list(dict.fromkeys(filter(None, (handled, *((each,) for each in singles)))))
 
 

@@ -69,8 +69,13 @@ def test_an_order_that_is_cancelled_already_needs_no_task_and_no_address(shop):
     assert shop.answer("address_change", CANCELLED).reason is Reason.NEEDS_JUDGEMENT
 
 
-def test_a_change_of_address_needs_the_address(shop):
-    assert shop.answer("address_change", WAITING, address="").reason is Reason.MISSING_FACT
+def test_a_change_of_address_that_gives_none_asks_for_it_and_opens_its_task(shop):
+    reply = shop.answer("address_change", WAITING, address="")
+    assert "has not shipped yet" in reply.text
+    assert "the complete new address" in reply.text
+    assert reply.tasks == (Task("address_change"),)
+    assert not shop.is_shown_done(reply.tasks[0], changed(WAITING, address=NEW_ADDRESS))
+    assert "as you asked." in shop.confirm(reply.tasks[0], WAITING).text
 
 
 def test_a_cancellation_is_confirmed_unless_the_order_has_left(shop):

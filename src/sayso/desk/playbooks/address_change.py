@@ -7,7 +7,6 @@ from sayso.desk.playbooks.order import Order
 from sayso.desk.playbooks.part import Part, Voice, note, paragraph
 from sayso.desk.playbooks.progress import progress
 from sayso.desk.playbooks.request import Request, Stop, Task
-from sayso.desk.reasons import Reason
 from sayso.desk.stages import Stage
 from sayso.text import unaccented
 
@@ -20,7 +19,10 @@ def answer(request: Request, order: Order, settings: ChangeSettings, say: Voice)
     if order.stage in (Stage.SHIPPED, Stage.DELIVERED):
         return progress(order, say) + _too_late(order, settings, say)
     if not (address := request.address.strip()):
-        return Stop(Reason.MISSING_FACT, "Sayso found no new address in the mail. Ask for it.")
+        # The task comes first all the same, or the order may leave while the customer answers.
+        asked = paragraph(say("address_change.which")) + Part(tasks=(Task("address_change"),))
+        warning = note("Sayso found no whole address in the mail, so the reply asks for it.")
+        return progress(order, say) + asked + warning
     task = Task("address_change", address)
     if is_shown_done(task, order):
         warning = note("The record has this address already. Check that it is the new one.")
@@ -42,6 +44,8 @@ def is_shown_done(task: Task, order: Order) -> bool:
 def confirm(task: Task, order: Order, say: Voice) -> Part | Stop:
     if order.has_ended:
         return order.misfit("for a new address")
+    if not task.detail:
+        return paragraph(say("address_change.done_as_asked"))
     return paragraph(say("address_change.done", address=task.detail))
 
 
