@@ -126,7 +126,7 @@ def test_enter_never_approves_and_an_edit_makes_a_new_card(page):
 
 def test_on_a_phone_a_mail_with_no_number_gets_its_reply_in_two_taps(page):
     page.set_viewport_size(SIZES["phone"])
-    page.get_by_text("My parcel").click()
+    open_mail(page, "My parcel")
     assert page.evaluate("document.documentElement.scrollWidth") <= SIZES["phone"]["width"]
 
     page.get_by_role("button", name="A status question about order 1046").click()

@@ -196,7 +196,8 @@ class _Replay:
 
     def _answer(self, case: Case) -> ModelResult:
         def attempt() -> ModelResult:
-            answer = self._dry_run.answer(self._desk, case)
+            # That desk has passages picked even if `question` is off.
+            answer = self._dry_run.answer(self._with_every_playbook, case)
             # An outage would pass for a cautious classifier.
             if case.is_readable and (outage := self._dry_run.models.outage):
                 raise ModelUnavailable(outage)
