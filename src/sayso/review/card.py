@@ -136,7 +136,7 @@ def _remarks(
     if record and record.sender:
         count = len(record.found_among)
         which = f"the one of their {count} that fits" if count > 1 else "their only one"
-        yield f"The mail names no record. It was found by the sender's address, and is {which}."
+        yield f"Its record was found by the sender's address, and is {which}."
     if conversation.note and conversation.approval_id == card.id:
         yield conversation.note
 

@@ -115,7 +115,7 @@ def _choice_warnings(
     if not (chosen and reviewer and (card.conditions.record or card.conditions.desk)):
         return
     if chosen == _ONLY_THE_STATUS:
-        yield f"{reviewer} overruled the classifier, and said it only asks for the status."
+        yield f"The classifier was overruled: {reviewer} said it only asks for the status."
         return
     taken_for = requests_in_words(chosen.requests, record_in_words(desk, chosen.request_id))
     yield f"{reviewer} chose to answer it as {taken_for}."

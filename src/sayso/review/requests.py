@@ -97,7 +97,12 @@ class Reading:
     key: str
     guess: Guess
     label: str
+    record_state: str  # What tells its record from the sender's others, if the mail names none.
     passages: tuple[Passage, ...]  # Those that its reply would quote.
+
+    @property
+    def in_words(self) -> str:
+        return f"{self.label} ({self.record_state})" if self.record_state else self.label
 
     @property
     def excerpts(self) -> list[tuple[str, str]]:
@@ -159,10 +164,13 @@ def _reading(
     label = requests_in_words(guess.requests, record_in_words(desk, guess.request_id))
     if headings := " and ".join(quoted(each.heading or each.text, 60) for each in passages):
         label = headings if guess.requests == ("question",) else f"{label}, with {headings}"
+    listed = (each for each in conversation.choices if each.id == guess.request_id)
+    states = (", of ".join(filter(None, (each.status, each.made_on))) for each in listed)
     return Reading(
         key=key_of(guess),
         guess=guess,
         label=f"Only {label}" if _is_partial(guess, conversation) else capitalised(label),
+        record_state=visible(one_line(next(states, ""))),
         passages=tuple(passages),
     )
 

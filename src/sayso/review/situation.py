@@ -31,7 +31,7 @@ class Situation:
     needs_a_number: bool
     has_expired: bool  # Running it again only drafts the expired reply again.
     may_hide_a_second_issue: bool
-    answers_status: bool  # Its desk has that playbook.
+    may_get_a_status: bool  # Its record is known, and its desk has that playbook.
     is_unanswered: bool  # It needs a person, or its card waits for approval.
     readings: tuple[Reading, ...]
     records: tuple[Choice, ...]  # Those of the sender's that can be picked.
@@ -58,7 +58,9 @@ def situation_of(
             needs_a_number=needs_a_number,
             has_expired=expired_own_card is not None or reasons == (Reason.DRAFT_EXPIRED,),
             may_hide_a_second_issue=_may_hide_a_second_issue(connection, conversation, card),
-            answers_status=desk is not None and "status" in desk.settings.playbooks,
+            may_get_a_status=bool(
+                conversation.request_id and desk and "status" in desk.settings.playbooks
+            ),
             is_unanswered=conversation.needs_a_person
             or bool(card and card.status is Status.PENDING),
             readings=readings,

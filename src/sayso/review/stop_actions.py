@@ -1,7 +1,8 @@
 """The table of actions on a stop, from which the API, pages, chats and terminal are all built.
 
-To add an action, write what it does as a method of `Stops`, and add its row to `ACTIONS`. Only a
-new kind of `Argument` needs more, since each of the four asks for an argument in its own way.
+To add an action, write what it does as a method, usually of `Stops`, and add its row to
+`ACTIONS`. Only a new kind of `Argument` needs more, since each of the four asks for an argument in
+its own way.
 """
 
 from collections.abc import Callable, Iterator
@@ -201,7 +202,7 @@ ACTIONS = (
         name="STATUS_ONLY",
         route="status-only",
         does=lambda services: services.stops.only_asks_for_status,
-        offered_if=lambda stop: stop.answers_status and may_be_overruled(stop.conversation),
+        offered_if=lambda stop: stop.may_get_a_status and may_be_overruled(stop.conversation),
         follows=Follows.DECISION,
         api=Endpoint(
             "only_asks_for_status", "Overrule the classifier, where it alone stopped the mail."

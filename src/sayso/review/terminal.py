@@ -73,8 +73,8 @@ class Screen(Console):
         self.show_fields(card.requests)
         times = (("Created", card.approval.created_at), ("Expires", card.approval.expires_at))
         verified = tuple((f"{label} (verified)", value) for label, value in card.verified)
-        self.show_fields((*verified, *card.passages, *card.envelope))
-        self.show_fields(tuple((label, _local(moment)) for label, moment in times))
+        dates = ((label, _local(moment)) for label, moment in times)
+        self.show_fields((*verified, *card.passages, *card.envelope, *dates))
         self.show_text("The message, exactly as it would be sent", card.text)
 
     def show_to_do(self, to_do: ToDo) -> None:
@@ -268,7 +268,7 @@ def _word(offer: Offer[TerminalWord]) -> str:
 
 
 def _meaning(offer: Offer[TerminalWord]) -> str:
-    named = offer.reading.label if offer.reading else offer.value
+    named = offer.reading.in_words if offer.reading else offer.value
     if offer.record:
         named += f": {offer.record.status}"
     return visible(one_line(offer.control.label.format(named)))

@@ -1,13 +1,13 @@
 """The history of a conversation or a card, and the audit log's entries in plain words."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from sqlalchemy import Connection, select
 
-from sayso.desk.classification import Classification
+from sayso.desk.classification import Classification, RequestType
 from sayso.desk.reasons import Reason
 from sayso.gate import audit, queries
 from sayso.gate.approval import Approval
@@ -201,7 +201,7 @@ def _details(event: Entry) -> Iterator[str]:
     if event.action.startswith("task."):
         yield f"It is about {requests_in_words([data['kind']])}."
     if "requests" in data:
-        yield f"Taken for {requests_in_words(data['requests'])}."
+        yield f"Now taken for {requests_in_words(data['requests'])}."
     if "supersedes" in data:
         yield "It replaces an earlier version."
     if event.action != "mail.joined":  # Its `to` is a mail, and no person.
@@ -224,6 +224,8 @@ def _steps(events: list[Entry], mails: Iterable[Conversation]) -> Iterator[Step]
         for event in events
         if event.action in ("mail.received", "mail.rerun")
     }
+    # A correction rewrites the stored classification, and logs what that was.
+    predicted = {e.subject_id: e.data["predicted"] for e in events if "predicted" in e.data}
     for event in events:
         seen[event.subject_id] += 1
         key, mail = f"{event.subject_id}-{seen[event.subject_id]}", by_id.get(event.subject_id)
@@ -232,7 +234,9 @@ def _steps(events: list[Entry], mails: Iterable[Conversation]) -> Iterator[Step]
         if not (mail and event.action == "mail.received"):
             yield _step(key, event)
         if mail and event is set_out.get(mail.id) and (found := mail.answer.classification):
-            yield Step(f"{mail.id}-read", "mail.classified", _classified(found))
+            yield Step(
+                f"{mail.id}-read", "mail.classified", _classified(found, predicted.get(mail.id))
+            )
 
 
 def _step(key: str, event: Entry) -> Step:
@@ -248,11 +252,10 @@ def _step(key: str, event: Entry) -> Step:
     )
 
 
-def _classified(found: Classification) -> str:
-    if not found.requests:
-        return "Classified as unclear"
+def _classified(found: Classification, predicted: Sequence[RequestType] | None) -> str:
+    requests = found.requests if predicted is None else predicted
     doubt = "" if found.is_sure else ", with doubts"
-    return f"Classified as {requests_in_words(found.requests)}{doubt}"
+    return f"Classified as {requests_in_words(requests) + doubt if requests else 'unclear'}"
 
 
 def _rest_of_thread(

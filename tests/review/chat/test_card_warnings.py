@@ -26,7 +26,7 @@ def test_a_card_names_the_customers_open_request_until_it_is_handled(sayso):
     stop = receive_cancellation(sayso)
     sayso.receive()
     page = page_of_card(sayso)
-    assert page.count("another open request (cancellation)") == 1
+    assert page.count("another open request (a cancellation)") == 1
     assert CANCEL in page
     sayso.owner.post(f"/inbound/{stop}/handled")
     assert "open request" not in page_of_card(sayso)
@@ -45,7 +45,7 @@ def test_a_card_tells_of_a_request_about_its_record_from_an_unknown_address(says
     sayso.receive("Please cancel order 1042.", sender="ada@work.example")
     sayso.classifier.says()
     sayso.receive()
-    assert "not on this record has another open request (cancellation)" in page_of_card(sayso)
+    assert "not on this record has another open request (a cancellation)" in page_of_card(sayso)
 
 
 @on_one_surface

@@ -26,7 +26,7 @@ def test_a_card_shows_the_whole_case_and_approve_sends_it_once(sayso, chat):
     card, text = chat.message(button="Approve"), sayso.card()["message_text"]
     for fact in (mails.ADA, "Not verified", "status of request 1042", WAITING, "Expires", text):
         assert fact in card.text
-    assert list(card.buttons) == ["Approve", "Edit", "Reject"]
+    assert list(card.buttons) == ["Approve", "Edit", "Reject", "Correct the request"]
     token = card.buttons["Approve"]
     assert sayso.card()["id"].removeprefix("apr_") not in token
 

@@ -1,12 +1,10 @@
 """A shop's day in a chat: cards of each kind, guesses, tasks and corrections."""
 
-from datetime import timedelta
-
 import pytest
 
 from tests.support.chats import on_one_surface
 from tests.support.mails import ADA, text_of
-from tests.support.shop import ABROAD, asks, asks_about, open_shop, open_tasks
+from tests.support.shop import ABROAD, asks, asks_about, deliver, open_shop, open_tasks
 
 RETURN = "I would like to send order 1042 back."
 MOVED = "Please send order 1042 to 9 Elm Row, York."
@@ -15,11 +13,6 @@ MOVED = "Please send order 1042 to 9 Elm Row, York."
 @pytest.fixture
 def site(site):
     return open_shop(site)
-
-
-def deliver(sayso):
-    day = str(sayso.clock().date() - timedelta(days=3))
-    sayso.site.change_record("1042", status="delivered", delivered_on=day)
 
 
 def approve(chat, containing):
@@ -189,6 +182,19 @@ def test_one_tap_closes_a_thank_you_unanswered(chat, sayso):
 
     assert (sayso.owner.cards(), sayso.sent()) == ([], [])
     assert sayso.last_mail()["handled_by"] == "owner"
+
+
+@on_one_surface
+def test_the_daily_digest_counts_urgent_mail_tasks_and_requests(chat, sayso):
+    asks(sayso, "cancel", "complaint")
+    asks(sayso, "cancel", text="Cancel order 1043.", sender="ben@customer.example")
+    approve(chat, "For approval")
+
+    sayso.site.configure(digest={"daily": True})
+    chat.start().pass_time(days=1)
+
+    counts = "Urgent mails: 1\nOpen tasks: 1\nWith a cancellation: 1\nWith a complaint: 1\n"
+    assert counts in chat.message("Daily digest").text
 
 
 @on_one_surface

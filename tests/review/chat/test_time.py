@@ -143,7 +143,9 @@ def test_the_daily_digest_comes_once_a_day_in_working_hours(sayso, chat, office_
     chat.start().pass_time(hours=1)
 
     (digest,) = chat.messages("Daily digest")
-    assert "Sent: 1\nIgnored: 1\nWaiting: 0 cards, 1 stop\nThe oldest" in digest.text
+    assert (
+        "Sent: 1\nIgnored: 1\nWaiting: 0 cards, 1 stop\nWith a status question: 1\n" in digest.text
+    )
     chat.wait_until(4, 9)
     assert "Sent: 0" in chat.messages("Daily digest")[1].text
 

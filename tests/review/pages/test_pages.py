@@ -137,7 +137,8 @@ def test_a_stop_notice_gives_reasons_in_plain_words_and_has_no_approve(sayso, br
     sayso.receive("Where is my order? The invoice is wrong.")
     page = browser.read(f"/mail/{sayso.last_mail()['id']}")
 
-    assert "It raises something besides the status (billing): “The invoice is wrong.”" in page
+    assert "A complaint “The invoice is wrong.”" in page
+    assert "It also raises something that no playbook here answers." in page
     assert "It names no order or request number." in page
     assert "Approve" not in page
     assert "It only asks for the status" not in page
@@ -189,7 +190,7 @@ def test_the_timeline_gives_an_ignored_mail_its_arrival_and_a_rerun_its_new_clas
     sayso.classifier.says("complaint")
     sayso.receive("Where is my parcel?")
     here = f"/mail/{sayso.last_mail()['id']}"
-    assert "Classified as no status question (billing)" in browser.read(here)
+    assert "Classified as a complaint" in browser.read(here)
 
     sayso.classifier.says()
     page = words_of(browser.press(f"{here}/rerun"))

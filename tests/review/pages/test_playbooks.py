@@ -1,12 +1,19 @@
 """Requests, guesses, tasks and lessons on the pages, without JavaScript."""
 
-from datetime import timedelta
-
 import lxml.html
 import pytest
 
 from tests.support.browser import Browser, words_of
-from tests.support.shop import ABROAD, CANCEL, asks, asks_about, open_shop, open_tasks, send_card
+from tests.support.shop import (
+    ABROAD,
+    CANCEL,
+    asks,
+    asks_about,
+    deliver,
+    open_shop,
+    open_tasks,
+    send_card,
+)
 
 RETURN = "I would like to send order 1042 back."
 EVE = "eve@elsewhere.example"
@@ -31,12 +38,6 @@ def card_page(sayso):
     return f"/cards/{sayso.card()['id']}"
 
 
-def deliver(sayso):
-    day = str(sayso.clock().date() - timedelta(days=3))
-    sayso.site.change_record("1042", status="delivered", delivered_on=day)
-    return day
-
-
 def test_a_stop_leads_with_its_best_guess_and_one_tap_makes_that_card(sayso, browser):
     deliver(sayso)
     asks(sayso, "return", text=RETURN, found={"is_sure": False})
@@ -49,6 +50,17 @@ def test_a_stop_leads_with_its_best_guess_and_one_tap_makes_that_card(sayso, bro
 
     assert card.url.path == card_page(sayso)
     assert "Answers a return of order 1042." in words_of(card)
+
+
+def test_guesses_at_several_records_tell_them_apart(sayso, browser):
+    sayso.site.rows.append(sayso.site.rows[0] | {"request_id": "1044", "status": "on hold"})
+    sayso.site.save_records()
+    sayso.receive("Where is my order?")
+
+    page = browser.read(mail_page(sayso))
+
+    assert "A status question about order 1042 processing Make the card" in page
+    assert "A status question about order 1044 on hold Make the card" in page
 
 
 def test_the_card_for_a_part_of_a_mail_says_what_it_leaves_out(sayso, browser):
@@ -70,6 +82,7 @@ def test_an_unanswered_question_shows_the_nearest_three_passages(sayso, browser)
     page = browser.read(mail_page(sayso))
     for words in ("and to Norway", "Tick the box at the checkout", "4 Mill Lane"):
         assert words in page
+    assert "It only asks for the status" not in page
 
     card = browser.tap(mail_page(sayso), "“Gift wrapping”")
 
@@ -95,7 +108,7 @@ def test_a_card_shows_its_facts_their_source_and_how_its_record_was_found(sayso,
 
     page = browser.read(card_page(sayso))
 
-    assert "It was found by the sender's address, and is their only one." in page
+    assert "Its record was found by the sender's address, and is their only one." in page
     assert f"Delivered on {day} Source requests" in page
     assert "Passage help.md, under “Returns”" in page
 
@@ -203,7 +216,9 @@ def test_a_correction_makes_the_right_card_and_can_be_seen_and_undone(sayso, bro
     card = browser.tap(card_page(sayso), "Cancel")
 
     assert "Answers a cancellation of order 1042." in words_of(card)
-    assert "Request corrected by owner" in browser.read(mail_page(sayso))
+    timeline = browser.read(mail_page(sayso))
+    assert "Classified as a status question" in timeline
+    assert "Request corrected by owner" in timeline
     page = browser.read("/learning")
     assert "I no longer want order 1042." in page
     assert "It was taken for a status question. Corrected by owner" in page

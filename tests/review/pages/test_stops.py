@@ -126,7 +126,7 @@ def test_customers_come_first_and_pages_of_the_rest_are_handled_at_once(
     monkeypatch.setattr("sayso.processes.server.web.queue.ROWS", 2)
     strangers = [stop(sayso, sender=f"s{n}@elsewhere.example") for n in range(2)]
     sayso.classifier.says("other")
-    strangers.append(stop(sayso, "Are you hiring?"))
+    strangers.append(stop(sayso, "Are you hiring?", sender="s2@elsewhere.example"))
     sayso.classifier.says()
     pressing = [stop(sayso), stop(sayso, "Where is order 1043?", sender=EVE)]
 

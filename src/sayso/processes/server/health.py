@@ -43,7 +43,7 @@ _PROCESSES = {
     "courier": "Reads the mailboxes, and sends what is approved",
 }
 _STALLS = {"server": ("disk", "sorting", "deciding"), "agent": ("classifying",), "courier": ()}
-_WAS_CLASSIFIED = inbound.c.answer[("classification", "category")].as_string().is_not(None)
+_WAS_CLASSIFIED = inbound.c.answer[("classification", "language")].as_string().is_not(None)
 _WAS_WORDED = inbound.c.answer["wording"].as_string().is_not(None)
 _IF_IT_RUNS = "If it stops again, its log says why. If it runs, try `sayso doctor`."
 _NO_AGENT = CheckResult("warn", "agent", "The agent process, which runs it, is down.", _SEE_BELOW)

@@ -151,7 +151,7 @@ def _readings(readings: Sequence[Reading]) -> Iterator[Span]:
     if readings:
         yield Span("\nPress one to get its card.\n", "bold")
     for number, reading in enumerate(readings, 1):
-        yield from (Span(f"{number} · "), *_lines(reading.label))
+        yield from (Span(f"{number} · "), *_lines(reading.in_words))
         for place, text in reading.excerpts:
             yield from (Span("From "), *_lines(place), *_with_margin(text))
 
