@@ -66,8 +66,8 @@ class Reader:
 
     def _head(self, name: str, states: Floats) -> Floats:
         # Not "@": BLAS would start threads, which spin for longer than this takes.
-        logits: Floats = np.einsum("tw,ow->to", states, self._heads[f"{name}.weight"])
-        logits += self._heads[f"{name}.bias"]
+        weight, bias = self._heads[f"{name}.weight"], self._heads[f"{name}.bias"]
+        logits: Floats = np.einsum("tw,ow->to", states, weight) + bias
         return logits
 
 
