@@ -131,8 +131,9 @@ def _remarks(
     else:
         named = record_in_words(desk, record.request_id if record else None)
         yield f"Answers {requests_in_words(playbooks_of(card), named)}."
-        promised = (each for each in to_dos if each.task.kind in basis.playbooks and each.is_open)
-        yield from (f"Opens a task: {to_do.in_words}." for to_do in promised)
+        for to_do in to_dos:
+            if to_do.is_open and to_do.task.kind in basis.playbooks and not to_do.task.is_too_late:
+                yield f"Opens a task: {to_do.in_words}."
     if record and record.sender:
         count = len(record.found_among)
         which = f"the one of their {count} that fits" if count > 1 else "their only one"

@@ -80,6 +80,8 @@ def requests_of(conversation: Conversation, limit: int = MAX_QUOTED) -> Fields:
 def best_guess(desk: Desk | None, conversation: Conversation) -> str:
     """Say in a sentence what a mail seems to be. Empty if the classifier made nothing of it."""
     requests, request_id = conversation.requests, conversation.request_id
+    if conversation.is_confirming and conversation.needs_a_person:
+        return "The task is done, and the customer has not had its confirmation"
     if conversation.is_spam:
         return "Looks like spam or a cold pitch"
     if not requests:

@@ -3,6 +3,8 @@
 import lxml.html
 import pytest
 
+from sayso.gate.actor import CONSOLE
+from sayso.inbox import lessons
 from tests.support.browser import Browser, words_of
 from tests.support.shop import (
     ABROAD,
@@ -113,6 +115,17 @@ def test_a_card_shows_its_facts_their_source_and_how_its_record_was_found(sayso,
     assert "Passage help.md, under “Returns”" in page
 
 
+def test_a_card_lists_its_file_above_approve_and_serves_it(sayso, browser):
+    (sayso.site.folder / "1042.pdf").write_bytes(b"%PDF-1.7 invoice")
+    sayso.site.change_record("1042", invoice="1042.pdf")
+    asks(sayso, "invoice", text="The invoice for order 1042, please.")
+
+    above, _, _ = browser.read(card_page(sayso)).partition("Approve")
+
+    assert ".pdf (application/pdf, 16 bytes)" in above
+    assert browser.client.get(f"{card_page(sayso)}/attachments/1").content == b"%PDF-1.7 invoice"
+
+
 def test_a_card_says_that_its_passage_is_in_another_language(sayso, browser):
     sayso.classifier.says("question", language="de")
     sayso.classifier.picks(sayso.services.desks["support"], ABROAD)
@@ -189,6 +202,28 @@ def test_a_task_stands_in_the_queue_until_done_and_its_mail_shows_both_replies(s
     assert "Elm Row" not in browser.read("/")
 
 
+def test_a_confirmation_that_was_not_sent_says_what_it_is(sayso, browser):
+    asks(sayso, "cancel")
+    send_card(sayso)
+    browser.tap("/", "Done")
+    sayso.owner.decide("reject", sayso.card())
+
+    assert "the customer has not had its confirmation" in browser.read(mail_page(sayso))
+
+
+def test_a_task_whose_order_has_left_says_so_and_its_card_promises_nothing(sayso, browser):
+    asks(sayso, "cancel")
+    send_card(sayso)
+    sayso.site.change_record("1042", status="shipped")
+    sayso.pass_time(minutes=5)
+    assert "The order has left meanwhile." in browser.read("/")
+
+    card = browser.tap(mail_page(sayso), "A cancellation of order 1042")
+
+    assert card.url.path == card_page(sayso)
+    assert "Opens a task" not in words_of(card)
+
+
 def test_a_task_is_dropped_on_its_mails_page(sayso, browser):
     asks(sayso, "cancel")
     send_card(sayso)
@@ -222,6 +257,16 @@ def test_a_correction_makes_the_right_card_and_can_be_seen_and_undone(sayso, bro
     page = browser.read("/learning")
     assert "I no longer want order 1042." in page
     assert "It was taken for a status question. Corrected by owner" in page
+    assert "Nothing has been learnt" in words_of(browser.tap("/learning", "Undo"))
+
+
+def test_an_import_is_listed_and_undone_whole(sayso, browser):
+    examples = [lessons.Example("", text, ("cancel",)) for text in ("Scrap it.", "Call it off.")]
+    with sayso.services.database.write() as transaction:
+        lessons.add_import(transaction, "support", "mine.jsonl", examples, CONSOLE)
+    assert "mine.jsonl 2 examples" in browser.read("/learning")
+    assert "Examples imported" in browser.read("/log")
+
     assert "Nothing has been learnt" in words_of(browser.tap("/learning", "Undo"))
 
 
