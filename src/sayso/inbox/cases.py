@@ -20,11 +20,11 @@ from sayso.store.compiled import Compiled
 from sayso.store.tables import approvals, inbound, messages
 
 _MAX_SENT = 20
-# Such a mail leaves no doubt about the thread's record, as one whose record is unknown would.
+# Unlike a mail whose record is unknown, such a mail casts no doubt on the thread's record.
 _IS_ABOUT_NO_RECORD = or_(
     conversations.has_reason(Reason.OUT_OF_SCOPE),
     conversations.asks_only("thanks"),
-    conversations.asks_only("question"),
+    conversations.asks_only("question") & ~conversations.has_reason(Reason.UNCLEAR),
     conversations.WAS_DRAFTED_BY_THE_DESK,
 )
 _SENT_TO_CUSTOMER = Compiled(
