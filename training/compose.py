@@ -42,6 +42,7 @@ _JOINERS = {
     "nl": ["en", "ook", "trouwens", "en verder"],
 }
 _SHORT = 160  # Characters of a message that may be added to another.
+_TERSE = 45  # Characters, with its mark, of one that leans on its subject.
 _THANKS = re.compile(r"\[~?thanks: ([^\]]*)\]")
 _ADDRESS = re.compile(r"(?<=\{address: )[^{}]+")
 _REQUEST = re.compile(r"\[~?([a-z_,/]+): ")
@@ -99,10 +100,20 @@ class Composer:
         elif phrase.label == "other" and "thanks" not in text and self._chance(0.6):
             # A second request hides beside a status question more often than anywhere else.
             text = self._joined(language, self._part(language, "status"), text)
+        if phrase.label == "status" and self._chance(0.25):
+            return Message(language, "", f"{text}\n{self._last_line(language)}")
         if self._chance(0.4):
             ending = self._some(language, closing=0.8, signature=0.7)
             text = f"{self._part(language, 'greeting')}\n\n{text}\n\n{ending}"
         return Message(language, "", text)
+
+    def _last_line(self, language: str) -> str:
+        """A name, or a request of a word or two that stands where a name would."""
+        closing = self._some(language, closing=0.4)
+        if self._chance(0.5):
+            return f"{closing}\n{{NAME}}"
+        terse = min((self._part(language, "issue subject") for _ in range(3)), key=len)
+        return f"{closing}\n{terse}"
 
     def _varied(self, mail: Message) -> Message:
         language, text = mail.language, mail.text
@@ -126,10 +137,14 @@ class Composer:
         if _labels(mail.subject):
             return mail
         is_status = _labels(mail.text) == {"status"}
-        if self._chance(0.02):  # A reply's subject asks nothing...
+        if self._chance(
+            0.15 if _labels(mail.text) == {"thanks"} else 0.02
+        ):  # A reply's subject asks nothing...
             old = self._part(mail.language, "status subject" if is_status else "asking subject")
             return replace(mail, subject="Re: " + _REQUEST.sub("", old).replace("]", ""))
-        if is_status and self._chance(0.03):  # ...but "Any news?" under it asks after that matter.
+        if is_status and self._chance(
+            0.1 if len(mail.text) < _TERSE else 0.015
+        ):  # ...but "Any news?" under it asks after that matter.
             prefix = self._rng.choice(["", "Re: "])
             return replace(mail, subject=prefix + self._part(mail.language, "issue subject"))
         if self._chance(0.1 if mail.subject else 0.6):

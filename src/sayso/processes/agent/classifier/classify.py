@@ -133,13 +133,13 @@ def _most_telling_first(reading: "Reading") -> list[str]:
 
     A request is in the sender's own prose, which a form's subject or a phone's footer may not be.
     """
-    words = reading.words
     asking = {
         word.sentence
         for request in REQUEST_TYPES
-        for word, mark in zip(words, reading.marks[request], strict=True)
+        for word, mark in zip(reading.words, reading.marks[request], strict=True)
         if mark >= LIKELY and not word.is_inherited
     }
+    words = [word for word in reading.words if not word.may_be_name]
     first = (asking - {0}) or asking
     requests = [word.plain for word in words if word.sentence in first]
     rest = [word for word in words if word.sentence not in first]

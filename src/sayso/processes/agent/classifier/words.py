@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sayso.desk.classification import Question
 from sayso.desk.names import Place, blanked, find_names
@@ -32,6 +32,7 @@ class Word:
     sentence: int  # Counted from 1. The subject is 0.
     paragraph: int  # Likewise.
     is_inherited: bool = False  # A reply's whole subject, which the sender did not write this time.
+    may_be_name: bool = False  # It is not masked, since "Moved House" could be a request.
 
 
 def typed(question: Question) -> str:
@@ -67,16 +68,18 @@ def _subject_words(question: Question) -> Iterator[Word]:
 
 
 def _text_words(question: Question) -> Iterator[Word]:
-    # Words that only may be a name stay as they are: "Moved House" could be a request.
-    names = (name for name in find_names(question.text, question.names) if name.is_certain)
-    masked = _without_ids(blanked(question.text, names, _NAME), question.typed_ids)
+    names = find_names(question.text, question.names)
+    certain = (name for name in names if name.is_certain)
+    masked = _without_ids(blanked(question.text, certain, _NAME), question.typed_ids)
     offset = len(typed(question)) - len(masked)
+    in_names = {offset + at for name in names for at in range(name.start, name.end)}
     end, paragraph = 0, 1
     for number, sentence in enumerate(sentences(masked), start=1):
         start = masked.index(sentence, end)
         paragraph += masked.count("\n", end, start) > 1
         end = start + len(sentence)
-        yield from _words(sentence, offset + start, number, paragraph)
+        for word in _words(sentence, offset + start, number, paragraph):
+            yield replace(word, may_be_name=word.start in in_names)
 
 
 def _words(text: str, start: int, sentence: int, paragraph: int) -> Iterator[Word]:
