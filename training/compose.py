@@ -202,7 +202,8 @@ def _kind(phrase: Phrase) -> str:
 
 
 def _marked(phrase: Phrase) -> str:
-    text = re.sub(r"[\[\]]", "", phrase.text)
+    # Its own brackets go, or they would read as marks. Those of its slots stay.
+    text = re.sub(r"(\{[A-Z]+\})|[\[\]{}]", r"\1", phrase.text)
     if phrase.label == "harmless":
         return text
     if phrase.label == "status":

@@ -85,10 +85,8 @@ class Trainer:
                 save_file(self._heads.shipped(), target / model_files.HEADS)
 
     def _epoch(self, composer: Composer, shops: list[Shop]) -> list[Step]:
-        steps = [
-            partial(self._mail_loss, batch)
-            for batch in self._batches(composer.epoch(), MAILS_PER_STEP)
-        ]
+        examples = [example(each, self._tokenizer, self._rng) for each in composer.epoch()]
+        steps = [partial(self._mail_loss, each) for each in self._batches(examples, MAILS_PER_STEP)]
         for shop in map(composer.varied_shop, shops):
             batches = self._batches(shop.questions, QUESTIONS_PER_STEP)
             steps += [partial(self._passage_loss, Shop(shop.sections, batch)) for batch in batches]
@@ -100,8 +98,7 @@ class Trainer:
         shuffled, count = self._rng.sample(rows, len(rows)), -(-len(rows) // most)
         return [shuffled[start::count] for start in range(count)]
 
-    def _mail_loss(self, messages: list[Message]) -> Tensor:
-        examples = [example(message, self._tokenizer, self._rng) for message in messages]
+    def _mail_loss(self, examples: list[Example]) -> Tensor:
         states = self._states([each.tokens for each in examples])
         return torch.stack(list(map(self._loss_of_mail, examples, states))).mean()
 
