@@ -19,7 +19,8 @@ from sayso.processes.agent.classifier import LocalClassifier
 from sayso.processes.agent.classifier.check_set import CheckSet
 from sayso.processes.agent.classifier.reading import Reading
 from sayso.processes.agent.classifier.verdict import Verdict, decide
-from sayso.processes.agent.learning.knowledge import BY_HAND, learn
+from sayso.processes.agent.learning.analogy import is_answerable
+from sayso.processes.agent.learning.knowledge import learn
 from sayso.processes.agent.learning.memory import Example, Trace
 
 
@@ -77,7 +78,7 @@ def figures(messages: Sequence[Message], verdicts: Sequence[Verdict]) -> dict[st
     counts = Counter()
     for message, verdict in zip(messages, verdicts, strict=True):
         is_right = set(verdict.requests) == set(message.lesson.requests)
-        is_answered = verdict.is_sure and BY_HAND.isdisjoint(verdict.requests)
+        is_answered = is_answerable(verdict)
         is_status = is_answered and verdict.requests == ("status",)
         counts["First request right"] += verdict.requests[0] in message.lesson.requests
         counts["Right drafts of a status-only desk"] += is_status and is_right

@@ -1,7 +1,7 @@
 """Judges a mail by its likeness to the lessons.
 
-Lessons can freely rename a mail that the model is unsure of, since that mail stops anyway. To make
-the model sure of anything new takes a lesson that has the mail within its reach.
+Lessons can freely rename a mail that stops anyway. To make the model sure of anything new takes a
+lesson that has the mail within its reach.
 """
 
 from collections.abc import Iterable, Sequence
@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from sayso.config.playbooks import PLAYBOOKS
 from sayso.desk.classification import REQUEST_TYPES, RequestType
 from sayso.processes.agent.classifier.check_set import CheckSet
 from sayso.processes.agent.classifier.embeddings import Floats
@@ -16,9 +17,7 @@ from sayso.processes.agent.classifier.verdict import Thresholds, Verdict, decide
 from sayso.processes.agent.learning.memory import Example
 from sayso.processes.agent.learning.regression import Regression, Space, product
 
-ALIKE = (
-    0.5  # Below this similarity, a lesson says nothing against a mail that the model is sure of.
-)
+ALIKE = 0.5  # Below this similarity, a lesson says nothing against a mail that would be answered.
 MARGIN = 0.1  # How far a lesson's reach stays clear of a mail that asks otherwise.
 DEEP = 0.2  # How far within the reach of lessons, added up, a mail is well within it.
 
@@ -86,13 +85,18 @@ class Analogy:
     def _verdict(self, scores: Floats, shifted: Floats, likeness: Floats) -> Verdict:
         before, after = (decide(each.tolist(), self._thresholds) for each in (scores, shifted))
         was, now = _kind(before.requests), _kind(after.requests)
-        if before.is_sure and not (likeness >= ALIKE)[self._kinds != was].any():
+        if is_answerable(before) and not (likeness >= ALIKE)[self._kinds != was].any():
             return before
         if before.is_sure and was == now:
             return after
         is_in_reach = bool((likeness > self._reach)[self._kinds == now].any())
         drops_one = drops_a_request(after.requests, scores, self._thresholds)
         return replace(after, is_sure=after.is_sure and is_in_reach and not drops_one)
+
+
+def is_answerable(verdict: Verdict) -> bool:
+    """Say whether a desk with every playbook on would answer on this verdict."""
+    return verdict.is_sure and set(verdict.requests).issubset(PLAYBOOKS)
 
 
 def drops_a_request(

@@ -16,7 +16,7 @@ from sayso.desk.lessons import Check, Figures, Use
 from sayso.processes.agent.classifier.check_set import CheckSet
 from sayso.processes.agent.classifier.embeddings import Floats
 from sayso.processes.agent.classifier.verdict import Thresholds, Verdict, decide
-from sayso.processes.agent.learning.analogy import Analogy, drops_a_request
+from sayso.processes.agent.learning.analogy import Analogy, drops_a_request, is_answerable
 from sayso.processes.agent.learning.memory import Example, Memory
 from sayso.processes.agent.learning.regression import Space
 
@@ -26,7 +26,6 @@ _BULK = 10  # An import of this many lessons is also judged as a whole.
 _BULK_DROPPING = 0.25  # The share of it that may drop a request.
 _BULK_TOLERANCE = 0.05
 _ROUNDS = 10
-BY_HAND = frozenset(("complaint", "other"))  # No playbook answers these.
 
 
 @dataclass(frozen=True)
@@ -150,7 +149,7 @@ class _Exam:
         for row, (verdict, requests) in enumerate(zip(verdicts, self._requests, strict=True)):
             if verdict.requests[0] in requests:
                 marks.named_rightly.add(row)
-            if verdict.is_sure and BY_HAND.isdisjoint(verdict.requests):
+            if is_answerable(verdict):
                 is_right = set(verdict.requests) == requests
                 (marks.answered_rightly if is_right else marks.answered_wrongly).add(row)
         return marks

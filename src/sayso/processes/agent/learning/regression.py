@@ -43,7 +43,8 @@ class Regression:
         def gradient(weights: Floats) -> Floats:
             errors = sigmoid(logits + directions @ weights) - labels
             drag = INERTIA * space.ordinary.T @ (space.ordinary @ weights)
-            return directions.T @ errors + (weights + drag) / FREEDOM
+            slopes: Floats = directions.T @ errors + (weights + drag) / FREEDOM
+            return slopes
 
         # Nesterov's method, since solving for the weights would take 30 MB more.
         curvature = len(examples) / 4 + (1 + INERTIA * len(space.ordinary)) / FREEDOM
