@@ -2,12 +2,14 @@
 
 import pytest
 
+from sayso.cli.maintenance.forget import forget
 from sayso.desk.lessons import Use
 from sayso.gate.actor import CONSOLE, Actor
 from sayso.gate.refusal import Refusal
 from sayso.inbox import conversations, corrections, lessons, tasks
 from sayso.inbox.lessons import Example
-from tests.support.mails import QUESTION
+from sayso.processes.server.jobs.retention import erase_old_text
+from tests.support.mails import ADA, QUESTION
 
 OWNER = Actor("reviewer", "owner")
 BEN = {"text": "Where is order 1043?", "sender": "ben@customer.example"}
@@ -210,3 +212,25 @@ def test_an_exported_case_expects_what_the_desks_playbooks_allow(sayso):
     assert exported() == (["return"], "manual_review", ["out_of_scope"])
     sayso.restart(desk={"playbooks": {"return": {}}})
     assert exported() == (["return"], "draft", None)
+
+
+def test_forgetting_a_person_erases_their_lessons_and_imported_ones_that_name_them(sayso):
+    for mail in ({}, BEN):
+        sayso.receive(**mail)
+        correct(sayso, "complaint")
+    import_texts(sayso, f"Please write to {ADA}.")
+
+    forget(sayso.services, ADA)
+    assert [each.excerpt for each in taught(sayso)] == [BEN["text"]]
+
+
+def test_retention_erases_old_lessons(sayso):
+    sayso.restart(retention={"erase_after_days": 30})
+    sayso.sent_reply()
+    correct(sayso, "status")
+    import_texts(sayso, "Old?")
+    sayso.clock.advance(days=31)
+    import_texts(sayso, "New?")
+
+    erase_old_text(sayso.services)
+    assert [each.excerpt for each in taught(sayso)] == ["New?"]
