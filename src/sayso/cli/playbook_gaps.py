@@ -54,7 +54,7 @@ def _gaps_in_the_rules(desk: Desk) -> Iterator[str]:
         if name not in desk.playbooks.enabled:
             continue
         settings = vars(desk.settings.playbooks.get(name))
-        if settings.get("within_days", True) is None:
+        if "within_days" in settings and not settings["within_days"]:
             fix = f"Set `within_days` under `playbooks.{name}`."
             yield f"`{name}` has no window, so each such mail stops. {fix}"
         if not (settings[key] or name in policies):

@@ -102,15 +102,9 @@ def init(
     """
     from sayso.cli.wizard import set_up
 
-    for flag, value in {
-        "--records": records,
-        "--answers": answers,
-        "--playbooks": playbooks,
-    }.items():
-        if gate and value is not None:
-            raise ConfigError(
-                f"--gate sets up no desk, so it takes no {flag}. Give one of the two."
-            )
+    for name in ("records", "answers", "playbooks"):
+        if gate and context.params[name] is not None:
+            raise ConfigError(f"--gate sets up no desk, so it takes no --{name}. Give only one.")
     flags = {
         f"--{name.replace('_', '-')}": _as_typed(value)
         for name, value in context.params.items()

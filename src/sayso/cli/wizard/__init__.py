@@ -70,9 +70,7 @@ def _check_flags(dialogue: Dialogue) -> None:
     if not dialogue.is_interactive:
         if "--address" not in dialogue.flags:
             raise missing("--address")
-        if dialogue.flags.keys().isdisjoint({"--records", "--gate"}) and not needs_no_records(
-            dialogue
-        ):
+        if not ({"--records", "--gate"} & dialogue.flags.keys() or needs_no_records(dialogue)):
             raise missing("--records or --gate, or --playbooks question")
     extras.require_extra_if_asked_for(dialogue)
 

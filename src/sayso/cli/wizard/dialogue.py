@@ -189,23 +189,18 @@ def with_secrets(flags: dict[str, str]) -> dict[str, str]:
 
 def existing_file(typed: str) -> Path:
     """Returns the file at a path that was typed, pasted or dragged into the terminal."""
-    if is_an_address(typed):
-        raise ValueError(
-            "this is the address of a database or a server, and a file is needed here. "
-            "A database of orders is added to the config afterwards, as `kind: sql`"
-        )
-    path = existing_path(typed)
+    path = existing_path(
+        typed,
+        if_an_address="this is the address of a database or a server, and a file is needed here. "
+        "A database of orders is added to the config afterwards, as `kind: sql`",
+    )
     if path.is_dir():
         raise ValueError(f"this is a folder: {path}. Name a file in it")
     return path
 
 
-def is_an_address(typed: str) -> bool:
-    return has_login(typed) or "://" in typed.replace("file://", "", 1)
-
-
-def existing_path(typed: str) -> Path:
-    """Like `existing_file`, but a folder will do."""
+def existing_path(typed: str, *, if_an_address: str) -> Path:
+    """Returns a file or a folder. An address may hold a password, so no error repeats one."""
     if not typed:
         raise ValueError("type the file's path, or drag the file into this window")
     # `os.path` takes an impossible name for a missing one, where `Path` would raise.
@@ -214,6 +209,8 @@ def existing_path(typed: str) -> Path:
         return path.parent.resolve() / path.name  # A link such as latest.csv stays a link.
     for path in map(Path, filter(os.path.isdir, spellings)):
         return path.resolve()
+    if has_login(typed) or "://" in typed.removeprefix("file://"):
+        raise ValueError(if_an_address)
     raise ValueError(f"there is no file {typed}. Check the path, or drag the file into this window")
 
 

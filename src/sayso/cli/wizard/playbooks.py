@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from sayso.cli.playbook_gaps import gaps_of
-from sayso.cli.wizard.dialogue import Dialogue, Question, existing_path, is_an_address
+from sayso.cli.wizard.dialogue import Dialogue, Question, existing_path
 from sayso.cli.wizard.plan import DESK, MAILBOX, RECORDS, Plan
 from sayso.config.playbooks import PLAYBOOKS, WITHOUT_A_RECORD
 from sayso.config.section import did_you_mean
@@ -20,6 +20,7 @@ from sayso.records import open_sources
 _ALL, _NONE = "all", "none"
 _WITH_A_WINDOW: tuple[RequestType, ...] = ("return", "exchange")
 _MAX_DAYS = 3650
+_NO_WEBSITE = "Sayso reads no website. Save the pages in a folder, and name that"
 _WHAT_IT_ANSWERS = {
     "status": "where an order or a case stands",
     "return": "how to send something back, or that it is too late",
@@ -93,9 +94,7 @@ def ask_for_playbooks(dialogue: Dialogue, plan: Plan) -> None:
 def _readable_pages(plan: Plan, typed: str) -> Path | None:
     if typed.lower() == _NONE:
         return None
-    if is_an_address(typed):
-        raise ValueError("Sayso reads no website. Save the pages in a folder, and name that")
-    path = existing_path(typed)
+    path = existing_path(typed, if_an_address=_NO_WEBSITE)
     if plan.folder.is_relative_to(path):  # A reply could quote a file with a password.
         raise ValueError("Sayso's own files go there too. Give the pages a folder of their own")
     try:
