@@ -21,7 +21,6 @@ RequestType = Literal[
 ]
 REQUEST_TYPES: tuple[RequestType, ...] = get_args(RequestType)
 Category = Literal["status_request", "other", "mixed_or_unclear"]
-Topic = Literal["unrelated"]
 
 # Each completes "It looks like ...".
 IN_PLAIN_WORDS: dict[RequestType, str] = {
