@@ -211,7 +211,7 @@ def test_only_a_plainly_stated_return_window_is_taken(text, days):
 
 
 def test_a_heading_tells_which_window_a_bare_span_is():
-    page = "## Returns\n### How long do I have?\n30 days.\n## Exchanges\nYou have 60 days."
+    page = "## Returns\n### How long do I have?\n30 days.\n## Exchanges\nReturn it within 60 days."
     assert windows(page) == {"return": 30, "exchange": 60}
 
 

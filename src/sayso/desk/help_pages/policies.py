@@ -67,10 +67,6 @@ class _Topic:
     rivals: tuple[re.Pattern[str], ...]  # A heading with one of these is about something else.
 
 
-def _any(*patterns: re.Pattern[str]) -> re.Pattern[str]:
-    return re.compile("|".join(each.pattern for each in patterns))
-
-
 _STEPS = (_SEND, _CONTACT, _POSTCODE, _SPAN)
 _TOPICS: dict[RequestType, _Topic] = {
     "return": _Topic(
@@ -82,13 +78,13 @@ _TOPICS: dict[RequestType, _Topic] = {
     "exchange": _Topic(
         topics.EXCHANGE,
         signs=_STEPS,
-        proof=(_any(_SEND, _CONTACT), _any(_SPAN, _VARIANT, topics.RETURN)),
+        proof=(topics.either(_SEND, _CONTACT), topics.either(_SPAN, _VARIANT, topics.RETURN)),
         rivals=(topics.DAMAGE, topics.WARRANTY, topics.ANOTHER_MATTER),
     ),
     "damaged": _Topic(
         topics.DAMAGE,
         signs=(_PHOTO, _CONTACT, _REMEDY),
-        proof=(_IF_IT_COMES, _any(_PHOTO, _CONTACT)),
+        proof=(_IF_IT_COMES, topics.either(_PHOTO, _CONTACT)),
         rivals=(topics.WARRANTY,),
     ),
     "refund_status": _Topic(

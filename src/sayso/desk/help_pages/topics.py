@@ -73,6 +73,10 @@ OTHER_UNITS = (
 )
 
 
+def either(*patterns: re.Pattern[str]) -> re.Pattern[str]:
+    return re.compile("|".join(each.pattern for each in patterns))
+
+
 def affirms(topic: re.Pattern[str], text: str) -> bool:
     """Whether the text names the topic, and not as in "cannot be returned"."""
     mention = topic.search(text)

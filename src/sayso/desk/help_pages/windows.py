@@ -12,6 +12,7 @@ from sayso.mail.phrases import any_phrase
 from sayso.text import fold
 
 _TOPICS: dict[RequestType, re.Pattern[str]] = {"return": topics.RETURN, "exchange": topics.EXCHANGE}
+_RETURN_OR_EXCHANGE = topics.either(*_TOPICS.values())
 _BARE_WORDS = 4  # "Up to 30 days." answers its heading.
 _SPELT = {
     1: "one a eine einer einem einen un une una um uma een",
@@ -94,6 +95,8 @@ def _statements(passage: Passage, topic: re.Pattern[str]) -> Iterator[Window]:
         return
     is_filed = bool(topic.search(fold(passage.under))) and not _is_about_else(heading, topic)
     is_in_context = (is_titled or is_filed) and not topics.ANOTHER_MATTER.search(heading)
+    if is_titled and not topics.RETURN.search(heading):  # An exchange starts by sending back.
+        topic = _RETURN_OR_EXCHANGE
     for line in (passage.heading, *passage.text.split("\n")):
         for sentence in sentences(line):
             words = topics.IN_PASSING.sub("", fold(sentence).replace("a fortnight", "14 days"))
