@@ -130,9 +130,8 @@ def test_a_mail_that_may_mean_another_order_stops_and_offers_the_senders(shop, o
 
 
 def test_the_numbers_in_a_new_address_or_a_signature_are_no_order_numbers(shop):
-    address = "1450 Elm Street, Portland 97205"
-    text = f"Phone 0113 496 0000\nPlease send it to {address}"
-    assert shop(waiting("2101")).decide(text, "address_change", address=address).draft
+    text = "Phone 0113 496 0000\nPlease send it to 1450 Elm Street, Portland 97205"
+    assert shop(waiting("2101")).decide(text, "address_change").draft
 
 
 def test_no_order_is_found_by_its_sender_unless_the_owner_wants_that(shop):
@@ -236,6 +235,26 @@ def test_both_and_the_other_one_are_goods_in_a_return_but_orders_are_not(shop):
     ours = shop(delivered("2101", 3))
     assert ours.decide("I keep one mug of 2101, and return the other one.", "return").draft
     assert not ours.decide("I return 2101, and the other order too.", "return").draft
+
+
+@pytest.mark.parametrize(
+    ("text", "request_type", "is_answered_alone", "is_answered_beside_another"),
+    [
+        ("Please cancel order 2101 and the other thing.", "cancel", False, False),
+        ("I paid for order 2101 and the car broke down.", "cancel", True, False),
+        ("Please cancel both orders, 2101 first.", "cancel", False, False),
+        ("Please cancel 2101 and my wife's order.", "cancel", False, False),
+        ("I opened order 2101 and the lamp was dented.", "damaged", True, True),
+        ("In 2101 the lamp is dented, and the rug too. Both are.", "damaged", True, False),
+    ],
+)
+def test_a_request_that_may_reach_a_second_order_stops(
+    shop, text, request_type, is_answered_alone, is_answered_beside_another
+):
+    first = waiting("2101") if request_type == "cancel" else delivered("2101", 3, "Lamp")
+    assert bool(shop(first).decide(text, request_type).draft) is is_answered_alone
+    beside = shop(first, shipped("2102", 2)).decide(text, request_type)
+    assert bool(beside.draft) is is_answered_beside_another
 
 
 def test_a_reply_to_one_orders_mail_that_names_the_goods_of_another_stops(shop):

@@ -71,7 +71,9 @@ _SECOND = r"""
   | <joining> <about>? <who> \?                                 # and my son?
   | <whose> <record>? (?:<joining><ID>|(?:<verb>|<progress>){0,3}<too><end>)  # my wife's too
   | <person> <NAME>? (?:<verb>?<too><verb>?<ordering>|<verb>?<ordering><too>)  # my son applied too
-  | <ID> (?:[,)]\s)? <joining> <about>? <the> <adjective>*      # 1042 and the lamp
+"""
+_AND_A_THING = r"""
+    <ID> (?:[,)]\s)? <joining> <about>? <the> <adjective>*      # 1042 and the lamp
     (?:<THING>++ (?!<verb>[^?]{0,200}$) | <newer> | ones?\s | <one>? <owner> (?!<plain>)
       | <record> (?!<verb>|<ID>|<asking>|<plain>?<end>))
 """
@@ -85,13 +87,16 @@ _FOR_ANOTHER = (
 
 
 def second_record_in(
-    subject: str, text: str, typed_ids: Collection[str], language: str
+    subject: str, text: str, typed_ids: Collection[str], language: str, *, things_count: bool = True
 ) -> str | None:
-    """The sentence that asks about a further record, if there is one."""
+    """The sentence that asks about a further record, if there is one.
+
+    Without `things_count`, "1042 and the lamp" does not.
+    """
     spelled = {each: _spelled(each, typed_ids, language) for each in (*sentences(text), subject)}
     asks_by_number = any("ID " in each and "? " in each for each in spelled.values())
     for sentence, words in spelled.items():
-        patterns = [_SECOND]
+        patterns = [_SECOND, _AND_A_THING] if things_count else [_SECOND]
         if sentence is not subject and ("? " in words or "ID " in words):
             patterns.append(_SEVERAL)
         if asks_by_number and "? " in words and "ID " not in words:

@@ -128,7 +128,7 @@ class Identifier:
         self._language = classification.language if classification else ""
         asked = classification.found if classification else ()
         self._question = asked[0].words if asked else ""
-        self._address = (classification and classification.address) or ""
+        self._gives_an_address = "address_change" in requests
         self._asks_for_status = set(requests) <= {"status"}
         self._is_about_goods = not ABOUT_GOODS.isdisjoint(requests)
         self._earlier = [each for each in case.earlier if self._concerns_the_sender(each)]
@@ -164,8 +164,8 @@ class Identifier:
 
     def _cites_another_number(self, request_id: str) -> bool:
         """Whether the request holds a number, as in "And what about 7788?", that is not this id."""
-        numbers = _NUMBER_BUT_NO_YEAR.findall(self._question)
-        return not all(number in request_id or number in self._address for number in numbers)
+        numbers = [] if self._gives_an_address else _NUMBER_BUT_NO_YEAR.findall(self._question)
+        return not all(number in request_id for number in numbers)
 
     def _concerns_the_sender(self, earlier: Earlier) -> bool:
         """Whether an earlier mail is theirs. Answers to one newsletter share a thread."""
@@ -259,10 +259,16 @@ class Identifier:
         subject = own_subject(self._case.newest)
         own = subject if without_prefixes(subject) == subject else ""
         subject, text = map(self._unsigned, (own, self._case.text[:MAX_SEARCHED]))
-        sentence = second_record_in(subject, text, self._typed, self._language)
-        # In a return, "both" and "the other one" are goods.
-        is_of_goods = sentence and self._is_about_goods and RECORD.isdisjoint(words_of(sentence))
-        return None if is_of_goods else sentence
+        if self._asks_for_status:
+            return second_record_in(subject, text, self._typed, self._language)
+        # Other requests tell a story: "I opened 1042 and the box was wet. Both mugs broke."
+        theirs = self._sources.recent_of(self._customer)
+        may_be_several = len(with_items_in(text, theirs) or theirs) > 1
+        sentence = second_record_in(
+            subject, text, self._typed, self._language, things_count=may_be_several
+        )
+        is_of_goods = self._is_about_goods and RECORD.isdisjoint(words_of(sentence or ""))
+        return None if is_of_goods and not may_be_several else sentence
 
     def _unsigned(self, text: str) -> str:
         """Blank the names of the writer and of whom they greet, which may be words: Both, Son."""
