@@ -7,7 +7,8 @@ from jinja2 import ChoiceLoader, PackageLoader
 
 from sayso.cli.demo.shop import CustomerMail, Shop
 from sayso.desk.help_pages import HelpPages
-from sayso.gate.refusal import malformed
+from sayso.desk.record import SourceUnavailable
+from sayso.gate.refusal import Refusal, malformed
 from sayso.mail.addresses import deliverable_address
 from sayso.processes.server.context import TheServices
 from sayso.processes.server.web.render import pages, render, see
@@ -94,7 +95,10 @@ def change_record(
 
 @router.get("/help")
 def show_help_pages(request: Request, shop: TheShop, _: Viewer) -> Response:
-    passages = HelpPages(shop.help_folder).passages().values()
+    try:
+        passages = HelpPages(shop.help_folder).passages().values()
+    except SourceUnavailable as error:  # The visitor may be editing them.
+        raise Refusal(503, "unavailable", str(error)) from None
     return render(
         request, "help.html", source=_templates, passages=passages, folder=shop.help_folder
     )

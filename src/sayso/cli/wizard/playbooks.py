@@ -121,7 +121,7 @@ def _ask_for_windows(
     for name in (each for each in _WITH_A_WINDOW if each in names):
         if stated := windows.get(name):
             dialogue.say(f"\nFor `{name}`, your help pages say: {stated.sentence}")
-        prompt = f"Days after delivery in which a customer may {name} an item, or {_NONE}"
+        prompt = f"Days after delivery to {name} an item, or {_NONE}"
         question = Question("", prompt, default=str(stated.days) if stated else _NONE)
         days[name] = dialogue.ask(question, _days)
     return days
