@@ -111,7 +111,7 @@ def test_a_policy_is_known_by_its_text_where_the_heading_does_not_tell():
     page = """## Not for you?
 You have 21 days. Send it back to Leeds LS1 4AB. We cannot accept returns after that.
 ## Oh no!
-We are sorry. If a jar arrives cracked, email us a photo.
+Plants can suffer in the post. Email us a photo, and we replace yours.
 ## What happens next
 We refund your card within 5 days.
 ## Too small?
@@ -187,9 +187,11 @@ def test_of_a_passage_on_something_else_only_the_policy_is_quoted():
         ("Pode devolver o artigo no prazo de trinta dias.", 30),
         ("Je hebt veertien dagen bedenktijd.", 14),
         ("Within 21 days of receiving your purchase, send it back and we refund you.", 21),
+        ("We refund unused items sent back within 30 days of delivery.", 30),
         ("Unless it is faulty, an item must be returned within 30 days.", 30),
         ("Within 5 days of receiving your return, we pay the price back.", None),
         ("You can cancel within 2 days, or else return it.", None),
+        ("You can return it for 28 days, or 14 for sale items.", None),
         ("Return it within 14 working days.", None),
         ("Vous avez 14 jours ouvrés pour un retour.", None),
         ("Return it within one month.", None),
@@ -213,6 +215,11 @@ def test_only_a_plainly_stated_return_window_is_taken(text, days):
 def test_a_heading_tells_which_window_a_bare_span_is():
     page = "## Returns\n### How long do I have?\n30 days.\n## Exchanges\nReturn it within 60 days."
     assert windows(page) == {"return": 30, "exchange": 60}
+
+
+def test_one_sentence_may_give_both_windows():
+    page = "## Good to know\nWe accept exchanges and returns within 20 days of delivery."
+    assert windows(page) == {"return": 20, "exchange": 20}
 
 
 def test_the_shops_own_times_in_the_passage_on_returns_are_no_window():

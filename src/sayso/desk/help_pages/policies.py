@@ -32,7 +32,9 @@ _CONTACT = any_phrase(
     r"mail\b|laat (?:het )?ons",
 )
 _PHOTO = any_phrase(r"photo|picture|foto|bild")
-_REMEDY = any_phrase(r"replac|ersatz|ersetz|remplac|sustitu|reemplaz|sostitu|substitu|vervang")
+_REMEDY = any_phrase(
+    r"replac|resend|ersatz|ersetz|remplac|sustitu|reemplaz|sostitu|substitu|vervang"
+)
 _VARIANT = any_phrase(r"size|small|colou?r|grosse|farbe|taille|talla|taglia|tamanho|maat")
 _POSTCODE = re.compile(r"\b(?:\d{4,5}|[a-z]{1,2}\d\w? \d[a-z]{2})\b")
 _HOW = any_phrase(
@@ -88,7 +90,7 @@ _TOPICS: dict[RequestType, _Topic] = {
         rivals=(topics.WARRANTY,),
     ),
     "refund_status": _Topic(
-        topics.REFUND, signs=(_DAYS,), proof=(_DAYS,), rivals=(topics.DAMAGE, topics.WARRANTY)
+        topics.REFUND, signs=(_SPAN,), proof=(_DAYS,), rivals=(topics.DAMAGE, topics.WARRANTY)
     ),
 }
 
@@ -156,9 +158,10 @@ def _is_a_window(passage: Passage) -> bool:
 def _opens_with(passage: Passage, name: RequestType) -> bool:
     """Whether it is on this policy from the start, under a heading such as "Not happy?"."""
     text = fold(passage.text)
-    is_taken = name != "return" and topics.names_a_topic(passage.heading)
-    if is_taken or not _TOPICS[name].words.search(text):
+    if name != "return" and topics.names_a_topic(passage.heading):
         return False
+    if not _TOPICS[name].words.search(text):  # Goods spoil in more ways than a list can name.
+        return name == "damaged" and bool(_PHOTO.search(text) and _REMEDY.search(text))
     opening = " ".join(islice(sentences(text), 2))
     return _is_on(opening, name) and all(each.search(text) for each in _TOPICS[name].proof)
 
@@ -166,6 +169,8 @@ def _opens_with(passage: Passage, name: RequestType) -> bool:
 def _is_on(words: str, name: RequestType) -> bool:
     """Whether the words are on this topic. Sending back something faulty is no plain return."""
     words = topics.IN_PASSING.sub("", words)
+    if name == "refund_status" and topics.FROM_DELIVERY.search(words):
+        return False
     is_for_damage = name != "damaged" and topics.DAMAGE.search(words)
     return topics.affirms(_TOPICS[name].words, words) and not is_for_damage
 

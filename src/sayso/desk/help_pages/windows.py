@@ -13,6 +13,7 @@ from sayso.text import fold
 
 _TOPICS: dict[RequestType, re.Pattern[str]] = {"return": topics.RETURN, "exchange": topics.EXCHANGE}
 _RETURN_OR_EXCHANGE = topics.either(*_TOPICS.values())
+_EITHER = f"(?:{_RETURN_OR_EXCHANGE.pattern})"
 _BARE_WORDS = 4  # "Up to 30 days." answers its heading.
 _SPELT = {
     1: "one a eine einer einem einen un une una um uma een",
@@ -45,7 +46,12 @@ _SPAN = re.compile(
     r"(?P<working> (?:ouvr|habil|laborab|lavorativ|uteis))?"
 )
 _CLAUSE_END = re.compile(r"[,;]| (?:and|und|et|y|e|but|aber|mais|pero|maar) (?!\d)")
-_OPENING_PHRASE = re.compile(r"^((?:within|for|innerhalb|dans|sous|en|entro)\b[^,]*),")
+# The comma after "Within 30 days", and the "and" of "exchanges and returns".
+_NO_CLAUSE_END = re.compile(
+    r"^((?:within|for|innerhalb|dans|sous|en|entro)\b[^,]*),"
+    rf"|({_EITHER}\w*) (?:and|und|et|y|e)(?= {_EITHER})"
+)
+_FURTHER_NUMBER = re.compile(r"\b(?:and|or|but) \d+ for ")  # "28 days, or 14 for sale goods"
 _OTHER_CLOCK = any_phrase(
     r"process|inspect|takes?\b(?! (?:\w+ )?back)|please allow|reach|credit|valid|expire",
     r"respond|dispatch|we (?:will |'ll )?(?:ship|deliver|send|collect)|delivered (?:in|within)",
@@ -53,7 +59,7 @@ _OTHER_CLOCK = any_phrase(
     r"proces|tarda|enviamos|elabor|spediamo|demora|verwerk|duurt|geldig|levertijd|bezorgen",
     r"collect|unclaimed|undeliver|we pay you|abgeholt|non reclame|afgehaald",
     r"receiv\w+ (?:your|the) return|(?:eingang|erhalt) \w+ (?:ruck|retour)",
-    r"repl(?:y|ies)|bank|cancel|storn|annul",
+    r"repl(?:y|ies)|reserv|hold|bank|cancel|storn|annul",
     r"we(?: will|'ll)? (?:e-?mail|get back|answer|issue|arrange|check|confirm|post)",
 )
 _ARRIVAL = (
@@ -102,21 +108,25 @@ def _statements(passage: Passage, topic: re.Pattern[str]) -> Iterator[Window]:
             words = topics.IN_PASSING.sub("", fold(sentence).replace("a fortnight", "14 days"))
             if _SPAN.search(words) and not topics.DAMAGE.search(words):
                 spans = _spans(words, topic, is_in_context)
-                yield from (Window(_days(each), sentence) for each in spans)
+                is_split = _FURTHER_NUMBER.search(words)
+                yield from (Window(0 if is_split else _days(each), sentence) for each in spans)
 
 
 def _spans(sentence: str, topic: re.Pattern[str], is_in_context: bool) -> Iterator[re.Match[str]]:
     """The spans of time in a sentence that are the customer's, for this topic."""
-    is_bare = len(sentence.split()) <= _BARE_WORDS
-    for clause in _CLAUSE_END.split(_OPENING_PHRASE.sub(r"\1", sentence)):
-        if topic.search(clause):
+    is_meant = is_in_context or topics.affirms(topic, sentence)
+    is_all_on_it = topics.affirms(topic, sentence) and not _has_another_clock(sentence)
+    is_plain = is_all_on_it or len(sentence.split()) <= _BARE_WORDS
+    for clause in _CLAUSE_END.split(_NO_CLAUSE_END.sub(r"\1\2", sentence)):
+        if topics.FROM_DELIVERY.search(clause) and not topics.WARRANTY.search(clause):
+            counts = is_meant and not _names_only_a_rival(clause, topic)
+        elif topic.search(clause):
             is_the_customers = is_in_context or topics.GRANTS.search(sentence)
             counts = bool(is_the_customers) and not _has_another_clock(clause)
         elif topics.GRANTS.search(clause):
-            is_meant = is_in_context or topics.affirms(topic, sentence)
             counts = is_meant and not _is_about_else(clause, topic)
         else:
-            is_a_deadline = is_bare or bool(_FROM_ARRIVAL.search(clause))
+            is_a_deadline = is_plain or bool(_FROM_ARRIVAL.search(clause))
             counts = is_in_context and is_a_deadline and not _is_about_else(clause, topic)
         if counts:
             yield from _SPAN.finditer(clause)
@@ -135,5 +145,8 @@ def _has_another_clock(text: str) -> bool:
 
 
 def _is_about_else(text: str, topic: re.Pattern[str]) -> bool:
-    is_a_rival = not topic.search(text) and any(each.search(text) for each in _TOPICS.values())
-    return is_a_rival or _has_another_clock(text)
+    return _names_only_a_rival(text, topic) or _has_another_clock(text)
+
+
+def _names_only_a_rival(text: str, topic: re.Pattern[str]) -> bool:
+    return not topic.search(text) and bool(_RETURN_OR_EXCHANGE.search(text))
