@@ -22,6 +22,9 @@ from tests.support.mail_servers import PASSWORD
 from tests.support.site import Site
 from tests.support.waiting import eventually, free_port
 
+DAMAGE = "Hello, the lamp in order 1042 arrived broken."
+POLICY = "We will replace a damaged item at no cost to you."
+
 
 @pytest.fixture
 def project(tmp_path, server_mailbox):
@@ -30,11 +33,14 @@ def project(tmp_path, server_mailbox):
     files.mkdir(parents=True)
     site = Site(files.parent, server_mailbox)
     shutil.copy(server_mailbox.settings["ca_file"], files / "ca.pem")
+    (files / "help.md").write_text(f"## Damaged items\n{POLICY}\n")
+    site.change_record("1042", status="delivered")
     site.records_file.rename(files / "requests.csv")
     site.settings["records"]["requests"]["path"] = "files/requests.csv"
     model = {"provider": "openai-compatible", "name": "m", "api_key": "${MODEL_KEY}"}
     site.configure(
         mailbox={"ca_file": "files/ca.pem", "smtp_password": "${SMTP_PASSWORD}"},
+        desk={"answers": "files/help.md", "playbooks": {"damaged": {}}},
         model=model | {"base_url": f"http://127.0.0.1:{free_port()}"},
         monitoring={"metrics_token": "${METRICS_TOKEN}"},
     )
@@ -84,12 +90,13 @@ def test_a_first_start_sends_an_approved_reply_and_no_role_has_anothers_secret(
         eventually(lambda: health() == 200, f"/healthz; see {volumes.parent}")
         assert passes_its_healthcheck(port)
 
-        project.mailbox.deliver(mails.mail(mails.QUESTION, to=project.mailbox.address))
+        project.mailbox.deliver(mails.mail(DAMAGE, to=project.mailbox.address))
         (card,) = eventually(owner.cards, "a card")
         every["console"].run("keys", "rotate")
         owner.approve(card)
         eventually(lambda: owner.status(card) == "sent", f"the send; see {volumes.parent}")
-    assert len(eventually(lambda: project.mailbox.received_by(mails.ADA))) == 1
+    (sent,) = eventually(lambda: project.mailbox.received_by(mails.ADA))
+    assert POLICY in mails.text_of(sent)
     # ONNX Runtime's telemetry would have left a device's id there.
     assert list(every["agent"].inside("/tmp").iterdir()) == []
 
