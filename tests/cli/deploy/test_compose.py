@@ -22,7 +22,7 @@ from tests.support.mail_servers import PASSWORD
 from tests.support.site import Site
 from tests.support.waiting import eventually, free_port
 
-DAMAGE = "Hello, the lamp in order 1042 arrived broken."
+DAMAGE = "Hello,\n\nThe lamp arrived broken.\n\nAda"
 POLICY = "We will replace a damaged item at no cost to you."
 
 
@@ -90,7 +90,9 @@ def test_a_first_start_sends_an_approved_reply_and_no_role_has_anothers_secret(
         eventually(lambda: health() == 200, f"/healthz; see {volumes.parent}")
         assert passes_its_healthcheck(port)
 
-        project.mailbox.deliver(mails.mail(DAMAGE, to=project.mailbox.address))
+        project.mailbox.deliver(
+            mails.mail(DAMAGE, subject="Order 1042", to=project.mailbox.address)
+        )
         (card,) = eventually(owner.cards, "a card")
         every["console"].run("keys", "rotate")
         owner.approve(card)
