@@ -119,6 +119,10 @@ def test_a_mail_with_no_number_gets_the_one_order_that_it_can_mean(
         ([waiting("2101")], "Have both orders left?"),
         ([waiting("2101")], "Where is order 2999?"),
         ([waiting("2101")], "Where is 88123456?"),
+        ([waiting("2101")], "Where is order 77?"),
+        ([waiting("2102"), shipped("2101", 45)], "Where is it, after six weeks?"),
+        ([delivered("2101", 20)], "I ordered yesterday. When will it leave?"),
+        ([delivered("2101", 20)], "Ich habe gestern Abend bestellt. Wann kommt es?"),
         ([waiting("2101")], "My order number is WEB-88123456.\nWhere is it?"),
         ([waiting("2101")], "Bestellnummer: 88123456\nWo bleibt sie?"),
     ],
@@ -127,6 +131,23 @@ def test_a_mail_that_may_mean_another_order_stops_and_offers_the_senders(shop, o
     decision = shop(*orders).decide(text, "status")
     assert decision.draft is None
     assert {each.request_id for each in decision.guesses} & {each[0] for each in orders}
+
+
+@pytest.mark.parametrize(
+    ("request_type", "text"),
+    [
+        ("damaged", "What I bought last year has cracked."),
+        ("damaged", f"What came in {TODAY - timedelta(200):%B} has cracked."),
+        ("cancel", "I ordered twice, so please cancel one."),
+    ],
+)
+def test_a_mail_that_points_past_the_latest_order_stops(shop, request_type, text):
+    ours = shop(shipped("2102", 3), delivered("2101", 200))
+    assert ours.decide(text, request_type).reasons == ("missing_request_id",)
+
+
+def test_an_amount_is_no_order_number(shop):
+    assert shop(waiting("2101")).decide("I paid 120 euros, so where is it?", "status").draft
 
 
 def test_the_numbers_in_a_new_address_or_a_signature_are_no_order_numbers(shop):

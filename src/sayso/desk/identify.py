@@ -34,6 +34,12 @@ from sayso.mail.subjects import (
 from sayso.text import one_line, unaccented
 
 _NUMBER_BUT_NO_YEAR = re.compile(r"(?<!\d)(?!20[2-4]\d(?!\d))\d{3,}")
+_AMOUNT = re.compile(r"[€£$] ?\d[\d.,]*|\b\d{1,6}(?:[.,]\d+)? ?(?:[€£$]|(?i:eur|pound|dollar))")
+# "Order 77" and "order no. 77", but not "my order 2 weeks ago" or "my order 12/03".
+_NUMBER_AFTER_A_WORD = re.compile(
+    r"\b(\w+) (?:(?:no|nr|n[°º]|n[uú]m\w+)\.?:? )?#?(\d+)(?= ?(?:[?!]|$)|[.,]\s)",
+    re.IGNORECASE | re.MULTILINE,
+)
 _AUTHOR = re.compile(
     r"^\W*(?:from|von|de|da|van) ?:|\b(?:wrote|schrieb|écrit|escribió|scritto|escreveu|schreef)\b"
 )
@@ -159,13 +165,16 @@ class Identifier:
         text = self._case.text[:MAX_SEARCHED]
         if self._cites_another_number(record.id) or speaks_for_another(text, self._language):
             raise Unidentified(Reason.MISSING_REQUEST_ID)
+        for word, number in _NUMBER_AFTER_A_WORD.findall(f"{self._case.subject}\n{text}"):
+            if unaccented(word) in RECORD and not record.id.endswith(number):
+                raise Unidentified(Reason.MISSING_REQUEST_ID)
         if doubt := self._second_record():
             raise Unidentified(Reason.UNNUMBERED_RECORD, f"It says: {_quoted(doubt)}")
 
     def _cites_another_number(self, request_id: str) -> bool:
         """Whether the request holds a number, as in "And what about 7788?", that is not this id."""
-        numbers = [] if self._gives_an_address else _NUMBER_BUT_NO_YEAR.findall(self._question)
-        return not all(number in request_id for number in numbers)
+        question = "" if self._gives_an_address else _AMOUNT.sub("", self._question)
+        return not all(number in request_id for number in _NUMBER_BUT_NO_YEAR.findall(question))
 
     def _concerns_the_sender(self, earlier: Earlier) -> bool:
         """Whether an earlier mail is theirs. Answers to one newsletter share a thread."""
@@ -267,7 +276,9 @@ class Identifier:
         sentence = second_record_in(
             subject, text, self._typed, self._language, things_count=may_be_several
         )
-        is_of_goods = self._is_about_goods and RECORD.isdisjoint(words_of(sentence or ""))
+        # The "order" of "order 1042" is no second one.
+        unnumbered = re.sub(r"\b\w+ #?\d+", "", sentence or "")
+        is_of_goods = self._is_about_goods and RECORD.isdisjoint(words_of(unnumbered))
         return None if is_of_goods and not may_be_several else sentence
 
     def _unsigned(self, text: str) -> str:
