@@ -193,7 +193,7 @@ def test_an_invoice_must_be_a_pdf_inside_its_folder(tmp_path):
         ("31.00,0.00", "delivered"),
         ("31.00,8.00", "delivered, partly refunded"),
         ("31.00,31.00", "refunded"),
-        (",8.00", "unclear: see the column 'Refund amount'"),
+        (",8.00", "delivered"),
     ],
 )
 def test_the_total_shows_whether_a_refund_is_of_all_or_of_a_part(tmp_path, cells, status):

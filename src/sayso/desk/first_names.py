@@ -19,6 +19,7 @@ _NO_PERSON = word_set("""
     services solutions systems consulting trading studio studios shop store hotel cafe restaurant
     bakery school university college clinic office council church club foundation trust design
     team support sales info admin accounts purchasing department firma praxis verein buro schule
+    backerei metzgerei apotheke boulangerie pharmacie panaderia farmacia padaria bakkerij
     einkauf buchhaltung societe cabinet boutique mairie empresa tienda societa ditta loja stichting
     winkel the family familie famille familia famiglia fam guest customer gast kunde client cliente
     klant unknown none null test and und et

@@ -10,6 +10,8 @@ from sayso.desk.ids import IdShapes
 from sayso.errors import SaysoError
 from sayso.mail.addresses import is_among
 
+Refund = Literal["", "in full", "in part", "unclear"]
+
 MAX_OF_ONE = 50  # A contact with more records than this in a source has to name one.
 
 
@@ -80,6 +82,7 @@ class Details:
     items: tuple[Item, ...] = ()
     total: Money | None = None
     refunded: Money | None = None  # In all, and more than nothing.
+    refund: Refund = ""  # One that other columns show, where a status such as "cancelled" hides it.
     address: str = ""  # For delivery, on one line.
     invoice: str = ""  # A link, or the absolute path of a PDF in the folder of invoices.
     # The fields above that are empty because the source holds something which makes no sense,
@@ -111,6 +114,8 @@ class Record:
     made_on: date | None = None
     has_code: bool = field(default=False, compare=False)  # Its status is not the business's words.
     details: Details = field(default_factory=Details)
+    # Its source gives other records a day of dispatch, so one without has not left.
+    notes_dispatch: bool = field(default=False, compare=False)
 
     @property
     def facts(self) -> dict[str, str]:

@@ -13,7 +13,10 @@ from typing import Self
 
 from sayso.desk import words as desk_words
 from sayso.desk.ids import id_key
-from sayso.records.rows.cancellations import EVENTS, STATES, kind_of
+from sayso.desk.stages import Stage, stage_in
+from sayso.desk.statuses import sense_of
+from sayso.records.header_words import has_form, says
+from sayso.records.rows.cancellations import EVENTS, STATES, kind_of, says_no, says_yes
 from sayso.records.rows.cells import contacts_in, record_id, text_of
 from sayso.records.rows.dates import is_date
 from sayso.records.rows.layout import Row, column_key
@@ -36,6 +39,7 @@ SMALL = desk_words.SMALL | _words("your")
 CUSTOMER = _words("""
     customer client buyer purchaser billing bill contact requester kunde kunden kaufer kaufers
     besteller acheteur facturation cliente comprador solicitante acquirente klant klanten koper
+    applicant antragsteller demandeur richiedente requerente aanvrager
 """)
 STAFF = _words("""
     agent assignee assigned staff employee seller vendor supplier owner manager sales rep by
@@ -145,6 +149,19 @@ class Column:
     def share_of_progress(self) -> float:
         return self.share(lambda cell: _words_of(cell) & PROGRESS)
 
+    @cached_property
+    def share_of_stages(self) -> float:
+        return self.share(lambda cell: stage_in(cell) is not Stage.UNKNOWN)
+
+    @cached_property
+    def marks_dispatch(self) -> bool:
+        """Whether it is a column such as "Shipped", with a day or a yes once an order left."""
+        # A "Ship date" that every order has may be a plan.
+        is_named = has_form(self.name, "shipped, day") or (
+            has_form(self.name, "shipping day,") and self.fullness < 1
+        )
+        return is_named and self.share(lambda x: says_no(x) or says_yes(x) or _is_date(x)) == 1
+
     @property
     def variety(self) -> float:
         """The share of distinct values: 1 if no two are alike."""
@@ -203,7 +220,24 @@ def guess_columns(sheet: Sheet) -> dict[str, Column]:
         free = [each for each in sheet.columns if each not in found.values()]
         if free and score(best := max(free, key=score)) > 0:
             found[part] = best
+    if marks := _dispatch_as_status(sheet, found.get("status")):
+        found["status"] = marks
     return found
+
+
+def _dispatch_as_status(sheet: Sheet, status: Column | None) -> Column | None:
+    """Finds the "Shipped" column of a sheet in which no status tells whether an order has left."""
+    lists_items = any(each.says(ITEM) for each in sheet.columns)
+    for column in sheet.columns:
+        if column.marks_dispatch and (lists_items or not says(column.name, "sent")):
+            # Days can serve beside a status such as "paid", and ticks cannot.
+            is_needed = not status or (_is_about_payment(status) and not column.share_of_dates)
+            return column if is_needed else None
+    return None
+
+
+def _is_about_payment(status: Column) -> bool:
+    return status.says(PAYMENT) or status.share(lambda cell: sense_of(cell) == "paid") >= 0.5
 
 
 def has_line_items(sheet: Sheet, ids: Column) -> bool:
@@ -267,7 +301,8 @@ def _score_as_status(column: Column) -> float:
     if not named and progress < 0.5:
         return 0
     about = column.points(1, FULFILMENT, RECORD) - column.points(2, PAYMENT, ITEM)
-    return named + about + 2 * progress
+    # Of "Order status" and "Fulfillment status", the one that tells whether it has left.
+    return named + about + 2 * progress + column.share_of_stages
 
 
 def _score_as_name(column: Column) -> float:

@@ -95,14 +95,15 @@ _RULES = (
     _Rule("shipped_on", "shipped,", dates.is_date, needs_entries=True),
     _Rule("estimated_on", "expected delivery, day", dates.is_date),
     _Rule("estimated_on", "eta, day delivery", dates.is_date),
+    _Rule("estimated_on", "expected decision, day", dates.is_date),
     _Rule("delivered_on", "delivered day, actual", dates.is_date),
     _Rule("delivered_on", "delivery actual, day", dates.is_date),
     _Rule("delivered_on", "delivered,", dates.is_date, needs_entries=True),
     _Rule("delivered_on", "delivery day,", dates.is_date),
     _Rule("cancelled_on", "cancelled day,", dates.is_date),
     _Rule("cancelled_on", "cancelled,", _is_written_date, needs_entries=True),
-    _Rule("refunded_on", "refunded day,", dates.is_date),
-    _Rule("refunded_on", "refunded,", _is_written_date, needs_entries=True),
+    _Rule("refunded_on", "refunded day, actual", dates.is_date),
+    _Rule("refunded_on", "refunded, actual", _is_written_date, needs_entries=True),
     _Rule("tracking_url", "tracking|parcel link, and parcel shipping carrier", _is_link),
     _Rule("tracking_url", "tracking, and parcel number", _is_link, needs_entries=True, share=1),
     _Rule("tracking_number", "tracking, number and parcel shipping carrier", _is_number),
@@ -123,7 +124,7 @@ _RULES = (
     _Rule("total", "total gross, amount value price tax paid", _is_amount),
     _Rule("total", "total, amount value price paid", _is_amount),
     _Rule("total", "amount|value, gross paid invoice", _is_amount, needs_entries=True),
-    _Rule("refunded", "refunded amount|total|value,", _is_amount),
+    _Rule("refunded", "refunded|returned amount|total|value,", _is_amount),
     # A 1 may stand for "yes".
     _Rule("refunded", "refunded,", lambda cell: cell != "1" and _is_amount(cell), True),
     _Rule("currency", "currency, number", currency_of),
@@ -173,6 +174,8 @@ class _Guesser:
         named_once = (each for each in sheet.columns if counts[column_key(each.name)] == 1)
         self._free = [each for each in named_once if each not in parts.values()]
         self._found: dict[str, list[Column]] = {}
+        if "status" in parts and parts["status"].marks_dispatch:
+            self._found["shipped_on"] = [parts["status"]]
         self._doubtful: dict[str, Column] = {}
 
     def guess(self) -> Guess:
@@ -211,7 +214,7 @@ class _Guesser:
         if key in ("shipped_on", "delivered_on") and says(column.name, "shipped|delivered|actual"):
             return True
         if key == "shipped_on":
-            return self._is_past(column)
+            return self._is_past(column) and not self._is_filled_in_advance(column)
         if key == "delivered_on":  # A "Delivery date" is as often the day that is planned.
             return self._is_past(column) and self._is_filled_on_delivery(column)
         if key in ("total", "refunded"):
@@ -221,6 +224,11 @@ class _Guesser:
     def _is_past(self, column: Column) -> bool:
         tomorrow = datetime.now(UTC).date() + timedelta(days=1)  # It is today in some time zones.
         return all(day <= tomorrow for day in _days_in(column) if day)
+
+    def _is_filled_in_advance(self, column: Column) -> bool:
+        """Tell whether every order has an entry, although some have not left."""
+        statuses = self._parts["status"].filled if "status" in self._parts else ()
+        return Stage.NOT_SHIPPED in map(stage_in, statuses) and not any(map(says_no, column.cells))
 
     def _is_filled_on_delivery(self, column: Column) -> bool:
         """Tell whether the orders with an entry have arrived, or the last to leave has none."""

@@ -39,7 +39,7 @@ def test_after_dispatch_it_tells_the_tracking_and_opens_no_task(shop, task):
 
 
 @each_change
-@pytest.mark.parametrize("status", ["paid", "open", "completed", "at the engraver"])
+@pytest.mark.parametrize("status", ["paid", "open", "at the engraver"])
 def test_before_dispatch_is_never_guessed(shop, task, status):
     assert "`stages`" in shop.answer(task.kind, order(status)).note
 
@@ -92,6 +92,9 @@ def test_a_cancellation_is_confirmed_unless_the_order_has_left(shop):
         ("17 Mill Lane, Leeds LS1 4AB", False),
         ("Flat 2, 7 Mill Lane, Leeds LS1 4AB", False),
         ("7 Kiln Lane, Leeds LS1 4AB", False),
+        ("7a Mill Lane, Leeds LS1 4AB", False),
+        ("7 Old Mill Lane, Leeds LS1 4AB", False),
+        ("4 Mill Lane, Leeds LS1 7AB", False),
         ("", False),
     ],
 )

@@ -53,7 +53,7 @@ def test_a_parcel_that_left_within_the_window_gets_no_invented_last_day(shop):
     ("record", "reason", "note"),
     [
         (changed(SHIPPED, shipped_on=ago(31)), Reason.MISSING_FACT, "day of delivery"),
-        (replace(SHIPPED, status="delivered"), Reason.MISSING_FACT, "day of delivery"),
+        (order("delivered"), Reason.MISSING_FACT, "day of delivery"),
         (order("at the engraver"), Reason.MISSING_FACT, "`stages`"),
         (WAITING, Reason.NEEDS_JUDGEMENT, "2143 is not shipped"),
         (CANCELLED, Reason.NEEDS_JUDGEMENT, "2143 is cancelled"),

@@ -127,10 +127,22 @@ def test_a_desk_that_is_no_shop_never_says_order(language):
         ("in review", Details(estimated_on=ago(-5))),
         ("processing", Details(estimated_on=ago(5), items=(Item("Permit"),))),
         ("sent", Details(shipped_on=ago(3), parcels=(PARCEL,))),
+        ("in preparation", Details(items=(Item("Permit"),))),
         ("cancelled", Details(cancelled_on=ago(3))),
     ]:
         record = Record("VA-7", status, (), details=details)
         assert not ORDER.search(office.text("status", record, language=language))
+
+
+def test_an_offices_status_is_translated_if_it_is_known():
+    record = Record("VA-7", "in progress", ())
+    assert "„in Bearbeitung“" in ShopDesk({"status": {}}).text("status", record, language="de")
+
+
+def test_a_template_never_states_a_status_that_the_dispatch_has_overtaken(tmp_path):
+    (tmp_path / "en.txt").write_text("It is {status}.")
+    text = ShopDesk(templates=tmp_path).text("status", replace(SHIPPED, status="processing"))
+    assert ("shipped on March 17" in text, "processing" in text) == (True, False)
 
 
 def test_a_shop_with_only_the_status_playbook_says_order():

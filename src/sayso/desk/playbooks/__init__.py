@@ -118,7 +118,7 @@ class Playbooks:
         if isinstance(body, Stop):
             return body
         frame = letter.our_frame(order, say)
-        if order and request.types == ("status",):
+        if order and request.types == ("status",) and not order.is_overtaken:
             frame, body = self._reworded(request, order, say) or (frame, body)
         return letter.never_sent(request, frame, body, say)
 

@@ -1,6 +1,7 @@
 """Answers a new delivery address. Only a person changes it, so before dispatch it opens a task."""
 
 import re
+from itertools import pairwise
 
 from sayso.config.playbooks import ChangeSettings
 from sayso.desk.playbooks.order import Order
@@ -35,10 +36,13 @@ def answer(request: Request, order: Order, settings: ChangeSettings, say: Voice)
 
 
 def is_shown_done(task: Task, order: Order) -> bool:
-    """Whether the record has each word of the new address, and no other number."""
+    """Whether the record has each word of the new address, and just its numbers, in their order."""
     asked, recorded = _words(task.detail), _words(order.details.address)
-    has_a_number = any(map(str.isdigit, asked))
-    return has_a_number and asked <= recorded and not any(map(str.isdigit, recorded - asked))
+    numbers = [[word for word in each if word[0].isdigit()] for each in (asked, recorded)]
+    if not numbers[0] or numbers[0] != numbers[1]:
+        return False
+    starts_alike = asked[:2] in map(list, pairwise(recorded))  # 7 Mill Lane is not 7 Old Mill Lane.
+    return starts_alike and set(asked) <= set(recorded)
 
 
 def confirm(task: Task, order: Order, say: Voice) -> Part | Stop:
@@ -58,6 +62,7 @@ def _too_late(order: Order, settings: ChangeSettings, say: Voice) -> Part:
     return paragraph(sorry, say("address_change.ask_the_carrier"))
 
 
-def _words(address: str) -> set[str]:
-    """Its words and numbers, cut so that "8924GH" and "8924 gh" are alike."""
-    return set(re.findall(r"\d+|[^\W\d_]+", unaccented(address)))
+def _words(address: str) -> list[str]:
+    """Its words and numbers, cut so that "8924GH" and "8924 gh" are alike, and "7a" is not 7."""
+    found = re.findall(r"\d+(?: ?[a-z]\b)?|[^\W\d_]+", unaccented(address))
+    return [word.replace(" ", "") for word in found]

@@ -7,7 +7,7 @@ from sayso.config.schema import DeskSettings
 from sayso.desk.playbooks.request import Stop
 from sayso.desk.reasons import Reason
 from sayso.desk.record import Details, Record
-from sayso.desk.stages import Stage, doubt_about, stage_in, stage_of
+from sayso.desk.stages import Stage, doubt_about, is_early, stage_of, stated_by, tells_of_trouble
 from sayso.desk.statuses import PARTLY_REFUNDED, is_code, sense_of
 from sayso.text import one_line
 
@@ -38,14 +38,23 @@ class Order:
     stage: Stage  # By the status and the dates.
     doubt: str | None  # Why the stage is unknown, if the record contradicts itself.
     is_of_a_shop: bool
-
-    @property
-    def is_about_shipping(self) -> bool:
-        return self.sense in _SENSES_OF_A_SHOP
+    made_on: date | None
+    is_refund_to_come: bool  # Its day is in the future, whatever the status says.
 
     @property
     def has_left(self) -> bool:
         return self.stage in (Stage.PARTLY_SHIPPED, Stage.SHIPPED, Stage.DELIVERED)
+
+    @property
+    def is_overtaken(self) -> bool:
+        """Whether the status is one such as "processing", although the dates show a dispatch."""
+        return self.has_left and is_early(self.status) and self.stated is Stage.UNKNOWN
+
+    @property
+    def is_only_completed(self) -> bool:
+        """Whether nothing shows a parcel, so that it may have been collected or downloaded."""
+        is_shown = self.details.shipped_on or self.details.parcels
+        return self.stage is Stage.SHIPPED and self.stated is Stage.UNKNOWN and not is_shown
 
     @property
     def has_ended(self) -> bool:
@@ -53,21 +62,25 @@ class Order:
 
     @property
     def is_refunded(self) -> bool:
-        """Whether the status says that all the money has gone back."""
-        return self.stated is Stage.REFUNDED and self.sense != "returned"
+        """Whether the record says that all the money has gone back."""
+        is_stated = self.stated is Stage.REFUNDED and self.sense != "returned"
+        return (is_stated or self.details.refund == "in full") and not self.is_refund_to_come
 
     @property
     def has_a_refund(self) -> bool:
         """Whether the record shows any refund, be it only of a part."""
         details = self.details
         is_partly = self.status.endswith(PARTLY_REFUNDED) or self.sense == "partly refunded"
-        return bool(self.is_refunded or is_partly or details.refunded or details.refunded_on)
+        is_shown = details.refunded or details.refunded_on or details.refund == "in part"
+        return bool(self.is_refunded or is_partly or is_shown) and not self.is_refund_to_come
 
     def unknown_stage(self) -> Stop:
         """The stop for a reply that has to know how far the order has come."""
         if self.doubt:
             note = f"{self.id} is '{self.status}', but {self.doubt}. Correct the record."
             return Stop(Reason.UNKNOWN_STATUS, note)
+        if tells_of_trouble(self.status):
+            return Stop(Reason.NEEDS_JUDGEMENT, f"{self.id} is '{self.status}'.")
         fix = "Say what it means under the desk's `stages`."
         return Stop(Reason.MISSING_FACT, f"'{self.status}' does not tell if it has left. {fix}")
 
@@ -79,20 +92,32 @@ class Order:
 
 
 def read_order(record: Record, settings: DeskSettings, today: date) -> Order:
-    record = replace(record, details=_as_of(today, record.details))
+    recorded, details = record.details, _as_of(today, record.details)
+    record = replace(record, details=details)
     own = {one_line(status).casefold(): stage for status, stage in settings.stages.items()}
     status = one_line(record.status.removesuffix(PARTLY_REFUNDED)).casefold()
-    stated = Stage(own[status]) if status in own else stage_in(record.status)
-    stage = stage_of(record, stated)
+    stated = stated_by(record, Stage(own[status]) if status in own else None)
+    stage, doubt = stage_of(record, stated), doubt_about(record, stated)
+    is_of_a_shop, sense = _is_of_a_shop(record, stage, settings), sense_of(record.status)
+    is_refund_to_come = recorded.refunded_on != details.refunded_on
+    if stated is Stage.REFUNDED and is_refund_to_come:
+        stage, doubt = Stage.UNKNOWN, "its day of refund is still to come"
+    elif stated is Stage.SHIPPED and recorded.shipped_on != details.shipped_on:
+        stage, doubt = Stage.UNKNOWN, "its day of dispatch is still to come"
+    elif stage is Stage.UNKNOWN and sense == "completed" and is_of_a_shop:
+        # In WooCommerce, that is the last status. Beside an empty day, it may mean "made".
+        stage = Stage.UNKNOWN if doubt or record.notes_dispatch else Stage.SHIPPED
     return Order(
         id=record.id,
         status=record.status,
-        details=record.details,
-        sense=sense_of(record.status),
+        details=details,
+        sense=sense,
         stated=stated,
         stage=stage,
-        doubt=doubt_about(record, stated),
-        is_of_a_shop=_is_of_a_shop(record, stage, settings),
+        doubt=doubt,
+        is_of_a_shop=is_of_a_shop,
+        made_on=record.made_on,
+        is_refund_to_come=is_refund_to_come,
     )
 
 
@@ -114,10 +139,11 @@ def _as_of(today: date, details: Details) -> Details:
 
 def _is_of_a_shop(record: Record, stage: Stage, settings: DeskSettings) -> bool:
     """Whether a reply may say "order". It takes two signs, since an office posts things too."""
-    has_items = bool(record.details.items)
+    details = record.details
     if settings.is_a_shop:
-        return has_items or stage is not Stage.UNKNOWN
-    if has_items and record.details.parcels:
+        return bool(details.items or details.total) or stage is not Stage.UNKNOWN
+    if details.items and details.parcels:
         return True
     is_a_systems = record.has_code or is_code(record.status.removesuffix(PARTLY_REFUNDED))
-    return (has_items or is_a_systems) and sense_of(record.status) in _SENSES_OF_A_SHOP
+    is_a_sale = bool(details.items and details.total)
+    return (is_a_sale or is_a_systems) and sense_of(record.status) in _SENSES_OF_A_SHOP

@@ -26,7 +26,7 @@ _SAID_BY_THE_STAGE = (
     "cancelled",
     "refunded",
 )
-_SAID_BY_THE_DATES = ("open", "paid", "completed", "closed", "partly refunded")
+_SAID_BY_THE_DATES = ("new", "open", "paid", "completed", "closed", "partly refunded")
 
 
 def progress(order: Order, say: Voice) -> Part:
@@ -100,7 +100,7 @@ def _of_an_order(order: Order, say: Voice) -> Iterator[str]:
             yield say("status.partly_shipped")
             yield dispatch(details, say)
             yield from _items(details, say)
-        case Stage.SHIPPED:
+        case Stage.SHIPPED if not order.is_only_completed:
             yield dispatch(details, say, "status.shipped") or say("status.shipped")
         case Stage.DELIVERED:
             yield dispatch(details, say, "status.shipped")
@@ -109,7 +109,7 @@ def _of_an_order(order: Order, say: Voice) -> Iterator[str]:
             yield cancellation(order, say)
     if order.stage is Stage.NOT_SHIPPED and order.sense in _WHY_NOT_SHIPPED:
         yield say(_WHY_NOT_SHIPPED[order.sense])
-    elif has_own_words or not _is_said(order):
+    elif not order.is_overtaken and (has_own_words or not _is_said(order)):
         yield _status(order, say)
     yield refund(order, say)
 
@@ -129,13 +129,15 @@ def _of_a_case(order: Order, say: Voice) -> Iterator[str]:
         yield say("parcel.arrived_on", date=details.delivered_on)
     if order.stage is Stage.CANCELLED and details.cancelled_on:
         yield say("status.ended_on", date=details.cancelled_on)
-    if details.refunded or details.refunded_on:
+    if details.refunded or details.refunded_on or details.refund:
         yield refund(order, say)
 
 
 def _is_said(order: Order) -> bool:
     """Whether the status adds nothing to the sentences about its stage."""
-    if order.stage is Stage.UNKNOWN or any(map(str.isdigit, order.status)):
+    if order.stage is Stage.UNKNOWN or order.is_only_completed:
+        return False
+    if any(map(str.isdigit, order.status)):
         return False
     if order.stage in (Stage.CANCELLED, Stage.DELIVERED) and order.stated is not Stage.UNKNOWN:
         return True
@@ -143,13 +145,12 @@ def _is_said(order: Order) -> bool:
 
 
 def _status(order: Order, say: Voice) -> str:
-    """The status in the owner's words. A shop's are translated, and an office's terms are not."""
+    """The status in the owner's words. One that Sayso knows is translated."""
     if say.rewords_status:
         worded = say("status.worded")
         ends_in_a_word = worded[-1:].isalnum() and "/" not in worded.split()[-1]
         return f"{worded}." if ends_in_a_word else worded
-    is_a_shops = order.is_of_a_shop or order.is_about_shipping
-    if is_a_shops and (words := translated(order.status, say.language)):
+    if words := translated(order.status, say.language):
         return say("status.marked", status=words)
     return say("status.marked")
 

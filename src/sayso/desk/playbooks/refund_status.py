@@ -24,6 +24,9 @@ def answer(request: Request, order: Order, settings: RefundSettings, say: Voice)
     faults = order.details.unreadable
     if fault := faults.get("refunded") or faults.get("refunded_on"):
         return Stop(Reason.MISSING_FACT, f"The record's refund {fault}. Correct it.")
+    if order.details.refund == "unclear":
+        fix = "Name its amount or its day as `refunded` or `refunded_on` under `columns`."
+        return Stop(Reason.MISSING_FACT, f"The record does not show if its refund was made. {fix}")
     policy = _time_to_show(request, settings, say)
     if not order.has_a_refund:
         if "cancel" in request.types and not order.has_ended:  # No refund is due before that.

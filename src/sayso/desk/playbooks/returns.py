@@ -16,6 +16,8 @@ from sayso.text import fold
 
 Kind = Literal["return", "exchange"]
 
+# These do not say how the customer got the goods, which a return need not know.
+_HANDED_OVER = ("completed", "picked up")
 _DAYS = re.compile(rf"(\d+)[ -](?:{DAYS})\b")
 
 
@@ -24,8 +26,9 @@ def answer(
 ) -> Part | Stop:
     """Inside the window, the last day and the owner's instructions. Outside it, a kind no."""
     if order.stage is Stage.UNKNOWN:
-        return order.unknown_stage()
-    if not order.has_left:
+        if order.doubt or order.sense not in _HANDED_OVER:
+            return order.unknown_stage()
+    elif not order.has_left:
         return order.misfit(f"to {kind} something")
     if not (days := settings.within_days):
         fix = f"Set `within_days` under `playbooks.{kind}`."
@@ -53,16 +56,15 @@ def answer(
 
 
 def is_surely_inside(request: Request, order: Order, days: int) -> bool:
-    """Whether a parcel that is not known as delivered left too recently to be outside."""
-    left_on = order.details.shipped_on
-    is_under_way = order.stage in (Stage.SHIPPED, Stage.PARTLY_SHIPPED)
-    return bool(is_under_way and left_on and request.today <= left_on + timedelta(days))
+    """Whether the order left or was made too recently to be outside, whenever it arrived."""
+    earliest = order.details.shipped_on or order.made_on
+    return bool(earliest and request.today <= earliest + timedelta(days))
 
 
 def _warnings(order: Order, policy: Policy, days: int) -> Part:
     warnings = Part()
     if order.has_a_refund:
-        warnings += note("A part of this order has been refunded already.")
+        warnings += note("This order has had a refund already.")
     if (stated := _DAYS.findall(fold(policy.text))) and str(days) not in stated:
         warnings += note(f"Your words speak of {stated[0]} days, and `within_days` is {days}.")
     return warnings

@@ -7,12 +7,14 @@ from sayso.desk.playbooks.order import Order
 from sayso.desk.playbooks.part import Part, Voice, paragraph
 from sayso.desk.playbooks.progress import progress
 from sayso.desk.playbooks.request import Request, Stop, Task
-from sayso.desk.stages import Stage
+from sayso.desk.stages import Stage, tells_of_trouble
 
 _ABOUT_GOODS = frozenset(("return", "exchange", "damaged"))
 _UNDER_WAY = (Stage.NOT_SHIPPED, Stage.PARTLY_SHIPPED, Stage.SHIPPED)
 # After these, nothing is expected any more, though they tell no stage.
-_OVER = ("completed", "closed", "failed", "picked up", "ready for pickup", "payment cancelled")
+_OVER = ("completed", "closed", "failed", "payment cancelled")
+# With these, an earlier estimate no longer holds.
+_OFF_COURSE = ("not delivered", "ready for pickup", "picked up", "payment failed", "on hold")
 # In these, the next move is the customer's.
 _NEVER_LATE = (
     "awaiting payment",
@@ -46,7 +48,8 @@ def estimate(today: date, order: Order, say: Voice) -> Part:
     is_open = order.stage in _UNDER_WAY or (
         order.stage is Stage.UNKNOWN and order.sense not in _OVER
     )
-    if not (day and day >= today and is_open):
+    is_off_course = order.sense in _OFF_COURSE or tells_of_trouble(order.status)
+    if not (day and day >= today and is_open) or is_off_course:
         return Part()
     will_arrive = order.is_of_a_shop or order.has_left
     return paragraph(say("status.estimate" if will_arrive else "status.expected", date=day))
@@ -79,9 +82,11 @@ def confirm(request: Request, order: Order, say: Voice) -> Part | Stop:
 def _can_be_late(order: Order) -> bool:
     if order.stage is Stage.UNKNOWN:
         return order.sense == "delayed"
-    # Unknown words, such as "left with a neighbour", may say that it has come.
+    if order.is_only_completed or (order.sense in _NEVER_LATE and not order.is_overtaken):
+        return False
+    # Once it has left, unknown words such as "with a neighbour" may say that it has come.
     is_understood = bool(order.sense) or order.stated is not Stage.UNKNOWN
-    return order.stage in _UNDER_WAY and is_understood and order.sense not in _NEVER_LATE
+    return order.stage in _UNDER_WAY and (is_understood or not order.has_left)
 
 
 def _is_slow(today: date, order: Order, settings: StatusSettings) -> bool:

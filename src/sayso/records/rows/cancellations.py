@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 
-from sayso.desk.record import Details
+from sayso.desk.record import Details, Refund
+from sayso.desk.stages import Stage, stage_in
 from sayso.desk.statuses import PARTLY_REFUNDED, is_code, meaning_of
 from sayso.records.rows.dates import is_date
 from sayso.text import unaccented
@@ -43,6 +44,12 @@ _FAILURE = _any_of(r"""
     fail declin reject denied revers disput fraud trash delet abandon expired
     fehlgeschlagen abgelehnt geloscht refus echou echec rejet supprim rechaz fallid rifiut fallit
     respint recusad rejeit falh mislukt geweigerd afgewezen verwijderd vervallen
+""")
+
+_NOT_YET = _any_of(r"""
+    pend request await \bdue\b \bopen\b \bowed\b processing progress \bto.be\b \bto.do\b approved
+    offen ausstehend angefordert beantragt bearbeitung attente demand en.cours solicit
+    richiest attesa in.corso aguard aangevraagd behandeling afwachting
 """)
 
 # Whole words.
@@ -150,6 +157,9 @@ class SideColumn:
     is_declared: bool = False
 
 
+Cells = Sequence[tuple[SideColumn, str]]
+
+
 def kind_of(header: str) -> Kind | None:
     """Tell by its header what a column holds. None if it has no bearing on the status."""
     if len(header) > _LONGEST_HEADER or _LESS_REFUNDS.search(header):
@@ -182,16 +192,13 @@ def _kind_of_event(header: str, subject: list[str]) -> Kind:
     return Kind.CANCELLED if all(map(_CANCELLED.fullmatch, subject)) else Kind.OF_A_CANCELLATION
 
 
-def status_beside(status: str, cells: Sequence[tuple[SideColumn, str]], details: Details) -> str:
+def status_beside(status: str, cells: Cells, details: Details) -> str:
     """Return the status to report, given the cells beside it.
 
     Where they are unclear, it names their column. No reply has words for that, so the mail stops.
     """
-    signs = {sign: column for column, text in cells if (sign := _sign(column, text))}
-    if not signs:
+    if not (signs := _signs(cells)):
         return status
-    if Sign.PARTLY_REFUNDED in signs and Sign.REFUNDED in signs:
-        signs[Sign.UNCLEAR] = signs.pop(Sign.REFUNDED)
     sign, own = next(each for each in Sign if each in signs), _in_state(_words(status))
     if sign in _ENDS:
         return status if own in _ENDS and not signs[sign].is_declared else sign.value
@@ -206,7 +213,44 @@ def status_beside(status: str, cells: Sequence[tuple[SideColumn, str]], details:
         return Sign.REFUNDED.value if is_whole else status + PARTLY_REFUNDED
     if sign is Sign.PARTLY_REFUNDED:
         return status + PARTLY_REFUNDED
+    # A reply states such a refund. Before dispatch, it may stand for a cancellation.
+    has_left = details.shipped_on or stage_in(status) in (Stage.SHIPPED, Stage.DELIVERED)
+    if sign is Sign.SOME_REFUND and (details.refunded or details.refunded_on) and has_left:
+        return status
     return f"unclear: see the column '{signs[sign].name}'"
+
+
+def refund_beside(status: str, cells: Cells, details: Details) -> Refund:
+    """Return the refund that the cells show, where neither the status nor the details do."""
+    is_stated = _in_state(_words(status)) is Sign.REFUNDED or status.endswith(PARTLY_REFUNDED)
+    is_read = details.refunded or details.refunded_on or "refunded" in details.unreadable
+    if is_stated or is_read:
+        return ""
+    signs = _signs(cells)
+    if Sign.PARTLY_REFUNDED in signs:
+        return "in part"
+    if Sign.REFUNDED in signs:
+        return "in full"
+    return "unclear" if Sign.SOME_REFUND in signs and not is_refund_pending(status, cells) else ""
+
+
+def is_refund_pending(status: str, cells: Cells) -> bool:
+    """Tell whether a status says that a refund is only asked for, or has failed."""
+
+    def says_so(header: str, cell: str) -> bool:
+        text = " ".join(_words(cell))
+        is_of_a_refund = _REFUND.search(header) or _REFUND.search(text)
+        return bool(is_of_a_refund and (_NOT_YET.search(text) or _FAILURE.search(text)))
+
+    headed = ((" ".join(_words(column.name)), cell) for column, cell in cells if cell)
+    return says_so("", status) or any(says_so(*each) for each in headed if _STATE.search(each[0]))
+
+
+def _signs(cells: Cells) -> dict[Sign, SideColumn]:
+    signs = {sign: column for column, text in cells if (sign := _sign(column, text))}
+    if Sign.PARTLY_REFUNDED in signs and Sign.REFUNDED in signs:
+        signs[Sign.UNCLEAR] = signs.pop(Sign.REFUNDED)
+    return signs
 
 
 def _sign(column: SideColumn, cell: str) -> Sign | None:
@@ -243,10 +287,14 @@ def _of_an_event(kind: Kind, cell: str, words: list[str]) -> Sign:
         return Sign.SOME_REFUND
     if sign := _in_state(words):
         return sign
-    is_yes = cell[0] in _TICKS or _YES.fullmatch(" ".join(words))
+    is_yes = says_yes(cell)
     if kind is Kind.CANCELLED:
         return Sign.CANCELLED if is_yes or is_date(cell) else Sign.UNCLEAR
     return Sign.REFUNDED if is_yes and words != ["1"] else Sign.SOME_REFUND  # 1 may be an amount.
+
+
+def says_yes(cell: str) -> bool:
+    return cell[:1] in _TICKS or bool(_YES.fullmatch(" ".join(_words(cell))))
 
 
 def says_no(cell: str) -> bool:

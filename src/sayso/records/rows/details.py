@@ -12,9 +12,11 @@ from typing import Any, TypeVar
 
 from sayso.config.records import RecordSettings
 from sayso.desk.record import Details, Item, Money, Parcel
-from sayso.records.rows.cancellations import says_no
+from sayso.desk.stages import Stage, stage_in
+from sayso.records.rows.cancellations import says_no, says_yes
 from sayso.records.rows.cells import Cell, Row, Unreadable, is_link, lines_of, record_id, text_of
 from sayso.records.rows.currencies import SHARED_SIGNS, currency_of, split_amount, split_header
+from sayso.records.rows.dispatch import item_statuses, status_by_mark
 from sayso.records.rows.facts import FactColumn
 from sayso.records.rows.items import read_item, read_items
 from sayso.records.rows.parcels import read_parcels
@@ -26,7 +28,6 @@ AMOUNTS = ("total", "refunded")
 
 # The field of `Details` that a key of `columns` fills, where its name is another.
 _FIELD_OF = {"carrier": "parcels", "tracking_number": "parcels", "tracking_url": "parcels"}
-_OF_AN_ITEM = ("items", "quantity", "item_status")
 _LONGEST_ADDRESS = 500
 
 _T = TypeVar("_T")
@@ -52,6 +53,9 @@ class DetailReader:
         self._settings = settings
         self._columns = settings.columns.of_details()
         self._places = {key: [places[name] for name in self._columns[key]] for key in self._columns}
+        self._status_place = places[settings.columns.status]
+        # A sheet may have no status but a column such as "Shipped".
+        self._is_status_a_mark = settings.columns.status == settings.columns.shipped_on
 
         def cells_under(*names: str | None) -> Iterable[Cell]:
             wanted = [places[name] for name in names if name]
@@ -83,6 +87,16 @@ class DetailReader:
         readers = {name: partial(read, rows) for name, read in self._readers.items()}
         return details_of(known, **readers) if readers else known
 
+    def has_an_item_each(self, rows: Sequence[Row]) -> bool:
+        """Tell whether the rows are of different items, and no order that was entered twice."""
+        places = self._places.get("items", ())
+        return len({text_of(row[place]) for row in rows for place in places} - {""}) == len(rows)
+
+    def statuses(self, rows: Sequence[Row]) -> list[str]:
+        """Return the status that each row of one order has."""
+        cells = [text_of(row[self._status_place]) for row in rows]
+        return list(map(status_by_mark, cells)) if self._is_status_a_mark else cells
+
     def _cells(self, key: str, row: Row) -> list[Cell]:
         cells = [row[place] for place in self._places.get(key, ())]
         if any(len(str(cell)) > MAX_CELL for cell in cells):
@@ -98,6 +112,8 @@ class DetailReader:
 
     def _last_day(self, key: str, rows: Sequence[Row]) -> date | None:
         cells = self._filled(key, rows)
+        if key == "shipped_on" and self._is_status_a_mark:
+            cells = [cell for cell in cells if not says_yes(text_of(cell))]
         facts = [self._days.read(line) for cell in cells for line in lines_of(cell)]
         if problem := next(filter(None, (fact.problem for fact in facts)), None):
             raise Unreadable(problem)
@@ -111,18 +127,31 @@ class DetailReader:
 
         arrived = {parcel_of(row) for row in rows if self._filled("delivered_on", [row])}
         day = self._last_day("delivered_on", rows)
+        if {Stage.SHIPPED, Stage.DELIVERED} <= set(map(stage_in, self.statuses(rows))):
+            return None
         return day if arrived >= {each for each in map(parcel_of, rows) if any(each)} else None
 
     def _parcels(self, rows: Sequence[Row]) -> tuple[Parcel, ...]:
         return read_parcels([self._cell(key, row) for key in _FIELD_OF] for row in rows)
 
     def _items(self, rows: Sequence[Row]) -> tuple[Item, ...]:
-        cells = [[self._cell(key, row) for key in _OF_AN_ITEM] for row in rows]
+        cells = [
+            (self._cell("items", row), self._cell("quantity", row), status)
+            for row, status in zip(rows, self._item_statuses(rows), strict=True)
+        ]
         if "quantity" in self._columns:
             return tuple(item for each in cells for item in read_item(*each))
         # An export with a row for each parcel repeats the whole list.
         lists = dict.fromkeys(tuple(read_items(names, status)) for names, _, status in cells)
         return tuple(chain.from_iterable(lists))
+
+    def _item_statuses(self, rows: Sequence[Row]) -> Sequence[Cell]:
+        if "item_status" in self._columns:
+            return [self._cell("item_status", row) for row in rows]
+        if not self.has_an_item_each(rows):
+            return [None] * len(rows)
+        dispatches = [text_of(self._cell("shipped_on", row)) for row in rows]
+        return item_statuses(self.statuses(rows), dispatches)
 
     def _money(self, key: str, rows: Sequence[Row]) -> Money | None:
         amounts, named = set(), []

@@ -7,16 +7,28 @@ from dataclasses import replace
 from datetime import date
 from functools import cached_property, partial
 from itertools import chain, islice
+from typing import cast
 
 from sayso.config.records import RecordSettings
 from sayso.desk.ids import IdShapes
 from sayso.desk.record import Details, Record
 from sayso.desk.statuses import PARTLY_REFUNDED, are_codes, meaning_of
 from sayso.mail.addresses import domain_of, everyone_at, is_named_in, spellings_of
-from sayso.records.rows.cancellations import EVENTS, Kind, SideColumn, kind_of, status_beside
+from sayso.records.rows.cancellations import (
+    EVENTS,
+    Cells,
+    Kind,
+    SideColumn,
+    is_refund_pending,
+    kind_of,
+    refund_beside,
+    says_no,
+    status_beside,
+)
 from sayso.records.rows.cells import Cell, contacts_in, record_id, text_of
 from sayso.records.rows.cells import Row as Row
 from sayso.records.rows.details import DetailReader
+from sayso.records.rows.dispatch import joint_status
 from sayso.records.rows.facts import FactColumn
 
 _ROWS_THAT_SHOW_CODES = 2000
@@ -72,25 +84,37 @@ class Layout:
 
     def records(self, rows: Sequence[Row]) -> list[Record]:
         """Make records of rows that share an id: one each, or one in all if they are line items."""
-        if self._settings.line_items and len(rows) > 1:
-            details = self._details.read(rows)
-            if whole := _merged([self._record(row, details) for row in rows]):
-                return [whole]
+        if self._settings.line_items and len(rows) > 1 and (whole := self._whole(rows)):
+            return [whole]
         return list(map(self.record, rows))
 
     def record(self, row: Row) -> Record:
-        return self._record(row, self._details.read([row]))
+        return cast(Record, self._whole([row]))  # One row cannot disagree.
 
     def addresses_standing_for(self, address: str) -> list[str]:
         """List the addresses that this person's records may name, by `second_addresses` too."""
         seconds = self._settings.second_addresses
         return [*spellings_of(address), *(x for x in seconds if is_named_in(address, seconds[x]))]
 
-    def _record(self, row: Row, details: Details) -> Record:
+    def _whole(self, rows: Sequence[Row]) -> Record | None:
+        """Make one record of an order's rows, or return None if they disagree."""
+        details, statuses = self._details.read(rows), self._details.statuses(rows)
+        if len(set(statuses) - {""}) > 1 and self._details.has_an_item_each(rows):
+            statuses = [joint_status(statuses) or each for each in statuses]
+        beside = [cell for row in rows for cell in self._beside(row)]
+        if (details.refunded or details.refunded_on) and is_refund_pending(statuses[0], beside):
+            details = replace(details, refunded=None, refunded_on=None)
+        whole = _merged([self._record(*each, details) for each in zip(rows, statuses, strict=True)])
+        if whole and (refund := refund_beside(whole.status, beside, details)):
+            return replace(whole, details=replace(details, refund=refund))
+        return whole
+
+    def _beside(self, row: Row) -> Cells:
+        return [(column, text_of(row[place])) for place, column in self.beside.items()]
+
+    def _record(self, row: Row, written: str, details: Details) -> Record:
         columns = self._settings.columns
-        written = text_of(self._cell(row, columns.status))
-        beside = [(column, text_of(row[place])) for place, column in self.beside.items()]
-        status = status_beside(written, beside, details)
+        status = status_beside(written, self._beside(row), details)
         is_as_written = status in (written, written + PARTLY_REFUNDED)
         return Record(
             id=record_id(row[0]),
@@ -104,7 +128,13 @@ class Layout:
             },
             made_on=self._made_on.day(self._cell(row, columns.date)),
             details=details,
+            notes_dispatch=self._notes_dispatch,
         )
+
+    @cached_property
+    def _notes_dispatch(self) -> bool:
+        column = self._settings.columns.shipped_on
+        return bool(column) and not all(says_no(text_of(each)) for each in self._column(column))
 
     def _is_code(self, status: str) -> bool:
         if self._settings.is_status_code(status):
