@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from corpus import Message, Phrase, Shop, slots
 
-PHRASE_SHARE = 0.3  # Of the phrases that ask something, this many make a mail in each epoch.
+PHRASE_SHARE = 0.25  # Of the phrases that ask something, this many make a mail in each epoch.
 
 # The requests that a phrase of each topic may be. The model must find one, and is not told which.
 _REQUESTS = {

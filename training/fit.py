@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import corpus
 import torch
@@ -25,7 +24,7 @@ from sayso.processes.agent.classifier.tokenizer import Tokenizer
 from sayso.processes.agent.classifier.vocabulary import Vocabulary, read_pieces
 
 MAILS_PER_STEP = 20
-QUESTIONS_PER_STEP = 40
+QUESTIONS_PER_STEP = 60
 LEARNING_RATE = 7e-4
 HEAD_LEARNING_RATE = 1.5e-3
 WARM_UP = 0.04
@@ -33,13 +32,13 @@ SMOOTHING = 0.004  # Keeps scores off 0 and 1, so that thresholds have something
 MARK_WEIGHT = 1 / 30  # Of one token's marks, against a mail's scores.
 ADDRESS_WEIGHT = 6  # Few mails have one, and it is of use only if every word is right.
 WITHHELD_WEIGHT = 0.3
+UNRELATED = 0.5  # The similarity below which a passage should lie if it does not answer.
 
 _STEPS_PER_REPORT = 100
 _MARK_WEIGHTS = MARK_WEIGHT * torch.tensor(
     [ADDRESS_WEIGHT if name == "address" else 1 for name in MARKED]
 )
 
-Row = TypeVar("Row")
 Step = Callable[[], Tensor]  # Gives the loss of one batch.
 
 
@@ -86,17 +85,17 @@ class Trainer:
 
     def _epoch(self, composer: Composer, shops: list[Shop]) -> list[Step]:
         examples = [example(each, self._tokenizer, self._rng) for each in composer.epoch()]
-        steps = [partial(self._mail_loss, each) for each in self._batches(examples, MAILS_PER_STEP)]
+        self._rng.shuffle(examples)
+        steps = [
+            partial(self._mail_loss, examples[start : start + MAILS_PER_STEP])
+            for start in range(0, len(examples), MAILS_PER_STEP)
+        ]
         for shop in map(composer.varied_shop, shops):
-            batches = self._batches(shop.questions, QUESTIONS_PER_STEP)
-            steps += [partial(self._passage_loss, Shop(shop.sections, batch)) for batch in batches]
+            self._rng.shuffle(shop.questions)
+            batch = Shop(shop.sections, shop.questions[:QUESTIONS_PER_STEP])
+            steps.append(partial(self._passage_loss, batch))
         self._rng.shuffle(steps)
         return steps
-
-    def _batches(self, rows: list[Row], most: int) -> list[list[Row]]:
-        """The rows in a new order, in batches of even size."""
-        shuffled, count = self._rng.sample(rows, len(rows)), -(-len(rows) // most)
-        return [shuffled[start::count] for start in range(count)]
 
     def _mail_loss(self, examples: list[Example]) -> Tensor:
         states = self._states([each.tokens for each in examples])
@@ -110,23 +109,29 @@ class Trainer:
         return loss + (_MARK_WEIGHTS * _cross_entropy(marks, torch.from_numpy(mail.marks))).sum()
 
     def _passage_loss(self, shop: Shop) -> Tensor:
-        """A choice among the shop's sections and "not answered here", which comes last."""
-        sections = ["\n".join(section) for section in shop.sections]
+        """Trains both measures: that which shortlists the passages, and that which picks one."""
         texts = [self._tokenizer.question(text) for text, _ in shop.questions]
-        states = self._states([*texts, *map(self._tokenizer.passage, sections)])
+        sections = [self._tokenizer.passage("\n".join(section)) for section in shop.sections]
+        states, count = self._states([*texts, *sections]), len(texts)
         vectors = functional.normalize(torch.stack([each.mean(dim=0) for each in states]))
-        similarities = vectors[: len(texts)] @ vectors[len(texts) :].T
-        unanswered = self._heads.unanswered.expand(len(texts), 1)
-        logits = SHARPNESS * torch.cat([similarities, unanswered], dim=1)
-        none = len(sections)
-        right = torch.tensor([none if row is None else row for _, row in shop.questions])
-        # With its own section withheld, each question is one more that is not answered.
-        is_withheld = torch.arange(none + 1) == right[right != none, None]
-        withheld = logits[right != none].masked_fill(is_withheld, -torch.inf).log_softmax(dim=1)
-        return functional.cross_entropy(logits, right) - WITHHELD_WEIGHT * withheld[:, none].mean()
+        similarities = vectors[:count] @ vectors[count:].T
+        coverage = self._heads.coverage(states[:count], states[count:])
+        right = torch.tensor([len(sections) if row is None else row for _, row in shop.questions])
+        shortlisting = _choice_loss(similarities, torch.tensor(UNRELATED), right)
+        return (shortlisting + _choice_loss(coverage, self._heads.unanswered, right)) / 2
 
     def _states(self, texts: list[list[int]]) -> tuple[Tensor, ...]:
         return self._network([self._lookalikes.swap(tokens) for tokens in texts])
+
+
+def _choice_loss(scores: Tensor, unanswered: Tensor, right: Tensor) -> Tensor:
+    """A choice among a shop's sections and "not answered here", which comes last."""
+    count, none = scores.shape
+    logits = SHARPNESS * torch.cat([scores, unanswered.expand(count, 1)], dim=1)
+    # With its own section withheld, each question is one more that is not answered.
+    is_withheld = torch.arange(none + 1) == right[right != none, None]
+    withheld = logits[right != none].masked_fill(is_withheld, -torch.inf).log_softmax(dim=1)
+    return functional.cross_entropy(logits, right) - WITHHELD_WEIGHT * withheld[:, none].mean()
 
 
 def _cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:

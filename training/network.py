@@ -38,17 +38,28 @@ class Heads(nn.Module):
         super().__init__()
         self.marks = nn.Linear(WIDTH, len(MARKED))
         self.votes = nn.Linear(WIDTH, len(SCORED))
-        self.unanswered = nn.Parameter(torch.tensor([0.5]))  # As similar as "no passage" is.
+        self.stress = nn.Linear(WIDTH, 1, bias=False)  # How much a question's token matters.
+        self.unanswered = nn.Parameter(torch.tensor([0.45]))  # How well "no passage" covers it.
         # Each request is rare, and the first steps should not be spent on learning that.
         nn.init.constant_(self.marks.bias, -3.0)
         nn.init.constant_(self.votes.bias, -2.5)
-        nn.init.zeros_(self.marks.weight)
-        nn.init.zeros_(self.votes.weight)
+        for head in (self.marks, self.votes, self.stress):
+            nn.init.zeros_(head.weight)
 
     def forward(self, states: Tensor) -> tuple[Tensor, Tensor]:
         """The logits of each token's marks, and of the whole mail's scores."""
         marks, votes = self.marks(_HEAD_GAIN * states), self.votes(_HEAD_GAIN * states)
         return marks, (marks[:, : len(SCORED)].softmax(dim=0) * votes).sum(dim=0)
+
+    def coverage(self, questions: Sequence[Tensor], passages: Sequence[Tensor]) -> Tensor:
+        """For each question and passage, how well the passage covers the question's tokens."""
+        asked = functional.normalize(torch.cat(questions))
+        matches = [(asked @ functional.normalize(each).T).amax(dim=1) for each in passages]
+        by_question = torch.stack(matches, dim=1).split([len(each) for each in questions])
+        stresses = [self.stress(_HEAD_GAIN * each).softmax(dim=0) for each in questions]
+        return torch.cat(
+            [stress.T @ each for stress, each in zip(stresses, by_question, strict=True)]
+        )
 
     def shipped(self) -> dict[str, Tensor]:
         return {
