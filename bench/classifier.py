@@ -158,9 +158,8 @@ def status_figures(results: list[Result]) -> Iterator[Figure]:
 
 
 def field_figures(messages: list[corpus.Message], results: list[Result]) -> Iterator[Figure]:
-    answers = [each.answer for each in results]
-    marked = [_marked_words(message) for message in messages]
-    pairs = list(zip(answers, marked, strict=True))
+    marked = zip(results, map(_marked_words, messages), strict=True)
+    pairs = [(result.answer, marks) for result, marks in marked if marks]
     addresses = [(answer.address, marks.get("address")) for answer, marks in pairs]
     yield "Addresses quoted exactly", [found == right for found, right in addresses if right]
     yield "Quoted addresses that differ", [found != right for found, right in addresses if found]
@@ -237,7 +236,8 @@ def _as_parsed(row: dict, record_id: str | None) -> Question:
 
 def _marked_words(message: corpus.Message) -> dict[str, str]:
     question, marks = message.parse()
-    words = {mark.labels[0]: typed(question)[mark.start : mark.end] for mark in marks}
+    exact = (mark for mark in marks if not mark.is_rough)
+    words = {mark.labels[0]: typed(question)[mark.start : mark.end] for mark in exact}
     return {label: re.sub(r"[.,]$", "", quote) for label, quote in words.items()}
 
 

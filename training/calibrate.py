@@ -1,10 +1,11 @@
 """Choose the thresholds on the validation set, with the int8 model that users run."""
 
+from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 
 import corpus
 import numpy as np
-from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
 from sayso.desk.classification import REQUEST_TYPES
@@ -13,18 +14,16 @@ from sayso.processes.agent.classifier.check_set import CheckSet
 from sayso.processes.agent.classifier.encoder import Encoder
 from sayso.processes.agent.classifier.passages import Picker
 from sayso.processes.agent.classifier.reading import Reader
-from sayso.processes.agent.classifier.verdict import LIKELY, Thresholds
+from sayso.processes.agent.classifier.verdict import LIKELY, Thresholds, decide
 
-WRONGLY_NAMED = 0.04  # Of the mails in which a request counts as surely made.
-MISSED = 0.005  # Of the mails that are otherwise sure, for each request.
+WRONGLY_NAMED = 0.05  # Of the mails in which a request counts as surely made.
+INCOMPLETE = 0.03  # Of the sure verdicts that name a request, those that miss another.
 WRONGLY_PICKED = 0.05  # Of the sure picks. Three in ten of these questions are near misses.
 
 # The most lenient first. A few hundred mails cannot vouch for any that lie beyond these.
-_ASKED = (0.6, 0.7, 0.8, 0.85, 0.9)
-_NOT_ASKED = (0.4, 0.3, 0.25, 0.2, 0.15, 0.1)
+_ASKED = (0.6, 0.7, 0.8)
+_DOUBT = (0.45, 0.4, 0.35, 0.3, 0.25, 0.2, 0.15)
 _ANSWERED = (0.7, 0.75, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99)
-
-Flags = NDArray[np.bool_]
 
 
 def calibrate(prepared: Path, weights: Path) -> tuple[Thresholds, CheckSet]:
@@ -36,16 +35,27 @@ def calibrate(prepared: Path, weights: Path) -> tuple[Thresholds, CheckSet]:
 
 def request_thresholds(mails: CheckSet) -> tuple[dict[str, float], dict[str, float]]:
     """For each request, the most lenient candidates that make few enough mistakes."""
-    asked, not_asked = {}, {}
-    columns = list(zip(REQUEST_TYPES, mails.scores.T, mails.labels.T, strict=True))
-    for request, scores, is_made in columns:
+    asked = {}
+    for request, scores, is_made in zip(REQUEST_TYPES, mails.scores.T, mails.labels.T, strict=True):
         mistakes = {least: ~is_made[scores >= least] for least in _ASKED}
         asked[request] = _first_within(mistakes, WRONGLY_NAMED)
-    is_sure = (mails.scores >= list(asked.values())).any(axis=1)
-    for request, scores, is_made in columns:
-        mistakes = {below: (is_made & (scores < below))[is_sure] for below in _NOT_ASKED}
-        not_asked[request] = _first_within(mistakes, MISSED)
-    return asked, not_asked
+    misses = {most: _misses(mails, asked, most) for most in _DOUBT}
+    doubt = {
+        request: _first_within({most: misses[most][request] for most in _DOUBT}, INCOMPLETE)
+        for request in REQUEST_TYPES
+    }
+    return asked, doubt
+
+
+def _misses(mails: CheckSet, asked: dict[str, float], doubt: float) -> dict[str, list[bool]]:
+    """For each request, whether each sure verdict that names it leaves out another."""
+    thresholds = Thresholds(asked, dict.fromkeys(REQUEST_TYPES, doubt), answered=LIKELY)
+    misses = {request: [] for request in REQUEST_TYPES}
+    for scores, labels in zip(mails.scores.tolist(), mails.labels, strict=True):
+        verdict = decide(scores, thresholds)
+        for request in verdict.requests if verdict.is_sure else ():
+            misses[request].append(not set(compress(REQUEST_TYPES, labels)) <= {*verdict.requests})
+    return misses
 
 
 def _answered(picker: Picker) -> float:
@@ -61,9 +71,9 @@ def _answered(picker: Picker) -> float:
     return _first_within(mistakes, WRONGLY_PICKED)
 
 
-def _first_within(mistakes: dict[float, Flags], share: float) -> float:
+def _first_within(mistakes: dict[float, Sequence[bool]], share: float) -> float:
     """The first candidate with at most this share of mistakes, or else the strictest."""
-    within = (each for each, flags in mistakes.items() if flags.sum() <= share * len(flags))
+    within = (each for each, flags in mistakes.items() if sum(flags) <= share * len(flags))
     return next(within, list(mistakes)[-1])
 
 

@@ -5,7 +5,7 @@ from sayso.processes.agent.classifier.verdict import Thresholds, decide
 
 THRESHOLDS = Thresholds(
     asked=dict.fromkeys(REQUEST_TYPES, 0.7) | {"cancel": 0.9},
-    not_asked=dict.fromkeys(REQUEST_TYPES, 0.3) | {"complaint": 0.1},
+    doubt=dict.fromkeys(REQUEST_TYPES, 0.35) | {"status": 0.25},
     answered=0.9,
 )
 
@@ -25,11 +25,12 @@ def test_every_likely_request_is_named_the_surest_first():
         ({"status": 0.8}, True),
         ({"cancel": 0.8}, False),
         ({"status": 0.99, "invoice": 0.2}, True),
-        ({"status": 0.99, "complaint": 0.2}, False),
+        ({"status": 0.99, "invoice": 0.2, "complaint": 0.1}, False),
+        ({"return": 0.99, "invoice": 0.2, "complaint": 0.1}, True),
         ({"status": 0.99, "invoice": 0.6}, False),
     ],
 )
-def test_each_request_has_its_own_thresholds_and_any_doubt_counts(scores, is_sure):
+def test_each_request_has_its_own_thresholds_and_small_doubts_add_up(scores, is_sure):
     assert verdict(**scores).is_sure == is_sure
 
 

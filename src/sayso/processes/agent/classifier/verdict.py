@@ -15,8 +15,8 @@ class Thresholds:
     """The scores at which the model is sure. Training chooses them on the validation set."""
 
     asked: Mapping[RequestType, float]  # From this score on, a request is surely made.
-    not_asked: Mapping[RequestType, float]  # Below this one, it is surely not.
-    answered: float  # From this one on, a passage surely answers a question.
+    doubt: Mapping[RequestType, float]  # Below this sum of the others', nothing else is asked.
+    answered: float  # From this score on, a passage surely answers a question.
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Verdict:
 def decide(scores: Iterable[float], thresholds: Thresholds) -> Verdict:
     """Name the likely requests. `scores` are in the order of `REQUEST_TYPES`.
 
-    The verdict is sure only if no request at all is in doubt.
+    The verdict is sure only if these score high, and all the others together low.
     """
     score = dict(zip(REQUEST_TYPES, scores, strict=True))
     ranked = sorted(score, key=lambda request: -score[request])
@@ -39,7 +39,10 @@ def decide(scores: Iterable[float], thresholds: Thresholds) -> Verdict:
     # Thanks beside a request are only manners.
     found = [request for request in likely if request != "thanks"] or ranked[:1]
     rest = [request for request in ranked if request not in found]
-    is_sure = all(score[request] >= thresholds.asked[request] for request in found) and all(
-        score[request] < thresholds.not_asked[request] for request in rest if request != "thanks"
+    # A hidden request often shows as a little of several, since the model cannot place it.
+    doubt = sum(max(score[request], 0) for request in rest if request != "thanks")
+    is_sure = all(
+        score[request] >= thresholds.asked[request] and doubt < thresholds.doubt[request]
+        for request in found
     )
     return Verdict(tuple(found), is_sure, tuple(rest[:_GUESSES]))
