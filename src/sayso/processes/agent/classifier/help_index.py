@@ -95,7 +95,7 @@ class HelpIndex:
                 _save(self._file, {self._digests[row]: vector for row, vector in read.items()})
 
     def _rank(self, question: str, rows: list[int]) -> _Choice:
-        texts = [self._passages[row].text for row in rows]
+        texts = [self._passages[row].in_full for row in rows]
         ranking = self._model.rank(question, texts, self._matrix(rows))
         return _Choice([rows[each] for each in ranking.nearest], ranking.is_sure)
 
