@@ -43,8 +43,9 @@ def last_stop(sayso):
 
 def test_an_llm_picks_by_number_and_the_card_has_the_owners_words(sayso, llm):
     llm.answers = [ASKS, SURE]
-    sayso.receive(NORWAY)
+    sayso.receive(f"I live in Oslo. {NORWAY}")
     assert "Shipping abroad costs 9 euros." in sayso.card()["message_text"]
+    assert "I live in Oslo." in str(llm.requests[-1])
 
 
 @pytest.mark.parametrize(
@@ -64,6 +65,14 @@ def test_an_unsure_or_faulty_choice_stops_with_three_passages(sayso, llm, choice
     stop = last_stop(sayso)
     assert stop.reasons == ("no_answer",)
     assert (stop.guesses[0].headings, len(stop.guesses)) == ((ABROAD,), 3)
+
+
+def test_each_question_of_a_mail_gets_its_own_passage(sayso, llm):
+    wrap = "Can you wrap a gift?"
+    found = [{"type": "question", "words": each} for each in (NORWAY, wrap)]
+    llm.answers = [ASKS | {"found": found}, SURE]
+    sayso.receive(f"{NORWAY} {wrap}")
+    assert all(each in sayso.card()["message_text"] for each in ("9 euros", "3 euros"))
 
 
 def test_an_llm_gets_only_the_likeliest_part_of_large_pages(sayso, llm):

@@ -21,6 +21,7 @@ MAX_QUESTIONS = 8
 MAX_LLM_CHARACTERS = 16_000
 
 _MAX_LLM_PASSAGES = 100
+_SHORT = 500  # Characters.
 
 log = structlog.get_logger()
 
@@ -74,10 +75,13 @@ class Picking:
 def _questions(task: ModelTask, found: Classification) -> list[str]:
     """The words of each question, or the whole mail if it only may be one."""
     questions = [each.words for each in found.found if each.type == "question"]
+    text = task.question.text.strip()
+    if len(questions) == len(found.found) == 1 and questions[0] in text and len(text) <= _SHORT:
+        return [text]  # All else in it is background, which helps.
     may_be_one = task.is_a_question or ("question" in found.guesses and not found.is_sure)
     if questions or not may_be_one:
         return questions
-    return [(task.question.text.strip() or task.question.subject)[:MAX_QUOTE]]
+    return [(text or task.question.subject)[:MAX_QUOTE]]
 
 
 def _pick_by_number(
