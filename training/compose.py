@@ -49,6 +49,8 @@ _REQUEST = re.compile(r"\[~?([a-z_,/]+): ")
 
 
 class Composer:
+    """Gives the mails of each epoch, and the help pages, a little differently each time."""
+
     def __init__(self, messages: list[Message], phrases: list[Phrase], rng: random.Random) -> None:
         self._messages = messages
         self._rng = rng
@@ -136,15 +138,13 @@ class Composer:
     def _with_subject(self, mail: Message) -> Message:
         if _labels(mail.subject):
             return mail
-        is_status = _labels(mail.text) == {"status"}
-        if self._chance(
-            0.15 if _labels(mail.text) == {"thanks"} else 0.02
-        ):  # A reply's subject asks nothing...
+        is_status, is_thanks = (_labels(mail.text) == {each} for each in ("status", "thanks"))
+        # A reply's subject asks nothing.
+        if self._chance(0.15 if is_thanks else 0.02):
             old = self._part(mail.language, "status subject" if is_status else "asking subject")
             return replace(mail, subject="Re: " + _REQUEST.sub("", old).replace("]", ""))
-        if is_status and self._chance(
-            0.1 if len(mail.text) < _TERSE else 0.015
-        ):  # ...but "Any news?" under it asks after that matter.
+        # But "Any news?" under the subject of another matter asks after that matter.
+        if is_status and self._chance(0.1 if len(mail.text) < _TERSE else 0.015):
             prefix = self._rng.choice(["", "Re: "])
             return replace(mail, subject=prefix + self._part(mail.language, "issue subject"))
         if self._chance(0.1 if mail.subject else 0.6):

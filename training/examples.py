@@ -20,6 +20,8 @@ _MOST_TOKENS = 512  # The base model has no position for more.
 
 @dataclass(frozen=True)
 class Example:
+    """A mail's tokens and their targets."""
+
     tokens: list[int]
     scores: NDArray[np.float32]  # For each of `SCORED`.
     one_of: list[int]  # Of these unknown scores, at least one is 1.
@@ -40,9 +42,8 @@ def _scores(marks: list[Mark]) -> tuple[NDArray[np.float32], list[int]]:
     certain, possible, one_of = set(), set(), set()
     for mark in marks:
         possible |= {*mark.labels, *mark.requests, *(["urgent"] if mark.is_rough else [])}
-        certain |= {
-            label for each in ({*mark.labels}, mark.requests) if len(each) == 1 for label in each
-        }
+        for choices in ({*mark.labels}, mark.requests):
+            certain |= choices if len(choices) == 1 else set()
         one_of = mark.requests if len(mark.requests) > 1 else one_of
     scores = [1 if name in certain else UNKNOWN if name in possible else 0 for name in SCORED]
     return np.array(scores, np.float32), sorted(map(SCORED.index, one_of))

@@ -43,6 +43,8 @@ Step = Callable[[], Tensor]  # Gives the loss of one batch.
 
 
 class Trainer:
+    """Holds the network, and works out the loss of each kind of batch."""
+
     def __init__(self, base_model: Path, seed: int) -> None:
         torch.manual_seed(seed)
         self._rng = random.Random(seed)

@@ -11,7 +11,6 @@ from sayso.desk.classification import (
     MAX_REQUESTS,
     REQUEST_TYPES,
     Classification,
-    FoundRequest,
     Question,
 )
 from sayso.errors import SaysoError
@@ -86,13 +85,7 @@ class LocalClassifier:
         else:
             verdict = decide(reading.scores.tolist(), self.thresholds)
         quotes = Quotes(typed(question), reading)
-        found = [
-            FoundRequest(type=request, words=words)
-            for request in verdict.requests
-            for words in (
-                quotes.questions() if request == "question" else [quotes.showing(request)]
-            )
-        ]
+        found = [each for request in verdict.requests for each in quotes.found(request)]
         language = self._languages.detect(_most_telling_first(reading))
         is_whole = len(found) <= MAX_REQUESTS
         is_understood = language in LANGUAGES and _says_something(reading)

@@ -180,7 +180,7 @@ def _build(target: Path, adapter: Path, source: Path) -> None:
         shutil.rmtree(leftover, ignore_errors=True)
     # A new name each time, since the helper of a killed start may still be writing.
     partial = Path(tempfile.mkdtemp(".partial", f"{target.name}.", target.parent))
-    partial.chmod(target.parent.stat().st_mode)
+    partial.chmod(target.parent.stat().st_mode)  # A cache may be shared between users.
     command = [sys.executable, "-P", "-m", f"{__package__}.prepare", source, adapter, partial]
     helper = subprocess.run(list(map(str, command)), capture_output=True, text=True)
     if helper.returncode:

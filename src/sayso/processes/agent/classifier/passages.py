@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from sayso.desk.classification import MAX_NEAREST
+from sayso.desk.classification import MAX_NEAREST, MAX_QUOTE
 from sayso.processes.agent.classifier.embeddings import WIDTH, Floats
 from sayso.processes.agent.classifier.encoder import Encoder, unit_mean
 from sayso.processes.agent.classifier.reading import softmax
@@ -16,7 +16,6 @@ SHARPNESS = 20.0  # Turns a similarity, from -1 to 1, into a logit.
 
 _SHORTLIST = 5
 _REMEMBERED = 24  # Passages whose states are kept, at about 0.1 MB each.
-_MOST_TOKENS = 320  # Of a question. The rest of a longer one is not compared.
 
 
 @dataclass(frozen=True)
@@ -50,16 +49,15 @@ class Picker:
     def rank(self, question: str, passages: Sequence[str], vectors: Floats) -> Ranking:
         if not passages:
             return Ranking((), 0.0, is_sure=False)
-        tokens = self._encoder.tokenizer.question(question)
-        asked = self._encoder.states(tokens[:_MOST_TOKENS])
+        asked = self._encoder.states(self._encoder.tokenizer.question(question[:MAX_QUOTE]))
         similarities = np.einsum("pw,w->p", vectors, unit_mean(asked))
         shortlist = np.argsort(-similarities, kind="stable")[:_SHORTLIST]
         coverage = np.array([self._coverage(asked, passages[row]) for row in shortlist], np.float32)
         nearest = shortlist[np.argsort(-coverage, kind="stable")[:MAX_NEAREST]]
         logits = np.append(coverage, self._unanswered) * np.float32(SHARPNESS)
         score = float(softmax(logits)[:-1].max())
-        is_sure = score >= self._sure_from and len(tokens) <= _MOST_TOKENS
-        return Ranking(tuple(nearest.tolist()), score, is_sure)
+        is_whole = len(question) < MAX_QUOTE
+        return Ranking(tuple(nearest.tolist()), score, is_whole and score >= self._sure_from)
 
     def _coverage(self, asked: Floats, passage: str) -> float:
         """The mean of each token's best match, in which the question's telling words count most."""

@@ -6,13 +6,13 @@ from itertools import groupby, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from sayso.desk.classification import MAX_QUOTE, REQUEST_TYPES, RequestType
+from sayso.desk.classification import MAX_QUOTE, REQUEST_TYPES, FoundRequest, RequestType
 from sayso.processes.agent.classifier.reading import Reading
 from sayso.processes.agent.classifier.verdict import LIKELY
 
 Flags = NDArray[np.bool_]  # One for each word.
 
-_FAINT = 0.1
+_FAINT = 0.1  # An opening that counts after a question mark.
 _FEWEST_WORDS = 2  # Of a question. Fewer marked words are the model's noise.
 _DOUBT = 0.2  # A word this near to LIKELY may or may not belong to an address.
 _PUNCTUATION = ".,;:!?¿¡…\"'“”„«»()"
@@ -26,12 +26,17 @@ class Quotes:
         self._words = reading.words
         self._marks = reading.marks
 
+    def found(self, request: RequestType) -> list[FoundRequest]:
+        """The request with its words. Only a question can have several entries."""
+        quotes = self.questions() if request == "question" else [self.showing(request)]
+        return [FoundRequest(type=request, words=words) for words in quotes]
+
     def showing(self, request: RequestType) -> str:
         """The sentences that show a request best: the text's, or else the subject."""
         runs = self._runs(self._marks[request] >= LIKELY)
-        in_text = [run for run in runs if self._words[run[0]].sentence]
         if not runs:
             return self._cut(self._sentences_of([int(self._marks[request].argmax())]))
+        in_text = [run for run in runs if self._words[run[0]].sentence]
         best = max(in_text or runs, key=lambda run: self._marks[request][run].sum())
         return self._cut(self._sentences_of(best))
 
@@ -60,9 +65,10 @@ class Quotes:
 
     def item(self) -> str | None:
         """The goods that the mail is about."""
-        runs = self._runs(self._marks["item"] >= LIKELY)
-        best = max(runs, key=lambda run: self._marks["item"][run].mean(), default=None)
-        return self._cut(best).strip(_PUNCTUATION) or None if best else None
+        if not (runs := self._runs(self._marks["item"] >= LIKELY)):
+            return None
+        best = max(runs, key=lambda run: self._marks["item"][run].mean())
+        return self._cut(best).strip(_PUNCTUATION) or None
 
     def _runs(self, is_chosen: Flags) -> list[range]:
         """Chosen words in a row. A run ends with its paragraph."""
