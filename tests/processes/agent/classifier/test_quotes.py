@@ -19,7 +19,10 @@ def quotes(text, subject="", doubted=None):
         marks[mark.labels[0]][rows] = 1
         marks["opening"][rows[0]] += not mark.is_field
     marks["address"][[word.plain == doubted for word in words]] = 0.45
-    return Quotes(typed(question), Reading(words, vector=None, scores=None, hints={}, marks=marks))
+    reading = Reading(words, vector=None, scores=None, hints={}, marks=marks)
+    return Quotes(
+        typed(question), reading, [each.labels[0] for each in marked if not each.is_field]
+    )
 
 
 def test_a_request_is_shown_by_its_whole_sentence_as_it_was_typed():
@@ -44,6 +47,7 @@ def test_a_quote_is_cut_at_its_limit():
         ["[question: Is it made of oak] and ", "[question: do you wrap gifts?]"],
         ["[question: Do you ship to Oslo? It is in Norway.]"],
         ["[question: Is it oak?] ", "I live in Oslo. [question: Do you ship there?] No rush."],
+        ["[question: How long] [question: is the guarantee?]"],
         ["[question: How should] I wash the [question: towels?]"],
         ["I live in Oslo. [question: Do you ship there?] ", "[question: Is it oak?]"],
     ],

@@ -84,8 +84,8 @@ class LocalClassifier:
             verdict = judge(reading.vector, reading.scores)
         else:
             verdict = decide(reading.scores.tolist(), self.thresholds)
-        quotes = Quotes(typed(question), reading)
-        found = [each for request in verdict.requests for each in quotes.found(request)]
+        quotes = Quotes(typed(question), reading, verdict.requests)
+        found = quotes.found()
         language = self._languages.detect(_most_telling_first(reading))
         is_whole = len(found) <= MAX_REQUESTS
         is_understood = language in LANGUAGES and _says_something(reading)

@@ -1,18 +1,20 @@
 """Cuts from a mail the exact words that show its requests, its new address and its item."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import groupby, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sayso.desk.classification import MAX_QUOTE, REQUEST_TYPES, FoundRequest, RequestType
+from sayso.desk.classification import MAX_QUOTE, FoundRequest, RequestType
+from sayso.mail.phrases import word_set
 from sayso.processes.agent.classifier.reading import Reading
 from sayso.processes.agent.classifier.verdict import LIKELY
 
 Flags = NDArray[np.bool_]  # One for each word.
 
-_FAINT = 0.1  # An opening that counts after a question mark.
+_AND = word_set("& and also plus und außerdem et aussi y e además também inoltre en ook")
+_FAINT = 0.1
 _FEWEST_WORDS = 2  # Of a question. Fewer marked words are the model's noise.
 _DOUBT = 0.2  # A word this near to LIKELY may or may not belong to an address.
 _PUNCTUATION = ".,;:!?¿¡…\"'“”„«»()"
@@ -21,15 +23,19 @@ _PUNCTUATION = ".,;:!?¿¡…\"'“”„«»()"
 class Quotes:
     """The quotes of one mail. A range here is one of its words."""
 
-    def __init__(self, typed: str, reading: Reading) -> None:
+    def __init__(self, typed: str, reading: Reading, requests: Sequence[RequestType]) -> None:
         self._typed = typed
         self._words = reading.words
         self._marks = reading.marks
+        self._requests = requests
 
-    def found(self, request: RequestType) -> list[FoundRequest]:
-        """The request with its words. Only a question can have several entries."""
-        quotes = self.questions() if request == "question" else [self.showing(request)]
-        return [FoundRequest(type=request, words=words) for words in quotes]
+    def found(self) -> list[FoundRequest]:
+        """Each request with its words. Only a question can have several entries."""
+        return [
+            FoundRequest(type=request, words=words)
+            for request in self._requests
+            for words in (self.questions() if request == "question" else [self.showing(request)])
+        ]
 
     def showing(self, request: RequestType) -> str:
         """The sentences that show a request best: the text's, or else the subject."""
@@ -46,8 +52,8 @@ class Quotes:
         Two questions in one sentence get a clause each.
         """
         is_asked = self._marks["question"] >= LIKELY
-        others = [self._marks[request] for request in REQUEST_TYPES if request != "question"]
-        is_free = is_asked | (np.max(others, axis=0) < LIKELY)
+        others = [self._marks[request] for request in self._requests if request != "question"]
+        is_free = is_asked | np.all(np.less(others, LIKELY), axis=0)
         questions = [
             self._cut(question)
             for stretch in self._runs(is_free)
@@ -82,18 +88,26 @@ class Quotes:
 
     def _split_at_openings(self, stretch: range, is_asked: Flags) -> list[range]:
         cuts = [stretch.start]
-        for index in stretch:
-            sides = is_asked[cuts[-1] : index], is_asked[index : stretch.stop]
-            if self._opens(index) and min(map(sum, sides)) >= _FEWEST_WORDS:
-                last_asked = cuts[-1] + int(np.flatnonzero(sides[0])[-1])
+        for index in filter(self._opens_question, stretch[1:]):
+            before, after = is_asked[cuts[-1] : index], is_asked[index : stretch.stop]
+            if min(before.sum(), after.sum()) >= _FEWEST_WORDS:
+                last_asked = cuts[-1] + int(np.flatnonzero(before)[-1])
                 # What stands between two questions is background to the second.
                 cuts.append(min(index, self._sentences_of([last_asked]).stop))
         return [range(*ends) for ends in pairwise([*cuts, stretch.stop])]
 
-    def _opens(self, index: int) -> bool:
-        # Two questions taken for one would get half an answer, so a question mark nearly decides.
-        follows_question = self._words[index - 1].plain.endswith("?")
-        return bool(self._marks["opening"][index] >= (_FAINT if follows_question else LIKELY))
+    def _opens_question(self, index: int) -> bool:
+        """Whether a question begins here. A second in one sentence does so only at an "and"."""
+        previous, word = self._words[index - 1 : index + 1]
+        opening = float(self._marks["opening"][index])
+        if previous.plain.endswith("?"):
+            # Two questions taken for one would get half an answer, so here a faint mark is enough.
+            return opening >= _FAINT
+        if opening < LIKELY:
+            return False
+        earlier = self._marks["question"][self._sentences_of([index]).start : index]
+        is_joined = not _AND.isdisjoint({previous.plain, word.plain})
+        return is_joined or not (earlier >= LIKELY).any()
 
     def _sentences_of(self, run: Iterable[int]) -> range:
         touched = {self._words[index].sentence for index in run}

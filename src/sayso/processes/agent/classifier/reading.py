@@ -73,8 +73,9 @@ class Reader:
 
 def softmax(logits: Floats) -> Floats:
     """Shares that add up to 1 along the first axis."""
-    weights: Floats = np.exp(logits - logits.max(axis=0))
-    return weights / weights.sum(axis=0)
+    weights = np.exp(logits - logits.max(axis=0))
+    shares: Floats = weights / weights.sum(axis=0)
+    return shares
 
 
 def sigmoid(logits: Floats) -> Floats:
