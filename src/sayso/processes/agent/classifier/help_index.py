@@ -18,7 +18,7 @@ from sayso.disk import staged_beside
 from sayso.processes.agent.classifier.classify import LocalClassifier
 from sayso.processes.agent.classifier.model_files import cache_folder
 
-READ_AT_ONCE = 150_000  # Characters, which take about half a minute. No mail waits for more.
+READ_AT_ONCE = 150_000  # Characters: about 15 seconds. No mail waits for more.
 
 _SHORTLIST = 30
 _TRANSLATION = 0.7  # The similarity from which passages in two languages say the same.
