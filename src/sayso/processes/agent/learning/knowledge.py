@@ -24,7 +24,7 @@ TOLERANCE = 0.01  # The share of the check set that lessons may cost, if none is
 
 _BULK = 10  # An import of this many lessons is also judged as a whole.
 _BULK_DROPPING = 0.25  # The share of it that may drop a request.
-_BULK_TOLERANCE = 0.05
+_BULK_TOLERANCE = 0.07  # Honest labels by other conventions cost about half of that.
 _ROUNDS = 10
 
 

@@ -13,7 +13,7 @@ from sayso.processes.agent.classifier.reading import sigmoid
 from sayso.processes.agent.learning.memory import Example
 
 FREEDOM = 60.0  # The prior variance of the weights. More fits the lessons closer.
-INERTIA = 1.0  # How firmly each ordinary mail keeps its scores.
+INERTIA = 0.5  # How firmly each ordinary mail keeps its scores.
 SUREST = 0.99  # The model counts as no surer than this, or no lesson could move it.
 
 _STEPS = 100
@@ -56,7 +56,9 @@ class Regression:
 
     def scores(self, directions: Floats, scores: Floats, gains: Floats) -> Floats:
         """The model's scores for some mails, as the lessons shift them, each by its own gain."""
-        return sigmoid(_logits(scores) + gains[:, None] * product(directions, self._weights))
+        logits, shifts = _logits(scores), gains[:, None] * product(directions, self._weights)
+        # As a difference, so that clipping the logits changes no score that is not shifted.
+        return np.clip(scores + sigmoid(logits + shifts) - sigmoid(logits), 0, 1)
 
 
 def product(rows: Floats, matrix: Floats) -> Floats:
