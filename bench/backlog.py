@@ -19,20 +19,21 @@ from tests.support.mailboxes import LocalMailbox
 from tests.support.mails import mail, raw_of
 from tests.support.postgres import Postgres
 from tests.support.site import Site
+from training import corpus
 
-VALIDATION = Path(__file__).parents[1] / "training" / "validation" / "mails.tsv"
 FIRST_ID = 100_000
 
 
 def pile_up(site, count):
     """Writes the mails beside the Maildir, so that all can then arrive at once."""
-    cases = [line.split("\t")[2:] for line in VALIDATION.read_text("utf-8").splitlines()]
+    messages = corpus.messages(corpus.VALIDATION)
     (pile := site.folder / "pile").mkdir()
-    for number, case in zip(range(FIRST_ID, FIRST_ID + count), itertools.cycle(cases)):
+    for number, message in zip(range(FIRST_ID, FIRST_ID + count), itertools.cycle(messages)):
         address = f"customer{number}@customer.example"
         site.rows.append(site.rows[0] | {"request_id": number, "email": address})
-        subject, text = (each.replace("{ID}", str(number)).replace("\\n", "\n") for each in case)
-        (pile / str(number)).write_bytes(raw_of(mail(text, sender=address, subject=subject)))
+        asked, _ = message.parse(str(number))
+        written = mail(asked.text, sender=address, subject=asked.subject)
+        (pile / str(number)).write_bytes(raw_of(written))
     site.save_records()
     return pile
 

@@ -10,7 +10,6 @@ from sayso.desk.classification import Question
 TRAINING = Path(__file__).parent
 VALIDATION = TRAINING / "validation"
 
-_ID = "4817"
 _BRACKET = re.compile(r"[\[{](?P<rough>~?)(?P<labels>[a-z_,/]+): |[\]}]")
 _REPORTED_AS = {"missing": "damaged", "spam": "other"}
 _FIELDS = ("address", "item", "urgent")
@@ -43,10 +42,11 @@ class Message:
     subject: str
     text: str
 
-    def parse(self) -> tuple[Question, list[Mark]]:
-        subject, text = (part.replace("{ID}", _ID) for part in (self.subject, self.text))
+    def parse(self, record_id: str = "4817") -> tuple[Question, list[Mark]]:
+        """The mail as the model is asked about it, and its marks."""
+        subject, text = (part.replace("{ID}", record_id) for part in (self.subject, self.text))
         bare = Question(
-            subject=_BRACKET.sub("", subject), text=_BRACKET.sub("", text), typed_ids=(_ID,)
+            subject=_BRACKET.sub("", subject), text=_BRACKET.sub("", text), typed_ids=(record_id,)
         )
         return bare, _marks(f"{subject}\n\n{text}")
 

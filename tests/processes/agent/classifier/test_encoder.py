@@ -30,7 +30,7 @@ def test_windows_give_each_token_of_a_long_text_one_state(length, tmp_path, monk
 
         def look_up(self, tokens):
             windows.append(tokens)
-            return np.array(tokens)
+            return np.array(tokens)[:, None]
 
         def run(self, _, inputs):
             return [inputs["words"]]
@@ -41,7 +41,7 @@ def test_windows_give_each_token_of_a_long_text_one_state(length, tmp_path, monk
     np.save(tmp_path / model_files.PIECES, [])
     tokens = list(range(10, 10 + length))
 
-    assert encoder.Encoder(tmp_path).states(tokens).tolist() == tokens
+    assert encoder.Encoder(tmp_path).states(tokens)[:, 0].tolist() == tokens
     assert max(map(len, windows)) <= encoder.STRIDE + 2 * (encoder.MARGIN + 1)
 
 

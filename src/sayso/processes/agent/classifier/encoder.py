@@ -1,12 +1,13 @@
 """Runs the prepared model's layers, which give each token a state that knows its context."""
 
+import math
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 
 from sayso.processes.agent.classifier import model_files
-from sayso.processes.agent.classifier.embeddings import Embeddings, Floats
+from sayso.processes.agent.classifier.embeddings import WIDTH, Embeddings, Floats
 from sayso.processes.agent.classifier.tokenizer import BREAK, START, Tokenizer
 from sayso.processes.agent.classifier.vocabulary import Vocabulary
 
@@ -30,8 +31,10 @@ class Encoder:
 
     def states(self, tokens: list[int]) -> Floats:
         """One row for each token. A long text is read in overlapping windows."""
-        parts = np.array_split(range(len(tokens)), -(-len(tokens) // STRIDE))
-        return np.concatenate([self._window(tokens, part[0], part[-1] + 1) for part in parts])
+        states = np.empty((len(tokens), WIDTH), np.float32)
+        for part in np.array_split(range(len(tokens)), math.ceil(len(tokens) / STRIDE)):
+            states[part] = self._window(tokens, part[0], part[-1] + 1)
+        return states
 
     def _window(self, tokens: list[int], start: int, end: int) -> Floats:
         before = [START, *tokens[start - MARGIN : start]] if start else []
