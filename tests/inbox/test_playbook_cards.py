@@ -280,6 +280,22 @@ def test_an_edited_reply_with_no_record_goes_to_the_sender_also_after_it_expired
     assert sayso.owner.decide("approve", card).json()["reason"] == "passage_changed"
 
 
+@pytest.mark.parametrize("is_approved", [False, True])
+@pytest.mark.parametrize("new", [b"%PDF-1.7 new", None])
+def test_a_changed_invoice_withdraws_its_card(sayso, is_approved, new):
+    (pdf := sayso.site.folder / "1042.pdf").write_bytes(b"%PDF-1.7 wrong")
+    sayso.site.change_record("1042", invoice="1042.pdf")
+    asks(sayso, "invoice", text="The invoice for order 1042, please.")
+    old = sayso.owner.approve(sayso.card()) if is_approved else sayso.card()
+
+    pdf.write_bytes(new) if new else pdf.unlink()
+    sayso.post.send_next()
+    sayso.run_until_idle()
+
+    assert (sayso.owner.now(old)["reason"], sayso.sent()) == ("file_changed", [])
+    assert sayso.last_mail()["reasons"] == ([] if new else ["missing_fact"])
+
+
 def test_an_invoice_leaves_with_its_reply_also_after_an_edit_that_expired(sayso):
     (sayso.site.folder / "1042.pdf").write_bytes(b"%PDF-1.7 invoice")
     sayso.site.change_record("1042", invoice="1042.pdf")

@@ -9,11 +9,13 @@ from sayso.gate.outcome import Unknown
 from sayso.gate.refusal import Refusal
 from sayso.inbox import tasks
 from sayso.inbox.stops import key_of
+from tests.support.browser import Browser
 from tests.support.mails import ADA, SHOP, mail, text_of
 from tests.support.shop import (
     CANCEL,
     OWNER,
     asks,
+    deliver,
     finish_task,
     open_shop,
     open_tasks,
@@ -120,7 +122,8 @@ def test_a_card_made_afresh_from_a_record_that_shows_the_step_is_the_confirmatio
     asks(sayso, "cancel")
     sayso.site.change_record("1042", status="cancelled")
     assert sayso.owner.decide("approve", sayso.card()).status_code == 409
-    sayso.run_server_job("settle")
+    while sayso.run_server_job("settle"):
+        pass
 
     assert CONFIRMATION in send_card(sayso)
     assert (open_tasks(sayso), sayso.owner.cards()) == ([], [])
@@ -167,11 +170,24 @@ def test_a_dropped_task_is_never_confirmed(sayso):
     assert (open_tasks(sayso), sayso.owner.cards()) == ([], [])
 
 
-def test_a_fresh_card_never_promises_a_step_without_a_task(sayso):
+def test_a_dropped_task_stays_dropped_until_the_customer_asks_again(sayso):
     asks(sayso, "cancel")
     sayso.services.stops.drop_task(open_tasks(sayso)[0].id, OWNER)
     record_shows(sayso, "processing", address=ADDRESS)
-    assert (PROMISE in send_card(sayso), len(open_tasks(sayso))) == (True, 1)
+    assert open_tasks(sayso) == []
+    assert "Dropped by owner" in Browser(sayso).read(f"/cards/{sayso.card()['id']}")
+
+    send_card(sayso)
+    asks(sayso, "cancel", text=f"{CANCEL} Now!")
+    assert len(open_tasks(sayso)) == 1
+
+
+def test_a_task_that_a_correction_dropped_comes_back_with_the_next_correction(sayso):
+    asks(sayso, "cancel")
+    for request, count in (("status", 0), ("cancel", 1)):
+        sayso.services.corrections.correct(first_mail(sayso).id, OWNER, [request])
+        sayso.run_desk()
+        assert len(open_tasks(sayso)) == count
 
 
 def test_a_task_opens_at_night_although_its_card_waits_for_the_morning(sayso):
@@ -259,6 +275,92 @@ def test_asking_again_while_the_confirmation_waits_gets_it_once(sayso, in_thread
     assert (open_tasks(sayso), sayso.owner.cards()) == ([], [])
 
 
+def test_asking_for_news_while_a_cancellation_waits_to_be_confirmed_gets_it_once(sayso):
+    promised_a_cancellation(sayso)
+    finish_task(sayso)
+    asks(sayso, "status", text="Any news on order 1042?")
+    assert is_confirmation(sayso.card())
+
+
+@pytest.mark.parametrize("confirmation", ["edit", "approve"])
+@pytest.mark.parametrize("by", ["the record", "owner"])
+def test_asking_again_stops_while_a_persons_confirmation_waits(sayso, confirmation, by):
+    promised_a_cancellation(sayso)
+    record_shows(sayso, "cancelled") if by == "the record" else finish_task(sayso)
+    words = {"message_text": "It is cancelled."} if confirmation == "edit" else None
+    sayso.owner.decide(confirmation, sayso.card(), words)
+
+    asks(sayso, "cancel", text=f"{CANCEL} Well?")
+
+    assert (sayso.last_mail()["reasons"], open_tasks(sayso)) == (["duplicate_request"], [])
+
+
+def test_of_two_mails_that_were_not_merged_only_the_later_is_told(sayso):
+    asks(sayso, "cancel")
+    sayso.owner.decide("edit", sayso.card(), {"message_text": "On it, Ada."})
+    asks(sayso, "cancel", text=f"{CANCEL} Now!")
+
+    record_shows(sayso, "cancelled")
+
+    assert is_confirmation(sayso.card())
+    assert first_mail(sayso).reasons == ("duplicate_request",)
+
+
+@pytest.mark.parametrize("also", [(), ("refund_status",)])
+def test_a_colleagues_answer_to_a_repeated_request_does_not_lose_the_confirmation(sayso, also):
+    promised_a_cancellation(sayso)
+    record_shows(sayso, "cancelled")
+    again = asks(sayso, "cancel", *also, text=f"{CANCEL} Well?")
+
+    colleague_writes(sayso, again)
+    sayso.run_desk()
+
+    mail = sayso.services.stops.get(sayso.last_mail()["id"], OWNER)
+    assert (mail.is_confirming, mail.is_open_stop or is_confirmation(sayso.card())) == (True, True)
+
+
+def test_an_answer_that_tells_of_the_step_is_followed_by_no_confirmation(sayso):
+    asks(sayso, "cancel", "refund_status")
+    record_shows(sayso, "cancelled")
+    assert CONFIRMATION in send_card(sayso)
+    sayso.run_desk()
+    assert sayso.owner.cards() == []
+
+
+@pytest.mark.parametrize("promise_has_left", [True, False])
+def test_a_step_that_the_record_takes_back_is_not_confirmed(sayso, promise_has_left):
+    promised_a_cancellation(sayso) if promise_has_left else asks(sayso, "cancel")
+    record_shows(sayso, "cancelled")
+
+    record_shows(sayso, "processing")
+
+    waiting = [PROMISE in each["message_text"] for each in sayso.owner.cards()]
+    assert (waiting, len(open_tasks(sayso))) == ([] if promise_has_left else [True], 1)
+    record_shows(sayso, "cancelled")
+    assert is_confirmation(sayso.card())
+
+
+def test_a_further_damaged_item_joins_the_first(sayso):
+    deliver(sayso)
+    for item in ("mug", "jug", "mug"):
+        asks(sayso, "damaged", text=f"The {item} of order 1042 is broken.", found={"item": item})
+        send_card(sayso)
+    assert [each.detail for each in open_tasks(sayso)] == ["mug; jug"]
+
+
+def test_a_further_address_after_dispatch_is_not_answered_with_the_first(sayso):
+    asks_for_address(sayso, ADDRESS)
+    send_card(sayso)
+    record_shows(sayso, "shipped", address=ADDRESS)
+
+    asks_for_address(sayso, OTHER_ADDRESS)
+
+    assert ADDRESS not in sayso.card()["message_text"]
+    assert [(each.detail, each.is_too_late) for each in open_tasks(sayso)] == [
+        (OTHER_ADDRESS, True)
+    ]
+
+
 def test_a_second_address_takes_the_place_of_the_first(sayso):
     question = asks_for_address(sayso, ADDRESS)
     send_card(sayso)
@@ -333,12 +435,44 @@ def test_an_order_that_leaves_after_the_promise_brings_the_mail_back(sayso):
     assert not first_mail(sayso).is_open_stop
 
 
+def test_a_part_that_leaves_after_the_promise_brings_the_mail_back_and_so_does_the_rest(sayso):
+    promised_a_cancellation(sayso)
+    for status in ("partially shipped", "shipped"):
+        record_shows(sayso, status)
+        assert (first_mail(sayso).reasons, first_mail(sayso).is_open_stop) == (("too_late",), True)
+        sayso.services.stops.mark_handled(first_mail(sayso).id, OWNER)
+        sayso.run_desk()
+        assert not first_mail(sayso).is_open_stop
+
+
 def test_an_order_that_leaves_before_the_promise_changes_the_card(sayso):
     asks(sayso, "cancel")
     record_shows(sayso, "shipped")
     assert PROMISE not in send_card(sayso)
     assert [each.is_too_late for each in open_tasks(sayso)] == [True]
     assert not first_mail(sayso).is_open_stop
+
+
+@pytest.mark.parametrize("first", ["rejected", "expired", "own"])
+def test_an_order_that_leaves_while_its_mail_is_unanswered_gets_a_card_that_says_so(sayso, first):
+    asks(sayso, "cancel")
+    sayso.pass_time(days=1) if first == "expired" else sayso.owner.decide("reject", sayso.card())
+    if first == "own":
+        sayso.services.stops.write_reply(first_mail(sayso).id, OWNER, "We will cancel it.")
+
+    record_shows(sayso, "shipped")
+
+    assert "already left" in sayso.card()["message_text"]
+    assert [each.is_too_late for each in open_tasks(sayso)] == [True]
+
+
+def test_an_order_that_leaves_while_the_promise_may_be_on_its_way_is_noticed(sayso, monkeypatch):
+    asks(sayso, "cancel")
+    monkeypatch.setattr("sayso.channels.maildir.send.Sender.send", lambda *_: Unknown("Lost."))
+    sayso.owner.approve(sayso.card())
+    sayso.run_until_idle()
+    record_shows(sayso, "shipped")
+    assert (first_mail(sayso).reasons, first_mail(sayso).is_open_stop) == (("too_late",), True)
 
 
 def test_no_card_calls_an_order_cancelled_that_the_record_shows_as_shipped(sayso):

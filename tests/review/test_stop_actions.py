@@ -28,7 +28,7 @@ NUMBER = "3000"
 # By the name in its chat token: its route, its terminal word, a state in which it is offered, and
 # what it writes to the audit log. Posted buttons and users' scripts depend on the first three.
 EXPECTED = {
-    "CHOOSE": ("choose", "guess 1", "unclear", "mail.overruled"),
+    "CHOOSE": ("choose", "guess 1", "guessed", "mail.overruled"),
     "CLOSE": ("close", "close", "thanked", "mail.handled"),
     "PICK": ("pick", "pick 1", "no number", "mail.record_picked"),
     "MAKE_CARD": ("make-card", "card", "waiting", "mail.rerun"),
@@ -75,6 +75,8 @@ class Stop:
             Browser(sayso).submit("/me/away", until=str(sayso.clock().date() + timedelta(days=3)))
         elif state == "unclear":
             sayso.classifier.says(is_sure=False)
+        elif state == "guessed":  # With no number, no other action offers its card.
+            sayso.classifier.says("status", "complaint")
         elif state == "thanked":
             sayso.classifier.says("thanks", is_pressing=True)  # Or it would wait for the digest.
         has_number = state in ("waiting", "unclear", "rejected")

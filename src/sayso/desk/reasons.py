@@ -63,6 +63,10 @@ class Reason(StrEnum):
     TOO_LARGE = "too_large", "It is over the size limit. Open it in your mail client."
     UNREADABLE = "unreadable", "It could not be read. Open it in your mail client."
     ALREADY_ANSWERED = "already_answered", "A colleague has already answered."
+    DUPLICATE_REQUEST = (
+        "duplicate_request",
+        "Another mail of this customer asks the same, and has its task or confirmation.",
+    )
     RATE_LIMITED = "rate_limited", "This sender has written unusually often in the last hour."
     CLASSIFIER_FAILED = "classifier_failed", "The classifier gave no usable answer."
     LOOKUP_FAILED = "lookup_failed", "The records could not be read."

@@ -96,14 +96,17 @@ class Sources:
 
     def choices_for(self, address: str) -> tuple[Choice, ...]:
         """Those records, for a reviewer to pick from."""
-        records = self.recent_of(address)
-        choices = (Choice(r.id, r.status, str(r.made_on) if r.made_on else None) for r in records)
-        return tuple(dict.fromkeys(choices))[:MAX_CHOICES]
+        return choices_of(self.recent_of(address))
 
     def records_with(self, record_id: str) -> list[Record]:
         """The records with this id, perhaps cached: enough to tell what a mail is about."""
         sources = self.by_name.values()
         return [record for source in sources for record in source.lookup(record_id, fresh=False)]
+
+
+def choices_of(records: list[Record]) -> tuple[Choice, ...]:
+    choices = (Choice(r.id, r.status, str(r.made_on) if r.made_on else None) for r in records)
+    return tuple(dict.fromkeys(choices))[:MAX_CHOICES]
 
 
 def _existence_test(source: RecordSource, on_record: dict[str, str]) -> Callable[[str], bool]:

@@ -49,6 +49,7 @@ STATUS_TEXT_BY_REASON = {
     (Status.SUPERSEDED, "facts_changed"): "The record changed. This reply was not sent.",
     (Status.SUPERSEDED, "further_record"): "The sender has a further record. This was not sent.",
     (Status.SUPERSEDED, "passage_changed"): "The help pages changed. This reply was not sent.",
+    (Status.SUPERSEDED, "file_changed"): "The invoice changed. This reply was not sent.",
     (Status.SUPERSEDED, "playbook_off"): "Its playbook was switched off. This was not sent.",
     (Status.CANCELLED, "no_desk"): "Its desk left the config. Nothing was sent.",
     (Status.SUPERSEDED, "task_done"): "The task is done, so a confirmation replaces it. Not sent.",
@@ -90,11 +91,12 @@ class QuotedPassage(_Frozen):
 
 
 class DeskCondition(_Frozen):
-    """The mailbox's desk still has these playbooks on, and its help pages these passages."""
+    """The desk still has these playbooks on, and these passages and files are as they were."""
 
     mailbox: str
     playbooks: tuple[str, ...]
     passages: tuple[QuotedPassage, ...] = ()
+    files: dict[str, str] = {}  # The SHA-256 of each file that it attaches, by path.
 
 
 class ThreadCondition(_Frozen):

@@ -13,7 +13,8 @@ two of them loses nothing. The other modules serve these steps:
 - Parsing: `sent_mail` recognises copies and bounces of what Sayso sent.
 - Deciding: `cases` gathers what the desk needs, `merging` unites mails that need one answer,
   `waiting` puts cards off while nobody is at work, and `checks` tests a card's conditions.
-- Promises: `tasks` keeps the steps that replies promise, and `confirmations` says when one is done.
+- Tasks: `promises` opens the `tasks` that a draft calls for, and `confirmations` tells the customer
+  when one is done.
 - People: `stops` is what a reviewer can do, with `replies`, `closing` and `absences`.
 - Learning: a reviewer's `corrections`, and the `lessons` that the classifier takes from them.
 - An agent's own drafts: `proposals`, with `drafters` and `uploads`.

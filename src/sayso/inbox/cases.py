@@ -58,7 +58,7 @@ def mails_of(connection: Connection, conversation: Conversation) -> Case:
 
 def case_of(services: Services, connection: Connection, conversation: Conversation) -> Case:
     """Return the whole case: the mails, and what the database knows about them."""
-    case, day_of = mails_of(connection, conversation), services.config.working_hours.day_of
+    case = mails_of(connection, conversation)
     cap = services.desks[conversation.mailbox].settings.mails_per_sender_per_hour
     is_merged = len(case.parsed_mails) > 1
     first = conversations.merged(connection, conversation)[0] if is_merged else conversation
@@ -68,8 +68,8 @@ def case_of(services: Services, connection: Connection, conversation: Conversati
         over_rate_cap=_mails_in_the_hour(connection, conversation) > cap,
         lies_in_spam=stored.lies_in_junk(connection, conversation.seq),
         sent=tuple(_sent_replies(connection, conversation)),
-        today=day_of(services.database.now()),
-        received_on=day_of(first.received_at),
+        today=services.today(),
+        received_on=services.config.working_hours.day_of(first.received_at),
         chosen=conversation.chosen,
         picked_id=conversation.picked_id,
     )

@@ -2,6 +2,9 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import lru_cache
+from hashlib import file_digest, sha256
+from pathlib import Path
 
 from sqlalchemy import Connection
 
@@ -24,6 +27,7 @@ from sayso.inbox.stored import Kind
 FACTS_CHANGED = Broken(Status.SUPERSEDED, "facts_changed")
 FURTHER_RECORD = Broken(Status.SUPERSEDED, "further_record")
 PASSAGE_CHANGED = Broken(Status.SUPERSEDED, "passage_changed")
+FILE_CHANGED = Broken(Status.SUPERSEDED, "file_changed")
 PLAYBOOK_OFF = Broken(Status.SUPERSEDED, "playbook_off")
 NO_DESK = Broken(Status.CANCELLED, "no_desk")  # Nobody is left to make the card afresh.
 NEWER_MAIL = Broken(Status.SUPERSEDED, "newer_mail")
@@ -59,7 +63,10 @@ def conditions_of(desk: Desk, decision: Decision, sender: str) -> Conditions:
     return Conditions(
         record=record,
         desk=DeskCondition(
-            mailbox=desk.settings.mailbox, playbooks=decision.playbooks, passages=passages
+            mailbox=desk.settings.mailbox,
+            playbooks=decision.playbooks,
+            passages=passages,
+            files={each.path: sha256(each.content).hexdigest() for each in decision.files},
         ),
     )
 
@@ -97,6 +104,8 @@ class StoredChecks:
             return NO_DESK
         if not desk.playbooks.enabled.issuperset(condition.playbooks):
             return PLAYBOOK_OFF
+        if any(_digest_of(Path(path)) != signed for path, signed in condition.files.items()):
+            return FILE_CHANGED
         quoted = {each.key for each in condition.passages}
         return PASSAGE_CHANGED if quoted and quoted - desk.help_pages.passages().keys() else None
 
@@ -115,6 +124,23 @@ class StoredChecks:
             for record in self._sources[name].lookup(condition.request_id, fresh=fresh)
         ]
         return None if is_as_signed == [True] else FACTS_CHANGED
+
+
+def _digest_of(path: Path) -> str | None:
+    """Return a file's SHA-256, or None if it has gone from a folder that is still there."""
+    try:
+        if path.parent.is_dir() and not path.is_file():
+            return None
+        stat = path.stat()
+        return _read_digest(path, (stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
+    except OSError as error:
+        raise SourceUnavailable(f"Cannot read the invoice {path}: {error.strerror}.") from None
+
+
+@lru_cache(maxsize=1000)  # A waiting card is checked every few seconds.
+def _read_digest(path: Path, _version: tuple[int, ...]) -> str:
+    with path.open("rb") as file:
+        return file_digest(file, "sha256").hexdigest()
 
 
 def _is_unchanged(record: Record, signed: RecordCondition) -> bool:

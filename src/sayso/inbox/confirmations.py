@@ -6,41 +6,48 @@ it waits, expires and comes back like any other card.
 """
 
 from collections.abc import Collection
+from dataclasses import replace
 
 from sqlalchemy import Connection
 
 from sayso.desk.classification import RequestType
 from sayso.desk.guesses import Guess
-from sayso.desk.reasons import Reason
+from sayso.desk.reasons import Outcome, Reason
+from sayso.desk.record import Record
 from sayso.gate import queries
 from sayso.gate.actor import SERVER, Actor
 from sayso.gate.approval import Approval, Broken
 from sayso.gate.state_machine import StateMachine
 from sayso.gate.status import IN_FLIGHT, OPEN, UNCLAIMED, Status
 from sayso.inbox import conversations, reopen, tasks, threads
+from sayso.inbox.checks import FACTS_CHANGED
 from sayso.inbox.conversations import Attention, Conversation, Stage
-from sayso.inbox.tasks import State, Task
+from sayso.inbox.services import Services
+from sayso.inbox.tasks import BY_THE_RECORD, State, Task
 from sayso.store import Transaction
+from sayso.store.tables import approvals
 
 TASK_DONE = Broken(Status.SUPERSEDED, "task_done")
 
 
-def note_too_late(transaction: Transaction, task: Task) -> None:
-    """Flag a task whose order has left, and bring its mail back if the promise has gone out.
-
-    A card that still waits is made afresh anyway, since its record has changed.
-    """
-    tasks.note_too_late(transaction, task)
+def follow_departure(state_machine: StateMachine, transaction: Transaction, task: Task) -> None:
+    """Have the mail of a task whose order has left answered afresh, or bring it back."""
     connection = transaction.connection
     conversation = conversations.get(connection, task.inbound_id)
-    if conversation is None or not _is_answered(conversation, _card_of(connection, conversation)):
+    if conversation is None or conversation.is_unsettled:
         return
-    has_left = Guess(requests=(task.kind,), request_id=task.request_id).model_dump()
-    # The desk drafts no answer where a colleague has taken over.
-    is_taken_over = threads.colleague_answered(connection, conversation, (task.customer,))
-    guesses = None if is_taken_over else [has_left]
-    conversations.update(transaction, conversation, step=0, guesses=guesses)
-    reopen.return_to_queue(transaction, conversation, Reason.TOO_LATE)
+    card = _card_of(connection, conversation)
+    if card and card.status in UNCLAIMED:  # A person's own words may promise the step too.
+        state_machine.withdraw(transaction, card, FACTS_CHANGED, SERVER)
+    elif conversation.is_open_stop:
+        conversations.decide_again(transaction, conversation)
+    else:
+        has_left = Guess(requests=(task.kind,), request_id=task.request_id).model_dump()
+        # The desk drafts no answer where a colleague has taken over.
+        is_taken_over = threads.colleague_answered(connection, conversation, (task.customer,))
+        guesses = None if is_taken_over else [has_left]
+        conversations.update(transaction, conversation, step=0, guesses=guesses)
+        reopen.return_to_queue(transaction, replace(conversation, reasons=()), Reason.TOO_LATE)
 
 
 def is_due(connection: Connection, conversation: Conversation) -> bool:
@@ -54,8 +61,18 @@ def is_due(connection: Connection, conversation: Conversation) -> bool:
         return False  # What a person has written is not thrown away.
     if conversation.is_confirming:
         return done[0].request_id == conversation.request_id
-    is_too_late = conversation.is_open_stop and conversation.reasons[-1:] == (Reason.TOO_LATE,)
-    return is_too_late or _says_no_more(conversation.playbooks, done)
+    if conversation.is_open_stop and conversation.reasons == (Reason.TOO_LATE,):
+        its_own = tasks.of(connection, conversation)
+        return not any(each.is_open and each.is_urgent for each in its_own)
+    return _says_no_more(conversation.playbooks, done)
+
+
+def is_under_way(connection: Connection, task: Task) -> bool:
+    """Say whether a task's confirmation is in hand, and not known to have left."""
+    conversation = conversations.get(connection, task.inbound_id)
+    if conversation is None or conversation.step != task.step:
+        return False
+    return not _is_answered(conversation, _card_of(connection, conversation))
 
 
 def begin_if_due(
@@ -63,15 +80,35 @@ def begin_if_due(
 ) -> None:
     """Have a conversation's confirmation made if it is due, in place of any card that waits."""
     connection = transaction.connection
-    conversation = conversations.get(connection, conversation_id)
-    if conversation is None or not is_due(connection, conversation):
+    if (conversation := conversations.get(connection, conversation_id)) is None:
         return
-    done, card = _done(connection, conversation), _card_of(connection, conversation)
+    card = _card_of(connection, conversation)
+    if card and card.status is Status.SENT and card.conditions.desk:
+        for task in tasks.of(connection, conversation):
+            if task.is_told_by_the_answer:
+                tasks.update(transaction, task, state=State.CLOSED)
+    if not is_due(connection, conversation):
+        return
+    done = _done(connection, conversation)
     if conversation.is_confirming and not _is_answered(conversation, card):
         done += tasks.confirmed_by(connection, conversation)  # One reply confirms them all.
     if card and card.status in UNCLAIMED:
         state_machine.withdraw(transaction, card, TASK_DONE, actor)
     _begin(transaction, conversation, done, None if actor == SERVER else Attention.WANTED)
+
+
+def call_off_if_undone(
+    services: Services, transaction: Transaction, conversation: Conversation, record: Record
+) -> bool:
+    """Reopen the tasks that a record showed as done and shows so no longer. True if any was."""
+    confirmed = tasks.confirmed_by(transaction.connection, conversation)
+    by_the_record = (each for each in confirmed if each.closed_by == BY_THE_RECORD)
+    undone = [each for each in by_the_record if not tasks.is_shown_done(services, each, record)]
+    for task in undone:
+        tasks.reopen(transaction, task, opened_at=transaction.now)
+    if undone == confirmed:
+        _step_back(transaction, conversation)
+    return bool(undone)
 
 
 def begin_in_place_of(
@@ -96,6 +133,20 @@ def _begin(
     conversations.send_back(transaction, conversation, Stage.DECIDE, step=step, attention=attention)
 
 
+def _step_back(transaction: Transaction, conversation: Conversation) -> None:
+    """Return to the last reply that has left or, if none has, to answering the mail."""
+    its_own = approvals.c.inbound_id == conversation.id
+    was_sent = queries.has_status_unindexed(Status.SENT)
+    sent = queries.find(transaction.connection, its_own, was_sent, newest_first=True, limit=1)
+    if sent:
+        conversations.set_result(
+            transaction, conversation, outcome=Outcome.DRAFT, approval_id=sent[0].id
+        )
+        conversations.update(transaction, conversation, stage=Stage.DONE, step=sent[0].step)
+    else:
+        conversations.update(transaction, conversation, step=0)
+
+
 def _done(connection: Connection, conversation: Conversation) -> list[Task]:
     """List the tasks that are to be confirmed next. One reply is about one record."""
     done = [each for each in tasks.of(connection, conversation) if each.state is State.DONE]
@@ -110,7 +161,7 @@ def _is_answered(conversation: Conversation, card: Approval | None) -> bool:
 
 def _says_no_more(playbooks: Collection[RequestType], done: Collection[Task]) -> bool:
     """Say whether the confirmation of these tasks covers all that the playbooks' reply would."""
-    covered = {"thanks", *(each.kind for each in done)}
+    covered = {"thanks"}.union(*(each.settles for each in done))
     return bool(playbooks and done) and covered.issuperset(playbooks)
 
 

@@ -86,6 +86,7 @@ class Conversation:
     guesses: tuple[Guess, ...]  # The cards that one tap makes of its stop.
     is_urgent: bool
     is_spam: bool  # A hint for sorting, and only ever about a stranger's mail.
+    is_about_an_order: bool  # Its record, or else its sender's, is a shop's.
     step: int  # Which of its replies is in hand: 0 for the answer, then one for each confirmation.
     can_wait_for_the_digest: bool  # Not stored: see `CAN_WAIT`.
 

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from sayso.desk.decision import Decision
 from sayso.desk.reasons import Reason
-from sayso.desk.sources import Choice
+from sayso.desk.sources import Choice, choices_of
 from sayso.gate import audit, files, queries
 from sayso.gate.actor import Actor
 from sayso.gate.approval import Conditions, Proposal
@@ -18,6 +18,7 @@ from sayso.inbox import (
     confirmations,
     conversations,
     merging,
+    promises,
     stored,
     tasks,
     threads,
@@ -52,6 +53,7 @@ class _Findings:
     decision: Decision
     conditions: Conditions = field(default_factory=Conditions)
     choices: tuple[Choice, ...] = ()
+    is_about_an_order: bool = False
 
 
 def decide_next(services: Services, is_suspect: bool = False) -> bool:
@@ -91,8 +93,14 @@ def _look_up(services: Services, conversation: Conversation) -> _Findings:
     decision = decision_for(services, conversation)
     # The sender's records also tell a customer from a stranger, even where none can be picked.
     has_choices = not decision.match and NOT_LOOKED_UP.isdisjoint(decision.reasons)
-    choices = desk.sources.choices_for(customer) if has_choices else ()
-    return _Findings(decision, conditions_of(desk, decision, customer), choices)
+    theirs = desk.sources.recent_of(customer) if has_choices else []
+    records = [decision.match.record] if decision.match else theirs
+    return _Findings(
+        decision,
+        conditions_of(desk, decision, customer),
+        choices_of(theirs),
+        is_about_an_order=desk.playbooks.are_orders(records, services.today()),
+    )
 
 
 def _apply(
@@ -104,12 +112,20 @@ def _apply(
         due_at = transaction.now + _LOOKUP_PAUSE
         conversations.update(transaction, conversation, tries=conversation.tries + 1, due_at=due_at)
         return
+    if (
+        conversation.is_confirming
+        and decision.match
+        and confirmations.call_off_if_undone(
+            services, transaction, conversation, decision.match.record
+        )
+    ):
+        return
     contacts = _contacts(conversation, decision)
     if merging.merge_if_related(
         services.state_machine, transaction, conversation, contacts, decision
     ):
         return
-    decision = _in_view_of_the_thread(connection, conversation, contacts, decision)
+    decision = _in_view_of_other_mail(connection, conversation, contacts, decision)
     findings = replace(findings, decision=decision)
     actor = Actor("desk", services.desks[conversation.mailbox].name)
     _store(transaction, conversation, findings, actor)
@@ -119,7 +135,7 @@ def _apply(
     if decision.draft is None:
         return
     if not conversation.is_confirming:
-        tasks.follow_draft(services, transaction, conversation, decision)
+        promises.follow_draft(services, transaction, conversation, decision)
         if confirmations.begin_in_place_of(transaction, conversation, decision.playbooks):
             return
     if not waiting.is_worth_a_card(services, transaction, conversation):
@@ -149,13 +165,13 @@ def _contacts(conversation: Conversation, decision: Decision) -> Collection[str]
     return record.contacts if record and record.has_contact(customer) else (customer,)
 
 
-def _in_view_of_the_thread(
+def _in_view_of_other_mail(
     connection: Connection,
     conversation: Conversation,
     contacts: Collection[str],
     decision: Decision,
 ) -> Decision:
-    """Drop a draft that the thread has overtaken. A confirmation is owed all the same."""
+    """Drop a draft that other mail has overtaken. A confirmation is owed all the same."""
     if decision.draft is None:
         return decision
     has_written_again = bool(merging.newer_open(connection, conversation, contacts))
@@ -166,6 +182,9 @@ def _in_view_of_the_thread(
         return replace(decision, draft=None, reasons=(Reason.ALREADY_ANSWERED,))
     if has_written_again:  # More mails than can be merged.
         return replace(decision, draft=None, reasons=(Reason.RATE_LIMITED,))
+    if promises.is_duplicate(connection, conversation, decision):
+        reasons = (Reason.DUPLICATE_REQUEST,)
+        return replace(decision, draft=None, reasons=reasons, note=None, is_urgent=False)
     return decision
 
 
@@ -203,6 +222,7 @@ def _store(
         choices=[vars(each) for each in findings.choices] or None,
         guesses=[each.model_dump() for each in guesses] or None,
         is_known=is_known,
+        is_about_an_order=findings.is_about_an_order,
         attention=None,
     )
     reasons = [reason.value for reason in decision.reasons] or None

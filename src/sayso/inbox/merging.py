@@ -146,13 +146,17 @@ def _before(
     alike = (inbound.c[name] == value for name, value in same.items())
     earlier = (inbound.c.seq + 0 < conversation.seq, inbound.c.joined_to.is_(None))
     found = conversations.find(connection, *alike, *earlier, newest_first=True, limit=MAX_MERGED)
-    return [each for each in found if not each.is_confirming or _asks_again(each, decision)]
+    return [
+        each for each in found if not each.is_confirming or _asks_again(connection, each, decision)
+    ]
 
 
-def _asks_again(confirming: Conversation, decision: Decision) -> bool:
+def _asks_again(connection: Connection, confirming: Conversation, decision: Decision) -> bool:
     """Say whether a new draft is about the very thing that an unsent confirmation tells."""
-    is_same_record = confirming.request_id == decision.request_id
-    return is_same_record and not set(confirming.playbooks).isdisjoint(decision.playbooks)
+    return any(
+        task.request_id == decision.request_id and not task.settles.isdisjoint(decision.playbooks)
+        for task in tasks.confirmed_by(connection, confirming)
+    )
 
 
 def _fitting(

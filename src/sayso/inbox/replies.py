@@ -117,7 +117,8 @@ def carried_text(services: Services, conversation: Conversation) -> ReplyText | 
     finding = services.checks.sources(card.conditions)
     if not isinstance(finding, Broken):
         return reply
-    if finding != FACTS_CHANGED or basis is None or desk is None:
+    # The record may now name another invoice.
+    if finding != FACTS_CHANGED or basis is None or desk is None or card.draft.attachments:
         return None
     with suppress(Refusal, SourceUnavailable):
         if conversation.saved_reply and card.creator_kind != "desk" and not card.edited_by:

@@ -1,5 +1,7 @@
 """Builds what the server, the courier and the commands all work with."""
 
+from datetime import date
+
 from sayso.channels.chats import record_reply
 from sayso.config import Config
 from sayso.desk.decision import Desk
@@ -41,6 +43,10 @@ class Services:
         }
         self.checks = StoredChecks(self.sources, self.desks)
         self.drafters = open_drafters(self)
+
+    def today(self) -> date:
+        """Return the day that it is in the business's time zone."""
+        return self.config.working_hours.day_of(self.database.now())
 
     def _remember_recipients(self, transaction: Transaction, approval: Approval) -> None:
         draft = approval.draft

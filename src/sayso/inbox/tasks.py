@@ -1,7 +1,7 @@
 """Tasks: the steps that replies have promised. Only the record or a person closes one.
 
-A task belongs to the customer's newest conversation about it, which `confirmations` later uses to
-say that it is done.
+`promises` opens them, and keeps each with the customer's newest conversation about it.
+`confirmations` later uses that conversation to say that it is done.
 """
 
 import re
@@ -10,11 +10,11 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
-from typing import Any, Literal
+from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
-from sayso.desk.decision import Decision
+from sayso.desk.classification import RequestType
 from sayso.desk.playbooks.request import Task as Promise
 from sayso.desk.playbooks.request import TaskKind
 from sayso.desk.record import Record
@@ -30,9 +30,11 @@ from sayso.store.tables import approvals, inbound, tasks
 
 ID_PATTERN = r"tsk_[0-9a-f]{24}"
 URGENT_KINDS = ("cancel", "address_change")  # They have to be done before the order leaves.
-BY_THE_RECORD = "the record"  # It stands where a reviewer's name would.
+# These stand where a reviewer's name would.
+BY_THE_RECORD = "the record"
+BY_A_CORRECTION = "a correction"
 
-News = Literal["done", "too late"]
+_GONE = (Stage.SHIPPED, Stage.DELIVERED)
 
 
 class State(StrEnum):
@@ -51,7 +53,7 @@ class Task:
     kind: TaskKind
     detail: str  # The new address or the item, in the customer's words.
     state: State
-    is_too_late: bool  # The order left while it was open.
+    stage: Stage  # Of its order when it was opened, or when that was last seen to leave.
     opened_at: datetime
     closed_at: datetime | None
     closed_by: str | None
@@ -60,19 +62,50 @@ class Task:
     mail_seq: int
     mailbox: str
     customer: str
+    is_about_an_order: bool
 
     @property
     def is_urgent(self) -> bool:
         return self.kind in URGENT_KINDS
 
     @property
+    def is_too_late(self) -> bool:
+        """The order left while it was open."""
+        return self.is_urgent and self.stage in _GONE
+
+    @property
+    def is_open(self) -> bool:
+        return self.state is State.OPEN
+
+    @property
     def is_unfinished(self) -> bool:
         return self.state in (State.OPEN, State.DONE)
+
+    @property
+    def is_told_by_the_answer(self) -> bool:
+        """Its mail's own answer says that it is done. Once that leaves, nothing more is owed."""
+        return self.state is State.DONE and self.step == 0
+
+    @property
+    def settles(self) -> set[RequestType]:
+        """The requests that its confirmation answers."""
+        return {"cancel", "status"} if self.kind == "cancel" else {self.kind}
 
     @property
     def promise(self) -> Promise:
         """The task as the playbooks know it."""
         return Promise(self.kind, self.detail)
+
+    def has_ended_since(self, moment: datetime) -> bool:
+        return self.closed_at is not None and self.closed_at >= moment
+
+    def covers(self, detail: str) -> bool:
+        """Say whether a request with this address or item asks for nothing new."""
+        return detail in ("", self.detail, *self.detail.split("; "))
+
+    def detail_with(self, detail: str) -> str:
+        """A further item joins the others, and a further address replaces the last."""
+        return f"{self.detail}; {detail}" if self.kind == "damaged" and self.detail else detail
 
 
 IS_OPEN = tasks.c.state == State.OPEN
@@ -86,7 +119,11 @@ HAS_UNFINISHED_TASK = func.coalesce(inbound.c.joined_to, inbound.c.id).in_(
 )
 
 _TASKS = select(
-    tasks, inbound.c.seq.label("mail_seq"), inbound.c.mailbox, inbound.c.customer
+    tasks,
+    inbound.c.seq.label("mail_seq"),
+    inbound.c.mailbox,
+    inbound.c.customer,
+    inbound.c.is_about_an_order,
 ).join_from(tasks, inbound, inbound.c.id == tasks.c.inbound_id)
 
 
@@ -101,7 +138,10 @@ def find(
 ) -> list[Task]:
     """List the tasks that meet these conditions on `tasks` and `inbound`, oldest first."""
     rows = connection.execute(_TASKS.where(*where).order_by(tasks.c.seq).limit(limit))
-    return [replace(Task(**row._mapping), state=State(row.state)) for row in rows]
+    return [
+        replace(Task(**row._mapping), state=State(row.state), stage=Stage(row.stage))
+        for row in rows
+    ]
 
 
 def of(connection: Connection, conversation: Conversation) -> list[Task]:
@@ -113,63 +153,78 @@ def confirmed_by(connection: Connection, conversation: Conversation) -> list[Tas
     return [each for each in of(connection, conversation) if each.step == conversation.step]
 
 
-def update(transaction: Transaction, task: Task, **values: Any) -> None:
-    transaction.connection.execute(tasks.update().filter_by(seq=task.seq).values(values))
+def of_customer(
+    connection: Connection, conversation: Conversation, *where: ColumnElement[bool]
+) -> list[Task]:
+    """List the tasks of a conversation's customer, from whichever of their mails."""
+    found = find(connection, inbound.c.mailbox == conversation.mailbox, *where)
+    customer = mailbox_key(conversation.customer)
+    return [each for each in found if mailbox_key(each.customer) == customer]
 
 
-def end(transaction: Transaction, task: Task, state: State, actor: Actor = SERVER) -> None:
-    """End a task, on a reviewer's word or else on the record's."""
-    by = BY_THE_RECORD if actor == SERVER else actor.name
-    update(transaction, task, state=state, closed_at=transaction.now, closed_by=by)
-    _log(transaction, task, "task.dropped" if state is State.DROPPED else "task.done", actor)
-
-
-def news_in(services: Services, task: Task, record: Record) -> News | None:
-    """Tell what a record says of a task: that its step is taken, or that it is now too late."""
-    playbooks = services.desks[task.mailbox].playbooks
-    today = services.config.working_hours.day_of(services.database.now())
-    if playbooks.is_shown_done(task.promise, record, today):
-        return "done"
-    has_left = playbooks.stage_of(record, today) in (Stage.SHIPPED, Stage.DELIVERED)
-    return "too late" if has_left and task.is_urgent and not task.is_too_late else None
-
-
-def note_too_late(transaction: Transaction, task: Task) -> None:
-    """Flag a task whose order has left. It stays open: a person may yet stop the parcel."""
-    update(transaction, task, is_too_late=True)
-    _log(transaction, task, "task.too_late", SERVER)
-
-
-def follow_draft(
-    services: Services, transaction: Transaction, conversation: Conversation, decision: Decision
+def add(
+    services: Services,
+    transaction: Transaction,
+    conversation: Conversation,
+    promise: Promise,
+    record: Record,
 ) -> None:
-    """Open the tasks that a draft promises, and take over the customer's earlier ones on it."""
-    if decision.match is None:
-        return
-    record, customer = decision.match.record, mailbox_key(conversation.customer)
-    promised = {each.kind: each for each in decision.tasks}
-    on_record = (tasks.c.request_id == record.id, inbound.c.mailbox == conversation.mailbox)
-    unfinished = {
-        task.kind: task
-        for task in find(transaction.connection, *on_record)
-        if task.is_unfinished and mailbox_key(task.customer) == customer
-    }
-    for kind, promise in promised.items():
-        if kind not in unfinished:
-            _open(transaction, conversation, promise, record)
-    for kind, task in unfinished.items():
-        if kind in decision.playbooks and task.mail_seq <= conversation.seq:
-            update(transaction, task, inbound_id=conversation.id)
-            moved, news = replace(task, inbound_id=conversation.id), news_in(services, task, record)
-            _bring_up_to_date(transaction, moved, promised.get(kind), news)
+    task_id = f"tsk_{secrets.token_hex(12)}"
+    stage = services.desks[conversation.mailbox].playbooks.stage_of(record, services.today())
+    about = {"inbound_id": conversation.id, "request_id": record.id, "stage": stage} | vars(promise)
+    transaction.connection.execute(
+        tasks.insert().values(id=task_id, state=State.OPEN, opened_at=transaction.now, **about)
+    )
+    audit.record(
+        transaction, SERVER, "task.opened", conversation.id, task=task_id, kind=promise.kind
+    )
+
+
+def update(transaction: Transaction, task: Task, **values: Any) -> Task:
+    transaction.connection.execute(tasks.update().filter_by(seq=task.seq).values(values))
+    return replace(task, **values)
+
+
+def end(
+    transaction: Transaction, task: Task, state: State, actor: Actor = SERVER, *, by: str = ""
+) -> Task:
+    """End a task, on a reviewer's word or else on the record's."""
+    by = by or (BY_THE_RECORD if actor == SERVER else actor.name)
+    _log(transaction, task, "task.dropped" if state is State.DROPPED else "task.done", actor)
+    return update(transaction, task, state=state, closed_at=transaction.now, closed_by=by)
+
+
+def reopen(transaction: Transaction, task: Task, **values: Any) -> Task:
+    """Have a task done after all, or done differently."""
+    _log(transaction, task, "task.opened", SERVER)
+    afresh = dict.fromkeys(("closed_at", "closed_by", "step"))
+    return update(transaction, task, state=State.OPEN, **afresh, **values)
+
+
+def is_shown_done(services: Services, task: Task, record: Record) -> bool:
+    playbooks = services.desks[task.mailbox].playbooks
+    return playbooks.is_shown_done(task.promise, record, services.today())
+
+
+def departure_in(services: Services, task: Task, record: Record) -> Stage | None:
+    """Return the order's stage if it, or a part, has left since an urgent task last knew of it."""
+    stage = services.desks[task.mailbox].playbooks.stage_of(record, services.today())
+    is_news = stage in (*_GONE, Stage.PARTLY_SHIPPED) and stage is not task.stage
+    return stage if is_news and task.is_urgent and not task.is_too_late else None
+
+
+def note_departure(transaction: Transaction, task: Task, stage: Stage) -> None:
+    """Note that a task's order has left. It stays open: a person may yet stop the parcel."""
+    update(transaction, task, stage=stage)
+    _log(transaction, task, "task.too_late", SERVER)
 
 
 def hand_over(transaction: Transaction, older: Conversation, newest: Conversation) -> None:
     """Move the tasks of a conversation that is merged. An unsent confirmation is owed again."""
     for task in of(transaction.connection, older):
         if task.is_unfinished:
-            update(transaction, task, inbound_id=newest.id)
-        elif task.step == older.step:
+            update(transaction, task, inbound_id=newest.id, step=None)
+        elif older.is_confirming and task.step == older.step:
             update(transaction, task, inbound_id=newest.id, state=State.DONE, step=None)
 
 
@@ -182,36 +237,8 @@ def drop_unasked(
         return
     for task in of(transaction.connection, conversation):
         is_its_own = task.opened_at >= conversation.received_at  # Not taken over.
-        if task.state is State.OPEN and is_its_own and task.kind not in requests:
-            end(transaction, task, State.DROPPED, actor)
-
-
-def _open(
-    transaction: Transaction, conversation: Conversation, promise: Promise, record: Record
-) -> None:
-    task_id = f"tsk_{secrets.token_hex(12)}"
-    about = {"inbound_id": conversation.id, "request_id": record.id} | vars(promise)
-    transaction.connection.execute(
-        tasks.insert().values(id=task_id, state=State.OPEN, opened_at=transaction.now, **about)
-    )
-    audit.record(
-        transaction, SERVER, "task.opened", conversation.id, task=task_id, kind=promise.kind
-    )
-
-
-def _bring_up_to_date(
-    transaction: Transaction, task: Task, promise: Promise | None, news: News | None
-) -> None:
-    """Square a task with a new draft on the same matter, which may promise it again."""
-    if promise and promise.detail not in ("", task.detail):  # Such as yet another address.
-        afresh = {"state": State.OPEN, "closed_at": None, "closed_by": None}
-        update(transaction, task, detail=promise.detail, **afresh)
-    elif news == "done" and not promise:  # The draft itself says so.
-        if task.state is State.OPEN:
-            end(transaction, task, State.DONE)
-        update(transaction, task, state=State.CLOSED)
-    elif news == "too late":
-        note_too_late(transaction, task)
+        if task.is_open and is_its_own and task.kind not in requests:
+            end(transaction, task, State.DROPPED, actor, by=BY_A_CORRECTION)
 
 
 def _log(transaction: Transaction, task: Task, action: str, actor: Actor) -> None:

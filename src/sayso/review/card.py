@@ -13,7 +13,6 @@ from sqlalchemy import Connection
 
 from sayso.channels.channel import Drafter, Fields
 from sayso.desk.classification import REQUEST_TYPES, RequestType
-from sayso.desk.decision import Desk
 from sayso.gate.approval import Approval, RecordCondition, state_in_words
 from sayso.gate.draft import Attachment
 from sayso.gate.status import Status
@@ -75,7 +74,6 @@ class Card:
 
 def card_of(services: Services, approval: Approval) -> Card:
     """Gather all that a reviewer is shown of an approval."""
-    desk = services.desks.get(approval.draft.account)
     with services.database.read() as connection:
         conversation = conversations.get(connection, approval.inbound_id or "")
         quotes = (
@@ -84,13 +82,13 @@ def card_of(services: Services, approval: Approval) -> Card:
             else quotes_of_chat(connection, approval)
         )
         warnings = (
-            *warnings_of(connection, approval, conversation, desk),
+            *warnings_of(connection, approval, conversation),
             *_recipient_warnings(services, connection, approval),
         )
         thread_url = thread_url_of(services, connection, conversation) if conversation else None
     record, basis = approval.conditions.record, approval.conditions.desk
     to_dos = to_dos_of(services, conversation) if conversation else ()
-    remarks = _remarks(desk, approval, conversation, to_dos) if conversation else ()
+    remarks = _remarks(approval, conversation, to_dos) if conversation else ()
     page = services.config.server.card_url(approval.id)
     search_ends = approval.changed_at + services.policy.reconcile_for
     is_searching = approval.status is Status.SEND_UNKNOWN and services.database.now() < search_ends
@@ -118,9 +116,7 @@ def card_of(services: Services, approval: Approval) -> Card:
     )
 
 
-def _remarks(
-    desk: Desk | None, card: Approval, conversation: Conversation, to_dos: tuple[ToDo, ...]
-) -> Iterator[str]:
+def _remarks(card: Approval, conversation: Conversation, to_dos: tuple[ToDo, ...]) -> Iterator[str]:
     """Say what a desk's card answers, how its record was found, and what comes of it."""
     record, basis = card.conditions.record, card.conditions.desk
     if basis is None or card.erased_at:
@@ -129,11 +125,14 @@ def _remarks(
         for to_do in (each for each in to_dos if each.task.step == card.step):
             yield f"Confirms the task: {to_do.in_words}. {to_do.state}"
     else:
-        named = record_in_words(desk, record.request_id if record else None)
+        named = record_in_words(conversation, record.request_id if record else None)
         yield f"Answers {requests_in_words(playbooks_of(card), named)}."
-        for to_do in to_dos:
-            if to_do.is_open and to_do.task.kind in basis.playbooks and not to_do.task.is_too_late:
+        newest = {each.task.kind: each for each in to_dos if each.task.kind in basis.playbooks}
+        for to_do in newest.values():
+            if to_do.is_open and not to_do.task.is_too_late:
                 yield f"Opens a task: {to_do.in_words}."
+            else:
+                yield f"Its task: {to_do.in_words}. {to_do.state}"
     if record and record.sender:
         count = len(record.found_among)
         which = f"the one of their {count} that fits" if count > 1 else "their only one"

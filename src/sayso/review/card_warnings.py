@@ -5,7 +5,6 @@ from datetime import timedelta
 
 from sqlalchemy import Connection
 
-from sayso.desk.decision import Desk
 from sayso.desk.guesses import Guess
 from sayso.gate import queries, restores
 from sayso.gate.approval import Approval
@@ -16,6 +15,7 @@ from sayso.inbox.decide import NOT_LOOKED_UP, NOT_ON_THE_RECORD
 from sayso.mail.addresses import is_among, is_named_in
 from sayso.review.quotes import facts_of
 from sayso.review.requests import quoted, record_in_words, requests_in_words
+from sayso.review.tasks import tasks_beside
 from sayso.store.tables import approvals, inbound
 
 OLD_MAIL = timedelta(days=7)
@@ -27,6 +27,7 @@ _ONLY_THE_STATUS = Guess(requests=("status",))
 _REPLACED_SINCE = {
     "facts_changed": "The record changed",
     "passage_changed": "The help page changed",
+    "file_changed": "The invoice changed",
     "further_record": "The sender has a further record",
     "newer_mail": "The customer wrote again",
     "newer_message": "The customer wrote again",
@@ -34,7 +35,7 @@ _REPLACED_SINCE = {
 
 
 def warnings_of(
-    connection: Connection, card: Approval, conversation: Conversation | None, desk: Desk | None
+    connection: Connection, card: Approval, conversation: Conversation | None
 ) -> Iterator[str]:
     if card.status is Status.PENDING and (
         restore := restores.restore_casting_doubt(connection, card)
@@ -48,7 +49,7 @@ def warnings_of(
     if not (card.conditions.record or card.conditions.desk):
         yield from _unchecked_warnings(card, conversation)
     if card.step == 0:  # A confirmation follows a reply that has had these.
-        yield from _choice_warnings(card, conversation, desk)
+        yield from _choice_warnings(card, conversation)
         yield from _age_warnings(connection, card, conversation)
     yield from _open_request_warnings(connection, card, conversation)
 
@@ -105,9 +106,7 @@ def _unchecked_warnings(card: Approval, conversation: Conversation) -> Iterator[
         yield "The recipient was found on no record."
 
 
-def _choice_warnings(
-    card: Approval, conversation: Conversation, desk: Desk | None
-) -> Iterator[str]:
+def _choice_warnings(card: Approval, conversation: Conversation) -> Iterator[str]:
     """Say what a reviewer chose in the desk's place, and what that leaves unanswered."""
     if conversation.picked_by and card.conditions.record:
         yield f"The mail does not name this record. {conversation.picked_by} picked it."
@@ -116,9 +115,9 @@ def _choice_warnings(
         return
     if chosen == _ONLY_THE_STATUS:
         yield f"The classifier was overruled: {reviewer} said it only asks for the status."
-        return
-    taken_for = requests_in_words(chosen.requests, record_in_words(desk, chosen.request_id))
-    yield f"{reviewer} chose to answer it as {taken_for}."
+    else:
+        record = record_in_words(conversation, chosen.request_id)
+        yield f"{reviewer} chose to answer it as {requests_in_words(chosen.requests, record)}."
     if set(chosen.requests) < set(conversation.requests):
         left_out = [each for each in conversation.requests if each not in chosen.requests]
         yield f"This reply leaves {requests_in_words(left_out)} unanswered."
@@ -142,6 +141,7 @@ def _open_request_warnings(
     """Name the customer's other mail that still needs an answer, such as a cancellation."""
     if card.status is not Status.PENDING:
         return
+    yield from tasks_beside(connection, conversation)
     contacts = card.conditions.record.contacts if card.conditions.record else ()
     others = [
         each

@@ -23,6 +23,7 @@ from sayso.review.quotes import (
     thread_url_of,
 )
 from sayso.review.requests import best_guess, playbooks_that_are_off, requests_of
+from sayso.review.tasks import tasks_beside
 from sayso.text import visible
 
 
@@ -33,7 +34,7 @@ class Notice:
     best_guess: str
     requests: Fields
     note: str
-    hints: tuple[str, ...]  # On the playbooks that could have answered it.
+    hints: tuple[str, ...]  # The playbooks that could have answered it, and tasks that bear on it.
     quotes: tuple[Quote, ...]
     record: Fields
     reply_to: str
@@ -48,10 +49,13 @@ def notice_of(services: Services, conversation: Conversation) -> Notice:
         return Notice(
             conversation=conversation,
             title=field_line(shortened(conversation.subject) or untitled),
-            best_guess=best_guess(desk, conversation),
+            best_guess=best_guess(conversation),
             requests=requests_of(conversation),
             note=visible(_note(connection, conversation)),
-            hints=tuple(playbooks_that_are_off(desk, conversation)),
+            hints=(
+                *playbooks_that_are_off(desk, conversation),
+                *(tasks_beside(connection, conversation) if conversation.is_open_stop else ()),
+            ),
             quotes=quotes_of_mail(connection, conversation),
             record=record_fields(record_id, conversation.facts or {}) if record_id else (),
             reply_to=field_line(reply_address(stored.parsed_mail_of(connection, conversation.seq))),

@@ -17,12 +17,12 @@ from sayso.desk.reasons import Reason
 from sayso.desk.record import SourceUnavailable
 from sayso.inbox.conversations import Conversation
 from sayso.inbox.stops import key_of
+from sayso.inbox.tasks import Task
 from sayso.text import one_line, visible
 
 MAX_OFFERED = 3
 MAX_QUOTED = 200  # Characters. The whole mail is never more than a tap away.
 
-_FOR_GOODS = frozenset(("return", "exchange", "address_change", "damaged"))
 # Each joins a request to its record, as in "a return of order 2143".
 _PREPOSITIONS: dict[RequestType, str] = {
     "status": "about",
@@ -39,11 +39,10 @@ _PREPOSITIONS: dict[RequestType, str] = {
 _SHORT_NAMES: dict[RequestType, str] = {"address_change": "new address", "refund_status": "refund"}
 
 
-def record_in_words(desk: Desk | None, request_id: str | None) -> str:
-    """Name a record. It is an order only on a desk that has a playbook for goods."""
-    is_a_shop = desk is not None and not _FOR_GOODS.isdisjoint(desk.settings.playbooks)
+def record_in_words(about: Conversation | Task, request_id: str | None) -> str:
+    """Name a record. Only a shop's is called an order."""
     number = visible(one_line(request_id or ""))
-    return f"order {number}" if number and is_a_shop else number
+    return f"order {number}" if number and about.is_about_an_order else number
 
 
 def requests_in_words(requests: Sequence[RequestType], record: str = "") -> str:
@@ -77,7 +76,7 @@ def requests_of(conversation: Conversation, limit: int = MAX_QUOTED) -> Fields:
     )
 
 
-def best_guess(desk: Desk | None, conversation: Conversation) -> str:
+def best_guess(conversation: Conversation) -> str:
     """Say in a sentence what a mail seems to be. Empty if the classifier made nothing of it."""
     requests, request_id = conversation.requests, conversation.request_id
     if conversation.is_confirming and conversation.needs_a_person:
@@ -89,7 +88,7 @@ def best_guess(desk: Desk | None, conversation: Conversation) -> str:
     for guess in conversation.guesses[:1]:
         request_id = guess.request_id or request_id
         requests = requests if _is_partial(guess, conversation) else guess.requests
-    return f"Looks like {requests_in_words(requests, record_in_words(desk, request_id))}"
+    return f"Looks like {requests_in_words(requests, record_in_words(conversation, request_id))}"
 
 
 @dataclass(frozen=True)
@@ -120,7 +119,7 @@ def readings_of(desk: Desk | None, conversation: Conversation) -> tuple[Reading,
     with suppress(SourceUnavailable):  # No card could quote them either.
         passages = desk.help_pages.passages()
     return tuple(
-        _reading(desk, conversation, guess, [passages[key] for key in guess.passages])
+        _reading(conversation, guess, [passages[key] for key in guess.passages])
         for guess in conversation.guesses
         if passages.keys() >= set(guess.passages)
     )[:MAX_OFFERED]
@@ -160,10 +159,8 @@ def corrections_for(conversation: Conversation) -> tuple[dict[str, str], dict[st
     )
 
 
-def _reading(
-    desk: Desk, conversation: Conversation, guess: Guess, passages: list[Passage]
-) -> Reading:
-    label = requests_in_words(guess.requests, record_in_words(desk, guess.request_id))
+def _reading(conversation: Conversation, guess: Guess, passages: list[Passage]) -> Reading:
+    label = requests_in_words(guess.requests, record_in_words(conversation, guess.request_id))
     if headings := " and ".join(quoted(each.heading or each.text, 60) for each in passages):
         label = headings if guess.requests == ("question",) else f"{label}, with {headings}"
     listed = (each for each in conversation.choices if each.id == guess.request_id)

@@ -16,6 +16,7 @@ from sayso.inbox import closing, replies
 from sayso.inbox.conversations import Conversation
 from sayso.inbox.decide import NOT_ON_THE_RECORD
 from sayso.inbox.server_services import ServerServices
+from sayso.inbox.stops import may_be_overruled
 from sayso.review.requests import Reading, readings_of
 
 
@@ -31,10 +32,11 @@ class Situation:
     needs_a_number: bool
     has_expired: bool  # Running it again only drafts the expired reply again.
     may_hide_a_second_issue: bool
-    may_get_a_status: bool  # Its record is known, and its desk has that playbook.
+    may_get_a_status: bool  # Only the classifier stands between it and a status reply.
+    is_likely_a_status: bool  # That is its best guess.
     is_unanswered: bool  # It needs a person, or its card waits for approval.
-    readings: tuple[Reading, ...]
-    records: tuple[Choice, ...]  # Those of the sender's that can be picked.
+    readings: tuple[Reading, ...]  # Those that no other action offers.
+    records: tuple[Choice, ...]  # Those of the sender's that can be picked, the likeliest first.
     saved_replies: tuple[str, ...]  # Those that can be filled in for it.
 
 
@@ -43,8 +45,14 @@ def situation_of(
 ) -> Situation:
     """Gather what decides the offers. The caller checks that the reviewer may act at all."""
     desk, reasons = services.desks.get(conversation.mailbox), conversation.reasons
-    needs_a_number = desk is not None and lacks_a_number(reasons)
+    needs_a_number = desk is not None and lacks_a_number(reasons) and not conversation.is_confirming
+    has_status = conversation.request_id and desk and "status" in desk.settings.playbooks
+    may_get_a_status = bool(has_status) and may_be_overruled(conversation)
     readings = readings_of(desk, conversation)
+    is_likely_a_status = bool(readings) and readings[0].guess.requests == ("status",)
+    if may_get_a_status:
+        readings = tuple(each for each in readings if each.guess.requests != ("status",))
+    readings, records = _each_once(conversation, readings) if needs_a_number else (readings, ())
     with services.database.read() as connection:
         author = closing.author_of(connection, conversation)
         expired_own_card = replies.expired_own_card(connection, conversation)
@@ -58,13 +66,12 @@ def situation_of(
             needs_a_number=needs_a_number,
             has_expired=expired_own_card is not None or reasons == (Reason.DRAFT_EXPIRED,),
             may_hide_a_second_issue=_may_hide_a_second_issue(connection, conversation, card),
-            may_get_a_status=bool(
-                conversation.request_id and desk and "status" in desk.settings.playbooks
-            ),
+            may_get_a_status=may_get_a_status,
+            is_likely_a_status=is_likely_a_status,
             is_unanswered=conversation.needs_a_person
             or bool(card and card.status is Status.PENDING),
             readings=readings,
-            records=conversation.choices if needs_a_number else (),
+            records=records,
             saved_replies=_usable_replies(desk, conversation) if desk else (),
         )
 
@@ -84,6 +91,25 @@ def result_of(
 def is_settled(result: Approval | Conversation) -> bool:
     """Say whether the desk has finished judging it."""
     return isinstance(result, Approval) or result.outcome is not None
+
+
+def _each_once(
+    conversation: Conversation, readings: tuple[Reading, ...]
+) -> tuple[tuple[Reading, ...], tuple[Choice, ...]]:
+    """Share a stop's cards out between its guesses and the list of the sender's records."""
+    records = {each.id: each for each in conversation.choices}
+    picks = {
+        each.guess.request_id or "": each
+        for each in readings
+        if each.guess.requests == conversation.requests
+        and not each.passages
+        and each.guess.request_id in records
+    }
+    if picks:  # Picking the record makes the very card of such a guess.
+        others = tuple(each for each in readings if each not in picks.values())
+        return others, tuple(records[each] for each in dict.fromkeys((*picks, *records)))
+    guessed = {each.guess.request_id for each in readings}
+    return readings, tuple(each for each in records.values() if each.id not in guessed)
 
 
 def _usable_replies(desk: Desk, conversation: Conversation) -> tuple[str, ...]:

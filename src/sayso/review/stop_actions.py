@@ -14,7 +14,7 @@ from sayso.desk.sources import Choice
 from sayso.gate.actor import Actor
 from sayso.inbox.corrections import may_be_corrected
 from sayso.inbox.server_services import ServerServices
-from sayso.inbox.stops import can_be_acted_on, may_be_overruled, may_close_unanswered
+from sayso.inbox.stops import can_be_acted_on, may_close_unanswered
 from sayso.review.requests import Reading
 from sayso.review.situation import Situation
 
@@ -122,6 +122,22 @@ CARD_FOLLOWS = "A new card follows. Nothing is sent until you approve it."
 # The pages, chats and terminal keep this order within a section or a row.
 ACTIONS = (
     StopAction(
+        name="PICK",
+        route="pick",
+        does=lambda services: services.stops.pick_record,
+        argument=Argument.RECORD,
+        follows=Follows.DECISION,
+        api=Endpoint(
+            "pick_record",
+            "Have the desk judge a stop as if it had named one of the sender's records.",
+        ),
+        controls=(
+            PageButton("{}", "records"),
+            ChatButton("{}", row=0, answer=JUDGING_AGAIN),
+            TerminalWord("It is about {}", "pick"),
+        ),
+    ),
+    StopAction(
         name="CHOOSE",
         route="choose",
         does=lambda services: services.stops.choose,
@@ -130,7 +146,7 @@ ACTIONS = (
         api=Endpoint("choose_guess", "Have the desk make the card of one of a stop's guesses."),
         controls=(
             PageButton("{}", "guesses"),
-            ChatButton("{}", row=0, answer=CARD_FOLLOWS),
+            ChatButton("{}", row=1, answer=CARD_FOLLOWS),
             TerminalWord("Make the card: {}", "guess"),
         ),
     ),
@@ -146,22 +162,6 @@ ACTIONS = (
             PageButton("Close unanswered", "guesses"),
             ChatButton("Close unanswered", row=0, answer="Closed. Nothing was sent."),
             TerminalWord("Close it unanswered", "close"),
-        ),
-    ),
-    StopAction(
-        name="PICK",
-        route="pick",
-        does=lambda services: services.stops.pick_record,
-        argument=Argument.RECORD,
-        follows=Follows.DECISION,
-        api=Endpoint(
-            "pick_record",
-            "Have the desk judge a stop as if it had named one of the sender's records.",
-        ),
-        controls=(
-            PageButton("{}", "records"),
-            ChatButton("{}", row=1, answer=JUDGING_AGAIN),
-            TerminalWord("It is about {}", "pick"),
         ),
     ),
     StopAction(
@@ -202,14 +202,14 @@ ACTIONS = (
         name="STATUS_ONLY",
         route="status-only",
         does=lambda services: services.stops.only_asks_for_status,
-        offered_if=lambda stop: stop.may_get_a_status and may_be_overruled(stop.conversation),
+        offered_if=lambda stop: stop.may_get_a_status,
         follows=Follows.DECISION,
         api=Endpoint(
             "only_asks_for_status", "Overrule the classifier, where it alone stopped the mail."
         ),
         controls=(
-            PageButton("It only asks for the status", "top"),
-            ChatButton("It only asks for the status", row=2, answer=JUDGING_AGAIN),
+            PageButton("It only asks for the status", "guesses"),
+            ChatButton("It only asks for the status", row=1, answer=JUDGING_AGAIN),
             TerminalWord("It only asks for the status", "status"),
         ),
     ),
@@ -375,6 +375,7 @@ ACTIONS = (
 
 # The few that some place treats in a way of its own.
 _BY_NAME = {action.name: action for action in ACTIONS}
+STATUS_ONLY = _BY_NAME["STATUS_ONLY"]
 WRITE = _BY_NAME["WRITE"]
 HANDLED = _BY_NAME["HANDLED"]
 CORRECT = _BY_NAME["CORRECT"]
@@ -384,9 +385,10 @@ UNDO_IGNORE = _BY_NAME["UNDO_IGNORE"]
 
 def offers_of(situation: Situation, kind: type[C]) -> list[Offer[C]]:
     """List the page buttons, chat buttons or terminal words that a conversation has now."""
+    best_guess = STATUS_ONLY if situation.is_likely_a_status else None
     return [
         offer
-        for action in ACTIONS
+        for action in sorted(ACTIONS, key=lambda action: action is not best_guess)
         if can_be_acted_on(situation.conversation) or not action.needs_a_stop
         for control in action.controls_of(kind)
         if action.offered_if(situation) and control.only_if(situation)

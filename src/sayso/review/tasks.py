@@ -1,10 +1,14 @@
 """A task, as the pages, the chats, the terminal and the API all show it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from hashlib import sha256
 
+from sqlalchemy import Connection
+
 from sayso.channels.channel import Fields
 from sayso.desk.playbooks.request import TaskKind
+from sayso.desk.stages import Stage
 from sayso.gate.actor import Actor
 from sayso.gate.refusal import conflict, not_found
 from sayso.inbox import tasks
@@ -14,6 +18,7 @@ from sayso.inbox.services import Services
 from sayso.inbox.tasks import BY_THE_RECORD, State, Task
 from sayso.review.quotes import fields_of
 from sayso.review.requests import record_in_words
+from sayso.store.tables import tasks as task_rows
 from sayso.text import one_line
 
 _TO_DO: dict[TaskKind, str] = {
@@ -36,7 +41,11 @@ class ToDo:
 
     @property
     def is_open(self) -> bool:
-        return self.task.state is State.OPEN
+        return self.task.is_open
+
+    @property
+    def departure(self) -> str:
+        return _departure(self.task)
 
     @property
     def version(self) -> str:
@@ -48,8 +57,8 @@ class ToDo:
         return "".join((self.title, *(f": “{value}”" for _, value in self.details)))
 
 
-def to_do_of(services: Services, task: Task) -> ToDo:
-    record = record_in_words(services.desks.get(task.mailbox), task.request_id)
+def to_do_of(task: Task) -> ToDo:
+    record = record_in_words(task, task.request_id)
     label = "New address" if task.kind == "address_change" else "Item"
     details = fields_of((label, one_line(task.detail)))
     return ToDo(task, _TO_DO[task.kind].format(record), details, _state_in_words(task))
@@ -58,12 +67,24 @@ def to_do_of(services: Services, task: Task) -> ToDo:
 def to_dos_of(services: Services, conversation: Conversation) -> tuple[ToDo, ...]:
     """List the tasks of a conversation, open or not, the oldest first."""
     with services.database.read() as connection:
-        return tuple(to_do_of(services, each) for each in tasks.of(connection, conversation))
+        return tuple(map(to_do_of, tasks.of(connection, conversation)))
+
+
+def tasks_beside(connection: Connection, conversation: Conversation) -> Iterator[str]:
+    """Name the customer's tasks from other mails that are open, or were when this one came."""
+    is_recent = tasks.IS_OPEN | (task_rows.c.closed_at >= conversation.received_at)
+    is_elsewhere = task_rows.c.inbound_id != conversation.id
+    for task in tasks.of_customer(connection, conversation, is_recent, is_elsewhere):
+        to_do = to_do_of(task)
+        if task.is_open:
+            yield f"This customer has an open task: {to_do.in_words}."
+        elif task.state is not State.DROPPED:
+            yield f"Since this mail came, a task of this customer was done: {to_do.in_words}."
 
 
 def version_of(task: Task) -> str:
-    """Return a digest of what there is to do, which changes if the customer names a new address."""
-    return sha256(task.detail.encode()).hexdigest()[:16]
+    """Return a digest of what there is to do. A new one voids old buttons, and is posted afresh."""
+    return sha256(f"{task.opened_at} {task.stage} {task.detail}".encode()).hexdigest()[:16]
 
 
 def end_as_shown(
@@ -75,19 +96,25 @@ def end_as_shown(
     if task is None:
         raise not_found("task")
     if version_of(task) != version:
-        raise conflict("changed", "The customer has changed this task since. Nothing was changed.")
+        raise conflict("changed", "This task has changed since it was shown. Nothing was done.")
     end = services.stops.finish_task if is_done else services.stops.drop_task
     return end(task_id, reviewer)
 
 
+def _departure(task: Task) -> str:
+    if task.is_urgent and task.stage is Stage.PARTLY_SHIPPED:
+        return "A part of the order has left."
+    return "The order has left meanwhile." if task.is_too_late else ""
+
+
 def _state_in_words(task: Task) -> str:
-    if task.state is State.OPEN:
-        too_late = "The order has left meanwhile. " if task.is_too_late else ""
-        return f"{too_late}Once it is done, say so, and the confirmation gets its card."
+    if task.is_open:
+        next_step = "Once it is done, say so, and the confirmation gets its card."
+        return f"{_departure(task)} {next_step}".lstrip()
     is_by_the_record = task.closed_by == BY_THE_RECORD
     if task.state is State.DROPPED:
         return f"Dropped by {task.closed_by}. No confirmation is sent."
     done = "Done, as the record shows." if is_by_the_record else f"Done, says {task.closed_by}."
-    if task.state is State.DONE:
+    if task.state is State.DONE and not task.is_told_by_the_answer:
         return f"{done} Its confirmation follows once the mail's card or stop is dealt with."
     return done

@@ -177,7 +177,7 @@ class TerminalReview:
         return self._ask(self._offer_actions(conversation), notice.quotes)
 
     def _review_task(self, task: Task) -> Result:
-        to_do = to_do_of(self._services, task)
+        to_do = to_do_of(task)
         self._screen.show_to_do(to_do)
 
         def end(*, is_done: bool) -> Result:

@@ -96,6 +96,7 @@ _CAUSES = {
     "facts_changed": "The record changed.",
     "corrected": "Its request was corrected.",
     "passage_changed": "The help page changed.",
+    "file_changed": "The invoice changed.",
     "further_record": "The sender has a further record.",
     "playbook_off": "Its playbook was switched off.",
     "task_done": "Its task was done first.",

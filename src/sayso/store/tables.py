@@ -349,6 +349,7 @@ inbound = Table(
     Column("chosen", NullableJson),
     Column("is_urgent", Boolean, nullable=False, server_default=false()),
     Column("is_spam", Boolean, nullable=False, server_default=false()),
+    Column("is_about_an_order", Boolean, nullable=False, server_default=false()),
     # Which of its replies is in hand: 0 for the answer, then one for each confirmation.
     Column("step", Integer, nullable=False, server_default="0"),
     Index("inbound_id", "id", unique=True),
@@ -373,7 +374,7 @@ tasks = Table(
     Column("kind", Text, nullable=False),
     Column("detail", Text, nullable=False),
     Column("state", Text, nullable=False),
-    Column("is_too_late", Boolean, nullable=False, server_default=false()),
+    Column("stage", Text, nullable=False),
     Column("opened_at", Instant, nullable=False),
     Column("closed_at", Instant),
     Column("closed_by", Text),

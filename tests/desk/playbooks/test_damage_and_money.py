@@ -109,7 +109,7 @@ class TestInvoice:
     def test_a_pdf_is_attached(self, shop, tmp_path):
         (path := tmp_path / "2143.pdf").write_bytes(b"%PDF-1.7")
         reply = shop.answer("invoice", changed(DELIVERED, invoice=str(path)))
-        assert reply.files == (File("2143.pdf", "application/pdf", b"%PDF-1.7"),)
+        assert reply.files == (File("2143.pdf", "application/pdf", b"%PDF-1.7", str(path)),)
         assert str(tmp_path) not in reply.text
 
     @pytest.mark.parametrize(

@@ -15,7 +15,6 @@ def test_a_stop_notice_gives_its_reasons_and_has_no_approve(sayso, chat):
     sayso.receive(NO_NUMBER)
     notice = chat.message("It names no order or request number.")
     assert list(notice.buttons) == [
-        "1 · A status question about 1042",
         "1042 · awaiting customer d…",
         "Ask for the number",
         "Write a reply",

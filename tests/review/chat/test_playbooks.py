@@ -65,6 +65,19 @@ def test_a_cancellation_and_its_confirmation_run_from_their_cards(chat, sayso):
 
 
 @on_one_surface
+def test_a_task_is_posted_afresh_when_its_order_leaves(chat, sayso):
+    asks(sayso, "cancel")
+    old = chat.message("Urgent · Task", button="Done")
+    sayso.owner.decide("reject", sayso.card())
+
+    sayso.site.change_record("1042", status="shipped")
+    sayso.run_desk()
+
+    assert chat.message("The order has left meanwhile.", button="Done") is not old
+    assert old.buttons == {}
+
+
+@on_one_surface
 def test_a_dropped_task_gets_no_confirmation(chat, sayso):
     asks(sayso, "cancel")
     approve(chat, "For approval")
@@ -97,7 +110,7 @@ def test_a_task_that_names_an_old_address_cannot_be_called_done(chat, sayso):
 
     answer = chat.press_token(token, old)
 
-    assert "has changed this task" in answer
+    assert "This task has changed" in answer
     assert len(open_tasks(sayso)) == 1
     assert chat.message("New address: 2 Oak Way, Hull", button="Done")
 
@@ -119,7 +132,7 @@ def test_one_tap_makes_the_card_of_a_stops_best_guess(chat, sayso):
     notice = chat.message("Looks like a return of order 1042")
     assert list(notice.buttons)[:2] == [
         "1 · A return of order 1042",
-        "2 · A status question about order 1042",
+        "It only asks for the status",
     ]
     assert ("Approve" not in notice.buttons, sayso.owner.cards()) == (True, [])
 
@@ -171,7 +184,7 @@ def test_a_correction_can_add_a_request(chat, sayso):
 
     assert sayso.last_mail()["requests"] == ["status", "complaint"]
     assert sayso.owner.cards() == []
-    assert chat.message("Stopped", button="1 · Only a status question about order 1042")
+    assert chat.message("Stopped", button="It only asks for the status")
 
 
 def test_one_tap_closes_a_thank_you_unanswered(chat, sayso):

@@ -54,15 +54,15 @@ def test_a_stop_leads_with_its_best_guess_and_one_tap_makes_that_card(sayso, bro
     assert "Answers a return of order 1042." in words_of(card)
 
 
-def test_guesses_at_several_records_tell_them_apart(sayso, browser):
+def test_a_stop_with_no_number_offers_each_record_once(sayso, browser):
     sayso.site.rows.append(sayso.site.rows[0] | {"request_id": "1044", "status": "on hold"})
     sayso.site.save_records()
     sayso.receive("Where is my order?")
 
     page = browser.read(mail_page(sayso))
 
-    assert "A status question about order 1042 processing Make the card" in page
-    assert "A status question about order 1044 on hold Make the card" in page
+    assert "is it about? 1044 on hold 1042 processing Correct the request" in page
+    assert page.count("on hold") == 1
 
 
 def test_the_card_for_a_part_of_a_mail_says_what_it_leaves_out(sayso, browser):
@@ -71,8 +71,9 @@ def test_the_card_for_a_part_of_a_mail_says_what_it_leaves_out(sayso, browser):
     page = browser.read(mail_page(sayso))
     assert "Looks like a status question about order 1042 and a complaint" in page
     assert "A complaint “the amount looks wrong”" in page
+    assert "Only a status question" not in page
 
-    card = browser.tap(mail_page(sayso), "Only a status question about order 1042")
+    card = browser.tap(mail_page(sayso), "It only asks for the status")
 
     assert "This reply leaves a complaint unanswered." in words_of(card)
 
@@ -102,6 +103,24 @@ def test_a_stop_says_which_playbook_could_have_answered_and_no_office_hears_of_o
     assert "The invoice playbook could have answered this, but it is off." in page
     assert "“invoice: {}” beside “status” under desks.main.playbooks" in page
     assert "order" not in page
+
+
+@pytest.mark.parametrize("playbook", ["status", "cancel"])
+@pytest.mark.parametrize(("status", "name"), [("unfulfilled", "order 1042"), ("In review", "1042")])
+def test_a_record_is_called_an_order_if_it_is_a_shops(sayso, playbook, status, name):
+    sayso.site.change_record("1042", status=status)
+    sayso.restart(desk={"playbooks": {playbook: {}}})
+    asks(sayso, "complaint", text="I am unhappy about 1042.")
+    assert sayso.last_mail()["in_words"] == f"Looks like a complaint about {name}"
+
+
+@pytest.mark.parametrize("request_type", ["status", "complaint"])
+def test_a_card_or_stop_names_the_open_task_of_an_earlier_mail(sayso, browser, request_type):
+    asks(sayso, "cancel")
+    send_card(sayso)
+    asks(sayso, request_type, text="About order 1042.")
+    page = browser.read(card_page(sayso) if sayso.owner.cards() else mail_page(sayso))
+    assert "This customer has an open task: Cancel order 1042." in page
 
 
 def test_a_card_shows_its_facts_their_source_and_how_its_record_was_found(sayso, browser):

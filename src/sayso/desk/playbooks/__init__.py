@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import date
 from functools import partial
 
-from sayso.config.playbooks import WITHOUT_A_RECORD, RefundSettings
+from sayso.config.playbooks import ABOUT_ORDERS, WITHOUT_A_RECORD, RefundSettings
 from sayso.config.schema import DeskSettings
 from sayso.desk.classification import IN_PLAIN_WORDS, REQUEST_TYPES, RequestType
 from sayso.desk.playbooks import (
@@ -82,6 +82,12 @@ class Playbooks:
     def stage_of(self, record: Record, today: date) -> Stage:
         """How far an order has come, with the owner's `stages` taken into account."""
         return read_order(record, self._settings, today).stage
+
+    def are_orders(self, records: Iterable[Record], today: date) -> bool:
+        """Whether these are a shop's orders. An office cancels things too, but has no goods."""
+        orders = (read_order(each, self._settings, today) for each in records)
+        has_goods = not self.enabled.isdisjoint(ABOUT_ORDERS - {"cancel"})
+        return has_goods or any(each.is_of_a_shop for each in orders)
 
     def is_shown_done(self, task: Task, record: Record, today: date) -> bool:
         """Whether the record shows the step that the task is about."""

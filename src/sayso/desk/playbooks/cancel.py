@@ -42,7 +42,7 @@ def is_shown_done(order: Order) -> bool:
 
 def confirm(order: Order, say: Voice) -> Part | Stop:
     if order.stage is Stage.PARTLY_SHIPPED:
-        return paragraph(say("cancel.rest_done"), refund(order, say))
+        return progress(order, say) + paragraph(say("cancel.rest_done"), refund(order, say))
     if order.has_left:
         return order.misfit("to cancel")
     return paragraph(cancellation(order, say), refund(order, say))

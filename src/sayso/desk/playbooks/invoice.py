@@ -38,7 +38,7 @@ def _read(path: Path) -> File | Stop:
         return _lacking(f"The invoice {path} is over {MAX_INVOICE_BYTES:,} bytes. Use a link.")
     if b"%PDF-" not in content[:1024]:
         return _lacking(f"The invoice {path} is no PDF. Save it as one.")
-    return File(path.name, "application/pdf", content)
+    return File(path.name, "application/pdf", content, str(path))
 
 
 def _lacking(note: str) -> Stop:

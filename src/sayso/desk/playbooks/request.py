@@ -51,6 +51,7 @@ class File:
     name: str
     content_type: str
     content: bytes
+    path: str  # Where it was read.
 
 
 @dataclass(frozen=True)

@@ -253,7 +253,7 @@ class ButtonHandler:
         services = self._services
         task = end_as_shown(services, post.subject, self._reviewer, post.version, is_done=is_done)
         if task.state is not State.CLOSED:
-            return to_do_of(services, task).state
+            return to_do_of(task).state
         self._request(Wanted.OUTCOME, task.inbound_id)
         return Confirmation(CARD_FOLLOWS)
 

@@ -82,8 +82,8 @@ def notice_body(notice: Notice, situation: Situation, *, with_mail: bool = True)
     else:
         yield Span("\nThe mail is too long for a chat. Read it in the browser.\n")
     yield from _section("In your records", notice.record)
-    yield from _readings(situation.readings)
     yield from _choices(situation.records if conversation.is_open_stop else ())
+    yield from _readings(situation.readings)
     if Reason.NEEDS_ACTION not in conversation.reasons:
         yield from (Span("\nA reply goes to: "), brief(notice.reply_to, 320))
     yield from link("In the mailbox", notice.thread_url)

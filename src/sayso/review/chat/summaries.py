@@ -224,7 +224,7 @@ class Lists:
         elif card:
             yield from render.about(card)
         elif standing.task:
-            yield render.brief(to_do_of(self._services, standing.task).in_words, 120)
+            yield render.brief(to_do_of(standing.task).in_words, 120)
         yield Span(f"\n{', '.join(_kinds(standing))}, {since}{taken}\n")
 
 

@@ -29,7 +29,7 @@ _ROOM_FOR_STATE = 1000
 
 _TOO_LONG = Span("\nThis is too long for a chat. Read it and decide in the browser.")
 _CHANGED = Span("This is no longer the stored message. It cannot be approved.", "bold")
-_TASK_CHANGED = Span("The customer has changed this. It follows as a new message.", "bold")
+_TASK_CHANGED = Span("This task has changed. It follows as a new message.", "bold")
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def notice_view(
 
 def task_view(services: ServerServices, adapter: ChatAdapter, task: Task, version: str) -> View:
     """Lay a task out. `version` is that of the task which the chat has shown."""
-    to_do = to_do_of(services, task)
+    to_do = to_do_of(task)
     summary = Span("Task: ", "bold"), render.brief(to_do.title, 200)
     link = render.link("In the browser", f"{services.config.server.url}/mail/{task.inbound_id}")
     if to_do.version != version:

@@ -61,9 +61,9 @@ class TaskRecord(BaseModel):
     closed_by: str | None
 
     @classmethod
-    def of(cls, services: Services, task: Task) -> Self:
+    def of(cls, task: Task) -> Self:
         flags = {"urgent": task.is_urgent, "too_late": task.is_too_late}
-        return cls(**vars(task) | flags, in_words=to_do_of(services, task).in_words)
+        return cls(**vars(task) | flags, in_words=to_do_of(task).in_words)
 
 
 class GuessRecord(BaseModel):
@@ -126,12 +126,12 @@ class InboundRecord(BaseModel):
             its_tasks = tasks.of(connection, conversation)
         values = vars(conversation) | {
             "hints": list(playbooks_that_are_off(desk, conversation)),
-            "in_words": best_guess(desk, conversation),
+            "in_words": best_guess(conversation),
             "urgent": conversation.is_urgent,
             "spam": conversation.is_spam,
             "choices": conversation.choices if lacks_a_number(conversation.reasons) else (),
             "guesses": list(map(GuessRecord.of, readings_of(desk, conversation))),
-            "tasks": [TaskRecord.of(services, task) for task in its_tasks],
+            "tasks": [TaskRecord.of(task) for task in its_tasks],
             "waiting": conversation.is_waiting,
         }
         if classification:

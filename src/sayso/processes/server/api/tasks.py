@@ -19,16 +19,16 @@ def list_open_tasks(services: TheServices, reviewer: Reviewer) -> Listed[TaskRec
     with services.database.read() as connection:
         found = tasks.find(connection, theirs, tasks.IS_OPEN)
     found.sort(key=lambda task: not task.is_urgent)
-    return Listed(items=[TaskRecord.of(services, task) for task in found])
+    return Listed(items=[TaskRecord.of(task) for task in found])
 
 
 @router.post("/{id}/done")
 def finish_task(id: str, services: TheServices, reviewer: Reviewer) -> TaskRecord:
     """Say that it is done. The desk makes the confirmation's card, which still needs approval."""
-    return TaskRecord.of(services, services.stops.finish_task(id, reviewer))
+    return TaskRecord.of(services.stops.finish_task(id, reviewer))
 
 
 @router.post("/{id}/drop")
 def drop_task(id: str, services: TheServices, reviewer: Reviewer) -> TaskRecord:
     """Close it with no confirmation."""
-    return TaskRecord.of(services, services.stops.drop_task(id, reviewer))
+    return TaskRecord.of(services.stops.drop_task(id, reviewer))

@@ -47,17 +47,22 @@ class TaskWatch:
             return tasks.find(connection, tasks.IS_OPEN, served)
 
     def _look_at(self, task: Task) -> None:
-        records = self._services.desks[task.mailbox].sources.records_with(task.request_id)
-        news = tasks.news_in(self._services, task, records[0]) if len(records) == 1 else None
-        if news is None:
+        services = self._services
+        records = services.desks[task.mailbox].sources.records_with(task.request_id)
+        if len(records) != 1:
             return
-        with self._services.database.write() as transaction:
+        is_done = tasks.is_shown_done(services, task, records[0])
+        departure = tasks.departure_in(services, task, records[0])
+        if not (is_done or departure):
+            return
+        with services.database.write() as transaction:
             if tasks.get(transaction.connection, task.id) != task:
                 return
-            if news == "done":
+            if is_done:
                 tasks.end(transaction, task, State.DONE)
-            else:
-                confirmations.note_too_late(transaction, task)
+            elif departure:
+                tasks.note_departure(transaction, task, departure)
+                confirmations.follow_departure(services.state_machine, transaction, task)
 
     def _confirm(self) -> None:
         services, served = self._services, inbound.c.mailbox.in_(self._services.desks)

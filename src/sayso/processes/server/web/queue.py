@@ -81,7 +81,7 @@ def show_queue(
         request,
         "queue.html",
         queue=queue_of(services, reviewer, ROWS if only else FIRST_ROWS, int(after or 0)),
-        to_do_of=partial(to_do_of, services),
+        to_do_of=to_do_of,
         only=only,
         after=after,
         decided=decided_by(services, reviewer),

@@ -33,7 +33,7 @@ _inbound = sa.table(
 def upgrade() -> None:
     for name in ("requests", "playbooks", "guesses", "chosen"):
         op.add_column("inbound", sa.Column(name, sa.JSON()))
-    for name in ("is_urgent", "is_spam"):
+    for name in ("is_urgent", "is_spam", "is_about_an_order"):
         op.add_column(
             "inbound", sa.Column(name, sa.Boolean(), nullable=False, server_default=sa.false())
         )
@@ -47,12 +47,11 @@ def upgrade() -> None:
 
 
 def _create_tasks() -> None:
-    texts = ("id", "inbound_id", "request_id", "kind", "detail", "state")
+    texts = ("id", "inbound_id", "request_id", "kind", "detail", "state", "stage")
     op.create_table(
         "tasks",
         sa.Column("seq", _SERIAL, primary_key=True),
         *(sa.Column(name, sa.Text(), nullable=False) for name in texts),
-        sa.Column("is_too_late", sa.Boolean(), nullable=False, server_default=sa.false()),
         sa.Column("opened_at", sa.BigInteger(), nullable=False),
         sa.Column("closed_at", sa.BigInteger()),
         sa.Column("closed_by", sa.Text()),
