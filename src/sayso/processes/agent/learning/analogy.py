@@ -19,7 +19,8 @@ from sayso.processes.agent.learning.regression import Regression, Space, product
 
 ALIKE = 0.5  # Below this similarity, a lesson says nothing against a mail that would be answered.
 MARGIN = 0.1  # How far a lesson's reach stays clear of a mail that asks otherwise.
-DEEP = 0.2  # How far within the reach of lessons, added up, a mail is well within it.
+BOLDNESS = 10  # How fast a shift grows as a mail lies deeper within the reach of lessons.
+MAX_GAIN = 4
 
 _BATCH = 256  # Mails compared at once, which bounds the memory.
 _SEVERAL = 3
@@ -52,9 +53,9 @@ class Analogy:
 
     def verdicts(self, vectors: Floats, scores: Floats) -> list[Verdict]:
         likeness = self.likeness(vectors)
-        # The regression is wary of a few lessons, so it counts up to double within their reach.
+        # The regression is wary, since labels are noisy. Within reach of lessons it counts more.
         depth = np.maximum(likeness - self._reach, 0).sum(axis=1)
-        gains = 1 + np.minimum(depth / DEEP, 1)
+        gains = 1 + np.minimum(depth * BOLDNESS, MAX_GAIN - 1)
         shifted = self._regression.scores(self._space.directions(vectors), scores, gains)
         return list(map(self._verdict, scores, shifted, likeness))
 

@@ -12,7 +12,7 @@ from sayso.processes.agent.classifier.embeddings import Floats
 from sayso.processes.agent.classifier.reading import sigmoid
 from sayso.processes.agent.learning.memory import Example
 
-FREEDOM = 60.0  # The prior variance of the weights. More fits the lessons closer.
+FREEDOM = 15.0  # The prior variance of the weights. More fits the lessons closer.
 INERTIA = 0.5  # How firmly each ordinary mail keeps its scores.
 SUREST = 0.99  # The model counts as no surer than this, or no lesson could move it.
 
