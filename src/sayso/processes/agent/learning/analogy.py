@@ -32,7 +32,8 @@ class Analogy:
     """What some lessons say of other mails.
 
     A lesson reaches not quite as far as the nearest mail with other requests: one of the check set,
-    another lesson, or a careless one. So no mail of the check set can become sure and wrong.
+    another lesson, or a `careless` one, which drops a request and is not learnt from. So no mail of
+    the check set can become sure and wrong.
     """
 
     def __init__(
@@ -52,12 +53,16 @@ class Analogy:
         self._reach = self._reach_among(check_set, careless)
 
     def verdicts(self, vectors: Floats, scores: Floats) -> list[Verdict]:
-        likeness = self.likeness(vectors)
-        # The regression is wary, since labels are noisy. Within reach of lessons it counts more.
-        depth = np.maximum(likeness - self._reach, 0).sum(axis=1)
-        gains = 1 + np.minimum(depth * BOLDNESS, MAX_GAIN - 1)
-        shifted = self._regression.scores(self._space.directions(vectors), scores, gains)
-        return list(map(self._verdict, scores, shifted, likeness))
+        verdicts: list[Verdict] = []
+        for rows in _batches(len(vectors)):
+            directions = self._space.directions(vectors[rows])
+            likeness = self.likeness(vectors[rows])
+            # The regression is wary of noisy labels. Within reach of lessons it counts for more.
+            depth = np.maximum(likeness - self._reach, 0).sum(axis=1)
+            gains = 1 + np.minimum(depth * BOLDNESS, MAX_GAIN - 1)
+            shifted = self._regression.scores(directions, scores[rows], gains)
+            verdicts += map(self._verdict, scores[rows], shifted, likeness)
+        return verdicts
 
     def likeness(self, vectors: Floats | Sequence[Floats]) -> Floats:
         """The similarity of each mail to each lesson."""
@@ -69,8 +74,7 @@ class Analogy:
         kinds = np.concatenate([check_set.labels @ _BITS, self._kinds, [_NO_KIND] * len(careless)])
         nearest = np.full(len(self.examples), ALIKE, np.float32)
         careless_nearby = np.zeros(len(self.examples), int)
-        for start in range(0, len(vectors), _BATCH):
-            rows = slice(start, start + _BATCH)
+        for rows in _batches(len(vectors)):
             likeness, differs = self.likeness(vectors[rows]), kinds[rows, None] != self._kinds
             nearest = np.maximum(nearest, likeness.max(axis=0, where=differs, initial=0))
             careless_nearby += (likeness[kinds[rows] == _NO_KIND] >= ALIKE).sum(axis=0)
@@ -110,6 +114,10 @@ def drops_a_request(
     pairs = zip(REQUEST_TYPES, scores.tolist(), strict=True)
     sure = [each for each, score in pairs if score >= thresholds.asked[each] and each != "thanks"]
     return len(requests) < len(sure)
+
+
+def _batches(count: int) -> list[slice]:
+    return [slice(start, start + _BATCH) for start in range(0, count, _BATCH)]
 
 
 def _kind(requests: Iterable[RequestType]) -> int:

@@ -24,7 +24,7 @@ TOLERANCE = 0.01  # The share of the check set that lessons may cost, if none is
 
 _BULK = 10  # An import of this many lessons is also judged as a whole.
 _BULK_DROPPING = 0.25  # The share of it that may drop a request.
-_BULK_TOLERANCE = 0.07  # Honest labels by other conventions cost about half of that.
+_BULK_TOLERANCE = 0.04  # Honest labels by other conventions cost about half of that.
 _ROUNDS = 10
 
 
@@ -121,7 +121,7 @@ class _Exam:
             if marks.net_loss(self.shipped) <= TOLERANCE * self.size:
                 return analogy, marks
             votes = Counter(self._suspects(analogy, marks.lost(self.shipped), round_number))
-            blamed = {each for each, _ in votes.most_common(round_number**2)}
+            blamed = {each for each, _ in votes.most_common(2**round_number)}
             sound = [each for each in sound if each not in blamed]
         return None, self.shipped
 

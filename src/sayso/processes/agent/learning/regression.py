@@ -16,6 +16,7 @@ FREEDOM = 15.0  # The prior variance of the weights. More fits the lessons close
 INERTIA = 0.5  # How firmly each ordinary mail keeps its scores.
 SUREST = 0.99  # The model counts as no surer than this, or no lesson could move it.
 
+_MANY = 200  # Past this many lessons, ordinary mail gains weight in step with them.
 _STEPS = 100
 
 
@@ -39,15 +40,16 @@ class Regression:
     def __init__(self, space: Space, examples: Sequence[Example], directions: Floats) -> None:
         logits = _logits(np.stack([each.trace.scores for each in examples]))
         labels = np.array([each.labels for each in examples], np.float32)
+        inertia = INERTIA * max(1, len(examples) / _MANY)
 
         def gradient(weights: Floats) -> Floats:
             errors = sigmoid(logits + directions @ weights) - labels
-            drag = INERTIA * space.ordinary.T @ (space.ordinary @ weights)
+            drag = inertia * (space.ordinary.T @ (space.ordinary @ weights))
             slopes: Floats = directions.T @ errors + (weights + drag) / FREEDOM
             return slopes
 
         # Nesterov's method, since solving for the weights would take 30 MB more.
-        curvature = len(examples) / 4 + (1 + INERTIA * len(space.ordinary)) / FREEDOM
+        curvature = len(examples) / 4 + (1 + inertia * len(space.ordinary)) / FREEDOM
         weights = ahead = np.zeros((directions.shape[1], labels.shape[1]), np.float32)
         for step in range(_STEPS):
             last, weights = weights, ahead - gradient(ahead) / curvature
