@@ -45,8 +45,7 @@ class Regression:
         def gradient(weights: Floats) -> Floats:
             errors = sigmoid(logits + directions @ weights) - labels
             drag = inertia * (space.ordinary.T @ (space.ordinary @ weights))
-            slopes: Floats = directions.T @ errors + (weights + drag) / FREEDOM
-            return slopes
+            return np.asarray(directions.T @ errors + (weights + drag) / FREEDOM, np.float32)
 
         # Nesterov's method, since solving for the weights would take 30 MB more.
         curvature = len(examples) / 4 + (1 + inertia * len(space.ordinary)) / FREEDOM
