@@ -23,7 +23,7 @@ _EXPLAINED_IN = {
     "backtest": "backtest.md",
     "triage": "backtest.md#try-single-mails",
     "eval": "backtest.md#test-with-labelled-cases",
-    "corrections": "reviewing.md#corrections",
+    "corrections": "corrections.md",
     "review": "reviewing.md#in-the-terminal",
     "ask": "assistant.md",
     "pause": "deploy.md#pause-all-sending",

@@ -28,7 +28,7 @@ def test_a_contacts_status_question_gets_a_card_in_the_records_own_words(sayso):
     card, conversation = sayso.card(), sayso.last_mail()
 
     assert card["message_text"].startswith("Hello Ada,")
-    assert f": {WAITING}\n" in card["message_text"]
+    assert f"“{WAITING}”" in card["message_text"]
     assert card["message_text"].endswith(SIGNATURE)
     assert (card["recipient_id"], card["subject"]) == (ADA, "Re: My request")
     assert card["details"]["in_reply_to"] == question["Message-ID"]
