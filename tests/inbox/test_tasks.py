@@ -190,6 +190,28 @@ def test_a_task_that_a_correction_dropped_comes_back_with_the_next_correction(sa
         assert len(open_tasks(sayso)) == count
 
 
+@pytest.mark.parametrize("first", ["picked", "found by its sender"])
+def test_a_task_on_the_wrong_order_goes_when_a_person_names_the_right_one(sayso, first):
+    sayso.restart(desk={"find_by_sender": first != "picked"})
+    asks(sayso, "cancel", text="Please cancel my order.")
+    sayso.site.add_record("1050", ADA, "processing")
+    sayso.run_desk()
+    stops, asked = sayso.services.stops, first_mail(sayso).id
+    if first == "picked":
+        stops.run_again(asked, OWNER)
+        sayso.run_desk()
+        stops.pick_record(asked, OWNER, "1042")
+        sayso.run_desk()
+        sayso.owner.decide("reject", sayso.card())
+        (right,) = (each for each in first_mail(sayso).guesses if each.request_id == "1050")
+        stops.choose(asked, OWNER, key_of(right))
+    else:
+        stops.pick_record(asked, OWNER, "1050")
+    sayso.run_desk()
+
+    assert [each.request_id for each in open_tasks(sayso)] == ["1050"]
+
+
 def test_a_task_opens_at_night_although_its_card_waits_for_the_morning(sayso):
     today = sayso.clock().date()
     closed_on = [str(today + timedelta(days)) for days in (0, 1)]
@@ -232,6 +254,16 @@ def test_nothing_else_closes_a_task(sayso, event):
     else:
         sayso.owner.decide("reject", sayso.card())
         assert sayso.services.stops.mark_all_handled([first_mail(sayso).id], OWNER) == 1
+
+    finish_task(sayso)
+    assert is_confirmation(sayso.card())
+
+
+def test_a_colleague_who_is_quicker_than_the_desk_leaves_the_task_to_do(sayso):
+    sayso.classifier.says("cancel")
+    sayso.mailbox.deliver(question := mail(CANCEL))
+    colleague_writes(sayso, question)
+    assert (first_mail(sayso).is_open_stop, sayso.owner.cards()) == (False, [])
 
     finish_task(sayso)
     assert is_confirmation(sayso.card())
@@ -427,6 +459,8 @@ def test_an_order_that_leaves_after_the_promise_brings_the_mail_back(sayso):
     record_shows(sayso, "shipped")
     stop = first_mail(sayso)
     assert (stop.reasons, stop.is_open_stop, sayso.owner.cards()) == (("too_late",), True, [])
+    assert sayso.last_mail()["facts"]["status"] == "shipped"
+    assert sayso.last_mail()["guesses"][0]["in_words"] == "Tell them where order 1042 stands"
 
     sayso.services.stops.choose(stop.id, OWNER, key_of(*stop.guesses))
     sayso.run_desk()

@@ -30,7 +30,9 @@ from sayso.store.tables import approvals
 TASK_DONE = Broken(Status.SUPERSEDED, "task_done")
 
 
-def follow_departure(state_machine: StateMachine, transaction: Transaction, task: Task) -> None:
+def follow_departure(
+    state_machine: StateMachine, transaction: Transaction, task: Task, record: Record
+) -> None:
     """Have the mail of a task whose order has left answered afresh, or bring it back."""
     connection = transaction.connection
     conversation = conversations.get(connection, task.inbound_id)
@@ -46,7 +48,10 @@ def follow_departure(state_machine: StateMachine, transaction: Transaction, task
         # The desk drafts no answer where a colleague has taken over.
         is_taken_over = threads.colleague_answered(connection, conversation, (task.customer,))
         guesses = None if is_taken_over else [has_left]
-        conversations.update(transaction, conversation, step=0, guesses=guesses)
+        conversations.update(transaction, conversation, step=0, guesses=guesses, note=None)
+        conversations.set_result(
+            transaction, conversation, request_id=record.id, facts=record.facts
+        )
         reopen.return_to_queue(transaction, replace(conversation, reasons=()), Reason.TOO_LATE)
 
 

@@ -83,7 +83,12 @@ def decision_for(services: Services, conversation: Conversation) -> Decision:
         if done:
             promises = tuple(each.promise for each in done)
             return desk.confirm(case, answer, promises, done[0].request_id, thread_id)
-        return desk.decide(case, answer, thread_id)
+        decision = desk.decide(case, answer, thread_id)
+        if decision.reasons != (Reason.ALREADY_ANSWERED,):
+            return decision
+        # Nothing tells a colleague's "will do" from a "done", so the step is still to be taken.
+        unanswered = desk.decide(replace(case, already_answered=False), answer, thread_id)
+        return replace(decision, tasks=unanswered.tasks, playbooks=unanswered.playbooks)
     except Exception as error:  # A fault of ours stops this mail, not the queue behind it.
         return Decision((Reason.DRAFT_FAILED,), note=describe(error))
 
@@ -132,6 +137,8 @@ def _apply(
 
     if Reason.ALREADY_ANSWERED in decision.reasons:
         closing.close_answered(transaction, conversation.thread_key)
+        if not promises.is_duplicate(connection, conversation, decision):
+            promises.open_tasks(services, transaction, conversation, decision)
     if decision.draft is None:
         return
     if not conversation.is_confirming:
@@ -213,8 +220,8 @@ def _store(
         is_spam=bool(found and found.is_spam and not is_known),
     )
     # After a wrong choice, the reviewer rejects its card and takes another of the same guesses.
-    is_chosen = decision.draft and conversation.chosen and not conversation.is_confirming
-    guesses = conversation.guesses if is_chosen else decision.guesses
+    is_chosen = (conversation.chosen or conversation.picked_id) and not conversation.is_confirming
+    guesses = conversation.guesses if decision.draft and is_chosen else decision.guesses
     conversations.update(
         transaction,
         conversation,

@@ -43,13 +43,20 @@ def follow_draft(
     if decision.match is None:
         return
     record = decision.match.record
-    theirs = _on_its_record(transaction.connection, conversation, decision)
-    for promise in decision.tasks:
-        if not _has_a_task(promise, theirs, conversation):
-            tasks.add(services, transaction, conversation, promise, record)
-    for task in theirs:
+    for task in _on_its_record(transaction.connection, conversation, decision):
         if task.is_unfinished and task.mail_seq <= conversation.seq:
             _bring_up_to_date(services, transaction, task, conversation, decision, record)
+    open_tasks(services, transaction, conversation, decision)
+
+
+def open_tasks(
+    services: Services, transaction: Transaction, conversation: Conversation, decision: Decision
+) -> None:
+    """Open a task for each step that a decision calls for, unless it has one."""
+    theirs = _on_its_record(transaction.connection, conversation, decision)
+    for promise in decision.tasks:
+        if decision.match and not _has_a_task(promise, theirs, conversation):
+            tasks.add(services, transaction, conversation, promise, decision.match.record)
 
 
 def _bring_up_to_date(

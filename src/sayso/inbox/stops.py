@@ -155,8 +155,7 @@ class Stops:
         with self._acting(conversation_id, actor) as (transaction, conversation):
             if decision.draft and guess in conversation.guesses:
                 audit.record(transaction, actor, "mail.overruled", conversation.id)
-                chosen = {"chosen": guess.model_dump(), "overruled_by": actor.name}
-                self._decide_again(transaction, conversation, **chosen)
+                self._take_for(transaction, conversation, guess, actor)
                 return
             audit.record(transaction, actor, "mail.rerun", conversation.id)  # For fresh guesses.
             conversations.start_over(transaction, conversation, attention=Attention.WANTED)
@@ -170,8 +169,7 @@ class Stops:
                 problem = "More than the classifier stopped this mail."
                 raise conflict("other_reasons", problem, "Write your own reply.")
             corrections.record(transaction, conversation, Correction.STATUS_ONLY, actor)
-            chosen = Guess(requests=("status",)).model_dump()
-            self._decide_again(transaction, conversation, chosen=chosen, overruled_by=actor.name)
+            self._take_for(transaction, conversation, Guess(requests=("status",)), actor)
 
     def pick_record(self, conversation_id: str, actor: Actor, record_id: str) -> None:
         """Have the desk judge the mail as if it had named that record."""
@@ -181,6 +179,7 @@ class Stops:
             listed = [each.id for each in conversation.choices]
             if not (lacks_a_number(conversation.reasons) and record_id in listed):
                 raise conflict("not_offered", "This is not one of the sender's listed records.")
+            tasks.drop_unasked(transaction, conversation, conversation.requests, actor, record_id)
             self._decide_again(transaction, conversation, picked_id=record_id, picked_by=actor.name)
 
     def write_reply(self, conversation_id: str, actor: Actor, text: str) -> Approval:
@@ -252,6 +251,16 @@ class Stops:
             conversation,
         ):
             return replies.add_card(self._services, transaction, conversation, actor, reply)
+
+    def _take_for(
+        self, transaction: Transaction, conversation: Conversation, guess: Guess, actor: Actor
+    ) -> None:
+        """Have the desk answer a mail as a reviewer reads it. A part leaves the rest its tasks."""
+        is_a_part = set(guess.requests) < set(conversation.requests)
+        asked = conversation.requests if is_a_part else guess.requests
+        tasks.drop_unasked(transaction, conversation, asked, actor, guess.request_id)
+        chosen = guess.model_dump()
+        self._decide_again(transaction, conversation, chosen=chosen, overruled_by=actor.name)
 
     def _decide_again(
         self, transaction: Transaction, conversation: Conversation, **values: object

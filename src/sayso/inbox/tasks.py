@@ -229,7 +229,11 @@ def hand_over(transaction: Transaction, older: Conversation, newest: Conversatio
 
 
 def drop_unasked(
-    transaction: Transaction, conversation: Conversation, requests: Collection[str], actor: Actor
+    transaction: Transaction,
+    conversation: Conversation,
+    requests: Collection[str],
+    actor: Actor,
+    request_id: str | None = None,
 ) -> None:
     """Drop the tasks that came of misreading a mail, unless a reply has promised them by now."""
     has_left = queries.has_status_unindexed(Status.SENT, *IN_FLIGHT)
@@ -237,7 +241,8 @@ def drop_unasked(
         return
     for task in of(transaction.connection, conversation):
         is_its_own = task.opened_at >= conversation.received_at  # Not taken over.
-        if task.is_open and is_its_own and task.kind not in requests:
+        is_asked = task.kind in requests and request_id in (None, task.request_id)
+        if task.is_open and is_its_own and not is_asked:
             end(transaction, task, State.DROPPED, actor, by=BY_A_CORRECTION)
 
 

@@ -160,15 +160,18 @@ def corrections_for(conversation: Conversation) -> tuple[dict[str, str], dict[st
 
 
 def _reading(conversation: Conversation, guess: Guess, passages: list[Passage]) -> Reading:
-    label = requests_in_words(guess.requests, record_in_words(conversation, guess.request_id))
+    record = record_in_words(conversation, guess.request_id)
+    label = requests_in_words(guess.requests, record)
     if headings := " and ".join(quoted(each.heading or each.text, 60) for each in passages):
         label = headings if guess.requests == ("question",) else f"{label}, with {headings}"
+    label = f"Only {label}" if _is_partial(guess, conversation) else capitalised(label)
     listed = (each for each in conversation.choices if each.id == guess.request_id)
     states = (", of ".join(filter(None, (each.status, each.made_on))) for each in listed)
+    is_too_late = Reason.TOO_LATE in conversation.reasons
     return Reading(
         key=key_of(guess),
         guess=guess,
-        label=f"Only {label}" if _is_partial(guess, conversation) else capitalised(label),
+        label=f"Tell them where {record} stands" if is_too_late else label,
         record_state=visible(one_line(next(states, ""))),
         passages=tuple(passages),
     )

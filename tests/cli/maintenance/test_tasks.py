@@ -70,6 +70,14 @@ def test_a_promise_that_left_before_a_restore_is_still_confirmed(sayso):
     assert "cancelled" in sayso.card()["message_text"]
 
 
+def test_a_promise_to_a_mail_that_the_backup_does_not_know_has_its_task_again(sayso):
+    backup = back_up(sayso)
+    promised_a_cancellation(sayso)
+    go_back_to(sayso, backup)
+    sayso.run_until_idle()
+    assert (len(open_tasks(sayso)), sayso.owner.cards()) == (1, [])
+
+
 @both_databases
 def test_a_confirmation_that_left_before_a_restore_is_not_made_again(sayso):
     promised_a_cancellation(sayso)

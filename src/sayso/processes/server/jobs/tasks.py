@@ -51,8 +51,9 @@ class TaskWatch:
         records = services.desks[task.mailbox].sources.records_with(task.request_id)
         if len(records) != 1:
             return
-        is_done = tasks.is_shown_done(services, task, records[0])
-        departure = tasks.departure_in(services, task, records[0])
+        (record,) = records
+        is_done = tasks.is_shown_done(services, task, record)
+        departure = tasks.departure_in(services, task, record)
         if not (is_done or departure):
             return
         with services.database.write() as transaction:
@@ -62,7 +63,7 @@ class TaskWatch:
                 tasks.end(transaction, task, State.DONE)
             elif departure:
                 tasks.note_departure(transaction, task, departure)
-                confirmations.follow_departure(services.state_machine, transaction, task)
+                confirmations.follow_departure(services.state_machine, transaction, task, record)
 
     def _confirm(self) -> None:
         services, served = self._services, inbound.c.mailbox.in_(self._services.desks)
