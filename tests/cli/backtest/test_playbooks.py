@@ -75,13 +75,13 @@ def test_a_playbook_that_is_off_gets_no_window_that_the_pages_do_not_state(shop,
 
 
 def test_passages_are_picked_though_question_is_off(local_site):
-    abroad = "We ship to every country in the EU, and to Canada."
-    save(local_site.folder / "help.md", f"{PAGES}\n## Where we ship\n{abroad}\n")
+    washing = "Wash your knitwear by hand in cool water, and dry it flat."
+    save(local_site.folder / "help.md", f"{PAGES}\n## Washing\n{washing}\n")
     local_site.configure(desk={"answers": "help.md"})
 
-    (mail,) = judged(local_site, asked("Do you ship to Canada?", subject="Canada"))
+    (mail,) = judged(local_site, asked("How should I wash your jumpers?", subject="Washing"))
 
-    assert abroad in mail["draft_if_switched_on"]
+    assert washing in mail["draft_if_switched_on"]
 
 
 def test_a_mail_counts_under_each_request_and_a_complaint_has_no_playbook(shop, scripted):

@@ -196,4 +196,5 @@ def test_records_that_fail_are_asked_again_and_in_the_end_cut_the_run_short(
 def test_each_reason_that_a_backtest_can_give_has_advice():
     codes = list(Reason)
     of_the_table = set(codes[codes.index(Reason.NEEDS_ACTION) : codes.index(Reason.DRAFT_EXPIRED)])
-    assert set(ADVICE) == of_the_table - {Reason.ALREADY_ANSWERED, Reason.IN_SPAM, Reason.TOO_LATE}
+    needs_the_database = {Reason.ALREADY_ANSWERED, Reason.DUPLICATE_REQUEST, Reason.TOO_LATE}
+    assert set(ADVICE) == of_the_table - needs_the_database - {Reason.IN_SPAM}

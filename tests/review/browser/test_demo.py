@@ -129,7 +129,7 @@ def test_on_a_phone_a_mail_with_no_number_gets_its_reply_in_two_taps(page):
     open_mail(page, "My parcel")
     assert page.evaluate("document.documentElement.scrollWidth") <= SIZES["phone"]["width"]
 
-    page.get_by_role("button", name="A status question about order 1046").click()
+    page.get_by_role("button", name="1046 shipped").click()
     approve(page)
 
     expect_received(page, "your order 1046 – Scarf")
