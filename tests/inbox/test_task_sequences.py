@@ -58,7 +58,8 @@ class Shop:
         self._sayso.mailbox.file_in_sent(mail("OK.", sender=SHOP, to=ADA, replying_to=asked))
 
     def record_changes(self):
-        self._status = self._random.choice(["cancelled", "cancelled", "processing", "shipped"])
+        other = "cancelled" if self._status == "processing" else "processing"
+        self._status = self._random.choice([other] * 4 + ["shipped"])
         self._sayso.site.change_record("1042", status=self._status)
 
     def owner_decides(self):
@@ -140,7 +141,7 @@ def says_cancelled(card):
 WEIGHTS = {
     Shop.customer_writes: 4,
     Shop.colleague_writes: 1,
-    Shop.record_changes: 3,
+    Shop.record_changes: 4,
     Shop.owner_decides: 5,
     Shop.owner_ends_a_task: 2,
     Shop.owner_acts_on_a_stop: 2,
@@ -150,7 +151,7 @@ WEIGHTS = {
 
 
 @pytest.mark.parametrize(
-    "seed", [0, *(pytest.param(each, marks=pytest.mark.slow) for each in range(1, 20))]
+    "seed", [12, *(pytest.param(each, marks=pytest.mark.slow) for each in range(13, 32))]
 )
 def test_any_order_of_events(sayso, seed):
     random = Random(seed)

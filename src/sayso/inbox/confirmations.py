@@ -111,7 +111,7 @@ def call_off_if_undone(
     undone = [each for each in by_the_record if not tasks.is_shown_done(services, each, record)]
     for task in undone:
         tasks.reopen(transaction, task, opened_at=transaction.now)
-    if undone == confirmed:
+    if undone and undone == confirmed:
         _step_back(transaction, conversation)
     return bool(undone)
 

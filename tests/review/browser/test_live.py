@@ -65,7 +65,7 @@ def test_a_mail_that_the_desk_is_reading_goes_on_to_its_card(sayso, open_page, m
     sayso.receive("Where is my parcel?")
     page = open_page()
     page.goto("/next")
-    page.get_by_role("button", name="A status question about 1042").click()
+    page.get_by_role("button", name="1042").click()
     expect(page.get_by_role("status")).to_have_text("The desk is reading it.")
 
     sayso.run_desk()

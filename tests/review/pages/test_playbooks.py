@@ -237,7 +237,7 @@ def test_a_task_whose_order_has_left_says_so_and_its_card_promises_nothing(sayso
     sayso.pass_time(minutes=5)
     assert "The order has left meanwhile." in browser.read("/")
 
-    card = browser.tap(mail_page(sayso), "A cancellation of order 1042")
+    card = browser.tap(mail_page(sayso), "Tell them where order 1042 stands")
 
     assert card.url.path == card_page(sayso)
     assert "Opens a task" not in words_of(card)
