@@ -17,14 +17,14 @@ from sayso.processes.agent.classifier.reading import Reader
 from sayso.processes.agent.classifier.verdict import LIKELY, Thresholds, decide
 
 WRONGLY_NAMED = 0.05  # Of the mails in which a request counts as surely made.
-INCOMPLETE = 0.03  # Of the sure verdicts that name a request, those that miss another.
+INCOMPLETE = 0.02  # Of the sure verdicts that name a request, those that miss another.
 # Of the sure picks. A third of these questions have no answer, and most of those were written to be
 # near misses. An inbox has far fewer, so its share is about half of this.
 WRONGLY_PICKED = 0.12
 
 # The most lenient first. A few hundred mails cannot vouch for any that lie beyond these.
-_ASKED = (0.6, 0.7, 0.8)
-_DOUBT = (0.45, 0.4, 0.35, 0.3, 0.25, 0.2, 0.15)
+_ASKED = (0.7, 0.8, 0.9)
+_DOUBT = (0.2, 0.15, 0.12)
 _ANSWERED = (0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99)
 
 
