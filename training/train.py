@@ -41,7 +41,7 @@ def main() -> None:
     check_set.save(made / model_files.CHECK_SET)
     (made / model_files.THRESHOLDS).write_text(json.dumps(asdict(thresholds), indent=2) + "\n")
     shutil.copytree(made, options.out, dirs_exist_ok=True, copy_function=shutil.copyfile)
-    print(f"Wrote {options.out}. Measure it with bench/classifier.py.")
+    print(f"Wrote {options.out}. Measure it with bench.classifier.")
 
 
 def _options() -> argparse.Namespace:
