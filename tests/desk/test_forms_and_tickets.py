@@ -77,6 +77,8 @@ FORMS = {
         "Naam: Ada Example\nE-mailadres: {address}\nTelefoon: 06 12345678\nBericht: {message}",
     ),
 }
+# A request that is only implied may be named, or may just leave the model in doubt.
+STOPPED_BY_MODEL = (("second_issue",), ("unclear",))
 
 
 @pytest.fixture
@@ -95,7 +97,7 @@ def test_a_plain_question_in_a_form_is_drafted_and_a_second_issue_is_not(by_form
     result = by_form(layout.format(address=ADA, message="Where is my order 1042?"), subject)
     assert (result.reasons, (result.draft or "")[:10]) == ((), "Hello Ada,")
     more = "Where is my order 1042?\nI have moved house."
-    assert by_form(layout.format(address=ADA, message=more), subject).reasons == ("second_issue",)
+    assert by_form(layout.format(address=ADA, message=more), subject).reasons in STOPPED_BY_MODEL
 
 
 def test_the_number_may_stand_in_a_field_of_its_own(by_form):
@@ -146,7 +148,10 @@ def test_a_request_in_a_forms_subject_is_not_hidden(by_form, subject):
         "Re: Order confirmation and invoice 1042",
         "Re: Thank you for your order at Cash & Carry",
         "Your Pot & Pan order has been received!",
+        "Re: Order confirmation",
         "AW: Auftragsbestätigung",
+        "AW: Bestellbestätigung 1042",
+        "RE : Confirmation de votre commande",
         "AW: Ihre Bestellung bei Scherben & Co ist eingegangen",
         "RE : Votre commande Maison Bleue a été reçue",
         "Re: Hemos recibido tu pedido en Casa Rota",

@@ -89,7 +89,7 @@ def test_a_mail_with_no_id_that_also_doubts_an_invoice_stops_with_both_reasons(s
     ada.writes("Hi, what is the status of my request? Also, I think my last invoice is wrong.")
     item = assert_stops_unanswered(sayso, ada, "missing_request_id", "second_issue")
     notice = sayso.chat.message(ada.address, button="Mark handled")
-    assert (item["topic"], "Approve" in notice.buttons) == ("billing", False)
+    assert (set(item["requests"]), "Approve" in notice.buttons) == ({"status", "complaint"}, False)
 
 
 def test_the_same_mail_twice_and_after_a_restart_is_one_job_and_one_card(sayso):

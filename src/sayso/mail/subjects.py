@@ -58,7 +58,14 @@ _PAID = re.compile(
     re.IGNORECASE,
 )
 _AND_INVOICE = re.compile(
-    r" (?:and|und|et|y|e|en|&|/|\+) (?:invoice|rechnung|facture|factura|fattura|fatura|factuur)\b",
+    r" (?:and|und|et|y|e|en|&|/|\+) (?:invoice|rechnung|facture|factura|fattura|fatura|factuur"
+    r"|receipt|ricevuta(?: di pagamento)?|recibo)\b",
+    re.IGNORECASE,
+)
+_ORDER_CONFIRMATION = re.compile(
+    r"\b(?:order confirmation|(?:auftrags|bestell|order)(?:bestätigung|bevestiging)"
+    r"|bestelbevestiging|(?:confirma(?:tion|ción|ção)|conferma) (?:\w+['’ ]){0,2}"
+    r"(?:order|commande|pedido|encomenda|ordine))\b",
     re.IGNORECASE,
 )
 
@@ -114,13 +121,14 @@ def without_tags(subject: str, text: str = "") -> tuple[str, str]:
     return bare, _TICKET_IN_TEXT.sub(unless_repeated, text)
 
 
-def without_invoice(subject: str) -> str:
-    """Remove a shop's words about money, as in "Order confirmation and invoice".
+def without_paperwork(subject: str) -> str:
+    """Reduce a shop's "Order confirmation and invoice" to "Order".
 
-    A reply that inherits such a subject is not about the invoice or the payment.
+    A reply that inherits such a subject is not about the confirmation, the invoice or the payment.
     """
     subject = _PAID.sub("", subject)
-    return _AND_INVOICE.sub("", subject) if is_confirmation(subject) else subject
+    subject = _AND_INVOICE.sub("", subject) if is_confirmation(subject) else subject
+    return _ORDER_CONFIRMATION.sub("Order", subject)
 
 
 def is_confirmation(subject: str) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from sayso.desk.classification import Question
 from sayso.desk.names import Place, blanked, find_names
 from sayso.desk.words import sentences
-from sayso.mail.subjects import without_invoice, without_prefixes
+from sayso.mail.subjects import without_paperwork, without_prefixes
 
 ID_MASK = "#123"
 NAME_MASK = "Sam"
@@ -62,7 +62,7 @@ def _subject_words(question: Question) -> Iterator[Word]:
     if bare == question.subject:
         yield from _words(masked, start=0, sentence=0, paragraph=0)
     else:
-        plain = f"Re: {simplify(without_invoice(masked))}".strip()
+        plain = f"Re: {simplify(without_paperwork(masked))}".strip()
         end = len(question.subject)
         yield Word(plain, end - len(bare), end, sentence=0, paragraph=0, is_inherited=True)
 
