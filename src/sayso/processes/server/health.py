@@ -236,7 +236,7 @@ def _models(evidence: _Evidence) -> Iterator[Part]:
     config = evidence.services.config
     desks = [config.desks[name] for name in desks_of(evidence.services, evidence.reviewer)]
     if local := [desk.mailbox for desk in desks if desk.classifier == "local"]:
-        about = "Tells status questions from other mail, on this machine"
+        about = "Names the requests in each mail, on this machine"
         times = {"Last used": _last_used(evidence, local, _WAS_CLASSIFIED)}
         yield Part(
             "Local classifier",
