@@ -19,7 +19,8 @@ RequestType = Literal[
     "complaint",
     "other",
 ]
-REQUEST_TYPES: tuple[RequestType, ...] = get_args(RequestType)
+Requests = tuple[RequestType, ...]
+REQUEST_TYPES: Requests = get_args(RequestType)
 Category = Literal["status_request", "other", "mixed_or_unclear"]
 
 # Each completes "It looks like ...".

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from hashlib import sha256
 from itertools import islice
 
 from sayso.config import Config
@@ -140,11 +139,7 @@ class _Judge:
             return _stop(finding, *reasons)
         try:
             passages = self._passages(chosen) if "question" in requests else ()
-            request = replace(
-                self._request(requests, finding),
-                passages=passages,
-                policies=self._policies(requests),
-            )
+            request = replace(self._request(requests, finding), passages=passages)
         except SourceUnavailable as error:
             return _stop(replace(finding, note=str(error)), Reason.LOOKUP_FAILED)
         if "question" in requests and not passages:
@@ -157,7 +152,7 @@ class _Judge:
         if reasons := (*finding.reasons, *_scope_reasons(types, self._desk.playbooks.enabled)):
             return _stop(finding, *reasons)
         try:
-            request = replace(self._request(types, finding), policies=self._policies(types))
+            request = self._request(types, finding)
         except SourceUnavailable as error:
             return _stop(replace(finding, note=str(error)), Reason.LOOKUP_FAILED)
         return self._with_reply(finding, request, self._desk.playbooks.confirm(tasks, request))
@@ -218,6 +213,7 @@ class _Judge:
         return self._desk.help_pages.policies(self._desk.language_of(self._answer))
 
     def _request(self, types: tuple[RequestType, ...], finding: Finding) -> Request:
+        """What the playbooks are given. Raises `SourceUnavailable`."""
         case, found = self._case, self._found
         record = finding.match.record if finding.match else None
         name = name_for(record, case.newest)
@@ -232,6 +228,7 @@ class _Judge:
             item=(found and found.item) or "",
             is_missing=bool(found and found.is_missing),
             has_photos=any(each.mail.attachments for each in case.parsed_mails),
+            policies=self._policies(types),
             sent_before=tuple(
                 each.text for each in case.sent if record and each.request_id == record.id
             ),
@@ -253,7 +250,8 @@ class _Judge:
                 text=reply.text,
                 thread_id=self._thread_id,
             )
-            draft = replace(draft, attachments=tuple(map(_attachment, reply.files)))
+            files = (Attachment.of(f.name, f.content_type, f.content) for f in reply.files)
+            draft = replace(draft, attachments=tuple(files))
             draft.check()
         except SaysoError as error:
             return _stop(replace(finding, note=str(error)), Reason.DRAFT_FAILED)
@@ -335,8 +333,3 @@ def _scope_reasons(
         yield Reason.OUT_OF_SCOPE
     elif not enabled.issuperset(requests):
         yield Reason.SECOND_ISSUE
-
-
-def _attachment(file: File) -> Attachment:
-    digest = sha256(file.content).hexdigest()
-    return Attachment(file.name, file.content_type, len(file.content), digest)

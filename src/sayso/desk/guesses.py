@@ -6,13 +6,18 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict
 
-from sayso.desk.classification import IN_PLAIN_WORDS, MAX_NEAREST, ModelResult, Pick, RequestType
+from sayso.desk.classification import (
+    IN_PLAIN_WORDS,
+    MAX_NEAREST,
+    ModelResult,
+    Pick,
+    Requests,
+    RequestType,
+)
 from sayso.desk.help_pages import Passage
 from sayso.desk.playbooks import needs_a_record
 
 MAX_GUESSES = 5
-
-Requests = tuple[RequestType, ...]
 
 
 class Guess(BaseModel):

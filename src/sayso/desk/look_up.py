@@ -6,15 +6,13 @@ from functools import cache
 
 from sayso.desk.by_sender import Candidate, meant_by
 from sayso.desk.case import MAX_SEARCHED, Case
-from sayso.desk.classification import Classification, RequestType
+from sayso.desk.classification import Classification, Requests
 from sayso.desk.identify import Identifier, NamesNoRecord, Unidentified
 from sayso.desk.playbooks import Playbooks
 from sayso.desk.reasons import Reason, lacks_a_number
 from sayso.desk.record import Record, SourceUnavailable
 from sayso.desk.replies import Replies
 from sayso.desk.sources import Match, Sources
-
-Requests = tuple[RequestType, ...]
 
 _MOST_OFFERED = 3
 

@@ -23,6 +23,11 @@ class Attachment:
     size: int
     sha256: str  # The content is stored apart, under this digest.
 
+    @classmethod
+    def of(cls, filename: str, content_type: str, content: bytes) -> "Attachment":
+        """The attachment that names this content."""
+        return cls(filename, content_type, len(content), sha256(content).hexdigest())
+
 
 @dataclass(frozen=True)
 class Draft:

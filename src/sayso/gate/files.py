@@ -11,10 +11,10 @@ from sayso.store.tables import files
 
 def store(transaction: Transaction, filename: str, content_type: str, content: bytes) -> Attachment:
     """Store a file's content, and return the attachment that names it."""
-    digest = sha256(content).hexdigest()
-    transaction.connection.execute(files.delete().where(files.c.sha256 == digest))
-    transaction.connection.execute(files.insert().values(sha256=digest, content=content))
-    return Attachment(filename, content_type, len(content), digest)
+    attachment = Attachment.of(filename, content_type, content)
+    transaction.connection.execute(files.delete().where(files.c.sha256 == attachment.sha256))
+    transaction.connection.execute(files.insert().values(sha256=attachment.sha256, content=content))
+    return attachment
 
 
 def content_of(connection: Connection, attachment: Attachment) -> bytes | None:

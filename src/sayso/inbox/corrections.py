@@ -13,6 +13,7 @@ from sayso.desk.classification import (
     Classification,
     FoundRequest,
     ModelResult,
+    Requests,
     RequestType,
 )
 from sayso.desk.guesses import Guess
@@ -32,7 +33,6 @@ from sayso.store.tables import corrections, inbound
 
 CORRECTED = Broken(Status.SUPERSEDED, "corrected")
 
-Requests = tuple[RequestType, ...]
 
 _NOT_CLASSIFIED = frozenset((Reason.TOO_LARGE, Reason.UNREADABLE, Reason.NEEDS_ACTION))
 _NEED_THE_MODEL = frozenset(("question", "address_change"))  # To find the passage, or the address.

@@ -111,7 +111,6 @@ class Task:
 IS_OPEN = tasks.c.state == State.OPEN
 _IS_DONE = tasks.c.state == State.DONE
 _OWNERS = select(tasks.c.inbound_id).correlate(None)
-HAS_OPEN_TASK = inbound.c.id.in_(_OWNERS.where(IS_OPEN))
 HAS_DONE_TASK = inbound.c.id.in_(_OWNERS.where(_IS_DONE))
 # Also true of the mails that were merged into such a conversation.
 HAS_UNFINISHED_TASK = func.coalesce(inbound.c.joined_to, inbound.c.id).in_(
