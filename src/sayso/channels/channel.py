@@ -6,13 +6,13 @@ Only the carrier holds the credential that sends.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar, runtime_checkable
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from sayso.gate.approval import Conditions
 from sayso.gate.draft import Attachment, Draft
-from sayso.gate.outcome import Outcome, Outgoing, Sent
+from sayso.gate.outcome import NotSent, Outcome, Outgoing, Sent
 from sayso.gate.refusal import malformed
 
 if TYPE_CHECKING:  # Loading the config imports this module, and must not import the database.
@@ -99,6 +99,29 @@ class Drafter(Protocol):
         """List for the card all that is sent, apart from the text and the attachments."""
 
 
+@dataclass(frozen=True)
+class FormField:
+    """One part of a draft, as a card labels it and a reviewer edits it."""
+
+    name: str  # Unique in its draft.
+    label: str
+    value: str
+    kind: Literal["text", "long_text", "number", "boolean", "choice", "json"] = "text"
+    choices: tuple[str, ...] = ()
+    is_editable: bool = True
+
+
+@runtime_checkable
+class HasForm(Protocol):
+    """A drafter whose drafts can be edited by field."""
+
+    def form(self, draft: Draft) -> tuple[FormField, ...]:
+        """List the draft's fields. If its text is arguments, they stand in its place."""
+
+    def with_fields(self, draft: Draft, values: Mapping[str, str]) -> Draft:
+        """Apply what a reviewer typed, by field name, under the rules of `prepare`."""
+
+
 class Carrier(ABC):
     """Sends for one account, in the courier. Made as `send.Carrier(settings, context, name)`."""
 
@@ -116,8 +139,8 @@ class Carrier(ABC):
     def send(self, outgoing: Outgoing, still_claimed: Callable[[], bool]) -> Outcome:
         """Try once. Ask `still_claimed` right before the write that cannot be taken back."""
 
-    def find_sent(self, outgoing: Outgoing) -> Sent | None:
-        """Look for proof that a message left.
+    def find_sent(self, outgoing: Outgoing) -> Sent | NotSent | None:
+        """Look for proof that a message left, or that it never will.
 
         None proves nothing. Raises SaysoError if the provider cannot be asked.
         """

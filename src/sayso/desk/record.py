@@ -103,6 +103,38 @@ class Details:
 
 
 @dataclass(frozen=True)
+class PostalAddress:
+    name: str = ""
+    company: str = ""
+    line1: str = ""
+    line2: str = ""
+    postcode: str = ""
+    city: str = ""
+    region: str = ""  # The code of a state or province.
+    country: str = ""  # ISO 3166, in two letters.
+    phone: str = ""
+
+
+@dataclass(frozen=True)
+class SoldItem:
+    key: str  # What the shop's own API calls this line of the order.
+    name: str
+    quantity: int  # Not yet refunded.
+    amount: Money  # What was paid for those, after discounts and with tax.
+
+
+@dataclass(frozen=True)
+class Sale:
+    """What an action needs to know of an order. No reply states it."""
+
+    key: str  # What the shop's own API calls the order.
+    refundable: Money | None = None  # Paid and not yet refunded, in the currency that was paid.
+    items: tuple[SoldItem, ...] = ()
+    address: PostalAddress | None = None  # None if nothing is delivered.
+    is_being_fulfilled: bool = False  # Some of it has left, or a warehouse has the request.
+
+
+@dataclass(frozen=True)
 class Record:
     """One order, request or case, as its source has it."""
 
@@ -116,6 +148,7 @@ class Record:
     details: Details = field(default_factory=Details)
     # Its source gives other records a day of dispatch, so one without has not left.
     notes_dispatch: bool = field(default=False, compare=False)
+    sale: Sale | None = None  # Only a shop gives it.
 
     @property
     def facts(self) -> dict[str, str]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Protocol
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, JsonValue
 
 from sayso.gate.actor import Actor, Kind
 from sayso.gate.draft import Draft
@@ -206,6 +206,7 @@ class Approval:
     due_at: datetime | None = None
     sent_at: datetime | None = None
     provider_message_id: str | None = None
+    result: JsonValue = None  # What an endpoint, a tool or a shop answered.
     reason: str | None = None  # A code for the last move.
     note: str | None = None  # A reviewer's or a provider's words on it. Never in the audit log.
     erased_at: datetime | None = None

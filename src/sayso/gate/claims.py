@@ -122,7 +122,7 @@ class Claims:
                 return None
             contents.append(content)
         moment = approval.attempted_at or approval.changed_at
-        return Outgoing(approval.id, approval.draft, tuple(contents), moment)
+        return Outgoing(approval.id, approval.draft, tuple(contents), moment, approval.result)
 
     def verify(self, approval: Approval) -> Outgoing | None:
         """Like `unpack`, and an approval that fails is cancelled with an alert."""
@@ -236,6 +236,7 @@ class Claims:
             COURIER,
             reason="not_sent",
             note=outcome.reason,
+            result=outcome.result,
             due_at=transaction.now + backoff if will_retry else None,
         )
         if will_retry:
@@ -283,6 +284,7 @@ def record_sent(
             reason=reason,
             sent_at=approval.attempted_at if reason else transaction.now,
             provider_message_id=outcome.provider_message_id,
+            result=outcome.result,
             due_at=None if delay is None else transaction.now + delay,
         )
     elif approval.status is Status.FAILED:
@@ -314,6 +316,7 @@ def record_unknown(
         Status.SEND_UNKNOWN,
         actor,
         note=outcome.reason,
+        result=outcome.result,
         due_at=transaction.now,
     )
     if moved:

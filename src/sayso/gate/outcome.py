@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from pydantic import JsonValue
+
 from sayso.gate.draft import Draft
 
 
@@ -14,6 +16,7 @@ class Outgoing:
     draft: Draft
     contents: tuple[bytes, ...]  # Of the draft's attachments, in their order.
     attempted_at: datetime
+    result: JsonValue = None  # That of an unknown send, for the search.
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,7 @@ class Sent:
 
     provider_message_id: str
     file_copy_after: timedelta | None = None  # None where the provider files its own.
+    result: JsonValue = None  # What the other system answered, with credentials redacted.
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ class NotSent:
 
     reason: str
     retryable: bool
+    result: JsonValue = None
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,7 @@ class Unknown:
     """The message may have left, so it must not be tried again."""
 
     reason: str
+    result: JsonValue = None
 
 
 Outcome = Sent | NotSent | Unknown

@@ -22,7 +22,7 @@ _SERVER_PRIVILEGES = {  # Of every other table, all.
 }
 _SEND_COLUMNS = (
     "status, reason, note, changed_at, due_at, attempt_id, attempts, attempted_at, lease_until, "
-    "sent_at, provider_message_id"
+    "sent_at, provider_message_id, result"
 )
 _COURIER_PRIVILEGES = {  # Of every other table, nothing.
     "alembic_version": "SELECT",

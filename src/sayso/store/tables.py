@@ -105,6 +105,7 @@ approvals = Table(
     Column("due_at", Instant),  # The courier's next step: a send, a search or a copy in Sent.
     Column("sent_at", Instant),
     Column("provider_message_id", Text),
+    Column("result", NullableJson),
     Column("reason", Text),
     Column("note", Text),
     Column("changed_at", Instant, nullable=False),
