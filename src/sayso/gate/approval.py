@@ -64,6 +64,44 @@ STATUS_TEXT_BY_REASON = {
     (Status.CANCELLED, "tampered"): "The stored message was changed. Nothing was sent.",
     (Status.CANCELLED, "account_changed"): "Its account left the config. Nothing was sent.",
 }
+# An action is done, where a message is sent.
+ACTION_TEXT = {
+    Status.PENDING: "Waiting for approval. Nothing has been done.",
+    Status.APPROVED: "Approved, and about to be done.",
+    Status.SENDING: "Being done.",
+    Status.SENT: "Done.",
+    Status.SEND_UNKNOWN: "This may have been done. Sayso will not try again.",
+    Status.FAILED: "It failed. Nothing was done.",
+    Status.REJECTED: "Rejected. Nothing was done.",
+    Status.EXPIRED: "Expired. Nothing was done.",
+    Status.SUPERSEDED: "Withdrawn. This was not done.",
+    Status.CANCELLED: "Withdrawn. Nothing was done.",
+}
+ACTION_TEXT_BY_REASON = {
+    (Status.PENDING, MAY_REPEAT): "Waiting for approval. It may have been done before a restore.",
+    (Status.SUPERSEDED, RESTORED): "Asked again after a restore. It may have been done before.",
+    (Status.CANCELLED, LEFT_BEFORE): "It was done before a restore, and was not done again.",
+    (Status.CANCELLED, "forgotten"): "Withdrawn, since a person in it was forgotten. Not done.",
+    (Status.APPROVED, "capped"): "Approved, and waiting for its turn under the hourly cap.",
+    (Status.APPROVED, "held"): "Approved, and held until it can be checked again.",
+    (Status.APPROVED, "queued"): "Approved, and waiting for its turn.",
+    (Status.APPROVED, "not_sent"): "Approved. The last try did nothing, and another will follow.",
+    (Status.SENT, "reconciled"): "Done: the answer was lost, but the change was found.",
+    (Status.SENT, "decided"): "Done, by a reviewer's word.",
+    (Status.FAILED, "decided"): "Not done, by a reviewer's word.",
+    (Status.SUPERSEDED, "unseen"): "Nobody was shown this in time, so it is made afresh. Not done.",
+    (Status.SUPERSEDED, "edited"): "Replaced by an edited version. This one was not done.",
+    (Status.SUPERSEDED, "facts_changed"): "The order changed, so this was withdrawn. Not done.",
+    (Status.SUPERSEDED, "further_record"): "The sender has a further order. This was not done.",
+    (Status.SUPERSEDED, "playbook_off"): "Its playbook was switched off. This was not done.",
+    (Status.CANCELLED, "no_desk"): "Its desk left the config. Nothing was done.",
+    (Status.SUPERSEDED, "task_done"): "Its task was done another way, so this was withdrawn.",
+    (Status.SUPERSEDED, "corrected"): "Its request was corrected. This was not done.",
+    (Status.SUPERSEDED, "newer_mail"): "The customer wrote again. This was not done.",
+    (Status.CANCELLED, "already_answered"): "Someone has answered by hand. This was not done.",
+    (Status.CANCELLED, "tampered"): "The stored action was changed. Nothing was done.",
+    (Status.CANCELLED, "account_changed"): "Its account's config changed. Nothing was done.",
+}
 
 
 class _Frozen(BaseModel):
@@ -222,8 +260,11 @@ class Approval:
 
 
 def state_in_words(approval: Approval) -> str:
-    """An approval's state, in a sentence that says whether anything was sent."""
-    words = STATUS_TEXT_BY_REASON.get(
-        (approval.status, approval.reason or ""), STATUS_TEXT[approval.status]
+    """An approval's state, in a sentence that says whether anything was sent or done."""
+    by_status, by_reason = (
+        (ACTION_TEXT, ACTION_TEXT_BY_REASON)
+        if approval.draft.is_action
+        else (STATUS_TEXT, STATUS_TEXT_BY_REASON)
     )
+    words = by_reason.get((approval.status, approval.reason or ""), by_status[approval.status])
     return f"{words} Its text has been erased." if approval.erased_at else words

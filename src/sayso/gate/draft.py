@@ -12,6 +12,7 @@ from sayso.text import UNSTORABLE
 
 MAX_TEXT = 100_000
 MAX_SUBJECT = 998
+ACTION_CHANNELS = ("http", "mcp", "shopify", "woocommerce")
 
 _BREAKS_A_HEADER = re.compile("[\0-\x1f\x7f\x85\u2028\u2029]")
 
@@ -41,6 +42,11 @@ class Draft:
     attachments: tuple[Attachment, ...] = ()
     # What only one channel has, as JSON values. For mail: sender, Bcc and thread.
     details: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def is_action(self) -> bool:
+        """Whether it changes something in another system, and is no message to a person."""
+        return self.channel in ACTION_CHANNELS
 
     def digest(self) -> str:
         """The hash that a reviewer approves. It covers every field."""
