@@ -21,15 +21,16 @@ from sayso.desk.form_fields import visitors_subject, visitors_text
 from sayso.desk.guesses import Guess
 from sayso.desk.ids import FoundId
 from sayso.desk.names import words_of
+from sayso.desk.proof import Codes, Sender
 from sayso.desk.reasons import Reason
-from sayso.desk.record import SourceUnavailable
+from sayso.desk.record import Record, SourceUnavailable
 from sayso.desk.sources import Sources
 from sayso.mail.compose import reply_subject
 from sayso.mail.forms import is_known_form, other_reply_address, visitor_of
 from sayso.mail.headers import read_headers
 from sayso.mail.message import Authentication, Mail, MailboxContext
 from sayso.mail.parse import parse_mail
-from sayso.mail.subjects import without_tags
+from sayso.mail.subjects import is_reply, without_tags
 from sayso.text import one_line
 
 # What is kept of a mail over the size limit: enough to tell who wrote, and whether a program did.
@@ -71,6 +72,20 @@ class ParsedMail:
             return visitor_of(self.mail.headers, self.mail.text)
         return other_reply_address(self.mail.headers) or self.customer
 
+    @property
+    def is_first_hand(self) -> bool:
+        """Whether, by its own account, the customer wrote it and sent it from their own address."""
+        mail = self.mail
+        is_relayed = self.is_form or mail.forwarded or mail.robot
+        return not is_relayed and all(
+            each.address == self.customer for each in mail.headers.reply_to
+        )
+
+    @property
+    def passed_dmarc(self) -> bool:
+        """Whether the customer's own domain vouches for that."""
+        return self.is_first_hand and self.mail.authentication is Authentication.PASS
+
 
 @dataclass(frozen=True)
 class Earlier:
@@ -80,6 +95,7 @@ class Earlier:
     subject: str
     request_id: str | None  # None if the desk could not tell its record.
     answered_text: str | None = None  # Its words, if Sayso has sent a reply about that record.
+    passed_dmarc: bool = False
 
 
 @dataclass(frozen=True)
@@ -106,6 +122,7 @@ class Case:
     received_on: date | None = None  # Of its first mail, if that was not today.
     chosen: Guess | None = None  # How a person reads it, which overrules the classifier.
     picked_id: str | None = None  # The record that a person says it is about.
+    codes: Codes = field(default_factory=Codes)
 
     @property
     def newest(self) -> ParsedMail:
@@ -144,6 +161,20 @@ class Case:
         beside, customer = sources.ids_in(*untagged), self.newest.customer
         theirs = (each for each in found[:_MOST_TAGS] if sources.is_of(each.key, customer))
         return tuple(dict.fromkeys((*beside, *theirs)))
+
+    def sender(self, record: Record | None, sources: Sources) -> Sender:
+        """The evidence on who asks about this record. Raises `SourceUnavailable`."""
+        passed_dmarc = all(each.passed_dmarc for each in self.parsed_mails)
+        if passed_dmarc and record and not all(each.passed_dmarc for each in self.earlier):
+            # The number may stem from one of those, and so may the subject.
+            named = (sources.records_with(each.key) for each in sources.ids_in("", self.text))
+            passed_dmarc = any(each.id == record.id for records in named for each in records)
+        return Sender(
+            address=self.newest.customer,
+            passed_dmarc=passed_dmarc,
+            is_unread_reply=is_reply(self.newest.mail.headers) and not self.chosen,
+            codes=self.codes,
+        )
 
     def question(self, sources: Sources) -> Question:
         """What the classifier is asked about it."""

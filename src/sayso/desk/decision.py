@@ -14,6 +14,7 @@ from sayso.desk.identify import name_for
 from sayso.desk.look_up import Finding, LookUp
 from sayso.desk.playbooks import Playbooks, needs_a_record
 from sayso.desk.playbooks.request import File, Reply, Request, Stop, Task
+from sayso.desk.proof import Proof
 from sayso.desk.reasons import Outcome, Reason, in_order
 from sayso.desk.record import RecordSource, SourceUnavailable
 from sayso.desk.replies import Replies
@@ -21,6 +22,7 @@ from sayso.desk.sources import Match, Sources
 from sayso.desk.stages import Stage
 from sayso.errors import SaysoError
 from sayso.gate import mail_draft
+from sayso.gate.approval import Challenge
 from sayso.gate.draft import Attachment, Draft
 from sayso.mail.message import Authentication
 
@@ -47,6 +49,7 @@ class Decision:
     passages: tuple[Passage, ...] = ()
     tasks: tuple[Task, ...] = ()
     files: tuple[File, ...] = ()  # The contents of the draft's attachments.
+    proof: Proof | None = None  # Of the sender of an action, or the code that stands in for one.
 
     @property
     def outcome(self) -> Outcome:
@@ -135,6 +138,8 @@ class _Judge:
         reasons.update(_mail_reasons(self._case, require_dmarc, welcomes_photos=is_damaged))
         picked_id = (chosen and chosen.request_id) or self._case.picked_id
         finding = self._find(requests, picked_id)
+        if not chosen and (objection := self._case.codes.objection):
+            return _stop(replace(finding, note=objection.note), objection.reason, *reasons)
         if reasons or finding.reasons:
             return _stop(finding, *reasons)
         try:
@@ -234,19 +239,21 @@ class _Judge:
             ),
             was_thanked=any(each.is_in_thread and "thanks" in each.playbooks for each in case.sent),
             wording=self._answer.wording if self._desk.settings.wording == "model" else None,
+            sender=case.sender(record, self._desk.sources),
         )
 
     def _with_reply(self, finding: Finding, request: Request, reply: Reply | Stop) -> Decision:
         if isinstance(reply, Stop):
             return _stop(replace(finding, note=reply.note), reply.reason)
         newest = self._case.newest
+        # With no record, nothing vouches for a Reply-To. A code is for the one whom it is to prove.
+        heeds_reply_to = finding.match and not isinstance(reply.proof, Challenge)
         try:
             draft = mail_draft.reply_draft(
                 self._desk.settings.mailbox,
                 self._desk.mailbox,
                 newest.mail.headers,
-                # With no record, nothing vouches for a Reply-To.
-                to=reply_address(newest) if finding.match else newest.customer,
+                to=reply_address(newest) if heeds_reply_to else newest.customer,
                 text=reply.text,
                 thread_id=self._thread_id,
             )
@@ -264,6 +271,7 @@ class _Judge:
             passages=reply.passages,
             tasks=reply.tasks,
             files=reply.files,
+            proof=reply.proof,
         )
 
 

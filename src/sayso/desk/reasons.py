@@ -56,6 +56,8 @@ class Reason(StrEnum):
     NO_ANSWER = "no_answer", "No passage of the help pages surely answers it."
     SENDER_NOT_AUTHORIZED = "sender_not_authorized", "The sender is not a contact of the record."
     SENDER_UNVERIFIED = "sender_unverified", "The mail may not come from the address that it shows."
+    NOT_CONFIRMED = "not_confirmed", "The customer has not plainly confirmed the change."
+    CODE_NOT_ACCEPTED = "code_not_accepted", "It answers with a code that does not count."
     REPLY_TO_MISMATCH = "reply_to_mismatch", "It wants the reply at an address not on the record."
     IN_SPAM = "in_spam", "It lies in the spam folder. If it is genuine, move it to the inbox."
     HAS_ATTACHMENT = "has_attachment", "It has an attachment."

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol
 
-from pydantic import BaseModel, ConfigDict, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from sayso.gate.actor import Actor, Kind
 from sayso.gate.draft import Draft
@@ -128,6 +128,17 @@ class QuotedPassage(_Frozen):
     heading: str
 
 
+class Challenge(_Frozen):
+    """A code that a reply mails to a record's contact, and the one change that it confirms."""
+
+    code: str = Field(repr=False)
+    contact: str
+    kind: Literal["cancel", "address_change"]
+    request_id: str
+    address: str = ""  # The new one, as the mail states it.
+    language: str
+
+
 class DeskCondition(_Frozen):
     """The desk still has these playbooks on, and these passages and files are as they were."""
 
@@ -135,6 +146,8 @@ class DeskCondition(_Frozen):
     playbooks: tuple[str, ...]
     passages: tuple[QuotedPassage, ...] = ()
     files: dict[str, str] = {}  # The SHA-256 of each file that it attaches, by path.
+    challenge: Challenge | None = None  # On a reply that asks for a code.
+    proven_by: str = ""  # On an action: how its sender was proven. Only shown.
 
 
 class ThreadCondition(_Frozen):

@@ -10,10 +10,12 @@ from sqlalchemy import Connection
 
 from sayso.channels import chats
 from sayso.desk.decision import Decision, Desk
+from sayso.desk.proof import Proven
 from sayso.desk.record import Record, RecordSource, SourceUnavailable
 from sayso.desk.sources import Match, Sources
 from sayso.gate.approval import (
     Broken,
+    Challenge,
     Conditions,
     DeskCondition,
     QuotedPassage,
@@ -67,6 +69,8 @@ def conditions_of(desk: Desk, decision: Decision, sender: str) -> Conditions:
             playbooks=decision.playbooks,
             passages=passages,
             files={each.path: sha256(each.content).hexdigest() for each in decision.files},
+            challenge=decision.proof if isinstance(decision.proof, Challenge) else None,
+            proven_by=decision.proof.how if isinstance(decision.proof, Proven) else "",
         ),
     )
 

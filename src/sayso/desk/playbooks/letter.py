@@ -31,6 +31,7 @@ class Frame:
             files=body.files,
             passages=tuple(dict.fromkeys(body.passages)),
             notes=tuple(dict.fromkeys(body.notes)),
+            proof=next(iter(body.proofs), None),
         )
 
 

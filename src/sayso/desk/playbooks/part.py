@@ -11,6 +11,7 @@ from sayso.config.schema import LANGUAGES
 from sayso.desk.help_pages import Passage
 from sayso.desk.phrases import Value
 from sayso.desk.playbooks.request import File, Request, Task
+from sayso.desk.proof import Proof
 from sayso.desk.record import Record
 from sayso.desk.replies import Replies
 from sayso.desk.words import sentences
@@ -30,6 +31,7 @@ class Part:
     files: tuple[File, ...] = ()
     passages: tuple[Passage, ...] = ()
     notes: tuple[str, ...] = ()
+    proofs: tuple[Proof, ...] = ()
 
     def __add__(self, other: "Part") -> "Part":
         names = (each.name for each in fields(self))

@@ -7,6 +7,7 @@ from typing import Literal
 
 from sayso.desk.classification import RequestType
 from sayso.desk.help_pages import Passage
+from sayso.desk.proof import Proof, Sender
 from sayso.desk.reasons import Reason
 from sayso.desk.record import Record
 
@@ -34,6 +35,7 @@ class Request:
     sent_before: tuple[str, ...] = ()  # The replies to this customer about this record.
     was_thanked: bool = False  # A thank-you in this thread has had its line already.
     wording: str | None = None  # An LLM's wording of a status reply, not yet checked.
+    sender: Sender = field(default_factory=Sender)
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,7 @@ class Reply:
     files: tuple[File, ...] = ()
     passages: tuple[Passage, ...] = ()  # Those that it quotes.
     notes: tuple[str, ...] = ()  # For the reviewer, on the card.
+    proof: Proof | None = None  # If it would change an order.
 
 
 @dataclass(frozen=True)
