@@ -1,9 +1,9 @@
 """What the desk needs of a source of records."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from datetime import date, datetime
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal
 from typing import Literal, Protocol
 
 from sayso.desk.ids import IdShapes
@@ -13,6 +13,13 @@ from sayso.mail.addresses import is_among
 Refund = Literal["", "in full", "in part", "unclear"]
 
 MAX_OF_ONE = 50  # A contact with more records than this in a source has to name one.
+
+# The currencies of ISO 4217 that do not have two decimals.
+_DECIMALS = {
+    **dict.fromkeys(("BIF", "CLP", "DJF", "GNF", "ISK", "JPY", "KMF", "KRW"), 0),
+    **dict.fromkeys(("PYG", "RWF", "UGX", "VND", "VUV", "XAF", "XOF", "XPF"), 0),
+    **dict.fromkeys(("BHD", "IQD", "JOD", "KWD", "LYD", "OMR", "TND"), 3),
+}
 
 
 class SourceUnavailable(SaysoError):
@@ -43,6 +50,15 @@ class Money:
     def __str__(self) -> str:
         whole, _, fraction = f"{self.amount:f}".partition(".")
         return f"{whole}.{fraction.rstrip('0'):0<2} {self.currency}".strip()
+
+    def rounded(self) -> "Money":
+        """The nearest amount that can be paid in this currency."""
+        smallest = Decimal(10) ** -_DECIMALS.get(self.currency, 2)
+        return replace(self, amount=self.amount.quantize(smallest, ROUND_HALF_UP))
+
+    def share(self, part: int, whole: int) -> "Money":
+        """What `part` of `whole` equal things come to, if all of them come to this."""
+        return replace(self, amount=self.amount * part / whole).rounded()
 
 
 @dataclass(frozen=True)
@@ -132,6 +148,7 @@ class Sale:
     items: tuple[SoldItem, ...] = ()
     address: PostalAddress | None = None  # None if nothing is delivered.
     is_being_fulfilled: bool = False  # Some of it has left, or a warehouse has the request.
+    is_paid_offline: bool = False  # As by bank transfer or in cash, which the shop cannot pay back.
 
 
 @dataclass(frozen=True)

@@ -4,16 +4,18 @@ It never repeats a request or follows a redirect. Its errors quote no URL, heade
 each may hold a secret.
 """
 
+import json
 import re
 import socket
 import ssl
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 from urllib.parse import urlsplit
 
 import httpx2
@@ -31,6 +33,7 @@ MAX_RESPONSE_BYTES = 32_000_000
 BEFORE_THE_REQUEST = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
 JSON = {"Content-Type": "application/json; charset=utf-8"}
 NO_KEEP_ALIVE = {"Connection": "close"}  # For a client that nobody closes.
+NOT_JSON = object()
 
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 _HEADERS = {"Accept": "*/*", "Accept-Encoding": "gzip", "User-Agent": "Sayso"}
@@ -40,6 +43,23 @@ Shape = TypeVar("Shape")
 
 class ProviderDown(SaysoError):
     """A provider cannot be used just now: it is unreachable, throttles us, or refuses a sign-in."""
+
+
+@dataclass(frozen=True)
+class JsonResponse:
+    response: httpx2.Response
+    body: Any  # Parsed JSON, None if there was no body, or NOT_JSON.
+
+    @classmethod
+    def of(cls, response: httpx2.Response) -> Self:
+        try:
+            return cls(response, json.loads(response.content) if response.content.strip() else None)
+        except (ValueError, RecursionError):
+            return cls(response, NOT_JSON)
+
+    @property
+    def status(self) -> int:
+        return self.response.status_code
 
 
 class Pause:

@@ -18,6 +18,7 @@ from pydantic import (
 from sayso.config.section import WITH_VARIABLES, config_error
 from sayso.desk.ids import id_key
 from sayso.desk.record import SourceMisconfigured
+from sayso.net.http import NOT_JSON, JsonResponse
 from sayso.net.setting_types import SecretHeaderValue
 from sayso.records.clock import SYSTEM_CLOCK, Clock
 from sayso.records.errors import Unanswered
@@ -26,7 +27,7 @@ from sayso.records.remote.json_fields import Expression, evaluate, require_expre
 from sayso.records.remote.retries import all_pages
 from sayso.records.rows.cells import record_id
 from sayso.records.rows.layout import Row
-from sayso.records.web import NOT_JSON, JsonResponse, Web, encrypted
+from sayso.records.web import Web, encrypted
 
 _API = "The API"
 _NOT_THERE = (404, 410)

@@ -3,10 +3,8 @@
 No message quotes an address, a header or a response, since each may hold a secret.
 """
 
-import json
 import re
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
 import httpx2
@@ -14,14 +12,13 @@ from pydantic import AfterValidator, BaseModel, SecretStr, ValidationError
 
 from sayso.config.section import WebAddress
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
-from sayso.net.http import NO_KEEP_ALIVE, Client, is_loopback, retry_after
+from sayso.net.http import NO_KEEP_ALIVE, NOT_JSON, Client, JsonResponse, is_loopback, retry_after
 from sayso.net.setting_types import requestable
 from sayso.records.clock import Clock
 from sayso.records.errors import Transient
 from sayso.records.remote.retries import RateLimiter, with_retries
 
 MAX_RESPONSE_BYTES = 8_000_000
-NOT_JSON = object()
 
 _UNSTATED_PAUSE_SECONDS = 1
 # A cache on the way would defeat the recheck.
@@ -48,16 +45,6 @@ def _fits_a_header(token: SecretStr) -> SecretStr:
 
 ApiAddress = Annotated[WebAddress, AfterValidator(encrypted)]
 Credential = Annotated[SecretStr, AfterValidator(_fits_a_header)]
-
-
-@dataclass(frozen=True)
-class JsonResponse:
-    response: httpx2.Response
-    body: Any  # Parsed JSON, None if there was no body, or NOT_JSON.
-
-    @property
-    def status(self) -> int:
-        return self.response.status_code
 
 
 class Web:
@@ -128,11 +115,4 @@ class Web:
         if len(response.content) > MAX_RESPONSE_BYTES:
             problem = f"{self._system} answered with over {MAX_RESPONSE_BYTES // 10**6} MB."
             raise SourceMisconfigured(f"{problem} {self._address_fix}")
-        return JsonResponse(response, _parsed(response.content))
-
-
-def _parsed(content: bytes) -> Any:
-    try:
-        return json.loads(content) if content.strip() else None
-    except (ValueError, RecursionError):
-        return NOT_JSON
+        return JsonResponse.of(response)

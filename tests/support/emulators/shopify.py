@@ -120,7 +120,7 @@ class Shopify(RecordSystem):
         if _cost(asked["query"]) > MAX_COST:
             return error("MAX_COST_EXCEEDED")
         result = self._result(asked, names, version)
-        if "shippingAddress" in names and not self.shows_addresses:
+        if {"orders", "shippingAddress"} <= names and not self.shows_addresses:
             result = _without_addresses(result)
         return Reply(200, result, {"X-Shopify-API-Version": version})
 

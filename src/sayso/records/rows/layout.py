@@ -11,7 +11,7 @@ from typing import cast
 
 from sayso.config.records import RecordSettings
 from sayso.desk.ids import IdShapes
-from sayso.desk.record import Details, Record
+from sayso.desk.record import Details, Record, Sale
 from sayso.desk.statuses import PARTLY_REFUNDED, are_codes, meaning_of
 from sayso.mail.addresses import domain_of, everyone_at, is_named_in, spellings_of
 from sayso.records.rows.cancellations import (
@@ -129,6 +129,7 @@ class Layout:
             made_on=self._made_on.day(self._cell(row, columns.date)),
             details=details,
             notes_dispatch=self._notes_dispatch,
+            sale=next((cell for cell in row[len(self._place) :] if isinstance(cell, Sale)), None),
         )
 
     @cached_property

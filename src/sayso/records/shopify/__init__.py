@@ -1,7 +1,6 @@
 """`kind: shopify`: orders, through the GraphQL Admin API."""
 
 import re
-import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -10,30 +9,32 @@ from typing import Annotated, Any, Self
 
 import httpx2
 import structlog
-from pydantic import AfterValidator, BaseModel, Field, model_validator
+from pydantic import Field, model_validator
 
 from sayso.config.records import Columns, Facts
 from sayso.config.section import config_error, did_you_mean
 from sayso.desk.ids import IdShapes, id_key
-from sayso.desk.record import SourceMisconfigured, SourceUnavailable
+from sayso.desk.record import Sale, SourceMisconfigured, SourceUnavailable
+from sayso.net.http import JsonResponse
+from sayso.net.shopify import admin
+from sayso.net.shopify.admin import at
 from sayso.records.clock import SYSTEM_CLOCK, Clock
 from sayso.records.errors import Transient
 from sayso.records.remote import TRACKING, RemoteSettings, RemoteSource, on_top_of
 from sayso.records.remote.json_fields import key_naming
 from sayso.records.remote.retries import all_pages, with_retries
 from sayso.records.remote.spellings import LONGEST_ID
+from sayso.records.rows import cells
 from sayso.records.rows.layout import Row, declared_columns
-from sayso.records.shopify.orders import FIELDS, NEWEST, ORDERS, Page
-from sayso.records.web import ApiAddress, Credential, JsonResponse, Web
+from sayso.records.shopify.orders import FIELDS, NEWEST, ONE_SALE, ORDERS, OneSale, Page
+from sayso.records.web import ApiAddress, Credential, Web
 
 _SHOPIFY = "Shopify"
 _COLUMNS = Columns(id="number", status="status", contacts=("email",), name="name", date="created")
 _VERSION = r"\d{4}-\d\d"
-_RENEW_EARLY_SECONDS = 300
 _CONFIRMATION_NUMBER = re.compile(r"(?!\d+$)[A-Z\d]{6,12}")
 _CONFIRMATION_WITHOUT_DIGITS = re.compile(r"[A-Z]{9}")
 _PLAN = "query Plan { shop { plan { publicDisplayName } } }"
-_SCOPES = "query Scopes { currentAppInstallation { accessScopes { handle } } }"
 _PLANS_BELOW_GROW = ("Basic", "Starter", "Lite")
 _USE_AN_EXPORT = "export the orders as CSV and read them with `kind: file`"
 _ONLY_60_DAYS = "Shopify shows this app only the orders of the last 60 days."
@@ -42,15 +43,8 @@ _ALL_ORDERS_FIX = "Give the app `read_all_orders`."
 log = structlog.get_logger()
 
 
-def _shop_name(shop: str) -> str:
-    match = re.fullmatch(r"(?:https://)?([a-z0-9][a-z0-9-]{0,62})(?:\.myshopify\.com/?)?", shop)
-    if not match:
-        raise ValueError("write the name that stands before .myshopify.com, not your own domain")
-    return match[1]
-
-
 class Settings(RemoteSettings):
-    shop: Annotated[str, AfterValidator(_shop_name)]
+    shop: admin.ShopName
     """The name before .myshopify.com."""
     token: Credential | None = None
     """The fixed token of an app made before 2026, in place of `client_id` and `client_secret`."""
@@ -58,7 +52,7 @@ class Settings(RemoteSettings):
     """The app's id, with which Sayso gets and renews a token."""
     client_secret: Credential | None = None
     """The app's secret."""
-    api_version: str = Field(default="2026-10", pattern=f"^{_VERSION}$")
+    api_version: str = Field(default=admin.API_VERSION, pattern=f"^{_VERSION}$")
     """Of the GraphQL Admin API."""
     api_url: ApiAddress | None = None
     """Where that API is. By default at the shop."""
@@ -69,9 +63,8 @@ class Settings(RemoteSettings):
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
-        given = (bool(self.token), bool(self.client_id), bool(self.client_secret))
-        if given not in ((True, False, False), (False, True, True)):
-            raise config_error("set either `token`, or `client_id` and `client_secret`.", "token")
+        if not admin.is_one_credential(self.token, self.client_id, self.client_secret):
+            raise config_error(admin.EITHER_CREDENTIAL, "token")
         if self.columns.id != "number":
             raise config_error("orders are found by `number`. Leave this out.", "columns", "id")
         for column in declared_columns(self):
@@ -111,52 +104,50 @@ class Source(RemoteSource):
         return [*found, self._shop.retired] if self._shop.retired else found
 
     def _is_found_by(self, row: Row, key: str) -> bool:
-        """Match the confirmation number too, which customers often see in place of the order's."""
-        return super()._is_found_by(row, key) or row[-2] == key
-
-
-class _Grant(BaseModel):
-    access_token: Credential
-    expires_in: float
+        return _is_found_by(row, key)
 
 
 class _Shop:
     def __init__(self, settings: Settings, clock: Clock) -> None:
         self._settings = settings
-        self._clock = clock
-        self._base = settings.api_url or f"https://{settings.shop}.myshopify.com"
-        keys = "`token`" if settings.token else "`client_id` and `client_secret`"
-        self._credential_fix = fix = f"Check {keys}, and that the app is installed in the shop."
-        self._web = Web(
-            _SHOPIFY, settings.timeout_seconds, clock, address_key="shop", credential_fix=fix
-        )
-        self._granted: tuple[str, float] | None = None  # A token, and when to renew it.
-        self._granting = threading.Lock()
+        url = settings.api_url or f"https://{settings.shop}.myshopify.com"
+        client = settings.client_id, settings.client_secret
+        self._sign_in = admin.SignIn(url, settings.token, client, self._get_grant, clock.now)
+        timeout, fix = settings.timeout_seconds, self._sign_in.fix
+        self._web = Web(_SHOPIFY, timeout, clock, address_key="shop", credential_fix=fix)
         self.retired = ""  # What to tell the owner once Shopify no longer serves `api_version`.
 
     def with_id(self, spellings: Sequence[str]) -> list[Row]:
         search = " OR ".join(f"name:{_phrase(each)}" for each in spellings)
         if _CONFIRMATION_NUMBER.fullmatch(key := id_key(spellings[0])):
             search += f" OR confirmation_number:{_phrase(key)}"
-        return self._all(search)
+        return [
+            [*row[:-2], self._sale(gid), *row[-2:]] if _is_found_by(row, key) else row
+            for gid, row in self._all(search).items()
+        ]
 
     def with_contact(self, address: str) -> list[Row]:
         return [row for _, row in self._page(ORDERS, f"email:{_phrase(address)}", None)[0]]
 
     def all_with_contact(self, address: str) -> list[Row]:
         """List a person's orders. One that is hidden by its age is seldom what a mail means."""
-        return self._all(f"email:{_phrase(address)}")
+        return list(self._all(f"email:{_phrase(address)}").values())
 
     def newest(self) -> list[Row]:
         return [row for _, row in self._page(NEWEST, None, None)[0]]
 
     def hides_old_orders(self) -> bool:
-        data = with_retries(lambda: self._query(_SCOPES, {}))
-        scopes = _at(data, "currentAppInstallation", "accessScopes")
-        return not (type(scopes) is list and {"handle": "read_all_orders"} in scopes)
+        data = with_retries(lambda: self._query(admin.SCOPES_QUERY, {}))
+        return "read_all_orders" not in admin.scopes_in(data)
 
-    def _all(self, search: str) -> list[Row]:
-        return list(dict(all_pages(_SHOPIFY, partial(self._page, ORDERS, search))).values())
+    def _all(self, search: str) -> dict[str, Row]:
+        return dict(all_pages(_SHOPIFY, partial(self._page, ORDERS, search)))
+
+    def _sale(self, gid: str) -> Sale | None:
+        """Read an order's prices, which would make a search for several cost too much."""
+        data = with_retries(lambda: self._query(ONE_SALE, {"id": gid}))
+        order = self._web.read(OneSale, data).order
+        return order.sale if order else None
 
     def _page(
         self, query: str, search: str | None, after: str | None
@@ -169,23 +160,15 @@ class _Shop:
         return [(gid, [orders[gid][name] for name in columns]) for gid in orders], page.next_cursor
 
     def _query(self, query: str, variables: dict[str, str | None]) -> Any:
-        request = httpx2.Request(
-            "POST",
-            f"{self._base}/admin/api/{self._settings.api_version}/graphql.json",
-            headers={"X-Shopify-Access-Token": self._token()},
-            json={"query": query, "variables": variables},
-        )
+        request = self._sign_in.request(self._settings.api_version, query, variables)
         answer = self._web.ask_once(request, also=() if self._settings.token else (401,))
-        if answer.status == 401:  # A token may be revoked before its time.
-            self._granted = None
+        if answer.status == 401:
+            self._sign_in.forget()
             raise Transient(*self._web.refusal(answer).args)
         self._note_version(answer.response.headers.get("X-Shopify-API-Version", ""))
-        errors = _at(
-            answer.body, "errors"
-        )  # They come with HTTP 200, perhaps beside half an answer.
-        if errors and not _withhold_only_addresses(errors):
+        if not admin.is_whole_but_for_addresses(answer.body):
             raise self._failure(answer, query)
-        return _at(answer.body, "data")
+        return at(answer.body, "data")
 
     def _note_version(self, served: str) -> None:
         """Warn if Shopify answers with another version, as it does for one that it has retired."""
@@ -200,14 +183,13 @@ class _Shop:
         self.retired = retired
 
     def _failure(self, answer: JsonResponse, query: str) -> SourceUnavailable:
-        errors = answer.body["errors"] if type(answer.body["errors"]) is list else []
-        codes = [_at(each, "extensions", "code") for each in errors]
+        errors, codes = admin.errors_in(answer.body), admin.codes_in(answer.body)
         if "THROTTLED" in codes:
-            self._web.rate_limiter.pause(_seconds_to_refill(_at(answer.body, "extensions", "cost")))
+            self._web.rate_limiter.pause(admin.seconds_to_refill(answer.body))
             return self._web.rate_limiter.throttled()
         if "INTERNAL_SERVER_ERROR" in codes:
             return Transient("Shopify has an internal error. Sayso keeps asking until it is back.")
-        if query in (ORDERS, NEWEST) and any(map(_is_denial, errors)):
+        if query in (ORDERS, NEWEST, ONE_SALE) and any(map(admin.is_denial, errors)):
             return SourceMisconfigured(f"Shopify denies access to the orders. {self._access_fix()}")
         fix = self.retired or "Check `api_version`."
         return SourceMisconfigured(f"Shopify refused the query. {fix}")
@@ -215,7 +197,7 @@ class _Shop:
     def _access_fix(self) -> str:
         plan = None
         with suppress(SourceUnavailable):
-            plan = _at(self._query(_PLAN, {}), "shop", "plan", "publicDisplayName")
+            plan = at(self._query(_PLAN, {}), "shop", "plan", "publicDisplayName")
         if plan in _PLANS_BELOW_GROW:
             return (
                 f"On the {plan} plan, a shop's own app may not read customers' names and email "
@@ -227,47 +209,16 @@ class _Shop:
             f"That takes the Grow plan or higher. On Basic or Starter, {_USE_AN_EXPORT}."
         )
 
-    def _token(self) -> str:
-        if self._settings.token:
-            return self._settings.token.get_secret_value()
-        with self._granting:
-            granted = self._granted
-            if granted is None or self._clock.now() >= granted[1]:
-                granted = self._granted = self._new_token()
-            return granted[0]
-
-    def _new_token(self) -> tuple[str, float]:
-        assert self._settings.client_secret is not None
-        form = {
-            "grant_type": "client_credentials",
-            "client_id": self._settings.client_id,
-            "client_secret": self._settings.client_secret.get_secret_value(),
-        }
-        request = httpx2.Request("POST", f"{self._base}/admin/oauth/access_token", data=form)
+    def _get_grant(self, request: httpx2.Request) -> admin.Grant:
         answer = self._web.ask_once(request, also=(400,))
-        if answer.status == 400 and b"shop_not_permitted" in answer.response.content:
-            raise SourceMisconfigured(
-                "Shopify grants no token, since the app and the shop belong to different "
-                "organisations. Make the app in the shop's own Dev Dashboard, not in an agency's."
-            )
         if answer.status == 400:
-            raise SourceMisconfigured(f"Shopify grants no token. {self._credential_fix}")
-        grant = self._web.read(_Grant, answer.body)
-        renew_at = self._clock.now() + grant.expires_in - _RENEW_EARLY_SECONDS
-        return grant.access_token.get_secret_value(), renew_at
+            raise SourceMisconfigured(self._sign_in.why_no_grant(answer.response))
+        return self._web.read(admin.Grant, answer.body)
 
 
-def _withhold_only_addresses(errors: Any) -> bool:
-    """Tell whether the answer is whole but for addresses, to which an app may have no access."""
-    return type(errors) is list and all(
-        "shippingAddress" in str(_at(each, "path")) and _is_denial(each) for each in errors
-    )
-
-
-def _is_denial(error: Any) -> bool:
-    # The refusal of a protected field does not always have a code.
-    is_protected = "not approved to" in str(_at(error, "message"))
-    return is_protected or _at(error, "extensions", "code") == "ACCESS_DENIED"
+def _is_found_by(row: Row, key: str) -> bool:
+    """Match the confirmation number too, which customers often see in place of the order's."""
+    return key in (id_key(cells.record_id(row[0])), row[-2])
 
 
 def _counted(number: str) -> tuple[str, int]:
@@ -279,18 +230,3 @@ def _counted(number: str) -> tuple[str, int]:
 def _phrase(text: str) -> str:
     """Quote text, so that the search syntax reads none of it as an operator."""
     return '"' + re.sub(r"""[\\"':()*]""", r"\\\g<0>", text) + '"'
-
-
-def _at(value: Any, *names: str) -> Any:
-    for name in names:
-        value = value.get(name) if isinstance(value, dict) else None
-    return value
-
-
-def _seconds_to_refill(cost: Any) -> float:
-    try:
-        bucket = cost["throttleStatus"]
-        missing = cost["requestedQueryCost"] - bucket["currentlyAvailable"]
-        return float(missing / bucket["restoreRate"])
-    except (KeyError, TypeError, ArithmeticError):
-        return 1

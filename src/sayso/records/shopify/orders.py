@@ -8,11 +8,9 @@ from itertools import chain
 from string import Template
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, ConfigDict
-from pydantic.alias_generators import to_camel
-
-from sayso.desk.record import Details, Item, Money
+from sayso.desk.record import Details, Item
 from sayso.desk.statuses import PARTLY_REFUNDED
+from sayso.net.shopify.sale import ENDED_FULFILMENTS, MAX_ITEMS, SALE, MoneyBag, Shape, SoldOrder
 from sayso.records.rows.cells import Unreadable
 from sayso.records.rows.details import address_of, details_of
 from sayso.records.rows.items import split_by_shipping
@@ -22,8 +20,6 @@ FIELDS = (
     *("number", "status", "email", "name", "created", "total", "payment"),
     *("tracking_number", "tracking_url", "carrier", "estimated_delivery", "confirmation_number"),
 )
-
-MAX_ITEMS = 50
 
 _ORDERS = Template("""
 query Orders($$search: String, $$after: String) {
@@ -57,6 +53,7 @@ _ITEMS = f"""lineItems(first: {MAX_ITEMS}) {{
 # many orders or their items.
 ORDERS = _ORDERS.substitute(count=10, items=_ITEMS)
 NEWEST = _ORDERS.substitute(count=50, items="")
+ONE_SALE = f"query Sale($id: ID!) {{ order(id: $id) {{ {SALE} }} }}"
 
 _PREPARING, _LABELLED, _SHIPPED = "being prepared", "label created", "shipped"
 _DELAYED, _NOT_DELIVERED, _NOTHING_TO_SHIP = "delayed", "not delivered", "nothing to ship"
@@ -87,7 +84,6 @@ PARCELS = {
     **dict.fromkeys(("LABEL_VOIDED", "CANCELED"), None),  # Its goods still count as fulfilled.
 }
 OPEN_FULFILMENTS = ("PENDING", "OPEN")
-ENDED_FULFILMENTS = ("CANCELLED", "ERROR", "FAILURE")
 STANDING_PAYMENTS = ("PENDING", "AUTHORIZED", "PARTIALLY_PAID", "PAID", "PARTIALLY_REFUNDED")
 ENDED_PAYMENTS = {
     "REFUNDED": "refunded",
@@ -98,17 +94,13 @@ ENDED_PAYMENTS = {
 _UNSURE = "Shopify code "  # No table has words for such a status, so its mail stops.
 
 
-class _Shape(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel)
-
-
-class _Tracking(_Shape):
+class _Tracking(Shape):
     company: str | None
     number: str | None
     url: str | None
 
 
-class _Parcel(_Shape):
+class _Parcel(Shape):
     status: str
     display_status: str | None
     created_at: datetime | None = None
@@ -131,33 +123,19 @@ class _Parcel(_Shape):
         return not self.progress.startswith((_PREPARING, _LABELLED, _READY, _UNSURE))
 
 
-class _Money(_Shape):
-    amount: str
-    currency_code: str
-
-
-class _Total(_Shape):
-    presentment_money: _Money
-
-    @property
-    def money(self) -> Money:
-        """The amount in the currency that the customer paid in."""
-        return Money(Decimal(self.presentment_money.amount), self.presentment_money.currency_code)
-
-
-class _Address(_Shape):
+class _Address(Shape):
     name: str | None = None
-    formatted: list[str] = []
+    formatted: tuple[str, ...] = ()
 
 
-class _Transaction(_Shape):
+class _Transaction(Shape):
     kind: str
     status: str
     processed_at: datetime | None
-    amount_set: _Total
+    amount_set: MoneyBag
 
 
-class _Line(_Shape):
+class _Line(Shape):
     name: str
     quantity: int
     current_quantity: int  # Without those that were refunded or removed.
@@ -165,17 +143,17 @@ class _Line(_Shape):
     requires_shipping: bool
 
 
-class _PageInfo(_Shape):
+class _PageInfo(Shape):
     has_next_page: bool
     end_cursor: str | None
 
 
-class _Lines(_Shape):
+class _Lines(Shape):
     page_info: _PageInfo
     nodes: list[_Line]
 
 
-class _Order(_Shape):
+class _Order(Shape):
     id: str
     name: str
     confirmation_number: str | None = None
@@ -185,11 +163,11 @@ class _Order(_Shape):
     display_financial_status: str | None
     display_fulfillment_status: str
     billing_address: _Address | None
-    current_total_price_set: _Total
+    current_total_price_set: MoneyBag
     fulfillments: list[_Parcel]
     shipping_address: _Address | None = None
-    total_price_set: _Total | None = None
-    transactions: list[_Transaction] = []
+    total_price_set: MoneyBag | None = None
+    transactions: tuple[_Transaction, ...] = ()
     line_items: _Lines | None = None
 
     @property
@@ -198,16 +176,20 @@ class _Order(_Shape):
         return [x for x in self.fulfillments if x.status not in ENDED_FULFILMENTS]
 
 
-class _Orders(_Shape):
+class _Orders(Shape):
     page_info: _PageInfo
     nodes: list[_Order]
 
 
-class _Store(_Shape):
+class _Store(Shape):
     iana_timezone: str
 
 
-class Page(_Shape):
+class OneSale(Shape):
+    order: SoldOrder | None = None
+
+
+class Page(Shape):
     shop: _Store
     orders: _Orders
 
@@ -268,7 +250,7 @@ def _details(order: _Order, tracking: list[_Tracking], zone: tzinfo) -> Details:
         total=order.total_price_set.money if order.total_price_set else None,
         refunded=replace(paid_back[0], amount=amount) if amount else None,
     )
-    address = order.shipping_address.formatted if order.shipping_address else []
+    address = order.shipping_address.formatted if order.shipping_address else ()
     return details_of(
         known,
         parcels=lambda: read_parcels((x.company, x.number, x.url) for x in tracking),

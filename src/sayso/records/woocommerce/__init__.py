@@ -1,17 +1,17 @@
 """`kind: woocommerce`: orders, through the REST API."""
 
 import re
-from base64 import b64encode
 from collections.abc import Collection, Sequence
 from functools import partial
 from typing import Annotated, Any, Self
 
-import httpx2
-from authlib.oauth1 import SIGNATURE_TYPE_QUERY, ClientAuth
 from pydantic import Field, RootModel, model_validator
 
 from sayso.config.records import Columns, Facts
 from sayso.desk.ids import id_key
+from sayso.net.http import JsonResponse
+from sayso.net.woocommerce.key import HIDDEN_KEY_FIX, Key
+from sayso.net.woocommerce.sale import Refund
 from sayso.records.clock import SYSTEM_CLOCK, Clock
 from sayso.records.errors import Unanswered
 from sayso.records.remote import TRACKING, RemoteSettings, RemoteSource, on_top_of
@@ -19,8 +19,8 @@ from sayso.records.remote.json_fields import evaluate, require_expressions, rows
 from sayso.records.remote.retries import all_pages
 from sayso.records.rows.cells import record_id
 from sayso.records.rows.layout import Row, declared_columns
-from sayso.records.web import ApiAddress, Credential, JsonResponse, Web
-from sayso.records.woocommerce.orders import Fulfilment, Order, Refund, derived_fields
+from sayso.records.web import ApiAddress, Credential, Web
+from sayso.records.woocommerce.orders import Fulfilment, Order, derived_fields
 
 _SHOP = "WooCommerce"
 _PAGE_SIZE = 100
@@ -32,7 +32,6 @@ _COLUMNS = Columns(
     date="date_created",
 )
 _NEVER_PLACED = ("checkout-draft", "auto-draft", "trash")
-_KEY_UNSEEN = "woocommerce_rest_cannot_view"
 
 Fields = dict[str, Any]  # Of an order.
 
@@ -65,53 +64,17 @@ class Source(RemoteSource):
         super().__init__(settings, _Shop(settings, clock), clock)
 
 
-class _Site:
-    """Asks the REST API, and finds out in which way the site takes its key.
-
-    WooCommerce reads Basic authentication only where PHP itself sees HTTPS and the header. It
-    checks an OAuth 1.0a signature anywhere, against its address with the scheme that PHP sees.
-    """
-
-    def __init__(self, settings: Settings, clock: Clock) -> None:
-        self._url = settings.url
-        self._key = settings.consumer_key.get_secret_value()
-        self._secret = settings.consumer_secret.get_secret_value()
-        self._ways = ["basic", "http", "https"]  # The one that last worked comes first.
-        fix = (
-            "Check `consumer_key` and `consumer_secret`, and that the key's user may read orders. "
-            "If they are right, WordPress does not see HTTPS, as behind a proxy, or the web server "
-            "drops the Authorization header: ask the host to pass both on."
-        )
-        self.web = Web(
-            _SHOP, settings.timeout_seconds, clock, address_key="url", credential_fix=fix
-        )
-
-    def get(self, path: str, query: dict[str, str], also: Collection[int] = ()) -> JsonResponse:
-        url = httpx2.URL(f"{self._url}/wp-json/wc/v3/{path}", params=query)
-        for way in (ways := self._ways):
-            answer = self.web.ask(partial(self._request, url, way), (401, *also))
-            if answer.status != 401:
-                self._ways = [way, *(each for each in ways if each != way)]
-                return answer
-            if way == "basic" and evaluate("code", answer.body) != _KEY_UNSEEN:
-                break
-        raise self.web.refusal(answer)
-
-    def _request(self, url: httpx2.URL, way: str) -> httpx2.Request:
-        if way == "basic":
-            basic = b64encode(f"{self._key}:{self._secret}".encode()).decode()
-            return httpx2.Request("GET", url, headers={"Authorization": f"Basic {basic}"})
-        # The address carries the key and a signature that works once, but never the secret.
-        signer = ClientAuth(self._key, self._secret, signature_type=SIGNATURE_TYPE_QUERY)
-        signed, _, _ = signer.prepare("GET", str(url.copy_with(scheme=way)), {}, b"")
-        return httpx2.Request("GET", url.copy_with(query=httpx2.URL(signed).query))
-
-
 class _Shop:
     def __init__(self, settings: Settings, clock: Clock) -> None:
         self._settings = settings
-        self._site = _Site(settings, clock)
-        self._web = self._site.web
+        self._key = Key(settings.url, settings.consumer_key, settings.consumer_secret)
+        fix = (
+            "Check `consumer_key` and `consumer_secret`, and that the key's user may read orders. "
+            + HIDDEN_KEY_FIX
+        )
+        self._web = Web(
+            _SHOP, settings.timeout_seconds, clock, address_key="url", credential_fix=fix
+        )
         self._paging = {"per_page": str(_PAGE_SIZE)} | _only_needed_fields(settings)
         self._numbers_are_ids = False
 
@@ -149,9 +112,15 @@ class _Shop:
         )
         return rows
 
+    def _get(self, path: str, query: dict[str, str], also: Collection[int] = ()) -> JsonResponse:
+        answer = self._key.get(path, query, partial(self._web.ask, also=(401, *also)))
+        if answer.status == 401:
+            raise self._web.refusal(answer)
+        return answer
+
     def _page(self, query: dict[str, str], number: int | None) -> tuple[list[Fields], int | None]:
         number = number or 1
-        answer = self._site.get("orders", self._paging | query | {"page": str(number)})
+        answer = self._get("orders", self._paging | query | {"page": str(number)})
         found = self._web.read(RootModel[list[Fields]], answer.body).root
         orders = [each | derived_fields(self._web.read(Order, each)) for each in found]
         pages = answer.response.headers.get("X-WP-TotalPages", "")
@@ -161,19 +130,17 @@ class _Shop:
         return placed, number + 1 if has_more else None
 
     def _in_full(self, fields: Fields) -> Fields:
-        """Add WooCommerce's own fulfilments and the day of a refund. Each costs a request."""
+        """Add WooCommerce's own fulfilments and the refunds, at a request each, and the sale."""
         order = self._web.read(Order, fields)
         has_fulfilments = order.fulfilment_status != "no_fulfillments"
-        fulfilments = self._list_of(order, "fulfillments") if has_fulfilments else []
-        refunds = self._list_of(order, "refunds") if order.refunded else []
-        return fields | derived_fields(
-            order,
-            self._web.read(RootModel[list[Fulfilment]], fulfilments).root,
-            self._web.read(RootModel[list[Refund]], refunds).root,
-        )
+        listed = self._list_of(order, "fulfillments") if has_fulfilments else []
+        fulfilments = self._web.read(RootModel[list[Fulfilment]], listed).root
+        listed = self._list_of(order, "refunds") if order.refunded else []
+        refunds = self._web.read(RootModel[list[Refund]], listed).root
+        return fields | derived_fields(order, fulfilments, refunds) | {"sale": order.sale(refunds)}
 
     def _list_of(self, order: Order, name: str) -> Any:
-        answer = self._site.get(f"orders/{order.id}/{name}", {}, also=(404,))
+        answer = self._get(f"orders/{order.id}/{name}", {}, also=(404,))
         if answer.status == 404 and evaluate("code", answer.body) != "rest_no_route":
             raise self._web.refusal(answer)
         return [] if answer.status == 404 else answer.body  # The feature has been switched off.
@@ -181,7 +148,7 @@ class _Shop:
     def _rows(self, orders: list[Fields]) -> list[Row]:
         orders = _each_once(orders)
         rows = rows_of(_SHOP, self._settings, orders)
-        return [[*row, order["details"]] for row, order in zip(rows, orders, strict=True)]
+        return [[*row, x.get("sale"), x["details"]] for row, x in zip(rows, orders, strict=True)]
 
 
 def _only_needed_fields(settings: Settings, without: str = "") -> dict[str, str]:

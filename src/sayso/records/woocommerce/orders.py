@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
-from decimal import Decimal
 from functools import partial
 from typing import Any
 
@@ -14,6 +13,7 @@ from pydantic import BaseModel
 
 from sayso.desk.record import Details, Item, Money
 from sayso.desk.statuses import PARTLY_REFUNDED
+from sayso.net.woocommerce.sale import TRACKING_KEY, Refund, SoldOrder, WithMeta, objects_in
 from sayso.records.rows.cells import Unreadable, is_link, text_of
 from sayso.records.rows.details import address_of, details_of
 from sayso.records.rows.items import split_by_shipping
@@ -28,7 +28,6 @@ _FULFILMENT = {
     "ready_for_pickup": "ready for pickup",
     "picked_up": "picked up",
 }
-_TRACKING_KEY = "_wc_shipment_tracking_items"
 _INVOICE_KEYS = ("invoice_url", "invoice_link", "invoice_pdf_url")  # After any prefix.
 _ADDRESS = ("address_1", "address_2", "postcode", "city", "state", "country")
 
@@ -38,51 +37,11 @@ class _Billing(BaseModel):
     last_name: str
 
 
-class _Meta(BaseModel):
-    key: str
-    value: Any
-
-
-class _WithMeta(BaseModel):
-    meta_data: list[_Meta]
-
-    def meta(self, key: str) -> Any:
-        return next((each.value for each in self.meta_data if each.key == key), None)
-
-
-class _RefundTotal(BaseModel):
-    total: Decimal  # Below zero, or 0.00 if it only restocks.
-
-
-class _Line(BaseModel):
-    id: int = 0
-    name: str = ""
-    quantity: Decimal = Decimal(1)  # Plugins sell by weight.
-
-
-class Order(_WithMeta):
-    id: int
-    status: str
+class Order(SoldOrder):
     billing: _Billing
-    total: Decimal
-    refunds: list[_RefundTotal]
-    currency: str = ""
     date_created: str | None = None
     date_created_gmt: str | None = None
-    date_paid: str | None = None
-    payment_method: str | None = None
     transaction_id: str | None = None
-    shipping: dict[str, Any] = {}
-    line_items: list[_Line] = []
-    shipments: Any = None  # Of the plugins Germanized and Shiptastic.
-
-    @property
-    def fulfilment_status(self) -> str:
-        return str(self.meta("_fulfillment_status") or "no_fulfillments")
-
-    @property
-    def refunded(self) -> Decimal:
-        return sum((abs(each.total) for each in self.refunds), Decimal())
 
     @property
     def utc_offset(self) -> timedelta:
@@ -94,14 +53,9 @@ class Order(_WithMeta):
             return timedelta()
 
 
-class Fulfilment(_WithMeta):
+class Fulfilment(WithMeta):
     is_fulfilled: bool
     date_deleted: str | None = None
-
-
-class Refund(BaseModel):
-    amount: Decimal
-    date_created: datetime  # In the site's time zone.
 
 
 @dataclass(frozen=True)
@@ -150,7 +104,7 @@ def _details(order: Order, parcels: list[_Parcel], refunds: Sequence[Refund]) ->
 
 
 def _parcels_of_plugins(order: Order) -> list[_Parcel]:
-    lists = (each.value for each in order.meta_data if each.key == _TRACKING_KEY)
+    lists = (each.value for each in order.meta_data if each.key == TRACKING_KEY)
     return [
         _Parcel(
             item.get("custom_tracking_provider") or _carrier(item.get("tracking_provider")),
@@ -160,7 +114,7 @@ def _parcels_of_plugins(order: Order) -> list[_Parcel]:
             contents=item.get("products_list"),
         )
         for each in lists
-        for item in _objects_in(each)
+        for item in objects_in(each)
     ]
 
 
@@ -188,19 +142,13 @@ def _shipments(order: Order) -> list[_Parcel]:
             shipped=each.get("date_sent"),
             expected=each.get("est_delivery_date"),
         )
-        for each in _objects_in(order.shipments)
+        for each in objects_in(order.shipments)
         if each.get("type") != "return" and each.get("status") in ("shipped", "delivered")
     ]
 
 
 def _carrier(stored: Any) -> Any:
     return carrier_name(stored) if isinstance(stored, str) else stored
-
-
-def _objects_in(value: Any) -> list[dict[str, Any]]:
-    """Read a PHP list, which is written as an object once an item has been taken out of it."""
-    entries = value.values() if isinstance(value, dict) else value if type(value) is list else ()
-    return [each for each in entries if isinstance(each, dict)]
 
 
 def _last_day(times: list[tuple[Any, timedelta]]) -> date | None:
@@ -220,7 +168,7 @@ def _last_day(times: list[tuple[Any, timedelta]]) -> date | None:
 def _items(order: Order, parcels: list[_Parcel]) -> tuple[Item, ...]:
     if any(line.quantity % 1 for line in order.line_items):
         raise Unreadable("has a quantity that is no whole number")
-    contents = [_objects_in(each.contents) for each in parcels]
+    contents = [objects_in(each.contents) for each in parcels]
     shipped: Counter[str] = Counter()
     for entry in (each for entries in contents for each in entries):
         count = text_of(entry.get("qty"))
