@@ -1,12 +1,12 @@
 """The changes that the desk can ask of an order: to cancel it, readdress it, or refund it."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from sayso.desk.record import Money, PostalAddress
-
-ActionKind = Literal["cancel", "address_change", "refund"]
 
 
 class _Frozen(BaseModel):
@@ -47,3 +47,49 @@ class Refund(_OnAnOrder):
 
 Action = Annotated[Cancel | ChangeAddress | Refund, Field(discriminator="kind")]
 ACTION: TypeAdapter[Action] = TypeAdapter(Action)
+
+
+def title_of(action: Action) -> str:
+    match action:
+        case Cancel():
+            return f"Cancel order {action.order_id}"
+        case ChangeAddress():
+            return f"Change the address of order {action.order_id}"
+        case Refund():
+            return f"Refund {action.amount} of order {action.order_id}"
+
+
+def describe(action: Action) -> tuple[tuple[str, str], ...]:
+    """What changes, from what to what, and what money moves: each line with its label."""
+    match action:
+        case Cancel():
+            return (("From", "Not shipped"), ("To", "Cancelled"), ("Money", _money_of(action)))
+        case ChangeAddress():
+            old = on_one_line(action.old) or "(the record does not say)"
+            return (("From", old), ("To", on_one_line(action.new)), ("Money", "None moves."))
+        case Refund():
+            return tuple(_lines_of(action))
+
+
+def on_one_line(address: PostalAddress) -> str:
+    town = " ".join(filter(None, (address.postcode, address.city)))
+    street = (address.name, address.company, address.line1, address.line2)
+    return ", ".join(filter(None, (*street, town, address.region, address.country, address.phone)))
+
+
+def _money_of(action: Cancel) -> str:
+    if action.refundable and not action.refundable.amount:
+        return "None moves: nothing paid is left to refund."
+    paid = action.refundable or "all that was paid"
+    if action.refunds:
+        return f"It also refunds {paid} to the original payment."
+    return f"It refunds nothing. A task stays open to refund {paid}."
+
+
+def _lines_of(action: Refund) -> Iterator[tuple[str, str]]:
+    for item in action.items:
+        yield "For", f"{item.quantity} x {item.name}, {item.amount}"
+    left = replace(action.refundable, amount=action.refundable.amount - action.amount.amount)
+    yield "From", f"{action.refundable} paid and not refunded"
+    yield "To", f"{left} paid and not refunded"
+    yield "Money", f"It refunds {action.amount} to the original payment."
