@@ -13,6 +13,7 @@ from pydantic import (
 
 from sayso import plugins
 from sayso.config.accounts import AnyAccount
+from sayso.config.actions import ActionSettings
 from sayso.config.playbooks import (
     ABOUT_ORDERS,
     WITHOUT_A_RECORD,
@@ -66,6 +67,8 @@ class DeskSettings(Section):
     """A file or folder with your help pages."""
     find_by_sender: bool = False
     """Whether a mail with no number is matched to the one record of its sender that it can mean."""
+    actions: ActionSettings | None = None
+    """How it cancels, readdresses and refunds orders. Without it, those are tasks for a person."""
     approvers: Names | None = Field(default=None, min_length=1)
     """Who decides on its replies. By default as in `outbound_messages`."""
     approval_ttl_minutes: Minutes | None = None
@@ -279,6 +282,20 @@ class Config(Section):
         if not self.approvers_of(desk.mailbox, name):
             problem = "none of its approvers owns its mailbox. Name an owner in 'approvers'."
             raise config_error(problem, "desks", name)
+        if desk.actions:
+            self._check_actions(name, desk, desk.actions)
+
+    def _check_actions(self, name: str, desk: DeskSettings, actions: ActionSettings) -> None:
+        place = ("desks", name, "actions")
+        self._expect("accounts", actions.accounts, *place)
+        actions.check(self.accounts, [self.records[each] for each in desk.records], *place)
+        for account in actions.accounts:
+            if not self.owners_of(account) <= self.owners_of(desk.mailbox):
+                problem = f"its cards show mail of '{desk.mailbox}', so name only owners of that."
+                raise config_error(problem, "accounts", account, "owners")
+            if not self.approvers_of(account, name):
+                problem = f"no approver of desk '{name}' owns this account. Name one here."
+                raise config_error(problem, "accounts", account, "owners")
 
     def _check_agent(self, name: str, agent: AgentSettings) -> None:
         self._expect("reviewers", agent.approvers, "agents", name, "approvers")

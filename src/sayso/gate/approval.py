@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 ID_PATTERN = r"apr_[0-9a-f]{24}"
 
+ACTION_STEP = -1  # The `step` of an action on an order, which is none of its mail's replies.
+
 RESTORED = "restored"  # The reason of every move that a restore makes.
 MAY_REPEAT = "may_repeat"
 LEFT_BEFORE = "left_before_restore"
@@ -95,6 +97,8 @@ ACTION_TEXT_BY_REASON = {
     (Status.SUPERSEDED, "further_record"): "The sender has a further order. This was not done.",
     (Status.SUPERSEDED, "playbook_off"): "Its playbook was switched off. This was not done.",
     (Status.CANCELLED, "no_desk"): "Its desk left the config. Nothing was done.",
+    (Status.SUPERSEDED, "actions_changed"): "The desk's `actions` changed. This was not done.",
+    (Status.SUPERSEDED, "task_dropped"): "Its task was dropped. This was not done.",
     (Status.SUPERSEDED, "task_done"): "Its task was done another way, so this was withdrawn.",
     (Status.SUPERSEDED, "corrected"): "Its request was corrected. This was not done.",
     (Status.SUPERSEDED, "newer_mail"): "The customer wrote again. This was not done.",
@@ -166,6 +170,15 @@ class ChatCondition(_Frozen):
     newest: int
 
 
+class ActionCondition(_Frozen):
+    """The draft changes the record's order. The desk still acts so, and the sale is as it was."""
+
+    action: dict[str, JsonValue]  # In the desk's terms, whichever system carries it out.
+    asked: str  # The customer's words for a new address.
+    settings: str  # A digest of the desk's `actions`.
+    sale: str  # A digest of what the source knows of payments, items and the address.
+
+
 class Conditions(_Frozen):
     """What must still be true when an approval is sent. They are signed along with it."""
 
@@ -173,6 +186,7 @@ class Conditions(_Frozen):
     thread: ThreadCondition | None = None
     chat: ChatCondition | None = None
     desk: DeskCondition | None = None
+    action: ActionCondition | None = None
 
 
 @dataclass(frozen=True)

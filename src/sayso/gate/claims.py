@@ -20,7 +20,7 @@ from sayso.gate.state_machine import StateMachine
 from sayso.gate.status import IN_FLIGHT, UNCLAIMED, Status
 from sayso.store import Database, Transaction
 from sayso.store.compiled import Compiled, first_of
-from sayso.store.tables import approvals
+from sayso.store.tables import IS_ORDER_ACTION, approvals
 
 LEASE = timedelta(seconds=10)
 RESERVATION = timedelta(seconds=5)
@@ -34,7 +34,8 @@ _DIGITS = re.compile(r"\d+")
 _other = approvals.alias("other")
 _THREAD_IS_FREE = ~exists().where(
     or_(*(_other.c.status == status for status in sorted(IN_FLIGHT))),
-    _other.c.account == approvals.c.account,
+    # The actions on one order may go through several accounts.
+    (_other.c.account == approvals.c.account) | IS_ORDER_ACTION,
     _other.c.thread_key == approvals.c.thread_key,
 )
 _MAY_LEAVE = _THREAD_IS_FREE & pause.IS_RUNNING

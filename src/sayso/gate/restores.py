@@ -12,7 +12,7 @@ from pathlib import Path
 
 from filelock import FileLock
 from pydantic import AwareDatetime, BaseModel, ValidationError
-from sqlalchemy import Connection, bindparam, exists, func, select
+from sqlalchemy import Connection, bindparam, exists, func, select, true
 
 from sayso import disk
 from sayso.errors import SaysoError
@@ -241,7 +241,7 @@ def _arrival(connection: Connection, approval: Approval) -> datetime | None:
     chat = approval.conditions.chat
     if approval.inbound_id:
         query = select(func.min(inbound.c.received_at)).where(
-            inbound.c.thread_key == approval.thread_key,
+            true() if approval.conditions.action else inbound.c.thread_key == approval.thread_key,
             (inbound.c.id == approval.inbound_id) | (inbound.c.joined_to == approval.inbound_id),
         )
     elif chat:

@@ -121,6 +121,8 @@ _index_where_set("approvals_attempted", approvals.c.attempted_at)
 DRAFT_IS_KEPT = approvals.c.erased_at.is_(None)
 # SQLite uses a partial index only if the query spells its condition out, with no parameter.
 DRAFT_HAS_FILES = approvals.c.attachments != literal_column("'[]'")
+IS_ORDER_ACTION = approvals.c.step == literal_column("-1")
+_index_where("approvals_actions", approvals.c.thread_key, IS_ORDER_ACTION)
 _index_where("approvals_kept", approvals.c.created_at, DRAFT_IS_KEPT)
 _index_where("approvals_with_files", approvals.c.seq, DRAFT_HAS_FILES)
 
@@ -380,6 +382,7 @@ tasks = Table(
     Column("closed_at", Instant),
     Column("closed_by", Text),
     Column("step", Integer),  # That of the reply which confirms it.
+    Column("action_id", Text),  # The newest approval that would take its step.
     Index("tasks_id", "id", unique=True),
     Index("tasks_inbound", "inbound_id"),
     Index("tasks_record", "request_id"),
