@@ -40,6 +40,7 @@ class Verdict(Enum):
     EXPIRED = auto()
     USED = auto()
     LOCKED = auto()  # Too many wrong codes came before it.
+    SHARED = auto()  # Its mail also went to someone else.
 
 
 class Objection(NamedTuple):
@@ -58,6 +59,7 @@ _OBJECTIONS = {
     Verdict.LOCKED: Objection(
         Reason.CODE_NOT_ACCEPTED, f"{MAX_WRONG_CODES} wrong codes came first. Someone may guess."
     ),
+    Verdict.SHARED: Objection(Reason.CODE_NOT_ACCEPTED, "Its mail also went to someone else."),
 }
 
 
@@ -73,17 +75,6 @@ class CodeAnswer:
     def has_the_code(self) -> bool:
         return self.verdict in (Verdict.CONFIRMED, Verdict.SAYS_MORE)
 
-    @property
-    def classification(self) -> Classification:
-        """What the mail asks for, which no classifier could tell from a code."""
-        asked = self.challenge
-        return Classification(
-            found=(FoundRequest(type=asked.kind, words=""),),
-            is_sure=True,
-            language=asked.language,
-            address=asked.address or None,
-        )
-
 
 @dataclass(frozen=True)
 class Codes:
@@ -92,6 +83,13 @@ class Codes:
     mailed: tuple[Challenge, ...] = field(default=(), repr=False)
     answer: CodeAnswer | None = None
     fresh: str = field(default_factory=new_code, compare=False, repr=False)  # For a further one.
+
+    @property
+    def named(self) -> Challenge | None:
+        """The change that the case is about, where only its code tells that."""
+        answer = self.answer
+        is_named = answer and (answer.is_all or answer.verdict is Verdict.SAYS_MORE)
+        return answer.challenge if answer and is_named else None
 
     @property
     def objection(self) -> Objection | None:
@@ -124,6 +122,16 @@ class Sender:
 
     def has_had_enough_codes(self, request_id: str) -> bool:
         return sum(each.request_id == request_id for each in self.codes.mailed) >= MAX_CODE_MAILS
+
+
+def classification_of(change: Challenge) -> Classification:
+    """What a mail with this change's code asks for, which no classifier could tell."""
+    return Classification(
+        found=(FoundRequest(type=change.kind, words=""),),
+        is_sure=True,
+        language=change.language,
+        address=change.address or None,
+    )
 
 
 def _is_same_change(one: Challenge, other: Challenge) -> bool:

@@ -13,7 +13,7 @@ from sayso.desk.reasons import Outcome, Reason
 from sayso.gate import queries
 from sayso.gate.approval import RESTORED
 from sayso.gate.status import IN_FLIGHT, Status
-from sayso.inbox import conversations, stored, threads
+from sayso.inbox import conversations, proof, stored, threads
 from sayso.inbox.conversations import Conversation
 from sayso.inbox.services import Services
 from sayso.store.compiled import Compiled
@@ -47,12 +47,12 @@ _MAILS_IN_THE_HOUR = Compiled(
 
 def mails_of(connection: Connection, conversation: Conversation) -> Case:
     """Return the part of the case that the classifier sees: its mails, and the earlier ones."""
-    if threads.is_alone(connection, conversation):
-        return Case((stored.parsed_mail_of(connection, conversation.seq),))
-    merged = conversations.merged(connection, conversation)
+    is_alone = threads.is_alone(connection, conversation)
+    merged = [conversation] if is_alone else conversations.merged(connection, conversation)
+    mails = (stored.parsed_mail_of(connection, each.seq) for each in merged)
     return Case(
-        tuple(stored.parsed_mail_of(connection, each.seq) for each in merged),
-        earlier=tuple(_earlier(connection, conversation)),
+        tuple(proof.without_codes(connection, conversation, each) for each in mails),
+        earlier=() if is_alone else tuple(_earlier(connection, conversation)),
     )
 
 
@@ -62,6 +62,8 @@ def case_of(services: Services, connection: Connection, conversation: Conversati
     cap = services.desks[conversation.mailbox].settings.mails_per_sender_per_hour
     is_merged = len(case.parsed_mails) > 1
     first = conversations.merged(connection, conversation)[0] if is_merged else conversation
+    codes = proof.codes_for(services, connection, conversation)
+    coded_id = codes.named and codes.named.request_id
     return replace(
         case,
         already_answered=_was_answered(connection, conversation, case.newest),
@@ -71,7 +73,8 @@ def case_of(services: Services, connection: Connection, conversation: Conversati
         today=services.today(),
         received_on=services.config.working_hours.day_of(first.received_at),
         chosen=conversation.chosen,
-        picked_id=conversation.picked_id,
+        picked_id=conversation.picked_id or coded_id,
+        codes=codes,
     )
 
 
@@ -93,8 +96,9 @@ def _earlier(connection: Connection, conversation: Conversation) -> Iterator[Ear
     answered = set(connection.scalars(sent))
     for each in found:
         is_answered = each.request_id and (each.joined_to or each.id) in answered
-        text = own_text(stored.parsed_mail_of(connection, each.seq)) if is_answered else None
-        yield Earlier(each.customer, each.subject, each.request_id, text)
+        parsed = stored.parsed_mail_of(connection, each.seq)
+        text = own_text(parsed) if is_answered else None
+        yield Earlier(each.customer, each.subject, each.request_id, text, parsed.passed_dmarc)
 
 
 def _sent_replies(connection: Connection, conversation: Conversation) -> Iterator[SentReply]:

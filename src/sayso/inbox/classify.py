@@ -12,9 +12,10 @@ from sqlalchemy import Connection
 from sayso.config import Config
 from sayso.desk.case import checked_result
 from sayso.desk.classification import Job, JobResult, ModelResult
+from sayso.desk.proof import classification_of
 from sayso.gate import alerts
 from sayso.gate.refusal import conflict
-from sayso.inbox import conversations, corrections, lessons
+from sayso.inbox import conversations, corrections, lessons, proof
 from sayso.inbox.cases import mails_of
 from sayso.inbox.conversations import Conversation, Stage
 from sayso.inbox.services import Services
@@ -40,7 +41,7 @@ def lease(services: Services) -> Job | None:
         with services.database.read() as connection:
             case = mails_of(connection, conversation)
             version = lessons.version(connection, conversation.mailbox)
-        if conversation.lease_id:
+        if conversation.lease_id and not _is_read_by_its_code(services, conversation):
             task = vars(desk.task(replace(case, chosen=conversation.chosen))) | {
                 "local_only": _is_over_model_cap(services, conversation),
                 "lessons": version,
@@ -83,6 +84,19 @@ def finish(services: Services, job_id: str, result: JobResult) -> None:
         if conversation.chosen:
             answer = corrections.as_corrected(transaction.connection, conversation, answer)
         _store_result(transaction, conversation, answer)
+
+
+def _is_read_by_its_code(services: Services, conversation: Conversation) -> bool:
+    """Pass a mail that answers with a code on to `decide`, as asking for that code's change."""
+    with services.database.read() as connection:
+        change = proof.codes_for(services, connection, conversation).named
+    if not change or (conversation.chosen and change.kind not in conversation.chosen.requests):
+        return False
+    with services.database.write() as transaction:
+        if leased := _leased(transaction.connection, conversation.id, conversation.lease_id or ""):
+            result = ModelResult(classification=classification_of(change))
+            _store_result(transaction, leased, result)
+    return True
 
 
 def _is_over_model_cap(services: Services, conversation: Conversation) -> bool:

@@ -9,7 +9,7 @@ _GAP = r"[\s.\u200b-\u200d\u2010-\u2015-]{0,3}"
 # Letters and digits have fixed places, so that an order's number or a postcode is seldom like it.
 _PLACES = (_LETTERS, _DIGITS, _LETTERS, _LETTERS, _DIGITS, _LETTERS, _LETTERS, _LETTERS)
 _SPELLED = _GAP.join(f"[{each}{each.lower()}]" for each in _PLACES)
-ANY_CODE = re.compile(rf"(?<![^\W_]){_SPELLED}(?![^\W_])")
+CHALLENGE_CODE = re.compile(rf"(?<![^\W_]){_SPELLED}(?![^\W_])")
 
 
 def new_code() -> str:
@@ -19,4 +19,4 @@ def new_code() -> str:
 
 def codes_in(text: str) -> set[str]:
     """All that has the form of a code, spelled as `new_code` does."""
-    return {re.sub(r"\W", "", each).upper() for each in ANY_CODE.findall(text)}
+    return {re.sub(r"\W", "", each).upper() for each in CHALLENGE_CODE.findall(text)}

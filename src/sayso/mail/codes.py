@@ -9,6 +9,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from urllib.parse import unquote
 
+from sayso.mail.challenge_codes import CHALLENGE_CODE
 from sayso.mail.phrases import any_word
 
 HIDDEN_CODE = "[code hidden]"
@@ -153,7 +154,8 @@ class Secrets:
         self._has_password = _PASSWORD.search(prose.text) is not None
         offers_one = bool(_OFFERS_A_LINK.search(prose.text) or _SIGNING_IN.search(subject))
         self._links = set(_links_in(f"{subject}\n{body}", offers_one=offers_one))
-        found = self._has_password or self._codes or self._links
+        has_ours = CHALLENGE_CODE.search(f"{subject}\n{body}")
+        found = self._has_password or self._codes or self._links or has_ours
         # A mail can hold more than its text shows, such as the address behind a button.
         self.are_likely = bool(found or offers_one or _SIGNING_IN.search(prose.text))
 
@@ -165,7 +167,7 @@ class Secrets:
             text = _PASSWORD.sub(lambda match: match[0].removesuffix(match[1]) + HIDDEN_CODE, text)
         if self._codes:
             text = _TOKEN.sub(lambda m: HIDDEN_CODE if _bare(m[0]) in self._codes else m[0], text)
-        return text
+        return CHALLENGE_CODE.sub(HIDDEN_CODE, text)  # A desk's own is known by its form.
 
     def _opens(self, link: str) -> bool:
         """Whether a link signs its reader in, or carries one of the codes."""
