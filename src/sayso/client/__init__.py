@@ -4,6 +4,7 @@ import math
 import os
 import time
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
@@ -61,11 +62,15 @@ class Client:
         details: Mapping[str, Any] | None = None,
         callback_url: str | None = None,
         idempotency_key: str | None = None,
+        agent_reason: str | None = None,
+        agent_mail: str | None = None,
+        deadline: datetime | None = None,
     ) -> Approval:
         """Propose a message. It is sent only once a person, or a standing rule, approves it.
 
         The same draft with the same `idempotency_key` gives the first record, and another draft
-        with it is refused. Without one, a key is made.
+        with it is refused. Without one, a key is made. The card shows `agent_reason` and
+        `agent_mail` as your own claims. Nothing is sent after `deadline`, which needs a time zone.
         """
         draft = {
             "recipient_id": recipient_id,
@@ -76,12 +81,15 @@ class Client:
             "attachments": [each if isinstance(each, str) else each.sha256 for each in attachments],
             "details": details,
             "callback_url": callback_url,
+            "agent_reason": agent_reason,
+            "agent_mail": agent_mail,
+            "deadline": deadline and deadline.isoformat(),
         }
         shortcuts = {"cc": cc, "bcc": bcc, "in_reply_to": in_reply_to}
         return self._approval(calls.propose(draft, shortcuts, idempotency_key))
 
     def get(self, approval_id: str) -> Approval:
-        """The draft as it is now. After a reviewer's edit, that is a record with another id."""
+        """The draft as it is now. After an edit or a renewal, that is a record with another id."""
         return self._approval(calls.newest(approval_id))
 
     def wait(

@@ -66,6 +66,11 @@ class Approval:
     approved_at: datetime | None
     sent_at: datetime | None
     provider_message_id: str | None
+    result: Any  # What an endpoint, a tool or a shop answered, as JSON values. Otherwise None.
+    agent_reason: str | None
+    agent_mail: str | None
+    deadline: datetime | None
+    renewed_by: str | None
     supersedes: str | None
     superseded_by: str | None
 
@@ -81,4 +86,5 @@ def read(kind: type[_Record], sent: Mapping[str, Any]) -> _Record:
 def _value(name: str, value: Any) -> Any:
     if name == "attachments":
         return [read(Attachment, each) for each in value]
-    return datetime.fromisoformat(value) if value and name.endswith("_at") else value
+    is_a_time = name.endswith("_at") or name == "deadline"
+    return datetime.fromisoformat(value) if value and is_a_time else value

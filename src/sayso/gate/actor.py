@@ -1,6 +1,6 @@
 """Who does something: a reviewer, an agent, a desk, a rule, or Sayso itself."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 Kind = Literal["reviewer", "agent", "worker", "desk", "rule", "system"]
@@ -13,6 +13,7 @@ class Actor:
     kind: Kind
     name: str
     person: str | None = None  # For whom an agent acts.
+    token_id: str | None = field(default=None, compare=False)  # With which an agent came.
 
     @property
     def scope(self) -> str:

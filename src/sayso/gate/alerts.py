@@ -45,6 +45,37 @@ class Alert:
     cleared_at: datetime | None
 
 
+@dataclass(frozen=True)
+class Words:
+    """What the alerts about an approval say."""
+
+    nothing_happened: str
+    will_retry: str
+    unknown: str
+    too_late: str
+    after_all: str
+
+
+_OF_A_MESSAGE = Words(
+    nothing_happened="Nothing was sent.",
+    will_retry="Nothing was sent, and Sayso will try again.",
+    unknown="The message may have been sent, so Sayso will not try again.",
+    too_late="An approved message could not leave in time. Nothing was sent.",
+    after_all="A message that was marked as not sent did leave after all. Do not send it again.",
+)
+_OF_AN_ACTION = Words(
+    nothing_happened="Nothing was changed.",
+    will_retry="Nothing was changed, and Sayso will try again.",
+    unknown="It may have been done, so Sayso will not try again.",
+    too_late="An approved action could not be carried out in time. Nothing was changed.",
+    after_all="An action that was marked as not done was carried out after all. Do not repeat it.",
+)
+
+
+def words_for(approval: Approval) -> Words:
+    return _OF_AN_ACTION if approval.draft.is_action else _OF_A_MESSAGE
+
+
 def subject_of_source(name: str) -> str:
     """What an alert about a record source has as its account. No account has a colon."""
     return f"records: {name}"

@@ -233,6 +233,11 @@ class Proposal:
     edited_by: str | None = None
     step: int = 0  # Which of its mail's replies it is: 0 the answer, then each confirmation.
     needs_a_person: bool = False  # Whatever standing rule there may be.
+    renewed_by: str | None = None
+    proposed_hash: str | None = None  # That of its first version, if this is a later one.
+    deadline: datetime | None = None  # Its creator's. Nothing is sent after it.
+    agent_reason: str | None = None
+    agent_mail: str | None = None
 
 
 @dataclass(frozen=True)
@@ -258,6 +263,13 @@ class Approval:
     supersedes: str | None = None
     edited_by: str | None = None
     step: int = 0
+    renewed_by: str | None = None
+    proposed_hash: str | None = None  # That of its first version, before any edit.
+    deadline: datetime | None = None  # Its creator's. Nothing is sent after it.
+    created_with: str | None = None  # The id of its agent's token.
+    # Its agent's own claims, which nobody has checked: why, and on which mail it acts.
+    agent_reason: str | None = None
+    agent_mail: str | None = None
     superseded_by: str | None = None
     approved_by: str | None = None
     approved_at: datetime | None = None
@@ -278,12 +290,37 @@ class Approval:
 
     @property
     def creator(self) -> Actor:
-        return Actor(self.creator_kind, self.created_by, self.created_for)
+        return Actor(self.creator_kind, self.created_by, self.created_for, self.created_with)
 
     @property
-    def deadline(self) -> datetime:
+    def ends_at(self) -> datetime:
         """When it expires unless it has moved on."""
         return self.send_by if self.status is Status.APPROVED and self.send_by else self.expires_at
+
+    def successor(self, lifetime: timedelta) -> Proposal:
+        """The proposal of a new card that takes this one's place, and is otherwise the same."""
+        return Proposal(
+            draft=self.draft,
+            creator=self.creator,
+            recipient_label=self.recipient_label,
+            thread_key=self.thread_key,
+            lifetime=lifetime,
+            conditions=self.conditions,
+            desk=self.desk,
+            inbound_id=self.inbound_id,
+            supersedes=self.id,
+            edited_by=self.edited_by,
+            step=self.step,
+            renewed_by=self.renewed_by,
+            proposed_hash=self.proposed_hash,
+            deadline=self.deadline,
+            agent_reason=self.agent_reason,
+            agent_mail=self.agent_mail,
+        )
+
+    def lifetime_left(self, now: datetime, at_least: timedelta) -> timedelta:
+        """How long its successor waits, so that a draft made at night lasts until the morning."""
+        return max(self.expires_at - now, at_least)
 
 
 def state_in_words(approval: Approval) -> str:

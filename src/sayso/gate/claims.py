@@ -6,9 +6,11 @@ returns to `approved` only on proof that nothing left.
 
 import re
 import secrets
+from dataclasses import replace
 from datetime import timedelta
 from enum import StrEnum
 
+from pydantic import JsonValue
 from sqlalchemy import Connection, and_, bindparam, exists, or_, select
 
 from sayso.gate import alerts, audit, files, pause, queries
@@ -143,7 +145,7 @@ class Claims:
             self.hold(verified, finding.problem)
             return None
         with self._database.write() as transaction:
-            if verified.deadline <= transaction.now:
+            if verified.ends_at <= transaction.now:
                 self._state_machine.expire(transaction, verified, COURIER)
                 return None
             news = self._checks.news(transaction.connection, verified.conditions)
@@ -160,6 +162,7 @@ class Claims:
                 attempts=verified.attempts + 1,
                 attempted_at=transaction.now,
                 lease_until=transaction.now + LEASE,
+                result=None,  # That of an earlier try says nothing of this one.
             )
 
     def hold(self, approval: Approval, problem: str) -> None:
@@ -194,6 +197,7 @@ class Claims:
             current = _of_attempt(transaction.connection, claimed)
             if current is None:
                 return
+            current = _with_result(transaction, current, outcome.result)
             if isinstance(outcome, Sent):
                 record_sent(self._state_machine, transaction, current, outcome, COURIER, reason)
             elif isinstance(outcome, NotSent) and current.status in IN_FLIGHT:
@@ -237,14 +241,14 @@ class Claims:
             COURIER,
             reason="not_sent",
             note=outcome.reason,
-            result=outcome.result,
             due_at=transaction.now + backoff if will_retry else None,
         )
+        words = alerts.words_for(approval)
         if will_retry:
-            message = f"{outcome.reason} Nothing was sent, and Sayso will try again."
+            message = f"{outcome.reason} {words.will_retry}"
             alerts.raise_alert(transaction, "send_delayed", approval, message)
         else:
-            message = f"{outcome.reason} Nothing was sent."
+            message = f"{outcome.reason} {words.nothing_happened}"
             alerts.raise_alert(transaction, "send_failed", approval, message)
 
 
@@ -285,13 +289,11 @@ def record_sent(
             reason=reason,
             sent_at=approval.attempted_at if reason else transaction.now,
             provider_message_id=outcome.provider_message_id,
-            result=outcome.result,
             due_at=None if delay is None else transaction.now + delay,
         )
     elif approval.status is Status.FAILED:
         audit.record(transaction, actor, "send.confirmed_late", approval.id)
-        message = "A message that was marked as not sent did leave after all. Do not send it again."
-        alerts.raise_alert(transaction, "sent_late", approval, message)
+        alerts.raise_alert(transaction, "sent_late", approval, alerts.words_for(approval).after_all)
         is_repeat = approvals.c.message_hash == approval.message_hash
         if approval.inbound_id:
             is_repeat = queries.is_same_reply(approval)
@@ -317,12 +319,19 @@ def record_unknown(
         Status.SEND_UNKNOWN,
         actor,
         note=outcome.reason,
-        result=outcome.result,
-        due_at=transaction.now,
+        due_at=transaction.now if outcome.can_be_searched else None,
     )
     if moved:
-        message = f"{outcome.reason} The message may have been sent, so Sayso will not try again."
+        message = f"{outcome.reason} {alerts.words_for(moved).unknown}"
         alerts.raise_alert(transaction, "send_unknown", moved, message)
+
+
+def _with_result(transaction: Transaction, approval: Approval, result: JsonValue) -> Approval:
+    """Store an answer, whatever state it finds. No answer leaves the stored one as it is."""
+    if result is None or approval.erased_at:
+        return approval
+    transaction.connection.execute(approvals.update().filter_by(id=approval.id), {"result": result})
+    return replace(approval, result=result)
 
 
 def _of_attempt(connection: Connection, claimed: Approval) -> Approval | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Connection
@@ -16,6 +17,7 @@ from sayso.gate.signing import Signer, sign
 from sayso.gate.state_machine import StateMachine
 from sayso.gate.status import UNCLAIMED, WITHDRAWN, Status
 from sayso.store import Database, Transaction
+from sayso.store.tables import approvals
 
 MAX_NOTE = 2000
 
@@ -56,7 +58,7 @@ class Decisions:
     ) -> Approval:
         """Store a draft as pending, unless a standing rule approves it at once.
 
-        A repeated request, or a draft that is pending already, returns the first approval.
+        A repeated request, or a draft that is pending or renewed already, returns that approval.
         """
         creator = proposal.creator
         self._policy.require_proposer(creator, proposal.draft.account, recipients)
@@ -65,7 +67,10 @@ class Decisions:
             if first := idempotency.find_by_key(transaction.connection, creator, key, request_hash):
                 return first
             approval = idempotency.find_pending_duplicate(transaction, proposal)
-            if approval is None:
+            approval = approval or idempotency.find_renewal(transaction, proposal)
+            if approval:
+                approval = self._hold_to_deadline(transaction, approval, proposal.deadline)
+            else:
                 rate_limits.check_draft_rate(
                     transaction, creator, self._policy.drafts_per_minute(creator)
                 )
@@ -90,12 +95,12 @@ class Decisions:
 
     def approve(self, approval_id: str, actor: Actor, seen_hash: str | None) -> Approval:
         """Approve exactly what the reviewer saw. A repeat gives the present state."""
-        approval = self._load_for_approver(approval_id, actor)
+        approval = self.get_to_decide(approval_id, actor)
         _require_hash(approval, seen_hash)
         is_unclaimed = approval.status in UNCLAIMED
         finding = self._checks.sources(approval.conditions) if is_unclaimed else None
         with self._database.write() as transaction:
-            approval = self._load_or_expire(transaction, approval_id)
+            approval = self.load_or_expire(transaction, approval_id)
             _require_hash(approval, seen_hash)
             if approval.status is Status.PENDING:
                 # An unreachable source does not stop the approval; the courier holds the send.
@@ -108,36 +113,56 @@ class Decisions:
 
     def edit(self, approval_id: str, actor: Actor, seen_hash: str | None, text: str) -> Approval:
         """Supersede an approval with a pending one that has new text and the same conditions."""
-        _require_hash(self._load_for_approver(approval_id, actor), seen_hash)
-        check_text("message_text", text, MAX_TEXT)
+
+        def with_text(same: Proposal) -> Proposal:
+            check_text("message_text", text, MAX_TEXT)
+            return replace(same, draft=self._with_text(same.draft, text))
+
+        return self.revise(approval_id, actor, seen_hash, with_text)
+
+    def revise(
+        self,
+        approval_id: str,
+        actor: Actor,
+        seen_hash: str | None,
+        change: Callable[[Proposal], Proposal],
+    ) -> Approval:
+        """Supersede an approval with what `change` makes of it, inside one transaction."""
+        _require_hash(self.get_to_decide(approval_id, actor), seen_hash)
         with self._database.write() as transaction:
-            old = self._load_or_expire(transaction, approval_id)
+            old = self.load_or_expire(transaction, approval_id)
             _require_hash(old, seen_hash)
             if old.status in UNCLAIMED and old.draft.digest() != old.message_hash:
                 self._state_machine.cancel_as_tampered(transaction, old, SERVER)
             elif old.status in UNCLAIMED:
+                lifetime = old.lifetime_left(transaction.now, self._policy.lifetime(old.desk))
+                edited = change(replace(old.successor(lifetime), edited_by=actor.name))
                 self._state_machine.move(
                     transaction, old, Status.SUPERSEDED, actor, reason="edited"
                 )
-                return self._state_machine.add(transaction, self._edited(old, actor, text), actor)
+                return self._state_machine.add(transaction, edited, actor)
             old = _existing(transaction.connection, approval_id)
         raise _too_late(old)
 
     def reject(self, approval_id: str, actor: Actor, note: str = "") -> Approval:
         """End a draft unsent, as one of its approvers."""
-        self._load_for_approver(approval_id, actor)
+        self.get_to_decide(approval_id, actor)
         check_text("note", note, MAX_NOTE)
         return self._end(approval_id, Status.REJECTED, actor, note.strip() or None)
 
     def cancel(self, approval_id: str, actor: Actor) -> Approval:
-        """End a draft unsent, as its creator."""
+        """End a draft unsent, as its creator. An expired one can then no longer be renewed."""
         if self.get(approval_id, actor).creator != actor:
             raise forbidden("Only its creator may cancel a draft.", "An approver can reject it.")
+        with self._database.write() as transaction:
+            if self.load_or_expire(transaction, approval_id).status is Status.EXPIRED:
+                given_up = approvals.update().filter_by(id=approval_id, superseded_by=None)
+                transaction.connection.execute(given_up.values(deadline=transaction.now))
         return self._end(approval_id, Status.CANCELLED, actor, None)
 
     def resolve(self, approval_id: str, actor: Actor, *, was_sent: bool) -> Approval:
         """Record a person's verdict on an unknown send. To send again takes a new approval."""
-        self._load_for_approver(approval_id, actor)
+        self.get_to_decide(approval_id, actor)
         to = Status.SENT if was_sent else Status.FAILED
         with self._database.write() as transaction:
             approval = _existing(transaction.connection, approval_id)
@@ -145,8 +170,8 @@ class Decisions:
                 return approval
             if approval.status is not Status.SEND_UNKNOWN:
                 raise _too_late(approval)
-            if not was_sent and transaction.now < approval.changed_at + self._policy.reconcile_for:
-                problem = "Sayso is still looking for this message, which may yet turn up."
+            if not was_sent and self._policy.is_searching_for(approval, transaction.now):
+                problem = "Sayso is still looking for proof of this, which may yet turn up."
                 raise conflict("still_searching", problem, "Decide once the search has ended.")
             filing = {"sent_at": approval.attempted_at, "due_at": transaction.now}
             self._state_machine.move(
@@ -154,7 +179,8 @@ class Decisions:
             )
             return _existing(transaction.connection, approval_id)
 
-    def _load_for_approver(self, approval_id: str, actor: Actor) -> Approval:
+    def get_to_decide(self, approval_id: str, actor: Actor) -> Approval:
+        """An approval on which the actor may decide."""
         if actor.kind != "reviewer":
             raise forbidden("Only a person can decide on a draft.", "Wait for a reviewer.")
         with self._database.read() as connection:
@@ -164,12 +190,24 @@ class Decisions:
         )
         return approval
 
-    def _load_or_expire(self, transaction: Transaction, approval_id: str) -> Approval:
+    def load_or_expire(self, transaction: Transaction, approval_id: str) -> Approval:
         """Load an approval, and expire it first if its deadline has passed."""
         approval = _existing(transaction.connection, approval_id)
-        if approval.status in UNCLAIMED and approval.deadline <= transaction.now:
+        if approval.status in UNCLAIMED and approval.ends_at <= transaction.now:
             return self._state_machine.expire(transaction, approval, SERVER) or approval
         return approval
+
+    def _hold_to_deadline(
+        self, transaction: Transaction, first: Approval, deadline: datetime | None
+    ) -> Approval:
+        """Make a card afresh if its draft is proposed again with an earlier deadline."""
+        is_earlier = deadline and not (first.deadline and first.deadline <= deadline)
+        if not is_earlier or first.status is not Status.PENDING:
+            return first
+        creator, lifetime = first.creator, first.expires_at - transaction.now
+        self._state_machine.move(transaction, first, Status.SUPERSEDED, creator)
+        sooner = replace(first.successor(lifetime), deadline=deadline)
+        return self._state_machine.add(transaction, sooner, creator)
 
     def _apply_standing_rule(
         self,
@@ -201,11 +239,12 @@ class Decisions:
             return
         per_hour = self._policy.permissions_of(approval.creator).sends_per_hour
         turn = rate_limits.next_send_time(transaction, approval.creator, per_hour)
+        send_by = turn + self._policy.send_within
         terms: dict[str, Any] = {
             "approved_by": actor.name if actor.kind == "reviewer" else str(actor),
             "approved_at": transaction.now,
             "send_after": turn,
-            "send_by": turn + self._policy.send_within,
+            "send_by": min(send_by, approval.deadline or send_by),
         }
         if turn > transaction.now:
             terms |= {"reason": "capped", "due_at": turn}
@@ -214,24 +253,9 @@ class Decisions:
             transaction, approval, Status.APPROVED, actor, signature=signature, **terms
         )
 
-    def _edited(self, old: Approval, editor: Actor, text: str) -> Proposal:
-        return Proposal(
-            draft=self._with_text(old.draft, text),
-            creator=old.creator,
-            recipient_label=old.recipient_label,
-            thread_key=old.thread_key,
-            lifetime=self._policy.lifetime(old.desk),
-            conditions=old.conditions,
-            desk=old.desk,
-            inbound_id=old.inbound_id,
-            supersedes=old.id,
-            edited_by=editor.name,
-            step=old.step,
-        )
-
     def _end(self, approval_id: str, to: Status, actor: Actor, note: str | None) -> Approval:
         with self._database.write() as transaction:
-            approval = self._load_or_expire(transaction, approval_id)
+            approval = self.load_or_expire(transaction, approval_id)
             if approval.status in UNCLAIMED:
                 approval = (
                     self._state_machine.move(transaction, approval, to, actor, note=note)

@@ -1,6 +1,7 @@
 """Recognises a request that was made before, so that it makes no second card."""
 
 from collections.abc import Callable
+from datetime import timedelta
 
 from sqlalchemy import Connection, bindparam, select
 
@@ -8,12 +9,13 @@ from sayso.gate import queries
 from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval, Proposal
 from sayso.gate.refusal import Refusal
-from sayso.gate.status import Status
+from sayso.gate.status import OPEN, UNCLAIMED, Status
 from sayso.store import Transaction
 from sayso.store.compiled import Compiled
 from sayso.store.tables import approvals, callbacks, request_keys
 
 MAX_CALLBACKS = 20
+RENEWAL_STANDS_FOR = timedelta(days=1)  # After it was sent.
 
 _WITH_KEY = Compiled(
     select(request_keys).filter_by(creator=bindparam("creator"), key=bindparam("key"))
@@ -21,6 +23,13 @@ _WITH_KEY = Compiled(
 # The creator is compared afterwards, or SQLite would walk through all that it ever drafted.
 _PENDING_ALIKE = Compiled(
     select(approvals).filter_by(status=Status.PENDING, message_hash=bindparam("digest"))
+)
+_RENEWED_ALIKE = Compiled(
+    select(approvals).where(
+        approvals.c.renewed_by.is_not(None),
+        (approvals.c.proposed_hash == bindparam("digest"))
+        | (approvals.c.message_hash == bindparam("digest")),
+    )
 )
 
 
@@ -62,6 +71,24 @@ def find_pending_duplicate(transaction: Transaction, proposal: Proposal) -> Appr
         ),
         None,
     )
+
+
+def find_renewal(transaction: Transaction, proposal: Proposal) -> Approval | None:
+    """The renewal of this very draft, if it is under way or has just been sent.
+
+    An agent that was told "expired" may propose again, unaware that an approver has renewed it.
+    """
+    now = transaction.now
+    for each in queries.fetch(
+        transaction.connection, _RENEWED_ALIKE, digest=proposal.draft.digest()
+    ):
+        is_fresh = each.status is Status.SENT and now < each.changed_at + RENEWAL_STANDS_FOR
+        has_run_out = each.status in UNCLAIMED and each.ends_at <= now
+        is_live = each.status in OPEN and not has_run_out
+        is_the_same = (each.creator, each.conditions) == (proposal.creator, proposal.conditions)
+        if is_the_same and (is_live or is_fresh):
+            return each
+    return None
 
 
 def record_request(

@@ -46,6 +46,7 @@ class Unknown:
 
     reason: str
     result: JsonValue = None
+    can_be_searched: bool = True  # If not, a person may settle it at once.
 
 
 Outcome = Sent | NotSent | Unknown

@@ -1,7 +1,7 @@
 """Who may see and decide an approval, and for how long. It follows the config as it is now."""
 
 from collections.abc import Collection
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from sqlalchemy import ColumnElement, false
 
@@ -13,6 +13,7 @@ from sayso.gate.approval import Approval, Proposal
 from sayso.gate.draft import Draft
 from sayso.gate.queries import owned_by
 from sayso.gate.refusal import Refusal, forbidden, not_found
+from sayso.gate.status import Status
 from sayso.store.tables import approvals
 
 DIGEST = Actor("system", "digest")  # Who drafts the mailed digest. No token stands for it.
@@ -84,6 +85,11 @@ class Policy:
         desks = self._config.desks
         of_desk = desks[desk].approval_ttl_minutes if desk in desks else None
         return timedelta(minutes=of_desk or self._config.outbound_messages.approval_ttl_minutes)
+
+    def is_searching_for(self, approval: Approval, now: datetime) -> bool:
+        """Whether an unknown send may yet be found, so that nobody may call it unsent."""
+        has_a_search = approval.status is Status.SEND_UNKNOWN and approval.due_at is not None
+        return has_a_search and now < approval.changed_at + self.reconcile_for
 
     def accounts_of(self, actor: Actor) -> list[str]:
         """The accounts whose mail and drafts a person may read."""

@@ -39,17 +39,21 @@ class StateMachine:
     def add(self, transaction: Transaction, proposal: Proposal, actor: Actor) -> Approval:
         """Store a proposal as a pending approval."""
         proposal.draft.check()
-        values: dict[str, Any] = {
+        digest, expires_at = proposal.draft.digest(), transaction.now + proposal.lifetime
+        values: dict[str, Any] = {k: v for k, v in vars(proposal).items() if k not in _NOT_STORED}
+        values |= {
             "id": f"apr_{secrets.token_hex(12)}",
             "status": Status.PENDING,
-            "message_hash": proposal.draft.digest(),
+            "message_hash": digest,
+            "proposed_hash": proposal.proposed_hash or digest,
             "creator_kind": proposal.creator.kind,
             "created_by": proposal.creator.name,
             "created_for": proposal.creator.person,
+            "created_with": proposal.creator.token_id,
             "created_at": transaction.now,
             "changed_at": transaction.now,
-            "expires_at": transaction.now + proposal.lifetime,
-        } | {k: v for k, v in vars(proposal).items() if k not in _NOT_STORED}
+            "expires_at": min(expires_at, proposal.deadline or expires_at),
+        }
         (inserted,) = _INSERT.rows(transaction.connection, _columns(values))
         if proposal.supersedes:
             transaction.connection.execute(
@@ -104,7 +108,7 @@ class StateMachine:
         """Expire an approval. If it was approved already, also raise an alert."""
         expired = self.move(transaction, seen, Status.EXPIRED, actor, note=seen.note)
         if expired and seen.status is Status.APPROVED:
-            message = "An approved message could not leave in time. Nothing was sent."
+            message = alerts.words_for(seen).too_late
             alerts.raise_alert(transaction, "send_failed", expired, message)
         return expired
 

@@ -1,4 +1,4 @@
-"""Who is away, and who stands in for them."""
+"""Who is away, who stands in for them, and when a card can next be seen."""
 
 from collections.abc import Set
 from dataclasses import dataclass
@@ -31,6 +31,17 @@ class Absence:
 def current(connection: Connection, now: datetime) -> dict[str, Absence]:
     """Return the absences that have not ended, by reviewer."""
     return {row["reviewer"]: Absence(**row) for row in _CURRENT.rows(connection, {"now": now})}
+
+
+def first_seen_at(
+    config: Config, connection: Connection, account: str, agent: Actor, now: datetime
+) -> datetime:
+    """Return the first moment of working time at which an approver of its drafts is there."""
+    approvers = config.approvers_of(account, None, agent.name, agent.person)
+    away = current(connection, now)
+    back = min((away[name].until if name in away else now for name in approvers), default=now)
+    hours = config.working_hours
+    return back if hours.is_open(back) else hours.next_opening(back) or back
 
 
 def begin(

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, func, select
 
 from sayso.gate import alerts, pause, queries, restores, tokens
 from sayso.gate.actor import SERVER, Actor
-from sayso.gate.approval import RESTORED, Approval, Proposal
+from sayso.gate.approval import RESTORED, Approval
 from sayso.gate.claims import record_unknown
 from sayso.gate.outcome import Unknown
 from sayso.gate.policy import Policy
@@ -29,7 +29,6 @@ _ROLLED_BACK = (
     "rules wait for `sayso restore --settled`."
 )
 _KEPT_FOR_PROGRAMS = ("reviewer", "agent", "worker")
-_CARRIED_OVER = ("draft", "recipient_label", "thread_key", "conditions", "desk", "inbound_id")
 
 
 def recover_if_rolled_back(services: Services) -> None:
@@ -98,15 +97,8 @@ def _ask_again(
         state_machine.cancel_as_tampered(transaction, old, actor)
         return
     state_machine.move(transaction, old, Status.SUPERSEDED, actor, reason=RESTORED)
-    proposal = Proposal(
-        **{name: getattr(old, name) for name in _CARRIED_OVER},
-        creator=old.creator,
-        lifetime=policy.lifetime(old.desk),
-        supersedes=old.id,
-        edited_by=old.edited_by,
-        step=old.step,
-    )
-    state_machine.add(transaction, proposal, actor)
+    lifetime = old.lifetime_left(transaction.now, policy.lifetime(old.desk))
+    state_machine.add(transaction, old.successor(lifetime), actor)
 
 
 def _call_unknown(

@@ -38,8 +38,7 @@ _BLANK_DRAFT = {
     "attachments": "[]",
     "details": "{}",
     "conditions": "{}",
-    "note": None,
-    "due_at": None,
+    **dict.fromkeys(("agent_reason", "agent_mail", "result", "note", "due_at")),
 }
 _BLANK_CONVERSATION = {
     **dict.fromkeys(("sender", "customer", "subject"), ""),

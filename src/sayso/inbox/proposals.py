@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import partial
 from hashlib import sha256
 from typing import Any
@@ -18,6 +19,11 @@ from sayso.inbox import uploads
 from sayso.inbox.server_services import ServerServices
 
 MAX_RECIPIENT = 500
+MAX_AGENT_REASON = 2000
+MAX_AGENT_MAIL = 20_000
+
+_LAST_YEAR = 2999
+_HASHED_IF_GIVEN = ("agent_reason", "agent_mail", "deadline")  # Stored hashes lack them.
 
 
 @dataclass(frozen=True)
@@ -32,10 +38,17 @@ class DraftRequest:
     callback_url: str | None = None
     idempotency_key: str | None = None
     needs_a_person: bool = False
+    agent_reason: str | None = None
+    agent_mail: str | None = None  # Quoted, or named by its Message-ID.
+    deadline: datetime | None = None
 
     def digest(self) -> str:
         """Hash the request as it came, so that no later change of config or thread alters it."""
-        return sha256(canonical_bytes("sayso.request.v1", vars(self))).hexdigest()
+        values = vars(self) | {"deadline": self.deadline and self.deadline.isoformat()}
+        given = {
+            name: each for name, each in values.items() if each or name not in _HASHED_IF_GIVEN
+        }
+        return sha256(canonical_bytes("sayso.request.v1", given)).hexdigest()
 
 
 def propose(services: ServerServices, creator: Actor, wanted: DraftRequest) -> Approval:
@@ -49,6 +62,9 @@ def propose(services: ServerServices, creator: Actor, wanted: DraftRequest) -> A
     check_text("recipient_id", wanted.recipient_id, MAX_RECIPIENT)
     check_text("subject", wanted.subject, MAX_SUBJECT)
     check_text("message_text", wanted.message_text, MAX_TEXT)
+    check_text("agent_reason", wanted.agent_reason or "", MAX_AGENT_REASON)
+    check_text("agent_mail", wanted.agent_mail or "", MAX_AGENT_MAIL)
+    _check_deadline(wanted.deadline, services.database.now())
     account = _account_for(services, creator, wanted)
     services.policy.require_proposer(creator, account)
     if wanted.callback_url and not services.config.webhooks.allows_callback(wanted.callback_url):
@@ -57,6 +73,7 @@ def propose(services: ServerServices, creator: Actor, wanted: DraftRequest) -> A
         raise malformed("callback_url", "not_allowed", problem, fix)
     with services.database.read() as connection:
         attachments = uploads.cited(connection, creator, wanted.attachments)
+        lifetime = services.lifetime_of(connection, account, creator)
     drafter = services.drafters[account]
     prepared = drafter.prepare(_ask(wanted, account, attachments))
     proposal = Proposal(
@@ -64,12 +81,22 @@ def propose(services: ServerServices, creator: Actor, wanted: DraftRequest) -> A
         creator=creator,
         recipient_label=prepared.recipient_label,
         thread_key=prepared.thread_key,
-        lifetime=services.policy.lifetime(None),
+        lifetime=lifetime,
         conditions=prepared.conditions,
         needs_a_person=wanted.needs_a_person,
+        deadline=wanted.deadline,
+        agent_reason=(wanted.agent_reason or "").strip() or None,
+        agent_mail=(wanted.agent_mail or "").strip() or None,
     )
     recipients = drafter.recipients(prepared.draft)
     return services.decisions.propose(proposal, recipients, key, wanted.callback_url, request_hash)
+
+
+def _check_deadline(deadline: datetime | None, now: datetime) -> None:
+    if deadline and not (deadline.year <= _LAST_YEAR and now < deadline):
+        problem = f"The deadline must lie in the future, and by the year {_LAST_YEAR}."
+        fix = f"Name another, or leave it out. It is now {now.isoformat(timespec='seconds')}."
+        raise malformed("deadline", "invalid_value", problem, fix)
 
 
 def _ask(wanted: DraftRequest, account: str, attachments: tuple[Attachment, ...]) -> Ask:

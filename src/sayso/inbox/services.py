@@ -1,16 +1,19 @@
 """Builds what the server, the courier and the commands all work with."""
 
-from datetime import date
+from datetime import date, timedelta
+
+from sqlalchemy import Connection
 
 from sayso.channels.chats import record_reply
 from sayso.config import Config
 from sayso.desk.decision import Desk
+from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval
 from sayso.gate.policy import Policy
 from sayso.gate.restores import flag_possible_repeat
 from sayso.gate.state_machine import StateMachine
 from sayso.gate.status import Status
-from sayso.inbox import known_recipients
+from sayso.inbox import absences, known_recipients
 from sayso.inbox.checks import StoredChecks
 from sayso.inbox.drafters import open_drafters
 from sayso.inbox.reopen import follow_approval
@@ -47,6 +50,15 @@ class Services:
     def today(self) -> date:
         """Return the day that it is in the business's time zone."""
         return self.config.working_hours.day_of(self.database.now())
+
+    def lifetime_of(self, connection: Connection, account: str, creator: Actor) -> timedelta:
+        """Return how long a new card waits. An agent's time starts once someone can see it."""
+        now, lifetime = self.database.now(), self.policy.lifetime(None)
+        if creator.kind != "agent":
+            return lifetime
+        return (
+            absences.first_seen_at(self.config, connection, account, creator, now) - now + lifetime
+        )
 
     def _remember_recipients(self, transaction: Transaction, approval: Approval) -> None:
         draft = approval.draft

@@ -18,6 +18,7 @@ from sayso.gate import keys
 from sayso.gate.actor import Actor
 from sayso.gate.queries import created_by
 from sayso.gate.refusal import Refusal, conflict, forbidden, malformed, not_found
+from sayso.gate.revocation import hand_over_drafts
 from sayso.gate.tokens import Kind, Token, active, end, id_of, require_active
 from sayso.inbox.server_services import ServerServices
 from sayso.inbox.services import Services
@@ -122,7 +123,9 @@ def rotate(services: ServerServices, old: Token, by: Actor, made_with: str | Non
         require_active(transaction, made_with)
         end(transaction, old, by)
         lifetime = old.expires_at - transaction.now if old.expires_at else None
-        return services.tokens.issue(transaction, old.kind, old.holder, by, lifetime, made_with)
+        value = services.tokens.issue(transaction, old.kind, old.holder, by, lifetime, made_with)
+        hand_over_drafts(transaction, old, id_of(value))
+        return value
 
 
 def why_not_rotate(services: ServerServices, token: Token) -> Refusal | None:

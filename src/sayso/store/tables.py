@@ -91,6 +91,13 @@ approvals = Table(
     Column("supersedes", Text),
     Column("edited_by", Text),
     Column("step", Integer, nullable=False, server_default="0"),  # As in `inbound`.
+    Column("renewed_by", Text),
+    Column("proposed_hash", Text),  # That of its first version, before any edit.
+    Column("deadline", Instant),
+    Column("created_with", Text),  # The id of its agent's token.
+    # What its agent says of it. Neither is sent, hashed or signed.
+    Column("agent_reason", Text),
+    Column("agent_mail", Text),
     # What became of it.
     Column("superseded_by", Text),
     Column("approved_by", Text),
@@ -112,9 +119,11 @@ approvals = Table(
     Column("erased_at", Instant),
     Index("approvals_id", "id", unique=True),
     Index("approvals_status", "status", "seq"),
+    Index("approvals_proposed", "proposed_hash"),
     Index("approvals_creator", "creator_kind", "created_by", "created_at"),
 )
 _index_where_set("approvals_inbound", approvals.c.inbound_id)
+_index_where_set("approvals_renewed", approvals.c.renewed_by)
 _index_where_set("approvals_due", approvals.c.due_at)
 _index_where_set("approvals_attempted", approvals.c.attempted_at)
 

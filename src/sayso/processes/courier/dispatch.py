@@ -50,6 +50,7 @@ class Dispatcher:
         self._claims = claims
         self._account = account
         self._carrier = carrier
+        self._can_search = type(carrier).find_sent is not Carrier.find_sent
         self._rollback_guard = RollbackGuard(services.database, services.config.state_dir)
 
     def send_next(self) -> bool:
@@ -74,7 +75,7 @@ class Dispatcher:
                 outgoing = None
             age = self._services.database.now() - approval.changed_at
             pause = min(max(age / 2, _FIRST_FOLLOW_UP), _SLOWEST_FOLLOW_UP)
-            if outgoing and approval.status is Status.SEND_UNKNOWN:
+            if outgoing and approval.status is Status.SEND_UNKNOWN and self._can_search:
                 self._search(approval, outgoing, pause)
             elif outgoing and approval.status is Status.SENT and age < _GIVE_UP_COPY:
                 self._file_copy(approval, outgoing, max(pause, _COPY_TIME))
@@ -90,6 +91,8 @@ class Dispatcher:
     def _send(self, claimed: Approval, outgoing: Outgoing) -> None:
         with _keep_claim(self._claims, claimed) as still_claimed:
             outcome = self._attempt(outgoing, still_claimed)
+        if isinstance(outcome, Unknown) and not self._can_search:
+            outcome = replace(outcome, can_be_searched=False)
         self._record(claimed, outcome)
 
     def _attempt(self, outgoing: Outgoing, still_claimed: Callable[[], bool]) -> Outcome:
@@ -115,7 +118,7 @@ class Dispatcher:
         return None
 
     def _search(self, approval: Approval, outgoing: Outgoing, again_after: timedelta) -> None:
-        """Ask the provider whether an unknown send left, and record it as sent if so."""
+        """Ask the provider whether an unknown send left or never will, and record any proof."""
         if not self._claims.take_follow_up(approval, again_after):
             return
         try:

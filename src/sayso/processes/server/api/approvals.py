@@ -12,7 +12,7 @@ from sayso.gate.approval import Approval
 from sayso.gate.draft import Attachment
 from sayso.gate.refusal import not_found
 from sayso.gate.status import STILL_WAITING, Status, Until
-from sayso.inbox import proposals, uploads
+from sayso.inbox import proposals, renewals, uploads
 from sayso.inbox.proposals import DraftRequest
 from sayso.inbox.server_services import ServerServices
 from sayso.processes.server.api.auth import Caller, Reviewer
@@ -126,6 +126,12 @@ def edit(
     """Replace the whole text. The new record is pending, and the old one superseded."""
     edited = services.decisions.edit(id, reviewer, _hash_in(if_match), body.message_text)
     return _with_etag(edited, response)
+
+
+@router.post("/{id}/renew", status_code=201)
+def renew(id: str, services: TheServices, reviewer: Reviewer, response: Response) -> ApprovalRecord:
+    """Make a new, pending record of an expired one. A repeat gives the same new record."""
+    return _with_etag(renewals.renew(services, id, reviewer), response)
 
 
 @router.post("/{id}/reject")

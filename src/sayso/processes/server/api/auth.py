@@ -69,7 +69,9 @@ def _one_of(*kinds: Kind) -> Callable[[Token], Awaitable[Actor]]:
     async def identify(token: Bearer) -> Actor:
         if token.actor.kind not in kinds:
             raise forbidden(f"This takes the token of: {', '.join(kinds)}.")
-        return replace(token.actor, person=token.person) if token.kind == "agent" else token.actor
+        if token.kind == "agent":
+            return replace(token.actor, person=token.person, token_id=token.id)
+        return token.actor
 
     return identify
 

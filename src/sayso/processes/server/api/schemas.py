@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Generic, Self, TypeVar
 
 from fastapi import Query
-from pydantic import BaseModel, ConfigDict, Field, StrictBool
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StrictBool
 from pydantic.dataclasses import dataclass
 
 from sayso.client import records
@@ -39,6 +39,11 @@ class NewDraft(Request):
     attachments: list[str] = Field(default=[], description="The `sha256` of each upload")
     details: dict[str, Any] = Field(default={}, description="See the account's `details_schema`")
     callback_url: str | None = Field(default=None, pattern=r"^[!-~]{1,2000}$")
+    agent_reason: str | None = Field(default=None, description="Why. It is shown, and never sent")
+    agent_mail: str | None = Field(
+        default=None, description="The mail that you act on: quoted, or its Message-ID"
+    )
+    deadline: AwareDatetime | None = Field(default=None, description="Nothing is sent after it")
 
 
 class NewText(Request):

@@ -68,16 +68,19 @@ class Event:
     approval: Approval  # With the status and reason of that moment.
     versions: tuple[str, ...]  # Its id, and those of the drafts that it replaced, newest first.
 
+    @property
+    def successor(self) -> str | None:
+        """The id of the edit or the renewal that has taken its place."""
+        can_have_one = self.approval.status in (Status.SUPERSEDED, Status.EXPIRED)
+        return self.approval.superseded_by if can_have_one else None
+
     def ends_the_wait(self, until: Until) -> bool:
-        """Return whether a callback is due. After an edit, it waits for the new version."""
-        status = self.approval.status
-        has_successor = status is Status.SUPERSEDED and self.approval.superseded_by
-        return status not in STILL_WAITING[until] and not has_successor
+        """Return whether a callback is due. If there is a new version, it waits for that."""
+        return self.approval.status not in STILL_WAITING[until] and not self.successor
 
     def body(self) -> str:
         """Return the JSON to post: ids and states only, since the API decides who may read text."""
         approval = self.approval
-        is_superseded = approval.status is Status.SUPERSEDED
         data = {
             "id": approval.id,
             "first_id": self.versions[-1],
@@ -89,7 +92,7 @@ class Event:
             "message_hash": approval.message_hash,
             "created_by": approval.created_by,
             "supersedes": approval.supersedes,
-            "superseded_by": approval.superseded_by if is_superseded else None,
+            "superseded_by": self.successor,
         }
         timestamp = self.at.isoformat(timespec="milliseconds").replace("+00:00", "Z")
         event = {"type": f"approval.{approval.status}", "timestamp": timestamp, "data": data}
@@ -168,7 +171,10 @@ class Outbox:
                 _enqueue(transaction, event, f"targets.{name}")
 
     def _enqueue_callbacks(self, transaction: Transaction, event: Event) -> None:
-        """Queue each due callback, once only: a workflow resumes at the first post it gets."""
+        """Queue each due callback, once only: a workflow resumes at the first post it gets.
+
+        Only that of an expired draft is kept, to tell what becomes of its renewal.
+        """
         connection = transaction.connection
         of_this_draft = callbacks.c.approval_id.in_(event.versions)
         for url in set(connection.scalars(select(callbacks.c.url).where(of_this_draft))):
@@ -177,6 +183,8 @@ class Outbox:
                 log.warning("A callback is dropped: its prefix is gone.", id=event.approval.id)
             elif event.ends_the_wait(self._settings.callbacks[name].until):
                 _enqueue(transaction, event, f"callbacks.{name}", url)
+                if event.approval.status is Status.EXPIRED:
+                    continue
             else:
                 continue
             connection.execute(callbacks.delete().where(of_this_draft, callbacks.c.url == url))

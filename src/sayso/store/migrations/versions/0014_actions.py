@@ -11,6 +11,14 @@ down_revision = "0013"
 
 def upgrade() -> None:
     op.add_column("approvals", sa.Column("result", sa.JSON()))
+    op.add_column("approvals", sa.Column("deadline", sa.BigInteger()))
+    for name in ("renewed_by", "proposed_hash", "created_with", "agent_reason", "agent_mail"):
+        op.add_column("approvals", sa.Column(name, sa.Text()))
+    op.execute("UPDATE approvals SET proposed_hash = message_hash")
+    op.create_index("approvals_proposed", "approvals", ["proposed_hash"])
+    op.execute(
+        "CREATE INDEX approvals_renewed ON approvals (renewed_by) WHERE renewed_by IS NOT NULL"
+    )
     op.add_column("tasks", sa.Column("action_id", sa.Text()))
     is_action = sa.text("step = -1")
     only: dict[str, Any] = {"sqlite_where": is_action, "postgresql_where": is_action}

@@ -1,0 +1,99 @@
+"""Renews an expired draft as a new card. The old one stays expired, and names its successor.
+
+A reply to a desk's mail is not renewed here: its conversation gets a fresh card.
+"""
+
+from dataclasses import replace
+from datetime import datetime
+
+from sqlalchemy import ColumnElement, Connection, and_, exists, select
+
+from sayso.gate import audit, queries
+from sayso.gate.actor import Actor
+from sayso.gate.approval import Approval, Broken, state_in_words
+from sayso.gate.refusal import Refusal, conflict
+from sayso.gate.revocation import agent_is_revoked
+from sayso.gate.status import Status
+from sayso.inbox.server_services import ServerServices
+from sayso.store import Transaction
+from sayso.store.tables import DRAFT_IS_KEPT, approvals
+
+_CREATORS = ("agent", "reviewer")
+_ASK_ANEW = "Whoever drafted it can propose it again."
+
+_later = approvals.alias("later")
+_IS_PROPOSED_AGAIN = exists().where(
+    _later.c.proposed_hash.in_((approvals.c.proposed_hash, approvals.c.message_hash)),
+    _later.c.seq > approvals.c.seq,
+)
+
+
+def is_renewable(now: datetime) -> ColumnElement[bool]:
+    """The condition for the expired drafts that are worth offering. `renew` checks further."""
+    return and_(
+        approvals.c.status == Status.EXPIRED,
+        approvals.c.creator_kind.in_(_CREATORS),
+        approvals.c.inbound_id.is_(None),
+        approvals.c.superseded_by.is_(None),
+        approvals.c.deadline.is_(None) | (approvals.c.deadline > now),
+        DRAFT_IS_KEPT,
+        ~_IS_PROPOSED_AGAIN,
+    )
+
+
+def renew(services: ServerServices, approval_id: str, reviewer: Actor) -> Approval:
+    """Make a pending card of an expired draft. A repeat gives that card as it is now.
+
+    No standing rule approves it, since the rule's moment was that of the agent's request.
+    """
+    seen = services.decisions.get_to_decide(approval_id, reviewer)
+    finding = services.checks.sources(seen.conditions)
+    with services.database.write() as transaction:
+        connection = transaction.connection
+        old = services.decisions.load_or_expire(transaction, approval_id)
+        if old.status is Status.EXPIRED and old.superseded_by:
+            return queries.newest_version(connection, old)
+        if refusal := why_not_renew(services, connection, old, transaction.now):
+            raise refusal
+        # A source that cannot be reached stops nothing: the courier asks it again.
+        if isinstance(
+            broken := services.checks.news(connection, old.conditions) or finding, Broken
+        ):
+            problem = "What this draft rests on has changed since it was made."
+            raise conflict(broken.reason, problem, _ASK_ANEW)
+        return _add_successor(services, transaction, old, reviewer)
+
+
+def why_not_renew(
+    services: ServerServices, connection: Connection, old: Approval, now: datetime
+) -> Refusal | None:
+    """The refusal that `renew` would give, as far as the database and the config tell."""
+    if old.status is not Status.EXPIRED or old.erased_at or old.superseded_by:
+        return conflict("not_renewable", f"This cannot be renewed. {state_in_words(old)}")
+    if old.inbound_id or old.creator_kind not in _CREATORS:
+        problem = "Only a draft that answers no mail of a desk is renewed."
+        return conflict("not_renewable", problem, "Draft its conversation again.")
+    if old.deadline and old.deadline <= now:
+        return conflict("deadline_passed", "Whoever drafted it no longer wants it.", _ASK_ANEW)
+    if connection.scalar(select(_IS_PROPOSED_AGAIN).where(approvals.c.id == old.id)):
+        return conflict("proposed_again", "It has been proposed again.", "See the newer card.")
+    if agent_is_revoked(connection, services.policy, old, now):
+        return conflict("agent_revoked", "Its agent has been revoked, so it is not renewed.")
+    if old.draft.digest() != old.message_hash:
+        return conflict("tampered", "The stored draft was changed, so it is not renewed.")
+    if services.config.channels.get(old.draft.account) != old.draft.channel:
+        return conflict("account_changed", "Its account has left the config.")
+    return None
+
+
+def _add_successor(
+    services: ServerServices, transaction: Transaction, old: Approval, reviewer: Actor
+) -> Approval:
+    account, connection = old.draft.account, transaction.connection
+    recipients = services.drafters[account].recipients(old.draft)
+    services.policy.require_proposer(old.creator, account, recipients)
+    lifetime = services.lifetime_of(connection, account, old.creator)
+    proposal = replace(old.successor(lifetime), renewed_by=reviewer.name)
+    new = services.state_machine.add(transaction, proposal, reviewer)
+    audit.record(transaction, reviewer, "draft.renewed", old.id, to=new.id)
+    return queries.get(connection, new.id) or new  # A listener may have given it a reason.
