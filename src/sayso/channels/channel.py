@@ -4,16 +4,17 @@ Only the carrier holds the credential that sends.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar, runtime_checkable
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from sayso.gate.approval import Conditions
-from sayso.gate.draft import Attachment, Draft
+from sayso.gate.draft import MAX_TEXT, Attachment, Draft, check_text
 from sayso.gate.outcome import NotSent, Outcome, Outgoing, Sent
 from sayso.gate.refusal import malformed
+from sayso.text import storable, unix_newlines
 
 if TYPE_CHECKING:  # Loading the config imports this module, and must not import the database.
     from sayso.config import Config
@@ -109,6 +110,32 @@ class FormField:
     kind: Literal["text", "long_text", "number", "boolean", "choice", "json"] = "text"
     choices: tuple[str, ...] = ()
     is_editable: bool = True
+    is_message: bool = False  # Whether it is the draft's text, which a card shows as it is.
+
+
+def message_field(draft: Draft) -> FormField:
+    """The field for a draft's text."""
+    return FormField("message_text", "Text", draft.message_text, "long_text", is_message=True)
+
+
+def changed_values(form: Iterable[FormField], values: Mapping[str, str]) -> dict[str, str]:
+    """Return the typed values that differ from the form's. Refuses any that it has no place for."""
+    fields = {each.name: each for each in form}
+    changed = {}
+    for name, typed in values.items():
+        if name not in fields:
+            name = storable(name[:100])
+            fix = f"It has: {', '.join(fields)[:500]}."
+            raise malformed(name, "unknown_field", f"This draft has no field {name}.", fix)
+        check_text(name, typed, MAX_TEXT)
+        if (text := unix_newlines(typed)) == unix_newlines(fields[name].value):
+            continue
+        if not fields[name].is_editable:
+            raise malformed(
+                name, "not_editable", f"{name} cannot be changed.", "Leave it as it is."
+            )
+        changed[name] = text
+    return changed
 
 
 @runtime_checkable

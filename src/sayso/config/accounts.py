@@ -14,5 +14,9 @@ class AccountSettings(Section):
     owners: Names | None = Field(default=None, min_length=1)
     """Who alone may see and decide its drafts. By default all reviewers."""
 
+    def check_cap(self, call: str, argument: str) -> None:
+        """Raise ValueError unless a grant can cap this argument of this tool or endpoint."""
+        raise ValueError(f"an account of `kind: {self.kind}` has no arguments to cap")
+
 
 AnyAccount = Annotated[AccountSettings, validate_by_kind(plugins.CHANNELS)]

@@ -5,6 +5,7 @@ A value that would weaken a promise is refused.
 
 import re
 from collections.abc import Iterable
+from decimal import Decimal
 from hashlib import sha256
 from typing import Annotated, Literal, Self
 
@@ -25,6 +26,17 @@ OperationName = Literal[
     "start_connection",
     "start_enrolment",
 ]
+
+_CAPPED = re.compile(r"\{\w+\}|([^.\[\]{}]+|\[\])(\.[^.\[\]{}]+|\[\])*")
+
+
+def _capped_argument(name: str) -> str:
+    if not _CAPPED.fullmatch(name):
+        raise ValueError("name an argument such as amount, payment.total or items[].quantity")
+    return name
+
+
+_Caps = dict[Annotated[str, AfterValidator(_capped_argument)], Annotated[Decimal, Field(ge=0)]]
 
 
 def _always(expected: object, why: str) -> AfterValidator:
@@ -147,6 +159,8 @@ class AgentSettings(Section):
     """The channels that it may draft on. By default all."""
     recipients: Texts | None = None
     """Patterns that every recipient must fit, in which `*` stands for anything."""
+    caps: dict[Name, dict[str, _Caps]] = {}
+    """By account, tool or endpoint, and argument: the largest number that it may propose."""
     approvers: Names | None = Field(default=None, min_length=1)
     """Who decides on its drafts. By default the person for whom it acts, if they may approve."""
     drafts_per_minute: int | None = Field(default=None, ge=1)

@@ -309,6 +309,13 @@ class Config(Section):
         _expect(self.channels, "an account", agent.accounts, "agents", name, "accounts")
         channels = ("email", *plugins.kinds(plugins.CHANNELS))
         _expect(channels, "a channel", agent.channels, "agents", name, "channels")
+        self._expect("accounts", agent.caps, "agents", name, "caps")
+        for account, calls in agent.caps.items():
+            for call, argument in ((key, each) for key, caps in calls.items() for each in caps):
+                try:
+                    self.accounts[account].check_cap(call, argument)
+                except ValueError as error:
+                    raise config_error(f"{error}.", "agents", name, "caps", account, call) from None
 
     def _expect(self, section: str, names: Iterable[str] | None, *keys: str) -> None:
         _expect(getattr(self, section), f"under '{section}'", names, *keys)

@@ -1,7 +1,7 @@
 """The server's side of the gate: propose, approve, edit, reject, cancel and resolve."""
 
-from collections.abc import Callable, Collection
-from dataclasses import replace
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -9,8 +9,8 @@ from sqlalchemy import Connection
 
 from sayso.gate import idempotency, queries, rate_limits, restores
 from sayso.gate.actor import SERVER, Actor
-from sayso.gate.approval import Approval, Broken, Checks, Proposal, state_in_words
-from sayso.gate.draft import MAX_TEXT, Draft, check_text
+from sayso.gate.approval import Approval, Broken, Checks, Conditions, Proposal, state_in_words
+from sayso.gate.draft import Draft, check_text
 from sayso.gate.policy import DIGEST, Policy
 from sayso.gate.refusal import Refusal, conflict, forbidden, not_found
 from sayso.gate.signing import Signer, sign
@@ -20,6 +20,18 @@ from sayso.store import Database, Transaction
 from sayso.store.tables import approvals
 
 MAX_NOTE = 2000
+
+Change = str | Mapping[str, str]  # A new text, or what a reviewer typed by field name.
+
+
+@dataclass(frozen=True)
+class Revision:
+    """What an edit makes of an approval, checked as a new draft is."""
+
+    draft: Draft
+    recipient_label: str
+    thread_key: str
+    conditions: Conditions
 
 
 class Decisions:
@@ -32,14 +44,14 @@ class Decisions:
         policy: Policy,
         checks: Checks,
         signing_key: Signer,
-        with_text: Callable[[Draft, str], Draft],
+        revise: Callable[[Approval, Change], Revision],
     ) -> None:
         self._database = database
         self._state_machine = state_machine
         self._policy = policy
         self._checks = checks
         self._signing_key = signing_key
-        self._with_text = with_text
+        self._revise = revise
 
     def get(self, approval_id: str, actor: Actor) -> Approval:
         """An approval that the actor may read."""
@@ -111,32 +123,24 @@ class Decisions:
             raise _too_late(approval)
         return approval
 
-    def edit(self, approval_id: str, actor: Actor, seen_hash: str | None, text: str) -> Approval:
-        """Supersede an approval with a pending one that has new text and the same conditions."""
-
-        def with_text(same: Proposal) -> Proposal:
-            check_text("message_text", text, MAX_TEXT)
-            return replace(same, draft=self._with_text(same.draft, text))
-
-        return self.revise(approval_id, actor, seen_hash, with_text)
-
-    def revise(
-        self,
-        approval_id: str,
-        actor: Actor,
-        seen_hash: str | None,
-        change: Callable[[Proposal], Proposal],
+    def edit(
+        self, approval_id: str, actor: Actor, seen_hash: str | None, change: Change
     ) -> Approval:
-        """Supersede an approval with what `change` makes of it, inside one transaction."""
-        _require_hash(self.get_to_decide(approval_id, actor), seen_hash)
+        """Supersede an approval with a pending one that has a new text, or new values in fields."""
+        old = self.get_to_decide(approval_id, actor)
+        _require_hash(old, seen_hash)
+        if old.status not in UNCLAIMED:
+            raise _too_late(old)
+        # Outside the transaction, since it may have to ask a provider.
+        revision = self._revise(old, change) if old.draft.digest() == old.message_hash else None
         with self._database.write() as transaction:
             old = self.load_or_expire(transaction, approval_id)
             _require_hash(old, seen_hash)
-            if old.status in UNCLAIMED and old.draft.digest() != old.message_hash:
+            if old.status in UNCLAIMED and revision is None:
                 self._state_machine.cancel_as_tampered(transaction, old, SERVER)
-            elif old.status in UNCLAIMED:
+            elif old.status in UNCLAIMED and revision:
                 lifetime = old.lifetime_left(transaction.now, self._policy.lifetime(old.desk))
-                edited = change(replace(old.successor(lifetime), edited_by=actor.name))
+                edited = replace(old.successor(lifetime), edited_by=actor.name, **vars(revision))
                 self._state_machine.move(
                     transaction, old, Status.SUPERSEDED, actor, reason="edited"
                 )

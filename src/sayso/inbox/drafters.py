@@ -1,5 +1,7 @@
 """Opens each account's drafter, and holds the one for mail, which needs the stored threads."""
 
+import re
+from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Annotated
@@ -9,7 +11,17 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 from sqlalchemy import select
 
 from sayso import plugins
-from sayso.channels.channel import Ask, Context, Details, Drafter, Fields, Prepared
+from sayso.channels.channel import (
+    Ask,
+    Context,
+    Details,
+    Drafter,
+    Fields,
+    FormField,
+    Prepared,
+    changed_values,
+    message_field,
+)
 from sayso.channels.opening import open_browser
 from sayso.channels.search import Query
 from sayso.config.sources import MailboxSettings
@@ -31,6 +43,7 @@ from sayso.text import one_line, unix_newlines
 MAX_COPIES = 50
 
 _MOST_CANDIDATES = 5  # A provider may match a part of the id.
+_QUOTED_NAME = re.compile(r'"[^"]{0,200}" ?<')  # It may hold a comma.
 
 Address = Annotated[str, AfterValidator(deliverable_address)]
 Addresses = Annotated[
@@ -116,6 +129,35 @@ class MailDrafter:
     def with_text(self, draft: Draft, text: str) -> Draft:
         return replace(draft, message_text=unix_newlines(text))
 
+    def form(self, draft: Draft) -> tuple[FormField, ...]:
+        details = mail_draft.EmailDetails.model_validate(draft.details)
+        return (
+            FormField("to", "To", draft.recipient_id),
+            FormField("cc", "Cc", ", ".join(details.cc)),
+            FormField("bcc", "Bcc", ", ".join(details.bcc)),
+            FormField("subject", "Subject", draft.subject),
+            message_field(draft),
+        )
+
+    def with_fields(self, draft: Draft, values: Mapping[str, str]) -> Draft:
+        typed = changed_values(self.form(draft), values)
+        to = _typed_addresses("to", typed["to"]) if "to" in typed else (draft.recipient_id,)
+        if len(to) != 1:
+            problem, fix = "To takes exactly one address.", "Put any others under Cc."
+            raise malformed("to", "invalid_address", problem, fix)
+        copies = {key: _typed_addresses(key, typed[key]) for key in ("cc", "bcc") if key in typed}
+        edited = mail_draft.new_draft(
+            draft.account,
+            self._mailbox,
+            to=to[0],
+            subject=typed.get("subject", draft.subject),
+            text="",
+            attachments=draft.attachments,
+            details=mail_draft.EmailDetails.model_validate({**draft.details, **copies}),
+        )
+        # As typed, with no signature added.
+        return self.with_text(edited, typed.get("message_text", draft.message_text))
+
     def recipients(self, draft: Draft) -> tuple[str, ...]:
         bcc = [each for each in draft.details.get("bcc", ()) if each != self._mailbox.address]
         return tuple(
@@ -185,6 +227,24 @@ def open_drafters(context: Context) -> dict[str, Drafter]:
         module = plugins.load(plugins.CHANNELS, account.kind, "draft")
         drafters[name] = module.Drafter(account, context)
     return drafters
+
+
+def _typed_addresses(field: str, text: str) -> tuple[str, ...]:
+    """Read addresses as people list them: with any separator, and with or without names."""
+    addresses = []
+    for entry in re.split(r"[,;\n]", _QUOTED_NAME.sub("<", text)):
+        named = re.fullmatch(r"[^<>@]*<([^<>]*)>\s*", entry)
+        for each in [named[1].strip()] if named else entry.split():
+            try:
+                addresses.append(deliverable_address(each))
+            except ValueError as error:
+                problem = f"'{each[:100]}' under {field.capitalize()} is no mail address."
+                fix = f"{str(error).capitalize()}."
+                raise malformed(field, "invalid_address", problem, fix) from None
+    if len(addresses) > MAX_COPIES:
+        problem = f"{field.capitalize()} has more than {MAX_COPIES} addresses."
+        raise malformed(field, "invalid_value", problem, "Remove some.")
+    return tuple(dict.fromkeys(addresses))
 
 
 def _stored_parent(

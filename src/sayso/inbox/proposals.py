@@ -16,6 +16,7 @@ from sayso.gate.canonical import canonical_bytes
 from sayso.gate.draft import MAX_SUBJECT, MAX_TEXT, Attachment, check_text
 from sayso.gate.refusal import Refusal, malformed
 from sayso.inbox import uploads
+from sayso.inbox.bounds import require_within_grant
 from sayso.inbox.server_services import ServerServices
 
 MAX_RECIPIENT = 500
@@ -76,6 +77,7 @@ def propose(services: ServerServices, creator: Actor, wanted: DraftRequest) -> A
         lifetime = services.lifetime_of(connection, account, creator)
     drafter = services.drafters[account]
     prepared = drafter.prepare(_ask(wanted, account, attachments))
+    require_within_grant(services, creator, prepared.draft)
     proposal = Proposal(
         draft=prepared.draft,
         creator=creator,

@@ -14,6 +14,7 @@ from sayso.gate.approval import Approval, Broken, state_in_words
 from sayso.gate.refusal import Refusal, conflict
 from sayso.gate.revocation import agent_is_revoked
 from sayso.gate.status import Status
+from sayso.inbox.bounds import require_within_grant
 from sayso.inbox.server_services import ServerServices
 from sayso.store import Transaction
 from sayso.store.tables import DRAFT_IS_KEPT, approvals
@@ -90,8 +91,7 @@ def _add_successor(
     services: ServerServices, transaction: Transaction, old: Approval, reviewer: Actor
 ) -> Approval:
     account, connection = old.draft.account, transaction.connection
-    recipients = services.drafters[account].recipients(old.draft)
-    services.policy.require_proposer(old.creator, account, recipients)
+    require_within_grant(services, old.creator, old.draft)
     lifetime = services.lifetime_of(connection, account, old.creator)
     proposal = replace(old.successor(lifetime), renewed_by=reviewer.name)
     new = services.state_machine.add(transaction, proposal, reviewer)

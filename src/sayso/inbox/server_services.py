@@ -2,13 +2,14 @@
 
 from collections.abc import Collection
 from datetime import timedelta
+from functools import partial
 
 from sayso.config import Config
 from sayso.gate import keys
 from sayso.gate.actor import CONSOLE
 from sayso.gate.decisions import Decisions
-from sayso.gate.draft import Draft
 from sayso.gate.tokens import Kind, Token, Tokens
+from sayso.inbox import edits
 from sayso.inbox.corrections import Corrections
 from sayso.inbox.services import Services
 from sayso.inbox.stops import Stops
@@ -31,7 +32,7 @@ class ServerServices(Services):
             self.policy,
             self.checks,
             signing_key,
-            self._with_text,
+            partial(edits.revise, self),
         )
         self.stops = Stops(self)
         self.corrections = Corrections(self)
@@ -65,6 +66,3 @@ class ServerServices(Services):
             path = self.keys.token_file_of(name)
             if self.identify(keys.read(path) or "", [kind]) is None:
                 self.keys.write(path, self.issue_token(kind, name or "agent"))
-
-    def _with_text(self, draft: Draft, text: str) -> Draft:
-        return self.drafters[draft.account].with_text(draft, text)

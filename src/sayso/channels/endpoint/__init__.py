@@ -4,7 +4,6 @@ import re
 from hashlib import sha256
 from typing import Annotated, Any, Literal, Self
 
-import httpx2
 from pydantic import (
     AfterValidator,
     Field,
@@ -13,45 +12,20 @@ from pydantic import (
 )
 
 from sayso.channels.channel import Details
-from sayso.channels.setting_types import Timeout
+from sayso.channels.setting_types import Headers, SecretHeaders, Timeout, WholeUrl
 from sayso.config.accounts import AccountSettings
-from sayso.config.section import VARIABLE, WITH_VARIABLES, HeldBy, Name, Section, config_error
+from sayso.config.section import VARIABLE, Name, Section, config_error
 from sayso.net.http import is_loopback
-from sayso.net.setting_types import HeaderValue, SecretHeaderValue, requestable
-from sayso.roles import Role
 
-_OURS = ("content-type", "content-length", "transfer-encoding", "host", "idempotency-key")
 _CREDENTIAL = re.compile(r"authoriz|auth$|token$|secret|password|cookie|(api|access)[-_]?key")
 _ORIGIN = re.compile(r"https?://[^/?]*")
 _MAY_HAVE_ACTED = (408, 409)  # A 409 is also the answer to a key whose request is under way.
-
-
-def _whole_url(text: str) -> str:
-    """Normalise a URL to the form that is requested, so that the card shows just that."""
-    if not re.fullmatch(r"https?://[^\s/?#@]+([/?][^\s#]*)?", text):
-        raise ValueError("write a whole address with no password, such as https://example.com/buy")
-    return str(httpx2.URL(requestable(text)))
-
-
-def _header_name(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9_-]{1,100}", name):
-        raise ValueError("a header's name holds up to 100 letters, digits, - and _")
-    if name.lower() in _OURS:
-        raise ValueError("Sayso sets this header itself. Leave it out")
-    return name
 
 
 def _proves_a_refusal(status: int) -> int:
     if not 400 <= status < 500 or status in _MAY_HAVE_ACTED:
         raise ValueError("this proves no refusal. Name a status of 400 to 499, but not 408 or 409")
     return status
-
-
-_HeaderName = Annotated[str, AfterValidator(_header_name)]
-_Headers = Annotated[dict[_HeaderName, HeaderValue], WITH_VARIABLES]
-_SecretHeaders = Annotated[
-    dict[_HeaderName, SecretHeaderValue], WITH_VARIABLES, HeldBy(Role.COURIER)
-]
 
 
 class Target(Details):
@@ -64,7 +38,7 @@ class Target(Details):
 
 
 class Endpoint(Section):
-    url: Annotated[str, Field(max_length=2000), AfterValidator(_whole_url)]
+    url: WholeUrl
     """Where the request goes. With a `${NAME}` after its host, cards show the host alone."""
     method: Literal["POST", "PUT", "PATCH", "DELETE"] = "POST"
     """The request's method."""
@@ -74,9 +48,9 @@ class Endpoint(Section):
         pattern=r"^[a-z]+/[a-z0-9.+-]+(; ?charset=(utf|UTF)-8)?$",
     )
     """The type of the body, which is always UTF-8."""
-    headers: _Headers = Field(default_factory=dict, max_length=20)
+    headers: Headers = Field(default_factory=dict, max_length=20)
     """Headers that are on the card. Put here any that chooses an account or a destination."""
-    secret_headers: _SecretHeaders = Field(default_factory=dict, max_length=20)
+    secret_headers: SecretHeaders = Field(default_factory=dict, max_length=20)
     """Headers that only the courier gets."""
     refusal_statuses: tuple[Annotated[int, AfterValidator(_proves_a_refusal)], ...] = ()
     """The 4xx statuses with which this endpoint has surely done nothing."""

@@ -1,0 +1,79 @@
+"""The fields of a card, and what a reviewer's edit makes of its draft.
+
+An edit is checked as a new draft is, under the grant of whoever made the first.
+"""
+
+from sayso.channels.channel import Drafter, FormField, HasForm, changed_values, message_field
+from sayso.gate import mail_draft
+from sayso.gate.approval import Approval
+from sayso.gate.decisions import Change, Revision
+from sayso.gate.draft import MAX_TEXT, Draft, check_text
+from sayso.gate.refusal import conflict, malformed
+from sayso.inbox.bounds import require_within_grant
+from sayso.inbox.services import Services
+
+
+def form_of(services: Services, approval: Approval) -> tuple[FormField, ...]:
+    """List the fields by which a card is edited. On most chats that is the text alone."""
+    drafter = services.drafters.get(approval.draft.account)
+    if drafter is None or approval.erased_at:
+        return ()
+    if isinstance(drafter, HasForm):
+        return drafter.form(approval.draft)
+    return (message_field(approval.draft),)
+
+
+def arguments_of(services: Services, approval: Approval) -> tuple[FormField, ...]:
+    """List the fields that a card shows in place of its text. Empty if the text is a message."""
+    form = form_of(services, approval)
+    return () if any(field.is_message for field in form) else form
+
+
+def revise(services: Services, old: Approval, change: Change) -> Revision:
+    """Apply a new text, or values by field name. Raises Refusal, and stores nothing."""
+    drafter = services.drafters.get(old.draft.account)
+    if drafter is None:
+        raise conflict("account_changed", "Its account has left the config.", "Reject it.")
+    if old.inbound_id and old.draft.channel != mail_draft.CHANNEL:
+        raise conflict("not_editable", "An action on an order cannot be edited.", "Reject it.")
+    draft = _changed(drafter, old.draft, change)
+    draft.check()
+    if old.creator_kind == "agent":
+        require_within_grant(services, old.creator, draft)
+    if draft.channel != mail_draft.CHANNEL:
+        return Revision(draft, old.recipient_label, old.thread_key, old.conditions)
+    _require_entitled(
+        services, old, {*drafter.recipients(draft)} - {*drafter.recipients(old.draft)}
+    )
+    is_to_the_same = draft.recipient_id == old.draft.recipient_id
+    label = old.recipient_label if is_to_the_same else draft.recipient_id
+    starts_a_thread = old.thread_key == mail_draft.new_thread_key(old.draft)
+    thread_key = mail_draft.new_thread_key(draft) if starts_a_thread else old.thread_key
+    return Revision(draft, label, thread_key, old.conditions)
+
+
+def _changed(drafter: Drafter, draft: Draft, change: Change) -> Draft:
+    if isinstance(change, str):
+        check_text("message_text", change, MAX_TEXT)
+        return drafter.with_text(draft, change)
+    if isinstance(drafter, HasForm):
+        return drafter.with_fields(draft, change)
+    text = message_field(draft)
+    return drafter.with_text(draft, changed_values([text], change).get(text.name, text.value))
+
+
+def _require_entitled(services: Services, old: Approval, added: set[str]) -> None:
+    """Refuse a further recipient whom a reply to a customer must not reach."""
+    if old.inbound_id and added & {*services.config.mailboxes[old.draft.account].own_addresses}:
+        problem = "This reply would go to the mailbox itself."
+        raise malformed("to", "own_address", problem, "Remove that address.")
+    if record := old.conditions.record:
+        added -= {each.lower() for each in record.contacts}
+        rule = f"This reply states facts of {record.request_id}, so it goes only to its contacts"
+    elif old.creator_kind == "desk":
+        rule = "The desk's reply goes only to whoever wrote"
+    else:
+        return
+    if added:
+        fix = "To write to someone else, reject it and write your own reply."
+        raise malformed("to", "not_a_contact", f"{rule}, and not to {min(added)}.", fix)
