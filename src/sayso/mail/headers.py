@@ -160,6 +160,12 @@ def read_authentication(fields: Fields, sender: str, context: MailboxContext) ->
     return Authentication.UNKNOWN
 
 
+def topmost_results(fields: Fields) -> tuple[str, bool]:
+    """The server that the topmost Authentication-Results names, and whether it judges DMARC."""
+    clauses = _clauses(fields.first("authentication-results"))
+    return _server(clauses), bool(_dmarc_results(clauses))
+
+
 def _addresses(fields: Fields, name: str, *, strict: bool = False) -> tuple[Address, ...]:
     value = ", ".join(filter(None, fields.all(name)))
     return parse_addresses(value, strict=strict) if value else ()
