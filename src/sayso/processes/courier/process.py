@@ -21,7 +21,7 @@ from sayso.inbox.services import Services
 from sayso.loops import Loops
 from sayso.processes.background import BackgroundJob, Step
 from sayso.processes.courier.dispatch import ACCOUNT_CHANGED, Dispatcher, MailCarrier, open_carrier
-from sayso.processes.courier.watch import ChatWatch, MailboxWatch
+from sayso.processes.courier.watch import ChatWatch, MailboxWatch, Publisher, ToolWatch
 from sayso.roles import Role
 from sayso.store import health
 from sayso.store.changes import Changes
@@ -136,10 +136,15 @@ class Courier:
         # A shutdown does not wait for these, since they may be in a long poll and lose nothing.
         reading_job = partial(BackgroundJob, pause=0.01, awaited=False)
         for name, carrier in self.carriers.items():
+            is_ours = partial(self._leases.holds, f"account {name}")
             if carrier.listens:
                 listen = ChatWatch(self._services, name, carrier).listen
-                is_ours = partial(self._leases.holds, f"account {name}")
                 yield reading_job(f"listen {name}", listen, is_ours=is_ours)
+            if isinstance(carrier, Publisher):
+                tools = ToolWatch(self._services, name, carrier)
+                yield reading_job(
+                    f"publish {name}", tools.publish, tools.run_and_wait, is_ours=is_ours
+                )
         for name, watch in self.watches.items():
             yield reading_job(f"read {name}", watch.read, partial(watch.run_and_wait, stop))
 

@@ -1,10 +1,13 @@
-"""Watches mailboxes and chat accounts for new messages, and reports their health."""
+"""Watches mailboxes and chats for messages and MCP servers for tools, and reports their health."""
 
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime, timedelta
+from typing import Protocol, runtime_checkable
+
+import structlog
 
 from sayso.channels.channel import Carrier
 from sayso.channels.mailbox import MailboxDown, MailboxFull, QuotaReader
@@ -26,6 +29,8 @@ STALLED_AFTER = timedelta(minutes=5)
 _REPORT_SECONDS = 30
 _ASK_QUOTA_EVERY = timedelta(seconds=30)
 _RETRY_FETCH_SECONDS = 1
+
+log = structlog.get_logger()
 
 
 class MailboxWatch:
@@ -185,3 +190,42 @@ class ChatWatch:
             self._is_healthy = False
             health.report(self._database, "account", self._name, describe(error), ok=False)
             raise
+
+
+@runtime_checkable
+class Publisher(Protocol):
+    """A carrier that tells the server which tools its account has."""
+
+    def publish(self) -> str | None:
+        """Publish the tools. Return what is wrong with any, or raise if none can be read."""
+
+    def wait_for_change(self) -> None:
+        """Wait until the tools may have changed."""
+
+
+class ToolWatch:
+    """Keeps an account's tools published, and reports what is wrong with them."""
+
+    def __init__(self, services: Services, name: str, carrier: Publisher) -> None:
+        self._database = services.database
+        self._name = name
+        self._carrier = carrier
+        self._is_reached = False
+        self._problem: str | None = None
+
+    def publish(self) -> None:
+        try:
+            problem = self._carrier.publish()
+        except Exception as error:
+            self._is_reached = False
+            health.report(self._database, "account", self._name, describe(error), ok=False)
+            raise
+        if not self._is_reached or problem != self._problem:
+            health.report(self._database, "account", self._name, problem)
+            self._is_reached, self._problem = True, problem
+            if problem:
+                log.warning(problem, account=self._name)
+
+    def run_and_wait(self, publish: Step) -> None:
+        publish()
+        self._carrier.wait_for_change()
