@@ -10,7 +10,8 @@ from mcp import Client, MCPError
 
 from sayso.client.calls import MAX_WAIT_SECONDS
 from sayso.client.transport import AsyncTransport
-from sayso.processes.mcp import CreateMessageDraft, server_for
+from sayso.processes.mcp import server_for
+from sayso.processes.mcp.tools import CreateMessageDraft
 from sayso.processes.server.api.schemas import NewDraft
 from tests.support.mails import ADA
 from tests.support.mcp_clients import call, over_http

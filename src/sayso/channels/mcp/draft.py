@@ -59,7 +59,10 @@ class Drafter:
 
     def _published(self, account: str, name: str) -> Tool:
         if name not in self._listed:
-            problem, fix = "No such tool may be proposed.", f"Name one of: {', '.join(self._listed)}."
+            problem, fix = (
+                "No such tool may be proposed.",
+                f"Name one of: {', '.join(self._listed)}.",
+            )
             raise malformed("recipient_id", "unknown_tool", problem, fix)
         tools = catalog.offered(self._context, account)
         fix = "Try again in a moment. If this lasts, the owner can run `sayso doctor`."
