@@ -229,4 +229,4 @@ class InProcess:
         self.claims = courier.claims
         self.post, self.watch = courier.dispatchers["support"], courier.watches["support"]
         self._watches = list(courier.watches.values())
-        self._carriers = [courier.carriers[name] for name in courier.watches]
+        self._carriers = list(courier.carriers.values())

@@ -184,3 +184,7 @@ class Carrier(ABC):
     def file_copy(self, outgoing: Outgoing) -> None:
         """Keep a copy where the provider keeps none. Safe to repeat."""
         return
+
+    def close(self) -> None:
+        """End any connection or program that it keeps open."""
+        return

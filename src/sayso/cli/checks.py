@@ -179,8 +179,8 @@ def check_account(courier: Config, name: str) -> list[CheckResult]:
 
     def prepare_to_send() -> str:
         services = Services(courier)
-        with closing(services.database):
-            open_carrier(services, name).check()
+        with closing(services.database), closing(open_carrier(services, name)) as carrier:
+            carrier.check()
         return _READY
 
     return _attempt(f"account {name}", prepare_to_send)

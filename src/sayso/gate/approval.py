@@ -105,6 +105,7 @@ ACTION_TEXT_BY_REASON = {
     (Status.CANCELLED, "already_answered"): "Someone has answered by hand. This was not done.",
     (Status.CANCELLED, "tampered"): "The stored action was changed. Nothing was done.",
     (Status.CANCELLED, "account_changed"): "Its account's config changed. Nothing was done.",
+    (Status.CANCELLED, "tool_changed"): "The tool changed, so this was withdrawn. Not done.",
 }
 
 
@@ -179,6 +180,14 @@ class ActionCondition(_Frozen):
     sale: str  # A digest of what the source knows of payments, items and the address.
 
 
+class ToolCondition(_Frozen):
+    """The account's MCP server still offers this tool, with the same schema and description."""
+
+    account: str
+    name: str
+    digest: str
+
+
 class Conditions(_Frozen):
     """What must still be true when an approval is sent. They are signed along with it."""
 
@@ -187,6 +196,7 @@ class Conditions(_Frozen):
     chat: ChatCondition | None = None
     desk: DeskCondition | None = None
     action: ActionCondition | None = None
+    tool: ToolCondition | None = None
 
 
 @dataclass(frozen=True)

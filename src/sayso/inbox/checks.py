@@ -9,6 +9,8 @@ from pathlib import Path
 from sqlalchemy import Connection
 
 from sayso.channels import chats
+from sayso.channels.channel import Context
+from sayso.channels.mcp import catalog
 from sayso.desk.decision import Decision, Desk
 from sayso.desk.proof import Proven
 from sayso.desk.record import Record, RecordSource, SourceUnavailable
@@ -32,6 +34,7 @@ PASSAGE_CHANGED = Broken(Status.SUPERSEDED, "passage_changed")
 FILE_CHANGED = Broken(Status.SUPERSEDED, "file_changed")
 PLAYBOOK_OFF = Broken(Status.SUPERSEDED, "playbook_off")
 NO_DESK = Broken(Status.CANCELLED, "no_desk")  # Nobody is left to make the card afresh.
+TOOL_CHANGED = Broken(Status.CANCELLED, "tool_changed")
 NEWER_MAIL = Broken(Status.SUPERSEDED, "newer_mail")
 ALREADY_ANSWERED = Broken(Status.CANCELLED, "already_answered")
 
@@ -78,12 +81,17 @@ def conditions_of(desk: Desk, decision: Decision, sender: str) -> Conditions:
 class StoredChecks:
     """Tells the gate whether the conditions of an approval still hold."""
 
-    def __init__(self, sources: Mapping[str, RecordSource], desks: Mapping[str, Desk]) -> None:
+    def __init__(
+        self, context: Context, sources: Mapping[str, RecordSource], desks: Mapping[str, Desk]
+    ) -> None:
+        self._context = context
         self._sources = sources
         self._desks = desks  # By mailbox.
 
     def sources(self, conditions: Conditions, *, fresh: bool = True) -> Broken | Unreachable | None:
-        """Ask the desk, its help pages and the records again. None if all is as it was signed."""
+        """Ask the desk, its help pages, records and tools again. None if all is as signed."""
+        if conditions.tool and not catalog.is_unchanged(self._context, conditions.tool):
+            return TOOL_CHANGED
         try:
             broken = self._desk(conditions.desk) if conditions.desk else None
             return broken or (self._record(conditions.record, fresh) if conditions.record else None)

@@ -44,7 +44,7 @@ class Services:
             settings.mailbox: Desk(name, config, self.sources)
             for name, settings in config.desks.items()
         }
-        self.checks = StoredChecks(self.sources, self.desks)
+        self.checks = StoredChecks(self, self.sources, self.desks)
         self.drafters = open_drafters(self)
 
     def today(self) -> date:

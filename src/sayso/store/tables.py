@@ -590,6 +590,14 @@ record_counts = Table(
     Column("rows", BigInteger, nullable=False),
 )
 
+# The tools that the courier last found on each MCP server, by name. See `channels.mcp.catalog`.
+tool_lists = Table(
+    "tool_lists",
+    metadata,
+    Column("account", Text, primary_key=True),
+    Column("tools", JSON, nullable=False),
+)
+
 # How far the audit log has been read. One row while webhooks are configured, else none.
 webhook_cursor = Table("webhook_cursor", metadata, Column("seq", BigInteger, nullable=False))
 

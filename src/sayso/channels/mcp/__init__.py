@@ -58,6 +58,12 @@ class Settings(AccountSettings):
             raise config_error(f"'{stray}' is not under `tools`.", "errors_are_final")
         return self
 
+    def check_cap(self, call: str, argument: str) -> None:
+        if call not in self.tools:
+            raise ValueError(f"'{call}' is not under the account's `tools`")
+        if argument.startswith("{"):
+            raise ValueError("a tool has no URL parameters. Name an argument, without braces")
+
     def _require_one_server(self) -> None:
         if bool(self.command) == bool(self.url):
             raise config_error("give either `command`, such as [python, server.py], or `url`.")

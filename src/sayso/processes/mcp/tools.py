@@ -42,7 +42,7 @@ class CreateMessageDraft(Tool):
 
     recipient_id: str = Field(description="One mail address, or a chat, an endpoint or a tool")
     message_text: str = Field(
-        description="The whole message, exactly as it should be sent. For a tool, its arguments as JSON"
+        description="The whole message, exactly as it should be sent, or a tool's JSON arguments"
     )
     subject: str = Field(default="", description="Leave it out of a reply to get the thread's own")
     account: str | None = Field(default=None, description="Needed only if you have several")

@@ -15,6 +15,7 @@ from sayso.processes.server.api import (
     monitoring,
     tasks,
     team,
+    tools,
     worker,
 )
 from sayso.processes.server.api.schemas import RefusalBody
@@ -50,6 +51,7 @@ def create_app(server: ServerContext) -> FastAPI:
     for routes in (monitoring, agents, approvals, assistant, inbound, tasks, lessons, worker, team):
         app.include_router(routes.router)
     app.include_router(approvals.files_router)
+    app.include_router(tools.router)
     for pages in (session, queue, cards, mail, stops, me, learning, ask, credentials, reports):
         app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(packages=[("sayso.processes.server.web", "static")]))

@@ -23,3 +23,8 @@ def upgrade() -> None:
     is_action = sa.text("step = -1")
     only: dict[str, Any] = {"sqlite_where": is_action, "postgresql_where": is_action}
     op.create_index("approvals_actions", "approvals", ["thread_key"], unique=False, **only)
+    op.create_table(
+        "tool_lists",
+        sa.Column("account", sa.Text(), primary_key=True),
+        sa.Column("tools", sa.JSON(), nullable=False),
+    )
