@@ -9,7 +9,7 @@ from sayso.records.shopify import Settings, orders
 from tests.support.commands import sayso_command
 from tests.support.emulators import shopify
 from tests.support.emulators.json_api import SECRET, Order
-from tests.support.emulators.shopify import line, lines, money, parcel
+from tests.support.emulators.shopify import line, lines, parcel, transaction
 from tests.support.record_sources import Shopify
 
 PAYMENT, STAGE = "displayFinancialStatus", "displayFulfillmentStatus"
@@ -57,7 +57,7 @@ def details_of(shop, fields):
 
 def refund(amount, day, status="SUCCESS", kind="REFUND"):
     moment = f"2026-03-{day}T15:00:00Z"
-    return {"kind": kind, "status": status, "processedAt": moment, "amountSet": money(amount)}
+    return transaction(kind, amount, status=status, processedAt=moment)
 
 
 def outcome_of(desk, text):

@@ -40,7 +40,7 @@ def post_once(
     provider: str,
     timeout: float,
     still_claimed: Callable[[], bool],
-    refusal: Callable[[httpx2.Response], NotSent | None],
+    refusal: Callable[[httpx2.Response], NotSent | Unknown | None],
     refusal_statuses: Collection[int] = _REFUSALS,
     method: str = "POST",
     address_key: str = "api_url",

@@ -11,6 +11,7 @@ from pydantic import BaseModel, BeforeValidator
 from sayso.desk.record import Money, PostalAddress, Sale, SoldItem
 
 TRACKING_KEY = "_wc_shipment_tracking_items"
+ALL_REFUNDS = {"per_page": "100"}  # The query for an order's refunds, which come ten to a page.
 # The keys of `shipping`, by the part of a `PostalAddress` that each holds. The name has two.
 ADDRESS_KEYS = {
     "company": "company",

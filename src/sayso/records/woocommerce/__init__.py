@@ -11,7 +11,7 @@ from sayso.config.records import Columns, Facts
 from sayso.desk.ids import id_key
 from sayso.net.http import JsonResponse
 from sayso.net.woocommerce.key import HIDDEN_KEY_FIX, Key
-from sayso.net.woocommerce.sale import Refund
+from sayso.net.woocommerce.sale import ALL_REFUNDS, Refund
 from sayso.records.clock import SYSTEM_CLOCK, Clock
 from sayso.records.errors import Unanswered
 from sayso.records.remote import TRACKING, RemoteSettings, RemoteSource, on_top_of
@@ -133,14 +133,14 @@ class _Shop:
         """Add WooCommerce's own fulfilments and the refunds, at a request each, and the sale."""
         order = self._web.read(Order, fields)
         has_fulfilments = order.fulfilment_status != "no_fulfillments"
-        listed = self._list_of(order, "fulfillments") if has_fulfilments else []
+        listed = self._list_of(order, "fulfillments", {}) if has_fulfilments else []
         fulfilments = self._web.read(RootModel[list[Fulfilment]], listed).root
-        listed = self._list_of(order, "refunds") if order.refunded else []
+        listed = self._list_of(order, "refunds", ALL_REFUNDS) if order.refunded else []
         refunds = self._web.read(RootModel[list[Refund]], listed).root
         return fields | derived_fields(order, fulfilments, refunds) | {"sale": order.sale(refunds)}
 
-    def _list_of(self, order: Order, name: str) -> Any:
-        answer = self._get(f"orders/{order.id}/{name}", {}, also=(404,))
+    def _list_of(self, order: Order, name: str, query: dict[str, str]) -> Any:
+        answer = self._get(f"orders/{order.id}/{name}", query, also=(404,))
         if answer.status == 404 and evaluate("code", answer.body) != "rest_no_route":
             raise self._web.refusal(answer)
         return [] if answer.status == 404 else answer.body  # The feature has been switched off.
