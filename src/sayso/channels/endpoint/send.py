@@ -1,13 +1,19 @@
 """Makes the approved request, once. No endpoint can be searched, so a person settles doubt."""
 
 from collections.abc import Callable
+from functools import partial
 
 import httpx2
+from pydantic import JsonValue
 
 from sayso.channels import channel, http
-from sayso.channels.endpoint import Settings
+from sayso.channels.endpoint import PLAIN_REFUSALS, Endpoint, Settings, urls
+from sayso.channels.results import result_of_text
 from sayso.gate.draft import Draft
 from sayso.gate.outcome import NotSent, Outcome, Outgoing, Sent, Unknown
+from sayso.text import decode_saved_file
+
+_EVERY_STATUS = range(1000)  # Each answer is kept as the result.
 
 
 class Carrier(channel.Carrier):
@@ -19,28 +25,40 @@ class Carrier(channel.Carrier):
 
     def accepts(self, draft: Draft) -> bool:
         endpoint = self._settings.endpoints.get(draft.recipient_id)
-        return endpoint is not None and endpoint.target.model_dump() == draft.details
+        return endpoint is not None and endpoint.is_target_of(draft.details)
 
     def send(self, outgoing: Outgoing, still_claimed: Callable[[], bool]) -> Outcome:
-        endpoint = self._settings.endpoints[outgoing.draft.recipient_id]
-        secrets = {name: each.get_secret_value() for name, each in endpoint.secret_headers.items()}
+        draft, name = outgoing.draft, outgoing.draft.recipient_id
+        endpoint = self._settings.endpoints[name]
+        secrets = {key: each.get_secret_value() for key, each in endpoint.secret_headers.items()}
         ours = {"Content-Type": endpoint.content_type, "Idempotency-Key": outgoing.approval_id}
         response = http.post_once(
-            endpoint.url,
-            outgoing.draft.message_text.encode(),
+            urls.filled(endpoint.template, draft.details.get("parameters", {})),
+            draft.message_text.encode(),
             endpoint.headers | secrets | ours,
-            provider=f"Endpoint '{outgoing.draft.recipient_id}'",
+            provider=f"Endpoint '{name}'",
             timeout=self._settings.timeout_seconds,
             still_claimed=still_claimed,
-            refusal=_refusal,
-            refusal_statuses=endpoint.refusal_statuses,
+            refusal=partial(_judge, endpoint, name),
+            refusal_statuses=_EVERY_STATUS,
             method=endpoint.method,
             address_key="url",
         )
-        return response if isinstance(response, NotSent | Unknown) else Sent(outgoing.approval_id)
+        if isinstance(response, NotSent | Unknown):
+            return response
+        return Sent(outgoing.approval_id, result=_result(endpoint, response))
 
 
-def _refusal(response: httpx2.Response) -> NotSent:
-    """Report "not sent": the owner vouches that the endpoint does nothing with this status."""
-    status = response.status_code
-    return NotSent(f"The endpoint refused the request (HTTP {status}).", retryable=status == 429)
+def _judge(endpoint: Endpoint, name: str, response: httpx2.Response) -> NotSent | Unknown:
+    """Tell a refusal, after which nothing has happened, from an error that proves nothing."""
+    status, listed = response.status_code, endpoint.refusal_statuses
+    result = _result(endpoint, response)
+    if status not in (PLAIN_REFUSALS if listed is None else listed):
+        return Unknown(f"Endpoint '{name}' answered the request with HTTP {status}.", result)
+    # A second request needs the owner's own word that the first did nothing.
+    may_repeat = status == 429 and listed is not None
+    return NotSent(f"The endpoint refused the request (HTTP {status}).", may_repeat, result)
+
+
+def _result(endpoint: Endpoint, response: httpx2.Response) -> JsonValue:
+    return result_of_text(decode_saved_file(response.content), endpoint.secrets)
