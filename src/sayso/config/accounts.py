@@ -16,7 +16,7 @@ class AccountSettings(Section):
 
     def check_cap(self, call: str, argument: str) -> None:
         """Raise ValueError unless a grant can cap this argument of this tool or endpoint."""
-        raise ValueError(f"an account of `kind: {self.kind}` has no arguments to cap")
+        raise ValueError(f"an account of `kind: {self.kind}` has no arguments to cap.")
 
 
 AnyAccount = Annotated[AccountSettings, validate_by_kind(plugins.CHANNELS)]

@@ -315,7 +315,7 @@ class Config(Section):
                 try:
                     self.accounts[account].check_cap(call, argument)
                 except ValueError as error:
-                    raise config_error(f"{error}.", "agents", name, "caps", account, call) from None
+                    raise config_error(str(error), "agents", name, "caps", account, call) from None
 
     def _expect(self, section: str, names: Iterable[str] | None, *keys: str) -> None:
         _expect(getattr(self, section), f"under '{section}'", names, *keys)

@@ -79,8 +79,7 @@ def add_card(
     if old:
         proposal = replace(
             proposal,
-            # As typed, with no signature added.
-            draft=replace(draft, message_text=reply.text, attachments=old.draft.attachments),
+            draft=old.draft,  # As it was edited, with its subject and its copies.
             creator=old.creator,
             recipient_label=old.recipient_label,
             edited_by=old.edited_by,
@@ -123,9 +122,8 @@ def carried_text(services: Services, conversation: Conversation) -> ReplyText | 
     with suppress(Refusal, SourceUnavailable):
         if conversation.saved_reply and card.creator_kind != "desk" and not card.edited_by:
             return saved_text(services, desk, conversation, conversation.saved_reply)
-        if match := _record_for(
-            desk, basis.request_id, conversation.customer, card.draft.recipient_id
-        ):
+        recipients = services.drafters[card.draft.account].recipients(card.draft)
+        if match := _record_for(desk, basis.request_id, conversation.customer, *recipients):
             found_by = {"sender": basis.sender, "found_among": basis.found_among}
             fresh = record_condition(desk.sources, match).model_copy(update=found_by)
             return replace(reply, basis=fresh)

@@ -49,12 +49,12 @@ class Target(Details):
     url: str
     content_type: str
     headers: dict[str, str]
-    parameters: dict[str, str] = {}
+    parameters: dict[str, str] = Field(default={})
 
 
 class Endpoint(Section):
     url: WholeUrl
-    """Where it goes. `{id}` is a parameter. With a `${NAME}` after the host, cards hide the rest."""
+    """Where it goes. `{id}` is a parameter. With `${NAME}` after the host, cards hide the rest."""
     method: Literal["POST", "PUT", "PATCH", "DELETE"] = "POST"
     """The request's method."""
     content_type: str = Field(

@@ -56,7 +56,7 @@ def _rule(keyword: str, schema: dict[str, Any]) -> Any:
     if keyword in _KEYWORDS or keyword.startswith("x-"):
         return rule
     # JSON Schema ignores what it does not know, so a misspelt bound would bound nothing.
-    raise ValueError(f"'{keyword}' is no keyword.{did_you_mean(keyword, _KEYWORDS)}".rstrip("."))
+    raise ValueError(f"'{keyword}' is no keyword.{did_you_mean(keyword, _KEYWORDS)}")
 
 
 def _value(keyword: str, written: Any, of_type: Any) -> Any:

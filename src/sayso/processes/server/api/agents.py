@@ -9,8 +9,10 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from sayso.assistant.operations import perform
 from sayso.assistant.redaction import redact
-from sayso.channels import chats
+from sayso.channels import chats, endpoint
 from sayso.channels.chats import Line
+from sayso.config.accounts import AccountSettings
+from sayso.config.policy import AgentSettings
 from sayso.gate.actor import Actor
 from sayso.gate.approval import ChatCondition
 from sayso.gate.refusal import Refusal, forbidden
@@ -22,12 +24,23 @@ from sayso.processes.server.context import TheServer, TheServices
 router = APIRouter()
 
 
+class Endpoint(BaseModel):
+    name: str  # Give it as `recipient_id`.
+    method: str
+    url: str
+    parameters: list[str]  # Give a value for each in `details.parameters`.
+    content_type: str
+    body_schema: dict[str, Any] | None
+
+
 class Account(BaseModel):
     name: str
     channel: str
     address: str | None
     recipients: list[str] | None  # Patterns; null allows anyone.
     details_schema: dict[str, Any]
+    endpoints: list[Endpoint]
+    caps: dict[str, dict[str, float]]  # The largest number, by tool or endpoint and argument.
 
 
 class Accounts(BaseModel):
@@ -51,19 +64,21 @@ class Feed(BaseModel):
 @router.get("/accounts", tags=["accounts"])
 def list_accounts(services: TheServices, caller: Caller) -> Accounts:
     """The accounts that you may draft from, each with the JSON Schema of its `details`."""
-    config, patterns = services.config, services.policy.permissions_of(caller).recipients
+    config, grant = services.config, services.policy.permissions_of(caller)
     return Accounts(
         items=[
             Account(
                 name=name,
                 channel=config.channels[name],
                 address=config.mailboxes[name].address if name in config.mailboxes else None,
-                recipients=None if patterns is None else list(patterns),
+                recipients=None if grant.recipients is None else list(grant.recipients),
                 details_schema=services.drafters[name].details.model_json_schema(),
+                endpoints=_endpoints_of(config.accounts.get(name), grant),
+                caps=grant.caps.get(name, {}),
             )
             for name in services.policy.usable_by(caller)
         ],
-        reads_mail=bool(services.policy.permissions_of(caller).mailboxes),
+        reads_mail=bool(grant.mailboxes),
     )
 
 
@@ -104,6 +119,22 @@ def mcp(_: Caller) -> Response:
     from sayso.processes.mcp import serve_request
 
     return _AsgiResponse(serve_request)
+
+
+def _endpoints_of(account: AccountSettings | None, grant: AgentSettings) -> list[Endpoint]:
+    endpoints = account.endpoints if isinstance(account, endpoint.Settings) else {}
+    return [
+        Endpoint(
+            name=name,
+            method=each.method,
+            url=each.shown_url,
+            parameters=list(each.parameters),
+            content_type=each.content_type,
+            body_schema=each.body_schema,
+        )
+        for name, each in endpoints.items()
+        if not grant.forbidden_among([name])
+    ]
 
 
 def _unanswered_chats(
