@@ -13,7 +13,7 @@ from tests.support.emulators.shop import WRITE_SECRET, Shop
 
 KEY = "ck_reads"
 WRITE_KEY = "ck_writes"
-OFFLINE_METHODS = ("bacs", "cheque", "cod")
+OFFLINE_METHODS = ("bacs", "cheque", "cod", "invoice")  # The last is a plugin's.
 
 _CANNOT_REFUND = "woocommerce_rest_cannot_create_order_refund"
 
@@ -163,7 +163,10 @@ class WooCommerce(Shop):
         if "_fields" in query:
             names = query["_fields"].split(",")
             found = [{name: each[name] for name in names if name in each} for each in found]
-        size, number = min(int(query.get("per_page", 10)), self.page_size), int(query["page"])
+        size, number = (
+            min(int(query.get("per_page", 10)), self.page_size),
+            int(query.get("page", 1)),
+        )
         counts = {"X-WP-Total": len(found), "X-WP-TotalPages": ceil(len(found) / size)}
         return Reply(200, found[(number - 1) * size : number * size], counts)
 

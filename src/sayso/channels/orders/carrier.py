@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Collection
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Generic, Protocol, TypeVar
 
 import httpx2
@@ -66,6 +66,7 @@ class OrderCarrier(Carrier, Generic[Order]):
         if order is None:
             problem = f"{self.provider} does not show this order to the account that changes it."
             return NotSent(problem, retryable=False)
+        action = _keeping_the_phone(action, order)
         # Neither shop checks this itself, or takes a version of the order to compare.
         if objection := _objection(action, order):
             return NotSent(objection, retryable=False)
@@ -80,8 +81,9 @@ class OrderCarrier(Carrier, Generic[Order]):
 
     def find_sent(self, outgoing: Outgoing) -> Sent | NotSent | None:
         action = ACTION.validate_python(outgoing.draft.details)
-        order = self._read(action)
-        outcome = None if order is None else self._outcome_shown(action, order, outgoing)
+        if (order := self._read(action)) is None:
+            return None
+        outcome = self._outcome_shown(_keeping_the_phone(action, order), order, outgoing)
         return None if isinstance(outcome, Unknown) else outcome
 
     @abstractmethod
@@ -144,6 +146,15 @@ def address_outcome(change: ChangeAddress, shown: PostalAddress | None) -> Sent 
     if found == asked and shown != change.old:
         return Sent(change.order_key, result={"address": "changed"})
     return Unknown("The order does not show the new address as it was approved. Look at it there.")
+
+
+def _keeping_the_phone(action: Action, order: ShopOrder) -> Action:
+    """Keep a phone number that the card does not name, since a source may not be shown it."""
+    address = order.sale.address
+    if not isinstance(action, ChangeAddress) or not address or action.old.phone or action.new.phone:
+        return action
+    old, new = (replace(each, phone=address.phone) for each in (action.old, action.new))
+    return action.model_copy(update={"old": old, "new": new})
 
 
 def _plain(address: PostalAddress) -> dict[str, str]:
