@@ -149,6 +149,13 @@ class HasForm(Protocol):
         """Apply what a reviewer typed, by field name, under the rules of `prepare`."""
 
 
+@runtime_checkable
+class HasThreadKey(Protocol):
+    """A drafter whose thread key depends on what a reviewer can edit."""
+
+    def thread_key(self, draft: Draft) -> str: ...
+
+
 class Carrier(ABC):
     """Sends for one account, in the courier. Made as `send.Carrier(settings, context, name)`."""
 

@@ -1,7 +1,7 @@
 """What the client returns, as plain dataclasses so that importing it stays fast."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from datetime import datetime
 from typing import Any, Literal, TypeVar
 
@@ -28,6 +28,8 @@ class Account:
     address: str | None
     recipients: list[str] | None
     details_schema: dict[str, Any]
+    endpoints: list[dict[str, Any]] = field(default_factory=list)
+    caps: dict[str, dict[str, float]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)

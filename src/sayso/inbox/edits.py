@@ -3,7 +3,14 @@
 An edit is checked as a new draft is, under the grant of whoever made the first.
 """
 
-from sayso.channels.channel import Drafter, FormField, HasForm, changed_values, message_field
+from sayso.channels.channel import (
+    Drafter,
+    FormField,
+    HasForm,
+    HasThreadKey,
+    changed_values,
+    message_field,
+)
 from sayso.gate import mail_draft
 from sayso.gate.approval import Approval
 from sayso.gate.decisions import Change, Revision
@@ -40,16 +47,19 @@ def revise(services: Services, old: Approval, change: Change) -> Revision:
     draft.check()
     if old.creator_kind == "agent":
         require_within_grant(services, old.creator, draft)
-    if draft.channel != mail_draft.CHANNEL:
-        return Revision(draft, old.recipient_label, old.thread_key, old.conditions)
-    _require_entitled(
-        services, old, {*drafter.recipients(draft)} - {*drafter.recipients(old.draft)}
-    )
+    if draft.channel == mail_draft.CHANNEL:
+        added = {*drafter.recipients(draft)} - {*drafter.recipients(old.draft)}
+        _require_entitled(services, old, added)
     is_to_the_same = draft.recipient_id == old.draft.recipient_id
     label = old.recipient_label if is_to_the_same else draft.recipient_id
-    starts_a_thread = old.thread_key == mail_draft.new_thread_key(old.draft)
-    thread_key = mail_draft.new_thread_key(draft) if starts_a_thread else old.thread_key
-    return Revision(draft, label, thread_key, old.conditions)
+    return Revision(draft, label, _thread_key(drafter, old, draft), old.conditions)
+
+
+def _thread_key(drafter: Drafter, old: Approval, draft: Draft) -> str:
+    if isinstance(drafter, HasThreadKey):
+        return drafter.thread_key(draft)
+    is_a_new_mail = old.thread_key == mail_draft.new_thread_key(old.draft)
+    return mail_draft.new_thread_key(draft) if is_a_new_mail else old.thread_key
 
 
 def _changed(drafter: Drafter, draft: Draft, change: Change) -> Draft:

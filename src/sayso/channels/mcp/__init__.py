@@ -60,9 +60,9 @@ class Settings(AccountSettings):
 
     def check_cap(self, call: str, argument: str) -> None:
         if call not in self.tools:
-            raise ValueError(f"'{call}' is not under the account's `tools`")
+            raise ValueError(f"'{call}' is not under the account's `tools`.")
         if argument.startswith("{"):
-            raise ValueError("a tool has no URL parameters. Name an argument, without braces")
+            raise ValueError("a tool has no URL parameters. Name an argument, without braces.")
 
     def _require_one_server(self) -> None:
         if bool(self.command) == bool(self.url):

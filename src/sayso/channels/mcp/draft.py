@@ -33,7 +33,7 @@ class Drafter:
         draft = self.with_text(blank, ask.text)
         condition = ToolCondition(account=ask.account, name=name, digest=tool.digest())
         label = f"tool {name} of {ask.account}"
-        return Prepared(draft, label, _thread_key(draft), Conditions(tool=condition))
+        return Prepared(draft, label, self.thread_key(draft), Conditions(tool=condition))
 
     def with_text(self, draft: Draft, text: str) -> Draft:
         given = arguments.parse(text)
@@ -50,6 +50,11 @@ class Drafter:
     def with_fields(self, draft: Draft, values: Mapping[str, str]) -> Draft:
         schema = draft.details["input_schema"]
         return self.with_text(draft, arguments.with_values(draft.message_text, values, schema))
+
+    def thread_key(self, draft: Draft) -> str:
+        """Key a call by its arguments, so that an unknown one holds back only its own repeat."""
+        call = [draft.recipient_id, arguments.plain(draft.message_text)]
+        return sha256(canonical_bytes("sayso.call.v1", call)).hexdigest()
 
     def recipients(self, draft: Draft) -> tuple[str, ...]:
         return (draft.recipient_id,)
@@ -73,9 +78,3 @@ class Drafter:
             problem = f"The MCP server '{account}' does not offer this tool just now."
             raise conflict("not_published", problem, fix)
         return tools[name]
-
-
-def _thread_key(draft: Draft) -> str:
-    """Key a call by its arguments, so that an unknown one holds back only its own repeat."""
-    call = [draft.recipient_id, arguments.plain(draft.message_text)]
-    return sha256(canonical_bytes("sayso.call.v1", call)).hexdigest()
