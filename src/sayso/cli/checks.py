@@ -21,6 +21,7 @@ from sqlalchemy.exc import DBAPIError
 
 from sayso.channels.mailbox import QuotaReader
 from sayso.channels.opening import reader_of
+from sayso.cli import authserv, write_access
 from sayso.cli.playbook_gaps import gaps_of
 from sayso.cli.preflight import require_bots_differ
 from sayso.cli.record_report import Survey
@@ -72,6 +73,7 @@ def run_checks(path: Path) -> Iterator[CheckResult]:
 
     def compare_roles() -> str:
         require_bots_differ(server, courier)
+        write_access.require_write_credentials_differ(server, courier)
         return f"{path} is valid."
 
     yield from _attempt(
@@ -83,7 +85,11 @@ def run_checks(path: Path) -> Iterator[CheckResult]:
     has_database = not database_results[0].has_failed  # If not, each further try could hang.
     yield from check_port(server.server)
     for name in courier.mailboxes:
-        yield from check_mailbox(courier, name)
+        reading = check_reading(courier, name)
+        yield from reading
+        if not reading[0].has_failed:
+            yield from check_proof(server, name)
+        yield from check_sending(courier, name)
     for name in courier.accounts:
         yield from check_account(courier, name)
     for adapter in open_adapters(server):
@@ -163,6 +169,28 @@ def check_reading(config: Config, name: str) -> list[CheckResult]:
     return _attempt(f"mailbox {name}", read)
 
 
+def survey_mailbox(config: Config, name: str) -> authserv.Evidence:
+    """Read what the mailbox's recent mail shows of its server."""
+    return authserv.read_evidence(config.mailboxes[name], _LazyTokenStore(config, name))
+
+
+def check_proof(config: Config, name: str) -> list[CheckResult]:
+    """Check the mailbox's `authserv_id`, if it has one or if actions need one."""
+    mailbox, part = config.mailboxes[name], f"mailbox {name}"
+    is_needed = any(desk.actions for desk in config.desks.values() if desk.mailbox == name)
+    if authserv.knows_its_server(mailbox) or not (is_needed or mailbox.authserv_id):
+        return []
+    try:
+        evidence = survey_mailbox(config, name)
+    except SaysoError as error:
+        return [CheckResult("FAIL", part, str(error))]
+    if doubt := authserv.doubt_about(name, mailbox.authserv_id, evidence):
+        return [CheckResult("warn", part, doubt)]
+    if evidence.authserv_id:
+        return [CheckResult("ok", part, f"Senders are checked by {evidence.authserv_id}.")]
+    return []
+
+
 def check_sending(courier: Config, name: str) -> list[CheckResult]:
     """Check that the mailbox is ready to send."""
     settings = courier.mailboxes[name]
@@ -181,6 +209,8 @@ def check_account(courier: Config, name: str) -> list[CheckResult]:
         services = Services(courier)
         with closing(services.database), closing(open_carrier(services, name)) as carrier:
             carrier.check()
+        if needed := write_access.NEEDED.get(courier.accounts[name].kind):
+            return f"It is accepted as {needed}. No order was changed."
         return _READY
 
     return _attempt(f"account {name}", prepare_to_send)
@@ -377,3 +407,5 @@ def _check_records_and_desks(server: Config, has_database: bool) -> Iterator[Che
             yield from check_records(name, source)
         for name in server.desks:
             yield from check_desk(server, name, sources)
+            for words in write_access.unconnected_shops(server, name):
+                yield CheckResult("ok", f"desk {name}", words)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from sayso.cli.write_access import require_write_credentials_differ
 from sayso.config import Config, load_config
 from sayso.desk.decision import Desk
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
@@ -16,6 +17,7 @@ def check_before_start(path: Path) -> None:
     """Raises if the config, a template, a help page, a source or the port cannot be used."""
     as_role = {role: load_config(path, role) for role in PROCESSES}
     require_bots_differ(as_role[Role.SERVER], as_role[Role.COURIER])
+    require_write_credentials_differ(as_role[Role.SERVER], as_role[Role.COURIER])
     services = ServerServices(as_role[Role.SERVER])
     try:
         for desk in services.desks.values():

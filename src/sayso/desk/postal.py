@@ -129,11 +129,12 @@ def _split_as(code: str, lines: list[str], old: PostalAddress) -> PostalAddress 
     if not (_is_a_town(place.city) and (address := sort_lines(above, old, is_english=is_english))):
         return None
     region, postcode = place.region, place.postcode.upper()
+    town = re.sub(r"(?<=\w{4})\.$", "", place.city)  # A full stop, but not that of "a.d.R."
     if not region and "region" in country.required:
         if len(fitting := country.regions_with(postcode)) != 1:
             return None
         region = fitting[0]
-    address = replace(address, postcode=postcode, city=place.city, region=region, country=code)
+    address = replace(address, postcode=postcode, city=town, region=region, country=code)
     return None if faults_of(address) else address
 
 

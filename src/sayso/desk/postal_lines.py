@@ -121,14 +121,20 @@ def _street_among(lines: list[str], is_english: bool) -> int | None:
     numbered = [
         at
         for at, line in enumerate(lines)
-        if _HAS_NUMBER.search(line)
-        and re.search(r"[^\W\d]{3}", line)
-        and (at in named or not _is_in_a_building(line))
+        if _HAS_NUMBER.search(line) and (at in named or _may_be_a_street(line))
     ]
     found = [at for at in numbered if at in named] or numbered
     if not found and is_english:
         found = [at for at in named if at and _BUILDING.search(name_key(lines[at - 1]))]
     return found[0] if len(found) == 1 else None
+
+
+def _may_be_a_street(line: str) -> bool:
+    """Whether it has a real word before any flat, as in "Meir 50 bus 3"."""
+    before_flat = _IN_A_BUILDING.split(name_key(line))[0]
+    if before_flat != name_key(line):
+        return bool(re.match(r"\D{3,} \d", before_flat))
+    return bool(re.search(r"[^\W\d]{3}", line)) and not _is_in_a_building(line)
 
 
 def _names_a_street(line: str) -> bool:

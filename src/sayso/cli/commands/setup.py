@@ -54,7 +54,9 @@ def init(
     send_client_id: Annotated[_Text, _flag("ID", "At Microsoft, the app that sends.")] = None,
     tenant: Annotated[_Text, _flag("ID", "At Microsoft, the directory's id or domain.")] = None,
     from_name: Annotated[_Text, _flag("NAME", "The name that recipients see.")] = None,
-    records: Annotated[_Text, _flag("FILE", "A spreadsheet, or a Google Sheet's link.")] = None,
+    records: Annotated[
+        _Text, _flag("FILE", "A spreadsheet, a Google Sheet's link, shopify or woocommerce.")
+    ] = None,
     sheet: Annotated[_Text, _flag("NAME", "Its sheet or tab with the orders.")] = None,
     encoding: Annotated[_Text, _flag("NAME", "A text file's code page, such as cp1250.")] = None,
     service_account_file: Annotated[_Text, _flag("FILE", "The key for a Google Sheet.")] = None,
@@ -63,6 +65,15 @@ def init(
     contacts_column: Annotated[_Text, _column("the customer's address. Several: A,B.")] = None,
     name_column: Annotated[_Text, _column("the name for the greeting, or none.")] = None,
     date_column: Annotated[_Text, _column("the day of the order, or none.")] = None,
+    shop: Annotated[_Text, _flag("SHOP", "The Shopify name, or WooCommerce URL.", "--shop")] = None,
+    shop_api_url: Annotated[_Text, _flag("URL", "Shopify's API, if not at the shop.")] = None,
+    shop_key: Annotated[_Text, _flag("ID", "The client id or consumer key that reads.")] = None,
+    shop_secret_file: Annotated[_Text, _secret("its secret", "SHOP_SECRET")] = None,
+    actions: Annotated[
+        bool | None, typer.Option(help="Change orders in that shop, once approved. Default: no.")
+    ] = None,
+    shop_write_key: Annotated[_Text, _flag("ID", "A second id or key, that writes.")] = None,
+    shop_write_secret_file: Annotated[_Text, _secret("its secret", "SHOP_WRITE_SECRET")] = None,
     answers: Annotated[_Text, _flag("PATH", "A file or folder with your help pages.")] = None,
     playbooks: Annotated[_Text, _flag("NAMES", "all, or NAME,NAME. Default: status.")] = None,
     find_by_sender: Annotated[
@@ -88,7 +99,7 @@ def init(
     reviewer: Annotated[_Text, _flag("NAME", "Who approves. Default: owner.")] = None,
     listen: Annotated[_Text, _flag("HOST:PORT", "Default: 127.0.0.1, port 8470 if free.")] = None,
     check: Annotated[
-        bool, typer.Option(help="Sign in to the mailbox, the bot and the LLM, as a test.")
+        bool, typer.Option(help="Sign in to the mailbox, shop, bot and LLM, as a test.")
     ] = True,
     no_input: Annotated[
         bool, typer.Option("--no-input", help="Ask nothing, even at a terminal.")

@@ -1,7 +1,7 @@
 """`sayso init`: asks questions, tests each answer, and writes the files at the end.
 
 - `dialogue` asks, and `plan` collects the answers and writes them.
-- The questions are in `mailbox`, `oauth`, `records`, `playbooks` and `extras`.
+- The questions are in `mailbox`, `oauth`, `records`, `shop`, `playbooks` and `extras`.
 - `discovery` finds a mailbox's `servers`.
 """
 
@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 
 from sayso.cli.options import DEFAULT_CONFIG
 from sayso.cli.snippets import command_line, mcp_stdio_settings
-from sayso.cli.wizard import extras, oauth
+from sayso.cli.wizard import extras, oauth, shop
 from sayso.cli.wizard.dialogue import SECRETS, Dialogue, Question, missing, with_secrets
 from sayso.cli.wizard.mailbox import MailboxQuestions
 from sayso.cli.wizard.plan import DESK, MAILBOX, Plan, env_file_of, require_room_for, write_files
@@ -85,6 +85,8 @@ def _ask(dialogue: Dialogue, plan: Plan) -> str | None:
         if not needs_no_records(dialogue):
             ask_for_records(dialogue, plan)
         ask_for_playbooks(dialogue, plan)
+    if "records" in plan.sections:
+        shop.offer_actions(dialogue, plan)
     has_desk = "desks" in plan.sections
     _ask_for_sender(dialogue, plan, signs=has_desk)
     extras.ask_for_bot(dialogue, plan)

@@ -21,6 +21,7 @@ from sayso.text import UNSTORABLE, decode_saved_file, has_login, visible
 MAX_ANSWER = 4000
 
 _MAX_WIDTH = 96
+_UNWRITTEN = " Nothing was written."
 _QUOTES = "'\"‘’“”"
 
 Answer = TypeVar("Answer")
@@ -60,7 +61,17 @@ SMTP_PASSWORD = Secret("--smtp-password-file", "MAIL_SMTP_PASSWORD")
 CLIENT_SECRET = Secret("--client-secret-file", "GOOGLE_CLIENT_SECRET")
 BOT_TOKEN = Secret("--telegram-token-file", "TELEGRAM_TOKEN")
 MODEL_KEY = Secret("--model-key-file", "MODEL_KEY")
-SECRETS = (PASSWORD, SMTP_PASSWORD, CLIENT_SECRET, BOT_TOKEN, MODEL_KEY)
+SHOP_SECRET = Secret("--shop-secret-file", "SHOP_SECRET")
+SHOP_WRITE_SECRET = Secret("--shop-write-secret-file", "SHOP_WRITE_SECRET")
+SECRETS = (
+    PASSWORD,
+    SMTP_PASSWORD,
+    CLIENT_SECRET,
+    BOT_TOKEN,
+    MODEL_KEY,
+    SHOP_SECRET,
+    SHOP_WRITE_SECRET,
+)
 
 
 class Dialogue:
@@ -144,7 +155,8 @@ class Dialogue:
             self.say(words)
             return
         kind = ConfigError if isinstance(error, ValueError | ConfigError) else SaysoError
-        raise kind(visible(f"{flag}: {words} Nothing was written.")) from None
+        words = words.removesuffix(_UNWRITTEN)
+        raise kind(visible(f"{flag}: {words}{_UNWRITTEN}")) from None
 
     def check(self, run: Callable[[], Iterable[CheckResult]]) -> None:
         """Shows checks as they pass, and raises at the first failure. Warnings are left out."""
@@ -171,7 +183,7 @@ class Dialogue:
 
 def missing(flag: str) -> ConfigError:
     """Returns the error for a script that left out a required flag."""
-    return ConfigError(f"Give {flag}, or run `sayso init` at a terminal. Nothing was written.")
+    return ConfigError(f"Give {flag}, or run `sayso init` at a terminal.{_UNWRITTEN}")
 
 
 def with_secrets(flags: dict[str, str]) -> dict[str, str]:

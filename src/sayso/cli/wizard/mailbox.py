@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from sayso.channels.imap import Endpoint, SignInRefused, tls_trusting
-from sayso.cli.checks import check_mailbox
+from sayso.cli import authserv
+from sayso.cli.checks import check_mailbox, survey_mailbox
 from sayso.cli.wizard import discovery
 from sayso.cli.wizard.dialogue import (
     PASSWORD,
@@ -62,7 +63,9 @@ class MailboxQuestions:
             try:
                 if is_stuck:
                     self._offer_choices()
-                self._plan.add(mailboxes={MAILBOX: self._working_settings()})
+                settings = self._working_settings()
+                settings["authserv_id"] = self._found_authserv_id(settings)
+                self._plan.add(mailboxes={MAILBOX: settings})
                 return
             except GoBack:
                 is_stuck = True
@@ -142,6 +145,22 @@ class MailboxQuestions:
             self._dialogue.reject("--imap and --smtp", error)
             raise GoBack from None
         return None
+
+    def _found_authserv_id(self, settings: dict[str, Any]) -> str | None:
+        """Returns the name under which the server vouches for senders, if its mail shows it."""
+        config = self._plan.validate(mailboxes={MAILBOX: settings})
+        if not self._runs_checks or authserv.knows_its_server(config.mailboxes[MAILBOX]):
+            return None
+        try:
+            evidence = survey_mailbox(config, MAILBOX)
+        except SaysoError as error:
+            self._dialogue.say(f"{error} `sayso doctor` can find the `authserv_id` later.")
+            return None
+        if found := evidence.authserv_id:
+            self._dialogue.show(f"ok    mailbox {MAILBOX}: Senders are checked by {found}.")
+        else:
+            self._dialogue.say(f"Sayso cannot prove senders by DMARC yet. {evidence.why_none()}")
+        return found
 
     def _announce_servers(self, servers: Servers) -> None:
         imap, smtp = map(Endpoint.parse, (servers.imap, servers.smtp))

@@ -20,7 +20,7 @@ from sayso.errors import ConfigError, SaysoError
 from sayso.net.oauth.endpoint import Tokens
 from sayso.roles import Role
 
-MAILBOX, RECORDS, DESK = "support", "orders", "main"
+MAILBOX, RECORDS, SHOP, DESK = "support", "orders", "shop", "main"
 
 SCHEMA_FILE = "sayso.schema.json"
 
@@ -33,7 +33,8 @@ _CONFIG_HEAD = f"""\
 _COMMENT_ABOVE = {
     "reviewers": "The people who decide. Add a colleague as `sam: {}`.",
     "mailboxes": "Sayso reads mail that comes after its first start. It changes no flag or folder.",
-    "records": "Where orders are looked up. Sayso notices changes, and reads only these columns.",
+    "records": "Where orders are looked up. Sayso only reads them, and notices changes.",
+    "accounts": "Changes an order once you approve. Only the courier gets its secret.",
     "desks": "Drafts a reply if its playbooks answer all that a mail asks. Other mail stops.",
     "telegram": "Cards come to each reviewer who has opened a link from `sayso enrol`.",
     "working_hours": "Outside these hours no chat pings, and the desk's replies wait for a card.",
@@ -43,6 +44,7 @@ _COMMENT_ABOVE = {
 _COMMENT_BESIDE = {
     "smtp": "TLS is always used: smtp:// means STARTTLS",
     "ca_file": "trusted in place of the system's certificates",
+    "authserv_id": "your server's name, as recent mail shows it; proves senders",
     "from_name": "what recipients see",
     "signature": 'added to each reply; for several lines write "one\\ntwo"',
     "id": "the number that customers cite",
@@ -56,6 +58,7 @@ _COMMENT_BESIDE = {
     "find_by_sender": "a mail with no number means its sender's one order",
     "playbooks": "the kinds of request that it answers: see docs/playbooks.md",
     "within_days": "counted from delivery",
+    "actions": "cancels, readdresses and refunds: see docs/actions.md",
     "classifier": "`local` keeps all mail on this machine",
     "time_zone": "also that of the daily digest",
 }

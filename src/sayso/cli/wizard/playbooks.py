@@ -16,6 +16,7 @@ from sayso.desk.help_pages import HelpPages
 from sayso.desk.record import SourceUnavailable
 from sayso.errors import ConfigError
 from sayso.records import open_sources
+from sayso.records.remote import RemoteSource
 
 _ALL, _NONE = "all", "none"
 _WITH_A_WINDOW: tuple[RequestType, ...] = ("return", "exchange")
@@ -86,7 +87,10 @@ def ask_for_playbooks(dialogue: Dialogue, plan: Plan) -> None:
         "playbooks": {name: {"within_days": days.get(name)} for name in names},
     }
     config = plan.add(desks={DESK: desk})
-    if gaps := list(gaps_of(Desk(DESK, config, open_sources(config)), config)):
+    sources = open_sources(config)
+    if not dialogue.runs_checks and isinstance(sources.get(RECORDS), RemoteSource):
+        return  # The gaps would be looked for in the shop.
+    if gaps := list(gaps_of(Desk(DESK, config, sources), config)):
         dialogue.say(f"\nYou can supply these later, in {plan.config_file}:")
         dialogue.say("\n".join(f"- {each}" for each in gaps))
 

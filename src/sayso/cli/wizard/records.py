@@ -16,8 +16,8 @@ from rich.text import Text
 
 from sayso.cli.record_report import describe_source
 from sayso.cli.sign_in import ask_for_grant
-from sayso.cli.wizard import oauth
-from sayso.cli.wizard.dialogue import Dialogue, Question, existing_file, missing
+from sayso.cli.wizard import oauth, shop
+from sayso.cli.wizard.dialogue import Dialogue, GoBack, Question, existing_file, missing
 from sayso.cli.wizard.plan import DESK, MAILBOX, RECORDS, Plan
 from sayso.config import Config
 from sayso.config.section import did_you_mean
@@ -46,10 +46,10 @@ _SAMPLE_ROWS = 4
 _NONE = "none"
 _RECORDS = Question(
     "--records",
-    f"The spreadsheet, or {_NONE}",
+    f"The spreadsheet, {', '.join(shop.KINDS)}, or {_NONE}",
     'To answer "where is my order?", Sayso needs your orders. Drag a CSV, Excel or ods file into '
-    "this window, or paste a Google Sheet's link. If you have none, or want only the gate for "
-    f"an AI agent, type {_NONE}.",
+    "this window, paste a Google Sheet's link, or type your kind of shop. If you have none, or "
+    f"want only the gate for an AI agent, type {_NONE}.",
     remembers=True,
 )
 _MEANINGS = {
@@ -87,12 +87,19 @@ def ask_for_records(dialogue: Dialogue, plan: Plan) -> None:
     """Adds the records and their desk to the plan, unless only the gate is wanted."""
 
     def read(typed: str) -> _Source | None:
+        """Returns a table whose columns are still to be chosen, if that is what was given."""
+        if typed.lower() in shop.KINDS:
+            shop.ask_for_shop(dialogue, plan, typed.lower())
+            return None
         return None if typed.lower() == _NONE else _open_source(dialogue, plan, typed)
 
-    while source := dialogue.ask(_RECORDS, read):
+    while True:
         try:
-            if _ColumnQuestions(dialogue, plan, source).ask_all():
+            source = dialogue.ask(_RECORDS, read)
+            if source is None or _ColumnQuestions(dialogue, plan, source).ask_all():
                 return
+        except GoBack:
+            continue
         except ValueError as error:
             dialogue.reject(_RECORDS.flag, error)
 
