@@ -68,6 +68,8 @@ def offer_actions(dialogue: Dialogue, plan: Plan) -> None:
     """Connects the credential that changes orders, or says how to do so later."""
     kind = plan.sections["records"][RECORDS]["kind"]
     if kind not in KINDS:
+        if dialogue.flags.pop("--actions", "no") == "yes":
+            dialogue.reject("--actions", ValueError("it needs --records shopify or woocommerce"))
         _say_what_a_shop_could_do(dialogue, plan)
         return
     intro = (
@@ -97,6 +99,8 @@ def _connect_account(dialogue: Dialogue, plan: Plan, kind: str) -> None:
     dialogue.check(lambda: check_account(courier, SHOP))
     plan.add(**sections)
     dialogue.say(f"Actions are on, through {write_access.NEEDED[kind]}.")
+    if not _has_an_acting_playbook(plan):
+        dialogue.say("To have them proposed, add `cancel` and `address_change` to `playbooks`.")
 
 
 def _credential(
@@ -119,9 +123,13 @@ def _credential(
 
 
 def _say_what_a_shop_could_do(dialogue: Dialogue, plan: Plan) -> None:
-    if not plan.sections["desks"][DESK]["playbooks"].keys().isdisjoint(_ACTING_PLAYBOOKS):
+    if _has_an_acting_playbook(plan):
         dialogue.say(
             "\nWith a spreadsheet, a cancellation or a new address is a task for you. If Sayso "
             "reads your shop itself, it can make the change once you approve. That needs "
             f"{', or '.join(write_access.NEEDED.values())}: see docs/actions.md."
         )
+
+
+def _has_an_acting_playbook(plan: Plan) -> bool:
+    return any(each in plan.sections["desks"][DESK]["playbooks"] for each in _ACTING_PLAYBOOKS)
