@@ -1,6 +1,6 @@
 """The keys that every account of a channel other than mail has. Each kind adds its own."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import Field
 
@@ -9,6 +9,8 @@ from sayso.config.section import Names, Section, validate_by_kind
 
 
 class AccountSettings(Section):
+    is_open_to_agents: ClassVar[bool] = True
+
     kind: str
     """The provider, which is also the name of the account's channel."""
     owners: Names | None = Field(default=None, min_length=1)

@@ -221,6 +221,9 @@ class Config(Section):
         settings = self.mailboxes.get(account) or self.accounts.get(account)
         return bool(settings and settings.owners)
 
+    def is_open_to_agents(self, account: str) -> bool:
+        return account not in self.accounts or self.accounts[account].is_open_to_agents
+
     def is_personal(self, account: str) -> bool:
         """Whether it is a mailbox with neither `owners` nor a desk, which the team may not read."""
         return account in self.mailboxes and not (self.has_owners(account) or self.desk_of(account))
@@ -307,6 +310,10 @@ class Config(Section):
             problem = "it needs a `model` section, and `conversations` to answer."
             raise config_error(problem, "agents", name, "responder")
         _expect(self.channels, "an account", agent.accounts, "agents", name, "accounts")
+        for account in agent.accounts or ():
+            if not self.is_open_to_agents(account):
+                problem = f"only a desk and its reviewers change orders. Remove '{account}'."
+                raise config_error(problem, "agents", name, "accounts")
         channels = ("email", *plugins.kinds(plugins.CHANNELS))
         _expect(channels, "a channel", agent.channels, "agents", name, "channels")
         self._expect("accounts", agent.caps, "agents", name, "caps")

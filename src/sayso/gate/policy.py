@@ -41,7 +41,7 @@ class Policy:
         if actor.kind != "agent":
             return self.accounts_of(actor)
         may_use, channels = self.permissions_of(actor).may_use, self._config.channels
-        reached = self.within_reach(actor)
+        reached = filter(self._config.is_open_to_agents, self.within_reach(actor))
         return [name for name in reached if may_use(name, channels[name], actor.person)]
 
     def within_reach(self, agent: Actor) -> list[str]:

@@ -3,17 +3,19 @@
 from decimal import Decimal
 
 import pytest
+from pydantic import SecretStr
 
 from sayso.desk.record import Money, PostalAddress
-from sayso.errors import SaysoError
+from sayso.errors import ConfigError, SaysoError
 from sayso.gate.outcome import CLAIM_LOST, NotSent, Sent, Unknown
 from sayso.gate.refusal import Refusal
 from tests.support.emulators.google_and_microsoft import DROP, Reply
 from tests.support.emulators.json_api import SECRET
+from tests.support.emulators.shop import WRITE_SECRET
 from tests.support.emulators.shopify import parcel, transaction
 from tests.support.emulators.woocommerce import KEY, meta
 from tests.support.record_sources import Shopify, WooCommerce
-from tests.support.shop_accounts import ShopAccount
+from tests.support.shop_accounts import NUMBER, ShopAccount
 
 PAID = Decimal("59.90")
 ACTIONS = {
@@ -240,3 +242,26 @@ def test_the_check_names_what_a_credential_that_only_reads_lacks(shop):
 def test_an_action_that_makes_no_sense_gets_no_draft(shop, make, words):
     with pytest.raises(Refusal, match=words):
         shop.prepare(make(shop))
+
+
+def test_only_the_courier_holds_the_credential_that_writes(sayso, shop):
+    sayso.restart(accounts={"shop": shop.server.account_settings})
+
+    def holds_it(services):
+        values = vars(services.config.accounts["shop"]).values()
+        return SecretStr(WRITE_SECRET) in values
+
+    assert holds_it(sayso.courier_services) and not holds_it(sayso.services)
+
+
+def test_no_agent_can_propose_an_action_or_be_granted_the_account(sayso, shop):
+    sayso.restart(accounts={"shop": shop.server.account_settings})
+    details = shop.refund().model_dump(mode="json")
+
+    answer = sayso.agent.propose(
+        channel=shop.system.kind, account="shop", recipient_id=NUMBER, details=details
+    )
+
+    assert answer.status_code == 403 and not sayso.owner.cards()
+    with pytest.raises(ConfigError, match="only a desk and its reviewers change orders"):
+        sayso.restart(agents={"helper": {"accounts": ["shop"]}})

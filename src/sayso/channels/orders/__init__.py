@@ -10,6 +10,9 @@ from sayso.config.accounts import AccountSettings
 
 
 class ShopSettings(AccountSettings):
+    # An agent could put any words and amounts on a card. The desk takes them from the order.
+    is_open_to_agents = False
+
     timeout_seconds: Timeout = 30
     """How long to wait for each answer of the shop."""
 
