@@ -116,8 +116,16 @@ class Client:
             failures = 0
 
     def cancel(self, approval_id: str) -> Approval:
-        """Take a draft back, or its edited version. It is too late once the send has begun."""
+        """Take a draft back, or its newest version. It is too late once the send has begun."""
         return self._approval(calls.cancel(self.get(approval_id).id))
+
+    def edit(self, seen: Approval, change: str | Mapping[str, str]) -> Approval:
+        """As an approver, give a draft a new text, or new values by field. It stays pending."""
+        return self._approval(calls.edit(seen.id, seen.message_hash, change))
+
+    def renew(self, approval_id: str) -> Approval:
+        """As an approver, make a new pending card of an expired draft."""
+        return self._approval(calls.renew(approval_id))
 
     def close(self) -> None:
         self._transport.close()

@@ -105,6 +105,18 @@ def cancel(approval_id: str) -> Call:
     return Call("POST", f"{_path_of(approval_id)}/cancel")
 
 
+def edit(approval_id: str, seen_hash: str, change: str | Mapping[str, str]) -> Call:
+    """Return the call that replaces a draft's text, or some of its fields."""
+    body = {"message_text": change} if isinstance(change, str) else {"fields": dict(change)}
+    headers = {"Content-Type": "application/json", "If-Match": f'"{seen_hash}"'}
+    return Call("POST", f"{_path_of(approval_id)}/edit", {}, headers, json.dumps(body).encode())
+
+
+def renew(approval_id: str) -> Call:
+    """Return the call that makes a new card of an expired draft."""
+    return Call("POST", f"{_path_of(approval_id)}/renew")
+
+
 def _path_of(approval_id: str) -> str:
     # With a slash or a dot in it, an id could name another route.
     if not re.fullmatch(r"\w{1,100}", approval_id, re.ASCII):

@@ -252,3 +252,17 @@ def test_the_server_alone_holds_the_secrets(local_site):
     local_site.configure(webhooks=target("https://crm.example", secret="${HOOK}"))
     holders = [role for role in Role if "HOOK" in variables_of(local_site.config_file, role)]
     assert holders == [Role.SERVER]
+
+
+def test_a_callback_that_was_told_of_an_expiry_is_told_what_became_of_the_renewal(gate, receiver):
+    gate.restart(webhooks=prefix(f"{receiver.url}/in"))
+    old = gate.bot.draft(callback_url=f"{receiver.url}/in/run-7", agent_reason="She asked twice.")
+    gate.pass_time(minutes=31)
+    deliver(gate)
+    gate.owner.approve(gate.owner.decide("renew", old).json())
+    gate.run_until_idle()
+    deliver(gate)
+
+    assert receiver.statuses() == ["expired", "sent"]
+    last = receiver.posts[-1].data
+    assert (last["first_id"], {"result", "agent_reason"} & last.keys()) == (old["id"], set())

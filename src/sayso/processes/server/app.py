@@ -13,12 +13,12 @@ from sayso.processes.server.api import (
     inbound,
     lessons,
     monitoring,
+    openapi,
     tasks,
     team,
     tools,
     worker,
 )
-from sayso.processes.server.api.schemas import RefusalBody
 from sayso.processes.server.context import ServerContext
 from sayso.processes.server.middleware import GuardMiddleware
 from sayso.processes.server.web import (
@@ -42,7 +42,7 @@ def create_app(server: ServerContext) -> FastAPI:
         version=version("sayso"),
         docs_url=None,  # Both of the stock documentation pages load their scripts from a CDN.
         redoc_url=None,
-        responses={"4XX": {"model": RefusalBody, "description": "A refusal"}},
+        responses=openapi.REFUSALS,
     )
     app.state.server = server
     app.state.extra_links = []

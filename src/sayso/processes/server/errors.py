@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 from sayso.gate.refusal import Refusal
 from sayso.gate.validation import refusal_of
 from sayso.log import describe, storage_fault
+from sayso.processes.server.api.openapi import methods_at
 from sayso.processes.server.context import server_of
 from sayso.processes.server.web.render import refusal_page
 
@@ -38,6 +39,8 @@ async def respond(request: Request, error: Exception) -> Response:
         401: {"WWW-Authenticate": "Bearer"},
         429: {"Retry-After": "60"},
     }.get(refusal.status, getattr(error, "headers", None))
+    if refusal.status == 405 and (methods := methods_at(request)):
+        headers = {"Allow": ", ".join(methods)}  # Starlette names only the first route's.
     return JSONResponse(refusal.body, refusal.status, headers)
 
 

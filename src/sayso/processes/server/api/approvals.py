@@ -6,22 +6,25 @@ from urllib.parse import quote
 from anyio import to_thread
 from fastapi import APIRouter, Header, Path, Query, Request, Response
 
+from sayso.channels.channel import FormField
 from sayso.gate import files, queries
 from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval
 from sayso.gate.draft import Attachment
 from sayso.gate.refusal import not_found
 from sayso.gate.status import STILL_WAITING, Status, Until
-from sayso.inbox import proposals, renewals, uploads
+from sayso.inbox import edits, proposals, renewals, uploads
 from sayso.inbox.proposals import DraftRequest
 from sayso.inbox.server_services import ServerServices
 from sayso.processes.server.api.auth import Caller, Reviewer
+from sayso.processes.server.api.openapi import HASH_REFUSALS, with_etag
 from sayso.processes.server.api.schemas import (
     ApprovalRecord,
     Cursor,
+    Edit,
     Limit,
+    Listed,
     NewDraft,
-    NewText,
     Page,
     Rejection,
     Resolution,
@@ -31,8 +34,17 @@ from sayso.processes.server.api.schemas import (
 from sayso.processes.server.context import TheServer, TheServices
 from sayso.store.tables import approvals
 
-IfMatch = Annotated[str | None, Header(description="The quoted `message_hash` that you read")]
+IfMatch = Annotated[
+    str | None, Header(description="The quoted `message_hash` that you read. Without it, 428.")
+]
 IdempotencyKey = Annotated[str | None, Header(max_length=255, pattern=r"^[ -~]*$")]
+Filename = Annotated[
+    str,
+    Query(
+        description="A plain name, with no folder, quotes or invisible characters",
+        json_schema_extra={"minLength": 1, "maxLength": 200, "pattern": r'^[^/\\"\x00-\x1f]+$'},
+    ),
+]
 Number = Annotated[int, Path(ge=1, description="Counted from 1")]
 
 _BINARY = {
@@ -43,7 +55,7 @@ router = APIRouter(prefix="/approvals", tags=["approvals"])
 files_router = APIRouter(tags=["files"])
 
 
-@router.post("", status_code=201)
+@router.post("", status_code=201, responses=with_etag(201))
 def propose(
     body: NewDraft,
     services: TheServices,
@@ -75,7 +87,7 @@ def list_approvals(
     return page_of(found, limit, ApprovalRecord.of)
 
 
-@router.get("/{id}")
+@router.get("/{id}", responses=with_etag(200))
 def get_approval(
     id: str, services: TheServices, caller: Caller, response: Response
 ) -> ApprovalRecord:
@@ -83,7 +95,7 @@ def get_approval(
     return _with_etag(services.decisions.get(id, caller), response)
 
 
-@router.get("/{id}/wait")
+@router.get("/{id}/wait", responses=with_etag(200))
 async def wait(
     id: str,
     server: TheServer,
@@ -92,7 +104,7 @@ async def wait(
     timeout: Timeout = 30,
     until: Until = "decided",
 ) -> ApprovalRecord:
-    """The newest version of a draft, once it is decided or finished, or else after `timeout`."""
+    """The draft's last edit or renewal, once it is decided or finished, or after `timeout`."""
     services = server.services
 
     def newest_version() -> Approval:
@@ -106,7 +118,7 @@ async def wait(
     return _with_etag(approval, response)
 
 
-@router.post("/{id}/approve")
+@router.post("/{id}/approve", responses=with_etag(200) | HASH_REFUSALS)
 def approve(
     id: str, services: TheServices, reviewer: Reviewer, response: Response, if_match: IfMatch = None
 ) -> ApprovalRecord:
@@ -114,27 +126,33 @@ def approve(
     return _with_etag(services.decisions.approve(id, reviewer, _hash_in(if_match)), response)
 
 
-@router.post("/{id}/edit", status_code=201)
+@router.get("/{id}/fields")
+def list_fields(id: str, services: TheServices, reviewer: Reviewer) -> Listed[FormField]:
+    """The labelled fields by which it is edited."""
+    return Listed(items=list(edits.form_of(services, services.decisions.get(id, reviewer))))
+
+
+@router.post("/{id}/edit", status_code=201, responses=with_etag(201) | HASH_REFUSALS)
 def edit(
     id: str,
-    body: NewText,
+    body: Edit,
     services: TheServices,
     reviewer: Reviewer,
     response: Response,
     if_match: IfMatch = None,
 ) -> ApprovalRecord:
-    """Replace the whole text. The new record is pending, and the old one superseded."""
-    edited = services.decisions.edit(id, reviewer, _hash_in(if_match), body.message_text)
+    """Replace the text, or some fields. The new record is pending, and the old one superseded."""
+    edited = services.decisions.edit(id, reviewer, _hash_in(if_match), body.change())
     return _with_etag(edited, response)
 
 
-@router.post("/{id}/renew", status_code=201)
+@router.post("/{id}/renew", status_code=201, responses=with_etag(201))
 def renew(id: str, services: TheServices, reviewer: Reviewer, response: Response) -> ApprovalRecord:
     """Make a new, pending record of an expired one. A repeat gives the same new record."""
     return _with_etag(renewals.renew(services, id, reviewer), response)
 
 
-@router.post("/{id}/reject")
+@router.post("/{id}/reject", responses=with_etag(200))
 def reject(
     id: str,
     services: TheServices,
@@ -146,13 +164,13 @@ def reject(
     return _with_etag(services.decisions.reject(id, reviewer, body.note if body else ""), response)
 
 
-@router.post("/{id}/cancel")
+@router.post("/{id}/cancel", responses=with_etag(200))
 def cancel(id: str, services: TheServices, caller: Caller, response: Response) -> ApprovalRecord:
     """Take back your own draft."""
     return _with_etag(services.decisions.cancel(id, caller), response)
 
 
-@router.post("/{id}/resolve")
+@router.post("/{id}/resolve", responses=with_etag(200))
 def resolve(
     id: str, body: Resolution, services: TheServices, reviewer: Reviewer, response: Response
 ) -> ApprovalRecord:
@@ -162,7 +180,7 @@ def resolve(
 
 @files_router.post("/files", status_code=201, openapi_extra={"requestBody": _BINARY})
 async def upload(
-    request: Request, services: TheServices, caller: Caller, filename: Annotated[str, Query()]
+    request: Request, services: TheServices, caller: Caller, filename: Filename
 ) -> Attachment:
     """Store the body as a file. A draft cites it by its `sha256`, within a day."""
     content, size = bytearray(), 0

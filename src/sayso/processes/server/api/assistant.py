@@ -12,14 +12,14 @@ from sayso.assistant.access import Cause
 from sayso.assistant.answer import Source, Step
 from sayso.assistant.turns import State, Turn
 from sayso.processes.server.api.auth import Bearer, Caller, OutsideAgent
-from sayso.processes.server.api.schemas import Request, Timeout
+from sayso.processes.server.api.schemas import Request, Timeout, text_field
 from sayso.processes.server.context import TheServer, TheServices
 
 router = APIRouter(tags=["assistant"])
 
 
 class NewQuestion(Request):
-    text: str
+    text: str = text_field(questions.MAX_QUESTION)
     agent: str | None = None
     mailbox: str | None = None
     conversation_id: str | None = None

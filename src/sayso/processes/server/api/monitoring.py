@@ -34,7 +34,7 @@ class Alerts(BaseModel):
     items: list[Alert]
 
 
-@router.get("/healthz", responses={503: {"model": RefusalBody}})
+@router.get("/healthz", responses={503: {"model": RefusalBody, "description": "Not working"}})
 def healthz(server: TheServer) -> dict[str, str]:
     """200 while the three processes are up, each mailbox is read, and stored mail moves on."""
     # Anyone may ask, so this says which kind of part is down and no more.

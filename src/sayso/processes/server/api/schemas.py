@@ -4,18 +4,24 @@ from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Generic, Self, TypeVar
 
 from fastapi import Query
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StrictBool
+from pydantic import AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field, StrictBool
 from pydantic.dataclasses import dataclass
 
 from sayso.client import records
 from sayso.desk.classification import REQUEST_TYPES, RequestType
 from sayso.gate.approval import Approval, state_in_words
-from sayso.gate.draft import Attachment
+from sayso.gate.decisions import MAX_NOTE, Change
+from sayso.gate.draft import MAX_SUBJECT, MAX_TEXT, Attachment
+from sayso.gate.refusal import malformed
 from sayso.gate.status import Status
 from sayso.inbox.conversations import Conversation
 from sayso.inbox.lessons import Lesson
+from sayso.inbox.proposals import MAX_AGENT_MAIL, MAX_AGENT_REASON, MAX_RECIPIENT
+from sayso.inbox.uploads import MAX_FILES
 
 MAX_AT_ONCE = 500
+
+_NOT_BLANK: dict[str, Any] = {"minLength": 1, "pattern": r"\S"}
 
 Shown = TypeVar("Shown")
 Stored = TypeVar("Stored", Approval, Conversation, Lesson)
@@ -30,28 +36,75 @@ class Request(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
+def text_field(limit: int) -> Any:
+    """Describe a text that must not be blank. The gate checks it, and has the clearer refusal."""
+    return Field(description=_at_most(limit), json_schema_extra=_NOT_BLANK)
+
+
+def _at_most(limit: int) -> str:
+    return f"Over {limit:,} characters, the answer is 413."
+
+
+def _as_text(value: object) -> object:
+    if not isinstance(value, str) or value[4:5] != "-":
+        raise ValueError("write it as in RFC 3339, such as 2027-01-04 or 2027-01-04T17:00:00Z")
+    return value
+
+
+AS_TEXT = BeforeValidator(_as_text)  # Pydantic would read any number as a time.
+
+
 class NewDraft(Request):
     channel: str | None = None
     account: str | None = Field(default=None, description="Not needed if only one of yours fits")
-    recipient_id: str
-    subject: str = ""
-    message_text: str
-    attachments: list[str] = Field(default=[], description="The `sha256` of each upload")
+    recipient_id: str = text_field(MAX_RECIPIENT)
+    subject: str = Field(default="", description=f"One line. {_at_most(MAX_SUBJECT)}")
+    message_text: str = text_field(MAX_TEXT)
+    attachments: list[str] = Field(
+        default=[],
+        description="The `sha256` of each upload",
+        json_schema_extra={"maxItems": MAX_FILES},
+    )
     details: dict[str, Any] = Field(default={}, description="See the account's `details_schema`")
     callback_url: str | None = Field(default=None, pattern=r"^[!-~]{1,2000}$")
-    agent_reason: str | None = Field(default=None, description="Why. It is shown, and never sent")
-    agent_mail: str | None = Field(
-        default=None, description="The mail that you act on: quoted, or its Message-ID"
+    agent_reason: str | None = Field(
+        default=None, description=f"Why. It is shown, and never sent. {_at_most(MAX_AGENT_REASON)}"
     )
-    deadline: AwareDatetime | None = Field(default=None, description="Nothing is sent after it")
+    agent_mail: str | None = Field(
+        default=None,
+        description=f"The mail that you act on, quoted or named. {_at_most(MAX_AGENT_MAIL)}",
+    )
+    deadline: Annotated[AwareDatetime, AS_TEXT] | None = Field(
+        default=None, description="A time in the future, after which nothing is sent"
+    )
 
 
 class NewText(Request):
-    message_text: str
+    message_text: str = text_field(MAX_TEXT)
+
+
+class Edit(Request):
+    """Either the whole new text, or new values for some of its fields."""
+
+    model_config = ConfigDict(
+        json_schema_extra={"oneOf": [{"required": ["message_text"]}, {"required": ["fields"]}]}
+    )
+
+    message_text: str = Field(default="", json_schema_extra=_NOT_BLANK)
+    fields: dict[str, str] = Field(default={}, description="Each value as text, by `name`")
+
+    def change(self) -> Change:
+        if not self.model_fields_set:
+            problem, fix = "message_text is missing.", "Send message_text, or fields."
+            raise malformed("message_text", "required_field_missing", problem, fix)
+        if len(self.model_fields_set) > 1:
+            problem, fix = "There are both message_text and fields.", "Put the text into fields."
+            raise malformed("fields", "given_twice", problem, fix)
+        return self.fields if "fields" in self.model_fields_set else self.message_text
 
 
 class Rejection(Request):
-    note: str = ""
+    note: str = Field(default="", description=_at_most(MAX_NOTE))
 
 
 class Resolution(Request):

@@ -2,6 +2,7 @@
 
 import json
 from datetime import date
+from typing import Annotated
 
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
@@ -14,17 +15,21 @@ from sayso.inbox.closing import Ignored
 from sayso.inbox.corrections import Correction
 from sayso.inbox.server_services import ServerServices
 from sayso.processes.server.api.auth import Reviewer
-from sayso.processes.server.api.schemas import Count, Listed, Request
+from sayso.processes.server.api.schemas import AS_TEXT, Count, Listed, Request
 from sayso.processes.server.context import TheServices
 from sayso.review import queue
 
 MAX_ADDRESS = 1000
 
+_LINES = "application/jsonl"
+
 router = APIRouter(tags=["team"])
 
 
 class NewAbsence(Request):
-    until: date = Field(description="The day on which you are back, in the desk's time zone")
+    until: Annotated[date, AS_TEXT] = Field(
+        description="The day on which you are back, within a year, in the desk's time zone"
+    )
     deputy: str | None = Field(default=None, max_length=100)
 
 
@@ -77,7 +82,9 @@ def count_corrections(services: TheServices, reviewer: Reviewer) -> dict[Correct
         return corrections.counts(connection, services.policy.accounts_of(reviewer))
 
 
-@router.get("/corrections/examples", response_class=Response)
+@router.get(
+    "/corrections/examples", response_class=Response, responses={200: {"content": {_LINES: {}}}}
+)
 def export_corrections(services: TheServices, reviewer: Reviewer) -> Response:
     """The corrected mails as JSON lines, for `sayso eval`."""
     return examples_response(services, reviewer)
@@ -90,4 +97,4 @@ def examples_response(services: ServerServices, reviewer: Actor) -> Response:
         examples = corrections.examples(connection, services.config, mailboxes)
         lines = "".join(f"{json.dumps(each)}\n" for each in examples)
     as_a_file = {"Content-Disposition": 'attachment; filename="corrections.jsonl"'}
-    return Response(lines, media_type="application/jsonl", headers=as_a_file)
+    return Response(lines, media_type=_LINES, headers=as_a_file)
