@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 from hashlib import sha256
 from typing import get_args
 
@@ -38,7 +39,8 @@ def test_the_public_names_are_the_promised_ones_and_none_approves():
     ]
     assert [getattr(sayso, name).__name__ for name in sayso.__all__] == promised
     methods = {name for name in vars(Client) if not name.startswith("_")}
-    assert methods == {"accounts", "attach", "draft", "get", "wait", "cancel", "close"}
+    of_agents = {"accounts", "attach", "draft", "get", "wait", "cancel", "close"}
+    assert methods == of_agents | {"edit", "renew"}
 
 
 def test_the_client_agrees_with_the_server_on_statuses_and_limits():
@@ -144,3 +146,17 @@ def test_a_missing_setting_is_named(monkeypatch, url, token, name):
     monkeypatch.delenv("SAYSO_TOKEN", raising=False)
     with pytest.raises(SaysoError, match=name):
         Client(url, token)
+
+
+def test_an_agent_follows_what_an_approver_renews_and_edits(served, client):
+    deadline = datetime.now(UTC).replace(microsecond=0) + timedelta(days=1)
+    draft = client.draft(ADA, "It leaves today.", agent_reason="She asked.", deadline=deadline)
+    served.pass_time(minutes=31)
+    assert client.wait(draft.id).status == "expired"
+
+    with Client(token=served.owner.token) as owner:
+        owner.edit(owner.renew(draft.id), {"subject": "Your parcel"})
+
+    newest = client.get(draft.id)
+    assert (newest.status, newest.subject, newest.result) == ("pending", "Your parcel", None)
+    assert (newest.agent_reason, newest.deadline) == ("She asked.", deadline)
