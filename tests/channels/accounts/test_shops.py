@@ -258,7 +258,7 @@ def test_no_agent_can_propose_an_action_or_be_granted_the_account(sayso, shop):
     sayso.restart(accounts={"shop": shop.server.account_settings})
     details = shop.refund().model_dump(mode="json")
 
-    answer = sayso.agent.propose(
+    answer = sayso.api("agent", "helper").propose(
         channel=shop.system.kind, account="shop", recipient_id=NUMBER, details=details
     )
 

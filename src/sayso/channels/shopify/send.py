@@ -205,7 +205,7 @@ class Carrier(OrderCarrier[Order]):
             return _PAUSE
         if answer.status == 401:
             self._sign_in.forget()
-            return f"Shopify refuses the app. {self._sign_in.fix}"
+            return self._client.pause.back_off(f"Shopify refuses the app. {self._sign_in.fix}")
         if any(map(admin.is_denial, admin.errors_in(answer.body))):
             return _DENIED
         return f"Shopify answered with an error (HTTP {answer.status}). If it lasts, check `shop`."
@@ -213,7 +213,7 @@ class Carrier(OrderCarrier[Order]):
     def _get_grant(self, request: httpx2.Request) -> admin.Grant:
         response = self._client.send(request, MAX_RESPONSE_BYTES)
         if response.is_client_error:
-            raise SaysoError(self._sign_in.why_no_grant(response))
+            raise SaysoError(self._client.pause.back_off(self._sign_in.why_no_grant(response)))
         return self._client.parse(admin.Grant, response)
 
     def _redacted(self, messages: list[JsonValue]) -> JsonValue:

@@ -234,7 +234,7 @@ class Carrier(OrderCarrier[_Order]):
         self._client.pause.extend(retry_after(answer.response), problem)
         if answer.status in (401, 403):
             fix = f"Check `consumer_key` and `consumer_secret`. {HIDDEN_KEY_FIX}"
-            raise SaysoError(f"{problem} {fix}")
+            raise SaysoError(self._client.pause.back_off(f"{problem} {fix}"))
         raise SaysoError(f"{problem} If it lasts, check `url`.")
 
     def _ask(self, request: Callable[[], httpx2.Request]) -> JsonResponse:
