@@ -49,8 +49,10 @@ class Call(Section):
     """The tool that does it, if the account is of `kind: mcp`."""
     account: Name | None = None
     """That account, if it is not the one of the other actions."""
-    arguments: dict[str, JsonValue] = Field(max_length=50)
+    arguments: dict[str, JsonValue] = Field(default={}, max_length=50)
     """The JSON to send. A value such as `"{order_id}"` is filled in."""
+    parameters: dict[str, JsonValue] = Field(default={}, max_length=50)
+    """The values for the parameters in the endpoint's `url`, filled in likewise."""
 
     @model_validator(mode="after")
     def _names_one_target(self) -> Self:
@@ -64,7 +66,7 @@ class Call(Section):
 
     @property
     def placeholders(self) -> set[str]:
-        return set(_placeholders_in(self.arguments))
+        return {*_placeholders_in(self.arguments), *_placeholders_in(self.parameters)}
 
 
 class CancelCall(Call):
@@ -144,6 +146,10 @@ def _check_target(call: Call, name: str, account: AccountSettings, *place: str) 
     if call.target not in (known := getattr(account, f"{key}s")):
         hint = did_you_mean(call.target, known)
         raise config_error(f"'{call.target}' is not under the {key}s of '{name}'.{hint}", *place)
+    needed = sorted(known[call.target].parameters) if call.endpoint else []
+    if sorted(call.parameters) != needed:
+        problem = f"give just the parameters of its `url`: {', '.join(needed) or 'it has none'}."
+        raise config_error(problem, *place, "parameters")
 
 
 def _placeholders_in(value: JsonValue, depth: int = 0) -> Iterator[str]:

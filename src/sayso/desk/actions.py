@@ -63,7 +63,8 @@ def describe(action: Action) -> tuple[tuple[str, str], ...]:
     """What changes, from what to what, and what money moves: each line with its label."""
     match action:
         case Cancel():
-            return (("From", "Not shipped"), ("To", "Cancelled"), ("Money", _money_of(action)))
+            new = "Cancelled, with its items back in stock" if action.restocks else "Cancelled"
+            return (("From", "Not shipped"), ("To", new), ("Money", _money_of(action)))
         case ChangeAddress():
             old = on_one_line(action.old) or "(the record does not say)"
             return (("From", old), ("To", on_one_line(action.new)), ("Money", "None moves."))

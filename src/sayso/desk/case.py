@@ -1,6 +1,7 @@
 """What the desk judges: one parsed mail, or several of a thread that nobody has answered yet."""
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
@@ -21,6 +22,7 @@ from sayso.desk.form_fields import visitors_subject, visitors_text
 from sayso.desk.guesses import Guess
 from sayso.desk.ids import FoundId
 from sayso.desk.names import words_of
+from sayso.desk.playbooks.request import Task
 from sayso.desk.proof import Codes, Sender
 from sayso.desk.reasons import Reason
 from sayso.desk.record import Record, SourceUnavailable
@@ -123,6 +125,8 @@ class Case:
     chosen: Guess | None = None  # How a person reads it, which overrules the classifier.
     picked_id: str | None = None  # The record that a person says it is about.
     codes: Codes = field(default_factory=Codes)
+    # The customer's unfinished tasks that have had their action, by the id of the record.
+    tried: Mapping[str, tuple[Task, ...]] = field(default_factory=dict)
 
     @property
     def newest(self) -> ParsedMail:

@@ -6,12 +6,14 @@ from itertools import islice
 
 from sayso.config import Config
 from sayso.config.schema import LANGUAGES
+from sayso.desk.actions import Action
 from sayso.desk.case import Case, ParsedMail
 from sayso.desk.classification import Classification, ModelResult, ModelTask, RequestType
 from sayso.desk.guesses import MAX_GUESSES, Guess, candidates
 from sayso.desk.help_pages import HelpPages, Passage
 from sayso.desk.identify import name_for
 from sayso.desk.look_up import Finding, LookUp
+from sayso.desk.order_system import OrderSystem
 from sayso.desk.playbooks import Playbooks, needs_a_record
 from sayso.desk.playbooks.request import File, Reply, Request, Stop, Task
 from sayso.desk.proof import Proof
@@ -50,6 +52,7 @@ class Decision:
     tasks: tuple[Task, ...] = ()
     files: tuple[File, ...] = ()  # The contents of the draft's attachments.
     proof: Proof | None = None  # Of the sender of an action, or the code that stands in for one.
+    action: Action | None = None  # Its card stands in place of the draft, which only promises it.
 
     @property
     def outcome(self) -> Outcome:
@@ -68,6 +71,7 @@ class Desk:
         self.replies = Replies(self.settings, declared)
         self.help_pages = HelpPages(self.settings.answers)
         self.playbooks = Playbooks(self.settings, self.replies)
+        self.system = OrderSystem.of_desk(name, config)
 
     def task(self, case: Case) -> ModelTask:
         """What the agent process is to classify for this case."""
@@ -144,7 +148,8 @@ class _Judge:
             return _stop(finding, *reasons)
         try:
             passages = self._passages(chosen) if "question" in requests else ()
-            request = replace(self._request(requests, finding), passages=passages)
+            system = self._system_for(finding, is_picked=bool(picked_id))
+            request = replace(self._request(requests, finding), passages=passages, system=system)
         except SourceUnavailable as error:
             return _stop(replace(finding, note=str(error)), Reason.LOOKUP_FAILED)
         if "question" in requests and not passages:
@@ -153,13 +158,17 @@ class _Judge:
 
     def confirm(self, tasks: tuple[Task, ...], request_id: str) -> Decision:
         finding = self._look_up.by_id(request_id)
-        types = tuple(each.kind for each in tasks)
-        if reasons := (*finding.reasons, *_scope_reasons(types, self._desk.playbooks.enabled)):
+        enabled = self._desk.playbooks.enabled
+        promised = tuple(each.request for each in tasks if each.kind != "refund")
+        out_of_scope = _scope_reasons(promised, enabled) if promised else ()
+        if reasons := (*finding.reasons, *out_of_scope):
             return _stop(finding, *reasons)
         try:
-            request = self._request(types, finding)
+            request = self._request(tuple(dict.fromkeys(each.request for each in tasks)), finding)
         except SourceUnavailable as error:
             return _stop(replace(finding, note=str(error)), Reason.LOOKUP_FAILED)
+        # A refund is confirmed whichever playbooks are on.
+        request = replace(request, types=tuple(each for each in request.types if each in enabled))
         return self._with_reply(finding, request, self._desk.playbooks.confirm(tasks, request))
 
     def guesses(self) -> tuple[Guess, ...]:
@@ -201,6 +210,13 @@ class _Judge:
             stops_anyway=bool(requests) and not is_handled,
         )
 
+    def _system_for(self, finding: Finding, *, is_picked: bool) -> OrderSystem | None:
+        """Where the order can be changed, if the customer named it or a reviewer picked it."""
+        system, match = self._desk.system, finding.match
+        if not (system and match and match.source in system.sources) or finding.found_among:
+            return None
+        return system if is_picked or self._look_up.is_named(match.record) else None
+
     def _passages(self, chosen: Guess | None) -> tuple[Passage, ...]:
         """The passages that answer the mail's questions. Empty unless each has one."""
         picks, keys = self._answer.picks, chosen.passages if chosen else ()
@@ -240,6 +256,7 @@ class _Judge:
             was_thanked=any(each.is_in_thread and "thanks" in each.playbooks for each in case.sent),
             wording=self._answer.wording if self._desk.settings.wording == "model" else None,
             sender=case.sender(record, self._desk.sources),
+            tried=case.tried.get(record.id, ()) if record else (),
         )
 
     def _with_reply(self, finding: Finding, request: Request, reply: Reply | Stop) -> Decision:
@@ -272,6 +289,7 @@ class _Judge:
             tasks=reply.tasks,
             files=reply.files,
             proof=reply.proof,
+            action=reply.action,
         )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import chain
 
 from sayso.desk.by_sender import Candidate, meant_by
 from sayso.desk.case import MAX_SEARCHED, Case
@@ -69,6 +70,18 @@ class LookUp:
         records = self._some_of_sender()
         likely = self._meant(requests, records)
         return [each.id for each in likely or records][:_MOST_OFFERED]
+
+    def is_named(self, record: Record) -> bool:
+        """Whether the customer has cited the record, here or further up in the thread.
+
+        A thread may also have its record from a mail that was matched by its sender alone.
+        """
+        case, sources = self._case, self._sources
+        if not case.earlier:
+            return True
+        before = (sources.ids_in(each.subject, each.answered_text or "") for each in case.earlier)
+        cited = (each.key for each in chain(case.ids(sources), *before))
+        return any(each.id == record.id for key in cited for each in sources.records_with(key))
 
     def _by_mail(self, requests: Requests, *, by_sender: bool, stops_anyway: bool) -> Finding:
         if not self._sources.by_name:

@@ -75,6 +75,14 @@ class Reason(StrEnum):
     DRAFT_FAILED = "draft_failed", "The reply could not be written."
 
     TOO_LATE = "too_late", "The order left while its task was open. The customer is still waiting."
+    ACTION_REJECTED = (
+        "action_rejected",
+        "The change to the order was rejected. The customer is still waiting.",
+    )
+    ACTION_FAILED = (
+        "action_failed",
+        "The order could not be changed. The customer is still waiting.",
+    )
     DRAFT_EXPIRED = "draft_expired", "Its reply expired unsent. The customer is still waiting."
     DRAFT_REJECTED = "draft_rejected", "Its reply was rejected. The customer is still waiting."
     DRAFT_CANCELLED = "draft_cancelled", "Its reply was cancelled. The customer is still waiting."

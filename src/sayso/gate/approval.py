@@ -175,7 +175,6 @@ class ActionCondition(_Frozen):
     """The draft changes the record's order. The desk still acts so, and the sale is as it was."""
 
     action: dict[str, JsonValue]  # In the desk's terms, whichever system carries it out.
-    asked: str  # The customer's words for a new address.
     settings: str  # A digest of the desk's `actions`.
     sale: str  # A digest of what the source knows of payments, items and the address.
 

@@ -17,7 +17,7 @@ from sayso.inbox import conversations, proof, stored, threads
 from sayso.inbox.conversations import Conversation
 from sayso.inbox.services import Services
 from sayso.store.compiled import Compiled
-from sayso.store.tables import approvals, inbound, messages
+from sayso.store.tables import IS_ORDER_ACTION, approvals, inbound, messages
 
 _MAX_SENT = 20
 # Unlike a mail whose record is unknown, such a mail casts no doubt on the thread's record.
@@ -31,7 +31,7 @@ _SENT_TO_CUSTOMER = Compiled(
     select(approvals.c.id, inbound.c.request_id, inbound.c.thread_key)
     .join_from(inbound, approvals, approvals.c.inbound_id == inbound.c.id)
     .where(inbound.c.customer == bindparam("customer"), inbound.c.mailbox == bindparam("mailbox"))
-    .where(approvals.c.attempts > 0)
+    .where(approvals.c.attempts > 0, ~IS_ORDER_ACTION)
     .order_by(approvals.c.seq.desc())
     .limit(_MAX_SENT)
 )
@@ -92,6 +92,7 @@ def _earlier(connection: Connection, conversation: Conversation) -> Iterator[Ear
     sent = select(approvals.c.inbound_id).where(
         approvals.c.inbound_id.in_([each.joined_to or each.id for each in found]),
         queries.has_status_unindexed(Status.SENT),
+        ~IS_ORDER_ACTION,
     )
     answered = set(connection.scalars(sent))
     for each in found:
@@ -144,6 +145,7 @@ def _was_answered_in_another_copy(
             inbound.c.seq < conversation.seq,
             messages.c.message_id == (headers.message_id or ""),
             queries.has_status_unindexed(Status.SENT, *IN_FLIGHT),
+            ~IS_ORDER_ACTION,
         )
     )
     copies = (stored.parsed_mail_of(connection, seq) for seq in connection.scalars(answered).all())

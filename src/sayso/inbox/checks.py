@@ -16,6 +16,7 @@ from sayso.desk.proof import Proven
 from sayso.desk.record import Record, RecordSource, SourceUnavailable
 from sayso.desk.sources import Match, Sources
 from sayso.gate.approval import (
+    ActionCondition,
     Broken,
     Challenge,
     Conditions,
@@ -35,6 +36,7 @@ FILE_CHANGED = Broken(Status.SUPERSEDED, "file_changed")
 PLAYBOOK_OFF = Broken(Status.SUPERSEDED, "playbook_off")
 NO_DESK = Broken(Status.CANCELLED, "no_desk")  # Nobody is left to make the card afresh.
 TOOL_CHANGED = Broken(Status.CANCELLED, "tool_changed")
+ACTIONS_CHANGED = Broken(Status.SUPERSEDED, "actions_changed")
 NEWER_MAIL = Broken(Status.SUPERSEDED, "newer_mail")
 ALREADY_ANSWERED = Broken(Status.CANCELLED, "already_answered")
 
@@ -54,6 +56,10 @@ def record_condition(sources: Sources, match: Match) -> RecordCondition:
         beside=tuple(name for name in sources.by_name if name != match.source),
         saved_at=saved_at,
     )
+
+
+def digest_of_sale(record: Record) -> str:
+    return sha256(repr(record.sale).encode()).hexdigest()
 
 
 def conditions_of(desk: Desk, decision: Decision, sender: str) -> Conditions:
@@ -93,8 +99,9 @@ class StoredChecks:
         if conditions.tool and not catalog.is_unchanged(self._context, conditions.tool):
             return TOOL_CHANGED
         try:
-            broken = self._desk(conditions.desk) if conditions.desk else None
-            return broken or (self._record(conditions.record, fresh) if conditions.record else None)
+            record, action = conditions.record, conditions.action
+            broken = self._desk(conditions.desk, action) if conditions.desk else None
+            return broken or (self._record(record, action, fresh) if record else None)
         except SourceUnavailable as error:
             return Unreachable(str(error))
 
@@ -110,18 +117,22 @@ class StoredChecks:
                     return broken
         return None
 
-    def _desk(self, condition: DeskCondition) -> Broken | None:
+    def _desk(self, condition: DeskCondition, action: ActionCondition | None) -> Broken | None:
         desk = self._desks.get(condition.mailbox)
         if desk is None:
             return NO_DESK
         if not desk.playbooks.enabled.issuperset(condition.playbooks):
             return PLAYBOOK_OFF
+        if action and not (desk.system and desk.system.version == action.settings):
+            return ACTIONS_CHANGED
         if any(_digest_of(Path(path)) != signed for path, signed in condition.files.items()):
             return FILE_CHANGED
         quoted = {each.key for each in condition.passages}
         return PASSAGE_CHANGED if quoted and quoted - desk.help_pages.passages().keys() else None
 
-    def _record(self, condition: RecordCondition, fresh: bool) -> Broken | None:
+    def _record(
+        self, condition: RecordCondition, action: ActionCondition | None, fresh: bool
+    ) -> Broken | None:
         names = (condition.source, *condition.beside)
         if not all(name in self._sources for name in names):
             return FACTS_CHANGED
@@ -131,7 +142,9 @@ class StoredChecks:
             if theirs is None or any(each.id not in condition.found_among for each in theirs):
                 return FURTHER_RECORD
         is_as_signed = [
-            name == condition.source and _is_unchanged(record, condition)
+            name == condition.source
+            and _is_unchanged(record, condition)
+            and (action is None or action.sale == digest_of_sale(record))
             for name in names
             for record in self._sources[name].lookup(condition.request_id, fresh=fresh)
         ]

@@ -10,24 +10,23 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
+from sayso.desk.actions import Refund
 from sayso.desk.classification import RequestType
 from sayso.desk.guesses import Guess
 from sayso.desk.reasons import Outcome, Reason
 from sayso.desk.record import Record
 from sayso.gate import queries
 from sayso.gate.actor import SERVER, Actor
-from sayso.gate.approval import Approval, Broken
+from sayso.gate.approval import ACTION_STEP, Approval
 from sayso.gate.state_machine import StateMachine
 from sayso.gate.status import IN_FLIGHT, OPEN, UNCLAIMED, Status
 from sayso.inbox import conversations, reopen, tasks, threads
 from sayso.inbox.checks import FACTS_CHANGED
 from sayso.inbox.conversations import Attention, Conversation, Stage
 from sayso.inbox.services import Services
-from sayso.inbox.tasks import BY_THE_RECORD, State, Task
+from sayso.inbox.tasks import BY_THE_RECORD, TASK_DONE, State, Task
 from sayso.store import Transaction
-from sayso.store.tables import approvals
-
-TASK_DONE = Broken(Status.SUPERSEDED, "task_done")
+from sayso.store.tables import IS_ORDER_ACTION, approvals
 
 
 def follow_departure(
@@ -44,7 +43,7 @@ def follow_departure(
     elif conversation.is_open_stop:
         conversations.decide_again(transaction, conversation)
     else:
-        has_left = Guess(requests=(task.kind,), request_id=task.request_id).model_dump()
+        has_left = Guess(requests=(task.promise.request,), request_id=task.request_id).model_dump()
         # The desk drafts no answer where a colleague has taken over.
         is_taken_over = threads.colleague_answered(connection, conversation, (task.customer,))
         guesses = None if is_taken_over else [has_left]
@@ -58,7 +57,11 @@ def follow_departure(
 def is_due(connection: Connection, conversation: Conversation) -> bool:
     """Say whether a conversation owes a confirmation, and no other reply has to leave first."""
     done, card = _done(connection, conversation), _card_of(connection, conversation)
-    if not done or conversation.outcome is None or (card and card.status in IN_FLIGHT):
+    if not done or conversation.outcome is None:
+        return False
+    if _is_an_action_in_hand(conversation, card):
+        return card is not None and card.status is not Status.SENDING
+    if card and card.status in IN_FLIGHT:
         return False
     if _is_answered(conversation, card):
         return True
@@ -69,6 +72,8 @@ def is_due(connection: Connection, conversation: Conversation) -> bool:
     if conversation.is_open_stop and conversation.reasons == (Reason.TOO_LATE,):
         its_own = tasks.of(connection, conversation)
         return not any(each.is_open and each.is_urgent for each in its_own)
+    if conversation.is_open_stop and any(isinstance(each.action, Refund) for each in done):
+        return True  # The refund is how a reviewer has answered the mail.
     return _says_no_more(conversation.playbooks, done)
 
 
@@ -88,7 +93,7 @@ def begin_if_due(
     if (conversation := conversations.get(connection, conversation_id)) is None:
         return
     card = _card_of(connection, conversation)
-    if card and card.status is Status.SENT and card.conditions.desk:
+    if card and card.status is Status.SENT and card.conditions.desk and card.step != ACTION_STEP:
         for task in tasks.of(connection, conversation):
             if task.is_told_by_the_answer:
                 tasks.update(transaction, task, state=State.CLOSED)
@@ -99,7 +104,12 @@ def begin_if_due(
         done += tasks.confirmed_by(connection, conversation)  # One reply confirms them all.
     if card and card.status in UNCLAIMED:
         state_machine.withdraw(transaction, card, TASK_DONE, actor)
-    _begin(transaction, conversation, done, None if actor == SERVER else Attention.WANTED)
+    attention = None if actor == SERVER else Attention.WANTED
+    asks_more = not _says_no_more(conversation.playbooks, done)
+    if asks_more and _is_an_action_in_hand(conversation, card):  # Its answer says both.
+        conversations.decide_again(transaction, conversation, attention=attention)
+    else:
+        _begin(transaction, conversation, done, attention)
 
 
 def call_off_if_undone(
@@ -140,7 +150,7 @@ def _begin(
 
 def _step_back(transaction: Transaction, conversation: Conversation) -> None:
     """Return to the last reply that has left or, if none has, to answering the mail."""
-    its_own = approvals.c.inbound_id == conversation.id
+    its_own = (approvals.c.inbound_id == conversation.id) & ~IS_ORDER_ACTION
     was_sent = queries.has_status_unindexed(Status.SENT)
     sent = queries.find(transaction.connection, its_own, was_sent, newest_first=True, limit=1)
     if sent:
@@ -162,6 +172,11 @@ def _is_answered(conversation: Conversation, card: Approval | None) -> bool:
     """Say whether its reply has left, or a person has dealt with it in another way."""
     is_open = conversation.is_unsettled or conversation.is_open_stop
     return not is_open and not (card and card.status in OPEN)
+
+
+def _is_an_action_in_hand(conversation: Conversation, card: Approval | None) -> bool:
+    """Say whether an action stands in place of its answer, so that the customer has had none."""
+    return bool(card and card.step == ACTION_STEP and conversation.outcome is Outcome.DRAFT)
 
 
 def _says_no_more(playbooks: Collection[RequestType], done: Collection[Task]) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
-from sqlalchemy import Connection
+from sqlalchemy import ColumnElement, Connection
 
 from sayso.desk.decision import Decision
 from sayso.desk.reasons import Reason
@@ -12,8 +12,10 @@ from sayso.desk.sources import Choice, choices_of
 from sayso.gate import audit, files, queries
 from sayso.gate.actor import Actor
 from sayso.gate.approval import Conditions, Proposal
+from sayso.gate.refusal import Refusal
 from sayso.gate.status import Status
 from sayso.inbox import (
+    actions,
     closing,
     confirmations,
     conversations,
@@ -31,7 +33,7 @@ from sayso.inbox.known_recipients import is_known_recipient
 from sayso.inbox.services import Services
 from sayso.log import describe
 from sayso.store import Transaction
-from sayso.store.tables import approvals
+from sayso.store.tables import IS_ORDER_ACTION, approvals
 
 MAX_LOOKUP_RETRIES = 3
 # With one of these, the sender's own records are not looked up.
@@ -40,6 +42,7 @@ NOT_LOOKED_UP = frozenset((Reason.RATE_LIMITED, Reason.LOOKUP_FAILED, Reason.NEE
 NOT_ON_THE_RECORD = frozenset((Reason.SENDER_NOT_AUTHORIZED, Reason.REPLY_TO_MISMATCH))
 
 _LOOKUP_PAUSE = timedelta(seconds=1)
+_IS_DESKS_ACTION = IS_ORDER_ACTION & (approvals.c.creator_kind + "" == "desk")
 _WRITTEN_AGAIN = "The customer has written again since. Read that mail first."
 _CRASHED = Decision(
     (Reason.DRAFT_FAILED,), note="The server died each time it looked at this mail."
@@ -54,6 +57,7 @@ class _Findings:
     conditions: Conditions = field(default_factory=Conditions)
     choices: tuple[Choice, ...] = ()
     is_about_an_order: bool = False
+    action: Proposal | None = None  # The card of the decision's action.
 
 
 def decide_next(services: Services, is_suspect: bool = False) -> bool:
@@ -74,9 +78,15 @@ def decide_next(services: Services, is_suspect: bool = False) -> bool:
 
 def decision_for(services: Services, conversation: Conversation) -> Decision:
     """Return what the desk would decide now, without storing it."""
+    return _with_its_action(services, conversation, _ask_the_desk(services, conversation))[0]
+
+
+def _ask_the_desk(services: Services, conversation: Conversation) -> Decision:
     desk, answer = services.desks[conversation.mailbox], conversation.answer
     with services.database.read() as connection:
         case = case_of(services, connection, conversation)
+        if desk.system:
+            case = replace(case, tried=tasks.tried_for(connection, conversation))
         thread_id = stored.provider_thread_of(connection, conversation.seq)
         done = tasks.confirmed_by(connection, conversation) if conversation.is_confirming else ()
     try:
@@ -93,9 +103,32 @@ def decision_for(services: Services, conversation: Conversation) -> Decision:
         return Decision((Reason.DRAFT_FAILED,), note=describe(error))
 
 
+def _with_its_action(
+    services: Services, conversation: Conversation, decision: Decision
+) -> tuple[Decision, Proposal | None]:
+    """Draft a decision's action. If its account refuses that, the step is left to a person."""
+    desk, action, match = services.desks[conversation.mailbox], decision.action, decision.match
+    if not (action and match and desk.system):
+        return decision, None
+    creator, conditions = (
+        Actor("desk", desk.name),
+        conditions_of(desk, decision, conversation.customer),
+    )
+    try:
+        return decision, actions.proposal_of(
+            services, desk.system, conversation, match.record, action, creator, conditions
+        )
+    except Refusal as refusal:
+        left = replace(decision, action=None, note=f"Sayso cannot make this change. {refusal}")
+        if refusal.body.get("reason") == "not_published":  # It is decided again once it is.
+            left = replace(left, draft=None, reasons=(Reason.LOOKUP_FAILED,))
+        return left, None
+
+
 def _look_up(services: Services, conversation: Conversation) -> _Findings:
     desk, customer = services.desks[conversation.mailbox], conversation.customer
-    decision = decision_for(services, conversation)
+    decision = _ask_the_desk(services, conversation)
+    decision, action = _with_its_action(services, conversation, decision)
     # The sender's records also tell a customer from a stranger, even where none can be picked.
     has_choices = not decision.match and NOT_LOOKED_UP.isdisjoint(decision.reasons)
     theirs = desk.sources.recent_of(customer) if has_choices else []
@@ -105,6 +138,7 @@ def _look_up(services: Services, conversation: Conversation) -> _Findings:
         conditions_of(desk, decision, customer),
         choices_of(theirs),
         is_about_an_order=desk.playbooks.are_orders(records, services.today()),
+        action=action,
     )
 
 
@@ -139,18 +173,30 @@ def _apply(
         closing.close_answered(transaction, conversation.thread_key)
         if not promises.is_duplicate(connection, conversation, decision):
             promises.open_tasks(services, transaction, conversation, decision)
-    if decision.draft is None:
-        return
-    if not conversation.is_confirming:
+    if decision.draft and not conversation.is_confirming:
         promises.follow_draft(services, transaction, conversation, decision)
-        if confirmations.begin_in_place_of(transaction, conversation, decision.playbooks):
-            return
+    if decision.match:
+        actions.note_money_owed(services, transaction, conversation, decision.match.record)
+    if decision.draft is None or (
+        not conversation.is_confirming
+        and confirmations.begin_in_place_of(transaction, conversation, decision.playbooks)
+    ):
+        return
     if not waiting.is_worth_a_card(services, transaction, conversation):
         conversations.leave_waiting(transaction, conversation)
         return
+    thread = threads.as_it_stands(connection, conversation, contacts)
+    task = decision.action and actions.task_for(connection, conversation, decision.action)
+    if task and findings.action:
+        card = replace(
+            findings.action,
+            conditions=findings.action.conditions.model_copy(update={"thread": thread}),
+            supersedes=_predecessor(connection, conversation, _IS_DESKS_ACTION),
+        )
+        actions.add_card(services, transaction, card, task)
+        return
     for file in decision.files:
         files.store(transaction, file.name, file.content_type, file.content)
-    thread = threads.as_it_stands(connection, conversation, contacts)
     proposal = Proposal(
         draft=decision.draft,
         creator=actor,
@@ -160,7 +206,7 @@ def _apply(
         conditions=findings.conditions.model_copy(update={"thread": thread}),
         desk=actor.name,
         inbound_id=conversation.id,
-        supersedes=_predecessor(connection, conversation),
+        supersedes=_predecessor(connection, conversation, ~IS_ORDER_ACTION),
         step=conversation.step,
     )
     services.state_machine.add(transaction, proposal, actor)
@@ -241,8 +287,10 @@ def _own_note(conversation: Conversation, decision: Decision) -> str | None:
     return conversation.note if Reason.UNREADABLE in decision.reasons else None
 
 
-def _predecessor(connection: Connection, conversation: Conversation) -> str | None:
-    """Return the id of the withdrawn card that a new one replaces."""
+def _predecessor(
+    connection: Connection, conversation: Conversation, is_alike: ColumnElement[bool]
+) -> str | None:
+    """Return the id of the withdrawn reply, or action, that a new one replaces."""
     is_alone = threads.is_alone(connection, conversation)
     merged = [conversation] if is_alone else conversations.merged(connection, conversation)
     replaced = queries.find(
@@ -250,6 +298,7 @@ def _predecessor(connection: Connection, conversation: Conversation) -> str | No
         approvals.c.inbound_id.in_([each.id for each in merged]),
         queries.has_status_unindexed(Status.SUPERSEDED),
         approvals.c.superseded_by.is_(None),
+        is_alike,
         newest_first=True,
         limit=1,
     )

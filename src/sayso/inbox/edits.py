@@ -16,6 +16,7 @@ from sayso.gate.approval import Approval
 from sayso.gate.decisions import Change, Revision
 from sayso.gate.draft import MAX_TEXT, Draft, check_text
 from sayso.gate.refusal import conflict, malformed
+from sayso.inbox import action_edits
 from sayso.inbox.bounds import require_within_grant
 from sayso.inbox.services import Services
 
@@ -25,6 +26,8 @@ def form_of(services: Services, approval: Approval) -> tuple[FormField, ...]:
     drafter = services.drafters.get(approval.draft.account)
     if drafter is None or approval.erased_at:
         return ()
+    if approval.conditions.action:
+        return action_edits.form_of(services, approval)
     if isinstance(drafter, HasForm):
         return drafter.form(approval.draft)
     return (message_field(approval.draft),)
@@ -41,8 +44,8 @@ def revise(services: Services, old: Approval, change: Change) -> Revision:
     drafter = services.drafters.get(old.draft.account)
     if drafter is None:
         raise conflict("account_changed", "Its account has left the config.", "Reject it.")
-    if old.inbound_id and old.draft.channel != mail_draft.CHANNEL:
-        raise conflict("not_editable", "An action on an order cannot be edited.", "Reject it.")
+    if old.conditions.action:
+        return action_edits.revise(services, old, change)
     draft = _changed(drafter, old.draft, change)
     draft.check()
     if old.creator_kind == "agent":

@@ -60,7 +60,7 @@ def erase_drafts(transaction: Transaction, ids: Collection[str], actor: Actor) -
     final = [each for each in found if each.status not in OPEN and not each.erased_at]
     for approval in final:
         # A desk's thread key is random, and ties the customer's next mail to the thread.
-        key = approval.thread_key if approval.inbound_id else ""
+        key = approval.thread_key if approval.inbound_id and not approval.conditions.action else ""
         blank = _BLANK_DRAFT | {"thread_key": key, "erased_at": transaction.now}
         connection.execute(approvals.update().filter_by(seq=approval.seq).values(blank))
         connection.execute(callbacks.delete().filter_by(approval_id=approval.id))

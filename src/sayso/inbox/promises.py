@@ -10,7 +10,9 @@ from sqlalchemy import Connection
 from sayso.desk.decision import Decision
 from sayso.desk.playbooks.request import Task as Promise
 from sayso.desk.record import Record
+from sayso.gate.actor import SERVER
 from sayso.inbox import confirmations, tasks
+from sayso.inbox.checks import NEWER_MAIL
 from sayso.inbox.conversations import Conversation
 from sayso.inbox.services import Services
 from sayso.inbox.tasks import BY_A_CORRECTION, State, Task
@@ -74,6 +76,7 @@ def _bring_up_to_date(
         return
     task = tasks.update(transaction, task, inbound_id=conversation.id)
     if not task.covers(asked := _asked(task, conversation, decision)):
+        tasks.withdraw_action(services.state_machine, transaction, task, NEWER_MAIL, SERVER)
         task = tasks.reopen(transaction, task, detail=task.detail_with(asked))
     if tasks.is_shown_done(services, task, record):
         task = tasks.end(transaction, task, State.DONE) if task.is_open else task
@@ -101,12 +104,12 @@ def _has_a_task(promise: Promise, theirs: Iterable[Task], conversation: Conversa
             and task.closed_by != BY_A_CORRECTION
         )
         for task in theirs
-        if task.kind == promise.kind
+        if task.promise.request == promise.request
     )
 
 
 def _is_about(task: Task, decision: Decision) -> bool:
-    asks = {task.kind} if task.is_open else task.settles
+    asks = {task.promise.request} if task.is_open else task.settles
     return not asks.isdisjoint(decision.playbooks)
 
 

@@ -3,12 +3,13 @@
 from sayso.desk.reasons import Outcome, Reason
 from sayso.gate import audit
 from sayso.gate.actor import SERVER, Actor
-from sayso.gate.approval import LEFT_BEFORE, RESTORED, Approval, Broken
+from sayso.gate.approval import ACTION_STEP, LEFT_BEFORE, RESTORED, Approval, Broken
 from sayso.gate.status import Status
 from sayso.inbox import conversations, threads
 from sayso.inbox.closing import BY_A_MOVE, BY_A_REPLY
 from sayso.inbox.conversations import Conversation
 from sayso.store import Transaction
+from sayso.store.tables import tasks
 
 UNSEEN = Broken(Status.SUPERSEDED, "unseen")
 UNANSWERED = Broken(Status.CANCELLED, "unanswered")
@@ -19,9 +20,10 @@ _UNSENT = {
     Status.CANCELLED: Reason.DRAFT_CANCELLED,
     Status.FAILED: Reason.SEND_FAILED,
 }
+_UNDONE = _UNSENT | {Status.REJECTED: Reason.ACTION_REJECTED, Status.FAILED: Reason.ACTION_FAILED}
 _REPLACED_AT_ONCE = ("edited", RESTORED)
 _ANSWERED = (Reason.ALREADY_ANSWERED, LEFT_BEFORE)
-_RETURNED = frozenset((*_UNSENT.values(), Reason.REPLY_BOUNCED, Reason.TOO_LATE))
+_RETURNED = {*_UNSENT.values(), *_UNDONE.values(), Reason.REPLY_BOUNCED, Reason.TOO_LATE}
 
 
 def follow_approval(transaction: Transaction, approval: Approval) -> None:
@@ -32,6 +34,12 @@ def follow_approval(transaction: Transaction, approval: Approval) -> None:
     """
     conversation = conversations.get(transaction.connection, approval.inbound_id or "")
     if conversation is None:
+        return
+    is_action = approval.step == ACTION_STEP
+    if is_action and approval.status is Status.PENDING and approval.supersedes:
+        its_task = tasks.update().filter_by(action_id=approval.supersedes)
+        transaction.connection.execute(its_task.values(action_id=approval.id))
+    if is_action and approval.creator_kind != "desk":  # A refund goes on beside the replies.
         return
     if approval.status is Status.PENDING:
         card = {"outcome": Outcome.DRAFT, "approval_id": approval.id, "attention": None}
@@ -44,8 +52,12 @@ def follow_approval(transaction: Transaction, approval: Approval) -> None:
         conversations.decide_again(transaction, conversation)
     elif approval.status in _UNSENT and approval.reason != UNANSWERED.reason:
         is_answered = approval.reason in _ANSWERED
-        reason = Reason.ALREADY_ANSWERED if is_answered else _UNSENT[approval.status]
-        return_to_queue(transaction, conversation, reason)
+        reason = (_UNDONE if is_action else _UNSENT)[approval.status]
+        return_to_queue(
+            transaction, conversation, Reason.ALREADY_ANSWERED if is_answered else reason
+        )
+    elif is_action and approval.status in (Status.SENT, Status.SEND_UNKNOWN):
+        conversations.update(transaction, conversation, due_at=transaction.now)  # Its answer is.
 
 
 def return_to_queue(transaction: Transaction, conversation: Conversation, reason: Reason) -> None:

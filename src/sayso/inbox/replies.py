@@ -90,7 +90,12 @@ def add_card(
 def expired_own_card(connection: Connection, conversation: Conversation) -> Approval | None:
     """Return the conversation's expired card, if a person wrote, chose or edited its text."""
     card = queries.get(connection, conversation.approval_id or "")
-    if card is None or card.status is not Status.EXPIRED or card.erased_at:
+    if (
+        card is None
+        or card.status is not Status.EXPIRED
+        or card.erased_at
+        or card.conditions.action
+    ):
         return None
     return card if card.creator_kind != "desk" or card.edited_by else None
 

@@ -11,6 +11,7 @@ from sayso.gate.decisions import Decisions
 from sayso.gate.tokens import Kind, Token, Tokens
 from sayso.inbox import edits
 from sayso.inbox.corrections import Corrections
+from sayso.inbox.refunds import Refunds
 from sayso.inbox.services import Services
 from sayso.inbox.stops import Stops
 from sayso.store.database import Clock, system_clock
@@ -35,6 +36,7 @@ class ServerServices(Services):
             partial(edits.revise, self),
         )
         self.stops = Stops(self)
+        self.refunds = Refunds(self, self.stops)
         self.corrections = Corrections(self)
 
     def identify(self, text: str, kinds: Collection[Kind]) -> Token | None:

@@ -22,7 +22,7 @@ from sayso.inbox.decide import decision_for
 from sayso.inbox.reopen import UNANSWERED
 from sayso.inbox.replies import ReplyText
 from sayso.inbox.services import Services
-from sayso.inbox.tasks import State, Task
+from sayso.inbox.tasks import TASK_DONE, TASK_DROPPED, State, Task
 from sayso.store import Transaction
 
 
@@ -109,6 +109,7 @@ class Stops:
                 tasks.end(transaction, task, State.DONE, actor)
                 state_machine = self._services.state_machine
                 confirmations.begin_if_due(state_machine, transaction, conversation.id, actor)
+                tasks.withdraw_action(state_machine, transaction, task, TASK_DONE, actor)
             return tasks.get(transaction.connection, task_id) or task
 
     def drop_task(self, task_id: str, actor: Actor) -> Task:
@@ -120,6 +121,8 @@ class Stops:
                 raise conflict("task_closed", "This task is done already.", fix)
             if task.is_unfinished:
                 tasks.end(transaction, task, State.DROPPED, actor)
+                state_machine = self._services.state_machine
+                tasks.withdraw_action(state_machine, transaction, task, TASK_DROPPED, actor)
             return tasks.get(transaction.connection, task_id) or task
 
     def take(self, conversation_id: str, actor: Actor) -> None:
@@ -140,6 +143,7 @@ class Stops:
                 replies.add_card(self._services, transaction, conversation, actor, reply)
             else:
                 self._require_desk(conversation)
+                tasks.allow_another_try(transaction, conversation)
                 conversations.start_over(transaction, conversation, attention=Attention.WANTED)
 
     def choose(self, conversation_id: str, actor: Actor, key: str) -> None:

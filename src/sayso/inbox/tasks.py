@@ -12,8 +12,9 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, Row, func, select
 
+from sayso.desk.actions import ACTION, Action
 from sayso.desk.classification import RequestType
 from sayso.desk.playbooks.request import Task as Promise
 from sayso.desk.playbooks.request import TaskKind
@@ -21,7 +22,9 @@ from sayso.desk.record import Record
 from sayso.desk.stages import Stage
 from sayso.gate import audit, queries
 from sayso.gate.actor import SERVER, Actor
-from sayso.gate.status import IN_FLIGHT, Status
+from sayso.gate.approval import Broken, Conditions
+from sayso.gate.state_machine import StateMachine
+from sayso.gate.status import IN_FLIGHT, OPEN, UNCLAIMED, Status
 from sayso.inbox.conversations import Conversation
 from sayso.inbox.services import Services
 from sayso.mail.addresses import mailbox_key
@@ -33,8 +36,13 @@ URGENT_KINDS = ("cancel", "address_change")  # They have to be done before the o
 # These stand where a reviewer's name would.
 BY_THE_RECORD = "the record"
 BY_A_CORRECTION = "a correction"
+BY_A_REJECTION = "the rejection of its card"
+
+TASK_DONE = Broken(Status.SUPERSEDED, "task_done")
+TASK_DROPPED = Broken(Status.SUPERSEDED, "task_dropped")
 
 _GONE = (Stage.SHIPPED, Stage.DELIVERED)
+_REFUSED = (Status.FAILED, Status.REJECTED)
 
 
 class State(StrEnum):
@@ -58,6 +66,11 @@ class Task:
     closed_at: datetime | None
     closed_by: str | None
     step: int | None  # That of the reply which confirms it.
+    action_id: str | None  # The newest card that would take its step.
+    # Of that card:
+    action_status: Status | None
+    action_changed_at: datetime | None
+    action: Action | None  # Only if it has been carried out, or may have been.
     # Of its conversation:
     mail_seq: int
     mailbox: str
@@ -89,12 +102,23 @@ class Task:
     @property
     def settles(self) -> set[RequestType]:
         """The requests that its confirmation answers."""
-        return {"cancel", "status"} if self.kind == "cancel" else {self.kind}
+        return {"cancel", "status"} if self.kind == "cancel" else {self.promise.request}
+
+    @property
+    def was_tried(self) -> bool:
+        """An action was made for it, is under way or was refused. The desk proposes no other."""
+        return self.action_status in (*OPEN, Status.SENT, *_REFUSED)
+
+    @property
+    def is_called_off(self) -> bool:
+        """It is nothing but a reviewer's refund, and they have thought better of that."""
+        is_theirs = self.kind == "refund" and bool(self.detail)
+        return is_theirs and self.action_status in (Status.REJECTED, Status.CANCELLED)
 
     @property
     def promise(self) -> Promise:
         """The task as the playbooks know it."""
-        return Promise(self.kind, self.detail)
+        return Promise(self.kind, self.detail, self.action)
 
     def has_ended_since(self, moment: datetime) -> bool:
         return self.closed_at is not None and self.closed_at >= moment
@@ -119,11 +143,18 @@ HAS_UNFINISHED_TASK = func.coalesce(inbound.c.joined_to, inbound.c.id).in_(
 
 _TASKS = select(
     tasks,
+    approvals.c.status.label("action_status"),
+    approvals.c.changed_at.label("action_changed_at"),
+    approvals.c.conditions.label("action"),
     inbound.c.seq.label("mail_seq"),
     inbound.c.mailbox,
     inbound.c.customer,
     inbound.c.is_about_an_order,
-).join_from(tasks, inbound, inbound.c.id == tasks.c.inbound_id)
+).select_from(
+    tasks.join(inbound, inbound.c.id == tasks.c.inbound_id).outerjoin(
+        approvals, approvals.c.id == tasks.c.action_id
+    )
+)
 
 
 def get(connection: Connection, task_id: str) -> Task | None:
@@ -137,10 +168,7 @@ def find(
 ) -> list[Task]:
     """List the tasks that meet these conditions on `tasks` and `inbound`, oldest first."""
     rows = connection.execute(_TASKS.where(*where).order_by(tasks.c.seq).limit(limit))
-    return [
-        replace(Task(**row._mapping), state=State(row.state), stage=Stage(row.stage))
-        for row in rows
-    ]
+    return [_from_row(row) for row in rows]
 
 
 def of(connection: Connection, conversation: Conversation) -> list[Task]:
@@ -167,16 +195,18 @@ def add(
     conversation: Conversation,
     promise: Promise,
     record: Record,
-) -> None:
+) -> Task:
     task_id = f"tsk_{secrets.token_hex(12)}"
     stage = services.desks[conversation.mailbox].playbooks.stage_of(record, services.today())
-    about = {"inbound_id": conversation.id, "request_id": record.id, "stage": stage} | vars(promise)
+    about = {"inbound_id": conversation.id, "request_id": record.id, "stage": stage}
+    step = {"kind": promise.kind, "detail": promise.detail, "state": State.OPEN}
     transaction.connection.execute(
-        tasks.insert().values(id=task_id, state=State.OPEN, opened_at=transaction.now, **about)
+        tasks.insert().values(id=task_id, opened_at=transaction.now, **about, **step)
     )
     audit.record(
         transaction, SERVER, "task.opened", conversation.id, task=task_id, kind=promise.kind
     )
+    return find(transaction.connection, tasks.c.id == task_id)[0]
 
 
 def update(transaction: Transaction, task: Task, **values: Any) -> Task:
@@ -197,10 +227,41 @@ def reopen(transaction: Transaction, task: Task, **values: Any) -> Task:
     """Have a task done after all, or done differently."""
     _log(transaction, task, "task.opened", SERVER)
     afresh = dict.fromkeys(("closed_at", "closed_by", "step"))
-    return update(transaction, task, state=State.OPEN, **afresh, **values)
+    if "detail" in values:  # The last action was for another address.
+        afresh["action_id"] = None
+    update(transaction, task, state=State.OPEN, **afresh, **values)
+    return get(transaction.connection, task.id) or task
+
+
+def tried_for(connection: Connection, conversation: Conversation) -> dict[str, tuple[Promise, ...]]:
+    """List the customer's unfinished tasks that have had their action, by the id of the record."""
+    tried: dict[str, tuple[Promise, ...]] = {}
+    has_a_card = tasks.c.action_id.is_not(None)
+    for task in of_customer(connection, conversation, IS_OPEN | _IS_DONE, has_a_card):
+        if task.was_tried:
+            tried[task.request_id] = (*tried.get(task.request_id, ()), task.promise)
+    return tried
+
+
+def allow_another_try(transaction: Transaction, conversation: Conversation) -> None:
+    """Let the desk propose again what has failed or was rejected. Only a person asks for that."""
+    for task in of(transaction.connection, conversation):
+        if task.is_open and task.is_urgent and task.action_status in _REFUSED:
+            update(transaction, task, action_id=None)
+
+
+def withdraw_action(
+    state_machine: StateMachine, transaction: Transaction, task: Task, why: Broken, actor: Actor
+) -> None:
+    """Withdraw the card that would take a task's step, unless it is too late for that."""
+    card = queries.get(transaction.connection, task.action_id or "")
+    if card and card.status in UNCLAIMED:
+        state_machine.withdraw(transaction, card, why, actor)
 
 
 def is_shown_done(services: Services, task: Task, record: Record) -> bool:
+    if task.action_status is Status.SENDING:  # The record may show half of it.
+        return False
     playbooks = services.desks[task.mailbox].playbooks
     return playbooks.is_shown_done(task.promise, record, services.today())
 
@@ -241,8 +302,23 @@ def drop_unasked(
     for task in of(transaction.connection, conversation):
         is_its_own = task.opened_at >= conversation.received_at  # Not taken over.
         is_asked = task.kind in requests and request_id in (None, task.request_id)
-        if task.is_open and is_its_own and not is_asked:
+        if task.is_open and is_its_own and not is_asked and task.kind != "refund":
             end(transaction, task, State.DROPPED, actor, by=BY_A_CORRECTION)
+
+
+def _from_row(row: Row[Any]) -> Task:
+    status = row.action_status and Status(row.action_status)
+    action = _signed_action(row.action) if status in (Status.SENT, Status.SEND_UNKNOWN) else None
+    typed = {"state": State(row.state), "stage": Stage(row.stage), "action_status": status}
+    return Task(**row._asdict() | typed | {"action": action})
+
+
+def _signed_action(conditions: str) -> Action | None:
+    try:
+        signed = Conditions.model_validate_json(conditions).action
+        return ACTION.validate_python(signed.action) if signed else None
+    except ValueError:  # One damaged row must not hide the other tasks.
+        return None
 
 
 def _log(transaction: Transaction, task: Task, action: str, actor: Actor) -> None:

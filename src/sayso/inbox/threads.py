@@ -14,7 +14,7 @@ from sayso.mail.addresses import is_among, mailbox_key
 from sayso.mail.message import Headers
 from sayso.store import AnyRow, Transaction
 from sayso.store.compiled import Compiled, first_of
-from sayso.store.tables import approvals, inbound, messages, thread_links
+from sayso.store.tables import IS_ORDER_ACTION, approvals, inbound, messages, thread_links
 
 MAX_LINKS = 50
 MAX_LINK_LENGTH = 1000
@@ -98,7 +98,7 @@ def earlier_texts(connection: Connection, thread_key: str | None) -> tuple[str, 
     ours = (
         select(approvals.c.message_text)
         .join(inbound, approvals.c.inbound_id == inbound.c.id)
-        .where(inbound.c.thread_key == thread_key, approvals.c.attempts > 0)
+        .where(inbound.c.thread_key == thread_key, approvals.c.attempts > 0, ~IS_ORDER_ACTION)
         .order_by(approvals.c.seq.desc())
     )
     return tuple(filter(None, (*theirs, *connection.scalars(ours.limit(MAX_EARLIER_TEXTS)))))

@@ -27,6 +27,7 @@ _TO_DO: dict[TaskKind, str] = {
     "address_change": "Change the address of {}",
     "damaged": "Put right the damaged or missing item in {}",
     "refund_status": "See to the refund for {}",
+    "refund": "Refund {}",
 }
 
 

@@ -18,6 +18,7 @@ from sayso.desk.playbooks import (
     invoice,
     letter,
     question,
+    refund,
     refund_status,
     returns,
     status,
@@ -28,7 +29,7 @@ from sayso.desk.playbooks.part import Part, Voice, paragraph
 from sayso.desk.playbooks.progress import dispatch, tracking
 from sayso.desk.playbooks.request import Reply, Request, Stop, Task
 from sayso.desk.reasons import Reason
-from sayso.desk.record import Record
+from sayso.desk.record import Record, Sale
 from sayso.desk.replies import MissingFact, Replies, adds_nothing
 from sayso.desk.stages import Stage
 from sayso.errors import ConfigError
@@ -83,6 +84,9 @@ class Playbooks:
         """How far an order has come, with the owner's `stages` taken into account."""
         return read_order(record, self._settings, today).stage
 
+    def sale_of(self, record: Record, today: date) -> Sale:
+        return read_order(record, self._settings, today).sale
+
     def are_orders(self, records: Iterable[Record], today: date) -> bool:
         """Whether these are a shop's orders. An office cancels things too, but has no goods."""
         orders = (read_order(each, self._settings, today) for each in records)
@@ -91,7 +95,9 @@ class Playbooks:
 
     def is_shown_done(self, task: Task, record: Record, today: date) -> bool:
         """Whether the record shows the step that the task is about."""
-        order = read_order(record, self._settings, today)
+        return self._is_shown_done(task, read_order(record, self._settings, today))
+
+    def _is_shown_done(self, task: Task, order: Order) -> bool:
         match task.kind:
             case "status":
                 return status.is_shown_done(order)
@@ -101,8 +107,9 @@ class Playbooks:
                 return address_change.is_shown_done(task, order)
             case "damaged":
                 return damaged.is_shown_done(order)
-            case "refund_status":
+            case "refund_status" if not task.action:
                 return refund_status.is_shown_done(order)
+        return refund.is_shown_done(task, order)
 
     def _write(self, request: Request, write: Callable[[Voice], Reply | Stop]) -> Reply | Stop:
         try:
@@ -144,6 +151,8 @@ class Playbooks:
             case "cancel":
                 days = settings["return"].within_days if "return" in settings else None
                 return cancel.answer(request, order, settings[name], days, say)
+            case "address_change" if changed := self._changed_as_asked(request, order):
+                return address_change.confirm(changed, order, say)
             case "address_change":
                 return address_change.answer(request, order, settings[name], say)
             case "damaged":
@@ -153,6 +162,12 @@ class Playbooks:
             case "refund_status":
                 return refund_status.answer(request, order, settings[name], say)
         return invoice.answer(order, say)
+
+    def _changed_as_asked(self, request: Request, order: Order) -> Task | None:
+        """The task for the mail's new address, if an action has set that by now."""
+        asked = ("address_change", request.address.strip())
+        made = (each for each in request.tried if each.action and (each.kind, each.detail) == asked)
+        return next((each for each in made if self._is_shown_done(each, order)), None)
 
     def _update(self, tasks: tuple[Task, ...], request: Request, say: Voice) -> Reply | Stop:
         if not (order := self._order(request)):
@@ -172,7 +187,7 @@ class Playbooks:
                 return address_change.confirm(task, order, say)
             case "damaged":
                 return damaged.confirm(order, say)
-            case "refund_status":
+            case "refund_status" | "refund":
                 settings = self._settings.playbooks.get("refund_status", RefundSettings())
                 return refund_status.confirm(request, order, settings, say)
 

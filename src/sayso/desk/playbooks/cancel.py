@@ -1,4 +1,4 @@
-"""Answers a cancellation. Only a person cancels, so before dispatch it opens a task."""
+"""Answers a cancellation. Before dispatch it opens a task, and proposes the action if it may."""
 
 from datetime import timedelta
 
@@ -6,11 +6,12 @@ from sayso.config.playbooks import ChangeSettings
 from sayso.desk.playbooks.order import Order
 from sayso.desk.playbooks.part import Part, Voice, paragraph
 from sayso.desk.playbooks.progress import cancellation, progress, refund
+from sayso.desk.playbooks.proven import once_proven
 from sayso.desk.playbooks.request import Request, Stop, Task
 from sayso.desk.playbooks.returns import is_surely_inside
 from sayso.desk.stages import Stage
 
-_TASK = Part(tasks=(Task("cancel"),))
+_TASK = Task("cancel")
 
 
 def answer(
@@ -21,9 +22,10 @@ def answer(
         case Stage.UNKNOWN:
             return order.unknown_stage()
         case Stage.NOT_SHIPPED:
-            return paragraph(say("cancel.requested")) + _TASK
+            return _before_dispatch(request, order, say)
         case Stage.PARTLY_SHIPPED:
-            return progress(order, say) + paragraph(say("cancel.rest_requested")) + _TASK
+            promise = paragraph(say("cancel.rest_requested")) + Part(tasks=(_TASK,))
+            return progress(order, say) + promise
         case Stage.CANCELLED:
             return progress(order, say)
         case Stage.REFUNDED:
@@ -46,6 +48,14 @@ def confirm(order: Order, say: Voice) -> Part | Stop:
     if order.has_left:
         return order.misfit("to cancel")
     return paragraph(cancellation(order, say), refund(order, say))
+
+
+def _before_dispatch(request: Request, order: Order, say: Voice) -> Part | Stop:
+    promise = paragraph(say("cancel.requested")) + Part(tasks=(_TASK,))
+    system = None if request.has_tried(_TASK) else request.system
+    if action := system and system.cancellation(order.id, order.sale):
+        return once_proven(promise + Part(actions=(action,)), _TASK, request, say)
+    return promise
 
 
 def _way_out(request: Request, order: Order, days: int | None, say: Voice) -> str:

@@ -32,6 +32,7 @@ class Frame:
             passages=tuple(dict.fromkeys(body.passages)),
             notes=tuple(dict.fromkeys(body.notes)),
             proof=next(iter(body.proofs), None),
+            action=next(iter(body.actions), None),
         )
 
 

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, replace
 from datetime import date
+from decimal import Decimal
 
 from sayso.config.schema import DeskSettings
 from sayso.desk.playbooks.request import Stop
 from sayso.desk.reasons import Reason
-from sayso.desk.record import Details, Record
+from sayso.desk.record import Details, Money, Record, Sale
 from sayso.desk.stages import Stage, doubt_about, is_early, stage_of, stated_by, tells_of_trouble
 from sayso.desk.statuses import PARTLY_REFUNDED, is_code, sense_of
 from sayso.text import one_line
@@ -40,6 +41,12 @@ class Order:
     is_of_a_shop: bool
     made_on: date | None
     is_refund_to_come: bool  # Its day is in the future, whatever the status says.
+    shops_sale: Sale | None
+
+    @property
+    def sale(self) -> Sale:
+        """What an action needs to know: the shop's own account, or else what the details give."""
+        return self.shops_sale or Sale(self.id, self._left_of_the_total())
 
     @property
     def has_left(self) -> bool:
@@ -73,6 +80,16 @@ class Order:
         is_partly = self.status.endswith(PARTLY_REFUNDED) or self.sense == "partly refunded"
         is_shown = details.refunded or details.refunded_on or details.refund == "in part"
         return bool(self.is_refunded or is_partly or is_shown) and not self.is_refund_to_come
+
+    def _left_of_the_total(self) -> Money | None:
+        total, refunded = self.details.total, self.details.refunded
+        if self.is_refunded or self.sense == "awaiting payment":
+            return Money(Decimal(), total.currency if total else "")
+        is_in_doubt = self.sense == "partly paid" or "refunded" in self.details.unreadable
+        if total is None or is_in_doubt or (self.has_a_refund and not refunded):
+            return None
+        gone = refunded.amount if refunded else Decimal()
+        return replace(total, amount=max(total.amount - gone, Decimal()))
 
     def unknown_stage(self) -> Stop:
         """The stop for a reply that has to know how far the order has come."""
@@ -118,6 +135,7 @@ def read_order(record: Record, settings: DeskSettings, today: date) -> Order:
         is_of_a_shop=is_of_a_shop,
         made_on=record.made_on,
         is_refund_to_come=is_refund_to_come,
+        shops_sale=record.sale,
     )
 
 

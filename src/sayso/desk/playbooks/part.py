@@ -8,6 +8,7 @@ from babel import Locale
 
 from sayso.config.playbooks import OwnWords
 from sayso.config.schema import LANGUAGES
+from sayso.desk.actions import Action
 from sayso.desk.help_pages import Passage
 from sayso.desk.phrases import Value
 from sayso.desk.playbooks.request import File, Request, Task
@@ -32,6 +33,7 @@ class Part:
     passages: tuple[Passage, ...] = ()
     notes: tuple[str, ...] = ()
     proofs: tuple[Proof, ...] = ()
+    actions: tuple[Action, ...] = ()
 
     def __add__(self, other: "Part") -> "Part":
         names = (each.name for each in fields(self))

@@ -5,14 +5,17 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal
 
+from sayso.desk.actions import Action
 from sayso.desk.classification import RequestType
 from sayso.desk.help_pages import Passage
+from sayso.desk.order_system import OrderSystem
 from sayso.desk.proof import Proof, Sender
 from sayso.desk.reasons import Reason
 from sayso.desk.record import Record
 
-# The playbook that opens it. That of `status` is to chase a late parcel.
-TaskKind = Literal["status", "cancel", "address_change", "damaged", "refund_status"]
+# The playbook that opens it. That of `status` is to chase a late parcel. A `refund` is one that
+# a reviewer has started, or that a cancellation has left to be made.
+TaskKind = Literal["status", "cancel", "address_change", "damaged", "refund_status", "refund"]
 
 
 @dataclass(frozen=True)
@@ -36,14 +39,25 @@ class Request:
     was_thanked: bool = False  # A thank-you in this thread has had its line already.
     wording: str | None = None  # An LLM's wording of a status reply, not yet checked.
     sender: Sender = field(default_factory=Sender)
+    system: OrderSystem | None = None  # Set if the desk may propose to change the order.
+    tried: tuple["Task", ...] = ()  # The record's unfinished tasks that have had their action.
+
+    def has_tried(self, task: "Task") -> bool:
+        return any((each.kind, each.detail) == (task.kind, task.detail) for each in self.tried)
 
 
 @dataclass(frozen=True)
 class Task:
-    """A step that a reply promises, and that a person has to take."""
+    """A step that a reply promises, and that a person or an action has to take."""
 
     kind: TaskKind
-    detail: str = ""  # The new address, or the item.
+    detail: str = ""  # The new address, the item, or the amount that a reviewer refunds.
+    action: Action | None = None  # The one that has taken the step, or may have.
+
+    @property
+    def request(self) -> RequestType:
+        """How a mail would ask about it."""
+        return "refund_status" if self.kind == "refund" else self.kind
 
 
 @dataclass(frozen=True)
@@ -66,6 +80,7 @@ class Reply:
     passages: tuple[Passage, ...] = ()  # Those that it quotes.
     notes: tuple[str, ...] = ()  # For the reviewer, on the card.
     proof: Proof | None = None  # If it would change an order.
+    action: Action | None = None  # It takes the step that the text would promise.
 
 
 @dataclass(frozen=True)

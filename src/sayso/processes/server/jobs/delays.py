@@ -50,6 +50,11 @@ def _should_replace_note(approval: Approval, note: str) -> bool:
     return approval.note is None or (approval.note in _OUR_NOTES and approval.note != note)
 
 
+def _line_of(approval: Approval) -> tuple[str, str]:
+    """Return what it shares with the sends that hold it back. An order's span its accounts."""
+    return "" if approval.conditions.action else approval.draft.account, approval.thread_key
+
+
 def _causes(
     connection: Connection, waiting: list[Approval], now: datetime
 ) -> list[tuple[Approval, str]]:
@@ -60,12 +65,12 @@ def _causes(
     if not (courier and courier.was_ok_within(health.HEARTBEAT_TIMEOUT, now)):
         return [(each, _NO_COURIER) for each in waiting]
     in_flight = queries.find(connection, queries.has_status(IN_FLIGHT))
-    taken_threads = {(each.draft.account, each.thread_key) for each in in_flight}
+    taken_threads = {_line_of(each) for each in in_flight}
     busy = {each.draft.account for each in in_flight if each.status is Status.SENDING}
     causes = []
     for approval in waiting:
         account = approval.draft.account
-        if (account, approval.thread_key) in taken_threads:
+        if _line_of(approval) in taken_threads:
             causes.append((approval, _SAME_THREAD))
         elif account in busy:
             causes.append((approval, _IN_LINE))

@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 
 from sayso.desk.record import SourceUnavailable
 from sayso.gate.actor import SERVER
-from sayso.inbox import confirmations, conversations, tasks
+from sayso.inbox import actions, confirmations, conversations, tasks
 from sayso.inbox.services import Services
-from sayso.inbox.tasks import State, Task
+from sayso.inbox.tasks import BY_A_REJECTION, State, Task
 from sayso.store.tables import inbound
 
 _LOOKUPS_A_ROUND = 50
@@ -21,25 +21,26 @@ class TaskWatch:
 
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._next_look: dict[str, datetime] = {}  # By task.
+        self._next_look: dict[Task, datetime] = {}  # So news of its action has one looked at.
 
     def __call__(self) -> None:
         self._look_at_records()
         self._confirm()
+        actions.answer_overdue(self._services)
 
     def _look_at_records(self) -> None:
         now = self._services.database.now()
         open_tasks = self._find_open()
-        self._next_look = {t.id: self._next_look.get(t.id, t.opened_at) for t in open_tasks}
-        due = [each for each in open_tasks if self._next_look[each.id] <= now]
-        for task in sorted(due, key=lambda each: self._next_look[each.id])[:_LOOKUPS_A_ROUND]:
-            pause = min(max((now - task.opened_at) / 10, _SHORTEST_PAUSE), _LONGEST_PAUSE)
-            self._next_look[task.id] = now + pause
+        self._next_look = {t: self._next_look.get(t, t.opened_at) for t in open_tasks}
+        due = [each for each in open_tasks if self._next_look[each] <= now]
+        for task in sorted(due, key=self._next_look.__getitem__)[:_LOOKUPS_A_ROUND]:
+            age = now - (task.action_changed_at or task.opened_at)
+            self._next_look[task] = now + min(max(age / 10, _SHORTEST_PAUSE), _LONGEST_PAUSE)
             with suppress(SourceUnavailable):  # `watch_source` reports it.
                 self._look_at(task)
                 sources = self._services.desks[task.mailbox].sources.by_name.values()
                 if all(each.extent() for each in sources):  # Read whole, so asking costs nothing.
-                    self._next_look[task.id] = now
+                    self._next_look[task] = now
 
     def _find_open(self) -> list[Task]:
         with self._services.database.read() as connection:
@@ -54,13 +55,16 @@ class TaskWatch:
         (record,) = records
         is_done = tasks.is_shown_done(services, task, record)
         departure = tasks.departure_in(services, task, record)
-        if not (is_done or departure):
+        if not (is_done or departure or task.is_called_off):
             return
         with services.database.write() as transaction:
             if tasks.get(transaction.connection, task.id) != task:
                 return
-            if is_done:
+            if task.is_called_off:
+                tasks.end(transaction, task, State.DROPPED, by=BY_A_REJECTION)
+            elif is_done:
                 tasks.end(transaction, task, State.DONE)
+                actions.settle_if_unknown(services, transaction, task)
             elif departure:
                 tasks.note_departure(transaction, task, departure)
                 confirmations.follow_departure(services.state_machine, transaction, task, record)

@@ -1,0 +1,13 @@
+"""Tells when money has gone back. No mail asks for this: a reviewer or a cancellation starts it."""
+
+from sayso.desk.actions import Refund
+from sayso.desk.playbooks.order import Order
+from sayso.desk.playbooks.request import Task
+
+
+def is_shown_done(task: Task, order: Order) -> bool:
+    """Whether the record shows the refund that was made for the task, or else nothing left."""
+    left = order.sale.refundable
+    if isinstance(made := task.action, Refund) and left:
+        return left.amount <= made.refundable.amount - made.amount.amount
+    return order.has_a_refund and (left is None or not left.amount)
