@@ -64,10 +64,10 @@ _OF_A_MESSAGE = Words(
     after_all="A message that was marked as not sent did leave after all. Do not send it again.",
 )
 _OF_AN_ACTION = Words(
-    nothing_happened="Nothing was changed.",
-    will_retry="Nothing was changed, and Sayso will try again.",
+    nothing_happened="Nothing was done.",
+    will_retry="Nothing was done, and Sayso will try again.",
     unknown="It may have been done, so Sayso will not try again.",
-    too_late="An approved action could not be carried out in time. Nothing was changed.",
+    too_late="An approved action could not be carried out in time. Nothing was done.",
     after_all="An action that was marked as not done was carried out after all. Do not repeat it.",
 )
 
