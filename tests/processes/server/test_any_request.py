@@ -1,21 +1,30 @@
-"""Schemathesis makes valid and invalid requests from the OpenAPI description.
+"""Schemathesis makes valid and invalid requests, and holds the answers against `/openapi.json`.
 
 The run is seeded and short. SAYSO_FUZZ_EXAMPLES=200 makes it a thorough one.
 """
 
 import os
+import re
 
 import pytest
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis import GenerationMode
-from schemathesis.checks import not_a_server_error
+from schemathesis.specs.openapi.checks import positive_data_acceptance
 
 from tests.support.databases import each_database  # noqa: F401
 from tests.support.mails import ADA
 
 EXAMPLES = int(os.environ.get("SAYSO_FUZZ_EXAMPLES", "3"))
+# Whether these accept a valid request depends on the config, the clock or a draft's hash.
+BEYOND_A_SCHEMA = {
+    "POST /approvals",
+    "POST /approvals/{id}/approve",
+    "POST /approvals/{id}/edit",
+    "POST /files",
+    "PUT /absences/mine",
+}
 
 
 @pytest.fixture
@@ -27,7 +36,7 @@ def gate(sayso):
 def open_record(served, operation):
     """A fresh one for each route, or most requests would end at 404 or 409."""
     if operation.path.startswith("/approvals/"):
-        return served.owner.draft(subject=operation.label)
+        return served.bot.draft(subject=operation.label)
     if operation.path.startswith("/inbound/"):
         served.classifier.says("other")
         served.receive(subject=operation.label)
@@ -35,19 +44,34 @@ def open_record(served, operation):
     return None
 
 
-def test_no_request_makes_the_api_fail(served):
+def callers_of(served, operation):
+    if operation.path.startswith("/jobs"):
+        return [served.api("worker", "agent")]
+    if operation.path.startswith(("/mailbox", "/operations")):
+        return [served.bot]
+    return [served.owner, served.bot] if operation.path.startswith("/approvals") else [served.owner]
+
+
+def test_a_wrong_method_is_told_the_described_ones(sayso):
+    for path, methods in sayso.app.openapi()["paths"].items():
+        response = sayso.owner.request("PATCH", re.sub(r"{\w+}", "1", path))
+        allowed = set(response.headers["Allow"].lower().split(", "))
+        assert (path, response.status_code, allowed) == (path, 405, set(methods))
+
+
+def test_every_answer_is_as_described_and_none_is_a_failure(served):
     schema = schemathesis.openapi.from_dict(served.app.openapi())
-    worker = served.api("worker", "agent")
     operations = [each.ok() for each in schema.get_all_operations()]
     assert len(operations) > 20
     for operation in operations:
         if operation.path != "/healthz":  # 503 is its answer while no courier runs.
-            caller = worker if operation.path.startswith("/jobs") else served.owner
-            fuzz(operation, served, caller, open_record(served, operation))
+            for caller in callers_of(served, operation):
+                fuzz(operation, served, caller, open_record(served, operation))
 
 
 def fuzz(operation, served, caller, record):
     cases = st.one_of(operation.as_strategy(generation_mode=mode) for mode in modes_of(operation))
+    left_out = [positive_data_acceptance] if operation.label in BEYOND_A_SCHEMA else []
 
     @settings(max_examples=EXAMPLES, phases=[Phase.generate], suppress_health_check=HealthCheck)
     @given(cases, st.integers(0, 3))
@@ -62,7 +86,7 @@ def fuzz(operation, served, caller, record):
             if parameter.name in ("timeout", "wait"):
                 case.query = (case.query or {}) | {parameter.name: 0}
         response = case.call(base_url=served.url, headers=headers)
-        case.validate_response(response, checks=[not_a_server_error])
+        case.validate_response(response, excluded_checks=left_out)
 
     try_one()
 
