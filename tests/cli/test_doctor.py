@@ -9,10 +9,14 @@ from types import SimpleNamespace
 
 import pytest
 
+from sayso.cli.hosting.env_files import write_env_files
 from sayso.processes.agent.classifier import LocalClassifier
+from sayso.processes.supervisor import environments
+from sayso.roles import Role
 from tests.support.chats import KINDS, Chat
 from tests.support.commands import sayso_command
 from tests.support.emulators.json_api import Order
+from tests.support.emulators.tool_server import ToolServer
 from tests.support.in_process import InProcess
 from tests.support.installation import Installation
 from tests.support.llm import ScriptedLlm
@@ -84,6 +88,41 @@ def test_a_shop_that_hides_its_old_orders_is_warned_of(site, request):
     shop.server.scopes = ["read_orders"]
     site.configure(records={"requests": {"kind": "shopify"} | shop.keys})
     assert "`read_all_orders`" in doctor(site).warnings["records requests"]
+
+
+def test_an_mcp_server_is_asked_for_its_tools_and_none_is_called(site):
+    server = ToolServer(site.folder)
+    site.configure(accounts={"billing": server.settings(tools=["refund"])})
+    assert "offers refund" in doctor(site).passed["account billing"]
+
+    site.configure(accounts={"billing": server.settings(tools=["refnud"])})
+    assert "'refnud'" in doctor(site).failures["account billing"]
+    site.configure(accounts={"billing": server.settings(command=["no-such-program"])})
+    assert "`command`" in doctor(site).failures["account billing"]
+    assert server.calls == []
+
+
+def test_only_the_courier_gets_an_mcp_servers_secrets(site, monkeypatch):
+    secrets = {"IN_COMMAND", "IN_ENV", "IN_URL", "IN_HEADER"}
+    for name in secrets:
+        monkeypatch.setenv(name, "secret")
+    command = {"command": ["billing", "${IN_COMMAND}"], "env": {"KEY": "${IN_ENV}"}}
+    url = {"url": "https://mcp.example/${IN_URL}", "secret_headers": {"X-Key": "${IN_HEADER}"}}
+    mcp = {"kind": "mcp", "tools": ["refund"]}
+    site.configure(accounts={"local": mcp | command, "remote": mcp | url})
+
+    run = {role: secrets & given.keys() for role, given in environments(site.config_file).items()}
+    compose = {Role(f.stem): set(names) for f, names in write_env_files(site.config_file).items()}
+
+    assert run == compose == {Role.SERVER: set(), Role.AGENT: set(), Role.COURIER: secrets}
+
+
+def test_a_shop_account_may_not_share_the_credential_that_reads(site):
+    site_url = f"http://127.0.0.1:{site.port}"  # It is refused before anything is asked.
+    shop = {"kind": "shopify", "shop": "the-shop", "token": "one", "api_url": site_url}
+    site.configure(records={"requests": shop}, accounts={"shop": shop})
+    result = sayso_command(site, "run")
+    assert (result.status, "the credential of records.requests" in result.err) == (2, True)
 
 
 def test_one_failure_hides_no_other(site):

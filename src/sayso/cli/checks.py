@@ -4,45 +4,43 @@ Each takes the config as the process that uses that part sees it. Those of mailb
 the database only for an OAuth token.
 """
 
-import os
-import secrets
 import shlex
-import shutil
-import stat
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryFile
 
-import httpx2
 from sqlalchemy.exc import DBAPIError
 
+from sayso.channels import mcp
 from sayso.channels.mailbox import QuotaReader
 from sayso.channels.opening import reader_of
 from sayso.cli import authserv, write_access
+from sayso.cli.local_checks import (
+    attempt,
+    check_database,
+    check_keys,
+    check_port,
+    world_readable_warnings,
+)
 from sayso.cli.playbook_gaps import gaps_of
 from sayso.cli.preflight import require_bots_differ
 from sayso.cli.record_report import Survey
 from sayso.config import Config, load_config
-from sayso.config.schema import ModelSettings, sqlite_file
-from sayso.config.server import ServerSettings
+from sayso.config.schema import ModelSettings
 from sayso.desk.classification import Question
 from sayso.desk.decision import Desk
 from sayso.desk.record import RecordSource, SourceUnavailable
 from sayso.errors import ConfigError, SaysoError
-from sayso.gate import audit, pause
 from sayso.gate.keys import Keys
 from sayso.inbox.server_services import ServerServices
 from sayso.inbox.services import Services
-from sayso.log import describe, storage_fault
 from sayso.net.oauth.app import OAuthApp
 from sayso.net.oauth.token_store import DatabaseTokenStore
 from sayso.processes.agent.classifier import LocalClassifier
 from sayso.processes.agent.models import open_llm
 from sayso.processes.courier.dispatch import open_carrier, sender_of
-from sayso.processes.listener import listen
 from sayso.records import open_sources
 from sayso.records.remote import RemoteSource
 from sayso.review.chat.adapter import ChatAdapter
@@ -50,15 +48,9 @@ from sayso.review.chat.bot import open_adapters
 from sayso.review.chat.people import People
 from sayso.review.health import CheckResult
 from sayso.roles import Role
-from sayso.store import Database, checkpoints, tables
 from sayso.store.migrate import open_database
 from sayso.text import counted
 
-_Warnings = Callable[[], Iterable[str]]
-_LITTLE_ROOM_MB = 200
-_HEALTH_SECONDS = 5
-_TRIAL = "trial write"
-_TRIAL_BYTES = 1_000_000
 _READY = "It is ready to send. Nothing was sent."
 # Made up, so that no customer's words go to a provider for the sake of a check.
 _QUESTION = Question(subject="Order 1042", text="Hello, where is my order 1042?")
@@ -76,8 +68,8 @@ def run_checks(path: Path) -> Iterator[CheckResult]:
         write_access.require_write_credentials_differ(server, courier)
         return f"{path} is valid."
 
-    yield from _attempt(
-        "config", compare_roles, partial(_world_readable_warnings, path.with_name(".env"))
+    yield from attempt(
+        "config", compare_roles, partial(world_readable_warnings, path.with_name(".env"))
     )
     yield from check_keys(server)
     database_results = check_database(server)
@@ -103,53 +95,6 @@ def run_checks(path: Path) -> Iterator[CheckResult]:
         yield from check_llm(agent.model)
 
 
-def check_keys(config: Config) -> list[CheckResult]:
-    """Check that the keys can be read, and not by everyone."""
-    keys = Keys(config.state_dir)
-
-    def read() -> str:
-        keys.signing_key()
-        keys.token_key()
-        return "They can be read."
-
-    return _attempt("keys", read, lambda: _world_readable_warnings(*keys.folder.glob("*/*")))
-
-
-def check_database(config: Config) -> list[CheckResult]:
-    """Check that the database opens, has a whole audit chain, and can grow."""
-
-    def verify() -> str:
-        with closing(open_database(config.database_url)) as database:
-            try:
-                audit.verify(database)
-            except audit.BrokenChain as error:
-                fix = "Run `sayso pause`, find out who wrote to it, and restore a backup."
-                raise SaysoError(f"{error} {fix}") from None
-            _try_to_write(database)
-        _try_to_grow(sqlite_file(config.database_url) or config.state_dir / "sayso.db")
-        return "It opens, and its audit chain is whole."
-
-    def warnings() -> Iterator[str]:
-        with closing(open_database(config.database_url)) as database, database.read() as connection:
-            paused = pause.current(connection)
-        if paused:
-            yield f"{paused.words} Run `sayso resume`." if paused.cause == "asked" else paused.words
-        file = sqlite_file(config.database_url)
-        if file and (free := shutil.disk_usage(file.parent).free // 10**6) < _LITTLE_ROOM_MB:
-            yield f"Its disk has {free} MB left. Make room, or no mail can be taken in."
-
-    return _attempt("database", verify, warnings)
-
-
-def check_port(settings: ServerSettings) -> list[CheckResult]:
-    """Check that the server's port is free, or is held by Sayso."""
-    try:
-        listen(settings).close()
-    except SaysoError as error:
-        return [_check_running_sayso(settings) or CheckResult("FAIL", "server", str(error))]
-    return [CheckResult("ok", "server", f"{settings.listen} is free. Sayso is not running here.")]
-
-
 def check_mailbox(courier: Config, name: str) -> Iterator[CheckResult]:
     """Check reading, then sending. A caller that stops at a failure tries a bad password once."""
     yield from check_reading(courier, name)
@@ -166,7 +111,7 @@ def check_reading(config: Config, name: str) -> list[CheckResult]:
                 reader.check_room()
         return "It can be read."
 
-    return _attempt(f"mailbox {name}", read)
+    return attempt(f"mailbox {name}", read)
 
 
 def survey_mailbox(config: Config, name: str) -> authserv.Evidence:
@@ -199,21 +144,24 @@ def check_sending(courier: Config, name: str) -> list[CheckResult]:
         sender_of(settings, _LazyTokenStore(courier, name)).check()
         return _READY
 
-    return _attempt(f"mailbox {name}", prepare_to_send, settings.advice)
+    return attempt(f"mailbox {name}", prepare_to_send, settings.advice)
 
 
 def check_account(courier: Config, name: str) -> list[CheckResult]:
     """Check that an account on another channel is ready to send."""
+    account = courier.accounts[name]
 
     def prepare_to_send() -> str:
         services = Services(courier)
         with closing(services.database), closing(open_carrier(services, name)) as carrier:
             carrier.check()
-        if needed := write_access.NEEDED.get(courier.accounts[name].kind):
+        if isinstance(account, mcp.Settings):
+            return f"Its MCP server offers {', '.join(account.tools)}. No tool was called."
+        if needed := write_access.NEEDED.get(account.kind):
             return f"It is accepted as {needed}. No order was changed."
         return _READY
 
-    return _attempt(f"account {name}", prepare_to_send)
+    return attempt(f"account {name}", prepare_to_send)
 
 
 def check_bot(adapter: ChatAdapter) -> list[CheckResult]:
@@ -224,7 +172,7 @@ def check_bot(adapter: ChatAdapter) -> list[CheckResult]:
             adapter.check()
         return "The bot can sign in."
 
-    return _attempt(adapter.name.lower(), sign_in)
+    return attempt(adapter.name.lower(), sign_in)
 
 
 def check_records(name: str, source: RecordSource) -> list[CheckResult]:
@@ -245,7 +193,7 @@ def check_records(name: str, source: RecordSource) -> list[CheckResult]:
             fix = f"Mail about those stops. See `sayso records check --source {shlex.quote(name)}`."
             yield " ".join([*found, fix])
 
-    return _attempt(f"records {name}", read, warnings)
+    return attempt(f"records {name}", read, warnings)
 
 
 def check_desk(server: Config, name: str, sources: dict[str, RecordSource]) -> list[CheckResult]:
@@ -263,7 +211,7 @@ def check_desk(server: Config, name: str, sources: dict[str, RecordSource]) -> l
         with suppress(SourceUnavailable):  # The check of the records has reported it.
             yield from gaps_of(desk, server)
 
-    return _attempt(f"desk {name}", read, warnings)
+    return attempt(f"desk {name}", read, warnings)
 
 
 def check_classifier(agent: Config, report: Callable[[str], None]) -> list[CheckResult]:
@@ -274,7 +222,7 @@ def check_classifier(agent: Config, report: Callable[[str], None]) -> list[Check
         local.classify(_QUESTION)
         return "Its model loads and runs."
 
-    return _attempt("classifier", classify)
+    return attempt("classifier", classify)
 
 
 def check_llm(settings: ModelSettings) -> list[CheckResult]:
@@ -284,75 +232,7 @@ def check_llm(settings: ModelSettings) -> list[CheckResult]:
         open_llm(settings).greet()
         return f"{settings.name} answers. It was sent no mail."
 
-    return _attempt("model", ask)
-
-
-def _attempt(name: str, check: Callable[[], str], warnings: _Warnings = tuple) -> list[CheckResult]:
-    """Run a check, which returns what works, and look for warnings only if it passes.
-
-    It never raises, so that one failure hides no other.
-    """
-    try:
-        works = CheckResult("ok", name, check())
-        return [works, *(CheckResult("warn", name, words) for words in warnings())]
-    except SaysoError as error:
-        return [CheckResult("FAIL", name, str(error), error=error)]
-    except Exception as error:
-        if fault := storage_fault(error):
-            return [CheckResult("FAIL", name, fault)]
-        fix = "If this names no cause that you can mend, report it as a fault in Sayso."
-        return [CheckResult("FAIL", name, f"{describe(error)} {fix}")]
-
-
-def _try_to_write(database: Database) -> None:
-    """Write and delete a row that is too large for the free room in the database's pages."""
-    with database.write() as transaction:
-        checkpoints.put(transaction, _TRIAL, secrets.token_hex(_TRIAL_BYTES // 20))
-        transaction.connection.execute(tables.marks.delete().filter_by(name=_TRIAL))
-
-
-def _try_to_grow(file: Path) -> None:
-    """Write past the file's size in a temporary file beside it, to meet any quota or limit."""
-    with TemporaryFile(dir=file.parent) as trial:
-        trial.seek(file.stat().st_size if file.exists() else 0)
-        trial.write(os.urandom(_TRIAL_BYTES))
-        trial.flush()
-        os.fsync(trial.fileno())
-
-
-def _world_readable_warnings(*paths: Path) -> Iterator[str]:
-    """Yield a warning for each file that every user can read.
-
-    Access by a group may be intended, and Windows has no such permission bits.
-    """
-    for path in paths:
-        if os.name == "posix" and _is_readable_by_all(path.absolute()):
-            yield f"Every user here can read {path}. Run `chmod o-r {shlex.quote(str(path))}`."
-
-
-def _is_readable_by_all(path: Path) -> bool:
-    return (
-        path.is_file()
-        and bool(path.stat().st_mode & stat.S_IROTH)
-        and bool(path.parent.stat().st_mode & stat.S_IXOTH)
-    )
-
-
-def _check_running_sayso(settings: ServerSettings) -> CheckResult | None:
-    """Return the health of the Sayso that holds the port, or None if something else does."""
-    try:
-        answer = httpx2.get(
-            f"{settings.local_url}/healthz", timeout=_HEALTH_SECONDS, trust_env=False
-        ).json()
-    except (httpx2.HTTPError, ValueError):
-        return None
-    match answer:
-        case {"status": "ok"}:
-            return CheckResult("ok", "server", f"Sayso is running at {settings.listen}.")
-        case {"code": "not_ready", "message": str(message)}:
-            fix = "The Connections page says why, and so does its log."
-            return CheckResult("warn", "server", f"Sayso is running. {message} {fix}")
-    return None
+    return attempt("model", ask)
 
 
 class _LazyTokenStore:

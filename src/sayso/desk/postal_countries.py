@@ -65,7 +65,8 @@ def country_of(code: str) -> Country | None:
     except ValueError:
         return None
     rules = load_validation_data("ZZ")["ZZ"] | data[code]
-    regions, starts = {}, {}
+    regions: dict[str, str] = {}
+    starts = {}
     for path, region in data.items():
         if path.count("/") == 1:
             # Shops know a region by its ISO code, which Google's key often is.

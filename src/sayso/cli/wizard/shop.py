@@ -90,7 +90,7 @@ def offer_actions(dialogue: Dialogue, plan: Plan) -> None:
 
 def _connect_account(dialogue: Dialogue, plan: Plan, kind: str) -> None:
     credential = _credential(dialogue, plan, KINDS[kind], "--shop-write-key", SHOP_WRITE_SECRET)
-    sections = {
+    sections: dict[str, Any] = {
         "accounts": {SHOP: plan.sections["records"][RECORDS] | credential},
         "desks": {DESK: plan.sections["desks"][DESK] | {"actions": {"account": SHOP}}},
     }
