@@ -40,7 +40,7 @@ def test_the_public_names_are_the_promised_ones_and_none_approves():
     assert [getattr(sayso, name).__name__ for name in sayso.__all__] == promised
     methods = {name for name in vars(Client) if not name.startswith("_")}
     of_agents = {"accounts", "attach", "draft", "get", "wait", "cancel", "close"}
-    assert methods == of_agents | {"edit", "renew"}
+    assert methods == of_agents | {"edit", "renew", "refund"}
 
 
 def test_the_client_agrees_with_the_server_on_statuses_and_limits():

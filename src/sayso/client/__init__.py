@@ -127,6 +127,12 @@ class Client:
         """As an approver, make a new pending card of an expired draft."""
         return self._approval(calls.renew(approval_id))
 
+    def refund(
+        self, inbound_id: str, amount: str | None = None, *, items: Mapping[str, int] = {}
+    ) -> Approval:
+        """As an approver, make the card of a refund for a mail's order. Each call makes one."""
+        return self._approval(calls.refund(inbound_id, amount, items))
+
     def close(self) -> None:
         self._transport.close()
 

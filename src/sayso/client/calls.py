@@ -117,11 +117,22 @@ def renew(approval_id: str) -> Call:
     return Call("POST", f"{_path_of(approval_id)}/renew")
 
 
+def refund(inbound_id: str, amount: str | None, items: Mapping[str, int]) -> Call:
+    """Return the call that makes the card of a refund for a mail's order."""
+    body = json.dumps({"amount": amount, "items": dict(items)}).encode()
+    path = f"/inbound/{_checked(inbound_id, 'mail')}/refund"
+    return Call("POST", path, {}, {"Content-Type": "application/json"}, body)
+
+
 def _path_of(approval_id: str) -> str:
+    return f"/approvals/{_checked(approval_id, 'approval')}"
+
+
+def _checked(given_id: str, what: str) -> str:
     # With a slash or a dot in it, an id could name another route.
-    if not re.fullmatch(r"\w{1,100}", approval_id, re.ASCII):
-        raise _refused(not_found("approval"))
-    return f"/approvals/{approval_id}"
+    if not re.fullmatch(r"\w{1,100}", given_id, re.ASCII):
+        raise _refused(not_found(what))
+    return given_id
 
 
 def _refused(refusal: Refusal) -> Refused:

@@ -243,7 +243,7 @@ class Proposal:
     step: int = 0  # Which of its mail's replies it is: 0 the answer, then each confirmation.
     needs_a_person: bool = False  # Whatever standing rule there may be.
     renewed_by: str | None = None
-    proposed_hash: str | None = None  # That of its first version, if this is a later one.
+    proposed_hash: str | None = None  # Set for a later version of a draft.
     deadline: datetime | None = None  # Its creator's. Nothing is sent after it.
     agent_reason: str | None = None
     agent_mail: str | None = None
@@ -273,7 +273,7 @@ class Approval:
     edited_by: str | None = None
     step: int = 0
     renewed_by: str | None = None
-    proposed_hash: str | None = None  # That of its first version, before any edit.
+    proposed_hash: str | None = None  # The likeness of its first version, before any edit.
     deadline: datetime | None = None  # Its creator's. Nothing is sent after it.
     created_with: str | None = None  # The id of its agent's token.
     # Its agent's own claims, which nobody has checked: why, and on which mail it acts.

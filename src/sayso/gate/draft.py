@@ -1,8 +1,10 @@
 """A draft: everything that will be sent, and its hash."""
 
+import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from typing import Any
 
@@ -52,6 +54,14 @@ class Draft:
         """The hash that a reviewer approves. It covers every field."""
         payload = vars(self) | {"attachments": [vars(file) for file in self.attachments]}
         return sha256(canonical_bytes("sayso.draft.v1", payload)).hexdigest()
+
+    def likeness(self) -> str:
+        """A hash that a repeat shares, even if it orders or spaces a call's arguments otherwise."""
+        text = self.message_text
+        if self.is_action:
+            with suppress(ValueError, RecursionError):
+                text = json.dumps(json.loads(text), sort_keys=True)
+        return replace(self, message_text=text).digest()
 
     def check(self) -> None:
         """Refuse what could not be stored, shown and sent exactly as it is."""

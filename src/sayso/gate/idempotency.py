@@ -27,7 +27,7 @@ _PENDING_ALIKE = Compiled(
 _RENEWED_ALIKE = Compiled(
     select(approvals).where(
         approvals.c.renewed_by.is_not(None),
-        (approvals.c.proposed_hash == bindparam("digest"))
+        (approvals.c.proposed_hash == bindparam("likeness"))
         | (approvals.c.message_hash == bindparam("digest")),
     )
 )
@@ -78,10 +78,9 @@ def find_renewal(transaction: Transaction, proposal: Proposal) -> Approval | Non
 
     An agent that was told "expired" may propose again, unaware that an approver has renewed it.
     """
-    now = transaction.now
-    for each in queries.fetch(
-        transaction.connection, _RENEWED_ALIKE, digest=proposal.draft.digest()
-    ):
+    now, draft = transaction.now, proposal.draft
+    hashes = {"likeness": draft.likeness(), "digest": draft.digest()}
+    for each in queries.fetch(transaction.connection, _RENEWED_ALIKE, **hashes):
         is_fresh = each.status is Status.SENT and now < each.changed_at + RENEWAL_STANDS_FOR
         has_run_out = each.status in UNCLAIMED and each.ends_at <= now
         is_live = each.status in OPEN and not has_run_out

@@ -39,13 +39,13 @@ class StateMachine:
     def add(self, transaction: Transaction, proposal: Proposal, actor: Actor) -> Approval:
         """Store a proposal as a pending approval."""
         proposal.draft.check()
-        digest, expires_at = proposal.draft.digest(), transaction.now + proposal.lifetime
+        expires_at = transaction.now + proposal.lifetime
         values: dict[str, Any] = {k: v for k, v in vars(proposal).items() if k not in _NOT_STORED}
         values |= {
             "id": f"apr_{secrets.token_hex(12)}",
             "status": Status.PENDING,
-            "message_hash": digest,
-            "proposed_hash": proposal.proposed_hash or digest,
+            "message_hash": proposal.draft.digest(),
+            "proposed_hash": proposal.proposed_hash or proposal.draft.likeness(),
             "creator_kind": proposal.creator.kind,
             "created_by": proposal.creator.name,
             "created_for": proposal.creator.person,

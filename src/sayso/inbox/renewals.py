@@ -6,7 +6,7 @@ A reply to a desk's mail is not renewed here: its conversation gets a fresh card
 from dataclasses import replace
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, Connection, and_, exists, select
+from sqlalchemy import ColumnElement, Connection, and_, exists, or_, select
 
 from sayso.gate import audit, queries
 from sayso.gate.actor import Actor
@@ -23,9 +23,11 @@ _CREATORS = ("agent", "reviewer")
 _ASK_ANEW = "Whoever drafted it can propose it again."
 
 _later = approvals.alias("later")
-_IS_PROPOSED_AGAIN = exists().where(
-    _later.c.proposed_hash.in_((approvals.c.proposed_hash, approvals.c.message_hash)),
-    _later.c.seq > approvals.c.seq,
+_IS_PROPOSED_AGAIN = or_(
+    *(
+        exists().where(_later.c[name] == approvals.c[name], _later.c.seq > approvals.c.seq)
+        for name in ("proposed_hash", "message_hash")
+    )
 )
 
 

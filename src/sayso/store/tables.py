@@ -92,7 +92,7 @@ approvals = Table(
     Column("edited_by", Text),
     Column("step", Integer, nullable=False, server_default="0"),  # As in `inbound`.
     Column("renewed_by", Text),
-    Column("proposed_hash", Text),  # That of its first version, before any edit.
+    Column("proposed_hash", Text),  # The likeness of its first version, before any edit.
     Column("deadline", Instant),
     Column("created_with", Text),  # The id of its agent's token.
     # What its agent says of it. Neither is sent, hashed or signed.
@@ -119,6 +119,7 @@ approvals = Table(
     Column("erased_at", Instant),
     Index("approvals_id", "id", unique=True),
     Index("approvals_status", "status", "seq"),
+    Index("approvals_hash", "message_hash"),
     Index("approvals_proposed", "proposed_hash"),
     Index("approvals_creator", "creator_kind", "created_by", "created_at"),
 )

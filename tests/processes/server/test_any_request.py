@@ -17,12 +17,13 @@ from tests.support.databases import each_database  # noqa: F401
 from tests.support.mails import ADA
 
 EXAMPLES = int(os.environ.get("SAYSO_FUZZ_EXAMPLES", "3"))
-# Whether these accept a valid request depends on the config, the clock or a draft's hash.
+# Whether these accept a valid request depends on the config, the clock, an order or a hash.
 BEYOND_A_SCHEMA = {
     "POST /approvals",
     "POST /approvals/{id}/approve",
     "POST /approvals/{id}/edit",
     "POST /files",
+    "POST /inbound/{id}/refund",
     "PUT /absences/mine",
 }
 

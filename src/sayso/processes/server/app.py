@@ -14,6 +14,7 @@ from sayso.processes.server.api import (
     lessons,
     monitoring,
     openapi,
+    refunds,
     tasks,
     team,
     tools,
@@ -51,6 +52,7 @@ def create_app(server: ServerContext) -> FastAPI:
     for routes in (monitoring, agents, approvals, assistant, inbound, tasks, lessons, worker, team):
         app.include_router(routes.router)
     app.include_router(approvals.files_router)
+    app.include_router(refunds.router)
     app.include_router(tools.router)
     for pages in (session, queue, cards, mail, stops, me, learning, ask, credentials, reports):
         app.include_router(pages.router, include_in_schema=False)

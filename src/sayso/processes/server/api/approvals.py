@@ -65,7 +65,7 @@ def propose(
 ) -> ApprovalRecord:
     """Make a draft for a person to approve. Nothing is sent."""
     wanted = DraftRequest(**vars(body), idempotency_key=idempotency_key)
-    return _with_etag(proposals.propose(services, caller, wanted), response)
+    return record_with_etag(proposals.propose(services, caller, wanted), response)
 
 
 @router.get("")
@@ -92,7 +92,7 @@ def get_approval(
     id: str, services: TheServices, caller: Caller, response: Response
 ) -> ApprovalRecord:
     """The record. Its `ETag` is the quoted `message_hash`."""
-    return _with_etag(services.decisions.get(id, caller), response)
+    return record_with_etag(services.decisions.get(id, caller), response)
 
 
 @router.get("/{id}/wait", responses=with_etag(200))
@@ -115,7 +115,7 @@ async def wait(
     approval = await server.watch(
         newest_version, lambda each: each.status not in STILL_WAITING[until], timeout
     )
-    return _with_etag(approval, response)
+    return record_with_etag(approval, response)
 
 
 @router.post("/{id}/approve", responses=with_etag(200) | HASH_REFUSALS)
@@ -123,7 +123,7 @@ def approve(
     id: str, services: TheServices, reviewer: Reviewer, response: Response, if_match: IfMatch = None
 ) -> ApprovalRecord:
     """Approve exactly the message with this hash. A repeat sends nothing more."""
-    return _with_etag(services.decisions.approve(id, reviewer, _hash_in(if_match)), response)
+    return record_with_etag(services.decisions.approve(id, reviewer, _hash_in(if_match)), response)
 
 
 @router.get("/{id}/fields")
@@ -143,13 +143,13 @@ def edit(
 ) -> ApprovalRecord:
     """Replace the text, or some fields. The new record is pending, and the old one superseded."""
     edited = services.decisions.edit(id, reviewer, _hash_in(if_match), body.change())
-    return _with_etag(edited, response)
+    return record_with_etag(edited, response)
 
 
 @router.post("/{id}/renew", status_code=201, responses=with_etag(201))
 def renew(id: str, services: TheServices, reviewer: Reviewer, response: Response) -> ApprovalRecord:
     """Make a new, pending record of an expired one. A repeat gives the same new record."""
-    return _with_etag(renewals.renew(services, id, reviewer), response)
+    return record_with_etag(renewals.renew(services, id, reviewer), response)
 
 
 @router.post("/{id}/reject", responses=with_etag(200))
@@ -161,13 +161,15 @@ def reject(
     body: Rejection | None = None,
 ) -> ApprovalRecord:
     """Reject for good, with an optional note for its creator."""
-    return _with_etag(services.decisions.reject(id, reviewer, body.note if body else ""), response)
+    return record_with_etag(
+        services.decisions.reject(id, reviewer, body.note if body else ""), response
+    )
 
 
 @router.post("/{id}/cancel", responses=with_etag(200))
 def cancel(id: str, services: TheServices, caller: Caller, response: Response) -> ApprovalRecord:
     """Take back your own draft."""
-    return _with_etag(services.decisions.cancel(id, caller), response)
+    return record_with_etag(services.decisions.cancel(id, caller), response)
 
 
 @router.post("/{id}/resolve", responses=with_etag(200))
@@ -175,7 +177,9 @@ def resolve(
     id: str, body: Resolution, services: TheServices, reviewer: Reviewer, response: Response
 ) -> ApprovalRecord:
     """Say whether an unknown send left. Neither answer sends anything."""
-    return _with_etag(services.decisions.resolve(id, reviewer, was_sent=body.was_sent), response)
+    return record_with_etag(
+        services.decisions.resolve(id, reviewer, was_sent=body.was_sent), response
+    )
 
 
 @files_router.post("/files", status_code=201, openapi_extra={"requestBody": _BINARY})
@@ -231,7 +235,8 @@ def _hash_in(if_match: str | None) -> str | None:
     return if_match.strip().strip('"') if if_match else None
 
 
-def _with_etag(approval: Approval, response: Response) -> ApprovalRecord:
+def record_with_etag(approval: Approval, response: Response) -> ApprovalRecord:
+    """Return an approval's record, and put its hash into the response's `ETag`."""
     if approval.message_hash.isascii() and approval.message_hash.isalnum():
         response.headers["ETag"] = f'"{approval.message_hash}"'
     return ApprovalRecord.of(approval)

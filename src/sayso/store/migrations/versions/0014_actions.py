@@ -15,6 +15,7 @@ def upgrade() -> None:
     for name in ("renewed_by", "proposed_hash", "created_with", "agent_reason", "agent_mail"):
         op.add_column("approvals", sa.Column(name, sa.Text()))
     op.execute("UPDATE approvals SET proposed_hash = message_hash")
+    op.create_index("approvals_hash", "approvals", ["message_hash"])
     op.create_index("approvals_proposed", "approvals", ["proposed_hash"])
     op.execute(
         "CREATE INDEX approvals_renewed ON approvals (renewed_by) WHERE renewed_by IS NOT NULL"
