@@ -5,7 +5,7 @@ No tool can be asked what it did, so a person settles doubt.
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from mcp import types
@@ -31,6 +31,7 @@ _LEAST_GAP_SECONDS = 0.5  # Some servers announce a change each time that they a
 class Carrier(channel.Carrier):
     def __init__(self, settings: Settings, context: channel.Context, name: str) -> None:
         self._settings = settings
+        self._agents = context.config.agents
         self._database = context.database
         self._name = name
         self._session: Session | None = None
@@ -42,8 +43,9 @@ class Carrier(channel.Carrier):
 
     def check(self) -> None:
         with self._turn:
-            if problem := self._look():
-                raise SaysoError(problem)
+            problems = [self._look(), *self._caps_on_nothing()]
+        if any(problems):
+            raise SaysoError(" ".join(filter(None, problems)))
 
     def publish(self) -> str | None:
         """Publish the listed tools, and return what is wrong with those that are left out.
@@ -131,6 +133,14 @@ class Carrier(channel.Carrier):
             except SaysoError as error:
                 problems.append(f"The tool '{name}' cannot be proposed. {error}")
         return " ".join(problems) or None
+
+    def _caps_on_nothing(self) -> Iterator[str]:
+        """Name each cap on an argument that its tool lacks, since it refuses every call."""
+        for agent, grant in self._agents.items():
+            for name, tool in self._tools.items():
+                for argument in grant.caps.get(self._name, {}).get(name, ()):
+                    if not arguments.declares(tool.input_schema, argument):
+                        yield f"'{name}' has no argument '{argument}'. Check `agents.{agent}.caps`."
 
     def _list_tools(self) -> list[types.Tool]:
         """Ask over the open session or, if that has ended unseen, over a new one."""

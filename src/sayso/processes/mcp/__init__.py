@@ -1,13 +1,15 @@
 """The MCP server. Its tools call the HTTP API with the caller's token; none approves or sends."""
 
 import json
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
+import anyio
 import httpx2
 from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
-from mcp.server.lowlevel import Server
+from mcp.server.lowlevel import NotificationOptions, Server
 from mcp.server.stdio import stdio_server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.datastructures import Headers
@@ -19,6 +21,7 @@ from sayso.client.transport import AsyncTransport
 from sayso.gate.refusal import Refusal
 from sayso.gate.validation import validated
 from sayso.processes.mcp import gated
+from sayso.processes.mcp.list_watch import ListWatch
 from sayso.processes.mcp.tools import MAILBOX_TOOLS, TOOLS, CreateMessageDraft, Result, Tool
 
 _VERSION = version("sayso")
@@ -30,13 +33,21 @@ _INSTRUCTIONS = (
 )
 
 
-def server_for(api: AsyncTransport) -> Server[Any]:
+def server_for(api: AsyncTransport, watch: ListWatch | None = None) -> Server[Any]:
     """Return the SDK's low-level server, which lets us refuse bad arguments as the API does."""
 
     async def list_tools(
-        _: ServerRequestContext[Any], __: types.PaginatedRequestParams | None
+        request: ServerRequestContext[Any], _: types.PaginatedRequestParams | None
     ) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=await _offered(api))
+        try:
+            tools = await _offered(api)
+        except Refused:  # A call of any tool will tell the model why.
+            tools = _DESCRIBED
+        except Unavailable:  # A client may start before Sayso does, and keep this list.
+            tools = _DESCRIBED + _DESCRIBED_MAILBOX_TOOLS
+        if watch:
+            watch.note(request, tools)
+        return types.ListToolsResult(tools=tools)
 
     async def call_tool(
         _: ServerRequestContext[Any], params: types.CallToolRequestParams
@@ -58,14 +69,25 @@ def server_for(api: AsyncTransport) -> Server[Any]:
         instructions=_INSTRUCTIONS,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
+        on_subscriptions_listen=watch.on_listen if watch else None,
     )
 
 
 async def serve_stdio(connection_settings: dict[str, Any]) -> None:
     """Serve one client over standard input and output."""
     async with httpx2.AsyncClient(**connection_settings) as http, stdio_server() as streams:
-        server, (incoming, outgoing) = server_for(AsyncTransport(http)), streams
-        await server.run(incoming, outgoing, server.create_initialization_options())
+        await serve_streams(AsyncTransport(http), *streams)
+
+
+async def serve_streams(api: AsyncTransport, incoming: Any, outgoing: Any) -> None:
+    """Serve one client until it leaves, and tell it when its tools change."""
+    watch = ListWatch()
+    server = server_for(api, watch)
+    options = server.create_initialization_options(NotificationOptions(tools_changed=True))
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(watch.run, partial(_offered, api))
+        await server.run(incoming, outgoing, options)
+        tasks.cancel_scope.cancel()
 
 
 async def serve_request(scope: Scope, receive: Receive, send: Send) -> None:
@@ -88,13 +110,8 @@ async def serve_request(scope: Scope, receive: Receive, send: Send) -> None:
 
 
 async def _offered(api: AsyncTransport) -> list[types.Tool]:
-    try:
-        reads_mail = (await api.send(calls.accounts()))["reads_mail"]
-        granted = await gated.granted(api, _BY_NAME)
-    except Refused:  # A call of any tool will tell the model why.
-        return _DESCRIBED
-    except Unavailable:  # A client may start before Sayso does, and keep this list.
-        return _DESCRIBED + _DESCRIBED_MAILBOX_TOOLS
+    reads_mail = (await api.send(calls.accounts()))["reads_mail"]
+    granted = await gated.granted(api, _BY_NAME)
     others = filter(None, (tool.described(name) for name, tool in granted.items()))
     return [*_DESCRIBED, *(_DESCRIBED_MAILBOX_TOOLS if reads_mail else []), *others]
 

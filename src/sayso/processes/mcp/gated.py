@@ -26,7 +26,7 @@ class GatedTool:
         """Describe it with no output schema and no hints: those are of a call, not of a draft."""
         if self.input_schema is None:
             return None
-        description = self.description or None
+        description = self.description or f"Propose a call of {self.name}, for a person to approve."
         return types.Tool(name=offered_as, description=description, input_schema=self.input_schema)
 
     def draft_of(self, call: types.CallToolRequestParams) -> dict[str, Any]:
