@@ -1,0 +1,19 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.support.billing import Billing
+
+
+@pytest.fixture
+def billing(served):
+    return Billing(served)
+
+
+@pytest.fixture(scope="session")
+def programs(not_quick):
+    """The folder of the programs that npm/package.json names."""
+    if not (folder := os.environ.get("SAYSO_TESTS_MCP_PROGRAMS")):
+        pytest.skip("SAYSO_TESTS_MCP_PROGRAMS names no folder of published MCP programs")
+    return Path(folder)
