@@ -15,6 +15,7 @@ from sayso.gate.actor import Actor
 from sayso.gate.alerts import subject_of_source
 from sayso.gate.audit import Entry, entry_of
 from sayso.gate.canonical import canonical_json
+from sayso.gate.draft import ACTION_CHANNELS
 from sayso.gate.tokens import Token
 from sayso.inbox.server_services import ServerServices
 from sayso.net.oauth.token_store import grant_name_of
@@ -45,6 +46,7 @@ _LINES = select(
     func.coalesce(approvals.c.recipient_id, inbound.c.customer).label("party"),
     func.coalesce(approvals.c.subject, inbound.c.subject).label("subject"),
     approvals.c.id.label("card_id"),
+    approvals.c.channel,
     tokens.c.kind,
     tokens.c.holder,
 ).select_from(_ENTRIES)
@@ -87,8 +89,8 @@ _IS_DECISION = (
 TOPICS: dict[Topic, tuple[str, ColumnElement[bool]]] = {
     "decisions": ("Decisions", _IS_DECISION),
     "mail": ("Incoming mail", _starting("mail.", "task.", "lessons.")),
-    "drafts": ("Cards", _starting("approval.", "card.") & ~_IS_SEND),
-    "sends": ("Sends", _IS_SEND),
+    "drafts": ("Cards", _starting("approval.", "card.", "draft.") & ~_IS_SEND),
+    "sends": ("Sends and actions", _IS_SEND),
     "access": ("Access", _starting("token.", "handoff.", "chat.", "grant.", "operation.", "keys.")),
     "running": ("Upkeep", _starting("alert.", "away.", "sending.", "backup.", "text.", "person.")),
 }
@@ -117,10 +119,11 @@ class Line:
     subject: str
     thing: str  # What it is about, if that is neither.
     path: str | None  # Of the mail's or the card's page.
+    is_of_an_action: bool
 
     @property
     def event(self) -> str:
-        return event_in_words(self.entry)
+        return event_in_words(self.entry, of_an_action=self.is_of_an_action)
 
     @property
     def actor(self) -> str:
@@ -128,7 +131,7 @@ class Line:
 
     @property
     def particulars(self) -> str:
-        details = details_in_words(self.entry)
+        details = details_in_words(self.entry, of_an_action=self.is_of_an_action)
         return f"{self.thing}. {details}".rstrip() if self.thing else details
 
 
@@ -214,6 +217,7 @@ def _line(row: AnyRow, hours: WorkingHours) -> Line:
         subject=row.subject or "",
         thing="" if row.account else _thing(row),
         path=f"/{page}/{row.subject_id}" if row.account else None,
+        is_of_an_action=row.channel in ACTION_CHANNELS,
     )
 
 

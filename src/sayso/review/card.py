@@ -11,16 +11,25 @@ from datetime import datetime, timedelta
 from babel.dates import format_timedelta
 from sqlalchemy import Connection
 
-from sayso.channels.channel import Drafter, Fields
+from sayso.channels.channel import Fields, FormField
 from sayso.desk.classification import REQUEST_TYPES, RequestType
-from sayso.gate.approval import Approval, RecordCondition, state_in_words
-from sayso.gate.draft import Attachment
-from sayso.gate.status import Status
-from sayso.inbox import conversations, known_recipients, waiting
+from sayso.gate.actor import Actor
+from sayso.gate.approval import ACTION_STEP, Approval, RecordCondition, state_in_words
+from sayso.gate.revocation import agent_is_revoked
+from sayso.gate.status import OPEN, Status
+from sayso.inbox import conversations, known_recipients, renewals, waiting
 from sayso.inbox.conversations import Attention, Conversation
 from sayso.inbox.server_services import ServerServices
 from sayso.inbox.services import Services
 from sayso.review.card_warnings import warnings_of
+from sayso.review.payload import (
+    Payload,
+    Result,
+    drafter_of,
+    editable_fields_of,
+    payload_of,
+    result_of,
+)
 from sayso.review.quotes import (
     Quote,
     facts_of,
@@ -31,9 +40,20 @@ from sayso.review.quotes import (
     record_fields,
     thread_url_of,
 )
+from sayso.review.refunds import is_reviewers_refund
 from sayso.review.requests import place_of, record_in_words, requests_in_words, requests_of
 from sayso.review.tasks import ToDo, to_dos_of
+from sayso.review.wording import (
+    Wording,
+    advice_on_unknown,
+    title_of,
+    wording_of,
+)
 from sayso.text import visible
+
+REVOKED = "The agent that proposed this has been revoked. Approve it only if you want it yourself."
+
+_UNSETTLED = OPEN | {Status.EXPIRED}
 
 
 def note_opened(services: ServerServices, card: Approval) -> None:
@@ -45,6 +65,15 @@ def note_opened(services: ServerServices, card: Approval) -> None:
             waiting.note_shown(transaction, card)
 
 
+def can_be_renewed(services: ServerServices, card: Approval) -> bool:
+    with services.database.read() as connection:
+        return not renewals.why_not_renew(services, connection, card, services.database.now())
+
+
+def may_renew(services: ServerServices, reviewer: Actor, card: Approval) -> bool:
+    return services.policy.may_decide_on(reviewer, card) and can_be_renewed(services, card)
+
+
 def playbooks_of(card: Approval) -> list[RequestType]:
     """List the playbooks that wrote a card."""
     names = card.conditions.desk.playbooks if card.conditions.desk else ()
@@ -54,6 +83,7 @@ def playbooks_of(card: Approval) -> list[RequestType]:
 @dataclass(frozen=True)
 class Card:
     approval: Approval
+    wording: Wording
     title: str
     state: str
     note: str
@@ -65,15 +95,21 @@ class Card:
     verified: Fields
     passages: Fields  # Where those that it quotes stand in the help pages.
     to_dos: tuple[ToDo, ...]  # All those of its mail.
-    envelope: Fields
-    text: str
+    claims: Fields  # Its agent's own, which nobody has checked. A value may have several lines.
+    payload: Payload
+    form: tuple[FormField, ...]  # What can be edited. These values have not passed `visible`.
+    result: Result | None
+    advice: str  # On an unknown outcome.
+    may_renew: bool
+    may_refund: bool
     thread_url: str | None
     files_url: str | None  # The page from which its attachments can be downloaded.
     searching_until: datetime | None  # Until then, an unknown send cannot be called unsent.
 
 
-def card_of(services: Services, approval: Approval) -> Card:
+def card_of(services: ServerServices, approval: Approval) -> Card:
     """Gather all that a reviewer is shown of an approval."""
+    now, is_unknown = services.database.now(), approval.status is Status.SEND_UNKNOWN
     with services.database.read() as connection:
         conversation = conversations.get(connection, approval.inbound_id or "")
         quotes = (
@@ -81,7 +117,9 @@ def card_of(services: Services, approval: Approval) -> Card:
             if conversation
             else quotes_of_chat(connection, approval)
         )
+        is_revoked = agent_is_revoked(connection, services.policy, approval, now)
         warnings = (
+            *([REVOKED] if is_revoked and approval.status in _UNSETTLED else []),
             *warnings_of(connection, approval, conversation),
             *_recipient_warnings(services, connection, approval),
         )
@@ -91,25 +129,29 @@ def card_of(services: Services, approval: Approval) -> Card:
     remarks = _remarks(approval, conversation, to_dos) if conversation else ()
     page = services.config.server.card_url(approval.id)
     search_ends = approval.changed_at + services.policy.reconcile_for
-    is_searching = approval.status is Status.SEND_UNKNOWN and services.database.now() < search_ends
-    whom = f"to {approval.recipient_label}" if not approval.erased_at else "(erased)"
-    kind = "Confirmation" if approval.step else "Reply" if conversation else "Message"
+    is_searching = is_unknown and services.policy.is_searching_for(approval, now)
     places = (place_of(each.page, each.heading) for each in (basis.passages if basis else ()))
     return Card(
         approval=approval,
-        title=field_line(f"{kind} {whom}"),
+        wording=wording_of(approval),
+        title=field_line(title_of(approval)),
         state=state_in_words(approval),
         note=visible(approval.note or ""),
         is_urgent=bool(conversation and conversation.is_urgent),
-        remarks=tuple(map(field_line, remarks)),
+        remarks=tuple(map(field_line, filter(None, remarks))),
         warnings=tuple(map(field_line, warnings)),
         requests=requests_of(conversation) if conversation else (),
         quotes=quotes,
         verified=_verified(record, approval) if record else (),
         passages=fields_of(*(("Passage", place) for place in places)),
         to_dos=to_dos,
-        envelope=_envelope(services, approval),
-        text=visible(approval.draft.message_text),
+        claims=_claims(approval),
+        payload=payload_of(services, approval),
+        form=editable_fields_of(services, approval),
+        result=result_of(approval),
+        advice=field_line(advice_on_unknown(approval)) if is_unknown else "",
+        may_renew=can_be_renewed(services, approval),
+        may_refund=bool(conversation and _leads_to_a_refund(services, approval, conversation)),
         thread_url=thread_url,
         files_url=page if approval.draft.attachments else None,
         searching_until=search_ends if is_searching else None,
@@ -119,9 +161,15 @@ def card_of(services: Services, approval: Approval) -> Card:
 def _remarks(card: Approval, conversation: Conversation, to_dos: tuple[ToDo, ...]) -> Iterator[str]:
     """Say what a desk's card answers, how its record was found, and what comes of it."""
     record, basis = card.conditions.record, card.conditions.desk
+    if is_reviewers_refund(card):
+        yield f"{card.created_by} started this refund."
+        return
     if basis is None or card.erased_at:
         return
-    if card.step:
+    if card.step == ACTION_STEP:
+        yield basis.proven_by
+        yield "Once the shop shows the change, the customer's confirmation gets its own card."
+    elif card.step:
         for to_do in (each for each in to_dos if each.task.step == card.step):
             yield f"Confirms the task: {to_do.in_words}. {to_do.state}"
     else:
@@ -141,40 +189,24 @@ def _remarks(card: Approval, conversation: Conversation, to_dos: tuple[ToDo, ...
         yield conversation.note
 
 
-def _envelope(services: Services, approval: Approval) -> Fields:
-    draft = approval.draft
-    own_fields: Fields = (("To", draft.recipient_id), ("Subject", draft.subject))
-    if drafter := _drafter_of(services, approval):
-        own_fields = drafter.envelope(draft)
-    return fields_of(
-        ("Account", f"{draft.account} ({draft.channel})"),
-        *own_fields,
-        *(("Attachment", _described(file)) for file in draft.attachments),
-        ("Attachments", "" if draft.attachments or approval.erased_at else "None"),
-        ("Drafted by", f"{approval.creator_kind} {approval.created_by}"),
-    )
+def _claims(approval: Approval) -> Fields:
+    claims = ("Its reason", approval.agent_reason), ("The mail it acts on", approval.agent_mail)
+    return tuple((label, visible(text)) for label, text in claims if text)
 
 
-def _described(file: Attachment) -> str:
-    return f"{file.filename} ({file.content_type}, {file.size} bytes)"
-
-
-def _drafter_of(services: Services, approval: Approval) -> Drafter | None:
-    """Return its drafter. None for a draft that can never be sent, whose card must still open."""
-    draft = approval.draft
-    fits = services.config.channels.get(draft.account) == draft.channel
-    return (
-        services.drafters[draft.account]
-        if fits and draft.digest() == approval.message_hash
-        else None
-    )
+def _leads_to_a_refund(
+    services: ServerServices, card: Approval, conversation: Conversation
+) -> bool:
+    """Say whether a card offers to start a refund. An action that may move money yet does not."""
+    is_open_action = card.draft.is_action and card.status in OPEN
+    return not is_open_action and services.refunds.may_refund(conversation)
 
 
 def _recipient_warnings(
     services: Services, connection: Connection, approval: Approval
 ) -> Iterator[str]:
     """Warn of new recipients, unless a record vouches for them or the desk answers the sender."""
-    drafter, conditions = _drafter_of(services, approval), approval.conditions
+    drafter, conditions = drafter_of(services, approval), approval.conditions
     if drafter and approval.status is Status.PENDING and not (conditions.record or conditions.desk):
         recipients = drafter.recipients(approval.draft)
         yield from known_recipients.warnings_for(connection, services.config, approval, recipients)

@@ -14,8 +14,10 @@ from sayso.inbox.conversations import Conversation
 from sayso.inbox.decide import NOT_LOOKED_UP, NOT_ON_THE_RECORD
 from sayso.mail.addresses import is_among, is_named_in
 from sayso.review.quotes import facts_of
+from sayso.review.refunds import IS_REVIEWERS_REFUND, is_reviewers_refund
 from sayso.review.requests import quoted, record_in_words, requests_in_words
 from sayso.review.tasks import tasks_beside
+from sayso.review.wording import wording_of
 from sayso.store.tables import approvals, inbound
 
 OLD_MAIL = timedelta(days=7)
@@ -40,15 +42,17 @@ def warnings_of(
     if card.status is Status.PENDING and (
         restore := restores.restore_casting_doubt(connection, card)
     ):
-        yield f"This may have been sent already. {restore.gap} Check before you approve."
+        done = wording_of(card).done
+        yield f"This may have been {done} already. {restore.gap} Check before you approve."
     if card.erased_at:
         return
     yield from _history_warnings(connection, card)
     if conversation is None:
         return
-    if not (card.conditions.record or card.conditions.desk):
+    if not (card.conditions.record or card.conditions.desk or card.draft.is_action):
         yield from _unchecked_warnings(card, conversation)
-    if card.step == 0:  # A confirmation follows a reply that has had these.
+    # A confirmation or a refund follows an answer that has had these.
+    if card.step <= 0 and not is_reviewers_refund(card):
         yield from _choice_warnings(card, conversation)
         yield from _age_warnings(connection, card, conversation)
     yield from _open_request_warnings(connection, card, conversation)
@@ -56,17 +60,21 @@ def warnings_of(
 
 def previous_card(connection: Connection, card: Approval) -> Approval | None:
     """Return the card that this one replaces, or else the last one for the same reply."""
-    if card.supersedes or not card.inbound_id:
+    if card.supersedes or not card.inbound_id or is_reviewers_refund(card):
         return queries.get(connection, card.supersedes or "")
     same = (approvals.c.inbound_id == card.inbound_id) & (approvals.c.step == card.step)
-    earlier = same & (approvals.c.seq + 0 < card.seq)
+    earlier = same & ~IS_REVIEWERS_REFUND & (approvals.c.seq + 0 < card.seq)
     return next(iter(queries.find(connection, earlier, newest_first=True, limit=1)), None)
 
 
 def _history_warnings(connection: Connection, card: Approval) -> Iterator[str]:
     """Say who edited the card, and what has changed since the one before."""
     earlier = previous_card(connection, card)
-    if card.edited_by:
+    if card.renewed_by:
+        yield f"This had expired, and {card.renewed_by} renewed it. Check that it is still wanted."
+    if card.edited_by and card.draft.is_action:
+        yield f"Edited by {card.edited_by}, so it is not what was first proposed."
+    elif card.edited_by:
         yield f"Edited by {card.edited_by}. Sayso has not checked the new words."
     elif earlier and earlier.reason in _REPLACED_SINCE:
         yield f"{_REPLACED_SINCE[earlier.reason]}, so this replaces an earlier card."
@@ -80,7 +88,8 @@ def _history_warnings(connection: Connection, card: Approval) -> Iterator[str]:
     for name in changed:
         was, is_now = old.get(name, ""), new.get(name, "")
         yield f"Changed in the record: {name.replace('_', ' ')} was “{was}”, and is now “{is_now}”."
-    if changed and earlier.draft.message_text == card.draft.message_text:
+    is_worded_as_before = earlier.draft.message_text == card.draft.message_text
+    if changed and is_worded_as_before and not card.draft.is_action:
         yield "These words were written before that change. Check that they still hold."
 
 

@@ -1,4 +1,4 @@
-"""What sets a card apart from the one that it replaces, word by word."""
+"""What sets a card apart from the one that it replaces, field by field and word by word."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,9 +7,13 @@ from difflib import Match, SequenceMatcher
 from itertools import groupby, takewhile
 from typing import Literal
 
+from sayso.channels.channel import FormField, message_field
 from sayso.gate.approval import Approval
+from sayso.inbox import edits
 from sayso.inbox.services import Services
 from sayso.review.card_warnings import previous_card
+from sayso.review.payload import drafter_of
+from sayso.review.quotes import field_line
 from sayso.text import visible
 
 MAX_COMPARISONS = 500_000
@@ -34,17 +38,16 @@ def diff_of(services: Services, card: Approval) -> Diff | None:
         earlier = previous_card(connection, card)
     if earlier is None or earlier.erased_at or card.erased_at:
         return None
-    old, new = earlier.draft, card.draft
-    pairs = {
-        "To": (old.recipient_id, new.recipient_id),
-        "Subject": (old.subject, new.subject),
-        "Text": (old.message_text, new.message_text),
-    }
-    parts = {
-        label: shortened(word_diff(visible(was), visible(now)))
-        for label, (was, now) in pairs.items()
-        if was != now
-    }
+    old, new = _fields(services, earlier), _fields(services, card)
+    parts = {}
+    for name, field in (old | new).items():
+        was, now = (visible(each[name].value) if name in each else "" for each in (old, new))
+        # Half an amount or an id, with the other half unmarked, is easily misread.
+        is_one_value = card.draft.is_action and field.kind not in ("long_text", "json")
+        if was != now:
+            whole: list[Piece] = [("removed", was), ("added", now)]
+            pieces = _merged(whole) if is_one_value else shortened(word_diff(was, now))
+            parts[field_line(field.label)] = pieces
     return Diff(earlier, parts)
 
 
@@ -68,6 +71,17 @@ def shortened(pieces: list[Piece]) -> list[Piece]:
         if kind == "kept" and len(words) > len(head) + len(tail) + CONTEXT_WORDS:
             short[place] = (kind, "".join([*head, " […]" if head else "[…]", *tail]))
     return short
+
+
+def _fields(services: Services, card: Approval) -> dict[str, FormField]:
+    """Return all that an edit or a fresh draft can change, by name."""
+    draft = card.draft
+    header = (
+        FormField("to", "To", draft.recipient_id),
+        FormField("subject", "Subject", draft.subject),
+    )
+    form = edits.form_of(services, card) if drafter_of(services, card) else (message_field(draft),)
+    return {each.name: each for each in (form if draft.is_action else (*header, *form))}
 
 
 class _Matcher(SequenceMatcher[str]):

@@ -20,7 +20,7 @@ from sayso.inbox.conversations import Conversation
 from sayso.inbox.server_services import ServerServices
 from sayso.inbox.services import Services
 from sayso.review.figures import Mix, mix_of
-from sayso.review.queue import IS_UNANSWERED
+from sayso.review.queue import IS_ACTION, IS_UNANSWERED
 from sayso.store import checkpoints
 from sayso.store.tables import approvals, inbound
 from sayso.text import duration
@@ -31,6 +31,7 @@ _NEWEST_IGNORED = 10_000  # Of a flood, no more are counted.
 @dataclass(frozen=True)
 class Digest:
     sent: int
+    done: int  # Actions.
     ignored: int
     cards: int  # Pending or unknown, or still to be made.
     stops: int
@@ -41,11 +42,18 @@ class Digest:
 
     @property
     def is_empty(self) -> bool:
-        return not (self.sent or self.ignored or self.has_work)
+        return not (self.sent or self.done or self.ignored or self.has_work)
 
     @property
     def has_work(self) -> bool:
         return bool(self.cards or self.stops or self.tasks)
+
+    def finished_lines(self) -> Iterator[str]:
+        """Say what has been dealt with."""
+        yield f"Sent: {self.sent:,}"
+        if self.done:
+            yield f"Actions done: {self.done:,}"
+        yield f"Ignored: {self.ignored:,}"
 
     def further_lines(self) -> Iterator[str]:
         """Say what else there is to know of the work that waits."""
@@ -59,7 +67,7 @@ class Digest:
 
 
 def digest_of(services: Services, accounts: list[str], since: datetime) -> Digest:
-    """Count what was sent and ignored since then, and what waits now."""
+    """Count what was sent, done and ignored since then, and what waits now."""
     theirs = approvals.c.account.in_(accounts) & ~queries.created_by(DIGEST)
     their_mail = inbound.c.mailbox.in_(accounts)
     is_card = theirs & queries.has_status((Status.PENDING, Status.SEND_UNKNOWN))
@@ -84,7 +92,8 @@ def digest_of(services: Services, accounts: list[str], since: datetime) -> Diges
             waiting.append((mail.received_at if mail else card.created_at, f"/cards/{card.id}"))
         first = min(waiting, default=(None, None))
         return Digest(
-            sent=count(theirs, was_sent),
+            sent=count(theirs, was_sent, ~IS_ACTION),
+            done=count(theirs, was_sent, IS_ACTION),
             ignored=count(lately.c.received_at >= since),
             cards=count(is_card) + count(their_mail, conversations.IS_WAITING),
             stops=count(their_mail, conversations.IS_OPEN_STOP),
@@ -171,8 +180,7 @@ def _text(config: Config, digest: Digest, since: datetime, now: datetime) -> str
     hours, url = config.working_hours, config.server.url
     lines = [
         f"Since {since.astimezone(hours.zone):%Y-%m-%d %H:%M} ({hours.time_zone})",
-        f"Sent: {digest.sent:,}",
-        f"Ignored: {digest.ignored:,}",
+        *digest.finished_lines(),
         "",
         "Waiting now",
         f"Cards: {digest.cards:,}",

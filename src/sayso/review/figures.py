@@ -28,7 +28,7 @@ from sayso.gate.queries import has_status_unindexed
 from sayso.gate.status import Status
 from sayso.inbox.services import Services
 from sayso.review.search import desks_of
-from sayso.store.tables import approvals, audit, inbound
+from sayso.store.tables import IS_ORDER_ACTION, approvals, audit, inbound
 
 ALL = ""
 AGENTS = ":agents"  # No desk's name has a colon.
@@ -113,8 +113,12 @@ class Scope:
 
 
 def scopes_of(services: Services, connection: Connection, reviewer: Actor) -> dict[str, Scope]:
-    """Return the scopes that a reviewer can choose. None counts a person's reply or a digest."""
-    visible, creator = services.policy.visible_to(reviewer), approvals.c.creator_kind
+    """Return the scopes that a reviewer can choose.
+
+    None counts a person's reply, a digest or an action on an order.
+    """
+    visible = services.policy.visible_to(reviewer) & ~IS_ORDER_ACTION
+    creator = approvals.c.creator_kind
     desks = {name: services.config.desks[name].mailbox for name in desks_of(services, reviewer)}
     scopes = {ALL: Scope("All", list(desks.values()), visible & creator.in_(("desk", "agent")))}
     for name, mailbox in desks.items():

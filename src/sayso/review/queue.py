@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Generic, TypeVar
 
 from sqlalchemy import ColumnElement, Connection, exists, func, select, union_all
@@ -13,18 +13,25 @@ from sayso.gate import alerts, queries
 from sayso.gate.actor import Actor
 from sayso.gate.alerts import Alert
 from sayso.gate.approval import Approval
+from sayso.gate.draft import ACTION_CHANNELS
 from sayso.gate.status import Status
-from sayso.inbox import absences, conversations, tasks
+from sayso.inbox import absences, conversations, renewals, tasks
 from sayso.inbox.absences import Absence
 from sayso.inbox.conversations import Conversation, Stage
 from sayso.inbox.services import Services
 from sayso.inbox.tasks import Task
+from sayso.review.refunds import IS_REVIEWERS_REFUND
 from sayso.store import tables
 from sayso.store.tables import approvals, inbound
 
 Row = TypeVar("Row", Approval, Conversation, Task)
 
-_WITH_A_CARD = select(approvals.c.inbound_id).where(approvals.c.status == Status.PENDING)
+LATELY = timedelta(days=7)  # An older expired draft is found by a search.
+IS_ACTION = approvals.c.channel.in_(ACTION_CHANNELS)
+
+_WITH_A_CARD = select(approvals.c.inbound_id).where(
+    approvals.c.status == Status.PENDING, ~IS_REVIEWERS_REFUND
+)
 _WITHOUT_A_CARD = union_all(  # Each part has an index, which an OR of the two would not use.
     select(inbound.c.id).where(conversations.IS_OPEN_STOP).correlate(None),
     select(inbound.c.id).where(conversations.IS_WAITING).correlate(None),
@@ -32,7 +39,9 @@ _WITHOUT_A_CARD = union_all(  # Each part has an index, which an OR of the two w
 # Stopped, waiting for its card, or with a card that waits for approval.
 IS_UNANSWERED = inbound.c.id.in_(union_all(*_WITHOUT_A_CARD.selects, _WITH_A_CARD))
 
-_IS_URGENT_CARD = exists().where(inbound.c.id == approvals.c.inbound_id, inbound.c.is_urgent)
+_IS_URGENT_CARD = ~IS_REVIEWERS_REFUND & exists().where(
+    inbound.c.id == approvals.c.inbound_id, inbound.c.is_urgent
+)
 _IS_URGENT_TASK = tables.tasks.c.kind.in_(tasks.URGENT_KINDS)
 _IS_CALM_STOP = conversations.IS_OPEN_STOP & ~inbound.c.is_urgent
 _IS_PRESSING = _IS_CALM_STOP & ~conversations.CAN_WAIT
@@ -58,8 +67,10 @@ class Queue:
     urgent: Line[Conversation]  # With a card, or without. It is in no other line.
     urgent_tasks: Line[Task]
     unknown: Line[Approval]
+    unknown_actions: Line[Approval]
     leaving: Line[Approval]
     cards: Line[Approval]
+    renewable: Line[Approval]  # Drafts that expired lately, and answer no mail.
     pressing: Line[Conversation]
     waiting: Line[Conversation]  # For its card.
     tasks: Line[Task]
@@ -76,7 +87,7 @@ def queue_of(
     """Return a reviewer's queue. `after` is the last `seq` of the page before."""
     mine = services.policy.visible_to(reviewer)
     my_mail = inbound.c.mailbox.in_(services.policy.accounts_of(reviewer))
-    one_more = limit and limit + 1
+    one_more, now = limit and limit + 1, services.database.now()
     with services.database.snapshot() as connection:
 
         def line(found: list[Row], where: ColumnElement[bool]) -> Line[Row]:
@@ -110,9 +121,11 @@ def queue_of(
             alerts=heard[:limit],
             urgent=mail(IS_UNANSWERED & inbound.c.is_urgent),
             urgent_tasks=to_do(_IS_URGENT_TASK),
-            unknown=cards(queries.has_status([Status.SEND_UNKNOWN])),
+            unknown=cards(queries.has_status([Status.SEND_UNKNOWN]) & ~IS_ACTION),
+            unknown_actions=cards(queries.has_status([Status.SEND_UNKNOWN]) & IS_ACTION),
             leaving=cards(queries.has_status([Status.APPROVED, Status.SENDING])),
             cards=pending,
+            renewable=cards(renewals.is_renewable(now) & (approvals.c.changed_at > now - LATELY)),
             pressing=mail(_IS_PRESSING),
             waiting=mail(_IS_WAITING),
             tasks=to_do(~_IS_URGENT_TASK),

@@ -11,12 +11,13 @@ from sayso.desk.playbooks.request import TaskKind
 from sayso.desk.stages import Stage
 from sayso.gate.actor import Actor
 from sayso.gate.refusal import conflict, not_found
+from sayso.gate.status import OPEN, Status
 from sayso.inbox import tasks
 from sayso.inbox.conversations import Conversation
 from sayso.inbox.server_services import ServerServices
 from sayso.inbox.services import Services
 from sayso.inbox.tasks import BY_THE_RECORD, State, Task
-from sayso.review.quotes import fields_of
+from sayso.review.quotes import field_line, fields_of
 from sayso.review.requests import record_in_words
 from sayso.store.tables import tasks as task_rows
 from sayso.text import one_line
@@ -27,7 +28,19 @@ _TO_DO: dict[TaskKind, str] = {
     "address_change": "Change the address of {}",
     "damaged": "Put right the damaged or missing item in {}",
     "refund_status": "See to the refund for {}",
-    "refund": "Refund {}",
+    "refund": "Refund {}, which was cancelled with nothing refunded",
+}
+_TAKEN = (*OPEN, Status.SENT)
+_BY_HAND = "Once it is done, say so, and the confirmation gets its card."
+_UNDER_WAY = "Its action is approved. The confirmation gets its card once the shop shows it."
+# What comes next for an open task, by the status of its action.
+_BY_ACTION: dict[Status | None, str] = {
+    Status.PENDING: "Its action waits for approval. Press Done only if you did it by hand.",
+    Status.APPROVED: _UNDER_WAY,
+    Status.SENDING: _UNDER_WAY,
+    Status.SENT: "Its action is done. The confirmation gets its card once the shop shows it.",
+    Status.SEND_UNKNOWN: "Its action may have been done. Say on its card whether it was.",
+    Status.FAILED: f"Its action failed. {_BY_HAND}",
 }
 
 
@@ -45,6 +58,16 @@ class ToDo:
         return self.task.is_open
 
     @property
+    def has_a_card(self) -> bool:
+        """Whether an action that takes its step waits for approval, or is under way."""
+        return self.task.action_status in OPEN
+
+    @property
+    def wants_a_refund(self) -> bool:
+        is_about_money = self.task.kind in ("refund", "refund_status", "damaged")
+        return self.is_open and is_about_money and self.task.action_status not in _TAKEN
+
+    @property
     def departure(self) -> str:
         return _departure(self.task)
 
@@ -60,6 +83,10 @@ class ToDo:
 
 def to_do_of(task: Task) -> ToDo:
     record = record_in_words(task, task.request_id)
+    if task.kind == "refund" and task.detail:  # The amount of one that a reviewer has started.
+        return ToDo(
+            task, f"Refund {field_line(task.detail)} of {record}", (), _state_in_words(task)
+        )
     label = "New address" if task.kind == "address_change" else "Item"
     details = fields_of((label, one_line(task.detail)))
     return ToDo(task, _TO_DO[task.kind].format(record), details, _state_in_words(task))
@@ -110,7 +137,7 @@ def _departure(task: Task) -> str:
 
 def _state_in_words(task: Task) -> str:
     if task.is_open:
-        next_step = "Once it is done, say so, and the confirmation gets its card."
+        next_step = _BY_ACTION.get(task.action_status, _BY_HAND)
         return f"{_departure(task)} {next_step}".lstrip()
     is_by_the_record = task.closed_by == BY_THE_RECORD
     if task.state is State.DROPPED:

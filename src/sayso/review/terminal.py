@@ -3,29 +3,27 @@
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from datetime import datetime
 from functools import partial
 from time import sleep
 
-from rich.console import Console
-from rich.panel import Panel
-from rich.table import Table
-from rich.text import Text
-
-from sayso.channels.channel import Fields
 from sayso.desk.classification import IN_PLAIN_WORDS
 from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval, state_in_words
 from sayso.gate.refusal import Refusal
 from sayso.gate.status import Status
+from sayso.inbox import renewals
 from sayso.inbox.conversations import Conversation
 from sayso.inbox.server_services import ServerServices
 from sayso.inbox.stops import can_be_acted_on
 from sayso.inbox.tasks import Task
-from sayso.review.card import Card, card_of, note_opened
-from sayso.review.notice import Notice, notice_of
+from sayso.review.card import Card, card_of, may_renew, note_opened
+from sayso.review.diff import diff_of
+from sayso.review.notice import notice_of
+from sayso.review.payload import shown
 from sayso.review.queue import next_for, presence_of, queue_of
 from sayso.review.quotes import Quote
+from sayso.review.refunds import is_reviewers_refund, offers_a_refund, start_as_typed
+from sayso.review.screen import Screen, word_of
 from sayso.review.situation import is_settled, result_of, situation_of
 from sayso.review.stop_actions import (
     IGNORE,
@@ -35,81 +33,15 @@ from sayso.review.stop_actions import (
     TerminalWord,
     offers_of,
 )
-from sayso.review.tasks import ToDo, end_as_shown, to_do_of
+from sayso.review.tasks import end_as_shown, to_do_of
+from sayso.review.typed_fields import how_to_type, values_in
 from sayso.text import one_line, visible
 
+_END = "End it with a line that holds only a dot."
 _LOOKS = 50
 _LOOK_SECONDS = 0.1
 Result = Approval | Conversation | Task | None  # What to show next, if it still waits.
 Action = Callable[[], Result]
-
-
-class Screen(Console):
-    """Draws cards, stops and tasks. Markup is off, so no mail can style the terminal."""
-
-    def __init__(self) -> None:
-        super().__init__(highlight=False, markup=False, emoji=False)
-
-    def show_notice(self, notice: Notice, heading: str) -> None:
-        self.rule(Text(heading))
-        self.show_title(notice.best_guess, is_urgent=notice.conversation.is_urgent)
-        self.show_fields(notice.requests)
-        for reason in notice.conversation.reasons:
-            self.print(f"{reason.words} [{reason}]", style="yellow")
-        for hint in notice.hints:
-            self.print(hint)
-        self.show_quotes(notice.quotes)
-        others = (("Note", notice.note), ("Taken by", notice.conversation.taken_by))
-        self.show_fields((*notice.record, *((label, text) for label, text in others if text)))
-
-    def show_card(self, card: Card) -> None:
-        self.rule()
-        self.show_title(card.title, is_urgent=card.is_urgent)
-        for remark in card.remarks:
-            self.print(remark)
-        for line in filter(None, (card.state, card.note, *card.warnings)):
-            self.print(line, style="yellow")
-        self.show_quotes(card.quotes)
-        self.show_fields(card.requests)
-        times = (("Created", card.approval.created_at), ("Expires", card.approval.expires_at))
-        verified = tuple((f"{label} (verified)", value) for label, value in card.verified)
-        dates = ((label, _local(moment)) for label, moment in times)
-        self.show_fields((*verified, *card.passages, *card.envelope, *dates))
-        self.show_text("The message, exactly as it would be sent", card.text)
-
-    def show_to_do(self, to_do: ToDo) -> None:
-        self.rule(Text("Task"))
-        self.show_title(to_do.title, is_urgent=to_do.task.is_urgent)
-        self.show_fields((("For", visible(to_do.task.customer)), *to_do.details))
-        self.print(to_do.state, style="yellow")
-
-    def show_title(self, title: str, *, is_urgent: bool) -> None:
-        self.print(Text.assemble(("Urgent: " if is_urgent else "", "red"), title), style="bold")
-
-    def show_offers(self, offers: list[Offer[TerminalWord]]) -> None:
-        for offer in offers:
-            for place, text in offer.reading.excerpts if offer.reading else ():
-                self.show_text(f"{_word(offer)}: {place}", text)
-        self.show_fields(tuple((_word(each), _meaning(each)) for each in offers))
-
-    def show_quotes(self, quotes: Iterable[Quote]) -> None:
-        for quote in quotes:
-            self.show_fields(quote.fields)
-            self.show_text("They wrote", quote.text)
-            if quote.hidden_text:
-                self.show_text("Hidden by the mail's styling", quote.hidden_text)
-
-    def show_fields(self, fields: Fields) -> None:
-        table = Table.grid(padding=(0, 2))
-        table.add_column(style="dim")
-        table.add_column(overflow="fold")
-        for label, value in fields:
-            table.add_row(Text(label), Text(value))
-        self.print(table)
-
-    def show_text(self, title: str, text: str) -> None:
-        # Inside a frame, no line of it can pass for one of ours.
-        self.print(Panel(Text(text, overflow="fold"), title=Text(title), title_align="left"))
 
 
 class _Quit(Exception):
@@ -141,30 +73,74 @@ class TerminalReview:
             self._screen.print("Nothing more is waiting for you.")
 
     def _next(self) -> Result:
-        """Return the next card, stop or task. What a colleague has taken comes last."""
+        """Return the next card, stop or task. Then come what a colleague has, and what expired."""
         look = partial(next_for, self._services, self._reviewer, self._seen)
-        return look() or look(also_taken=True)
+        return look() or look(also_taken=True) or self._next_expired()
+
+    def _next_expired(self) -> Approval | None:
+        services, reviewer = self._services, self._reviewer
+        for card in queue_of(services, reviewer).renewable.rows:
+            if card.id not in self._seen and may_renew(services, reviewer, card):
+                return card
+        return None
 
     def _review_card(self, approval: Approval) -> Result:
         card = card_of(self._services, approval)
         self._screen.show_card(card)
+        if approval.edited_by and (diff := diff_of(self._services, approval)):
+            self._screen.show_diff(diff)
         note_opened(self._services, approval)
         decisions, who = self._services.decisions, (approval.id, self._reviewer)
+        choices: dict[str, Action]
         if approval.status is Status.SEND_UNKNOWN:
-            choices: dict[str, Action] = {
-                "sent": lambda: decisions.resolve(*who, was_sent=True),
-                "unsent": lambda: decisions.resolve(*who, was_sent=False),
+            yes, no = ("done", "not done") if approval.draft.is_action else ("sent", "unsent")
+            choices = {
+                yes: lambda: decisions.resolve(*who, was_sent=True),
+                no: lambda: decisions.resolve(*who, was_sent=False),
             }
+        elif card.may_renew:
+            choices = {"renew": lambda: renewals.renew(self._services, *who)}
         else:
             choices = {
                 "approve": lambda: decisions.approve(*who, approval.message_hash),
-                "edit": lambda: decisions.edit(*who, approval.message_hash, self._read_text()),
+                **self._offer_edits(card),
                 "reject": lambda: decisions.reject(*who),
             }
-            if approval.inbound_id:
+            if approval.inbound_id and not is_reviewers_refund(approval):
                 mail = self._services.stops.get(approval.inbound_id, self._reviewer)
                 choices |= self._offer_actions(mail)
+        if approval.inbound_id and card.may_refund:
+            choices["refund"] = partial(self._start_refund, approval.inbound_id)
         return self._ask(choices, card.quotes)
+
+    def _offer_edits(self, card: Card) -> dict[str, Action]:
+        """Offer `edit` for the text, or for the fields if there is none. Else they are `fields`."""
+        approval = card.approval
+        fields = [each for each in card.form if not each.is_message]
+        edit = partial(
+            self._services.decisions.edit, approval.id, self._reviewer, approval.message_hash
+        )
+
+        def edit_fields() -> Result:
+            self._screen.show_fields(shown(fields))
+            self._screen.print(f"Type {how_to_type(fields)} {_END}")
+            return edit(values_in(_read_lines(), fields))
+
+        if len(fields) == len(card.form):
+            return {"edit": edit_fields} if fields else {}
+        by_field = {"fields": edit_fields} if fields else {}
+        return {"edit": lambda: edit(self._read_text()), **by_field}
+
+    def _start_refund(self, conversation_id: str) -> Result:
+        order_id, sale = self._services.refunds.sale_of(conversation_id, self._reviewer)
+        self._screen.print(visible(f"Left to refund of order {order_id}: {sale.refundable}"))
+        quantities = {
+            item.key: input(visible(f"How many of {item.quantity} x {item.name} ({item.amount})? "))
+            for item in sale.items
+            if item.quantity
+        }
+        amount = input("Type the whole amount, or Enter for what those items cost: ")
+        return start_as_typed(self._services, conversation_id, self._reviewer, amount, quantities)
 
     def _review_stop(self, conversation: Conversation) -> Result:
         services, reviewer = self._services, self._reviewer
@@ -174,7 +150,10 @@ class TerminalReview:
         if conversation.is_waiting:
             heading = presence_of(services).why_no_card(conversation.mailbox)
         self._screen.show_notice(notice, heading)
-        return self._ask(self._offer_actions(conversation), notice.quotes)
+        choices = self._offer_actions(conversation)
+        if services.refunds.may_refund(conversation):
+            choices["refund"] = partial(self._start_refund, conversation.id)
+        return self._ask(choices, notice.quotes)
 
     def _review_task(self, task: Task) -> Result:
         to_do = to_do_of(task)
@@ -184,13 +163,19 @@ class TerminalReview:
             end_as_shown(self._services, task.id, self._reviewer, to_do.version, is_done=is_done)
             return self._wait_for_desk(task.inbound_id) if is_done else None
 
-        return self._ask({"done": partial(end, is_done=True), "drop": partial(end, is_done=False)})
+        choices: dict[str, Action] = {
+            "done": partial(end, is_done=True),
+            "drop": partial(end, is_done=False),
+        }
+        if offers_a_refund(self._services, task):
+            choices["refund"] = partial(self._start_refund, task.inbound_id)
+        return self._ask(choices)
 
     def _offer_actions(self, conversation: Conversation) -> dict[str, Action]:
         """Show the actions on a mail, and return them by their words."""
         offers = offers_of(situation_of(self._services, conversation, self._reviewer), TerminalWord)
         self._screen.show_offers(offers)
-        return {_word(each): partial(self._perform, conversation, each) for each in offers}
+        return {word_of(each): partial(self._perform, conversation, each) for each in offers}
 
     def _perform(self, conversation: Conversation, offer: Offer[TerminalWord]) -> Result:
         action, value = offer.action, offer.value
@@ -227,7 +212,12 @@ class TerminalReview:
         _drop_typed_ahead()
         while typed := one_line(input(f"Type {words}, or Enter to skip: ")).strip().lower():
             if typed in choices:
-                return self._carry_out(choices[typed])
+                try:
+                    return self._carry_out(choices[typed])
+                except Refusal as refusal:
+                    self._screen.print(visible(str(refusal)), style="bold red")
+                    if refusal.status != 400:  # Only a slip in typing is worth another try.
+                        return None
             if typed == "quit":
                 raise _Quit
             for text in whole if typed == "whole" else ():
@@ -235,11 +225,7 @@ class TerminalReview:
         return None
 
     def _carry_out(self, action: Action) -> Result:
-        try:
-            result = action()
-        except Refusal as refusal:
-            self._screen.print(str(refusal), style="bold red")
-            return None
+        result = action()
         if isinstance(result, Approval):
             self._screen.print(state_in_words(result))
             return result if result.status is Status.PENDING else None
@@ -247,12 +233,12 @@ class TerminalReview:
         return result if isinstance(result, Conversation) and result.needs_a_person else None
 
     def _read_text(self) -> str:
-        self._screen.print("Type the whole message. End it with a line that holds only a dot.")
-        return "\n".join(iter(input, "."))
+        self._screen.print(f"Type the whole message. {_END}")
+        return _read_lines()
 
 
-def _local(moment: datetime) -> str:
-    return f"{moment.astimezone():%Y-%m-%d %H:%M:%S %Z}"
+def _read_lines() -> str:
+    return "\n".join(iter(input, "."))
 
 
 def _drop_typed_ahead() -> None:
@@ -261,14 +247,3 @@ def _drop_typed_ahead() -> None:
         import termios
 
         termios.tcflush(sys.stdin, termios.TCIFLUSH)
-
-
-def _word(offer: Offer[TerminalWord]) -> str:
-    return f"{offer.control.word} {offer.number}" if offer.number else offer.control.word
-
-
-def _meaning(offer: Offer[TerminalWord]) -> str:
-    named = offer.reading.in_words if offer.reading else offer.value
-    if offer.record:
-        named += f": {offer.record.status}"
-    return visible(one_line(offer.control.label.format(named)))

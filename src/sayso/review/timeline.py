@@ -1,7 +1,7 @@
 """The history of a conversation or a card, and the audit log's entries in plain words."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -53,6 +53,7 @@ EVENTS = {
     "send.delayed": "Kept waiting",
     "send.bounced": "Bounce noted",
     "send.confirmed_late": "Found to have left after all",
+    "draft.renewed": "Renewed as a new card",
     "card.renewed": "Card's buttons renewed",
     "text.erased": "Text erased",
     "token.issued": "Token issued",
@@ -91,6 +92,22 @@ _VARIANTS = {
     ("token.issued", "handoff"): "Agent's request made",
     ("token.revoked", "handoff"): "Agent's request closed",
 }
+# What is said of an action, in place of the words for a message.
+_OF_AN_ACTION = {
+    "Claimed for sending": "Begun",
+    "Sent": "Done",
+    "Not sent yet": "Not done yet",
+    "Left without confirmation": "Outcome unknown",
+    "Cancelled": "Withdrawn",  # Or it would read as if the order had been.
+    "Found to have left after all": "Found to have been done after all",
+}
+_CAUSES_OF_AN_ACTION = {
+    "facts_changed": "The order changed.",
+    "tampered": "The stored action was changed.",
+    "queued": "It waits for a pause to end, for the courier or for another action.",
+    "reconciled": "The answer was lost, but the change was found.",
+    "left_before_restore": "It was done before a restore.",
+}
 _CAUSES = {
     "edited": "A new version takes its place.",
     "facts_changed": "The record changed.",
@@ -100,6 +117,9 @@ _CAUSES = {
     "further_record": "The sender has a further record.",
     "playbook_off": "Its playbook was switched off.",
     "task_done": "Its task was done first.",
+    "task_dropped": "Its task was dropped.",
+    "tool_changed": "The tool's schema or description changed.",
+    "actions_changed": "The desk's actions were set up differently.",
     "unanswered": "The mail was closed unanswered.",
     "newer_mail": "The customer wrote again.",
     "newer_message": "A newer message came.",
@@ -134,11 +154,12 @@ _SYSTEM = {"console": "the command line", "retention": "the retention rule"}
 _REASON_WORDS = {reason.value: reason.words for reason in Reason}
 
 
-def event_in_words(event: Entry) -> str:
+def event_in_words(event: Entry, *, of_an_action: bool = False) -> str:
     if event.action == "mail.corrected" and "requests" in event.data:
         return "Request corrected"
     variant = (event.action, str(event.data.get("reason") or event.data.get("kind")))
-    return _VARIANTS.get(variant) or EVENTS.get(event.action, event.action)
+    words = _VARIANTS.get(variant) or EVENTS.get(event.action, event.action)
+    return _OF_AN_ACTION.get(words, words) if of_an_action else words
 
 
 def actor_in_words(actor: str) -> str:
@@ -147,8 +168,8 @@ def actor_in_words(actor: str) -> str:
     return _ACTORS[kind].format(name) if kind in _ACTORS else _SYSTEM.get(name, f"the {name}")
 
 
-def details_in_words(event: Entry) -> str:
-    return " ".join(_details(event))
+def details_in_words(event: Entry, *, of_an_action: bool = False) -> str:
+    return " ".join(_details(event, _CAUSES | _CAUSES_OF_AN_ACTION if of_an_action else _CAUSES))
 
 
 @dataclass(frozen=True)
@@ -167,7 +188,7 @@ class Story:
     """What was verified for one conversation, who approved which text, and how it ended."""
 
     message_id: str | None
-    replies: list[Approval]  # Oldest first.
+    replies: list[Approval]  # With its actions, the oldest first.
     steps: list[Step]
     rest_of_thread: list[Quote]
 
@@ -181,31 +202,32 @@ def story_of(services: Services, conversation: Conversation) -> Story:
         return Story(
             message_id=stored.parsed_mail_of(connection, conversation.seq).mail.headers.message_id,
             replies=replies,
-            steps=list(_steps(events, mails)),
+            steps=list(_steps(events, mails, replies)),
             rest_of_thread=_rest_of_thread(connection, conversation, mails),
         )
 
 
 def steps_of_card(services: Services, card: Approval) -> list[Step]:
     with services.database.read() as connection:
-        return list(_steps(audit.history(connection, [card.id]), []))
+        return list(_steps(audit.history(connection, [card.id]), [], [card]))
 
 
-def _details(event: Entry) -> Iterator[str]:
+def _details(event: Entry, causes: Mapping[str, str]) -> Iterator[str]:
     data = event.data
     for code in data.get("reasons", ()):
         yield _REASON_WORDS.get(code, code).removesuffix(" The customer is still waiting.")
     if cause := data.get("reason") or data.get("code"):
-        yield _CAUSES.get(cause, _sentence(cause))
+        yield causes.get(cause, _sentence(cause))
     if event.action == "alert.cleared":
         yield _sentence(data.get("kind", ""))
     if event.action.startswith("task."):
-        yield f"It is about {requests_in_words([data['kind']])}."
+        kind = data["kind"]
+        yield f"It is about {'a refund' if kind == 'refund' else requests_in_words([kind])}."
     if "requests" in data:
         yield f"Now taken for {requests_in_words(data['requests'])}."
     if "supersedes" in data:
         yield "It replaces an earlier version."
-    if event.action != "mail.joined":  # Its `to` is a mail, and no person.
+    if event.action not in ("mail.joined", "draft.renewed"):  # Their `to` is no person.
         yield from (words.format(str(data[key])) for key, words in _FACTS.items() if key in data)
 
 
@@ -213,13 +235,16 @@ def _sentence(code: str) -> str:
     return f"{code.replace('_', ' ').capitalize()}."
 
 
-def _steps(events: list[Entry], mails: Iterable[Conversation]) -> Iterator[Step]:
+def _steps(
+    events: list[Entry], mails: Iterable[Conversation], cards: Iterable[Approval]
+) -> Iterator[Step]:
     """Turn audit entries into steps, and add one for the classification.
 
     The log has no entry for that, and only the latest is stored. It is shown without a time, where
     the mail was last received or run again.
     """
     by_id, seen = {mail.id: mail for mail in mails}, Counter[str]()
+    actions = {card.id for card in cards if card.draft.is_action}
     set_out = {
         event.subject_id: event
         for event in events
@@ -233,22 +258,22 @@ def _steps(events: list[Entry], mails: Iterable[Conversation]) -> Iterator[Step]
         if mail and seen[mail.id] == 1:
             yield Step(f"{key}-in", "mail.received", f"Arrived in {mail.mailbox}", mail.received_at)
         if not (mail and event.action == "mail.received"):
-            yield _step(key, event)
+            yield _step(key, event, of_an_action=event.subject_id in actions)
         if mail and event is set_out.get(mail.id) and (found := mail.answer.classification):
             yield Step(
                 f"{mail.id}-read", "mail.classified", _classified(found, predicted.get(mail.id))
             )
 
 
-def _step(key: str, event: Entry) -> Step:
+def _step(key: str, event: Entry, *, of_an_action: bool) -> Step:
     is_routine = event.actor in ("system:server", "system:courier")
     return Step(
         key,
         event.action,
-        event_in_words(event),
+        event_in_words(event, of_an_action=of_an_action),
         event.at,
         by="" if is_routine else actor_in_words(event.actor),
-        details=details_in_words(event),
+        details=details_in_words(event, of_an_action=of_an_action),
         card_id=event.subject_id if event.action == "approval.pending" else None,
     )
 

@@ -174,14 +174,14 @@ def test_draft_again_reruns_a_desks_mail_with_todays_facts(sayso, chat):
     assert old.buttons == {}
 
 
-def test_draft_again_repeats_an_agents_draft_once_as_the_reviewers_own(sayso, chat):
+def test_an_agents_expired_draft_is_renewed_once_and_stays_its_own(sayso, chat):
     sayso.bot.draft()
     old = chat.message()
     chat.pass_time(minutes=31)
-    token = old.buttons["Draft again"]
+    token = old.buttons["Renew"]
     chat.press_token(token, old)
     assert "Nothing was changed" in chat.press_token(token, old)
-    assert (sayso.card()["created_by"], sayso.card()["message_text"]) == ("owner", old.blocks[0])
+    assert (sayso.card()["created_by"], sayso.card()["message_text"]) == ("bot", old.blocks[0])
     assert old.buttons == {}
 
 

@@ -101,7 +101,7 @@ def test_a_draft_that_expired_during_an_outage_still_comes(sayso, chat):
     chat.start()
     chat.pass_time(minutes=30)
     chat.press("Show 1", "1 draft that expired unseen")
-    assert list(chat.message("The missed one").buttons) == ["Draft again"]
+    assert list(chat.message("The missed one").buttons) == ["Renew"]
 
 
 def test_a_refused_card_holds_up_no_other_and_is_tried_again(sayso, chat, health_problems):

@@ -30,10 +30,13 @@ from sayso.processes.server.web import (
     mail,
     me,
     queue,
+    refunds,
     reports,
     session,
     stops,
 )
+
+_PAGES = (session, queue, cards, mail, stops, refunds, me, learning, ask, credentials, reports)
 
 
 def create_app(server: ServerContext) -> FastAPI:
@@ -54,7 +57,7 @@ def create_app(server: ServerContext) -> FastAPI:
     app.include_router(approvals.files_router)
     app.include_router(refunds.router)
     app.include_router(tools.router)
-    for pages in (session, queue, cards, mail, stops, me, learning, ask, credentials, reports):
+    for pages in _PAGES:
         app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(packages=[("sayso.processes.server.web", "static")]))
     return app

@@ -13,10 +13,9 @@ from sayso.gate import queries
 from sayso.gate.status import Status
 from sayso.inbox import tasks, waiting
 from sayso.inbox.conversations import Conversation
-from sayso.review.chat import buttons
 from sayso.review.chat.people import Audience
 from sayso.review.chat.posts import Post, Posts
-from sayso.review.chat.standing import Authority, Need, Standing, authority_of, standing_of
+from sayso.review.chat.standing import Authority, Need, Standing, authority_of, key_of, standing_of
 
 _BATCH = 100
 
@@ -31,6 +30,7 @@ class Topic(Enum):
     NOTICE = auto()  # Update a posted stop notice.
     TASK = auto()  # Update a posted task.
     WARNING = auto()  # Name a new stop under its customer's earlier cards.
+    REVOKED = auto()  # Say under a card that its agent has been revoked.
     WELCOME = auto()
     DEPUTY = auto()
     URGENT = auto()  # Post one urgent thing, however large the backlog is.
@@ -328,11 +328,10 @@ class Sorter:
             approval = queries.get(connection, approval_id)
             if approval is None or not self._audience.decides(*authority_of(approval)):
                 return False
-            repeated = buttons.repeated_by(connection, approval)
-        for each in filter(self._posts.about, (approval_id, *repeated)):
-            self._jobs.add(Job(Topic.CARD, each))
+        if self._posts.about(approval_id):
+            self._jobs.add(Job(Topic.CARD, approval_id))
         self.add(approval.inbound_id or "")
-        return approval.inbound_id is None
+        return key_of(approval) == approval.id
 
     def _place(self, standing: Standing, posts: list[Post]) -> None:
         conversation, card = standing.conversation, standing.card

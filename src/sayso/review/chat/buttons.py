@@ -5,23 +5,19 @@ from enum import StrEnum
 from itertools import groupby
 from operator import attrgetter
 
-from sqlalchemy import Connection, select
-
-from sayso.gate import idempotency
-from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval
 from sayso.gate.status import Status
 from sayso.inbox import conversations
 from sayso.inbox.conversations import Conversation
 from sayso.inbox.server_services import ServerServices
 from sayso.review import stop_actions
+from sayso.review.card import can_be_renewed
 from sayso.review.chat import render
+from sayso.review.refunds import is_reviewers_refund
 from sayso.review.requests import corrections_for
 from sayso.review.situation import Situation, situation_of
 from sayso.review.stop_actions import CORRECT, HANDLED, ChatButton, StopAction, offers_of
-from sayso.store.tables import request_keys
-
-AGAIN = "again:"  # With an approval's id, the idempotency key of its second draft.
+from sayso.review.wording import wording_of
 
 _MAX_LABEL = 70  # Slack takes 75 characters.
 _ROW = attrgetter("control.row")
@@ -72,32 +68,25 @@ def button_of(action: StopAction) -> ChatButton:
 
 def of_card(services: ServerServices, approval: Approval) -> Rows:
     """Return the buttons that a card has in its present state."""
+    mail_id = None if is_reviewers_refund(approval) else approval.inbound_id
     with services.database.read() as connection:
-        conversation = conversations.get(connection, approval.inbound_id or "")
+        conversation = conversations.get(connection, mail_id or "")
+    wording = wording_of(approval)
     match approval.status:
         case Status.PENDING:
             further = _of_mail(situation_of(services, conversation)) if conversation else ()
             return row(Action.APPROVE, Action.EDIT, Action.REJECT), *further
         case Status.APPROVED if approval.reason:
-            return (row(Action.WITHHOLD),)
+            return ((Offer(Action.WITHHOLD, label=wording.withhold),),)
         case Status.SEND_UNKNOWN:
-            return (row(Action.WAS_SENT, Action.WAS_NOT_SENT),)
+            yes = Offer(Action.WAS_SENT, label=wording.yes)
+            return ((yes, Offer(Action.WAS_NOT_SENT, label=wording.no)),)
         case Status.EXPIRED if conversation:
             is_waiting = conversation.is_open_stop and conversation.approval_id == approval.id
             return (row(Action.DRAFT_AGAIN, HANDLED),) if is_waiting else ()
-        case Status.EXPIRED if not approval.inbound_id and not _is_repeated(services, approval):
-            return (row(Action.DRAFT_AGAIN),)
+        case Status.EXPIRED if can_be_renewed(services, approval):
+            return ((Offer(Action.DRAFT_AGAIN, label="Renew"),),)
     return ()
-
-
-def repeated_by(connection: Connection, approval: Approval) -> list[str]:
-    """List the ids of the expired drafts from which "Draft again" made this one."""
-    if approval.creator_kind != "reviewer" or approval.inbound_id:
-        return []
-    query = select(request_keys.c.key).filter_by(
-        creator=str(approval.creator), approval_id=approval.id
-    )
-    return [key.removeprefix(AGAIN) for key in connection.scalars(query) if key.startswith(AGAIN)]
 
 
 def of_notice(situation: Situation) -> Rows:
@@ -123,12 +112,6 @@ def without_approve(rows: Rows) -> Rows:
     return tuple(
         tuple(each for each in offers if each.action is not Action.APPROVE) for offers in rows
     )
-
-
-def _is_repeated(services: ServerServices, expired: Approval) -> bool:
-    reviewers = (Actor("reviewer", name) for name in services.config.reviewers)
-    with services.database.read() as connection:
-        return any(idempotency.find_by_key(connection, by, AGAIN + expired.id) for by in reviewers)
 
 
 def _of_mail(situation: Situation) -> Rows:

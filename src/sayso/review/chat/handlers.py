@@ -8,11 +8,13 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
+from sayso.channels.channel import FormField
+from sayso.gate import mail_draft
 from sayso.gate.actor import Actor
-from sayso.gate.approval import Approval, Proposal, state_in_words
+from sayso.gate.approval import Approval, state_in_words
 from sayso.gate.refusal import Refusal, conflict, not_found
 from sayso.gate.status import Status
-from sayso.inbox import conversations, waiting
+from sayso.inbox import conversations, renewals, waiting
 from sayso.inbox.conversations import Conversation
 from sayso.inbox.server_services import ServerServices
 from sayso.inbox.stops import key_of as key_of_guess
@@ -32,6 +34,7 @@ from sayso.review.chat.standing import (
     stop_of,
 )
 from sayso.review.chat.views import notice_state
+from sayso.review.payload import editable_fields_of
 from sayso.review.stop_actions import (
     ACTIONS,
     CARD_FOLLOWS,
@@ -44,6 +47,7 @@ from sayso.review.stop_actions import (
     StopAction,
 )
 from sayso.review.tasks import end_as_shown, to_do_of
+from sayso.review.typed_fields import values_in
 from sayso.text import counted
 
 _ENROL = re.compile(r"(?:/start|enrol)\s+`?([0-9a-f]{64})`?")
@@ -61,6 +65,13 @@ _STRANGER = "You are not a reviewer here, so nothing was changed."
 _TYPED = (
     "Typing never decides, so nothing was sent or changed. "
     "Press a button, or reply with the whole text of the message."
+)
+# Telegram cuts the answer to a press at 200 characters.
+_EDIT_AS_TEXT = "Reply to this card with the whole new text. You will get a new card to approve."
+_REST_IN_THE_BROWSER = "To change the subject or the recipients, open its link to the browser."
+_EDIT_BY_FIELD = (
+    "Reply to this card with one line for each field to change, as “field: new value”, "
+    "or open its link to the browser. You will get a new card to approve."
 )
 _NOT_PLAIN = (
     "Sayso reads only plain text here, so nothing was sent or changed. "
@@ -189,10 +200,14 @@ class ButtonHandler:
         if post.kind == "notice":
             card = self._stops.write_reply(self._open_stop(post).id, self._reviewer, text)
         elif (old := self._shown_approval(post)).status is Status.PENDING:
-            card = self._services.decisions.edit(old.id, self._reviewer, post.version, text)
+            fields = self._fields_to_type(old)
+            change = values_in(text, fields) if fields else text
+            card = self._services.decisions.edit(old.id, self._reviewer, post.version, change)
         else:
             return f"This card cannot be edited any more. {state_in_words(old)}"
         self._request(Wanted.OUTCOME, key_of(card))
+        if card.draft.is_action:
+            return "Your change is on a new card. Nothing is done until you approve it."
         return "Your text is on a new card. Nothing is sent until you approve it."
 
     def _on_card(self, post: Post, action: Action | StopAction) -> str:
@@ -201,7 +216,7 @@ class ButtonHandler:
         if action not in offered:  # This makes a token single-use.
             return f"Nothing was changed by this press. {state_in_words(approval)}"
         if action is Action.EDIT:
-            return "Reply to this card with the whole new text. You will get a new card to approve."
+            return self._how_to_edit(approval)
         if action is Action.APPROVE and post.is_altered:
             return "The chat changed some of this text. Approve it in the browser."
         try:
@@ -211,6 +226,17 @@ class ButtonHandler:
         finally:  # Even a refused Approve can bring a new card, if the facts have changed.
             if approval.inbound_id:
                 self._request_outcome_if_open(approval.inbound_id)
+
+    def _how_to_edit(self, approval: Approval) -> str:
+        if self._fields_to_type(approval):
+            return _EDIT_BY_FIELD
+        is_a_mail = approval.draft.channel == mail_draft.CHANNEL
+        return f"{_EDIT_AS_TEXT} {_REST_IN_THE_BROWSER}" if is_a_mail else _EDIT_AS_TEXT
+
+    def _fields_to_type(self, approval: Approval) -> tuple[FormField, ...]:
+        """List the fields that a reply edits. None if it replaces the text."""
+        form = editable_fields_of(self._services, approval)
+        return () if any(each.is_message for each in form) else form
 
     def _decide(self, approval: Approval, action: Action, shown_hash: str) -> str:
         decisions, reviewer = self._services.decisions, self._reviewer
@@ -309,18 +335,7 @@ class ButtonHandler:
             self._stops.run_again(expired.inbound_id, reviewer)
             has_card = self._stops.get(expired.inbound_id, reviewer).approval_id != expired.id
             return Confirmation(CARD_FOLLOWS if has_card else JUDGING_AGAIN)
-        # The agent has been told that its draft expired, so the new one is the reviewer's own.
-        proposal = Proposal(
-            draft=expired.draft,
-            creator=reviewer,
-            recipient_label=expired.recipient_label,
-            thread_key=expired.thread_key,
-            lifetime=services.policy.lifetime(expired.desk),
-            conditions=expired.conditions,
-            desk=expired.desk,
-        )
-        recipients = services.drafters[expired.draft.account].recipients(expired.draft)
-        card = services.decisions.propose(proposal, recipients, key=buttons.AGAIN + expired.id)
+        card = renewals.renew(services, expired.id, reviewer)
         self._request(Wanted.OUTCOME, card.id)
         return Confirmation(CARD_FOLLOWS)
 

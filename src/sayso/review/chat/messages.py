@@ -11,6 +11,7 @@ from sqlalchemy import select
 from sayso.gate import queries
 from sayso.gate.alerts import Alert
 from sayso.gate.approval import Approval
+from sayso.gate.revocation import agent_is_revoked
 from sayso.gate.status import Status
 from sayso.inbox import conversations, tasks, waiting
 from sayso.inbox.conversations import Attention
@@ -137,6 +138,8 @@ class Cards:
             if post.stamp:
                 post = self._writer.take_back(post, view)
             self._writer.publish(replace(post, mail=standing.mail_id), view)
+            if standing.card and self._is_revoked(standing.card):  # The card has just said so.
+                self._posts.save(self._posts.new("revoked", standing.card.id))
             if standing.card:
                 self._after_showing(standing.card)
 
@@ -219,6 +222,16 @@ class Cards:
                 post = self._posts.new("warning", approval.id)
                 self._writer.once(post, render.open_request(conversation), under=card)
 
+    def warn_if_revoked(self, approval_id: str) -> None:
+        """Say under a card that its agent has been revoked since, as the card is never edited."""
+        approval, card = self._approval(approval_id), next(iter(self.posts_of(approval_id)), None)
+        is_waiting = approval and approval.status is Status.PENDING
+        if not (approval and is_waiting and card) or self._posts.get("revoked", approval_id):
+            return
+        if self._is_revoked(approval):
+            post = self._posts.new("revoked", approval_id)
+            self._writer.once(post, render.revoked(approval), under=card)
+
     def posts_of(self, approval_id: str) -> list[Post]:
         return [post for post in self._posts.about(approval_id) if post.kind == "card"]
 
@@ -245,6 +258,11 @@ class Cards:
         """Stop following a post that never arrived whole. It resumes if it is shown again."""
         if post.is_live:
             self._posts.save(replace(post, is_live=False))
+
+    def _is_revoked(self, approval: Approval) -> bool:
+        database = self._services.database
+        with database.read() as connection:
+            return agent_is_revoked(connection, self._services.policy, approval, database.now())
 
     def _approval(self, approval_id: str) -> Approval | None:
         with self._services.database.read() as connection:

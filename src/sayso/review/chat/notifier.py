@@ -38,6 +38,7 @@ _PINGS = frozenset(
     (
         Topic.ALERT,
         Topic.WARNING,
+        Topic.REVOKED,
         Topic.WELCOME,
         Topic.DEPUTY,
         Topic.URGENT,
@@ -102,6 +103,7 @@ class Notifier:
             Topic.NOTICE: self._cards.update_notices,
             Topic.TASK: self._cards.update_task,
             Topic.WARNING: self._cards.warn_of,
+            Topic.REVOKED: self._cards.warn_if_revoked,
             Topic.WELCOME: lambda _: self._summary.welcome(),
             Topic.DEPUTY: self._tell_deputy,
             Topic.URGENT: self._show_single,
@@ -117,6 +119,7 @@ class Notifier:
         self._absences_are_stale = True
         for subject in self._feed.start(started):
             self.sorter.add(subject)
+        self._look_for_revoked_agents()  # A grant may have left the config.
 
     @property
     def is_behind(self) -> bool:
@@ -130,6 +133,8 @@ class Notifier:
         self._absences_are_stale |= changes.absences_changed
         if changes.reviewer_acted:
             self._backlog.note_a_reviewer_acted()
+        if changes.token_ended:
+            self._look_for_revoked_agents()
         for subject in changes.subjects:
             self.sorter.add(subject)
         for seq in changes.alerts:
@@ -161,6 +166,11 @@ class Notifier:
         if self._summary.is_due:
             self.jobs.add(Job(Topic.SUMMARY))
         self._lists.plan_digest(self.jobs)
+
+    def _look_for_revoked_agents(self) -> None:
+        for post in self._posts.live():
+            if post.kind == "card" and not post.mail:
+                self.jobs.add(Job(Topic.REVOKED, post.subject))
 
     def _read_absences(self) -> None:
         if not self._absences_are_stale:
@@ -299,6 +309,7 @@ class Changes:
     requests_changed: bool = False
     absences_changed: bool = False
     reviewer_acted: bool = False
+    token_ended: bool = False
     has_more: bool = False
     was_restored: bool = False  # The database went back in time, and the positions mean nothing.
 
@@ -343,6 +354,7 @@ class ChangeFeed:
                 changes.subjects = [entry["subject_id"] for entry in entries]
                 changes.absences_changed = any(e["action"].startswith("away.") for e in entries)
                 changes.reviewer_acted = any(e["actor"].startswith("reviewer:") for e in entries)
+                changes.token_ended = any(e["action"] == "token.revoked" for e in entries)
             if (newest_alert := heads["alert"] or 0) > self._alert_seq:
                 changes.alerts = self._open_alerts(connection, newest_alert)
         changes.requests_changed = requests != self._requests

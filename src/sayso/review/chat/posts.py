@@ -28,6 +28,7 @@ Kind = Literal[
     "alert",
     "reminder",
     "warning",
+    "revoked",
     "summary",
     "welcome",
     "queue",

@@ -12,17 +12,20 @@ from sayso.gate.alerts import Alert
 from sayso.gate.approval import Approval
 from sayso.inbox.absences import Absence
 from sayso.inbox.conversations import Conversation
-from sayso.review.card import Card
+from sayso.review.card import REVOKED, Card
 from sayso.review.chat.adapter import Span, Spans
 from sayso.review.notice import Notice
+from sayso.review.payload import Result, shown
 from sayso.review.quotes import Quote
 from sayso.review.requests import Reading, requests_of
 from sayso.review.situation import Situation
 from sayso.review.tasks import ToDo
+from sayso.review.wording import title_of
 from sayso.text import one_line, visible
 
 _MARGIN = "│ "  # Before each line of a mail, so that none passes for a line of the card.
 _MAX_LINK = 400
+_MAX_RESULT = 200
 _LOOSE_ACCENT = re.compile("[\u0300-\u036f]")  # Spelled out, these would overrun any limit.
 
 
@@ -49,19 +52,29 @@ def link(label: str, url: str | None) -> Spans:
 
 
 def card_body(card: Card, zone: tzinfo) -> Iterator[Span]:
+    payload = card.payload
     yield _heading("For approval", is_urgent=card.is_urgent)
     yield from _lines(card.title, *card.remarks)
     for warning in card.warnings:
         yield from (Span("⚠ "), Span(warning, "value"), Span("\n"))  # It may name an address.
+    yield from _section("What will change", payload.change)
     for quote in card.quotes:
         yield from _quote(quote)
+    yield from _values("What the agent claims, which is unchecked and not sent", card.claims)
+    if payload.description:
+        yield Span("\nWhat the tool says of itself, in its own words\n", "bold")
+        yield from _with_margin(payload.description)
     yield from _section("They ask for", card.requests)
     yield from _section("Verified in your records", card.verified)
     yield from _section("From your help pages", card.passages)
     created, expires = card.approval.created_at, card.approval.expires_at
     times = ("Created", when(created, zone)), ("Expires", when(expires, zone))
-    yield from _section("The message, word for word", (*card.envelope, *times))
-    yield from (Span(card.text, "block"), Span("\n"))
+    yield from _section(card.wording.payload, (*payload.envelope, *times))
+    yield from _values("Arguments", payload.arguments)
+    if payload.text:
+        yield from (Span(payload.text, "block"), Span("\n"))
+    if payload.change and card.form:  # Its fields have names that the words above do not show.
+        yield from _values("To edit it, reply with the lines that should change", shown(card.form))
     yield from link("Download its files", card.files_url)
     yield from link("In the mailbox", card.thread_url)
 
@@ -103,7 +116,15 @@ def corrections(conversation: Conversation) -> Iterator[Span]:
     yield Span("The desk learns from it, and nothing is sent.")
 
 
+def result(answer: Result) -> Spans:
+    """Show the start of a result. The browser has all of it."""
+    fields = "; ".join(f"{label}: {value}" for label, value in answer.fields)
+    return Span("\nIts result: "), brief(answer.text or fields, _MAX_RESULT)
+
+
 def about(approval: Approval) -> Spans:
+    if approval.draft.is_action:
+        return (brief(title_of(approval), 120),)
     return (
         Span("To "),
         brief(approval.draft.recipient_id),
@@ -122,8 +143,14 @@ def open_request(stop: Conversation) -> Spans:
     return heading, Span("\n"), brief(stop.subject, 200)
 
 
+def revoked(approval: Approval) -> Spans:
+    return Span(f"⚠ {REVOKED}\n", "bold"), *about(approval)
+
+
 def alert(raised: Alert, approval: Approval | None, url: str) -> Spans:
-    heading = Span(f"Alert: {visible(raised.kind.replace('_', ' '))}\n", "bold")
+    is_unknown_action = raised.kind == "send_unknown" and approval and approval.draft.is_action
+    kind = "outcome unknown" if is_unknown_action else raised.kind.replace("_", " ")
+    heading = Span(f"Alert: {visible(kind)}\n", "bold")
     # The message may quote a mail server.
     words = Span("For "), brief(raised.account), Span("\n"), brief(raised.message, 1000)
     card = (Span("\n"), *about(approval)) if approval else ()
@@ -183,6 +210,18 @@ def _section(heading: str, fields: Fields) -> Iterator[Span]:
     if fields:
         yield Span(f"\n{heading}\n", "bold")
     yield from _fields(fields)
+
+
+def _values(heading: str, fields: Fields) -> Iterator[Span]:
+    """Show fields whose labels are other people's text too, and whose values may be long."""
+    if fields:
+        yield Span(f"\n{heading}\n", "bold")
+    for label, value in fields:
+        yield from (Span(label, "value"), Span(": "))
+        if "\n" in value:
+            yield from (Span("\n"), *_with_margin(value))
+        else:
+            yield from _lines(value) if value else (Span("\n"),)
 
 
 def _fields(fields: Fields) -> Iterator[Span]:

@@ -17,6 +17,7 @@ from sayso.inbox import conversations, tasks
 from sayso.inbox.conversations import Conversation
 from sayso.inbox.tasks import State, Task
 from sayso.review.chat.posts import Kind, Post
+from sayso.review.refunds import is_reviewers_refund
 from sayso.review.tasks import version_of
 
 Authority = tuple[str, str | None, Actor | None]  # Account, desk and creator: who may decide.
@@ -51,7 +52,7 @@ class Stop:
 
 @dataclass(frozen=True)
 class Standing:
-    """A conversation, a task, or a draft that answers no mail, with what it needs now."""
+    """A conversation, a task, or a draft that is no mail's answer, with what it needs now."""
 
     key: str  # The mail's id, which outlasts its cards, or else the task's or the draft's.
     need: Need
@@ -96,7 +97,7 @@ class Standing:
 
 
 def key_of(approval: Approval) -> str:
-    return approval.inbound_id or approval.id
+    return approval.id if is_reviewers_refund(approval) else approval.inbound_id or approval.id
 
 
 def stop_of(connection: Connection, conversation: Conversation) -> Stop:
@@ -119,7 +120,9 @@ def standing_of(config: Config, connection: Connection, key: str) -> Standing | 
         authority = task.mailbox, config.desk_of(task.mailbox), None
         return Standing(key, need, task.opened_at, authority, task=task)
     if card := queries.get(connection, key):
-        return Standing(key, _need_of_card(card), card.created_at, authority_of(card), card=card)
+        is_over = card.status is Status.EXPIRED and (card.superseded_by or card.inbound_id)
+        need = Need.NOTHING if is_over else _need_of_card(card)
+        return Standing(key, need, card.created_at, authority_of(card), card=card)
     return None
 
 

@@ -258,7 +258,7 @@ class DailyDigest:
         cards, stops = counted(digest.cards, "card"), counted(digest.stops, "stop")
         yield Span("Daily digest\n", "bold")
         yield Span(f"Since {render.when(self._last, zone)}\n\n")
-        yield Span(f"Sent: {digest.sent:,}\nIgnored: {digest.ignored:,}\n")
+        yield from (Span(f"{line}\n") for line in digest.finished_lines())
         yield Span(f"Waiting: {cards}, {stops}")
         yield from (Span(f"\n{line}") for line in digest.further_lines())
         if digest.oldest_since:

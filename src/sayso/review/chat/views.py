@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import tzinfo
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 
 from sayso.gate import audit
 from sayso.gate.approval import Approval
@@ -19,6 +19,7 @@ from sayso.review.chat.adapter import ChatAdapter, Span, Spans, split
 from sayso.review.chat.buttons import Action, Rows, row
 from sayso.review.chat.standing import Stop
 from sayso.review.notice import notice_of
+from sayso.review.refunds import offers_a_refund
 from sayso.review.situation import situation_of
 from sayso.review.stop_actions import StopAction
 from sayso.review.tasks import to_do_of
@@ -61,7 +62,8 @@ def card_view(
     if approval.draft.digest() != shown_hash:
         return View((), summary, (_CHANGED, *link), (), is_live=False)
     state = _card_state(card, history, conversation, zone)
-    parts = _parts(adapter, render.card_body(card, zone), MAX_CARD_PARTS)
+    refund = _refund_link(services, approval.inbound_id) if card.may_refund else ()
+    parts = _parts(adapter, chain(render.card_body(card, zone), refund), MAX_CARD_PARTS)
     if not parts:
         state += (_TOO_LONG,)
         rows = buttons.without_approve(rows)
@@ -76,8 +78,10 @@ def notice_view(
     conversation = stop.conversation
     situation = situation_of(services, conversation)
     body = partial(render.notice_body, notice_of(services, conversation), situation)
-    parts = _parts(adapter, body(), MAX_NOTICE_PARTS) or _parts(
-        adapter, body(with_mail=False), MAX_NOTICE_PARTS
+    may_refund = services.refunds.may_refund(conversation)
+    refund = _refund_link(services, conversation.id) if may_refund else ()
+    parts = _parts(adapter, chain(body(), refund), MAX_NOTICE_PARTS) or _parts(
+        adapter, chain(body(with_mail=False), refund), MAX_NOTICE_PARTS
     )
     rows = buttons.of_notice(situation) if is_latest else ()
     link = render.link("In the browser", f"{services.config.server.url}/mail/{conversation.id}")
@@ -93,7 +97,8 @@ def task_view(services: ServerServices, adapter: ChatAdapter, task: Task, versio
     link = render.link("In the browser", f"{services.config.server.url}/mail/{task.inbound_id}")
     if to_do.version != version:
         return View((), summary, (_TASK_CHANGED, *link), (), is_live=False)
-    parts = _parts(adapter, render.task_body(to_do), MAX_NOTICE_PARTS)
+    refund = _refund_link(services, task.inbound_id) if offers_a_refund(services, task) else ()
+    parts = _parts(adapter, chain(render.task_body(to_do), refund), MAX_NOTICE_PARTS)
     rows = (row(Action.TASK_DONE), row(Action.DROP_TASK)) if to_do.is_open else ()
     return View(parts, summary, (Span(to_do.state, "bold"), *link), rows, task.is_unfinished)
 
@@ -135,10 +140,12 @@ def _card_state(
     kind, _, name = moves[-1].actor.partition(":") if moves else ("", "", "")
     if kind == "reviewer" and approval.status not in (Status.PENDING, Status.APPROVED):
         words.append(f"Decided by {name}.")
-    if approval.status is Status.SEND_UNKNOWN:
-        words.append("Look in the Sent folder, then say which. Neither answer sends anything.")
     if card.searching_until:
-        words.append(f"Sayso keeps looking until {render.when(card.searching_until, zone)}.")
+        until = render.when(card.searching_until, zone)
+        waits = "It may still be under way" if approval.draft.is_action else "Sayso keeps looking"
+        words.append(f"{waits} until {until}.")
+    if approval.status is Status.EXPIRED and approval.superseded_by:
+        words.append("It has been renewed as a new card.")
     if (
         approval.status is Status.EXPIRED
         and conversation
@@ -146,7 +153,15 @@ def _card_state(
     ):
         words += _who_has(conversation)  # Such a card stands in for a stop notice.
     note = (Span("\n"), render.brief(card.note, 120)) if card.note else ()
-    return Span(" ".join(words), "bold"), *note
+    advice = (Span("\n"), render.brief(card.advice, 220)) if card.advice else ()
+    result = render.result(card.result) if card.result else ()
+    return Span(" ".join(words), "bold"), *advice, *note, *result
+
+
+def _refund_link(services: ServerServices, conversation_id: str | None) -> Spans:
+    return render.link(
+        "Start a refund", f"{services.config.server.url}/mail/{conversation_id}/refund"
+    )
 
 
 def _parts(adapter: ChatAdapter, body: Iterable[Span], most: int) -> tuple[Spans, ...]:

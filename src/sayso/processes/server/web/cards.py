@@ -1,23 +1,29 @@
 """A card's page and its buttons."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Annotated
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 
 from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval
 from sayso.gate.refusal import Refusal, conflict
 from sayso.gate.status import Status
+from sayso.inbox import renewals
 from sayso.inbox.server_services import ServerServices
 from sayso.processes.server.api.approvals import Number, attachment_response
 from sayso.processes.server.context import TheServices
 from sayso.processes.server.web.mail import buttons_of
 from sayso.processes.server.web.render import render, see
-from sayso.processes.server.web.session import FormText, Submitter, Viewer
+from sayso.processes.server.web.session import FormText, Submitter, Viewer, inputs_named
 from sayso.review.card import card_of, note_opened
 from sayso.review.diff import diff_of
+from sayso.review.refunds import is_reviewers_refund
 from sayso.review.situation import situation_of
 from sayso.review.timeline import steps_of_card
+from sayso.text import unix_newlines
+
+TypedFields = Annotated[dict[str, str], Depends(inputs_named("field."))]
 
 router = APIRouter(prefix="/cards")
 
@@ -52,12 +58,21 @@ def edit(
     services: TheServices,
     reviewer: Submitter,
     message_hash: FormText,
+    fields: TypedFields,
     message_text: FormText = "",
 ) -> Response:
-    def make_new_version() -> Approval:
-        return services.decisions.edit(id, reviewer, message_hash, message_text)
+    typed = fields | ({"message_text": message_text} if message_text else {})
 
-    return _decide(request, services, id, reviewer, make_new_version, typed=message_text)
+    def make_new_version() -> Approval:
+        change = typed if fields else message_text
+        return services.decisions.edit(id, reviewer, message_hash, change)
+
+    return _decide(request, services, id, reviewer, make_new_version, typed)
+
+
+@router.post("/{id}/renew")
+def renew(id: str, request: Request, services: TheServices, reviewer: Submitter) -> Response:
+    return _decide(request, services, id, reviewer, lambda: renewals.renew(services, id, reviewer))
 
 
 @router.post("/{id}/reject")
@@ -96,7 +111,7 @@ def resolve(
 ) -> Response:
     def take_their_word() -> Approval:
         if outcome not in ("sent", "unsent"):
-            raise Refusal(400, "malformed_request", "Say whether it was sent or not.")
+            raise Refusal(400, "malformed_request", "Say whether it happened or not.")
         return services.decisions.resolve(id, reviewer, was_sent=outcome == "sent")
 
     return _decide(request, services, id, reviewer, take_their_word)
@@ -108,7 +123,7 @@ def _decide(
     approval_id: str,
     reviewer: Actor,
     decision: Callable[[], Approval],
-    typed: str = "",
+    typed: Mapping[str, str] | None = None,
     note: str = "",
 ) -> Response:
     try:
@@ -123,25 +138,33 @@ def _card_page(
     approval_id: str,
     reviewer: Actor,
     refusal: Refusal | None = None,
-    typed: str = "",
+    typed: Mapping[str, str] | None = None,
     note: str = "",
 ) -> Response:
     approval = services.decisions.get(approval_id, reviewer)
     if may_decide := services.policy.may_decide_on(reviewer, approval):
         note_opened(services, approval)
     mail = services.stops.get(approval.inbound_id, reviewer) if approval.inbound_id else None
-    is_in_hand = may_decide and approval.status is Status.PENDING
+    is_in_hand = (
+        may_decide and approval.status is Status.PENDING and not is_reviewers_refund(approval)
+    )
+    card = card_of(services, approval)
+    unchanged = {(each.name, unix_newlines(each.value)) for each in card.form}
     return render(
         request,
         "card.html",
         status=refusal.status if refusal else 200,
-        card=card_of(services, approval),
+        card=card,
         may_decide=may_decide,
         conversation=mail,
         buttons=buttons_of(situation_of(services, mail, reviewer) if mail and is_in_hand else None),
         diff=diff_of(services, approval),
         steps=steps_of_card(services, approval),
         refusal=refusal,
-        typed=typed,
+        typed={
+            name: value
+            for name, value in (typed or {}).items()
+            if (name, unix_newlines(value)) not in unchanged
+        },
         note=note,
     )

@@ -71,6 +71,7 @@ def mail_page(
         buttons=buttons_of(situation if may_decide else None),
         to_dos=to_dos_of(services, conversation),
         may_decide=may_decide,
+        may_refund=may_decide and services.refunds.may_refund(conversation),
         can_act=may_decide and can_be_acted_on(conversation),
         presence=presence_of(services),
         refusal=refusal,

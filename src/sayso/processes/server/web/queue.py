@@ -22,6 +22,7 @@ from sayso.processes.server.api.schemas import MAX_AT_ONCE, Cursor
 from sayso.processes.server.context import ServerContext, TheServer, TheServices
 from sayso.processes.server.web.render import page_of, render, see
 from sayso.processes.server.web.session import Submitter, Viewer
+from sayso.review.card import may_renew
 from sayso.review.health import visible_problems
 from sayso.review.queue import decided_by, next_for, presence_of, queue_of
 from sayso.review.search import (
@@ -48,7 +49,9 @@ LineName = Literal[
     "urgent",
     "urgent-tasks",
     "unknown",
+    "unknown-actions",
     "cards",
+    "renewable",
     "leaving",
     "pressing",
     "waiting",
@@ -82,6 +85,7 @@ def show_queue(
         "queue.html",
         queue=queue_of(services, reviewer, ROWS if only else FIRST_ROWS, int(after or 0)),
         to_do_of=to_do_of,
+        may_renew=partial(may_renew, services, reviewer),
         only=only,
         after=after,
         decided=decided_by(services, reviewer),

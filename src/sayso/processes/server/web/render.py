@@ -14,6 +14,7 @@ from sayso.inbox.conversations import Conversation
 from sayso.inbox.tasks import Task
 from sayso.review import requests
 from sayso.review.card import playbooks_of
+from sayso.review.wording import title_of
 from sayso.text import counted, visible
 
 # What a page says of the step that led to it. Only these words can be asked for in an address.
@@ -54,6 +55,7 @@ pages = Environment(
 pages.filters.update(
     visible=visible,
     state_in_words=state_in_words,
+    title_of=title_of,
     playbooks=playbooks_of,
     requests=requests.requests_of,
     in_words=requests.requests_in_words,

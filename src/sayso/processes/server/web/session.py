@@ -1,6 +1,7 @@
 """Signing in by a one-time link, who is signed in, and whether a form came from our own page."""
 
 import hmac
+from collections.abc import Awaitable, Callable
 from datetime import timedelta
 from typing import Annotated
 
@@ -19,6 +20,19 @@ SESSION_LIFETIME = timedelta(days=30)
 FormText = Annotated[str, Form()]
 
 router = APIRouter()
+
+
+def inputs_named(prefix: str) -> Callable[[Request], Awaitable[dict[str, str]]]:
+    """Make a dependency that reads the inputs whose names start so, by the rest of their names."""
+
+    async def read(request: Request) -> dict[str, str]:
+        return {
+            name.removeprefix(prefix): value
+            for name, value in (await request.form()).items()
+            if name.startswith(prefix) and isinstance(value, str)
+        }
+
+    return read
 
 
 def require_same_site(request: Request) -> None:

@@ -32,7 +32,7 @@ let hasSettled = false;
 const isLocked = (button) => button.matches(".gone *, .editing [data-no-enter]");
 
 function lockButtons() {
-  const isEditing = typedFields().some((field) => field.matches("[open] [name=message_text]"));
+  const isEditing = typedFields().some((field) => field.matches("[open] [action$='/edit'] *"));
   document.getElementById("decide")?.classList.toggle("editing", isEditing);
   for (const button of all(".decision button, .gone button, [aria-disabled]")) {
     button.setAttribute("aria-disabled", !hasSettled || isLocked(button));
@@ -61,7 +61,7 @@ on("keydown", "body", (_, event) => {
   event.preventDefault();
   if (target.matches("a")) return target.click();
   if (target.matches("summary")) target.parentElement.open = true;
-  (target.closest("details")?.querySelector("textarea") ?? target).focus();
+  (target.closest("details")?.querySelector(FIELDS) ?? target).focus();
 });
 
 for (const box of all("#keys input")) {
@@ -80,10 +80,10 @@ on("click", "html", (_, event) => event.target.closest(".menu") || closeMenu());
 
 // ---- Typed words and ticks
 
+const FIELDS = ".decision :is(textarea, select, input:not([type=hidden])), #question textarea";
+const servedValue = (field) => field.defaultValue ?? field.querySelector("[selected]")?.value;
 const typedFields = () =>
-  all(".decision textarea, #question textarea").filter(
-    (field) => field.value !== field.defaultValue || "typed" in field.dataset,
-  );
+  all(FIELDS).filter((field) => field.value !== servedValue(field) || "typed" in field.dataset);
 let submitted = null;
 
 on("submit", "form", (form) => (submitted = form));
