@@ -25,14 +25,19 @@ _CREDENTIAL = (
 )
 _CREDENTIAL_KEY = re.compile(rf"{_CREDENTIAL}$", re.IGNORECASE)
 _CREDENTIAL_IN_TEXT = re.compile(
-    rf"""(?P<lead>
-        {_CREDENTIAL} \\?["'] \s{{0,9}} : \s{{0,9}} \\?["']       # JSON inside a text
-    ) (?: [^"'\\] | \\[^"] )+
-    | (?P<bare>
-        {_CREDENTIAL} (?: =["']? | :[ ]? (?=\S{{8}}|bearer[ ]|basic[ ]) ) (?:bearer[ ]|basic[ ])?
+    rf"""
+    # "password": "x", also where the quotes are escaped
+    (?P<lead> {_CREDENTIAL} \\?["']? [ ]? [:=] \s{{0,9}} (?P<quote>\\?["']) )
+        (?: (?!(?P=quote)) (?:\\.|.) )+
+    # token=x, Authorization: Bearer x, or a long word after "token:" or "Bearer"
+    | (?P<lead_bare>
+        {_CREDENTIAL} (?: = | :[ ]? (?=\S{{8}}|bearer[ ]|basic[ ]) ) (?:bearer[ ]|basic[ ])?
         | \bbearer[ ] (?=[\w.~+/-]{{16}})
     ) [^\s"'&<>,;\\]+
-    | sayso_[0-9a-f]{{16}}_[0-9a-f]{{48}}""",
+    # The login in a URL, and a token of Sayso's own
+    | (?<=://) [^\s/:@]{{0,100}} : [^\s/@]{{1,200}} (?=@)
+    | sayso_[0-9a-f]{{16}}_[0-9a-f]{{48}}
+    """,
     re.IGNORECASE | re.VERBOSE,
 )
 
@@ -80,7 +85,7 @@ def _without(value: JsonValue, known: re.Pattern[str], depth: int) -> JsonValue:
 
 def _text_without(text: str, known: re.Pattern[str]) -> str:
     def hide(match: re.Match[str]) -> str:
-        return (match["lead"] or match["bare"] or "") + HIDDEN
+        return (match["lead"] or match["lead_bare"] or "") + HIDDEN
 
     return storable(_CREDENTIAL_IN_TEXT.sub(hide, known.sub(HIDDEN, text)))
 

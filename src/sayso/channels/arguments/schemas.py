@@ -8,19 +8,18 @@ import time
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import Any, TypeAlias
 
-import regex
 from jsonschema import Draft202012Validator, SchemaError, ValidationError, validators
 from jsonschema.exceptions import best_match
 from jsonschema.protocols import Validator
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
+from sayso.channels.arguments.patterns import compiled
 from sayso.channels.arguments.values import Number, Value, invalid, members, parse, walk
 from sayso.gate.refusal import Refusal
 from sayso.text import storable
 
 MAX_SECONDS = 2
-MAX_PATTERN = 200_000  # With its repeats written out.
 
 Schema: TypeAlias = Mapping[str, Any]
 _Errors: TypeAlias = Iterator[ValidationError]
@@ -42,7 +41,7 @@ def check_schema(schema: Schema) -> None:
         if path[-1:] == ("$ref",) and isinstance(value, str) and not value.startswith("#"):
             raise ValueError("a $ref is never fetched. Put what it names under $defs")
         if path[-1:] == ("pattern",) and isinstance(value, str):
-            _compiled(value)
+            compiled(value)
 
 
 def validate(value: Value, schema: Schema) -> None:
@@ -125,7 +124,7 @@ class _TimedKeywords:
         return timed
 
     def _matches(self, pattern: str, text: str) -> bool:
-        return bool(_compiled(pattern).search(text, timeout=self._seconds_left(), concurrent=True))
+        return bool(compiled(pattern).search(text, timeout=self._seconds_left(), concurrent=True))
 
     def _pattern(self, _: Any, pattern: str, value: Value, schema: Schema) -> _Errors:
         if isinstance(value, str) and not self._matches(pattern, value):
@@ -168,27 +167,6 @@ def _exact(schema: Schema) -> Value:
     if {"unevaluatedProperties", "patternProperties"} <= {key for each in objects for key in each}:
         raise ValueError("unevaluatedProperties cannot be checked beside patternProperties")
     return copy
-
-
-def _compiled(pattern: str) -> regex.Pattern[str]:
-    """Compile a schema's pattern. Raises ValueError."""
-    if _unrolled_size(pattern) > MAX_PATTERN:
-        raise ValueError(f"{_shortened(pattern)!r} repeats too much")
-    try:
-        return regex.compile(pattern, regex.ASCII)
-    except (regex.error, RecursionError):
-        raise ValueError(f"{_shortened(pattern)!r} is no regular expression") from None
-
-
-def _unrolled_size(pattern: str) -> int:
-    """Estimate from above what compiling takes, which copies `x` for each count of `x{1000}`."""
-    size = since_a_group = 0
-    for token, count in regex.findall(r"(?s)(\{(\d{1,9})\d*[,}]|.)", pattern):
-        if count:  # After a group, it may repeat all that came before.
-            size += int(count) * (size if since_a_group == 0 else 1)
-        since_a_group = 0 if token == ")" else since_a_group + 1
-        size = min(size + 1, MAX_PATTERN + 1)
-    return size
 
 
 def _referred(root: Schema, reference: object) -> object:
