@@ -114,8 +114,11 @@ def follow_tutorial(name, folder, stand_ins):
         return eventually(lambda: mails_in(folder / "sent"), "a sent mail")
 
 
-def test_the_gates_tutorial_sends_the_one_approved_mail(tmp_path):
-    (sent,) = follow_tutorial(TUTORIALS[0], tmp_path, {"uv run --with mcp": "python"})
+def test_the_gates_tutorial_sends_buys_and_shares_once_each(tmp_path):
+    stand_ins = {"uv run --with mcp": "python", "uv, run, --with, mcp": "python"}
+    (sent,) = follow_tutorial(TUTORIALS[0], tmp_path, {"8471": str(free_port())} | stand_ins)
+    for name in ("purchases.txt", "shares.txt"):
+        assert len((tmp_path / name).read_text().splitlines()) == 1
     assert (sent["To"], mails.text_of(sent)) == (mails.ADA, "It leaves today.")
 
 
