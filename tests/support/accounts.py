@@ -234,6 +234,7 @@ class HttpAccount(Account):
     SECRETS: ClassVar = {"SHOP_TOKEN": endpoint.TOKEN}
     DRAFT: ClassVar = {"recipient_id": "order"}
     CHOICES: ClassVar = {"recipient_id": st.sampled_from(["order", "share"])}
+    NOT_SENT: ClassVar = {"parameters"}  # These two endpoints have none.
 
     def __init__(self):
         self.provider = endpoint.Endpoint()

@@ -144,6 +144,17 @@ def test_a_parameter_is_shown_and_stays_in_its_place(refunds):
     assert refunds.provider.acted_on[0].query == {"note": "../a&b=c#d"}
 
 
+def test_a_parameter_of_a_secret_address_is_shown_and_hashed_all_the_same(http):
+    url = f"{http.provider.url}/orders/{{id}}?key=${{SHOP_TOKEN}}"
+    http.configure(**http.endpoints(url=url, secret_headers=None))
+    seven, eight = (http.draft(details={"parameters": {"id": id}}) for id in "78")
+    assert seven["message_hash"] != eight["message_hash"]
+    assert form_of(http, seven)["{id}"] == "7"
+
+    http.provider.fail(http.SEND, Reply(422, f"No /orders/7?key={TOKEN}".encode()))
+    assert http.after(http.sayso.owner.approve(seven))["result"] == "No /orders/7?key=[redacted]"
+
+
 def test_a_draft_outside_the_bounds_makes_no_card(refunds, sayso):
     for id in ("..", ".", "7/../8", "7\\8", "", "7\n", "7" * 501, None, 1.5, ["7"]):
         answer = refunds.propose(details={"parameters": {"id": id, "note": "late"}})

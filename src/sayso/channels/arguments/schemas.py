@@ -10,7 +10,6 @@ from typing import Any, TypeAlias
 
 from jsonschema import Draft202012Validator, SchemaError, ValidationError, validators
 from jsonschema.exceptions import best_match
-from jsonschema.protocols import Validator
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
@@ -149,7 +148,7 @@ class _TimedKeywords:
                 yield from validator.descend(inner, rule, path=key)
 
 
-def _dialect(schema: Schema) -> type[Validator]:
+def _dialect(schema: Schema) -> Any:
     return validators.validator_for(schema, default=Draft202012Validator)
 
 
@@ -190,7 +189,7 @@ def _unique_items(_: Any, is_required: bool, value: Value, schema: Schema) -> _E
 def _hashable(value: Value) -> Hashable:
     if isinstance(value, dict | list):
         return type(value), frozenset((step, _hashable(inner)) for step, inner in members(value))
-    return type(value), value
+    return isinstance(value, bool), value  # Python takes true for 1.
 
 
 def _shortened(complaint: str) -> str:
