@@ -98,10 +98,10 @@ class Sources:
         """Those records, for a reviewer to pick from."""
         return choices_of(self.recent_of(address))
 
-    def records_with(self, record_id: str) -> list[Record]:
-        """The records with this id, perhaps cached: enough to tell what a mail is about."""
+    def records_with(self, record_id: str, *, fresh: bool = False) -> list[Record]:
+        """The records with this id, by default cached: enough to tell what a mail is about."""
         sources = self.by_name.values()
-        return [record for source in sources for record in source.lookup(record_id, fresh=False)]
+        return [record for source in sources for record in source.lookup(record_id, fresh=fresh)]
 
 
 def choices_of(records: list[Record]) -> tuple[Choice, ...]:

@@ -49,7 +49,8 @@ class TaskWatch:
 
     def _look_at(self, task: Task) -> None:
         services = self._services
-        records = services.desks[task.mailbox].sources.records_with(task.request_id)
+        sources = services.desks[task.mailbox].sources
+        records = sources.records_with(task.request_id, fresh=task.action is not None)
         if len(records) != 1:
             return
         (record,) = records
