@@ -88,6 +88,18 @@ def test_a_cancellation_is_confirmed_once_the_record_shows_it(page):
     expect_received(page, "Your order has been cancelled.")
 
 
+def test_an_order_of_the_web_shop_is_cancelled_and_confirmed_in_two_approvals(page):
+    open_mail(page, "Ordered twice")
+    expect(page.get_by_text("119.00").first).to_be_visible()
+    press(page, "Approve")
+    go_to(page, "Queue")
+
+    open_mail(page, "1049: cancelled")
+    approve(page)
+
+    expect_received(page, re.compile("Olive.*cancelled", re.DOTALL))
+
+
 def test_one_tap_on_a_passage_answers_a_question(page):
     open_mail(page, "Before I order")
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, FastAPI, Form, Request, Response
+from fastapi import APIRouter, Body, Depends, FastAPI, Form, Header, Request, Response
 from jinja2 import ChoiceLoader, PackageLoader
 
 from sayso.cli.demo.shop import CustomerMail, Shop
@@ -91,6 +91,18 @@ def change_record(
     }
     shop.change_record(request_id, {column: one_line(cell) for column, cell in cells.items()})
     return see("/demo/records?saved=1")
+
+
+@router.post("/webshop/cancel")
+def cancel_order(
+    shop: TheShop, order: Annotated[str, Body(embed=True)], x_key: Annotated[str, Header()]
+) -> dict[str, str]:
+    """Plays the web shop's API, which the courier calls once a cancellation is approved."""
+    if not shop.is_webshop_key(x_key):
+        raise Refusal(403, "forbidden", "This is not the web shop's key.")
+    if not shop.cancel_in_webshop(order):
+        raise Refusal(404, "not_found", "The web shop has no such order.")
+    return {"order": order, "status": "cancelled"}
 
 
 @router.get("/help")

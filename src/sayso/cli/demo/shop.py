@@ -4,8 +4,10 @@ import csv
 import mailbox
 import secrets
 import shutil
+import sqlite3
 import tomllib
 from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from email import policy
@@ -18,6 +20,7 @@ from sayso.mail.parse import parse_mail
 
 ADDRESS = "support@shop.example"
 
+_DMARC_PASS = "mx.shop.example; dmarc=pass header.from=customer.example"
 _SAMPLE = Path(__file__).with_name("sample")
 
 Row = dict[str, str]
@@ -28,6 +31,7 @@ class CustomerMail:
     sender: str
     subject: str
     text: str
+    passes_dmarc: bool = False
 
 
 class Shop:
@@ -36,13 +40,19 @@ class Shop:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._records_file = folder / "orders.csv"
+        self._webshop_file = folder / "webshop.db"
+        self._key_file = folder / "webshop.key"
         self.config_file = folder / "sayso.yaml"
         self.help_folder = folder / "help"
 
     def open(self, port: int) -> None:
         """Writes the config, the help pages and the records, and delivers the day's mail."""
         config = (_SAMPLE / "config.yaml").read_text(encoding="utf-8")
-        self.config_file.write_text(config.replace("PORT", str(port)), encoding="utf-8")
+        self._key_file.write_text(key := secrets.token_hex(16))
+        config = config.replace("PORT", str(port)).replace("WEBSHOP_KEY", key)
+        self.config_file.write_text(config, encoding="utf-8")
+        with closing(sqlite3.connect(self._webshop_file)) as webshop:
+            webshop.executescript((_SAMPLE / "webshop.sql").read_text(encoding="utf-8"))
         shutil.copytree(_SAMPLE / "help", self.help_folder, copy_function=shutil.copyfile)
         self._save([_dated(row) for row in _rows(_SAMPLE / "orders.csv")])
         for mail in tomllib.loads((_SAMPLE / "inbox.toml").read_text(encoding="utf-8"))["mail"]:
@@ -56,12 +66,23 @@ class Shop:
             [{**row, **cells} if row["order"] == request_id else row for row in self.records()]
         )
 
+    def is_webshop_key(self, key: str) -> bool:
+        return secrets.compare_digest(key.encode(), self._key_file.read_bytes())
+
+    def cancel_in_webshop(self, order: str) -> bool:
+        """Cancels and refunds an order. Returns False if there is none of that number."""
+        cancel = "UPDATE orders SET status = 'cancelled', refunded = total WHERE number = ?"
+        with closing(sqlite3.connect(self._webshop_file)) as webshop, webshop:
+            return webshop.execute(cancel, (order,)).rowcount == 1
+
     def receive(self, mail: CustomerMail) -> None:
         """Puts a customer's mail into the shop's inbox."""
         message = EmailMessage(policy.default)
         message["From"], message["To"], message["Subject"] = mail.sender, ADDRESS, mail.subject
         message["Date"] = formatdate()
         message["Message-ID"] = f"<{secrets.token_hex(6)}@customer.example>"
+        if mail.passes_dmarc:
+            message["Authentication-Results"] = _DMARC_PASS
         message.set_content(mail.text)
         mailbox.Maildir(self._folder / "inbox").add(message.as_bytes())
 

@@ -9,6 +9,7 @@ mailboxes:
     path: inbox
     outbox: sent
     since: 2000-01-01
+    authserv_id: mx.shop.example
     from_name: Larch & Wool
     signature: Larch & Wool
 records:
@@ -33,10 +34,32 @@ records:
       refunded: refunded
       address: address
       invoice: invoice
+  webshop:
+    kind: sql
+    path: webshop.db
+    table: orders
+    columns:
+      id: number
+      status: status
+      contacts: email
+      name: customer
+      items: items
+      total: total
+      refunded: refunded
+accounts:
+  webshop:
+    kind: http
+    endpoints:
+      cancel:
+        url: http://127.0.0.1:PORT/demo/webshop/cancel
+        secret_headers: {X-Key: WEBSHOP_KEY}
 desks:
   main:
     mailbox: support
-    records: orders
+    records: [orders, webshop]
+    actions:
+      account: webshop
+      cancel: {endpoint: cancel, arguments: {order: "{order_id}"}, refunds: true}
     answers: help
     find_by_sender: true
     approval_ttl_minutes: 1440
