@@ -24,12 +24,14 @@ GB Ben Sample;Acme Ltd;Flat 2;14 High Street;Headingley;Leeds;LS6 2UE;United Kin
     Ben Sample|Acme Ltd|14 High Street|Flat 2, Headingley|LS6 2UE|Leeds||GB
 GB Ada Example 3 Quarry Road, Guildford, Surrey, England, GU1 3XE
     ||3 Quarry Road||GU1 3XE|Guildford, Surrey||GB
+GB Dr Priya Nair, 127 Lothian Road, Edinburgh, Midlothian, EH3 9AN
+    Dr Priya Nair||127 Lothian Road||EH3 9AN|Edinburgh, Midlothian||GB
 GB Rose Cottage, Mill Lane, Otley, LS21 1AA
     ||Rose Cottage, Mill Lane||LS21 1AA|Otley||GB
 GB 4 Main Street, Mallow, County Cork, P51 X2F3
     ||4 Main Street||P51 X2F3|Mallow|CO|IE
 IE Apt 3, 20 Pearse Street, Dublin 2
-    ||20 Pearse Street|Apt 3||Dublin 2||IE
+    ||20 Pearse Street|Apt 3||Dublin 2|D|IE
 US 123 Main St Apt 4B Springfield IL 62701-1234
     ||123 Main St Apt 4B||62701-1234|Springfield|IL|US
 US 350 5th Ave, Suite 200, New York 10118
@@ -48,6 +50,8 @@ DE Mariahilfer Straße 12/3/7, 1060 Wien, Österreich
     ||Mariahilfer Straße 12/3/7||1060|Wien||AT
 FR 12, rue du 8 Mai 1945 - 95700 Roissy en France
     ||12, rue du 8 Mai 1945||95700|Roissy en France||FR
+BE Meir 50 bus 3, 2000 Antwerpen
+    ||Meir 50 bus 3||2000|Antwerpen||BE
 BE Chaussée de Mons 1151, 7100 La Louvière
     ||Chaussée de Mons 1151||7100|La Louvière||BE
 NL Kerkstraat 4-II, 3151 ab Hoek van Holland
@@ -78,6 +82,7 @@ DE 12 rue de Rivoli, 75001 Paris
 DE Ringstraße 1, 1010 Wien
 DE Hauptstraße 5, 10115 Berlin bitte
 DE Storgatan 1, 11122 Stockholm, Schweden
+FR M. Paul Henry 6 rue Pasteur 21000 Dijon
 BE Rue du 8 Mai 1945, Bruxelles
 BE Damstraat 1, 1012 JL Amsterdam
 """.strip().splitlines()

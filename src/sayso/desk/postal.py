@@ -30,9 +30,10 @@ _LONGEST_NAME = 4  # In words, of a country or a region.
 _JOINING_WORDS = ("en", "de", "van", "in", "of", "new", "south")  # As in Hoek van Holland.
 _TOWN = re.compile(r"(?i)[^\d,]{2,}(?:, [^\d,]+)?|dublin \d\d?w?|[^\d,]+ cedex \d\d?")
 _COUNTY = re.compile(
-    r"(?:\w+ )?(?:\w+shire|sussex|midlands|glamorgan)|(?:co|county) \w+|greater \w+|kent|surrey"
-    r"|essex|devon|cornwall|dorset|somerset|norfolk|suffolk|cumbria|northumberland|merseyside"
-    r"|middlesex|rutland|fife|powys|gwynedd|herts|hants|bucks|berks|lancs|tyne (?:and )?wear"
+    r"(?:\w+ )?(?:\w+shire|sussex|midlands|glamorgan|\w*lothian)|(?:co|county) \w+|greater \w+"
+    r"|kent|surrey|essex|devon|cornwall|dorset|somerset|norfolk|suffolk|cumbria|northumberland"
+    r"|merseyside|middlesex|rutland|fife|powys|gwynedd|herts|hants|bucks|berks|lancs"
+    r"|tyne (?:and )?wear"
 )
 _STREET_THEN_TOWN = re.compile(
     rf"(?i)(.*?\d\S* .+? {ENGLISH_STREET}\.?(?: [NS][EW])?(?: (?:{FLAT}\.? #?|#)\w+)?) (\D+)"
@@ -152,6 +153,8 @@ def _town_then_postcode(text: str, country: Country) -> tuple[list[str], PostalA
         town = f"{above.pop()}, {town}"  # A shop has no field for it.
     elif (run_on := _STREET_THEN_TOWN.fullmatch(town)) and not _MAY_BE_STREET.match(run_on[2]):
         above, town = [*above, run_on[1]], run_on[2]
+    if country.code == "IE" and not region:  # Cork is in Co. Cork, and Dublin 2 in Co. Dublin.
+        region = country.region_named(f"Co. {town.rstrip(' 0123456789')}") or ""
     return above, PostalAddress(postcode=found[0] if found else "", city=town, region=region)
 
 

@@ -25,7 +25,7 @@ FLAT = _any_of(
 
 # These are matched against a line's `name_key`.
 _STREETS = {
-    "en": rf"\b{ENGLISH_STREET}\b",
+    "en": rf" {ENGLISH_STREET}\b",  # A first "Dr" or "St" is part of a name.
     "de": _any_of("strasse str weg platz gasse allee ring damm ufer") + r"\b",
     "nl": _any_of("straat laan weg plein gracht kade dijk singel dreef markt") + r"\b",
     "fr": r"\b"
@@ -79,7 +79,7 @@ def sort_lines(lines: list[str], old: PostalAddress, *, is_english: bool) -> Pos
     above, street, below = lines[:at], lines[at], lines[at + 1 :]
     if not _HAS_NUMBER.search(street):  # A house with a name.
         street = f"{above.pop()}, {street}"
-    elif is_english and not _starts_as_a_street(street):
+    elif (is_english or _has_number_first(street)) and not _starts_as_a_street(street):
         return None
     address = PostalAddress(name=old.name, line1=street, phone=old.phone)
     if above and _is_a_name(above[0], old.name):
@@ -140,6 +140,10 @@ def _may_be_a_street(line: str) -> bool:
 def _names_a_street(line: str) -> bool:
     """Whether it has a word for a street, which the C of "Flat C" or "3º C" is not."""
     return bool(street_languages(re.sub(r"(?i)\bc(?:/o\b|$)", "", line))) and not _FLOOR.match(line)
+
+
+def _has_number_first(line: str) -> bool:
+    return _names_a_street(line) and not _names_a_street(re.split(r"\d", line)[0])
 
 
 def _starts_as_a_street(line: str) -> bool:
