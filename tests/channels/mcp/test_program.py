@@ -31,12 +31,12 @@ def is_running(pid):
 def test_it_gets_its_own_secrets_alone_and_shows_them_to_nobody(billing, monkeypatch, capfd):
     monkeypatch.setenv("BILLING", SECRET)
     monkeypatch.setenv("SMTP", "the mailbox's")
-    billing.start(env={"STRIPE": "${BILLING}", "LC_ALL": "C"})
+    billing.start(env={"STRIPE": "${BILLING}", "LC_ALL": "POSIX"})
 
     record = billing.call("look_around", {})
 
     seen = record["result"]["structuredContent"]["environment"]
-    assert seen == {"PATH": os.environ["PATH"], "STRIPE": "[redacted]", "LC_ALL": "C"}
+    assert seen == {"PATH": os.environ["PATH"], "STRIPE": "[redacted]", "LC_ALL": "POSIX"}
     assert SECRET not in json.dumps(record) + "".join(capfd.readouterr())
 
 

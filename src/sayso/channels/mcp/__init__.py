@@ -13,6 +13,7 @@ from sayso.gate.canonical import canonical_bytes
 from sayso.net.http import is_loopback
 from sayso.roles import Role
 
+_SHORTEST_SECRET = 8  # Written out in `env`, a shorter value is a word such as "live".
 _COURIERS = HeldBy(Role.COURIER)
 _ToolName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_./:-]{1,128}$")]
 _VariableName = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
@@ -88,5 +89,6 @@ class Settings(AccountSettings):
     @property
     def secrets(self) -> list[str]:
         """What no result may repeat."""
-        given = (*self.env.values(), *self.secret_headers.values())
+        variables = (each for each in self.env.values() if len(each) >= _SHORTEST_SECRET)
+        given = (*variables, *self.secret_headers.values())
         return [*self._filled_in, *(each.get_secret_value() for each in given)]

@@ -3,6 +3,7 @@
 The client offers no sampling, elicitation or roots, so a server can ask it for nothing.
 """
 
+import logging
 import math
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -25,6 +26,9 @@ START_SECONDS = 30  # Or `timeout_seconds`, if that is more.
 MAX_PAGES = 100
 
 _US = types.Implementation(name="sayso", version=version("sayso"))
+
+# The SDK's errors may quote a server, and it logs one for each stray line that a program prints.
+logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
 
 
 class NeverCalled(SaysoError):

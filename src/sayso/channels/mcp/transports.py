@@ -63,9 +63,11 @@ class Address:
     @asynccontextmanager
     async def open(self) -> AsyncIterator[Any]:
         """Yield the SDK's pair of streams. The caller limits the time of each request."""
+        options = client_options(self._url, 0)
+        options["timeout"] = None
         async with (
             httpx2.AsyncClient(
-                **client_options(self._url, 0) | {"timeout": None},
+                **options,
                 headers=self._headers | {"Accept-Encoding": "identity"},
                 max_redirects=0,  # The SDK would follow one by making the call again.
                 event_hooks={"response": [self._receive]},

@@ -120,7 +120,8 @@ class CancelDraft(Tool):
 
 class AttachFile(Tool):
     """Upload a file for a draft. Put the sha256 that this gives into the draft's attachments,
-    within a day. It sends nothing, and opens no path or URL: give the content itself."""
+    within a day. It sends nothing, and opens no path or URL: give the content itself. Over
+    HTTP, a file may hold about 1.5 MB."""
 
     name = "attach_file"
 
