@@ -23,7 +23,7 @@ from sayso.gate import audit, expiry, pause, queries
 from sayso.gate.actor import SERVER, Actor
 from sayso.gate.approval import Approval, Broken, Conditions, Proposal, RecordCondition
 from sayso.gate.claims import LEASE, Claims
-from sayso.gate.decisions import Decisions
+from sayso.gate.decisions import Decisions, Revision
 from sayso.gate.draft import Draft
 from sayso.gate.keys import Keys
 from sayso.gate.outcome import CLAIM_LOST, NotSent, Outcome, Sent, Unknown
@@ -149,7 +149,7 @@ class Gate:
         self.state_machine = StateMachine()
         self.claims = Claims(self.database, self.state_machine, self, keys.verifying_key())
         self.decisions = Decisions(
-            self.database, self.state_machine, Policy(config), self, signer, self._with_text
+            self.database, self.state_machine, Policy(config), self, signer, self._revise
         )
         self.numbers = itertools.count()
         self.reached = set()
@@ -171,8 +171,9 @@ class Gate:
         with self.database.read() as connection:
             return queries.get(connection, approval_id)
 
-    def _with_text(self, draft, text):
-        return replace(draft, message_text=text)
+    def _revise(self, old, text):
+        draft = replace(old.draft, message_text=text)
+        return Revision(draft, old.recipient_label, old.thread_key, old.conditions)
 
 
 @dataclass

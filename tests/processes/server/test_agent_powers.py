@@ -15,6 +15,7 @@ OPEN_TO_AGENTS = {
     "GET /openapi.json",
     "GET /healthz",
     "GET /accounts",
+    "GET /tools",
     "POST /files",
     "POST /approvals",
     "GET /approvals",
@@ -84,6 +85,7 @@ def test_no_tool_approves_sends_or_makes_a_token_even_for_a_reviewer(served):
             "create_message_draft": {"recipient_id": ADA, "message_text": "Hello"},
             "get_draft_status": {"id": card["id"]},
             "list_accounts": {},
+            "attach_file": {"filename": "terms.txt", "text": "Our terms"},
             "cancel_draft": {"id": card["id"]},
         }
         async with over_http(served.url, caller.token) as client:
