@@ -14,7 +14,7 @@ from sayso.processes.server.api import (
     lessons,
     monitoring,
     openapi,
-    refunds,
+    orders,
     tasks,
     team,
     tools,
@@ -55,7 +55,7 @@ def create_app(server: ServerContext) -> FastAPI:
     for routes in (monitoring, agents, approvals, assistant, inbound, tasks, lessons, worker, team):
         app.include_router(routes.router)
     app.include_router(approvals.files_router)
-    app.include_router(refunds.router)
+    app.include_router(orders.router)
     app.include_router(tools.router)
     for pages in _PAGES:
         app.include_router(pages.router, include_in_schema=False)
