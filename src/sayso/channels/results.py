@@ -21,9 +21,9 @@ _SHORTEST_SECRET = 4
 _SHORTEST_PART = 8  # A shorter part of a secret would be found in ordinary words.
 _CREDENTIAL = (
     r"(?:(?<!page)(?<!page[-_])token|secret|passw(?:or)?d|passphrase|authori[sz]ation|cookie"
-    r"|credentials?|(?:api|access|private|secret|signing|consumer)[-_ ]?key)"
+    r"|\bauth|jwt|credentials?|(?:api|access|private|secret|signing|consumer)[-_ ]?key)"
 )
-_CREDENTIAL_KEY = re.compile(rf"{_CREDENTIAL}$", re.IGNORECASE)
+_CREDENTIAL_KEY = re.compile(rf"{_CREDENTIAL}(?P<plural>s)?$", re.IGNORECASE)
 _CREDENTIAL_IN_TEXT = re.compile(
     rf"""
     # "password": "x", also where the quotes are escaped
@@ -70,7 +70,7 @@ def _without(value: JsonValue, known: re.Pattern[str], depth: int) -> JsonValue:
     if isinstance(value, dict):
         return {
             _text_without(key, known): HIDDEN
-            if inner and inner is not True and _CREDENTIAL_KEY.search(key)
+            if _is_a_credential(key, inner)
             else _without(inner, known, depth - 1)
             for key, inner in value.items()
         }
@@ -81,6 +81,13 @@ def _without(value: JsonValue, known: re.Pattern[str], depth: int) -> JsonValue:
     if isinstance(value, float) and not math.isfinite(value):
         return str(value)  # JSON has no such number.
     return HIDDEN if known.fullmatch(str(value)) else value
+
+
+def _is_a_credential(key: str, value: JsonValue) -> bool:
+    named = _CREDENTIAL_KEY.search(key)
+    if named is None or not value or value is True:
+        return False
+    return not (named["plural"] and isinstance(value, int))  # As in "max_tokens": 100.
 
 
 def _text_without(text: str, known: re.Pattern[str]) -> str:

@@ -23,7 +23,7 @@ from sayso.inbox.services import Services
 
 def form_of(services: Services, approval: Approval) -> tuple[FormField, ...]:
     """List the fields by which a card is edited. On most chats that is the text alone."""
-    drafter = services.drafters.get(approval.draft.account)
+    drafter = _drafter_of(services, approval.draft)
     if drafter is None or approval.erased_at:
         return ()
     if approval.conditions.action:
@@ -33,15 +33,9 @@ def form_of(services: Services, approval: Approval) -> tuple[FormField, ...]:
     return (message_field(approval.draft),)
 
 
-def arguments_of(services: Services, approval: Approval) -> tuple[FormField, ...]:
-    """List the fields that a card shows in place of its text. Empty if the text is a message."""
-    form = form_of(services, approval)
-    return () if any(field.is_message for field in form) else form
-
-
 def revise(services: Services, old: Approval, change: Change) -> Revision:
     """Apply a new text, or values by field name. Raises Refusal, and stores nothing."""
-    drafter = services.drafters.get(old.draft.account)
+    drafter = _drafter_of(services, old.draft)
     if drafter is None:
         raise conflict("account_changed", "Its account has left the config.", "Reject it.")
     if old.conditions.action:
@@ -56,6 +50,11 @@ def revise(services: Services, old: Approval, change: Change) -> Revision:
     is_to_the_same = draft.recipient_id == old.draft.recipient_id
     label = old.recipient_label if is_to_the_same else draft.recipient_id
     return Revision(draft, label, _thread_key(drafter, old, draft), old.conditions)
+
+
+def _drafter_of(services: Services, draft: Draft) -> Drafter | None:
+    is_configured = services.config.channels.get(draft.account) == draft.channel
+    return services.drafters[draft.account] if is_configured else None
 
 
 def _thread_key(drafter: Drafter, old: Approval, draft: Draft) -> str:
