@@ -3,6 +3,8 @@
 import pytest
 
 from sayso.text import one_line
+from tests.support.acting import Shopify
+from tests.support.billing import ORDER, Billing
 from tests.support.commands import sayso_command
 from tests.support.shop import ABROAD, CANCEL, asks, asks_about, open_shop, open_tasks, send_card
 
@@ -71,3 +73,41 @@ def test_a_mistyped_correction_names_the_requests_and_changes_nothing(sayso, rev
     shown = review("correct", "refund")
     assert "refund_status" in shown.partition("each request in the mail:")[2]
     assert sayso.card() == card
+
+
+def test_a_call_is_edited_by_field_after_a_slip(sayso, review):
+    billing = Billing(sayso)
+    billing.start()
+    billing.propose(agent_reason="It broke")
+
+    shown = review("edit", "amount: lots", ".", "edit", "amount: 9", ".", "approve")
+
+    assert "It broke" in shown
+    assert "[-12.5-]{+9+}" in shown
+    billing.after(sayso.owner.cards("approved")[0])
+    assert billing.calls[0]["arguments"] == ORDER | {"amount": 9}
+
+
+def test_a_mails_subject_is_edited(sayso, review):
+    sayso.bot.draft()
+    review("fields", "Subject: Your mug", ".")
+    assert sayso.card()["subject"] == "Your mug"
+
+
+def test_an_expired_draft_is_renewed(sayso, review):
+    old = sayso.bot.draft()
+    sayso.pass_time(minutes=31)
+    review("renew")
+    assert sayso.card()["message_hash"] == old["message_hash"]
+
+
+def test_a_refund_is_started_from_a_card(sayso, review, request):
+    shop = Shopify(sayso, request)
+    shop.asks("status")
+    no_items = [""] * len(sayso.services.sources["requests"].lookup("1042")[0].sale.items)
+
+    shown = review("refund", *no_items, "12,50", "approve")
+    shop.settle()
+
+    assert "Left to refund of order 1042: 59.90 EUR" in shown
+    assert [(each.kind, each.amount) for each in shop.server.writes] == [("refund", 12.5)]

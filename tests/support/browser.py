@@ -42,3 +42,20 @@ class Browser:
         button = next(each for each in buttons if each.text_content().strip().startswith(label))
         value = {button.get("name"): button.get("value")} if button.get("name") else {}
         return self.press(next(button.iterancestors("form")).action, **value)
+
+    def fill_in(self, path, action, typed):
+        """Open a page, type over the inputs whose labels start so, and send their whole form."""
+        page = lxml.html.fromstring(self.client.get(path).text)
+        (form,) = [each for each in page.forms if each.action.endswith(action)]
+        # As a browser does: it drops a textarea's first line break, and sends the others as CRLF.
+        values = {name: value.removeprefix("\n") for name, value in form.form_values()}
+        for start, value in typed.items():
+            values[input_of(form, start).name] = value
+        sent = {name: value.replace("\n", "\r\n") for name, value in values.items()}
+        return self.client.post(form.action, data=sent)
+
+
+def input_of(element, label):
+    """The first input whose label starts so."""
+    found = (each for each in element.iter("label") if each.text_content().startswith(label))
+    return next(found).xpath("input | select | textarea")[0]

@@ -167,8 +167,9 @@ def _remarks(card: Approval, conversation: Conversation, to_dos: tuple[ToDo, ...
     if basis is None or card.erased_at:
         return
     if card.step == ACTION_STEP:
-        yield basis.proven_by
-        yield "Once the shop shows the change, the customer's confirmation gets its own card."
+        yield f"The sender is proven. {basis.proven_by}" if basis.proven_by else ""
+        if card.status in OPEN:
+            yield "Once the shop shows the change, the customer's confirmation gets its own card."
     elif card.step:
         for to_do in (each for each in to_dos if each.task.step == card.step):
             yield f"Confirms the task: {to_do.in_words}. {to_do.state}"

@@ -34,7 +34,7 @@ from sayso.review.stop_actions import (
     offers_of,
 )
 from sayso.review.tasks import end_as_shown, to_do_of
-from sayso.review.typed_fields import how_to_type, values_in
+from sayso.review.typed_fields import HOW_TO_TYPE, values_in
 from sayso.text import one_line, visible
 
 _END = "End it with a line that holds only a dot."
@@ -123,7 +123,7 @@ class TerminalReview:
 
         def edit_fields() -> Result:
             self._screen.show_fields(shown(fields))
-            self._screen.print(f"Type {how_to_type(fields)} {_END}")
+            self._screen.print(f"Type {HOW_TO_TYPE}. {_END}")
             return edit(values_in(_read_lines(), fields))
 
         if len(fields) == len(card.form):

@@ -7,14 +7,7 @@ from sayso.gate.refusal import Refusal, malformed
 from sayso.review.quotes import field_line
 from sayso.review.requests import quoted
 
-_MOST_NAMED = 12
-
-
-def how_to_type(form: Sequence[FormField]) -> str:
-    """Explain the lines, and name the fields."""
-    names = ", ".join(field_line(_short_name(each)[:30]) for each in form[:_MOST_NAMED])
-    more = " and others" if form[_MOST_NAMED:] else ""
-    return f"one line for each field to change, as “field: new value”. It has {names}{more}."
+HOW_TO_TYPE = "one line for each field to change, as “field: new value”"
 
 
 def values_in(text: str, form: Sequence[FormField]) -> dict[str, str]:
@@ -23,10 +16,10 @@ def values_in(text: str, form: Sequence[FormField]) -> dict[str, str]:
     for line in filter(None, map(str.strip, text.split("\n"))):
         name, value = _read(line, form)
         if name in values:
-            raise _unclear("A field is named twice.", form)
+            raise _unclear("A field is named twice.")
         values[name] = value
     if not values:
-        raise _unclear("No field is named.", form)
+        raise _unclear("No field is named.")
     return values
 
 
@@ -41,14 +34,8 @@ def _read(line: str, form: Sequence[FormField]) -> tuple[str, str]:
         }
         if len(found) == 1:
             return found.popitem()
-    raise _unclear(f"{quoted(line, 40)} does not name one field.", form)
+    raise _unclear("A line does not start with the name of one field.")
 
 
-def _short_name(field: FormField) -> str:
-    """An argument's label begins with its name, and adds remarks that nobody should retype."""
-    return field.name if field.label.startswith(field.name) else field.label
-
-
-def _unclear(problem: str, form: Sequence[FormField]) -> Refusal:
-    fix = f"Nothing was changed. Write {how_to_type(form)}"
-    return malformed("fields", "unknown_field", problem, fix)
+def _unclear(problem: str) -> Refusal:
+    return malformed("fields", "unknown_field", problem, f"Nothing was changed. Write {HOW_TO_TYPE}.")

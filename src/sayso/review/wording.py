@@ -26,7 +26,7 @@ MESSAGE = Wording(
     no="It was not",
 )
 ACTION = Wording(
-    payload="The action, exactly as proposed",
+    payload="The action",
     done="done",
     withhold="Do not do it",
     question="Was it done?",

@@ -13,6 +13,7 @@ from sayso.inbox.server_services import ServerServices
 from sayso.review import stop_actions
 from sayso.review.card import can_be_renewed
 from sayso.review.chat import render
+from sayso.review.payload import editable_fields_of
 from sayso.review.refunds import is_reviewers_refund
 from sayso.review.requests import corrections_for
 from sayso.review.situation import Situation, situation_of
@@ -75,7 +76,8 @@ def of_card(services: ServerServices, approval: Approval) -> Rows:
     match approval.status:
         case Status.PENDING:
             further = _of_mail(situation_of(services, conversation)) if conversation else ()
-            return row(Action.APPROVE, Action.EDIT, Action.REJECT), *further
+            edit = [Action.EDIT] if editable_fields_of(services, approval) else []
+            return row(Action.APPROVE, *edit, Action.REJECT), *further
         case Status.APPROVED if approval.reason:
             return ((Offer(Action.WITHHOLD, label=wording.withhold),),)
         case Status.SEND_UNKNOWN:

@@ -47,7 +47,7 @@ from sayso.review.stop_actions import (
     StopAction,
 )
 from sayso.review.tasks import end_as_shown, to_do_of
-from sayso.review.typed_fields import values_in
+from sayso.review.typed_fields import HOW_TO_TYPE, values_in
 from sayso.text import counted
 
 _ENROL = re.compile(r"(?:/start|enrol)\s+`?([0-9a-f]{64})`?")
@@ -70,8 +70,8 @@ _TYPED = (
 _EDIT_AS_TEXT = "Reply to this card with the whole new text. You will get a new card to approve."
 _REST_IN_THE_BROWSER = "To change the subject or the recipients, open its link to the browser."
 _EDIT_BY_FIELD = (
-    "Reply to this card with one line for each field to change, as “field: new value”, "
-    "or open its link to the browser. You will get a new card to approve."
+    f"Reply to this card with {HOW_TO_TYPE}, or open its link to the browser. "
+    "You will get a new card to approve."
 )
 _NOT_PLAIN = (
     "Sayso reads only plain text here, so nothing was sent or changed. "

@@ -15,15 +15,13 @@ from sayso.processes.server.api.approvals import Number, attachment_response
 from sayso.processes.server.context import TheServices
 from sayso.processes.server.web.mail import buttons_of
 from sayso.processes.server.web.render import render, see
-from sayso.processes.server.web.session import FormText, Submitter, Viewer, inputs_named
+from sayso.processes.server.web.session import FormText, Inputs, Submitter, Viewer, starting_with
 from sayso.review.card import card_of, note_opened
 from sayso.review.diff import diff_of
 from sayso.review.refunds import is_reviewers_refund
 from sayso.review.situation import situation_of
 from sayso.review.timeline import steps_of_card
 from sayso.text import unix_newlines
-
-TypedFields = Annotated[dict[str, str], Depends(inputs_named("field."))]
 
 router = APIRouter(prefix="/cards")
 
@@ -58,13 +56,13 @@ def edit(
     services: TheServices,
     reviewer: Submitter,
     message_hash: FormText,
-    fields: TypedFields,
-    message_text: FormText = "",
+    inputs: Inputs,
 ) -> Response:
-    typed = fields | ({"message_text": message_text} if message_text else {})
+    fields, text = starting_with("field.", inputs), inputs.get("message_text")
+    typed = fields if text is None else fields | {"message_text": text}
 
     def make_new_version() -> Approval:
-        change = typed if fields else message_text
+        change = typed if fields else text or ""
         return services.decisions.edit(id, reviewer, message_hash, change)
 
     return _decide(request, services, id, reviewer, make_new_version, typed)

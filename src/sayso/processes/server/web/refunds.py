@@ -9,10 +9,8 @@ from sayso.gate.refusal import Refusal
 from sayso.inbox.server_services import ServerServices
 from sayso.processes.server.context import TheServices
 from sayso.processes.server.web.render import page_of, render, see
-from sayso.processes.server.web.session import FormText, Submitter, Viewer, inputs_named
+from sayso.processes.server.web.session import FormText, Inputs, Submitter, Viewer, starting_with
 from sayso.review.refunds import start_as_typed
-
-Quantities = Annotated[dict[str, str], Depends(inputs_named("item."))]
 
 router = APIRouter(prefix="/mail/{id}/refund")
 
@@ -28,9 +26,10 @@ def start_refund(
     request: Request,
     services: TheServices,
     reviewer: Submitter,
-    quantities: Quantities,
+    inputs: Inputs,
     amount: FormText = "",
 ) -> Response:
+    quantities = starting_with("item.", inputs)
     try:
         return see(page_of(start_as_typed(services, id, reviewer, amount, quantities)))
     except Refusal as refusal:  # The form comes back with what they had typed.

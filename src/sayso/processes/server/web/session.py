@@ -22,17 +22,16 @@ FormText = Annotated[str, Form()]
 router = APIRouter()
 
 
-def inputs_named(prefix: str) -> Callable[[Request], Awaitable[dict[str, str]]]:
-    """Make a dependency that reads the inputs whose names start so, by the rest of their names."""
+async def _inputs(request: Request) -> dict[str, str]:
+    return {name: each for name, each in (await request.form()).items() if isinstance(each, str)}
 
-    async def read(request: Request) -> dict[str, str]:
-        return {
-            name.removeprefix(prefix): value
-            for name, value in (await request.form()).items()
-            if name.startswith(prefix) and isinstance(value, str)
-        }
 
-    return read
+Inputs = Annotated[dict[str, str], Depends(_inputs)]  # For a form whose names vary.
+
+
+def starting_with(prefix: str, inputs: dict[str, str]) -> dict[str, str]:
+    """Return the inputs whose names start so, by the rest of their names."""
+    return {key.removeprefix(prefix): inputs[key] for key in inputs if key.startswith(prefix)}
 
 
 def require_same_site(request: Request) -> None:
