@@ -70,7 +70,7 @@ def post_once(
     except BEFORE_THE_REQUEST as error:
         return NotSent(cannot_talk(provider, error, address_key), retryable=True)
     except httpx2.HTTPError as error:
-        return Unknown(f"{provider} never confirmed the message ({cause_of(error)}).")
+        return Unknown(f"{provider} never confirmed it ({cause_of(error)}).")
     if response.is_success:
         return response
     proof = refusal(response) if response.status_code in refusal_statuses else None

@@ -340,4 +340,6 @@ def state_in_words(approval: Approval) -> str:
         else (STATUS_TEXT, STATUS_TEXT_BY_REASON)
     )
     words = by_reason.get((approval.status, approval.reason or ""), by_status[approval.status])
+    if approval.status is Status.EXPIRED and approval.superseded_by:
+        words = "Expired, and renewed as a new card."
     return f"{words} Its text has been erased." if approval.erased_at else words

@@ -1,9 +1,7 @@
 """The fields by which a reviewer edits an action on an order, whichever system carries it out."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import asdict, replace
-from decimal import Decimal
 
 from sayso.channels.channel import FormField, changed_values
 from sayso.desk.actions import Action, Cancel, ChangeAddress, Refund
@@ -31,8 +29,6 @@ _ADDRESS_LABELS = {
     "country": "Country (code)",
     "phone": "Phone",
 }
-_AMOUNT = re.compile(r"[0-9]{1,12}([.,][0-9]{1,3})?")
-_MAY_BE_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 
 def form_of(services: Services, card: Approval) -> tuple[FormField, ...]:
@@ -105,7 +101,8 @@ def _edited(system: OrderSystem, action: Action, values: Mapping[str, str]) -> A
                 raise _invalid(*next(iter(faults.items())))
             return action.model_copy(update={"new": new})
         case Refund():
-            amounts = {x: _money(values[x], action.amount.currency) for x in values}
+            currency = action.amount.currency
+            amounts = {x: Money(refunds.read_amount(values[x], currency), currency) for x in values}
             return action.model_copy(update=amounts)
 
 
@@ -113,14 +110,6 @@ def _is_on(name: str, typed: str) -> bool:
     if typed.lower() not in ("true", "yes", "false", "no"):
         raise _invalid(name, "Write yes or no.")
     return typed.lower() in ("true", "yes")
-
-
-def _money(typed: str, currency: str) -> Money:
-    has_three_decimals = Money(Decimal("0.001"), currency).rounded().amount
-    is_ambiguous = _MAY_BE_THOUSANDS.fullmatch(typed) and not has_three_decimals
-    if is_ambiguous or not _AMOUNT.fullmatch(typed):
-        raise _invalid("amount", "Write a number with no separator of thousands, such as 1250.50.")
-    return Money(Decimal(typed.replace(",", ".")), currency)
 
 
 def _invalid(name: str, problem: str) -> Refusal:

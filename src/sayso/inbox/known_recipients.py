@@ -53,7 +53,7 @@ def warnings_for(
     ]
     if not new:
         return
-    yield f"This is the first message to {', '.join(new)}."
+    yield f"This is the first {'call of' if draft.is_action else 'message to'} {', '.join(new)}."
     domains = select(acquaintances.c.domain).where(acquaintances.c.account.in_(accounts))
     mailboxes = (box for name, box in config.mailboxes.items() if name in accounts)
     own = (_domain(address) for box in mailboxes for address in box.own_addresses)

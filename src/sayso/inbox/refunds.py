@@ -25,6 +25,8 @@ from sayso.inbox.conversations import Conversation
 from sayso.inbox.services import Services
 from sayso.inbox.stops import Stops
 from sayso.inbox.tasks import Task
+from sayso.records.rows.currencies import SHARED_SIGNS, currency_of
+from sayso.records.rows.facts import UnclearNumber, read_number
 from sayso.store import Transaction
 from sayso.store.tables import IS_ORDER_ACTION, approvals
 from sayso.store.tables import tasks as task_rows
@@ -150,6 +152,23 @@ class Refunds:
         return tasks.add(self._services, transaction, conversation, promise, order.record)
 
 
+def read_amount(typed: str, currency: str) -> Decimal:
+    """Read 12,50 and 12.50 alike, with or without the order's currency."""
+    try:
+        found = read_number(typed, None)
+    except UnclearNumber:
+        has_thousandths = Money(Decimal("0.001"), currency).rounded().amount
+        if not has_thousandths:
+            raise _unreadable("The amount can be read as two different numbers.") from None
+        found = read_number(typed.replace(",", "."), "point")
+    if found is None:
+        raise _unreadable("The amount is not a number.")
+    number, unit = found
+    if unit and currency_of(unit) not in (currency, *SHARED_SIGNS):
+        raise _unreadable(f"The order was paid in {currency}.")
+    return number
+
+
 def require_room(
     connection: Connection, order_key: str, refund: Refund, *, replacing: str | None = None
 ) -> None:
@@ -206,3 +225,7 @@ def _items(sale: Sale, quantities: Mapping[str, int]) -> Iterator[RefundedItem]:
 def _of(money: Money, amount: Decimal = Decimal()) -> Money:
     """Return an amount in the same currency."""
     return replace(money, amount=amount)
+
+
+def _unreadable(problem: str) -> Refusal:
+    return malformed("amount", "invalid_value", problem, "Write it as 1250, 12.50 or 12,50.")

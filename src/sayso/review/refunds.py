@@ -2,17 +2,14 @@
 
 import re
 from collections.abc import Mapping
-from decimal import Decimal
 
-from sayso.desk.record import Money
 from sayso.gate.actor import Actor
 from sayso.gate.approval import ACTION_STEP, Approval
-from sayso.gate.refusal import Refusal, malformed
+from sayso.gate.refusal import malformed
 from sayso.inbox import conversations
+from sayso.inbox.refunds import read_amount
 from sayso.inbox.server_services import ServerServices
 from sayso.inbox.tasks import Task
-from sayso.records.rows.currencies import SHARED_SIGNS, currency_of
-from sayso.records.rows.facts import UnclearNumber, read_number
 from sayso.review.tasks import to_do_of
 from sayso.store.tables import approvals
 
@@ -48,7 +45,7 @@ def start_as_typed(
         raise malformed("amount", "empty", "Nothing is chosen.", "Choose items, or type an amount.")
     _, sale = services.refunds.sale_of(conversation_id, reviewer)
     currency = sale.refundable.currency if sale.refundable else ""
-    total = _amount(amount, currency) if amount.strip() else None
+    total = read_amount(amount, currency) if amount.strip() else None
     return services.refunds.start(conversation_id, reviewer, amount=total, quantities=counts)
 
 
@@ -56,24 +53,3 @@ def _quantity(typed: str) -> int:
     if not _QUANTITY.fullmatch(digits := typed.strip() or "0"):
         raise malformed("items", "invalid_value", "A quantity is a whole number, such as 1.")
     return int(digits)
-
-
-def _amount(typed: str, currency: str) -> Decimal:
-    """Read 12,50 and 12.50 alike, with or without the order's currency."""
-    try:
-        found = read_number(typed, None)
-    except UnclearNumber:
-        has_thousandths = Money(Decimal("0.001"), currency).rounded().amount
-        if not has_thousandths:
-            raise _invalid("The amount can be read as two different numbers.") from None
-        found = read_number(typed.replace(",", "."), "point")
-    if found is None:
-        raise _invalid("The amount is not a number.")
-    number, unit = found
-    if unit and currency_of(unit) not in (currency, *SHARED_SIGNS):
-        raise _invalid(f"The order was paid in {currency}.")
-    return number
-
-
-def _invalid(problem: str) -> Refusal:
-    return malformed("amount", "invalid_value", problem, "Write it as 1250, 12.50 or 12,50.")

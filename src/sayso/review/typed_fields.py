@@ -4,8 +4,6 @@ from collections.abc import Sequence
 
 from sayso.channels.channel import FormField
 from sayso.gate.refusal import Refusal, malformed
-from sayso.review.quotes import field_line
-from sayso.review.requests import quoted
 
 HOW_TO_TYPE = "one line for each field to change, as “field: new value”"
 
@@ -38,4 +36,6 @@ def _read(line: str, form: Sequence[FormField]) -> tuple[str, str]:
 
 
 def _unclear(problem: str) -> Refusal:
-    return malformed("fields", "unknown_field", problem, f"Nothing was changed. Write {HOW_TO_TYPE}.")
+    return malformed(
+        "fields", "unknown_field", problem, f"Nothing was changed. Write {HOW_TO_TYPE}."
+    )

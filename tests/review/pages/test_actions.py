@@ -92,7 +92,10 @@ def test_a_mails_subject_and_recipients_are_edited(sayso):
     page = Browser(sayso).fill_in(page_of(old), "/edit", typed)
 
     assert "Cc [added: sam@shop.example ]" in panel(page, "changed")
-    assert (sayso.card()["subject"], sayso.card()["message_text"]) == ("Your mug", old["message_text"])
+    assert (sayso.card()["subject"], sayso.card()["message_text"]) == (
+        "Your mug",
+        old["message_text"],
+    )
 
 
 def test_a_call_that_was_made_is_done_everywhere_and_shows_its_result(sayso, billing):
@@ -100,7 +103,9 @@ def test_a_call_that_was_made_is_done_everywhere_and_shows_its_result(sayso, bil
 
     assert "Refunded. structuredContent.refunded 12.5" in browser.read(page_of(card))
     for path in (page_of(card), "/cards", "/log"):
-        rows = lxml.html.fromstring(browser.client.get(path).text).xpath("//main//li | //*[@id='live']")
+        rows = lxml.html.fromstring(browser.client.get(path).text).xpath(
+            "//main//li | //*[@id='live']"
+        )
         words = " ".join(each.text_content() for each in rows)
         assert ("Done" in words, "Sent" in words) == (True, False), path
 

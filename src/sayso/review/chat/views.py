@@ -144,8 +144,6 @@ def _card_state(
         until = render.when(card.searching_until, zone)
         waits = "It may still be under way" if approval.draft.is_action else "Sayso keeps looking"
         words.append(f"{waits} until {until}.")
-    if approval.status is Status.EXPIRED and approval.superseded_by:
-        words.append("It has been renewed as a new card.")
     if (
         approval.status is Status.EXPIRED
         and conversation

@@ -1,9 +1,8 @@
 """A card's page and its buttons."""
 
 from collections.abc import Callable, Mapping
-from typing import Annotated
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Request, Response
 
 from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval

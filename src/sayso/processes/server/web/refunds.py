@@ -1,8 +1,6 @@
 """The page on which a reviewer starts a refund of a mail's order."""
 
-from typing import Annotated
-
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Request, Response
 
 from sayso.gate.actor import Actor
 from sayso.gate.refusal import Refusal

@@ -1,7 +1,6 @@
 """Signing in by a one-time link, who is signed in, and whether a form came from our own page."""
 
 import hmac
-from collections.abc import Awaitable, Callable
 from datetime import timedelta
 from typing import Annotated
 
