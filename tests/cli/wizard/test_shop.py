@@ -108,6 +108,13 @@ def test_doctor_names_a_scope_that_the_app_has_lost(newcomer, shop):
     assert "write_orders" in doctor(newcomer, "FAIL  account shop")
 
 
+def test_a_wrong_address_of_the_shop_is_asked_for_again_before_any_key(newcomer):
+    answers = ("password", "shop.example", "https://shop.example", "ck_reads", "secret", "")
+    result = newcomer.types(*answers, flags=(*UNTESTED, *REST, "--records", "woocommerce"))
+    assert "Write a whole address" in result.said
+    assert newcomer.records.url == "https://shop.example"
+
+
 def test_with_a_spreadsheet_a_cancellation_stays_a_task(newcomer):
     flags = ("--records", newcomer.has(), "--playbooks", "cancel", "--no-actions")
     said = newcomer.scripts(*UNTESTED, *flags).said

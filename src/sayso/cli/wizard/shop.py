@@ -54,8 +54,14 @@ _ACTING_PLAYBOOKS = ("cancel", "address_change")
 def ask_for_shop(dialogue: Dialogue, plan: Plan, kind: str) -> None:
     """Adds the shop as the source of records. Raises ValueError or SaysoError if it fails."""
     keys = KINDS[kind]
-    site = Question("--shop", keys.site_prompt, keys.how_to_read, remembers=True)
-    source: dict[str, Any] = {"kind": kind, keys.site_key: dialogue.ask(site, str)}
+
+    def read_site(typed: str) -> dict[str, Any]:
+        site = {"kind": kind, keys.site_key: typed}
+        plan.validate(records={RECORDS: site | {keys.id_key: "any", keys.secret_key: "any"}})
+        return site
+
+    question = Question("--shop", keys.site_prompt, keys.how_to_read, remembers=True)
+    source = dialogue.ask(question, read_site)
     if kind == "shopify":
         source["api_url"] = dialogue.ask_if_flagged("--shop-api-url", str)
     records = {RECORDS: source | _credential(dialogue, plan, keys, "--shop-key", SHOP_SECRET)}
