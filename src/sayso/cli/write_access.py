@@ -19,7 +19,7 @@ def how_to_connect(kind: str, desk: str) -> str:
     return (
         "Actions are off, so you cancel, readdress and refund orders in the shop yourself. To "
         f"have Sayso do it once you approve, make {NEEDED[kind]}. Add it under `accounts` with "
-        f"`kind: {kind}`, and name that account in `desks.{desk}.actions`: see docs/actions.md."
+        f"`kind: {kind}`, and name that account in `desks.{desk}.actions`: see docs/shops.md."
     )
 
 

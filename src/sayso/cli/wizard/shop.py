@@ -133,7 +133,7 @@ def _say_what_a_shop_could_do(dialogue: Dialogue, plan: Plan) -> None:
         dialogue.say(
             "\nWith a spreadsheet, a cancellation or a new address is a task for you. If Sayso "
             "reads your shop itself, it can make the change once you approve. That needs "
-            f"{', or '.join(write_access.NEEDED.values())}: see docs/actions.md."
+            f"{', or '.join(write_access.NEEDED.values())}: see docs/shops.md."
         )
 
 
