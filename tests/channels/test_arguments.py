@@ -117,6 +117,10 @@ def test_common_patterns_are_not_taken_for_costly_ones():
     assert "does not match" in complaint(r'"shop.example\n"', {"pattern": host})
 
 
+def test_a_sound_schema_is_accepted_whatever_its_examples_hold():
+    arguments.check_schema(ORDER | {"$schema": DRAFT_7, "default": {"pattern": "*.py"}})
+
+
 def test_each_value_is_a_field_whose_label_begins_with_its_key():
     text = '{"total": 1.10, "speed": "slow", "items": [{"n": 2}, {"n": "2"}], "\\u0061\\u0430": {}}'
     assert shown(text, ORDER) == [

@@ -27,7 +27,7 @@ OperationName = Literal[
     "start_enrolment",
 ]
 
-_CAPPED = re.compile(r"\{\w+\}|([^.\[\]{}]+|\[\])(\.[^.\[\]{}]+|\[\])*")
+_CAPPED = re.compile(r"\{[\w-]+\}|([^.\[\]{}]+|\[\])(\.[^.\[\]{}]+|\[\])*")
 
 
 def _capped_argument(name: str) -> str:

@@ -202,6 +202,8 @@ def test_an_endpoint_that_has_left_the_config_is_not_called(http):
         ({"body_schema": {"maximum": "many"}}, "no JSON schema"),
         ({"body_schema": {"enum": [1]}}, "add `type`"),
         ({"body_schema": {"$ref": "https://shop.example/s"}}, "never fetched"),
+        ({"body_schema": {"$ref": "#/$defs/order"}}, "names no part"),
+        ({"body_schema": {"$schema": ["7"]}}, "no JSON schema"),
         ({"body_schema": SCHEMA, "content_type": "text/plain"}, "JSON"),
         ({"method": "GET"}, "POST"),
         ({"headers": {"Authorization": "hunter2"}}, "secret_headers"),

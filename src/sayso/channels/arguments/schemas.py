@@ -10,8 +10,9 @@ from typing import Any, TypeAlias
 
 from jsonschema import Draft202012Validator, SchemaError, ValidationError, validators
 from jsonschema.exceptions import best_match
-from referencing import Registry
+from referencing import Registry, Resource
 from referencing.exceptions import Unresolvable
+from referencing.jsonschema import DRAFT202012
 
 from sayso.channels.arguments.patterns import compiled
 from sayso.channels.arguments.values import Number, Value, invalid, members, parse, walk
@@ -24,6 +25,7 @@ Schema: TypeAlias = Mapping[str, Any]
 _Errors: TypeAlias = Iterator[ValidationError]
 _Keyword: TypeAlias = Callable[[Any, Any, Any, Any], _Errors]
 
+_EXAMPLES = frozenset(("const", "default", "enum", "examples"))  # They hold data, not keywords.
 _LONGEST_COMPLAINT = 200
 _MOST_ALTERNATIVES = 50  # That are read for titles.
 
@@ -37,10 +39,11 @@ def check_schema(schema: Schema) -> None:
         cause = f"{error.json_path}: {_shortened(error.message)}"
         raise ValueError(f"this is no JSON schema ({cause})") from None
     for path, value in walk(exact):
-        if path[-1:] == ("$ref",) and isinstance(value, str) and not value.startswith("#"):
-            raise ValueError("a $ref is never fetched. Put what it names under $defs")
-        if path[-1:] == ("pattern",) and isinstance(value, str):
-            compiled(value)
+        if isinstance(value, str) and _EXAMPLES.isdisjoint(path):
+            if path[-1] == "$ref":
+                _require_inside(schema, value)
+            elif path[-1] == "pattern":
+                compiled(value)
 
 
 def validate(value: Value, schema: Schema) -> None:
@@ -149,7 +152,17 @@ class _TimedKeywords:
 
 
 def _dialect(schema: Schema) -> Any:
-    return validators.validator_for(schema, default=Draft202012Validator)
+    named = {"$schema": str(schema.get("$schema"))}
+    return validators.validator_for(named, default=Draft202012Validator)
+
+
+def _require_inside(schema: Schema, reference: str) -> None:
+    root = Registry[Any]().resolver_with_root(Resource.from_contents(schema, DRAFT202012))
+    try:
+        root.lookup(reference)
+    except Unresolvable:
+        problem = f"the $ref {_shortened(reference)!r} names no part of the schema"
+        raise ValueError(f"{problem}, and is never fetched") from None
 
 
 def _exact(schema: Schema) -> Value:

@@ -56,7 +56,8 @@ def _rule(keyword: str, schema: dict[str, Any]) -> Any:
     if keyword in _KEYWORDS or keyword.startswith("x-"):
         return rule
     # JSON Schema ignores what it does not know, so a misspelt bound would bound nothing.
-    raise ValueError(f"'{keyword}' is no keyword.{did_you_mean(keyword, _KEYWORDS)}")
+    hint = did_you_mean(keyword, _KEYWORDS, likeness=0.7) or " Leave it out."
+    raise ValueError(f"'{keyword}' is no keyword of JSON Schema.{hint}")
 
 
 def _value(keyword: str, written: Any, of_type: Any) -> Any:

@@ -10,7 +10,7 @@ from sayso.text import visible
 
 MAX_VALUE = 500
 
-_PLACE = re.compile(r"\{([A-Za-z_][A-Za-z0-9_]{0,63})\}")
+_PLACE = re.compile(r"\{([A-Za-z_][A-Za-z0-9_-]{0,63})\}")
 # Encoding is not enough for these in a path: many servers decode it before they route it.
 _LEAVES_ITS_SEGMENT = re.compile(r"[/\\]|^[. ]+(;|$)")
 
