@@ -76,7 +76,7 @@ class Session:
             # A GET that fails is a try to resume the answer to a call that was made.
             if isinstance(cause, BEFORE_THE_REQUEST) and cause.request.method == "POST":
                 raise NeverCalled(self._explain(error)) from None
-            if type(error) is MCPError:
+            if type(error) is MCPError:  # Its subclasses are for timeouts and lost connections.
                 return error.error
             raise Unanswered(self._explain(error)) from None
         if not isinstance(answer, types.CallToolResult):
