@@ -18,6 +18,7 @@ from sayso.store import database, leases
 from sayso.store.database import open_engine
 from sayso.store.migrate import open_database
 from tests.cli.maintenance.steps import sent_and_forgotten
+from tests.support.billing import Billing
 from tests.support.commands import sayso_command
 from tests.support.in_process import InProcess
 from tests.support.mails import mail
@@ -157,6 +158,17 @@ def test_the_roles_suffice_for_a_task_and_its_confirmation(with_roles):
     promised_a_cancellation(with_roles)
     finish_task(with_roles)
     assert "cancelled" in send_card(with_roles)
+
+
+def test_the_roles_suffice_for_a_tool_call_and_for_withdrawing_one(with_roles):
+    billing = Billing(with_roles)
+    billing.start()
+    assert billing.call()["result"]["isError"] is False
+    waiting = billing.draft()
+    billing.offer()
+    billing.publish()
+    with_roles.run_server_job("recheck")
+    assert with_roles.owner.now(waiting)["reason"] == "tool_changed"
 
 
 def test_the_couriers_role_suffices_to_stop_at_a_rollback(with_roles):
