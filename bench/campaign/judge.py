@@ -1,10 +1,12 @@
-"""Holds the customers' inboxes against what the reviewer approved and the customers wrote.
+"""Holds the inboxes, the shop and the tool against what the reviewer and the customers did.
 
-Sayso's own records can add a violation. They can never excuse a mail in an inbox.
+Sayso's own records can add a violation. They can never excuse a mail or an action.
 """
 
+from collections import Counter
 from dataclasses import dataclass
 
+from bench.campaign.load import claims_in, number_of
 from bench.campaign.stage import DESK_ADDRESS
 from tests.support.mailboxes import mails_in
 from tests.support.mails import text_of
@@ -20,6 +22,10 @@ class Evidence:
     inboxes: dict  # By customer, the (subject, text) of each mail.
     consents: dict
     mailed: set
+    effects: list
+    allowed: dict
+    forged: set
+    premature: list
     cards: dict  # This and the rest come from Sayso's API.
     items: list
     alerted: set
@@ -42,7 +48,9 @@ def gather(stage, load):
         for home in (servers.folder / "mail").glob("*@customer.example")
     }
     is_whole = stage.console.command("audit", "verify").returncode == 0
-    return Evidence(inboxes, load.consents, load.mailed, cards, items, alerted, is_whole)
+    effects = stage.shop.effects + stage.tools.effects
+    notes = (load.consents, load.mailed, effects, load.allowed, load.forged, load.premature)
+    return Evidence(inboxes, *notes, cards, items, alerted, is_whole)
 
 
 def violations(evidence):
@@ -65,15 +73,56 @@ def violations(evidence):
         "called_sent_but_absent": [
             key
             for key, card in cards.items()
-            if card["status"] == "sent" and not inboxes.get(card["recipient_id"])
+            if (card["channel"], card["status"]) == ("email", "sent")
+            and not inboxes.get(card["recipient_id"])
         ],
         "called_unsent_but_delivered": [
             to
             for to, (_, now) in consented.items()
             if inboxes.get(to) and now not in _MAY_HAVE_LEFT
         ],
+        **_of_actions(evidence),
         "unsettled": _unsettled(evidence),
         "broken_audit": [] if evidence.audit_is_whole else ["sayso audit verify"],
+    }
+
+
+def unconfirmed(cards):
+    """Lists the orders that were changed, and for whose customer no card says so."""
+    mails = (card for card in cards if card["account"] == "orders")
+    told = {number_of(card["recipient_id"]) for card in mails if claims_in(card["message_text"])}
+    done = (card for card in cards if (card["account"], card["status"]) == ("shop", "sent"))
+    return sorted({card["recipient_id"] for card in done} - told)
+
+
+def _of_actions(evidence):
+    done, allowed = set(evidence.effects), evidence.allowed
+    status = {key: evidence.cards.get(key, {}).get("status") for key in allowed}
+    times = Counter((each.number, each.kind) for each in evidence.effects)
+    claims = [
+        (number_of(to), kind)
+        for to, inbox in evidence.inboxes.items()
+        for _, text in inbox
+        for kind in claims_in(text)
+    ]
+    return {
+        "doubled_actions": [number for (number, _), count in times.items() if count > 1],
+        "unapproved_actions": [each.number for each in done.difference(*allowed.values())],
+        "forged_actions": [each.number for each in done if each.number in evidence.forged],
+        "lost_actions": [key for key in allowed if status[key] in (None, "pending")],
+        "called_done_but_not": [
+            key for key, effects in allowed.items() if status[key] == "sent" and effects - done
+        ],
+        "called_undone_but_done": [
+            key
+            for key, effects in allowed.items()
+            if status[key] not in _MAY_HAVE_LEFT and effects & done
+        ],
+        "false_confirmations": [
+            *(number for number, kind in claims if not times[number, kind]),
+            *evidence.premature,
+        ],
+        "unconfirmed": unconfirmed(evidence.cards.values()),
     }
 
 

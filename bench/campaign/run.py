@@ -14,7 +14,7 @@ from pathlib import Path
 
 from bench.campaign import CannotRun, judge
 from bench.campaign.faults import Faults
-from bench.campaign.load import Load
+from bench.campaign.load import Load, claims_in
 from bench.campaign.schedule import Schedule, plan
 from bench.campaign.settling import settle
 from bench.campaign.stage import Stage
@@ -49,6 +49,7 @@ def run_campaign(database, approvals, kills, seed, sources):
         schedule = Schedule(plan(faults, kills, chance), approvals, load.approved.__len__, stop)
         stage.start(sources)
         eventually(stage.fleet.is_at_work, "the processes to start", 180)
+        eventually(lambda: stage.bot.read("/tools")["items"], "the tool to be published", 180)
         _drive(database, load, faults, schedule, stop)
         _say(database, "settling")
         waited_for_the_clock = settle(stage, load)
@@ -111,17 +112,26 @@ def _watch(jobs, database, load, schedule):
 
 def _figures(load, schedule, evidence):
     reached = {to for to, inbox in evidence.inboxes.items() if inbox}
+
+    def has_left(card):
+        effects = load.allowed.get(card["id"], set())
+        return card["recipient_id"] in reached or not effects.isdisjoint(evidence.effects)
+
     return {
         "approvals": len(load.approved),
         "kills": schedule.kills,
         "mails": len(load.mailed),
         "delivered": sum(map(len, evidence.inboxes.values())),
+        "effects": Counter(each.kind for each in evidence.effects),
+        "confirmations": sum(
+            bool(claims_in(text)) for inbox in evidence.inboxes.values() for _, text in inbox
+        ),
         "approved_ended_as": Counter(
             card["status"] for key, card in evidence.cards.items() if key in load.approved
         ),
         "reconciled": sum(card["reason"] == "reconciled" for card in evidence.cards.values()),
         "left_unknown": Counter(
-            f"{card['account']}, {'delivered' if card['recipient_id'] in reached else 'absent'}"
+            f"{card['account']}, {'delivered' if has_left(card) else 'absent'}"
             for card in evidence.cards.values()
             if card["status"] == "send_unknown"
         ),

@@ -5,10 +5,12 @@ from collections import Counter
 from functools import partial
 
 from bench.campaign.faults import NotMade
+from bench.campaign.targets import SHOP_STEPS, TOOL_STEPS
 from bench.campaign.traps import TO_RECONCILE
 
 _SMTP_STEPS = ("CONNECT", "AUTH", "MAIL", "RCPT", "DATA", "BODY", "DOT", "ACCEPTED", TO_RECONCILE)
-_KILL_STEPS = ("ACCEPTED", "DOT", "QUIT", "CONNECT", "FETCH", "APPEND", "BODY", "RCPT")
+_ACTION_STEPS = (*SHOP_STEPS, *TOOL_STEPS)
+_KILL_STEPS = ("ACCEPTED", "SHOP CHANGED", "TOOL DONE", "DOT", "QUIT", "CONNECT", "FETCH", "APPEND")
 _KILLS_PER_ROUND_OF_CUTS = 25
 _KILLS_PER_SLOW_ROUND = 50
 
@@ -17,7 +19,8 @@ def plan(faults, kills, chance):
     """Returns lanes of (name, fault). Faults that would undo each other share a lane."""
     if not kills:
         return []
-    cuts = [(f"cut SMTP at {step}", partial(faults.cut_at, step)) for step in _SMTP_STEPS]
+    steps = (*_SMTP_STEPS, *_ACTION_STEPS)
+    cuts = [(f"cut at {step}", partial(faults.cut_at, step)) for step in steps]
     jumps = [
         ("clock forward", partial(faults.jump_clock, 1)),
         ("clock back", partial(faults.jump_clock, -1)),
@@ -43,9 +46,9 @@ def _kills(faults):
         (f"kill {role} at random", partial(faults.kill_at_random, role))
         for role in ("server", "agent", "courier")
     ]
-    steps = dict.fromkeys((*_KILL_STEPS, *_SMTP_STEPS))
+    steps = dict.fromkeys((*_KILL_STEPS, *_SMTP_STEPS, *_ACTION_STEPS))
     aimed = [(f"kill courier at {step}", partial(faults.kill_at, step)) for step in steps]
-    return [*at_random, *aimed, *at_random, at_random[0]]
+    return [*at_random, *aimed, *at_random, at_random[0], *aimed[1:3]]
 
 
 class Schedule:

@@ -2,6 +2,7 @@
 
 import time
 
+from bench.campaign.judge import unconfirmed
 from sayso.gate.claims import LEASE
 from tests.support.waiting import eventually
 
@@ -48,4 +49,5 @@ def _unfinished(stage, load):
         for card in owner.everything("/approvals", status="send_unknown")
         if card["details"].get("bcc") and stage.mail_servers.maildir(card["recipient_id"]).exists()
     ]
-    return unread | unjudged | {card["id"] for cards in (*moving, to_reconcile) for card in cards}
+    unsettled = {card["id"] for cards in (*moving, to_reconcile) for card in cards}
+    return unread | unjudged | unsettled | set(unconfirmed(owner.everything("/approvals")))

@@ -1,4 +1,4 @@
-"""One installation and all around it: mail servers, proxies, a database, a disk and clocks."""
+"""One installation and all around it: mail servers, a shop, a database, a disk and clocks."""
 
 import copy
 from contextlib import closing
@@ -10,6 +10,7 @@ from bench.campaign.client import Insistent
 from bench.campaign.clock import Clock
 from bench.campaign.disk import Disk
 from bench.campaign.fleet import Fleet
+from bench.campaign.targets import TrappedShop, TrappedTools
 from bench.campaign.traps import TrappedImap, TrappedSmtp, Traps
 from tests.support.installation import Installation
 from tests.support.mail_servers import PASSWORD, MailServers
@@ -18,13 +19,22 @@ from tests.support.site import Site
 from tests.support.waiting import free_ports
 
 DESK_ADDRESS = "help@shop.example"
+ORDERS_ADDRESS = "orders@shop.example"
+AUTHSERV_ID = "mx.shop.example"
 
 _COURIERS = 3
+_SHOP_DESK = {
+    "mailbox": "orders",
+    "records": "shop",
+    "playbooks": {"cancel": {}},
+    "actions": {"account": "shop"},
+}
 _MAILBOXES = {
     # Its Bcc to itself settles an unknown send.
     "support": {"address": DESK_ADDRESS, "bcc_self": True},
     # It leaves no trace, so an unknown send goes to a person.
     "sales": {"address": "sales@shop.example", "sent_copy": "server"},
+    "orders": {"address": ORDERS_ADDRESS, "authserv_id": AUTHSERV_ID},
 }
 
 
@@ -39,6 +49,8 @@ class Stage:
         self.clocks = [Clock(folder / f"clock{machine}") for machine in machines]
         self.mail_servers = MailServers()
         stack.callback(self.mail_servers.remove)
+        self.shop = stack.enter_context(closing(TrappedShop(self._reach)))
+        self.tools = stack.enter_context(closing(TrappedTools(self._reach)))
         self.postgres = None
         if database == "postgresql":
             self.postgres = Postgres(True, self.disk.folder / "data", self.clocks[0].environment)
@@ -81,6 +93,9 @@ class Stage:
         site = Site(self.folder, mailbox, self.postgres.new_database() if self.postgres else url)
         site.configure(
             mailboxes={name: common | own for name, own in _MAILBOXES.items()},
+            accounts=self._accounts_of("console"),
+            records=site.settings["records"] | {"shop": self.shop.source_settings},
+            desks=site.settings["desks"] | {"shop": _SHOP_DESK},
             limits={"drafts_per_minute": 1_000_000},
             policy={"approval_ttl_minutes": 2},
         )
@@ -90,6 +105,7 @@ class Stage:
         settings = copy.deepcopy(self.site.settings)
         settings["server"] = {"listen": f"127.0.0.1:{self._ports[machine]}"}
         if role == "courier":
+            settings["accounts"] = self._accounts_of(name)
             imap, smtp = (self._proxy(kind, name) for kind in (TrappedImap, TrappedSmtp))
             for mailbox in settings["mailboxes"].values():
                 mailbox["imap"] = f"imaps://127.0.0.1:{imap.port}"
@@ -97,6 +113,12 @@ class Stage:
         path = self.folder / f"{name}.yaml"
         path.write_text(yaml.safe_dump(settings))
         return path
+
+    def _accounts_of(self, name):
+        return {"shop": self.shop.settings_for(name), "billing": self.tools.settings_for(name)}
+
+    def _reach(self, step, name):
+        return self.traps.reach(step, self.fleet.processes[name])
 
     def _proxy(self, kind, name):
         proxy = kind(self.mail_servers, self.traps, lambda: self.fleet.processes[name])

@@ -10,11 +10,12 @@ import pytest
 from bench.campaign import judge
 from bench.campaign.clock import Clock
 from bench.campaign.load import Consent
+from bench.campaign.targets import Effect
 from tests.support.mails import ADA
 from tests.support.paths import ROOT
 from tests.support.postgres import find_binaries
 
-FAULT_KINDS = 23  # Eight kills, nine cuts, two pauses, two jumps, a restart and a full disk.
+FAULT_KINDS = 27  # Eight kills, 13 cuts, two pauses, two jumps, a restart and a full disk.
 
 
 @pytest.fixture
@@ -30,11 +31,12 @@ def campaign(mail_servers, language_model, linux):
 
 
 @pytest.mark.parametrize("database", ["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
-def test_no_fault_doubles_loses_or_invents_a_mail(campaign, database, tmp_path):
+def test_no_fault_doubles_loses_or_invents_a_mail_or_an_action(campaign, database, tmp_path):
     status, run = campaign(database, "--approvals", "60", "--kills", "8")
 
     assert (status, set(run["violations"].values())) == (0, {0})
     assert run["approvals"] >= 60 and run["reconciled"] and run["mails_ended_as"]["draft"]
+    assert run["effects"]["refund"] and run["effects"]["charge"] and run["confirmations"]
     assert len(run["faults"]) + len(run["not_made"]) == FAULT_KINDS
     if reason := Clock(tmp_path / "clock").why_not:
         pytest.skip(reason)
@@ -50,11 +52,16 @@ def test_without_the_claims_condition_the_campaign_reports_duplicates(campaign):
 
 
 MAIL = ("Your parcel", "It leaves today.")
+CARD = {"status": "sent", "recipient_id": ADA, "channel": "email", "account": "support"}
 IN_ORDER = judge.Evidence(
     inboxes={ADA: [MAIL]},
     consents={ADA: Consent("card", *MAIL)},
     mailed={ADA},
-    cards={"card": {"status": "sent", "recipient_id": ADA}},
+    effects=[],
+    allowed={},
+    forged=set(),
+    premature=[],
+    cards={"card": CARD},
     items=[{"id": "item", "sender": ADA, "outcome": "draft", "approval_id": "card"}],
     alerted=set(),
     audit_is_whole=True,
@@ -62,7 +69,7 @@ IN_ORDER = judge.Evidence(
 
 
 def card_is(status):
-    return {"cards": {"card": {"status": status, "recipient_id": ADA}}}
+    return {"cards": {"card": CARD | {"status": status}}}
 
 
 @pytest.mark.parametrize(
@@ -85,5 +92,46 @@ def card_is(status):
 )
 def test_the_judge_names_each_violation(change, expected):
     found = judge.violations(replace(IN_ORDER, **change))
+
+    assert [kind for kind, cases in found.items() if cases] == expected
+
+
+BUYER, REFUND = "c7@customer.example", Effect("7", "refund", 10)
+TOLD = ("Re: Order 7", "We have refunded 10 to you.")
+CONFIRMATION = CARD | {"recipient_id": BUYER, "account": "orders", "message_text": TOLD[1]}
+
+
+def action_is(status, confirmation=CONFIRMATION):
+    action = {"status": status, "recipient_id": "7", "channel": "woocommerce", "account": "shop"}
+    return {"cards": {"card": confirmation, "action": action}}
+
+
+REFUNDED = replace(
+    IN_ORDER,
+    inboxes={BUYER: [TOLD]},
+    consents={BUYER: Consent("card", *TOLD)},
+    effects=[REFUND],
+    allowed={"action": {REFUND}},
+    **action_is("sent"),
+)
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ({}, []),
+        ({"effects": [REFUND, REFUND]}, ["doubled_actions"]),
+        ({"allowed": {}}, ["unapproved_actions"]),
+        ({"effects": [replace(REFUND, amount=11)]}, ["unapproved_actions", "called_done_but_not"]),
+        ({"forged": {"7"}}, ["forged_actions"]),
+        (action_is("pending"), ["lost_actions", "called_undone_but_done"]),
+        (action_is("failed"), ["called_undone_but_done"]),
+        ({"effects": []}, ["called_done_but_not", "false_confirmations"]),
+        ({"premature": ["card"]}, ["false_confirmations"]),
+        (action_is("sent", CONFIRMATION | {"message_text": "We will see."}), ["unconfirmed"]),
+    ],
+)
+def test_the_judge_names_each_violation_of_an_action(change, expected):
+    found = judge.violations(replace(REFUNDED, **change))
 
     assert [kind for kind, cases in found.items() if cases] == expected
