@@ -146,7 +146,7 @@ class Load:
         self.mailed.add(sender)
 
     def _start_refunds(self):
-        for stop in self._owner.everything("/inbound", open=True, desk="shop"):
+        for stop in self._owner.read("/inbound", outcome="manual_review", limit=50)["items"]:
             if stop["sender"] in self._to_refund:
                 self._to_refund.remove(stop["sender"])
                 self._owner.post(f"/inbound/{stop['id']}/refund", {"amount": "12.50"})

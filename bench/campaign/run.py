@@ -49,7 +49,7 @@ def run_campaign(database, approvals, kills, seed, sources):
         schedule = Schedule(plan(faults, kills, chance), approvals, load.approved.__len__, stop)
         stage.start(sources)
         eventually(stage.fleet.is_at_work, "the processes to start", 180)
-        eventually(lambda: stage.bot.read("/tools")["items"], "the tool to be published", 180)
+        eventually(stage.has_published_its_tool, "the tool to be published", 180)
         _drive(database, load, faults, schedule, stop)
         _say(database, "settling")
         waited_for_the_clock = settle(stage, load)

@@ -73,6 +73,9 @@ class Stage:
                 environment = self.clocks[machine].environment | {"PYTHONPATH": str(sources[role])}
                 self.fleet.start(name, role, config_file, environment)
 
+    def has_published_its_tool(self):
+        return all(tool["input_schema"] for tool in self.bot.read("/tools")["items"])
+
     def count_in_logs(self, *phrases):
         logs = [*self.folder.glob("*.log"), *([self.postgres.log_file] if self.postgres else [])]
         texts = [log.read_bytes() for log in logs]
