@@ -122,6 +122,11 @@ def _figures(load, schedule, evidence):
         "kills": schedule.kills,
         "mails": len(load.mailed),
         "delivered": sum(map(len, evidence.inboxes.values())),
+        "actions_ended_as": Counter(
+            f"{card['details'].get('kind', 'charge')}, {card['status']}"
+            for key, card in evidence.cards.items()
+            if key in load.allowed
+        ),
         "effects": Counter(each.kind for each in evidence.effects),
         "confirmations": sum(
             bool(claims_in(text)) for inbox in evidence.inboxes.values() for _, text in inbox

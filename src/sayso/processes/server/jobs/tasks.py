@@ -1,7 +1,7 @@
 """The job that closes a task once its record shows the step, and has confirmations made."""
 
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from sayso.desk.record import SourceUnavailable
 from sayso.gate.actor import SERVER
@@ -14,6 +14,7 @@ _LOOKUPS_A_ROUND = 50
 # A remote source is asked after a tenth of the task's age, within these bounds.
 _SHORTEST_PAUSE = timedelta(seconds=5)
 _LONGEST_PAUSE = timedelta(minutes=5)
+_NEVER = datetime.fromtimestamp(0, UTC)
 
 
 class TaskWatch:
@@ -21,7 +22,7 @@ class TaskWatch:
 
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._next_look: dict[Task, datetime] = {}  # So news of its action has one looked at.
+        self._seen_at: dict[Task, datetime] = {}  # News of its action makes a task another key.
 
     def __call__(self) -> None:
         self._look_at_records()
@@ -31,16 +32,21 @@ class TaskWatch:
     def _look_at_records(self) -> None:
         now = self._services.database.now()
         open_tasks = self._find_open()
-        self._next_look = {t: self._next_look.get(t, t.opened_at) for t in open_tasks}
-        due = [each for each in open_tasks if self._next_look[each] <= now]
-        for task in sorted(due, key=self._next_look.__getitem__)[:_LOOKUPS_A_ROUND]:
-            age = now - (task.action_changed_at or task.opened_at)
-            self._next_look[task] = now + min(max(age / 10, _SHORTEST_PAUSE), _LONGEST_PAUSE)
+        self._seen_at = {each: self._seen_at.get(each, _NEVER) for each in open_tasks}
+        due = [each for each in open_tasks if self._is_due(each, now)]
+        for task in sorted(due, key=self._seen_at.__getitem__)[:_LOOKUPS_A_ROUND]:
+            self._seen_at[task] = now
             with suppress(SourceUnavailable):  # `watch_source` reports it.
                 self._look_at(task)
                 sources = self._services.desks[task.mailbox].sources.by_name.values()
                 if all(each.extent() for each in sources):  # Read whole, so asking costs nothing.
-                    self._next_look[task] = now
+                    self._seen_at[task] = now - _LONGEST_PAUSE
+
+    def _is_due(self, task: Task, now: datetime) -> bool:
+        seen_at = self._seen_at[task]
+        age = seen_at - (task.action_changed_at or task.opened_at)
+        pause = min(max(age / 10, _SHORTEST_PAUSE), _LONGEST_PAUSE)
+        return not seen_at <= now < seen_at + pause  # The clock may have been put back.
 
     def _find_open(self) -> list[Task]:
         with self._services.database.read() as connection:
