@@ -61,7 +61,10 @@ def test_the_environment_variables_are_the_documented_ones():
         ("Statuses of an approval", Status),
         (
             "Why an approval has its status",
-            [reason for _, reason in approval.STATUS_TEXT_BY_REASON],
+            [
+                reason
+                for _, reason in approval.STATUS_TEXT_BY_REASON | approval.ACTION_TEXT_BY_REASON
+            ],
         ),
         ("Alerts", get_args(alerts.Kind)),
     ],
