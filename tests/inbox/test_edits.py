@@ -76,6 +76,15 @@ def test_a_records_facts_reach_only_its_contacts(sayso, field):
     assert "goes only to its contacts" in refusal(sayso, sayso.card(), **{field: EVE})
 
 
+def test_a_desks_reply_can_be_copied_to_another_contact(sayso):
+    sayso.site.change_record("1042", email=f"{ADA}; {BEN}")
+    sayso.receive()
+    edit(sayso, sayso.card(), cc=BEN)
+    sayso.owner.approve(sayso.card())
+    sayso.run_until_idle()
+    assert [each["Cc"] for each in sayso.sent()] == [BEN]
+
+
 def test_an_edited_subject_outlives_its_card(sayso):
     sayso.receive()
     edit(sayso, sayso.card(), subject="Your passport")

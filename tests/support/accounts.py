@@ -127,7 +127,7 @@ class Account:
             return card_of(self.sayso.services, queries.get(connection, record["id"]))
 
     def shown(self, record):
-        return dict(self.card(record).envelope)
+        return dict(self.card(record).payload.envelope)
 
 
 class SlackAccount(Account):

@@ -118,7 +118,7 @@ class Endpoint(Section):
 
     @property
     def secrets(self) -> tuple[str, ...]:
-        """What no result may repeat."""
+        """Its secret headers, and the secret parts of its URL."""
         in_headers = (each.get_secret_value() for each in self.secret_headers.values())
         return (*in_headers, *self._url_secrets)
 
@@ -158,6 +158,11 @@ class Settings(AccountSettings):
     """The requests that an agent may propose, by name."""
     timeout_seconds: Timeout = 30
     """How long to wait for each answer of the provider."""
+
+    @property
+    def secrets(self) -> set[str]:
+        """What no result may repeat. Endpoints of one system can know each other's secrets."""
+        return {secret for endpoint in self.endpoints.values() for secret in endpoint.secrets}
 
     def check_cap(self, call: str, argument: str) -> None:
         if (endpoint := self.endpoints.get(call)) is None:

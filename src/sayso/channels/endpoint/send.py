@@ -7,7 +7,7 @@ import httpx2
 from pydantic import JsonValue
 
 from sayso.channels import channel, http
-from sayso.channels.endpoint import PLAIN_REFUSALS, Endpoint, Settings, urls
+from sayso.channels.endpoint import PLAIN_REFUSALS, Settings, urls
 from sayso.channels.results import result_of_text
 from sayso.gate.draft import Draft
 from sayso.gate.outcome import NotSent, Outcome, Outgoing, Sent, Unknown
@@ -39,26 +39,24 @@ class Carrier(channel.Carrier):
             provider=f"Endpoint '{name}'",
             timeout=self._settings.timeout_seconds,
             still_claimed=still_claimed,
-            refusal=partial(_judge, endpoint, name),
+            refusal=partial(self._judge, name),
             refusal_statuses=_EVERY_STATUS,
             method=endpoint.method,
             address_key="url",
         )
         if isinstance(response, NotSent | Unknown):
             return response
-        return Sent(outgoing.approval_id, result=_result(endpoint, response))
+        return Sent(outgoing.approval_id, result=self._result(response))
 
+    def _judge(self, name: str, response: httpx2.Response) -> NotSent | Unknown:
+        """Tell a refusal, after which nothing has happened, from an error that proves nothing."""
+        status, listed = response.status_code, self._settings.endpoints[name].refusal_statuses
+        result = self._result(response)
+        if status not in (PLAIN_REFUSALS if listed is None else listed):
+            return Unknown(f"Endpoint '{name}' answered the request with HTTP {status}.", result)
+        # A second request needs the owner's own word that the first did nothing.
+        may_repeat = status == 429 and listed is not None
+        return NotSent(f"The endpoint refused the request (HTTP {status}).", may_repeat, result)
 
-def _judge(endpoint: Endpoint, name: str, response: httpx2.Response) -> NotSent | Unknown:
-    """Tell a refusal, after which nothing has happened, from an error that proves nothing."""
-    status, listed = response.status_code, endpoint.refusal_statuses
-    result = _result(endpoint, response)
-    if status not in (PLAIN_REFUSALS if listed is None else listed):
-        return Unknown(f"Endpoint '{name}' answered the request with HTTP {status}.", result)
-    # A second request needs the owner's own word that the first did nothing.
-    may_repeat = status == 429 and listed is not None
-    return NotSent(f"The endpoint refused the request (HTTP {status}).", may_repeat, result)
-
-
-def _result(endpoint: Endpoint, response: httpx2.Response) -> JsonValue:
-    return result_of_text(decode_saved_file(response.content), endpoint.secrets)
+    def _result(self, response: httpx2.Response) -> JsonValue:
+        return result_of_text(decode_saved_file(response.content), self._settings.secrets)
