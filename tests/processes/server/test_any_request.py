@@ -22,6 +22,7 @@ BEYOND_A_SCHEMA = {
     "POST /approvals",
     "POST /approvals/{id}/approve",
     "POST /approvals/{id}/edit",
+    "POST /assistant/turns",
     "POST /files",
     "POST /inbound/{id}/refund",
     "PUT /absences/mine",
