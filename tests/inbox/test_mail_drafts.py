@@ -21,7 +21,7 @@ def test_copies_and_an_attachment_are_shown_downloadable_and_sent(sayso):
     copies = {"cc": ["ben@customer.example"], "bcc": "clara@customer.example"}
     card = sayso.bot.draft(attachments=[digest], details=copies)
 
-    shown = dict(card_shown(sayso, card).envelope)
+    shown = dict(card_shown(sayso, card).payload.envelope)
     assert (shown["Cc"], shown["Bcc"]) == ("ben@customer.example", "clara@customer.example")
     assert shown["Attachment"] == "Größe.pdf (application/pdf, 25600 bytes)"
     download = sayso.owner.get(f"/approvals/{card['id']}/attachments/1")

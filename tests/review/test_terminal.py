@@ -83,7 +83,7 @@ def test_a_call_is_edited_by_field_after_a_slip(sayso, review):
     shown = review("edit", "amount: lots", ".", "edit", "amount: 9", ".", "approve")
 
     assert "It broke" in shown
-    assert "[-12.5-]{+9+}" in shown
+    assert "amount “12.5” → “9”" in shown
     billing.after(sayso.owner.cards("approved")[0])
     assert billing.calls[0]["arguments"] == ORDER | {"amount": 9}
 

@@ -28,7 +28,7 @@ from sayso.review.payload import (
     drafter_of,
     editable_fields_of,
     payload_of,
-    result_of,
+    readable_result,
 )
 from sayso.review.quotes import (
     Quote,
@@ -43,17 +43,10 @@ from sayso.review.quotes import (
 from sayso.review.refunds import is_reviewers_refund
 from sayso.review.requests import place_of, record_in_words, requests_in_words, requests_of
 from sayso.review.tasks import ToDo, to_dos_of
-from sayso.review.wording import (
-    Wording,
-    advice_on_unknown,
-    title_of,
-    wording_of,
-)
+from sayso.review.wording import Wording, advice_on_unknown, title_of, wording_of
 from sayso.text import visible
 
 REVOKED = "The agent that proposed this has been revoked. Approve it only if you want it yourself."
-
-_UNSETTLED = OPEN | {Status.EXPIRED}
 
 
 def note_opened(services: ServerServices, card: Approval) -> None:
@@ -117,9 +110,8 @@ def card_of(services: ServerServices, approval: Approval) -> Card:
             if conversation
             else quotes_of_chat(connection, approval)
         )
-        is_revoked = agent_is_revoked(connection, services.policy, approval, now)
         warnings = (
-            *([REVOKED] if is_revoked and approval.status in _UNSETTLED else []),
+            *_agent_warnings(services, connection, approval),
             *warnings_of(connection, approval, conversation),
             *_recipient_warnings(services, connection, approval),
         )
@@ -138,7 +130,7 @@ def card_of(services: ServerServices, approval: Approval) -> Card:
         state=state_in_words(approval),
         note=visible(approval.note or ""),
         is_urgent=bool(conversation and conversation.is_urgent),
-        remarks=tuple(map(field_line, filter(None, remarks))),
+        remarks=tuple(map(field_line, remarks)),
         warnings=tuple(map(field_line, warnings)),
         requests=requests_of(conversation) if conversation else (),
         quotes=quotes,
@@ -148,7 +140,7 @@ def card_of(services: ServerServices, approval: Approval) -> Card:
         claims=_claims(approval),
         payload=payload_of(services, approval),
         form=editable_fields_of(services, approval),
-        result=result_of(approval),
+        result=readable_result(approval),
         advice=field_line(advice_on_unknown(approval)) if is_unknown else "",
         may_renew=can_be_renewed(services, approval),
         may_refund=bool(conversation and _leads_to_a_refund(services, approval, conversation)),
@@ -167,7 +159,8 @@ def _remarks(card: Approval, conversation: Conversation, to_dos: tuple[ToDo, ...
     if basis is None or card.erased_at:
         return
     if card.step == ACTION_STEP:
-        yield f"The sender is proven. {basis.proven_by}" if basis.proven_by else ""
+        if basis.proven_by:
+            yield f"The sender is proven. {basis.proven_by}"
         if card.status in OPEN:
             yield "Once the shop shows the change, the customer's confirmation gets its own card."
     elif card.step:
@@ -201,6 +194,14 @@ def _leads_to_a_refund(
     """Say whether a card offers to start a refund. An action that may move money yet does not."""
     is_open_action = card.draft.is_action and card.status in OPEN
     return not is_open_action and services.refunds.may_refund(conversation)
+
+
+def _agent_warnings(services: Services, connection: Connection, card: Approval) -> Iterator[str]:
+    may_yet_happen = card.status in OPEN or card.status is Status.EXPIRED
+    if may_yet_happen and agent_is_revoked(
+        connection, services.policy, card, services.database.now()
+    ):
+        yield REVOKED
 
 
 def _recipient_warnings(

@@ -7,7 +7,7 @@ from difflib import Match, SequenceMatcher
 from itertools import groupby, takewhile
 from typing import Literal
 
-from sayso.channels.channel import FormField, message_field
+from sayso.channels.channel import Fields, FormField, message_field
 from sayso.gate.approval import Approval
 from sayso.inbox import edits
 from sayso.inbox.services import Services
@@ -30,6 +30,14 @@ Piece = tuple[Kind, str]
 class Diff:
     earlier: Approval
     parts: dict[str, list[Piece]]  # Those that differ, by their label.
+
+    @property
+    def in_words(self) -> Fields:
+        """Each part as it was and as it is, for where nothing can be struck through."""
+        return tuple(
+            (label, f"“{_without('added', pieces)}” → “{_without('removed', pieces)}”")
+            for label, pieces in self.parts.items()
+        )
 
 
 def diff_of(services: Services, card: Approval) -> Diff | None:
@@ -71,6 +79,10 @@ def shortened(pieces: list[Piece]) -> list[Piece]:
         if kind == "kept" and len(words) > len(head) + len(tail) + CONTEXT_WORDS:
             short[place] = (kind, "".join([*head, " […]" if head else "[…]", *tail]))
     return short
+
+
+def _without(unwanted: Kind, pieces: list[Piece]) -> str:
+    return "".join(text for kind, text in pieces if kind != unwanted)
 
 
 def _fields(services: Services, card: Approval) -> dict[str, FormField]:

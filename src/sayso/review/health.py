@@ -18,6 +18,7 @@ from sayso.gate import pause
 from sayso.gate.actor import Actor
 from sayso.gate.alerts import subject_of_source
 from sayso.gate.claims import HELD
+from sayso.gate.draft import ACTION_CHANNELS
 from sayso.gate.status import Status
 from sayso.inbox.conversations import Stage
 from sayso.inbox.services import Services
@@ -170,10 +171,11 @@ def _check_disk(config: Config) -> Iterator[CheckResult]:
 def _check_held_sends(connection: Connection) -> Iterator[CheckResult]:
     """Yield, for each account, why its last held message waits."""
     is_held = (approvals.c.status == Status.APPROVED) & (approvals.c.reason == HELD)
-    held = select(approvals.c.account, approvals.c.note).where(is_held)
-    notes = {row.account: row.note for row in connection.execute(held.order_by(approvals.c.seq))}
-    for account, note in notes.items():
-        problem = f"An approved message is held. {note or ''}".strip()
+    held = select(approvals.c.account, approvals.c.channel, approvals.c.note).where(is_held)
+    last = {row.account: row for row in connection.execute(held.order_by(approvals.c.seq))}
+    for account, row in last.items():
+        what = "action" if row.channel in ACTION_CHANNELS else "message"
+        problem = f"An approved {what} is held. {row.note or ''}".strip()
         yield CheckResult("warn", f"sends {account}", problem, label=f"Account '{account}':")
 
 

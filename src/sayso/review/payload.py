@@ -5,9 +5,12 @@ Nothing is shortened, and every string that is shown has passed `visible`.
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+from pydantic import JsonValue
 
 from sayso.channels import arguments
+from sayso.channels.arguments.values import WHOLE
 from sayso.channels.channel import Drafter, Fields, FormField, HasForm
 from sayso.channels.orders.drafter import OrderDrafter
 from sayso.desk.actions import describe
@@ -56,25 +59,19 @@ def editable_fields_of(services: Services, approval: Approval) -> tuple[FormFiel
     return tuple(each for each in form if each.is_editable)
 
 
-def result_of(approval: Approval) -> Result | None:
-    """Make an answer readable. A tool's texts are its words, and all else becomes fields."""
-    result, texts = approval.result, []
-    if result is None:
-        return None
-    if isinstance(result, str):
-        return Result(visible(result), ())
-    if approval.draft.channel == "mcp" and isinstance(result, dict):
-        blocks = content if isinstance(content := result.get("content"), list) else []
-        others = []
-        for block in blocks:
-            match block:
-                case {"type": "text", "text": str(text)}:
-                    texts.append(text)
-                case _:
-                    others.append(block)
-        result = {key: value for key, value in (result | {"content": others}).items() if value}
-    fields = arguments.fields_of(json.dumps(result, ensure_ascii=False)) if result else ()
-    return Result(visible("\n\n".join(texts)), shown(fields))
+def readable_result(approval: Approval) -> Result | None:
+    """Lay a result out. A tool's texts stay texts, and any other structure becomes fields."""
+    match result := approval.result:
+        case None:
+            return None
+        case str():
+            return Result(visible(result), ())
+        case {"content": list(blocks), **rest} if approval.draft.channel == "mcp":
+            texts = [text for each in blocks if (text := _text_in(each))]
+            rest["content"] = [each for each in blocks if _text_in(each) is None]
+            said: JsonValue = {key: value for key, value in rest.items() if value}
+            return Result(visible("\n\n".join(texts)), _fields_in(said) if said else ())
+    return Result("", _fields_in(result))
 
 
 def drafter_of(services: Services, approval: Approval) -> Drafter | None:
@@ -99,6 +96,18 @@ def _arguments(drafter: Drafter | None, draft: Draft) -> tuple[FormField, ...]:
         return ()
     form = drafter.form(draft)
     return () if any(each.is_message for each in form) else form
+
+
+def _text_in(block: JsonValue) -> str | None:
+    match block:
+        case {"type": "text", "text": str(text)}:
+            return text
+    return None
+
+
+def _fields_in(value: JsonValue) -> Fields:
+    fields = arguments.fields_of(json.dumps(value, ensure_ascii=False))
+    return shown(replace(each, label="Answer") if each.name == WHOLE else each for each in fields)
 
 
 def _description(draft: Draft) -> str:

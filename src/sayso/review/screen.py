@@ -10,7 +10,6 @@ from rich.text import Text
 
 from sayso.channels.channel import Fields
 from sayso.review.card import Card
-from sayso.review.diff import Diff
 from sayso.review.notice import Notice
 from sayso.review.quotes import Quote
 from sayso.review.stop_actions import (
@@ -66,14 +65,6 @@ class Screen(Console):
             self.show_values("The result, as it was given", (*text, *card.result.fields))
         if card.advice:
             self.print(card.wording.question, card.advice, style="yellow")
-
-    def show_diff(self, diff: Diff) -> None:
-        marks = {"kept": "{}", "removed": "[-{}-]", "added": "{{+{}+}}"}
-        changes = tuple(
-            (label, "".join(marks[kind].format(text) for kind, text in pieces))
-            for label, pieces in diff.parts.items()
-        )
-        self.show_values("What changed since the earlier card", changes)
 
     def show_to_do(self, to_do: ToDo) -> None:
         self.rule(Text("Task"))

@@ -88,7 +88,7 @@ class TerminalReview:
         card = card_of(self._services, approval)
         self._screen.show_card(card)
         if approval.edited_by and (diff := diff_of(self._services, approval)):
-            self._screen.show_diff(diff)
+            self._screen.show_values("What the edit changed", diff.in_words)
         note_opened(self._services, approval)
         decisions, who = self._services.decisions, (approval.id, self._reviewer)
         choices: dict[str, Action]

@@ -42,7 +42,7 @@ def test_a_call_is_shown_and_edited_by_field_and_then_shows_its_result(sayso, ch
     chat.reply("Amount: 9", "amount: 12.5")
     card = sayso.card()
     assert json.loads(card["message_text"]) == ORDER | {"amount": 9}
-    chat.press("Approve", "amount: 9")
+    chat.press("Approve", "amount: “12.5” → “9”")
     billing.after(card)
 
     assert "Done. Approved by owner.\nIts result: Refunded." in chat.message("amount: 9").text

@@ -14,6 +14,7 @@ from sayso.inbox.absences import Absence
 from sayso.inbox.conversations import Conversation
 from sayso.review.card import REVOKED, Card
 from sayso.review.chat.adapter import Span, Spans
+from sayso.review.diff import Diff
 from sayso.review.notice import Notice
 from sayso.review.payload import Result, shown
 from sayso.review.quotes import Quote
@@ -51,7 +52,7 @@ def link(label: str, url: str | None) -> Spans:
     return Span(f"\n{label}: "), Span(url, "link")
 
 
-def card_body(card: Card, zone: tzinfo) -> Iterator[Span]:
+def card_body(card: Card, edit: Diff | None, zone: tzinfo) -> Iterator[Span]:
     payload = card.payload
     yield _heading("For approval", is_urgent=card.is_urgent)
     yield from _lines(card.title, *card.remarks)
@@ -64,6 +65,9 @@ def card_body(card: Card, zone: tzinfo) -> Iterator[Span]:
     if payload.description:
         yield Span("\nWhat the tool says of itself, in its own words\n", "bold")
         yield from _with_margin(payload.description)
+    # A new text is what the reviewer has just typed, and stands whole below.
+    changes = tuple(each for each in edit.in_words if each[0] != "Text") if edit else ()
+    yield from _values("What the edit changed", changes)
     yield from _section("They ask for", card.requests)
     yield from _section("Verified in your records", card.verified)
     yield from _section("From your help pages", card.passages)

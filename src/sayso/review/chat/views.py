@@ -18,6 +18,7 @@ from sayso.review.chat import buttons, render
 from sayso.review.chat.adapter import ChatAdapter, Span, Spans, split
 from sayso.review.chat.buttons import Action, Rows, row
 from sayso.review.chat.standing import Stop
+from sayso.review.diff import diff_of
 from sayso.review.notice import notice_of
 from sayso.review.refunds import offers_a_refund
 from sayso.review.situation import situation_of
@@ -62,8 +63,9 @@ def card_view(
     if approval.draft.digest() != shown_hash:
         return View((), summary, (_CHANGED, *link), (), is_live=False)
     state = _card_state(card, history, conversation, zone)
+    edit = diff_of(services, approval) if approval.edited_by else None
     refund = _refund_link(services, approval.inbound_id) if card.may_refund else ()
-    parts = _parts(adapter, chain(render.card_body(card, zone), refund), MAX_CARD_PARTS)
+    parts = _parts(adapter, chain(render.card_body(card, edit, zone), refund), MAX_CARD_PARTS)
     if not parts:
         state += (_TOO_LONG,)
         rows = buttons.without_approve(rows)
