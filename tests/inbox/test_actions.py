@@ -4,11 +4,16 @@ import pytest
 
 from sayso.desk.actions import describe
 from sayso.gate.refusal import Refusal
+from sayso.gate.actor import CONSOLE
 from sayso.inbox import edits
+from sayso.inbox.after_restore import recover
+from sayso.store.tables import approvals
+from tests.support.commands import sayso_command
 from tests.support.acting import (
     NEW_ADDRESS,
     NUMBER,
     OTHER,
+    PROVEN,
     SHOPS,
     SYSTEMS,
     MappedEndpoint,
@@ -17,7 +22,7 @@ from tests.support.acting import (
 from tests.support.emulators.google_and_microsoft import DROP, Reply
 from tests.support.emulators.shopify import parcel
 from tests.support.in_process import InProcess
-from tests.support.mails import ADA, text_of
+from tests.support.mails import ADA, mail, text_of
 from tests.support.shop import ABROAD, CANCEL, OWNER, asks, open_shop, open_tasks, send_card
 from tests.support.site import Site
 
@@ -48,8 +53,9 @@ def kinds_of_tasks(sayso):
     return [each.kind for each in open_tasks(sayso)]
 
 
-def cancels_for_two_approvals(desk):
-    sayso = desk.sayso
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_a_proven_cancellation_takes_two_approvals_and_is_confirmed_once(sayso, request, system):
+    desk = system(sayso, request)
     question = desk.asks_to_cancel()
     assert (sayso.card()["account"], desk.writes) == ("shop", [])
     assert desk.carry_out()["status"] == "sent"
@@ -65,16 +71,11 @@ def cancels_for_two_approvals(desk):
     assert (desk.writes.count("cancel"), sayso.owner.cards()) == (1, [])
 
 
-@pytest.mark.parametrize("system", SYSTEMS)
-def test_a_proven_cancellation_takes_two_approvals_and_is_confirmed_once(sayso, request, system):
-    cancels_for_two_approvals(system(sayso, request))
-
-
 def test_so_it_does_on_dovecot_and_postfix(tmp_path, server_mailbox, database_url, request):
     sayso = InProcess(open_shop(Site(tmp_path, server_mailbox, database_url)))
     request.addfinalizer(sayso.close)
     shop = Shopify(sayso, request)
-    question = shop.asks_to_cancel(sender=ADA)
+    question = shop.asks_to_cancel()
     shop.carry_out()
     sayso.owner.approve(sayso.card())
     shop.settle()
@@ -189,8 +190,7 @@ def test_an_order_that_a_reviewer_picks_gets_the_action(sayso, mapped):
 def test_the_rest_of_the_mail_is_answered_along_with_the_confirmation(sayso, shop):
     sayso.classifier.says("address_change", "question", address=NEW_ADDRESS)
     sayso.classifier.picks(sayso.services.desks["support"], ABROAD)
-    proven = {"Authentication_Results": "mx.example; dmarc=pass header.from=customer.example"}
-    sayso.receive(f"Send order {NUMBER} to {NEW_ADDRESS}. Do you ship to Norway?", **proven)
+    sayso.receive(f"Send order {NUMBER} to {NEW_ADDRESS}. Do you ship to Norway?", **PROVEN)
     shop.carry_out()
     text = send_card(sayso)
     shop.settle(minutes=30)
@@ -203,7 +203,7 @@ def test_the_card_is_withdrawn_when_the_order_ships(sayso, shop):
     shop.server.alter(NUMBER, displayFulfillmentStatus="FULFILLED", fulfillments=[parcel("T1")])
     shop.settle()
     assert (sayso.owner.status(card), shop.writes, shop.action_cards()) == ("superseded", [], [])
-    assert sayso.last_mail()["outcome"] in ("draft", "manual_review")
+    assert "T1" in sayso.card()["message_text"]
 
 
 def test_the_card_is_withdrawn_when_the_customer_writes_again(sayso, shop):
@@ -320,3 +320,56 @@ def test_with_a_spreadsheet_beside_the_shop_its_orders_stay_tasks(sayso, request
     )
     desk.asks("cancel", text=CANCEL)
     assert (desk.action_cards(), kinds_of_tasks(sayso)) == ([], ["cancel"])
+
+
+def test_an_action_waits_for_a_mail_that_still_lies_unread_in_the_mailbox(sayso, shop):
+    first = shop.asks_to_cancel()
+    card = sayso.owner.approve(sayso.card())
+    sayso.mailbox.deliver(mail("Wait, I will keep it.", replying_to=first))
+    sayso.run_courier_job("send shop")
+    assert (sayso.owner.status(card), shop.writes) == ("superseded", [])
+
+
+def test_a_call_that_was_to_refund_and_did_not_leaves_a_task(sayso, mapped):
+    mapped.actions["cancel"] |= {"refunds": True}
+    mapped.configure()
+    mapped.asks_to_cancel()
+    mapped.carry_out()
+    assert kinds_of_tasks(sayso) == ["refund"]
+
+
+def test_an_endpoints_url_gets_the_order(sayso, mapped):
+    mapped.account["endpoints"]["cancel"]["url"] += "/{id}"
+    mapped.actions["cancel"] = {"endpoint": "cancel", "parameters": {"id": "{order_id}"}}
+    mapped.configure()
+    mapped.lags = True
+    mapped.asks_to_cancel()
+    mapped.carry_out()
+    assert mapped.calls == [(f"cancel/{NUMBER}", {})]
+
+
+@pytest.mark.parametrize("was", ["pending", "approved"])
+def test_after_a_restore_an_action_is_asked_again_or_looked_for(sayso, shop, was):
+    shop.asks_to_cancel()
+    card = sayso.card() if was == "pending" else sayso.owner.approve(sayso.card())
+    with sayso.services.database.write() as transaction:
+        recover(transaction, sayso.services.policy, transaction.now, CONSOLE)
+    shop.settle()
+    assert shop.writes == []
+    if was == "approved":
+        assert (sayso.owner.status(card), shop.action_cards()) == ("send_unknown", [])
+    else:
+        assert sayso.card()["reason"] == "may_repeat"
+        assert [each.action_id for each in open_tasks(sayso)] == [sayso.card()["id"]]
+
+
+def test_forgetting_a_customer_erases_her_actions(sayso, shop):
+    shop.asks_for_address()
+    shop.carry_out()
+    shop.refund("5")
+    assert sayso_command(sayso.site, "forget", ADA).status == 0
+    shop.settle(minutes=11)
+    with sayso.services.database.read() as connection:
+        stored = str(connection.execute(approvals.select()).all())
+    assert [each for each in ("Elm Row", "Mill Lane", f":{NUMBER}") if each in stored] == []
+    assert (sayso.owner.cards(), open_tasks(sayso)) == ([], [])

@@ -19,14 +19,16 @@ class OrderSystem:
 
     settings: ActionSettings
     sources: frozenset[str]  # Those of the desk's sources that show its orders.
+    shows_refunds: bool  # Whether they can tell of a refund at all.
 
     @classmethod
     def of_desk(cls, name: str, config: Config) -> "OrderSystem | None":
         desk = config.desks[name]
         if (settings := desk.actions) is None:
             return None
-        theirs = (x for x in desk.records if settings.acts_on(config.records[x], config.accounts))
-        return cls(settings, frozenset(theirs))
+        theirs = [x for x in desk.records if settings.acts_on(config.records[x], config.accounts)]
+        shows_refunds = any(config.records[each].columns.refunded for each in theirs)
+        return cls(settings, frozenset(theirs), shows_refunds)
 
     @property
     def is_a_shop(self) -> bool:

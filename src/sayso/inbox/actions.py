@@ -113,15 +113,16 @@ def note_money_owed(
     desk, connection = services.desks[conversation.mailbox], transaction.connection
     on_record = tasks.of_customer(connection, conversation, task_rows.c.request_id == record.id)
     cancelled = next((each for each in reversed(on_record) if each.kind == "cancel"), None)
-    if not (desk.system and cancelled and cancelled.state in (State.DONE, State.CLOSED)):
+    if not (desk.system and cancelled and cancelled.closed_at) or cancelled.state is State.DROPPED:
         return
     refunds = (each for each in on_record if each.promise.request == "refund_status")
-    if any(each.is_open or each.seq > cancelled.seq for each in refunds):
+    if any(each.is_open or each.has_ended_since(cancelled.closed_at) for each in refunds):
         return
     made, left = cancelled.promise.action, desk.playbooks.sale_of(record, services.today())
-    # A source that is no shop may know of no refunds at all, so the system's word has to do.
     is_said = isinstance(made, Cancel) and made.refunds and cancelled.action_status is Status.SENT
-    if (is_said and not record.sale) or (left.refundable and not left.refundable.amount):
+    if is_said and not (record.sale or desk.system.shows_refunds):  # The call's word has to do.
+        return
+    if left.refundable and not left.refundable.amount:
         return
     tasks.add(services, transaction, conversation, Promise("refund"), record)
 

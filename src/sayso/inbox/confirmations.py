@@ -72,8 +72,8 @@ def is_due(connection: Connection, conversation: Conversation) -> bool:
     if conversation.is_open_stop and conversation.reasons == (Reason.TOO_LATE,):
         its_own = tasks.of(connection, conversation)
         return not any(each.is_open and each.is_urgent for each in its_own)
-    if conversation.is_open_stop and any(isinstance(each.action, Refund) for each in done):
-        return True  # The refund is how a reviewer has answered the mail.
+    if conversation.is_open_stop and any(_is_a_refund_for(conversation, each) for each in done):
+        return True
     return _says_no_more(conversation.playbooks, done)
 
 
@@ -177,6 +177,11 @@ def _is_answered(conversation: Conversation, card: Approval | None) -> bool:
 def _is_an_action_in_hand(conversation: Conversation, card: Approval | None) -> bool:
     """Say whether an action stands in place of its answer, so that the customer has had none."""
     return bool(card and card.step == ACTION_STEP and conversation.outcome is Outcome.DRAFT)
+
+
+def _is_a_refund_for(conversation: Conversation, task: Task) -> bool:
+    """Say whether a reviewer has answered the mail with this refund. A later one is still unread."""
+    return isinstance(task.action, Refund) and task.opened_at >= conversation.received_at
 
 
 def _says_no_more(playbooks: Collection[RequestType], done: Collection[Task]) -> bool:

@@ -57,7 +57,8 @@ def follow_approval(transaction: Transaction, approval: Approval) -> None:
             transaction, conversation, Reason.ALREADY_ANSWERED if is_answered else reason
         )
     elif is_action and approval.status in (Status.SENT, Status.SEND_UNKNOWN):
-        conversations.update(transaction, conversation, due_at=transaction.now)  # Its answer is.
+        # So that `actions.answer_overdue` finds it, should the record never show the change.
+        conversations.update(transaction, conversation, due_at=transaction.now)
 
 
 def return_to_queue(transaction: Transaction, conversation: Conversation, reason: Reason) -> None:
