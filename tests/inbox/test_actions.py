@@ -3,12 +3,11 @@
 import pytest
 
 from sayso.desk.actions import describe
-from sayso.gate.refusal import Refusal
 from sayso.gate.actor import CONSOLE
+from sayso.gate.refusal import Refusal
 from sayso.inbox import edits
 from sayso.inbox.after_restore import recover
 from sayso.store.tables import approvals
-from tests.support.commands import sayso_command
 from tests.support.acting import (
     NEW_ADDRESS,
     NUMBER,
@@ -19,6 +18,7 @@ from tests.support.acting import (
     MappedEndpoint,
     Shopify,
 )
+from tests.support.commands import sayso_command
 from tests.support.emulators.google_and_microsoft import DROP, Reply
 from tests.support.emulators.shopify import parcel
 from tests.support.in_process import InProcess
@@ -203,7 +203,7 @@ def test_the_card_is_withdrawn_when_the_order_ships(sayso, shop):
     shop.server.alter(NUMBER, displayFulfillmentStatus="FULFILLED", fulfillments=[parcel("T1")])
     shop.settle()
     assert (sayso.owner.status(card), shop.writes, shop.action_cards()) == ("superseded", [], [])
-    assert "T1" in sayso.card()["message_text"]
+    assert "It was shipped" in sayso.card()["message_text"]
 
 
 def test_the_card_is_withdrawn_when_the_customer_writes_again(sayso, shop):

@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 from sayso.cli.teaching import DryRunSource
 from sayso.config import load_config
 from sayso.config.playbooks import PLAYBOOKS, WITHOUT_A_RECORD, PlaybookSettings
+from sayso.desk.actions import title_of
 from sayso.desk.case import Case, checked_result, screen
 from sayso.desk.classification import IN_PLAIN_WORDS, Category, ModelResult, RequestType
 from sayso.desk.decision import Decision, Desk
@@ -138,7 +139,7 @@ class DryRun:
         return Result(
             outcome=Outcome.IGNORED if parsed.ignore else decision.outcome,
             reasons=decision.reasons,
-            note=decision.note,
+            note=_note_on(decision),
             category=found.category if found else None,
             requests=found.requests if found else (),
             sure=bool(found and found.is_sure),
@@ -154,3 +155,9 @@ class DryRun:
             forwarded=mail.forwarded,
             draft=decision.draft.message_text if decision.draft else None,
         )
+
+
+def _note_on(decision: Decision) -> str | None:
+    if decision.action is None:
+        return decision.note
+    return f"In place of this reply, it proposes an action: {title_of(decision.action)}."

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import timedelta
@@ -45,11 +45,19 @@ log = structlog.get_logger()
 class Dispatcher:
     """Sends for one account. `send_next` and `follow_up_next` each run on their own thread."""
 
-    def __init__(self, services: Services, claims: Claims, account: str, carrier: Carrier) -> None:
+    def __init__(
+        self,
+        services: Services,
+        claims: Claims,
+        account: str,
+        carrier: Carrier,
+        carriers: Mapping[str, Carrier] = {},
+    ) -> None:
         self._services = services
         self._claims = claims
         self._account = account
         self._carrier = carrier
+        self._carriers = carriers  # Those of the other accounts.
         self._can_search = type(carrier).find_sent is not Carrier.find_sent
         self._rollback_guard = RollbackGuard(services.database, services.config.state_dir)
 
@@ -61,7 +69,7 @@ class Dispatcher:
         if approval and (outgoing := self._claims.verify(approval)):
             if not self._is_ours_to_send(outgoing.draft):
                 self._claims.withdraw(approval, ACCOUNT_CHANGED)
-            elif problem := self._carrier.catch_up(approval.conditions):
+            elif problem := self._catch_up(approval.conditions):
                 self._claims.hold(approval, problem)
             elif claimed := self._claims.claim(approval):
                 self._send(claimed, replace(outgoing, attempted_at=claimed.changed_at))
@@ -82,6 +90,11 @@ class Dispatcher:
             else:
                 self._claims.finish_follow_up(approval)
         return approval is not None
+
+    def _catch_up(self, conditions: Conditions) -> str | None:
+        """Take in what may overtake a draft. For a desk's action, that comes to its mailbox."""
+        mailbox = conditions.desk.mailbox if conditions.desk else self._account
+        return self._carriers.get(mailbox, self._carrier).catch_up(conditions)
 
     def _is_ours_to_send(self, draft: Draft) -> bool:
         """Return False if the account's name has passed to another account since the approval."""
@@ -159,6 +172,7 @@ class MailCarrier(Carrier):
             open_reader(services, account),
             open_reader(services, account),
         )
+        self._reading = threading.Lock()  # An action's account catches up on its own thread.
         self._sender = open_sender(services, account)
 
     def check(self) -> None:
@@ -173,8 +187,9 @@ class MailCarrier(Carrier):
         if conditions.thread is None:
             return None
         try:
-            if not self._ingester.read(self._reader):
-                return "A new message in the mailbox could not be fetched yet."
+            with self._reading:
+                if not self._ingester.read(self._reader):
+                    return "A new message in the mailbox could not be fetched yet."
         except MailboxDown as error:
             return str(error)
         with self._services.database.read() as connection:

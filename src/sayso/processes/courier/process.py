@@ -110,7 +110,7 @@ class Courier:
             is_ours = partial(leases.holds, f"mailbox {name}", one_of=len(config.mailboxes))
             self.watches[name] = MailboxWatch(services, name, ingester, is_ours)
         self.dispatchers = {
-            name: Dispatcher(services, self.claims, name, carrier)
+            name: Dispatcher(services, self.claims, name, carrier, self.carriers)
             for name, carrier in self.carriers.items()
         }
 
