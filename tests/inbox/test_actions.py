@@ -7,6 +7,7 @@ from sayso.gate.actor import CONSOLE
 from sayso.gate.refusal import Refusal
 from sayso.inbox import edits
 from sayso.inbox.after_restore import recover
+from sayso.mail.challenge_codes import CHALLENGE_CODE
 from sayso.store.tables import approvals
 from tests.support.acting import (
     NEW_ADDRESS,
@@ -373,3 +374,26 @@ def test_forgetting_a_customer_erases_her_actions(sayso, shop):
         stored = str(connection.execute(approvals.select()).all())
     assert [each for each in ("Elm Row", "Mill Lane", f":{NUMBER}") if each in stored] == []
     assert (sayso.owner.cards(), open_tasks(sayso)) == ([], [])
+
+
+@pytest.mark.parametrize("flat", ["", "Flat 2, "])
+def test_an_address_with_a_part_that_the_mapping_would_lose_stays_a_task(mapped, flat):
+    parts = {"street": "{line1}", "zip": "{postcode}", "town": "{city}"}
+    mapped.actions["address_change"]["arguments"] = {"order": "{order_id}"} | parts
+    mapped.configure()
+    mapped.lags = True
+    mapped.asks_for_address(flat + NEW_ADDRESS)
+    for card in mapped.action_cards():
+        mapped.carry_out(card)
+    sent = {"order": NUMBER, "street": "7 Elm Row", "zip": "BA1 2XY", "town": "Bath"}
+    assert mapped.calls == ([] if flat else [("address_change", sent)])
+
+
+def test_a_change_that_was_confirmed_by_a_code_is_answered_when_the_record_lags(sayso, mapped):
+    mapped.lags = True
+    asks(sayso, "cancel")
+    (code,) = CHALLENGE_CODE.findall(send_card(sayso))
+    sayso.receive(code, replying_to=sayso.sent()[-1])
+    mapped.carry_out()
+    mapped.settle(minutes=11)
+    assert (PROMISE in send_card(sayso), mapped.writes) == (True, ["cancel"])

@@ -121,3 +121,9 @@ def test_nobody_but_a_reviewer_starts_one_and_only_for_an_order(sayso, mapped):
     mapped.asks("complaint", text="Your shop is awful.", sender="bob@customer.example")
     with pytest.raises(Refusal, match="has no order"):
         mapped.refund("1")
+
+
+def test_each_confirmation_names_its_own_refund_and_not_the_sum(sayso, mapped):
+    for amount in ("12.50", "10.00"):
+        mapped.carry_out(mapped.refund(amount))
+        assert amount in send_card(sayso)

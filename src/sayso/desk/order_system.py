@@ -6,11 +6,14 @@ from hashlib import sha256
 from pydantic import JsonValue
 
 from sayso.config import Config
-from sayso.config.actions import PLACEHOLDER, ActionKind, ActionSettings
+from sayso.config.actions import ADDRESS_PARTS, PLACEHOLDER, ActionKind, ActionSettings
 from sayso.desk.actions import Action, Cancel, ChangeAddress, Refund, on_one_line
 from sayso.desk.postal import split_address
 from sayso.desk.record import Money, PostalAddress, Sale
 from sayso.text import one_line
+
+_LINES = ("company", "line1", "line2", "postcode", "city")
+_KEPT = ("name", "region", "country")  # A system that is not told them keeps the old ones.
 
 
 @dataclass(frozen=True)
@@ -40,10 +43,14 @@ class OrderSystem:
         return sha256(self.settings.model_dump_json(exclude_defaults=True).encode()).hexdigest()
 
     @property
-    def takes_address_parts(self) -> bool:
-        """Whether an address has to be split. If not, all of it stands in `line1`."""
-        call = self.settings.address_change
-        return call is None or not call.placeholders <= {"order_id", "address"}
+    def address_parts(self) -> tuple[str, ...]:
+        """The parts of an address that reach the system. With none, all of it stands in `line1`."""
+        if (call := self.settings.address_change) is None:
+            return ADDRESS_PARTS
+        used = call.placeholders.intersection(ADDRESS_PARTS)
+        if used and "address" in call.placeholders:
+            used.update(each for each in ADDRESS_PARTS if each != "phone")
+        return tuple(each for each in ADDRESS_PARTS if each in used)
 
     def can(self, kind: ActionKind) -> bool:
         return self.is_a_shop or kind in self.settings.calls
@@ -72,10 +79,10 @@ class OrderSystem:
         is_delivered = sale.address or not self.is_a_shop
         if not (self.can("address_change") and is_delivered) or sale.is_being_fulfilled:
             return None
-        old, new = sale.address or PostalAddress(line1=recorded), None
-        if self.takes_address_parts:
+        old = sale.address or PostalAddress(line1=recorded)
+        if self.address_parts:
             known = sale.address or split_address(recorded, PostalAddress())
-            new = split_address(written, known or PostalAddress())
+            new = self._split(written, known or PostalAddress())
         else:
             new = PostalAddress(line1=", ".join(filter(None, map(_tidy, written.splitlines()))))
         if new is None or new == old:
@@ -85,6 +92,16 @@ class OrderSystem:
     def account_for(self, kind: ActionKind) -> str:
         call = self.settings.calls.get(kind)
         return (call and call.account) or self.settings.account
+
+    def _split(self, written: str, known: PostalAddress) -> PostalAddress | None:
+        """The parts that the system takes, unless it would miss one that the parcel needs."""
+        if (new := split_address(written, known)) is None:
+            return None
+        needed = {each for each in _LINES if getattr(new, each)}
+        needed |= {each for each in _KEPT if getattr(known, each) not in ("", getattr(new, each))}
+        if not needed.issubset(self.address_parts):
+            return None
+        return PostalAddress(**{each: getattr(new, each) for each in self.address_parts})
 
 
 def filled(template: JsonValue, action: Action) -> JsonValue:

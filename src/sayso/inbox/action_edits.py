@@ -1,7 +1,7 @@
 """The fields by which a reviewer edits an action on an order, whichever system carries it out."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from sayso.channels.channel import FormField, changed_values
 from sayso.desk.actions import Action, Cancel, ChangeAddress, Refund
@@ -78,9 +78,8 @@ def _form(system: OrderSystem, action: Action) -> tuple[FormField, ...]:
             is_a_choice = system.is_a_shop and bool(action.refundable and action.refundable.amount)
             label, value = "Refund the payment", str(action.refunds).lower()
             return (FormField("refunds", label, value, "boolean", is_editable=is_a_choice),)
-        case ChangeAddress() if system.takes_address_parts:
-            parts = asdict(action.new).items()
-            return tuple(FormField(name, _ADDRESS_LABELS[name], value) for name, value in parts)
+        case ChangeAddress() if parts := system.address_parts:
+            return tuple(FormField(x, _ADDRESS_LABELS[x], getattr(action.new, x)) for x in parts)
         case ChangeAddress():
             return (FormField("line1", "Address", action.new.line1),)
         case Refund():
@@ -97,8 +96,9 @@ def _edited(system: OrderSystem, action: Action, values: Mapping[str, str]) -> A
             new = replace(new, region=new.region.upper(), country=new.country.upper())
             if not new.line1:
                 raise _invalid("line1", "Write the address.")
-            if system.takes_address_parts and (faults := faults_of(new)):
-                raise _invalid(*next(iter(faults.items())))
+            for name, fault in faults_of(new).items():
+                if name in system.address_parts:
+                    raise _invalid(name, fault)
             return action.model_copy(update={"new": new})
         case Refund():
             currency = action.amount.currency

@@ -180,7 +180,7 @@ def _is_an_action_in_hand(conversation: Conversation, card: Approval | None) -> 
 
 
 def _is_a_refund_for(conversation: Conversation, task: Task) -> bool:
-    """Say whether a reviewer has answered the mail with this refund. A later one is still unread."""
+    """Say whether a reviewer has answered the mail with this refund, and so has read it."""
     return isinstance(task.action, Refund) and task.opened_at >= conversation.received_at
 
 

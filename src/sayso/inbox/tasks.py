@@ -309,8 +309,8 @@ def drop_unasked(
 def _from_row(row: Row[Any]) -> Task:
     status = row.action_status and Status(row.action_status)
     action = _signed_action(row.action) if status in (Status.SENT, Status.SEND_UNKNOWN) else None
-    typed = {"state": State(row.state), "stage": Stage(row.stage), "action_status": status}
-    return Task(**row._asdict() | typed | {"action": action})
+    task = replace(Task(**row._mapping), state=State(row.state), stage=Stage(row.stage))
+    return replace(task, action_status=status, action=action)
 
 
 def _signed_action(conditions: str) -> Action | None:

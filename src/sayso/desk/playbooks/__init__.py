@@ -189,7 +189,8 @@ class Playbooks:
                 return damaged.confirm(order, say)
             case "refund_status" | "refund":
                 settings = self._settings.playbooks.get("refund_status", RefundSettings())
-                return refund_status.confirm(request, order, settings, say)
+                refunded = refund.as_confirmed(task, order)
+                return refund_status.confirm(request, refunded, settings, say)
 
     def _reworded(
         self, request: Request, order: Order, say: Voice

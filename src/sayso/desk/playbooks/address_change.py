@@ -60,7 +60,8 @@ def _has_the_parts(order: Order, new: PostalAddress) -> bool:
 def _deciding_words(address: PostalAddress) -> list[list[str]]:
     """The parts that tell where a parcel goes, however a shop respells them."""
     lines = (address.name, address.company, address.line1, address.line2)
-    return [_words(each) for each in (*lines, address.postcode.replace(" ", ""), address.city)]
+    place = (address.postcode.replace(" ", ""), address.city, address.country)
+    return [_words(each) for each in (*lines, *place)]
 
 
 def _has_the_words(order: Order, address: str) -> bool:

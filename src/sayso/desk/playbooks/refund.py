@@ -1,5 +1,7 @@
 """Tells when money has gone back. No mail asks for this: a reviewer or a cancellation starts it."""
 
+from dataclasses import replace
+
 from sayso.desk.actions import Refund
 from sayso.desk.playbooks.order import Order
 from sayso.desk.playbooks.request import Task
@@ -11,3 +13,10 @@ def is_shown_done(task: Task, order: Order) -> bool:
     if isinstance(made := task.action, Refund) and left:
         return left.amount <= made.refundable.amount - made.amount.amount
     return order.has_a_refund and (left is None or not left.amount)
+
+
+def as_confirmed(task: Task, order: Order) -> Order:
+    """The order with the task's own refund in place of the sum of all, once it shows that one."""
+    if isinstance(made := task.action, Refund) and is_shown_done(task, order):
+        return replace(order, details=replace(order.details, refunded=made.amount))
+    return order
