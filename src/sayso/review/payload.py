@@ -61,16 +61,17 @@ def editable_fields_of(services: Services, approval: Approval) -> tuple[FormFiel
 
 def readable_result(approval: Approval) -> Result | None:
     """Lay a result out. A tool's texts stay texts, and any other structure becomes fields."""
-    match result := approval.result:
-        case None:
-            return None
-        case str():
-            return Result(visible(result), ())
-        case {"content": list(blocks), **rest} if approval.draft.channel == "mcp":
-            texts = [text for each in blocks if (text := _text_in(each))]
-            rest["content"] = [each for each in blocks if _text_in(each) is None]
-            said: JsonValue = {key: value for key, value in rest.items() if value}
-            return Result(visible("\n\n".join(texts)), _fields_in(said) if said else ())
+    result = approval.result
+    if result is None:
+        return None
+    if isinstance(result, str):
+        return Result(visible(result), ())
+    blocks = result.get("content") if isinstance(result, dict) else None
+    if approval.draft.channel == "mcp" and isinstance(result, dict) and isinstance(blocks, list):
+        texts = filter(None, map(_text_in, blocks))
+        others: JsonValue = [each for each in blocks if _text_in(each) is None]
+        rest = {key: value for key, value in (result | {"content": others}).items() if value}
+        return Result(visible("\n\n".join(texts)), _fields_in(rest) if rest else ())
     return Result("", _fields_in(result))
 
 

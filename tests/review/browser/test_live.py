@@ -88,7 +88,7 @@ def test_a_card_that_ends_under_the_finger_approves_nothing(sayso, open_page, wo
     page.goto(f"/cards/{card['id']}")
     approve = page.get_by_role("button", name="Approve")
     approve.hover()
-    before = places(page, ".panel, .decision :is(button, summary)")
+    before = places(page, ".panel, #decide :is(button, summary)")
     page.mouse.down()
 
     ENDS[words](sayso, card)
@@ -96,7 +96,7 @@ def test_a_card_that_ends_under_the_finger_approves_nothing(sayso, open_page, wo
     expect(page.get_by_role("status")).to_contain_text(words)
     page.mouse.up()
     approve.press("Space")
-    assert places(page, ".panel, .decision :is(button, summary)") == before
+    assert places(page, ".panel, #decide :is(button, summary)") == before
     assert page.locator("[name=message_hash]").first.input_value() == card["message_hash"]
     assert posts == []
 
