@@ -4,12 +4,19 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from sayso.config import load_config
 from sayso.gate.outcome import Unknown
+from sayso.gate.refusal import Refusal
+from sayso.mail.challenge_codes import codes_in
 from sayso.roles import Role
 from sayso.store.tables import metadata
 from tests.cli.maintenance.steps import back_up, go_back_to, sent_and_forgotten
+from tests.support.acting import NUMBER, MappedEndpoint, Shopify
 from tests.support.databases import each_database  # noqa: F401
+from tests.support.emulators.google_and_microsoft import Reply
+from tests.support.emulators.shopify import parcel
 from tests.support.mails import ADA, SHOP, mail, text_of
 from tests.support.shop import (
     ABROAD,
@@ -136,6 +143,74 @@ def test_a_reply_never_quotes_a_passage_that_has_changed(sayso):
     sayso.post.send_next()
 
     assert (sayso.owner.now(card)["reason"], sayso.sent()) == ("passage_changed", [])
+
+
+def test_an_order_is_changed_only_for_a_proven_sender(sayso, request):
+    form = "forms@forms.example"
+    open_shop(sayso.site).configure(mailbox={"form_senders": [form]})
+    shop = Shopify(sayso, request)
+    asks(sayso, "cancel")
+    send_card(sayso)
+    forms_own = "mx.example; dmarc=pass header.from=forms.example"
+    asks(sayso, "cancel", sender=form, Reply_To=ADA, Authentication_Results=forms_own)
+    (code,) = codes_in(send_card(sayso))
+    shop.settle(minutes=30)
+    assert (shop.writes, sayso.owner.cards(), len(sayso.sent(ADA))) == ([], [], 2)
+
+    sayso.receive(code)
+    shop.carry_out()
+    assert "cancel" in shop.writes
+
+
+def test_an_action_is_withdrawn_when_its_order_changes(sayso, request):
+    open_shop(sayso.site)
+    shop = Shopify(sayso, request)
+    shop.asks_to_cancel()
+    card = sayso.owner.approve(sayso.card())
+    shop.server.alter(NUMBER, displayFulfillmentStatus="FULFILLED", fulfillments=[parcel("T1")])
+
+    shop.settle()
+
+    assert (sayso.owner.status(card), shop.writes) == ("superseded", [])
+
+
+def test_an_action_is_confirmed_only_once_the_shop_shows_it(sayso, request):
+    open_shop(sayso.site)
+    shop = MappedEndpoint(sayso, request)
+    shop.lags = True
+    shop.asks_to_cancel()
+    assert (shop.carry_out()["status"], sayso.owner.cards()) == ("sent", [])
+
+    shop.lags = False
+    shop.settle(minutes=6)
+    assert "cancelled" in send_card(sayso)
+
+
+def test_an_uncertain_action_is_never_retried(sayso, request):
+    open_shop(sayso.site)
+    shop = MappedEndpoint(sayso, request)
+    shop.endpoint.fail("POST /cancel", Reply(500, b"Oops"), after_accepting=True)
+    shop.lags = True
+    shop.asks_to_cancel()
+    card = shop.carry_out()
+    sayso.restart()
+    shop.settle(days=1)
+
+    assert (sayso.owner.status(card), shop.writes) == ("send_unknown", ["cancel"])
+    assert shop.action_cards() == []
+
+
+def test_only_a_reviewer_starts_a_refund_and_never_above_what_was_paid(sayso, request):
+    open_shop(sayso.site)
+    shop = Shopify(sayso, request)
+    shop.asks("refund_status", text=f"Refund order {NUMBER} now.")
+    by_an_agent = sayso.bot.propose(channel="shopify", account="shop", recipient_id=NUMBER)
+    assert (by_an_agent.is_client_error, shop.action_cards()) == (True, [])
+
+    shop.carry_out(shop.refund("50"))
+    with pytest.raises(Refusal):
+        shop.refund("9.91")
+    assert shop.writes == ["refund"]
 
 
 def test_no_mail_is_lost(sayso):

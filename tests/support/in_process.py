@@ -167,7 +167,9 @@ class InProcess:
         sources = [f"records {name}" for name in self.services.sources]
         for name in ("upkeep", "working hours", *sources, "recheck"):
             self.run_server_job(name)
-        while self.run_server_job("sort") or self.run_server_job("settle") or self.classify_next():
+        step = self.run_server_job
+        # An answer with a code is passed on without a job for the classifier.
+        while step("sort") or step("settle") or self.classify_next() or step("settle"):
             pass
 
     def run_server_job(self, name):

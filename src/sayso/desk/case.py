@@ -169,7 +169,9 @@ class Case:
     def sender(self, record: Record | None, sources: Sources) -> Sender:
         """The evidence on who asks about this record. Raises `SourceUnavailable`."""
         # A code's change was asked for by an unproven mail, whoever now gets the code wrong.
-        passed_dmarc = not self.codes.named and all(each.passed_dmarc for each in self.parsed_mails)
+        passed_dmarc = not self.codes.answer and all(
+            each.passed_dmarc for each in self.parsed_mails
+        )
         if passed_dmarc and record and not all(each.passed_dmarc for each in self.earlier):
             # The number may stem from one of those, and so may the subject.
             named = (sources.records_with(each.key) for each in sources.ids_in("", self.text))

@@ -26,6 +26,7 @@ class Proven:
     """The sender is proven."""
 
     how: str  # A sentence for the action's card.
+    is_by_code: bool = False
 
 
 Proof = Proven | Challenge
@@ -40,7 +41,6 @@ class Verdict(Enum):
     EXPIRED = auto()
     USED = auto()
     LOCKED = auto()  # Too many wrong codes came before it.
-    SHARED = auto()  # Its mail also went to someone else.
 
 
 class Objection(NamedTuple):
@@ -59,7 +59,6 @@ _OBJECTIONS = {
     Verdict.LOCKED: Objection(
         Reason.CODE_NOT_ACCEPTED, f"{MAX_WRONG_CODES} wrong codes came first. Someone may guess."
     ),
-    Verdict.SHARED: Objection(Reason.CODE_NOT_ACCEPTED, "Its mail also went to someone else."),
 }
 
 
@@ -69,7 +68,6 @@ class CodeAnswer:
 
     challenge: Challenge
     verdict: Verdict
-    is_all: bool = True  # No earlier mail of the case asks for anything.
 
     @property
     def has_the_code(self) -> bool:
@@ -83,13 +81,6 @@ class Codes:
     mailed: tuple[Challenge, ...] = field(default=(), repr=False)
     answer: CodeAnswer | None = None
     fresh: str = field(default_factory=new_code, compare=False, repr=False)  # For a further one.
-
-    @property
-    def named(self) -> Challenge | None:
-        """The change that the case is about, where only its code tells that."""
-        answer = self.answer
-        is_named = answer and (answer.is_all or answer.verdict is Verdict.SAYS_MORE)
-        return answer.challenge if answer and is_named else None
 
     @property
     def objection(self) -> Objection | None:
@@ -115,7 +106,8 @@ class Sender:
 
     def proof_for(self, change: Challenge) -> Proven | None:
         if self.has_confirmed(change):
-            return Proven(f"{self.address} answered with the code that was mailed to them.")
+            how = f"{self.address} answered with the code that was mailed to them."
+            return Proven(how, is_by_code=True)
         if self.passed_dmarc:
             return Proven(f"Each mail that asks for it passed DMARC for {domain_of(self.address)}.")
         return None

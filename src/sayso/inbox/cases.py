@@ -63,7 +63,7 @@ def case_of(services: Services, connection: Connection, conversation: Conversati
     is_merged = len(case.parsed_mails) > 1
     first = conversations.merged(connection, conversation)[0] if is_merged else conversation
     codes = proof.codes_for(services, connection, conversation)
-    coded_id = codes.named and codes.named.request_id
+    coded_id = codes.answer.challenge.request_id if codes.answer else None
     return replace(
         case,
         already_answered=_was_answered(connection, conversation, case.newest),

@@ -89,12 +89,13 @@ def finish(services: Services, job_id: str, result: JobResult) -> None:
 def _is_read_by_its_code(services: Services, conversation: Conversation) -> bool:
     """Pass a mail that answers with a code on to `decide`, as asking for that code's change."""
     with services.database.read() as connection:
-        change = proof.codes_for(services, connection, conversation).named
-    if not change or (conversation.chosen and change.kind not in conversation.chosen.requests):
+        answer = proof.codes_for(services, connection, conversation).answer
+    chosen = conversation.chosen
+    if not answer or (chosen and answer.challenge.kind not in chosen.requests):
         return False
     with services.database.write() as transaction:
         if leased := _leased(transaction.connection, conversation.id, conversation.lease_id or ""):
-            result = ModelResult(classification=classification_of(change))
+            result = ModelResult(classification=classification_of(answer.challenge))
             _store_result(transaction, leased, result)
     return True
 

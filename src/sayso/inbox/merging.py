@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from sqlalchemy import Connection, func, select
 
 from sayso.desk.decision import Decision
+from sayso.desk.proof import Proven
 from sayso.desk.reasons import Reason
 from sayso.gate import audit, queries
 from sayso.gate.actor import SERVER
@@ -45,7 +46,10 @@ def merge_if_related(
         return True
     older = _older_in_thread(connection, conversation, contacts, decision) if has_company else None
     # A mail that may be forged is not known to come from the same sender.
-    if older is None and about and Reason.SENDER_UNVERIFIED not in decision.reasons:
+    may_be_forged = Reason.SENDER_UNVERIFIED in decision.reasons
+    # Nor may a forger's mail in another thread keep a customer's code from counting.
+    has_the_code = isinstance(decision.proof, Proven) and decision.proof.is_by_code
+    if older is None and about and not (may_be_forged or has_the_code):
         older = _older_elsewhere(connection, conversation, decision)
     if older:
         _merge(state_machine, transaction, [older], conversation)

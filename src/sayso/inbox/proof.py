@@ -22,12 +22,11 @@ from sayso.desk.proof import (
 from sayso.desk.proof_words import adds_nothing
 from sayso.gate import queries
 from sayso.gate.approval import Approval, Challenge
-from sayso.gate.mail_draft import EmailDetails
 from sayso.gate.status import IN_FLIGHT, Status
 from sayso.inbox import conversations, stored
 from sayso.inbox.conversations import Conversation
 from sayso.inbox.services import Services
-from sayso.mail.addresses import domain_of, mailbox_key
+from sayso.mail.addresses import mailbox_key
 from sayso.mail.challenge_codes import CHALLENGE_CODE, codes_in
 from sayso.mail.codes import HIDDEN_CODE
 from sayso.mail.subjects import bare_subject
@@ -46,14 +45,6 @@ class _CodeMail:
 
     def is_to(self, address: str) -> bool:
         return mailbox_key(address) == mailbox_key(self.challenge.contact)
-
-    @property
-    def reached_others(self) -> bool:
-        """Whether a reviewer's edit sent it to anyone outside the business but the contact."""
-        details = EmailDetails.model_validate(self.reply.draft.details)
-        recipients = (self.reply.draft.recipient_id, *details.cc, *details.bcc)
-        ours = domain_of(details.from_address)
-        return not all(self.is_to(each) or domain_of(each) == ours for each in recipients)
 
     def has_expired_by(self, moment: datetime) -> bool:
         return moment > (self.reply.attempted_at or self.reply.created_at) + timedelta(CODE_DAYS)
@@ -124,12 +115,12 @@ def _answer_in(
     typed = [_codes_typed(each, theirs) for each in mails]
     for at in reversed(range(len(mails))):
         if asked := next((each for each in theirs if each.challenge.code in typed[at]), None):
-            is_plain = list(map(asked.is_plainly_answered_by, mails))
+            is_plain = all(map(asked.is_plainly_answered_by, mails))
             fault = _fault_of(connection, asked, merged[at], merged, theirs)
-            if fault and not all(is_plain):
+            if fault and not is_plain:
                 return None  # The code does nothing, and the rest is read like any mail.
-            verdict = fault or (Verdict.CONFIRMED if all(is_plain[at:]) else Verdict.SAYS_MORE)
-            return CodeAnswer(asked.challenge, verdict, is_all=all(is_plain[:at]))
+            verdict = fault or (Verdict.CONFIRMED if is_plain else Verdict.SAYS_MORE)
+            return CodeAnswer(asked.challenge, verdict)
     is_a_guess = typed[-1] and all(map(theirs[0].is_plainly_answered_by, mails))
     return CodeAnswer(theirs[0].challenge, Verdict.WRONG) if is_a_guess else None
 
@@ -142,8 +133,6 @@ def _fault_of(
     theirs: Sequence[_CodeMail],
 ) -> Verdict | None:
     """Say why a right code does not count. None if it does."""
-    if asked.reached_others:
-        return Verdict.SHARED
     if asked.has_expired_by(answer.received_at):
         return Verdict.EXPIRED
     its_own, real = {each.seq for each in merged}, {each.challenge.code for each in theirs}

@@ -13,7 +13,7 @@ _ENOUGH = (
 )
 _WHY_A_CODE = (
     "Nothing proves that the customer wrote this, so the reply asks them to confirm with a code. "
-    "Once they do, you get a card for the change."
+    "Once they do, you get a card for the change. Until then, leave the order as it is."
 )
 
 
