@@ -394,6 +394,7 @@ def test_a_change_that_was_confirmed_by_a_code_is_answered_when_the_record_lags(
     asks(sayso, "cancel")
     (code,) = CHALLENGE_CODE.findall(send_card(sayso))
     sayso.receive(code, replying_to=sayso.sent()[-1])
+    sayso.run_desk()
     mapped.carry_out()
     mapped.settle(minutes=11)
     assert (PROMISE in send_card(sayso), mapped.writes) == (True, ["cancel"])

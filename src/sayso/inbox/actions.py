@@ -7,24 +7,27 @@ and confirmed like any other.
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import timedelta
 
 from sqlalchemy import Connection
 
 from sayso.channels.channel import Ask, Prepared
 from sayso.desk.actions import ACTION, Action, Cancel, Refund
+from sayso.desk.decision import Decision
 from sayso.desk.order_system import OrderSystem, filled
 from sayso.desk.playbooks.request import Task as Promise
-from sayso.desk.reasons import Outcome
+from sayso.desk.reasons import Outcome, Reason
 from sayso.desk.record import Record
 from sayso.gate import queries
 from sayso.gate.actor import SERVER, Actor
 from sayso.gate.approval import ACTION_STEP, ActionCondition, Approval, Conditions, Proposal
 from sayso.gate.claims import record_sent
 from sayso.gate.outcome import Sent
+from sayso.gate.refusal import Refusal
 from sayso.gate.status import Status
 from sayso.inbox import conversations, tasks
-from sayso.inbox.checks import digest_of_sale
+from sayso.inbox.checks import conditions_of, digest_of_sale
 from sayso.inbox.conversations import Conversation
 from sayso.inbox.services import Services
 from sayso.inbox.tasks import State, Task
@@ -40,6 +43,26 @@ def action_of(approval: Approval) -> Action | None:
     """Return what a card does to an order. None for any other card, and once it is erased."""
     signed = approval.conditions.action
     return ACTION.validate_python(signed.action) if signed else None
+
+
+def draft_for(
+    services: Services, conversation: Conversation, decision: Decision
+) -> tuple[Decision, Proposal | None]:
+    """Draft a decision's action, if any. One that its account refuses is left to a person."""
+    desk, action, match = services.desks[conversation.mailbox], decision.action, decision.match
+    if not (action and match and desk.system):
+        return decision, None
+    creator = Actor("desk", desk.name)
+    conditions = conditions_of(desk, decision, conversation.customer)
+    try:
+        return decision, proposal_of(
+            services, desk.system, conversation, match.record, action, creator, conditions
+        )
+    except Refusal as refusal:
+        left = replace(decision, action=None, note=f"Sayso cannot make this change. {refusal}")
+        if refusal.body.get("reason") == "not_published":  # It is decided again once its tool is.
+            left = replace(left, draft=None, reasons=(Reason.LOOKUP_FAILED,))
+        return left, None
 
 
 def proposal_of(

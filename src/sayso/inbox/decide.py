@@ -12,7 +12,7 @@ from sayso.desk.sources import Choice, choices_of
 from sayso.gate import audit, files, queries
 from sayso.gate.actor import Actor
 from sayso.gate.approval import Conditions, Proposal
-from sayso.gate.refusal import Refusal
+from sayso.gate.draft import Draft
 from sayso.gate.status import Status
 from sayso.inbox import (
     actions,
@@ -78,10 +78,11 @@ def decide_next(services: Services, is_suspect: bool = False) -> bool:
 
 def decision_for(services: Services, conversation: Conversation) -> Decision:
     """Return what the desk would decide now, without storing it."""
-    return _with_its_action(services, conversation, _ask_the_desk(services, conversation))[0]
+    return _decide(services, conversation)[0]
 
 
-def _ask_the_desk(services: Services, conversation: Conversation) -> Decision:
+def _decide(services: Services, conversation: Conversation) -> tuple[Decision, Proposal | None]:
+    """Return the desk's decision, and the card of its action."""
     desk, answer = services.desks[conversation.mailbox], conversation.answer
     with services.database.read() as connection:
         case = case_of(services, connection, conversation)
@@ -92,43 +93,20 @@ def _ask_the_desk(services: Services, conversation: Conversation) -> Decision:
     try:
         if done:
             promises = tuple(each.promise for each in done)
-            return desk.confirm(case, answer, promises, done[0].request_id, thread_id)
+            return desk.confirm(case, answer, promises, done[0].request_id, thread_id), None
         decision = desk.decide(case, answer, thread_id)
         if decision.reasons != (Reason.ALREADY_ANSWERED,):
-            return decision
+            return actions.draft_for(services, conversation, decision)
         # Nothing tells a colleague's "will do" from a "done", so the step is still to be taken.
         unanswered = desk.decide(replace(case, already_answered=False), answer, thread_id)
-        return replace(decision, tasks=unanswered.tasks, playbooks=unanswered.playbooks)
+        return replace(decision, tasks=unanswered.tasks, playbooks=unanswered.playbooks), None
     except Exception as error:  # A fault of ours stops this mail, not the queue behind it.
-        return Decision((Reason.DRAFT_FAILED,), note=describe(error))
-
-
-def _with_its_action(
-    services: Services, conversation: Conversation, decision: Decision
-) -> tuple[Decision, Proposal | None]:
-    """Draft a decision's action. If its account refuses that, the step is left to a person."""
-    desk, action, match = services.desks[conversation.mailbox], decision.action, decision.match
-    if not (action and match and desk.system):
-        return decision, None
-    creator, conditions = (
-        Actor("desk", desk.name),
-        conditions_of(desk, decision, conversation.customer),
-    )
-    try:
-        return decision, actions.proposal_of(
-            services, desk.system, conversation, match.record, action, creator, conditions
-        )
-    except Refusal as refusal:
-        left = replace(decision, action=None, note=f"Sayso cannot make this change. {refusal}")
-        if refusal.body.get("reason") == "not_published":  # It is decided again once it is.
-            left = replace(left, draft=None, reasons=(Reason.LOOKUP_FAILED,))
-        return left, None
+        return Decision((Reason.DRAFT_FAILED,), note=describe(error)), None
 
 
 def _look_up(services: Services, conversation: Conversation) -> _Findings:
     desk, customer = services.desks[conversation.mailbox], conversation.customer
-    decision = _ask_the_desk(services, conversation)
-    decision, action = _with_its_action(services, conversation, decision)
+    decision, action = _decide(services, conversation)
     # The sender's records also tell a customer from a stranger, even where none can be picked.
     has_choices = not decision.match and NOT_LOOKED_UP.isdisjoint(decision.reasons)
     theirs = desk.sources.recent_of(customer) if has_choices else []
@@ -182,10 +160,23 @@ def _apply(
         and confirmations.begin_in_place_of(transaction, conversation, decision.playbooks)
     ):
         return
-    if not waiting.is_worth_a_card(services, transaction, conversation):
+    if waiting.is_worth_a_card(services, transaction, conversation):
+        _add_card(services, transaction, conversation, findings, decision.draft)
+    else:
         conversations.leave_waiting(transaction, conversation)
-        return
-    thread = threads.as_it_stands(connection, conversation, contacts)
+
+
+def _add_card(
+    services: Services,
+    transaction: Transaction,
+    conversation: Conversation,
+    findings: _Findings,
+    reply: Draft,
+) -> None:
+    """Make the card of the decision's action, if a task is open for it, or else of its reply."""
+    decision, connection = findings.decision, transaction.connection
+    actor = Actor("desk", services.desks[conversation.mailbox].name)
+    thread = threads.as_it_stands(connection, conversation, _contacts(conversation, decision))
     task = decision.action and actions.task_for(connection, conversation, decision.action)
     if task and findings.action:
         card = replace(
@@ -198,9 +189,9 @@ def _apply(
     for file in decision.files:
         files.store(transaction, file.name, file.content_type, file.content)
     proposal = Proposal(
-        draft=decision.draft,
+        draft=reply,
         creator=actor,
-        recipient_label=decision.recipient_name or decision.draft.recipient_id,
+        recipient_label=decision.recipient_name or reply.recipient_id,
         thread_key=conversation.thread_key,
         lifetime=services.policy.lifetime(actor.name),
         conditions=findings.conditions.model_copy(update={"thread": thread}),

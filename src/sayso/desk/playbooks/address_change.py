@@ -6,7 +6,7 @@ from itertools import pairwise
 from sayso.config.playbooks import ChangeSettings
 from sayso.desk.actions import ChangeAddress
 from sayso.desk.playbooks.order import Order
-from sayso.desk.playbooks.part import Part, Voice, note, paragraph
+from sayso.desk.playbooks.part import TRIED, Part, Voice, note, paragraph
 from sayso.desk.playbooks.progress import progress
 from sayso.desk.playbooks.proven import once_proven
 from sayso.desk.playbooks.request import Request, Stop, Task
@@ -36,8 +36,9 @@ def answer(request: Request, order: Order, settings: ChangeSettings, say: Voice)
         rest = paragraph(say("address_change.rest", address=address))
         return progress(order, say) + rest + promise
     told = paragraph(say("address_change.requested", address=address)) + promise
-    system = request.system
-    if not (system and system.can("address_change")) or request.has_tried(task):
+    if request.has_tried(task):
+        return told + TRIED
+    if not ((system := request.system) and system.can("address_change")):
         return told
     if action := system.readdressing(order.id, order.sale, order.details.address, address):
         return once_proven(told + Part(actions=(action,)), task, request, say)

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from sayso.config.playbooks import ChangeSettings
 from sayso.desk.playbooks.order import Order
-from sayso.desk.playbooks.part import Part, Voice, paragraph
+from sayso.desk.playbooks.part import TRIED, Part, Voice, paragraph
 from sayso.desk.playbooks.progress import cancellation, progress, refund
 from sayso.desk.playbooks.proven import once_proven
 from sayso.desk.playbooks.request import Request, Stop, Task
@@ -52,8 +52,9 @@ def confirm(order: Order, say: Voice) -> Part | Stop:
 
 def _before_dispatch(request: Request, order: Order, say: Voice) -> Part | Stop:
     promise = paragraph(say("cancel.requested")) + Part(tasks=(_TASK,))
-    system = None if request.has_tried(_TASK) else request.system
-    if action := system and system.cancellation(order.id, order.sale):
+    if request.has_tried(_TASK):
+        return promise + TRIED
+    if action := request.system and request.system.cancellation(order.id, order.sale):
         return once_proven(promise + Part(actions=(action,)), _TASK, request, say)
     return promise
 

@@ -60,6 +60,9 @@ def note(words: str) -> Part:
     return Part(notes=(words,))
 
 
+TRIED = note("This change has had its card, and the order does not show it. No other is proposed.")
+
+
 @dataclass(frozen=True)
 class Policy:
     """The owner's words on a topic, from the config or from a passage of the help pages."""
