@@ -92,9 +92,11 @@ class Dispatcher:
         return approval is not None
 
     def _catch_up(self, conditions: Conditions) -> str | None:
-        """Take in what may overtake a draft. For a desk's action, that comes to its mailbox."""
-        mailbox = conditions.desk.mailbox if conditions.desk else self._account
-        return self._carriers.get(mailbox, self._carrier).catch_up(conditions)
+        """Take in what may overtake a draft. For a desk's action, that includes its mailbox."""
+        problem = self._carrier.catch_up(conditions)
+        desk = conditions.desk if conditions.action else None
+        mailbox = self._carriers.get(desk.mailbox) if desk else None
+        return problem or (mailbox.catch_up(conditions) if mailbox else None)
 
     def _is_ours_to_send(self, draft: Draft) -> bool:
         """Return False if the account's name has passed to another account since the approval."""
