@@ -165,7 +165,7 @@ class Record:
     details: Details = field(default_factory=Details)
     # Its source gives other records a day of dispatch, so one without has not left.
     notes_dispatch: bool = field(default=False, compare=False)
-    sale: Sale | None = None  # Only a shop gives it.
+    sale: Sale | None = field(default=None, compare=False)  # Only the `lookup` of a shop gives it.
 
     @property
     def facts(self) -> dict[str, str]:
