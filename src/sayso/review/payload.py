@@ -70,7 +70,9 @@ def readable_result(approval: Approval) -> Result | None:
     if approval.draft.channel == "mcp" and isinstance(result, dict) and isinstance(blocks, list):
         texts = filter(None, map(_text_in, blocks))
         others: JsonValue = [each for each in blocks if _text_in(each) is None]
-        rest = {key: value for key, value in (result | {"content": others}).items() if value}
+        rest: JsonValue = {
+            key: value for key, value in (result | {"content": others}).items() if value
+        }
         return Result(visible("\n\n".join(texts)), _fields_in(rest) if rest else ())
     return Result("", _fields_in(result))
 
