@@ -51,6 +51,7 @@ def test_an_agent_is_shown_no_code_even_where_no_word_announces_it(text):
     "text",
     [
         "{}",
+        "Yes, I really want to cancel. My code is {}",
         "Yes, please cancel it. The code is {}.",
         "Yes, that was me. Please go ahead and cancel order #1042: {}",
         "Yes, that's right, I confirm. Here's the code you sent me: {}",

@@ -18,6 +18,7 @@ _PLAIN = word_set("""
     you to for of with and as was did do go ahead proceed would d like want confirm confirmed
     confirming confirmation verification security code correct right indeed requested asked below
     sent got received from email mail message reply answer again can have ve definitely certainly
+    really absolutely agree agreed approve approved authorise authorize wish just now be could
     order number good kind warm all many very much so lot in advance team there support x
     ja bitte gerne gern hier ist der die das den mein meine meinen ihr ich es und fur mit zur wie
     war mochte lautet hiermit bestatige bestatigt bestatigung bestatigungscode gewunscht richtig
