@@ -1,5 +1,7 @@
 """The desk changes an order on one approval, and confirms that only once the record shows it."""
 
+from datetime import timedelta
+
 import pytest
 
 from sayso.desk.actions import describe
@@ -398,3 +400,19 @@ def test_a_change_that_was_confirmed_by_a_code_is_answered_when_the_record_lags(
     mapped.carry_out()
     mapped.settle(minutes=11)
     assert (PROMISE in send_card(sayso), mapped.writes) == (True, ["cancel"])
+
+
+def test_a_cancellation_that_refunds_also_answers_the_wish_for_the_money(sayso, shop):
+    shop.asks("cancel", "refund_status", text="Please cancel order 1042 and refund me.")
+    shop.carry_out()
+    text = send_card(sayso)
+    assert ("cancelled" in text, "59.90" in text, sayso.owner.cards()) == (True, True, [])
+
+
+def test_an_action_that_comes_at_night_waits_for_its_card(sayso, shop):
+    workday = f"{sayso.clock() + timedelta(days=2):%a}".lower()
+    sayso.restart(working_hours={"days": {workday: "00:00-24:00"}})
+    shop.asks_to_cancel()
+    assert (sayso.owner.cards(), kinds_of_tasks(sayso)) == ([], ["cancel"])
+    shop.settle(days=2)
+    assert sayso.card()["account"] == "shop"

@@ -14,7 +14,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, func, select
 
-from sayso.desk.actions import ACTION, Action
+from sayso.desk.actions import ACTION, Action, Cancel
 from sayso.desk.classification import RequestType
 from sayso.desk.playbooks.request import Task as Promise
 from sayso.desk.playbooks.request import TaskKind
@@ -102,6 +102,8 @@ class Task:
     @property
     def settles(self) -> set[RequestType]:
         """The requests that its confirmation answers."""
+        if isinstance(self.action, Cancel) and self.action.refunds:
+            return {"cancel", "status", "refund_status"}
         return {"cancel", "status"} if self.kind == "cancel" else {self.promise.request}
 
     @property
