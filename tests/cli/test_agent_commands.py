@@ -29,6 +29,13 @@ def test_draft_prints_the_id_and_says_that_nothing_was_sent(served):
     assert (card["subject"], card["details"]["cc"]) == ("Hi", ["ben@customer.example"])
 
 
+def test_a_draft_takes_a_reason_a_mail_and_a_deadline(served):
+    claims = ("--reason", "Ada asked.", "--mail", "> Well?", "--deadline", "2999-01-04T17:00+01:00")
+    sayso_command(served.site, "draft", "--to", ADA, "Hi", *claims)
+    given = [served.card()[name] for name in ("agent_reason", "agent_mail", "deadline")]
+    assert given == ["Ada asked.", "> Well?", "2999-01-04T16:00:00Z"]
+
+
 def test_a_draft_takes_a_file_or_the_digest_that_attach_printed(served, tmp_path):
     for name in ("a.txt", "b.txt"):
         (tmp_path / name).write_text(name)
@@ -66,6 +73,7 @@ def test_a_mistake_is_one_line(served, tmp_path):
         (1, "Cannot read", ("attach", tmp_path / "missing.pdf")),
         (1, "no such account", ("draft", "--to", ADA, "Hi", "--account", "sales")),
         (2, "one JSON object", ("draft", "--to", ADA, "Hi", "--details", "[")),
+        (2, "--deadline", ("draft", "--to", ADA, "Hi", "--deadline", "tomorrow")),
         (2, "--timeout", ("draft", "--to", ADA, "Hi", "--timeout", "nan")),
     ]:
         result = sayso_command(served.site, *arguments)

@@ -11,6 +11,7 @@ from sayso.gate.revocation import agent_is_revoked
 from sayso.gate.tokens import id_of
 from sayso.inbox import renewals
 from sayso.review import credentials
+from sayso.review.card_warnings import warnings_of
 
 OWNER = Actor("reviewer", "owner")
 HALF_AN_HOUR = timedelta(minutes=30)
@@ -54,6 +55,11 @@ def refusal_of(response):
 def renewable(sayso):
     with sayso.services.database.read() as connection:
         return [each.id for each in queries.find(connection, renewals.is_renewable(now_of(sayso)))]
+
+
+def warnings_on(sayso, card):
+    with sayso.services.database.read() as connection:
+        return " ".join(warnings_of(connection, queries.get(connection, card["id"]), None))
 
 
 def is_revoked(sayso, card):
@@ -134,6 +140,33 @@ def test_a_draft_that_was_proposed_again_is_not_renewed(gate, was_edited):
     gate.owner.approve(gate.bot.draft())
     gate.run_until_idle()
     assert (refusal_of(renew(gate, old)), renewable(gate)) == ((409, "proposed_again"), [])
+
+
+def test_a_mail_that_was_proposed_again_in_other_words_is_not_renewed(gate):
+    old = expired(gate, subject="Your parcel")
+    gate.bot.draft(subject="Your invoice")
+    assert renewable(gate) == [old["id"]]
+    gate.bot.draft(subject="your parcel", message_text="It left today.")
+    assert (refusal_of(renew(gate, old)), renewable(gate)) == ((409, "proposed_again"), [])
+
+
+def test_two_mails_that_waited_side_by_side_are_both_renewed(gate):
+    both = gate.bot.draft(message_text="One more thing."), expired(gate)
+    assert [renew(gate, each).status_code for each in both] == [201, 201]
+
+
+def test_a_renewal_and_a_later_draft_for_its_recipient_warn_of_each_other(gate):
+    earlier = gate.owner.approve(gate.bot.draft(subject="Earlier"))
+    gate.run_until_idle()
+    renewed = renew(gate, expired(gate)).json()
+    assert earlier["id"] not in warnings_on(gate, renewed)
+
+    reworded = gate.bot.draft(subject="Once more", message_text="It left today.")
+    assert reworded["id"] in warnings_on(gate, renewed)
+    gate.owner.approve(renewed)
+    gate.run_until_idle()
+    assert f"was renewed, and has been sent ({renewed['id']})" in warnings_on(gate, reworded)
+    assert warnings_on(gate, gate.bot.draft(recipient_id="ben@customer.example")) == ""
 
 
 def test_an_agent_that_proposes_again_after_a_renewal_gets_the_renewal_for_a_day(gate):

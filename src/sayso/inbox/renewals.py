@@ -8,12 +8,13 @@ from datetime import datetime
 
 from sqlalchemy import ColumnElement, Connection, and_, exists, or_, select
 
-from sayso.gate import audit, queries
+from sayso.gate import audit, mail_draft, queries
 from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval, Broken, state_in_words
+from sayso.gate.idempotency import RENEWAL_STANDS_FOR
 from sayso.gate.refusal import Refusal, conflict
 from sayso.gate.revocation import agent_is_revoked
-from sayso.gate.status import Status
+from sayso.gate.status import OPEN, Status
 from sayso.inbox.bounds import require_within_grant
 from sayso.inbox.server_services import ServerServices
 from sayso.store import Transaction
@@ -23,11 +24,21 @@ _CREATORS = ("agent", "reviewer")
 _ASK_ANEW = "Whoever drafted it can propose it again."
 
 _later = approvals.alias("later")
+_SAME_WAY = ("creator_kind", "created_by", "account", "recipient_id")
+# A model seldom repeats its words. Only a mail's subject or thread shows that it means the same.
+_IS_REWORDED = exists().where(
+    approvals.c.channel == mail_draft.CHANNEL,
+    approvals.c.subject != "",
+    *(_later.c[name] == approvals.c[name] for name in (*_SAME_WAY, "thread_key")),
+    _later.c.created_at >= approvals.c.changed_at,
+    _later.c.supersedes.is_(None),
+)
 _IS_PROPOSED_AGAIN = or_(
+    _IS_REWORDED,
     *(
         exists().where(_later.c[name] == approvals.c[name], _later.c.seq > approvals.c.seq)
         for name in ("proposed_hash", "message_hash")
-    )
+    ),
 )
 
 
@@ -87,6 +98,40 @@ def why_not_renew(
     if services.config.channels.get(old.draft.account) != old.draft.channel:
         return conflict("account_changed", "Its account has left the config.")
     return None
+
+
+def possible_double(connection: Connection, card: Approval) -> Approval | None:
+    """Find a draft, under way or sent, that may mean the same as this one in other words.
+
+    One of the two is a renewal, and their creator made the other for the same recipient or tool.
+    """
+    if card.inbound_id:
+        return None
+    if card.renewed_by:
+        since = _expiry_before(connection, card)
+        is_the_other = approvals.c.renewed_by.is_(None) & (approvals.c.created_at >= since)
+    else:
+        since = card.created_at - RENEWAL_STANDS_FOR
+        is_the_other = approvals.c.renewed_by.is_not(None) & (approvals.c.changed_at >= since)
+    found = queries.find(
+        connection,
+        is_the_other,
+        queries.owned_by(card.creator),
+        approvals.c.account == card.draft.account,
+        approvals.c.recipient_id == card.draft.recipient_id,
+        queries.has_status_unindexed(*OPEN, Status.SENT),
+        limit=1,
+    )
+    return next(iter(found), None)
+
+
+def _expiry_before(connection: Connection, renewal: Approval) -> datetime:
+    """Return when the draft first expired, however often it was renewed and edited since."""
+    while renewal.renewed_by and (older := queries.get(connection, renewal.supersedes or "")):
+        if older.seq >= renewal.seq:
+            break
+        renewal = older
+    return renewal.changed_at
 
 
 def _add_successor(

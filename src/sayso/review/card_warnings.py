@@ -9,7 +9,7 @@ from sayso.desk.guesses import Guess
 from sayso.gate import queries, restores
 from sayso.gate.approval import Approval
 from sayso.gate.status import Status
-from sayso.inbox import conversations, stored
+from sayso.inbox import conversations, renewals, stored
 from sayso.inbox.conversations import Conversation
 from sayso.inbox.decide import NOT_LOOKED_UP, NOT_ON_THE_RECORD
 from sayso.mail.addresses import is_among, is_named_in
@@ -47,6 +47,8 @@ def warnings_of(
     if card.erased_at:
         return
     yield from _history_warnings(connection, card)
+    if card.status is Status.PENDING and (other := renewals.possible_double(connection, card)):
+        yield _double_warning(other)
     if conversation is None:
         return
     if not (card.conditions.record or card.conditions.desk or card.draft.is_action):
@@ -91,6 +93,15 @@ def _history_warnings(connection: Connection, card: Approval) -> Iterator[str]:
     is_worded_as_before = earlier.draft.message_text == card.draft.message_text
     if changed and is_worded_as_before and not card.draft.is_action:
         yield "These words were written before that change. Check that they still hold."
+
+
+def _double_warning(other: Approval) -> str:
+    which = "was renewed" if other.renewed_by else "was made after this one expired"
+    state = f"has been {wording_of(other).done}" if other.status is Status.SENT else "is still open"
+    return (
+        f"Another draft by {other.created_by} for {other.recipient_label} {which}, and {state} "
+        f"({other.id}). Check that this is not the same thing twice."
+    )
 
 
 def _first_with_this_text(connection: Connection, card: Approval, text: str) -> Approval:

@@ -8,6 +8,7 @@ import os
 import re
 import sys
 from dataclasses import asdict
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -53,6 +54,9 @@ def draft(
         _option("FILE", "A file, or a digest from `sayso attach`. May be repeated."),
     ] = None,
     details: Annotated[str, _option("JSON", "The channel's own fields.")] = "{}",
+    reason: Annotated[str | None, _option("TEXT", "Why. It is shown, and never sent.")] = None,
+    mail: Annotated[str | None, _option("TEXT", "The mail that you act on. Only shown.")] = None,
+    deadline: Annotated[str | None, _option("TIME", "Nothing is sent after it.")] = None,
     callback_url: Annotated[str | None, _option("URL", "Is told the outcome.")] = None,
     key: Annotated[str | None, _option("TEXT", "Only one draft is made with this key.")] = None,
     wait: Annotated[bool, typer.Option("--wait", help="Wait; exit with 0 only if sent.")] = False,
@@ -80,6 +84,9 @@ def draft(
             in_reply_to=in_reply_to,
             callback_url=callback_url,
             idempotency_key=key,
+            agent_reason=reason,
+            agent_mail=mail,
+            deadline=None if deadline is None else _moment(deadline),
         )
         if waits:
             print(f"{approval.id}: {approval.status_text}", file=sys.stderr)
@@ -138,6 +145,14 @@ def _json_object(text: str) -> dict[str, Any]:
     except (ValueError, RecursionError):
         pass
     raise ConfigError("""Give --details one JSON object, such as '{"thread_id": "17"}'.""")
+
+
+def _moment(text: str) -> datetime:
+    try:
+        moment = datetime.fromisoformat(text)
+        return moment if moment.tzinfo else moment.astimezone()
+    except (ValueError, OverflowError):
+        raise ConfigError("Give --deadline a time, such as 2027-01-04T17:00.") from None
 
 
 def _digest_of(sayso: "Client", name: str) -> str:

@@ -1,5 +1,6 @@
 """Erases one person: what they wrote, what was written to them, and whatever names them."""
 
+import json
 import shutil
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
@@ -227,11 +228,14 @@ class _Forgetting:
         return person.is_named_in(tuple(message)) or person.is_named_in_json(message.reading)
 
     def _is_in_draft(self, row: AnyRow) -> bool:
-        person, as_json = self._person, (row.details, row.conditions, row.attachments)
+        person = self._person
+        as_json = (row.details, row.conditions, row.attachments, row.message_text)
         return (
             row.recipient_id == person.address
             or person.is_named_in(tuple(row))
             or any(map(person.is_named_in_json, as_json))
+            # As a file, since a tool's text is often JSON in turn, with escapes of its own.
+            or person.is_named_in(json.dumps(row.result, ensure_ascii=False).encode())
         )
 
     def _erase_message(self, transaction: Transaction, message: AnyRow) -> None:

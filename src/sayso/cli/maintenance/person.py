@@ -91,7 +91,7 @@ class Person:
 
     def is_named_in_json(self, text: str | None) -> bool:
         """Searches decoded JSON, since an escaped line break would put an n before an address."""
-        with suppress(ValueError):
+        with suppress(ValueError, RecursionError):
             return self.is_named_in(json.loads(text or "null"))
         return self.is_named_in(text)
 
