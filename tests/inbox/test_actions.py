@@ -416,3 +416,13 @@ def test_an_action_that_comes_at_night_waits_for_its_card(sayso, shop):
     assert (sayso.owner.cards(), kinds_of_tasks(sayso)) == ([], ["cancel"])
     shop.settle(days=2)
     assert sayso.card()["account"] == "shop"
+
+
+def test_an_order_is_not_cancelled_twice_even_if_its_task_was_dropped(sayso, mapped):
+    mapped.lags = True
+    mapped.asks_to_cancel()
+    mapped.carry_out()
+    sayso.services.stops.drop_task(open_tasks(sayso)[0].id, OWNER)
+    mapped.settle(minutes=1)
+    mapped.asks_to_cancel()
+    assert (mapped.action_cards(), kinds_of_tasks(sayso)) == ([], ["cancel"])

@@ -25,14 +25,14 @@ from sayso.gate.approval import ACTION_STEP, ActionCondition, Approval, Conditio
 from sayso.gate.claims import record_sent
 from sayso.gate.outcome import Sent
 from sayso.gate.refusal import Refusal
-from sayso.gate.status import Status
+from sayso.gate.status import OPEN, Status
 from sayso.inbox import conversations, tasks
 from sayso.inbox.checks import conditions_of, digest_of_sale
 from sayso.inbox.conversations import Conversation
 from sayso.inbox.services import Services
 from sayso.inbox.tasks import State, Task
 from sayso.store import Transaction
-from sayso.store.tables import inbound
+from sayso.store.tables import IS_ORDER_ACTION, approvals, inbound
 from sayso.store.tables import tasks as task_rows
 
 # How long the customer's answer waits for the record to show an action.
@@ -113,8 +113,19 @@ def key_of_order(conditions: Conditions) -> str:
     return f"order:{record.source}:{record.request_id}" if record else ""
 
 
-def task_for(connection: Connection, conversation: Conversation, action: Action) -> Task | None:
+def on_order(connection: Connection, order_key: str) -> list[Approval]:
+    """List the actions on an order that were carried out, may have been, or may yet be."""
+    counts = queries.has_status_unindexed(Status.SENT, *OPEN)
+    return queries.find(connection, IS_ORDER_ACTION, approvals.c.thread_key == order_key, counts)
+
+
+def task_for(
+    connection: Connection, conversation: Conversation, action: Action, order_key: str
+) -> Task | None:
     """Return the open task whose step the desk's action would take, unless one was tried for it."""
+    earlier = map(action_of, on_order(connection, order_key))
+    if isinstance(action, Cancel) and any(isinstance(each, Cancel) for each in earlier):
+        return None  # Its task may be gone, and a second call might refund once more.
     step = (action.kind, action.order_id)
     untried = (each for each in tasks.of(connection, conversation) if not each.was_tried)
     return next((t for t in untried if t.is_open and (t.kind, t.request_id) == step), None)

@@ -177,11 +177,12 @@ def _add_card(
     decision, connection = findings.decision, transaction.connection
     actor = Actor("desk", services.desks[conversation.mailbox].name)
     thread = threads.as_it_stands(connection, conversation, _contacts(conversation, decision))
-    task = decision.action and actions.task_for(connection, conversation, decision.action)
-    if task and findings.action:
+    action, card = decision.action, findings.action
+    task = action and card and actions.task_for(connection, conversation, action, card.thread_key)
+    if task and card:
         card = replace(
-            findings.action,
-            conditions=findings.action.conditions.model_copy(update={"thread": thread}),
+            card,
+            conditions=card.conditions.model_copy(update={"thread": thread}),
             supersedes=_predecessor(connection, conversation, _IS_DESKS_ACTION),
         )
         actions.add_card(services, transaction, card, task)

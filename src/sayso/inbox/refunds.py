@@ -14,7 +14,6 @@ from sayso.desk.decision import Desk
 from sayso.desk.order_system import OrderSystem
 from sayso.desk.playbooks.request import Task as Promise
 from sayso.desk.record import Money, Record, Sale, SourceUnavailable
-from sayso.gate import queries
 from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval, Conditions, DeskCondition
 from sayso.gate.refusal import Refusal, conflict, malformed
@@ -28,7 +27,6 @@ from sayso.inbox.tasks import Task
 from sayso.records.rows.currencies import SHARED_SIGNS, currency_of
 from sayso.records.rows.facts import UnclearNumber, read_number
 from sayso.store import Transaction
-from sayso.store.tables import IS_ORDER_ACTION, approvals
 from sayso.store.tables import tasks as task_rows
 
 _BY_HAND = "Refund it by hand."
@@ -190,10 +188,7 @@ def _spoken_for(
 ) -> tuple[Decimal, Decimal]:
     """Return how much of `shown` has been refunded unbeknown to the record, and how much may be."""
     left, waiting = shown.amount, Decimal()
-    counts = queries.has_status_unindexed(Status.SENT, *OPEN)
-    for card in queries.find(
-        connection, IS_ORDER_ACTION, approvals.c.thread_key == order_key, counts
-    ):
+    for card in actions.on_order(connection, order_key):
         match action := actions.action_of(card):
             case Refund():
                 before, moved = action.refundable.amount, action.amount.amount

@@ -1,7 +1,7 @@
 """Step 5: keeps a conversation in step with its card, and reopens it if the card ends unsent."""
 
 from sayso.desk.reasons import Outcome, Reason
-from sayso.gate import audit
+from sayso.gate import audit, queries
 from sayso.gate.actor import SERVER, Actor
 from sayso.gate.approval import ACTION_STEP, LEFT_BEFORE, RESTORED, Approval, Broken
 from sayso.gate.status import Status
@@ -36,9 +36,8 @@ def follow_approval(transaction: Transaction, approval: Approval) -> None:
     if conversation is None:
         return
     is_action = approval.step == ACTION_STEP
-    if is_action and approval.status is Status.PENDING and approval.supersedes:
-        its_task = tasks.update().filter_by(action_id=approval.supersedes)
-        transaction.connection.execute(its_task.values(action_id=approval.id))
+    if is_action and approval.status is Status.PENDING:
+        _hand_task_on(transaction, approval)
     if is_action and approval.creator_kind != "desk":  # A refund goes on beside the replies.
         return
     if approval.status is Status.PENDING:
@@ -59,6 +58,14 @@ def follow_approval(transaction: Transaction, approval: Approval) -> None:
     elif is_action and approval.status in (Status.SENT, Status.SEND_UNKNOWN):
         # So that `actions.answer_overdue` finds it, should the record never show the change.
         conversations.update(transaction, conversation, due_at=transaction.now)
+
+
+def _hand_task_on(transaction: Transaction, action: Approval) -> None:
+    """Have a task name its action's new card, after an edit or a restore."""
+    before = queries.get(transaction.connection, action.supersedes or "")
+    if before and before.reason in _REPLACED_AT_ONCE:
+        its_task = tasks.update().filter_by(action_id=before.id)
+        transaction.connection.execute(its_task.values(action_id=action.id))
 
 
 def return_to_queue(transaction: Transaction, conversation: Conversation, reason: Reason) -> None:
