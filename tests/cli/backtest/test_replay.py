@@ -198,4 +198,5 @@ def test_each_reason_that_a_backtest_can_give_has_advice():
     of_the_table = set(codes[codes.index(Reason.NEEDS_ACTION) : codes.index(Reason.DRAFT_EXPIRED)])
     needs_the_database = {Reason.ALREADY_ANSWERED, Reason.DUPLICATE_REQUEST, Reason.TOO_LATE}
     needs_the_database |= {Reason.NOT_CONFIRMED, Reason.CODE_NOT_ACCEPTED}
+    needs_the_database |= {Reason.ACTION_REJECTED, Reason.ACTION_FAILED}
     assert set(ADVICE) == of_the_table - needs_the_database - {Reason.IN_SPAM}
