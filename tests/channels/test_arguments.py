@@ -161,6 +161,20 @@ def test_an_edit_keeps_each_type_and_every_other_value_as_written():
     assert "no field m" in refusal(arguments.with_values, text, {"m": "2"})
 
 
+def test_an_argument_that_is_left_out_or_null_is_typed_as_the_schema_has_it():
+    optional = {"n": {"type": "integer"}, "gift": {"type": "boolean"}, "tags": {"type": "array"}}
+    texts = {key: {"anyOf": [{"type": "string"}, {"type": "null"}]} for key in ("zip", "note")}
+    schema, text = {"properties": optional | texts}, '{"note": null}'
+    untouched = {each.name: each.value for each in arguments.fields_of(text, schema)}
+    assert arguments.with_values(text, untouched, schema) == text
+
+    typed = {"n": "2", "gift": "no", "tags": '["a"]', "zip": "10115", "note": "Hi"}
+    assert arguments.with_values(text, typed, schema) == (
+        '{"note": "Hi", "n": 2, "gift": false, "tags": ["a"], "zip": "10115"}'
+    )
+    assert arguments.with_values("{}", {"n": "2"}, schema) == '{"n": 2}'
+
+
 def within(text, name):
     arguments.check_caps(Draft("mcp", "a", "pay", "", text), {name: Decimal(50)})
 

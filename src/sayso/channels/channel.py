@@ -111,6 +111,7 @@ class FormField:
     choices: tuple[str, ...] = ()
     is_editable: bool = True
     is_message: bool = False  # Whether it is the draft's text, which a card shows as it is.
+    is_left_out: bool = False  # An optional argument that the draft lacks. Typing one adds it.
 
 
 def message_field(draft: Draft) -> FormField:

@@ -97,7 +97,7 @@ def _arguments(drafter: Drafter | None, draft: Draft) -> tuple[FormField, ...]:
     """Ask the drafter itself, so that a mapped action on an order shows the call that it makes."""
     if not isinstance(drafter, HasForm):
         return ()
-    form = drafter.form(draft)
+    form = tuple(each for each in drafter.form(draft) if not each.is_left_out)
     return () if any(each.is_message for each in form) else form
 
 

@@ -11,6 +11,7 @@ from tests.support.billing import ORDER, Billing
 from tests.support.browser import Browser, input_of, words_of
 from tests.support.commands import sayso_command
 from tests.support.emulators.google_and_microsoft import DROP
+from tests.support.emulators.tool_server import REFUND
 from tests.support.shop import open_shop
 
 
@@ -73,6 +74,20 @@ def test_an_argument_is_edited_and_the_new_card_shows_only_that_change(sayso, bi
     assert "earlier card amount [removed: 12.5 ] [added: 9.5 ] Removed" in panel(page, "changed")
     billing.after(sayso.owner.approve(sayso.card()))
     assert billing.calls[0]["arguments"] == ORDER | {"amount": 9.5, "note": "one\ntwo"}
+
+
+def test_an_edit_adds_an_optional_argument_and_no_other(sayso, billing):
+    optional = {"note": {"type": "string"}, "notify": {"type": "boolean"}, "by": {"enum": ["card"]}}
+    billing.offer(REFUND | {"inputSchema": {"type": "object", "properties": optional}})
+    billing.publish()
+    card, browser = billing.draft(), Browser(sayso)
+    assert "note" not in panel(browser.client.get(page_of(card)), "The action")
+
+    page = browser.fill_in(page_of(card), "/edit", {"note, not given": "Broken"})
+
+    assert "note [added: Broken ]" in panel(page, "changed")
+    billing.after(sayso.owner.approve(sayso.card()))
+    assert billing.calls[0]["arguments"] == ORDER | {"note": "Broken"}
 
 
 def test_a_refused_edit_keeps_all_that_was_typed(sayso, billing):

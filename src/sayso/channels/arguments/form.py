@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
+from typing import Any
 
 from sayso.channels.arguments.schemas import Schema, described, inside
 from sayso.channels.arguments.values import (
@@ -23,21 +24,28 @@ from sayso.gate.refusal import Refusal, malformed
 from sayso.text import one_line, storable, unaccented, visible
 
 MAX_FIELDS = 200
+MAX_LEFT_OUT = 50
 
 _LONGEST_NAME = 200
 _LONGEST_TITLE = 60
 _LONGEST_LINE = 80
 _LOST_IN_A_FORM = re.compile("[\0-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 _BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
+_KIND_OF_TYPE: dict[str, Any] = {
+    "string": "text",
+    "number": "number",
+    "integer": "number",
+    "boolean": "boolean",
+}
 
 
 def fields_of(text: str, schema: Schema | None = None) -> tuple[FormField, ...]:
-    """Show all of the arguments as fields, one for each value, in the order of the text."""
+    """Return a field for each value, in the order of the text, then for each that is left out."""
     try:
         value = parse(text)
     except Refusal:  # A stored draft must still be shown.
         return (FormField(WHOLE, "Arguments", text, "json", is_editable=False),)
-    return tuple(_field(path, inner, schema or {}) for path, inner in _places(value))
+    return tuple(_fields(value, schema or {}).values())
 
 
 def with_values(text: str, values: Mapping[str, str], schema: Schema | None = None) -> str:
@@ -45,16 +53,33 @@ def with_values(text: str, values: Mapping[str, str], schema: Schema | None = No
 
     A value keeps its type. The caller validates the result, as it does a new draft.
     """
-    fields = fields_of(text, schema)
-    if not (changed := changed_values(fields, values)):
+    if not (changed := changed_values(fields_of(text, schema), values)):
         return text
     whole = parse(text)
+    fields = _fields(whole, schema or {})
     typed = {
         path: _read(field, changed[field.name])
-        for field, (path, _) in zip(fields, _places(whole), strict=True)
+        for path, field in fields.items()
         if field.name in changed
     }
-    return dump(_replaced(whole, typed))
+    edited = _replaced(whole, typed)
+    if isinstance(edited, dict):
+        edited |= {str(path[0]): each for path, each in typed.items() if fields[path].is_left_out}
+    return dump(edited)
+
+
+def _fields(value: Value, schema: Schema) -> dict[Path, FormField]:
+    fields = {path: _field(path, inner, schema) for path, inner in _places(value)}
+    if isinstance(value, dict):
+        lacking = (key for key in _keys_of(schema) if key not in value)
+        fields |= {(key,): _left_out(key, schema) for key in islice(lacking, MAX_LEFT_OUT)}
+    return fields
+
+
+def _keys_of(schema: Schema) -> Iterator[str]:
+    for part in described(schema, [schema]):
+        if isinstance(properties := part.get("properties"), Mapping):
+            yield from (key for key in properties if len(key) <= _LONGEST_NAME)
 
 
 def _places(value: Value) -> list[tuple[Path, Value]]:
@@ -75,11 +100,10 @@ def _split(value: Value, depth: int, path: Path = ()) -> Iterator[tuple[Path, Va
 
 
 def _field(path: Path, value: Value, schema: Schema) -> FormField:
-    places = [schema]
-    for step in path:
-        places = inside(schema, places, step)
-    places = described(schema, places)
+    places = _said_of(path, schema)
     field = FormField(name_of(path), _label(path, places), dump(value), "json")
+    if value is None and _types(places) == {"string"}:  # So that it is typed without quotes.
+        return replace(field, kind="text")
     if isinstance(value, bool):
         return replace(field, kind="boolean")
     if isinstance(value, Number):
@@ -93,6 +117,32 @@ def _field(path: Path, value: Value, schema: Schema) -> FormField:
         return replace(field, kind="choice", choices=choices)
     is_long = "\n" in value or len(value) > _LONGEST_LINE
     return replace(field, kind="long_text" if is_long else "text")
+
+
+def _left_out(key: str, schema: Schema) -> FormField:
+    """Return an empty field, of the kind that the schema asks for."""
+    places = _said_of((key,), schema)
+    label = f"{_label((key,), places)}, not given"
+    field = FormField(name_of((key,)), label, "", "json", is_left_out=True)
+    if choices := _choices(places):
+        return replace(field, kind="choice", choices=choices)
+    kinds = {_KIND_OF_TYPE.get(each, "json") for each in _types(places)}
+    return replace(field, kind=kinds.pop()) if len(kinds) == 1 else field
+
+
+def _said_of(path: Path, schema: Schema) -> list[Schema]:
+    """List the parts of the schema that describe one value."""
+    places = [schema]
+    for step in path:
+        places = inside(schema, places, step)
+    return described(schema, places)
+
+
+def _types(places: list[Schema]) -> set[str]:
+    """Return the types that a value may have, apart from null."""
+    named = (each.get("type") for each in places)
+    listed = (each if isinstance(each, list) else [each] for each in named)
+    return {each for among in listed for each in among if isinstance(each, str)} - {"null"}
 
 
 def _label(path: Path, places: list[Schema]) -> str:
