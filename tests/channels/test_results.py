@@ -27,6 +27,7 @@ def test_a_secret_is_removed_however_it_is_spelt(echo):
 
 def test_credentials_of_the_other_systems_own_are_removed_and_nothing_else():
     kept = {"id": 7, "next_page_token": "p2", "tokens": 3, "has_password": True, "key": "A-1"}
+    kept |= {"NextToken": "p3", "continuation_token": "p4"}
     kept |= {"error": "Invalid token: expired", "link": "https://hooks.example/orders/7"}
     secret = {"accessToken": "x", "client_secret": ["x"], "X-Api-Key": "x", "pin": 73519246}
     secret |= {"api_keys": ["x"], "auth": {"user": "x"}}

@@ -19,8 +19,11 @@ CUT = " [cut: the answer was longer]"
 
 _SHORTEST_SECRET = 4
 _SHORTEST_PART = 8  # A shorter part of a secret would be found in ordinary words.
+_NOT_FOR_PAGING = "".join(
+    f"(?<!{word})(?<!{word}[-_])" for word in ("page", "next", "continuation", "pagination")
+)
 _CREDENTIAL = (
-    r"(?:(?<!page)(?<!page[-_])token|secret|passw(?:or)?d|passphrase|authori[sz]ation|cookie"
+    rf"(?:{_NOT_FOR_PAGING}token|secret|passw(?:or)?d|passphrase|authori[sz]ation|cookie"
     r"|\bauth|jwt|credentials?|(?:api|access|private|secret|signing|consumer)[-_ ]?key)"
 )
 _CREDENTIAL_KEY = re.compile(rf"{_CREDENTIAL}(?P<plural>s)?$", re.IGNORECASE)
