@@ -7,6 +7,7 @@ from functools import partial
 from hashlib import sha256
 from typing import Any
 
+from sayso.channels import mcp
 from sayso.channels.channel import Ask
 from sayso.config.section import did_you_mean
 from sayso.gate import idempotency
@@ -127,6 +128,25 @@ def _could_have_made(services: ServerServices, wanted: DraftRequest, first: Appr
     return is_to_the_same and again.message_text == draft.message_text
 
 
+def accounts_for(services: ServerServices, creator: Actor, wanted: DraftRequest) -> list[str]:
+    """List the creator's accounts that a request may mean.
+
+    An MCP server without such a tool counts only if nothing else fits, so it competes for no mail.
+    """
+    config = services.config
+
+    def lacks_the_tool(name: str) -> bool:
+        settings = config.accounts.get(name)
+        return isinstance(settings, mcp.Settings) and wanted.recipient_id not in settings.tools
+
+    fitting = [
+        name
+        for name in services.policy.usable_by(creator)
+        if wanted.account in (None, name) and wanted.channel in (None, config.channels[name])
+    ]
+    return [name for name in fitting if not lacks_the_tool(name)] or fitting
+
+
 def _account_for(services: ServerServices, creator: Actor, wanted: DraftRequest) -> str:
     """Return the account to send from: the one named, or else the only one that fits."""
     channels = services.config.channels
@@ -135,7 +155,7 @@ def _account_for(services: ServerServices, creator: Actor, wanted: DraftRequest)
         fix = f"Use one of: {', '.join(sorted({channels[name] for name in usable}))}."
         raise malformed("channel", "unknown_channel", "No account has this channel.", fix)
     if wanted.account is None:
-        fitting = [name for name in usable if wanted.channel in (None, channels[name])]
+        fitting = accounts_for(services, creator, wanted)
         if len(fitting) == 1:
             return fitting[0]
         problem = f"You have {len(fitting)} such accounts."

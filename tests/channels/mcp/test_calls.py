@@ -113,3 +113,9 @@ def test_a_tool_that_asks_for_more_is_refused(billing, method, params):
     billing.start()
     (told,) = billing.call("ask", {"method": method, "params": params})["result"]["content"]
     assert "not supported" in json.loads(told["text"])["error"]["message"]
+
+
+def test_a_mail_still_needs_no_account_once_a_server_is_gated(billing):
+    billing.start()
+    mail = {"recipient_id": "ada@customer.example", "subject": "Hi", "message_text": "Hello"}
+    assert billing.sayso.bot.post("/approvals", mail).json()["account"] == "support"

@@ -2,8 +2,10 @@ from contextlib import closing
 
 import pytest
 
+from sayso.channels.mcp import catalog
 from sayso.errors import SaysoError
 from sayso.processes.courier.dispatch import open_carrier
+from sayso.processes.server.api import tools
 from sayso.store import health
 from tests.support.databases import both_databases
 from tests.support.emulators.tool_server import REFUND, TOOLS
@@ -15,13 +17,18 @@ CHANGES = {
 }
 
 
+@pytest.fixture
+def no_wait(monkeypatch):
+    monkeypatch.setattr(tools, "FIRST_LOOK_SECONDS", 0)
+
+
 def problem_of(billing):
     with billing.sayso.services.database.read() as connection:
         return health.reports(connection)["account", "billing"].problem
 
 
 @both_databases
-def test_a_call_can_be_proposed_once_the_courier_has_published_its_tool(billing):
+def test_a_call_can_be_proposed_once_the_courier_has_published_its_tool(billing, no_wait):
     billing.configure()
     early = billing.propose()
     assert (early.status_code, early.json()["reason"]) == (409, "not_published")
@@ -29,6 +36,28 @@ def test_a_call_can_be_proposed_once_the_courier_has_published_its_tool(billing)
 
     billing.publish()
     assert billing.call()["status"] == "sent"
+
+
+@pytest.mark.parametrize("asks_for", ["a draft", "the list"])
+def test_a_request_at_the_first_start_waits_for_the_courier(billing, monkeypatch, asks_for):
+    def look_and_then_publish(*given, has_looked=catalog.has_looked):
+        found = has_looked(*given)
+        billing.publish()
+        return found
+
+    billing.configure(tools=["refund"])
+    monkeypatch.setattr(catalog, "has_looked", look_and_then_publish)
+    if asks_for == "a draft":
+        assert billing.propose().status_code == 201
+    else:
+        (listed,) = billing.sayso.bot.get("/tools").json()["items"]
+        assert listed["input_schema"] == REFUND["inputSchema"]
+
+
+def test_a_cap_on_an_argument_that_the_tool_lacks_shows_in_health(billing):
+    billing.sayso.site.configure(agents={"bot": {"caps": {"billing": {"refund": {"amuont": 5}}}}})
+    billing.start()
+    assert "no argument 'amuont'" in problem_of(billing)
 
 
 @pytest.mark.parametrize("change", CHANGES)
@@ -93,7 +122,7 @@ def test_while_the_server_is_down_cards_wait_and_health_says_why(billing):
     assert (problem_of(billing), len(billing.calls)) == (None, 1)
 
 
-def test_the_doctors_check_names_what_is_wrong_and_publishes_nothing(billing):
+def test_the_doctors_check_names_what_is_wrong_and_publishes_nothing(billing, no_wait):
     billing.sayso.site.configure(agents={"bot": {"caps": {"billing": {"refund": {"amuont": 5}}}}})
     billing.configure(tools=["refund", "refnud"])
     carrier = open_carrier(billing.sayso.courier_services, "billing")

@@ -7,7 +7,8 @@ from tests.support.billing import Billing
 
 
 @pytest.fixture
-def billing(served):
+def billing(served, monkeypatch):
+    monkeypatch.setattr("sayso.processes.server.api.tools.FIRST_LOOK_SECONDS", 0)
     return Billing(served)
 
 

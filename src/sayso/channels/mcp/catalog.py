@@ -9,7 +9,7 @@ from sayso.channels.channel import Context, Details
 from sayso.channels.mcp import Settings
 from sayso.gate.approval import ToolCondition
 from sayso.gate.canonical import canonical_bytes
-from sayso.store import Database
+from sayso.store import Database, health
 from sayso.store.tables import tool_lists
 
 
@@ -41,6 +41,12 @@ def offered(context: Context, account: str) -> dict[str, Tool] | None:
         return {}
     tools = _published(context.database, account)
     return tools and {name: tools[name] for name in settings.tools if name in tools}
+
+
+def has_looked(database: Database, account: str) -> bool:
+    """Tell whether the courier has ever asked this account's server, with or without success."""
+    with database.read() as connection:
+        return ("account", account) in health.reports(connection)
 
 
 def is_unchanged(context: Context, condition: ToolCondition) -> bool:

@@ -43,12 +43,11 @@ class Carrier(channel.Carrier):
 
     def check(self) -> None:
         with self._turn:
-            problems = [self._look(), *self._caps_on_nothing()]
-        if any(problems):
-            raise SaysoError(" ".join(filter(None, problems)))
+            if problem := self._look():
+                raise SaysoError(problem)
 
     def publish(self) -> str | None:
-        """Publish the listed tools, and return what is wrong with those that are left out.
+        """Publish the listed tools, and return what is wrong with any of them.
 
         Raises SaysoError if the server cannot be asked. What was published then stays.
         """
@@ -132,7 +131,7 @@ class Carrier(channel.Carrier):
                 self._tools[name] = self._usable(found.get(name))
             except SaysoError as error:
                 problems.append(f"The tool '{name}' cannot be proposed. {error}")
-        return " ".join(problems) or None
+        return " ".join([*problems, *self._caps_on_nothing()]) or None
 
     def _caps_on_nothing(self) -> Iterator[str]:
         """Name each cap on an argument that its tool lacks, since it refuses every call."""

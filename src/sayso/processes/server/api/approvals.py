@@ -31,6 +31,7 @@ from sayso.processes.server.api.schemas import (
     Timeout,
     page_of,
 )
+from sayso.processes.server.api.tools import wait_for_first_look
 from sayso.processes.server.context import TheServer, TheServices
 from sayso.store.tables import approvals
 
@@ -56,16 +57,19 @@ files_router = APIRouter(tags=["files"])
 
 
 @router.post("", status_code=201, responses=with_etag(201))
-def propose(
+async def propose(
     body: NewDraft,
-    services: TheServices,
+    server: TheServer,
     caller: Caller,
     response: Response,
     idempotency_key: IdempotencyKey = None,
 ) -> ApprovalRecord:
     """Make a draft for a person to approve. Nothing is sent."""
     wanted = DraftRequest(**vars(body), idempotency_key=idempotency_key)
-    return record_with_etag(proposals.propose(services, caller, wanted), response)
+    services = server.services
+    await wait_for_first_look(server, proposals.accounts_for(services, caller, wanted))
+    approval = await to_thread.run_sync(proposals.propose, services, caller, wanted)
+    return record_with_etag(approval, response)
 
 
 @router.get("")

@@ -1,8 +1,9 @@
 """The route that lists the tools of MCP servers that an agent may propose."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+from anyio import to_thread
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
@@ -12,7 +13,9 @@ from sayso.gate.actor import Actor
 from sayso.inbox.services import Services
 from sayso.processes.server.api.auth import Caller
 from sayso.processes.server.api.schemas import Listed
-from sayso.processes.server.context import TheServices
+from sayso.processes.server.context import ServerContext, TheServer
+
+FIRST_LOOK_SECONDS = 8
 
 router = APIRouter()
 
@@ -25,9 +28,22 @@ class GrantedTool(BaseModel):
 
 
 @router.get("/tools", tags=["accounts"])
-def list_tools(services: TheServices, caller: Caller) -> Listed[GrantedTool]:
+async def list_tools(server: TheServer, caller: Caller) -> Listed[GrantedTool]:
     """The tools that you may propose, each with the JSON Schema of its arguments."""
-    return Listed(items=list(_granted(services, caller)))
+    services = server.services
+    await wait_for_first_look(server, services.policy.usable_by(caller))
+    return Listed(items=await to_thread.run_sync(list, _granted(services, caller)))
+
+
+async def wait_for_first_look(server: ServerContext, accounts: Iterable[str]) -> None:
+    """Give the courier a moment to reach each of these accounts that is a new MCP server."""
+    config, database = server.services.config, server.services.database
+    if servers := [each for each in accounts if config.channels.get(each) == "mcp"]:
+        await server.watch(
+            lambda: all(catalog.has_looked(database, each) for each in servers),
+            bool,
+            FIRST_LOOK_SECONDS,
+        )
 
 
 def _granted(services: Services, caller: Actor) -> Iterator[GrantedTool]:
