@@ -6,7 +6,7 @@ from sayso.desk.proof import CODE_DAYS, MAX_CODE_MAILS, MAX_WRONG_CODES
 from sayso.gate.refusal import Refusal
 from sayso.mail.challenge_codes import codes_in, new_code
 from tests.support.acting import Shopify
-from tests.support.mails import ADA, bounce_of, text_of
+from tests.support.mails import ADA, SHOP, bounce_of, mail, text_of
 from tests.support.shop import CANCEL, OWNER, asks, open_shop, open_tasks, send_card
 
 EVE, FORM = "eve@elsewhere.example", "forms@forms.example"
@@ -177,6 +177,35 @@ def test_a_refusal_above_our_quoted_mail_stops_whatever_the_classifier_says(says
     asks(sayso, "cancel", text=quoting(ours, "No, leave 1042."), replying_to=ours, **headers)
 
     assert stop_of(sayso) == ["not_confirmed"]
+
+
+@pytest.mark.parametrize(
+    ("words", "confirms"),
+    [
+        ("Yes, please.\n\nThanks,\nAda", True),
+        ("Ja, bitte stornieren.", True),
+        ("Yes, but keep the mug.", False),
+        ("This is to confirm we have received your email.", False),
+        ("", False),
+    ],
+)
+def test_a_quoted_code_counts_only_below_a_plain_yes(sayso, words, confirms):
+    _, ours = challenged(sayso)
+
+    sayso.receive(quoting(ours, words), replying_to=ours)
+
+    assert bool(action_cards(sayso)) is confirms
+
+
+def test_a_yes_confirms_nothing_without_the_code_or_in_reply_to_another_mail(sayso):
+    _, ours = challenged(sayso)
+    later = mail(quoting(ours, "Will you keep it?"), sender=SHOP, to=ADA, replying_to=ours)
+    sayso.mailbox.file_in_sent(later)
+
+    sayso.receive(quoting(later, "Yes"), replying_to=later)
+    sayso.receive("Yes", replying_to=ours)
+
+    assert sayso.owner.cards() == []
 
 
 def test_a_code_with_more_words_waits_for_a_person_who_may_go_on(sayso):

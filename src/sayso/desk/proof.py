@@ -64,7 +64,7 @@ _OBJECTIONS = {
 
 @dataclass(frozen=True)
 class CodeAnswer:
-    """A mail with a code in the customer's own words, and the challenge that it answers."""
+    """A customer's mail that gives a code, and the challenge that it answers."""
 
     challenge: Challenge
     verdict: Verdict

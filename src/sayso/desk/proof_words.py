@@ -51,6 +51,11 @@ _OBJECTING = word_set("""
     attendez laissez gardez erreur fraude mais nunca espere deje error pero mai aspetti lasci
     errore truffa nao deixe engano mas nee niet geen nooit wacht laat vergissing maar
 """)
+# Not a bare "confirm": a robot writes "this is to confirm we have your message".
+_YES = re.compile(
+    r"\b(?:yes|yeah|yep|i confirm|go ahead|ja|bestatige|oui|je confirme|si|sim|confirmo|confermo"
+    r"|bevestig)\b"
+)
 _DOUBT = re.compile("[?¿👎❌🚫⛔🛑]")
 _WORD = re.compile(r"[^\W_]+")
 _NO_PROSE = re.compile(
@@ -87,6 +92,11 @@ def adds_nothing(subject: str, text: str, asked: Challenge, names: Iterable[str]
             return False
         is_signature |= not said.isdisjoint(words.CLOSING)
     return True
+
+
+def says_yes(text: str) -> bool:
+    """Whether a text agrees in so many words."""
+    return bool(_YES.search(unaccented(text)))
 
 
 def _words_in(text: str) -> set[str]:

@@ -19,12 +19,13 @@ from sayso.desk.proof import (
     Codes,
     Verdict,
 )
-from sayso.desk.proof_words import adds_nothing
+from sayso.desk.proof_words import adds_nothing, says_yes
 from sayso.gate import queries
 from sayso.gate.approval import Approval, Challenge
 from sayso.gate.status import IN_FLIGHT, Status
 from sayso.inbox import conversations, stored
 from sayso.inbox.conversations import Conversation
+from sayso.inbox.sent_mail import approval_named
 from sayso.inbox.services import Services
 from sayso.mail.addresses import mailbox_key
 from sayso.mail.challenge_codes import CHALLENGE_CODE, codes_in
@@ -112,16 +113,16 @@ def _answer_in(
     """Judge the newest of a conversation's mails that gives a code of theirs."""
     merged = conversations.merged(connection, conversation)
     mails = [stored.parsed_mail_of(connection, each.seq) for each in merged]
-    typed = [_codes_typed(each, theirs) for each in mails]
+    given = [_codes_given(connection, each, theirs) for each in mails]
     for at in reversed(range(len(mails))):
-        if asked := next((each for each in theirs if each.challenge.code in typed[at]), None):
+        if asked := next((each for each in theirs if each.challenge.code in given[at]), None):
             is_plain = all(map(asked.is_plainly_answered_by, mails))
             fault = _fault_of(connection, asked, merged[at], merged, theirs)
             if fault and not is_plain:
                 return None  # The code does nothing, and the rest is read like any mail.
             verdict = fault or (Verdict.CONFIRMED if is_plain else Verdict.SAYS_MORE)
             return CodeAnswer(asked.challenge, verdict)
-    is_a_guess = typed[-1] and all(map(theirs[0].is_plainly_answered_by, mails))
+    is_a_guess = given[-1] and all(map(theirs[0].is_plainly_answered_by, mails))
     return CodeAnswer(theirs[0].challenge, Verdict.WRONG) if is_a_guess else None
 
 
@@ -138,11 +139,11 @@ def _fault_of(
     its_own, real = {each.seq for each in merged}, {each.challenge.code for each in theirs}
     wrong: set[str] = set()
     for seq in _mails_between(connection, asked, answer):
-        typed = _codes_typed(stored.parsed_mail_of(connection, seq), theirs)
-        wrong |= typed - real
+        given = _codes_given(connection, stored.parsed_mail_of(connection, seq), theirs)
+        wrong |= given - real
         if len(wrong) >= MAX_WRONG_CODES:
             return Verdict.LOCKED
-        if asked.challenge.code in typed and seq not in its_own:
+        if asked.challenge.code in given and seq not in its_own:
             return Verdict.USED
     return None
 
@@ -159,10 +160,24 @@ def _mails_between(connection: Connection, asked: _CodeMail, answer: Conversatio
     return (row.seq for row in rows if asked.is_to(row.customer))
 
 
-def _codes_typed(parsed: ParsedMail, theirs: Sequence[_CodeMail]) -> set[str]:
-    """Return the codes in a customer's own new words. Anyone's reply quotes the right one."""
+def _codes_given(
+    connection: Connection, parsed: ParsedMail, theirs: Sequence[_CodeMail]
+) -> set[str]:
+    """Return the codes that a customer has typed, or else quoted below a plain yes.
+
+    Any reply quotes the right code, a robot's or a refusal too, so a quote alone gives none.
+    """
     mail = parsed.mail
     is_theirs = parsed.is_first_hand and theirs[0].is_to(parsed.customer)
     if not is_theirs or any(each.is_echoed_in(mail.text) for each in theirs):
         return set()
-    return codes_in(mail.headers.subject) | codes_in(mail.text)
+    typed = codes_in(mail.headers.subject) | codes_in(mail.text)
+    if typed or not says_yes(mail.text):
+        return typed
+    # A yes to another mail may quote a code too, further down.
+    answered = approval_named(connection, theirs[0].reply.draft.account, mail.headers.in_reply_to)
+    asked = next((each for each in theirs if answered and each.reply.id == answered.id), None)
+    if not (asked and asked.is_plainly_answered_by(parsed)):
+        return set()
+    others = {each.challenge.code for each in theirs if each is not asked}
+    return codes_in(mail.quoted_text) - others
