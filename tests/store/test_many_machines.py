@@ -18,6 +18,7 @@ from sayso.store import database, leases
 from sayso.store.database import open_engine
 from sayso.store.migrate import open_database
 from tests.cli.maintenance.steps import sent_and_forgotten
+from tests.support.acting import SYSTEMS
 from tests.support.billing import Billing
 from tests.support.commands import sayso_command
 from tests.support.in_process import InProcess
@@ -169,6 +170,15 @@ def test_the_roles_suffice_for_a_tool_call_and_for_withdrawing_one(with_roles):
     billing.publish()
     with_roles.run_server_job("recheck")
     assert with_roles.owner.now(waiting)["reason"] == "tool_changed"
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_the_roles_suffice_for_an_action_and_its_confirmation(with_roles, request, system):
+    open_shop(with_roles.site)
+    shop = system(with_roles, request)
+    shop.asks_to_cancel()
+    assert (shop.carry_out()["status"], shop.writes[-1]) == ("sent", "cancel")
+    assert "cancelled" in send_card(with_roles)
 
 
 def test_the_couriers_role_suffices_to_stop_at_a_rollback(with_roles):

@@ -72,7 +72,7 @@ def previous_card(connection: Connection, card: Approval) -> Approval | None:
 def _history_warnings(connection: Connection, card: Approval) -> Iterator[str]:
     """Say who edited the card, and what has changed since the one before."""
     earlier = previous_card(connection, card)
-    if card.renewed_by:
+    if card.renewed_by and card.status is Status.PENDING:
         yield f"This had expired, and {card.renewed_by} renewed it. Check that it is still wanted."
     if card.edited_by and card.draft.is_action:
         yield f"Edited by {card.edited_by}, so it is not what was first proposed."

@@ -17,15 +17,14 @@ from tests.support.databases import each_database  # noqa: F401
 from tests.support.mails import ADA
 
 EXAMPLES = int(os.environ.get("SAYSO_FUZZ_EXAMPLES", "3"))
-# Whether these accept a valid request depends on the config, the clock, an order or a hash.
+# Whether these fields are right depends on the config, the clock, a record or Unicode's tables.
 BEYOND_A_SCHEMA = {
-    "POST /approvals",
-    "POST /approvals/{id}/approve",
-    "POST /approvals/{id}/edit",
-    "POST /assistant/turns",
-    "POST /files",
-    "POST /inbound/{id}/refund",
-    "PUT /absences/mine",
+    "POST /approvals": "account|channel|recipient_id|attachments|details.*|callback_url|deadline",
+    "POST /approvals/{id}/approve": "If-Match",
+    "POST /approvals/{id}/edit": "If-Match|fields.*",
+    "POST /assistant/turns": "agent|mailbox",
+    "POST /files": "filename",
+    "PUT /absences/mine": "until|deputy",
 }
 
 
@@ -73,7 +72,6 @@ def test_every_answer_is_as_described_and_none_is_a_failure(served):
 
 def fuzz(operation, served, caller, record):
     cases = st.one_of(operation.as_strategy(generation_mode=mode) for mode in modes_of(operation))
-    left_out = [positive_data_acceptance] if operation.label in BEYOND_A_SCHEMA else []
 
     @settings(max_examples=EXAMPLES, phases=[Phase.generate], suppress_health_check=HealthCheck)
     @given(cases, st.integers(0, 3))
@@ -88,9 +86,18 @@ def fuzz(operation, served, caller, record):
             if parameter.name in ("timeout", "wait"):
                 case.query = (case.query or {}) | {parameter.name: 0}
         response = case.call(base_url=served.url, headers=headers)
+        left_out = [positive_data_acceptance] if is_beyond_a_schema(operation, response) else []
         case.validate_response(response, excluded_checks=left_out)
 
     try_one()
+
+
+def is_beyond_a_schema(operation, response):
+    if response.status_code not in (400, 412, 428):
+        return False
+    refusal, fields = response.json(), BEYOND_A_SCHEMA.get(operation.label)
+    is_unstorable = refusal.get("reason") == "invalid_character"
+    return is_unstorable or bool(fields and re.fullmatch(fields, refusal.get("field", "")))
 
 
 def modes_of(operation):

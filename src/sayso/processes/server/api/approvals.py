@@ -35,6 +35,9 @@ from sayso.processes.server.api.tools import wait_for_first_look
 from sayso.processes.server.context import TheServer, TheServices
 from sayso.store.tables import approvals
 
+_NEVER_IN_A_NAME = r'/\\"\x00-\x1f\x7f-\x9f\xad\u2028-\u202e\ue000-\uf8ff'
+_PLAIN_NAME = f"^[. ]*[^{_NEVER_IN_A_NAME}. ][^{_NEVER_IN_A_NAME}]*$"
+
 IfMatch = Annotated[
     str | None, Header(description="The quoted `message_hash` that you read. Without it, 428.")
 ]
@@ -43,7 +46,7 @@ Filename = Annotated[
     str,
     Query(
         description="A plain name, with no folder, quotes or invisible characters",
-        json_schema_extra={"minLength": 1, "maxLength": 200, "pattern": r'^[^/\\"\x00-\x1f]+$'},
+        json_schema_extra={"minLength": 1, "maxLength": 200, "pattern": _PLAIN_NAME},
     ),
 ]
 Number = Annotated[int, Path(ge=1, description="Counted from 1")]

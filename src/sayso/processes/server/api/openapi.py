@@ -29,7 +29,12 @@ def with_etag(status: int) -> Responses:
 
 
 REFUSALS: Responses = {
+    400: refusal("It is malformed, or a value does not fit the config, the clock or the record"),
     401: refusal("No valid token was sent", WWW_Authenticate="Bearer"),
+    403: refusal("This token may not do that"),
+    404: refusal("There is no such record, or this token may not see it"),
+    409: refusal("The record's state rules it out. `reason` says how"),
+    413: refusal("Over a limit of size"),
     429: refusal("Over a rate limit", Retry_After="Seconds to wait"),
     "4XX": refusal("A refusal. Without a token, a browser gets it as a page"),
     "5XX": refusal("Sayso failed, or cannot reach its database"),

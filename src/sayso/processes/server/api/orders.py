@@ -4,7 +4,7 @@ from decimal import Decimal
 from typing import Annotated
 
 from fastapi import APIRouter, Response
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from sayso.desk.record import Money, SoldItem
 from sayso.processes.server.api.approvals import record_with_etag
@@ -14,6 +14,14 @@ from sayso.processes.server.api.schemas import ApprovalRecord, Request
 from sayso.processes.server.context import TheServices
 
 router = APIRouter(prefix="/inbound/{id}/refund", tags=["inbound"])
+
+
+def _whole(number: object) -> object:
+    """Read 2.0 as 2, since JSON does not tell them apart."""
+    return int(number) if isinstance(number, float) and number.is_integer() else number
+
+
+Quantity = Annotated[int, Field(ge=0, strict=True), BeforeValidator(_whole)]
 
 
 class Refundable(BaseModel):
@@ -30,7 +38,7 @@ class NewRefund(Request):
         pattern=r"^[0-9]{1,12}(\.[0-9]{1,4})?$",
         description='All that is paid back, such as "12.50". By default, what the items cost',
     )
-    items: dict[str, Annotated[int, Field(ge=0, strict=True)]] = Field(
+    items: dict[str, Quantity] = Field(
         default={}, description="How many of each item, by its `key`"
     )
 

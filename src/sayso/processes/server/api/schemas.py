@@ -22,6 +22,7 @@ from sayso.inbox.uploads import MAX_FILES
 MAX_AT_ONCE = 500
 
 _NOT_BLANK: dict[str, Any] = {"minLength": 1, "pattern": r"\S"}
+_ONE_LINE: dict[str, Any] = {"pattern": r"^[^\x00-\x1f\x7f\x85\u2028\u2029]*$"}
 
 Shown = TypeVar("Shown")
 Stored = TypeVar("Stored", Approval, Conversation, Lesson)
@@ -58,7 +59,7 @@ class NewDraft(Request):
     channel: str | None = None
     account: str | None = Field(default=None, description="Not needed if only one of yours fits")
     recipient_id: str = text_field(MAX_RECIPIENT)
-    subject: str = Field(default="", description=f"One line. {_at_most(MAX_SUBJECT)}")
+    subject: str = Field(default="", description=_at_most(MAX_SUBJECT), json_schema_extra=_ONE_LINE)
     message_text: str = text_field(MAX_TEXT)
     attachments: list[str] = Field(
         default=[],
