@@ -154,7 +154,7 @@ def _agent_for(config: Config, asker: Actor, named: str | None) -> str:
     known = assistants(config)
     if named in (*config.agents, *known) or (named is None and len(known) == 1):
         return named or known[0]
-    problem = "There is no such agent." if named else "There are several agents."
+    problem = "There are several agents." if named is None else "There is no such agent."
     raise malformed("agent", "unknown_agent", problem, f"Name one of: {', '.join(known)}.")
 
 

@@ -109,20 +109,20 @@ def possible_double(connection: Connection, card: Approval) -> Approval | None:
         return None
     if card.renewed_by:
         since = _expiry_before(connection, card)
-        is_the_other = approvals.c.renewed_by.is_(None) & (approvals.c.created_at >= since)
+        is_later = queries.created_by(card.creator) & (approvals.c.created_at >= since)
+        is_the_other = is_later & approvals.c.renewed_by.is_(None)
     else:
         since = card.created_at - RENEWAL_STANDS_FOR
         is_the_other = approvals.c.renewed_by.is_not(None) & (approvals.c.changed_at >= since)
     found = queries.find(
         connection,
         is_the_other,
-        queries.owned_by(card.creator),
         approvals.c.account == card.draft.account,
         approvals.c.recipient_id == card.draft.recipient_id,
         queries.has_status_unindexed(*OPEN, Status.SENT),
-        limit=1,
     )
-    return next(iter(found), None)
+    # The creator is compared afterwards, or SQLite would walk through all that it ever drafted.
+    return next((each for each in found if each.creator == card.creator), None)
 
 
 def _expiry_before(connection: Connection, renewal: Approval) -> datetime:
