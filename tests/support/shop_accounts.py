@@ -11,6 +11,7 @@ from sayso.channels.channel import Ask
 from sayso.desk.actions import Cancel, ChangeAddress, Refund, RefundedItem
 from sayso.desk.record import Money
 from sayso.gate.outcome import Outgoing
+from sayso.records import SalesOnRequest
 from tests.support.emulators.json_api import Order
 from tests.support.in_process import Clock
 
@@ -39,7 +40,10 @@ class ShopAccount:
 
     @property
     def record(self):
-        (record,) = self.system.open().lookup(NUMBER)
+        source = self.system.open()
+        if isinstance(source, SalesOnRequest):
+            source.read_sales()
+        (record,) = source.lookup(NUMBER)
         return record
 
     @property

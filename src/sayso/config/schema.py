@@ -224,6 +224,20 @@ class Config(Section):
     def is_open_to_agents(self, account: str) -> bool:
         return account not in self.accounts or self.accounts[account].is_open_to_agents
 
+    def is_acted_on(self, source: str) -> bool:
+        """Whether a desk changes the orders of this source of records."""
+        theirs = (desk.actions for desk in self.desks.values() if source in desk.records)
+        return any(each and each.acts_on(self.records[source], self.accounts) for each in theirs)
+
+    def calls_of_desks(self, account: str) -> set[str]:
+        """The endpoints or tools of an account by which a desk changes orders."""
+        return {
+            call.target
+            for actions in filter(None, (desk.actions for desk in self.desks.values()))
+            for call in actions.calls.values()
+            if (call.account or actions.account) == account
+        }
+
     def is_personal(self, account: str) -> bool:
         """Whether it is a mailbox with neither `owners` nor a desk, which the team may not read."""
         return account in self.mailboxes and not (self.has_owners(account) or self.desk_of(account))

@@ -9,12 +9,20 @@ All of them make their records of rows, with rows/. For `sayso init`, column_gue
 detail_guessing.py find the columns of a table.
 """
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 if TYPE_CHECKING:  # The process that unpacks a workbook starts here, and needs none of this.
     from sayso.config import Config
     from sayso.desk.record import RecordSource
     from sayso.store import Database
+
+
+@runtime_checkable
+class SalesOnRequest(Protocol):
+    """A source for which a record's `sale` costs a query of its own. Only actions need that."""
+
+    def read_sales(self) -> None:
+        """Give each record that is looked up from now on its `sale`."""
 
 
 def open_sources(config: "Config", database: "Database | None" = None) -> "dict[str, RecordSource]":
@@ -32,4 +40,6 @@ def open_sources(config: "Config", database: "Database | None" = None) -> "dict[
             sources[name] = kind.Source(settings, LazyTokenStore(config, name, database))
         else:
             sources[name] = kind.Source(settings)
+        if isinstance(sources[name], SalesOnRequest) and config.is_acted_on(name):
+            sources[name].read_sales()
     return sources

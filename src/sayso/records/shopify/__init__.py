@@ -82,6 +82,9 @@ class Source(RemoteSource):
         self._shop = _Shop(settings, clock)
         super().__init__(settings, self._shop, clock)
 
+    def read_sales(self) -> None:
+        self._shop.reads_sales = True
+
     def id_shapes(self) -> IdShapes:
         return replace(super().id_shapes(), lettered=_CONFIRMATION_WITHOUT_DIGITS)
 
@@ -115,6 +118,7 @@ class _Shop:
         self._sign_in = admin.SignIn(url, settings.token, client, self._get_grant, clock.now)
         timeout, fix = settings.timeout_seconds, self._sign_in.fix
         self._web = Web(_SHOPIFY, timeout, clock, address_key="shop", credential_fix=fix)
+        self.reads_sales = False
         self.retired = ""  # What to tell the owner once Shopify no longer serves `api_version`.
 
     def with_id(self, spellings: Sequence[str]) -> list[Row]:
@@ -122,7 +126,9 @@ class _Shop:
         if _CONFIRMATION_NUMBER.fullmatch(key := id_key(spellings[0])):
             search += f" OR confirmation_number:{_phrase(key)}"
         return [
-            [*row[:-2], self._sale(gid), *row[-2:]] if _is_found_by(row, key) else row
+            [*row[:-2], self._sale(gid), *row[-2:]]
+            if self.reads_sales and _is_found_by(row, key)
+            else row
             for gid, row in self._all(search).items()
         ]
 
