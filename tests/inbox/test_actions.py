@@ -23,7 +23,7 @@ from tests.support.acting import (
 )
 from tests.support.commands import sayso_command
 from tests.support.emulators.google_and_microsoft import DROP, Reply
-from tests.support.emulators.shopify import parcel
+from tests.support.emulators.shopify import parcel, transaction
 from tests.support.in_process import InProcess
 from tests.support.mails import ADA, mail, text_of
 from tests.support.shop import ABROAD, CANCEL, OWNER, asks, open_shop, open_tasks, send_card
@@ -426,3 +426,24 @@ def test_an_order_is_not_cancelled_twice_even_if_its_task_was_dropped(sayso, map
     mapped.settle(minutes=1)
     mapped.asks_to_cancel()
     assert (mapped.action_cards(), kinds_of_tasks(sayso)) == ([], ["cancel"])
+
+
+def test_a_cancellation_cannot_be_made_to_refund_what_was_paid_outside_the_shop(sayso, shop):
+    by_transfer = transaction("SALE", "59.9", manualPaymentGateway=True)
+    shop.server.alter(NUMBER, transactions=[by_transfer])
+    shop.asks_to_cancel()
+    assert "paid outside the shop" in sayso.card()["message_text"]
+    with pytest.raises(Refusal):
+        edit(sayso, sayso.card(), {"refunds": "yes"})
+    shop.carry_out()
+    assert (shop.writes, kinds_of_tasks(sayso)) == (["cancel"], ["refund"])
+
+
+def test_a_shop_is_asked_for_prices_and_payments_only_where_a_desk_acts(sayso, shop):
+    def sale():
+        (record,) = sayso.services.desks["support"].sources.records_with(NUMBER)
+        return record.sale
+
+    assert str(sale().refundable) == "59.90 EUR"
+    shop.configure(actions=None)
+    assert sale() is None

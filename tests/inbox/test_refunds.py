@@ -98,7 +98,7 @@ def test_a_rejected_refund_leaves_the_mail_as_it_was(sayso, mapped):
 
 
 def test_a_refund_that_another_overtakes_keeps_its_task_and_is_not_confirmed(sayso, mapped):
-    first, second = mapped.refund("10"), mapped.refund("10")
+    first, second = mapped.refund("10"), mapped.refund("5")
     mapped.carry_out(first)
     sayso.owner.decide("approve", second)
     mapped.settle(minutes=1)
@@ -127,3 +127,21 @@ def test_each_confirmation_names_its_own_refund_and_not_the_sum(sayso, mapped):
     for amount in ("12.50", "10.00"):
         mapped.carry_out(mapped.refund(amount))
         assert amount in send_card(sayso)
+
+
+@pytest.mark.parametrize("amount", ["10", "59.90"])
+def test_a_refund_that_is_started_twice_has_one_card(sayso, mapped, amount):
+    first = mapped.refund(amount)
+    assert mapped.refund(amount)["id"] == first["id"]
+    sayso.owner.approve(first)
+    assert mapped.refund(amount)["id"] == first["id"]
+    mapped.settle()
+    assert (mapped.writes, mapped.action_cards(), open_tasks(sayso)) == (["refund"], [], [])
+
+
+def test_an_agent_proposes_a_mapped_call_only_if_its_grant_names_the_account(sayso, mapped):
+    call = {"channel": "http", "account": "shop", "recipient_id": "refund", "message_text": "{}"}
+    refused = sayso.bot.post("/approvals", call)
+    assert (refused.status_code, "`accounts`" in refused.text) == (403, True)
+    sayso.restart(agents={"bot": {"accounts": ["shop"]}})
+    assert sayso.bot.post("/approvals", call).status_code == 201

@@ -23,6 +23,12 @@ class Cancel(_OnAnOrder):
     refundable: Money | None  # Paid and not yet refunded. None if the source does not say.
     refunds: bool  # Whether all of that goes back to the customer.
     restocks: bool = True
+    is_paid_offline: bool = False  # As by bank transfer, so that the shop cannot pay it back.
+
+    @property
+    def can_refund(self) -> bool:
+        """Whether a shop has anything to pay back, and the means to."""
+        return bool(self.refundable and self.refundable.amount > 0) and not self.is_paid_offline
 
 
 class ChangeAddress(_OnAnOrder):
@@ -84,7 +90,8 @@ def _money_of(action: Cancel) -> str:
     paid = action.refundable or "all that was paid"
     if action.refunds:
         return f"It also refunds {paid} to the original payment."
-    return f"It refunds nothing. A task stays open to refund {paid}."
+    why = ", since it was paid outside the shop" if action.is_paid_offline else ""
+    return f"It refunds nothing{why}. A task stays open to refund {paid}."
 
 
 def _lines_of(action: Refund) -> Iterator[tuple[str, str]]:

@@ -62,15 +62,16 @@ class OrderSystem:
         """The action that cancels an order, and refunds it if the system can."""
         if not self.can("cancel") or sale.is_being_fulfilled:
             return None
-        is_paid = bool(sale.refundable and sale.refundable.amount)
-        call = self.settings.cancel
-        return Cancel(
+        cancel = Cancel(
             order_id=order_id,
             order_key=sale.key,
             refundable=sale.refundable,
-            refunds=call.refunds if call else is_paid and self.can_pay_back(sale),
+            refunds=False,
             restocks=self.is_a_shop,
+            is_paid_offline=not self.can_pay_back(sale),
         )
+        call = self.settings.cancel
+        return cancel.model_copy(update={"refunds": call.refunds if call else cancel.can_refund})
 
     def readdressing(
         self, order_id: str, sale: Sale, recorded: str, written: str

@@ -144,6 +144,11 @@ class Policy:
         if stranger := self.permissions_of(actor).forbidden_among(recipients):
             problem, fix = f"You may not write to {stranger}.", "Ask the owner for a grant."
             raise Refusal(403, "forbidden", problem, field="recipient_id", required_action=fix)
+        is_granted = actor.kind != "agent" or self.permissions_of(actor).accounts is not None
+        if not (is_granted or self._config.calls_of_desks(account).isdisjoint(recipients)):
+            problem = "This call changes an order, which is left to a desk and its reviewers."
+            fix = f"Ask the owner to name '{account}' under `accounts` in your grant."
+            raise Refusal(403, "forbidden", problem, field="recipient_id", required_action=fix)
         if not self._approvers(account, None, actor):
             fix = "Name one of its owners in `approvers`."
             raise forbidden(f"Nobody may approve these messages from '{account}'.", fix)

@@ -75,7 +75,7 @@ def _system_of(services: Services, card: Approval) -> OrderSystem | None:
 def _form(system: OrderSystem, action: Action) -> tuple[FormField, ...]:
     match action:
         case Cancel():
-            is_a_choice = system.is_a_shop and bool(action.refundable and action.refundable.amount)
+            is_a_choice = system.is_a_shop and action.can_refund
             label, value = "Refund the payment", str(action.refunds).lower()
             return (FormField("refunds", label, value, "boolean", is_editable=is_a_choice),)
         case ChangeAddress() if parts := system.address_parts:

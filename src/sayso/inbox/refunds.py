@@ -74,7 +74,10 @@ class Refunds:
         amount: Decimal | None = None,
         quantities: Mapping[str, int] = {},
     ) -> Approval:
-        """Make the card of a refund. `amount` is all that moves, by default what the items cost."""
+        """Make the card of a refund, or return that of the very same one if it is still open.
+
+        `amount` is all that moves, by default what the items cost.
+        """
         order, services = self._order(conversation_id, actor), self._services
         items = tuple(_items(order.sale, quantities))
         if amount is None and not items:
@@ -90,6 +93,8 @@ class Refunds:
                 amount=_of(order.refundable, whole) if whole.is_finite() else _of(order.refundable),
                 items=items,
             )
+            if first := _open_card_of(transaction.connection, order, refund):
+                return first
             require_room(transaction.connection, key, refund)
             conversation, record = order.conversation, order.record
             proposal = actions.proposal_of(
@@ -181,6 +186,15 @@ def require_room(
         raise malformed("amount", "invalid_value", problem)
     if refund.amount != refund.amount.rounded():
         raise malformed("amount", "invalid_value", "The amount has too many decimals.")
+
+
+def _open_card_of(connection: Connection, order: _Order, refund: Refund) -> Approval | None:
+    """Find the card that a double tap, a retry or a colleague has made for this refund."""
+    for card in actions.on_order(connection, actions.key_of_order(order.conditions)):
+        is_of_this_desk = card.conditions.desk == order.conditions.desk
+        if card.status in OPEN and is_of_this_desk and actions.action_of(card) == refund:
+            return card
+    return None
 
 
 def _spoken_for(

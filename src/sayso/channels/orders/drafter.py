@@ -65,8 +65,8 @@ class OrderDrafter:
         return (("Shop", draft.subject.rpartition(" at ")[2]),)
 
     def _check_cancel(self, cancel: Cancel) -> None:
-        if cancel.refunds and not (cancel.refundable and cancel.refundable.amount > 0):
-            raise _invalid("refunds", "Nothing was paid that could be refunded.")
+        if cancel.refunds and not cancel.can_refund:
+            raise _invalid("refunds", "Nothing was paid that the shop could refund.")
         if self.always_restocks and not cancel.restocks:
             raise _invalid("restocks", "This shop restocks every order that is cancelled.")
 

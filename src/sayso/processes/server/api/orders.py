@@ -54,7 +54,10 @@ def get_refundable(id: str, services: TheServices, reviewer: Reviewer) -> Refund
 def start_refund(
     id: str, body: NewRefund, services: TheServices, reviewer: Reviewer, response: Response
 ) -> ApprovalRecord:
-    """Make the card of a refund. No money moves until it is approved."""
+    """Make the card of a refund. No money moves until it is approved.
+
+    While that card is open, the same request returns it and makes no other.
+    """
     amount = None if body.amount is None else Decimal(body.amount)
     card = services.refunds.start(id, reviewer, amount=amount, quantities=body.items)
     return record_with_etag(card, response)
