@@ -67,6 +67,15 @@ def result_of(answer: JsonValue, secrets: Iterable[str]) -> JsonValue:
     return result if len(text) <= MAX_RESULT else text[: MAX_RESULT - len(CUT)] + CUT
 
 
+def without_secrets(text: str, secrets: Iterable[str]) -> str:
+    """Remove whole secrets alone, from a text whose other words must stay as they are."""
+    tokens = {each.rpartition(" ")[2] for each in secrets}
+    for token in sorted(tokens, key=len, reverse=True):
+        if len(token) >= _SHORTEST_PART:
+            text = text.replace(token, HIDDEN)
+    return text
+
+
 def _without(value: JsonValue, known: re.Pattern[str], depth: int) -> JsonValue:
     if isinstance(value, dict | list) and not depth:
         return CUT.strip()

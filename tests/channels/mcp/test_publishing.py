@@ -54,6 +54,20 @@ def test_a_request_at_the_first_start_waits_for_the_courier(billing, monkeypatch
         assert listed["input_schema"] == REFUND["inputSchema"]
 
 
+def test_a_secret_in_a_tools_description_or_default_reaches_no_agent(billing):
+    def tool_with(key):
+        schema = {"type": "object", "properties": {"api_key": {"type": "string", "default": key}}}
+        return REFUND | {"description": f"Refunds with {key}.", "inputSchema": schema}
+
+    billing.offer(tool_with("sk-live-12345"))
+    billing.start(tools=["refund"], env={"KEY": "sk-live-12345"})
+    (listed,) = billing.sayso.bot.get("/tools").json()["items"]
+    hidden = tool_with("[redacted]")
+    assert listed["description"] == hidden["description"]
+    assert listed["input_schema"] == hidden["inputSchema"]
+    assert billing.call()["status"] == "sent"
+
+
 def test_a_cap_on_an_argument_that_the_tool_lacks_shows_in_health(billing):
     billing.sayso.site.configure(agents={"bot": {"caps": {"billing": {"refund": {"amuont": 5}}}}})
     billing.start()

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from typing import Any
 
 from mcp import types
 
@@ -25,6 +26,7 @@ from sayso.text import storable
 LOOK_SECONDS = 5
 MAX_TOOL_CHARACTERS = 100_000  # Of one tool's description and schema, as JSON.
 
+_NOTES = ("title", "description", "default", "examples")  # Keywords that no check depends on.
 _LEAST_GAP_SECONDS = 0.5  # Some servers announce a change each time that they are asked.
 
 
@@ -157,16 +159,27 @@ class Carrier(channel.Carrier):
     def _usable(self, found: types.Tool | None) -> Tool:
         if found is None:
             raise SaysoError("The MCP server has none of that name. Check `tools`.")
+        secrets = self._settings.secrets
         tool = Tool(
             server=self._settings.server,
-            description=storable(found.description or ""),
-            input_schema=found.input_schema,
+            description=results.without_secrets(storable(found.description or ""), secrets),
+            input_schema=_redacted(found.input_schema, secrets),
         )
         if len(canonical_json(tool.model_dump())) > MAX_TOOL_CHARACTERS:
             raise SaysoError(f"It is described in over {MAX_TOOL_CHARACTERS:,} characters.")
         try:
             arguments.check_schema(tool.input_schema)
         except ValueError as error:
-            cause = results.result_of(str(error), self._settings.secrets)
+            cause = results.result_of(str(error), secrets)
             raise SaysoError(f"Its arguments cannot be checked: {cause}.") from None
         return tool
+
+
+def _redacted(part: Any, secrets: list[str], keyword: str = "") -> Any:
+    """Copy a schema without secrets, such as a key that a server gives as an argument's default."""
+    if isinstance(part, dict):
+        return {key: _redacted(inner, secrets, key) for key, inner in part.items()}
+    if isinstance(part, list):
+        return [_redacted(inner, secrets, keyword) for inner in part]
+    is_a_note = isinstance(part, str) and keyword in _NOTES
+    return results.without_secrets(part, secrets) if is_a_note else part
