@@ -145,3 +145,14 @@ def test_an_agent_proposes_a_mapped_call_only_if_its_grant_names_the_account(say
     assert (refused.status_code, "`accounts`" in refused.text) == (403, True)
     sayso.restart(agents={"bot": {"accounts": ["shop"]}})
     assert sayso.bot.post("/approvals", call).status_code == 201
+
+
+@pytest.mark.parametrize("system", SHOPS)
+def test_a_cancellation_confirms_only_what_it_refunded_itself(sayso, request, system):
+    desk = system(sayso, request)
+    desk.asks("complaint", text=COMPLAINT)
+    desk.carry_out(desk.refund("10"))
+    send_card(sayso)
+    desk.asks_to_cancel()
+    desk.carry_out()
+    assert "49.90" in send_card(sayso)

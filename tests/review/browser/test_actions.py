@@ -31,6 +31,19 @@ def test_a_changed_argument_locks_approve_until_it_has_its_own_card(sayso, page)
     expect(page.locator("ins")).to_contain_text("false")
 
 
+def test_a_new_address_is_edited_by_its_parts(sayso, page, request):
+    Shopify(sayso, request).asks_for_address()
+    page.goto(f"/cards/{sayso.card()['id']}")
+    page.get_by_text("Edit", exact=True).click()
+    page.get_by_label("Second line").fill("Flat 2")
+    check(page, "address")
+
+    press(page, "Make a new card")
+
+    expect(page.locator("main")).to_contain_text("7 Elm Row, Flat 2")
+    check(page, "address-edited")
+
+
 def test_a_refund_is_started_from_a_card(sayso, page, request):
     Shopify(sayso, request).asks("status")
     page.goto(f"/cards/{sayso.card()['id']}")

@@ -182,7 +182,7 @@ class Playbooks:
             case "status":
                 return status.confirm(request, order, say)
             case "cancel":
-                return cancel.confirm(order, say)
+                return cancel.confirm(refund.as_confirmed(task, order), say)
             case "address_change":
                 return address_change.confirm(task, order, say)
             case "damaged":

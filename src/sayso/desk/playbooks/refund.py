@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
-from sayso.desk.actions import Refund
+from sayso.desk.actions import Action, Cancel, Refund
 from sayso.desk.playbooks.order import Order
 from sayso.desk.playbooks.request import Task
+from sayso.desk.record import Money
 
 
 def is_shown_done(task: Task, order: Order) -> bool:
@@ -17,6 +18,13 @@ def is_shown_done(task: Task, order: Order) -> bool:
 
 def as_confirmed(task: Task, order: Order) -> Order:
     """The order with the task's own refund in place of the sum of all, once it shows that one."""
-    if isinstance(made := task.action, Refund) and is_shown_done(task, order):
-        return replace(order, details=replace(order.details, refunded=made.amount))
+    moved = _moved_by(task.action)
+    if moved and moved.amount and is_shown_done(task, order):
+        return replace(order, details=replace(order.details, refunded=moved))
     return order
+
+
+def _moved_by(action: Action | None) -> Money | None:
+    if isinstance(action, Cancel) and action.refunds:
+        return action.refundable
+    return action.amount if isinstance(action, Refund) else None
