@@ -177,7 +177,7 @@ def test_the_roles_suffice_for_an_action_and_its_confirmation(with_roles, reques
     open_shop(with_roles.site)
     shop = system(with_roles, request)
     shop.asks_to_cancel()
-    assert (shop.carry_out()["status"], shop.writes[-1]) == ("sent", "cancel")
+    assert (shop.carry_out()["status"], shop.writes.count("cancel")) == ("sent", 1)
     assert "cancelled" in send_card(with_roles)
 
 

@@ -24,6 +24,8 @@ _CREATORS = ("agent", "reviewer")
 _ASK_ANEW = "Whoever drafted it can propose it again."
 
 _later = approvals.alias("later")
+# As a subquery, SQLite reads it from the index of renewals.
+_IS_A_RENEWAL = approvals.c.seq.in_(select(_later.c.seq).where(_later.c.renewed_by.is_not(None)))
 _SAME_WAY = ("creator_kind", "created_by", "account", "recipient_id")
 # A model seldom repeats its words. Only a mail's subject or thread shows that it means the same.
 _IS_REWORDED = exists().where(
@@ -113,7 +115,7 @@ def possible_double(connection: Connection, card: Approval) -> Approval | None:
         is_the_other = is_later & approvals.c.renewed_by.is_(None)
     else:
         since = card.created_at - RENEWAL_STANDS_FOR
-        is_the_other = approvals.c.renewed_by.is_not(None) & (approvals.c.changed_at >= since)
+        is_the_other = _IS_A_RENEWAL & (approvals.c.changed_at >= since)
     found = queries.find(
         connection,
         is_the_other,
