@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from sayso.desk import words
 from sayso.gate.approval import Challenge
 from sayso.mail.challenge_codes import CHALLENGE_CODE
-from sayso.mail.phrases import word_set
+from sayso.mail.phrases import any_word, word_set
 from sayso.text import unaccented
 
 _PLAIN = word_set("""
@@ -20,23 +20,34 @@ _PLAIN = word_set("""
     sent got received from email mail message reply answer again can have ve definitely certainly
     really absolutely agree agreed approve approved authorise authorize wish just now be could
     order number good kind warm all many very much so lot in advance team there support x
+    attached enclosed following follows find see gave provided hereby happy great fine perfect
+    help quick response appreciate appreciated day nice lovely
     ja bitte gerne gern hier ist der die das den mein meine meinen ihr ich es und fur mit zur wie
     war mochte lautet hiermit bestatige bestatigt bestatigung bestatigungscode gewunscht richtig
     bestellung nr guten sehr damen herren vielen viele schone besten freundliche freundlichen sie
+    anbei folgt folgende folgenden gewunschte angeforderte sende schicke ihnen euch dir mir von
+    im voraus herzlichen einverstanden genau
     oui voici voila le la l mon ma votre je j c ce est de du d et pour vous il plait svp bien
     souhaite confirme accord commande numero beaucoup avance bonne journee
+    ci joint dessous demande recu envoye transmets comme convenu moi par
     si por favor aqui esta el mi su lo que y para quiero confirmo confirmacion codigo pedido vale
     acuerdo buenos muchas un cordial tiene
+    le les envio mando adjunto solicitado recibido este tienen del antemano
     ecco mio e di per favore confermo conferma codice ordine mille cordiali distinti va bene
+    invio richiesto ricevuto seguito questo vi ti dell buona giornata anticipo
     sim o meu minha da confirmacao segue encomenda quero bom boa muito com os melhores
+    abaixo recebido enviado conforme desde
     graag alstublieft alsjeblieft aub het mijn uw ik dit dat en voor met bevestig bevestigd
     bevestiging bevestigingscode klopt akkoord bestelling alvast dankjewel u wel vriendelijke
+    hierbij bij deze stuur gevraagde ontvangen jullie hartelijk fijne
 """).union(words.GREETING, words.CLOSING, words.TITLE)
 _ABOUT_THE_CHANGE = {
     "cancel": word_set("""
         cancel cancelled canceled cancellation stornieren storniert stornierung annuler annulez
         annulation cancelar cancele cancelen cancelacion cancelamento anular annullare annulla
         annullate annullamento annuleren annuleer annulering
+        refund money back erstatten erstattung geld zuruck rembourser remboursement reembolso
+        reembolsar rimborso rimborsare terugbetalen terugbetaling
     """),
     "address_change": word_set("""
         change new delivery shipping address send ship andern neue adresse lieferadresse changer
@@ -58,12 +69,23 @@ _YES = re.compile(
 )
 _DOUBT = re.compile("[?¿👎❌🚫⛔🛑]")
 _WORD = re.compile(r"[^\W_]+")
-_NO_PROSE = re.compile(
-    r"(?<!\S)<?(?:https?://|www\.|[^\s@]{1,64}@)\S+"
-    r"|^(?:sent from|get outlook|von meinem|gesendet (?:von|mit)|envoyé de|enviado d|inviato da"
-    r"|verzonden (?:vanaf|met)|verstuurd vanaf)[\w '’-]{0,40}$",
+_LINK = re.compile(r"(?:(?<!\S)|<)(?:https?://|www\.|[^\s@<]{1,64}@)\S+", re.IGNORECASE)
+_APP_FOOTER = re.compile(
+    r"^(?:sent (?:from|with|via)|von meinem|gesendet (?:von|mit)|envoyé (?:de|à partir|avec)"
+    r"|enviado d|inviato da|verzonden (?:vanaf|met)|verstuurd vanaf"
+    r"|(?:(?:get|obtenir|télécharger|obtener|scarica|ottieni|obter o) )?outlook (?:f[oü]r|p|voor))"
+    r"[\w '’.-]{0,40}$",
     re.IGNORECASE | re.MULTILINE,
 )
+# The paragraph that a firm's server adds. It has words such as "not" and "error".
+_LEGAL_NOTICE = re.compile(
+    r"^(?:[\w ]{1,30}: ?)?(?:this|the|diese|ce|est[ae]|quest[ao]|dit|deze) "
+    r"(?:e-?mail|messag|mensa[jg]e|information|content|communication|nachricht|courriel|correo"
+    r"|bericht)[^.!?]{0,150}(?:confiden[tc]i[ae]l|vertraulich|riservat|vertrouwelijk)"
+    r"(?:.|\n(?=.))*",
+    re.IGNORECASE | re.MULTILINE,
+)
+_OWN_WORDS = any_word("i|my|me|ich|meine?|je|moi|yo|mi|io|mio|eu|minha|ik|mijn", "cancel|order")
 _LONGEST = 2000  # Characters. No code with a signature is longer.
 
 
@@ -74,7 +96,7 @@ def adds_nothing(subject: str, text: str, asked: Challenge, names: Iterable[str]
     """
     if len(text) > _LONGEST:
         return False
-    text = _NO_PROSE.sub("", CHALLENGE_CODE.sub("code", text))
+    text = _without_boilerplate(CHALLENGE_CODE.sub("code", text))
     own_names = _words_in(" ".join(names)) - _OBJECTING
     harmless = _PLAIN | _ABOUT_THE_CHANGE[asked.kind] | own_names
     harmless |= _words_in(f"{asked.request_id} {asked.address}") - _OBJECTING
@@ -97,6 +119,13 @@ def adds_nothing(subject: str, text: str, asked: Challenge, names: Iterable[str]
 def says_yes(text: str) -> bool:
     """Whether a text agrees in so many words."""
     return bool(_YES.search(unaccented(text)))
+
+
+def _without_boilerplate(text: str) -> str:
+    """Cut links, and what a mail app or a server has added, unless the writer speaks in it."""
+    text = _LINK.sub("", text)
+    text = _APP_FOOTER.sub(lambda line: line[0] if _words_in(line[0]) & _OBJECTING else "", text)
+    return _LEGAL_NOTICE.sub(lambda found: found[0] if _OWN_WORDS.search(found[0]) else "", text)
 
 
 def _words_in(text: str) -> set[str]:
