@@ -4,7 +4,9 @@ import pytest
 
 from sayso.desk.proof import CODE_DAYS, MAX_CODE_MAILS, MAX_WRONG_CODES
 from sayso.gate.refusal import Refusal
+from sayso.inbox import tasks
 from sayso.mail.challenge_codes import codes_in, new_code
+from sayso.review.tasks import to_do_of
 from tests.support.acting import Shopify
 from tests.support.mails import ADA, SHOP, bounce_of, mail, text_of
 from tests.support.shop import CANCEL, OWNER, asks, open_shop, open_tasks, send_card
@@ -266,6 +268,29 @@ def test_a_wrong_code_is_not_made_good_by_dmarc_and_a_tap(sayso):
     tap_the_guess(sayso)
 
     assert codes_in(sayso.card()["message_text"]) - {code}
+
+
+@pytest.mark.parametrize("words", [new_code(), "Please cancel 1042."], ids=["wrong", "no code"])
+def test_a_stop_in_the_codes_own_thread_offers_a_new_code(sayso, words):
+    code, ours = challenged(sayso)
+    asks(sayso, "cancel", text=words, replying_to=ours)
+
+    tap_the_guess(sayso)
+
+    assert codes_in(sayso.card()["message_text"]) - {code}
+
+
+def test_the_task_says_that_it_may_be_forged_until_the_code_comes(sayso):
+    def state():
+        with sayso.services.database.read() as connection:
+            (task,) = tasks.find(connection, tasks.IS_OPEN)
+        return to_do_of(task).state
+
+    code, ours = challenged(sayso)
+    assert "may be forged" in state()
+
+    sayso.receive(code, replying_to=ours)
+    assert "waits for approval" in state()
 
 
 def test_guesses_are_limited_even_within_one_mail(sayso):

@@ -179,7 +179,7 @@ class Case:
         return Sender(
             address=self.newest.customer,
             passed_dmarc=passed_dmarc,
-            is_unread_reply=is_reply(self.newest.mail.headers) and not self.chosen,
+            is_unread_reply=is_reply(self.newest.mail.headers),
             codes=self.codes,
         )
 

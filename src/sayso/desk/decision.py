@@ -154,6 +154,8 @@ class _Judge:
             return _stop(replace(finding, note=str(error)), Reason.LOOKUP_FAILED)
         if "question" in requests and not passages:
             return _stop(finding, Reason.NO_ANSWER)
+        if chosen:
+            request = replace(request, sender=replace(request.sender, is_unread_reply=False))
         return self._with_reply(finding, request, self._desk.playbooks.answer(request))
 
     def confirm(self, tasks: tuple[Task, ...], request_id: str) -> Decision:

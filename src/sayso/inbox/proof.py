@@ -31,7 +31,7 @@ from sayso.mail.addresses import mailbox_key
 from sayso.mail.challenge_codes import CHALLENGE_CODE, codes_in
 from sayso.mail.codes import HIDDEN_CODE
 from sayso.mail.subjects import bare_subject
-from sayso.store.tables import DRAFT_IS_KEPT, approvals, inbound
+from sayso.store.tables import ASKS_FOR_A_CODE, DRAFT_IS_KEPT, approvals, inbound
 from sayso.text import one_line
 
 _ECHO = 100  # Characters of our own mail. A customer may copy a line, but hardly more.
@@ -97,7 +97,7 @@ def _code_mails(connection: Connection, conversation: Conversation) -> list[_Cod
         DRAFT_IS_KEPT,
         approvals.c.created_at > conversation.received_at - timedelta(REMEMBERED_DAYS),
         approvals.c.account == conversation.mailbox,
-        approvals.c.conditions.contains('"challenge":{'),
+        ASKS_FOR_A_CODE,
         queries.has_status_unindexed(Status.SENT, *IN_FLIGHT),
     )
     return [

@@ -12,7 +12,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, func, select
+from sqlalchemy import ColumnElement, Connection, Row, case, func, select
 
 from sayso.desk.actions import ACTION, Action, Cancel
 from sayso.desk.classification import RequestType
@@ -29,7 +29,7 @@ from sayso.inbox.conversations import Conversation
 from sayso.inbox.services import Services
 from sayso.mail.addresses import mailbox_key
 from sayso.store import Transaction
-from sayso.store.tables import approvals, inbound, tasks
+from sayso.store.tables import ASKS_FOR_A_CODE, approvals, inbound, tasks
 
 ID_PATTERN = r"tsk_[0-9a-f]{24}"
 URGENT_KINDS = ("cancel", "address_change")  # They have to be done before the order leaves.
@@ -67,6 +67,7 @@ class Task:
     closed_by: str | None
     step: int | None  # That of the reply which confirms it.
     action_id: str | None  # The newest card that would take its step.
+    is_unproven: bool  # The sender was to confirm it with a code, and no action has come of that.
     # Of that card:
     action_status: Status | None
     action_changed_at: datetime | None
@@ -143,8 +144,21 @@ HAS_UNFINISHED_TASK = func.coalesce(inbound.c.joined_to, inbound.c.id).in_(
     _OWNERS.where(IS_OPEN | _IS_DONE)
 )
 
+_ASKING = inbound.alias("asking")
+_WAS_ASKED_FOR_A_CODE = (
+    select(approvals.c.id)
+    .join_from(_ASKING, approvals, approvals.c.inbound_id == _ASKING.c.id)
+    .where(_ASKING.c.customer == inbound.c.customer, _ASKING.c.mailbox == inbound.c.mailbox)
+    .where(_ASKING.c.request_id == tasks.c.request_id)
+    .where(approvals.c.created_at >= tasks.c.opened_at, ASKS_FOR_A_CODE)
+    .correlate(tasks, inbound)
+    .exists()
+)
+_IS_BY_HAND = IS_OPEN & tasks.c.kind.in_(URGENT_KINDS) & tasks.c.action_id.is_(None)
+
 _TASKS = select(
     tasks,
+    case((_IS_BY_HAND, _WAS_ASKED_FOR_A_CODE), else_=False).label("is_unproven"),
     approvals.c.status.label("action_status"),
     approvals.c.changed_at.label("action_changed_at"),
     approvals.c.conditions.label("action"),

@@ -32,6 +32,10 @@ _TO_DO: dict[TaskKind, str] = {
 }
 _TAKEN = (*OPEN, Status.SENT)
 _BY_HAND = "Once it is done, say so, and the confirmation gets its card."
+_UNPROVEN = (
+    "The request may be forged: the customer has not confirmed it with a code. "
+    "Leave the order as it is until they do."
+)
 _UNDER_WAY = "Its action is approved. The confirmation gets its card once the shop shows it."
 # What comes next for an open task, by the status of its action.
 _BY_ACTION: dict[Status | None, str] = {
@@ -106,6 +110,8 @@ def tasks_beside(connection: Connection, conversation: Conversation) -> Iterator
         to_do = to_do_of(task)
         if task.is_open:
             yield f"This customer has an open task: {to_do.in_words}."
+            if task.is_unproven:
+                yield _UNPROVEN
         elif task.state is not State.DROPPED:
             yield f"Since this mail came, a task of this customer was done: {to_do.in_words}."
 
@@ -137,7 +143,7 @@ def _departure(task: Task) -> str:
 
 def _state_in_words(task: Task) -> str:
     if task.is_open:
-        next_step = _BY_ACTION.get(task.action_status, _BY_HAND)
+        next_step = _UNPROVEN if task.is_unproven else _BY_ACTION.get(task.action_status, _BY_HAND)
         return f"{_departure(task)} {next_step}".lstrip()
     is_by_the_record = task.closed_by == BY_THE_RECORD
     if task.state is State.DROPPED:

@@ -129,6 +129,7 @@ _index_where_set("approvals_due", approvals.c.due_at)
 _index_where_set("approvals_attempted", approvals.c.attempted_at)
 
 DRAFT_IS_KEPT = approvals.c.erased_at.is_(None)
+ASKS_FOR_A_CODE = approvals.c.conditions.contains('"challenge":{')
 # SQLite uses a partial index only if the query spells its condition out, with no parameter.
 DRAFT_HAS_FILES = approvals.c.attachments != literal_column("'[]'")
 IS_ORDER_ACTION = approvals.c.step == literal_column("-1")
