@@ -1,12 +1,13 @@
 """Finds a mailbox's `authserv_id` in its recent mail, for `init` and `doctor`.
 
 Where a server adds no Authentication-Results, the topmost one is whatever the sender wrote. So an
-id counts only if it heads nearly all mail from outside, and that from several domains.
+id counts only if it heads nearly all mail from outside, and that from several domains, so
+that it is no one sender's own. An id under the mailbox's domain needs only several mails.
 """
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -22,7 +23,7 @@ from sayso.text import counted
 
 RECENT = timedelta(days=90)
 MAX_MAILS = 60
-FEWEST_DOMAINS = 3
+FEWEST_WITNESSES = 3
 NEARLY_ALL = 0.9
 
 _HEAD_BYTES = 32_000
@@ -43,10 +44,11 @@ class Evidence:
     """What a mailbox's recent mail shows of its server."""
 
     arrivals: tuple[Arrival, ...]
+    own_domains: frozenset[str]
 
     @property
     def is_enough(self) -> bool:
-        return len({each.domain for each in self.arrivals}) >= FEWEST_DOMAINS
+        return self._witnesses(self.arrivals) >= FEWEST_WITNESSES
 
     @property
     def authserv_id(self) -> str | None:
@@ -60,7 +62,7 @@ class Evidence:
         if not self.is_enough:
             return (
                 "The inbox has too little recent mail to tell your server's `authserv_id`. Run "
-                f"`sayso doctor` once it holds mail from {FEWEST_DOMAINS} other domains."
+                f"`sayso doctor` once it holds mail from {FEWEST_WITNESSES} other domains."
             )
         fix = "Ask your mail host to check DMARC, and to add that header to every mail."
         if server := self._usual_server():
@@ -72,9 +74,15 @@ class Evidence:
         if not self.is_enough:
             return None
         ((server, count),) = Counter(each.server for each in self.arrivals).most_common(1)
-        domains = {each.domain for each in self.arrivals if each.server == server}
-        is_usual = count >= NEARLY_ALL * len(self.arrivals) and len(domains) >= FEWEST_DOMAINS
+        witnesses = self._witnesses([each for each in self.arrivals if each.server == server])
+        is_usual = count >= NEARLY_ALL * len(self.arrivals) and witnesses >= FEWEST_WITNESSES
         return server if is_usual and _SERVER_ID.fullmatch(server) else None
+
+    def _witnesses(self, arrivals: Sequence[Arrival]) -> int:
+        """Counts each mail that names a server of our own, and the others once per domain."""
+        ours = tuple(f".{domain}" for domain in self.own_domains)
+        others = [each.domain for each in arrivals if not f".{each.server}".endswith(ours)]
+        return len(arrivals) - len(others) + len(set(others))
 
 
 def knows_its_server(mailbox: MailboxSettings) -> bool:
@@ -85,12 +93,12 @@ def knows_its_server(mailbox: MailboxSettings) -> bool:
 def read_evidence(mailbox: MailboxSettings, token_store: TokenStore) -> Evidence:
     """Reads the headers of the inbox's newest mail, and marks none as read. Raises MailboxDown."""
     # Mail from the own domain often comes by a way that no filter sees.
-    inside = {"", *map(domain_of, mailbox.own_addresses)}
+    own = frozenset(map(domain_of, mailbox.own_addresses))
     arrivals = (
         Arrival(domain_of(sole_address(fields, "from").address), *topmost_results(fields))
         for fields in _recent_headers(mailbox, token_store)
     )
-    return Evidence(tuple(each for each in arrivals if each.domain not in inside))
+    return Evidence(tuple(each for each in arrivals if each.domain not in {"", *own}), own)
 
 
 def doubt_about(name: str, configured: str | None, evidence: Evidence) -> str | None:
