@@ -43,7 +43,7 @@ _THIS_MACHINE = re.compile(r"(?:.+\.)?localhost|host\.(?:docker|containers)\.int
 _THIS_NETWORK = re.compile(r"[^.]+|.+\.(?:local|internal|lan|home\.arpa)")
 _CONTENT_SECURITY_POLICY = (
     "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
-    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    "font-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
 _HEADERS = [
     (b"content-security-policy", _CONTENT_SECURITY_POLICY.encode()),
