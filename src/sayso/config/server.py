@@ -2,6 +2,7 @@
 
 import re
 from base64 import b64decode
+from ipaddress import ip_address
 from typing import Annotated, Literal, get_args
 from urllib.parse import urlsplit
 
@@ -21,6 +22,8 @@ from sayso.config.section import (
     WebAddress,
 )
 from sayso.roles import Role
+
+_THIS_MACHINE = re.compile(r"(?:.+\.)?localhost|host\.(?:docker|containers)\.internal")
 
 
 class ServerSettings(Section):
@@ -71,8 +74,25 @@ class ServerSettings(Section):
     def url(self) -> str:
         return self.public_url or self.local_url
 
+    @property
+    def is_reachable_by_phone(self) -> bool:
+        """Whether `url` leads here from another device. If not, no chat should link to it."""
+        return not is_this_machine(_host_of(self.url))
+
+    @property
+    def is_https(self) -> bool:
+        return self.url.startswith("https:")
+
     def card_url(self, approval_id: str) -> str:
         return f"{self.url}/cards/{approval_id}"
+
+
+def is_this_machine(host: str) -> bool:
+    """Whether a host name or an IP address means whichever machine uses it."""
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return _THIS_MACHINE.fullmatch(host) is not None
 
 
 def _host_of(url: str) -> str:

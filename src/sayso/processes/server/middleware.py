@@ -13,7 +13,7 @@ from sqlalchemy.exc import OperationalError
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from sayso.config.server import ServerSettings
+from sayso.config.server import ServerSettings, is_this_machine
 from sayso.gate.refusal import Refusal, malformed
 from sayso.processes.server import errors
 from sayso.processes.server.api import telegram
@@ -38,12 +38,12 @@ _JSON_START = re.compile(r"\s*[\[{]")
 _JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _BRACKET = re.compile(r"[\[\]{}]")
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+?)\.?)(?::\d*)?", re.ASCII)
-_THIS_MACHINE = re.compile(r"(?:.+\.)?localhost|host\.(?:docker|containers)\.internal")
 # No public DNS serves these, such as a container's name.
 _THIS_NETWORK = re.compile(r"[^.]+|.+\.(?:local|internal|lan|home\.arpa)")
 _CONTENT_SECURITY_POLICY = (
     "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
-    "font-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    "font-src 'self'; connect-src 'self'; manifest-src 'self'; worker-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
 _HEADERS = [
     (b"content-security-policy", _CONTENT_SECURITY_POLICY.encode()),
@@ -220,16 +220,10 @@ def _require_own_host(request: Request, server: ServerSettings) -> None:
 
 
 def _is_own(name: str, server: ServerSettings) -> bool:
-    if _is_loopback(name) or name in (server.host.lower(), server.public_host):
+    if is_this_machine(name) or name in (server.host.lower(), server.public_host):
         return True
     is_local = _is_ip_address(name) or _THIS_NETWORK.fullmatch(name) is not None
-    return is_local and not _is_loopback(server.host.lower())
-
-
-def _is_loopback(name: str) -> bool:
-    if _is_ip_address(name):
-        return ip_address(name).is_loopback
-    return _THIS_MACHINE.fullmatch(name) is not None
+    return is_local and not is_this_machine(server.host.lower())
 
 
 def _is_ip_address(name: str) -> bool:
