@@ -203,7 +203,7 @@ class _Judge:
         enabled = self._desk.playbooks.enabled
         is_handled = bool(requests) and enabled.issuperset(requests)
         if is_handled and not needs_a_record(requests):
-            return self._look_up.if_any(requests)
+            return self._look_up.if_any(requests, picked_id)
         if picked_id:
             return self._look_up.by_id(picked_id)
         return self._look_up.by_mail(

@@ -50,9 +50,13 @@ class LookUp:
         self._all_of_sender = cache(lambda: sources.all_of(case.newest.customer))
         self._some_of_sender = cache(lambda: sources.recent_of(case.newest.customer))
 
-    def if_any(self, requests: Requests) -> Finding:
-        """The record of a mail that needs none, if it names one of its sender's."""
-        finding = self.by_mail(requests, by_sender=False, stops_anyway=False)
+    def if_any(self, requests: Requests, picked_id: str | None) -> Finding:
+        """The record of a mail that needs none, if it or a reviewer names one of its sender's."""
+        finding = (
+            self.by_id(picked_id)
+            if picked_id
+            else self.by_mail(requests, by_sender=False, stops_anyway=False)
+        )
         if finding.match and set(finding.reasons) <= {Reason.MANUAL_STATUS}:
             return finding
         # Such a reply goes to the From address, and an unknown form's is not the visitor's.

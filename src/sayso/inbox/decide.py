@@ -107,8 +107,8 @@ def _decide(services: Services, conversation: Conversation) -> tuple[Decision, P
 def _look_up(services: Services, conversation: Conversation) -> _Findings:
     desk, customer = services.desks[conversation.mailbox], conversation.customer
     decision, action = _decide(services, conversation)
-    # The sender's records also tell a customer from a stranger, even where none can be picked.
-    has_choices = not decision.match and NOT_LOOKED_UP.isdisjoint(decision.reasons)
+    # A reviewer may pick another of these. They also tell a customer from a stranger.
+    has_choices = not conversation.is_confirming and NOT_LOOKED_UP.isdisjoint(decision.reasons)
     theirs = desk.sources.recent_of(customer) if has_choices else []
     records = [decision.match.record] if decision.match else theirs
     return _Findings(

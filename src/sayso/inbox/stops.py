@@ -9,13 +9,22 @@ from sqlalchemy import Connection
 
 from sayso.desk.decision import Desk
 from sayso.desk.guesses import Guess
-from sayso.desk.reasons import CLASSIFIER_REASONS, Outcome, Reason, lacks_a_number
+from sayso.desk.reasons import CLASSIFIER_REASONS, Outcome, Reason
 from sayso.gate import audit, queries
 from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval
 from sayso.gate.refusal import Refusal, conflict, forbidden, not_found
 from sayso.gate.status import UNCLAIMED
-from sayso.inbox import closing, confirmations, conversations, corrections, replies, tasks, waiting
+from sayso.inbox import (
+    closing,
+    confirmations,
+    conversations,
+    corrections,
+    picks,
+    replies,
+    tasks,
+    waiting,
+)
 from sayso.inbox.conversations import Attention, Conversation, Stage
 from sayso.inbox.corrections import Correction
 from sayso.inbox.decide import decision_for
@@ -175,16 +184,14 @@ class Stops:
             corrections.record(transaction, conversation, Correction.STATUS_ONLY, actor)
             self._take_for(transaction, conversation, Guess(requests=("status",)), actor)
 
-    def pick_record(self, conversation_id: str, actor: Actor, record_id: str) -> None:
-        """Have the desk judge the mail as if it had named that record."""
-        acting = self._acting(conversation_id, actor, "mail.record_picked")
-        with acting as (transaction, conversation):
-            self._require_desk(conversation)
-            listed = [each.id for each in conversation.choices]
-            if not (lacks_a_number(conversation.reasons) and record_id in listed):
-                raise conflict("not_offered", "This is not one of the sender's listed records.")
-            tasks.drop_unasked(transaction, conversation, conversation.requests, actor, record_id)
-            self._decide_again(transaction, conversation, picked_id=record_id, picked_by=actor.name)
+    def pick_record(self, conversation_id: str, actor: Actor, typed: str) -> None:
+        """Have the desk judge the mail as if it had named that record of its sender's."""
+        with self._services.database.read() as connection:
+            seen = self._decidable(connection, conversation_id, actor)
+        record_id = picks.id_of(self._require_desk(seen), seen, typed)
+        with self._services.database.write() as transaction:
+            conversation = self._decidable(transaction.connection, conversation_id, actor)
+            picks.pick(self._services, transaction, conversation, actor, record_id)
 
     def write_reply(self, conversation_id: str, actor: Actor, text: str) -> Approval:
         return self._reply(conversation_id, actor, ReplyText(text))

@@ -12,12 +12,14 @@ from sayso.gate import audit, queries
 from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval
 from sayso.gate.status import Status
-from sayso.inbox import closing, replies
+from sayso.inbox import closing, picks, replies
 from sayso.inbox.conversations import Conversation
 from sayso.inbox.decide import NOT_ON_THE_RECORD
 from sayso.inbox.server_services import ServerServices
 from sayso.inbox.stops import may_be_overruled
 from sayso.review.requests import Reading, readings_of
+
+_WRONG_NUMBER = frozenset((Reason.SENDER_NOT_AUTHORIZED, Reason.MULTIPLE_REQUEST_IDS))
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class Situation:
     is_unanswered: bool  # It needs a person, or its card waits for approval.
     readings: tuple[Reading, ...]  # Those that no other action offers.
     records: tuple[Choice, ...]  # Those of the sender's that can be picked, the likeliest first.
+    may_pick: bool  # Another record can be chosen, also for a card and by typing its number.
+    other_records: tuple[Choice, ...]  # The sender's recent ones, but for the mail's own.
     saved_replies: tuple[str, ...]  # Those that can be filled in for it.
 
 
@@ -52,7 +56,10 @@ def situation_of(
     is_likely_a_status = bool(readings) and readings[0].guess.requests == ("status",)
     if may_get_a_status:
         readings = tuple(each for each in readings if each.guess.requests != ("status",))
-    readings, records = _each_once(conversation, readings) if needs_a_number else (readings, ())
+    others = tuple(each for each in conversation.choices if each.id != conversation.request_id)
+    records: tuple[Choice, ...] = ()
+    if needs_a_number or _may_have_the_wrong_record(conversation):
+        readings, records = _each_once(conversation, readings, others)
     with services.database.read() as connection:
         author = closing.author_of(connection, conversation)
         expired_own_card = replies.expired_own_card(connection, conversation)
@@ -72,6 +79,8 @@ def situation_of(
             or bool(card and card.status is Status.PENDING),
             readings=readings,
             records=records,
+            may_pick=picks.may_pick(connection, desk, conversation),
+            other_records=others,
             saved_replies=_usable_replies(desk, conversation) if desk else (),
         )
 
@@ -93,21 +102,27 @@ def is_settled(result: Approval | Conversation) -> bool:
     return isinstance(result, Approval) or result.outcome is not None
 
 
+def _may_have_the_wrong_record(conversation: Conversation) -> bool:
+    """Say whether it has stopped after a pick, or over a number that may be mistyped."""
+    is_in_doubt = conversation.picked_id or not _WRONG_NUMBER.isdisjoint(conversation.reasons)
+    return bool(is_in_doubt) and conversation.is_open_stop
+
+
 def _each_once(
-    conversation: Conversation, readings: tuple[Reading, ...]
+    conversation: Conversation, readings: tuple[Reading, ...], theirs: tuple[Choice, ...]
 ) -> tuple[tuple[Reading, ...], tuple[Choice, ...]]:
     """Share a stop's cards out between its guesses and the list of the sender's records."""
-    records = {each.id: each for each in conversation.choices}
-    picks = {
+    records = {each.id: each for each in theirs}
+    picked = {
         each.guess.request_id or "": each
         for each in readings
         if each.guess.requests == conversation.requests
         and not each.passages
         and each.guess.request_id in records
     }
-    if picks:  # Picking the record makes the very card of such a guess.
-        others = tuple(each for each in readings if each not in picks.values())
-        return others, tuple(records[each] for each in dict.fromkeys((*picks, *records)))
+    if picked:  # Picking the record makes the very card of such a guess.
+        others = tuple(each for each in readings if each not in picked.values())
+        return others, tuple(records[each] for each in dict.fromkeys((*picked, *records)))
     guessed = {each.guess.request_id for each in readings}
     return readings, tuple(each for each in records.values() if each.id not in guessed)
 

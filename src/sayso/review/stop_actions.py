@@ -126,10 +126,13 @@ ACTIONS = (
         route="pick",
         does=lambda services: services.stops.pick_record,
         argument=Argument.RECORD,
+        offered_if=lambda stop: stop.may_pick,
+        needs_a_stop=False,
         follows=Follows.DECISION,
         api=Endpoint(
             "pick_record",
-            "Have the desk judge a stop as if it had named one of the sender's records.",
+            "Have the desk judge a mail as if it had named that record of its sender's. "
+            "A waiting card is withdrawn.",
         ),
         controls=(
             PageButton("{}", "records"),

@@ -112,6 +112,7 @@ _CAUSES = {
     "edited": "A new version takes its place.",
     "facts_changed": "The record changed.",
     "corrected": "Its request was corrected.",
+    "other_record": "Another record was chosen.",
     "passage_changed": "The help page changed.",
     "file_changed": "The invoice changed.",
     "further_record": "The sender has a further record.",

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from sayso.desk.classification import Category, FoundRequest, RequestType
 from sayso.desk.help_pages import Passage
 from sayso.desk.playbooks.request import TaskKind
-from sayso.desk.reasons import Outcome, Reason, lacks_a_number
+from sayso.desk.reasons import Outcome, Reason
 from sayso.desk.sources import Choice
 from sayso.inbox import tasks
 from sayso.inbox.conversations import Conversation
@@ -106,7 +106,7 @@ class InboundRecord(BaseModel):
     topic: Topic | None = None
     request_id: str | None
     facts: dict[str, str] | None
-    choices: list[Choice]  # The sender's own records, where one can be picked.
+    choices: list[Choice]  # The sender's own recent records.
     guesses: list[GuessRecord]
     tasks: list[TaskRecord]
     taken_by: str | None
@@ -129,7 +129,6 @@ class InboundRecord(BaseModel):
             "in_words": best_guess(conversation),
             "urgent": conversation.is_urgent,
             "spam": conversation.is_spam,
-            "choices": conversation.choices if lacks_a_number(conversation.reasons) else (),
             "guesses": list(map(GuessRecord.of, readings_of(desk, conversation))),
             "tasks": [TaskRecord.of(task) for task in its_tasks],
             "waiting": conversation.is_waiting,

@@ -117,7 +117,7 @@ class Ids(Request):
 
 
 class Pick(Request):
-    request_id: str = Field(max_length=1000, description="The `id` of one of its `choices`")
+    request_id: str = Field(max_length=1000, description="The number of a record of its sender's")
 
 
 class ChosenGuess(Request):
