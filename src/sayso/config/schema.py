@@ -44,6 +44,15 @@ from sayso.config.section import (
 )
 from sayso.config.server import MonitoringSettings, ServerSettings, WebhookSettings
 from sayso.config.sources import AnyMailbox
+from sayso.config.wording import (
+    MAX_KEPT_ANSWERS,
+    MAX_PAGES,
+    MAX_SAVED_REPLIES,
+    ButtonLabel,
+    KeptAnswer,
+    PageName,
+    Phrases,
+)
 from sayso.roles import Role
 
 # The classifier's table of letter groups has its columns in this order.
@@ -51,7 +60,6 @@ LANGUAGES: tuple[str, ...] = get_args(Language)
 StageName = Literal[
     "not_shipped", "partly_shipped", "shipped", "delivered", "cancelled", "refunded"
 ]
-ButtonLabel = Annotated[str, Field(pattern=r"^\S[^\x00-\x1f]{0,39}$")]
 
 _NOT_THE_AGENT = HeldBy(Role.SERVER, Role.COURIER, Role.CONSOLE)
 
@@ -91,8 +99,18 @@ class DeskSettings(Section):
     """By status: how far such an order has come. For your own words that Sayso does not know."""
     manual_statuses: Texts = ()
     """Statuses that always stop for a person."""
-    saved_replies: dict[ButtonLabel, str | dict[Language, str]] = Field(default={}, max_length=12)
+    saved_replies: dict[ButtonLabel, str | dict[Language, str]] = Field(
+        default={}, max_length=MAX_SAVED_REPLIES
+    )
     """Ready answers for stopped mail, by the label of their button."""
+    phrases: Phrases = {}
+    """By language and key: a phrase in your words. Settings → Wording writes this."""
+    pages: dict[PageName, str] = Field(default={}, max_length=MAX_PAGES)
+    """By name: a help page's text. It replaces a file of that name. Settings writes this."""
+    hidden_pages: tuple[str, ...] = ()
+    """Files under `answers` that no reply quotes. Settings writes this."""
+    kept_answers: dict[Name, KeptAnswer] = Field(default={}, max_length=MAX_KEPT_ANSWERS)
+    """By the id of the mail that asked: an answer for the next who asks. Settings writes this."""
 
     @model_validator(mode="after")
     def _has_records_to_answer_from(self) -> Self:

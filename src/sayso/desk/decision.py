@@ -69,7 +69,7 @@ class Desk:
         self.sources = Sources({each: sources[each] for each in self.settings.records})
         declared = (fact for each in self.settings.records for fact in config.records[each].facts)
         self.replies = Replies(self.settings, declared)
-        self.help_pages = HelpPages(self.settings.answers)
+        self.help_pages = HelpPages.of_desk(self.settings)
         self.playbooks = Playbooks(self.settings, self.replies)
         self.system = OrderSystem.of_desk(name, config)
 

@@ -18,6 +18,8 @@ from sayso.text import decode_saved_file, one_line, unix_newlines
 
 PLACEHOLDER = re.compile(r"\{\s*([^{}\s]*)\s*\}")
 MAX_TEMPLATE_BYTES = 40_000
+# Under these keys, the desk's `phrases` take the place of a template file for a whole reply.
+STATUS_TEMPLATE, ASK_TEMPLATE = "template.status", "template.ask"
 
 _NAMES = ("name", "first_name")
 _NAME_AND_ITS_SPACE = re.compile(r",? ?\{\s*name\s*\}")
@@ -39,13 +41,14 @@ class Replies:
     def __init__(self, settings: DeskSettings, declared: Iterable[str] = ()) -> None:
         self._folder = settings.templates
         self._language = settings.language
+        self._reworded = {str(language): each for language, each in settings.phrases.items()}
         self._saved = {
             name: {settings.language: words} if isinstance(words, str) else words
             for name, words in settings.saved_replies.items()
         }
         self._wording = {_plain(status): words for status, words in settings.status_wording.items()}
         self._manual = frozenset(map(_plain, settings.manual_statuses))
-        self._placeholders = (*BUILT_IN_FACTS, "first_name", *declared)
+        self.placeholders = (*BUILT_IN_FACTS, "first_name", *declared)
         self._is_a_shop = settings.is_a_shop
         self._own_words = tuple(_own_words(settings))
 
@@ -80,30 +83,33 @@ class Replies:
 
     def template(self, language: str) -> str | None:
         """The owner's text for a whole status reply, if there is one."""
-        if not (path := self._own(f"{language}.txt")):
+        if not (own := self._whole(STATUS_TEMPLATE, language)):
             return None
-        template = _read(path)
-        self._check_placeholders(template, str(path))
+        template, place = own
+        self._check_placeholders(template, place)
         if "status" not in PLACEHOLDER.findall(template):
-            raise ConfigError(f"{path} never states the status. Add {{status}}.")
+            raise ConfigError(f"{place} never states the status. Add {{status}}.")
         return template
 
     def phrases(self, language: str) -> dict[str, str]:
-        """Every phrase by its key: the owner's where there is one, else ours."""
-        ours = _our_phrases(language)
-        if not (path := self._own(f"phrases/{language}.txt")):
-            return ours
-        own = parse_phrases(_read(path), str(path))
-        for key, words in own.items():
-            if key not in ours:
-                raise ConfigError(f"{path}: there is no phrase '{key}'.{did_you_mean(key, ours)}")
-            self._check_placeholders(words, f"{path}, {key}", PLACEHOLDER.findall(ours[key]))
-        return ours | own
+        """Every phrase by its key: from the desk's `phrases`, else its templates, else ours."""
+        phrases = our_phrases(language)
+        if path := self._own(f"phrases/{language}.txt"):
+            in_the_file = parse_phrases(_read(path), str(path))
+            phrases = phrases | self._checked(in_the_file, language, str(path))
+        reworded = self._reworded.get(language, {})
+        own = {key: reworded[key] for key in reworded.keys() - {STATUS_TEMPLATE, ASK_TEMPLATE}}
+        return phrases | self._checked(own, language, f"phrases.{language}")
+
+    def whole_replies(self, language: str) -> dict[str, str]:
+        """The owner's templates for whole replies, by their keys. Most desks have none."""
+        found = {key: self._whole(key, language) for key in (STATUS_TEMPLATE, ASK_TEMPLATE)}
+        return {key: own[0] for key, own in found.items() if own}
 
     def question(self, language: str) -> str:
         """The reply that asks for the record's number."""
-        if path := self._own(f"ask/{language}.txt"):
-            template, place = _read(path), str(path)
+        if own := self._whole(ASK_TEMPLATE, language):
+            template, place = own
         else:
             said, key = self.phrases(language), "ask.order" if self._is_a_shop else "ask.case"
             template = f"{said['letter.greeting']}\n\n{said['letter.opening']} {said[key]}"
@@ -157,12 +163,27 @@ class Replies:
             for language, words in self._wording.get(_plain(name), {}).items()
         }
 
+    def _whole(self, key: str, language: str) -> tuple[str, str] | None:
+        """The owner's template for a whole reply, and its place. An empty key sets a file aside."""
+        if (words := self._reworded.get(language, {}).get(key)) is not None:
+            return (words, f"phrases.{language}, {key}") if words else None
+        path = self._own(f"ask/{language}.txt" if key == ASK_TEMPLATE else f"{language}.txt")
+        return (_read(path), str(path)) if path else None
+
+    def _checked(self, own: dict[str, str], language: str, place: str) -> dict[str, str]:
+        ours = our_phrases(language)
+        for key, words in own.items():
+            if key not in ours:
+                raise ConfigError(f"{place}: there is no phrase '{key}'.{did_you_mean(key, ours)}")
+            self._check_placeholders(words, f"{place}, {key}", PLACEHOLDER.findall(ours[key]))
+        return own
+
     def _own(self, name: str) -> Path | None:
         """The owner's file of this name. Each is read at each use, so an edit needs no restart."""
         return path if self._folder and (path := self._folder / name).exists() else None
 
     def _check_placeholders(self, text: str, place: str, further: Iterable[str] = ()) -> None:
-        known = (*further, *self._placeholders)
+        known = (*further, *self.placeholders)
         for name in PLACEHOLDER.findall(text):
             if name not in known:
                 hint = did_you_mean(name, known, 0.5) or " Declare it under `facts`."
@@ -258,7 +279,7 @@ def _read(path: Path) -> str:
 
 
 @cache
-def _our_phrases(language: str) -> dict[str, str]:
+def our_phrases(language: str) -> dict[str, str]:
     file = files("sayso.desk") / "templates" / "phrases" / f"{language}.txt"
     return parse_phrases(file.read_text(encoding="utf-8"), file.name)
 

@@ -6,15 +6,12 @@ import stat
 import threading
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
+from weakref import WeakValueDictionary
 
-from sayso.desk.classification import RequestType
 from sayso.desk.help_pages import reading
-from sayso.desk.help_pages.passage import MAX_BYTES, MAX_PASSAGES, Edition, Passage
-from sayso.desk.help_pages.policies import Policies
-from sayso.desk.help_pages.windows import Window, windows_in
+from sayso.desk.help_pages.passage import MAX_BYTES, Page
 from sayso.desk.record import SourceMisconfigured, SourceUnavailable
 from sayso.text import storable
 
@@ -39,80 +36,41 @@ class _Stamp(NamedTuple):
     inode: int
 
 
-@dataclass(frozen=True)
-class _Page:
-    stamp: _Stamp | None  # None while the same stamp may yet mean other bytes.
-    data: bytes
-    passages: tuple[Passage, ...] = ()
-    problem: str = ""
+class PageFiles:
+    """A file or folder of help pages. While nothing changes, a call costs one `stat` a file."""
 
+    _in_use: ClassVar["WeakValueDictionary[Path, PageFiles]"] = WeakValueDictionary()
 
-@dataclass(frozen=True)
-class _Contents:
-    """What follows from one version of all pages."""
-
-    edition: Edition = field(default_factory=Edition)
-    by_key: dict[str, Passage] = field(default_factory=dict)
-    policies: Policies = field(default_factory=Policies)
-    problems: tuple[str, ...] = ()
-
-
-class HelpPages:
-    """A file or folder of help pages. While nothing changes, a call costs one `stat` a file.
-
-    Each method raises `SourceUnavailable` if nothing can be read, or a page may be half-saved.
-    """
-
-    def __init__(self, path: Path | None) -> None:
-        self._path = path
+    def __init__(self, root: Path) -> None:
+        self._root = root
         self._lock = threading.Lock()
-        self._latest: dict[Path, _Page] = {}
-        self._settled: dict[Path, _Page] = {}  # Those that the contents were made of.
-        self._contents = _Contents()
+        self._latest: dict[Path, Page] = {}
+        self._stamps: dict[Path, _Stamp | None] = {}  # None while it may yet mean other bytes.
+        self._settled: dict[Path, Page] = {}  # Those that are handed out.
+        self._pages: tuple[Page, ...] = ()
 
-    def passages(self) -> dict[str, Passage]:
-        """The passages as they are now, by key."""
-        return self._current().by_key
+    @classmethod
+    def at(cls, root: Path) -> "PageFiles":
+        """The reader of this path. A desk that is made anew takes over what the last has read."""
+        return cls._in_use.setdefault(root, cls(root))
 
-    def edition(self) -> Edition:
-        return self._current().edition
+    def pages(self) -> tuple[Page, ...]:
+        """The pages, as the same tuple until one changes.
 
-    def policies(self, language: str) -> dict[RequestType, Passage]:
-        """The passages on returns, exchanges, damage and refunds, in this language if possible."""
-        return self._current().policies.for_language(language)
-
-    def windows(self) -> dict[RequestType, Window]:
-        """The days that a customer has for "return" and "exchange", if plainly stated."""
-        return windows_in(self.edition().passages)
-
-    def problems(self) -> tuple[str, ...]:
-        """For each file of the folder that is left out, why, and what to do."""
-        return self._current().problems
-
-    def _current(self) -> _Contents:
-        if self._path is None:
-            return self._contents
+        Raises `SourceUnavailable` if nothing can be read, or a page may be half-saved.
+        """
         with self._lock:
             try:
-                self._refresh(self._path)
+                self._refresh()
             except OSError as error:
                 fix = "Check `answers`, and who may read it."
-                problem = f"Cannot read {error.filename or self._path}: {error.strerror}. {fix}"
+                problem = f"Cannot read {error.filename or self._root}: {error.strerror}. {fix}"
                 raise SourceUnavailable(storable(problem)) from None
-            contents = self._contents
-        if not contents.by_key:
-            fix = "Put Markdown, text, HTML or PDF there, or change `answers`."
-            raise SourceMisconfigured(
-                " ".join(contents.problems[:3]) or f"{self._path} holds no help text. {fix}"
-            )
-        if len(contents.by_key) > MAX_PASSAGES:
-            fix = "Keep only what customers ask about."
-            raise SourceMisconfigured(f"{self._path} has over {MAX_PASSAGES:,} passages. {fix}")
-        return contents
+            return self._pages
 
-    def _refresh(self, root: Path) -> None:
-        stamps = _stamps(root)
-        self._latest = {path: self._page(root, path, stamp) for path, stamp in stamps.items()}
+    def _refresh(self) -> None:
+        stamps = _stamps(self._root)
+        self._latest = {path: self._page(path, stamp) for path, stamp in stamps.items()}
         if _bytes_of(self._latest) == _bytes_of(self._settled):
             return
         for path, before in self._settled.items():
@@ -121,11 +79,11 @@ class HelpPages:
                     f"{_shown(path)} may be in the middle of a save. It is read once it has been "
                     f"left alone for {SETTLING_SECONDS} seconds."
                 )
-        self._settled, self._contents = dict(self._latest), _contents_of(self._latest)
+        self._settled, self._pages = dict(self._latest), tuple(self._latest.values())
 
-    def _page(self, root: Path, path: Path, stamp: _Stamp) -> _Page:
-        page = self._latest.get(path)
-        if page and page.stamp == stamp:
+    def _page(self, path: Path, stamp: _Stamp) -> Page:
+        root, page = self._root, self._latest.get(path)
+        if page and self._stamps[path] == stamp:
             return page
         age = abs(time.time() - stamp.written)
         time.sleep(max(0, _QUIET_SECONDS - age))
@@ -136,11 +94,12 @@ class HelpPages:
         if not (page and page.data == data):
             name = _shown(path.relative_to(root.parent if path == root else root))
             try:
-                page = _Page(None, data, reading.passages_in(data, name))
+                page = Page(name, data, reading.passages_in(data, name))
             except reading.Unreadable as error:
-                page = _Page(None, data, problem=f"{_shown(path)} {error}")
-        self._latest[path] = replace(page, stamp=stamp if age > _CLOCK_GRAIN_SECONDS else None)
-        return self._latest[path]
+                page = Page(name, data, problem=f"{_shown(path)} {error}")
+        self._latest[path] = page
+        self._stamps[path] = stamp if age > _CLOCK_GRAIN_SECONDS else None
+        return page
 
 
 def _stamps(root: Path) -> dict[Path, _Stamp]:
@@ -179,11 +138,11 @@ def _stamp(path: Path) -> _Stamp:
     return _Stamp(status.st_mtime, status.st_size, status.st_ctime, status.st_ino)
 
 
-def _bytes_of(pages: dict[Path, _Page]) -> dict[Path, bytes]:
+def _bytes_of(pages: dict[Path, Page]) -> dict[Path, bytes]:
     return {path: page.data for path, page in pages.items()}
 
 
-def _looks_cut(page: _Page | None, before: _Page) -> bool:
+def _looks_cut(page: Page | None, before: Page) -> bool:
     """Whether a page has lost its end, as it has while it is being written."""
     if not before.passages or (page and page.data == before.data):
         return False
@@ -200,16 +159,6 @@ def _was_just_changed(path: Path) -> bool:
     """Whether the file was just written or, if it is gone, its folder was."""
     nearest = next(each for each in (path, *path.parents) if each.exists())
     return abs(time.time() - nearest.stat().st_mtime) < SETTLING_SECONDS
-
-
-def _contents_of(pages: dict[Path, _Page]) -> _Contents:
-    by_key: dict[str, Passage] = {}
-    for page in pages.values():
-        for passage in page.passages:
-            by_key.setdefault(passage.key, passage)
-    edition = Edition.of(by_key.values())
-    problems = tuple(page.problem for page in pages.values() if page.problem)
-    return _Contents(edition, by_key, Policies(edition.passages), problems)
 
 
 def _shown(path: Path) -> str:

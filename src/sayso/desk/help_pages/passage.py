@@ -1,4 +1,4 @@
-"""A passage of the help pages, and all of them as they stand at one time."""
+"""A passage, a page of passages, and all of them as they stand at one time."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -27,6 +27,16 @@ class Passage:
         """The text with its headings, as a model reads it."""
         headings = ": ".join(filter(None, (self.under, self.heading)))
         return f"{headings}\n{self.text}".lstrip()
+
+
+@dataclass(frozen=True)
+class Page:
+    """One help page, with its passages or the reason why it has none."""
+
+    name: str
+    data: bytes
+    passages: tuple[Passage, ...] = ()
+    problem: str = ""
 
 
 @dataclass(frozen=True)

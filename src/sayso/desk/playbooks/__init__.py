@@ -5,6 +5,7 @@ those that a mail needs, and has their parts joined into one letter.
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from datetime import date
 from functools import partial
 
@@ -113,11 +114,13 @@ class Playbooks:
 
     def _write(self, request: Request, write: Callable[[Voice], Reply | Stop]) -> Reply | Stop:
         try:
-            return write(Voice(self._replies, request, self._settings.language))
+            say = Voice(self._replies, request, self._settings.language)
+            reply = write(say)
         except MissingFact as error:
             return Stop(Reason.MISSING_FACT, str(error))
         except ConfigError as error:  # The owner's wording was edited since it was checked.
             return Stop(Reason.DRAFT_FAILED, str(error))
+        return reply if isinstance(reply, Stop) else replace(reply, phrases=say.said)
 
     def _letter(self, request: Request, say: Voice) -> Reply | Stop:
         if request.types == ("thanks",):

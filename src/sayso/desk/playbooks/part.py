@@ -96,9 +96,11 @@ class Voice:
         self._phrases = replies.phrases(request.language)
         self._record = request.record or Record("", "", (), request.name)
         self.rewords_status = replies.rewords(self._record, self.language)
+        self.said: dict[str, str] = {}  # Each phrase so far, as it was filled in.
 
     def __call__(self, key: str, **values: Value) -> str:
-        return self.fill(self._phrases[key], **values)
+        self.said[key] = self.fill(self._phrases[key], **values)
+        return self.said[key]
 
     def fill(self, text: str, **values: Value) -> str:
         return self._replies.fill(text, self._record, self.language, values)

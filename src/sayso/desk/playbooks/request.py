@@ -81,6 +81,8 @@ class Reply:
     notes: tuple[str, ...] = ()  # For the reviewer, on the card.
     proof: Proof | None = None  # If it would change an order.
     action: Action | None = None  # It takes the step that the text would promise.
+    # The phrases that were filled in for it, by key. One that repeats another is not in the text.
+    phrases: Mapping[str, str] = field(default_factory=dict, compare=False)
 
 
 @dataclass(frozen=True)

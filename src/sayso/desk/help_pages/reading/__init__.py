@@ -16,7 +16,7 @@ from sayso.desk.help_pages.reading.lines import TOO_COSTLY, Unreadable
 from sayso.desk.record import SourceUnavailable
 from sayso.text import decode_saved_file
 
-__all__ = ["Unreadable", "is_a_document", "passages_in", "read_here"]
+__all__ = ["Unreadable", "is_a_document", "is_markdown", "is_typed", "passages_in", "read_here"]
 
 MAX_SECONDS = 60
 
@@ -31,6 +31,15 @@ _NOT_TEXT = re.compile(r"[\0-\x08]|\A\{\\rtf")
 
 def is_a_document(path: Path) -> bool:
     return path.suffix.lower() in (*_MARKDOWN, *_HTML, ".txt", ".text", ".pdf", *_OTHER_DOCUMENTS)
+
+
+def is_markdown(name: str) -> bool:
+    return Path(name).suffix.lower() in _MARKDOWN
+
+
+def is_typed(data: bytes, name: str) -> bool:
+    """Whether a readable file is Markdown or plain text, which a person can edit as it is."""
+    return not (_is_pdf(data, name) or _is_html(decode_saved_file(data), name))
 
 
 def passages_in(data: bytes, name: str) -> tuple[Passage, ...]:
@@ -64,10 +73,14 @@ def read_here(data: bytes, name: str) -> tuple[Passage, ...]:
     text, suffix = decode_saved_file(data), Path(name).suffix.lower()
     if suffix in _OTHER_DOCUMENTS or _NOT_TEXT.search(text):
         raise Unreadable("is not Markdown, text, HTML or PDF. Save it as one of those.")
-    if suffix in _HTML or _STARTS_AS_HTML.match(text):
+    if _is_html(text, name):
         return cut(markup.lines_of_html(text), name)
-    read = markup.lines_of_markdown if suffix in _MARKDOWN else markup.lines_of_text
+    read = markup.lines_of_markdown if is_markdown(name) else markup.lines_of_text
     return cut(read(text), name)
+
+
+def _is_html(text: str, name: str) -> bool:
+    return Path(name).suffix.lower() in _HTML or bool(_STARTS_AS_HTML.match(text))
 
 
 def _is_pdf(data: bytes, name: str) -> bool:
