@@ -80,7 +80,7 @@ def test_days_are_those_of_the_business_and_both_ends_count(sayso):
 
 
 def test_older_pages_keep_the_search(sayso, browser, monkeypatch):
-    monkeypatch.setattr("sayso.processes.server.web.queue.SEARCH_ROWS", 2)
+    monkeypatch.setattr("sayso.processes.server.web.search.SEARCH_ROWS", 2)
     for subject in ("R&D 1", "Other", "R&D 2", "R&D 3"):
         sayso.bot.draft(subject=subject)
     first = browser.client.get("/cards", params={"q": "r&d", "status": "pending"})

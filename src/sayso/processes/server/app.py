@@ -32,11 +32,25 @@ from sayso.processes.server.web import (
     queue,
     refunds,
     reports,
+    search,
     session,
     stops,
 )
 
-_PAGES = (session, queue, cards, mail, stops, refunds, me, learning, ask, credentials, reports)
+_PAGES = (
+    session,
+    queue,
+    search,
+    cards,
+    mail,
+    stops,
+    refunds,
+    me,
+    learning,
+    ask,
+    credentials,
+    reports,
+)
 
 
 def create_app(server: ServerContext) -> FastAPI:

@@ -1,23 +1,17 @@
-"""The queue, the searchable lists of mail and drafts, and the poll that keeps pages current."""
+"""The queue, and the poll that keeps pages current."""
 
 import re
-from collections.abc import Sequence
 from functools import partial
 from hashlib import sha256
 from typing import Annotated, Literal
-from urllib.parse import urlencode
 
 from fastapi import APIRouter, Cookie, Form, Query, Request, Response
 from fastapi.responses import PlainTextResponse
 from sqlalchemy import func, select
 
-from sayso.desk.reasons import Outcome, Reason
 from sayso.gate import approval, audit
 from sayso.gate.alerts import clear, open_alerts
-from sayso.gate.approval import Approval
-from sayso.gate.status import Status
 from sayso.inbox import conversations, tasks
-from sayso.inbox.conversations import Conversation
 from sayso.processes.server.api.schemas import MAX_AT_ONCE, Cursor
 from sayso.processes.server.context import ServerContext, TheServer, TheServices
 from sayso.processes.server.web.render import page_of, render, see
@@ -25,15 +19,6 @@ from sayso.processes.server.web.session import Submitter, Viewer
 from sayso.review.card import may_renew
 from sayso.review.health import visible_problems
 from sayso.review.queue import decided_by, next_for, presence_of, queue_of
-from sayso.review.search import (
-    MAX_CHARACTERS,
-    DraftSearch,
-    MailSearch,
-    Search,
-    desks_of,
-    find_drafts,
-    find_mail,
-)
 from sayso.review.tasks import to_do_of
 from sayso.store.tables import alerts, audit_head, turns
 
@@ -42,7 +27,6 @@ ROWS = 100
 MAX_SKIPPED = 100  # What a cookie holds.
 SKIP_SECONDS = 600
 WAIT_SECONDS = 50  # Less than the minute after which proxies give up.
-SEARCH_ROWS = 50
 
 LineName = Literal[
     "",
@@ -157,51 +141,3 @@ def _version(server: ServerContext) -> str:
     with server.services.database.read() as connection:
         versions = tuple(connection.execute(_VERSIONS).one())
     return sha256(repr((versions, server.health_problems())).encode()).hexdigest()[:16]
-
-
-@router.get("/mail")
-def list_mail(
-    request: Request,
-    services: TheServices,
-    reviewer: Viewer,
-    search: Annotated[MailSearch, Query()],
-) -> Response:
-    found = find_mail(services, reviewer, search, SEARCH_ROWS + 1)
-    choices = {
-        "outcome": [*Outcome],
-        "reason": sorted(Reason),
-        "desk": desks_of(services, reviewer),
-    }
-    return _search_page(request, "mails.html", search, found, choices)
-
-
-@router.get("/cards")
-def list_drafts(
-    request: Request,
-    services: TheServices,
-    reviewer: Viewer,
-    search: Annotated[DraftSearch, Query()],
-) -> Response:
-    found = find_drafts(services, reviewer, search, SEARCH_ROWS + 1)
-    choices = {"status": [*Status], "desk": desks_of(services, reviewer)}
-    return _search_page(request, "cards.html", search, found, choices)
-
-
-def _search_page(
-    request: Request,
-    template: str,
-    search: Search,
-    found: Sequence[Conversation | Approval],
-    choices: object,
-) -> Response:
-    rows = found[:SEARCH_ROWS]
-    older = urlencode(search.terms | {"before": rows[-1].seq}) if len(found) > SEARCH_ROWS else None
-    return render(
-        request,
-        template,
-        search=search,
-        found=rows,
-        older=older,
-        choices=choices,
-        longest=MAX_CHARACTERS,
-    )

@@ -1,0 +1,76 @@
+"""The searchable lists of mail and drafts."""
+
+from collections.abc import Sequence
+from typing import Annotated
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, Query, Request, Response
+
+from sayso.desk.reasons import Outcome, Reason
+from sayso.gate.approval import Approval
+from sayso.gate.status import Status
+from sayso.inbox.conversations import Conversation
+from sayso.processes.server.context import TheServices
+from sayso.processes.server.web.render import render
+from sayso.processes.server.web.session import Viewer
+from sayso.review.search import (
+    MAX_CHARACTERS,
+    DraftSearch,
+    MailSearch,
+    Search,
+    desks_of,
+    find_drafts,
+    find_mail,
+)
+
+SEARCH_ROWS = 50
+
+router = APIRouter()
+
+
+@router.get("/mail")
+def list_mail(
+    request: Request,
+    services: TheServices,
+    reviewer: Viewer,
+    search: Annotated[MailSearch, Query()],
+) -> Response:
+    found = find_mail(services, reviewer, search, SEARCH_ROWS + 1)
+    choices = {
+        "outcome": [*Outcome],
+        "reason": sorted(Reason),
+        "desk": desks_of(services, reviewer),
+    }
+    return _search_page(request, "mails.html", search, found, choices)
+
+
+@router.get("/cards")
+def list_drafts(
+    request: Request,
+    services: TheServices,
+    reviewer: Viewer,
+    search: Annotated[DraftSearch, Query()],
+) -> Response:
+    found = find_drafts(services, reviewer, search, SEARCH_ROWS + 1)
+    choices = {"status": [*Status], "desk": desks_of(services, reviewer)}
+    return _search_page(request, "cards.html", search, found, choices)
+
+
+def _search_page(
+    request: Request,
+    template: str,
+    search: Search,
+    found: Sequence[Conversation | Approval],
+    choices: object,
+) -> Response:
+    rows = found[:SEARCH_ROWS]
+    older = urlencode(search.terms | {"before": rows[-1].seq}) if len(found) > SEARCH_ROWS else None
+    return render(
+        request,
+        template,
+        search=search,
+        found=rows,
+        older=older,
+        choices=choices,
+        longest=MAX_CHARACTERS,
+    )
