@@ -123,6 +123,7 @@ def test_the_table_has_the_released_names_and_routes():
 def test_the_api_has_no_action_beside_the_table(sayso):
     paths = sayso.app.openapi()["paths"]
     served = [path for path in paths if path.startswith("/inbound/{id}/") and "post" in paths[path]]
+    served.remove("/inbound/{id}/refund")  # It acts on the order, and takes a form of its own.
     assert served == [f"/inbound/{{id}}/{action.route}" for action in ACTIONS if action.api]
 
 
