@@ -67,6 +67,13 @@ def state_dir_of(path: Path) -> Path:
     return _validated(document, values, _scope(path, Role.CONSOLE, os.environ)).state_dir
 
 
+def first_mistake(error: ValidationError) -> tuple[Keys, str]:
+    """The keys that lead to the first mistake, and what it is in plain words."""
+    first = error.errors()[0]
+    keys = (*first["loc"], *first.get("ctx", {}).get("keys", ()))
+    return tuple(str(key) for key in keys if key != "[key]"), _in_plain_words(first)
+
+
 class Document:
     """A YAML file as plain values, with the line of each key.
 
@@ -146,10 +153,7 @@ def _validated(document: Document, values: object, scope: Scope) -> Config:
     try:
         return Config.model_validate(values, context=scope)
     except ValidationError as error:
-        first = error.errors()[0]
-        keys = (*first["loc"], *first.get("ctx", {}).get("keys", ()))
-        named = tuple(str(key) for key in keys if key != "[key]")
-        raise document.error(named, _in_plain_words(first)) from None
+        raise document.error(*first_mistake(error)) from None
 
 
 def _listening_on(listen: str, config: Config) -> Config:

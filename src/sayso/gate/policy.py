@@ -29,6 +29,10 @@ class Policy:
         self.send_within = timedelta(minutes=config.outbound_messages.send_within_minutes)
         self.reconcile_for = timedelta(minutes=config.outbound_messages.reconcile_minutes)
 
+    def follow(self, config: Config) -> None:
+        """Answer from this config from now on, since its live settings have changed."""
+        self._config = config
+
     def permissions_of(self, actor: Actor) -> AgentSettings:
         """An agent's permissions. Anyone else, and an agent not in the config, has no bounds."""
         return self._config.agents.get(_agent(actor) or "", _NO_BOUNDS)

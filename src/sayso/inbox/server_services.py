@@ -42,6 +42,7 @@ class ServerServices(Services):
     def identify(self, text: str, kinds: Collection[Kind]) -> Token | None:
         """Return the active token with this value. None too if its reviewer has left the config."""
         with self.database.read() as connection:
+            self.settings.refresh(connection)
             token = self.tokens.identify(connection, text, kinds, self.database.now())
         has_left = token and token.person and token.person not in self.config.reviewers
         return None if has_left else token

@@ -1,11 +1,13 @@
 """Builds what the server, the courier and the commands all work with."""
 
+from collections.abc import Mapping
 from datetime import date, timedelta
 
 from sqlalchemy import Connection
 
 from sayso.channels.chats import record_reply
 from sayso.config import Config
+from sayso.config.load import Keys
 from sayso.desk.decision import Desk
 from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval
@@ -17,6 +19,7 @@ from sayso.inbox import absences, known_recipients
 from sayso.inbox.checks import StoredChecks
 from sayso.inbox.drafters import open_drafters
 from sayso.inbox.reopen import follow_approval
+from sayso.inbox.settings import Settings, Value
 from sayso.records import open_sources
 from sayso.records.row_counts import RowCountGuard
 from sayso.store import Transaction
@@ -25,7 +28,11 @@ from sayso.store.migrate import open_database
 
 
 class Services:
-    """The database, the policy, the record sources, the desks and the drafters of one config."""
+    """The database, the policy, the record sources, the desks and the drafters of one config.
+
+    `config` and `desks` hold the live settings as of the last `settings.refresh()`, which each
+    request and each job starts with. So keep neither for longer than that.
+    """
 
     def __init__(self, config: Config, clock: Clock = system_clock) -> None:
         self.config = config
@@ -46,6 +53,12 @@ class Services:
         }
         self.checks = StoredChecks(self, self.sources, self.desks)
         self.drafters = open_drafters(self)
+        self.settings = Settings(config, self.database, self._follow)
+        self.settings.refresh()
+
+    def desk_with(self, name: str, values: Mapping[Keys, Value]) -> Desk:
+        """Return a desk as it would be with these settings, for a preview. Nothing is saved."""
+        return Desk(name, self.settings.trying(values), self.sources)
 
     def today(self) -> date:
         """Return the day that it is in the business's time zone."""
@@ -59,6 +72,13 @@ class Services:
         return (
             absences.first_seen_at(self.config, connection, account, creator, now) - now + lifetime
         )
+
+    def _follow(self, config: Config) -> None:
+        for name, settings in config.desks.items():
+            if settings != self.config.desks[name]:
+                self.desks[settings.mailbox] = Desk(name, config, self.sources)
+        self.policy.follow(config)
+        self.config = config
 
     def _remember_recipients(self, transaction: Transaction, approval: Approval) -> None:
         draft = approval.draft

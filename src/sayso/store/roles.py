@@ -34,7 +34,7 @@ _COURIER_PRIVILEGES = {  # Of every other table, nothing.
     **dict.fromkeys(("cursors", "failed_fetches", "grants", "tool_lists"), _ALL),
     **dict.fromkeys(("alerts", "conversations", "health"), "SELECT, INSERT, UPDATE"),
     **dict.fromkeys(("acquaintances", "conversation_lines", "pauses"), "SELECT, INSERT"),
-    **dict.fromkeys(("files", "record_counts", "restores"), "SELECT"),
+    **dict.fromkeys(("files", "record_counts", "restores", "settings"), "SELECT"),
     "inbound": "SELECT, UPDATE",
 }
 _BYPASSES_GRANTS = text(

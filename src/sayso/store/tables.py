@@ -624,3 +624,15 @@ marks = Table(
     Column("name", Text, primary_key=True),
     Column("value", Text, nullable=False),
 )
+
+# Every change of a live setting. See `inbox.settings`.
+settings = Table(
+    "settings",
+    metadata,
+    Column("version", BigInteger, primary_key=True, autoincrement=False),
+    Column("key", Text, nullable=False),  # A JSON list, such as ["digest", "at"].
+    Column("value", Text),  # JSON. Without one, the file's value holds again.
+    Column("at", Instant, nullable=False),
+    Column("changed_by", Text, nullable=False),
+    Index("settings_key", "key", "version"),
+)
