@@ -91,6 +91,7 @@ approvals = Table(
     Column("supersedes", Text),
     Column("edited_by", Text),
     Column("step", Integer, nullable=False, server_default="0"),  # As in `inbound`.
+    Column("playbooks", NullableJson),  # Those that wrote it. Unlike `conditions`, never erased.
     Column("renewed_by", Text),
     Column("proposed_hash", Text),  # The likeness of its first version, before any edit.
     Column("deadline", Instant),
