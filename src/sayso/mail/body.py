@@ -25,6 +25,7 @@ _HTML_DOCUMENT = re.compile(r"\s*<(?:!doctype html|html)\b", re.IGNORECASE)
 # --- Attachments and pictures
 
 Size = tuple[float, float]
+File = tuple[Attachment, bytes]
 
 MAX_LOGO_BYTES = 300_000
 MAX_UNMEASURED_LOGO_BYTES = 30_000  # Where the picture's size in pixels is unknown.
@@ -68,21 +69,21 @@ def read_body(root: Part) -> Body:
     return body
 
 
-def real_attachments(body: Body) -> tuple[Attachment, ...]:
-    """The files that the sender meant to send, including pasted pictures."""
+def real_files(body: Body) -> list[File]:
+    """The files that the sender meant to send, including pasted pictures, with their content."""
     # Where a picture is shown twice, the sender's own use of it counts.
     shown = sorted(body.images, key=lambda image: not image.quoted)
     by_source = {unquote(image.source).lower().removeprefix("cid:"): image for image in shown}
     files = [
-        Attachment(part.filename, part.content_type, len(part.body))
+        (Attachment(part.filename, part.content_type, len(part.body)), part.body)
         for part in body.files
         if not _is_decoration(part, by_source)
     ]
     files += filter(None, map(_pasted_picture, body.images))
     for text in body.plain:
         for name in _UUENCODED_FILE.findall(text):
-            files.append(Attachment(name, "application/octet-stream", 0))
-    return tuple(files)
+            files.append((Attachment(name, "application/octet-stream", 0), b""))
+    return files
 
 
 def _check_size(texts: list[Part]) -> None:
@@ -180,14 +181,14 @@ def _is_decoration(part: Part, shown: dict[str, Image]) -> bool:
     return part.content_type.startswith("image/") and bool(is_embedded) and _is_logo(part.body)
 
 
-def _pasted_picture(image: Image) -> Attachment | None:
+def _pasted_picture(image: Image) -> File | None:
     if not (uri := _IMAGE_URI.match(image.source)):
         return None
     try:
         data = binascii.a2b_base64(image.source[uri.end() :].encode() + b"==")
     except binascii.Error:
-        return Attachment("", uri[1], 0)
-    return None if _is_logo(data, image) else Attachment("", uri[1], len(data))
+        return Attachment("", uri[1], 0), b""
+    return None if _is_logo(data, image) else (Attachment("", uri[1], len(data)), data)
 
 
 def _is_logo(data: bytes, image: Image | None = None) -> bool:

@@ -11,7 +11,7 @@ from sayso.mail.automated import (
     is_sent_by_a_program,
     marked_auto_reply,
 )
-from sayso.mail.body import Body, read_body, real_attachments
+from sayso.mail.body import Body, File, read_body, real_files
 from sayso.mail.bounces import read_bounce
 from sayso.mail.forms import is_known_form, looks_like_a_form, shows_its_reply_address
 from sayso.mail.headers import (
@@ -50,6 +50,11 @@ def parse_mail(raw: bytes, context: MailboxContext = _NO_CONTEXT) -> Mail:
         raise UnreadableMail("It is malformed.") from error
 
 
+def read_files(raw: bytes) -> list[File]:
+    """Return the attachments of a mail that `parse_mail` has read, with their content."""
+    return real_files(read_body(read_parts(raw)))
+
+
 def _read(root: Part, context: MailboxContext) -> Mail:
     headers = as_received = headers_from(root)
     if is_from_own_group(root, context):
@@ -85,7 +90,7 @@ def _read(root: Part, context: MailboxContext) -> Mail:
         text=text.own,
         full_text=text.full,
         hidden_text=text.hidden,
-        attachments=real_attachments(body),
+        attachments=tuple(attachment for attachment, _ in real_files(body)),
         robot=automated.sign if automated else None,
         bounce=bounce,
         forwarded=forwarded and not bounce,

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import timedelta
 from itertools import groupby, takewhile
 
+from babel.dates import format_timedelta
 from sqlalchemy import Connection, select
 
 from sayso.channels import chats
@@ -39,6 +41,15 @@ def facts_of(record: RecordCondition) -> dict[str, str]:
     """Return all that a card was signed with. A declared fact hides a detail of its name."""
     details = {name: value for name, value in record.details.items() if name not in record.facts}
     return record.facts | details
+
+
+def source_of(record: RecordCondition, card: Approval) -> str:
+    """Name a card's source. A file's age is told from the card's making, so it never changes."""
+    if record.saved_at is None:
+        return record.source
+    age = timedelta(seconds=max(0, card.created_at.timestamp() - record.saved_at))
+    saved = format_timedelta(age, threshold=2, locale="en")
+    return f"{record.source}, saved {saved} before this card"
 
 
 def shortened(subject: str) -> str:
