@@ -24,6 +24,7 @@ from sayso.processes.server.context import ServerContext
 from sayso.processes.server.middleware import GuardMiddleware
 from sayso.processes.server.web import (
     ask,
+    attachments,
     cards,
     credentials,
     learning,
@@ -43,6 +44,7 @@ _PAGES = (
     search,
     cards,
     mail,
+    attachments,
     stops,
     refunds,
     me,
