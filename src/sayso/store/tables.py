@@ -236,7 +236,39 @@ tokens = Table(
     Column("expires_at", Instant),
     Column("revoked_at", Instant),
     Column("made_with", Text),  # The id of the credential with which it was made.
+    Column("name", Text),  # Of a browser or a passkey, such as "Safari on iPhone".
+    Column("used_at", Instant),
     Index("tokens_made_with", "made_with"),
+)
+
+# The public half of each passkey. Its token says whose it is, and seals it.
+passkeys = Table(
+    "passkeys",
+    metadata,
+    Column("token_id", Text, primary_key=True),
+    Column("credential_id", Text, nullable=False),
+    Column("public_key", Text, nullable=False),
+    Column("sign_count", BigInteger, nullable=False),
+)
+
+# The challenges that a passkey has answered, for as long as they could be answered again.
+spent_challenges = Table(
+    "spent_challenges",
+    metadata,
+    Column("challenge", Text, primary_key=True),
+    Column("spent_at", Instant, nullable=False),
+)
+
+# The signed-in browsers that get notifications.
+push_subscriptions = Table(
+    "push_subscriptions",
+    metadata,
+    Column("token_id", Text, primary_key=True),  # Of the session.
+    Column("endpoint", Text, nullable=False),
+    Column("p256dh", Text, nullable=False),
+    Column("auth", Text, nullable=False),
+    Column("told", JSON, nullable=False),  # The ids of what it knows to be waiting.
+    Column("pushed_at", Instant),
 )
 
 # Each restore of this database.

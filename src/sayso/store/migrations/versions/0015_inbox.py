@@ -9,6 +9,7 @@ down_revision = "0014"
 
 def upgrade() -> None:
     _add_settings()
+    _add_passkeys_and_push()
 
 
 def _add_settings() -> None:
@@ -21,3 +22,29 @@ def _add_settings() -> None:
         sa.Column("changed_by", sa.Text(), nullable=False),
     )
     op.create_index("settings_key", "settings", ["key", "version"])
+
+
+def _add_passkeys_and_push() -> None:
+    op.add_column("tokens", sa.Column("name", sa.Text()))
+    op.add_column("tokens", sa.Column("used_at", sa.BigInteger()))
+    op.create_table(
+        "passkeys",
+        sa.Column("token_id", sa.Text(), primary_key=True),
+        sa.Column("credential_id", sa.Text(), nullable=False),
+        sa.Column("public_key", sa.Text(), nullable=False),
+        sa.Column("sign_count", sa.BigInteger(), nullable=False),
+    )
+    op.create_table(
+        "spent_challenges",
+        sa.Column("challenge", sa.Text(), primary_key=True),
+        sa.Column("spent_at", sa.BigInteger(), nullable=False),
+    )
+    op.create_table(
+        "push_subscriptions",
+        sa.Column("token_id", sa.Text(), primary_key=True),
+        sa.Column("endpoint", sa.Text(), nullable=False),
+        sa.Column("p256dh", sa.Text(), nullable=False),
+        sa.Column("auth", sa.Text(), nullable=False),
+        sa.Column("told", sa.JSON(), nullable=False),
+        sa.Column("pushed_at", sa.BigInteger()),
+    )
