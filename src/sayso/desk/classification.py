@@ -103,6 +103,8 @@ class Pick(_Checked):
 
     nearest: tuple[str, ...] = Field(max_length=MAX_NEAREST)  # Their keys, the best first.
     is_sure: bool  # The first surely answers it.
+    # If not, the sign of each part of the question's vector, by which like questions are counted.
+    sketch: str = Field(default="", pattern=r"^[0-9a-f]{0,256}$")
 
 
 class ModelResult(BaseModel):

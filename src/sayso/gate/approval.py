@@ -281,6 +281,7 @@ class Approval:
     # Its agent's own claims, which nobody has checked: why, and on which mail it acts.
     agent_reason: str | None = None
     agent_mail: str | None = None
+    playbooks: list[str] | None = None  # Those that wrote it, for the figures.
     superseded_by: str | None = None
     approved_by: str | None = None
     approved_at: datetime | None = None

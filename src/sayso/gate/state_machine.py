@@ -50,6 +50,7 @@ class StateMachine:
             "created_by": proposal.creator.name,
             "created_for": proposal.creator.person,
             "created_with": proposal.creator.token_id,
+            "playbooks": list(desk.playbooks) if (desk := proposal.conditions.desk) else None,
             "created_at": transaction.now,
             "changed_at": transaction.now,
             "expires_at": min(expires_at, proposal.deadline or expires_at),

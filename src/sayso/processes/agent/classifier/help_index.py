@@ -59,7 +59,10 @@ class HelpIndex:
         if len({self._passages[row].language for row in rows}) > 1:
             choice = self._in_one_language(question, language, choice.rows, rows)
         keys = tuple(self._passages[row].key for row in choice.rows)
-        return Pick(nearest=keys, is_sure=choice.is_sure)
+        if choice.is_sure:
+            return Pick(nearest=keys, is_sure=True)
+        signs = np.packbits(self._model.embed([question])[0] > 0)
+        return Pick(nearest=keys, is_sure=False, sketch=signs.tobytes().hex())
 
     def read_on(self, count: int = 200) -> None:
         """Read some more of the passages that have no vector yet."""

@@ -8,6 +8,7 @@ down_revision = "0014"
 
 
 def upgrade() -> None:
+    _name_the_playbooks_of_drafts()
     _add_settings()
     _add_passkeys_and_push()
 
@@ -47,4 +48,13 @@ def _add_passkeys_and_push() -> None:
         sa.Column("auth", sa.Text(), nullable=False),
         sa.Column("told", sa.JSON(), nullable=False),
         sa.Column("pushed_at", sa.BigInteger()),
+    )
+
+
+def _name_the_playbooks_of_drafts() -> None:
+    op.add_column("approvals", sa.Column("playbooks", sa.JSON()))
+    op.execute(
+        "UPDATE approvals SET playbooks = "
+        "(SELECT playbooks FROM inbound WHERE inbound.id = approvals.inbound_id) "
+        "WHERE creator_kind = 'desk'"
     )
