@@ -49,7 +49,7 @@ def begin(
 ) -> list[str]:
     """Mark a reviewer as away, and return the desks that this leaves with nobody.
 
-    The stops that they had taken go to the deputy, but only where the deputy is an approver.
+    What is assigned to them goes to the deputy, but only where the deputy is an approver.
     """
     if not transaction.now < until <= transaction.now + LONGEST:
         problem = "An absence ends in the future, and within a year."
@@ -62,7 +62,7 @@ def begin(
     transaction.connection.execute(absences.insert().values(row))
     audit.record(transaction, actor, "away.begun", actor.name, until=until.isoformat(), to=deputy)
     for conversation in conversations.find(
-        transaction.connection, conversations.IS_OPEN_STOP, inbound.c.taken_by == actor.name
+        transaction.connection, conversations.IS_UNFINISHED, inbound.c.taken_by == actor.name
     ):
         desk = config.desk_of(conversation.mailbox)
         heir = (

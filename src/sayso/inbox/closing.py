@@ -28,7 +28,12 @@ def close(
     transaction: Transaction, conversation: Conversation, by: str, actor: Actor = SERVER
 ) -> None:
     """Mark an open stop, or a conversation that waits for its card, as handled."""
-    done = {"outcome": Outcome.MANUAL_REVIEW, "stage": Stage.DONE, "due_at": None}
+    done = {
+        "outcome": Outcome.MANUAL_REVIEW,
+        "stage": Stage.DONE,
+        "due_at": None,
+        "snoozed_until": None,
+    }
     conversations.set_result(
         transaction, conversation, **done, handled_by=by, handled_at=transaction.now
     )

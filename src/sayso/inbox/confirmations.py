@@ -20,7 +20,7 @@ from sayso.gate.actor import SERVER, Actor
 from sayso.gate.approval import ACTION_STEP, Approval
 from sayso.gate.state_machine import StateMachine
 from sayso.gate.status import IN_FLIGHT, OPEN, UNCLAIMED, Status
-from sayso.inbox import conversations, reopen, tasks, threads
+from sayso.inbox import conversations, reopen, snooze, tasks, threads
 from sayso.inbox.checks import FACTS_CHANGED
 from sayso.inbox.conversations import Attention, Conversation, Stage
 from sayso.inbox.services import Services
@@ -38,6 +38,7 @@ def follow_departure(
     if conversation is None or conversation.is_unsettled:
         return
     card = _card_of(connection, conversation)
+    snooze.wake(transaction, conversation)
     if card and card.status in UNCLAIMED:  # A person's own words may promise the step too.
         state_machine.withdraw(transaction, card, FACTS_CHANGED, SERVER)
     elif conversation.is_open_stop:
@@ -51,7 +52,9 @@ def follow_departure(
         conversations.set_result(
             transaction, conversation, request_id=record.id, facts=record.facts
         )
-        reopen.return_to_queue(transaction, replace(conversation, reasons=()), Reason.TOO_LATE)
+        reopen.return_to_queue(
+            transaction, replace(conversation, reasons=(), snoozed_until=None), Reason.TOO_LATE
+        )
 
 
 def is_due(connection: Connection, conversation: Conversation) -> bool:

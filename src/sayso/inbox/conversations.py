@@ -11,19 +11,30 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Text, bindparam, cast, false, func, or_, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Text,
+    bindparam,
+    cast,
+    false,
+    func,
+    or_,
+    select,
+    union_all,
+)
 
 from sayso.desk.classification import ModelResult, RequestType
 from sayso.desk.guesses import Guess
 from sayso.desk.reasons import Outcome, Reason
 from sayso.desk.sources import Choice
 from sayso.gate import queries
-from sayso.gate.status import UNCLAIMED
+from sayso.gate.status import UNCLAIMED, Status
 from sayso.inbox.stored import ERASED_NOTE, parsed_mail_of
 from sayso.mail.addresses import is_among, mailbox_key
 from sayso.store import Transaction
 from sayso.store.compiled import Compiled, first_of
-from sayso.store.tables import approvals, inbound
+from sayso.store.tables import approvals, inbound, tasks
 
 ID_PATTERN = r"in_[0-9a-f]{24}"
 MAX_BESIDE = 100
@@ -75,7 +86,7 @@ class Conversation:
     choices: tuple[Choice, ...]
     picked_id: str | None
     picked_by: str | None
-    taken_by: str | None
+    taken_by: str | None  # Its assignee.
     attention: Attention | None
     is_known: bool  # The sender is on a record, or has been written to.
     awaits_number: bool  # Its reply asks for one.
@@ -88,7 +99,15 @@ class Conversation:
     is_spam: bool  # A hint for sorting, and only ever about a stranger's mail.
     is_about_an_order: bool  # Its record, or else its sender's, is a shop's.
     step: int  # Which of its replies is in hand: 0 for the answer, then one for each confirmation.
+    waiting_since: datetime | None  # When an older, unanswered mail came that was merged into it.
+    snoozed_until: datetime | None
+    snoozed_as_urgent: bool  # Else turning urgent ends its snooze.
     can_wait_for_the_digest: bool  # Not stored: see `CAN_WAIT`.
+
+    @property
+    def waits_since(self) -> datetime:
+        """When its oldest unanswered mail came."""
+        return self.waiting_since or self.received_at
 
     @property
     def is_waiting(self) -> bool:
@@ -153,11 +172,27 @@ _UPDATE_MERGED = inbound.update().where(
     (inbound.c.id == bindparam("its_id")) | (inbound.c.joined_to == bindparam("its_id")),
 )
 
+_UNDER_WAY = (Stage.CLASSIFY, Stage.DECIDE, Stage.WAITING)
+
 IS_WAITING = inbound.c.stage == Stage.WAITING
 IS_OPEN_STOP = (
     (inbound.c.outcome == Outcome.MANUAL_REVIEW)
     & inbound.c.handled_at.is_(None)
     & inbound.c.joined_to.is_(None)
+)
+WAITS_SINCE = func.coalesce(inbound.c.waiting_since, inbound.c.received_at)
+IS_SNOOZED = inbound.c.snoozed_until.is_not(None)
+IS_CARD_SNOOZED = func.coalesce(approvals.c.inbound_id, "").in_(
+    select(inbound.c.id).where(IS_SNOOZED).correlate(None)
+) & queries.has_status_unindexed(Status.PENDING)
+# It is being judged, or there is something for a person to do. Each part has an index.
+IS_UNFINISHED = inbound.c.id.in_(
+    union_all(
+        select(inbound.c.id).where(IS_OPEN_STOP).correlate(None),
+        select(inbound.c.id).where(inbound.c.stage.in_(_UNDER_WAY)).correlate(None),
+        select(approvals.c.inbound_id).where(approvals.c.status == Status.PENDING).correlate(None),
+        select(tasks.c.inbound_id).where(tasks.c.state == "open").correlate(None),
+    )
 )
 WAS_DRAFTED_BY_THE_DESK = func.coalesce(cast(inbound.c.playbooks, Text), "[]") != "[]"
 # For the digest. A stranger who cites a number may be a customer under another address.
@@ -264,6 +299,15 @@ def open_beside(
 def merged(connection: Connection, conversation: Conversation) -> list[Conversation]:
     """List a conversation and those that were merged into it, oldest first."""
     return find(connection, with_merged(conversation))
+
+
+def standing_for(connection: Connection, conversation: Conversation) -> Conversation:
+    """Return the conversation into which this one was merged, or else itself."""
+    return get(connection, conversation.joined_to or "") or conversation
+
+
+def is_unfinished(connection: Connection, conversation: Conversation) -> bool:
+    return bool(find(connection, inbound.c.seq == conversation.seq, IS_UNFINISHED))
 
 
 def with_merged(conversation: Conversation) -> ColumnElement[bool]:

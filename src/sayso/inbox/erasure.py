@@ -22,6 +22,7 @@ from sayso.store.tables import (
     inbound,
     lessons,
     messages,
+    notes,
     tasks,
     uploads,
 )
@@ -82,14 +83,15 @@ def drop_files(connection: Connection, digests: Collection[str]) -> None:
 
 
 def erase_mail(transaction: Transaction, seqs: Collection[int], actor: Actor) -> None:
-    """Erase stored messages' text, subject and addresses, with their tasks and lessons."""
+    """Erase stored messages' text, subject and addresses, with their tasks, notes and lessons."""
     connection, seqs = transaction.connection, list(seqs)
     connection.execute(bodies.delete().where(bodies.c.message_seq.in_(seqs)))
     connection.execute(
         messages.update().where(messages.c.seq.in_(seqs)).values(correspondents=None)
     )
     theirs = select(inbound.c.id).where(inbound.c.seq.in_(seqs))
-    connection.execute(tasks.delete().where(tasks.c.inbound_id.in_(theirs)))
+    for table in (tasks, notes):
+        connection.execute(table.delete().where(table.c.inbound_id.in_(theirs)))
     # The lesson of merged mails was made from them all.
     taught = theirs.union(theirs.with_only_columns(inbound.c.joined_to))
     connection.execute(lessons.delete().where(lessons.c.inbound_id.in_(taught)))

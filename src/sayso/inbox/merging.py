@@ -11,7 +11,7 @@ from sayso.gate import audit, queries
 from sayso.gate.actor import SERVER
 from sayso.gate.state_machine import StateMachine
 from sayso.gate.status import OPEN, UNCLAIMED, Status
-from sayso.inbox import conversations, tasks, threads
+from sayso.inbox import conversations, snooze, tasks, threads
 from sayso.inbox.checks import NEWER_MAIL
 from sayso.inbox.conversations import Attention, Conversation, Stage
 from sayso.inbox.stored import Kind
@@ -191,10 +191,14 @@ def _merge(
 ) -> None:
     """Withdraw their cards, unite their threads, and have the newest classified with them all."""
     merged = [newest, *reversed(earlier)]
+    waiting_since = newest.waits_since
     for conversation in merged:
         reply = queries.get(transaction.connection, conversation.approval_id or "")
         if reply and reply.status in UNCLAIMED:
             state_machine.withdraw(transaction, reply, NEWER_MAIL, SERVER)
+        if not (reply and reply.status is Status.SENT):  # Such as the question for a number.
+            waiting_since = min(waiting_since, conversation.waits_since)
+        snooze.wake(transaction, conversation)
     for older in earlier:
         tasks.hand_over(transaction, older, newest)
         conversations.set_result(
@@ -212,5 +216,6 @@ def _merge(
             (conversation.taken_by for conversation in merged if conversation.taken_by), None
         ),
         "attention": Attention.WANTED if is_wanted else None,
+        "waiting_since": waiting_since,
     }
     conversations.send_back(transaction, newest, Stage.CLASSIFY, **kept, **afresh)

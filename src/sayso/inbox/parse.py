@@ -20,7 +20,16 @@ from sayso.gate import audit, queries
 from sayso.gate.actor import SERVER
 from sayso.gate.approval import Approval
 from sayso.gate.status import UNCLAIMED
-from sayso.inbox import closing, conversations, known_recipients, reopen, sent_mail, stored, threads
+from sayso.inbox import (
+    closing,
+    conversations,
+    known_recipients,
+    reopen,
+    sent_mail,
+    snooze,
+    stored,
+    threads,
+)
 from sayso.inbox.conversations import Stage
 from sayso.inbox.known_recipients import is_known_recipient
 from sayso.inbox.services import Services
@@ -257,6 +266,8 @@ def _add_conversation(
     audit.record(
         transaction, SERVER, action, conversation_id, mailbox=message.mailbox, reasons=reasons
     )
+    if not ignore:
+        snooze.wake_for_mail(transaction, message.mailbox, thread_key, customer)
     _close_stand_in(transaction, message)
 
 

@@ -5,7 +5,7 @@ from sayso.gate import audit, queries
 from sayso.gate.actor import SERVER, Actor
 from sayso.gate.approval import ACTION_STEP, LEFT_BEFORE, RESTORED, Approval, Broken
 from sayso.gate.status import Status
-from sayso.inbox import conversations, threads
+from sayso.inbox import conversations, snooze, threads
 from sayso.inbox.closing import BY_A_MOVE, BY_A_REPLY
 from sayso.inbox.conversations import Conversation
 from sayso.store import Transaction
@@ -45,6 +45,8 @@ def follow_approval(transaction: Transaction, approval: Approval) -> None:
         conversations.set_result(transaction, conversation, **card)
     elif conversation.approval_id != approval.id:
         return
+    elif approval.status is Status.APPROVED:
+        snooze.wake(transaction, conversation)
     elif approval.reason == UNSEEN.reason:
         conversations.leave_waiting(transaction, conversation)
     elif approval.status is Status.SUPERSEDED and approval.reason not in _REPLACED_AT_ONCE:
@@ -82,6 +84,8 @@ def return_to_queue(transaction: Transaction, conversation: Conversation, reason
         handled_at=None,
     )
     audit.record(transaction, SERVER, "mail.returned", conversation.id, reasons=[reason.value])
+    if reason is not Reason.DRAFT_EXPIRED:
+        snooze.wake(transaction, conversation)
 
 
 def undo_move(transaction: Transaction, conversation: Conversation, actor: Actor) -> None:

@@ -14,6 +14,7 @@ from sayso.inbox.corrections import Corrections
 from sayso.inbox.refunds import Refunds
 from sayso.inbox.services import Services
 from sayso.inbox.stops import Stops
+from sayso.inbox.team import Team
 from sayso.store.database import Clock, system_clock
 
 SIGN_IN_LIFETIME = timedelta(minutes=15)
@@ -36,6 +37,7 @@ class ServerServices(Services):
             partial(edits.revise, self),
         )
         self.stops = Stops(self)
+        self.team = Team(self, self.stops)
         self.refunds = Refunds(self, self.stops)
         self.corrections = Corrections(self)
 

@@ -71,6 +71,13 @@ class Stops:
         with self._services.database.read() as connection:
             return self._readable(connection, conversation_id, actor)
 
+    def decidable(self, connection: Connection, conversation_id: str, actor: Actor) -> Conversation:
+        """Return a conversation, or refuse an actor who may not decide it."""
+        conversation = self._readable(connection, conversation_id, actor)
+        desk = self._services.config.desk_of(conversation.mailbox)
+        self._services.policy.require_approver(actor, conversation.mailbox, desk)
+        return conversation
+
     def may_act(self, conversation: Conversation, actor: Actor) -> bool:
         return self._decides_for(conversation.mailbox, actor)
 
@@ -87,7 +94,7 @@ class Stops:
         count = 0
         with self._services.database.write() as transaction:
             for conversation_id in conversation_ids:
-                conversation = self._decidable(transaction.connection, conversation_id, actor)
+                conversation = self.decidable(transaction.connection, conversation_id, actor)
                 if conversation.needs_a_person and not conversation.is_confirming:
                     closing.close(transaction, conversation, actor.name, actor)
                     count += 1
@@ -96,7 +103,7 @@ class Stops:
     def close_unanswered(self, conversation_id: str, actor: Actor) -> None:
         """Close a thank-you, and end the card that would have returned it."""
         with self._services.database.write() as transaction:
-            conversation = self._decidable(transaction.connection, conversation_id, actor)
+            conversation = self.decidable(transaction.connection, conversation_id, actor)
             card = queries.get(transaction.connection, conversation.approval_id or "")
             has_card = card and card.status in UNCLAIMED
             if not (
@@ -133,15 +140,6 @@ class Stops:
                 state_machine = self._services.state_machine
                 tasks.withdraw_action(state_machine, transaction, task, TASK_DROPPED, actor)
             return tasks.get(transaction.connection, task_id) or task
-
-    def take(self, conversation_id: str, actor: Actor) -> None:
-        """Tell the team that this reviewer has the stop. It locks nobody out."""
-        with self._acting(conversation_id, actor, "mail.taken") as (transaction, conversation):
-            conversations.update(transaction, conversation, taken_by=actor.name)
-
-    def release(self, conversation_id: str, actor: Actor) -> None:
-        with self._acting(conversation_id, actor, "mail.released") as (transaction, conversation):
-            conversations.update(transaction, conversation, taken_by=None)
 
     def run_again(self, conversation_id: str, actor: Actor) -> None:
         """Have the desk judge the mail again or, if a person's text expired, bring that back."""
@@ -187,10 +185,10 @@ class Stops:
     def pick_record(self, conversation_id: str, actor: Actor, typed: str) -> None:
         """Have the desk judge the mail as if it had named that record of its sender's."""
         with self._services.database.read() as connection:
-            seen = self._decidable(connection, conversation_id, actor)
+            seen = self.decidable(connection, conversation_id, actor)
         record_id = picks.id_of(self._require_desk(seen), seen, typed)
         with self._services.database.write() as transaction:
-            conversation = self._decidable(transaction.connection, conversation_id, actor)
+            conversation = self.decidable(transaction.connection, conversation_id, actor)
             picks.pick(self._services, transaction, conversation, actor, record_id)
 
     def write_reply(self, conversation_id: str, actor: Actor, text: str) -> Approval:
@@ -212,7 +210,7 @@ class Stops:
     def make_card(self, conversation_id: str, actor: Actor) -> None:
         """Have a card made for a mail that waits for one, or whose card aged while held back."""
         with self._services.database.write() as transaction:
-            conversation = self._decidable(transaction.connection, conversation_id, actor)
+            conversation = self.decidable(transaction.connection, conversation_id, actor)
             waiting.make_card(self._services, transaction, conversation, actor)
 
     def draft_all_again(self, actor: Actor) -> int:
@@ -286,20 +284,12 @@ class Stops:
     ) -> Iterator[tuple[Transaction, Conversation]]:
         """Open a transaction on a stop that the actor may act on, and log `action` in it."""
         with self._services.database.write() as transaction:
-            conversation = self._decidable(transaction.connection, conversation_id, actor)
+            conversation = self.decidable(transaction.connection, conversation_id, actor)
             if not can_be_acted_on(conversation):
                 raise conflict("not_stopped", "This mail is not waiting for a person any more.")
             if action:
                 audit.record(transaction, actor, action, conversation.id)
             yield transaction, conversation
-
-    def _decidable(
-        self, connection: Connection, conversation_id: str, actor: Actor
-    ) -> Conversation:
-        conversation = self._readable(connection, conversation_id, actor)
-        desk = self._services.config.desk_of(conversation.mailbox)
-        self._services.policy.require_approver(actor, conversation.mailbox, desk)
-        return conversation
 
     def _task(
         self, connection: Connection, task_id: str, actor: Actor
@@ -307,7 +297,7 @@ class Stops:
         task = tasks.get(connection, task_id)
         if task is None:
             raise not_found("task")
-        return task, self._decidable(connection, task.inbound_id, actor)
+        return task, self.decidable(connection, task.inbound_id, actor)
 
     def _readable(self, connection: Connection, conversation_id: str, actor: Actor) -> Conversation:
         conversation = conversations.get(connection, conversation_id)

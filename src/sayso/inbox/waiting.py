@@ -98,10 +98,10 @@ def start_work(services: Services) -> None:
 
 
 def without_a_card(connection: Connection, mailboxes: list[str]) -> list[Conversation]:
-    """List the conversations that wait for their card, or whose card has expired."""
-    of_theirs = inbound.c.mailbox.in_(mailboxes)
+    """List the mail that waits for its card, or whose card has expired, unless snoozed."""
+    of_theirs = inbound.c.mailbox.in_(mailboxes) & ~conversations.IS_SNOOZED
     stops = conversations.find(connection, of_theirs, conversations.IS_OPEN_STOP)
-    expired = [each for each in stops if Reason.DRAFT_EXPIRED in each.reasons]
+    expired = [each for each in stops if has_expired(each)]
     return sorted(
         expired + conversations.find(connection, of_theirs, conversations.IS_WAITING),
         key=lambda i: i.seq,
@@ -119,6 +119,39 @@ def draft_again(services: Services, conversation: Conversation, actor: Actor) ->
                 replies.add_card(services, transaction, conversation, actor, reply)
                 return
         _decide_again(transaction, conversation, actor)
+
+
+def freshen(services: Services, opened: Approval | Conversation, reviewer: Actor) -> bool:
+    """Have the card made for a mail that a reviewer opens, if it has expired or was put off.
+
+    True if one is on its way. An earlier card of the mail is only looked at, and changes nothing.
+    """
+    is_a_card = isinstance(opened, Approval)
+    mail_id = opened.inbound_id if isinstance(opened, Approval) else opened.id
+    with services.database.read() as connection:
+        conversation = conversations.get(connection, mail_id or "")
+        if conversation is None or conversation.mailbox not in services.desks:
+            return False
+        card = queries.get(connection, conversation.approval_id or "")
+    if is_a_card and opened.id != conversation.approval_id:
+        return False
+    if card and card.status is Status.PENDING and card.ends_at <= services.database.now():
+        with services.database.write() as transaction:  # The sweep has not come by yet.
+            services.state_machine.expire(transaction, card, SERVER)
+        return freshen(services, opened, reviewer)
+    if not (conversation.is_waiting or has_expired(conversation)):
+        return False
+    with services.database.read() as connection:
+        has_own_words = replies.expired_own_card(connection, conversation) is not None
+    # Only a tap gives up a person's words that may no longer go to this customer.
+    if has_own_words and replies.carried_text(services, conversation) is None:
+        return False
+    draft_again(services, conversation, reviewer)
+    return True
+
+
+def has_expired(conversation: Conversation) -> bool:
+    return conversation.is_open_stop and Reason.DRAFT_EXPIRED in conversation.reasons
 
 
 def _decide_again(transaction: Transaction, conversation: Conversation, actor: Actor) -> None:

@@ -280,7 +280,7 @@ ACTIONS = (
     StopAction(
         name="TAKE",
         route="take",
-        does=lambda services: services.stops.take,
+        does=lambda services: services.team.take,
         offered_if=lambda stop: stop.conversation.needs_a_person and not stop.is_mine,
         api=Endpoint("take", "Tell the team that you have this stop. It locks nobody out."),
         controls=(
@@ -292,7 +292,7 @@ ACTIONS = (
     StopAction(
         name="RELEASE",
         route="release",
-        does=lambda services: services.stops.release,
+        does=lambda services: services.team.release,
         offered_if=lambda stop: stop.conversation.is_taken,
         api=Endpoint("release", "Say that nobody has this stop."),
         controls=(

@@ -399,6 +399,9 @@ inbound = Table(
     Column("is_about_an_order", Boolean, nullable=False, server_default=false()),
     # Which of its replies is in hand: 0 for the answer, then one for each confirmation.
     Column("step", Integer, nullable=False, server_default="0"),
+    Column("waiting_since", Instant),  # Set if an older, unanswered mail was merged into it.
+    Column("snoozed_until", Instant),
+    Column("snoozed_as_urgent", Boolean, nullable=False, server_default=false()),
     Index("inbound_id", "id", unique=True),
     Index("inbound_stage", "stage", "seq"),
     Index("inbound_stage_order", "stage", "mails_ahead", "seq"),
@@ -409,6 +412,29 @@ inbound = Table(
     Index("inbound_customer", "customer", "received_at"),
 )
 _index_where_set("inbound_due", inbound.c.due_at)
+_index_where_set("inbound_snoozed", inbound.c.snoozed_until)
+
+# Reviewers' private notes.
+notes = Table(
+    "notes",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    Column("inbound_id", Text, nullable=False),
+    Column("author", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("written_at", Instant, nullable=False),
+    Index("notes_inbound", "inbound_id"),
+)
+
+# The item of the queue that each reviewer opened last.
+holds = Table(
+    "holds",
+    metadata,
+    Column("reviewer", Text, primary_key=True),
+    Column("item", Text, nullable=False),
+    Column("opened_at", Instant, nullable=False),
+    Column("until", Instant, nullable=False),
+)
 
 # What a reply has promised, and a person has to do.
 tasks = Table(

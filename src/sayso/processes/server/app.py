@@ -17,6 +17,7 @@ from sayso.processes.server.api import (
     orders,
     tasks,
     team,
+    teamwork,
     tools,
     worker,
 )
@@ -36,6 +37,7 @@ from sayso.processes.server.web import (
     search,
     session,
     stops,
+    team_tools,
 )
 
 _PAGES = (
@@ -46,6 +48,7 @@ _PAGES = (
     mail,
     attachments,
     stops,
+    team_tools,
     refunds,
     me,
     learning,
@@ -72,6 +75,7 @@ def create_app(server: ServerContext) -> FastAPI:
         app.include_router(routes.router)
     app.include_router(approvals.files_router)
     app.include_router(orders.router)
+    app.include_router(teamwork.router)
     app.include_router(tools.router)
     for pages in _PAGES:
         app.include_router(pages.router, include_in_schema=False)

@@ -109,7 +109,8 @@ class InboundRecord(BaseModel):
     choices: list[Choice]  # The sender's own recent records.
     guesses: list[GuessRecord]
     tasks: list[TaskRecord]
-    taken_by: str | None
+    taken_by: str | None  # Its assignee.
+    snoozed_until: datetime | None
     waiting: bool  # For its card.
     approval_id: str | None  # The newest.
     joined_to: str | None

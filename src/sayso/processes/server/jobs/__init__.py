@@ -10,7 +10,7 @@ from functools import partial
 
 from sayso.gate import expiry
 from sayso.gate.actor import SERVER
-from sayso.inbox import uploads, waiting
+from sayso.inbox import snooze, uploads, waiting
 from sayso.inbox.after_restore import recover_if_rolled_back
 from sayso.inbox.decide import decide_next
 from sayso.inbox.parse import parse_next
@@ -84,6 +84,7 @@ def _timed_jobs(server: ServerContext) -> Iterator[BackgroundJob]:
 def _run_maintenance(services: ServerServices) -> None:
     """Apply what time alone brings about: expiries, lapsed claims and notes on delays."""
     recover_if_rolled_back(services)
+    snooze.wake_due(services.database)
     waiting.withdraw_unseen(services)
     expiry.expire_overdue(services.database, services.state_machine, SERVER)
     expiry.give_up_lapsed_claims(services.database, services.state_machine, SERVER)

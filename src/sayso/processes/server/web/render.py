@@ -20,6 +20,7 @@ from sayso.text import counted, visible
 # What a page says of the step that led to it. Only these words can be asked for in an address.
 _DONE = {
     "all": "That was the last one that waited for you.",
+    "assigned": "Assigned.",
     "back": "Welcome back.",
     "corrected": "Corrected. The desk learns from it.",
     "drafting": "Facts and threads are being checked again. The fresh cards will show here.",
@@ -29,10 +30,12 @@ _DONE = {
     "last-handled": "Marked as handled. This is the next that waits.",
     "none-ticked": "Nothing was marked. Tick mail that is still waiting.",
     "none-to-draft": "No mail of your desks is without its card.",
+    "noted": "The note is saved. Only your team sees it.",
     "reply-first": "The task is done. Its confirmation follows once this is dealt with.",
     "saved": "Saved. It holds for new mail from now on.",
     "second-issue": "Counted as a correction. The customer is still waiting.",
     "skipped": "That was the last one. Those that you skipped are still here.",
+    "snoozed": "Snoozed.",
     "stopped": "The desk has judged it again, and it still needs a person.",
     "unignored": "That sender is no longer ignored, and their mail is judged again.",
     "unlearnt": "Undone. The desk no longer goes by that.",

@@ -8,6 +8,7 @@ down_revision = "0014"
 
 
 def upgrade() -> None:
+    _share_the_queue()
     _name_the_playbooks_of_drafts()
     _add_settings()
     _add_passkeys_and_push()
@@ -57,4 +58,35 @@ def _name_the_playbooks_of_drafts() -> None:
         "UPDATE approvals SET playbooks = "
         "(SELECT playbooks FROM inbound WHERE inbound.id = approvals.inbound_id) "
         "WHERE creator_kind = 'desk'"
+    )
+
+
+def _share_the_queue() -> None:
+    """Add snoozes, notes, holds, and since when the customer of merged mails has waited."""
+    for name in ("waiting_since", "snoozed_until"):
+        op.add_column("inbound", sa.Column(name, sa.BigInteger()))
+    op.add_column(
+        "inbound",
+        sa.Column("snoozed_as_urgent", sa.Boolean(), nullable=False, server_default=sa.false()),
+    )
+    op.execute(
+        "CREATE INDEX inbound_snoozed ON inbound (snoozed_until) WHERE snoozed_until IS NOT NULL"
+    )
+    op.execute(
+        "UPDATE inbound SET waiting_since = (SELECT min(older.received_at) FROM inbound older "
+        "WHERE older.thread_key = inbound.thread_key AND older.joined_to = inbound.id) "
+        "WHERE id IN (SELECT joined_to FROM inbound WHERE joined_to IS NOT NULL)"
+    )
+    op.create_table(
+        "notes",
+        sa.Column("seq", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+        *(sa.Column(name, sa.Text(), nullable=False) for name in ("inbound_id", "author", "text")),
+        sa.Column("written_at", sa.BigInteger(), nullable=False),
+    )
+    op.create_index("notes_inbound", "notes", ["inbound_id"])
+    op.create_table(
+        "holds",
+        sa.Column("reviewer", sa.Text(), primary_key=True),
+        sa.Column("item", sa.Text(), nullable=False),
+        *(sa.Column(name, sa.BigInteger(), nullable=False) for name in ("opened_at", "until")),
     )
