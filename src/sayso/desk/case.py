@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 
@@ -22,6 +22,7 @@ from sayso.desk.form_fields import visitors_subject, visitors_text
 from sayso.desk.guesses import Guess
 from sayso.desk.ids import FoundId
 from sayso.desk.names import words_of
+from sayso.desk.number_answers import Answer, answer_in
 from sayso.desk.playbooks.request import Task
 from sayso.desk.proof import Codes, Sender
 from sayso.desk.reasons import Reason
@@ -32,7 +33,7 @@ from sayso.mail.forms import is_known_form, other_reply_address, visitor_of
 from sayso.mail.headers import read_headers
 from sayso.mail.message import Authentication, Mail, MailboxContext
 from sayso.mail.parse import parse_mail
-from sayso.mail.subjects import is_reply, without_tags
+from sayso.mail.subjects import is_reply, without_prefixes, without_tags
 from sayso.text import one_line
 
 # What is kept of a mail over the size limit: enough to tell who wrote, and whether a program did.
@@ -150,8 +151,25 @@ class Case:
             parts.append(own_text(parsed))
         return "\n\n".join(filter(None, parts))
 
+    @cached_property
+    def _answers(self) -> list[Answer | None]:
+        """For each mail, how it supplies the number for those before it, if it does."""
+        return [None, *(answer_in(own_text(each)) for each in self.parsed_mails[1:])]
+
     def ids(self, sources: Sources) -> tuple[FoundId, ...]:
-        """The ids that it cites.
+        """The ids that it cites. A supplied number replaces those that were mistyped before it."""
+        cited, customer = self._cited(sources), self.newest.customer
+        answer = self._answers[-1]
+        supplied = sources.ids_in("", f"order {answer.number}") if answer else ()
+        if not (answer and any(sources.is_of(each.key, customer) for each in supplied)):
+            return cited
+        kept = (
+            each for each in cited if each.typed in answer.rest or sources.is_of(each.key, customer)
+        )
+        return tuple(dict.fromkeys((*kept, *supplied)))
+
+    def _cited(self, sources: Sources) -> tuple[FoundId, ...]:
+        """The ids in its subjects and texts.
 
         The number in a tag such as "[Ticket #8841]" may be from the sender's own help desk. It
         counts only if it is one of their records here.
@@ -185,7 +203,8 @@ class Case:
 
     def question(self, sources: Sources) -> Question:
         """What the classifier is asked about it."""
-        subject, names = own_subject(self.newest), list(map(writer_name, self.parsed_mails))
+        subject, text = self._asking()
+        names = list(map(writer_name, self.parsed_mails))
         ids: tuple[FoundId, ...] = ()
         with suppress(SourceUnavailable):  # The decision reports it; the classifier can do without.
             ids = self.ids(sources)
@@ -193,13 +212,24 @@ class Case:
             if request_id := next(filter(None, about), None):
                 names += (record.name for record in sources.records_with(request_id))
         # The agent learns nothing of a record that the mail does not say itself.
-        typed = set(words_of(f"{subject}\n{self.text[:MAX_SEARCHED]}"))
+        typed = set(words_of(f"{subject}\n{text[:MAX_SEARCHED]}"))
         return Question(
             subject=subject,
-            text=self.text,
+            text=text,
             typed_ids=tuple(found.typed for found in ids),
             names=tuple(sorted(typed.intersection(words_of(" ".join(names))))),
         )
+
+    def _asking(self) -> tuple[str, str]:
+        """Its subject and text, without the words that only supply a number."""
+        mails = [
+            replace(each, mail=replace(each.mail, text=answer.rest)) if answer else each
+            for each, answer in zip(self.parsed_mails, self._answers, strict=True)
+        ]
+        subject, first = own_subject(self.newest), own_subject(mails[0])
+        # After "Re:", a question that stands only in the subject would ask nothing.
+        is_inherited = self._answers[-1] and without_prefixes(subject) == first
+        return first if is_inherited else subject, Case(tuple(mails)).text.strip()
 
 
 def screen(
