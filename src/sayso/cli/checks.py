@@ -24,13 +24,13 @@ from sayso.cli.local_checks import (
     check_port,
     world_readable_warnings,
 )
-from sayso.cli.playbook_gaps import gaps_of
 from sayso.cli.preflight import require_bots_differ
 from sayso.cli.record_report import Survey
 from sayso.config import Config, load_config
 from sayso.config.schema import ModelSettings
 from sayso.desk.classification import Question
 from sayso.desk.decision import Desk
+from sayso.desk.gaps import gaps_of
 from sayso.desk.record import RecordSource, SourceUnavailable
 from sayso.errors import ConfigError, SaysoError
 from sayso.gate.keys import Keys
@@ -209,7 +209,7 @@ def check_desk(server: Config, name: str, sources: dict[str, RecordSource]) -> l
 
     def warnings() -> Iterator[str]:
         with suppress(SourceUnavailable):  # The check of the records has reported it.
-            yield from gaps_of(desk, server)
+            yield from (gap.for_the_file for gap in gaps_of(desk, server))
 
     return attempt(f"desk {name}", read, warnings)
 

@@ -28,3 +28,5 @@ class KeptAnswer(Section):
     """What a reply quotes."""
     language: Language
     """The language of the answer."""
+    asked_by: str = Field(default="", pattern=r"^[0-9a-f]{0,64}$")
+    """A digest of the customer's address, by which `sayso forget` finds it."""

@@ -21,7 +21,7 @@ MAX_TEMPLATE_BYTES = 40_000
 # Under these keys, the desk's `phrases` take the place of a template file for a whole reply.
 STATUS_TEMPLATE, ASK_TEMPLATE = "template.status", "template.ask"
 
-_NAMES = ("name", "first_name")
+NAMES = ("first_name", "name")
 _NAME_AND_ITS_SPACE = re.compile(r",? ?\{\s*name\s*\}")
 _FIRST_NAME_AND_ITS_SPACE = re.compile(r",? ?\{\s*first_name\s*\}")
 
@@ -192,7 +192,7 @@ class Replies:
 
 def states_facts(template: str) -> bool:
     """Whether a template needs a record: it has a placeholder other than the name."""
-    return bool(set(PLACEHOLDER.findall(template)) - set(_NAMES))
+    return bool(set(PLACEHOLDER.findall(template)) - set(NAMES))
 
 
 @cache

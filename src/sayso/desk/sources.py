@@ -54,7 +54,7 @@ class Sources:
             if each.key in keys or not any(_is_part(each.typed, typed) for typed in real)
         )
 
-    def lookup(self, record_id: str) -> list[Match]:
+    def lookup(self, record_id: str, *, fresh: bool = True) -> list[Match]:
         """The records with this id in every source.
 
         Raises `SourceUnavailable` if there is none, and a source may be hiding it.
@@ -62,7 +62,7 @@ class Sources:
         matches = [
             Match(name, record)
             for name, source in self.by_name.items()
-            for record in source.lookup(record_id)
+            for record in source.lookup(record_id, fresh=fresh)
         ]
         for source in () if matches else self.by_name.values():
             if reason := why_hidden(source, record_id):

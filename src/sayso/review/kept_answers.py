@@ -1,9 +1,45 @@
 """Prepares the answer to one customer's question to be kept for the next who asks."""
 
+import re
+import textwrap
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from hashlib import sha256
+
+from sayso.config.wording import MAX_QUESTION
+from sayso.desk import personal
+from sayso.desk.case import ParsedMail, own_text, writer_name
+from sayso.desk.decision import Desk
+from sayso.desk.letter_body import body_of
+from sayso.desk.names import Place, find_names
+from sayso.desk.personal import Customer, Detail, Kind
 from sayso.desk.reasons import Reason
+from sayso.desk.record import SourceUnavailable
+from sayso.desk.replies import PLACEHOLDER
+from sayso.desk.words import sentences
+from sayso.gate import queries
 from sayso.gate.actor import Actor
+from sayso.gate.status import OPEN, Status
+from sayso.inbox import conversations, stored
 from sayso.inbox.conversations import Conversation
 from sayso.inbox.services import Services
+from sayso.mail.addresses import mailbox_key
+from sayso.store.tables import IS_ORDER_ACTION, approvals
+from sayso.text import unix_newlines
+
+_READ = 10_000  # Characters of the mail.
+_MOST_IDS = 5
+_FRAME = re.compile(r"letter\.(?:opening|update|closing).*|question\..+")
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A question and its answer, not yet checked."""
+
+    question: str
+    answer: str
+    language: str
 
 
 def can_be_kept(services: Services, conversation: Conversation, actor: Actor) -> bool:
@@ -15,5 +51,91 @@ def can_be_kept(services: Services, conversation: Conversation, actor: Actor) ->
         *(found.guesses if found and not found.is_sure else ()),
     )
     is_a_question = "question" in readings or Reason.NO_ANSWER in conversation.reasons
-    is_open_to_them = conversation.mailbox in services.desks and not conversation.is_erased
-    return is_a_question and is_open_to_them and actor.name in services.config.reviewers
+    desk = services.config.desk_of(conversation.mailbox)
+    may_keep = desk is not None and services.settings.may_change(actor, ("desks", desk))
+    return is_a_question and may_keep and not conversation.is_erased
+
+
+def trace_of(conversation_id: str, address: str) -> str:
+    """Return a digest by which `sayso forget` finds the answer once its mail is erased."""
+    return sha256(f"{conversation_id} {mailbox_key(address)}".encode()).hexdigest()
+
+
+def source_of(services: Services, conversation_id: str) -> Conversation | None:
+    """Return the conversation that an answer was kept from, unless it has been erased."""
+    with services.database.read() as connection:
+        conversation = conversations.get(connection, conversation_id)
+    return conversation if conversation and not conversation.is_erased else None
+
+
+def proposal_for(services: Services, desk: Desk, conversation: Conversation) -> Proposal:
+    """Return the customer's question, and the reply without its greeting and signature."""
+    with services.database.read() as connection:
+        parsed = stored.parsed_mail_of(connection, conversation.seq)
+        replies = queries.find(
+            connection,
+            approvals.c.inbound_id == (conversation.joined_to or conversation.id),
+            queries.has_status_unindexed(Status.SENT, *OPEN),
+            ~IS_ORDER_ACTION,
+            limit=1,
+        )
+    language = desk.language_of(conversation.answer)
+    answer = _answer_in(replies[0].draft.message_text, desk, language) if replies else ""
+    return Proposal(_question_in(conversation, parsed), answer, language)
+
+
+def customer_of(services: Services, desk: Desk, conversation: Conversation | None) -> Customer:
+    """Return what the mail and the records say of the customer. This may ask a record source."""
+    public = [desk.mailbox.signature, *desk.mailbox.own_addresses]
+    if conversation is None:
+        return Customer(public="\n".join(public))
+    with services.database.read() as connection:
+        parsed = stored.parsed_mail_of(connection, conversation.seq)
+    details = (*_in_the_records(desk, conversation, parsed), *_in_the_mail(conversation, parsed))
+    return Customer(tuple(dict.fromkeys(details)), "\n".join(public))
+
+
+def _question_in(conversation: Conversation, parsed: ParsedMail) -> str:
+    body, classification = body_of(own_text(parsed)[:_READ]), conversation.answer.classification
+    asked = [each for each in sentences(body) if each.endswith("?")]
+    found = classification.words_of("question") if classification else ""
+    # Beside another request, only the classifier can tell which words are the question.
+    has_others = len(conversation.requests) > 1 and found
+    question = body_of(found) if has_others else " ".join(asked) or body or conversation.subject
+    return textwrap.shorten(question, MAX_QUESTION, placeholder=" …")
+
+
+def _answer_in(reply: str, desk: Desk, language: str) -> str:
+    """The reply without what the desk puts around each answer anyway."""
+    text = reply.strip().removesuffix(unix_newlines(desk.mailbox.signature).strip())
+    for key, phrase in desk.replies.phrases(language).items():
+        literals = [re.escape(each) for each in PLACEHOLDER.split(phrase)[::2]]
+        if _FRAME.fullmatch(key) and literals[0]:
+            text = re.sub(rf"(?m)^{'.+?'.join(literals)}\s*", "", text, count=1)
+    return body_of(text)
+
+
+def _in_the_records(desk: Desk, conversation: Conversation, parsed: ParsedMail) -> Iterator[Detail]:
+    records = desk.sources.recent_of(conversation.customer)
+    ids = [conversation.request_id] if conversation.request_id else []
+    with suppress(SourceUnavailable):
+        ids += (each.typed for each in desk.sources.ids_in(conversation.subject, _text(parsed)))
+        records += (each for cited in ids[:_MOST_IDS] for each in desk.sources.records_with(cited))
+    for cited in ids:
+        yield from personal.details_of_id(cited)
+    for record in records:
+        yield from personal.details_of_record(record)
+
+
+def _in_the_mail(conversation: Conversation, parsed: ParsedMail) -> Iterator[Detail]:
+    yield Kind.MAIL, conversation.customer
+    shown = writer_name(parsed)
+    named = (each for each in find_names(_text(parsed), [shown]) if each.is_certain)
+    for name in (shown, *(each.text for each in named if each.place is not Place.PROSE)):
+        yield from personal.details_of_name(name)
+    if found := conversation.answer.classification:
+        yield from personal.details_of_address(found.address or "")
+
+
+def _text(parsed: ParsedMail) -> str:
+    return parsed.mail.text[:_READ]

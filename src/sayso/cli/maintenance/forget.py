@@ -15,6 +15,7 @@ from sqlalchemy import Column, Select, Table, select, tuple_
 from sayso import disk
 from sayso.cli.maintenance import archive
 from sayso.cli.maintenance.backup import explaining_failures
+from sayso.cli.maintenance.forget_settings import erase_in_settings
 from sayso.cli.maintenance.person import Person
 from sayso.cli.maintenance.restore import SET_ASIDE, SET_ASIDE_BACKUP, load
 from sayso.config import Config
@@ -124,6 +125,7 @@ class _Forgetting:
     ) -> None:
         self._database, self._state_machine = database, state_machine
         self._person, self._is_in_use = person, is_in_use
+        self._conversations: set[str] = set()  # Those that have been erased.
         self.result = Forgotten()
 
     def run(self) -> Forgotten:
@@ -135,6 +137,7 @@ class _Forgetting:
         self.erase_turns()
         self.erase_traces()
         with self._database.write() as transaction:
+            self.result.erased += erase_in_settings(transaction, self._person, self._conversations)
             audit.record(transaction, CONSOLE, "person.forgotten", "person", **self.result.erased)
         self.result.partly_searched = self._person.partly_searched
         return self.result
@@ -248,6 +251,7 @@ class _Forgetting:
             if not self._close(transaction, conversation):
                 return
             conversations.update(transaction, conversation, request_id=None)
+            self._conversations.add(conversation.id)
             replies = queries.find(connection, approvals.c.inbound_id == conversation.id)
             self._end_and_erase(transaction, replies)
         erasure.erase_mail(transaction, [message.seq], CONSOLE)

@@ -5,13 +5,13 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from sayso.cli.playbook_gaps import gaps_of
 from sayso.cli.wizard.dialogue import Dialogue, Question, existing_path
 from sayso.cli.wizard.plan import DESK, MAILBOX, RECORDS, Plan
 from sayso.config.playbooks import PLAYBOOKS, WITHOUT_A_RECORD
 from sayso.config.section import did_you_mean
 from sayso.desk.classification import RequestType
 from sayso.desk.decision import Desk
+from sayso.desk.gaps import gaps_of
 from sayso.desk.help_pages import HelpPages
 from sayso.desk.record import SourceUnavailable
 from sayso.errors import ConfigError
@@ -92,7 +92,7 @@ def ask_for_playbooks(dialogue: Dialogue, plan: Plan) -> None:
         return  # The gaps would be looked for in the shop.
     if gaps := list(gaps_of(Desk(DESK, config, sources), config)):
         dialogue.say(f"\nYou can supply these later, in {plan.config_file}:")
-        dialogue.say("\n".join(f"- {each}" for each in gaps))
+        dialogue.say("\n".join(f"- {each.for_the_file}" for each in gaps))
 
 
 def _readable_pages(plan: Plan, typed: str) -> Path | None:

@@ -28,6 +28,7 @@ from sayso.processes.server.web import (
     attachments,
     cards,
     credentials,
+    desk_settings,
     learning,
     mail,
     me,
@@ -54,6 +55,7 @@ _PAGES = (
     learning,
     ask,
     credentials,
+    desk_settings,
     reports,
 )
 

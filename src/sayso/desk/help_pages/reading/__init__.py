@@ -19,6 +19,7 @@ from sayso.text import decode_saved_file
 __all__ = ["Unreadable", "is_a_document", "is_markdown", "is_typed", "passages_in", "read_here"]
 
 MAX_SECONDS = 60
+OTHER_FORMAT = "is not Markdown, text, HTML or PDF. Save it as one of those."
 
 _SMALL_BYTES = 30_000
 _MARKDOWN = (".md", ".markdown", ".mdx")
@@ -72,7 +73,7 @@ def read_here(data: bytes, name: str) -> tuple[Passage, ...]:
         return cut(pdf.lines_of(data), name)
     text, suffix = decode_saved_file(data), Path(name).suffix.lower()
     if suffix in _OTHER_DOCUMENTS or _NOT_TEXT.search(text):
-        raise Unreadable("is not Markdown, text, HTML or PDF. Save it as one of those.")
+        raise Unreadable(OTHER_FORMAT)
     if _is_html(text, name):
         return cut(markup.lines_of_html(text), name)
     read = markup.lines_of_markdown if is_markdown(name) else markup.lines_of_text

@@ -1,6 +1,7 @@
-"""Says what a desk's playbooks lack, and how to supply it, for `sayso init` and `doctor`."""
+"""Says what a desk's playbooks lack, and how to supply it, for `init`, `doctor` and Settings."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import islice
 
@@ -29,8 +30,18 @@ _SAMPLE = 1000
 _MOST_NAMED = 5
 
 
-def gaps_of(desk: Desk, config: Config) -> Iterator[str]:
-    """Yields a few sentences on each gap. Raises if the help pages or records cannot be read."""
+@dataclass(frozen=True)
+class Gap:
+    """Something that keeps playbooks from answering, told for each place where it can be mended."""
+
+    playbooks: tuple[str, ...]  # Empty if it is about the help pages as a whole.
+    for_the_file: str
+    for_the_browser: str
+    statuses: tuple[str, ...] = ()  # Those whose stage is not known.
+
+
+def gaps_of(desk: Desk, config: Config) -> Iterator[Gap]:
+    """Yield each gap. Raises `SourceUnavailable` if the help pages or records cannot be read."""
     yield from _gaps_in_the_pages(desk)
     yield from _gaps_in_the_rules(desk)
     if desk.settings.is_a_shop or "invoice" in desk.playbooks.enabled:
@@ -38,17 +49,21 @@ def gaps_of(desk: Desk, config: Config) -> Iterator[str]:
             yield from _gaps_in_the_records(desk, config, source)
 
 
-def _gaps_in_the_pages(desk: Desk) -> Iterator[str]:
-    yield from desk.help_pages.problems()
-    enabled, has_pages = desk.playbooks.enabled, desk.settings.answers is not None
+def _gaps_in_the_pages(desk: Desk) -> Iterator[Gap]:
+    yield from (Gap((), problem, problem) for problem in desk.help_pages.problems())
+    enabled, has_pages = desk.playbooks.enabled, bool(desk.help_pages.passages())
     if "question" in enabled and not has_pages:
+        lack = "has no help pages, so each question stops."
         fix = "Name a file or a folder as the desk's `answers`."
-        yield f"`question` has no help pages, so each question stops. {fix}"
+        yield _gap_of("question", lack, fix, "Write or upload one under Help pages.")
     if has_pages and enabled.isdisjoint(("question", *_OWN_WORDS)):
-        yield "No playbook that is on quotes your help pages. Add `question: {}` to `playbooks`."
+        lack = "No playbook that is on quotes your help pages."
+        yield Gap(
+            (), f"{lack} Add `question: {{}}` to `playbooks`.", f"{lack} Switch on Questions."
+        )
 
 
-def _gaps_in_the_rules(desk: Desk) -> Iterator[str]:
+def _gaps_in_the_rules(desk: Desk) -> Iterator[Gap]:
     policies = desk.help_pages.policies(desk.settings.language)
     for name, (key, topic) in _OWN_WORDS.items():
         if name not in desk.playbooks.enabled:
@@ -56,25 +71,33 @@ def _gaps_in_the_rules(desk: Desk) -> Iterator[str]:
         settings = vars(desk.settings.playbooks.get(name))
         if "within_days" in settings and not settings["within_days"]:
             fix = f"Set `within_days` under `playbooks.{name}`."
-            yield f"`{name}` has no window, so each such mail stops. {fix}"
+            yield _gap_of(name, "has no window, so each such mail stops.", fix, "Give it below.")
         if not (settings[key] or name in policies):
+            lack = f"does not know {topic}, and stops a mail that needs it."
             fix = f"Say it in your help pages, or write `{key}` under `playbooks.{name}`."
-            yield f"`{name}` does not know {topic}, and stops a mail that needs it. {fix}"
+            yield _gap_of(name, lack, fix, "Write it below, or in your help pages.")
 
 
-def _gaps_in_the_records(desk: Desk, config: Config, source: str) -> Iterator[str]:
+def _gaps_in_the_records(desk: Desk, config: Config, source: str) -> Iterator[Gap]:
     records = list(islice(desk.sources.by_name[source].sample(), _SAMPLE))
     for key, (playbooks, lack) in _DETAILS.items():
         is_needed = not desk.playbooks.enabled.isdisjoint(playbooks)
         has_a_column = getattr(config.records[source].columns, key)
         if is_needed and not (has_a_column or any(getattr(r.details, key) for r in records)):
             fix = f"Name a column or field that has it as `{key}` under `records.{source}.columns`."
-            yield f"{lack} {fix}"
+            where = f"This holds for “{source}”, whose columns are named in sayso.yaml."
+            yield Gap(playbooks, f"{lack} {fix}", f"{lack} {where}")
     today = config.working_hours.day_of(datetime.now(UTC))
     unknown = (r.status for r in records if desk.playbooks.stage_of(r, today) is Stage.UNKNOWN)
     if desk.settings.is_a_shop and (statuses := list(dict.fromkeys(filter(None, unknown)))):
         named = ", ".join(f"'{each}'" for each in statuses[:_MOST_NAMED])
-        yield (
+        lack = (
             f"It is not clear whether an order has left if its status is {named}, so a return or "
-            "a cancellation of it stops. Say what each means under the desk's `stages`."
+            "a cancellation of it stops."
         )
+        fix = "Say what each means under the desk's `stages`."
+        yield Gap((), f"{lack} {fix}", f"{lack} Say below what each means.", tuple(statuses))
+
+
+def _gap_of(playbook: str, lack: str, in_the_file: str, in_the_browser: str) -> Gap:
+    return Gap((playbook,), f"`{playbook}` {lack} {in_the_file}", f"It {lack} {in_the_browser}")
