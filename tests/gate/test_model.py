@@ -164,7 +164,8 @@ class Gate:
 
     def keep_up(self):
         expiry.expire_overdue(self.database, self.state_machine, SERVER)
-        expiry.recheck_conditions(self.database, self.state_machine, self, SERVER)
+        among = expiry.with_conditions()
+        expiry.recheck_conditions(self.database, self.state_machine, self, SERVER, among)
         expiry.give_up_lapsed_claims(self.database, self.state_machine, SERVER)
 
     def get(self, approval_id):

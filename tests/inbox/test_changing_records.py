@@ -46,7 +46,7 @@ def test_a_source_that_cannot_tell_of_changes_is_asked_ever_less_often(sayso, mo
     source, asked = sayso.services.sources["requests"], []
     monkeypatch.setattr(source, "extent", lambda: None)
     monkeypatch.setattr(source, "lookup", lambda key, fresh=True: asked.append((key, fresh)) or [])
-    missing = MissingRecords(sayso.services)
+    missing = MissingRecords(sayso.services, "support")
     for _ in range(24 * 12):
         sayso.clock.advance(minutes=5)
         missing.look_again()

@@ -254,7 +254,7 @@ def test_a_job_whose_worker_died_goes_to_another_and_a_late_answer_is_refused(sa
     sayso.mailbox.deliver(mail())
     sayso.watch.read()
     sayso.parse_all()
-    abandoned = classify.lease(sayso.services)
+    abandoned = sayso.services.dealer.lease(patience=None)
     sayso.run_desk()
     assert sayso.last_mail()["outcome"] is None
 

@@ -116,7 +116,9 @@ def test_it_is_set_aside_after_a_few_restarts_and_blocks_no_other(
 
     for _ in range(MAX_CRASHES + 2):
         steps = (parse.parse_next, decide_next)
-        sort, settle = (first_is_suspect(partial(step, sayso.services)) for step in steps)
+        sort, settle = (
+            first_is_suspect(partial(step, sayso.services, "support")) for step in steps
+        )
         with suppress(Died):
             while any([sort(), settle(), sayso.classify_next()]):
                 pass

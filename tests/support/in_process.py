@@ -173,8 +173,10 @@ class InProcess:
             pass
 
     def run_server_job(self, name):
-        """Take one step of a job. It is an error if the server starts none of that name."""
-        return self.server_jobs[name].step()
+        """Take one step of a job, or of each mailbox's. It is an error if there is none."""
+        names = (*(f"{name} {each}" for each in self.services.config.mailboxes), name)
+        results = [self.server_jobs[each].step() for each in names if each in self.server_jobs]
+        return next(filter(None, results), results[0])
 
     def run_courier_job(self, name):
         return self.courier_jobs[name].step()
@@ -192,7 +194,7 @@ class InProcess:
         self.run_until_idle()
 
     def classify_next(self):
-        if job := classify.lease(self.services):
+        if job := self.services.dealer.lease(patience=None):
             answer = dict(self.classifier.answer(job))
             classify.finish(self.services, job.id, JobResult(lease_id=job.lease_id, **answer))
         return job

@@ -104,7 +104,7 @@ class Desk:
         return replace(
             decision,
             guesses=() if decision.draft else judge.guesses(),
-            is_urgent=_is_urgent(case, answer.classification, stage),
+            is_urgent=is_urgent(answer.classification, case.chosen, stage),
         )
 
     def confirm(
@@ -311,11 +311,11 @@ def _stop(finding: Finding, *reasons: Reason) -> Decision:
     )
 
 
-def _is_urgent(case: Case, found: Classification | None, stage: Stage) -> bool:
+def is_urgent(found: Classification | None, chosen: Guess | None, stage: Stage) -> bool:
     """Whether a mail tells of a deadline, or would change an order that may be about to leave."""
     if found and found.is_pressing and not found.is_spam:
         return True
-    requests = case.chosen.requests if case.chosen else found.requests if found else ()
+    requests = chosen.requests if chosen else found.requests if found else ()
     return stage in _MAY_STILL_LEAVE and ("cancel" in requests or "address_change" in requests)
 
 

@@ -1,6 +1,6 @@
 """Ends approvals as time passes: they expire, their leases run out, or their conditions break."""
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import ColumnElement, bindparam, select
 
 from sayso.gate import queries
 from sayso.gate.actor import Actor
@@ -30,13 +30,6 @@ _RUN_OUT = Compiled(
         approvals.c.lease_until.is_(None) | (approvals.c.lease_until <= _now),
     )
 )
-_WITH_CONDITIONS = Compiled(
-    select(approvals)
-    .where(_IS_PENDING | _IS_APPROVED, approvals.c.conditions != "{}")
-    .where(approvals.c.seq + 0 > bindparam("after"))  # Or the planner would walk the history.
-    .order_by(approvals.c.seq + 0)
-    .limit(_RECHECKS_A_ROUND)
-)
 
 
 def expire_overdue(database: Database, state_machine: StateMachine, actor: Actor) -> None:
@@ -58,8 +51,24 @@ def give_up_lapsed_claims(database: Database, state_machine: StateMachine, actor
             record_unknown(state_machine, transaction, approval, _LAPSED, actor)
 
 
+def with_conditions(*where: ColumnElement[bool]) -> Compiled:
+    """Return the query by which `recheck_conditions` finds these of the waiting approvals."""
+    return Compiled(
+        select(approvals)
+        .where(_IS_PENDING | _IS_APPROVED, approvals.c.conditions != "{}", *where)
+        .where(approvals.c.seq + 0 > bindparam("after"))  # Or the planner would walk the history.
+        .order_by(approvals.c.seq + 0)
+        .limit(_RECHECKS_A_ROUND)
+    )
+
+
 def recheck_conditions(
-    database: Database, state_machine: StateMachine, checks: Checks, actor: Actor, after: int = 0
+    database: Database,
+    state_machine: StateMachine,
+    checks: Checks,
+    actor: Actor,
+    among: Compiled,
+    after: int = 0,
 ) -> int:
     """Withdraw approvals whose conditions have broken, in one batch from `after` on.
 
@@ -67,7 +76,7 @@ def recheck_conditions(
     joins them.
     """
     with database.read() as connection:
-        waiting = queries.fetch(connection, _WITH_CONDITIONS, after=after)
+        waiting = queries.fetch(connection, among, after=after)
     for approval in waiting:
         conditions = approval.conditions
         finding = checks.sources(conditions, fresh=False)

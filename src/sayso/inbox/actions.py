@@ -176,10 +176,10 @@ def settle_if_unknown(services: Services, transaction: Transaction, task: Task) 
         record_sent(services.state_machine, transaction, card, found, SERVER, "reconciled")
 
 
-def answer_overdue(services: Services) -> None:
+def answer_overdue(services: Services, mailbox: str) -> None:
     """Have a mail answered after all, if the record is slow to show the action made for it."""
     with services.database.read() as connection:
-        overdue = list(_overdue(services, connection))
+        overdue = list(_overdue(services, connection, mailbox))
     for seen, action in overdue:
         with services.database.write() as transaction:
             if conversations.get(transaction.connection, seen.id) != seen:
@@ -192,11 +192,13 @@ def answer_overdue(services: Services) -> None:
                 conversations.update(transaction, seen, due_at=None)
 
 
-def _overdue(services: Services, connection: Connection) -> Iterator[tuple[Conversation, Action]]:
+def _overdue(
+    services: Services, connection: Connection, mailbox: str
+) -> Iterator[tuple[Conversation, Action]]:
     awaits_the_record = inbound.c.due_at.is_not(None) & (inbound.c.outcome + "" == Outcome.DRAFT)
     long_ago = services.database.now() - PATIENCE
     for each in conversations.find(connection, awaits_the_record):
         card = queries.get(connection, each.approval_id or "")
         action = action_of(card) if card and card.changed_at <= long_ago else None
-        if action and each.mailbox in services.desks:
+        if action and each.mailbox == mailbox:
             yield each, action

@@ -4,21 +4,30 @@ The daily cap on mails that go to an LLM is counted here, so that all agent proc
 """
 
 import secrets
+from collections import deque
+from collections.abc import Collection
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime, timedelta
+from functools import partial
 
+import structlog
 from sqlalchemy import Connection
 
 from sayso.config import Config
 from sayso.desk.case import checked_result
 from sayso.desk.classification import Job, JobResult, ModelResult
+from sayso.desk.decision import is_urgent
 from sayso.desk.proof import classification_of
+from sayso.desk.stages import Stage as OrderStage
 from sayso.gate import alerts
 from sayso.gate.refusal import conflict
 from sayso.inbox import conversations, corrections, lessons, proof
 from sayso.inbox.cases import mails_of
 from sayso.inbox.conversations import Conversation, Stage
 from sayso.inbox.services import Services
+from sayso.log import describe
 from sayso.store import Transaction, checkpoints
 
 LEASE = timedelta(seconds=10)
@@ -27,6 +36,10 @@ MAX_TRIES = 8  # With the backoff below, an outage is waited out for about four 
 _MODEL_MAILS = "mails given to the model"
 _CAP_ALERT_SUBJECT = "the language model"  # No account's name, so every reviewer hears of it.
 _UNANSWERED = {"answer": None, "due_at": None, "tries": 0, "lease_id": None}
+_PATIENCE_SECONDS = 0.25
+_MOST_THREADS = 32
+
+log = structlog.get_logger()
 
 
 def cap_alert_has_passed(config: Config, alert: alerts.Alert, now: datetime) -> bool:
@@ -34,25 +47,42 @@ def cap_alert_has_passed(config: Config, alert: alerts.Alert, now: datetime) -> 
     return config.working_hours.day_of(alert.raised_at) != config.working_hours.day_of(now)
 
 
-def lease(services: Services) -> Job | None:
-    """Lease the next conversation to a worker. None if none is due."""
-    while conversation := _take_next(services):
-        desk = services.desks[conversation.mailbox]
-        with services.database.read() as connection:
-            case = mails_of(connection, conversation)
-            version = lessons.version(connection, conversation.mailbox)
-        if conversation.lease_id and not _is_read_by_its_code(services, conversation):
-            task = vars(desk.task(replace(case, chosen=conversation.chosen))) | {
-                "local_only": _is_over_model_cap(services, conversation),
-                "lessons": version,
-            }
-            return Job(
-                id=conversation.id,
-                lease_id=conversation.lease_id,
-                is_retry=conversation.tries > 1,
-                **task,
-            )
-    return None
+class Dealer:
+    """Leases conversations to workers, and passes over a desk while its shop is slow to answer.
+
+    A job says which numbers in the mail are records, so making one may have to ask the shop.
+    """
+
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._threads = ThreadPoolExecutor(_MOST_THREADS, "jobs")
+        self._slow: set[str] = set()  # Mailboxes.
+        self._late: deque[Job] = deque()
+
+    def lease(self, patience: float | None = _PATIENCE_SECONDS) -> Job | None:
+        """Return the next job, or None. A desk counts as slow after `patience` seconds."""
+        services = self._services
+        with suppress(IndexError):
+            return self._late.popleft()
+        while conversation := _take_next(services, services.desks.keys() - self._slow):
+            making = self._threads.submit(_job_for, services, conversation)
+            if wait([making], patience).not_done:
+                self._slow.add(conversation.mailbox)
+                making.add_done_callback(partial(self._keep_for_later, conversation.mailbox))
+            elif job := making.result():
+                return job
+        return None
+
+    def _keep_for_later(self, mailbox: str, making: Future[Job | None]) -> None:
+        """After a failure its lease runs out, and the mail is tried again."""
+        try:
+            if job := making.result():
+                self._late.append(job)
+                renew(self._services, {job.id: job.lease_id})  # The write also wakes the worker.
+        except Exception as error:
+            log.error(describe(error), mailbox=mailbox)
+        finally:
+            self._slow.discard(mailbox)
 
 
 def renew(services: Services, leases: dict[str, str]) -> None:
@@ -84,6 +114,23 @@ def finish(services: Services, job_id: str, result: JobResult) -> None:
         if conversation.chosen:
             answer = corrections.as_corrected(transaction.connection, conversation, answer)
         _store_result(transaction, conversation, answer)
+
+
+def _job_for(services: Services, conversation: Conversation) -> Job | None:
+    """Return the job for a leased conversation. None if it needs no classifier after all."""
+    if not conversation.lease_id or _is_read_by_its_code(services, conversation):
+        return None
+    with services.database.read() as connection:
+        case = mails_of(connection, conversation)
+        version = lessons.version(connection, conversation.mailbox)
+    task = services.desks[conversation.mailbox].task(replace(case, chosen=conversation.chosen))
+    ours = {"local_only": _is_over_model_cap(services, conversation), "lessons": version}
+    return Job(
+        id=conversation.id,
+        lease_id=conversation.lease_id,
+        is_retry=conversation.tries > 1,
+        **vars(task) | ours,
+    )
 
 
 def _is_read_by_its_code(services: Services, conversation: Conversation) -> bool:
@@ -134,16 +181,16 @@ def _raise_cap_alert(config: Config, transaction: Transaction) -> None:
     alerts.raise_for_account(transaction, "model_capped", _CAP_ALERT_SUBJECT, message)
 
 
-def _take_next(services: Services) -> Conversation | None:
+def _take_next(services: Services, mailboxes: Collection[str]) -> Conversation | None:
     with services.database.read() as connection:
         if not conversations.next_due(
-            connection, Stage.CLASSIFY, services.desks, services.database.now()
+            connection, Stage.CLASSIFY, mailboxes, services.database.now()
         ):
             return None
     with services.database.write_unlocked() as transaction:
         connection, now = transaction.connection, transaction.now
         conversation = conversations.next_due(
-            connection, Stage.CLASSIFY, services.desks, now, skip_locked=True
+            connection, Stage.CLASSIFY, mailboxes, now, skip_locked=True
         )
         if conversation is None:
             return None
@@ -165,10 +212,13 @@ def _leased(connection: Connection, job_id: str, lease_id: str) -> Conversation 
 def _store_result(
     transaction: Transaction, conversation: Conversation, result: ModelResult
 ) -> None:
+    # It is decided first if it may be urgent. Only the decision sees whether its order has left.
+    may_be_urgent = is_urgent(result.classification, conversation.chosen, OrderStage.UNKNOWN)
     conversations.send_back(
         transaction,
         conversation,
         Stage.DECIDE,
         attention=conversation.attention,
         answer=result.model_dump(mode="json"),
+        is_urgent=may_be_urgent and conversations.may_go_first(conversation.mails_ahead),
     )

@@ -39,6 +39,8 @@ from sayso.store.tables import approvals, inbound, tasks
 ID_PATTERN = r"in_[0-9a-f]{24}"
 MAX_BESIDE = 100
 
+_MOST_URGENT_AHEAD = 3
+
 
 class Stage(StrEnum):
     """The step that a conversation waits for."""
@@ -248,16 +250,27 @@ def next_due(
     *,
     skip_locked: bool = False,
 ) -> Conversation | None:
-    """Return the next conversation for a step. Senders take turns, so a flood delays no other."""
+    """Return the next conversation for a step: the urgent first, then the longest waiting.
+
+    Senders take turns, so a flood delays no other.
+    """
     # First the quick look, for a loop that mostly finds nothing.
     if not _ANY_DUE.rows(connection, {"at": stage, "now": now}):
         return None
     due = _is_due(stage, now), inbound.c.mailbox.in_(list(mailboxes))
-    query = _CONVERSATIONS.where(*due).order_by(inbound.c.mails_ahead, inbound.c.seq).limit(1)
+    order = inbound.c.mails_ahead, inbound.c.received_at, inbound.c.seq
+    query = _CONVERSATIONS.where(*due).order_by(*order).limit(1)
     if skip_locked:
         query = query.with_for_update(skip_locked=True)
-    row = connection.execute(query).first()
-    return _from_row(row._asdict()) if row else None
+    for is_urgent in (True, False):  # One at a time, so that the index gives the order.
+        if row := connection.execute(query.where(inbound.c.is_urgent == is_urgent)).first():
+            return _from_row(row._asdict())
+    return None
+
+
+def may_go_first(mails_ahead: int) -> bool:
+    """Say whether a mail's urgency counts before it is decided. A flood's does not."""
+    return mails_ahead < _MOST_URGENT_AHEAD
 
 
 def mails_ahead(connection: Connection, customer: str) -> int:

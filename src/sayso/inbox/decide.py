@@ -60,11 +60,11 @@ class _Findings:
     action: Proposal | None = None  # The card of the decision's action.
 
 
-def decide_next(services: Services, is_suspect: bool = False) -> bool:
-    """Decide the next conversation that is due. False if there is none."""
+def decide_next(services: Services, mailbox: str, is_suspect: bool = False) -> bool:
+    """Decide a desk's next conversation that is due. False if there is none."""
     with services.database.read() as connection:
         conversation = conversations.next_due(
-            connection, Stage.DECIDE, services.desks, services.database.now()
+            connection, Stage.DECIDE, [mailbox], services.database.now()
         )
     if conversation is None:
         return False

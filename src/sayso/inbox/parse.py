@@ -48,18 +48,16 @@ _ANY_UNPARSED = Compiled(first_of(select(messages.c.seq).filter_by(kind=Kind.UNP
 log = structlog.get_logger()
 
 
-def parse_next(services: Services, is_suspect: bool = False) -> bool:
-    """Parse the oldest message that waits. False if there is none."""
+def parse_next(services: Services, mailbox: str, is_suspect: bool = False) -> bool:
+    """Parse a mailbox's oldest message that waits. False if there is none."""
     with services.database.read() as connection:
         if not _ANY_UNPARSED.rows(connection):
             return False
     waiting = (
         select(messages, bodies.c.raw)
         .join(bodies, bodies.c.message_seq == messages.c.seq)
-        .where(
-            messages.c.kind == Kind.UNPARSED,
-            messages.c.mailbox.in_(list(services.config.mailboxes)),
-        )
+        # Adding "" keeps SQLite off the mailbox's index, where it would walk through all its mail.
+        .where(messages.c.kind == Kind.UNPARSED, messages.c.mailbox + "" == mailbox)
         .order_by(messages.c.seq)
         .limit(1)
     )
@@ -245,6 +243,8 @@ def _add_conversation(
     if not ignore and closing.is_ignored(connection, message.mailbox, parsed.author):
         ignore = Reason.IGNORED_SENDER
     first_stage = Stage.DECIDE if parsed.problem or parsed.mail.action_needed else Stage.CLASSIFY
+    mails_ahead = conversations.mails_ahead(connection, customer)
+    is_urgent = bool(parsed.mail.action_needed) and not ignore
     connection.execute(
         inbound.insert().values(
             seq=message.seq,
@@ -253,7 +253,8 @@ def _add_conversation(
             thread_key=thread_key,
             sender=parsed.mail.headers.sender.address,
             customer=customer,
-            mails_ahead=conversations.mails_ahead(connection, customer),
+            mails_ahead=mails_ahead,
+            is_urgent=is_urgent and conversations.may_go_first(mails_ahead),
             subject=parsed.mail.headers.subject,
             received_at=message.received_at,
             stage=Stage.DONE if ignore else first_stage,

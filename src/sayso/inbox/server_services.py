@@ -10,6 +10,7 @@ from sayso.gate.actor import CONSOLE
 from sayso.gate.decisions import Decisions
 from sayso.gate.tokens import Kind, Token, Tokens
 from sayso.inbox import edits
+from sayso.inbox.classify import Dealer
 from sayso.inbox.corrections import Corrections
 from sayso.inbox.refunds import Refunds
 from sayso.inbox.services import Services
@@ -40,6 +41,7 @@ class ServerServices(Services):
         self.team = Team(self, self.stops)
         self.refunds = Refunds(self, self.stops)
         self.corrections = Corrections(self)
+        self.dealer = Dealer(self)
 
     def identify(self, text: str, kinds: Collection[Kind]) -> Token | None:
         """Return the active token with this value. None too if its reviewer has left the config."""

@@ -404,7 +404,7 @@ inbound = Table(
     Column("snoozed_as_urgent", Boolean, nullable=False, server_default=false()),
     Index("inbound_id", "id", unique=True),
     Index("inbound_stage", "stage", "seq"),
-    Index("inbound_stage_order", "stage", "mails_ahead", "seq"),
+    Index("inbound_stage_order", "stage", "is_urgent", "mails_ahead", "received_at", "seq"),
     Index("inbound_record", "request_id", "seq"),
     Index("inbound_outcome", "outcome", "seq"),
     Index("inbound_open", "outcome", "handled_at", "seq"),

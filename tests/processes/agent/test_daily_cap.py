@@ -90,7 +90,7 @@ def test_mail_waits_for_as_long_as_the_local_model_cannot_be_had(sayso, llm, loa
     sayso.receive()
     beats = []
     link = SimpleNamespace(
-        lease=lambda: classify.lease(sayso.services),
+        lease=lambda: sayso.services.dealer.lease(patience=None),
         finish=lambda job, result: classify.finish(
             sayso.services, job.id, JobResult(lease_id=job.lease_id, **vars(result))
         ),

@@ -70,7 +70,7 @@ def test_a_backlog_is_healthy_only_while_it_moves(sayso, step):
 
 def test_a_classifier_that_hangs_is_noticed_though_its_lease_is_renewed(sayso):
     pile_up(sayso, "classifying")
-    job = classify.lease(sayso.services)
+    job = sayso.services.dealer.lease(patience=None)
     assert health_after(sayso) == (200, None)
     sayso.clock.advance(seconds=STALL)
     classify.renew(sayso.services, {job.id: job.lease_id})

@@ -40,7 +40,7 @@ TheDesk = Annotated[Desk, Depends(_desk_for_the_worker)]
 @router.post("/lease", response_model=Job, responses=_NONE_CAME)
 async def lease(request: Request, server: TheServer, _: Worker, wait: Wait = 0) -> Job | Response:
     """The next mail to classify, waiting up to `wait` seconds for one."""
-    return await _lease(request, server, lambda: classify.lease(server.services), wait)
+    return await _lease(request, server, server.services.dealer.lease, wait)
 
 
 @router.post("/turns/lease", response_model=TurnJob, responses=_NONE_CAME)

@@ -20,9 +20,8 @@ from sayso.processes.background import BackgroundJob
 from sayso.processes.server.context import ServerContext
 from sayso.processes.server.jobs import retention, webhooks
 from sayso.processes.server.jobs.delays import explain_delays
-from sayso.processes.server.jobs.help_pages import HelpPagesWatch
-from sayso.processes.server.jobs.records import MissingRecords, rerun_failed_lookups, watch_source
-from sayso.processes.server.jobs.tasks import TaskWatch
+from sayso.processes.server.jobs.rechecks import DeskRecheck, OtherRecheck
+from sayso.processes.server.jobs.records import watch_source
 from sayso.processes.server.jobs.watchdog import (
     Monitor,
     SilenceCheck,
@@ -55,13 +54,17 @@ def background_jobs(server: ServerContext, leases: Leases) -> list[BackgroundJob
 
 
 def _jobs_on_mail_and_approvals(server: ServerContext) -> Iterator[BackgroundJob]:
+    """All that may ask a shop has a thread for each desk, so a slow one holds up no other."""
     services, changes = server.services, server.changes
-    parse = first_is_suspect(partial(parse_next, services))
-    decide = first_is_suspect(partial(decide_next, services))
-    yield BackgroundJob("sort", parse, changes.run_on_change)
-    yield BackgroundJob("settle", decide, changes.run_on_change)
+    for mailbox in services.config.mailboxes:
+        parse = first_is_suspect(partial(parse_next, services, mailbox))
+        yield BackgroundJob(f"sort {mailbox}", parse, changes.run_on_change)
+    for mailbox in services.desks:
+        decide = first_is_suspect(partial(decide_next, services, mailbox))
+        yield BackgroundJob(f"settle {mailbox}", decide, changes.run_on_change)
+        yield BackgroundJob(f"recheck {mailbox}", DeskRecheck(services, mailbox), changes.sweep)
     yield BackgroundJob("upkeep", partial(_run_maintenance, services), changes.sweep)
-    yield BackgroundJob("recheck", _Recheck(services), changes.sweep)
+    yield BackgroundJob("recheck", OtherRecheck(services), changes.sweep)
     for name in services.sources:
         yield BackgroundJob(f"records {name}", partial(watch_source, services, name), changes.sweep)
 
@@ -89,24 +92,3 @@ def _run_maintenance(services: ServerServices) -> None:
     expiry.expire_overdue(services.database, services.state_machine, SERVER)
     expiry.give_up_lapsed_claims(services.database, services.state_machine, SERVER)
     explain_delays(services.database)
-
-
-class _Recheck:
-    """Checks tasks, open approvals and stops against the records again, a batch at each call."""
-
-    def __init__(self, services: ServerServices) -> None:
-        self._services = services
-        self._after = 0
-        self._missing = MissingRecords(services)
-        self._help_pages = HelpPagesWatch(services)
-        self._tasks = TaskWatch(services)
-
-    def __call__(self) -> None:
-        services = self._services
-        self._tasks()  # First, so that a confirmation replaces the card which its step outdates.
-        self._after = expiry.recheck_conditions(
-            services.database, services.state_machine, services.checks, SERVER, self._after
-        )
-        rerun_failed_lookups(services)
-        self._missing.look_again()
-        self._help_pages()

@@ -30,7 +30,7 @@ _TRIES_A_ROUND = 50
 _BACKOFF = 1.25  # A source that cannot tell of a change is asked at ever longer intervals.
 # A bare number counts as an id only if it has a record, so a missing id can mean a missing record.
 _MISSING = (Reason.NO_MATCHING_RECORD, Reason.MISSING_REQUEST_ID, Reason.MISSING_STATUS)
-_STOPS = select(inbound.c.id, inbound.c.mailbox, inbound.c.received_at).where(
+_STOPS = select(inbound.c.id, inbound.c.received_at).where(
     conversations.IS_OPEN_STOP,
     cast(inbound.c.reasons, Text).in_([json.dumps([each]) for each in _MISSING]),
 )
@@ -57,23 +57,22 @@ def watch_source(services: Services, name: str) -> None:
         health.report(services.database, "records", name)
 
 
-def rerun_failed_lookups(services: Services) -> None:
-    """Send back the mail that stopped on a failed look-up, if the look-up now works.
+def rerun_failed_lookups(services: Services, mailbox: str) -> None:
+    """Send back a desk's mail that stopped on a failed look-up, if the look-up now works.
 
     Each is first decided without storing the result, so a stop that would only come back stays.
     """
     with services.database.read() as connection:
         reports = health.reports(connection).values()
         down = {each.name for each in reports if each.kind == "records" and each.problem}
-        served = [
-            box for box, desk in services.desks.items() if down.isdisjoint(desk.settings.records)
-        ]
+        if not down.isdisjoint(services.desks[mailbox].settings.records):
+            return
         is_due = inbound.c.due_at <= services.database.now()
         due = conversations.find(
             connection,
             is_due,
             conversations.IS_OPEN_STOP,
-            inbound.c.mailbox.in_(served),
+            inbound.c.mailbox == mailbox,
             limit=_RERUNS_A_ROUND,
         )
     for conversation in due:
@@ -93,25 +92,24 @@ def rerun_failed_lookups(services: Services) -> None:
 
 
 class MissingRecords:
-    """Sends back the mail that stopped only for a missing record, once that record is there."""
+    """Sends back a desk's mail that stopped only for a missing record, once that is there."""
 
-    def __init__(self, services: Services) -> None:
+    def __init__(self, services: Services, mailbox: str) -> None:
         self._services = services
+        self._mailbox = mailbox
         self._tried: dict[str, object] = {}  # By stop: the state of its records at the last try.
 
     def look_again(self) -> None:
         """Try the stops whose records may have changed, and all of them after a restart."""
         services = self._services
         with services.database.read() as connection:
-            stops = connection.execute(_STOPS).all()
-        mailboxes = {stop.mailbox for stop in stops} & services.desks.keys()
-        extents = {mailbox: _extents(services.desks[mailbox]) for mailbox in mailboxes}
+            stops = connection.execute(_STOPS.filter_by(mailbox=self._mailbox)).all()
+        extents = _extents(services.desks[self._mailbox]) if stops else []
         states, now = {}, services.database.now()
-        for stop in stops:
-            if sources := extents.get(stop.mailbox):
-                minutes = max(1, (now - stop.received_at).total_seconds() / 60)
-                interval = int(math.log(minutes, _BACKOFF)) if None in sources else None
-                states[stop.id] = (sources, interval)
+        for stop in stops if extents else ():
+            minutes = max(1, (now - stop.received_at).total_seconds() / 60)
+            interval = int(math.log(minutes, _BACKOFF)) if None in extents else None
+            states[stop.id] = (extents, interval)
         self._tried = {key: state for key, state in self._tried.items() if states.get(key) == state}
         for conversation_id in [each for each in states if each not in self._tried][
             :_TRIES_A_ROUND

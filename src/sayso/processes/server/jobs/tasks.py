@@ -18,16 +18,17 @@ _NEVER = datetime.fromtimestamp(0, UTC)
 
 
 class TaskWatch:
-    """Looks at a batch of the open tasks' records at each call, the longest unseen first."""
+    """Looks at a batch of a desk's open tasks' records at each call, the longest unseen first."""
 
-    def __init__(self, services: Services) -> None:
+    def __init__(self, services: Services, mailbox: str) -> None:
         self._services = services
+        self._mailbox = mailbox
         self._seen_at: dict[Task, datetime] = {}  # News of its action makes a task another key.
 
     def __call__(self) -> None:
         self._look_at_records()
         self._confirm()
-        actions.answer_overdue(self._services)
+        actions.answer_overdue(self._services, self._mailbox)
 
     def _look_at_records(self) -> None:
         now = self._services.database.now()
@@ -50,8 +51,7 @@ class TaskWatch:
 
     def _find_open(self) -> list[Task]:
         with self._services.database.read() as connection:
-            served = inbound.c.mailbox.in_(self._services.desks)
-            return tasks.find(connection, tasks.IS_OPEN, served)
+            return tasks.find(connection, tasks.IS_OPEN, inbound.c.mailbox == self._mailbox)
 
     def _look_at(self, task: Task) -> None:
         services = self._services
@@ -77,7 +77,7 @@ class TaskWatch:
                 confirmations.follow_departure(services.state_machine, transaction, task, record)
 
     def _confirm(self) -> None:
-        services, served = self._services, inbound.c.mailbox.in_(self._services.desks)
+        services, served = self._services, inbound.c.mailbox == self._mailbox
         with services.database.read() as connection:
             owing = conversations.find(connection, tasks.HAS_DONE_TASK, served)
             due = [each.id for each in owing if confirmations.is_due(connection, each)]

@@ -9,9 +9,16 @@ down_revision = "0014"
 
 def upgrade() -> None:
     _share_the_queue()
+    _decide_the_urgent_first()
     _name_the_playbooks_of_drafts()
     _add_settings()
     _add_passkeys_and_push()
+
+
+def _decide_the_urgent_first() -> None:
+    op.drop_index("inbound_stage_order", "inbound")
+    order = ["stage", "is_urgent", "mails_ahead", "received_at", "seq"]
+    op.create_index("inbound_stage_order", "inbound", order)
 
 
 def _add_settings() -> None:
