@@ -17,6 +17,7 @@ _UNSEEN = re.compile(
 )
 # A password may have "@", "/" and spaces as they are. "C:" and "file:///" begin a path.
 _LOGIN = re.compile(r"\w\w:(?!///).{0,300}@|(?:password|pwd|secret|token|key) ?=", re.IGNORECASE)
+_SPELT_OUT = re.compile(r"⟦U\+[0-9A-F]+⟧")
 _EMOJI_STYLE = "\ufe0f"
 # Ordinary spelling in Arabic and Indic scripts, where it changes how its neighbours are drawn.
 _JOINER_IN_A_WORD = re.compile(
@@ -50,6 +51,11 @@ def visible(text: str) -> str:
         return f"⟦U+{ord(char):04X}⟧" if unseen else char
 
     return _NOT_PLAIN_ASCII.sub(spell, text)
+
+
+def hidden_in(text: str) -> set[str]:
+    """The characters of a text that `visible` spells out, as it spells them."""
+    return set(_SPELT_OUT.findall(visible(text)))
 
 
 def one_line(text: str) -> str:

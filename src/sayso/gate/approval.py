@@ -18,6 +18,10 @@ ID_PATTERN = r"apr_[0-9a-f]{24}"
 
 ACTION_STEP = -1  # The `step` of an action on an order, which is none of its mail's replies.
 
+UNDO_WAIT = timedelta(seconds=5)  # For which the courier leaves a send from a browser alone.
+
+EDITED = "edited"
+UNDONE = "undone"
 RESTORED = "restored"  # The reason of every move that a restore makes.
 MAY_REPEAT = "may_repeat"
 LEFT_BEFORE = "left_before_restore"
@@ -47,7 +51,8 @@ STATUS_TEXT_BY_REASON = {
     (Status.SENT, "decided"): "Sent, by a reviewer's word.",
     (Status.FAILED, "decided"): "Not sent, by a reviewer's word.",
     (Status.SUPERSEDED, "unseen"): "Nobody was shown this in time, so it is made afresh. Not sent.",
-    (Status.SUPERSEDED, "edited"): "Replaced by an edited version. This one was not sent.",
+    (Status.SUPERSEDED, EDITED): "Replaced by an edited version. This one was not sent.",
+    (Status.SUPERSEDED, UNDONE): "Undone, and a copy waits in its place. This one was not sent.",
     (Status.SUPERSEDED, "facts_changed"): "The record changed. This reply was not sent.",
     (Status.SUPERSEDED, "further_record"): "The sender has a further record. This was not sent.",
     (Status.SUPERSEDED, "passage_changed"): "The help pages changed. This reply was not sent.",
@@ -93,7 +98,8 @@ ACTION_TEXT_BY_REASON = {
     (Status.SENT, "decided"): "Done, by a reviewer's word.",
     (Status.FAILED, "decided"): "Not done, by a reviewer's word.",
     (Status.SUPERSEDED, "unseen"): "Nobody was shown this in time, so it is made afresh. Not done.",
-    (Status.SUPERSEDED, "edited"): "Replaced by an edited version. This one was not done.",
+    (Status.SUPERSEDED, EDITED): "Replaced by an edited version. This one was not done.",
+    (Status.SUPERSEDED, UNDONE): "Undone, and a copy waits in its place. This one was not done.",
     (Status.SUPERSEDED, "facts_changed"): "The order changed, so this was withdrawn. Not done.",
     (Status.SUPERSEDED, "further_record"): "The sender has a further order. This was not done.",
     (Status.SUPERSEDED, "playbook_off"): "Its playbook was switched off. This was not done.",
@@ -285,7 +291,7 @@ class Approval:
     superseded_by: str | None = None
     approved_by: str | None = None
     approved_at: datetime | None = None
-    send_after: datetime | None = None  # Its turn under a cap on sending.
+    send_after: datetime | None = None  # Its turn under a cap, or the end of its wait for Undo.
     send_by: datetime | None = None
     signature: str | None = None
     attempt_id: str | None = None
@@ -308,6 +314,17 @@ class Approval:
     def ends_at(self) -> datetime:
         """When it expires unless it has moved on."""
         return self.send_by if self.status is Status.APPROVED and self.send_by else self.expires_at
+
+    def is_held_back(self, now: datetime) -> bool:
+        """Whether its time has yet to come. A clock that is put back past its approval ends it."""
+        since, until = self.approved_at, self.send_after
+        return since is not None and until is not None and since <= now < until
+
+    def seconds_to_undo(self, now: datetime) -> float:
+        """How long an Undo is still sure to come before the courier."""
+        if not (self.status is Status.APPROVED and self.approved_at and self.is_held_back(now)):
+            return 0
+        return max(0, (self.approved_at + UNDO_WAIT - now).total_seconds())
 
     def successor(self, lifetime: timedelta) -> Proposal:
         """The proposal of a new card that takes this one's place, and is otherwise the same."""

@@ -11,7 +11,7 @@ from datetime import timedelta
 from enum import StrEnum
 
 from pydantic import JsonValue
-from sqlalchemy import Connection, and_, bindparam, exists, or_, select
+from sqlalchemy import Connection, and_, bindparam, exists, or_, select, true
 
 from sayso.gate import alerts, audit, files, pause, queries
 from sayso.gate.actor import COURIER, Actor
@@ -42,8 +42,14 @@ _THREAD_IS_FREE = ~exists().where(
 )
 _MAY_LEAVE = _THREAD_IS_FREE & pause.IS_RUNNING
 _IS_DUE = approvals.c.due_at <= bindparam("now")
+_IS_HELD_BACK = (approvals.c.approved_at <= bindparam("now")) & (
+    approvals.c.send_after > bindparam("now")
+)
 _IS_READY = and_(
-    approvals.c.status == Status.APPROVED, approvals.c.due_at.is_(None) | _IS_DUE, _MAY_LEAVE
+    approvals.c.status == Status.APPROVED,
+    approvals.c.due_at.is_(None) | _IS_DUE,
+    _IS_HELD_BACK.is_not(true()),
+    _MAY_LEAVE,
 )
 _NEEDS_FOLLOW_UP = _IS_DUE & (approvals.c.status != Status.APPROVED)
 _OF_ACCOUNT = select(approvals).filter_by(account=bindparam("of"))
@@ -147,6 +153,8 @@ class Claims:
         with self._database.write() as transaction:
             if verified.ends_at <= transaction.now:
                 self._state_machine.expire(transaction, verified, COURIER)
+                return None
+            if verified.is_held_back(transaction.now):
                 return None
             news = self._checks.news(transaction.connection, verified.conditions)
             if broken := news or finding:

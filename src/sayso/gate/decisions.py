@@ -9,7 +9,17 @@ from sqlalchemy import Connection
 
 from sayso.gate import idempotency, queries, rate_limits, restores
 from sayso.gate.actor import SERVER, Actor
-from sayso.gate.approval import Approval, Broken, Checks, Conditions, Proposal, state_in_words
+from sayso.gate.approval import (
+    EDITED,
+    UNDO_WAIT,
+    UNDONE,
+    Approval,
+    Broken,
+    Checks,
+    Conditions,
+    Proposal,
+    state_in_words,
+)
 from sayso.gate.draft import Draft, check_text
 from sayso.gate.policy import DIGEST, Policy
 from sayso.gate.refusal import Refusal, conflict, forbidden, not_found
@@ -105,8 +115,13 @@ class Decisions:
         new = self._state_machine.add(transaction, proposal, DIGEST)
         self._approve_pending(transaction, new, rule, None)
 
-    def approve(self, approval_id: str, actor: Actor, seen_hash: str | None) -> Approval:
-        """Approve exactly what the reviewer saw. A repeat gives the present state."""
+    def approve(
+        self, approval_id: str, actor: Actor, seen_hash: str | None, *, may_undo: bool = False
+    ) -> Approval:
+        """Approve exactly what the reviewer saw. A repeat gives the present state.
+
+        With `may_undo`, the courier leaves it alone for `UNDO_WAIT`.
+        """
         approval = self.get_to_decide(approval_id, actor)
         _require_hash(approval, seen_hash)
         is_unclaimed = approval.status in UNCLAIMED
@@ -117,11 +132,45 @@ class Decisions:
             if approval.status is Status.PENDING:
                 # An unreachable source does not stop the approval; the courier holds the send.
                 broken = finding if isinstance(finding, Broken) else None
-                self._approve_pending(transaction, approval, actor, broken)
+                self._approve_pending(transaction, approval, actor, broken, may_undo=may_undo)
                 approval = _existing(transaction.connection, approval_id)
         if approval.status in WITHDRAWN:
             raise _too_late(approval)
         return approval
+
+    def approve_in(self, transaction: Transaction, card: Approval, actor: Actor) -> Approval:
+        """Approve a pending card whose sources the caller has just asked. It may be undone."""
+        self._policy.require_approver(actor, card.draft.account, card.desk, card.creator)
+        self._approve_pending(transaction, card, actor, None, may_undo=True)
+        approval = _existing(transaction.connection, card.id)
+        if approval.status in WITHDRAWN:
+            raise _too_late(approval)
+        return approval
+
+    def undo(self, approval_id: str, actor: Actor) -> Approval:
+        """Take back an approval that the courier has not claimed, and return its pending copy."""
+        self.get_to_decide(approval_id, actor)
+        with self._database.write() as transaction:
+            old = self.load_or_expire(transaction, approval_id)
+            if old.reason == UNDONE:
+                return queries.newest_version(transaction.connection, old)
+            if old.status is Status.APPROVED and old.draft.digest() == old.message_hash:
+                lifetime = old.lifetime_left(transaction.now, self._policy.lifetime(old.desk))
+                if self._state_machine.move(
+                    transaction, old, Status.SUPERSEDED, actor, reason=UNDONE
+                ):
+                    return self._state_machine.add(transaction, old.successor(lifetime), actor)
+        if old.status in WITHDRAWN or old.status is Status.PENDING:
+            raise conflict("nothing_to_undo", f"There is nothing to undo. {state_in_words(old)}")
+        raise conflict("too_late", f"It is too late to undo this. {state_in_words(old)}")
+
+    def withdraw_if_broken(self, card: Approval) -> None:
+        """Withdraw a card if one of its conditions no longer holds."""
+        finding = self._checks.sources(card.conditions)
+        with self._database.write() as transaction:
+            broken = self._checks.news(transaction.connection, card.conditions) or finding
+            if isinstance(broken, Broken):
+                self._state_machine.withdraw(transaction, card, broken, SERVER)
 
     def edit(
         self, approval_id: str, actor: Actor, seen_hash: str | None, change: Change
@@ -141,9 +190,7 @@ class Decisions:
             elif old.status in UNCLAIMED and revision:
                 lifetime = old.lifetime_left(transaction.now, self._policy.lifetime(old.desk))
                 edited = replace(old.successor(lifetime), edited_by=actor.name, **vars(revision))
-                self._state_machine.move(
-                    transaction, old, Status.SUPERSEDED, actor, reason="edited"
-                )
+                self._state_machine.move(transaction, old, Status.SUPERSEDED, actor, reason=EDITED)
                 return self._state_machine.add(transaction, edited, actor)
             old = _existing(transaction.connection, approval_id)
         raise _too_late(old)
@@ -232,7 +279,13 @@ class Decisions:
         return _existing(transaction.connection, new.id)  # A listener may have given it a reason.
 
     def _approve_pending(
-        self, transaction: Transaction, approval: Approval, actor: Actor, broken: Broken | None
+        self,
+        transaction: Transaction,
+        approval: Approval,
+        actor: Actor,
+        broken: Broken | None,
+        *,
+        may_undo: bool = False,
     ) -> None:
         """Sign and approve a draft, unless it was changed or a condition has broken."""
         if approval.draft.digest() != approval.message_hash:
@@ -243,15 +296,16 @@ class Decisions:
             return
         per_hour = self._policy.permissions_of(approval.creator).sends_per_hour
         turn = rate_limits.next_send_time(transaction, approval.creator, per_hour)
-        send_by = turn + self._policy.send_within
+        send_after = max(turn, transaction.now + UNDO_WAIT) if may_undo else turn
+        send_by = send_after + self._policy.send_within
         terms: dict[str, Any] = {
             "approved_by": actor.name if actor.kind == "reviewer" else str(actor),
             "approved_at": transaction.now,
-            "send_after": turn,
+            "send_after": send_after,
             "send_by": min(send_by, approval.deadline or send_by),
         }
-        if turn > transaction.now:
-            terms |= {"reason": "capped", "due_at": turn}
+        if send_after > transaction.now:
+            terms |= {"reason": "capped" if turn == send_after else None, "due_at": send_after}
         signature = sign(self._signing_key, replace(approval, **terms))
         self._state_machine.move(
             transaction, approval, Status.APPROVED, actor, signature=signature, **terms

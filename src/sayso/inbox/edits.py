@@ -40,13 +40,20 @@ def revise(services: Services, old: Approval, change: Change) -> Revision:
         raise conflict("account_changed", "Its account has left the config.", "Reject it.")
     if old.conditions.action:
         return action_edits.revise(services, old, change)
-    draft = _changed(drafter, old.draft, change)
+    return revision_to(services, old, changed(drafter, old.draft, change))
+
+
+def revision_to(services: Services, old: Approval, draft: Draft) -> Revision:
+    """Check a draft that is to take the place of a message. Raises Refusal."""
+    drafter = services.drafters[draft.account]
     draft.check()
     if old.creator_kind == "agent":
         require_within_grant(services, old.creator, draft)
     if draft.channel == mail_draft.CHANNEL:
         added = {*drafter.recipients(draft)} - {*drafter.recipients(old.draft)}
-        _require_entitled(services, old, added)
+        if added and old.inbound_id:
+            require_not_to_itself(services, draft)
+        _require_entitled(old, added)
     is_to_the_same = draft.recipient_id == old.draft.recipient_id
     label = old.recipient_label if is_to_the_same else draft.recipient_id
     return Revision(draft, label, _thread_key(drafter, old, draft), old.conditions)
@@ -64,7 +71,8 @@ def _thread_key(drafter: Drafter, old: Approval, draft: Draft) -> str:
     return mail_draft.new_thread_key(draft) if is_a_new_mail else old.thread_key
 
 
-def _changed(drafter: Drafter, draft: Draft, change: Change) -> Draft:
+def changed(drafter: Drafter, draft: Draft, change: Change) -> Draft:
+    """Return a draft with a new text, or with new values in its fields."""
     if isinstance(change, str):
         check_text("message_text", change, MAX_TEXT)
         return drafter.with_text(draft, change)
@@ -74,11 +82,15 @@ def _changed(drafter: Drafter, draft: Draft, change: Change) -> Draft:
     return drafter.with_text(draft, changed_values([text], change).get(text.name, text.value))
 
 
-def _require_entitled(services: Services, old: Approval, added: set[str]) -> None:
-    """Refuse a further recipient whom a reply to a customer must not reach."""
-    if old.inbound_id and added & {*services.config.mailboxes[old.draft.account].own_addresses}:
+def require_not_to_itself(services: Services, reply: Draft) -> None:
+    own = {*services.config.mailboxes[reply.account].own_addresses}
+    if own.intersection(services.drafters[reply.account].recipients(reply)):
         problem = "This reply would go to the mailbox itself."
         raise malformed("to", "own_address", problem, "Remove that address.")
+
+
+def _require_entitled(old: Approval, added: set[str]) -> None:
+    """Refuse a further recipient whom a reply to a customer must not reach."""
     if record := old.conditions.record:
         added -= {each.lower() for each in record.contacts}
         rule = f"This reply states facts of {record.request_id}, so it goes only to its contacts"

@@ -9,7 +9,8 @@ import idna
 from sqlalchemy import Connection, bindparam, select
 
 from sayso.config import Config
-from sayso.gate.approval import Approval
+from sayso.gate.actor import Actor
+from sayso.gate.draft import Draft
 from sayso.store import Transaction
 from sayso.store.compiled import Compiled
 from sayso.store.tables import acquaintances
@@ -38,13 +39,16 @@ def is_known_recipient(connection: Connection, channel: str, recipient: str) -> 
 
 
 def warnings_for(
-    connection: Connection, config: Config, card: Approval, recipients: Iterable[str]
+    connection: Connection,
+    config: Config,
+    draft: Draft,
+    creator: Actor | None,
+    recipients: Iterable[str],
 ) -> Iterator[str]:
     """Yield warnings about new recipients and look-alike domains.
 
     They draw only on accounts that everyone who is shown the card may read.
     """
-    draft = card.draft
     accounts = _open_to_readers_of(config, draft.account)
     new = [
         each
@@ -58,16 +62,15 @@ def warnings_for(
     mailboxes = (box for name, box in config.mailboxes.items() if name in accounts)
     own = (_domain(address) for box in mailboxes for address in box.own_addresses)
     known = {*connection.scalars(domains.distinct()), *own} - {""}
-    is_private = _is_shown_beyond_its_readers(config, card)
+    is_private = creator and _is_shown_beyond_its_readers(config, draft.account, creator)
     for domain in sorted({*map(_domain, new)} - known - {""}):
         if twin := next((each for each in sorted(known) if looks_like(domain, each)), None):
             named = "a domain that this mailbox knows" if is_private else f"{twin}, which you know"
             yield f"{domain} looks like {named}, but it is another domain."
 
 
-def _is_shown_beyond_its_readers(config: Config, card: Approval) -> bool:
+def _is_shown_beyond_its_readers(config: Config, account: str, creator: Actor) -> bool:
     """Say whether people who may not read a personal mailbox are shown an agent's draft from it."""
-    account, creator = card.draft.account, card.creator
     if creator.kind != "agent" or not config.is_personal(account):
         return False
     has_group = (config.telegram and config.telegram.group_id) or (

@@ -3,7 +3,7 @@
 from sayso.desk.reasons import Outcome, Reason
 from sayso.gate import audit, queries
 from sayso.gate.actor import SERVER, Actor
-from sayso.gate.approval import ACTION_STEP, LEFT_BEFORE, RESTORED, Approval, Broken
+from sayso.gate.approval import ACTION_STEP, EDITED, LEFT_BEFORE, RESTORED, UNDONE, Approval, Broken
 from sayso.gate.status import Status
 from sayso.inbox import conversations, snooze, threads
 from sayso.inbox.closing import BY_A_MOVE, BY_A_REPLY
@@ -21,7 +21,7 @@ _UNSENT = {
     Status.FAILED: Reason.SEND_FAILED,
 }
 _UNDONE = _UNSENT | {Status.REJECTED: Reason.ACTION_REJECTED, Status.FAILED: Reason.ACTION_FAILED}
-_REPLACED_AT_ONCE = ("edited", RESTORED)
+_REPLACED_AT_ONCE = (EDITED, UNDONE, RESTORED)
 _ANSWERED = (Reason.ALREADY_ANSWERED, LEFT_BEFORE)
 _RETURNED = {*_UNSENT.values(), *_UNDONE.values(), Reason.REPLY_BOUNCED, Reason.TOO_LATE}
 
@@ -63,7 +63,7 @@ def follow_approval(transaction: Transaction, approval: Approval) -> None:
 
 
 def _hand_task_on(transaction: Transaction, action: Approval) -> None:
-    """Have a task name its action's new card, after an edit or a restore."""
+    """Have a task name its action's new card, after an edit, an Undo or a restore."""
     before = queries.get(transaction.connection, action.supersedes or "")
     if before and before.reason in _REPLACED_AT_ONCE:
         its_task = tasks.update().filter_by(action_id=before.id)

@@ -14,6 +14,7 @@ from sayso.desk.sources import Match
 from sayso.gate import mail_draft, queries
 from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval, Broken, Conditions, Proposal, RecordCondition
+from sayso.gate.draft import Draft
 from sayso.gate.refusal import Refusal, conflict
 from sayso.gate.status import Status
 from sayso.inbox import conversations, stored, threads
@@ -33,7 +34,7 @@ class ReplyText:
     basis: RecordCondition | None = None  # If it states facts of a record.
     ask_for_number: bool = False
     saved_reply: str | None = None
-    edit_of: Approval | None = None  # The expired card whose edited text this is.
+    edit_of: Approval | None = None  # The expired card whose text this is.
 
 
 def add_card(
@@ -46,20 +47,12 @@ def add_card(
     """Make a pending card that answers a conversation with this text."""
     connection, desk = transaction.connection, services.config.desk_of(conversation.mailbox)
     if Reason.NEEDS_ACTION in conversation.reasons:
-        fix = "Do what it asks at the place that it names, then mark it handled."
-        raise conflict("automated", "A robot wrote this mail, so it gets no reply.", fix)
-    parsed = stored.parsed_mail_of(connection, conversation.seq)
+        raise written_by_a_robot()
     old = reply.edit_of
-    recipient = old.draft.recipient_id if old else reply_address(parsed)
-    draft = mail_draft.reply_draft(
-        conversation.mailbox,
-        services.config.mailboxes[conversation.mailbox],
-        parsed.mail.headers,
-        to=recipient,
-        text=reply.text,
-        thread_id=stored.provider_thread_of(connection, conversation.seq),
-    )
-    contacts = (conversation.customer, recipient, *(reply.basis.contacts if reply.basis else ()))
+    # An expired card comes back as it was, with its subject, its copies and its files.
+    draft = old.draft if old else draft_for(services, connection, conversation, reply.text)
+    on_record = reply.basis.contacts if reply.basis else ()
+    contacts = (conversation.customer, draft.recipient_id, *on_record)
     thread = threads.as_it_stands(connection, conversation, contacts)
     kept = {"awaits_number": reply.ask_for_number, "saved_reply": reply.saved_reply}
     if old is None:
@@ -79,12 +72,31 @@ def add_card(
     if old:
         proposal = replace(
             proposal,
-            draft=old.draft,  # As it was edited, with its subject and its copies.
             creator=old.creator,
             recipient_label=old.recipient_label,
             edited_by=old.edited_by,
         )
     return services.state_machine.add(transaction, proposal, actor)
+
+
+def draft_for(
+    services: Services, connection: Connection, conversation: Conversation, text: str
+) -> Draft:
+    """Return the draft that answers a conversation's mail, as a mail client would address it."""
+    parsed = stored.parsed_mail_of(connection, conversation.seq)
+    return mail_draft.reply_draft(
+        conversation.mailbox,
+        services.config.mailboxes[conversation.mailbox],
+        parsed.mail.headers,
+        to=reply_address(parsed),
+        text=text,
+        thread_id=stored.provider_thread_of(connection, conversation.seq),
+    )
+
+
+def written_by_a_robot() -> Refusal:
+    fix = "Do what it asks at the place that it names, then mark it handled."
+    return conflict("automated", "A robot wrote this mail, so it gets no reply.", fix)
 
 
 def expired_own_card(connection: Connection, conversation: Conversation) -> Approval | None:
@@ -116,7 +128,7 @@ def carried_text(services: Services, conversation: Conversation) -> ReplyText | 
         basis,
         ask_for_number=conversation.awaits_number,
         saved_reply=conversation.saved_reply,
-        edit_of=card if card.edited_by else None,
+        edit_of=card,
     )
     finding = services.checks.sources(card.conditions)
     if not isinstance(finding, Broken):

@@ -1,8 +1,8 @@
-"""Files that an agent has uploaded, to cite by digest. The server opens no path and no URL."""
+"""Files that an agent or a reviewer has uploaded. The server opens no path and no URL."""
 
 import mimetypes
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import timedelta
 
 from sqlalchemy import Connection, exists, func, select
@@ -56,10 +56,33 @@ def store(
     return attachment
 
 
+def attach(
+    database: Database,
+    owner: Actor,
+    beside: Collection[Attachment],
+    filename: str,
+    content_type: str,
+    content: bytes,
+) -> Attachment:
+    """Store a further file of one message, unless that would take it past the limits."""
+    if not content:
+        raise malformed("files", "empty", f"{filename[:200]} is empty.", "Choose another file.")
+    check_limits([*beside, Attachment.of(filename, content_type, content)])
+    with database.write() as transaction:
+        return store(transaction, owner, filename, content_type, content)
+
+
+def check_limits(attachments: Collection[Attachment]) -> None:
+    if len(attachments) > MAX_FILES:
+        raise _too_many()
+    if sum(each.size for each in attachments) > MAX_BYTES:
+        raise too_large()
+
+
 def cited(connection: Connection, owner: Actor, digests: Sequence[str]) -> tuple[Attachment, ...]:
     """Return the uploads with these digests. Only the owner's count, so an overheard one fails."""
     if len(digests) > MAX_FILES:
-        raise malformed("attachments", "too_many", f"A message may have {MAX_FILES} attachments.")
+        raise _too_many()
     found = []
     for digest in map(digest_in, digests):
         query = select(uploads).filter_by(owner=owner.scope, sha256=digest)
@@ -69,8 +92,7 @@ def cited(connection: Connection, owner: Actor, digests: Sequence[str]) -> tuple
             fix = "Upload it with `sayso attach FILE` or POST /files, and cite what that prints."
             raise malformed("attachments", "unknown_file", problem, fix)
         found.append(Attachment(row.filename, row.content_type, row.size, row.sha256))
-    if sum(each.size for each in found) > MAX_BYTES:
-        raise too_large()
+    check_limits(found)
     return tuple(found)
 
 
@@ -93,6 +115,10 @@ def discard_old(database: Database) -> None:
                     ~exists().where(approvals.c.attachments.contains(digest)),
                 )
             )
+
+
+def _too_many() -> Refusal:
+    return malformed("attachments", "too_many", f"A message may have {MAX_FILES} attachments.")
 
 
 def _media_type(filename: str, declared: str) -> str:

@@ -85,6 +85,7 @@ _IS_SEND = _starting("approval.sen", "approval.failed", "send.") | (
 _IS_DECISION = (
     audit.c.action.in_(("approval.approved", "approval.rejected"))
     | audit.c.data.contains('"reason":"edited"')
+    | audit.c.data.contains('"reason":"undone"')
 ) & ~_IS_SEND
 TOPICS: dict[Topic, tuple[str, ColumnElement[bool]]] = {
     "decisions": ("Decisions", _IS_DECISION),

@@ -211,7 +211,9 @@ def _recipient_warnings(
     drafter, conditions = drafter_of(services, approval), approval.conditions
     if drafter and approval.status is Status.PENDING and not (conditions.record or conditions.desk):
         recipients = drafter.recipients(approval.draft)
-        yield from known_recipients.warnings_for(connection, services.config, approval, recipients)
+        yield from known_recipients.warnings_for(
+            connection, services.config, approval.draft, approval.creator, recipients
+        )
 
 
 def _verified(record: RecordCondition, approval: Approval) -> Fields:

@@ -52,7 +52,8 @@ def warnings_of(
     if conversation is None:
         return
     if not (card.conditions.record or card.conditions.desk or card.draft.is_action):
-        yield from _unchecked_warnings(card, conversation)
+        yield "A person wrote or chose these words. They were not checked against a record."
+        yield from stranger_warnings(card.draft.recipient_id, conversation)
     # A confirmation or a refund follows an answer that has had these.
     if card.step <= 0 and not is_reviewers_refund(card):
         yield from _choice_warnings(card, conversation)
@@ -114,13 +115,12 @@ def _first_with_this_text(connection: Connection, card: Approval, text: str) -> 
     return card
 
 
-def _unchecked_warnings(card: Approval, conversation: Conversation) -> Iterator[str]:
-    """Say what nobody has verified about a reply that rests on no record and no playbook."""
+def stranger_warnings(recipient: str, conversation: Conversation) -> Iterator[str]:
+    """Say what speaks against the recipient of a reply that rests on no record and no playbook."""
     reasons = set(conversation.reasons)
-    yield "A person wrote or chose these words. They were not checked against a record."
     if reasons & NOT_ON_THE_RECORD:
         yield "This goes to someone who is not on the record that they asked about."
-    elif not is_named_in(card.draft.recipient_id.lower(), [conversation.customer]):
+    elif not is_named_in(recipient.lower(), [conversation.customer]):
         yield "This goes to the mail's Reply-To address, and not to its sender."
     elif not (conversation.request_id or conversation.choices or reasons & NOT_LOOKED_UP):
         yield "The recipient was found on no record."

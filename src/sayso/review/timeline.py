@@ -84,6 +84,7 @@ MAX_THREAD = 50
 # Where one action stands for several events: by the entry's `reason`, or its token's `kind`.
 _VARIANTS = {
     ("approval.superseded", "edited"): "Edited",
+    ("approval.superseded", "undone"): "Undone",
     ("approval.approved", "not_sent"): "Not sent yet",  # The courier approves nothing.
     ("token.issued", "session"): "Signed in",
     ("token.revoked", "session"): "Signed out",
@@ -112,6 +113,7 @@ _CAUSES_OF_AN_ACTION = {
 }
 _CAUSES = {
     "edited": "A new version takes its place.",
+    "undone": "A copy waits in its place.",
     "facts_changed": "The record changed.",
     "corrected": "Its request was corrected.",
     "other_record": "Another record was chosen.",

@@ -119,9 +119,11 @@ async def wait(
         with services.database.read() as connection:
             return queries.newest_version(connection, approval)
 
-    approval = await server.watch(
-        newest_version, lambda each: each.status not in STILL_WAITING[until], timeout
-    )
+    def has_come(approval: Approval) -> bool:
+        may_be_undone = approval.seconds_to_undo(services.database.now())
+        return approval.status not in STILL_WAITING[until] and not may_be_undone
+
+    approval = await server.watch(newest_version, has_come, timeout)
     return record_with_etag(approval, response)
 
 

@@ -9,6 +9,7 @@ from base64 import b64encode
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from hashlib import sha256
+from itertools import takewhile
 
 import httpx2
 import structlog
@@ -16,7 +17,7 @@ from sqlalchemy import Connection, Delete, Update, select
 
 from sayso.config.server import CallbackPrefix, Target, WebhookSettings
 from sayso.gate import queries
-from sayso.gate.approval import Approval, state_in_words
+from sayso.gate.approval import UNDONE, Approval, state_in_words
 from sayso.gate.status import STILL_WAITING, Status, Until
 from sayso.inbox.server_services import ServerServices
 from sayso.net.http import cause_of, new_client
@@ -67,6 +68,7 @@ class Event:
     at: datetime
     approval: Approval  # With the status and reason of that moment.
     versions: tuple[str, ...]  # Its id, and those of the drafts that it replaced, newest first.
+    was_undone: bool
 
     @property
     def successor(self) -> str | None:
@@ -76,7 +78,8 @@ class Event:
 
     def ends_the_wait(self, until: Until) -> bool:
         """Return whether a callback is due. If there is a new version, it waits for that."""
-        return self.approval.status not in STILL_WAITING[until] and not self.successor
+        has_come = self.approval.status not in STILL_WAITING[until]
+        return has_come and not (self.successor or self.was_undone)
 
     def body(self) -> str:
         """Return the JSON to post: ids and states only, since the API decides who may read text."""
@@ -131,10 +134,10 @@ class Outbox:
     def collect(self) -> bool:
         """Queue the posts for the next batch of audit entries. Return False if there are none."""
         with self._database.read() as connection:  # A write would wake every loop, this one too.
-            if not connection.execute(_UNREAD.limit(1)).first():
+            if not self._final_entries(connection, 1):
                 return False
         with self._database.write() as transaction:
-            entries = transaction.connection.execute(_UNREAD.limit(_BATCH)).all()
+            entries = self._final_entries(transaction.connection, _BATCH)
             for entry in entries:
                 if event := _event_in(transaction.connection, entry):
                     self._enqueue_for_targets(transaction, event)
@@ -142,6 +145,16 @@ class Outbox:
             if entries:
                 transaction.connection.execute(webhook_cursor.update().values(seq=entries[-1].seq))
         return True
+
+    def _final_entries(self, connection: Connection, limit: int) -> list[AnyRow]:
+        """List the unread entries up to an approval that may yet be undone, to keep their order."""
+
+        def is_final(entry: AnyRow) -> bool:
+            is_an_approval = _STATUS_OF.get(entry.action) is Status.APPROVED
+            approval = queries.get(connection, entry.subject_id) if is_an_approval else None
+            return not (approval and approval.seconds_to_undo(self._database.now()))
+
+        return list(takewhile(is_final, connection.execute(_UNREAD.limit(limit)).all()))
 
     def _move_to_renamed(self, transaction: Transaction, names: list[str]) -> None:
         """Move queued posts to a receiver that has the same address under a new name."""
@@ -271,7 +284,8 @@ def _event_in(connection: Connection, entry: AnyRow) -> Event | None:
     if status is None or not (approval := queries.get(connection, entry.subject_id)):
         return None
     then = replace(approval, status=status, reason=json.loads(entry.data).get("reason"))
-    return Event(entry.seq, entry.hash, entry.at, then, _version_ids(connection, approval))
+    versions = _version_ids(connection, approval)
+    return Event(entry.seq, entry.hash, entry.at, then, versions, approval.reason == UNDONE)
 
 
 def _version_ids(connection: Connection, approval: Approval) -> tuple[str, ...]:

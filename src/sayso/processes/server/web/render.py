@@ -12,8 +12,10 @@ from sayso.gate.approval import Approval, state_in_words
 from sayso.gate.refusal import Refusal
 from sayso.inbox.conversations import Conversation
 from sayso.inbox.tasks import Task
+from sayso.processes.server.web.first_moment import stamp
 from sayso.review import requests
 from sayso.review.card import playbooks_of
+from sayso.review.undo import just_sent_by
 from sayso.review.wording import title_of
 from sayso.text import counted, visible
 
@@ -28,15 +30,20 @@ _DONE = {
     "handled": "Marked as handled.",
     "last-closed": "Closed unanswered. This is the next that waits.",
     "last-handled": "Marked as handled. This is the next that waits.",
+    "look-again": "Not sent yet. Please look at this once more, then send it.",
     "none-ticked": "Nothing was marked. Tick mail that is still waiting.",
     "none-to-draft": "No mail of your desks is without its card.",
     "noted": "The note is saved. Only your team sees it.",
+    "outdated": "Not sent: something had changed. This is how it stands now.",
+    "rejected": "Rejected. Nothing was sent.",
     "reply-first": "The task is done. Its confirmation follows once this is dealt with.",
     "saved": "Saved. It holds for new mail from now on.",
     "second-issue": "Counted as a correction. The customer is still waiting.",
     "skipped": "That was the last one. Those that you skipped are still here.",
     "snoozed": "Snoozed.",
     "stopped": "The desk has judged it again, and it still needs a person.",
+    "too-soon": "That tap came just as the page opened, so it did nothing. Tap again.",
+    "undone": "Undone. Nothing was sent.",
     "unignored": "That sender is no longer ignored, and their mail is judged again.",
     "unlearnt": "Undone. The desk no longer goes by that.",
 }
@@ -72,9 +79,13 @@ pages.globals.update(static=_static, counted=counted)
 def render(
     request: Request, name: str, *, status: int = 200, source: Environment = pages, **values: object
 ) -> HTMLResponse:
+    services, reviewer = request.app.state.server.services, getattr(request.state, "reviewer", None)
+    is_a_fault = status >= 500  # The database may be what has failed.
     page = source.get_template(name).render(
         path=request.url.path,
-        reviewer=getattr(request.state, "reviewer", None),
+        reviewer=reviewer,
+        shown=stamp(services) if reviewer else "",
+        just_sent=just_sent_by(services, reviewer) if reviewer and not is_a_fault else None,
         csrf=getattr(request.state, "csrf", ""),
         done_key=request.query_params.get("done", ""),
         done=_DONE.get(request.query_params.get("done", "")),
