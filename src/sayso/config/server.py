@@ -50,6 +50,7 @@ class ServerSettings(Section):
             )
         if url:
             _host_of(url)
+            _ = urlsplit(url).port  # It raises for a port that is none.
         return url
 
     @property
@@ -83,16 +84,31 @@ class ServerSettings(Section):
     def is_https(self) -> bool:
         return self.url.startswith("https:")
 
+    @property
+    def origin(self) -> str:
+        """`url` as a browser spells it: in lower case and ASCII, without the usual port."""
+        parts, host = urlsplit(self.url), _host_of(self.url)
+        host = f"[{host}]" if ":" in host else host
+        is_usual = parts.port in (None, 443 if self.is_https else 80)
+        return f"{parts.scheme}://{host}" + ("" if is_usual else f":{parts.port}")
+
     def card_url(self, approval_id: str) -> str:
         return f"{self.url}/cards/{approval_id}"
 
 
 def is_this_machine(host: str) -> bool:
     """Whether a host name or an IP address means whichever machine uses it."""
-    try:
+    if is_ip_address(host):
         return ip_address(host).is_loopback
+    return _THIS_MACHINE.fullmatch(host) is not None
+
+
+def is_ip_address(host: str) -> bool:
+    try:
+        ip_address(host)
     except ValueError:
-        return _THIS_MACHINE.fullmatch(host) is not None
+        return False
+    return True
 
 
 def _host_of(url: str) -> str:

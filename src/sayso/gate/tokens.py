@@ -1,4 +1,4 @@
-"""Tokens, sign-in links and sessions. Only a keyed hash of each is stored."""
+"""Tokens, sign-in links, sessions and passkeys. Only a keyed hash of each is stored."""
 
 import hmac
 import re
@@ -8,19 +8,27 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal
 
-from sqlalchemy import ColumnElement, Connection, bindparam, select
+from sqlalchemy import ColumnElement, Connection, bindparam, false, select
 
 from sayso.gate import audit
 from sayso.gate.actor import Actor
 from sayso.gate.canonical import canonical_bytes
-from sayso.gate.refusal import forbidden
+from sayso.gate.refusal import conflict, forbidden
 from sayso.store import Transaction
-from sayso.store.tables import chat_enrolments, to_milliseconds, tokens
+from sayso.store.tables import (
+    chat_enrolments,
+    passkeys,
+    push_subscriptions,
+    to_milliseconds,
+    tokens,
+)
 
-Kind = Literal["reviewer", "agent", "worker", "signin", "session", "enrol", "handoff"]
+Kind = Literal["reviewer", "agent", "worker", "signin", "session", "passkey", "enrol", "handoff"]
+
+TOKEN = re.compile(r"sayso_([0-9a-f]{16})_([0-9a-f]{48})")
 
 _BY_ID = select(tokens).filter_by(id=bindparam("id"))
-_TOKEN = re.compile(r"sayso_([0-9a-f]{16})_([0-9a-f]{48})")
+_NONE = false()
 
 
 @dataclass(frozen=True)
@@ -70,18 +78,25 @@ def require_active(transaction: Transaction, token_id: str | None) -> None:
         raise forbidden("The token with which you came has ended.", "Use one that is active.")
 
 
-def end(transaction: Transaction, token: Token, by: Actor) -> list[Token]:
+def end(
+    transaction: Transaction, token: Token, by: Actor, spared: ColumnElement[bool] = _NONE
+) -> list[Token]:
     """Revoke a credential and all that were made with it, and return the latter."""
     if active(transaction.connection, transaction.now, tokens.c.id == token.id):
         Tokens.revoke(transaction, token, by)
-    return end_made_with(transaction, token.id, by)
+    return end_made_with(transaction, token.id, by, spared)
 
 
-def end_made_with(transaction: Transaction, token_id: str, by: Actor) -> list[Token]:
-    """End every token and chat enrolment that stems from this one, through ended ones too."""
-    connection = transaction.connection
-    made = select(tokens.c.id).where(tokens.c.made_with == token_id).cte(recursive=True)
-    made = made.union(select(tokens.c.id).where(tokens.c.made_with == made.c.id))
+def end_made_with(
+    transaction: Transaction, token_id: str, by: Actor, spared: ColumnElement[bool] = _NONE
+) -> list[Token]:
+    """End every token and chat enrolment that stems from this one, through ended ones too.
+
+    Those that are `spared` stay, and so does all that stems from them.
+    """
+    connection, others = transaction.connection, select(tokens.c.id).where(~spared)
+    made = others.where(tokens.c.made_with == token_id).cte(recursive=True)
+    made = made.union(others.where(tokens.c.made_with == made.c.id))
     ended = active(connection, transaction.now, tokens.c.id.in_(select(made)))
     for token in ended:
         Tokens.revoke(transaction, token, by)
@@ -107,27 +122,40 @@ class Tokens:
         by: Actor,
         lifetime: timedelta | None = None,
         made_with: str | None = None,
+        *,
+        value: str | None = None,
+        name: str | None = None,
     ) -> str:
-        """Make a token and return its value. It ends when the credential `made_with` is ended."""
-        expires_at = transaction.now + lifetime if lifetime else None
-        token = Token(secrets.token_hex(8), kind, holder, expires_at)
-        secret = self._handoff_secret(token.id) if kind == "handoff" else secrets.token_hex(24)
+        """Make a token and return its value. It ends when the credential `made_with` is ended.
+
+        The value is random, unless one from `derive` is given. That can be issued only once.
+        """
+        if value and transaction.connection.execute(_BY_ID, {"id": id_of(value)}).first():
+            raise conflict("made_already", "This has been made already.", "Nothing was changed.")
+        _, token_id, secret = (value or _spelled(secrets.token_hex(32))).split("_")
+        secret = self._handoff_secret(token_id) if kind == "handoff" else secret
+        token = Token(token_id, kind, holder, transaction.now + lifetime if lifetime else None)
         transaction.connection.execute(
             tokens.insert().values(
                 **vars(token),
                 digest=self._digest(token, secret),
                 created_at=transaction.now,
                 made_with=made_with,
+                name=name,
             )
         )
         audit.record(transaction, by, "token.issued", token.id, kind=kind, holder=holder)
         return f"sayso_{token.id}_{secret}"
 
+    def derive(self, *seed: str) -> str:
+        """A token's value that is the same for the same seed, and unknown without the key."""
+        return _spelled(self._mac("sayso.derived.v1", list(seed)))
+
     def identify(
         self, connection: Connection, text: str, kinds: Collection[Kind], now: datetime
     ) -> Token | None:
         """The token that this text is, if it is genuine, active and of one of these kinds."""
-        match = _TOKEN.fullmatch(text)
+        match = TOKEN.fullmatch(text)
         row = match and connection.execute(_BY_ID, {"id": match[1]}).first()
         if not match or not row or row.kind not in kinds or row.revoked_at:
             return None
@@ -142,6 +170,8 @@ class Tokens:
         # The digest goes too, so that no write to the database can bring the token back.
         update = tokens.update().filter_by(id=token.id)
         transaction.connection.execute(update.values(revoked_at=transaction.now, digest=""))
+        for table in (passkeys, push_subscriptions):
+            transaction.connection.execute(table.delete().filter_by(token_id=token.id))
         audit.record(transaction, by, "token.revoked", token.id, kind=token.kind)
 
     def handoff_value(self, token_id: str) -> str:
@@ -169,3 +199,7 @@ class Tokens:
 
     def _mac(self, purpose: str, value: object) -> str:
         return hmac.new(self._key(), canonical_bytes(purpose, value), "sha256").hexdigest()
+
+
+def _spelled(digits: str) -> str:
+    return f"sayso_{digits[:16]}_{digits[16:]}"

@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import cache
+from ipaddress import ip_address
 from typing import Any, Self, TypeVar
 from urllib.parse import urlsplit
 
@@ -178,6 +179,18 @@ def without_none(**fields: Any) -> dict[str, Any]:
 
 def is_loopback(url: str) -> bool:
     return urlsplit(url).hostname in _LOOPBACK
+
+
+def is_public(url: str) -> bool:
+    """Say whether a URL's host is known, and has only addresses on the public internet.
+
+    The name could point elsewhere a moment later, but over HTTPS the certificate then fails.
+    """
+    try:
+        found = socket.getaddrinfo(urlsplit(url).hostname, None, type=socket.SOCK_STREAM)
+    except (OSError, ValueError):
+        return False
+    return all(ip_address(address[0]).is_global for *_, address in found)
 
 
 def new_client(url: str, timeout: float) -> httpx2.Client:

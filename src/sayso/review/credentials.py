@@ -1,4 +1,4 @@
-"""A reviewer's credentials: API tokens, browser sessions, OAuth sign-ins and chat accounts.
+"""A reviewer's credentials: API tokens, sessions, passkeys, OAuth sign-ins and chat accounts.
 
 The value of a token is not stored, and so cannot be listed.
 """
@@ -6,11 +6,11 @@ The value of a token is not stored, and so cannot be listed.
 import re
 import shlex
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 
 from sayso.channels.oauth_settings import OAuthAccountSettings, OAuthSettings
 from sayso.config.section import NAME_PATTERN, NAME_RULE
@@ -32,6 +32,7 @@ from sayso.store import AnyRow
 from sayso.store.tables import approvals, grants, tokens
 
 MOST_ACTIVE = 100  # Beyond this, a reviewer creates no further token on the page.
+DOUBLE_TAP = timedelta(minutes=1)  # For so long, a form that is sent again gets the same token.
 
 _FOR_THE_API = ("reviewer", "agent")
 
@@ -42,11 +43,13 @@ class Credential:
     created_at: datetime
     expires_at: datetime | None
     state: str
+    name: str | None
+    used_at: datetime | None
 
 
 def credentials(services: ServerServices) -> list[Credential]:
-    """List the API tokens and browser sessions, oldest first."""
-    listed = select(tokens).where(tokens.c.kind.in_((*_FOR_THE_API, "session")))
+    """List the API tokens, browser sessions and passkeys, oldest first."""
+    listed = select(tokens).where(tokens.c.kind.in_((*_FOR_THE_API, "session", "passkey")))
     now = services.database.now()
     with services.database.read() as connection:
         rows = connection.execute(listed.order_by(tokens.c.created_at)).all()
@@ -56,6 +59,8 @@ def credentials(services: ServerServices) -> list[Credential]:
             row.created_at,
             row.expires_at,
             _state_of(row, now),
+            row.name,
+            row.used_at,
         )
         for row in rows
     ]
@@ -68,6 +73,29 @@ def revoke(services: ServerServices, token_id: str, by: Actor) -> list[Token]:
         raise not_found("token")
     with services.database.write() as transaction:
         return [found.token, *end(transaction, found.token, by)]
+
+
+def revoke_in_browser(services: ServerServices, session: Token, token_id: str) -> Token:
+    """End a credential that the reviewer manages, if it has not ended yet, and return it."""
+    found = next((each.token for each in credentials(services) if each.token.id == token_id), None)
+    if found is None or not manages(services, session.actor, found):
+        raise not_found("active token")
+    with services.database.write() as transaction:
+        end(transaction, found, session.actor, _in_use_by(session))
+    return found
+
+
+@contextmanager
+def allowing_a_double_tap(services: ServerServices, value: str) -> Iterator[None]:
+    """Let a block that issues this derived value be refused, if it has just been issued."""
+    try:
+        yield
+    except Refusal:
+        now = services.database.now()
+        is_new = (tokens.c.id == id_of(value)) & (tokens.c.created_at > now - DOUBLE_TAP)
+        with services.database.read() as connection:
+            if not active(connection, now, is_new):
+                raise
 
 
 def managed_by(services: ServerServices, reviewer: Actor) -> list[Credential]:
@@ -88,9 +116,13 @@ def managed(services: ServerServices, reviewer: Actor, token_id: str) -> Token:
 
 
 def create(
-    services: ServerServices, session: Token, agent: str | None, lifetime: timedelta | None
-) -> str:
-    """Issue a token for the reviewer, or for an agent that acts for them, and return its value."""
+    services: ServerServices,
+    session: Token,
+    agent: str | None,
+    lifetime: timedelta | None,
+    value: str,
+) -> None:
+    """Issue a token with this value for the reviewer, or for an agent that acts for them."""
     kind: Kind = "reviewer"
     reviewer, holder = session.actor, session.holder
     if agent is not None:
@@ -102,18 +134,23 @@ def create(
         if sum(each.person == reviewer.name for each in listed) >= MOST_ACTIVE:
             problem = f"You have {MOST_ACTIVE} active tokens, which is the most."
             raise conflict("too_many_tokens", problem, "Revoke one first.")
-        return services.tokens.issue(transaction, kind, holder, reviewer, lifetime, session.id)
+        services.tokens.issue(
+            transaction, kind, holder, reviewer, lifetime, session.id, value=value
+        )
 
 
 def end_other_sessions(services: ServerServices, session: Token) -> None:
-    """Sign the holder's other browsers out. Those that have run out may have left tokens too."""
-    theirs = select(tokens).filter_by(kind="session", holder=session.holder, revoked_at=None)
+    """Sign the holder's other browsers out. Those that have ended may have left credentials."""
+    theirs = select(tokens).filter_by(kind="session", holder=session.holder)
     with services.database.write() as transaction:
         for row in transaction.connection.execute(theirs.where(tokens.c.id != session.id)).all():
-            end(transaction, Token(row.id, row.kind, row.holder, row.expires_at), session.actor)
+            other = Token(row.id, row.kind, row.holder, row.expires_at)
+            end(transaction, other, session.actor, _in_use_by(session))
 
 
-def rotate(services: ServerServices, old: Token, by: Actor, made_with: str | None) -> str:
+def rotate(
+    services: ServerServices, old: Token, by: Actor, made_with: str | None, value: str | None = None
+) -> str:
     """End a token, and return the value of one with the same holder and the same end."""
     if refusal := why_not_rotate(services, old):
         raise refusal
@@ -123,7 +160,9 @@ def rotate(services: ServerServices, old: Token, by: Actor, made_with: str | Non
         require_active(transaction, made_with)
         end(transaction, old, by)
         lifetime = old.expires_at - transaction.now if old.expires_at else None
-        value = services.tokens.issue(transaction, old.kind, old.holder, by, lifetime, made_with)
+        value = services.tokens.issue(
+            transaction, old.kind, old.holder, by, lifetime, made_with, value=value
+        )
         hand_over_drafts(transaction, old, id_of(value))
         return value
 
@@ -131,6 +170,8 @@ def rotate(services: ServerServices, old: Token, by: Actor, made_with: str | Non
 def why_not_rotate(services: ServerServices, token: Token) -> Refusal | None:
     if token.kind == "session":
         return conflict("is_a_session", "A browser's session has no value to rotate.", "Revoke it.")
+    if token.kind == "passkey":
+        return conflict("is_a_passkey", "A passkey has no value to rotate.", "Remove it.")
     if _is_built_in(services, token):
         fix = "To replace it, revoke it and restart Sayso."
         return conflict("built_in", "Sayso's own agent process works with this token.", fix)
@@ -211,6 +252,17 @@ def forget_chat_account(services: ServerServices, reviewer: Actor, service: str)
                 was_enrolled = People(services, adapter).forget(reviewer.name, reviewer)
     if not was_enrolled:
         raise not_found("enrolled chat account")
+
+
+def _in_use_by(session: Token) -> ColumnElement[bool]:
+    """Select a session and the passkey that it came with.
+
+    A phone that signs a lost laptop out must not end itself, though the laptop once signed it in.
+    """
+    own = tokens.alias()
+    came_with = select(own.c.made_with).where(own.c.id == session.id, own.c.made_with.is_not(None))
+    is_its_passkey = (tokens.c.kind == "passkey") & tokens.c.id.in_(came_with)
+    return (tokens.c.id == session.id) | is_its_passkey
 
 
 def _state_of(row: AnyRow, now: datetime) -> str:

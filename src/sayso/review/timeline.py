@@ -90,6 +90,8 @@ _VARIANTS = {
     ("token.revoked", "session"): "Signed out",
     ("token.issued", "signin"): "Sign-in link made",
     ("token.revoked", "signin"): "Sign-in link used up",
+    ("token.issued", "passkey"): "Passkey added",
+    ("token.revoked", "passkey"): "Passkey removed",
     ("token.issued", "enrol"): "Enrolment code made",
     ("token.revoked", "enrol"): "Enrolment code used up",
     ("token.issued", "handoff"): "Agent's request made",

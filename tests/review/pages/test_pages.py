@@ -114,7 +114,7 @@ def test_every_form_needs_its_own_sessions_csrf_value(sayso, browser):
         re.sub(r"{\w+}", "1", route.path.replace("{id}", card["id"]))
         for route in routes
         if "POST" in (route.methods or ()) and "web" in route.endpoint.__module__.split(".")
-    } - {"/signin/1"}
+    } - {"/signin", "/signin/1", "/signin/challenge", "/signin/passkey"}
     fields = {"message_hash": card["message_hash"], "message_text": "Hi", "outcome": "sent"}
     anothers = Browser(sayso).csrf
 

@@ -1,5 +1,6 @@
 """The demo's pages, on which a visitor plays the customer and edits the shop's records."""
 
+import secrets
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Depends, FastAPI, Form, Header, Request, Response
@@ -12,7 +13,9 @@ from sayso.gate.refusal import Refusal, malformed
 from sayso.mail.addresses import deliverable_address
 from sayso.processes.server.context import TheServices
 from sayso.processes.server.web.render import pages, render, see
-from sayso.processes.server.web.session import Submitter, Viewer, redeem
+from sayso.processes.server.web.session import HeaderText, Submitter, Viewer
+from sayso.processes.server.web.sign_in import signed_in
+from sayso.review import sessions
 from sayso.text import one_line
 
 _templates = pages.overlay(
@@ -43,9 +46,9 @@ def add_pages(app: FastAPI) -> None:
 
 
 @router.get("/enter/{link}")
-def enter(link: str, services: TheServices) -> Response:
+def enter(link: str, services: TheServices, user_agent: HeaderText = "") -> Response:
     """Signs in on a GET. Only the demo may, as its link goes from the terminal to a browser."""
-    return redeem(services, link)
+    return signed_in(services, sessions.redeem(services, link, secrets.token_hex(), user_agent))
 
 
 @router.get("/write")

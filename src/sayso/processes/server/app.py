@@ -29,6 +29,8 @@ from sayso.processes.server.web import (
     cards,
     credentials,
     desk_settings,
+    devices,
+    installing,
     learning,
     mail,
     me,
@@ -36,13 +38,15 @@ from sayso.processes.server.web import (
     refunds,
     reports,
     search,
-    session,
+    sign_in,
     stops,
     team_tools,
 )
 
 _PAGES = (
-    session,
+    sign_in,
+    devices,
+    installing,
     queue,
     search,
     cards,

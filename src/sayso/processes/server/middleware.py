@@ -5,7 +5,6 @@ import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
-from ipaddress import ip_address
 from itertools import accumulate, islice, takewhile
 
 from anyio import to_thread
@@ -13,7 +12,7 @@ from sqlalchemy.exc import OperationalError
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from sayso.config.server import ServerSettings, is_this_machine
+from sayso.config.server import ServerSettings, is_ip_address, is_this_machine
 from sayso.gate.refusal import Refusal, malformed
 from sayso.processes.server import errors
 from sayso.processes.server.api import telegram
@@ -222,13 +221,5 @@ def _require_own_host(request: Request, server: ServerSettings) -> None:
 def _is_own(name: str, server: ServerSettings) -> bool:
     if is_this_machine(name) or name in (server.host.lower(), server.public_host):
         return True
-    is_local = _is_ip_address(name) or _THIS_NETWORK.fullmatch(name) is not None
+    is_local = is_ip_address(name) or _THIS_NETWORK.fullmatch(name) is not None
     return is_local and not is_this_machine(server.host.lower())
-
-
-def _is_ip_address(name: str) -> bool:
-    try:
-        ip_address(name)
-    except ValueError:
-        return False
-    return True

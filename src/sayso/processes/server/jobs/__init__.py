@@ -30,11 +30,13 @@ from sayso.processes.server.jobs.watchdog import (
     note_awake,
 )
 from sayso.review.digest import mail_digests
+from sayso.review.push.notifier import Notifier
 from sayso.roles import Role
 from sayso.store import health
 from sayso.store.leases import Leases
 
 # Pauses, in seconds.
+_SECOND = 1
 _OFTEN = 15
 _MINUTE = 60
 _HOUR = 3600
@@ -65,6 +67,7 @@ def _jobs_on_mail_and_approvals(server: ServerContext) -> Iterator[BackgroundJob
         yield BackgroundJob(f"recheck {mailbox}", DeskRecheck(services, mailbox), changes.sweep)
     yield BackgroundJob("upkeep", partial(_run_maintenance, services), changes.sweep)
     yield BackgroundJob("recheck", OtherRecheck(services), changes.sweep)
+    yield BackgroundJob("push", Notifier(services).step, changes.run_on_change, pause=_SECOND)
     for name in services.sources:
         yield BackgroundJob(f"records {name}", partial(watch_source, services, name), changes.sweep)
 

@@ -14,17 +14,25 @@ from sayso.gate.tokens import Token, id_of
 from sayso.inbox.server_services import ServerServices
 from sayso.processes.server.context import TheServices
 from sayso.processes.server.web.render import render, see
-from sayso.processes.server.web.session import FormText, Session, Submitter, Viewer
+from sayso.processes.server.web.session import (
+    FormText,
+    Nonce,
+    Session,
+    Submitter,
+    Viewer,
+    cookie_of,
+)
 from sayso.review import credentials
 from sayso.review.chat.people import CODE_LIFETIME
+from sayso.review.push import subscriptions
 
 Holder = Annotated[Literal["agent", "reviewer"], Form()]
 Days = Annotated[Literal["1", "30", "365", "never"], Form()]
 
 _ENDED = {
     "token": "The token is revoked. So is any that was made with it.",
-    "session": "That browser is signed out. Any token made in it has ended.",
-    "sessions": "All your other browsers are signed out. Any token made in them has ended.",
+    "session": "That browser is signed out. Tokens and passkeys that were made in it have ended.",
+    "sessions": "All your other browsers are signed out. What was made in them has ended.",
     "chat": "That chat account is no longer yours here.",
 }
 
@@ -46,12 +54,16 @@ def create(
     reviewer: Submitter,
     holder: Holder,
     lifetime: Days,
+    nonce: Nonce,
     agent: FormText = "",
 ) -> Response:
     lasts = None if lifetime == "never" else timedelta(days=int(lifetime))
     name = agent.strip() if holder == "agent" else None
+    # The cookie is stored nowhere, so not even a backup with the keys gives the value away.
+    value = services.tokens.derive(cookie_of(request, services), nonce, holder, agent, lifetime)
     try:
-        value = credentials.create(services, session, name, lasts)
+        with credentials.allowing_a_double_tap(services, value):
+            credentials.create(services, session, name, lasts, value)
     except Refusal as refusal:
         typed = {"holder": holder, "agent": agent, "lifetime": lifetime}
         return _credentials_page(
@@ -64,15 +76,18 @@ def create(
 def rotate(
     token_id: str, request: Request, services: TheServices, session: Session, reviewer: Submitter
 ) -> Response:
-    old = credentials.managed(services, reviewer, token_id)
-    value = credentials.rotate(services, old, reviewer, session.id)
-    return _new_token_page(request, services, reviewer, value, old)
+    value = services.tokens.derive(cookie_of(request, services), token_id)
+    with credentials.allowing_a_double_tap(services, value):
+        old = credentials.managed(services, reviewer, token_id)
+        credentials.rotate(services, old, reviewer, session.id, value)
+    return _new_token_page(request, services, reviewer, value, replaces=token_id)
 
 
 @router.post("/credentials/{token_id}/revoke")
-def revoke(token_id: str, services: TheServices, reviewer: Submitter) -> Response:
-    token = credentials.managed(services, reviewer, token_id)
-    credentials.revoke(services, token.id, reviewer)
+def revoke(token_id: str, services: TheServices, session: Session, _: Submitter) -> Response:
+    token = credentials.revoke_in_browser(services, session, token_id)
+    if token.kind == "passkey":
+        return see("/me", done="passkey-removed")
     return see(f"/credentials?ended={'session' if token.kind == 'session' else 'token'}")
 
 
@@ -136,9 +151,10 @@ def _credentials_page(
         tokens=[
             (each, credentials.why_not_rotate(services, each.token))
             for each in listed
-            if each.token.kind != "session"
+            if each.token.kind not in ("session", "passkey")
         ],
         sessions=sorted(sessions, key=lambda each: each.token.id != session.id),
+        notified=subscriptions.subscribed_sessions(services),
         this_session=session.id,
         chats=credentials.chat_accounts_of(services, reviewer),
         grants=credentials.grants_of(services, reviewer),
@@ -151,11 +167,11 @@ def _new_token_page(
     services: ServerServices,
     reviewer: Actor,
     value: str,
-    old: Token | None = None,
+    replaces: str | None = None,
 ) -> Response:
     """Show a new token's value, in this response alone: a redirect would have to store it."""
     new = credentials.managed(services, reviewer, id_of(value))
-    return render(request, "credential_new.html", value=value, new=new, old=old)
+    return render(request, "credential_new.html", value=value, new=new, replaces=replaces)
 
 
 def _handoff_page(

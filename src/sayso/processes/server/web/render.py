@@ -1,5 +1,6 @@
 """Turns templates into pages. Everything is escaped; no template marks anything as safe."""
 
+import secrets
 from functools import cache
 from hashlib import sha256
 from importlib.resources import files
@@ -13,6 +14,7 @@ from sayso.gate.refusal import Refusal
 from sayso.inbox.conversations import Conversation
 from sayso.inbox.tasks import Task
 from sayso.processes.server.web.first_moment import stamp
+from sayso.processes.server.web.qr_code import qr_path
 from sayso.review import requests
 from sayso.review.card import playbooks_of
 from sayso.review.undo import just_sent_by
@@ -36,6 +38,8 @@ _DONE = {
     "noted": "The note is saved. Only your team sees it.",
     "outdated": "Not sent: something had changed. This is how it stands now.",
     "rejected": "Rejected. Nothing was sent.",
+    "passkey-added": "The passkey is added. Next time, one tap signs you in.",
+    "passkey-removed": "The passkey is removed.",
     "reply-first": "The task is done. Its confirmation follows once this is dealt with.",
     "saved": "Saved. It holds for new mail from now on.",
     "second-issue": "Counted as a correction. The customer is still waiting.",
@@ -73,7 +77,7 @@ pages.filters.update(
     capitalised=requests.capitalised,
     corrections=requests.corrections_for,
 )
-pages.globals.update(static=_static, counted=counted)
+pages.globals.update(static=_static, nonce=secrets.token_hex, qr_path=qr_path, counted=counted)
 
 
 def render(
@@ -96,6 +100,10 @@ def render(
 
 
 def refusal_page(request: Request, refusal: Refusal) -> HTMLResponse:
+    if refusal.status == 401:
+        is_a_page = request.method == "GET" and not request.url.path.startswith("/signin")
+        onward = request.url.path if is_a_page else "/"
+        return render(request, "signin.html", status=401, refusal=refusal, onward=onward)
     return render(request, "refusal.html", status=refusal.status, refusal=refusal)
 
 

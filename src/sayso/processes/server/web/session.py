@@ -1,24 +1,20 @@
-"""Signing in by a one-time link, who is signed in, and whether a form came from our own page."""
+"""Who is signed in, and whether a form came from our own page."""
 
 import hmac
-from datetime import timedelta
+import secrets
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Form, Request, Response
+from fastapi import Depends, Form, Header, Request
 
-from sayso.gate import tokens
 from sayso.gate.actor import Actor
 from sayso.gate.refusal import Refusal, forbidden
 from sayso.gate.tokens import Token
-from sayso.inbox.server_services import SIGN_IN_LIFETIME, ServerServices
+from sayso.inbox.server_services import ServerServices
 from sayso.processes.server.context import TheServices
-from sayso.processes.server.web.render import render, see
-
-SESSION_LIFETIME = timedelta(days=30)
+from sayso.review import sessions
 
 FormText = Annotated[str, Form()]
-
-router = APIRouter()
+HeaderText = Annotated[str, Header()]
 
 
 async def _inputs(request: Request) -> dict[str, str]:
@@ -38,11 +34,16 @@ def require_same_site(request: Request) -> None:
         raise forbidden("This form was sent from another site. Nothing was changed.")
 
 
-def _session(request: Request, services: TheServices) -> Token:
-    session = services.identify(request.cookies.get(services.tokens.cookie_name(), ""), ["session"])
+def cookie_of(request: Request, services: ServerServices) -> str:
+    return request.cookies.get(services.tokens.cookie_name(), "")
+
+
+def _session(request: Request, services: TheServices, user_agent: HeaderText = "") -> Token:
+    session = services.identify(cookie_of(request, services), ["session"])
     if session is None:
         fix = "Run “sayso login” where Sayso is installed, and open the link that it prints."
         raise Refusal(401, "unauthenticated", "You are not signed in.", required_action=fix)
+    sessions.note_use(services, session, user_agent)
     request.state.reviewer = session.holder
     request.state.csrf = services.tokens.csrf_value(session)
     return session
@@ -66,54 +67,9 @@ Viewer = Annotated[Actor, Depends(_viewer)]
 Submitter = Annotated[Actor, Depends(_submitter)]
 
 
-@router.api_route("/signin/{link}", methods=["GET", "HEAD"])
-def offer_sign_in(link: str, request: Request, services: TheServices) -> Response:
-    """Show a button and change nothing, since link scanners open every link that they see."""
-    token = services.identify(link, ["signin"])
-    if token is None:
-        raise _used_up()
-    return render(request, "signin.html", holder=token.holder)
+def _nonce(nonce: FormText = "") -> str:
+    return nonce or secrets.token_hex(16)
 
 
-@router.post("/signin/{link}")
-def sign_in(link: str, request: Request, services: TheServices) -> Response:
-    require_same_site(request)
-    return redeem(services, link)
-
-
-@router.post("/signout")
-def sign_out(services: TheServices, session: Session, reviewer: Submitter) -> Response:
-    with services.database.write() as transaction:
-        tokens.end(transaction, session, reviewer)
-    response = see("/")
-    response.delete_cookie(services.tokens.cookie_name())
-    return response
-
-
-def redeem(services: ServerServices, link: str) -> Response:
-    """Use a sign-in link up, and start a session."""
-    if services.identify(link, ["signin"]) is None:  # A stranger's guess takes no write lock.
-        raise _used_up()
-    with services.database.write() as transaction:
-        token = services.tokens.identify(transaction.connection, link, ["signin"], transaction.now)
-        if token is None:
-            raise _used_up()
-        services.tokens.revoke(transaction, token, token.actor)
-        session = services.tokens.issue(
-            transaction, "session", token.holder, token.actor, SESSION_LIFETIME, token.id
-        )
-    response = see("/")
-    response.set_cookie(
-        services.tokens.cookie_name(),
-        session,
-        max_age=int(SESSION_LIFETIME.total_seconds()),
-        httponly=True,
-        secure=services.config.server.url.startswith("https:"),
-        samesite="lax",
-    )
-    return response
-
-
-def _used_up() -> Refusal:
-    problem = f"A sign-in link works once, for {SIGN_IN_LIFETIME.seconds // 60} minutes."
-    return Refusal(401, "link_used", problem, required_action="Run “sayso login” for a new one.")
+# A random value that a form was served with. Both taps of a double tap bring the same one.
+Nonce = Annotated[str, Depends(_nonce)]
