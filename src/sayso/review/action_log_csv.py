@@ -11,6 +11,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import cache
+from typing import Literal
 
 from babel import Locale
 
@@ -18,6 +19,8 @@ from sayso.config.schema import LANGUAGES
 from sayso.review.action_log import ActionLog, Line
 from sayso.text import visible
 
+Separator = Literal["comma", "semicolon"]
+SEPARATORS: dict[Separator, str] = {"comma": ",", "semicolon": ";"}
 MAX_CELL = 16_000  # Excel's holds 32,767 units of UTF-16, and spills the rest into a new row.
 COLUMNS = (
     *("Time", "Event", "By", "Details", "Account", "Customer or recipient", "Subject"),
@@ -46,11 +49,11 @@ def as_text(text: str) -> str:
 
 def as_csv(log: ActionLog, separator: str) -> Iterator[bytes]:
     """Yield the file in pieces."""
-    yield codecs.BOM_UTF8 + _encoded([COLUMNS], separator)  # Without it, Excel assumes ANSI.
+    yield codecs.BOM_UTF8 + encoded([COLUMNS], separator)  # Without it, Excel assumes ANSI.
     for lines in log.batches():
         text = cache(as_text)  # Most cells repeat.
         rows = ([_time(line), *map(text, _words(line))] for line in lines)
-        yield _encoded(rows, separator)
+        yield encoded(rows, separator)
 
 
 def _may_be_a_value(cell: str) -> bool:
@@ -86,7 +89,7 @@ def _words(line: Line) -> list[str]:
     return [*words, entry.action, entry.actor, entry.subject_id, *hashes]
 
 
-def _encoded(rows: Iterable[Iterable[str]], separator: str) -> bytes:
+def encoded(rows: Iterable[Iterable[str]], separator: str) -> bytes:
     file = io.StringIO()
     csv.writer(file, delimiter=separator, quoting=csv.QUOTE_ALL).writerows(rows)
     return file.getvalue().encode()

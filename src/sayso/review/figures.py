@@ -15,6 +15,7 @@ from sqlalchemy import (
     Text,
     case,
     cast,
+    exists,
     func,
     select,
 )
@@ -63,7 +64,7 @@ _LAST_BAND = "1 day or more"
 _MILLISECOND = timedelta(milliseconds=1)
 
 # Of a draft's versions only the last has a fate, so that each draft counts once.
-_FATE = case(
+FATE = case(
     (has_status_unindexed(Status.SUPERSEDED), None),
     (has_status_unindexed(Status.REJECTED), "rejected"),
     (approvals.c.approved_by.startswith("rule:"), "by_rule"),
@@ -169,9 +170,7 @@ def mail_figures(connection: Connection, mailboxes: list[str], period: Period) -
     That verdict is read from the audit log, where it never changes. A conversation's row tells only
     how it stands now: an answered stop looks drafted, and a rejected draft looks stopped.
     """
-    mix = mix_of(
-        connection, inbound.c.mailbox.in_(mailboxes), inbound.c.received_at >= period.start
-    )
+    mix = mix_of(connection, came_in(mailboxes, period))
     figures = MailFigures([Counter() for _ in period.steps], Counter(), mix)
     for step, is_ignored, action, data, count in connection.execute(_counts(mailboxes, period)):
         verdict = _VERDICTS.get(action, "ignored" if is_ignored else "unjudged")
@@ -205,14 +204,46 @@ def draft_figures(
     connection: Connection, which: ColumnElement[bool], period: Period
 ) -> DraftFigures:
     """Count what people made of the drafts, and how long they took."""
-    in_period = which & (period.start <= _DECIDED_AT)
-    fates = select(period.step_of(_DECIDED_AT).label("step"), _FATE.label("fate"))
-    each = fates.where(in_period, _FATE.is_not(None)).subquery().c
+    in_period = which & decided_in(period)
+    fates = select(period.step_of(_DECIDED_AT).label("step"), FATE.label("fate"))
+    each = fates.where(in_period, FATE.is_not(None)).subquery().c
     counts = select(each.step, each.fate, func.count()).group_by(each.step, each.fate)
     by_step: list[Counter[Fate]] = [Counter() for _ in period.steps]
     for step, fate, count in connection.execute(counts):
         by_step[step][fate] = count
     return DraftFigures(by_step, _waits(connection, in_period))
+
+
+# These pick out the rows behind a figure, for the list that it links to.
+
+
+def came_in(mailboxes: list[str], period: Period) -> ColumnElement[bool]:
+    return inbound.c.mailbox.in_(mailboxes) & (inbound.c.received_at >= period.start)
+
+
+def decided_in(period: Period) -> ColumnElement[bool]:
+    return period.start <= _DECIDED_AT
+
+
+def judged_as(verdict: Verdict) -> ColumnElement[bool]:
+    if action := next((action for action, each in _VERDICTS.items() if each == verdict), None):
+        return _has_verdict(audit.c.action == action)
+    is_ignored = func.coalesce(inbound.c.outcome, "") == Outcome.IGNORED
+    return _verdict().is_(None) & (is_ignored if verdict == "ignored" else ~is_ignored)
+
+
+def stopped_for(reason: Reason) -> ColumnElement[bool]:
+    def has(each: Reason) -> ColumnElement[bool]:
+        return audit.c.data.contains(f'"{each}"', autoescape=True)
+
+    is_always_counted = reason in main_reasons((reason, Reason.OUT_OF_SCOPE))
+    counts = has(reason) if is_always_counted else has(reason) & ~has(Reason.OUT_OF_SCOPE)
+    return _has_verdict(audit.c.action == f"mail.{Outcome.MANUAL_REVIEW}", counts)
+
+
+def asks_for(request: RequestType) -> ColumnElement[bool]:
+    has_it = cast(inbound.c.requests, Text).contains(f'"{request}"', autoescape=True)
+    return has_it & inbound.c.joined_to.is_(None) & ~inbound.c.is_spam
 
 
 def _first_day(day: date, unit: Unit) -> date:
@@ -223,15 +254,13 @@ def _first_day(day: date, unit: Unit) -> date:
 
 def _counts(mailboxes: list[str], period: Period) -> Executable:
     """Build a query with one row for each step and set of reasons, however many mails there are."""
-    # A mail that was joined to another before its turn came has no verdict of its own.
-    verdict = func.coalesce(_first_verdict(inbound.c.id), _first_verdict(inbound.c.joined_to))
     mails = (
         select(
             period.step_of(inbound.c.received_at).label("step"),
             (inbound.c.outcome == Outcome.IGNORED).label("is_ignored"),
-            verdict.label("verdict"),
+            _verdict().label("verdict"),
         )
-        .where(inbound.c.mailbox.in_(mailboxes), inbound.c.received_at >= period.start)
+        .where(came_in(mailboxes, period))
         .cte("mails")
         .prefix_with("MATERIALIZED")  # Or PostgreSQL looks each verdict up twice.
     )
@@ -240,11 +269,20 @@ def _counts(mailboxes: list[str], period: Period) -> Executable:
     return select(*groups, func.count()).select_from(with_verdicts).group_by(*groups)
 
 
+def _verdict() -> ColumnElement[int]:
+    # A mail that was joined to another before its turn came has no verdict of its own.
+    return func.coalesce(_first_verdict(inbound.c.id), _first_verdict(inbound.c.joined_to))
+
+
+def _has_verdict(*where: ColumnElement[bool]) -> ColumnElement[bool]:
+    return exists().where(audit.c.seq == _verdict(), *where)
+
+
 def _first_verdict(mail_id: ColumnElement[str]) -> ColumnElement[int]:
     entry = audit.alias()
     # Adding 0 keeps PostgreSQL from walking through the whole log in the order of its key.
     first = select(func.min(entry.c.seq + 0)).where(entry.c.action.in_(_VERDICTS))
-    return first.where(entry.c.subject_id == mail_id).scalar_subquery()
+    return first.where(entry.c.subject_id == mail_id).correlate(inbound).scalar_subquery()
 
 
 def _waits(connection: Connection, which: ColumnElement[bool]) -> Waits:
@@ -278,7 +316,7 @@ def _milliseconds_waited(which: ColumnElement[bool]) -> Subquery:
     versions = (
         select(approvals.c.seq.label("last"), approvals.c.approved_at, since.label("since"))
         .add_columns(approvals.c.seq, approvals.c.supersedes)
-        .where(which, _FATE.in_(("unchanged", "edited")))
+        .where(which, FATE.in_(("unchanged", "edited")))
         .cte("versions", recursive=True)
     )
     versions = versions.union_all(

@@ -1,4 +1,4 @@
-"""The pages that report: the overview with its charts, the action log, and the connections."""
+"""The pages that report: the action log, and the connections."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,7 +19,7 @@ from sayso.processes.server.health import connections_of
 from sayso.processes.server.web.render import render
 from sayso.processes.server.web.session import Viewer
 from sayso.review.action_log import TOPICS, ActionLog, Filter, Topic
-from sayso.review.action_log_csv import as_csv
+from sayso.review.action_log_csv import SEPARATORS, Separator, as_csv
 from sayso.review.figures import (
     ALL,
     LENGTHS,
@@ -39,10 +39,6 @@ LOG_ROWS = 50
 
 Word = Annotated[str, Query(max_length=200)]
 
-_FILL = 0.72  # Of a step's width. The rest is the gap.
-_MOST_LABELS = 4  # What a phone has room for.
-_VERDICTS: tuple[Verdict, ...] = ("drafted", "stopped", "ignored", "unjudged")
-_SEPARATORS = {"comma": ",", "semicolon": ";"}
 _KINDS_OF_ACTOR = {
     "reviewer": "Any person",
     "desk": "A desk",
@@ -52,87 +48,6 @@ _KINDS_OF_ACTOR = {
 }
 
 router = APIRouter()
-
-
-@dataclass(frozen=True)
-class Mark:
-    series: str
-    place: int  # Of its step.
-    x: float  # Of its middle.
-    y: float  # Of its top.
-    height: float
-
-
-@dataclass(frozen=True)
-class Plot:
-    """Where a chart's marks go. They are in percent, so it fits any width with unscaled text."""
-
-    marks: list[Mark]
-    width: float  # Of a column.
-    grid: list[tuple[float, int]]  # Each line's y and value.
-    labelled: list[tuple[float, int]]  # The x and the place of the steps that are named.
-
-
-def stacked(steps: Sequence[Mapping[str, float]], top: int | None = None) -> Plot:
-    """Stack each step's values. A step without any is a gap, which is not zero."""
-    top = top or _round_top(max(round(sum(step.values()), 6) for step in steps))
-    room = 100 / len(steps)
-    xs = [round(room * (place + 0.5), 2) for place in range(len(steps))]
-    marks = [mark for place, step in enumerate(steps) for mark in _stack(step, place, xs, top)]
-    stride = -(-len(steps) // _MOST_LABELS)
-    named = range(len(steps) - 1, -1, -stride)
-    return Plot(
-        marks=marks,
-        width=round(room * _FILL, 2),
-        grid=[(0, top), (50, top // 2), (100, 0)],
-        labelled=[(xs[place], place) for place in named],
-    )
-
-
-@dataclass(frozen=True)
-class Share:
-    part: int
-    whole: int
-
-    def __str__(self) -> str:
-        return percent(self.part, self.whole) if self.whole else "–"
-
-
-@router.get("/overview")
-def show_overview(
-    request: Request,
-    services: TheServices,
-    reviewer: Viewer,
-    period: PeriodName = "30d",
-    desk: Annotated[str, Query(max_length=200)] = ALL,
-) -> Response:
-    span = period_until(services.database.now(), period, services.config.working_hours)
-    with services.database.snapshot() as connection:
-        scopes = scopes_of(services, connection, reviewer)
-        if desk not in scopes:  # Another person's is refused just like one that never was.
-            raise not_found("desk")
-        mail = mail_figures(connection, scopes[desk].mailboxes, span)
-        drafts = draft_figures(connection, scopes[desk].drafts, span)
-    stops = sorted(mail.stops_by_reason.items(), key=lambda pair: (-pair[1], pair[0]))
-    return render(
-        request,
-        "overview.html",
-        chosen={"period": period, "desk": desk},
-        periods={name: counted(*length) for name, length in LENGTHS.items()},
-        scopes=scopes,
-        span=span,
-        steps=[_names_of(day, span.unit) for day in span.steps],
-        mail=mail,
-        drafts=drafts,
-        volume=stacked([{each: step[each] for each in _VERDICTS} for step in mail.by_step]),
-        shares=stacked([_in_percent(drafted=_drafted(step)) for step in mail.by_step], top=100),
-        rates=stacked([_in_percent(**_rates(step)) for step in drafts.by_step]),
-        stops=[(reason.words, count) for reason, count in stops],
-        asked=[(capitalised(IN_PLAIN_WORDS[each]), count) for each, count in mail.mix.by_request],
-        drafted=_drafted,
-        rates_of=_rates,
-        wait_in_words=_wait_in_words,
-    )
 
 
 def _filter(
@@ -178,11 +93,11 @@ def export_log(
     services: TheServices,
     reviewer: Viewer,
     wanted: Wanted,
-    separator: Literal["comma", "semicolon"] = "comma",
+    separator: Separator = "comma",
 ) -> Response:
     today = services.config.working_hours.day_of(services.database.now())
     return StreamingResponse(
-        as_csv(ActionLog(services, reviewer, wanted), _SEPARATORS[separator]),
+        as_csv(ActionLog(services, reviewer, wanted), SEPARATORS[separator]),
         media_type="text/csv",
         headers={"Content-Disposition": f'attachment; filename="sayso-log-{today}.csv"'},
     )
@@ -199,50 +114,6 @@ def show_connections(request: Request, server: TheServer, reviewer: Viewer) -> R
         ailing=[part for parts in groups.values() for part in parts if part.problems],
         pause=next((each for each in health_problems if each.name == "pause"), None),
     )
-
-
-def _stack(step: Mapping[str, float], place: int, xs: list[float], top: int) -> Iterator[Mark]:
-    y = 100.0
-    for series, value in step.items():
-        height = 100 * value / top
-        y -= height
-        yield Mark(series, place, xs[place], round(y, 2), round(height, 2))
-
-
-def _round_top(highest: float) -> int:
-    """Return a round number at least this high, with a whole half for the middle line."""
-    tops: Iterator[int] = (n * 10**power for power in count() for n in (2, 4, 6, 8, 10))
-    return next(top for top in tops if top >= highest)
-
-
-def _drafted(mail: Counter[Verdict]) -> Share:
-    return Share(mail["drafted"], mail["drafted"] + mail["stopped"])
-
-
-def _rates(drafts: Counter[Fate]) -> dict[str, Share]:
-    decided = drafts["unchanged"] + drafts["edited"] + drafts["rejected"]
-    return {
-        "edited": Share(drafts["edited"], decided),
-        "rejected": Share(drafts["rejected"], decided),
-    }
-
-
-def _in_percent(**shares: Share) -> dict[str, float]:
-    return {name: 100 * each.part / each.whole for name, each in shares.items() if each.whole}
-
-
-def _names_of(day: date, unit: Unit) -> tuple[str, str]:
-    """Return a step's name on an axis, and in full."""
-    if unit == "month":
-        return f"{day:%b}", f"{day:%b %Y}"
-    short = f"{day.day} {day:%b}"
-    return short, f"Week of {short}" if unit == "week" else f"{day:%a} {short}"
-
-
-def _wait_in_words(wait: timedelta | None) -> str:
-    if wait is None:
-        return "–"
-    return counted(wait.seconds, "second") if wait < timedelta(minutes=1) else duration(wait)
 
 
 def _day(field: str, text: str) -> date | None:
