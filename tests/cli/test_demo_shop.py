@@ -1,6 +1,7 @@
 """Each mail of the demo shows what it is there for, with the model as it is shipped."""
 
 import json
+from mailbox import Maildir
 from types import SimpleNamespace
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from sayso.cli.demo.shop import Shop
 from sayso.config.playbooks import PLAYBOOKS
 from tests.support.commands import sayso_command
+from tests.support.mails import mail
 
 
 @pytest.fixture(scope="module")
@@ -37,3 +39,18 @@ def test_a_disputed_amount_a_stranger_and_a_pitch_get_no_card(mails):
         [],
     )
     assert (mails["growth"]["outcome"], mails["growth"]["spam"]) == ("manual_review", True)
+
+
+def test_the_customers_answer_follows_the_reply_in_its_thread(tmp_path):
+    shop = Shop(tmp_path)
+    first = mail(sender="emma@customer.example")
+    reply = mail(sender="support@shop.example", to="emma@customer.example", replying_to=first)
+    Maildir(tmp_path / "sent").add(reply)
+
+    assert not shop.answer("<another@shop.example>", "Hello?")
+    assert shop.answer(reply["Message-ID"], "And when will it come?")
+
+    (answer,) = Maildir(tmp_path / "inbox")
+    assert (answer["From"], answer["Subject"]) == ("emma@customer.example", "Re: My request")
+    assert answer["In-Reply-To"] == reply["Message-ID"]
+    assert answer["References"].split() == [first["Message-ID"], reply["Message-ID"]]

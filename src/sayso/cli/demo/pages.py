@@ -7,9 +7,8 @@ from fastapi import APIRouter, Body, Depends, FastAPI, Form, Header, Request, Re
 from jinja2 import ChoiceLoader, PackageLoader
 
 from sayso.cli.demo.shop import CustomerMail, Shop
-from sayso.desk.help_pages import HelpPages
 from sayso.desk.record import SourceUnavailable
-from sayso.gate.refusal import Refusal, malformed
+from sayso.gate.refusal import Refusal, malformed, not_found
 from sayso.mail.addresses import deliverable_address
 from sayso.processes.server.context import TheServices
 from sayso.processes.server.web.render import pages, render, see
@@ -33,6 +32,7 @@ def _shop(services: TheServices) -> Shop:
 
 TheShop = Annotated[Shop, Depends(_shop)]
 Line = Annotated[str, Form(max_length=300)]
+Text = Annotated[str, Form(max_length=20_000)]
 
 
 def add_pages(app: FastAPI) -> None:
@@ -62,7 +62,7 @@ def write(
     _: Submitter,
     sender: Line,
     subject: Line = "",
-    text: Annotated[str, Form(max_length=20_000)] = "",
+    text: Text = "",
 ) -> Response:
     try:
         shop.receive(CustomerMail(deliverable_address(sender), one_line(subject), text))
@@ -109,9 +109,10 @@ def cancel_order(
 
 
 @router.get("/help")
-def show_help_pages(request: Request, shop: TheShop, _: Viewer) -> Response:
+def show_help_pages(request: Request, services: TheServices, shop: TheShop, _: Viewer) -> Response:
+    (desk,) = services.desks.values()
     try:
-        passages = HelpPages(shop.help_folder).passages().values()
+        passages = desk.help_pages.passages().values()
     except SourceUnavailable as error:  # The visitor may be editing them.
         raise Refusal(503, "unavailable", str(error)) from None
     return render(
@@ -122,3 +123,10 @@ def show_help_pages(request: Request, shop: TheShop, _: Viewer) -> Response:
 @router.get("/inbox")
 def show_inbox(request: Request, shop: TheShop, _: Viewer) -> Response:
     return render(request, "inbox.html", source=_templates, mails=shop.delivered())
+
+
+@router.post("/inbox")
+def answer(shop: TheShop, _: Submitter, message_id: Line, text: Text = "") -> Response:
+    if not shop.answer(message_id, text):
+        raise not_found("mail")
+    return see("/")

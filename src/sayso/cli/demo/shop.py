@@ -6,7 +6,7 @@ import secrets
 import shutil
 import sqlite3
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -17,6 +17,7 @@ from pathlib import Path
 
 from sayso.mail.message import Mail
 from sayso.mail.parse import parse_mail
+from sayso.mail.subjects import without_reply_prefixes
 
 ADDRESS = "support@shop.example"
 
@@ -75,12 +76,23 @@ class Shop:
         with closing(sqlite3.connect(self._webshop_file)) as webshop, webshop:
             return webshop.execute(cancel, (order,)).rowcount == 1
 
-    def receive(self, mail: CustomerMail) -> None:
+    def answer(self, message_id: str, text: str) -> bool:
+        """Answers a delivered mail as its recipient. Returns False if there is none of that id."""
+        theirs = (each.headers for each in self.delivered())
+        if (ours := next((each for each in theirs if each.message_id == message_id), None)) is None:
+            return False
+        subject = f"Re: {without_reply_prefixes(ours.subject)}"
+        self.receive(CustomerMail(ours.to[0].address, subject, text), (*ours.references, message_id))
+        return True
+
+    def receive(self, mail: CustomerMail, references: Sequence[str] = ()) -> None:
         """Puts a customer's mail into the shop's inbox."""
         message = EmailMessage(policy.default)
         message["From"], message["To"], message["Subject"] = mail.sender, ADDRESS, mail.subject
         message["Date"] = formatdate()
         message["Message-ID"] = f"<{secrets.token_hex(6)}@customer.example>"
+        if references:
+            message["In-Reply-To"], message["References"] = references[-1], " ".join(references)
         if mail.passes_dmarc:
             message["Authentication-Results"] = _DMARC_PASS
         message.set_content(mail.text)

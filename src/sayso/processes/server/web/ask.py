@@ -4,6 +4,7 @@ from fastapi import APIRouter, Request, Response
 
 from sayso.assistant import answer, questions, turns
 from sayso.assistant import mailbox as mailboxes
+from sayso.assistant.access import Principal, connected_by
 from sayso.assistant.mail_tools import read_one
 from sayso.gate.actor import Actor
 from sayso.gate.refusal import Refusal, forbidden
@@ -68,16 +69,17 @@ def _page(
     refusal: Refusal | None = None,
     typed: str = "",
 ) -> Response:
+    config, agents = services.config, questions.assistants(services.config)
     return render(
         request,
         "ask.html",
         status=refusal.status if refusal else 200,
         turns=turns.conversation(services, reviewer, conversation_id) if conversation_id else [],
         earlier=[] if conversation_id else turns.first_turns(services, reviewer, ROWS),
-        agents=questions.assistants(services.config),
-        mailboxes=[
-            name for name in services.config.mailboxes if services.policy.owns(reviewer, name)
-        ],
+        agents=agents,
+        mailboxes=[name for name in config.mailboxes if services.policy.owns(reviewer, name)],
+        has_connected=any(connected_by(config, Principal(each, reviewer.name)) for each in agents),
+        has_a_model=config.model is not None,
         answer=answer,
         refusal=refusal,
         typed=typed,
