@@ -9,10 +9,11 @@ from itertools import accumulate
 from sqlalchemy import BigInteger, ColumnElement, Connection, Text, cast, exists, func, select
 from sqlalchemy import type_coerce as read_as
 
+from sayso.gate.approval import ACTION_STEP
 from sayso.gate.status import Status
 from sayso.inbox.conversations import WAITS_SINCE
 from sayso.review.figures import FATE, Fate, Period, Scope, decided_in
-from sayso.store.tables import ACTION_STEP, approvals, inbound
+from sayso.store.tables import approvals, inbound
 
 _PLAYBOOKS = cast(approvals.c.playbooks, Text)
 _MINUTE_MILLISECONDS = 60_000
@@ -29,7 +30,9 @@ class Replies:
     def time_to_first_reply(self) -> timedelta | None:
         """The median."""
         minutes, half = sorted(self.first_by_minutes), self.first_by_minutes.total() / 2
-        covered = zip(minutes, accumulate(map(self.first_by_minutes.__getitem__, minutes)), strict=True)
+        covered = zip(
+            minutes, accumulate(map(self.first_by_minutes.__getitem__, minutes)), strict=True
+        )
         return next((timedelta(minutes=each) for each, count in covered if count >= half), None)
 
 
@@ -54,7 +57,9 @@ def playbook_figures(connection: Connection, scope: Scope, period: Period) -> Pl
     first = select(_PLAYBOOKS.label("playbooks"), (wait // _MINUTE_MILLISECONDS).label("minutes"))
     first = first.join_from(approvals, inbound, inbound.c.id == approvals.c.inbound_id)
     each = first.where(_is_first_reply(scope, period)).subquery().c
-    for playbooks, minutes, count in connection.execute(select(*each, func.count()).group_by(*each)):
+    for playbooks, minutes, count in connection.execute(
+        select(*each, func.count()).group_by(*each)
+    ):
         for replies in (in_all, *([found[name] for name in _names(playbooks)] or [by_people])):
             replies.first_by_minutes[max(minutes, 0)] += count  # A clock may have been put back.
 

@@ -24,17 +24,17 @@ class Overview:
     def __init__(self, browser, query=""):
         self.tree = tree_of(browser, f"/overview?{query}")
         self.words = text_of(self.tree.find(".//main"))
-        self.tiles = {name: rest for name, *rest in self._lists("In short")}
+        self.tiles = {name: rest for name, *rest in self.lists("In short")}
 
     def bars(self, name):
         """Those that are not at zero."""
-        return {words: int(count) for words, count, _ in self._lists(name) if count != "0"}
+        return {words: int(count) for words, count, _ in self.lists(name) if count != "0"}
 
     def table(self, name):
         rows = self.tree.xpath("//table[caption=$name]/tbody/tr", name=name)
         return {text_of(row[0]): [text_of(cell) for cell in row[1:]] for row in rows}
 
-    def _lists(self, name):
+    def lists(self, name):
         rows = self.tree.xpath("//ul[@aria-label=$name]/li", name=name)
         return [[text_of(part) for part in row] for row in rows]
 

@@ -7,7 +7,7 @@ import pytest
 from sayso.config.reviewers import WorkingHours
 from sayso.desk.reasons import Reason
 from sayso.processes.server.jobs.retention import erase_old_text
-from sayso.processes.server.web.reports import stacked
+from sayso.processes.server.web.charts import stacked
 from sayso.review.figures import period_until
 from sayso.store.tables import to_milliseconds
 from tests.review.overview.reading import Overview, receive_at_payroll, set_clock
@@ -52,7 +52,7 @@ def test_a_mail_counts_by_the_desks_first_verdict_whatever_people_do_next(sayso)
         Reason.OUT_OF_SCOPE.words: 1,
         Reason.SENDER_NOT_AUTHORIZED.words: 1,
     }
-    (stops,) = page.tree.xpath("//a[.='Stopped for a person']/@href")
+    (stops,) = page.tree.xpath("//p[starts-with(., 'Stopped for a person')]/a/@href")
     assert "eve@customer.example" in Browser(sayso).read(stops)
     # The reply that the owner wrote is nobody's proposal.
     assert page.tiles["Rejected"] == ["100%", "1 of 1 decided"]

@@ -82,7 +82,9 @@ class Shop:
         if (ours := next((each for each in theirs if each.message_id == message_id), None)) is None:
             return False
         subject = f"Re: {without_reply_prefixes(ours.subject)}"
-        self.receive(CustomerMail(ours.to[0].address, subject, text), (*ours.references, message_id))
+        self.receive(
+            CustomerMail(ours.to[0].address, subject, text), (*ours.references, message_id)
+        )
         return True
 
     def receive(self, mail: CustomerMail, references: Sequence[str] = ()) -> None:

@@ -34,6 +34,7 @@ from sayso.processes.server.web import (
     learning,
     mail,
     me,
+    overview,
     queue,
     refunds,
     reports,
@@ -60,6 +61,7 @@ _PAGES = (
     ask,
     credentials,
     desk_settings,
+    overview,
     reports,
 )
 

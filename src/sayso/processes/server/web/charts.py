@@ -55,5 +55,3 @@ def _round_top(highest: float) -> int:
     """Return a round number at least this high, with a whole half for the middle line."""
     tops: Iterator[int] = (n * 10**power for power in count() for n in (2, 4, 6, 8, 10))
     return next(top for top in tops if top >= highest)
-
-

@@ -25,10 +25,9 @@ from sayso.processes.server.web.session import Viewer
 from sayso.review import figures
 from sayso.review.action_log_csv import SEPARATORS, Separator, as_text, encoded
 from sayso.review.figures import ALL, LENGTHS, Fate, Period, PeriodName, Scope, Unit, Verdict
-from sayso.review.kept_answers import can_be_kept, kept_from
+from sayso.review.kept_answers import can_be_kept
 from sayso.review.open_questions import OpenQuestion, open_questions
 from sayso.review.playbook_figures import Replies, is_written_by, playbook_figures
-from sayso.review.queue_rows import rows_of
 from sayso.review.requests import capitalised
 from sayso.store.tables import approvals, inbound
 from sayso.text import counted, duration, percent
@@ -179,7 +178,7 @@ def list_counted(
         view=view,
         title=counted(total, "draft" if count.fate else "mail"),
         words=words,
-        found=rows_of(services, found[:ROWS]),
+        found=found[:ROWS],
         older=len(found) > ROWS and view.link("", **terms | {"before": found[ROWS - 1].seq}),
     )
 
@@ -208,7 +207,8 @@ def export_overview(
 
 
 def _questions(services: Services, connection: Connection, view: View) -> list[OpenQuestion]:
-    return open_questions(connection, view.scope.mailboxes, view.span, kept_from(services))
+    answered = {mail for desk in services.config.desks.values() for mail in desk.kept_answers}
+    return open_questions(connection, view.scope.mailboxes, view.span, answered)
 
 
 def _question(services: Services, connection: Connection, view: View, count: Count) -> OpenQuestion:
@@ -252,5 +252,3 @@ def _wait_in_words(wait: timedelta | None) -> str:
     if wait is None:
         return "–"
     return counted(wait.seconds, "second") if wait < timedelta(minutes=1) else duration(wait)
-
-

@@ -1,18 +1,14 @@
 """The pages that report: the action log, and the connections."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
-from datetime import date, timedelta
-from itertools import count
-from typing import Annotated, Literal
+from dataclasses import asdict
+from datetime import date
+from typing import Annotated
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
-from sayso.desk.classification import IN_PLAIN_WORDS
-from sayso.gate.refusal import malformed, not_found
+from sayso.gate.refusal import malformed
 from sayso.processes.server.api.schemas import Cursor
 from sayso.processes.server.context import TheServer, TheServices
 from sayso.processes.server.health import connections_of
@@ -20,20 +16,7 @@ from sayso.processes.server.web.render import render
 from sayso.processes.server.web.session import Viewer
 from sayso.review.action_log import TOPICS, ActionLog, Filter, Topic
 from sayso.review.action_log_csv import SEPARATORS, Separator, as_csv
-from sayso.review.figures import (
-    ALL,
-    LENGTHS,
-    Fate,
-    PeriodName,
-    Unit,
-    Verdict,
-    draft_figures,
-    mail_figures,
-    period_until,
-    scopes_of,
-)
-from sayso.review.requests import capitalised
-from sayso.text import counted, duration, percent, storable
+from sayso.text import storable
 
 LOG_ROWS = 50
 
