@@ -21,6 +21,8 @@ from sayso.processes.server.context import services_of
 from sayso.processes.server.rate_limits import MAX_BYTES_IN_FLIGHT, ConcurrencyLimit
 
 MAX_BODY_BYTES = 2 * 1024 * 1024
+# Well over what a mail may hold, so that files which are too large cost nobody their typed words.
+MAX_COMPOSER_BYTES = 48_000_000
 MAX_STRANGER_BYTES = 128 * 1024  # Enough for any update from Telegram.
 MAX_JSON_DEPTH = 32
 MAX_JSON_VALUES = 50_000
@@ -33,6 +35,7 @@ HEAD_TOO_LARGE = Refusal(
 )
 
 _DRAIN_BYTES = 64 * 1024 * 1024
+_COMPOSER = re.compile(r"/(?:cards|mail)/\w+/send(?:/insert)?")
 _JSON_START = re.compile(r"\s*[\[{]")
 _JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _BRACKET = re.compile(r"[\[\]{}]")
@@ -80,18 +83,18 @@ class Body:
             self._charged = self._size
         return message
 
-    async def read(self, declared_length: str) -> bytes:
+    async def read(self, declared_length: str, limit: int = MAX_BODY_BYTES) -> bytes:
         """Return the whole body, or refuse it as too large."""
         if not re.fullmatch(r"[0-9]{1,20}", declared_length) or int(declared_length) > _DRAIN_BYTES:
-            raise _too_large(f"{MAX_BODY_BYTES:,} bytes")
+            raise _too_large(f"{limit:,} bytes")
         content = bytearray()
-        while max(self._size, int(declared_length)) <= MAX_BODY_BYTES:
+        while max(self._size, int(declared_length)) <= limit:
             if not self._has_more:
                 return bytes(content)
             content += (await self.receive()).get("body", b"")
         content.clear()
         await self._drain()
-        raise _too_large(f"{MAX_BODY_BYTES:,} bytes")
+        raise _too_large(f"{limit:,} bytes")
 
     def release(self) -> None:
         self._in_flight.release(self._caller, self._charged)
@@ -180,7 +183,8 @@ async def _admit(request: Request, body: Body, receive: Receive) -> Receive:
         _require_own_host(request, (await services_of(request)).config.server)
     if scope["path"] == "/files":  # It has its own limit, and reads only once it knows who sends.
         return body.receive
-    content = await body.read(request.headers.get("content-length", "0"))
+    limit = MAX_COMPOSER_BYTES if _COMPOSER.fullmatch(scope["path"]) else MAX_BODY_BYTES
+    content = await body.read(request.headers.get("content-length", "0"), limit)
     check_json(content)
     unread = [{"type": "http.request", "body": content}]
 

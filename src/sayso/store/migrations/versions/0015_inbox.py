@@ -9,10 +9,27 @@ down_revision = "0014"
 
 def upgrade() -> None:
     _share_the_queue()
+    _guard_the_wait_for_undo()
     _decide_the_urgent_first()
     _name_the_playbooks_of_drafts()
     _add_settings()
     _add_passkeys_and_push()
+
+
+def _guard_the_wait_for_undo() -> None:
+    """Refuse a claim before its time. A restore's move, to an unknown send, is no claim."""
+    at = "COALESCE(NEW.attempted_at, OLD.approved_at)"
+    refuse = (
+        "BEGIN SELECT RAISE(ABORT, 'claim_is_too_early'); END"
+        if op.get_bind().dialect.name == "sqlite"
+        else "EXECUTE FUNCTION sayso_refuse()"
+    )
+    op.execute(
+        "CREATE TRIGGER claim_is_too_early BEFORE UPDATE OF status ON approvals FOR EACH ROW "
+        "WHEN (OLD.status = 'approved' AND NEW.status = 'sending' "
+        "AND COALESCE(NEW.attempt_id, '') <> 'restored' "
+        f"AND OLD.approved_at <= {at} AND {at} < OLD.send_after) {refuse}"
+    )
 
 
 def _decide_the_urgent_first() -> None:
