@@ -131,6 +131,10 @@ class SteppedChat(Chat):
         self._open_bot()
         return self
 
+    def start_with_a_public_address(self):
+        self.sayso.site.settings["server"]["public_url"] = "https://sayso.shop.example"
+        return self.start()
+
     def _open_bot(self):
         (self.bot,) = open_bots(self.sayso.services, self.sayso.app, threading.Event())
         self.bot.adapter.poll_seconds = self.bot.adapter.watch_seconds = 0

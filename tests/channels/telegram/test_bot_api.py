@@ -13,6 +13,7 @@ from sayso.channels.telegram import updates
 from tests.support.chats import SteppedChat
 from tests.support.emulators.telegram import BOT, numbered, paragraph, rich
 from tests.support.emulators.telegram_account import OWNER
+from tests.support.pictures import picture, receive_with_files
 from tests.support.site import Site
 
 VIA = "owners-connection"
@@ -34,7 +35,7 @@ def as_typed(body):
     nested = {name: json.loads(fields[name]) for name in ("media",) if name in fields}
     if isinstance(fields.get("reply_parameters"), str):
         nested["reply_parameters"] = json.loads(fields["reply_parameters"])
-    return fields | nested | ({"document": "file"} if "document" in fields else {})
+    return fields | nested | {name: "file" for name in ("document", "photo") if name in fields}
 
 
 def model_of(method):
@@ -79,10 +80,12 @@ def test_all_that_the_review_bot_and_its_emulator_exchange_fits_the_bot_api(tmp_
         chat.sayso.bot.draft()
         chat.reply("Another text")
         chat.press("Approve", "Another text")
+        receive_with_files(chat.sayso, ("hole.jpg", "image/jpeg", picture()))
+        chat.settle()
 
     assert validated_methods(chat.service) == {
         *("getMe", "getChat", "setMyCommands", "setWebhook", "deleteWebhook", "getUpdates"),
-        *("sendMessage", "editMessageText", "answerCallbackQuery"),
+        *("sendMessage", "sendPhoto", "editMessageText", "answerCallbackQuery"),
     }
 
 

@@ -98,6 +98,7 @@ def test_an_action_on_an_order_is_edited_by_field_and_never_as_text(sayso, chat,
 
 @on_one_surface
 def test_a_reviewers_refund_gets_a_card_beside_the_reply(sayso, chat, shop):
+    chat.start_with_a_public_address()
     shop.asks("status")
     assert f"/mail/{sayso.last_mail()['id']}/refund" in chat.message("Reply to").text
 

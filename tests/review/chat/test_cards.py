@@ -239,5 +239,6 @@ def test_a_card_links_to_the_thread_in_the_mailbox(tmp_path, request, kind, host
 
 
 def test_a_chat_card_links_to_its_attachments(sayso, chat):
+    chat.start_with_a_public_address()
     card = sayso.bot.draft(attachments=[sayso.bot.upload(b"terms").json()["sha256"]])
     assert f"/cards/{card['id']}" in chat.message("Download its files").text

@@ -67,4 +67,4 @@ def test_the_manifest_asks_for_the_scope_of_each_event():
     manifest = yaml.safe_load(block.text)
     events = manifest["settings"]["event_subscriptions"]["bot_events"]
     needed = {"chat:write", *(f"{each.removeprefix('message.')}:history" for each in events)}
-    assert set(manifest["oauth_config"]["scopes"]["bot"]) == needed
+    assert set(manifest["oauth_config"]["scopes"]["bot"]) == needed | {"files:write"}

@@ -9,7 +9,7 @@ from typing import ClassVar
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve
 
-from tests.support.emulators.telegram_slack_base import Answer, ChatEmulator, Shown
+from tests.support.emulators.telegram_slack_base import Answer, ChatEmulator, Shown, ShownPhoto
 from tests.support.waiting import eventually
 
 BOT_TOKEN, APP_TOKEN = "xoxb-emulated-bot", "xapp-emulated-app"
@@ -30,18 +30,20 @@ def _channel_of(chat):
 
 
 class SlackEmulator(ChatEmulator):
-    POST, EDIT = "chat.postMessage", "chat.update"
+    POST, EDIT, PHOTO = "chat.postMessage", "chat.update", "files.getUploadURLExternal"
     ERRORS: ClassVar = {
         "throttled": (429, {"ok": False, "error": "ratelimited"}, {"Retry-After": 30}),
         "revoked": _error("token_revoked"),
         "blocked": _error("channel_not_found"),
         "refused": _error("invalid_blocks"),
+        "missing_scope": _error("missing_scope"),
     }
 
     def __init__(self, clock=None):
         super().__init__(clock)
         self.acknowledged = []
         self.connections = []
+        self._uploads = {}  # By file id: its announced length, and then its content.
         self._ids = itertools.count(1)
         self._sockets = serve(self._talk, "127.0.0.1", 0, close_timeout=0, compression=None)
         threading.Thread(target=self._sockets.serve_forever, daemon=True).start()
@@ -84,10 +86,19 @@ class SlackEmulator(ChatEmulator):
         return body.get("channel", "").removeprefix("D")
 
     def authorise(self, path, headers, method):
+        if method in self._uploads:
+            _require("Authorization" not in headers, "this emulator wants no token on an upload")
+            return
+        if method == "files.getUploadURLExternal":
+            _require(headers["Content-Type"].endswith("urlencoded"), "invalid_arguments")
         token = APP_TOKEN if method == "apps.connections.open" else BOT_TOKEN
         _require(headers.get("Authorization") == f"Bearer {token}", "invalid_auth")
 
     def call(self, method, body, is_altered):
+        if method in self._uploads:
+            _require(len(body["content"]) == self._uploads[method], "wrong_length")
+            self._uploads[method] = body["content"]
+            return f"OK - {len(body['content'])}"
         handler = getattr(self, f"_{method.replace('.', '_')}", None)
         _require(handler, "unknown_method")
         return {"ok": True} | handler(body)
@@ -125,6 +136,21 @@ class SlackEmulator(ChatEmulator):
         )
         self.messages.append(shown)
         return {"channel": _channel_of(chat), "ts": shown.ref}
+
+    def _files_getUploadURLExternal(self, body):
+        _require(body.get("filename") and body.get("length"), "invalid_arguments")
+        file_id = f"F{next(self._ids)}"
+        self._uploads[file_id] = int(body["length"])
+        return {"upload_url": f"{self.url}/upload/v1/{file_id}", "file_id": file_id}
+
+    def _files_completeUploadExternal(self, body):
+        (file,), channel = json.loads(body["files"]), body["channel_id"]
+        _require(channel.startswith(("C", "G", "D")), "invalid_arguments")
+        _require(
+            isinstance(content := self._uploads.pop(file["id"], None), bytes), "file_not_found"
+        )
+        self.photos.append(ShownPhoto(channel.removeprefix("D"), content, body.get("thread_ts")))
+        return {"files": [file]}
 
     def _chat_update(self, body):
         _require(not body["channel"].startswith("U"), "channel_not_found")

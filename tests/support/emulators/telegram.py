@@ -1,14 +1,16 @@
 """Telegram's Bot API, with its limits and its cleaning of text.
 
-tests/conversations/test_bot_api.py holds what it sends and gets to the models of aiogram.
+tests/channels/telegram/test_bot_api.py holds what it sends and gets to the models of aiogram.
 """
 
 import itertools
+import json
 import re
 from datetime import timedelta
 from typing import ClassVar
 
-from tests.support.emulators.telegram_slack_base import Answer, ChatEmulator, Shown
+from tests.support.emulators.telegram_slack_base import Answer, ChatEmulator, Shown, ShownPhoto
+from tests.support.pictures import opened
 
 TOKEN = "7000000001:emulated-token_of-the-bot"
 BOT = {"id": 7000000001, "is_bot": True, "first_name": "Sayso", "username": "shop_review_bot"}
@@ -56,7 +58,7 @@ def clean(text):
 
 
 class TelegramEmulator(ChatEmulator):
-    POST, EDIT = "sendMessage", "editMessageText"
+    POST, EDIT, PHOTO = "sendMessage", "editMessageText", "sendPhoto"
     ERRORS: ClassVar = {
         "throttled": _error(429, "Too Many Requests: retry after 30", retry_after=30),
         "revoked": _error(401, "Unauthorized"),
@@ -163,6 +165,17 @@ class TelegramEmulator(ChatEmulator):
         else:
             self.messages.append(shown)
         return self._message(chat, shown.ref) | {"text": shown.text}
+
+    def _sendPhoto(self, body):
+        chat, (_, content) = self.chat_of(body), body["photo"]
+        short, long = sorted(opened(content).size)
+        _require(len(content) <= 10 * 1024 * 1024, "file is too big")
+        _require(short + long <= 10_000 and long <= 20 * short, "PHOTO_INVALID_DIMENSIONS")
+        _require(len(body.get("caption", "")) <= 1024, "message caption is too long")
+        self.spend(chat, 3 if chat.startswith("-") else 1)
+        earlier = json.loads(body.get("reply_parameters", "{}")).get("message_id")
+        self.photos.append(ShownPhoto(chat, content, earlier and str(earlier)))
+        return self._message(chat)
 
     def _editMessageText(self, body):
         shown, view = self.find(self.chat_of(body), str(body["message_id"])), _view(body)

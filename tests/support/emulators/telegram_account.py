@@ -1,9 +1,7 @@
 """The Bot API as an account uses it: business chats, files and formatting."""
 
 import json
-from email import message_from_bytes, policy
 
-from tests.support.emulators import telegram_slack_base as base
 from tests.support.emulators.telegram import TelegramEmulator, _require, clean, user
 
 OWNER = 500
@@ -15,7 +13,6 @@ class TelegramAccountEmulator(TelegramEmulator):
         super().__init__()
         self.rights = {"can_reply": True}
         self.sent = []  # The body of each message that was delivered.
-        self._server.RequestHandlerClass = _Handler
 
     def writes(self, text, chat=1001, *, by=None, via=None, edits=None, name="Ada", **content):
         """A message to the bot or, `via` a connection, in a business chat."""
@@ -62,32 +59,3 @@ class TelegramAccountEmulator(TelegramEmulator):
     def _deliver(self, body):
         self.sent.append(body)
         return self._message(body["chat_id"])
-
-
-class _Handler(base._Handler):
-    def do_POST(self):
-        content_type = self.headers["Content-Type"]
-        data = self.rfile.read(length := int(self.headers["Content-Length"]))
-        if len(data) < length:
-            return
-        is_form = content_type.startswith("multipart/")
-        body = _form(content_type, data) if is_form else json.loads(data)
-        try:
-            result = self.server.emulator.handle(self.path, self.headers, body)
-            answer = result and base.Answer(200, result)
-        except base.Answer as refusal:
-            answer = refusal
-        if answer:
-            self._send(answer)
-
-
-def _form(content_type, data):
-    form = message_from_bytes(
-        f"Content-Type: {content_type}\r\n\r\n".encode() + data, policy=policy.HTTP
-    )
-    fields = {}
-    for part in form.iter_parts():
-        content, filename = part.get_payload(decode=True), part.get_filename()
-        name = part.get_param("name", header="Content-Disposition")
-        fields[name] = (filename, content) if filename else content.decode()
-    return fields

@@ -5,7 +5,9 @@ import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from email import message_from_bytes, policy
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl
 
 BURST = 20
 
@@ -22,6 +24,13 @@ class Shown:
     parsed: str = ""  # The text in which the service would make links, mentions and commands.
     has_previews: bool = False
     reply_to: str | None = None
+
+
+@dataclass
+class ShownPhoto:
+    chat: str
+    content: bytes
+    reply_to: str | None
 
 
 @dataclass
@@ -43,6 +52,7 @@ class ChatEmulator:
 
     def __init__(self, clock=None):
         self.messages = []
+        self.photos = []
         self.answers = []  # What the bot said to a press, or to one person alone.
         self.requests = []
         self.released = threading.Event()
@@ -112,7 +122,10 @@ class ChatEmulator:
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
+        data = self.rfile.read(length := int(self.headers.get("Content-Length", 0)))
+        if len(data) < length:
+            return
+        body = _body(self.headers.get("Content-Type", ""), data)
         try:
             result = self.server.emulator.handle(self.path, self.headers, body)
             answer = result and Answer(200, result)
@@ -132,3 +145,23 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+def _body(content_type, data):
+    if content_type.startswith("multipart/"):
+        return _form(content_type, data)
+    if content_type.endswith("urlencoded"):
+        return dict(parse_qsl(data.decode()))
+    return json.loads(data) if "json" in content_type else {"content": data}
+
+
+def _form(content_type, data):
+    form = message_from_bytes(
+        f"Content-Type: {content_type}\r\n\r\n".encode() + data, policy=policy.HTTP
+    )
+    fields = {}
+    for part in form.iter_parts():
+        content, filename = part.get_payload(decode=True), part.get_filename()
+        name = part.get_param("name", header="Content-Disposition")
+        fields[name] = (filename, content) if filename else content.decode()
+    return fields

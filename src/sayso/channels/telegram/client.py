@@ -1,7 +1,7 @@
 """Calls to the Bot API. The token stands in each URL, so no library's error is passed on."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import httpx2
@@ -14,6 +14,8 @@ from sayso.text import one_line
 BAD_TOKEN = (401, 404)  # The token is part of the address.
 
 _MAX_PAUSE_SECONDS = 24 * 3600
+
+File = tuple[str, bytes, str]  # Its name, content and type.
 
 
 class _Parameters(BaseModel):
@@ -59,6 +61,13 @@ class BotApi(Client):
         wait = httpx2.Timeout(self.timeout + parameters.get("timeout", 0))  # For a long poll.
         fields, extensions = without_none(**parameters), {"timeout": wait.as_dict()}
         response = self.request("POST", self.url_of(method), json=fields, extensions=extensions)
+        return self._answer(response)
+
+    def upload(self, method: str, files: Mapping[str, File], **fields: str) -> TelegramResponse:
+        """Like `call`, for a method that takes files. An object among the fields is JSON text."""
+        return self._answer(self.request("POST", self.url_of(method), data=fields, files=files))
+
+    def _answer(self, response: httpx2.Response) -> TelegramResponse:
         body = self.parse(TelegramResponse, response)
         if body.error_code in BAD_TOKEN:
             raise self._error(self.pause.back_off(self.bad_token))

@@ -19,7 +19,7 @@ LARGE_SIDE = 2048
 THUMBNAIL_SIDE = 400
 LENGTH_BYTES = 4  # The process writes the thumbnail's length, the thumbnail, and the large size.
 
-_KINDS = ("jpg", "jpeg", "pjpeg", "png", "gif", "webp", "heic", "heif")
+_KINDS = ("jpg", "jpeg", "pjpeg", "png", "gif", "webp")
 _COMMAND = (sys.executable, "-P", "-m", __name__)
 
 

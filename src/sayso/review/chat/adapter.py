@@ -141,6 +141,9 @@ class ChatAdapter(Protocol):
 
     def post(self, chat: str, message: Message) -> Posted: ...
 
+    def post_photo(self, chat: str, jpeg: bytes, caption: str, under: str) -> None:
+        """Post a photo as a reply to a message, and notify nobody."""
+
     def edit(self, chat: str, ref: str, message: Message) -> None:
         """Change a message. One that is deleted, or already reads so, counts as edited."""
 

@@ -17,6 +17,8 @@ from sayso.review.chat.people import Audience
 from sayso.review.chat.posts import Post, Posts
 from sayso.review.chat.standing import Authority, Need, Standing, authority_of, key_of, standing_of
 
+MAX_URGENT_UNTOUCHED = 25  # Any stranger can write that something is urgent.
+
 _BATCH = 100
 
 
@@ -34,6 +36,7 @@ class Topic(Enum):
     WELCOME = auto()
     DEPUTY = auto()
     URGENT = auto()  # Post one urgent thing, however large the backlog is.
+    PHOTOS = auto()  # Post a mail's photos under its card or notice.
     SUMMARY = auto()
     REMINDER = auto()
     DAILY = auto()
@@ -138,7 +141,7 @@ class Entry:
 class Backlog:
     """All that waits for one chat. Above `threshold` it is a flood, and gets one summary.
 
-    What is urgent passes a flood, until `threshold` urgent things lie shown and untouched.
+    What is urgent passes a flood, until so much of it lies shown and untouched that it is one too.
     """
 
     def __init__(self, threshold: int) -> None:
@@ -173,7 +176,8 @@ class Backlog:
         entry = self._entries.get(key)
         if entry is None or entry.place is not Place.HELD or entry.need is Need.COMING:
             return False
-        return self.is_small or (entry.rank is Rank.URGENT and self._urgent_shown < self._threshold)
+        is_urgent = entry.rank is Rank.URGENT
+        return self.is_small or (is_urgent and self._urgent_shown < MAX_URGENT_UNTOUCHED)
 
     def since(self, key: str) -> datetime:
         return self._entries[key].since
@@ -184,7 +188,7 @@ class Backlog:
 
     def first_urgent(self) -> Iterator[Entry]:
         urgent = takewhile(lambda entry: entry.rank is Rank.URGENT, self.held())
-        return islice(urgent, self._threshold)
+        return islice(urgent, max(MAX_URGENT_UNTOUCHED - self._urgent_shown, 0))
 
     def listed(self, limit: int) -> list[str]:
         """List what has waited longest, but what is urgent first and spam last."""
@@ -300,7 +304,7 @@ class Sorter:
                 )
         if standing.task and posts:
             self._jobs.add(Job(Topic.TASK, subject))
-        if standing.need is Need.STOP:
+        if standing.need is Need.STOP and not standing.is_snoozed:
             self._jobs.add(Job(Topic.WARNING, subject))
         self._place(standing, posts)
 
@@ -315,6 +319,8 @@ class Sorter:
     def note_shown(self, standing: Standing) -> None:
         self._newly_held.pop(standing.key, None)
         self._move_to(standing, Place.SHOWN)
+        if standing.conversation:
+            self._jobs.add(Job(Topic.PHOTOS, standing.key))
 
     def note_listed(self, standing: Standing) -> None:
         self._move_to(standing, Place.LISTED)
@@ -328,14 +334,15 @@ class Sorter:
             approval = queries.get(connection, approval_id)
             if approval is None or not self._audience.decides(*authority_of(approval)):
                 return False
-        if self._posts.about(approval_id):
-            self._jobs.add(Job(Topic.CARD, approval_id))
+        for card_id in filter(None, (approval_id, approval.supersedes)):
+            if self._posts.about(card_id):
+                self._jobs.add(Job(Topic.CARD, card_id))
         self.add(approval.inbound_id or "")
         return key_of(approval) == approval.id
 
     def _place(self, standing: Standing, posts: list[Post]) -> None:
         conversation, card = standing.conversation, standing.card
-        if standing.need is Need.NOTHING:
+        if standing.need is Need.NOTHING or standing.is_snoozed:
             self._backlog.drop(standing.key)
         elif standing.need is Need.COMING:
             self._backlog.note_coming(standing.key)
@@ -360,7 +367,8 @@ class Sorter:
                 self._newly_held[conversation.id] = conversation
 
     def _move_to(self, standing: Standing, place: Place) -> None:
-        if standing.need is Need.LAPSED:  # Nobody waits for it, so one mention is enough.
+        # Nobody waits for what has lapsed, so one mention is enough.
+        if standing.need is Need.LAPSED or standing.is_snoozed:
             self._backlog.drop(standing.key)
         else:
             self._backlog.put(standing, place)

@@ -10,7 +10,6 @@ from sayso.gate.actor import Actor
 from sayso.gate.refusal import Refusal, malformed
 from sayso.inbox import absences
 from sayso.inbox.server_services import SIGN_IN_LIFETIME, ServerServices
-from sayso.net.http import is_loopback
 from sayso.review.chat import render
 from sayso.review.chat.adapter import COMMANDS
 from sayso.review.chat.people import sign_in_link_for
@@ -136,10 +135,10 @@ def _login(services: ServerServices, reviewer: Actor, command: Command) -> str:
         )
     minutes = SIGN_IN_LIFETIME // timedelta(minutes=1)
     words = f"This link signs you in once, within {minutes} minutes. Do not pass it on."
-    if is_loopback(services.config.server.url):
+    if not services.config.server.is_reachable_by_phone:
         words += (
             " The server's address is only local, so it opens on that machine alone."
-            " For a phone, set `server.public_url`."
+            " For a phone, run `sayso address`."
         )
     return f"{words}\n{sign_in_link_for(services, reviewer.name, command.account)}"
 

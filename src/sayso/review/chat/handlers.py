@@ -354,7 +354,9 @@ class ButtonHandler:
             stop = stop_of(connection, conversation)
         is_latest = stop.number == post.version
         if not (is_latest and conversation.is_open_stop):
-            state = notice_state(stop, is_latest=is_latest)
+            state = notice_state(
+                stop, self._services.config.working_hours.zone, is_latest=is_latest
+            )
             raise conflict("not_stopped", f"Nothing was changed. {state}")
         return conversation
 

@@ -51,7 +51,7 @@ class Writer:
     def publish(self, post: Post, view: View) -> Post:
         """Post what has not arrived yet. The buttons come with the last message."""
         leading = _leading_parts(view)
-        if post.layout != (layout := _digest(view.parts, view.summary)):
+        if post.layout != (layout := _layout(view)):
             post = replace(post, layout=layout, refs=(), is_altered=False, is_live=True)
             self.posts.save(post)  # First, since a button may be pressed before `post` returns.
         for part in leading[len(post.refs) :]:
@@ -67,11 +67,12 @@ class Writer:
     def update(self, post: Post, view: View) -> Post:
         """Edit a post's last message, if its state or its buttons have changed."""
         stamp = _stamp(post, view)
-        # An edit never brings Approve, since only `publish` knows that all the text is there.
-        # So a card that can still be approved is left as it is.
         keeps_approve = Action.APPROVE in view.actions and not post.is_altered
-        if stamp != post.stamp and not keeps_approve:
-            closing = self._closing(post, view, may_approve=False)
+        # An edit may bring Approve only if all the text is there: in this very message, or in the
+        # parts that `publish` has posted. Any other card that can be approved is left as it is.
+        is_whole = len(view.parts) == 1 or post.layout == _layout(view)
+        if stamp != post.stamp and (is_whole or not keeps_approve):
+            closing = self._closing(post, view, may_approve=keeps_approve)
             self._adapter.edit(self._chat, post.refs[-1], closing)
         if (updated := replace(post, stamp=stamp, is_live=view.is_live)) != post:
             self.posts.save(updated)
@@ -133,7 +134,7 @@ class Cards:
         """Post a card, a notice or a task, unless the chat has it already."""
         key = standing.post_key
         post = self._posts.get(*key) or self._posts.new(*key)
-        is_old = again_if_before and post.posted_at and post.posted_at < again_if_before
+        is_old = post.is_older_than(again_if_before or standing.woken_at)
         if (is_old or not post.stamp) and (view := self._view(standing, post)) and view.actions:
             if post.stamp:
                 post = self._writer.take_back(post, view)
@@ -151,7 +152,8 @@ class Cards:
             if not post.stamp:
                 self._give_up(post)
             elif is_current or post.is_live:
-                view = card_view(self._services, self._adapter, approval, post.version)
+                newer = self._unposted_successor(approval)
+                view = card_view(self._services, self._adapter, approval, post.version, newer)
                 self._writer.update(post, view)
                 if is_current:
                     self._after_showing(approval)
@@ -202,12 +204,16 @@ class Cards:
             approval.status is Status.PENDING
             and self._services.database.now() < approval.expires_at
         )
-        if is_open and card.posted_at < _time_to_remind(approval):
+        if (
+            is_open
+            and card.posted_at < _time_to_remind(approval)
+            and not self._is_snoozed(approval)
+        ):
             spans = render.reminder(approval, self._services.config.working_hours.zone)
             self._writer.once(self._posts.new("reminder", approval_id), spans, under=card)
 
     def warn_of(self, conversation_id: str) -> None:
-        """Name a new stop under its customer's earlier cards, since those are never edited."""
+        """Name a new stop under its customer's earlier cards, since an edit notifies nobody."""
         with self._services.database.snapshot() as connection:
             conversation = conversations.get(connection, conversation_id)
             if conversation is None or not conversation.is_open_stop:
@@ -223,7 +229,7 @@ class Cards:
                 self._writer.once(post, render.open_request(conversation), under=card)
 
     def warn_if_revoked(self, approval_id: str) -> None:
-        """Say under a card that its agent has been revoked since, as the card is never edited."""
+        """Say under a card that its agent has been revoked since. An edit would notify nobody."""
         approval, card = self._approval(approval_id), next(iter(self.posts_of(approval_id)), None)
         is_waiting = approval and approval.status is Status.PENDING
         if not (approval and is_waiting and card) or self._posts.get("revoked", approval_id):
@@ -258,6 +264,15 @@ class Cards:
         """Stop following a post that never arrived whole. It resumes if it is shown again."""
         if post.is_live:
             self._posts.save(replace(post, is_live=False))
+
+    def _unposted_successor(self, approval: Approval) -> Approval | None:
+        newer = approval.superseded_by
+        return self._approval(newer) if newer and not self.posts_of(newer) else None
+
+    def _is_snoozed(self, approval: Approval) -> bool:
+        with self._services.database.read() as connection:
+            conversation = conversations.get(connection, approval.inbound_id or "")
+        return bool(conversation and conversation.snoozed_until)
 
     def _is_revoked(self, approval: Approval) -> bool:
         database = self._services.database
@@ -319,7 +334,7 @@ class Alerts:
     def _write(self, alert: Alert) -> None:
         with self._database.read() as connection:
             approval = queries.get(connection, alert.approval_id or "")
-        spans = render.alert(alert, approval, self._audience.services.config.server.url)
+        spans = render.alert(alert, approval, self._audience.services.config.server)
         card = next(iter(self._cards.posts_of(approval.id)), None) if approval else None
         self._writer.once(self._writer.posts.new("alert", str(alert.seq)), spans, under=card)
 
@@ -336,6 +351,10 @@ def _leading_parts(view: View) -> list[Spans]:
 def _with_message(post: Post, posted: Posted) -> Post:
     is_altered = post.is_altered or not posted.is_intact
     return replace(post, refs=(*post.refs, posted.ref), is_altered=is_altered)
+
+
+def _layout(view: View) -> str:
+    return _digest(view.parts, view.summary)
 
 
 def _stamp(post: Post, view: View) -> str:

@@ -22,6 +22,7 @@ from sayso.review.chat.adapter import ChatAdapter, Span
 from sayso.review.chat.backlog import Backlog, Job, JobQueue, Sorter, Topic
 from sayso.review.chat.messages import Alerts, Cards, Writer
 from sayso.review.chat.people import Audience, Availability
+from sayso.review.chat.photos import Photos
 from sayso.review.chat.posts import Posts, Request, Wanted
 from sayso.review.chat.standing import Need, Standing, standing_of
 from sayso.review.chat.summaries import DailyDigest, Lists, Summary
@@ -91,6 +92,7 @@ class Notifier:
         self.sorter = Sorter(audience, self._posts, backlog, self.jobs)
 
         self._cards = Cards(services, adapter, writer, self.jobs)
+        self._photos = Photos(services, adapter, self._posts)
         self._alerts = Alerts(audience, writer, backlog, self._cards)
         self._summary = Summary(services, writer, backlog, self.jobs, self._availability)
         self._lists = Lists(services, writer, backlog, self.sorter, adapter.settings.digest_minutes)
@@ -107,6 +109,7 @@ class Notifier:
             Topic.WELCOME: lambda _: self._summary.welcome(),
             Topic.DEPUTY: self._tell_deputy,
             Topic.URGENT: self._show_single,
+            Topic.PHOTOS: self._show_photos,
             Topic.SUMMARY: lambda _: self._update_summary(),
             Topic.REMINDER: self._remind,
             Topic.DAILY: lambda _: daily.post(),
@@ -250,6 +253,10 @@ class Notifier:
             self.sorter.note_shown(standing)
         else:  # Whatever becomes of it, the audit log brings it back.
             self._backlog.drop(key)
+
+    def _show_photos(self, key: str) -> None:
+        if (standing := self._standing(key)) and standing.need in _HAVE_A_VIEW:
+            self._photos.post(standing)
 
     def _remind(self, approval_id: str) -> None:
         if self._backlog.is_small:

@@ -24,6 +24,7 @@ Kind = Literal[
     "card",
     "notice",
     "task",
+    "photo",
     "correction",
     "alert",
     "reminder",
@@ -60,6 +61,9 @@ class Post:
     is_altered: bool = False
     is_live: bool = False  # Whether it may have to change yet.
     posted_at: datetime | None = None
+
+    def is_older_than(self, moment: datetime | None) -> bool:
+        return bool(moment and self.posted_at and self.posted_at < moment)
 
     @property
     def lines(self) -> dict[str, str]:

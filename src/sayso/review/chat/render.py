@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, tzinfo
 
 from sayso.channels.channel import Fields
+from sayso.config.server import ServerSettings
 from sayso.desk.reasons import Reason
 from sayso.desk.sources import Choice
 from sayso.gate.alerts import Alert
@@ -28,6 +29,15 @@ _MARGIN = "│ "  # Before each line of a mail, so that none passes for a line o
 _MAX_LINK = 400
 _MAX_RESULT = 200
 _LOOSE_ACCENT = re.compile("[\u0300-\u036f]")  # Spelled out, these would overrun any limit.
+# The kinds whose own name would tell an owner nothing.
+_ALERTS = {
+    "tampered": "a stored message was changed",
+    "intake_stalled": "mail is not being read",
+    "grant_lapsed": "a sign-in has run out",
+    "records_unusable": "your records cannot be read",
+    "model_capped": "the language model has reached its daily cap",
+    "rolled_back": "the database has gone back in time",
+}
 
 
 def when(moment: datetime, zone: tzinfo) -> str:
@@ -52,7 +62,14 @@ def link(label: str, url: str | None) -> Spans:
     return Span(f"\n{label}: "), Span(url, "link")
 
 
-def card_body(card: Card, edit: Diff | None, zone: tzinfo) -> Iterator[Span]:
+def page_link(label: str, server: ServerSettings, path: str = "") -> Spans:
+    """Link to one of our pages, unless the link would lead nowhere on a phone."""
+    return link(label, f"{server.url}{path}") if server.is_reachable_by_phone else ()
+
+
+def card_body(
+    card: Card, edit: Diff | None, zone: tzinfo, server: ServerSettings
+) -> Iterator[Span]:
     payload = card.payload
     yield _heading("For approval", is_urgent=card.is_urgent)
     yield from _lines(card.title, *card.remarks)
@@ -79,7 +96,8 @@ def card_body(card: Card, edit: Diff | None, zone: tzinfo) -> Iterator[Span]:
         yield from (Span(payload.text, "block"), Span("\n"))
     if payload.change and card.form:  # Its fields have names that the words above do not show.
         yield from _values("To edit it, reply with the lines that should change", shown(card.form))
-    yield from link("Download its files", card.files_url)
+    if card.files_url:
+        yield from page_link("Download its files", server, f"/cards/{card.approval.id}")
     yield from link("In the mailbox", card.thread_url)
 
 
@@ -98,7 +116,7 @@ def notice_body(notice: Notice, situation: Situation, *, with_mail: bool = True)
             yield from _quote(quote)
     else:
         yield Span("\nThe mail is too long for a chat. Read it in the browser.\n")
-    yield from _section("In your records", notice.record)
+    yield from _section("In your records when the mail was read", notice.record)
     yield from _choices(situation.records if conversation.is_open_stop else ())
     yield from _readings(situation.readings)
     if Reason.NEEDS_ACTION not in conversation.reasons:
@@ -151,14 +169,15 @@ def revoked(approval: Approval) -> Spans:
     return Span(f"⚠ {REVOKED}\n", "bold"), *about(approval)
 
 
-def alert(raised: Alert, approval: Approval | None, url: str) -> Spans:
+def alert(raised: Alert, approval: Approval | None, server: ServerSettings) -> Spans:
     is_unknown_action = raised.kind == "send_unknown" and approval and approval.draft.is_action
-    kind = "outcome unknown" if is_unknown_action else raised.kind.replace("_", " ")
+    words_of_kind = _ALERTS.get(raised.kind) or raised.kind.replace("_", " ")
+    kind = "outcome unknown" if is_unknown_action else words_of_kind
     heading = Span(f"Alert: {visible(kind)}\n", "bold")
     # The message may quote a mail server.
     words = Span("For "), brief(raised.account), Span("\n"), brief(raised.message, 1000)
     card = (Span("\n"), *about(approval)) if approval else ()
-    return heading, *words, *card, *link("The queue", url)
+    return heading, *words, *card, *page_link("The queue", server)
 
 
 def deputy(absence: Absence, zone: tzinfo) -> Spans:

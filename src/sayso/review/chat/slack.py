@@ -1,5 +1,6 @@
 """The chat adapter for Slack."""
 
+import json
 import re
 import threading
 from collections.abc import Iterator, Mapping
@@ -37,6 +38,10 @@ _OF_THE_MESSAGE = (
     "msg_blocks_too_long",
     "msg_too_long",
     "cannot_reply_to_message",
+    "file_uploads_disabled",
+    "file_upload_size_restricted",
+    "file_type_not_allowed",
+    "storage_limit_reached",
 )
 _NOTHING_TO_EDIT = ("message_not_found", "cant_update_message", "edit_window_closed")
 _STYLES = {"bold": {"style": {"bold": True}}, "value": {"style": {"code": True}}}
@@ -47,6 +52,10 @@ _NEW_MESSAGES = (None, "thread_broadcast", "file_share")
 
 
 class NothingToEdit(MessageRefused):
+    pass
+
+
+class MissingScope(ChatError):
     pass
 
 
@@ -66,11 +75,37 @@ class WebApi:
             )
             for key in ("bot_token", "app_token")
         }
+        # With no token, since an upload goes to whichever host Slack names.
+        self._uploads = Client(
+            "Slack", TIMEOUT_SECONDS, address_key="slack.api_url", error=ChatError
+        )
 
     def call(self, method: str, key: str = "bot_token", /, **parameters: Any) -> dict[str, Any]:
         """Call a method, and return its answer. `key` names the token to call with."""
-        client, url = self._clients[key], f"{self._url}/{method}"
-        response = client.request("POST", url, json=without_none(**parameters), headers=JSON)
+        return self._post(method, key, json=without_none(**parameters), headers=JSON)
+
+    def upload(self, filename: str, content: bytes, title: str, **where: str) -> None:
+        """Upload a file and share it. Nobody sees it before the last step."""
+        about = {"filename": filename, "length": len(content)}
+        place = self._post("files.getUploadURLExternal", "bot_token", data=about)  # Never JSON.
+        url = str(place["upload_url"])
+        if not (url.startswith("https://") or (self.is_local and is_loopback(url))):
+            raise MessageRefused("Slack asks for an upload that is not encrypted.")
+        if not (response := self._uploads.request("POST", url, content=content)).is_success:
+            raise ChatError(f"Slack did not take an upload (HTTP {response.status_code}).")
+        files = json.dumps([{"id": place["file_id"], "title": title}])
+        self._post("files.completeUploadExternal", "bot_token", data={"files": files} | where)
+
+    def socket_url(self) -> str:
+        return str(self.call("apps.connections.open", "app_token")["url"])
+
+    def close(self) -> None:
+        for client in (*self._clients.values(), self._uploads):
+            client.close()
+
+    def _post(self, method: str, key: str, **body: Any) -> dict[str, Any]:
+        client = self._clients[key]
+        response = client.request("POST", f"{self._url}/{method}", **body)
         if response.status_code == 429:
             raise Throttled(retry_after(response) or _UNSTATED_PAUSE_SECONDS)
         answer = client.parse(dict[str, Any], response)
@@ -81,13 +116,6 @@ class WebApi:
             fix = f"Copy `slack.{key}` from the app again."
             raise ChatError(client.pause.back_off(f"Slack refuses the token ({code}). {fix}"))
         raise _error(code, key)
-
-    def socket_url(self) -> str:
-        return str(self.call("apps.connections.open", "app_token")["url"])
-
-    def close(self) -> None:
-        for client in self._clients.values():
-            client.close()
 
 
 def typed_text(text: str, blocks: list[Any]) -> str:
@@ -125,6 +153,11 @@ class Slack:
             content |= {"thread_ts": message.reply_to.partition(" ")[2], "reply_broadcast": True}
         sent = self._api.call("chat.postMessage", channel=chat, **content)
         return Posted(f"{sent['channel']} {sent['ts']}")
+
+    def post_photo(self, chat: str, jpeg: bytes, caption: str, under: str) -> None:
+        channel, _, ts = under.partition(" ")  # A file needs the channel's id, never a person's.
+        with suppress(MissingScope):  # An app without `files:write` goes without photos.
+            self._api.upload("photo.jpg", jpeg, caption, channel_id=channel, thread_ts=ts)
 
     def edit(self, chat: str, ref: str, message: Message) -> None:
         channel, _, ts = ref.partition(" ")
@@ -178,7 +211,9 @@ class Slack:
 
 def _error(code: str, key: str) -> ChatError:
     if code == "missing_scope":
-        return ChatError(f"`slack.{key}` lacks a scope. Install the app from its manifest again.")
+        return MissingScope(
+            f"`slack.{key}` lacks a scope. Install the app from its manifest again."
+        )
     if code in _NO_ACCESS:
         fix = "Check the id, and invite the app to the channel."
         return ChatError(f"The bot may not write there ({code}). {fix}")

@@ -1,6 +1,6 @@
 """What a conversation, a task or a draft needs from a person now, and who may act on it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import Enum, auto
 
@@ -62,6 +62,8 @@ class Standing:
     card: Approval | None = None
     stop: Stop | None = None
     task: Task | None = None
+    is_snoozed: bool = False
+    woken_at: datetime | None = None  # When its last snooze ended.
 
     @property
     def is_urgent(self) -> bool:
@@ -89,10 +91,14 @@ class Standing:
         return "notice", self.key, self.stop_number
 
     def is_shown_by(self, posts: list[Post]) -> bool:
-        """Say whether one of the posts shows it as it is now, and has arrived whole."""
+        """Say whether one of the posts shows it as it is now, has arrived whole, and is no older
+        than the end of a snooze.
+        """
         wanted = self.post_key
         return any(
-            post.stamp and (post.kind, post.subject, post.version) == wanted for post in posts
+            post.stamp and not post.is_older_than(self.woken_at)
+            for post in posts
+            if (post.kind, post.subject, post.version) == wanted
         )
 
 
@@ -118,7 +124,9 @@ def standing_of(config: Config, connection: Connection, key: str) -> Standing | 
     if task := tasks.get(connection, key):
         need = Need.TASK if task.state is State.OPEN else Need.NOTHING
         authority = task.mailbox, config.desk_of(task.mailbox), None
-        return Standing(key, need, task.opened_at, authority, task=task)
+        mail = conversations.get(connection, task.inbound_id)
+        standing = Standing(key, need, task.opened_at, authority, task=task)
+        return _with_snooze(connection, standing, mail) if mail else standing
     if card := queries.get(connection, key):
         is_over = card.status is Status.EXPIRED and (card.superseded_by or card.inbound_id)
         need = Need.NOTHING if is_over else _need_of_card(card)
@@ -134,7 +142,7 @@ def _of_mail(config: Config, connection: Connection, conversation: Conversation)
     card = queries.get(connection, conversation.approval_id or "")
     need, mailbox = _need_of_mail(conversation, card), conversation.mailbox
     card = card if need in (Need.CARD, Need.EXPIRED) else None
-    return Standing(
+    standing = Standing(
         key=conversation.id,
         need=need,
         since=conversation.received_at,
@@ -143,6 +151,20 @@ def _of_mail(config: Config, connection: Connection, conversation: Conversation)
         card=card,
         stop=stop_of(connection, conversation) if conversation.is_open_stop else None,
     )
+    return _with_snooze(connection, standing, conversation)
+
+
+def _with_snooze(connection: Connection, standing: Standing, mail: Conversation) -> Standing:
+    if standing.need is Need.NOTHING:
+        return standing
+    # A reviewer who ends a snooze has it in front of them, and needs no ping.
+    ends = [
+        entry.at
+        for entry in audit.history(connection, [mail.id])
+        if entry.action == "mail.woken" and not entry.actor.startswith("reviewer:")
+    ]
+    is_snoozed = mail.snoozed_until is not None
+    return replace(standing, is_snoozed=is_snoozed, woken_at=max(ends, default=None))
 
 
 def _need_of_mail(conversation: Conversation, card: Approval | None) -> Need:

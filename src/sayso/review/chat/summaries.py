@@ -52,7 +52,7 @@ class Summary:
     ) -> None:
         self._writer, self._backlog, self._jobs = writer, backlog, jobs
         self._availability, self._now = availability, services.database.now
-        self._link = render.link("The queue", services.config.server.url)
+        self._link = render.page_link("The queue", services.config.server)
         post = writer.posts.get("summary", "")
         self._post = post if post and post.stamp and post.is_live else None
         self._next_edit: datetime | None = None
@@ -204,7 +204,7 @@ class Lists:
             spans += self._line(number, standing)
         if count > len(listed):
             spans.append(Span(f"\nAnd {count - len(listed):,} more.\n"))
-        spans += render.link("The queue", self._services.config.server.url)
+        spans += render.page_link("The queue", self._services.config.server)
         post = self._posts.new(kind, "", version)
         self._writer.once(post, spans, (*_rows(listed), *more_rows))
 
@@ -263,7 +263,7 @@ class DailyDigest:
         yield from (Span(f"\n{line}") for line in digest.further_lines())
         if digest.oldest_since:
             yield Span(f"\nThe oldest has waited since {render.when(digest.oldest_since, zone)}.")
-            yield from render.link("Open it", f"{self._config.server.url}{digest.oldest_path}")
+            yield from render.page_link("Open it", self._config.server, digest.oldest_path)
 
 
 def _kinds(standing: Standing) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """The chat adapter for Telegram."""
 
+import json
 import re
 import threading
 import time
@@ -106,10 +107,21 @@ class Telegram:
     def post(self, chat: str, message: Message) -> Posted:
         content = _content(message)
         if message.reply_to:
-            earlier = {"message_id": int(message.reply_to), "allow_sending_without_reply": True}
-            content["reply_parameters"] = earlier
+            content["reply_parameters"] = _in_reply_to(message.reply_to)
         sent = self._call("sendMessage", chat_id=int(chat), **content)
         return Posted(str(sent["message_id"]), sent.get("text") == content["text"])
+
+    def post_photo(self, chat: str, jpeg: bytes, caption: str, under: str) -> None:
+        answer = self._api.upload(
+            "sendPhoto",
+            {"photo": ("photo.jpg", jpeg, "image/jpeg")},
+            chat_id=chat,
+            caption=caption,
+            disable_notification="true",
+            reply_parameters=json.dumps(_in_reply_to(under)),
+        )
+        if not answer.ok:
+            raise _error(answer)
 
     def edit(self, chat: str, ref: str, message: Message) -> None:
         content = _content(message)
@@ -226,6 +238,10 @@ def _error(answer: TelegramResponse) -> ChatError:
     if code == 400:
         return MessageRefused(f"Telegram refused a request ({words}). Use the browser for now.")
     return ChatError(f"Telegram answered with error {code}. Cards wait until it is back.")
+
+
+def _in_reply_to(ref: str) -> dict[str, Any]:
+    return {"message_id": int(ref), "allow_sending_without_reply": True}
 
 
 def _content(message: Message) -> dict[str, Any]:

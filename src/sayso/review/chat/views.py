@@ -1,13 +1,13 @@
 """How a card, a stop notice or a task should look in a chat now."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import tzinfo
 from functools import partial
 from itertools import chain, islice
 
-from sayso.gate import audit
-from sayso.gate.approval import Approval
+from sayso.gate import audit, queries
+from sayso.gate.approval import Approval, state_in_words
 from sayso.gate.status import OPEN, Status
 from sayso.inbox import conversations
 from sayso.inbox.conversations import Conversation
@@ -28,8 +28,10 @@ from sayso.review.tasks import to_do_of
 MAX_CARD_PARTS = 50
 MAX_NOTICE_PARTS = 4  # Any stranger can cause a notice.
 _ROOM_FOR_STATE = 1000
+_ON_ITS_WAY = (Status.APPROVED, Status.SENDING, Status.SENT)
 
 _TOO_LONG = Span("\nThis is too long for a chat. Read it and decide in the browser.")
+_NO_LINK = (Span("\nFor a link that opens on a phone, run `sayso address` on the server."),)
 _CHANGED = Span("This is no longer the stored message. It cannot be approved.", "bold")
 _TASK_CHANGED = Span("This task has changed. It follows as a new message.", "bold")
 
@@ -50,26 +52,37 @@ class View:
 
 
 def card_view(
-    services: ServerServices, adapter: ChatAdapter, approval: Approval, shown_hash: str
+    services: ServerServices,
+    adapter: ChatAdapter,
+    approval: Approval,
+    shown_hash: str,
+    successor: Approval | None = None,
 ) -> View:
-    """Lay a card out. `shown_hash` is the hash of the draft that the chat has shown."""
+    """Lay a card out. `shown_hash` is the hash of the draft that the chat has shown.
+
+    It also tells of a `successor` that the chat has no card for, such as an edit that was sent from
+    the browser in one tap.
+    """
     card, zone = card_of(services, approval), services.config.working_hours.zone
     rows = buttons.of_card(services, approval)
     with services.database.read() as connection:
         history = audit.history(connection, [approval.id])
         conversation = conversations.get(connection, approval.inbound_id or "")
     summary = Span("Card: ", "bold"), *render.about(approval)
-    link = render.link("In the browser", services.config.server.card_url(approval.id))
+    link = _browser_link(services, f"/cards/{approval.id}")
     if approval.draft.digest() != shown_hash:
         return View((), summary, (_CHANGED, *link), (), is_live=False)
     state = _card_state(card, history, conversation, zone)
+    if successor and successor.approved_by:
+        state += (Span(f"\nIts new version: {_outcome(successor)}", "bold"),)
     edit = diff_of(services, approval) if approval.edited_by else None
     refund = _refund_link(services, approval.inbound_id) if card.may_refund else ()
-    parts = _parts(adapter, chain(render.card_body(card, edit, zone), refund), MAX_CARD_PARTS)
+    body = render.card_body(card, edit, zone, services.config.server)
+    parts = _parts(adapter, chain(body, refund), MAX_CARD_PARTS)
     if not parts:
         state += (_TOO_LONG,)
         rows = buttons.without_approve(rows)
-    is_live = approval.status in OPEN or bool(rows and approval.inbound_id)
+    is_live = (successor or approval).status in OPEN or bool(rows and approval.inbound_id)
     return View(parts, summary, (*state, *link), rows, is_live)
 
 
@@ -86,8 +99,13 @@ def notice_view(
         adapter, chain(body(with_mail=False), refund), MAX_NOTICE_PARTS
     )
     rows = buttons.of_notice(situation) if is_latest else ()
-    link = render.link("In the browser", f"{services.config.server.url}/mail/{conversation.id}")
-    state = Span(notice_state(stop, is_latest=is_latest), "bold"), *link
+    link = _browser_link(services, f"/mail/{conversation.id}")
+    with services.database.read() as connection:
+        reply = queries.get(connection, conversation.approval_id or "")
+    words = notice_state(stop, services.config.working_hours.zone, is_latest=is_latest)
+    if is_latest and reply and reply.status in _ON_ITS_WAY and not conversation.is_open_stop:
+        words = f"Answered. {_outcome(reply)}"
+    state = Span(words, "bold"), *link
     summary = Span("Stopped: ", "bold"), render.brief(conversation.subject)
     return View(parts, summary, state, rows, is_live=is_latest and conversation.is_open_stop)
 
@@ -96,20 +114,23 @@ def task_view(services: ServerServices, adapter: ChatAdapter, task: Task, versio
     """Lay a task out. `version` is that of the task which the chat has shown."""
     to_do = to_do_of(task)
     summary = Span("Task: ", "bold"), render.brief(to_do.title, 200)
-    link = render.link("In the browser", f"{services.config.server.url}/mail/{task.inbound_id}")
+    link = _browser_link(services, f"/mail/{task.inbound_id}")
     if to_do.version != version:
         return View((), summary, (_TASK_CHANGED, *link), (), is_live=False)
     refund = _refund_link(services, task.inbound_id) if offers_a_refund(services, task) else ()
     parts = _parts(adapter, chain(render.task_body(to_do), refund), MAX_NOTICE_PARTS)
     rows = (row(Action.TASK_DONE), row(Action.DROP_TASK)) if to_do.is_open else ()
-    return View(parts, summary, (Span(to_do.state, "bold"), *link), rows, task.is_unfinished)
+    with services.database.read() as connection:
+        mail = conversations.get(connection, task.inbound_id) if to_do.is_open else None
+    words = [to_do.state, *(_who_has(mail, services.config.working_hours.zone) if mail else ())]
+    return View(parts, summary, (Span(" ".join(words), "bold"), *link), rows, task.is_unfinished)
 
 
-def notice_state(stop: Stop, *, is_latest: bool) -> str:
+def notice_state(stop: Stop, zone: tzinfo, *, is_latest: bool) -> str:
     """Say in words what has become of a stop."""
     conversation = stop.conversation
     if conversation.handled_by:
-        return " ".join(_who_has(conversation))
+        return _handled(conversation)
     if conversation.joined_to:
         return "They wrote again, and both mails are judged together."
     if conversation.has_ignored_sender and is_latest:
@@ -120,24 +141,31 @@ def notice_state(stop: Stop, *, is_latest: bool) -> str:
     corrector = stop.done_by("mail.corrected")
     noted = [f"{corrector} noted a second issue."] if corrector else []
     return " ".join(
-        ["Waiting for a person. Nothing has been sent.", *noted, *_who_has(conversation)]
+        ["Waiting for a person. Nothing has been sent.", *noted, *_who_has(conversation, zone)]
     )
 
 
-def _who_has(conversation: Conversation) -> list[str]:
-    if conversation.handled_by:
-        return [f"Marked handled by {conversation.handled_by}."]
-    if conversation.taken_by and conversation.is_open_stop:
-        return [f"Taken by {conversation.taken_by}."]
-    return []
+def _handled(conversation: Conversation) -> str:
+    return f"Marked handled by {conversation.handled_by}."
+
+
+def _who_has(conversation: Conversation, zone: tzinfo) -> Iterator[str]:
+    """Say whose a waiting mail is, and until when it is put off."""
+    if conversation.taken_by:
+        yield f"Taken by {conversation.taken_by}."
+    if conversation.snoozed_until:
+        yield f"Snoozed until {render.when(conversation.snoozed_until, zone)}."
+
+
+def _outcome(approval: Approval) -> str:
+    approver = f" Approved by {approval.approved_by}." if approval.approved_by else ""
+    return f"{state_in_words(approval)}{approver}"
 
 
 def _card_state(
     card: Card, history: list[audit.Entry], conversation: Conversation | None, zone: tzinfo
 ) -> Spans:
-    approval, words = card.approval, [card.state]
-    if approval.approved_by:
-        words.append(f"Approved by {approval.approved_by}.")
+    approval, words = card.approval, [_outcome(card.approval)]
     moves = [entry for entry in history if entry.action == f"approval.{approval.status}"]
     kind, _, name = moves[-1].actor.partition(":") if moves else ("", "", "")
     if kind == "reviewer" and approval.status not in (Status.PENDING, Status.APPROVED):
@@ -146,12 +174,12 @@ def _card_state(
         until = render.when(card.searching_until, zone)
         waits = "It may still be under way" if approval.draft.is_action else "Sayso keeps looking"
         words.append(f"{waits} until {until}.")
-    if (
-        approval.status is Status.EXPIRED
-        and conversation
-        and conversation.approval_id == approval.id
-    ):
-        words += _who_has(conversation)  # Such a card stands in for a stop notice.
+    if conversation and conversation.approval_id == approval.id:
+        stands_for_a_stop = approval.status is Status.EXPIRED
+        if stands_for_a_stop and conversation.handled_by:
+            words.append(_handled(conversation))
+        elif approval.status is Status.PENDING or (stands_for_a_stop and conversation.is_open_stop):
+            words += _who_has(conversation, zone)
     note = (Span("\n"), render.brief(card.note, 120)) if card.note else ()
     advice = (Span("\n"), render.brief(card.advice, 220)) if card.advice else ()
     result = render.result(card.result) if card.result else ()
@@ -159,8 +187,16 @@ def _card_state(
 
 
 def _refund_link(services: ServerServices, conversation_id: str | None) -> Spans:
-    return render.link(
-        "Start a refund", f"{services.config.server.url}/mail/{conversation_id}/refund"
+    path = f"/mail/{conversation_id}/refund"
+    return render.page_link("Start a refund", services.config.server, path)
+
+
+def _browser_link(services: ServerServices, path: str) -> Spans:
+    server = services.config.server
+    return (
+        render.page_link("In the browser", server, path)
+        if server.is_reachable_by_phone
+        else _NO_LINK
     )
 
 
