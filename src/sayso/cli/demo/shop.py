@@ -33,6 +33,8 @@ class CustomerMail:
     subject: str
     text: str
     passes_dmarc: bool = False
+    has_photo: bool = False
+    earlier: str = ""  # What a colleague wrote to them last week, and this mail answers.
 
 
 class Shop:
@@ -97,13 +99,33 @@ class Shop:
             message["In-Reply-To"], message["References"] = references[-1], " ".join(references)
         if mail.passes_dmarc:
             message["Authentication-Results"] = _DMARC_PASS
+        if mail.earlier:
+            message["In-Reply-To"] = self._file_as_sent(mail)
         message.set_content(mail.text)
+        if mail.has_photo:
+            from sayso.cli.demo.photo import blanket_with_a_hole  # Only this needs Pillow.
+
+            message.add_attachment(blanket_with_a_hole(), "image", "jpeg", filename="IMG_2041.jpg")
         mailbox.Maildir(self._folder / "inbox").add(message.as_bytes())
 
     def delivered(self) -> list[Mail]:
         """Returns the mail that the customers have received, newest first."""
         files = sorted((self._folder / "sent" / "new").glob("*"), key=lambda f: -f.stat().st_mtime)
         return [parse_mail(file.read_bytes()) for file in files]
+
+    def _file_as_sent(self, answer: CustomerMail) -> str:
+        """Puts the mail that a customer answers into the shop's Sent folder, and returns its id."""
+        written = (datetime.now(UTC) - timedelta(days=8)).timestamp()
+        message = EmailMessage(policy.default)
+        message["From"], message["To"] = f"Larch & Wool <{ADDRESS}>", answer.sender
+        message["Subject"] = answer.subject.removeprefix("Re: ")
+        message["Date"] = formatdate(written)
+        message["Message-ID"] = message_id = f"<{secrets.token_hex(6)}@shop.example>"
+        message.set_content(answer.earlier)
+        copy = mailbox.MaildirMessage(message.as_bytes())
+        copy.set_date(written)
+        mailbox.Maildir(self._folder / "inbox").add_folder("Sent").add(copy)
+        return message_id
 
     def _save(self, rows: list[Row]) -> None:
         staged = self._records_file.with_suffix(".tmp")
