@@ -15,6 +15,7 @@ _EXPLAINED_IN = {
     "run": "deploy.md#start-and-stop",
     "doctor": "setup.md#checking-an-installation",
     "connect": "mailboxes.md#signing-in-with-google-or-microsoft",
+    "address": "phone.md#an-address-that-a-phone-can-reach",
     "enrol": "chat.md#telegram",
     "records": "records.md",
     "schema": "config.md#help-in-an-editor",

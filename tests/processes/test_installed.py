@@ -21,7 +21,7 @@ from tests.support.paths import ROOT
 from tests.support.record_files import save
 from tests.support.waiting import eventually, free_port
 
-MOST_ANSWERS = 12
+MOST_ANSWERS = 14
 
 
 def install(source, folder):
@@ -54,7 +54,7 @@ def test_an_install_from_git_answers_a_mail(local_site, language_model):
         assert (len(ada.inbox()), pages) == (1, [200, 200])
 
 
-def test_from_a_wheel_to_a_first_approved_reply_takes_a_dozen_answers(
+def test_from_a_wheel_to_a_first_approved_reply_takes_about_a_dozen_answers(
     tmp_path, server_mailbox, language_model
 ):
     """The way of tutorial-desk.md, with one more question: this server's issuer is private."""

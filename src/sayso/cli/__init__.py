@@ -35,6 +35,7 @@ COMMANDS: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
     },
     "Set up": {
         "connect": setup.connect,
+        "address": access.address,
         "enrol": access.enrol,
         "records": setup.records,
         "schema": setup.schema,

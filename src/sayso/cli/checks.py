@@ -16,7 +16,7 @@ from sqlalchemy.exc import DBAPIError
 from sayso.channels import mcp
 from sayso.channels.mailbox import QuotaReader
 from sayso.channels.opening import reader_of
-from sayso.cli import authserv, write_access
+from sayso.cli import authserv, phone, write_access
 from sayso.cli.local_checks import (
     attempt,
     check_database,
@@ -76,6 +76,7 @@ def run_checks(path: Path) -> Iterator[CheckResult]:
     yield from database_results
     has_database = not database_results[0].has_failed  # If not, each further try could hang.
     yield from check_port(server.server)
+    yield phone.check_address(server.server)
     for name in courier.mailboxes:
         reading = check_reading(courier, name)
         yield from reading

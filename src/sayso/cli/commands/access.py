@@ -1,4 +1,4 @@
-"""Commands that give people and agents access: `login`, `token` and `enrol`."""
+"""Commands that give people and agents access: `login`, `address`, `token` and `enrol`."""
 
 import re
 import sys
@@ -28,14 +28,35 @@ class McpTransport(StrEnum):
 
 
 def login(reviewer: ReviewerName = None, config: ConfigFile = DEFAULT_CONFIG) -> None:
-    """Print a one-time link that signs a browser in."""
+    """Print a one-time link that signs a browser in, and at a terminal its QR code."""
+    from sayso.cli import phone
     from sayso.inbox.server_services import SIGN_IN_LIFETIME, ServerServices
 
     settings = console_config(config)
     name = choose("reviewer", "--reviewer", reviewer, settings.reviewers)
-    print(ServerServices(settings).sign_in_link(name))
+    link = ServerServices(settings).sign_in_link(name)
+    phone.show_qr_code(settings.server, link)
+    print(link, flush=True)
     minutes = SIGN_IN_LIFETIME.seconds // 60
     print(f"This link signs in {name}. It works once, for {minutes} minutes.", file=sys.stderr)
+    if advice := phone.advice(settings.server):
+        print(advice, file=sys.stderr)
+
+
+def address(
+    url: Annotated[
+        str | None, typer.Argument(metavar="URL", help="Such as https://sayso.shop.example.")
+    ] = None,
+    config: ConfigFile = DEFAULT_CONFIG,
+) -> None:
+    """Give the pages an HTTPS address that a phone can reach.
+
+    Without a URL, it explains how to get one. It writes `server.public_url` into the config.
+    """
+    from sayso.cli.wizard.address import set_address
+
+    is_interactive = sys.stdin is not None and sys.stdin.isatty()
+    set_address(config, console_config(config).server, url, is_interactive=is_interactive)
 
 
 @token.command()

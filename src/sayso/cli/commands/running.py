@@ -183,6 +183,7 @@ def _offer_sign_in(settings: "Config", stop: threading.Event) -> None:
 
     Only for a terminal, since others may read a log.
     """
+    from sayso.cli import phone
     from sayso.inbox.server_services import SIGN_IN_LIFETIME, ServerServices
     from sayso.processes.listener import wait_until_listening
 
@@ -192,6 +193,7 @@ def _offer_sign_in(settings: "Config", stop: threading.Event) -> None:
             link = services.sign_in_link(next(iter(settings.reviewers)))
         lasts = f"It works once, for {SIGN_IN_LIFETIME.seconds // 60} minutes."
         print(f"\nOpen this link to sign in. {lasts}\n{link}\n", file=sys.stderr)
+        phone.show_qr_code(settings.server, link)
 
 
 @contextmanager

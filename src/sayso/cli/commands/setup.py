@@ -98,6 +98,7 @@ def init(
     model_key_file: Annotated[_Text, _secret("its API key", "MODEL_KEY")] = None,
     reviewer: Annotated[_Text, _flag("NAME", "Who approves. Default: owner.")] = None,
     listen: Annotated[_Text, _flag("HOST:PORT", "Default: 127.0.0.1, port 8470 if free.")] = None,
+    public_url: Annotated[_Text, _flag("URL", "The HTTPS address for a phone.")] = None,
     check: Annotated[
         bool, typer.Option(help="Sign in to the mailbox, shop, bot and LLM, as a test.")
     ] = True,

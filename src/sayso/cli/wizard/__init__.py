@@ -1,7 +1,7 @@
 """`sayso init`: asks questions, tests each answer, and writes the files at the end.
 
 - `dialogue` asks, and `plan` collects the answers and writes them.
-- The questions are in `mailbox`, `oauth`, `records`, `shop`, `playbooks` and `extras`.
+- The questions are in `mailbox`, `oauth`, `records`, `shop`, `playbooks`, `address` and `extras`.
 - `discovery` finds a mailbox's `servers`.
 """
 
@@ -14,9 +14,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from sayso.cli import phone
 from sayso.cli.options import DEFAULT_CONFIG
 from sayso.cli.snippets import command_line, mcp_stdio_settings
-from sayso.cli.wizard import extras, oauth, shop
+from sayso.cli.wizard import address, extras, oauth, shop
 from sayso.cli.wizard.dialogue import SECRETS, Dialogue, Question, missing, with_secrets
 from sayso.cli.wizard.mailbox import MailboxQuestions
 from sayso.cli.wizard.plan import DESK, MAILBOX, Plan, env_file_of, require_room_for, write_files
@@ -26,7 +27,7 @@ from sayso.config import Config, load_config
 from sayso.config.section import NAME_PATTERN, NAME_RULE
 from sayso.config.server import ServerSettings
 from sayso.errors import SaysoError
-from sayso.inbox.server_services import ServerServices
+from sayso.inbox.server_services import SIGN_IN_LIFETIME, ServerServices
 from sayso.log import start_logging
 from sayso.processes.agent.classifier.model_files import DOWNLOAD_SIZE
 from sayso.processes.listener import listen
@@ -89,6 +90,7 @@ def _ask(dialogue: Dialogue, plan: Plan) -> str | None:
         shop.offer_actions(dialogue, plan)
     has_desk = "desks" in plan.sections
     _ask_for_sender(dialogue, plan, signs=has_desk)
+    address.ask_for_address(dialogue, plan)
     extras.ask_for_bot(dialogue, plan)
     has_hours_flag = not dialogue.flags.keys().isdisjoint({"--hours", "--time-zone"})
     if has_desk or "telegram" in plan.sections or has_hours_flag:
@@ -148,6 +150,20 @@ def _finish(dialogue: Dialogue, plan: Plan, agent: str | None) -> None:
                 token = services.issue_token("agent", agent)
                 _hand_out_token(dialogue, config, agent, token)
     _tell_next_steps(dialogue, plan, config, must_connect=must_connect, must_enrol=must_enrol)
+    if dialogue.is_interactive and config.server.is_reachable_by_phone:
+        _offer_to_sign_a_phone_in(dialogue, config, plan.reviewer)
+
+
+def _offer_to_sign_a_phone_in(dialogue: Dialogue, config: Config, reviewer: str) -> None:
+    services = ServerServices(config)
+    with closing(services.database):
+        link = services.sign_in_link(reviewer)
+    dialogue.say(
+        "\nOnce Sayso runs, open this on your phone to sign in. It works once, for "
+        f"{SIGN_IN_LIFETIME.seconds // 60} minutes."
+    )
+    phone.show_qr_code(config.server, link)
+    dialogue.show(link)
 
 
 def _hand_out_token(dialogue: Dialogue, config: Config, agent: str, token: str) -> None:
@@ -176,6 +192,8 @@ def _tell_next_steps(
         steps["backtest"] = "tries the desk on your last 30 days of mail, and sends nothing"
     steps["run"] = "starts Sayso, and prints a link that signs you in to the queue"
     steps["login"] = "prints another such link"
+    if not config.server.is_reachable_by_phone:
+        steps["address"] = "gives Sayso an address that your phone can reach"
     if must_enrol:
         steps["enrol"] = "prints a link that ties your Telegram account to Sayso"
     steps["service install"] = "keeps Sayso running without this terminal"

@@ -26,8 +26,8 @@ from sayso.text import one_line
 _ENROL_WAIT_SECONDS = 300
 _LONGEST_PAUSE_SECONDS = 1  # The bot asks for more at its third failure in a row.
 _BOT_INTRO = (
-    "You approve replies in the browser, and on your phone too if you like. For that, send "
-    "/newbot to @BotFather in Telegram, and paste the token that it gives you."
+    "You can also approve replies in Telegram, which needs no address. For that, send "
+    "/newbot to @BotFather there, and paste the token that it gives you."
 )
 
 _HOURS_INTRO = (

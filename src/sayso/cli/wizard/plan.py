@@ -60,6 +60,7 @@ _COMMENT_BESIDE = {
     "within_days": "counted from delivery",
     "actions": "cancels, readdresses and refunds: see docs/actions.md",
     "classifier": "`local` keeps all mail on this machine",
+    "public_url": "where phones reach the pages, through an HTTPS proxy or tunnel",
     "time_zone": "also that of the daily digest",
 }
 _COMMENT_BELOW = {
@@ -68,7 +69,7 @@ _COMMENT_BELOW = {
     # stages: {paid: not_shipped}  # how far an order with such a status has come
     # status_wording: {unfulfilled: {en: being packed}}  # your own words for a status""",
     "working_hours": "  # closed_on: [2030-12-25]",
-    "server": "  # public_url: https://sayso.shop.example  # behind an HTTPS proxy, for links",
+    "server": "  # public_url: https://sayso.shop.example  # `sayso address` helps you to one",
 }
 _PLAIN = re.compile(r"[\w$/][\w${}@./:+ -]*(?<![ :])")
 
@@ -180,6 +181,8 @@ def config_text(sections: Mapping[str, Any]) -> str:
     """Returns the sections as YAML, with comments that explain them."""
     parts = [_CONFIG_HEAD]
     below = _COMMENT_BELOW if "records" in sections else _COMMENT_BELOW | {"desks": ""}
+    if "public_url" in sections.get("server", {}):
+        below = below | {"server": ""}
     for name, comment in _COMMENT_ABOVE.items():
         if name in sections:
             lines = [f"# {comment}", *_lines({name: sections[name]}, ""), below.get(name)]
