@@ -1,140 +1,119 @@
-"""What is waiting for one reviewer, and who is at work."""
+"""What is waiting for one reviewer, what comes next, and who is at work."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
-from typing import Generic, TypeVar
+from datetime import date, datetime
 
-from sqlalchemy import ColumnElement, Connection, exists, func, select, union_all
+from sqlalchemy import Connection, func, select, union_all
 
 from sayso.config import Config
-from sayso.desk.reasons import Reason
+from sayso.desk.classification import RequestType
 from sayso.gate import alerts, queries
 from sayso.gate.actor import Actor
 from sayso.gate.alerts import Alert
 from sayso.gate.approval import Approval
 from sayso.gate.draft import ACTION_CHANNELS
-from sayso.gate.status import Status
-from sayso.inbox import absences, conversations, renewals, tasks
+from sayso.gate.status import OPEN, Status
+from sayso.inbox import absences, conversations, holds, tasks
 from sayso.inbox.absences import Absence
 from sayso.inbox.conversations import Conversation, Stage
+from sayso.inbox.server_services import ServerServices
 from sayso.inbox.services import Services
 from sayso.inbox.tasks import Task
+from sayso.review.card import may_renew
+from sayso.review.queue_order import EVERYTHING, Entry, Filter, Part, entries_of
+from sayso.review.queue_rows import Row, row_of_entry
 from sayso.review.refunds import IS_REVIEWERS_REFUND
+from sayso.review.teamwork import item_id_of
 from sayso.store import tables
 from sayso.store.tables import approvals, inbound
 
-Row = TypeVar("Row", Approval, Conversation, Task)
+Work = Approval | Conversation | Task
 
-LATELY = timedelta(days=7)  # An older expired draft is found by a search.
 IS_ACTION = approvals.c.channel.in_(ACTION_CHANNELS)
+# Stopped, waiting for its card, or with a card that waits for approval, and not snoozed.
+IS_UNANSWERED = ~conversations.IS_SNOOZED & inbound.c.id.in_(
+    union_all(  # Each part has an index, which an OR of them would not use.
+        select(inbound.c.id).where(conversations.IS_OPEN_STOP).correlate(None),
+        select(inbound.c.id).where(conversations.IS_WAITING).correlate(None),
+        select(approvals.c.inbound_id).where(
+            approvals.c.status == Status.PENDING, ~IS_REVIEWERS_REFUND
+        ),
+    )
+)
 
-_WITH_A_CARD = select(approvals.c.inbound_id).where(
-    approvals.c.status == Status.PENDING, ~IS_REVIEWERS_REFUND
-)
-_WITHOUT_A_CARD = union_all(  # Each part has an index, which an OR of the two would not use.
-    select(inbound.c.id).where(conversations.IS_OPEN_STOP).correlate(None),
-    select(inbound.c.id).where(conversations.IS_WAITING).correlate(None),
-)
-# Stopped, waiting for its card, or with a card that waits for approval.
-IS_UNANSWERED = inbound.c.id.in_(union_all(*_WITHOUT_A_CARD.selects, _WITH_A_CARD))
-
-_IS_URGENT_CARD = ~IS_REVIEWERS_REFUND & exists().where(
-    inbound.c.id == approvals.c.inbound_id, inbound.c.is_urgent
-)
-_IS_URGENT_TASK = tables.tasks.c.kind.in_(tasks.URGENT_KINDS)
-_IS_CALM_STOP = conversations.IS_OPEN_STOP & ~inbound.c.is_urgent
-_IS_PRESSING = _IS_CALM_STOP & ~conversations.CAN_WAIT
-_IS_WAITING = conversations.IS_WAITING & ~inbound.c.is_urgent
-_IS_FOR_LATER = _IS_CALM_STOP & conversations.CAN_WAIT & ~inbound.c.is_spam
-_IS_SPAM = _IS_CALM_STOP & conversations.CAN_WAIT & inbound.c.is_spam
-_IS_EXPIRED = conversations.IS_OPEN_STOP & conversations.has_reason(Reason.DRAFT_EXPIRED)
-_IS_UNREAD = inbound.c.stage.in_((Stage.CLASSIFY, Stage.DECIDE))
+_TO_DECIDE = (Part.URGENT, Part.UNKNOWN, Part.CARDS, Part.WAITING, Part.TASKS)
+_UNREAD = select(func.count()).where(inbound.c.stage.in_((Stage.CLASSIFY, Stage.DECIDE)))
 
 
 @dataclass(frozen=True)
-class Line(Generic[Row]):
-    """One page of one part of the queue, the oldest first."""
+class Line:
+    """One page of one part of the queue."""
 
-    rows: list[Row]
-    count: int  # Of the whole line.
+    rows: list[tuple[Entry, Row]]
+    count: int  # Of the whole part.
     has_more: bool
 
 
 @dataclass(frozen=True)
 class Queue:
     alerts: list[Alert]
-    urgent: Line[Conversation]  # With a card, or without. It is in no other line.
-    urgent_tasks: Line[Task]
-    unknown: Line[Approval]
-    unknown_actions: Line[Approval]
-    leaving: Line[Approval]
-    cards: Line[Approval]
-    renewable: Line[Approval]  # Drafts that expired lately, and answer no mail.
-    pressing: Line[Conversation]
-    waiting: Line[Conversation]  # For its card.
-    tasks: Line[Task]
-    later: Line[Conversation]  # Strangers' mail, and thank-yous.
-    spam: Line[Conversation]
-    mail_of: dict[str, Conversation]  # That of `cards`, by its id.
-    expired_count: int
+    lines: dict[Part, Line]
+    holders: dict[str, list[str]]  # The colleagues who have an item open, by its id.
     unread_count: int
+    # Of all that waits, whatever the filter:
+    requests: Counter[RequestType]
+    task_count: int
+    snoozed_count: int
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(line.count for line in self.lines.values())
+
+    @property
+    def count(self) -> int:
+        """How much there is to decide, spam aside."""
+        return sum(self.lines[part].count for part in _TO_DECIDE)
 
 
 def queue_of(
-    services: Services, reviewer: Actor, limit: int | None = None, after: int = 0
+    services: ServerServices,
+    reviewer: Actor,
+    chosen: Filter = EVERYTHING,
+    limit: int | None = None,
+    after: tuple[int, ...] = (),
 ) -> Queue:
-    """Return a reviewer's queue. `after` is the last `seq` of the page before."""
-    mine = services.policy.visible_to(reviewer)
-    my_mail = inbound.c.mailbox.in_(services.policy.accounts_of(reviewer))
-    one_more, now = limit and limit + 1, services.database.now()
+    """Return a reviewer's queue. `after` is the last `place` of the page before."""
     with services.database.snapshot() as connection:
+        entries = entries_of(services, connection, reviewer)
+        awake = list(filter(EVERYTHING.admits, entries))
+        admitted = list(filter(chosen.admits, entries))
 
-        def line(found: list[Row], where: ColumnElement[bool]) -> Line[Row]:
-            rows = found[:limit]
-            has_more = len(found) > len(rows)
-            count = _count(connection, where) if has_more or after else len(rows)
-            return Line(rows, count, has_more)
+        def line(part: Part) -> Line:
+            whole = [entry for entry in admitted if entry.part is part]
+            rest = [entry for entry in whole if entry.place > after] if after else whole
+            page = rest[:limit]
+            rows = [
+                (each, row) for each in page if (row := row_of_entry(services, connection, each))
+            ]
+            return Line(rows, len(whole), has_more=len(rest) > len(page))
 
-        def mail(where: ColumnElement[bool]) -> Line[Conversation]:
-            # Adding 0 keeps SQLite from walking through all mail in the order of its key.
-            found = conversations.find(
-                connection, my_mail, where, inbound.c.seq + 0 > after, limit=one_more
-            )
-            return line(found, my_mail & where)
-
-        def to_do(which: ColumnElement[bool]) -> Line[Task]:
-            where = my_mail & tasks.IS_OPEN & which
-            found = tasks.find(connection, where, tables.tasks.c.seq > after, limit=one_more)
-            return line(found, where & (inbound.c.id == tables.tasks.c.inbound_id))
-
-        def cards(which: ColumnElement[bool]) -> Line[Approval]:
-            where = mine & which
-            found = queries.find(connection, where, approvals.c.seq + 0 > after, limit=one_more)
-            return line(found, where)
-
-        raised = alerts.open_alerts(connection)
-        heard = [each for each in raised if services.policy.is_notified_of(reviewer, each.account)]
-        pending = cards(queries.has_status([Status.PENDING]) & ~_IS_URGENT_CARD)
-        answered = inbound.c.id.in_([each.inbound_id for each in pending.rows])
+        unread = _UNREAD.where(inbound.c.mailbox.in_(services.policy.accounts_of(reviewer)))
         return Queue(
-            alerts=heard[:limit],
-            urgent=mail(IS_UNANSWERED & inbound.c.is_urgent),
-            urgent_tasks=to_do(_IS_URGENT_TASK),
-            unknown=cards(queries.has_status([Status.SEND_UNKNOWN]) & ~IS_ACTION),
-            unknown_actions=cards(queries.has_status([Status.SEND_UNKNOWN]) & IS_ACTION),
-            leaving=cards(queries.has_status([Status.APPROVED, Status.SENDING])),
-            cards=pending,
-            renewable=cards(renewals.is_renewable(now) & (approvals.c.changed_at > now - LATELY)),
-            pressing=mail(_IS_PRESSING),
-            waiting=mail(_IS_WAITING),
-            tasks=to_do(~_IS_URGENT_TASK),
-            later=mail(_IS_FOR_LATER),
-            spam=mail(_IS_SPAM),
-            mail_of={each.id: each for each in conversations.find(connection, answered)},
-            expired_count=_count(connection, my_mail & _IS_EXPIRED),
-            unread_count=_count(connection, my_mail & _IS_UNREAD),
+            alerts=alerts_for(services, connection, reviewer)[:limit],
+            lines={part: line(part) for part in Part},
+            holders=holds.of_others(connection, reviewer.name, services.database.now()),
+            unread_count=connection.execute(unread).scalar_one(),
+            requests=Counter(request for entry in awake for request in entry.requests),
+            task_count=sum(bool(entry.task_kinds) for entry in awake),
+            snoozed_count=len(entries) - len(awake),
         )
+
+
+def alerts_for(services: Services, connection: Connection, reviewer: Actor) -> list[Alert]:
+    raised = alerts.open_alerts(connection)
+    return [each for each in raised if services.policy.is_notified_of(reviewer, each.account)]
 
 
 def decided_by(services: Services, reviewer: Actor) -> list[str]:
@@ -144,43 +123,74 @@ def decided_by(services: Services, reviewer: Actor) -> list[str]:
 
 
 def next_for(
-    services: Services, reviewer: Actor, passed: Collection[str] = (), *, also_taken: bool = False
-) -> Approval | Conversation | Task | None:
-    """Return the first thing that a reviewer can decide.
+    services: ServerServices,
+    reviewer: Actor,
+    passed: Collection[str] = (),
+    chosen: Filter = EVERYTHING,
+) -> Work | None:
+    """Return the first thing in the queue that a reviewer can get on with.
 
-    What is urgent comes first. Then come cards, since they expire, and spam comes last.
+    It is not what a colleague has open or is assigned, nor a task that waits for something else.
+    An id in `passed` stands for the whole conversation.
     """
-    decided = inbound.c.mailbox.in_(decided_by(services, reviewer))
-    theirs = decided & inbound.c.id.not_in(passed)
-    if not also_taken:
-        theirs &= func.coalesce(inbound.c.taken_by, reviewer.name) == reviewer.name
-    unseen = services.policy.visible_to(reviewer) & approvals.c.id.not_in(passed)
     with services.database.snapshot() as connection:
+        held = holds.of_others(connection, reviewer.name, services.database.now())
+        for entry in filter(chosen.admits, entries_of(services, connection, reviewer)):
+            is_theirs = entry.assignee in (None, reviewer.name, chosen.assignee)
+            is_passed = entry.item_id in passed or entry.card_id in passed
+            if is_passed or not is_theirs or entry.item_id in held or entry.part is Part.RENEWABLE:
+                continue
+            for work in _work_in(services, connection, reviewer, entry):
+                if work.id not in passed and not _waits_for_something_else(work):
+                    return work
+    return None
 
-        def card(where: ColumnElement[bool]) -> Approval | None:
-            found = _cards(connection, unseen & where)
-            return next((c for c in found if services.policy.may_decide_on(reviewer, c)), None)
 
-        def mail(where: ColumnElement[bool]) -> Conversation | None:
-            return next(iter(conversations.find(connection, theirs, where, limit=1)), None)
+def leftover_for(services: ServerServices, reviewer: Actor, seen: Collection[str]) -> Work | None:
+    """Return the first thing that a reviewer could decide, though `next_for` passes it over."""
+    with services.database.snapshot() as connection:
+        held = holds.of_others(connection, reviewer.name, services.database.now())
+        entries = filter(EVERYTHING.admits, entries_of(services, connection, reviewer))
+        for entry in (each for each in entries if each.item_id not in held):
+            for work in _work_in(services, connection, reviewer, entry):
+                if work.id not in seen:
+                    return work
+    return None
 
-        def task(which: ColumnElement[bool]) -> Task | None:
-            where = decided, tasks.IS_OPEN, which, tables.tasks.c.id.not_in(passed)
-            return next(iter(tasks.find(connection, *where, limit=1)), None)
 
-        is_pending = approvals.c.status == Status.PENDING
-        return (
-            card(is_pending & _IS_URGENT_CARD)
-            or mail(inbound.c.id.in_(_WITHOUT_A_CARD) & inbound.c.is_urgent)
-            or task(_IS_URGENT_TASK)
-            or card(approvals.c.status == Status.SEND_UNKNOWN)
-            or card(is_pending)
-            or mail(_IS_PRESSING)
-            or mail(_IS_WAITING)
-            or task(~_IS_URGENT_TASK)
-            or mail(_IS_FOR_LATER)
-            or mail(_IS_SPAM)
-        )
+def hold_if_free(services: Services, reviewer: Actor, work: Work) -> bool:
+    """Hold what a reviewer is being led to. False if a colleague was quicker."""
+    item_id = work.inbound_id if isinstance(work, Task) else item_id_of(work)
+    with services.database.write() as transaction:
+        if item_id in holds.of_others(transaction.connection, reviewer.name, transaction.now):
+            return False
+        holds.take(transaction, item_id, reviewer.name)
+    return True
+
+
+def _work_in(
+    services: ServerServices, connection: Connection, reviewer: Actor, entry: Entry
+) -> Iterator[Work]:
+    """Yield what a reviewer may decide of an entry: its card or its stop, and then its tasks."""
+    if card := queries.get(connection, entry.card_id or ""):
+        if entry.part is Part.RENEWABLE:
+            may_decide = may_renew(services, reviewer, card)
+        else:
+            may_decide = services.policy.may_decide_on(reviewer, card)
+        if may_decide and entry.part is not Part.LEAVING:
+            yield card
+    if entry.mailbox not in decided_by(services, reviewer):
+        return
+    if entry.is_unanswered and card is None:
+        yield from conversations.find(connection, inbound.c.id == entry.item_id)
+    yield from tasks.find(connection, tables.tasks.c.inbound_id == entry.item_id, tasks.IS_OPEN)
+
+
+def _waits_for_something_else(work: Work) -> bool:
+    """Say whether it is a task that the customer has yet to confirm, or that an action takes."""
+    return isinstance(work, Task) and (
+        work.is_unproven or work.action_status in (*OPEN, Status.SENT)
+    )
 
 
 @dataclass(frozen=True)
@@ -232,15 +242,3 @@ def go_away(services: Services, reviewer: Actor, back_on: date, deputy: str | No
 def come_back(services: Services, reviewer: Actor) -> None:
     with services.database.write() as transaction:
         absences.end(transaction, reviewer)
-
-
-def _cards(connection: Connection, where: ColumnElement[bool]) -> Iterator[Approval]:
-    """Yield the cards a few at a time, since the first is nearly always the one."""
-    after = 0
-    while found := queries.find(connection, where, approvals.c.seq + 0 > after, limit=50):
-        yield from found
-        after = found[-1].seq
-
-
-def _count(connection: Connection, where: ColumnElement[bool]) -> int:
-    return connection.execute(select(func.count()).where(where)).scalar_one()

@@ -8,7 +8,7 @@ from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval
 from sayso.inbox import conversations, holds, notes
 from sayso.inbox.conversations import Conversation
-from sayso.inbox.notes import Note
+from sayso.inbox.notes import MAX_CHARACTERS, Note
 from sayso.inbox.server_services import ServerServices
 
 _MORNING = time(8)
@@ -32,7 +32,7 @@ class Teamwork:
     assignee: str | None = None
     snoozed_until: str | None = None  # In words.
     notes: tuple[Note, ...] = ()
-    longest_note: int = notes.MAX_CHARACTERS
+    longest_note: int = MAX_CHARACTERS
     # What this reviewer can do:
     may_write: bool = False
     assignees: tuple[str, ...] = ()

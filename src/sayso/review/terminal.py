@@ -11,16 +11,16 @@ from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval, state_in_words
 from sayso.gate.refusal import Refusal
 from sayso.gate.status import Status
-from sayso.inbox import renewals
+from sayso.inbox import holds, renewals
 from sayso.inbox.conversations import Conversation
 from sayso.inbox.server_services import ServerServices
 from sayso.inbox.stops import can_be_acted_on
 from sayso.inbox.tasks import Task
-from sayso.review.card import Card, card_of, may_renew, note_opened
+from sayso.review.card import Card, card_of, note_opened
 from sayso.review.diff import diff_of
 from sayso.review.notice import notice_of
 from sayso.review.payload import shown
-from sayso.review.queue import next_for, presence_of, queue_of
+from sayso.review.queue import alerts_for, hold_if_free, leftover_for, next_for, presence_of
 from sayso.review.quotes import Quote
 from sayso.review.refunds import is_reviewers_refund, offers_a_refund, start_as_typed
 from sayso.review.screen import Screen, word_of
@@ -58,7 +58,9 @@ class TerminalReview:
         self._seen: set[str] = set()
 
     def run(self) -> None:
-        for alert in queue_of(self._services, self._reviewer).alerts:
+        with self._services.database.read() as connection:
+            alerts = alerts_for(self._services, connection, self._reviewer)
+        for alert in alerts:
             self._screen.print(f"Alert: {alert.message}", style="bold red")
         with suppress(_Quit, EOFError):
             waiting = self._next()
@@ -71,18 +73,16 @@ class TerminalReview:
                 else:
                     waiting = self._review_card(waiting) or self._next()
             self._screen.print("Nothing more is waiting for you.")
+        with self._services.database.write() as transaction:
+            holds.release(transaction, self._reviewer.name)
 
     def _next(self) -> Result:
         """Return the next card, stop or task. Then come what a colleague has, and what expired."""
-        look = partial(next_for, self._services, self._reviewer, self._seen)
-        return look() or look(also_taken=True) or self._next_expired()
-
-    def _next_expired(self) -> Approval | None:
-        services, reviewer = self._services, self._reviewer
-        for card in queue_of(services, reviewer).renewable.rows:
-            if card.id not in self._seen and may_renew(services, reviewer, card):
-                return card
-        return None
+        whose = self._services, self._reviewer
+        while found := next_for(*whose, self._seen) or leftover_for(*whose, self._seen):
+            if hold_if_free(*whose, found):
+                break
+        return found
 
     def _review_card(self, approval: Approval) -> Result:
         card = card_of(self._services, approval)

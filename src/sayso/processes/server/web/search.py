@@ -10,9 +10,11 @@ from sayso.desk.reasons import Outcome, Reason
 from sayso.gate.approval import Approval
 from sayso.gate.status import Status
 from sayso.inbox.conversations import Conversation
+from sayso.inbox.services import Services
 from sayso.processes.server.context import TheServices
 from sayso.processes.server.web.render import render
 from sayso.processes.server.web.session import Viewer
+from sayso.review.queue_rows import rows_of
 from sayso.review.search import (
     MAX_CHARACTERS,
     DraftSearch,
@@ -41,7 +43,7 @@ def list_mail(
         "reason": sorted(Reason),
         "desk": desks_of(services, reviewer),
     }
-    return _search_page(request, "mails.html", search, found, choices)
+    return _search_page(request, services, "mails.html", search, found, choices)
 
 
 @router.get("/cards")
@@ -53,11 +55,12 @@ def list_drafts(
 ) -> Response:
     found = find_drafts(services, reviewer, search, SEARCH_ROWS + 1)
     choices = {"status": [*Status], "desk": desks_of(services, reviewer)}
-    return _search_page(request, "cards.html", search, found, choices)
+    return _search_page(request, services, "cards.html", search, found, choices)
 
 
 def _search_page(
     request: Request,
+    services: Services,
     template: str,
     search: Search,
     found: Sequence[Conversation | Approval],
@@ -69,7 +72,7 @@ def _search_page(
         request,
         template,
         search=search,
-        found=rows,
+        found=rows_of(services, rows),
         older=older,
         choices=choices,
         longest=MAX_CHARACTERS,

@@ -21,7 +21,7 @@ def snooze(
     id: str, services: TheServices, reviewer: Submitter, until: Annotated[AwareDatetime, Form()]
 ) -> Response:
     services.team.snooze(id, reviewer, until)
-    return see("/next", done="snoozed")
+    return see(f"/next?after={id}&done=snoozed")
 
 
 @router.post("/wake")
