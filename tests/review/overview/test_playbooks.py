@@ -32,25 +32,32 @@ def wonders(sayso, name, words, sketch):
     picks = [{"nearest": [key], "is_sure": False, "sketch": sketch}]
     found = {"words": words, "picks": picks}
     asks(sayso, "question", text=words, found=found, sender=f"{name}@customer.example")
+    sayso.run_desk()  # A scripted pick names no version of the pages, so it is made once more.
 
 
 def a_day(sayso):
-    owner = sayso.owner
-    for name, minutes in (("ann", 4), ("bob", 10), ("cem", 20)):
-        writes(sayso, name, "status")
-        sayso.clock.advance(minutes=minutes)
-        owner.approve(sayso.card())
+    def card_to(name):
+        (card,) = owner.cards(to=f"{name}@customer.example")
+        return card
+
+    def sent_after(minutes, card):
+        sayso.clock.advance(minutes=minutes, seconds=5)
+        owner.approve(card)
         sayso.run_until_idle()
+
+    owner = sayso.owner
+    for name in ("ann", "bob", "cem"):
+        writes(sayso, name, "status")
     writes(sayso, "dee", "status", "cancel")
-    sayso.clock.advance(minutes=12)
-    owner.approve(owner.decide("edit", sayso.card(), {"message_text": "We will."}).json())
-    sayso.run_until_idle()
     writes(sayso, "eli", "cancel")
-    owner.decide("reject", sayso.card(), {})
-    sayso.clock.advance(hours=2)
+    owner.decide("reject", card_to("eli"), {})
+    sent_after(4, card_to("ann"))
+    sent_after(6, card_to("bob"))
+    sent_after(2, owner.decide("edit", card_to("dee"), {"message_text": "We will."}).json())
+    sent_after(8, card_to("cem"))
+    sayso.clock.advance(minutes=100)
     owner.post(f"/inbound/{sayso.last_mail()['id']}/reply", {"message_text": "Too late, sorry."})
-    owner.approve(sayso.card())
-    sayso.run_until_idle()
+    sent_after(0, card_to("eli"))
     writes(sayso, "fay", "complaint")
     writes(sayso, "gus", "status", Auto_Submitted="auto-replied")
     wonders(sayso, "hal", "Do you ship to Norway?", NORWAY)
