@@ -1,4 +1,4 @@
-"""The figures of the overview page, counted by the database. docs/reviewing.md defines each."""
+"""The figures of the overview page, counted by the database. docs/overview.md defines each."""
 
 import json
 from collections import Counter
