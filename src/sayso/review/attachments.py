@@ -13,6 +13,7 @@ from pathlib import PurePosixPath
 
 from sqlalchemy import Connection, select
 
+from sayso.desk.case import ParsedMail
 from sayso.inbox import stored
 from sayso.inbox.conversations import Conversation
 from sayso.mail.message import Attachment
@@ -20,11 +21,12 @@ from sayso.mail.parse import read_files
 from sayso.mail.photos import Photo, may_be_a_photo, reencode
 from sayso.store import Database
 from sayso.store.tables import bodies, messages
+from sayso.text import visible
 
 MAX_NAME = 100
 PHOTOS_IN_MEMORY = 48
 
-_UNSAFE_IN_A_NAME = re.compile(r"[^\w .,()+&'-]")
+_UNSAFE_IN_A_NAME = re.compile(r'⟦U\+\w+⟧|[\n\t<>:"|?*;%]')  # The first is from `visible`.
 _reencoders = ThreadPoolExecutor(2, "photos")
 
 
@@ -43,7 +45,7 @@ class MailFile:
     def name(self) -> str:
         """A name that is safe to show and to save under: no path, and nothing unseen."""
         given = PurePosixPath(self.attachment.filename.replace("\\", "/")).name
-        name = _UNSAFE_IN_A_NAME.sub("_", given)[-MAX_NAME:].strip(". ")
+        name = _UNSAFE_IN_A_NAME.sub("_", visible(given))[-MAX_NAME:].strip(". ")
         suffix = mimetypes.guess_extension(self.attachment.content_type) or ""
         return name or f"attachment-{self.number}{suffix}"
 
@@ -61,9 +63,9 @@ class MailFile:
         return start_reencoding(self).result() if may_be_a_photo(self.attachment) else None
 
 
-def files_of(
-    database: Database, thread_key: str, seq: int, attachments: tuple[Attachment, ...]
-) -> list[MailFile]:
+def files_of(database: Database, thread_key: str, seq: int, parsed: ParsedMail) -> list[MailFile]:
+    """List a message's files. One that was not kept whole has none, as they may be cut short."""
+    attachments = () if parsed.problem else parsed.mail.attachments
     return [
         MailFile(thread_key, seq, place + 1, each, attachments[:place].count(each), database)
         for place, each in enumerate(attachments)
@@ -77,8 +79,7 @@ def files_in_thread(
     place = {"seq": seq, "mailbox": conversation.mailbox, "thread_key": conversation.thread_key}
     if connection.scalar(select(messages.c.seq).filter_by(**place)) is None:
         return []
-    attachments = stored.parsed_mail_of(connection, seq).mail.attachments
-    return files_of(database, conversation.thread_key, seq, attachments)
+    return files_of(database, conversation.thread_key, seq, stored.parsed_mail_of(connection, seq))
 
 
 @lru_cache(PHOTOS_IN_MEMORY)

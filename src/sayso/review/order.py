@@ -108,7 +108,7 @@ def order_of(
     if card and signed:
         facts, contacts = facts_of(signed), signed.contacts
         origin = f"Verified in your records: {source_of(signed, card)}."
-    elif len(current.named or ()) == 1 and current.named:
+    elif current.named and len(current.named) == 1:
         record = current.named[0]
         facts, contacts = record.details.as_text() | record.facts, record.contacts
         origin = "As your records have it now."

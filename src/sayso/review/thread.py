@@ -100,7 +100,7 @@ def _mail_thread(services: Services, conversation: Conversation, card: Approval 
         shown = [row for n, row in enumerate(rows) if n < MAX_MESSAGES or row.seq in in_hand]
         mails = {row.seq: stored.parsed_mail_of(connection, row.seq) for row in shown}
     files = {
-        seq: files_of(services.database, conversation.thread_key, seq, parsed.mail.attachments)
+        seq: files_of(services.database, conversation.thread_key, seq, parsed)
         for seq, parsed in mails.items()
     }
     in_hand_first = sorted(files, key=lambda seq: seq not in in_hand)
@@ -163,7 +163,7 @@ def _photos_among(files: Iterable[MailFile]) -> set[MailFile]:
 
 def _link(conversation: Conversation, file: MailFile, is_photo: bool) -> File:
     url = f"/mail/{conversation.id}/files/{file.seq}/{file.number}"
-    return File(visible(file.name), file.attachment.size, url, is_photo)
+    return File(file.name, file.attachment.size, url, is_photo)
 
 
 def _mail(row: AnyRow, parsed: ParsedMail) -> Message:
@@ -180,11 +180,11 @@ def _mail(row: AnyRow, parsed: ParsedMail) -> Message:
         headers=tuple(each for each in quote.fields if each[0] != "Attachment"),
         whole_text=quote.whole_text if quote.text else "",
         hidden_text=quote.hidden_text,
-        warnings=tuple(map(field_line, _sender_warnings(parsed))),
+        warnings=tuple(map(field_line, _warnings(parsed))),
     )
 
 
-def _sender_warnings(parsed: ParsedMail) -> Iterator[str]:
+def _warnings(parsed: ParsedMail) -> Iterator[str]:
     headers = parsed.mail.headers
     sender = headers.sender
     if parsed.mail.authentication is Authentication.FAIL:
@@ -193,6 +193,8 @@ def _sender_warnings(parsed: ParsedMail) -> Iterator[str]:
         yield f"The sender's name shows another address. It came from {sender.address}."
     if elsewhere := [each.address for each in headers.reply_to if each.address != parsed.customer]:
         yield f"It asks for replies to another address: {', '.join(elsewhere)}."
+    if parsed.problem:
+        yield "It could not be read whole. Open it in the mailbox for the rest, and for its files."
     if parsed.is_trusted_form:
         yield "It came through a web form, where anyone can type an address."
 
