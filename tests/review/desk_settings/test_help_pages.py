@@ -3,7 +3,7 @@
 import pytest
 
 from sayso.desk.help_pages.reading import passages_in
-from tests.desk.help_pages.test_pdf import pdf
+from tests.desk.help_pages.test_pdf import PLAIN, TITLE, pdf
 from tests.support.browser import words_of
 from tests.support.shop import ABROAD, HELP, asks_about, send_card
 
@@ -69,7 +69,7 @@ def test_the_courier_sends_nothing_from_a_page_that_was_hidden_after_the_approva
         ("care.html", HTML),
         ("CARE.TXT", "Wäsche\r\n\r\nWaschen Sie Wolle kalt, für 3 €.".encode("windows-1252")),
         ("care.md", "# Care\n\n    Wash it *cold*, and dry it flat.".encode("utf-16")),
-        ("care.pdf", pdf(["CARE", "Wash all of our wool cold, and dry it flat."])),
+        ("care.pdf", pdf([(TITLE, 700, "Care"), (PLAIN, 670, "Wash our wool cold, by hand.")])),
     ],
     ids=["html", "text", "markdown", "pdf"],
 )

@@ -162,7 +162,7 @@ def _form(
         "help_page.html",
         refusal,
         seen=seen,
-        name=name,
+        stored=name,
         title=title,
         text=text,
         is_too_long=len(text) > MAX_TYPED and not refusal,

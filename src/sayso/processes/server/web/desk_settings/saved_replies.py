@@ -87,5 +87,5 @@ def _form(
 ) -> Response:
     inputs = {f"text:{language}": words for language, words in texts.items()}
     return editing.page(
-        "reply.html", refusal, name=name, label=label, inputs=inputs, most=MAX_LABEL
+        "reply.html", refusal, stored=name, label=label, inputs=inputs, most=MAX_LABEL
     )
