@@ -21,7 +21,10 @@ CUSTOMER = Customer(tuple(details_of_record(RECORD)), "help@shop.example\n0113 4
         ("Thanks ZOE, or Ms Li. Zoë's van is linen.", ["ZOE", "Li", "Zoë"]),
         ("Order SO-20417, or #20417, but not 120417.", ["SO-20417", "20417"]),
         ("To Hauptstraße 5 in Koln, 50667, Germany.", ["Hauptstraße 5", "Koln", "50667"]),
-        ("The merino scarfs: https://dhl.example/JD01", ["merino scarfs", "https://dhl.example/JD01"]),
+        (
+            "The merino scarfs: https://dhl.example/JD01",
+            ["merino scarfs", "https://dhl.example/JD01"],
+        ),
         ("Write to her@work.example or help@shop.example.", ["her@work.example"]),
         ("We rang +44 (0)7700 900123 from 0113 496 0000.", ["+44 (0)7700 900123"]),
         ("It is 1Z999AA10123456784 or RR123456789GB.", ["1Z999AA10123456784", "RR123456789GB"]),

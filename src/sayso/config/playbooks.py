@@ -14,6 +14,8 @@ MAX_OWN_WORDS = 4000  # Characters.
 
 def _is_text_by_language(given: Any) -> Any:
     """Name the fault here, since pydantic would report one for each side of the union."""
+    if given is None:
+        return None
     for language, text in given.items() if isinstance(given, dict) else [("en", given)]:
         if language not in get_args(Language):
             raise config_error(f"use one of {', '.join(get_args(Language))}.", language)

@@ -32,7 +32,7 @@ def test_the_preview_follows_the_typing_and_the_chosen_record(sayso, open_page):
 
     press(page, "Save")
     expect(page.get_by_role("status")).to_contain_text("Saved")
-    press(page, "Back to default: Greeting")
+    press(page, "Back to default for Greeting")
     expect(reply).to_contain_text("Hello Ben,")
 
 
@@ -57,6 +57,11 @@ def test_a_flag_goes_once_its_words_are_taken_out(sayso, open_page):
 
 def test_the_other_pages_fit_a_phone_and_pass_axe(open_page):
     page = open_page("phone")
-    for path in ("playbooks", "replies", "replies/edit?name=We are on it", "help/page?name=help.md"):
+    for path in (
+        "playbooks",
+        "replies",
+        "replies/edit?name=We are on it",
+        "help/page?name=help.md",
+    ):
         page.goto(f"/settings/{path}")
         check(page, path.partition("?")[0].replace("/", "-"))

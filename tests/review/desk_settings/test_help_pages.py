@@ -10,12 +10,15 @@ from tests.support.shop import ABROAD, HELP, asks_about, send_card
 NEW, FILE = "/settings/help/page", "/settings/help/page?name=help.md"
 HTML = b"""<html><nav><a href="/">Home</a></nav><h1>Care</h1><p>Wool needs little of it.</p>
 <h2>Can I wash it?</h2><p>Yes, by hand at 30 * degrees, with *no* soap_ of
-<a href="https://shop.example/soap">ours</a>.</p><ul><li>Dry it flat.</li><li>Do not wring.</li></ul>
+<a href="https://shop.example/soap">ours</a>.</p>
+<ul><li>Dry it flat.</li><li>Do not wring.</li></ul>
 <h1>Sizes</h1><p># 3 needles fit all of our yarn, and most others too.</p></html>"""
 
 
 def quoted(sayso):
-    return {p.heading: p.text for p in sayso.services.desks["support"].help_pages.passages().values()}
+    return {
+        p.heading: p.text for p in sayso.services.desks["support"].help_pages.passages().values()
+    }
 
 
 def upload(sayso, owner, name, content):

@@ -88,7 +88,7 @@ def test_one_tap_goes_back_to_the_files_phrase_and_keeps_other_typing(sayso, own
     owner = type(owner)(sayso)
     assert letter(owner.send(STATUS, "Save", {"letter.greeting": "Yo,"})).startswith("Yo,")
 
-    page = owner.send(STATUS, "Back to default: Greeting", {"letter.closing": "Bye!"})
+    page = owner.send(STATUS, "Back to default for Greeting", {"letter.closing": "Bye!"})
 
     assert typed(page, "letter.closing") == "Bye!"
     assert letter(page).startswith("Dear Ada Example,")

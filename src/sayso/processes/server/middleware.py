@@ -35,7 +35,7 @@ HEAD_TOO_LARGE = Refusal(
 )
 
 _DRAIN_BYTES = 64 * 1024 * 1024
-_COMPOSER = re.compile(r"/(?:cards|mail)/\w+/send(?:/insert)?")
+_TAKES_FILES = re.compile(r"/(?:cards|mail)/\w+/send(?:/insert)?|/settings/help/upload")
 _JSON_START = re.compile(r"\s*[\[{]")
 _JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _BRACKET = re.compile(r"[\[\]{}]")
@@ -183,7 +183,7 @@ async def _admit(request: Request, body: Body, receive: Receive) -> Receive:
         _require_own_host(request, (await services_of(request)).config.server)
     if scope["path"] == "/files":  # It has its own limit, and reads only once it knows who sends.
         return body.receive
-    limit = MAX_COMPOSER_BYTES if _COMPOSER.fullmatch(scope["path"]) else MAX_BODY_BYTES
+    limit = MAX_COMPOSER_BYTES if _TAKES_FILES.fullmatch(scope["path"]) else MAX_BODY_BYTES
     content = await body.read(request.headers.get("content-length", "0"), limit)
     check_json(content)
     unread = [{"type": "http.request", "body": content}]
