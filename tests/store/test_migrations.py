@@ -30,7 +30,9 @@ def empty_url(request, tmp_path):
 
 def test_the_migrations_build_exactly_the_tables_of_today(empty_url):
     with open_database(empty_url).read() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+        options = {"include_name": lambda name, *_: not (name or "").startswith("search_index")}
+        context = MigrationContext.configure(connection, opts=options)
+        assert compare_metadata(context, metadata) == []
 
 
 def test_several_starts_at_once_create_one_database(empty_url):

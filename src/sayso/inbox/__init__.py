@@ -9,7 +9,8 @@
 Each of the first four leaves its result in the database and calls no other, so a crash between
 two of them loses nothing. The other modules serve these steps:
 
-- The data: `conversations`, `stored` messages, their `threads`, and `known_recipients`.
+- The data: `conversations`, `stored` messages, their `threads`, `known_recipients` and the
+  `search_index`.
 - Parsing: `sent_mail` recognises copies and bounces of what Sayso sent.
 - Deciding: `cases` gathers what the desk needs, `merging` unites mails that need one answer,
   `waiting` puts cards off while nobody is at work, and `checks` tests a card's conditions.

@@ -230,18 +230,6 @@ def find(
     return [_from_row(row._asdict()) for row in connection.execute(query)]
 
 
-def newest(
-    connection: Connection, mailboxes: list[str], outcome: Outcome | None, before: int, limit: int
-) -> list[Conversation]:
-    """Return one page of conversations. `before` is the last `seq` of the page before, or 0."""
-    where: list[ColumnElement[bool]] = [inbound.c.mailbox.in_(mailboxes)]
-    if outcome:
-        where.append(inbound.c.outcome == outcome)
-    if before:
-        where.append(inbound.c.seq < before)
-    return find(connection, *where, limit=limit, newest_first=True)
-
-
 def next_due(
     connection: Connection,
     stage: Stage,

@@ -21,6 +21,7 @@ from sayso.inbox import (
     conversations,
     merging,
     promises,
+    search_index,
     stored,
     tasks,
     threads,
@@ -73,6 +74,7 @@ def decide_next(services: Services, mailbox: str, is_suspect: bool = False) -> b
     with services.database.write() as transaction:
         if conversations.get(transaction.connection, conversation.id) == conversation:
             _apply(services, transaction, conversation, findings)
+            search_index.update(transaction, conversations.with_merged(conversation))
     return True
 
 

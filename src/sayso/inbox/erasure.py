@@ -11,6 +11,7 @@ from sqlalchemy import Connection, func, or_, select
 from sayso.gate import audit, queries
 from sayso.gate.actor import Actor
 from sayso.gate.status import OPEN
+from sayso.inbox import search_index
 from sayso.inbox.stored import ERASED_NOTE
 from sayso.store import Transaction
 from sayso.store.tables import (
@@ -66,6 +67,8 @@ def erase_drafts(transaction: Transaction, ids: Collection[str], actor: Actor) -
         connection.execute(approvals.update().filter_by(seq=approval.seq).values(blank))
         connection.execute(callbacks.delete().filter_by(approval_id=approval.id))
         audit.record(transaction, actor, "text.erased", approval.id)
+    answered = {each.inbound_id for each in final if each.inbound_id}
+    search_index.update(transaction, inbound.c.id.in_(answered))
     drop_files(connection, {file.sha256 for each in final for file in each.draft.attachments})
     return len(final)
 
@@ -85,6 +88,7 @@ def drop_files(connection: Connection, digests: Collection[str]) -> None:
 def erase_mail(transaction: Transaction, seqs: Collection[int], actor: Actor) -> None:
     """Erase stored messages' text, subject and addresses, with their tasks, notes and lessons."""
     connection, seqs = transaction.connection, list(seqs)
+    indexed = search_index.holding(connection, seqs)
     connection.execute(bodies.delete().where(bodies.c.message_seq.in_(seqs)))
     connection.execute(
         messages.update().where(messages.c.seq.in_(seqs)).values(correspondents=None)
@@ -98,6 +102,7 @@ def erase_mail(transaction: Transaction, seqs: Collection[int], actor: Actor) ->
     blank = inbound.update().where(inbound.c.seq.in_(seqs)).values(_BLANK_CONVERSATION)
     for conversation_id in connection.scalars(blank.returning(inbound.c.id)).all():
         audit.record(transaction, actor, "text.erased", conversation_id)
+    search_index.update(transaction, inbound.c.seq.in_(indexed))
 
 
 def erase_lines(transaction: Transaction, seqs: Collection[int]) -> None:

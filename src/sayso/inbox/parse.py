@@ -25,6 +25,7 @@ from sayso.inbox import (
     conversations,
     known_recipients,
     reopen,
+    search_index,
     sent_mail,
     snooze,
     stored,
@@ -170,6 +171,8 @@ def _store(
     _recheck_thread(services, transaction, thread_key, kind, correspondents)
     if kind is Kind.COLLEAGUE:
         closing.close_answered(transaction, thread_key)
+    indexed = search_index.holding(connection, [message.seq])
+    search_index.update(transaction, inbound.c.seq.in_(indexed))
 
 
 def _awaits_a_reply(

@@ -15,7 +15,7 @@ from sayso.gate.policy import Policy
 from sayso.gate.restores import flag_possible_repeat
 from sayso.gate.state_machine import StateMachine
 from sayso.gate.status import Status
-from sayso.inbox import absences, known_recipients
+from sayso.inbox import absences, known_recipients, search_index
 from sayso.inbox.checks import StoredChecks
 from sayso.inbox.drafters import open_drafters
 from sayso.inbox.reopen import follow_approval
@@ -39,7 +39,13 @@ class Services:
         self.database = open_database(config.database_url, clock)
         self.policy = Policy(config)
         self.state_machine = StateMachine(
-            [follow_approval, record_reply, flag_possible_repeat, self._remember_recipients]
+            [
+                follow_approval,
+                search_index.follow_approval,
+                record_reply,
+                flag_possible_repeat,
+                self._remember_recipients,
+            ]
         )
         self.sources = {
             name: source

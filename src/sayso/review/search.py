@@ -1,11 +1,13 @@
 """Finds mail and drafts among those that one reviewer may read."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta
-from typing import Annotated
+from itertools import filterfalse
+from typing import Annotated, NamedTuple
 
 from pydantic import BaseModel, Field, model_validator
-from sqlalchemy import ColumnElement, or_, select
+from sqlalchemy import ColumnElement, Connection, and_, or_, select
 
 from sayso.config.reviewers import WorkingHours
 from sayso.desk.reasons import Outcome, Reason
@@ -13,13 +15,20 @@ from sayso.gate import queries
 from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval
 from sayso.gate.status import Status
-from sayso.inbox import conversations
+from sayso.inbox import conversations, search_index
 from sayso.inbox.conversations import Conversation
 from sayso.inbox.services import Services
-from sayso.store.tables import approvals, inbound
-from sayso.text import storable
+from sayso.store import text_search
+from sayso.store.tables import approvals, inbound, search_entries
+from sayso.store.text_search import QueryWord
+from sayso.text import one_line, storable
 
 MAX_CHARACTERS = 200
+
+_BATCH_ROWS = 2000
+_MAIL_ID = re.compile(conversations.ID_PATTERN)
+# Characters of a text that are searched for a snippet, and that stand around its word.
+_MOST_SCANNED, _BEFORE, _AFTER = 5000, 30, 160
 
 _Day = Annotated[date, Field(ge=date(1970, 1, 2), le=date(2999, 12, 31))]
 _Condition = ColumnElement[bool]
@@ -65,6 +74,12 @@ class DraftSearch(Search):
     status: Status | None = None
 
 
+class Snippet(NamedTuple):
+    before: str
+    word: str
+    after: str
+
+
 def find_mail(
     services: Services, reviewer: Actor, search: MailSearch, limit: int
 ) -> list[Conversation]:
@@ -80,10 +95,24 @@ def find_mail(
         where.append(columns.outcome == search.outcome)
     if search.reason:
         where.append(conversations.has_reason(search.reason))
-    texts = (columns.sender, columns.customer, columns.subject, columns.request_id)
-    where += [or_(_holds(word, *texts), columns.id == word) for word in _words(search)]
+    where += [columns.id == word for word in _words(search) if _MAIL_ID.fullmatch(word)]
     with services.database.read() as connection:
+        if query := _query_of(search):
+            return _matching(connection, query, where, limit)
         return conversations.find(connection, *where, limit=limit, newest_first=True)
+
+
+def snippets_of(
+    services: Services, search: MailSearch, found: Sequence[Conversation]
+) -> dict[str, Snippet]:
+    """Return, by each mail's id, where its text or a reply first has a word of the search."""
+    query, snippets = _query_of(search), {}
+    with services.database.read() as connection:
+        for conversation in found if query else ():
+            texts = search_index.texts_of(connection, conversation)
+            if snippet := next(filter(None, (_snippet(each, query) for each in texts)), None):
+                snippets[conversation.id] = snippet
+    return snippets
 
 
 def find_drafts(
@@ -109,6 +138,42 @@ def find_drafts(
 def desks_of(services: Services, reviewer: Actor) -> list[str]:
     desks = services.config.desks.items()
     return [name for name, desk in desks if services.policy.owns(reviewer, desk.mailbox)]
+
+
+def _query_of(search: MailSearch) -> list[QueryWord]:
+    return QueryWord.all_in(" ".join(filterfalse(_MAIL_ID.fullmatch, _words(search))))
+
+
+def _matching(
+    connection: Connection, query: list[QueryWord], where: list[_Condition], limit: int
+) -> list[Conversation]:
+    """Look through the newest mail that passes the filters, then through what the index names.
+
+    A common word fills its page from the first, and a rare one costs the index little.
+    """
+    seq = inbound.c.seq
+    has_words = select(and_(*(each.matches for each in query))).where(search_entries.c.seq == seq)
+    newest = select(seq).where(*where).order_by(seq.desc()).limit(_BATCH_ROWS)
+    batch = connection.scalars(newest).all()
+    found: list[Conversation] = []
+    while True:
+        matches = (seq.in_(batch), *where, has_words.scalar_subquery())
+        found += conversations.find(
+            connection, *matches, limit=limit - len(found), newest_first=True
+        )
+        if len(found) == limit or len(batch) < _BATCH_ROWS:
+            return found
+        batch = text_search.candidates(connection, query, batch[-1], _BATCH_ROWS)
+
+
+def _snippet(text: str, query: list[QueryWord]) -> Snippet | None:
+    text = one_line(text[:_MOST_SCANNED])
+    for start, end in text_search.spans_in(text, query):
+        before = text[:start]
+        if start > _BEFORE:
+            before = "…" + before[-_BEFORE:].split(" ", 1)[-1]
+        return Snippet(before, text[start:end], text[end : end + _AFTER])
+    return None
 
 
 def _span(

@@ -30,6 +30,8 @@ def compact(database: Database, *, at_any_size: bool = False) -> bool:
         size = run("PRAGMA page_count").scalar_one() * run("PRAGMA page_size").scalar_one()
         is_rewritten = at_any_size or size <= REWRITTEN_UP_TO
         if is_rewritten:
+            # Between its pages, the search index keeps the start of words that it no longer has.
+            run("INSERT INTO search_index (search_index) VALUES ('rebuild')")
             run("VACUUM")
         run(f"PRAGMA busy_timeout = {_CHECKPOINT_TIMEOUT_MILLISECONDS}")
         try:

@@ -436,6 +436,16 @@ holds = Table(
     Column("until", Instant, nullable=False),
 )
 
+# What a search finds each conversation by: see `text_search`. The index on `words`, which is named
+# `search_index`, differs by database, and so stands only in its migration.
+search_entries = Table(
+    "search_entries",
+    metadata,
+    Column("seq", Serial, primary_key=True, autoincrement=False),  # As in `inbound`.
+    Column("head", Text, nullable=False),
+    Column("words", Text, nullable=False),
+)
+
 # What a reply has promised, and a person has to do.
 tasks = Table(
     "tasks",

@@ -4,12 +4,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends
+from fastapi import APIRouter, Depends, Query
 
 from sayso.desk.reasons import Outcome
 from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval
-from sayso.inbox import conversations
 from sayso.inbox.server_services import ServerServices
 from sayso.processes.server.api.auth import Reviewer
 from sayso.processes.server.api.mail_schemas import InboundRecord
@@ -30,7 +29,10 @@ from sayso.processes.server.api.schemas import (
     page_of,
 )
 from sayso.processes.server.context import TheServer, TheServices
+from sayso.review.search import MAX_CHARACTERS, MailSearch, find_mail
 from sayso.review.stop_actions import ACTIONS, Argument, Endpoint, Follows, StopAction
+
+_SEARCHED = "Words of a name, an address, a subject, a record id, the mail or its replies"
 
 router = APIRouter(prefix="/inbound", tags=["inbound"])
 
@@ -39,16 +41,14 @@ router = APIRouter(prefix="/inbound", tags=["inbound"])
 def list_inbound(
     services: TheServices,
     reviewer: Reviewer,
+    q: Annotated[str, Query(max_length=MAX_CHARACTERS, description=_SEARCHED)] = "",
     outcome: Outcome | Literal[""] = "",
     limit: Limit = 100,
     cursor: Cursor = "",
 ) -> Page[InboundRecord]:
     """The mail of the mailboxes that you own, ignored mail too."""
-    mailboxes = services.policy.accounts_of(reviewer)
-    with services.database.read() as connection:
-        found = conversations.newest(
-            connection, mailboxes, outcome or None, int(cursor or 0), limit + 1
-        )
+    search = MailSearch(q=q, outcome=outcome or None, before=cursor.lstrip("0"))
+    found = find_mail(services, reviewer, search, limit + 1)
     return page_of(found, limit, partial(InboundRecord.of, services))
 
 

@@ -14,6 +14,7 @@ from sayso.inbox import snooze, uploads, waiting
 from sayso.inbox.after_restore import recover_if_rolled_back
 from sayso.inbox.decide import decide_next
 from sayso.inbox.parse import parse_next
+from sayso.inbox.search_index import Backfill
 from sayso.inbox.server_services import ServerServices
 from sayso.inbox.stored import first_is_suspect
 from sayso.processes.background import BackgroundJob
@@ -65,6 +66,7 @@ def _jobs_on_mail_and_approvals(server: ServerContext) -> Iterator[BackgroundJob
         decide = first_is_suspect(partial(decide_next, services, mailbox))
         yield BackgroundJob(f"settle {mailbox}", decide, changes.run_on_change)
         yield BackgroundJob(f"recheck {mailbox}", DeskRecheck(services, mailbox), changes.sweep)
+    yield BackgroundJob("search index", Backfill(services.database), changes.run_on_change)
     yield BackgroundJob("upkeep", partial(_run_maintenance, services), changes.sweep)
     yield BackgroundJob("recheck", OtherRecheck(services), changes.sweep)
     yield BackgroundJob("push", Notifier(services).step, changes.run_on_change, pause=_SECOND)

@@ -11,6 +11,7 @@ def upgrade() -> None:
     _share_the_queue()
     _guard_the_wait_for_undo()
     _decide_the_urgent_first()
+    _add_search()
     _name_the_playbooks_of_drafts()
     _add_settings()
     _add_passkeys_and_push()
@@ -36,6 +37,40 @@ def _decide_the_urgent_first() -> None:
     op.drop_index("inbound_stage_order", "inbound")
     order = ["stage", "is_urgent", "mails_ahead", "received_at", "seq"]
     op.create_index("inbound_stage_order", "inbound", order)
+
+
+def _add_search() -> None:
+    """Add the index empty. The server fills it in the background."""
+    serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+    op.create_table(
+        "search_entries",
+        sa.Column("seq", serial, primary_key=True, autoincrement=False),
+        sa.Column("head", sa.Text(), nullable=False),
+        sa.Column("words", sa.Text(), nullable=False),
+    )
+    dialect = op.get_bind().dialect
+    if dialect.name == "postgresql":
+        op.execute(
+            "CREATE INDEX search_index ON search_entries "
+            "USING gin (array_to_tsvector(string_to_array(btrim(words), ' '))) "
+            "WITH (gin_pending_list_limit = 256)"  # Kilobytes, all of which each search reads.
+        )
+        return
+    op.execute(
+        "CREATE VIRTUAL TABLE search_index USING fts5(words, content=search_entries, "
+        "content_rowid=seq, tokenize=ascii, detail=none, columnsize=0)"
+    )
+    if (dialect.server_version_info or ()) >= (3, 46):  # Else words linger until `compact`.
+        op.execute("INSERT INTO search_index (search_index, rank) VALUES ('secure-delete', 1)")
+    add = "INSERT INTO search_index (rowid, words) VALUES (NEW.seq, NEW.words);"
+    drop = (
+        "INSERT INTO search_index (search_index, rowid, words) "
+        "VALUES ('delete', OLD.seq, OLD.words);"
+    )
+    for event, body in (("insert", add), ("update", drop + add), ("delete", drop)):
+        op.execute(
+            f"CREATE TRIGGER search_{event} AFTER {event} ON search_entries BEGIN {body} END"
+        )
 
 
 def _add_settings() -> None:
