@@ -6,9 +6,8 @@ escaping.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 
-from babel.dates import format_timedelta
 from sqlalchemy import Connection
 
 from sayso.channels.channel import Fields, FormField
@@ -38,6 +37,7 @@ from sayso.review.quotes import (
     quotes_of_chat,
     quotes_of_mail,
     record_fields,
+    source_of,
     thread_url_of,
 )
 from sayso.review.refunds import is_reviewers_refund
@@ -81,7 +81,8 @@ class Card:
     state: str
     note: str
     is_urgent: bool
-    remarks: tuple[str, ...]  # What it answers and promises, and the playbooks' notes.
+    summary: tuple[str, ...]  # What a first reply answers, and the tasks that it opens.
+    notes: tuple[str, ...]  # How it came about, what comes of it, and the playbooks' notes.
     warnings: tuple[str, ...]
     requests: Fields
     quotes: tuple[Quote, ...]
@@ -98,6 +99,10 @@ class Card:
     thread_url: str | None
     files_url: str | None  # The page from which its attachments can be downloaded.
     searching_until: datetime | None  # Until then, an unknown send cannot be called unsent.
+
+    @property
+    def remarks(self) -> tuple[str, ...]:
+        return (*self.summary, *self.notes)
 
 
 def card_of(services: ServerServices, approval: Approval) -> Card:
@@ -118,7 +123,8 @@ def card_of(services: ServerServices, approval: Approval) -> Card:
         thread_url = thread_url_of(services, connection, conversation) if conversation else None
     record, basis = approval.conditions.record, approval.conditions.desk
     to_dos = to_dos_of(services, conversation) if conversation else ()
-    remarks = _remarks(approval, conversation, to_dos) if conversation else ()
+    summary = _summary(approval, conversation, to_dos) if conversation else ()
+    notes = _notes(approval, conversation, to_dos) if conversation else ()
     page = services.config.server.card_url(approval.id)
     search_ends = approval.changed_at + services.policy.reconcile_for
     is_searching = is_unknown and services.policy.is_searching_for(approval, now)
@@ -130,7 +136,8 @@ def card_of(services: ServerServices, approval: Approval) -> Card:
         state=state_in_words(approval),
         note=visible(approval.note or ""),
         is_urgent=bool(conversation and conversation.is_urgent),
-        remarks=tuple(map(field_line, remarks)),
+        summary=tuple(map(field_line, summary)),
+        notes=tuple(map(field_line, notes)),
         warnings=tuple(map(field_line, warnings)),
         requests=requests_of(conversation) if conversation else (),
         quotes=quotes,
@@ -150,8 +157,23 @@ def card_of(services: ServerServices, approval: Approval) -> Card:
     )
 
 
-def _remarks(card: Approval, conversation: Conversation, to_dos: tuple[ToDo, ...]) -> Iterator[str]:
-    """Say what a desk's card answers, how its record was found, and what comes of it."""
+def _summary(card: Approval, conversation: Conversation, to_dos: tuple[ToDo, ...]) -> Iterator[str]:
+    """Say what the desk's first reply answers, and which tasks it opens."""
+    record, basis = card.conditions.record, card.conditions.desk
+    if basis is None or card.erased_at or card.step:
+        return
+    named = record_in_words(conversation, record.request_id if record else None)
+    yield f"Answers {requests_in_words(playbooks_of(card), named)}."
+    newest = {each.task.kind: each for each in to_dos if each.task.kind in basis.playbooks}
+    for to_do in newest.values():
+        if to_do.is_open and not to_do.task.is_too_late:
+            yield f"Opens a task: {to_do.in_words}."
+        else:
+            yield f"Its task: {to_do.in_words}. {to_do.state}"
+
+
+def _notes(card: Approval, conversation: Conversation, to_dos: tuple[ToDo, ...]) -> Iterator[str]:
+    """Say what a desk's card confirms, how its record was found, and what comes of it."""
     record, basis = card.conditions.record, card.conditions.desk
     if is_reviewers_refund(card):
         yield f"{card.created_by} started this refund."
@@ -166,15 +188,6 @@ def _remarks(card: Approval, conversation: Conversation, to_dos: tuple[ToDo, ...
     elif card.step:
         for to_do in (each for each in to_dos if each.task.step == card.step):
             yield f"Confirms the task: {to_do.in_words}. {to_do.state}"
-    else:
-        named = record_in_words(conversation, record.request_id if record else None)
-        yield f"Answers {requests_in_words(playbooks_of(card), named)}."
-        newest = {each.task.kind: each for each in to_dos if each.task.kind in basis.playbooks}
-        for to_do in newest.values():
-            if to_do.is_open and not to_do.task.is_too_late:
-                yield f"Opens a task: {to_do.in_words}."
-            else:
-                yield f"Its task: {to_do.in_words}. {to_do.state}"
     if record and record.sender:
         count = len(record.found_among)
         which = f"the one of their {count} that fits" if count > 1 else "their only one"
@@ -217,8 +230,5 @@ def _recipient_warnings(
 
 
 def _verified(record: RecordCondition, approval: Approval) -> Fields:
-    source = record.source
-    if record.saved_at is not None:  # Told from the card's making, so that a card never changes.
-        age = timedelta(seconds=max(0, approval.created_at.timestamp() - record.saved_at))
-        source += f", saved {format_timedelta(age, threshold=2, locale='en')} before this card"
-    return (*record_fields(record.request_id, facts_of(record)), *fields_of(("Source", source)))
+    source = fields_of(("Source", source_of(record, approval)))
+    return (*record_fields(record.request_id, facts_of(record)), *source)

@@ -10,7 +10,8 @@ from sqlalchemy import Connection
 
 from sayso.channels.channel import Fields
 from sayso.desk.decision import reply_address
-from sayso.gate import restores
+from sayso.gate import queries, restores
+from sayso.gate.status import Status
 from sayso.inbox import stored
 from sayso.inbox.conversations import Conversation
 from sayso.inbox.services import Services
@@ -34,6 +35,7 @@ class Notice:
     best_guess: str
     requests: Fields
     note: str
+    rejection: str  # What the reviewer who rejected its card wrote.
     hints: tuple[str, ...]  # The playbooks that could have answered it, and tasks that bear on it.
     quotes: tuple[Quote, ...]
     record: Fields
@@ -52,6 +54,7 @@ def notice_of(services: Services, conversation: Conversation) -> Notice:
             best_guess=best_guess(conversation),
             requests=requests_of(conversation),
             note=visible(_note(connection, conversation)),
+            rejection=visible(_rejection(connection, conversation)),
             hints=(
                 *playbooks_that_are_off(desk, conversation),
                 *(tasks_beside(connection, conversation) if conversation.is_open_stop else ()),
@@ -61,6 +64,11 @@ def notice_of(services: Services, conversation: Conversation) -> Notice:
             reply_to=field_line(reply_address(stored.parsed_mail_of(connection, conversation.seq))),
             thread_url=thread_url_of(services, connection, conversation),
         )
+
+
+def _rejection(connection: Connection, conversation: Conversation) -> str:
+    card = queries.get(connection, conversation.approval_id or "")
+    return card.note or "" if card and card.status is Status.REJECTED else ""
 
 
 def _note(connection: Connection, conversation: Conversation) -> str:

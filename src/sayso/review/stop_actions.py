@@ -19,8 +19,8 @@ from sayso.review.requests import Reading
 from sayso.review.situation import Situation
 
 Condition = Callable[[Situation], bool]
-# Of a mail's page. A card's page has the first two.
-Section = Literal["guesses", "requests", "banner", "top", "records", "reply", "team", "bottom"]
+# Of a conversation's screen. The first four prepare a reply, and "instead" stands beside Send.
+Section = Literal["top", "records", "guesses", "reply", "instead", "banner", "menu"]
 
 
 class Argument(StrEnum):
@@ -53,7 +53,6 @@ class Control:
 @dataclass(frozen=True)
 class PageButton(Control):
     section: Section
-    is_primary: bool = False
 
 
 @dataclass(frozen=True)
@@ -162,7 +161,7 @@ ACTIONS = (
         next_page="/next?done=last-closed",
         api=Endpoint("close_unanswered", "Close a thank-you without a reply, and end its card."),
         controls=(
-            PageButton("Close unanswered", "guesses"),
+            PageButton("Close unanswered", "instead"),
             ChatButton("Close unanswered", row=0, answer="Closed. Nothing was sent."),
             TerminalWord("Close it unanswered", "close"),
         ),
@@ -178,7 +177,7 @@ ACTIONS = (
             "Have the desk make the card that a mail is waiting for, whatever the hour.",
         ),
         controls=(
-            PageButton("Make the card", "top", is_primary=True),
+            PageButton("Make the card", "top"),
             TerminalWord("Make the card", "card"),
         ),
     ),
@@ -192,10 +191,8 @@ ACTIONS = (
             "run_again", "Have the desk judge a stop again, on the records as they are now."
         ),
         controls=(
-            PageButton(
-                "Draft it again", "top", is_primary=True, only_if=lambda stop: stop.has_expired
-            ),
-            PageButton("Run it again", "bottom", only_if=lambda stop: not stop.has_expired),
+            PageButton("Draft it again", "top", only_if=lambda stop: stop.has_expired),
+            PageButton("Run it again", "menu", only_if=lambda stop: not stop.has_expired),
             ChatButton("Run again", row=6, answer=JUDGING_AGAIN),
             TerminalWord("Draft it again", "again", only_if=lambda stop: stop.has_expired),
             TerminalWord("Run it again", "again", only_if=lambda stop: not stop.has_expired),
@@ -240,7 +237,6 @@ ACTIONS = (
         follows=Follows.CARD,
         api=Endpoint("use_saved_reply", "Draft one of the saved replies. It still needs approval."),
         controls=(
-            PageButton("“{}”", "reply"),
             ChatButton("Reply: {}", row=3, answer=CARD_FOLLOWS),
             TerminalWord("Reply with “{}”", "saved"),
         ),
@@ -254,7 +250,6 @@ ACTIONS = (
         follows=Follows.CARD,
         api=Endpoint("write_reply", "Draft your own reply to a stop. It still needs approval."),
         controls=(
-            PageButton("Write a reply", "reply"),
             ChatButton(
                 "Write a reply",
                 row=4,
@@ -272,7 +267,7 @@ ACTIONS = (
         next_page="/next?done=last-handled",
         api=Endpoint("mark_handled", "Take a stop out of the queue."),
         controls=(
-            PageButton("Mark as handled", "team"),
+            PageButton("Mark as handled", "instead"),
             ChatButton("Mark handled", row=4, answer="Marked handled. Nothing was sent."),
             TerminalWord("Mark as handled", "handled"),
         ),
@@ -284,7 +279,6 @@ ACTIONS = (
         offered_if=lambda stop: stop.conversation.needs_a_person and not stop.is_mine,
         api=Endpoint("take", "Tell the team that you have this stop. It locks nobody out."),
         controls=(
-            PageButton("I'll take this", "team"),
             ChatButton("I'll take this", row=5, answer="It is yours, and the team can see that."),
             TerminalWord("I'll take this", "take"),
         ),
@@ -296,7 +290,6 @@ ACTIONS = (
         offered_if=lambda stop: stop.conversation.is_taken,
         api=Endpoint("release", "Say that nobody has this stop."),
         controls=(
-            PageButton("Release", "team"),
             ChatButton("Release", row=5, answer="Nobody has it now."),
             TerminalWord("Leave it to anyone", "release", only_if=lambda stop: stop.is_mine),
         ),
@@ -312,7 +305,7 @@ ACTIONS = (
             "Say that its card was rejected for a second issue, which counts as a correction.",
         ),
         controls=(
-            PageButton("There was a second issue", "team"),
+            PageButton("There was a second issue", "menu"),
             ChatButton(
                 "There was a second issue",
                 row=2,
@@ -334,7 +327,7 @@ ACTIONS = (
             "Say what a mail asks for. The desk learns from it, and judges an open mail again.",
         ),
         controls=(
-            PageButton("Correct the request", "requests"),
+            PageButton("Correct the request", "menu"),
             ChatButton("Correct the request", row=6, answer="Corrected. Nothing was sent."),
             TerminalWord("Correct the request", "correct"),
         ),
@@ -349,7 +342,7 @@ ACTIONS = (
         ),
         controls=(
             PageButton(
-                "Ignore this sender", "bottom", only_if=lambda stop: not stop.is_author_ignored
+                "Ignore this sender", "menu", only_if=lambda stop: not stop.is_author_ignored
             ),
             ChatButton(
                 "Ignore this sender", row=6, answer="This sender is ignored. Undo is on the notice."

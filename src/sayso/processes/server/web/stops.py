@@ -9,7 +9,7 @@ from sayso.gate.approval import Approval
 from sayso.gate.refusal import Refusal
 from sayso.inbox.tasks import State
 from sayso.processes.server.context import TheServices
-from sayso.processes.server.web.mail import mail_page
+from sayso.processes.server.web.conversation import conversation_page
 from sayso.processes.server.web.render import page_of, see
 from sayso.processes.server.web.session import FormText, Submitter
 from sayso.review.stop_actions import ACTIONS, CORRECT, Argument, Follows, StopAction
@@ -62,7 +62,7 @@ def end_task(
     try:
         task = end_as_shown(services, task_id, reviewer, version, is_done=ending == "done")
     except Refusal as refusal:
-        return mail_page(request, services, id, reviewer, refusal)
+        return conversation_page(request, services, reviewer, id, refusal=refusal)
     if task.state is State.DROPPED:
         return see(f"/mail/{task.inbound_id}", done="dropped")
     is_due_later = task.state is State.DONE
@@ -81,8 +81,8 @@ def _add_route(action: StopAction) -> None:
         try:
             result = action.perform(services, id, reviewer, value)
         except Refusal as refusal:  # The mail comes back as it is now, with what they had typed.
-            typed = value if action.argument is Argument.TEXT else ""
-            return mail_page(request, services, id, reviewer, refusal, typed)
+            typed = {"message_text": value} if action.argument is Argument.TEXT else {}
+            return conversation_page(request, services, reviewer, id, refusal=refusal, typed=typed)
         if isinstance(result, Approval):
             return see(page_of(result))
         if action.follows is Follows.DECISION:

@@ -3,7 +3,8 @@
 
 const PAUSE_MS = 1000; // Between two updates, at least.
 const RETRY_MS = 5000;
-const SETTLE_MS = 400; // A tap this soon was meant for the page before.
+const SETTLE_MS = 750; // A tap this soon was meant for the page before.
+const KEEP_WORDS_MS = 7 * 24 * 3600 * 1000;
 const CONTROLS =
   "a:not([data-may-go]), button:enabled, input:not([type=hidden]), select, summary, textarea";
 
@@ -28,22 +29,18 @@ function showLocalTimes(root) {
 
 let hasSettled = false;
 
-// Approve would send the old words, whatever stands in the editor.
-const isLocked = (button) => button.matches(".gone *, .editing [data-no-enter]");
+// Typed words can be sent although their card has gone: the server says what has changed.
+const isLocked = (button) => button.matches(".gone *:not(.edited *)");
 
 function lockButtons() {
-  const isEditing = typedFields().some((field) => field.matches("[open] [action$='/edit'] *"));
-  document.getElementById("decide")?.classList.toggle("editing", isEditing);
   for (const button of all(".decision button, .gone button, [aria-disabled]")) {
     button.setAttribute("aria-disabled", !hasSettled || isLocked(button));
   }
 }
 
-addEventListener("input", lockButtons);
-addEventListener("toggle", lockButtons, { capture: true });
 on("click", "[aria-disabled=true]", (button, event) => {
   const isPointer = event.detail > 0;
-  if (isPointer || isLocked(button)) event.preventDefault();
+  if (isPointer || isLocked(button) || button.matches(".send")) event.preventDefault();
 });
 
 // Enter is the key that people press without looking.
@@ -53,15 +50,16 @@ const keysAreOn = () => !document.cookie.includes("sayso_keys=off");
 
 // A key leads to a button, and never presses one.
 on("keydown", "body", (_, event) => {
-  if (event.key === "Escape") closeMenu();
+  if (event.key === "Escape") closeMenus();
   const isTyping = event.target.matches("input:not([type=checkbox]), select, textarea");
   if (isTyping || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
   const target = all("[data-key]").find((each) => each.dataset.key === event.key?.toLowerCase());
   if (!target || !keysAreOn()) return;
   event.preventDefault();
   if (target.matches("a")) return target.click();
-  if (target.matches("summary")) target.parentElement.open = true;
-  (target.closest("details")?.querySelector(FIELDS) ?? target).focus();
+  const field = target.matches("summary") ? target.parentElement.querySelector(FIELDS) : target;
+  unfoldAround(field);
+  field.focus();
 });
 
 for (const box of all("#keys input")) {
@@ -70,13 +68,18 @@ for (const box of all("#keys input")) {
   box.onchange = () => (document.cookie = `sayso_keys=off; path=/; max-age=${box.checked ? 0 : 3e7}`);
 }
 
-function closeMenu() {
-  const menu = document.querySelector(".menu[open]");
-  if (menu?.contains(document.activeElement)) menu.firstElementChild.focus();
-  menu?.removeAttribute("open");
+function unfoldAround(element) {
+  for (const fold of all("details")) if (fold.contains(element)) fold.open = true;
 }
 
-on("click", "html", (_, event) => event.target.closest(".menu") || closeMenu());
+function closeMenus(except = null) {
+  for (const menu of all(":is(.menu, .sheet)[open]").filter((each) => !each.contains(except))) {
+    if (menu.contains(document.activeElement)) menu.firstElementChild.focus();
+    menu.open = false;
+  }
+}
+
+on("click", "html", (_, event) => closeMenus(event.target));
 
 // ---- Typed words and ticks
 
@@ -84,13 +87,49 @@ const FIELDS = ".decision :is(textarea, select, input:not([type=hidden])), #ques
 const servedValue = (field) => field.defaultValue ?? field.querySelector("[selected]")?.value;
 const typedFields = () =>
   all(FIELDS).filter((field) => field.value !== servedValue(field) || "typed" in field.dataset);
+const isKept = (field) => field.matches(".kept :not([type=file]), [type=search]");
+const unkeptFields = () => typedFields().filter((field) => !isKept(field));
 let submitted = null;
 
 on("submit", "form", (form) => (submitted = form));
 addEventListener("beforeunload", (event) => {
-  if (typedFields().some((field) => field.form !== submitted)) event.preventDefault();
+  if (unkeptFields().some((field) => field.form !== submitted)) event.preventDefault();
   submitted = null;
 });
+
+// The words of unsent replies, by conversation. A browser may refuse to store any.
+const keptWords = {
+  prefix: "sayso.words ",
+  attempt(act) {
+    try {
+      return act(localStorage);
+    } catch {
+      return null;
+    }
+  },
+  of(key) {
+    return this.attempt((storage) => JSON.parse(storage.getItem(this.prefix + key)));
+  },
+  keep(key, words) {
+    const json = JSON.stringify({ ...words, at: Date.now() });
+    return this.attempt((storage) => storage.setItem(this.prefix + key, json)) !== null;
+  },
+  forget(key) {
+    this.attempt((storage) => storage.removeItem(this.prefix + key));
+  },
+  forgetBefore(moment) {
+    const names = this.attempt(Object.keys)?.filter((name) => name.startsWith(this.prefix)) ?? [];
+    const keys = names.map((name) => name.slice(this.prefix.length));
+    for (const key of keys) if (!(this.of(key)?.at >= moment)) this.forget(key);
+  },
+};
+
+keptWords.forgetBefore(Date.now() - KEEP_WORDS_MS);
+on("submit", "[action='/signout']", () => keptWords.forgetBefore(Infinity));
+for (const toast of all("[data-sent]")) {
+  for (const key of toast.dataset.sent.split(" ")) if (keptWords.of(key)?.sentTo) keptWords.forget(key);
+  setTimeout(() => (toast.style.visibility = "hidden"), toast.dataset.seconds * 1000);
+}
 
 const ticked = () => all("[name=ticked]:checked");
 
@@ -226,12 +265,12 @@ function offer(words, href = "") {
 }
 
 on("click", "#refresh", (link, event) => {
-  // Typed words stay in this tab.
-  link.target = typedFields().length ? "_blank" : "";
+  // Typed words that would be lost stay in this tab.
+  link.target = unkeptFields().length ? "_blank" : "";
   if (link.getAttribute("href")) return;
   event.preventDefault();
   if (link.target) return open(live.dataset.live || location.href, "_blank", "noopener");
-  if (!latest) return location.assign(live.dataset.live || location.href);
+  if (!latest || "reloads" in live.dataset) return location.assign(live.dataset.live || location.href);
   const ids = ticked().map((box) => box.value);
   live.replaceWith((live = latest.cloneNode(true)));
   told = NOTHING_HELD;
@@ -272,7 +311,7 @@ async function watch() {
 }
 
 async function get(address, signal) {
-  const response = await fetch(address, { signal });
+  const response = await fetch(address, { signal, headers: { "X-Sayso-Live": "1" } });
   if (!response.ok) throw new Error(address, { cause: response.status });
   return response;
 }
