@@ -17,14 +17,14 @@ _OWN_WORDS: dict[RequestType, tuple[str, str]] = {
     "damaged": ("instructions", "what you do about damage"),
     "refund_status": ("time_to_show", "how long a refund takes"),
 }
-# By the key under `columns`: the playbooks that need it, and what follows without it.
+# By the key under `columns`: the playbooks that need it, what it is, and what follows without it.
 _DETAILS = {
     "delivered_on": (
         ("return", "exchange"),
-        "The records have no day of delivery, from which the window counts, so a return or an "
-        "exchange of a delivered order stops.",
+        "day of delivery",
+        "from which the window counts, so a return or an exchange of a delivered order stops.",
     ),
-    "invoice": (("invoice",), "The records have no invoice, so each request for one stops."),
+    "invoice": (("invoice",), "invoice", "so each request for one stops."),
 }
 _SAMPLE = 1000
 _MOST_NAMED = 5
@@ -71,7 +71,9 @@ def _gaps_in_the_rules(desk: Desk) -> Iterator[Gap]:
         settings = vars(desk.settings.playbooks.get(name))
         if "within_days" in settings and not settings["within_days"]:
             fix = f"Set `within_days` under `playbooks.{name}`."
-            yield _gap_of(name, "has no window, so each such mail stops.", fix, "Give it below.")
+            yield _gap_of(
+                name, "has no window, so each such mail stops.", fix, "Give it under Settings."
+            )
         if not (settings[key] or name in policies):
             lack = f"does not know {topic}, and stops a mail that needs it."
             fix = f"Say it in your help pages, or write `{key}` under `playbooks.{name}`."
@@ -80,13 +82,17 @@ def _gaps_in_the_rules(desk: Desk) -> Iterator[Gap]:
 
 def _gaps_in_the_records(desk: Desk, config: Config, source: str) -> Iterator[Gap]:
     records = list(islice(desk.sources.by_name[source].sample(), _SAMPLE))
-    for key, (playbooks, lack) in _DETAILS.items():
+    for key, (playbooks, detail, outcome) in _DETAILS.items():
         is_needed = not desk.playbooks.enabled.isdisjoint(playbooks)
         has_a_column = getattr(config.records[source].columns, key)
         if is_needed and not (has_a_column or any(getattr(r.details, key) for r in records)):
             fix = f"Name a column or field that has it as `{key}` under `records.{source}.columns`."
-            where = f"This holds for “{source}”, whose columns are named in sayso.yaml."
-            yield Gap(playbooks, f"{lack} {fix}", f"{lack} {where}")
+            in_short = f"“{source}” has no {detail}, so mail that needs one stops."
+            yield Gap(
+                playbooks,
+                f"The records have no {detail}, {outcome} {fix}",
+                f"{in_short} Name that column in sayso.yaml.",
+            )
     today = config.working_hours.day_of(datetime.now(UTC))
     unknown = (r.status for r in records if desk.playbooks.stage_of(r, today) is Stage.UNKNOWN)
     if desk.settings.is_a_shop and (statuses := list(dict.fromkeys(filter(None, unknown)))):

@@ -26,7 +26,7 @@ class Kind(StrEnum):
 
 Detail = tuple[Kind, str]
 
-_CAPITALISED = r"[A-ZÀ-Þ][\w'’-]+"
+_CAPITALISED = r"[A-ZÀ-Þ][\w'’-]{1,40}"
 _STREET_FIRST = (
     "rue|avenue|boulevard|chemin|allée|impasse|calle|avenida|plaza|via|viale|piazza|corso|rua"
 )
@@ -38,7 +38,7 @@ _SHAPES = (
     (Kind.ADDRESS, rf"\b\d{{1,5}}[a-z]?,? (?:{_CAPITALISED} ){{1,3}}(?i:{ENGLISH_STREET})\b"),
     (
         Kind.ADDRESS,
-        rf"\b(?:{_CAPITALISED} ?)?(?i:{'|'.join(words.STREET_ENDINGS)}|straße)\.? \d+\w?",
+        rf"\b(?:{_CAPITALISED} ?)?(?i:{'|'.join(words.STREET_ENDINGS)}|straße)\.? \d+\w?\b",
     ),
     (Kind.ADDRESS, rf"\b\d{{1,4}},? (?i:{_STREET_FIRST})(?: {_JOINED_WORDS}){{1,3}}"),
     (Kind.ADDRESS, rf"\b(?i:{_STREET_FIRST})(?: {_JOINED_WORDS}){{1,3}},? \d{{1,4}}\b"),

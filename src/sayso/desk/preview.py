@@ -92,9 +92,9 @@ def examples_of(desk: Desk) -> list[Match]:
     return list(filter(None, chain(*zip_longest(*by_status.values()))))
 
 
-def first_answered(desk: Desk, scene: Scene, matches: Iterable[Match]) -> Match | None:
-    """The first record for which the playbook has a reply."""
-    return next((each for each in matches if preview(desk, scene, each).text), None)
+def most_telling(desk: Desk, scene: Scene, matches: Iterable[Match]) -> Match:
+    """The record whose reply has the most phrases."""
+    return max(matches, key=lambda each: len(preview(desk, scene, each).phrases))
 
 
 def preview(desk: Desk, scene: Scene, match: Match | None) -> Preview:

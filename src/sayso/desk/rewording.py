@@ -38,7 +38,7 @@ _SAID_WITH_NO_RECORD = re.compile(
     + re.escape(ASK_TEMPLATE)
 )
 _ESSENTIAL = {"proof.code": "code", STATUS_TEMPLATE: "status"}
-_IN_BRACES = re.compile(r"\{+[^{}\n]{0,40}\}+|\{+\w*|\w*\}+")
+_IN_BRACES = re.compile(r"\{+[^{}\n]{0,40}\}+|\{+\w*|\w{0,40}\}+")
 
 
 @dataclass(frozen=True)

@@ -122,6 +122,15 @@ def test_a_form_from_before_a_colleagues_change_does_not_undo_it_unasked(owner):
     assert (page.status_code, typed(page, "letter.closing")) == (409, "Mine.")
 
 
+def test_a_phrase_that_was_left_alone_keeps_a_colleagues_change(owner):
+    older = owner.client.get(STATUS)
+    owner.send(STATUS, "Save", {"letter.closing": "Theirs."})
+
+    page = owner.send(older, "Save", {"letter.greeting": "Mine,"})
+
+    assert (typed(page, "letter.greeting"), typed(page, "letter.closing")) == ("Mine,", "Theirs.")
+
+
 def test_a_saved_reply_is_added_renamed_and_removed(sayso, owner):
     def replies():
         return sayso.services.desks["support"].settings.saved_replies

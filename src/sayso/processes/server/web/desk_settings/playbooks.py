@@ -25,8 +25,8 @@ from sayso.processes.server.web.session import Inputs, starting_with
 # Each playbook's title, and what it does.
 ABOUT = {
     "status": ("Order status", "Says where an order or case stands, with its tracking."),
-    "return": ("Returns", "Says until when it can go back, and how."),
-    "exchange": ("Exchanges", "Says until when it can be swapped, and how."),
+    "return": ("Returns", "Gives the last day, and the steps."),
+    "exchange": ("Exchanges", "Gives the last day, and the steps."),
     "cancel": ("Cancellations", "Takes the request if the order has not left."),
     "address_change": ("New addresses", "Takes the new address if the order has not left."),
     "damaged": ("Damaged or missing", "Apologises, asks for photos, and gives you a task."),

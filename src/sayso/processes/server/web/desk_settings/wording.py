@@ -15,7 +15,7 @@ from sayso.desk.preview import (
     Preview,
     Scene,
     examples_of,
-    first_answered,
+    most_telling,
     occasions_of,
     preview,
 )
@@ -117,7 +117,7 @@ def _page(
     desk = _desk_as_typed(editing, topic, form)
     scene = _scene(desk, topic, inputs)
     if offered and not record_id:
-        record_id = (first_answered(desk, scene, offered) or offered[0]).record.id
+        record_id = most_telling(desk, scene, offered).record.id
     shown, matches = _preview(desk, scene, record_id)
     statuses = dict.fromkeys(each.record.status for each in (*matches, *examples))
     return editing.page(

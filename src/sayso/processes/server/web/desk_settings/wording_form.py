@@ -81,6 +81,11 @@ class WordingForm:
             values["status_wording",] = self._status_wording(statuses)
         return values
 
+    def _words(self, name: str, saved: str) -> str:
+        """What was typed. A field that was left alone does not undo a colleague's change."""
+        words, was = (typed(self._inputs.get(each, saved)) for each in (name, f"was:{name}"))
+        return saved if words == was else words
+
     def _phrases(self, playbook: str) -> Iterator[Field]:
         editing, services, language = self._editing, self._editing.services, self._language
         by_default = Desk(editing.name, services.settings.file, services.sources).replies
@@ -90,7 +95,7 @@ class WordingForm:
             yield Field(
                 name=phrase.key,
                 label=phrase.label,
-                words=typed(self._inputs.get(phrase.key, saved)),
+                words=self._words(phrase.key, typed(saved)),
                 saved=typed(saved),
                 default=typed(phrase.default),
                 placeholders=phrase.placeholders,
@@ -98,17 +103,19 @@ class WordingForm:
             )
 
     def _statuses(self, on_record: Iterable[str]) -> Iterator[Field]:
-        setting, inputs = self._editing.read("status_wording"), starting_with(_STATUS, self._inputs)
+        setting = self._editing.read("status_wording")
+        in_the_form = starting_with(_STATUS, self._inputs)
+        of_records = map(one_line, islice(filter(None, on_record), MAX_STATUSES))
         placeholders = self._editing.desk.replies.placeholders
         labels: dict[str, str] = {}
-        for status in (*setting.value, *inputs, *islice(filter(None, on_record), MAX_STATUSES)):
+        for status in (*setting.value, *in_the_form, *of_records):
             labels.setdefault(one_line(status).casefold(), status)
         for status in labels.values():
             saved = typed(setting.value.get(status, {}).get(self._language, ""))
             yield Field(
                 name=_STATUS + status,
                 label=status,
-                words=typed(inputs.get(status, saved)),
+                words=self._words(_STATUS + status, saved),
                 saved=saved,
                 default=typed(setting.in_the_file.get(status, {}).get(self._language, "")),
                 placeholders=placeholders,
