@@ -79,6 +79,15 @@ def unix_newlines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def is_as_served(posted: str, served: str) -> bool:
+    """Whether an input is unchanged, apart from the line ends and spaces that browsers alter."""
+
+    def lines(text: str) -> list[str]:
+        return [line.rstrip() for line in unix_newlines(text).strip().split("\n")]
+
+    return lines(posted) == lines(served)
+
+
 def storable(text: str) -> str:
     """Replace what JSON or PostgreSQL would refuse: NUL, and half a surrogate pair."""
     return UNSTORABLE.sub("\ufffd", text)

@@ -18,7 +18,7 @@ from sayso.inbox.footing import Difference, Footing
 from sayso.inbox.services import Services
 from sayso.inbox.stored import Kind
 from sayso.inbox.targets import Target
-from sayso.text import unix_newlines
+from sayso.text import is_as_served, unix_newlines
 
 _MAX_QUOTED = 500
 
@@ -29,6 +29,7 @@ class Words:
 
     to: str
     cc: str
+    bcc: str | None  # None if the page had no input for it.
     subject: str
     text: str
     files: tuple[Attachment, ...] = ()
@@ -36,8 +37,25 @@ class Words:
 
     @classmethod
     def of(cls, draft: Draft) -> "Words":
-        cc = ", ".join(draft.details.get("cc", ()))
-        return cls(draft.recipient_id, cc, draft.subject, draft.message_text, draft.attachments)
+        cc, bcc = (", ".join(draft.details.get(each, ())) for each in ("cc", "bcc"))
+        to = draft.recipient_id
+        return cls(to, cc, bcc, draft.subject, draft.message_text, draft.attachments)
+
+    def typed_over(self, draft: Draft) -> dict[str, str]:
+        """Return the inputs that differ from a mail, by the names of its fields."""
+        served = Words.of(draft)
+        inputs = {
+            "to": (self.to, served.to),
+            "cc": (self.cc, served.cc),
+            "bcc": (self.bcc, served.bcc),
+            "subject": (self.subject, served.subject),
+            "message_text": (self.text, served.text),
+        }
+        return {
+            name: new.strip()
+            for name, (new, old) in inputs.items()
+            if new is not None and not is_as_served(new, old or "")
+        }
 
 
 @dataclass(frozen=True)
@@ -61,17 +79,17 @@ def begin(services: Services, target: Target, match: Match | None) -> Writing:
         base = targets.base_of(services, connection, target, origin)
         conditions = origin.conditions if origin else Conditions()
         if mail and not conditions.thread:
-            thread = targets.thread_of(connection, mail, base, None)
+            thread = threads.as_it_stands(connection, mail, (mail.customer, base.recipient_id))
             conditions = conditions.model_copy(update={"thread": thread})
     beside = None if conditions.record else match
     passages = desk.help_pages.passages() if desk else {}
     quoted = [each.key for each in conditions.desk.passages] if conditions.desk else []
     seen = Footing(
-        key=origin.inbound_id or target.key if origin else target.key,
+        key=target.key,
         origin=origin.id if origin else None,
         envelope=footing.envelope_of(base),
         standing=target.standing,
-        step=mail.step if mail else 0,
+        reading=target.reading,
         conditions=conditions,
         beside=record_condition(desk.sources, beside) if desk and beside else None,
         quoted={key: passages[key].text for key in quoted if key in passages},
@@ -96,7 +114,7 @@ def catch_up(
             known = seen.conditions.thread
             thread = threads.as_it_stands(connection, mail, known.contacts if known else ())
         conditions = now.conditions.model_copy(update={"thread": thread})
-        now = now.model_copy(update={"key": mail.id, "conditions": conditions})
+        now = now.model_copy(update={"conditions": conditions})
     return Writing(writing.words, now, (*writing.changes, *changes))
 
 
@@ -135,8 +153,8 @@ def greeting_of(services: Services, target: Target, record: Record | None) -> st
         return ""
 
 
-def signature_of(services: Services, target: Target) -> str:
-    return unix_newlines(services.config.mailboxes[target.account].signature).strip()
+def signature_of(services: Services, mailbox: str) -> str:
+    return unix_newlines(services.config.mailboxes[mailbox].signature).strip()
 
 
 def _in_thread(connection: Connection, mail: Conversation, seen: Footing) -> list[Difference]:

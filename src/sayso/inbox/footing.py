@@ -49,7 +49,7 @@ class Footing(BaseModel):
     origin: str | None  # The card whose words it began with.
     envelope: str  # See `envelope_of`.
     standing: str  # See `Target.standing`.
-    step: int  # Which of its conversation's replies it is.
+    reading: str  # See `Target.reading`.
     conditions: Conditions  # Those of that card, and the thread.
     beside: RecordCondition | None  # The record that was shown, where the card rests on none.
     greeting: str = ""  # With which a blank reply opens.

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 from sayso.desk.decision import Desk
 from sayso.desk.help_pages import Passage
-from sayso.desk.help_pages.shortlist import shortlist
+from sayso.desk.help_pages.shortlist import shortlist, stems_of
 from sayso.desk.record import Record
 from sayso.desk.replies import MissingFact, states_facts
 from sayso.gate.approval import QuotedPassage
 from sayso.inbox.conversations import Conversation
+from sayso.text import fold
 
 MAX_PASSAGES = 8
 MAX_SEARCH = 200
@@ -40,20 +41,22 @@ def saved_replies(
         if record or not states_facts(template):
             with suppress(MissingFact):
                 key = f"{_FACTS if states_facts(template) else _PLAIN}{name}"
-                yield Snippet(key, name, filled(desk, template, record, language), True)
+                yield Snippet(key, name, _filled(desk, template, record, language), True)
 
 
-def filled(desk: Desk, template: str, record: Record | None, language: str) -> str:
+def _filled(desk: Desk, template: str, record: Record | None, language: str) -> str:
     if record is None:
         return desk.replies.without_a_record(template)
     return desk.replies.fill(template, record, language)
 
 
 def passages_about(desk: Desk, words: str) -> tuple[Snippet, ...]:
-    """List the help passages that fit some words best."""
+    """List the help passages that fit some words best, or with no words the first ones."""
     passages = list(desk.help_pages.passages().values())
-    rows = shortlist(words[:MAX_SEARCH], passages, MAX_PASSAGES)
-    return tuple(_of_passage(passages[row]) for row in rows)
+    best = (passages[row] for row in shortlist(words[:MAX_SEARCH], passages, MAX_PASSAGES))
+    stems = stems_of(words[:MAX_SEARCH])
+    fitting = (each for each in best if not stems or any(map(fold(each.in_full).count, stems)))
+    return tuple(map(_of_passage, fitting))
 
 
 def passage_with(desk: Desk, key: str) -> Snippet | None:

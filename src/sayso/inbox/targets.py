@@ -6,19 +6,21 @@ from sqlalchemy import Connection
 
 from sayso.desk.decision import Desk
 from sayso.desk.reasons import Outcome, Reason
-from sayso.gate import mail_draft, queries
-from sayso.gate.approval import ACTION_STEP, UNDONE, Approval, ThreadCondition
+from sayso.gate import audit, mail_draft, queries
+from sayso.gate.approval import ACTION_STEP, Approval
 from sayso.gate.draft import Draft
 from sayso.gate.refusal import Refusal, conflict, not_found
 from sayso.gate.status import IN_FLIGHT, Status
-from sayso.inbox import conversations, replies, threads
+from sayso.inbox import conversations, replies
 from sayso.inbox.conversations import Conversation
 from sayso.inbox.footing import Difference
 from sayso.inbox.services import Services
 from sayso.store.tables import approvals
 
 _LEAVING = IN_FLIGHT | {Status.APPROVED}
-_UNDECIDED = (Status.PENDING, Status.EXPIRED, Status.SUPERSEDED, Status.CANCELLED)
+_UNDECIDED = (Status.PENDING, Status.EXPIRED, Status.SUPERSEDED)
+# By these a reviewer asks the desk for other words.
+_ASKED_ANEW = ("mail.rerun", "mail.overruled", "mail.corrected", "mail.record_picked")
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,34 @@ class Target:
     @property
     def pending(self) -> Approval | None:
         return self.card if self.card and self.card.status is Status.PENDING else None
+
+    @property
+    def newest_id(self) -> str:
+        """The id under which it is shown as it is now."""
+        return self.card.id if self.card and not self.conversation else self.key
+
+    @property
+    def state(self) -> object:
+        """All that must stay the same between the checks of a Send and its transaction."""
+        card, mail = self.card, self.conversation
+        return (
+            self.key,
+            self.standing,
+            self.reading,
+            card and (card.id, card.status),
+            mail and mail.outcome,
+        )
+
+    @property
+    def reading(self) -> str:
+        """Say what the reply in hand is about, which a correction or a finished task changes."""
+        mail = self.conversation
+        if mail is None or mail.outcome is None:  # While it is judged, nobody knows.
+            return ""
+        asked = ", ".join(mail.requests).replace("_", " ") or "unknown"
+        about = f"Confirmation {mail.step}" if mail.is_confirming else f"Request: {asked}"
+        record = mail.picked_id or mail.request_id
+        return f"{about} (record {record})" if record else about
 
     @property
     def standing(self) -> str:
@@ -115,12 +145,24 @@ def origin_of(connection: Connection, target: Target) -> Approval | None:
     merged = [each.id for each in conversations.merged(connection, mail)]
     its_replies = approvals.c.inbound_id.in_(merged), approvals.c.step == mail.step
     for each in queries.find(connection, *its_replies, newest_first=True):
-        if each.status not in _UNDECIDED or each.reason in (UNDONE, "corrected", "unanswered"):
+        if each.status not in _UNDECIDED and each.reason != Reason.ALREADY_ANSWERED:
             break
         if author_of(each):
-            return each
+            if each == target.pending or not _was_given_up(connection, each, merged):
+                return each
+            break
     is_in_hand = card and card.status in (Status.PENDING, Status.EXPIRED)
     return card if card and is_in_hand and card.step == mail.step else None
+
+
+def _was_given_up(connection: Connection, card: Approval, mail_ids: list[str]) -> bool:
+    """Say whether a reviewer has turned to the desk since a card was made."""
+    return any(
+        entry.action in _ASKED_ANEW
+        and entry.actor.startswith("reviewer:")
+        and entry.at > card.created_at
+        for entry in audit.history(connection, mail_ids)
+    )
 
 
 def base_of(
@@ -133,11 +175,3 @@ def base_of(
     if mail is None:
         raise not_found("approval")
     return replies.draft_for(services, connection, mail, "")
-
-
-def thread_of(
-    connection: Connection, mail: Conversation, base: Draft, known: ThreadCondition | None
-) -> ThreadCondition:
-    """Return the thread as it is now, for a reply that was last checked against `known`."""
-    contacts = (mail.customer, base.recipient_id, *(known.contacts if known else ()))
-    return threads.as_it_stands(connection, mail, contacts)

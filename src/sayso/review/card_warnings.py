@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from sqlalchemy import Connection
 
+from sayso.desk.decision import reply_address
 from sayso.desk.guesses import Guess
 from sayso.gate import queries, restores
 from sayso.gate.approval import Approval
@@ -53,7 +54,7 @@ def warnings_of(
         return
     if not (card.conditions.record or card.conditions.desk or card.draft.is_action):
         yield "A person wrote or chose these words. They were not checked against a record."
-        yield from stranger_warnings(card.draft.recipient_id, conversation)
+        yield from stranger_warnings(connection, card.draft.recipient_id, conversation)
     # A confirmation or a refund follows an answer that has had these.
     if card.step <= 0 and not is_reviewers_refund(card):
         yield from _choice_warnings(card, conversation)
@@ -115,10 +116,15 @@ def _first_with_this_text(connection: Connection, card: Approval, text: str) -> 
     return card
 
 
-def stranger_warnings(recipient: str, conversation: Conversation) -> Iterator[str]:
+def stranger_warnings(
+    connection: Connection, recipient: str, conversation: Conversation
+) -> Iterator[str]:
     """Say what speaks against the recipient of a reply that rests on no record and no playbook."""
     reasons = set(conversation.reasons)
-    if reasons & NOT_ON_THE_RECORD:
+    asked_for = reply_address(stored.parsed_mail_of(connection, conversation.seq))
+    if not is_named_in(recipient.lower(), [conversation.customer, asked_for]):
+        yield f"This goes to {recipient}, and not to whoever wrote."
+    elif reasons & NOT_ON_THE_RECORD:
         yield "This goes to someone who is not on the record that they asked about."
     elif not is_named_in(recipient.lower(), [conversation.customer]):
         yield "This goes to the mail's Reply-To address, and not to its sender."

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from sayso.desk.decision import Desk
 from sayso.desk.sources import Match
 from sayso.gate import queries
 from sayso.gate.actor import Actor
@@ -61,7 +62,9 @@ def composer_of(
         target = targets.target_of(connection, subject.id)
     if not _is_open_to(services, reviewer, target):
         return None
-    if isinstance(subject, Approval) and not targets.is_a_mail(services, subject):
+    if isinstance(subject, Approval) and not (
+        target.card and target.card.id == subject.id and targets.is_a_mail(services, subject)
+    ):
         return None
     try:
         return composer_for(services, subject.id, target)
@@ -85,10 +88,13 @@ def composer_for(
         base = targets.base_of(services, connection, target, origin)
     record = composing.record_to_state(services, target, match, words.to.strip())
     opening = composing.greeting_of(services, target, record)
-    signature = composing.signature_of(services, target)
+    signature = composing.signature_of(services, target.account)
     details = EmailDetails.model_validate(base.details)
     shown = {"envelope": footing.envelope_of(base), "greeting": opening, "files": words.files}
-    about = search or (mail.subject if mail else "")
+    saved = tuple(snippets.saved_replies(desk, mail, record)) if desk and mail else ()
+    if (card := target.pending) and card != origin and mail and not card.draft.is_action:
+        text = card.draft.message_text.removesuffix(signature).rstrip()
+        saved = (Snippet("fresh", "The newer card's words", text, is_whole=True), *saved)
     return Composer(
         action=f"/{'cards' if id.startswith('apr_') else 'mail'}/{id}/send",
         key=target.key,
@@ -96,7 +102,7 @@ def composer_for(
         sender=details.from_address,
         to=words.to,
         cc=words.cc,
-        bcc=", ".join(details.bcc),
+        bcc=", ".join(details.bcc) if words.bcc is None else words.bcc,
         subject=words.subject,
         text=words.text or f"{opening}\n\n\n\n{signature}",
         opening=opening,
@@ -109,8 +115,8 @@ def composer_for(
             Difference(field_line(each.what), visible(each.was), visible(each.now))
             for each in dict.fromkeys(writing.changes)
         ),
-        saved_replies=tuple(snippets.saved_replies(desk, mail, record)) if desk and mail else (),
-        passages=snippets.passages_about(desk, about) if desk else (),
+        saved_replies=saved,
+        passages=_passages(desk, mail, search) if desk and mail else (),
         search=search,
     )
 
@@ -122,6 +128,16 @@ def with_snippet(composer: Composer, snippet: Snippet) -> Composer:
     below = composer.signature if composer.text.rstrip().endswith(composer.signature) else ""
     text = "\n\n".join(filter(None, (above, snippet.text, below)))
     return replace(composer, text=text, used=(*composer.used, snippet.key))
+
+
+def _passages(desk: Desk, mail: Conversation, search: str) -> tuple[Snippet, ...]:
+    """List the passages that a search finds. Before any, those that fit the mail come first."""
+    if search:
+        return snippets.passages_about(desk, search)
+    found = mail.answer.classification
+    asked = found.words_of(mail.requests[0]) if found and mail.requests else ""
+    fitting = snippets.passages_about(desk, f"{asked} {mail.subject}")
+    return fitting or snippets.passages_about(desk, "")
 
 
 def _record_in_time(services: ServerServices, target: Target) -> Match | None:
@@ -155,10 +171,10 @@ def _warnings(
     has_its_card = origin and target.pending and origin.id == target.pending.id
     if has_its_card or conditions.record or conditions.desk:
         return
-    if target.conversation:
-        yield from stranger_warnings(base.recipient_id, target.conversation)
     recipients = services.drafters[base.account].recipients(base)
     with services.database.read() as connection:
+        if target.conversation:
+            yield from stranger_warnings(connection, base.recipient_id, target.conversation)
         creator = origin.creator if origin else None
         yield from known_recipients.warnings_for(
             connection, services.config, base, creator, recipients

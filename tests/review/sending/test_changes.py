@@ -132,7 +132,7 @@ def test_after_a_newer_mail_the_second_tap_answers_that_one(sayso, open_card):
 def test_a_colleagues_answer_from_the_mailbox_asks_for_a_second_tap(sayso, open_card):
     question = sayso.receive()
     form = open_card()
-    sayso.mailbox.file_as_sent(mail("On its way.", sender=SHOP, to=ADA, replying_to=question))
+    sayso.mailbox.file_in_sent(mail("On its way.", sender=SHOP, to=ADA, replying_to=question))
     sayso.run_desk()
 
     again = form.refused(message_text=WORDS)
@@ -164,7 +164,7 @@ def test_a_colleagues_decision_is_not_overridden_unseen(sayso, open_card, action
     form = open_card()
     sayso.owner.decide(action, sayso.card(), body)
 
-    again = form.refused()
+    again = form.refused(message_text=WORDS)
 
     assert (news in again.words, left(sayso)) == (True, [])
 

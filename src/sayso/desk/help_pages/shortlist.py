@@ -12,9 +12,13 @@ _STEM = 5  # Letters, so that "returning" finds "returns".
 _MAX_STEMS = 60
 
 
+def stems_of(question: str) -> list[str]:
+    return list(dict.fromkeys(each[:_STEM] for each in re.findall(r"\w{3,}", fold(question))))
+
+
 def shortlist(question: str, passages: Sequence[Passage], count: int) -> list[int]:
     """The positions of the likeliest passages, the best first. A rare word counts most."""
-    stems = list(dict.fromkeys(each[:_STEM] for each in re.findall(r"\w{3,}", fold(question))))
+    stems = stems_of(question)
     texts = [fold(each.in_full) for each in passages]
     scores = [0.0] * len(texts)
     for stem in stems[:_MAX_STEMS]:

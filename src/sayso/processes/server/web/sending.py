@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, File, Form, Query, Request, Response, Up
 from sayso.gate.approval import Approval
 from sayso.gate.refusal import Refusal, conflict
 from sayso.gate.status import Status
-from sayso.inbox import composing, footing, sending, snippets, uploads
+from sayso.inbox import approving, composing, footing, sending, snippets, uploads
 from sayso.inbox.composing import Words, Writing
 from sayso.inbox.sending import Outdated
 from sayso.inbox.snippets import MAX_SEARCH, Snippet
@@ -33,6 +33,7 @@ class _Posted:
     id: str
     services: TheServices
     reviewer: Submitter
+    inputs: Inputs
     keep: Annotated[list[str], Form(default_factory=list)]
     used: Annotated[list[str], Form(default_factory=list, max_length=MAX_USED)]
     files: Annotated[list[UploadFile | str], File(default_factory=list)]
@@ -67,7 +68,8 @@ class _Posted:
             except Refusal as problem:
                 refusal = refusal or problem
         text, used = unix_newlines(self.message_text), tuple(dict.fromkeys(self.used))
-        words = Words(self.to, self.cc, self.subject, text, tuple(files.values()), used)
+        bcc = self.inputs.get("bcc")
+        words = Words(self.to, self.cc, bcc, self.subject, text, tuple(files.values()), used)
         if earlier and sending.is_about(services, earlier, target):
             changes = composing.catch_up(services, target, Writing(words, earlier)).changes
             return Writing(words, seen, changes), refusal
@@ -75,10 +77,12 @@ class _Posted:
 
     def composer(self, writing: Writing, search: str = "") -> Composer:
         target = sending.target_for(self.services, self.id, self.reviewer)
-        return composer_for(self.services, self.id, target, writing, search)
+        return composer_for(self.services, target.newest_id, target, writing, search)
 
     def page(self, composer: Composer, refusal: Refusal | None) -> Response:
-        where = self.request, self.services, self.reviewer, self.id
+        """Show the words again, beside the card or the stop as it is now."""
+        newest = sending.target_for(self.services, self.id, self.reviewer).newest_id
+        where = self.request, self.services, self.reviewer, newest
         return conversation_page(*where, refusal=refusal, composer=composer)
 
 
@@ -152,10 +156,10 @@ def approve(
         typed["message_text"] = inputs["message_text"]
     try:
         if is_too_soon(services, shown):
-            if sending.edits_in(services, services.decisions.get(id, reviewer), typed):
+            if approving.typed_in(services, services.decisions.get(id, reviewer), typed):
                 raise _too_soon()
             return see(f"/cards/{id}", done="too-soon")
-        return _onward(sending.approve_as_typed(services, id, reviewer, message_hash, typed))
+        return _onward(approving.approve(services, id, reviewer, message_hash, typed))
     except Refusal as refusal:
         return conversation_page(request, services, reviewer, id, refusal=refusal, typed=typed)
 
