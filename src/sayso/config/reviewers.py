@@ -52,6 +52,13 @@ class ReviewerSettings(Section):
     """Where their daily digest is mailed."""
 
 
+class Colleague(ReviewerSettings):
+    """A reviewer who was invited in the browser. The file cannot name one."""
+
+    accounts: tuple[str, ...]
+    invited_by: str
+
+
 class ChatSettings(Section):
     digest_minutes: float = Field(default=60, gt=0, le=7 * 24 * 60)
     """How long mail that can wait is collected before the chat lists it."""

@@ -24,6 +24,7 @@ from sayso.config.playbooks import (
 from sayso.config.policy import AgentSettings, Limits, Minutes, OutboundPolicy, RetentionSettings
 from sayso.config.records import AnyRecords
 from sayso.config.reviewers import (
+    Colleague,
     DigestSettings,
     ReviewerSettings,
     SlackSettings,
@@ -228,12 +229,35 @@ class Config(Section):
 
     def owners_of(self, account: str) -> frozenset[str]:
         """The reviewers who may read an account's messages. Nobody, once it has left the config."""
+        return self._with_colleagues(self._named_owners_of(account), account)
+
+    @property
+    def first_reviewer(self) -> str:
+        return next(iter(self.reviewers))
+
+    def is_invited(self, reviewer: str) -> bool:
+        """Whether it is a colleague, whom the file does not name."""
+        return isinstance(self.reviewers.get(reviewer), Colleague)
+
+    @property
+    def _named_reviewers(self) -> list[str]:
+        return [name for name in self.reviewers if not self.is_invited(name)]
+
+    def _with_colleagues(self, named: frozenset[str], account: str) -> frozenset[str]:
+        """Add those whom these reviewers have invited to the account."""
+        return named | {
+            name
+            for name, each in self.reviewers.items()
+            if isinstance(each, Colleague) and account in each.accounts and each.invited_by in named
+        }
+
+    def _named_owners_of(self, account: str) -> frozenset[str]:
         if self.is_personal(account):
             personal = (each for agent in self.agents.values() for each in agent.mailboxes.items())
             connected_it = (person for person, mailboxes in personal if account in mailboxes)
-            return frozenset((next(iter(self.reviewers)), *connected_it))
+            return frozenset((self.first_reviewer, *connected_it))
         settings = self.mailboxes.get(account) or self.accounts.get(account)
-        return frozenset(settings.owners or self.reviewers) if settings else frozenset()
+        return frozenset(settings.owners or self._named_reviewers) if settings else frozenset()
 
     def has_owners(self, account: str) -> bool:
         settings = self.mailboxes.get(account) or self.accounts.get(account)
@@ -267,11 +291,15 @@ class Config(Section):
         agent: str | None = None,
         person: str | None = None,
     ) -> frozenset[str]:
-        """Who decides on a draft of a desk, or of an agent that may act for a `person`."""
+        """Who decides on a draft of a desk, or of an agent that may act for a `person`.
+
+        On the accounts of their invitation, a colleague decides whatever their inviter may.
+        """
         of_desk = self.desks[desk].approvers if desk in self.desks else None
         of_agent = self.agents[agent].approvers if agent in self.agents else None
         of_all = self.outbound_messages.approvers
-        named = frozenset(of_desk or of_agent or of_all or self.reviewers)
+        in_the_file = frozenset(of_desk or of_agent or of_all or self._named_reviewers)
+        named = self._with_colleagues(in_the_file, account)
         owners = self.owners_of(account) & named
         if person and not of_agent and (not of_all or person in of_all):
             return owners & {person} or owners

@@ -119,11 +119,12 @@ class Policy:
     def is_notified_of(self, actor: Actor, subject: str) -> bool:
         """Whether the actor is told of an account's or a source's alerts.
 
-        What concerns no account in the config concerns every reviewer.
+        What concerns no account in the config concerns every reviewer whom the file names.
         """
         accounts = self.accounts_behind(subject)
-        is_theirs = not accounts or any(self.owns(actor, each) for each in accounts)
-        return actor.kind == "reviewer" and is_theirs
+        if accounts:
+            return any(self.owns(actor, each) for each in accounts)
+        return actor.kind == "reviewer" and not self._config.is_invited(actor.name)
 
     def accounts_behind(self, subject: str) -> list[str]:
         """The account itself or, for a source of records, the mailboxes whose desks ask it."""
@@ -187,7 +188,7 @@ class Policy:
             for box in config.mailboxes
             if config.is_personal(box) and not self.owns(reviewer, box)
         ]
-        if not unread:
+        if not unread or config.is_invited(name):
             return false()
         agent, person = approvals.c.created_by, approvals.c.created_for
         named = {key: each.approvers for key, each in config.agents.items() if each.approvers}

@@ -11,9 +11,11 @@ from sayso.gate.decisions import Decisions
 from sayso.gate.tokens import Kind, Token, Tokens
 from sayso.inbox import edits
 from sayso.inbox.classify import Dealer
+from sayso.inbox.colleagues import Colleagues
 from sayso.inbox.corrections import Corrections
 from sayso.inbox.refunds import Refunds
 from sayso.inbox.services import Services
+from sayso.inbox.settings.invitations import Seals
 from sayso.inbox.stops import Stops
 from sayso.inbox.team import Team
 from sayso.store.database import Clock, system_clock
@@ -27,8 +29,11 @@ class ServerServices(Services):
     def __init__(self, config: Config, clock: Clock = system_clock) -> None:
         self.keys = keys.Keys(config.state_dir)
         signing_key = self.keys.signing_key()
-        super().__init__(config, clock)
         self.tokens = Tokens(self.keys.token_key())
+        seals = Seals(self.tokens, self.keys)
+        super().__init__(config, clock, seals)
+        self.colleagues = Colleagues(self, self.tokens, seals)
+        self.colleagues.remove_namesakes()
         self.decisions = Decisions(
             self.database,
             self.state_machine,

@@ -20,6 +20,7 @@ from sayso.inbox.checks import StoredChecks
 from sayso.inbox.drafters import open_drafters
 from sayso.inbox.reopen import follow_approval
 from sayso.inbox.settings import Settings, Value
+from sayso.inbox.settings.invitations import Seals
 from sayso.records import open_sources
 from sayso.records.row_counts import RowCountGuard
 from sayso.store import Transaction
@@ -31,10 +32,13 @@ class Services:
     """The database, the policy, the record sources, the desks and the drafters of one config.
 
     `config` and `desks` hold the live settings as of the last `settings.refresh()`, which each
-    request and each job starts with. So keep neither for longer than that.
+    request and each send starts with, and which the server repeats after any write. So keep
+    neither for longer than one request or one step of a job.
     """
 
-    def __init__(self, config: Config, clock: Clock = system_clock) -> None:
+    def __init__(
+        self, config: Config, clock: Clock = system_clock, seals: Seals | None = None
+    ) -> None:
         self.config = config
         self.database = open_database(config.database_url, clock)
         self.policy = Policy(config)
@@ -59,7 +63,7 @@ class Services:
         }
         self.checks = StoredChecks(self, self.sources, self.desks)
         self.drafters = open_drafters(self)
-        self.settings = Settings(config, self.database, self._follow)
+        self.settings = Settings(config, self.database, self._follow, seals)
         self.settings.refresh()
 
     def desk_with(self, name: str, values: Mapping[Keys, Value]) -> Desk:

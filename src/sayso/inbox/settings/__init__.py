@@ -16,13 +16,14 @@ from sayso.gate.actor import Actor
 from sayso.gate.refusal import Refusal, conflict, forbidden
 from sayso.inbox.settings import changes
 from sayso.inbox.settings.changes import RESET, Reset, Value
+from sayso.inbox.settings.invitations import Seals, is_of_a_colleague
 from sayso.inbox.settings.snapshot import Snapshot, checked, snapshot_of
-from sayso.store import Database
+from sayso.store import Database, Transaction
 from sayso.text import storable
 
 __all__ = ["RESET", "Setting", "Settings", "Value"]
 
-MAX_VALUE_CHARACTERS = 1_000_000
+MAX_VALUE_CHARACTERS = 6_000_000  # A help page may be as large as a file.
 MAX_STORED_KEYS = 10_000
 
 log = structlog.get_logger()
@@ -42,12 +43,17 @@ class Settings:
     """Reads and changes the live settings. It keeps one snapshot, until `refresh` finds a newer."""
 
     def __init__(
-        self, file: Config, database: Database, on_change: Callable[[Config], None]
+        self,
+        file: Config,
+        database: Database,
+        on_change: Callable[[Config], None],
+        seals: Seals | None = None,
     ) -> None:
         self.file = file
         self.current = Snapshot(file)
         self._database = database
         self._on_change = on_change
+        self._seals = seals
         self._lock = threading.Lock()
         self._head: object = []
 
@@ -59,8 +65,12 @@ class Settings:
         elif changes.head(connection) != self._head:
             with self._lock:
                 if (head := changes.head(connection)) != self._head:  # Or a thread came first.
-                    self._adopt(snapshot_of(self.file, changes.newest(connection)))
+                    self._adopt(snapshot_of(self.file, changes.newest(connection), self._seals))
                     self._head = head
+
+    def as_of(self, transaction: Transaction) -> Snapshot:
+        """Return the settings as they stand under the write lock."""
+        return snapshot_of(self.file, changes.newest(transaction.connection), self._seals)
 
     def read(self, key: Keys) -> Setting:
         now = self.current
@@ -78,12 +88,16 @@ class Settings:
         if desk := file.desks.get(desk_in(key) or ""):
             return name in file.owners_of(desk.mailbox)
         owns_all = all(name in file.owners_of(each.mailbox) for each in file.desks.values())
-        return owns_all or name == next(iter(file.reviewers))
+        return owns_all or name == file.first_reviewer
+
+    def require_named(self, reviewer: Actor) -> None:
+        if reviewer.kind != "reviewer" or reviewer.name not in self.file.reviewers:
+            raise forbidden("Invited colleagues cannot change settings.", "Ask who invited you.")
 
     def require_editor(self, reviewer: Actor, key: Keys) -> None:
+        self.require_named(reviewer)
         if not self.may_change(reviewer, key):
-            problem = "Only reviewers in sayso.yaml change settings, each for their own desks."
-            raise forbidden(problem, "Ask the owner.")
+            raise forbidden("This setting concerns a desk that is not yours.", "Ask its owner.")
 
     def trying(self, values: Mapping[Keys, Value]) -> Config:
         """Return the config as it would be with these values. Refuses as `save` would."""
@@ -99,10 +113,12 @@ class Settings:
             self.require_editor(by, key)
         with self._database.write() as transaction:
             newest = changes.newest(transaction.connection)
-            before = snapshot_of(self.file, newest)
+            before = snapshot_of(self.file, newest, self._seals)
             after = self._with(before, values)
             news = {}
             for key, value in values.items():
+                if is_of_a_colleague(key) and key[1] in before.invitations:
+                    raise forbidden("This is a colleague.", "Remove them under Colleagues.")
                 stored = RESET if _agree(after, self.file, key) else value
                 was_stored = key in before.values or key in before.unfit
                 if not _agree(after, before.config, key) or (stored is RESET and was_stored):

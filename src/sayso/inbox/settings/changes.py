@@ -65,6 +65,11 @@ def is_of(keys: Iterable[Keys]) -> ColumnElement[bool]:
     return settings.c.key.in_([_json(key) for key in keys])
 
 
+def is_below(key: Keys) -> ColumnElement[bool]:
+    start = _json(key).removesuffix("]") + ","
+    return func.substr(settings.c.key, 1, len(start)) == start  # SQLite's LIKE ignores case.
+
+
 def add(transaction: Transaction, by: Actor, action: str, key: Keys, value: Value) -> None:
     """Store a change, and audit it under `action`. The log holds its version, and no text."""
     connection = transaction.connection
