@@ -105,7 +105,9 @@ class SlackSettings(ChatSettings):
 
 # --- Working hours
 
-_DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+MAX_CLOSED_DAYS = 1000
+
 _DASH = re.compile(r"\s*[-–]\s*")
 _LOOK_AHEAD_DAYS = 400
 
@@ -117,7 +119,7 @@ def _weekdays(text: str) -> list[int]:
     found: list[int] = []
     for part in text.lower().split(","):
         ends = [
-            [n for n, day in enumerate(_DAYS) if len(word) > 2 and day.startswith(word)]
+            [n for n, day in enumerate(DAYS) if len(word) > 2 and day.startswith(word)]
             for word in _DASH.split(part.strip())
         ]
         if len(ends) > 2 or not all(ends):
@@ -173,7 +175,7 @@ class WorkingHours(Section):
     """Such as Europe/Berlin. Also the zone of absences, the digest and daily caps."""
     days: Annotated[dict[str, str], AfterValidator(_is_a_week)] = {}
     """Hours by day, as in `mon-fri: 09:00-17:00`. Without it, every hour is a working hour."""
-    closed_on: tuple[date, ...] = Field(default=(), max_length=1000)
+    closed_on: tuple[date, ...] = Field(default=(), max_length=MAX_CLOSED_DAYS)
     """Days without work, such as 2027-01-01."""
 
     @cached_property
@@ -208,11 +210,12 @@ class WorkingHours(Section):
         for day in (yesterday + timedelta(days=n) for n in range(days)):
             if day not in self.closed_on:
                 midnight = self.start_of(day)
-                yield from ((midnight + a, midnight + b) for a, b in self._week[day.weekday()])
+                yield from ((midnight + a, midnight + b) for a, b in self.week[day.weekday()])
 
     @cached_property
-    def _week(self) -> list[list[_Span]]:
-        week: list[list[_Span]] = [[] for _ in _DAYS]
+    def week(self) -> list[list[_Span]]:
+        """The stretches of work of each day, from Monday on."""
+        week: list[list[_Span]] = [[] for _ in DAYS]
         for weekdays, spans in (self.days or {"mon-sun": "0-24"}).items():
             for day in _weekdays(weekdays):
                 week[day] = sorted(_spans(spans))
@@ -227,7 +230,11 @@ class DigestSettings(Section):
     mail_from: Name | None = None
     """The mailbox that sends it to reviewers with an `email`. Without it, none is mailed."""
 
+    @property
+    def time_of_day(self) -> timedelta:
+        return _time_of_day(self.at)
+
     def last_due(self, hours: WorkingHours, now: datetime) -> datetime:
         """The last time, up to `now`, at which a digest was due."""
-        today = hours.start_of(hours.day_of(now)) + _time_of_day(self.at)
+        today = hours.start_of(hours.day_of(now)) + self.time_of_day
         return today if today <= now else today - timedelta(days=1)

@@ -17,6 +17,7 @@ from sayso.gate import audit, tokens
 from sayso.gate.actor import SERVER, Actor
 from sayso.gate.refusal import conflict, forbidden, malformed, not_found
 from sayso.gate.tokens import Tokens
+from sayso.inbox import holds
 from sayso.inbox.closing import BY_A_MOVE, BY_A_REPLY
 from sayso.inbox.services import Services
 from sayso.inbox.settings import changes
@@ -35,17 +36,16 @@ class Colleagues:
         self._file = services.settings.file
         self._issuer, self._seals = issuer, seals
 
-    def invite(self, by: Actor, typed_name: str, accounts: Collection[str]) -> tuple[str, str]:
-        """Make a colleague, and return their name with the link that signs them in."""
+    def invite(self, by: Actor, typed_name: str, accounts: Collection[str], link: str) -> None:
+        """Make a colleague, whom `link` signs in."""
         self._settings.require_named(by)
         name = tidy_name(typed_name)
         covered = self._covered(by, accounts)
         with self._database.write() as transaction:
             standing = self._settings.as_of(transaction).invitations
-            same = standing.get(name)
-            if same and (same.invited_by, same.accounts) == (by.name, covered):
-                problem = f"{name} is invited already."
-                raise conflict("invited", problem, "If their link is lost, make a new one.")
+            if name in standing:
+                fix = "If this is someone else, add their surname or an initial."
+                raise malformed("name", "taken", f"{name} is in the team already.", fix)
             self._require_free(transaction.connection, name, standing)
             if len(standing) >= MAX_COLLEAGUES:
                 problem = f"There are {MAX_COLLEAGUES} colleagues, which is the most."
@@ -53,21 +53,22 @@ class Colleagues:
             _take_away(transaction, name, by)  # A restore may have brought something back.
             invitation = Invitation(name=name, accounts=covered, invited_by=by.name)
             self._store(transaction, by, "colleague.invited", invitation)
-            link = self._issuer.issue(transaction, "signin", name, by, INVITATION_LIFETIME)
+            self._issuer.issue(transaction, "signin", name, by, INVITATION_LIFETIME, value=link)
         self._settings.refresh()
-        return name, link
 
-    def new_link(self, by: Actor, name: str) -> str:
-        """Return a new link for a colleague. Their earlier links stop working."""
+    def renew_link(self, by: Actor, name: str, link: str) -> None:
+        """Let a new link sign a colleague in. Their earlier links stop working."""
+        self._settings.require_named(by)
         with self._database.write() as transaction:
-            invitation = self._standing(transaction, by, name)
+            if not (invitation := self._settings.as_of(transaction).invitations.get(name)):
+                raise not_found("colleague")
             # Whoever holds the link can decide wherever the inviter can.
             if invitation.invited_by != by.name:
                 raise forbidden(f"Only {invitation.invited_by}, who invited {name}, can do this.")
             theirs = (tables.tokens.c.kind == "signin") & (tables.tokens.c.holder == name)
             for token in tokens.active(transaction.connection, transaction.now, theirs):
                 Tokens.revoke(transaction, token, by)
-            return self._issuer.issue(transaction, "signin", name, by, INVITATION_LIFETIME)
+            self._issuer.issue(transaction, "signin", name, by, INVITATION_LIFETIME, value=link)
 
     def may_remove(self, reviewer: Actor, invitation: Invitation) -> bool:
         """Whether the reviewer invited them, owns all of their accounts, or is the file's first."""
@@ -77,8 +78,11 @@ class Colleagues:
         return name in file.reviewers and is_in_charge
 
     def remove(self, by: Actor, name: str) -> None:
+        """Remove a colleague. One who is gone already is no mistake."""
+        self._settings.require_named(by)
         with self._database.write() as transaction:
-            invitation = self._standing(transaction, by, name)
+            if not (invitation := self._settings.as_of(transaction).invitations.get(name)):
+                return
             if not self.may_remove(by, invitation):
                 raise forbidden(f"{name} has accounts that are not yours.", "Ask who invited them.")
             self._remove(transaction, by, invitation)
@@ -132,12 +136,6 @@ class Colleagues:
             )
             raise malformed("name", "taken", problem, "Add their surname or an initial.")
 
-    def _standing(self, transaction: Transaction, by: Actor, name: str) -> Invitation:
-        self._settings.require_named(by)
-        if invitation := self._settings.as_of(transaction).invitations.get(name):
-            return invitation
-        raise not_found("colleague")
-
     def _remove(self, transaction: Transaction, by: Actor, invitation: Invitation) -> None:
         removed = invitation.model_copy(update={"is_removed": True})
         self._store(transaction, by, "colleague.removed", removed)
@@ -158,8 +156,9 @@ def _take_away(transaction: Transaction, name: str, by: Actor) -> None:
         if token.person == name:
             tokens.end(transaction, token, by)
     connection.execute(tables.chat_enrolments.delete().filter_by(reviewer=name))
+    holds.release(transaction, name)
     connection.execute(absences.delete().filter_by(reviewer=name))
     connection.execute(absences.update().filter_by(deputy=name).values(deputy=None))
-    theirs = inbound.update().filter_by(taken_by=name, handled_at=None).values(taken_by=None)
+    theirs = inbound.update().filter_by(taken_by=name).values(taken_by=None)
     for conversation_id in connection.scalars(theirs.returning(inbound.c.id)).all():
         audit.record(transaction, by, "mail.released", conversation_id)

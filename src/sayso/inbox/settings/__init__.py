@@ -144,7 +144,8 @@ class Settings:
 
     def _adopt(self, snapshot: Snapshot) -> None:
         for key in snapshot.unfit.keys() - self.current.unfit.keys():
-            log.warning(f"A stored setting is not used. {snapshot.unfit[key]}", key=".".join(key))
+            why = snapshot.unfit[key].why
+            log.warning(f"A stored setting is not used. {why}", key=".".join(key[:3]))
         self._on_change(snapshot.config)
         self.current = snapshot
 

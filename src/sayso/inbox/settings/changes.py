@@ -61,6 +61,12 @@ def find(connection: Connection, *where: ColumnElement[bool]) -> list[Change]:
     return [_change_of(row) for row in rows]
 
 
+def value_before(connection: Connection, change: Change) -> Value:
+    earlier = is_of([change.key]) & (settings.c.version < change.version)
+    last = select(func.max(settings.c.version)).where(earlier).correlate(None).scalar_subquery()
+    return next((each.value for each in find(connection, settings.c.version == last)), RESET)
+
+
 def is_of(keys: Iterable[Keys]) -> ColumnElement[bool]:
     return settings.c.key.in_([_json(key) for key in keys])
 

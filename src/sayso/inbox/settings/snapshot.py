@@ -17,6 +17,14 @@ from sayso.inbox.settings.invitations import Invitation, Seals, invitation_in, i
 
 
 @dataclass(frozen=True)
+class Unfit:
+    """A stored value that is not used."""
+
+    version: int
+    why: str
+
+
+@dataclass(frozen=True)
 class Snapshot:
     """The settings at one version."""
 
@@ -24,7 +32,7 @@ class Snapshot:
     version: int = 0
     values: Mapping[Keys, JsonValue] = field(default_factory=dict)  # In place of the file's.
     invitations: Mapping[str, Invitation] = field(default_factory=dict)  # Sealed, and not removed.
-    unfit: Mapping[Keys, str] = field(default_factory=dict)  # Stored and not used, with why.
+    unfit: Mapping[Keys, Unfit] = field(default_factory=dict)
 
 
 def snapshot_of(file: Config, newest: Mapping[Keys, Change], seals: Seals | None) -> Snapshot:
@@ -47,7 +55,7 @@ def snapshot_of(file: Config, newest: Mapping[Keys, Change], seals: Seals | None
         max((each.version for each in newest.values()), default=0),
         {key: value for key, value in stored.items() if key not in unfit},
         invitations,
-        unfit | forged | lapsed,
+        {key: Unfit(newest[key].version, why) for key, why in (unfit | forged | lapsed).items()},
     )
 
 
