@@ -17,6 +17,7 @@ from sayso.channels import mcp
 from sayso.channels.mailbox import QuotaReader
 from sayso.channels.opening import reader_of
 from sayso.cli import authserv, phone, write_access
+from sayso.cli.live_settings import check_settings
 from sayso.cli.local_checks import (
     attempt,
     check_database,
@@ -89,6 +90,8 @@ def run_checks(path: Path) -> Iterator[CheckResult]:
         yield from check_bot(adapter)
         if has_database:
             yield from _check_enrolment(server, adapter)
+    if has_database:
+        yield from _check_live_settings(server)
     yield from _check_records_and_desks(server, has_database)
     if any(desk.classifier == "local" for desk in agent.desks.values()):
         yield from check_classifier(agent, partial(print, file=sys.stderr))
@@ -271,6 +274,13 @@ def _check_enrolment(server: Config, adapter: ChatAdapter) -> Iterator[CheckResu
             yield CheckResult("warn", adapter.name.lower(), words)
 
 
+def _check_live_settings(server: Config) -> Iterator[CheckResult]:
+    with suppress(*_ALREADY_REPORTED):
+        services = ServerServices(server)
+        services.database.close()
+        yield from check_settings(services.settings.current)
+
+
 def _check_records_and_desks(server: Config, has_database: bool) -> Iterator[CheckResult]:
     with ExitStack() as stack:
         sources = open_sources(server)
@@ -278,6 +288,7 @@ def _check_records_and_desks(server: Config, has_database: bool) -> Iterator[Che
             if has_database:
                 services = Services(server)
                 stack.callback(services.database.close)
+                server = services.config  # With its live settings.
                 # These also know how many rows there used to be. A remote one has no such count.
                 sources |= {
                     name: source

@@ -1,15 +1,14 @@
 """Lessons outside the running processes: reading an owner's examples, and learning at once."""
 
 import json
-import sys
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from pydantic import BaseModel, Field, ValidationError, field_validator
 from rich.console import Console
-from sqlalchemy import make_url
-from sqlalchemy.exc import SQLAlchemyError
 
+from sayso.cli.live_settings import peek
 from sayso.config import Config
 from sayso.desk.decision import Desk
 from sayso.desk.help_pages import Edition
@@ -20,7 +19,6 @@ from sayso.inbox.lessons import Example
 from sayso.processes.agent.classifier import LocalClassifier
 from sayso.records import open_sources
 from sayso.store import Database
-from sayso.store.migrate import revision_of, revisions
 from sayso.text import decode_saved_file, storable, unix_newlines
 
 MAX_FILE_BYTES = 50_000_000
@@ -115,7 +113,8 @@ class DryRunSource:
 
     def __init__(self, config: Config, desk: Desk) -> None:
         self._url, self._desk = config.database_url, desk
-        self.version = self._version()
+        version = partial(lessons.version, mailbox=desk.settings.mailbox)
+        self.version = peek(config, version, "lessons") or ""
 
     def lessons(self, desk: str, model: str, after: int) -> list[Lesson]:
         with closing(Database(self._url)) as database:
@@ -126,17 +125,3 @@ class DryRunSource:
 
     def pages(self, desk: str) -> Edition:
         return self._desk.help_pages.edition()
-
-    def _version(self) -> str:
-        try:
-            url = make_url(self._url)
-            if url.drivername == "sqlite" and not Path(url.database or "").exists():
-                return ""
-            with closing(Database(self._url)) as database, database.read() as connection:
-                is_current = revision_of(connection) == revisions()[-1]
-                return (
-                    lessons.version(connection, self._desk.settings.mailbox) if is_current else ""
-                )
-        except (SQLAlchemyError, SaysoError, ValueError):
-            print("The database cannot be read, so no lessons are used.", file=sys.stderr)
-            return ""

@@ -56,6 +56,6 @@ def still_covered(file: Config, inviter: str, accounts: Collection[str]) -> tupl
 
 
 def _shape(name: str) -> str:
-    """A name without what the eye passes over: case, accents, marks, and letters that look alike."""
+    """A name without what the eye passes over: case, accents, marks and look-alikes."""
     bare = "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name.casefold())))
     return bare.translate(_LOOK_ALIKES).replace("rn", "m")

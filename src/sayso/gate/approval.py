@@ -58,6 +58,7 @@ STATUS_TEXT_BY_REASON = {
     (Status.SUPERSEDED, "passage_changed"): "The help pages changed. This reply was not sent.",
     (Status.SUPERSEDED, "file_changed"): "The invoice changed. This reply was not sent.",
     (Status.SUPERSEDED, "playbook_off"): "Its playbook was switched off. This was not sent.",
+    (Status.SUPERSEDED, "settings_changed"): "The settings changed. This reply was not sent.",
     (Status.CANCELLED, "no_desk"): "Its desk left the config. Nothing was sent.",
     (Status.SUPERSEDED, "task_done"): "The task is done, so a confirmation replaces it. Not sent.",
     (Status.SUPERSEDED, "corrected"): "Its request was corrected. This reply was not sent.",

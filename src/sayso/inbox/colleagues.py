@@ -17,7 +17,7 @@ from sayso.gate import audit, tokens
 from sayso.gate.actor import SERVER, Actor
 from sayso.gate.refusal import conflict, forbidden, malformed, not_found
 from sayso.gate.tokens import Tokens
-from sayso.inbox import holds
+from sayso.inbox import conversations, holds
 from sayso.inbox.closing import BY_A_MOVE, BY_A_REPLY
 from sayso.inbox.services import Services
 from sayso.inbox.settings import changes
@@ -121,7 +121,7 @@ class Colleagues:
         return tuple(each for each in theirs if each in accounts)
 
     def _require_free(self, connection: Connection, name: str, standing: Collection[str]) -> None:
-        """Refuse a name that is or was another's. A removed colleague may come back under theirs."""
+        """Refuse a name that is or was another's. A removed colleague gets theirs back."""
         if not is_a_name(name):
             problem = f"A name starts with a letter, and holds up to {MAX_NAME} Latin letters,"
             raise malformed("name", "invalid_value", f"{problem} digits, spaces and . _ -")
@@ -159,6 +159,7 @@ def _take_away(transaction: Transaction, name: str, by: Actor) -> None:
     holds.release(transaction, name)
     connection.execute(absences.delete().filter_by(reviewer=name))
     connection.execute(absences.update().filter_by(deputy=name).values(deputy=None))
-    theirs = inbound.update().filter_by(taken_by=name).values(taken_by=None)
-    for conversation_id in connection.scalars(theirs.returning(inbound.c.id)).all():
-        audit.record(transaction, by, "mail.released", conversation_id)
+    is_theirs = inbound.c.taken_by == name
+    for each in conversations.find(connection, is_theirs, conversations.IS_UNFINISHED):
+        audit.record(transaction, by, "mail.released", each.id)
+    connection.execute(inbound.update().where(is_theirs).values(taken_by=None))

@@ -22,6 +22,7 @@ from sayso.net.oauth.token_store import grant_name_of
 from sayso.review import credentials
 from sayso.review.health import sources_of
 from sayso.review.search import within_days
+from sayso.review.settings.names import area_of
 from sayso.review.timeline import actor_in_words, details_in_words, event_in_words
 from sayso.store import AnyRow
 from sayso.store.tables import approvals, audit, inbound, tokens
@@ -62,6 +63,7 @@ def visible_to(
     granted = [*accounts, *map(grant_name_of, sources)]
     hidden = [name for name in services.config.records if name not in sources]
     not_theirs = [*others, *map(subject_of_source, hidden), *map(grant_name_of, hidden)]
+    is_invited = services.config.is_invited(reviewer.name)
     return or_(
         _ACCOUNT.in_(accounts),
         _is_of_their_token(services, connection, reviewer),
@@ -71,6 +73,7 @@ def visible_to(
         (action == "alert.cleared") & _ACCOUNT.is_(None) & audit.c.subject_id.not_in(not_theirs),
         # It tells that someone's mail was in some mailbox.
         (action == "person.forgotten") & (false() if others else true()),
+        _starting("settings.", "colleague.") & (false() if is_invited else true()),
         *map(action.startswith, _FOR_EVERYONE),
     )
 
@@ -92,8 +95,14 @@ TOPICS: dict[Topic, tuple[str, ColumnElement[bool]]] = {
     "mail": ("Incoming mail", _starting("mail.", "task.", "lessons.")),
     "drafts": ("Cards", _starting("approval.", "card.", "draft.") & ~_IS_SEND),
     "sends": ("Sends and actions", _IS_SEND),
-    "access": ("Access", _starting("token.", "handoff.", "chat.", "grant.", "operation.", "keys.")),
-    "running": ("Upkeep", _starting("alert.", "away.", "sending.", "backup.", "text.", "person.")),
+    "access": (
+        "Access",
+        _starting("token.", "handoff.", "chat.", "grant.", "operation.", "keys.", "colleague."),
+    ),
+    "running": (
+        "Upkeep",
+        _starting("alert.", "away.", "sending.", "backup.", "text.", "person.", "settings."),
+    ),
 }
 
 
@@ -223,6 +232,8 @@ def _line(row: AnyRow, hours: WorkingHours) -> Line:
 
 
 def _thing(row: AnyRow) -> str:
+    if row.action.startswith(("settings.", "colleague.")):
+        return area_of(row.subject_id)
     if row.kind is None:
         says_nothing = row.action.startswith(("sending.", "backup.", "person.", "away."))
         return "" if says_nothing else str(row.subject_id)

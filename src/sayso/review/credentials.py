@@ -189,6 +189,8 @@ def owns_all_of(services: ServerServices, reviewer: Actor, agent: Actor) -> bool
 
     Those of its earlier drafts count, since it can still read them once its permission is gone.
     """
+    if services.config.is_invited(reviewer.name):  # Its token would outlast their removal.
+        return False
     policy = services.policy
     query = select(approvals.c.account).where(created_by(agent)).distinct()
     with services.database.read() as connection:
@@ -282,6 +284,8 @@ def _require_no_new_power(services: ServerServices, reviewer: Actor, agent: str)
     config, policy = services.config, services.policy
     named = {*config.agents, *(rule.agent for rule in config.outbound_messages.auto_send.rules)}
     reached = policy.usable_by(Actor("agent", agent, reviewer.name))
+    if agent in named and config.is_invited(reviewer.name):
+        raise forbidden(f"The config grants things to {agent}.", "Choose another name.")
     if agent in named and not all(policy.may_decide(reviewer, each, None) for each in reached):
         problem = f"The config grants things to {agent}, and you are no approver of its accounts."
         fix = "Choose another name, or ask whoever runs Sayso for `sayso token create`."

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from pydantic import AwareDatetime, BaseModel
 from sqlalchemy import ColumnElement, Connection, func, select
@@ -104,6 +104,9 @@ def digest_of(services: Services, accounts: list[str], since: datetime) -> Diges
         )
 
 
+_LEAST_GAP = timedelta(hours=12)  # Between two mailed digests.
+
+
 class _Progress(BaseModel):
     settled_at: AwareDatetime  # What was due by then has been mailed or passed over.
     mailed_at: AwareDatetime | None = None
@@ -162,6 +165,8 @@ def _is_passed_over(
         reviewer in absences.current(connection, now)
         # The weekend's may have been put off until this morning.
         or (last.mailed_at is not None and config.working_hours.day_of(last.mailed_at) == today)
+        # The time zone is a live setting, and another one must not start another day.
+        or (last.mailed_at is not None and now - last.mailed_at < _LEAST_GAP)
         # A backup does not know whether today's has left.
         or restores.after_arrival(connection, midnight) is not None
     )

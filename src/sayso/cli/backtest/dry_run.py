@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from sayso.cli.live_settings import with_live_settings
 from sayso.cli.teaching import DryRunSource
 from sayso.config import load_config
 from sayso.config.playbooks import PLAYBOOKS, WITHOUT_A_RECORD, PlaybookSettings
@@ -73,7 +74,7 @@ class DryRun:
 
     def __init__(self, config_path: Path, desk_name: str, *, local: bool = False) -> None:
         self.config_path = config_path
-        self.config = load_config(config_path, Role.CONSOLE)
+        self.config = with_live_settings(load_config(config_path, Role.CONSOLE))
         self.desk_name = desk_name
         self.settings = self.config.desks[self.desk_name]
         if local:

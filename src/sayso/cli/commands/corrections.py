@@ -36,12 +36,13 @@ def corrections(
     config: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Show what the desk has learnt from corrections, teach it more, or undo it."""
+    from sayso.cli.live_settings import with_live_settings
     from sayso.inbox.corrections import examples
     from sayso.store.migrate import open_database
 
     if sum((as_list, file is not None, undo is not None, export)) > 1:
         raise ConfigError("Give only one of --list, --import, --undo and --export.")
-    settings = console_config(config)
+    settings = with_live_settings(console_config(config))
     mailboxes = list(settings.mailboxes)
     if desk or file:
         desk = choose("desk", "--desk", desk, settings.desks)

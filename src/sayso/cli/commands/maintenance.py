@@ -150,6 +150,8 @@ def rotate(
             ended = rotate_keys.replace_token_key(services)
             print(f"There is a new token key. Tokens and sign-ins ended: {ended:,}.")
             print("Run `sayso login`, `sayso token create` and `sayso enrol` anew.")
+            if services.settings.current.invitations:
+                print("Check the colleagues under /settings, and give each a new link.")
 
 
 @db.command()

@@ -162,12 +162,13 @@ def connect(
 @records.command()
 def check(source: SourceName = None, config: ConfigFile = DEFAULT_CONFIG) -> None:
     """Show the columns, id shapes, faulty rows, and one sample reply per status."""
+    from sayso.cli.live_settings import with_live_settings
     from sayso.cli.record_report import describe_source
     from sayso.desk.record import SourceUnavailable
     from sayso.records import open_sources
     from sayso.text import visible
 
-    settings = console_config(config)
+    settings = with_live_settings(console_config(config))
     sources, problems = open_sources(settings), []
     for name in _chosen_sources(settings, source):
         try:

@@ -50,7 +50,7 @@ def replace_token_key(services: ServerServices) -> int:
         for token in ended:
             Tokens.revoke(transaction, token, CONSOLE)
         connection.execute(chat_enrolments.delete())
-        services.keys.replace_token_key()
+        services.colleagues.reseal(transaction, CONSOLE, services.keys.replace_token_key)
         audit.record(transaction, CONSOLE, "keys.rotated", "tokens")
         # The old buttons are dead. The bots follow the audit log, and post these cards anew.
         waiting = queries.has_status((Status.PENDING, Status.SEND_UNKNOWN))

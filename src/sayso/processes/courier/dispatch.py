@@ -66,6 +66,8 @@ class Dispatcher:
         approval = self._claims.next_ready(self._account)
         if approval and self._rollback_guard.pause_if_rolled_back(COURIER):
             return False
+        if approval and approval.conditions.desk:
+            self._services.settings.refresh()  # Its playbooks and help pages are live.
         if approval and (outgoing := self._claims.verify(approval)):
             if not self._is_ours_to_send(outgoing.draft):
                 self._claims.withdraw(approval, ACCOUNT_CHANGED)

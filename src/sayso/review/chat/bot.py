@@ -37,10 +37,11 @@ class Bot:
     ) -> None:
         self.adapter = adapter
         self._stop = stop
-        people = People(services, adapter)
-        self._events = EventHandler(services, adapter, people)
-        readers = [*services.config.reviewers, *([None] if adapter.group else [])]
-        self.workers = [ChatWorker(Audience(services, name), adapter, people) for name in readers]
+        self._services, self._people = services, People(services, adapter)
+        self._events = EventHandler(services, adapter, self._people)
+        self._readers: set[str | None] = set()
+        self.workers: list[ChatWorker] = []
+        self.add_workers()
         self._listening = BotHealth(services.database, adapter.name)
         self._failures = 0
         self._one_at_a_time = threading.Lock()
@@ -53,14 +54,32 @@ class Bot:
         """Start the bot's threads. Of several servers, only the one that holds it listens and
         posts.
         """
-        for worker in self.workers:
-            step = partial(worker.step_if, is_ours)
-            loops.start(worker.health.name, partial(changes.run_or_wait, step))
+
+        def start_all(workers: list[ChatWorker]) -> None:
+            for worker in workers:
+                step = partial(worker.step_if, is_ours)
+                loops.start(worker.health.name, partial(changes.run_or_wait, step))
+
+        start_all(self.workers)
+        welcome = partial(changes.run_on_change, lambda: start_all(self.add_workers()))
+        loops.start(f"{self.adapter.name} colleagues", welcome)
         for _ in range(_ANSWERERS):
             loops.start(f"{self.adapter.name} answers", partial(self.answer_next, wait=1))
         # Not among the loops that are joined, since a long poll would hold up the shutdown.
         listen = partial(loops.only_while, is_ours, lambda: self._stop.wait(self.listen()))
         loops.start(self.adapter.name, listen, awaited=False)
+
+    def add_workers(self) -> list[ChatWorker]:
+        """Give a worker to each reader who has none, such as a new colleague, and return those."""
+        readers = [*self._services.config.reviewers, *([None] if self.adapter.group else [])]
+        new = [
+            ChatWorker(Audience(self._services, name), self.adapter, self._people)
+            for name in readers
+            if name not in self._readers
+        ]
+        self._readers.update(readers)
+        self.workers += new
+        return new
 
     def listen(self) -> float:
         """Listen for one round, and return the seconds to wait before the next."""

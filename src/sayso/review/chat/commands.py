@@ -144,6 +144,8 @@ def _login(services: ServerServices, reviewer: Actor, command: Command) -> str:
 
 
 def _switch(services: ServerServices, reviewer: Actor, command: Command) -> str:
+    if services.config.is_invited(reviewer.name):
+        return "That holds for every account, so ask who invited you."
     with services.database.write() as transaction:
         if command.name == "pause":
             pause.pause(transaction, reviewer)

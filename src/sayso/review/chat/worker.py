@@ -43,6 +43,7 @@ class ChatWorker:
         whose = f"chat of {audience.reviewer}" if audience.reviewer else "group"
         self.health = BotHealth(self._database, f"{adapter.name}, {whose}")
         self._notifier: Notifier | None = None
+        self._planned_by: object = None  # The live settings that the notifier started with.
         self._nudges: deque[str] = deque(maxlen=100)
         self._paused_until: datetime | None = None
         self._failures = 0
@@ -112,7 +113,10 @@ class ChatWorker:
             chat = self._adapter.group
         else:
             chat = self._adapter.accounts.get(reviewer) or self._people.accounts().get(reviewer)
-        if chat != (self._notifier and self._notifier.chat):
+        config = self._audience.services.config
+        settings = (config.working_hours, config.digest, config.reviewers)
+        if chat != (self._notifier and self._notifier.chat) or settings != self._planned_by:
+            self._planned_by = settings
             self._notifier = Notifier(self._audience, self._adapter, chat) if chat else None
             self._paused_until, self._failures, self._refused = None, 0, {}
             self.health.report(None)

@@ -17,7 +17,17 @@ Times = tuple[str, str]  # From and until, as typed.
 
 _USUAL: Times = ("09:00", "17:00")
 _BLANK: Times = ("", "")
-_AREAS = "Africa America Antarctica Asia Atlantic Australia Europe Indian Pacific".split()
+_AREAS = [
+    "Africa",
+    "America",
+    "Antarctica",
+    "Asia",
+    "Atlantic",
+    "Australia",
+    "Europe",
+    "Indian",
+    "Pacific",
+]
 _DAY = timedelta(days=1)
 
 
@@ -94,7 +104,7 @@ class HoursForm:
         )
 
     def value(self, before: WorkingHours, today: date) -> JsonValue:
-        """Return it as `working_hours`, or refuse it. Closed days that are past stay as they are."""
+        """Return it as `working_hours`, or refuse it. Past closed days stay as they are."""
         closed = {each for each in before.closed_on if each < today}
         added = [_closure(self.new_closure)] if self.new_closure != _BLANK else []
         for closure in (*self.closures, *added):

@@ -10,7 +10,7 @@ from sayso.config.live import DIGEST_DAILY, DIGEST_TIME, HOURS
 from sayso.config.load import Keys
 from sayso.config.reviewers import WorkingHours
 from sayso.config.schema import LANGUAGES
-from sayso.inbox.settings.invitations import is_of_a_colleague
+from sayso.inbox.settings.invitations import COLLEAGUES, is_of_a_colleague
 from sayso.review.settings.hours import closures_in_words, hours_in_words
 
 _OF_ALL_DESKS = {HOURS: "Hours", DIGEST_TIME: "Time of the digest", DIGEST_DAILY: "Daily digest"}
@@ -37,6 +37,15 @@ def name_of(key: Keys) -> str:
     if is_of_a_colleague(key):
         return f"Colleague: {key[1]}"
     return _OF_ALL_DESKS.get(key, ".".join(key))
+
+
+def area_of(subject: str) -> str:
+    """The same for the subject of an audit entry, which is the start of a key with dots."""
+    section, _, rest = subject.partition(".")
+    desk, _, area = rest.rpartition(".")
+    if section == "desks":
+        return f"{_plain(area).capitalize()} of the desk {desk}"
+    return rest if section == COLLEAGUES else name_of(tuple(subject.split(".")))
 
 
 def lines_of(key: Keys, value: JsonValue) -> list[str]:

@@ -49,6 +49,8 @@ def background_jobs(server: ServerContext, leases: Leases) -> list[BackgroundJob
     leader_jobs = [*_jobs_on_mail_and_approvals(server), *_timed_jobs(server)]
     return [
         *webhooks.background_jobs(server.services, server.changes),
+        # For jobs, bots and long polls, should another server change them.
+        BackgroundJob("settings", server.services.settings.refresh, server.changes.run_on_change),
         # A stall is timed from the first check that finds it, so this cannot wait for a visitor.
         BackgroundJob("stalls", server.health_problems, pause=_MINUTE),
         BackgroundJob("leases", is_leader, pause=health.HEARTBEAT_INTERVAL.total_seconds()),

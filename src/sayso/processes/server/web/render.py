@@ -27,13 +27,16 @@ _DONE = {
     "assigned": "Assigned.",
     "back": "Welcome back.",
     "brought-back": "They are back in the queue.",
+    "colleague-removed": "Removed, and signed out everywhere.",
     "corrected": "Corrected. The desk learns from it.",
+    "discarded": "Discarded.",
     "drafting": "Facts and threads are being checked again. The fresh cards will show here.",
     "dropped": "The task is dropped. The customer gets no confirmation.",
     "handled": "Marked as handled.",
     "last-closed": "Closed unanswered. This is the next that waits.",
     "last-handled": "Marked as handled. This is the next that waits.",
     "look-again": "Not sent yet. Please look at this once more, then send it.",
+    "looking-again": "The waiting mail is being decided afresh. What a person edited is kept.",
     "none-ticked": "Nothing was marked. Tick mail that is still waiting.",
     "none-to-draft": "No mail of your desks is without its card.",
     "noted": "The note is saved. Only your team sees it.",
@@ -50,8 +53,10 @@ _DONE = {
     "stopped": "The desk has judged it again, and it still needs a person.",
     "too-soon": "That tap came just as the page opened, so it did nothing. Tap again.",
     "undone": "Undone. Nothing was sent.",
+    "stored": "Saved.",
     "unignored": "That sender is no longer ignored, and their mail is judged again.",
     "unlearnt": "Undone. The desk no longer goes by that.",
+    "up-to-date": "No waiting mail needs a second look.",
 }
 
 
@@ -90,6 +95,7 @@ def render(
     page = source.get_template(name).render(
         path=request.url.path,
         reviewer=reviewer,
+        has_settings=reviewer in services.settings.file.reviewers,
         shown=stamp(services) if reviewer else "",
         just_sent=just_sent_by(services, reviewer) if reviewer and not is_a_fault else None,
         csrf=getattr(request.state, "csrf", ""),
