@@ -84,4 +84,4 @@ def add_phone(
             writing, "signin", session.holder, reviewer, SIGN_IN_LIFETIME, session.id, value=link
         )
     minutes = SIGN_IN_LIFETIME.seconds // 60
-    return render(request, "add_phone.html", link=f"{server.url}/signin/{link}", minutes=minutes)
+    return render(request, "add_phone.html", url=f"{server.url}/signin/{link}", minutes=minutes)
