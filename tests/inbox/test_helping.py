@@ -23,7 +23,7 @@ SAVED = {
 
 def stops(sayso):
     queue = queue_of(sayso.services, OWNER)
-    rows = queue.urgent.rows + queue.pressing.rows + queue.later.rows
+    rows = [row.item for line in queue.lines.values() for entry, row in line.rows if entry.mailbox]
     return sorted((each for each in rows if each.is_open_stop), key=lambda each: each.seq)
 
 
@@ -144,7 +144,7 @@ def test_a_day_of_stops_answered_from_the_mail_client_ends_with_an_empty_queue(s
     sayso.receive("Done.", sender="sam@shop.example", to=EVE, Cc=SHOP, replying_to=with_cc)
 
     queue = queue_of(sayso.services, OWNER)
-    assert (stops(sayso), queue.cards.rows, queue.alerts, sayso.sent()) == ([], [], [], [])
+    assert (queue.is_empty, queue.alerts, sayso.sent()) == (True, [], [])
 
 
 def test_a_mail_that_follows_the_answer_stays_in_the_queue(sayso):
@@ -204,7 +204,7 @@ def test_an_answer_to_an_old_reply_counts_for_the_card_that_its_thread_has_joine
 
 def test_a_question_joins_the_complaint_about_the_same_record_and_keeps_who_has_it(sayso):
     sayso.classifier.says("status", "cancel")
-    sayso.services.stops.take(stop(sayso, "Cancel order 1042.", subject="Cancel").id, OWNER)
+    sayso.services.team.take(stop(sayso, "Cancel order 1042.", subject="Cancel").id, OWNER)
     sayso.receive(subject="Status")
     (conversation,) = stops(sayso)
     assert (conversation.subject, conversation.taken_by) == ("Status", "owner")

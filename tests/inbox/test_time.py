@@ -124,7 +124,7 @@ def test_a_deputy_is_another_approver_who_is_there_and_gets_what_was_taken(sayso
     sayso.restart(policy={"approvers": ["owner", "sam"]})
     sayso.receive("Hello?")
     conversation_id = sayso.last_mail()["id"]
-    sayso.services.stops.take(conversation_id, OWNER)
+    sayso.services.team.take(conversation_id, OWNER)
 
     assert go_away(sayso, "sam", days=1) == []
 

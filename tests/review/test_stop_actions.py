@@ -124,6 +124,8 @@ def test_the_api_has_no_action_beside_the_table(sayso):
     paths = sayso.app.openapi()["paths"]
     served = [path for path in paths if path.startswith("/inbound/{id}/") and "post" in paths[path]]
     served.remove("/inbound/{id}/refund")  # It acts on the order, and takes a form of its own.
+    for each in ("assign", "snooze", "wake", "notes"):  # They only arrange the team's work.
+        served.remove(f"/inbound/{{id}}/{each}")
     assert served == [f"/inbound/{{id}}/{action.route}" for action in ACTIONS if action.api]
 
 

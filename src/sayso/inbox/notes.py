@@ -1,7 +1,7 @@
 """Reviewers' private notes on a conversation.
 
-Only this module reads their text, and only for a reviewer. So no draft, prompt, agent, webhook or
-audit entry can come by it. A note is erased with its mail.
+Their text has a table of its own, and is handed to reviewers alone. So no draft, prompt, agent,
+webhook or audit entry can come by it. A note is erased with its mail.
 """
 
 from dataclasses import dataclass

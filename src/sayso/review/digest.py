@@ -70,7 +70,9 @@ def digest_of(services: Services, accounts: list[str], since: datetime) -> Diges
     """Count what was sent, done and ignored since then, and what waits now."""
     theirs = approvals.c.account.in_(accounts) & ~queries.created_by(DIGEST)
     their_mail = inbound.c.mailbox.in_(accounts)
-    is_card = theirs & queries.has_status((Status.PENDING, Status.SEND_UNKNOWN))
+    awake = their_mail & ~conversations.IS_SNOOZED
+    is_open = queries.has_status((Status.PENDING, Status.SEND_UNKNOWN))
+    is_card = theirs & is_open & ~conversations.IS_CARD_SNOOZED
     was_sent = (approvals.c.attempted_at >= since) & queries.has_status_unindexed(Status.SENT)
     ignored = select(inbound.c.received_at).where(their_mail, inbound.c.outcome == Outcome.IGNORED)
     lately = ignored.order_by(inbound.c.seq.desc()).limit(_NEWEST_IGNORED).subquery()
@@ -80,24 +82,24 @@ def digest_of(services: Services, accounts: list[str], since: datetime) -> Diges
             return connection.execute(select(func.count()).where(*where)).scalar_one()
 
         def oldest(where: ColumnElement[bool]) -> list[Conversation]:
-            return conversations.find(connection, their_mail, where, limit=1)
+            return conversations.find(connection, awake, where, limit=1)
 
         waiting = [
-            (conversation.received_at, f"/mail/{conversation.id}")
+            (conversation.waits_since, f"/mail/{conversation.id}")
             for conversation in oldest(conversations.IS_OPEN_STOP)
             + oldest(conversations.IS_WAITING)
         ]
         for card in queries.find(connection, is_card, limit=1):
             mail = conversations.get(connection, card.inbound_id or "")
-            waiting.append((mail.received_at if mail else card.created_at, f"/cards/{card.id}"))
+            waiting.append((mail.waits_since if mail else card.created_at, f"/cards/{card.id}"))
         first = min(waiting, default=(None, None))
         return Digest(
             sent=count(theirs, was_sent, ~IS_ACTION),
             done=count(theirs, was_sent, IS_ACTION),
             ignored=count(lately.c.received_at >= since),
-            cards=count(is_card) + count(their_mail, conversations.IS_WAITING),
-            stops=count(their_mail, conversations.IS_OPEN_STOP),
-            tasks=len(tasks.find(connection, their_mail, tasks.IS_OPEN)),
+            cards=count(is_card) + count(awake, conversations.IS_WAITING),
+            stops=count(awake, conversations.IS_OPEN_STOP),
+            tasks=len(tasks.find(connection, awake, tasks.IS_OPEN)),
             mix=mix_of(connection, their_mail, IS_UNANSWERED),
             oldest_since=first[0],
             oldest_path=first[1],

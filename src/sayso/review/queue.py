@@ -131,14 +131,14 @@ def next_for(
     """Return the first thing in the queue that a reviewer can get on with.
 
     It is not what a colleague has open or is assigned, nor a task that waits for something else.
-    An id in `passed` stands for the whole conversation.
+    A conversation's id in `passed` also stands for its card and its tasks.
     """
     with services.database.snapshot() as connection:
         held = holds.of_others(connection, reviewer.name, services.database.now())
         for entry in filter(chosen.admits, entries_of(services, connection, reviewer)):
             is_theirs = entry.assignee in (None, reviewer.name, chosen.assignee)
-            is_passed = entry.item_id in passed or entry.card_id in passed
-            if is_passed or not is_theirs or entry.item_id in held or entry.part is Part.RENEWABLE:
+            is_free = is_theirs and entry.item_id not in held
+            if not is_free or entry.item_id in passed or entry.part is Part.RENEWABLE:
                 continue
             for work in _work_in(services, connection, reviewer, entry):
                 if work.id not in passed and not _waits_for_something_else(work):

@@ -127,7 +127,7 @@ def test_a_call_that_was_made_is_done_everywhere_and_shows_its_result(sayso, bil
 
 def test_a_tools_error_is_put_to_a_person(sayso, billing):
     card, browser = billing.call("fail"), Browser(sayso)
-    assert "May have been done 1 Call tool fail" in browser.read("/")
+    assert "May have been sent or done 1 C Call tool fail" in browser.read("/")
     assert "The card was declined." in browser.read(page_of(card))
 
     page = browser.tap(page_of(card), "It was not done")
@@ -232,7 +232,7 @@ def test_a_refund_of_an_item_waits_in_the_queue_even_beside_an_urgent_mail(sayso
     refund = shop.action_of(sayso.card())
     assert [(each.name, each.quantity) for each in refund.items] == [(item.name, 1)]
     assert Decimal(0) < refund.amount.amount <= item.amount.amount
-    assert f"Waiting for your say-so 1 Refund {refund.amount}" in browser.read("/")
+    assert f"Drafts to approve 1 R Refund {refund.amount}" in browser.read("/")
 
 
 def test_a_refund_that_is_unclear_or_too_high_is_refused_and_kept(sayso, shop):

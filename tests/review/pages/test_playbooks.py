@@ -8,7 +8,6 @@ from sayso.inbox import lessons
 from tests.support.browser import Browser, words_of
 from tests.support.shop import (
     ABROAD,
-    CANCEL,
     asks,
     asks_about,
     deliver,
@@ -163,51 +162,13 @@ def test_the_card_after_a_changed_detail_names_the_change(sayso, browser):
     assert "parcels was “AB123456789”, and is now “CD987654321”" in browser.read(card_page(sayso))
 
 
-def test_the_queue_has_urgent_mail_first_and_spam_last(sayso, browser):
-    asks(sayso, "other", text="Buy our SEO.", found={"is_spam": True}, sender=EVE)
-    asks(sayso, "other", text="Are you hiring?", sender="cy@elsewhere.example")
-    asks(sayso, "status", text="Where is order 1043?", sender="ben@customer.example")
-    asks(sayso, "cancel")
-
-    page = browser.read("/")
-
-    parts = (
-        f"A cancellation “{CANCEL}”",
-        "Cancel order 1042",
-        "A status question “Where",
-        "hiring",
-    )
-    places = [page.index(each) for each in (*parts, EVE)]
-    assert places == sorted(places)
-    assert page.count(CANCEL) == 1
-
-
-def test_skipping_goes_through_urgent_work_first_and_spam_last(sayso, browser):
-    asks(sayso, "other", text="Buy our SEO.", found={"is_spam": True}, sender=EVE)
-    asks(sayso, "status", text="Where is order 1043?", sender="ben@customer.example")
-    asks(sayso, "cancel")
-    spam, status, cancel = sayso.owner.mails()
-
-    seen, page = [], browser.client.get("/next")
-    while page.url.path != "/" and len(seen) < 9:
-        seen.append(page.url.path)
-        page = browser.client.get(lxml.html.fromstring(page.text).xpath("//a[.='Skip']/@href")[0])
-
-    assert seen == [
-        f"/cards/{cancel['approval_id']}",
-        f"/mail/{cancel['id']}",
-        f"/cards/{status['approval_id']}",
-        f"/mail/{spam['id']}",
-    ]
-
-
 def test_a_task_stands_in_the_queue_until_done_and_its_mail_shows_both_replies(sayso, browser):
     text = "Please send order 1042 to 9 Elm Row, York."
     asks(sayso, "address_change", text=text, found={"address": "9 Elm Row, York"})
     promise = "Opens a task: Change the address of order 1042: “9 Elm Row, York”."
     assert promise in browser.read(card_page(sayso))
     send_card(sayso)
-    assert "New address 9 Elm Row, York" in browser.read("/")
+    assert "Change the address of order 1042: “9 Elm Row, York”" in browser.read("/")
 
     confirmation = browser.tap("/", "Done")
 

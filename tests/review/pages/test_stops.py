@@ -8,7 +8,6 @@ import pytest
 
 from sayso.gate.actor import Actor
 from sayso.inbox import waiting
-from sayso.review.queue import queue_of
 from tests.support.browser import Browser, words_of
 from tests.support.databases import both_databases
 from tests.support.site import WAITING
@@ -79,7 +78,7 @@ def test_a_pick_that_leaves_a_second_issue_shows_the_facts_and_what_can_be_said(
 def test_a_taken_stop_says_who_has_it_and_is_passed_over_by_others(sayso, browser):
     taken, free, sam = stop(sayso), stop(sayso, sender=EVE), Browser(sayso, "sam")
     browser.press(f"/mail/{taken}/take")
-    assert "owner has it" in sam.read("/")
+    assert "Assigned to owner" in sam.read("/")
     assert sam.client.get("/next").url.path == f"/mail/{free}"
     browser.press(f"/mail/{taken}/release")
     assert sam.client.get("/next").url.path == f"/mail/{taken}"
@@ -119,55 +118,27 @@ def test_a_refused_rejection_keeps_its_note_and_the_card(sayso, browser):
     assert sayso.owner.status(card) == "pending"
 
 
-@both_databases
-def test_customers_come_first_and_pages_of_the_rest_are_handled_at_once(
-    sayso, browser, monkeypatch
-):
-    monkeypatch.setattr("sayso.processes.server.web.queue.ROWS", 2)
-    strangers = [stop(sayso, sender=f"s{n}@elsewhere.example") for n in range(2)]
-    sayso.classifier.says("other")
-    strangers.append(stop(sayso, "Are you hiring?", sender="s2@elsewhere.example"))
-    sayso.classifier.says()
-    pressing = [stop(sayso), stop(sayso, "Where is order 1043?", sender=EVE)]
-
-    def ids_on(page):
-        return re.findall(r'name="ticked" value="(\w+)"', page.text)
-
-    assert ids_on(browser.client.get("/")) == pressing + strangers
-    queue = queue_of(sayso.services, OWNER)
-    can_wait = [each.can_wait_for_the_digest for each in queue.pressing.rows + queue.later.rows]
-    assert can_wait == [False, False, True, True, True]
-    first = browser.client.get("/?only=later")
-    after = re.search(r'after=(\d+)">Newer', first.text)[1]
-    second = browser.client.get(f"/?only=later&after={after}")
-    assert (ids_on(first), ids_on(second)) == (strangers[:2], strangers[2:])
-
-    assert "Nothing was marked" in words_of(browser.press("/queue/handled"))
-    assert browser.submit("/queue/handled", ticked=pressing * 251).status_code == 400
-    assert ids_on(browser.press("/queue/handled?only=later", ticked=ids_on(first))) == strangers[2:]
-
-
-def test_outside_working_hours_the_queue_says_so_and_makes_a_card_on_request(sayso):
+def test_outside_working_hours_the_queue_says_so_and_makes_a_card_on_opening(sayso):
     sayso.restart(working_hours={"closed_on": [day(sayso, 0), day(sayso, 1)]})
     browser, here = Browser(sayso), f"/mail/{stop(sayso, **BEN)}"
     assert f"outside working hours, until {day(sayso, 2)} 00:00" in browser.read("/")
-    for path in ("/", here):
-        assert re.search("made when work starts.*Make the card", browser.read(path))
+    assert sayso.owner.cards() == []
 
-    assert browser.press(f"{here}/make-card").url.path == f"/cards/{sayso.card()['id']}"
+    result = browser.client.get(here, follow_redirects=False).headers["location"]
+    sayso.run_desk()
+
+    assert browser.client.get(result).url.path == f"/cards/{sayso.card()['id']}"
 
 
-def test_after_time_away_one_button_brings_the_cards_back(sayso, browser):
+def test_after_time_away_all_cards_can_be_made_at_once(sayso, browser):
     sayso.receive()
-    assert "Draft all" not in browser.read("/")
     browser.press("/me/away", until=day(sayso, 15), deputy="sam")
     assert re.search("owner is away until .*, and sam stands in", Browser(sayso, "sam").read("/me"))
     alone = Browser(sayso, "sam").press("/me/away", until=day(sayso, 15))
     assert "Nobody is left at the desk main" in words_of(alone)
     sayso.pass_time(days=13)
     sayso.receive(**BEN)
-    page = browser.read("/")
-    assert ("All its approvers are away" in page, "Draft all expired again" in page) == (True, True)
+    assert (browser.read("/").count("Reply ready"), sayso.owner.cards()) == (2, [])
 
     browser.press("/queue/draft-again")
 

@@ -49,6 +49,7 @@ from sayso.store.tables import (
     inbound,
     lessons,
     messages,
+    notes,
     request_keys,
     thread_links,
     turns,
@@ -69,6 +70,7 @@ _DELETED_IF_NAMED = (
     thread_links,
     ignored_senders,
     lessons,
+    notes,
     webhook_posts,
 )
 _REDACTED_IF_NAMED = ((alerts, "message"), (health, "problem"), (task_rows, "detail"))

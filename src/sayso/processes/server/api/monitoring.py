@@ -92,8 +92,8 @@ class _Metrics(Collector):
 
 def _mail_gauges(config: Config, connection: Connection, now: datetime) -> Iterator[Metric]:
     stages = work_queues(config) | {
-        "waiting": (tables.inbound, conversations.IS_WAITING),
-        "manual_review": (tables.inbound, conversations.IS_OPEN_STOP),
+        "waiting": (tables.inbound, conversations.IS_WAITING & ~conversations.IS_SNOOZED),
+        "manual_review": (tables.inbound, conversations.IS_OPEN_STOP & ~conversations.IS_SNOOZED),
     }
     queues = {
         stage: _measure(connection, table, waits, table.c.received_at)

@@ -28,6 +28,7 @@ from sayso.review.figures import ALL, LENGTHS, Fate, Period, PeriodName, Scope, 
 from sayso.review.kept_answers import can_be_kept
 from sayso.review.open_questions import OpenQuestion, open_questions
 from sayso.review.playbook_figures import Replies, is_written_by, playbook_figures
+from sayso.review.queue_rows import rows_of
 from sayso.review.requests import capitalised
 from sayso.store.tables import approvals, inbound
 from sayso.text import counted, duration, percent
@@ -178,7 +179,7 @@ def list_counted(
         view=view,
         title=counted(total, "draft" if count.fate else "mail"),
         words=words,
-        found=found[:ROWS],
+        found=rows_of(services, found[:ROWS]),
         older=len(found) > ROWS and view.link("", **terms | {"before": found[ROWS - 1].seq}),
     )
 
