@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 from urllib.parse import urlencode
 
 from babel import Locale
@@ -75,7 +75,7 @@ class Editing:
         refusal: Refusal | None = None,
         /,
         seen: int | None = None,
-        **values: object,
+        **values: Any,
     ) -> Response:
         """Render a page. One that only previews hands on the version that its form had `seen`."""
         return render(

@@ -170,7 +170,7 @@ def _page(
 
 def _row(editing: Editing, name: str, gaps: list[Gap], inputs: dict[str, str] | None) -> Row:
     settings, keys = editing.read("playbooks", name).value, _MODELS[name].model_fields
-    stored = {}
+    stored: dict[str, str] = {}
     for key, value in (settings or {}).items():
         if key in _WORDS:
             stored |= {f"{key}:{code}": each for code, each in editing.by_language(value).items()}

@@ -136,8 +136,9 @@ def _page(
 
 def _desk_as_typed(editing: Editing, topic: Scene, form: WordingForm) -> Desk:
     """The desk with the typed words, and with the playbook on even if it is off."""
-    switched_on = {("playbooks", topic.playbook): last_settings(editing, topic.playbook)}
-    return editing.trying({**form.values(), **switched_on})
+    values = form.values()
+    values["playbooks", topic.playbook] = last_settings(editing, topic.playbook)
+    return editing.trying(values)
 
 
 def _record_id(inputs: dict[str, str]) -> str:
