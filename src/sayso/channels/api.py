@@ -1,6 +1,6 @@
 """What Gmail, Outlook and Google Calendar add to the signed-in API client."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
 import httpx2
@@ -16,6 +16,10 @@ MAX_PAGES = 10_000  # Of one listing.
 
 class ChannelApi(Api):
     """An `Api` that can also send a message. Record sources get the plain one, which only reads."""
+
+    def change(self, method: str, path: str, fields: Mapping[str, object]) -> None:
+        """Make a change that is safe to repeat. Raises ProviderDown."""
+        self._call(method, path, "a change", (200, 201), json=fields)
 
     def post_once(
         self, path: str, body: bytes, content_type: str, still_claimed: Callable[[], bool]
@@ -51,7 +55,7 @@ class ChannelApi(Api):
 
 @contextmanager
 def one_message() -> Iterator[None]:
-    """Wrap the fetch of one message: skip one that is gone, and raise FetchFailed for a fault.
+    """Wrap the calls on one message: skip one that is gone, and raise FetchFailed for a fault.
 
     Throttling and a lapsed grant pass through and stop the whole read, so they use up none of the
     message's tries.

@@ -79,6 +79,10 @@ def is_within(levels: Sequence[str], name: str) -> bool:
     return path.startswith((wanted, f"inbox/{wanted}"))
 
 
+def is_archive(levels: Sequence[str]) -> bool:
+    return is_in_archive(levels) and not is_in_archive(levels[:-1])
+
+
 def is_in_archive(levels: Sequence[str]) -> bool:
     """Tell whether a folder is the archive or lies below it, as `Archives/2026` does."""
     names = [level.lower() for level in levels]

@@ -138,6 +138,14 @@ class Sender(Protocol):
         """See that Sent holds one copy. Safe to repeat."""
 
 
+@runtime_checkable
+class FilingSender(Protocol):
+    """A sender that can also do what `answered_mail` asks for."""
+
+    def file_answered(self, provider_id: str) -> None:
+        """Mark a mail read or archive it. Safe to repeat, and no error if it has left the inbox."""
+
+
 def require_room(used: int, limit: int, unit: Literal["bytes", "mails"]) -> None:
     """Raise MailboxFull at a quota. A limit of 0 is none."""
     # A server refuses the mail that would not fit, so the last bytes are never used.

@@ -92,7 +92,10 @@ class OAuthSettings(MailboxSettings):
         """List what an administrator must have done, for `sayso connect` to print."""
         if self.oauth != "microsoft":
             return []
-        read, send = (self.scopes(purpose)[0].rpartition("/")[2] for purpose in ("read", "send"))
+        read, send = (
+            " and ".join(each.rpartition("/")[2] for each in self.scopes(purpose))
+            for purpose in ("read", "send")
+        )
         mailbox, user = self.address, self.login
         return [
             f"Consent: grant {read} to app {self.client_id}, and {send} to app "

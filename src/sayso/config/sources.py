@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field
 
@@ -37,6 +37,8 @@ class MailboxSettings(Section):
     """Your server's name in Authentication-Results, for telling authenticated mail."""
     bcc_self: bool = False
     """Whether the mailbox gets a blind copy, as proof of an unknown send."""
+    answered_mail: Literal["leave", "mark_read", "archive"] = "leave"
+    """What becomes of a mail in the inbox once its reply is sent. `archive` also marks it read."""
     poll_seconds: float = Field(default=5, ge=0.1, le=1500)
     """The longest time between two reads."""
 

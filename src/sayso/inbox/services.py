@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import date, timedelta
+from functools import partial
 
 from sqlalchemy import Connection
 
@@ -15,7 +16,7 @@ from sayso.gate.policy import Policy
 from sayso.gate.restores import flag_possible_repeat
 from sayso.gate.state_machine import StateMachine
 from sayso.gate.status import Status
-from sayso.inbox import absences, known_recipients, search_index
+from sayso.inbox import absences, filing, known_recipients, search_index
 from sayso.inbox.checks import StoredChecks
 from sayso.inbox.drafters import open_drafters
 from sayso.inbox.reopen import follow_approval
@@ -46,6 +47,7 @@ class Services:
             [
                 follow_approval,
                 search_index.follow_approval,
+                partial(filing.note_answered, config),
                 record_reply,
                 flag_possible_repeat,
                 self._remember_recipients,

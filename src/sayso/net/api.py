@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
@@ -86,14 +86,25 @@ class Api(Client):
         return self._read(path, params, max_bytes).content[:max_bytes]
 
     def _read(self, path: str, params: Params | None, max_bytes: int) -> httpx2.Response:
-        """GET a path, or a link that the provider gave. Any status but 200 raises."""
+        return self._call("GET", path, "a read", (200,), max_bytes, params=params)
+
+    def _call(
+        self,
+        method: str,
+        path: str,
+        what: str,
+        good: Container[int],
+        max_bytes: int = _MAX_JSON_BYTES,
+        **options: object,
+    ) -> httpx2.Response:
+        """Call a path, or a link that the provider gave. A status that is not `good` raises."""
         limit = max(max_bytes, _MAX_ERROR_BYTES)
-        get = partial(self.request, "GET", self._url(path), limit, params=params)
+        call = partial(self.request, method, self._url(path), limit, **options)
         token = self.token()
-        response = get(headers=bearer(token))
+        response = call(headers=bearer(token))
         if response.status_code == 401:  # A token can be revoked before its time.
-            response = get(headers=bearer(self._token_store.token(self._app, rejected=token)))
-        if response.status_code == 200:
+            response = call(headers=bearer(self._token_store.token(self._app, rejected=token)))
+        if response.status_code in good:
             return response
         status, (code, _) = response.status_code, error_in(response)
         if throttled := self._note_pause(response):
@@ -101,7 +112,7 @@ class Api(Client):
         if status >= 500 or status == 408:
             raise RequestFailed(f"{self.provider} is failing (HTTP {status}). Sayso keeps trying.")
         location = response.headers["Location"] if response.has_redirect_location else ""
-        raise Refused(self._note_refusal("a read", status, code), status, code, location)
+        raise Refused(self._note_refusal(what, status, code), status, code, location)
 
     def _url(self, path: str) -> str:
         if "://" not in path:

@@ -31,7 +31,7 @@ _COURIER_PRIVILEGES = {  # Of every other table, nothing.
     "audit_head": "SELECT, UPDATE",
     "bodies": "INSERT",
     "messages": "SELECT, INSERT, DELETE",
-    **dict.fromkeys(("cursors", "failed_fetches", "grants", "tool_lists"), _ALL),
+    **dict.fromkeys(("cursors", "failed_fetches", "filings", "grants", "tool_lists"), _ALL),
     **dict.fromkeys(("alerts", "conversations", "health"), "SELECT, INSERT, UPDATE"),
     **dict.fromkeys(("acquaintances", "conversation_lines", "pauses"), "SELECT, INSERT"),
     **dict.fromkeys(("files", "record_counts", "restores", "settings"), "SELECT"),

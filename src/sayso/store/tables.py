@@ -436,6 +436,16 @@ holds = Table(
     Column("until", Instant, nullable=False),
 )
 
+# Answered mail that is yet to be marked read or archived in its mailbox.
+filings = Table(
+    "filings",
+    metadata,
+    Column("seq", Serial, primary_key=True, autoincrement=False),  # That of its message.
+    Column("mailbox", Text, nullable=False),
+    Column("answered_at", Instant, nullable=False),
+    Column("due_at", Instant, nullable=False),
+)
+
 # What a search finds each conversation by: see `text_search`. The index on `words`, which is named
 # `search_index`, differs by database, and so stands only in its migration.
 search_entries = Table(

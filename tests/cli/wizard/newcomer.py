@@ -22,7 +22,7 @@ ADDRESS = "help@shop.example"
 UNTESTED = ("--address", ADDRESS, "--imap", "mail.shop.example", "--smtp", "mail.shop.example")
 UNTESTED += ("--no-check",)
 ABOUT_PLAYBOOKS = ("Your help pages", "Which playbooks", "Find an order by its sender")
-ABOUT_THE_PHONE = ("Its HTTPS address",)
+OPTIONAL = ("Its HTTPS address", "Answered mail")
 
 
 class Keyboard(io.StringIO):
@@ -64,7 +64,7 @@ class Newcomer:
         save(self.folder / name, content)
         return name
 
-    def types(self, *answers, flags=(), skipped=ABOUT_PLAYBOOKS + ABOUT_THE_PHONE):
+    def types(self, *answers, flags=(), skipped=ABOUT_PLAYBOOKS + OPTIONAL):
         """Presses Enter at the prompts that start with one of `skipped`, and answers the rest."""
         keyboard = Keyboard(answers, skipped)
         with patch("getpass.getpass", keyboard.getpass):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.cli.wizard.newcomer import ABOUT_THE_PHONE, UNTESTED
+from tests.cli.wizard.newcomer import OPTIONAL, UNTESTED
 from tests.support.mail_servers import PASSWORD
 
 PAGES = """\
@@ -65,7 +65,7 @@ def test_a_person_is_proposed_the_window_and_asked_again_after_a_slip(newcomer):
     pages, playbooks = ("https://shop.example/faq", "faq", "help"), ("retrun", "return, exchange")
     answers = (PASSWORD, newcomer.has(), "", *pages, *playbooks, "", "0", "14 days", "y", *THE_REST)
 
-    result = newcomer.types(*answers, flags=UNTESTED, skipped=ABOUT_THE_PHONE)
+    result = newcomer.types(*answers, flags=UNTESTED, skipped=OPTIONAL)
 
     desk = desk_of(newcomer)
     days = {name: each.within_days for name, each in desk.playbooks.items()}
@@ -104,7 +104,7 @@ def test_a_desk_that_only_answers_questions_needs_no_records(newcomer):
 
 def test_a_person_with_help_pages_and_no_records_gets_a_desk_for_questions(newcomer):
     answers = (PASSWORD, "none", newcomer.has("help.md", PAGES), *THE_REST)
-    newcomer.types(*answers, flags=UNTESTED, skipped=ABOUT_THE_PHONE)
+    newcomer.types(*answers, flags=UNTESTED, skipped=OPTIONAL)
     assert list(desk_of(newcomer).playbooks) == ["question"]
 
 

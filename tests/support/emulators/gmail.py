@@ -236,6 +236,12 @@ class Gmail(base.Provider):
         views = [_view(each, request.query["format"]) for each in members]
         return _ok(id=thread_id, messages=views) if views else error(404, "notFound")
 
+    def _messages_modify(self, request, message_id):
+        if (stored := self.messages.get(message_id)) is None:
+            return error(404, "notFound")
+        self.relabel(stored, remove=json.loads(request.body)["removeLabelIds"])
+        return _ok(**stored.brief())
+
     def _messages_send(self, request):
         body, raw = _fields_and_media(request)
         if raw is None:

@@ -3,6 +3,7 @@
 import base64
 import binascii
 import itertools
+import json
 import re
 import secrets
 import threading
@@ -40,6 +41,7 @@ class Stored:
     date: datetime
     id: str = field(default_factory=_new_id)
     movable_id: str = field(default_factory=_new_id)
+    is_read: bool = False
 
     def __post_init__(self):
         self.message = parse(self.raw)
@@ -109,7 +111,8 @@ class Graph(base.Provider):
         if self._is_over_the_limit():
             return error(429, "ApplicationThrottled", Retry_After=1.5)
         user, path = _MAILBOX.fullmatch(request.path).groups()
-        needed = "Mail.Send" if request.method == "POST" else "Mail.Read"
+        needed = "Mail.Read" if request.method == "GET" else "Mail.ReadWrite"
+        needed = "Mail.Send" if path == "sendMail" else needed
         needed += ".Shared" * (grant.account != self.address)
         if needed not in grant.scopes or grant.account not in self.full_access:
             return error(403, "ErrorAccessDenied")
@@ -117,6 +120,8 @@ class Graph(base.Provider):
             return error(404, "ErrorInvalidUser")
         if (request.method, path) == ("POST", "sendMail"):
             return self._send(request, grant)
+        if request.method != "GET":
+            return self._change(request, *path.split("/")[1:])
         if match := re.fullmatch(r"messages/([^/]+)(/\$value)?", path):
             return self._message(request, unquote(match[1]), bool(match[2]))
         match = re.fullmatch(r"(?:mailFolders/(?:folder-)?(\w+)/?)?(messages)?(/delta)?", path)
@@ -167,6 +172,18 @@ class Graph(base.Provider):
             if message_id in (stored.id, stored.movable_id):
                 return Reply(200, stored.raw if as_mime else self._view(request, stored))
         return error(404, "ErrorItemNotFound")
+
+    def _change(self, request, message_id, verb=None):
+        stored = next((each for each in self.messages if each.id == unquote(message_id)), None)
+        if stored is None:
+            return error(404, "ErrorItemNotFound")
+        fields = json.loads(request.body)
+        if (request.method, verb) == ("POST", "move"):
+            self.move(stored, fields["destinationId"])
+            return Reply(201, {"id": stored.id})
+        assert (request.method, verb) == ("PATCH", None)
+        stored.is_read = fields["isRead"]
+        return Reply(200, {"id": stored.id})
 
     def _link(self, request, **changes):
         query = {name: value for name, value in (request.query | changes).items() if value}

@@ -1,4 +1,4 @@
-"""`kind: gmail`: the Gmail API, with one grant that only reads and one that only sends."""
+"""`kind: gmail`: the Gmail API, with one grant that only reads and one that sends."""
 
 from typing import Literal
 from urllib.parse import quote
@@ -23,7 +23,10 @@ class Settings(OAuthSettings):
         return self.authserv_id or "mx.google.com"
 
     def scopes(self, purpose: Purpose) -> tuple[str, ...]:
-        return (f"https://www.googleapis.com/auth/{_SCOPES[purpose]}",)
+        names = [_SCOPES[purpose]]
+        if purpose == "send" and self.answered_mail != "leave":
+            names.append("gmail.modify")  # It can send too, so the server's grant must not have it.
+        return tuple(f"https://www.googleapis.com/auth/{each}" for each in names)
 
     def thread_url(
         self, thread_id: str | None, message_id: str | None, provider_id: str | None = None

@@ -5,8 +5,10 @@ import json
 import secrets
 from collections.abc import Callable, Collection
 from contextlib import closing
+from urllib.parse import quote
 
 from sayso.channels import email
+from sayso.channels.api import one_message
 from sayso.channels.gmail import Settings
 from sayso.channels.gmail.client import Client, Item, open_api
 from sayso.channels.http import parsed
@@ -51,6 +53,12 @@ class Sender:
 
     def file_copy(self, outgoing: Outgoing) -> None:
         """Do nothing, since Gmail files its own copy."""
+
+    def file_answered(self, provider_id: str) -> None:
+        labels = ["UNREAD", "INBOX"] if self._settings.answered_mail == "archive" else ["UNREAD"]
+        path = f"messages/{quote(provider_id.split('/')[1], safe='')}/modify"
+        with one_message():
+            self._api.change("POST", path, {"removeLabelIds": labels})
 
     def _request(self, raw: bytes, thread_id: str | None) -> tuple[str, bytes, str]:
         """Return the path, the body and its content type."""

@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing, suppress
 from datetime import timedelta
 
 from sayso.channels import email
-from sayso.channels.imap import Endpoint, Settings, session
+from sayso.channels.imap import Endpoint, Settings, filing, session
 from sayso.channels.imap.session import Session
 from sayso.channels.mailbox import MailboxDown
 from sayso.channels.sign_ins import signing_in
@@ -51,6 +51,10 @@ class Sender:
         finally:
             # After anything but success, a QUIT could land inside the message.
             _hang_up(smtp, politely=isinstance(outcome, Sent))
+
+    def file_answered(self, provider_id: str) -> None:
+        with closing(Session(self._settings, self._token_store)) as opened:
+            filing.file_answered(opened, self._settings, provider_id)
 
     def file_copy(self, outgoing: Outgoing) -> None:
         if self._settings.server_files_copies:

@@ -78,11 +78,11 @@ class Session:
             self.close()
             raise
 
-    def examine(self, folder: str) -> dict[bytes, Any]:
-        """Open a folder read-only, so that no flag can change."""
+    def examine(self, folder: str, *, to_change: bool = False) -> dict[bytes, Any]:
+        """Open a folder. Unless that is `to_change` it, no flag can change."""
         with self.use() as client:
             try:
-                status: dict[bytes, Any] = client.select_folder(folder, readonly=True)
+                status: dict[bytes, Any] = client.select_folder(folder, readonly=not to_change)
             except client.AbortError:
                 raise
             except IMAPClientError:

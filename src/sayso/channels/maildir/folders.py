@@ -41,13 +41,16 @@ def flags_of(filename: str) -> str:
     return found[1] if found else ""
 
 
+def without_flags(filename: str) -> str:
+    return _FLAGS.split(filename)[0] if _IS_WINDOWS else filename.partition(":")[0]
+
+
 def lasting_name(filename: str) -> str:
     """Return a file's name without its flags, which change.
 
     It is stored as the mail's id, so its form must never change.
     """
-    name = _FLAGS.split(filename)[0] if _IS_WINDOWS else filename.partition(":")[0]
-    return name.encode("ascii", "backslashreplace").decode()
+    return without_flags(filename).encode("ascii", "backslashreplace").decode()
 
 
 class Folders:

@@ -8,13 +8,14 @@ from pathlib import Path
 
 from sayso.channels import email
 from sayso.channels.mailbox import MailboxDown
-from sayso.channels.maildir import Settings, folders
+from sayso.channels.maildir import Settings, filing, folders
 from sayso.gate.outcome import CLAIM_LOST, NotSent, Outcome, Outgoing, Sent, Unknown
 from sayso.net.oauth.app import TokenStore
 
 
 class Sender:
     def __init__(self, settings: Settings, token_store: TokenStore) -> None:
+        self._settings = settings
         self._outbox = settings.outbox
 
     def check(self) -> None:
@@ -44,6 +45,9 @@ class Sender:
 
     def file_copy(self, outgoing: Outgoing) -> None:
         """Do nothing, since the file in the outbox is the copy."""
+
+    def file_answered(self, provider_id: str) -> None:
+        filing.file_answered(self._settings, provider_id)
 
     def _deliver(self, staged: Path, message_id: str) -> Outcome:
         try:

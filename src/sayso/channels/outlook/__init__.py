@@ -1,4 +1,4 @@
-"""`kind: outlook`: Microsoft Graph, with one app that only reads and one that only sends."""
+"""`kind: outlook`: Microsoft Graph, with one app that only reads and one that sends."""
 
 from typing import Literal, Self
 from urllib.parse import quote
@@ -46,8 +46,10 @@ class Settings(OAuthSettings):
         return True
 
     def scopes(self, purpose: Purpose) -> tuple[str, ...]:
-        scope = _SCOPES[purpose]
-        return (f"{scope}.Shared" if self.shared else scope,)
+        names = [_SCOPES[purpose]]
+        if purpose == "send" and self.answered_mail != "leave":
+            names.append("Mail.ReadWrite")
+        return tuple(f"{each}.Shared" if self.shared else each for each in names)
 
     def thread_url(
         self, thread_id: str | None, message_id: str | None, provider_id: str | None = None

@@ -115,11 +115,11 @@ class Client:
 
     def outline(self, message_id: str) -> Item:
         return self._api.get(
-            Item, _path(message_id), {"$select": f"{FIELDS},conversationId,webLink"}
+            Item, path_of(message_id), {"$select": f"{FIELDS},conversationId,webLink"}
         )
 
     def content(self, outline: Item, max_bytes: int) -> Fetched:
-        raw = self._api.download(f"{_path(outline.id)}/$value", None, max_bytes + 1)
+        raw = self._api.download(f"{path_of(outline.id)}/$value", None, max_bytes + 1)
         is_cut = len(raw) > max_bytes
         return Fetched(raw[:max_bytes], outline.received_at, outline.conversation_id, is_cut)
 
@@ -193,5 +193,5 @@ def _copy_of(item: Item) -> tuple[object, ...]:
     return item.internet_message_id, item.parent_folder_id, item.received_date_time
 
 
-def _path(message_id: str) -> str:
+def path_of(message_id: str) -> str:
     return f"messages/{quote(message_id, safe='')}"

@@ -6,10 +6,12 @@ MIME reply goes to the original's sender, who need not be the approved recipient
 
 import base64
 from collections.abc import Callable
+from contextlib import closing
 
 from sayso.channels import email
+from sayso.channels.api import one_message
 from sayso.channels.outlook import Settings
-from sayso.channels.outlook.client import open_api
+from sayso.channels.outlook.client import Client, open_api, path_of
 from sayso.gate.outcome import NotSent, Outcome, Outgoing, Sent, Unknown
 from sayso.net.oauth.app import TokenStore
 
@@ -19,6 +21,7 @@ MAX_REQUEST_BYTES = 4 * 1024 * 1024
 class Sender:
     def __init__(self, settings: Settings, token_store: TokenStore) -> None:
         self._settings = settings
+        self._token_store = token_store
         self._api = open_api(settings, token_store, "send")
 
     def check(self) -> None:
@@ -42,3 +45,14 @@ class Sender:
 
     def file_copy(self, outgoing: Outgoing) -> None:
         """Do nothing, since Exchange files its own copy."""
+
+    def file_answered(self, provider_id: str) -> None:
+        message_id = provider_id.partition("/")[2]
+        with closing(Client(self._settings, self._token_store)) as client, one_message():
+            if not client.is_in(client.outline(message_id), "inbox"):
+                return
+            self._api.change("PATCH", path_of(message_id), {"isRead": True})
+            if self._settings.answered_mail == "archive":
+                self._api.change(
+                    "POST", f"{path_of(message_id)}/move", {"destinationId": "archive"}
+                )

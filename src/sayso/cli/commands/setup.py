@@ -54,6 +54,9 @@ def init(
     send_client_id: Annotated[_Text, _flag("ID", "At Microsoft, the app that sends.")] = None,
     tenant: Annotated[_Text, _flag("ID", "At Microsoft, the directory's id or domain.")] = None,
     from_name: Annotated[_Text, _flag("NAME", "The name that recipients see.")] = None,
+    answered_mail: Annotated[
+        _Text, _flag("WHAT", "leave (the default), mark-read or archive, once a reply is sent.")
+    ] = None,
     records: Annotated[
         _Text, _flag("FILE", "A spreadsheet, a Google Sheet's link, shopify or woocommerce.")
     ] = None,

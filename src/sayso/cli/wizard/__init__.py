@@ -90,6 +90,8 @@ def _ask(dialogue: Dialogue, plan: Plan) -> str | None:
         shop.offer_actions(dialogue, plan)
     has_desk = "desks" in plan.sections
     _ask_for_sender(dialogue, plan, signs=has_desk)
+    if has_desk:
+        extras.offer_filing(dialogue, plan)
     address.ask_for_address(dialogue, plan)
     extras.ask_for_bot(dialogue, plan)
     has_hours_flag = not dialogue.flags.keys().isdisjoint({"--hours", "--time-zone"})

@@ -1,4 +1,4 @@
-"""Asks for the optional parts: a Telegram bot, working hours and an LLM."""
+"""Asks for the optional parts: filing answered mail, a Telegram bot, working hours and an LLM."""
 
 import re
 import threading
@@ -10,7 +10,7 @@ from zoneinfo import available_timezones
 
 from sayso.cli.checks import check_bot, check_llm
 from sayso.cli.wizard.dialogue import BOT_TOKEN, MODEL_KEY, Dialogue, Question
-from sayso.cli.wizard.plan import DESK, Plan
+from sayso.cli.wizard.plan import DESK, MAILBOX, Plan
 from sayso.config import Config
 from sayso.config.section import did_you_mean
 from sayso.errors import ConfigError, SaysoError, how_to_install
@@ -30,6 +30,13 @@ _BOT_INTRO = (
     "/newbot to @BotFather there, and paste the token that it gives you."
 )
 
+_FILING = Question(
+    "--answered-mail",
+    "Answered mail (leave, mark read, archive)",
+    "Once a reply is sent, Sayso can mark the customer's mail read in your mailbox, or also move "
+    "it to the archive. Your inbox then holds only what still waits.",
+    "leave",
+)
 _HOURS_INTRO = (
     "When do you work? At other times your phone stays quiet, and replies wait for your next "
     "working hour. Write it as in: mon-fri 9-17, sat 10-14. Your time zone seems to be {}; "
@@ -51,6 +58,22 @@ _NO_LLM_EXTRA = f"An LLM needs Sayso's `llm` extra, which is not installed. {how
 _OWN_SERVER = "openai-compatible"
 _LLM_PROVIDERS = ("anthropic", "openai", "gemini", _OWN_SERVER)
 _LLM = Question("--llm", f"Use an LLM? (no, {', '.join(_LLM_PROVIDERS)})", _LLM_INTRO, "no")
+
+
+def offer_filing(dialogue: Dialogue, plan: Plan) -> None:
+    def read(text: str) -> str:
+        typed = re.sub("[ -]", "_", text.lower())
+        for choice, other_word in (("leave", "no"), ("mark_read", "read"), ("archive", "archived")):
+            if typed and (choice.startswith(typed) or other_word.startswith(typed)):
+                return choice
+        raise ValueError("write one of: leave, mark read, archive")
+
+    if (choice := dialogue.ask(_FILING, read)) == "leave":
+        return
+    mailbox = plan.sections["mailboxes"][MAILBOX]
+    plan.add(mailboxes={MAILBOX: mailbox | {"answered_mail": choice}})
+    if mailbox["kind"] == "outlook":
+        dialogue.say('For that, give "Sayso send" the permission Mail.ReadWrite as well.')
 
 
 def ask_for_bot(dialogue: Dialogue, plan: Plan) -> None:

@@ -21,6 +21,7 @@ from sayso.inbox.services import Services
 from sayso.loops import Loops
 from sayso.processes.background import BackgroundJob, Step
 from sayso.processes.courier.dispatch import ACCOUNT_CHANGED, Dispatcher, MailCarrier, open_carrier
+from sayso.processes.courier.filing import Filer
 from sayso.processes.courier.watch import ChatWatch, MailboxWatch, Publisher, ToolWatch
 from sayso.roles import Role
 from sayso.store import health
@@ -125,6 +126,10 @@ class Courier:
                 (CourierTask.FOLLOW_UP, dispatcher.follow_up_next),
             ):
                 yield BackgroundJob(f"{task} {name}", step, partial(due.wait_and_run, name, task))
+        for name, mailbox in self._services.config.mailboxes.items():
+            if mailbox.answered_mail != "leave":
+                file_next = Filer(self._services, name).file_next
+                yield BackgroundJob(f"file {name}", file_next, changes.run_on_change, awaited=False)
         yield BackgroundJob("wake senders", due.notify, changes.run_on_change)
         interval = health.HEARTBEAT_INTERVAL.total_seconds()
         heartbeat = partial(health.report, self._services.database, "process", "courier")

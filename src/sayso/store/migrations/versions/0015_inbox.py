@@ -12,6 +12,7 @@ def upgrade() -> None:
     _guard_the_wait_for_undo()
     _decide_the_urgent_first()
     _add_search()
+    _add_filings()
     _name_the_playbooks_of_drafts()
     _add_settings()
     _add_passkeys_and_push()
@@ -71,6 +72,17 @@ def _add_search() -> None:
         op.execute(
             f"CREATE TRIGGER search_{event} AFTER {event} ON search_entries BEGIN {body} END"
         )
+
+
+def _add_filings() -> None:
+    serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+    op.create_table(
+        "filings",
+        sa.Column("seq", serial, primary_key=True, autoincrement=False),
+        sa.Column("mailbox", sa.Text(), nullable=False),
+        sa.Column("answered_at", sa.BigInteger(), nullable=False),
+        sa.Column("due_at", sa.BigInteger(), nullable=False),
+    )
 
 
 def _add_settings() -> None:
