@@ -92,7 +92,7 @@ def _invitation(request: Request, services: ServerServices, name: str, link: str
         request,
         "settings/invitation.html",
         colleague=name,
-        link=f"{server.url}/signin/{link}",
+        address=f"{server.url}/signin/{link}",
         days=INVITATION_LIFETIME.days,
         is_reachable=server.is_reachable_by_phone,
     )
