@@ -1,5 +1,7 @@
 """An open page follows the server, and nothing on it moves."""
 
+from datetime import timedelta
+
 import pytest
 from playwright.sync_api import expect
 
@@ -24,27 +26,27 @@ def test_the_queue_takes_in_news_and_moves_no_row(sayso, page):
     expect(page.get_by_role("link", name="First").get_by_text("no longer waits")).to_be_visible()
     expect(page.get_by_text("Later", exact=True)).to_be_visible()
     assert [each for each in places(page, ROWS) if each in before] == before
-    # On a phone, a new card would push the stops down. On a desktop they stand beside it.
-    is_held = page.viewport_size["width"] < 400
-    expect(page.get_by_text("Second")).to_have_count(0 if is_held else 1)
+    expect(page.get_by_text("Second")).to_have_count(0)  # It would push the mail down.
     check(page, "queue")
-    follow(page, "Show 1 new" if is_held else "Refresh")
+    follow(page, "Show 1 new")
     expect(page.locator("#cards .what")).to_have_text(["Second"])
     press(page, "Mark 1 handled")
-    expect(page.locator("#pressing .what")).to_have_text(["Later"])
+    expect(page.locator("#waiting .what")).to_have_text(["Later"])
 
 
 def test_a_row_that_is_pushed_off_the_first_page_is_not_called_gone(sayso, open_page, monkeypatch):
     monkeypatch.setattr("sayso.processes.server.web.queue.FIRST_ROWS", 1)
     sayso.receive(subject="Older")
+    older, until = sayso.last_mail()["id"], sayso.clock() + timedelta(days=1)
+    sayso.owner.post(f"/inbound/{older}/snooze", {"until": until.isoformat()})
     sayso.receive("Where is my parcel?", subject="Newer", sender="ben@customer.example")
     page = open_page()
     page.goto("/")
 
-    sayso.owner.decide("reject", sayso.card())
+    sayso.owner.post(f"/inbound/{older}/wake")
 
-    expect(page.locator("#news")).to_have_text("1 new. 1 no longer waiting.")
-    expect(page.locator(".gone .what")).to_have_text(["Re: Older"])
+    expect(page.locator("#news")).to_have_text("1 new.")
+    expect(page.locator(".gone")).to_have_count(0)
 
 
 def test_a_warning_that_would_move_the_rows_is_announced(sayso, open_page):
