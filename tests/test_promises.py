@@ -14,6 +14,8 @@ from sayso.roles import Role
 from sayso.store.tables import metadata
 from tests.cli.maintenance.steps import back_up, go_back_to, sent_and_forgotten
 from tests.support.acting import NUMBER, MappedEndpoint, Shopify
+from tests.support.browser import Browser
+from tests.support.composer import Form
 from tests.support.databases import each_database  # noqa: F401
 from tests.support.emulators.google_and_microsoft import Reply
 from tests.support.emulators.shopify import parcel
@@ -71,6 +73,47 @@ def test_one_approval_is_sent_at_most_once_through_a_rollback(sayso):
     sent_and_forgotten(sayso)
     sayso.pass_time(minutes=1)
     assert len(sayso.sent()) == 1
+
+
+def test_one_tap_sends_only_what_stood_on_the_screen(sayso):
+    sayso.receive()
+    form = Form(sayso, Browser(sayso), f"/cards/{sayso.card()['id']}")
+    sayso.site.change_record("1042", status="approved")
+
+    changed = form.refused(message_text="It leaves today.")
+    unseen = changed.post(cc="eve@elsewhere.example")
+    sayso.pass_time(seconds=6)
+    assert sayso.sent() == []
+
+    Form(sayso, Browser(sayso), unseen.headers["location"]).send(cc="")
+    sayso.pass_time(seconds=6)
+    assert [(text_of(each).strip(), each["Cc"]) for each in sayso.sent()] == [
+        ("It leaves today.", None)
+    ]
+
+
+def test_a_double_tap_sends_once_and_never_the_next_item(sayso):
+    browser = Browser(sayso)
+    cards = [sayso.bot.draft(subject=each) for each in "ab"]
+    form = Form(sayso, browser, f"/cards/{cards[0]['id']}")
+
+    form.send(message_text="Typed.")
+    form.send(message_text="Typed.", after=0)
+    Form(sayso, browser, "/next").post(after=-0.5)
+    sayso.pass_time(seconds=6)
+
+    assert (len(sayso.sent()), sayso.owner.status(cards[1])) == (1, "pending")
+
+
+def test_a_send_from_a_browser_can_be_undone_for_five_seconds(sayso):
+    card, browser = sayso.bot.draft(), Browser(sayso)
+    Form(sayso, browser, f"/cards/{card['id']}").send()
+    sayso.pass_time(seconds=2)
+
+    browser.submit(f"/cards/{card['id']}/undo")
+    sayso.pass_time(seconds=10)
+
+    assert (sayso.sent(), sayso.card()["message_hash"]) == ([], card["message_hash"])
 
 
 def test_an_uncertain_send_is_never_retried(sayso, monkeypatch):

@@ -17,6 +17,8 @@ two of them loses nothing. The other modules serve these steps:
 - Tasks: `promises` opens the `tasks` that a draft calls for, and `confirmations` tells the customer
   when one is done.
 - People: `stops` is what a reviewer can do, with `replies`, `closing` and `absences`.
+- One tap: `composing` opens a reply to one of the `targets`, on its `footing` and with `snippets`.
+  `sending` checks it, `typed_cards` makes its card, and `approving` serves drafts that are no mail.
 - Learning: a reviewer's `corrections`, and the `lessons` that the classifier takes from them.
 - An agent's own drafts: `proposals`, with `drafters` and `uploads`.
 - Maintenance: `erasure` and `after_restore`.

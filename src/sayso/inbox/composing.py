@@ -20,8 +20,6 @@ from sayso.inbox.stored import Kind
 from sayso.inbox.targets import Target
 from sayso.text import is_as_served, unix_newlines
 
-_MAX_QUOTED = 500
-
 
 @dataclass(frozen=True)
 class Words:
@@ -164,7 +162,7 @@ def _in_thread(connection: Connection, mail: Conversation, seen: Footing) -> lis
         return []
     kinds = {Kind.PERSON: "The customer wrote again", Kind.COLLEAGUE: "A colleague answered"}
     return [
-        Difference(what, "", stored.parsed_mail_of(connection, row.seq).mail.text[:_MAX_QUOTED])
+        Difference(what, "", stored.parsed_mail_of(connection, row.seq).mail.text)
         for kind, what in kinds.items()
         for row in threads.with_contacts(
             connection, mail.thread_key, kind, known.contacts, known.newest

@@ -55,6 +55,7 @@ class Footing(BaseModel):
     greeting: str = ""  # With which a blank reply opens.
     quoted: Mapping[str, str] = {}  # The text of each passage among the conditions, by its key.
     files: tuple[Attachment, ...] = ()  # Those that may be kept.
+    told: tuple[Difference, ...] = ()  # Shown again after a refusal, since a double tap skips them.
 
     @property
     def record(self) -> RecordCondition | None:

@@ -22,7 +22,9 @@ from sayso.inbox.targets import Target
 from sayso.review.card_warnings import stranger_warnings
 from sayso.review.current_records import current_records
 from sayso.review.quotes import field_line
-from sayso.text import hidden_in, visible
+from sayso.text import visible
+
+MAX_CHANGE = 1000  # Characters of a changed value. A whole mail stands in the thread.
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,9 @@ def composer_for(
     opening = composing.greeting_of(services, target, record)
     signature = composing.signature_of(services, target.account)
     details = EmailDetails.model_validate(base.details)
-    shown = {"envelope": footing.envelope_of(base), "greeting": opening, "files": words.files}
+    told = tuple(dict.fromkeys(map(_legible, writing.changes))) or writing.footing.told
+    envelope = footing.envelope_of(base)
+    shown = {"envelope": envelope, "greeting": opening, "files": words.files, "told": told}
     saved = tuple(snippets.saved_replies(desk, mail, record)) if desk and mail else ()
     if (card := target.pending) and card != origin and mail and not card.draft.is_action:
         text = card.draft.message_text.removesuffix(signature).rstrip()
@@ -111,10 +115,7 @@ def composer_for(
         used=words.used,
         is_typed=typed is not None,
         warnings=tuple(map(field_line, _warnings(services, target, origin, base, writing))),
-        changes=tuple(
-            Difference(field_line(each.what), visible(each.was), visible(each.now))
-            for each in dict.fromkeys(writing.changes)
-        ),
+        changes=told,
         saved_replies=saved,
         passages=_passages(desk, mail, search) if desk and mail else (),
         search=search,
@@ -128,6 +129,14 @@ def with_snippet(composer: Composer, snippet: Snippet) -> Composer:
     below = composer.signature if composer.text.rstrip().endswith(composer.signature) else ""
     text = "\n\n".join(filter(None, (above, snippet.text, below)))
     return replace(composer, text=text, used=(*composer.used, snippet.key))
+
+
+def _legible(change: Difference) -> Difference:
+    was, now = (
+        visible(each if len(each) <= MAX_CHANGE else f"{each[:MAX_CHANGE]}…")
+        for each in (change.was, change.now)
+    )
+    return Difference(field_line(change.what), was, now)
 
 
 def _passages(desk: Desk, mail: Conversation, search: str) -> tuple[Snippet, ...]:
@@ -164,10 +173,8 @@ def _is_open_to(services: ServerServices, reviewer: Actor, target: Target) -> bo
 def _warnings(
     services: ServerServices, target: Target, origin: Approval | None, base: Draft, writing: Writing
 ) -> Iterator[str]:
-    """Warn of what an input cannot show, and of the recipient where no card's warnings do."""
-    words, conditions = writing.words, writing.footing.conditions
-    if hidden := hidden_in(words.subject + words.text):
-        yield f"This holds characters that you cannot see: {' '.join(sorted(hidden))}"
+    """Warn of the recipient, where no card's warnings do."""
+    conditions = writing.footing.conditions
     has_its_card = origin and target.pending and origin.id == target.pending.id
     if has_its_card or conditions.record or conditions.desk:
         return

@@ -13,6 +13,8 @@ from sayso.loops import Loops
 from sayso.processes.server.jobs.webhooks import PAUSES
 from sayso.roles import Role
 from tests.docs.pages import blocks_of
+from tests.support.browser import Browser
+from tests.support.composer import Form
 from tests.support.receiver import HANG_UP
 from tests.support.waiting import eventually
 
@@ -165,6 +167,23 @@ def test_a_callback_follows_edits_and_is_called_once(gate, receiver, until, stat
     data = Webhook(SECRET).verify(post.body, post.headers)["data"]
     assert post.path == "/wait/7?signature=a%20b"
     assert (data["status"], data["id"], data["first_id"]) == (status, card["id"], first["id"])
+
+
+def test_a_callback_is_not_told_of_an_approval_that_is_undone(sayso, receiver):
+    sayso.restart(webhooks=prefix(f"{receiver.url}/wait/"))
+    card, browser = sayso.bot.draft(callback_url=f"{receiver.url}/wait/7"), Browser(sayso)
+    Form(sayso, browser, f"/cards/{card['id']}").send()
+    deliver(sayso)
+    page = Form(sayso, browser, "/", "/undo").post().headers["location"]
+    deliver(sayso)
+    assert receiver.posts == []
+
+    Form(sayso, browser, page).send()
+    sayso.clock.advance(seconds=6)
+    deliver(sayso)
+
+    (data,) = [json.loads(post.body)["data"] for post in receiver.posts]
+    assert (data["status"], data["supersedes"]) == ("approved", card["id"])
 
 
 def test_each_run_that_proposed_the_same_draft_hears_that_it_expired(sayso, receiver):

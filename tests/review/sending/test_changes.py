@@ -64,6 +64,53 @@ def test_changed_facts_under_an_edit_are_shown_for_a_second_tap(sayso, open_card
     assert [each.get_filename() for each in sayso.sent()[0].iter_attachments()] == ["label.txt"]
 
 
+def test_a_double_tap_does_not_skip_what_has_changed(sayso, open_card):
+    sayso.receive()
+    form = open_card()
+    sayso.site.change_record("1042", status="approved")
+
+    again = form.refused(message_text=WORDS).refused(after=-0.5)
+
+    assert ("just as the page opened" in again.words, left(sayso)) == (True, [])
+    assert f"was {WAITING} and is now approved" in again.words
+
+
+def test_words_for_a_request_that_was_corrected_meanwhile_become_the_reviewers_own(
+    sayso, open_card
+):
+    sayso.receive()
+    form = open_card()
+    sayso.owner.post(f"/inbound/{sayso.last_mail()['id']}/correct", {"requests": ["complaint"]})
+    sayso.run_desk()
+
+    again = form.refused(message_text=WORDS)
+    again.send()
+
+    assert "Request: complaint" in again.words
+    assert (left(sayso), sayso.owner.cards("sent")[0]["created_by"]) == ([WORDS], "owner")
+
+
+def test_a_reviewer_who_asks_the_desk_again_gets_its_words_and_not_their_own(sayso, open_card):
+    sayso.receive()
+    sayso.owner.decide(
+        "reject", sayso.owner.decide("edit", sayso.card(), {"message_text": WORDS}).json()
+    )
+    sayso.owner.post(f"/inbound/{sayso.last_mail()['id']}/rerun")
+    sayso.run_desk()
+
+    assert open_card()["message_text"] == sayso.card()["message_text"]
+
+
+def test_an_expired_reply_of_ones_own_comes_back_with_its_copy_and_its_file(sayso, open_stop):
+    open_stop().post(message_text=WORDS, cc="bo@elsewhere.example", files=[LABEL])
+    first = sayso.card()
+    sayso.pass_time(minutes=31)
+
+    sayso.owner.post("/inbound/draft-again")
+
+    assert sayso.card()["message_hash"] == first["message_hash"]
+
+
 def test_the_desks_outdated_words_are_never_offered_for_a_second_tap(sayso, open_card):
     sayso.receive()
     form = open_card()

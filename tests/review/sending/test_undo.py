@@ -86,7 +86,9 @@ def test_a_clock_that_is_put_back_does_not_prolong_the_wait(sayso, open_card):
     sayso.bot.draft()
     open_card().send()
 
-    sayso.pass_time(hours=-1)
+    sayso.clock.advance(hours=-1)
+    sayso.run_server_job("clock")
+    sayso.run_until_idle()
 
     assert len(sayso.sent()) == 1
 
