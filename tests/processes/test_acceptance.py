@@ -21,16 +21,16 @@ from tests.support.mails import mail, text_of
 from tests.support.site import WAITING, Site
 from tests.support.waiting import eventually
 
-MAIN_SETUPS = ["imap-sqlite", "imap-postgresql"]
-OTHER_SETUPS = ["maildir-sqlite", "gmail-sqlite", "outlook-postgresql"]
+MAIN_SETUP = "imap-sqlite"
+OTHER_SETUPS = ["imap-postgresql", "maildir-sqlite", "gmail-sqlite", "outlook-postgresql"]
 
 # A test without this mark runs on the other set-ups only with --slow.
-on_each_mailbox = pytest.mark.parametrize("sayso", MAIN_SETUPS + OTHER_SETUPS, indirect=True)
+on_each_mailbox = pytest.mark.parametrize("sayso", [MAIN_SETUP, *OTHER_SETUPS], indirect=True)
 
 
 @pytest.fixture(
     scope="module",
-    params=[*MAIN_SETUPS, *(pytest.param(each, marks=pytest.mark.slow) for each in OTHER_SETUPS)],
+    params=[MAIN_SETUP, *(pytest.param(each, marks=pytest.mark.slow) for each in OTHER_SETUPS)],
 )
 def sayso(request, tmp_path_factory, language_model):
     kind, database = request.param.split("-")

@@ -92,8 +92,9 @@ def test_like_questions_count_together_until_one_has_its_answer(sayso):
     assert asked == [["2", "Can you deliver to Oslo?"], ["1", "=Can you wrap it?"]]
 
     (editor, _) = page.tree.xpath("//a[.='Answer']/@href")
-    typed = {"The answer": "We ship to all of Scandinavia."}
-    assert browser.fill_in(editor, "/settings/answers/new", typed).status_code == 200
+    (form,) = tree_of(browser, editor).xpath("//main//form[.//textarea]")
+    typed = dict(form.form_values()) | {"answer": "We ship to all of Scandinavia."}
+    assert browser.client.post(form.action, data=typed).status_code == 200
     assert [row[1] for row in Overview(browser).lists("Open questions")] == ["=Can you wrap it?"]
 
 
