@@ -17,6 +17,7 @@ from tests.support.mailboxes import LocalMailbox
 from tests.support.site import Site
 
 MAILS = 200_000
+OPEN = 2000
 PATHS = (
     *("/", "/next", "/mail", "/mail?q=customer", "/mail?q=nowhere", "/mail?q=nirgendwö"),
     *("/mail?reason=forwarded", "/cards", "/cards?q=nowhere", "/cards?status=failed"),
@@ -24,7 +25,7 @@ PATHS = (
 
 
 def fill(sayso):
-    """Copies of one mail and its card, each with its own sender and record. A hundred wait."""
+    """Copies of one mail and its card, each with its own sender and record. The last ones wait."""
     sayso.receive()
     with sayso.services.database.write() as transaction:
         run = transaction.connection.execute
@@ -35,12 +36,17 @@ def fill(sayso):
                 address, conversation = f"customer{n}@home.example", f"in_{n:024x}"
                 both = {"seq": n, "subject": f"Where is my order {n}?", "thread_key": str(n)}
                 mails.append(mail | both | {"id": conversation, "request_id": str(n)})
-                mails[-1] |= {"sender": address, "customer": address}
+                mails[-1] |= {
+                    "sender": address,
+                    "customer": address,
+                    "approval_id": f"apr_{n:024x}",
+                }
                 replies.append(reply | both | {"id": f"apr_{n:024x}", "inbound_id": conversation})
                 replies[-1] |= {"recipient_id": address}
             run(inbound.insert(), mails)
             run(approvals.insert(), replies)
-        run(approvals.update().where(approvals.c.seq.between(100, MAILS)).values(status="expired"))
+        is_history = approvals.c.seq.between(100, MAILS + 100 - OPEN)
+        run(approvals.update().where(is_history).values(status="expired"))
 
 
 def least_ms(work):
