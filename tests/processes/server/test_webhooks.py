@@ -170,7 +170,7 @@ def test_a_callback_follows_edits_and_is_called_once(gate, receiver, until, stat
 
 
 def test_a_callback_is_not_told_of_an_approval_that_is_undone(sayso, receiver):
-    sayso.restart(webhooks=prefix(f"{receiver.url}/wait/"))
+    sayso.restart(webhooks=prefix(f"{receiver.url}/wait/", until="decided"))
     card, browser = sayso.bot.draft(callback_url=f"{receiver.url}/wait/7"), Browser(sayso)
     Form(sayso, browser, f"/cards/{card['id']}").send()
     deliver(sayso)

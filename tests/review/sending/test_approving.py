@@ -73,7 +73,7 @@ def test_an_undone_action_keeps_its_task_and_is_carried_out_once(sayso, request)
     )
     form_of(sayso, sayso.card()).send()
     shop.settle(seconds=6)
-    assert len(shop.writes) == 1
+    assert shop.writes == ["cancel", "refund"]
 
 
 def test_a_double_tap_on_reject_gives_one_result(sayso):
