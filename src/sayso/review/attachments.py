@@ -34,7 +34,7 @@ _reencoders = ThreadPoolExecutor(2, "photos")
 class MailFile:
     """One attachment of a stored message."""
 
-    thread_key: str
+    thread_key: str  # Random, so that no other message of this `seq` passes for it after a restore.
     seq: int  # Its message's.
     number: int  # Counted from 1.
     attachment: Attachment

@@ -13,6 +13,7 @@ from pathlib import PurePath
 
 from sqlalchemy import Connection, func, select
 
+from sayso.desk.reasons import Reason
 from sayso.desk.record import Record
 from sayso.gate.approval import Approval
 from sayso.inbox import conversations
@@ -21,7 +22,6 @@ from sayso.inbox.services import Services
 from sayso.mail.addresses import is_among
 from sayso.review.current_records import Current, current_records
 from sayso.review.quotes import facts_of, field_line, shortened, source_of
-from sayso.review.requests import capitalised, record_in_words
 from sayso.store.tables import inbound
 from sayso.text import counted
 
@@ -30,6 +30,7 @@ MAX_LISTED = 5
 # In the order in which they are shown. The facts that the owner has declared follow.
 _LABELS = {
     "items": "Items",
+    "ordered_on": "Ordered",
     "made_on": "Date",
     "shipped_on": "Shipped",
     "estimated_on": "Expected",
@@ -89,6 +90,14 @@ class Order:
         return ", ".join(counted(count, noun) for count, noun in counts if count)
 
 
+@dataclass(frozen=True)
+class _Facts:
+    values: dict[str, str]
+    origin: str = ""
+    contacts: Sequence[str] | None = None  # None where they are not known.
+    doubt: str = ""
+
+
 def order_of(
     services: Services, conversation: Conversation | None, card: Approval | None = None
 ) -> Order | None:
@@ -103,22 +112,6 @@ def order_of(
         asked_for = None if signed else record_id
         current = current_records(desk.sources, asked_for, conversation.customer)
 
-    contacts: Sequence[str] | None = None
-    facts, origin, warnings = dict[str, str](), "", []
-    if card and signed:
-        facts, contacts = facts_of(signed), signed.contacts
-        origin = f"Verified in your records: {source_of(signed, card)}."
-    elif current.named and len(current.named) == 1:
-        record = current.named[0]
-        facts, contacts = record.details.as_text() | record.facts, record.contacts
-        origin = "As your records have it now."
-    elif record_id:
-        facts = conversation.facts or {}
-        origin = "As it was when the mail was read." if facts else ""
-        warnings.append(_why_not_current(current))
-    if contacts is not None and not is_among(conversation.customer, contacts):
-        warnings.append(f"The sender, {conversation.customer}, is not a contact of this record.")
-
     known = (*(current.named or ()), *current.theirs)
     made_on = next((each.made_on for each in known if each.id == record_id), None)
     others = [each for each in current.theirs if each.id != record_id][:MAX_LISTED]
@@ -126,18 +119,42 @@ def order_of(
         earlier = _earlier_mails(connection, conversation)
     if not (record_id or others or earlier):
         return None
-    title = record_in_words(conversation, record_id)
+    shown = _facts(conversation, card, current)
+    noun = "order" if conversation.is_about_an_order else "record"
+    dated = {"ordered_on" if noun == "order" else "made_on": str(made_on or "")}
     return Order(
-        title=title
-        and (capitalised(title) if conversation.is_about_an_order else f"Record {title}"),
-        status=field_line(facts.get("status", "")),
-        facts=tuple(_labelled({"made_on": str(made_on or "")} | facts)),
-        origin=field_line(origin),
-        warnings=tuple(map(field_line, warnings)),
-        noun="order" if conversation.is_about_an_order else "record",
+        title=field_line(f"{noun.capitalize()} {record_id}") if record_id else "",
+        status=field_line(shown.values.get("status", "")),
+        facts=tuple(_labelled(dated | shown.values)),
+        origin=field_line(shown.origin),
+        warnings=tuple(map(field_line, _warnings(conversation, shown))),
+        noun=noun,
         others=tuple(map(_other_record, others)),
         earlier=earlier,
     )
+
+
+def _facts(conversation: Conversation, card: Approval | None, current: Current) -> _Facts:
+    if card and (signed := card.conditions.record):
+        origin = f"Verified in your records: {source_of(signed, card)}."
+        return _Facts(facts_of(signed), origin, signed.contacts)
+    if not conversation.request_id:
+        return _Facts({})
+    if current.named and len(current.named) == 1:
+        (record,) = current.named
+        values = record.details.as_text() | record.facts
+        return _Facts(values, "As your records have it now.", record.contacts)
+    origin = "As it was when the mail was read." if conversation.facts else ""
+    return _Facts(conversation.facts or {}, origin, doubt=_why_not_current(current))
+
+
+def _warnings(conversation: Conversation, facts: _Facts) -> Iterator[str]:
+    if facts.doubt:
+        yield facts.doubt
+    if conversation.is_open_stop and Reason.SENDER_NOT_AUTHORIZED in conversation.reasons:
+        return  # The stop says so itself.
+    if facts.contacts is not None and not is_among(conversation.customer, facts.contacts):
+        yield f"The sender, {conversation.customer}, is not a contact of this record."
 
 
 def _why_not_current(current: Current) -> str:

@@ -24,8 +24,9 @@ from sayso.inbox.services import Services
 from sayso.inbox.stored import Kind
 from sayso.mail.message import Authentication
 from sayso.mail.photos import may_be_a_photo
+from sayso.mail.subjects import without_reply_prefixes
 from sayso.review.attachments import MailFile, files_of, start_reencoding
-from sayso.review.quotes import field_line, fields_of, quote_of
+from sayso.review.quotes import field_line, fields_of, quote_of, shortened
 from sayso.store import AnyRow
 from sayso.store.tables import IS_ORDER_ACTION, approvals, inbound, messages
 from sayso.text import visible
@@ -54,6 +55,7 @@ class Message:
     at: datetime
     text: str
     is_ours: bool = False
+    subject: str = ""  # Only where the page's own does not tell it.
     byline: str = ""  # The writer's address, or what became of our reply.
     headers: Fields = ()
     whole_text: str = ""  # With its quoted history. Empty where that adds nothing.
@@ -109,7 +111,7 @@ def _mail_thread(services: Services, conversation: Conversation, card: Approval 
     placed: dict[_Place, Message] = {}
     for row in shown:
         links = tuple(_link(conversation, file, file in photos) for file in files[row.seq])
-        placed[row.received_at, row.seq, 0] = replace(_mail(row, mails[row.seq]), files=links)
+        placed[row.received_at, row.seq, 0] = _mail(conversation, row, mails[row.seq], links)
     for reply in replies:
         # By what it answers and not by the clock, since a mail server has a clock of its own.
         newest = reply.conditions.thread.newest if reply.conditions.thread else None
@@ -166,21 +168,28 @@ def _link(conversation: Conversation, file: MailFile, is_photo: bool) -> File:
     return File(file.name, file.attachment.size, url, is_photo)
 
 
-def _mail(row: AnyRow, parsed: ParsedMail) -> Message:
+def _mail(
+    conversation: Conversation, row: AnyRow, parsed: ParsedMail, files: tuple[File, ...]
+) -> Message:
     is_ours = row.kind in (Kind.OURS, Kind.COLLEAGUE)
     if parsed is stored.ERASED:
         return Message("Erased", row.received_at, stored.ERASED_NOTE, is_ours)
-    quote, name = quote_of(parsed), writer_name(parsed)
+    quote, subject = quote_of(parsed), parsed.mail.headers.subject
+    has_own_subject = without_reply_prefixes(subject) != without_reply_prefixes(
+        conversation.subject
+    )
     return Message(
-        name=field_line(name or parsed.customer or "(no sender)"),
+        name=field_line(writer_name(parsed) or parsed.customer.partition("@")[0] or "(no sender)"),
         at=row.received_at,
         text=quote.text or quote.whole_text,
         is_ours=is_ours,
-        byline=field_line(parsed.customer if name else ""),
+        subject=field_line(shortened(subject)) if has_own_subject or not quote.text else "",
+        byline=field_line(parsed.customer),
         headers=tuple(each for each in quote.fields if each[0] != "Attachment"),
         whole_text=quote.whole_text if quote.text else "",
         hidden_text=quote.hidden_text,
         warnings=tuple(map(field_line, _warnings(parsed))),
+        files=files,
     )
 
 

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import Connection, select
-
 from sayso.desk.classification import Classification, RequestType
 from sayso.desk.reasons import Reason
 from sayso.gate import audit, queries
@@ -15,9 +13,8 @@ from sayso.gate.audit import Entry
 from sayso.inbox import conversations, stored
 from sayso.inbox.conversations import Conversation
 from sayso.inbox.services import Services
-from sayso.review.quotes import Quote, quotes_of
 from sayso.review.requests import requests_in_words
-from sayso.store.tables import approvals, messages
+from sayso.store.tables import approvals
 
 EVENTS = {
     "mail.received": "Received",
@@ -84,7 +81,6 @@ EVENTS = {
     "backup.settled": "Restore settled",
     "person.forgotten": "A person forgotten",
 }
-MAX_THREAD = 50
 
 
 # Where one action stands for several events: by the entry's `reason`, or its token's `kind`.
@@ -204,7 +200,6 @@ class Story:
     message_id: str | None
     replies: list[Approval]  # With its actions, the oldest first.
     steps: list[Step]
-    rest_of_thread: list[Quote]
 
 
 def story_of(services: Services, conversation: Conversation) -> Story:
@@ -217,7 +212,6 @@ def story_of(services: Services, conversation: Conversation) -> Story:
             message_id=stored.parsed_mail_of(connection, conversation.seq).mail.headers.message_id,
             replies=replies,
             steps=list(_steps(events, mails, replies)),
-            rest_of_thread=_rest_of_thread(connection, conversation, mails),
         )
 
 
@@ -296,14 +290,3 @@ def _classified(found: Classification, predicted: Sequence[RequestType] | None) 
     requests = found.requests if predicted is None else predicted
     doubt = "" if found.is_sure else ", with doubts"
     return f"Classified as {requests_in_words(requests) + doubt if requests else 'unclear'}"
-
-
-def _rest_of_thread(
-    connection: Connection, conversation: Conversation, shown: list[Conversation]
-) -> list[Quote]:
-    others = select(messages.c.seq).where(
-        messages.c.thread_key == conversation.thread_key,
-        messages.c.seq.not_in([each.seq for each in shown]),
-    )
-    seqs = connection.scalars(others.order_by(messages.c.seq.desc()).limit(MAX_THREAD)).all()
-    return list(quotes_of(connection, reversed(seqs)))

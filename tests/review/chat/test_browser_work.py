@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from sayso.gate.actor import Actor
+from tests.support.browser import Browser
 from tests.support.chats import on_one_surface
 
 OWNER = Actor("reviewer", "owner")
@@ -48,6 +49,24 @@ def test_a_card_tells_of_an_edit_that_was_sent_before_the_chat_could_show_it(cha
     sayso.run_until_idle()
 
     assert chat.messages("Its new version: Sent. Approved by owner.") == [card]
+
+
+@on_one_surface
+def test_an_undone_send_loses_its_buttons_and_its_copy_can_be_approved(chat, sayso):
+    sayso.receive()
+    first, browser = chat.message("For approval"), Browser(sayso)
+    path = f"/cards/{sayso.card()['id']}"
+    sayso.clock.advance(seconds=2)
+    browser.press(f"{path}/approve", message_hash=sayso.card()["message_hash"])
+    assert chat.message("Approved by owner") is first
+
+    browser.press(f"{path}/undo")
+
+    assert chat.message("Undone") is first
+    assert first.buttons == {}
+    chat.press("Approve", "For approval")
+    sayso.run_until_idle()
+    assert len(sayso.sent()) == 1
 
 
 @on_one_surface

@@ -26,12 +26,12 @@ class Photos:
     def post(self, standing: Standing) -> None:
         """Post those that the chat does not have yet. It is safe to repeat."""
         conversation = standing.conversation
-        if conversation is None or conversation.is_spam:
+        card = self._posts.get(*standing.post_key)
+        if conversation is None or conversation.is_spam or not (card and card.stamp):
             return
         for number, file in enumerate(islice(self._files(conversation), MAX_PHOTOS), 1):
-            key = f"{file.thread_key} {file.seq}", str(file.number)
-            card = self._posts.get(*standing.post_key)
-            if card is None or not card.stamp or self._posts.is_posted("photo", *key):
+            key = f"message {file.seq}", str(file.number)
+            if self._posts.is_posted("photo", *key):
                 continue
             if photo := file.photo():
                 self._send(card.chat, photo.large, f"Photo {number} of this mail", card.refs[-1])

@@ -261,7 +261,7 @@ class DailyDigest:
         yield from (Span(f"{line}\n") for line in digest.finished_lines())
         yield Span(f"Waiting: {cards}, {stops}")
         yield from (Span(f"\n{line}") for line in digest.further_lines())
-        if digest.oldest_since:
+        if digest.oldest_since and digest.oldest_path:
             yield Span(f"\nThe oldest has waited since {render.when(digest.oldest_since, zone)}.")
             yield from render.page_link("Open it", self._config.server, digest.oldest_path)
 
