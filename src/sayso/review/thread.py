@@ -45,7 +45,7 @@ _Place = tuple[datetime, int, int]  # A mail's arrival and `seq`, then the `seq`
 class File:
     name: str
     size: int
-    url: str  # Its download. A photo's sizes are below it, at /thumbnail and /large.
+    url: str  # Its download. Below it, a photo has /thumbnail, /large and its page /view.
     is_photo: bool = False
 
 

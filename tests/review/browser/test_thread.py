@@ -36,4 +36,5 @@ def test_photos_load_and_every_fold_fits_and_passes_axe(sayso, open_page, size):
         page.get_by_role("link", name="receipt.pdf").click()
     assert download.value.path().read_bytes() == b"%PDF"
     photo.click()
-    expect(page.locator("img")).to_have_js_property("naturalWidth", 1200)
+    expect(page.locator(".photo")).to_have_js_property("naturalWidth", 1200)
+    check(page, "photo")

@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from sayso.gate.actor import Actor
+from sayso.processes.server.web import first_moment
 from tests.support.browser import Browser
 from tests.support.chats import on_one_surface
 
@@ -55,9 +56,10 @@ def test_a_card_tells_of_an_edit_that_was_sent_before_the_chat_could_show_it(cha
 def test_an_undone_send_loses_its_buttons_and_its_copy_can_be_approved(chat, sayso):
     sayso.receive()
     first, browser = chat.message("For approval"), Browser(sayso)
-    path = f"/cards/{sayso.card()['id']}"
-    sayso.clock.advance(seconds=2)
-    browser.press(f"{path}/approve", message_hash=sayso.card()["message_hash"])
+    card, shown = sayso.card(), first_moment.stamp(sayso.services)
+    path = f"/cards/{card['id']}"
+    sayso.clock.advance(seconds=1)
+    browser.submit(f"{path}/approve", message_hash=card["message_hash"], shown=shown)
     assert chat.message("Approved by owner") is first
 
     browser.press(f"{path}/undo")

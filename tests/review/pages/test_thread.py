@@ -102,7 +102,8 @@ def test_a_photo_shows_in_place_and_all_else_is_a_download(sayso, browser):
 
     (image,) = shown.iter("img")
     assert opened(browser.client.get(image.get("src")).content).size == (400, 300)
-    assert opened(browser.client.get(image.getparent().get("href")).content).size == (1200, 900)
+    large = part_of(browser, image.getparent().get("href"), "photo")
+    assert opened(browser.client.get(large.get("src")).content).size == (1200, 900)
     assert shown.xpath("article/a[@download]/bdi/text()") == ["b.png", "c.jpg", "d.svg"]
 
 
@@ -138,7 +139,7 @@ def test_only_owners_get_a_file_only_through_its_own_thread_and_not_once_erased(
     owner, sam = Browser(sayso).client, Browser(sayso, "sam").client
     mail = receive_with_files(sayso, PHOTO)
     other = stop_about_1042(sayso, sender="ben@customer.example")
-    paths = [f"/mail/{mail}/files/1/1{size}" for size in ("", "/thumbnail", "/large")]
+    paths = [f"/mail/{mail}/files/1/1{size}" for size in ("", "/thumbnail", "/large", "/view")]
 
     assert {owner.get(path).status_code for path in paths} == {200}
     assert {sam.get(path).status_code for path in paths} == {403}

@@ -3,11 +3,12 @@
 from typing import Annotated, Literal
 from urllib.parse import quote
 
-from fastapi import APIRouter, Depends, Path, Response
+from fastapi import APIRouter, Depends, Path, Request, Response
 
 from sayso.gate.refusal import not_found
 from sayso.processes.server.api.approvals import Number
 from sayso.processes.server.context import TheServices
+from sayso.processes.server.web.render import render
 from sayso.processes.server.web.session import Viewer
 from sayso.review.attachments import MailFile, files_in_thread
 
@@ -42,6 +43,14 @@ def download(file: TheFile) -> Response:
         raise not_found("attachment")
     saved_as = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(file.name, safe='')}"}
     return Response(content, 200, _INERT | saved_as, "application/octet-stream")
+
+
+@router.get("/view")
+def view_photo(id: str, request: Request, file: TheFile) -> Response:
+    """Show a photo on a page, since an installed app has no way back from a bare image."""
+    if file.photo() is None:
+        raise not_found("photo")
+    return render(request, "photo.html", file=file, mail_id=id)
 
 
 @router.get("/{size}")
