@@ -126,6 +126,14 @@ approvals = Table(
 )
 _index_where_set("approvals_inbound", approvals.c.inbound_id)
 _index_where_set("approvals_renewed", approvals.c.renewed_by)
+_ANSWERS_NO_MAIL = approvals.c.inbound_id.is_(None)
+Index(
+    "approvals_without_mail",
+    approvals.c.status,
+    approvals.c.changed_at,
+    sqlite_where=_ANSWERS_NO_MAIL,
+    postgresql_where=_ANSWERS_NO_MAIL,
+)
 _index_where_set("approvals_due", approvals.c.due_at)
 _index_where_set("approvals_attempted", approvals.c.attempted_at)
 

@@ -101,9 +101,9 @@ def test_an_answered_mail_says_so_under_mail(sayso, browser):
 def test_a_reply_does_not_lead_to_its_own_task(sayso, browser):
     cancel = arrives(sayso, "cancel")
     send_card(sayso)
-    bens, sent = arrives(sayso, "status", **BENS), f"?sent={cancel['approval_id']}"
+    bens = arrives(sayso, "status", **BENS)
 
-    assert led_to(browser, sent) == f"{path_of(bens)}{sent}"
+    assert led_to(browser, f"?after={cancel['approval_id']}") == path_of(bens)
     assert led_to(browser) == f"/mail/{cancel['id']}"
 
 

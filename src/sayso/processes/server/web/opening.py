@@ -37,5 +37,4 @@ def on_opening(
         holds.take(transaction, item_id, reviewer.name)
     if not waiting.freshen(services, item, reviewer):
         return None
-    # The address may tell of the send before this one, which can still be undone.
-    return see(f"/mail/{item_id}/result?{request.url.query}".removesuffix("?"))
+    return see(f"/mail/{item_id}/result", request.query_params.get("done"))

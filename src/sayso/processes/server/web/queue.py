@@ -41,7 +41,6 @@ _ID = re.compile(f"{approval.ID_PATTERN}|{conversations.ID_PATTERN}")
 _Skipped = Annotated[str, Cookie(alias="sayso_skipped")]
 _Chosen = Annotated[str, Cookie(alias="sayso_filter")]
 _Ids = Annotated[list[str], Form(default_factory=list, max_length=MAX_AT_ONCE)]
-_OF_NEXT = ("skip", "after")  # Any other parameter is meant for the page that Next leads to.
 
 # Nearly all that a page shows comes with an entry in the audit log. These others do not.
 _VERSIONS = select(
@@ -105,6 +104,7 @@ def show_next(
     request: Request,
     services: TheServices,
     reviewer: Viewer,
+    done: str = "",
     skip: str = "",
     after: str = "",
     skipped: _Skipped = "",
@@ -117,15 +117,14 @@ def show_next(
     """
     view = _view_from(chosen)
     passed = [*_ID.findall(skipped), *_items_named(services, skip)][-MAX_SKIPPED:]
-    just_left = _items_named(services, after or request.query_params.get("sent", ""))
+    just_left = _items_named(services, after)
     found = _hold_next(request, services, reviewer, [*passed, *just_left], view)
-    news = {name: each for name, each in request.query_params.items() if name not in _OF_NEXT}
     if found:
-        response = see(f"{page_of(found)}?{urlencode(news)}".removesuffix("?"))
+        response = see(page_of(found), done)
     else:
         left = next_for(services, reviewer, just_left, view)
         done = "all" if left is None else "only-spam" if _is_spam(left) else "skipped"
-        response = see(view.link(**news | {"done": done}))
+        response = see(view.link(done=done))
     if skip or not found:
         seconds = SKIP_SECONDS if found else 0
         response.set_cookie("sayso_skipped", ".".join(passed), seconds, path="/next", httponly=True)

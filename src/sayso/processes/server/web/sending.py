@@ -195,7 +195,7 @@ def undo(id: str, request: Request, services: TheServices, reviewer: Submitter) 
 def _onward(card: Approval) -> Response:
     if card.status is Status.PENDING:
         return see(f"/cards/{card.id}", done="look-again")
-    return see("/next")
+    return see(f"/next?after={card.id}")
 
 
 def _too_soon() -> Refusal:

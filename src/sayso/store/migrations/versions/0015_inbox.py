@@ -144,6 +144,10 @@ def _share_the_queue() -> None:
         "CREATE INDEX inbound_snoozed ON inbound (snoozed_until) WHERE snoozed_until IS NOT NULL"
     )
     op.execute(
+        "CREATE INDEX approvals_without_mail ON approvals (status, changed_at) "
+        "WHERE inbound_id IS NULL"
+    )
+    op.execute(
         "UPDATE inbound SET waiting_since = (SELECT min(older.received_at) FROM inbound older "
         "WHERE older.thread_key = inbound.thread_key AND older.joined_to = inbound.id) "
         "WHERE id IN (SELECT joined_to FROM inbound WHERE joined_to IS NOT NULL)"

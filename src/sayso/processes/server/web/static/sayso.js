@@ -72,8 +72,10 @@ function unfoldAround(element) {
   for (const fold of all("details")) if (fold.contains(element)) fold.open = true;
 }
 
+const MENUS = ":is(.menu, .sheet, .filters details)[open]";
+
 function closeMenus(except = null) {
-  for (const menu of all(":is(.menu, .sheet)[open]").filter((each) => !each.contains(except))) {
+  for (const menu of all(MENUS).filter((each) => !each.contains(except))) {
     if (menu.contains(document.activeElement)) menu.firstElementChild.focus();
     menu.open = false;
   }
