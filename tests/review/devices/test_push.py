@@ -100,12 +100,11 @@ def test_a_task_that_is_left_after_its_reply_is_no_news_but_one_that_wakes_is(sa
     assert (woken["title"], woken["path"]) == ("Urgent: a task is waiting", path)
 
 
-def test_a_card_that_expires_and_a_strangers_mail_are_no_news(sayso, service, told):
+def test_a_card_that_expires_and_a_pitch_are_no_news(sayso, service, told):
     switch_on(sayso, service)
     sayso.receive()
     assert len(told()) == 1
-    sayso.classifier.says("other")
-    sayso.receive("Buy our leads!", sender="sales@pitch.example")
+    asks(sayso, "other", text="Buy our leads!", found={"is_spam": True}, sender="a@pitch.example")
     assert (told(days=3), sayso.owner.cards()) == ([], [])
 
 
@@ -145,15 +144,21 @@ def test_someone_who_may_not_approve_is_not_told(sayso, service, told):
         lambda sayso, browser: browser.submit("/me/push/off"),
         lambda sayso, browser: browser.submit("/signout"),
         lambda sayso, browser: Browser(sayso).submit("/credentials/other-browsers"),
-        lambda sayso, browser: sayso.clock.advance(days=31),
         lambda sayso, browser: replace_token_key(sayso.services),
     ],
-    ids=["switched off", "signed out", "from elsewhere", "run out", "new key"],
+    ids=["switched off", "signed out", "from elsewhere", "new key"],
 )
 def test_a_subscription_ends_with_its_session(sayso, service, told, end):
     end(sayso, switch_on(sayso, service))
     sayso.receive(NO_NUMBER)
     assert (told(), subscriptions.subscribed_sessions(sayso.services)) == ([], set())
+
+
+def test_a_device_whose_session_has_run_out_is_told_only_that(sayso, service, told):
+    switch_on(sayso, service)
+    sayso.receive(NO_NUMBER)
+    assert titles(told(days=31)) == ["Sign in again"]
+    assert subscriptions.subscribed_sessions(sayso.services) == set()
 
 
 @pytest.mark.parametrize("status", [404, 410])

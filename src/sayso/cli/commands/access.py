@@ -33,8 +33,11 @@ def login(reviewer: ReviewerName = None, config: ConfigFile = DEFAULT_CONFIG) ->
     from sayso.inbox.server_services import SIGN_IN_LIFETIME, ServerServices
 
     settings = console_config(config)
-    name = choose("reviewer", "--reviewer", reviewer, settings.reviewers)
-    link = ServerServices(settings).sign_in_link(name)
+    services = ServerServices(settings)
+    # An invited colleague must be named. Their invitation does not make the owner ambiguous.
+    known = services.config.reviewers if reviewer else settings.reviewers
+    name = choose("reviewer", "--reviewer", reviewer, known)
+    link = services.sign_in_link(name)
     phone.show_qr_code(settings.server, link)
     print(link, flush=True)
     minutes = SIGN_IN_LIFETIME.seconds // 60

@@ -98,7 +98,7 @@ def _write(config_file: Path, url: str) -> None:
         with disk.staged_beside(target) as staged:
             staged.write_bytes(_with_address(decode_saved_file(target.read_bytes()), url).encode())
             if Document(staged).values != wanted:
-                raise ConfigError("An anchor or an unusual layout is in the way.")
+                raise ConfigError("An anchor is in the way.")
             shutil.copymode(target, staged)
             staged.replace(target)
     except OSError as error:
@@ -111,6 +111,7 @@ def _with_address(text: str, url: str) -> str:
     """Edits YAML as text, since dumping it again would lose its comments."""
     newline, value = "\r\n" if "\r\n" in text else "\n", json.dumps(url)
     root = yaml.compose(text, yaml.SafeLoader)
+    assert isinstance(root, yaml.MappingNode)
     server = _value_of(root, "server")
     if isinstance(server, yaml.MappingNode):
         return _with_key(text, server, "public_url", value, newline)

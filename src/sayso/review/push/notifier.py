@@ -27,6 +27,12 @@ _TITLES: Mapping[Kind, str] = {
     "task": "A task is waiting",
     "unknown": "A send needs checking",
 }
+_SIGNED_OUT = {
+    "title": "Sign in again",
+    "body": "Until you do, this device gets no more notifications.",
+    "path": "/",
+    "tag": "signed out",
+}
 
 log = structlog.get_logger()
 
@@ -62,7 +68,13 @@ class Notifier:
             each.session_id: self._devices.get(each.session_id, _Device()) for each in current
         }
         for subscription in current:
-            self._serve(subscription, self._devices[subscription.session_id])
+            device = self._devices[subscription.session_id]
+            if self._services.database.now() < subscription.ends_at:
+                self._serve(subscription, device)
+            elif self._may_ping(subscription, device):
+                # Silence would be taken for an empty queue.
+                self._push(subscription, device, _SIGNED_OUT)
+                subscriptions.remove(self._services, subscription.session_id)
 
     def _serve(self, subscription: Subscription, device: _Device) -> None:
         self._catch_up(device, subscription.reviewer)
@@ -72,7 +84,8 @@ class Notifier:
         due = [item for item in news if item.is_urgent]
         if not due and (pushed_at is None or now - pushed_at >= GAP):
             due = news
-        if due and self._may_ping(subscription, device) and self._push(subscription, device, due):
+        is_time = due and self._may_ping(subscription, device)
+        if is_time and self._push(subscription, device, _message(due, len(device.waiting))):
             told = told.union(*(item.keys for item in due))
             pushed_at = pushed_at if due[0].is_urgent else now
         if told != subscription.told or pushed_at != subscription.pushed_at:
@@ -90,8 +103,7 @@ class Notifier:
         is_at_work = presence.is_open and subscription.reviewer.name not in presence.away
         return is_at_work and (device.retry_at is None or device.retry_at <= presence.now)
 
-    def _push(self, subscription: Subscription, device: _Device, items: list[Item]) -> bool:
-        message = _message(items, len(device.waiting))
+    def _push(self, subscription: Subscription, device: _Device, message: dict[str, str]) -> bool:
         try:
             protocol.post(self._services, self._client, subscription.address, message)
         except protocol.Gone:

@@ -25,6 +25,7 @@ class Subscription:
     address: Address
     told: frozenset[str]  # The keys of the items that it knows to be waiting.
     pushed_at: datetime | None
+    ends_at: datetime  # With its session.
 
 
 def subscribe(services: ServerServices, session: Token, address: Address) -> None:
@@ -46,22 +47,21 @@ def remove(services: ServerServices, session_id: str) -> None:
 
 
 def current(services: ServerServices) -> list[Subscription]:
-    """List the subscriptions, and remove those whose session has run out or reviewer has left."""
+    """List the subscriptions of those who are still reviewers."""
     with services.database.read() as connection:
         rows = connection.execute(_ALL).all()
-    found = []
-    for row in rows:
-        if row.expires_at <= services.database.now() or row.holder not in services.config.reviewers:
-            remove(services, row.token_id)
-            continue
-        reviewer, address = (
-            Actor("reviewer", row.holder),
-            Address(row.endpoint, row.p256dh, row.auth),
+    return [
+        Subscription(
+            session_id=row.token_id,
+            reviewer=Actor("reviewer", row.holder),
+            address=Address(row.endpoint, row.p256dh, row.auth),
+            told=frozenset(row.told),
+            pushed_at=row.pushed_at,
+            ends_at=row.expires_at,
         )
-        found.append(
-            Subscription(row.token_id, reviewer, address, frozenset(row.told), row.pushed_at)
-        )
-    return found
+        for row in rows
+        if row.holder in services.config.reviewers
+    ]
 
 
 def subscribed_sessions(services: ServerServices) -> set[str]:

@@ -1,36 +1,19 @@
-"""What waits for one reviewer and is worth a notification. Only ids and kinds are read."""
+"""What in one reviewer's queue is worth a notification."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
-
-from sqlalchemy import func, select
 
 from sayso.gate import queries
 from sayso.gate.actor import Actor
+from sayso.gate.approval import Approval
 from sayso.gate.policy import DIGEST
 from sayso.gate.status import Status
-from sayso.inbox import conversations, tasks
-from sayso.inbox.services import Services
-from sayso.review.queue import IS_UNANSWERED, decided_by
-from sayso.store import tables
-from sayso.store.tables import approvals, inbound
+from sayso.inbox.server_services import ServerServices
+from sayso.review.queue import decided_by
+from sayso.review.queue_order import Entry, Part, entries_of
+from sayso.store.tables import approvals
 
 Kind = Literal["card", "stop", "task", "unknown"]
-
-_IS_PENDING = approvals.c.status == Status.PENDING
-_MAILS = (
-    select(inbound.c.id, inbound.c.is_urgent, approvals.c.id.label("card_id"))
-    .outerjoin(approvals, (approvals.c.id == inbound.c.approval_id) & _IS_PENDING)
-    .where(IS_UNANSWERED, ~(conversations.IS_OPEN_STOP & conversations.CAN_WAIT))
-)
-_TASKS = (
-    select(inbound.c.id, tables.tasks.c.kind.in_(tasks.URGENT_KINDS).label("is_urgent"))
-    .join(tables.tasks, tables.tasks.c.inbound_id == inbound.c.id)
-    .where(tasks.IS_OPEN, ~conversations.IS_SNOOZED)
-)
-_IS_A_FURTHER_CARD = queries.has_status([Status.PENDING, Status.SEND_UNKNOWN]) & (
-    approvals.c.inbound_id.is_(None) | ~_IS_PENDING
-)
 
 
 @dataclass(frozen=True)
@@ -46,29 +29,34 @@ class Item:
         return {self.id, f"{self.id} urgent"} if self.is_urgent else {self.id}
 
 
-def waiting_for(services: Services, reviewer: Actor) -> list[Item]:
-    """List what a reviewer may decide, except what is snoozed, a colleague's, or can wait."""
-    theirs = (
-        inbound.c.mailbox.in_(decided_by(services, reviewer)),
-        func.coalesce(inbound.c.taken_by, reviewer.name) == reviewer.name,
-    )
+def waiting_for(services: ServerServices, reviewer: Actor) -> list[Item]:
+    """List what a reviewer may decide, except what is snoozed, a colleague's, or spam."""
+    mailboxes = decided_by(services, reviewer)
     with services.database.snapshot() as connection:
-        mails = connection.execute(_MAILS.where(*theirs)).all()
-        to_do = connection.execute(_TASKS.where(*theirs)).all()
-        cards = queries.find(connection, services.policy.visible_to(reviewer), _IS_A_FURTHER_CARD)
+        entries = [
+            entry
+            for entry in entries_of(services, connection, reviewer)
+            if not entry.is_snoozed and entry.assignee in (None, reviewer.name)
+        ]
+        alone = [each.card_id for each in entries if each.part in (Part.CARDS, Part.UNKNOWN)]
+        cards = queries.find(connection, approvals.c.id.in_(alone))
+    mail = (each for each in entries if each.mailbox in mailboxes and each.part is not Part.SPAM)
+    theirs = (card for card in cards if services.policy.may_decide_on(reviewer, card))
+    return [*map(_of_mail, mail), *(_of_card(card) for card in theirs if _is_news(card, reviewer))]
 
-    items: dict[str, Item] = {}
-    for mail_id, is_urgent, card_id in mails:
-        path = f"/cards/{card_id}" if card_id else f"/mail/{mail_id}"
-        items[mail_id] = Item(mail_id, "card" if card_id else "stop", path, is_urgent)
-    for mail_id, is_urgent in to_do:
-        item = items.get(mail_id) or Item(mail_id, "task", f"/mail/{mail_id}")
-        items[mail_id] = replace(item, is_urgent=item.is_urgent or is_urgent)
-    for card in cards:
-        if not services.policy.may_decide_on(reviewer, card) or card.creator == DIGEST:
-            continue
-        if card.status is Status.SEND_UNKNOWN:
-            items[card.id] = Item(f"{card.id} unknown", "unknown", f"/cards/{card.id}")
-        elif card.creator != reviewer and card.edited_by != reviewer.name:
-            items[card.id] = Item(card.id, "card", f"/cards/{card.id}")
-    return list(items.values())
+
+def _of_mail(entry: Entry) -> Item:
+    kind: Kind = "card" if entry.card_id else "stop" if entry.is_unanswered else "task"
+    path = f"/cards/{entry.card_id}" if entry.card_id else f"/mail/{entry.item_id}"
+    return Item(entry.item_id, kind, path, entry.part is Part.URGENT)
+
+
+def _of_card(card: Approval) -> Item:
+    kind: Kind = "unknown" if card.status is Status.SEND_UNKNOWN else "card"
+    return Item(f"{card.id} {kind}", kind, f"/cards/{card.id}")
+
+
+def _is_news(card: Approval, reviewer: Actor) -> bool:
+    """Leave out the mailed digest, on which nobody decides, and what they have just written."""
+    is_their_own = card.creator == reviewer or card.edited_by == reviewer.name
+    return card.creator != DIGEST and (card.status is Status.SEND_UNKNOWN or not is_their_own)
