@@ -70,7 +70,7 @@ def overlaid(config: Config, values: Mapping[Keys, JsonValue]) -> Config:
         if not is_live(key):
             raise InvalidSetting(key, "only sayso.yaml can set this.")
         if desk is not None and desk not in config.desks:
-            raise InvalidSetting(key, f"sayso.yaml has no desk '{desk}'.")
+            raise InvalidSetting(key, f"the file sayso.yaml has no desk '{desk}'.")
         if key == DIGEST_DAILY and value is not False and not config.digest.daily:
             raise InvalidSetting(key, "only sayso.yaml can switch the digest on.")
         place = key[:1] if desk is None else key[:2]
