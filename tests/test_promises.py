@@ -1,5 +1,6 @@
 """One test for each promise of docs/security.md. The other folders try each in many more ways."""
 
+import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +13,8 @@ from sayso.gate.refusal import Refusal
 from sayso.mail.challenge_codes import codes_in
 from sayso.roles import Role
 from sayso.store.tables import metadata
-from tests.cli.maintenance.steps import back_up, go_back_to, sent_and_forgotten
+from tests.cli.maintenance.steps import back_up, go_back_to, sent_and_forgotten, snapshot
+from tests.settings.steps import invite, remove, save, stored_invitation, write_by_hand
 from tests.support.acting import NUMBER, MappedEndpoint, Shopify
 from tests.support.browser import Browser
 from tests.support.composer import Form
@@ -254,6 +256,46 @@ def test_only_a_reviewer_starts_a_refund_and_never_above_what_was_paid(sayso, re
     with pytest.raises(Refusal):
         shop.refund("9.91")
     assert shop.writes == ["refund"]
+
+
+def test_no_live_setting_names_a_file_or_a_host_or_causes_a_send(sayso):
+    sayso.restart(digest={"daily": False})
+    rule = {"agent": "bot", "channel": "email", "recipient": "a@b.example", "max_per_hour": 9}
+    beyond_the_list = {
+        ("desks", "main", "templates"): "elsewhere",
+        ("desks", "main", "answers"): "elsewhere",
+        ("desks", "main", "approvers"): ["sam"],
+        ("desks", "main"): {"mailbox": "support", "answers": "elsewhere"},
+        ("mailboxes", "support", "smtp_host"): "mail.elsewhere.example",
+        ("outbound_messages", "auto_send"): {"enabled": True, "rules": [rule]},
+        ("reviewers", "eve"): {},
+        ("digest", "mail_from"): "support",
+        ("digest",): {"mail_from": "support"},
+        ("digest", "daily"): True,
+    }
+    for key, value in beyond_the_list.items():
+        with pytest.raises(Refusal):
+            save(sayso, {key: value})
+        write_by_hand(sayso, key, json.dumps(value))
+    write_by_hand(sayso, "no key", "no value")
+
+    settings = sayso.services.settings
+    assert sayso.services.config == settings.file
+    assert len(settings.current.unfit) == len(beyond_the_list) + 1
+
+
+def test_no_row_in_the_database_makes_anyone_an_approver(sayso):
+    invite(sayso)
+    genuine, card = stored_invitation(sayso), sayso.bot.draft()
+    anna, eve = (sayso.api("reviewer", name) for name in ("Anna", "Eve"))
+    put_back = snapshot(sayso.site)
+    remove(sayso)
+
+    put_back()
+    write_by_hand(sayso, ["colleagues", "Eve"], genuine | {"name": "Eve", "id": "0" * 32})
+
+    assert [each.decide("approve", card).status_code for each in (anna, eve)] == [401, 401]
+    assert sayso.owner.status(card) == "pending"
 
 
 def test_no_mail_is_lost(sayso):

@@ -52,6 +52,15 @@ def invite(sayso, name="Anna", accounts=("support",), by="owner"):
     return Guest(sayso, link_on(invitation_page(Browser(sayso, by), name, accounts)))
 
 
+def stored_invitation(sayso):
+    with sayso.site.database() as connection:
+        return json.loads(connection.execute(settings.select()).first().value)
+
+
+def remove(sayso, name="Anna", by="owner"):
+    return Browser(sayso, by).submit("/settings/colleagues/remove", name=name)
+
+
 class Guest(Browser):
     def __init__(self, sayso, link):
         self._sayso = sayso

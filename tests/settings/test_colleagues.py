@@ -1,13 +1,11 @@
 """Invited colleagues: what they may do, and that nothing but an invitation makes one."""
 
-import json
 from datetime import timedelta
 
 import pytest
 
 from sayso.gate.actor import Actor
 from sayso.review.chat.people import People
-from sayso.store.tables import settings, tokens
 from tests.cli.maintenance.steps import back_up, go_back_to, snapshot, succeeds
 from tests.settings.steps import (
     Guest,
@@ -15,11 +13,12 @@ from tests.settings.steps import (
     invite,
     link_on,
     nonce_on,
+    remove,
+    stored_invitation,
     write_by_hand,
 )
 from tests.support.browser import Browser, words_of
 from tests.support.chats import SteppedChat
-from tests.support.databases import both_databases
 from tests.support.mailboxes import LocalMailbox
 
 ANNA = Actor("reviewer", "Anna")
@@ -31,15 +30,6 @@ def add_mailboxes(sayso, **owners):
         mailbox = LocalMailbox(sayso.site.folder / name).settings | {"address": f"{name}@a.example"}
         sayso.site.settings["mailboxes"][name] = mailbox | keys
     sayso.restart()
-
-
-def stored_invitation(sayso):
-    with sayso.site.database() as connection:
-        return json.loads(connection.execute(settings.select()).first().value)
-
-
-def remove(sayso, name="Anna", by="owner"):
-    return Browser(sayso, by).submit("/settings/colleagues/remove", name=name)
 
 
 def test_a_link_signs_the_colleague_in_once_within_a_week_and_they_can_send(sayso):
@@ -174,17 +164,16 @@ def test_a_row_that_is_written_or_changed_by_hand_makes_and_widens_nobody(sayso)
     assert words_of(owner.tap("/settings", "Discard")).count("is stored, but not used") == 2
 
 
-@both_databases
-def test_a_removed_colleague_stays_removed_when_the_database_is_put_back(sayso):
-    anna = invite(sayso)
+def test_a_removed_colleague_who_is_put_back_does_not_become_the_files_namesake(sayso):
+    invite(sayso)
+    annas_token = sayso.services.issue_token("reviewer", "Anna")
     put_back = snapshot(sayso.site)
     remove(sayso)
-
     put_back()
 
-    with sayso.site.database() as connection:
-        assert connection.execute(tokens.select().filter_by(holder="Anna", revoked_at=None)).all()
-    assert not anna.is_signed_in and "Anna" not in sayso.services.config.reviewers
+    sayso.restart(reviewers={"owner": {}, "Anna": {}})
+
+    assert sayso.services.identify(annas_token, ["reviewer"]) is None
 
 
 def test_a_restore_and_a_new_key_keep_colleagues_and_revive_no_removed_one(sayso):

@@ -1,7 +1,5 @@
 """Live settings: what may be stored, by whom, and how every process follows it."""
 
-import json
-
 import pytest
 
 from sayso.cli.backtest.dry_run import DryRun
@@ -22,7 +20,6 @@ from tests.settings.steps import (
     SAVED_REPLIES,
     STATUS,
     save,
-    write_by_hand,
 )
 from tests.support.browser import Browser, words_of
 from tests.support.commands import sayso_command
@@ -110,31 +107,6 @@ def test_a_value_that_the_file_could_not_hold_is_refused_in_plain_words(sayso, v
     refusal = refusal_of(sayso, values | {DIGEST_DAILY: False})
     assert refusal.status == 400 and words in str(refusal)
     assert sayso.services.settings.current.version == 0
-
-
-def test_no_row_names_a_file_or_a_host_or_causes_a_send(sayso):
-    sayso.restart(digest={"daily": False})
-    rule = {"agent": "bot", "channel": "email", "recipient": "a@b.example", "max_per_hour": 9}
-    beyond_the_list = {
-        ("desks", "main", "templates"): "elsewhere",
-        ("desks", "main", "answers"): "elsewhere",
-        ("desks", "main", "approvers"): ["sam"],
-        ("desks", "main"): {"mailbox": "support", "answers": "elsewhere"},
-        ("mailboxes", "support", "smtp_host"): "mail.elsewhere.example",
-        ("outbound_messages", "auto_send"): {"enabled": True, "rules": [rule]},
-        ("reviewers", "eve"): {},
-        ("digest", "mail_from"): "support",
-        ("digest",): {"mail_from": "support"},
-        DIGEST_DAILY: True,
-    }
-    for key, value in beyond_the_list.items():
-        assert refusal_of(sayso, {key: value}).status == 400
-        write_by_hand(sayso, key, json.dumps(value))
-    write_by_hand(sayso, "no key", "no value")
-
-    settings = sayso.services.settings
-    assert sayso.services.config == settings.file
-    assert len(settings.current.unfit) == len(beyond_the_list) + 1
 
 
 def test_a_reviewer_changes_only_the_desks_that_they_own(sayso):

@@ -21,7 +21,13 @@ from sayso.inbox import conversations, holds
 from sayso.inbox.closing import BY_A_MOVE, BY_A_REPLY
 from sayso.inbox.services import Services
 from sayso.inbox.settings import changes
-from sayso.inbox.settings.invitations import Invitation, Seals, is_of_a_colleague
+from sayso.inbox.settings.invitations import (
+    COLLEAGUES,
+    Invitation,
+    Seals,
+    invitation_in,
+    is_of_a_colleague,
+)
 from sayso.store import Transaction, tables
 
 INVITATION_LIFETIME = timedelta(days=7)  # Of its link.
@@ -93,12 +99,12 @@ class Colleagues:
 
         Their sessions and tokens go by that name, and would become that reviewer's.
         """
-        if self._settings.current.invitations.keys().isdisjoint(self._file.reviewers):
-            return
+        with self._database.read() as connection:
+            if not self._namesakes(connection):
+                return
         with self._database.write() as transaction:
-            for name, invitation in self._settings.as_of(transaction).invitations.items():
-                if name in self._file.reviewers:
-                    self._remove(transaction, SERVER, invitation)
+            for invitation in self._namesakes(transaction.connection):
+                self._remove(transaction, SERVER, invitation)
         self._settings.refresh()
 
     def reseal(self, transaction: Transaction, by: Actor, replace_key: Callable[[], None]) -> None:
@@ -135,6 +141,18 @@ class Colleagues:
                 "." if other == name else f", and {name} looks too much like it."
             )
             raise malformed("name", "taken", problem, "Add their surname or an initial.")
+
+    def _namesakes(self, connection: Connection) -> list[Invitation]:
+        """By the rows and not the marks, since a restore brings a removed one's tokens back too."""
+        rows = changes.find(connection, changes.is_below((COLLEAGUES,)))
+        newest = {each.key: invitation_in(each) for each in rows}
+        return [
+            each
+            for each in filter(None, newest.values())
+            if each.name in self._file.reviewers
+            and not each.is_removed
+            and self._seals.is_sealed(each)
+        ]
 
     def _remove(self, transaction: Transaction, by: Actor, invitation: Invitation) -> None:
         removed = invitation.model_copy(update={"is_removed": True})

@@ -62,9 +62,9 @@ class Settings:
         if connection is None:
             with self._database.read() as own:
                 self.refresh(own)
-        elif self._head_of(connection) != self._head:
+        elif changes.head(connection) != self._head:
             with self._lock:
-                if (head := self._head_of(connection)) != self._head:  # Or a thread came first.
+                if (head := changes.head(connection)) != self._head:  # Or a thread came first.
                     self._adopt(snapshot_of(self.file, changes.newest(connection), self._seals))
                     self._head = head
 
@@ -131,10 +131,6 @@ class Settings:
                 changes.add(transaction, by, action, key, value)
         self.refresh()
         return bool(news)
-
-    def _head_of(self, connection: Connection) -> object:
-        """What a snapshot depends on. A server on another machine gets a new key a little late."""
-        return changes.head(connection), self._seals and self._seals.key_id()
 
     def _with(self, before: Snapshot, values: Mapping[Keys, Value]) -> Config:
         merged = {**before.values, **values}

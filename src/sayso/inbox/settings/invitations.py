@@ -59,10 +59,6 @@ class Seals:
         self._tokens = tokens
         self._key_files = key_files
 
-    def key_id(self) -> str:
-        """Something that changes with the key."""
-        return self._tokens.seal("key", "")
-
     def sealed(self, invitation: Invitation) -> Invitation:
         return invitation.model_copy(update={"seal": self._seal(invitation)})
 
