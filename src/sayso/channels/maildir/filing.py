@@ -14,11 +14,10 @@ _SYNC_UID = re.compile(r",U=\d+")  # mbsync's, which would clash in another fold
 
 def file_answered(settings: Settings, provider_id: str) -> None:
     """File a mail with one rename, if it still lies in the inbox."""
+    wanted = provider_id.partition("/")[2]
     files = (file for part in folders.PARTS for file in (settings.path / part).glob("*"))
     try:
-        file = next(
-            (each for each in files if folders.lasting_name(each.name) == provider_id), None
-        )
+        file = next((each for each in files if folders.lasting_name(each.name) == wanted), None)
         if file is None or "T" in (flags := folders.flags_of(file.name)):
             return
         folder, name = settings.path, folders.without_flags(file.name)
