@@ -64,7 +64,9 @@ def remove(sayso, name="Anna", by="owner"):
 class Guest(Browser):
     def __init__(self, sayso, link):
         self._sayso = sayso
-        self.client = TestClient(sayso.app, headers={"Accept": "text/html"})
+        self.client = TestClient(
+            sayso.app, sayso.services.config.server.url, headers={"Accept": "text/html"}
+        )
         self.csrf = re.search(r'name="csrf" value="(\w+)"', self.client.post(link).text)[1]
 
     @property

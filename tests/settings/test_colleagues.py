@@ -1,5 +1,6 @@
 """Invited colleagues: what they may do, and that nothing but an invitation makes one."""
 
+import re
 from datetime import timedelta
 
 import pytest
@@ -37,7 +38,7 @@ def test_a_link_signs_the_colleague_in_once_within_a_week_and_they_can_send(says
     nonce = nonce_on(owner)
     page, again = (invitation_page(owner, " Anna  Lee ", nonce=nonce) for _ in range(2))
     link = link_on(page)
-    assert link == link_on(again) and "QR code" in page.text
+    assert link == link_on(again)
     owner.submit("/signout")
     sayso.clock.advance(days=6)
 
@@ -49,18 +50,31 @@ def test_a_link_signs_the_colleague_in_once_within_a_week_and_they_can_send(says
     assert (card["approved_by"], len(sayso.sent())) == ("Anna Lee", 1)
 
 
+def test_a_link_is_a_qr_code_only_if_a_phone_can_open_it(sayso):
+    assert "QR code" not in invitation_page(Browser(sayso), "Anna").text
+    sayso.restart(server=sayso.site.settings["server"] | {"public_url": "https://sayso.example"})
+    owner = Guest(sayso, sayso.services.sign_in_link("owner"))
+    assert "QR code" in invitation_page(owner, "Ben").text
+
+
 def test_a_colleague_reads_and_decides_on_the_invitations_accounts_alone(sayso):
     sayso.site.settings["outbound_messages"] = {}  # So every reviewer decides.
     add_mailboxes(sayso, sales={"owners": ["owner"]}, private={})
     invite(sayso, accounts=["sales"])
     sayso.receive()
     anna, desks_card = sayso.api("reviewer", "Anna"), sayso.card()
-    hers, private = (sayso.bot.draft(account=each) for each in ("sales", "private"))
+    hers, private = (
+        sayso.bot.draft(account=each, recipient_id="cy@customer.example")
+        for each in ("sales", "private")
+    )
 
     assert [each["id"] for each in anna.cards()] == [hers["id"]] and anna.mails() == []
     for card in (desks_card, private):
         assert anna.get(f"/approvals/{card['id']}").status_code == 403
         assert anna.decide("approve", card).status_code == 403
+    browser = Browser(sayso, "Anna")
+    for path in ("/", "/mail?q=1042", "/cards", "/overview", "/log", "/connections", "/learning"):
+        assert not re.search("ada@|Ada Ex|support|private", browser.read(path)), path
     assert sayso.api("agent", "helper:Anna").propose().status_code == 403
     assert anna.approve(hers)["status"] == "approved"
 

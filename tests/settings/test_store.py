@@ -164,6 +164,10 @@ def test_switching_a_playbook_off_withdraws_its_waiting_card(sayso):
     assert sayso.owner.now(card)["reason"] == "playbook_off"
     assert sayso.last_mail()["reasons"] == ["out_of_scope"]
 
+    save(sayso, {STATUS: RESET})
+    Browser(sayso).tap("/settings", "Apply to waiting mail")
+    assert sayso.card()["id"] != card["id"]
+
 
 def test_the_courier_sends_by_the_playbooks_as_they_are_now(sayso):
     sayso.receive()

@@ -77,7 +77,8 @@ def overlaid(config: Config, values: Mapping[Keys, JsonValue]) -> Config:
         before = sections.get(place, _section(config, place))
         sections[place] = _with(before, key[len(place) :], value)
 
-    desks, others = dict(config.desks), {}
+    desks = dict(config.desks)
+    others: dict[str, Any] = {}
     for place, given in sections.items():
         try:
             checked = type(_section(config, place)).model_validate(given)

@@ -107,7 +107,7 @@ def team_for(services: ServerServices, reviewer: Actor) -> list[Member]:
 
 def _of_a_desk(desk: Desk) -> Iterator[Area]:
     settings, query = desk.settings, urlencode({"desk": desk.name})
-    own = sum(map(len, (*settings.phrases.values(), *settings.status_wording.values())))
+    own = sum(map(len, settings.phrases.values())) + sum(map(len, settings.status_wording.values()))
     standard = "From your templates" if settings.templates else "Sayso's own words"
     for name, icon, page, state in (
         ("Playbooks", "order", "playbooks", f"{len(settings.playbooks)} of {len(PLAYBOOKS)} on"),
