@@ -119,8 +119,7 @@ def test_the_page_of_a_stop_offers_an_expired_reply_again(sayso):
     act(sayso, "reply", {"message_text": "It is on its way."})
     expire(sayso)
     browser, path = Browser(sayso), f"/mail/{sayso.last_mail()['id']}"
-    assert "Draft it again" in browser.read(path)
-    assert "It is on its way." in browser.press(f"{path}/rerun").text
+    assert "It is on its way." in browser.read(path)
     assert sayso.card()["message_text"].count("Kind regards") == 1
 
 

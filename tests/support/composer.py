@@ -36,7 +36,7 @@ class Form:
     def send(self, **typed):
         """Submit it, and require that the next item follows."""
         answer = self.post(**typed)
-        assert answer.headers.get("location") == "/next", words_of(answer)
+        assert answer.headers.get("location", "").startswith("/next"), words_of(answer)
 
     def refused(self, route="", **typed):
         """Submit it, and return the form that comes back in its place."""

@@ -9,9 +9,10 @@ from sayso.desk.identify import addressed_to, name_for
 from sayso.desk.record import Record, SourceUnavailable
 from sayso.desk.replies import MissingFact
 from sayso.desk.sources import Match
+from sayso.errors import ConfigError
 from sayso.gate.approval import Conditions
 from sayso.gate.draft import Attachment, Draft
-from sayso.inbox import footing, stored, targets, threads
+from sayso.inbox import footing, snippets, stored, targets, threads
 from sayso.inbox.checks import record_condition
 from sayso.inbox.conversations import Conversation
 from sayso.inbox.footing import Difference, Footing
@@ -80,7 +81,7 @@ def begin(services: Services, target: Target, match: Match | None) -> Writing:
             thread = threads.as_it_stands(connection, mail, (mail.customer, base.recipient_id))
             conditions = conditions.model_copy(update={"thread": thread})
     beside = None if conditions.record else match
-    passages = desk.help_pages.passages() if desk else {}
+    passages = snippets.readable_passages(desk) if desk else {}
     quoted = [each.key for each in conditions.desk.passages] if conditions.desk else []
     seen = Footing(
         key=target.key,
@@ -144,10 +145,10 @@ def greeting_of(services: Services, target: Target, record: Record | None) -> st
     with services.database.read() as connection:
         name = name_for(record, stored.parsed_mail_of(connection, mail.seq))
     language = desk.language_of(mail.answer)
-    greeting = desk.replies.phrases(language)["letter.greeting"]
     try:
+        greeting = desk.replies.phrases(language)["letter.greeting"]
         return desk.replies.fill(greeting, Record("", "", (), name=name), language)
-    except MissingFact:  # The owner's own greeting states a fact.
+    except (ConfigError, MissingFact):  # The owner's greeting is broken, or states a fact.
         return ""
 
 

@@ -112,8 +112,9 @@ def refreshed(
             differences += _in_record(record, now)
             record = now
     if basis and _is_broken(services, Conditions(desk=basis), fresh):
-        basis, changed = _desk_now(services, desk, basis, seen.quoted)
-        differences += changed
+        with suppress(SourceUnavailable):
+            basis, changed = _desk_now(services, desk, basis, seen.quoted)
+            differences += changed
     is_signed = seen.conditions.record is not None
     conditions = {"record": record if is_signed else None, "desk": basis}
     update = {

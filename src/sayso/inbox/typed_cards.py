@@ -54,12 +54,14 @@ def proposal_for(
     # The desk vouches for a reply only while it has its record, and answers the newest mail.
     if origin is None or origin.inbound_id != mail.id or (origin.conditions.record and not record):
         return replace(own, conditions=Conditions(record=record, thread=conditions.thread))
+    # Words that are kept in spite of a change are the reviewer's, even if the desk wrote them.
+    is_unchanged = draft == origin.draft and not writing.footing.told
     return replace(
         own,
         creator=origin.creator,
         recipient_label=origin.recipient_label,
         conditions=conditions,
-        edited_by=origin.edited_by if draft == origin.draft else reviewer.name,
+        edited_by=origin.edited_by if is_unchanged else reviewer.name,
     )
 
 

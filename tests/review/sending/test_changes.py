@@ -5,7 +5,7 @@ import pytest
 from tests.support.browser import Browser
 from tests.support.composer import Form
 from tests.support.mails import ADA, SHOP, mail, text_of
-from tests.support.shop import ABROAD, HELP, asks_about, open_shop, save_help
+from tests.support.shop import ABROAD, HELP, asks, asks_about, open_shop, save_help
 from tests.support.site import WAITING
 
 WORDS = "Dear Ada, it leaves tomorrow."
@@ -154,13 +154,49 @@ def test_a_changed_passage_is_shown_as_it_was_and_is(sayso):
     asks_about(sayso, ABROAD)
     form = Form(sayso, Browser(sayso), f"/cards/{sayso.card()['id']}")
     save_help(sayso.site, HELP.replace("9 euros", "12 euros"))
-    sayso.services.desks["support"].help_pages.passages()
 
     again = form.refused(message_text=WORDS)
 
     assert ("9 euros" in again.words, "12 euros" in again.words, left(sayso)) == (True, True, [])
     again.send()
     assert left(sayso) == [WORDS]
+
+
+def test_a_passage_that_was_put_in_is_checked_again(sayso):
+    open_shop(sayso.site)
+    sayso.restart()
+    asks(sayso, "complaint", text="Order 1042 takes far too long.")
+    browser = Browser(sayso)
+    form = Form(sayso, browser, f"/mail/{sayso.last_mail()['id']}")
+    (found,) = browser.client.get(f"{form.action}/passages", params={"q": "norway"}).json()
+    form = form.refused("/insert", insert=found["key"])
+    save_help(sayso.site, HELP.replace("9 euros", "12 euros"))
+
+    again = form.refused()
+
+    assert "is now We ship to every country" in again.words
+    assert ("9 euros" in again["message_text"], left(sayso)) == (True, [])
+
+
+def test_a_reply_can_be_written_while_the_help_pages_cannot_be_read(sayso):
+    open_shop(sayso.site)
+    sayso.restart()
+    asks(sayso, "complaint", text="Order 1042 takes far too long.")
+    (sayso.site.folder / "help.md").unlink()
+
+    Form(sayso, Browser(sayso), f"/mail/{sayso.last_mail()['id']}").send(message_text=WORDS)
+
+    assert left(sayso) == [WORDS]
+
+
+def test_the_desks_words_that_are_kept_in_spite_of_a_change_count_as_edited(sayso, open_card):
+    sayso.receive()
+    form = open_card()
+    sayso.site.change_record("1042", status="approved")
+
+    form.refused(message_text=WORDS).send(message_text=form["message_text"])
+
+    assert sayso.owner.cards("approved")[0]["edited_by"] == "owner"
 
 
 def test_after_a_newer_mail_the_second_tap_answers_that_one(sayso, open_card):

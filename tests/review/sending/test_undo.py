@@ -1,8 +1,11 @@
 """A send from a browser waits five seconds, in which it can be taken back."""
 
+from unittest.mock import patch
+
 import pytest
 from sqlalchemy.exc import IntegrityError
 
+from sayso.processes.server.context import ServerContext
 from tests.support.browser import Browser, words_of
 from tests.support.composer import Form
 from tests.support.databases import each_database  # noqa: F401
@@ -72,6 +75,23 @@ def test_neither_the_claim_nor_the_database_lets_it_leave_early(sayso, open_card
     assert (sayso.claims.next_ready("support"), sayso.claims.claim(card)) == (None, None)
     with pytest.raises(IntegrityError), sayso.services.database.write() as transaction:
         transaction.connection.exec_driver_sql("UPDATE approvals SET status = 'sending'")
+
+
+def test_a_waiting_agent_hears_of_an_approval_only_once_it_cannot_be_undone(sayso, open_card):
+    card = sayso.bot.draft()
+    open_card().send()
+    is_done = []
+
+    async def watch(_server, look, has_come, _timeout):
+        for seconds in (0, 6):
+            sayso.clock.advance(seconds=seconds)
+            is_done.append(has_come(look()))
+        return look()
+
+    with patch.object(ServerContext, "watch", watch):
+        sayso.bot.get(f"/approvals/{card['id']}/wait")
+
+    assert is_done == [False, True]
 
 
 def test_an_approval_through_the_api_does_not_wait(sayso):

@@ -120,11 +120,14 @@ def insert(
     # A saved reply is filled in from the record as it is now.
     composer = form.composer(composing.catch_up(services, target, writing), search[:MAX_SEARCH])
     desk, saved = target.desk_in(services), {each.key: each for each in composer.saved_replies}
-    if snippet := saved.get(insert) or (desk and snippets.passage_with(desk, insert)):
-        composer = with_snippet(composer, snippet)
-    elif insert:
-        problem = "That has changed, or does not fit this recipient, so it was not put in."
-        refusal = refusal or conflict("no_such_snippet", problem, "Choose again.")
+    try:
+        if snippet := saved.get(insert) or (desk and snippets.passage_with(desk, insert)):
+            composer = with_snippet(composer, snippet)
+        elif insert:
+            problem = "That has changed, or does not fit this recipient, so it was not put in."
+            raise conflict("no_such_snippet", problem, "Choose again.")
+    except Refusal as not_put_in:
+        refusal = refusal or not_put_in
     return form.page(composer, refusal)
 
 
