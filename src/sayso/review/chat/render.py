@@ -29,15 +29,6 @@ _MARGIN = "│ "  # Before each line of a mail, so that none passes for a line o
 _MAX_LINK = 400
 _MAX_RESULT = 200
 _LOOSE_ACCENT = re.compile("[\u0300-\u036f]")  # Spelled out, these would overrun any limit.
-# The kinds whose own name would tell an owner nothing.
-_ALERTS = {
-    "tampered": "a stored message was changed",
-    "intake_stalled": "mail is not being read",
-    "grant_lapsed": "a sign-in has run out",
-    "records_unusable": "your records cannot be read",
-    "model_capped": "the language model has reached its daily cap",
-    "rolled_back": "the database has gone back in time",
-}
 
 
 def when(moment: datetime, zone: tzinfo) -> str:
@@ -171,8 +162,7 @@ def revoked(approval: Approval) -> Spans:
 
 def alert(raised: Alert, approval: Approval | None, server: ServerSettings) -> Spans:
     is_unknown_action = raised.kind == "send_unknown" and approval and approval.draft.is_action
-    words_of_kind = _ALERTS.get(raised.kind) or raised.kind.replace("_", " ")
-    kind = "outcome unknown" if is_unknown_action else words_of_kind
+    kind = "outcome unknown" if is_unknown_action else raised.kind.replace("_", " ")
     heading = Span(f"Alert: {visible(kind)}\n", "bold")
     # The message may quote a mail server.
     words = Span("For "), brief(raised.account), Span("\n"), brief(raised.message, 1000)

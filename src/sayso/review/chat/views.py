@@ -31,7 +31,7 @@ _ROOM_FOR_STATE = 1000
 _ON_ITS_WAY = (Status.APPROVED, Status.SENDING, Status.SENT)
 
 _TOO_LONG = Span("\nThis is too long for a chat. Read it and decide in the browser.")
-_NO_LINK = (Span("\nFor a link that opens on a phone, run `sayso address` on the server."),)
+_NO_LINK = Span("\nFor a link that opens on a phone, run `sayso address` on the server.")
 _CHANGED = Span("This is no longer the stored message. It cannot be approved.", "bold")
 _TASK_CHANGED = Span("This task has changed. It follows as a new message.", "bold")
 
@@ -192,12 +192,10 @@ def _refund_link(services: ServerServices, conversation_id: str | None) -> Spans
 
 
 def _browser_link(services: ServerServices, path: str) -> Spans:
-    server = services.config.server
-    return (
-        render.page_link("In the browser", server, path)
-        if server.is_reachable_by_phone
-        else _NO_LINK
-    )
+    """Link to a page or, where a phone could not follow, name it and say how to get links."""
+    if services.config.server.is_reachable_by_phone:
+        return render.page_link("In the browser", services.config.server, path)
+    return Span("\nIn the browser: "), Span(path, "value"), _NO_LINK
 
 
 def _parts(adapter: ChatAdapter, body: Iterable[Span], most: int) -> tuple[Spans, ...]:
