@@ -70,8 +70,32 @@ def source_of(services: Services, conversation_id: str) -> Conversation | None:
 
 def proposal_for(services: Services, desk: Desk, conversation: Conversation) -> Proposal:
     """Return the customer's question, and the reply without its greeting and signature."""
+    parsed, reply = _exchange(services, conversation)
+    language = desk.language_of(conversation.answer)
+    return Proposal(_question_in(conversation, parsed), _answer_in(reply, desk, language), language)
+
+
+def customer_of(
+    services: Services, desk: Desk, conversation: Conversation | None, proposal: Proposal
+) -> Customer:
+    """Return what is known of the customer, and of any record that the proposal cites.
+
+    This may ask a record source, so call it outside a transaction.
+    """
+    details = list(_of_cited_records(desk, proposal.question, proposal.answer))
+    if conversation:
+        parsed, reply = _exchange(services, conversation)
+        details += _in_the_mails(conversation, parsed, reply)
+        details += _of_cited_records(desk, conversation.subject, parsed.mail.text)
+        for record in desk.sources.recent_of(conversation.customer):
+            details += personal.details_of_record(record)
+    public = "\n".join((desk.mailbox.signature, *desk.mailbox.own_addresses))
+    return Customer(tuple(dict.fromkeys(details)), public)
+
+
+def _exchange(services: Services, conversation: Conversation) -> tuple[ParsedMail, str]:
+    """The mail, and the text of its reply if one has been sent or is waiting."""
     with services.database.read() as connection:
-        parsed = stored.parsed_mail_of(connection, conversation.seq)
         replies = queries.find(
             connection,
             approvals.c.inbound_id == (conversation.joined_to or conversation.id),
@@ -79,20 +103,8 @@ def proposal_for(services: Services, desk: Desk, conversation: Conversation) -> 
             ~IS_ORDER_ACTION,
             limit=1,
         )
-    language = desk.language_of(conversation.answer)
-    answer = _answer_in(replies[0].draft.message_text, desk, language) if replies else ""
-    return Proposal(_question_in(conversation, parsed), answer, language)
-
-
-def customer_of(services: Services, desk: Desk, conversation: Conversation | None) -> Customer:
-    """Return what the mail and the records say of the customer. This may ask a record source."""
-    public = [desk.mailbox.signature, *desk.mailbox.own_addresses]
-    if conversation is None:
-        return Customer(public="\n".join(public))
-    with services.database.read() as connection:
-        parsed = stored.parsed_mail_of(connection, conversation.seq)
-    details = (*_in_the_records(desk, conversation, parsed), *_in_the_mail(conversation, parsed))
-    return Customer(tuple(dict.fromkeys(details)), "\n".join(public))
+        reply = replies[0].draft.message_text if replies else ""
+        return stored.parsed_mail_of(connection, conversation.seq), reply
 
 
 def _question_in(conversation: Conversation, parsed: ParsedMail) -> str:
@@ -115,27 +127,23 @@ def _answer_in(reply: str, desk: Desk, language: str) -> str:
     return body_of(text)
 
 
-def _in_the_records(desk: Desk, conversation: Conversation, parsed: ParsedMail) -> Iterator[Detail]:
-    records = desk.sources.recent_of(conversation.customer)
-    ids = [conversation.request_id] if conversation.request_id else []
+def _of_cited_records(desk: Desk, subject: str, text: str) -> Iterator[Detail]:
     with suppress(SourceUnavailable):
-        ids += (each.typed for each in desk.sources.ids_in(conversation.subject, _text(parsed)))
-        records += (each for cited in ids[:_MOST_IDS] for each in desk.sources.records_with(cited))
-    for cited in ids:
-        yield from personal.details_of_id(cited)
-    for record in records:
-        yield from personal.details_of_record(record)
+        for cited in desk.sources.ids_in(subject[:_READ], text[:_READ])[:_MOST_IDS]:
+            yield from personal.details_of_id(cited.typed)
+            for record in desk.sources.records_with(cited.key):
+                yield from personal.details_of_record(record)
 
 
-def _in_the_mail(conversation: Conversation, parsed: ParsedMail) -> Iterator[Detail]:
+def _in_the_mails(conversation: Conversation, parsed: ParsedMail, reply: str) -> Iterator[Detail]:
     yield Kind.MAIL, conversation.customer
+    yield from personal.details_of_id(conversation.request_id or "")
     shown = writer_name(parsed)
-    named = (each for each in find_names(_text(parsed), [shown]) if each.is_certain)
-    for name in (shown, *(each.text for each in named if each.place is not Place.PROSE)):
+    names = (
+        *(n for n in find_names(parsed.mail.text[:_READ], [shown]) if n.place is not Place.PROSE),
+        *(n for n in find_names(reply[:_READ]) if n.place is Place.GREETING),
+    )
+    for name in (shown, *(each.text for each in names if each.is_certain)):
         yield from personal.details_of_name(name)
     if found := conversation.answer.classification:
         yield from personal.details_of_address(found.address or "")
-
-
-def _text(parsed: ParsedMail) -> str:
-    return parsed.mail.text[:_READ]

@@ -73,6 +73,12 @@ def test_what_is_about_the_customer_must_be_removed_or_knowingly_kept(sayso, own
     assert kept(sayso) == ["Yes. Call 0113 496 0000."]
 
 
+def test_a_record_that_only_the_answer_cites_is_flagged_too(sayso, owner):
+    typed = {"answer": "It worked for Ben, with order 1043."}
+    page = owner.send(editor_after(sayso), "Keep this answer", typed)
+    assert "Take out “Ben”, “1043”" in words_of(page)
+
+
 def test_the_real_model_picks_a_kept_answer_for_other_words(language_model, sayso, owner):
     editor = editor_after(sayso)
     assert fields(owner.client.get(editor)) == [QUESTION, ""]

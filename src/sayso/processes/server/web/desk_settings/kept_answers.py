@@ -38,8 +38,9 @@ class _Keeping:
             self.editing = Editing(request, services, reviewer, desk)
         self.kept = self.editing.desk.settings.kept_answers.get(mail)
 
-    def customer(self) -> Customer:
-        return kept_answers.customer_of(self.editing.services, self.editing.desk, self.conversation)
+    def customer(self, proposal: Proposal) -> Customer:
+        services, desk = self.editing.services, self.editing.desk
+        return kept_answers.customer_of(services, desk, self.conversation, proposal)
 
     def start(self) -> Proposal:
         """What the editor opens with."""
@@ -62,7 +63,8 @@ Keeping = Annotated[_Keeping, Depends()]
 @router.get("/new")
 @router.get("/edit")
 def show_answer(keeping: Keeping) -> Response:
-    return _form(keeping, keeping.start(), keeping.customer(), [])
+    proposal = keeping.start()
+    return _form(keeping, proposal, keeping.customer(proposal), [])
 
 
 @router.post("/new")
@@ -76,8 +78,8 @@ def keep_answer(
     answer: Annotated[str, Form()] = "",
     keep: Annotated[list[str], Form()] = [],  # noqa: B006 - FastAPI copies it.
 ) -> Response:
-    editing, customer = keeping.editing, keeping.customer()
     proposal = Proposal(one_line(typed(question)), typed(answer), language)
+    editing, customer = keeping.editing, keeping.customer(proposal)
     kept = vars(proposal) | {"asked_by": keeping.trace()}
     try:
         _check(keeping, proposal, customer, keep)
