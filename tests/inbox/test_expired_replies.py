@@ -113,7 +113,7 @@ def test_draft_again_in_a_chat_does_not_send_the_old_status(local_site):
         assert [text_of(each).partition("\n")[0] for each in sayso.sent()] == ["It is cancelled."]
 
 
-def test_the_page_of_a_stop_offers_an_expired_reply_again(sayso):
+def test_the_page_of_a_stop_brings_an_expired_reply_back(sayso):
     sayso.classifier.says("refund_status")
     sayso.receive("I want my money back.")
     act(sayso, "reply", {"message_text": "It is on its way."})

@@ -142,7 +142,9 @@ def test_the_page_offers_and_performs_it(sayso, chat, action):
     here = f"/mail/{stop.id}"
     forms = lxml.html.fromstring(browser.client.get(here).text).forms
     routes = {form.action.removeprefix(f"{here}/") for form in forms if here in form.action}
-    assert routes == {offer.action.route for offer in stop.offers(PageButton)}
+    offered = {offer.action.route for offer in stop.offers(PageButton)}
+    # A record's number can be typed even where none is offered.
+    assert routes & {each.route for each in ACTIONS} - {"pick"} == offered - {"pick"}
     assert action.route in routes
 
     browser.client.post(

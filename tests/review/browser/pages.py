@@ -1,6 +1,7 @@
 """What the browser tests do with any page."""
 
 import os
+import re
 from pathlib import Path
 
 from axe_playwright_python.sync_playwright import Axe
@@ -16,6 +17,20 @@ _RUN_AXE = """async (options) => (await axe.run(options)).violations.flatMap(
 
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
+
+
+def reply_box(page):
+    return page.get_by_role("textbox", name=re.compile("^(Reply|Message)$"))
+
+
+def open_menu(page):
+    page.get_by_label("More actions").click()
+
+
+def send(page, name="Send"):
+    """Press it, and wait for the page that follows."""
+    with page.expect_event("load"):
+        press(page, name)
 
 
 def follow(page, name):

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.review.browser.pages import check, press
+from tests.review.browser.pages import check, press, reply_box, send
 
 
 def test_the_keyboard_alone_skips_one_card_and_approves_the_next(sayso, open_page):
@@ -18,12 +18,12 @@ def test_the_keyboard_alone_skips_one_card_and_approves_the_next(sayso, open_pag
     page.wait_for_url(f"/cards/{second['id']}")
 
     page.keyboard.press("a")
+    expect(page.get_by_role("button", name="Send", exact=True)).to_be_focused()
+    expect(page.get_by_role("button", name="Send", exact=True)).to_be_enabled()
     page.keyboard.press("Enter")
-    expect(page.get_by_role("button", name="Approve")).to_be_focused()
     assert sayso.owner.status(second) == "pending"
     with page.expect_event("load"):
         page.keyboard.press("Space")
-    page.keyboard.press("n")
 
     expect(page.get_by_text("Those that you skipped are still here.")).to_be_visible()
     assert [sayso.owner.status(each) for each in (first, second)] == ["pending", "approved"]
@@ -44,12 +44,20 @@ def test_keys_are_letters_in_an_editor_and_can_be_switched_off(sayso, open_page)
     expect(page.get_by_label("Why?")).to_be_hidden()
 
 
-def test_a_card_is_approved_without_the_script(sayso, open_page):
-    card, page = sayso.bot.draft(), open_page(java_script_enabled=False)
+def test_an_edit_is_sent_with_one_tap_without_the_script_and_never_by_enter(sayso, open_page):
+    sayso.bot.draft()
+    page = open_page(java_script_enabled=False)
     page.goto("/next")
-    press(page, "Approve")
-    expect(page.get_by_role("status")).to_contain_text("Approved")
-    assert sayso.owner.status(card) == "approved"
+    sayso.clock.advance(seconds=1)
+    reply_box(page).fill("In other words.")
+    page.get_by_text("Add Cc").click()
+    page.get_by_role("textbox", name="Subject").press("Enter")
+    assert sayso.owner.cards("approved") == []
+
+    send(page)
+
+    expect(page.get_by_role("button", name="Undo")).to_be_visible()
+    assert [each["message_text"] for each in sayso.owner.cards("approved")] == ["In other words."]
 
 
 def test_mail_is_found_by_a_word_and_a_filter(sayso, page):

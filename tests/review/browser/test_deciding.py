@@ -11,10 +11,19 @@ from sayso.gate.outcome import Unknown
 from sayso.processes.agent.link import ServerLink
 from sayso.processes.agent.process import take_turn
 from sayso.roles import Role
-from tests.review.browser.pages import check, follow, places, press
+from tests.review.browser.pages import (
+    check,
+    follow,
+    open_menu,
+    places,
+    press,
+    reply_box,
+    screenshot,
+    send,
+)
 from tests.support.llm import ScriptedLlm
-from tests.support.mails import text_of
-from tests.support.site import WAITING
+from tests.support.mails import ADA, text_of
+from tests.support.site import SIGNATURE, WAITING
 
 
 @pytest.fixture
@@ -28,100 +37,83 @@ def state_of(page):
 
 
 @pytest.mark.parametrize("page", ["desktop", "phone"], indirect=True)
-def test_approving_sends_what_was_shown_and_the_timeline_tells_of_it(sayso, card, page):
-    page.goto("/")
-    page.get_by_text(f"1042: {WAITING}").click()
-    shown = page.locator(".outgoing").text_content()
+def test_one_tap_sends_what_was_shown_and_the_mail_then_shows_it(sayso, card, page):
+    page.goto("/next")
+    shown = reply_box(page).input_value()
     check(page, "card")
 
-    press(page, "Approve")
+    send(page)
 
-    state_of(page).to_contain_text("Approved")
-    sayso.run_until_idle()
-    state_of(page).to_contain_text("Sent.")
+    expect(page.get_by_text(f"Sent to {ADA}.")).to_be_visible()
+    sayso.pass_time(seconds=5)
     assert [text_of(each) for each in sayso.sent()] == [shown]
-    follow(page, "The mail and its whole timeline")
+    page.goto(f"/mail/{card['inbound_id']}")
+    expect(page.get_by_text("Answered", exact=True)).to_be_visible()
+    expect(page.locator(".ours")).to_contain_text(WAITING)
+    check(page, "answered")
+    open_menu(page)
+    page.get_by_text("Timeline").click()
     expect(page.locator(".timeline")).to_contain_text("Approved by owner")
     check(page, "timeline")
 
 
-def test_an_edit_makes_a_new_card_that_shows_what_changed(sayso, card, page):
+def test_undo_covers_no_button_and_gives_the_edit_back(sayso, card, open_page):
+    sayso.receive("Where is 1043?", sender="ben@customer.example")
+    page = open_page("phone")
     page.goto(f"/cards/{card['id']}")
     edited = card["message_text"].replace("Thank you", "Many thanks").replace(" other", "")
-    page.get_by_text("Edit", exact=True).click()
-    page.get_by_label("The whole message").fill(edited)
-    expect(page.get_by_role("button", name="Approve")).to_be_disabled()
+    reply_box(page).fill(edited)
+    send(page)
+    expect(page.locator("h1")).to_have_text("ben@customer.example")
+    ((_, toast),) = places(page, ".toast")
+    for _, button in places(page, ".screen :is(a, button, summary, textarea):visible"):
+        is_beside = button["right"] <= toast["left"] or button["left"] >= toast["right"]
+        assert is_beside or button["top"] >= toast["bottom"]
+    screenshot(page, "undo")
 
-    press(page, "Make a new card")
+    send(page, "Undo")
 
+    expect(reply_box(page)).to_have_value(edited)
     expect(page.get_by_role("deletion")).to_contain_text(["removed: Thank you", "other"])
     expect(page.get_by_role("insertion")).to_have_text("[added: Many thanks]")
-    assert page.locator(".outgoing").text_content() == edited
     check(page, "edited")
-    press(page, "Approve")
-    state_of(page).to_contain_text("Approved")
-    sayso.run_until_idle()
-    assert [text_of(each) for each in sayso.sent()] == [edited]
+    sayso.pass_time(seconds=5)
+    assert sayso.sent() == []
 
 
-def test_a_rejection_sends_nothing_and_returns_the_mail_to_a_person(sayso, card, page):
+def test_a_rejection_sends_nothing_and_its_note_is_on_the_stop(sayso, card, page):
     page.goto(f"/cards/{card['id']}")
     page.get_by_text("Reject", exact=True).click()
     page.get_by_label("Why?").fill("I will ring her.")
     check(page, "rejecting")
 
-    press(page, "Reject for good")
+    send(page, "Reject for good")
 
-    state_of(page).to_contain_text("Rejected. Nothing was sent.")
-    follow(page, "Open the mail")
-    expect(page.get_by_text("Its reply was rejected. The customer")).to_be_visible()
+    stop = expect(page.locator(".stopped"))
+    stop.to_contain_text("Its reply was rejected. The customer")
+    stop.to_contain_text("I will ring her.")
     sayso.run_until_idle()
     assert (sayso.owner.status(card), sayso.sent()) == ("rejected", [])
 
 
-def test_a_stale_card_says_so_in_place_and_keeps_what_was_typed(sayso, card, page):
-    page.goto(f"/cards/{card['id']}")
-    page.get_by_text("Edit", exact=True).click()
-    editor = page.get_by_label("The whole message")
-    editor.fill("My careful")
-    before = places(page, ".panel, .decision :is(button, summary, textarea), .bar .button")
-
-    sayso.site.change_record("1042", status="shipped")
-    sayso.run_desk()
-
-    state_of(page).to_contain_text("The record changed. This reply was not sent.")
-    expect(page.get_by_role("button", name="Approve")).to_be_disabled()
-    assert places(page, ".panel, .decision :is(button, summary, textarea), .bar .button") == before
-    assert page.locator(".outgoing").text_content() == card["message_text"]
-    page.keyboard.type(" words")
-    check(page, "stale")
-    with page.expect_popup() as opened:
-        follow(page, "Open the new card")
-    expect(opened.value.get_by_role("insertion")).to_contain_text("shipped")
-    expect(editor).to_have_value("My careful words")
-
-
-def test_a_stop_notice_gives_its_reasons_and_leads_to_a_card(sayso, page):
+def test_a_stop_is_answered_between_its_greeting_and_its_signature(sayso, page):
     sayso.receive("Where is my parcel?")
-    page.goto("/")
-    page.get_by_text("It names no order").click()
-    expect(page.get_by_role("heading", name="Why it stopped")).to_be_visible()
-    expect(page.get_by_role("button", name="Approve")).to_have_count(0)
+    page.goto("/next")
+    expect(page.get_by_text("It names no order or request number.").last).to_be_visible()
     check(page, "stop")
 
-    page.get_by_text("Write a reply").click()
-    page.get_by_label("Your words").fill("Which parcel do you mean?")
-    press(page, "Make a card")
+    reply_box(page).click(position={"x": 5, "y": 12})
+    page.keyboard.type("Which one?")
+    send(page)
 
-    expect(page.get_by_role("button", name="Approve")).to_be_visible()
-    assert sayso.card()["message_text"].startswith("Which parcel do you mean?")
+    sayso.pass_time(seconds=5)
+    assert list(map(text_of, sayso.sent())) == [f"Hello,\n\nWhich one?\n\n{SIGNATURE}"]
 
 
 def test_an_unknown_send_is_called_unsent_only_after_the_search(sayso, page):
     card = sayso.owner.approve(sayso.bot.draft())
     sayso.claims.record(sayso.claims.claim(*sayso.approved("support")), Unknown("No answer."))
-    page.goto("/")
-    page.get_by_text("Your parcel").click()
+    page.goto(f"/cards/{card['id']}")
     expect(page.get_by_role("button", name="It was not")).to_have_attribute("disabled", "")
     check(page, "unknown")
 

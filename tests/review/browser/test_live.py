@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from sayso.gate import alerts
-from tests.review.browser.pages import check, follow, places, press
+from tests.review.browser.pages import check, follow, places, press, reply_box, send
 
 ROWS = "li[data-seq] :is(a, input)"
 
@@ -78,7 +78,7 @@ def test_a_mail_that_the_desk_is_reading_goes_on_to_its_card(sayso, open_page, m
 ENDS = {
     "Replaced by an edited": lambda s, card: s.owner.decide("edit", card, {"message_text": "Hi"}),
     "Approved by sam": lambda s, card: s.api("reviewer", "sam").approve(card),
-    "Expired": lambda s, _: s.pass_time(hours=1),
+    "Rejected": lambda s, card: s.owner.decide("reject", card),
 }
 
 
@@ -88,9 +88,10 @@ def test_a_card_that_ends_under_the_finger_approves_nothing(sayso, open_page, wo
     card, page, posts = sayso.bot.draft(), open_page("phone"), []
     page.on("request", lambda request: request.method == "POST" and posts.append(request))
     page.goto(f"/cards/{card['id']}")
-    approve = page.get_by_role("button", name="Approve")
+    approve = page.get_by_role("button", name="Send", exact=True)
+    expect(approve).to_be_enabled()
     approve.hover()
-    before = places(page, ".panel, #decide :is(button, summary)")
+    before = places(page, ".screen :is(button, summary, textarea)")
     page.mouse.down()
 
     ENDS[words](sayso, card)
@@ -98,26 +99,24 @@ def test_a_card_that_ends_under_the_finger_approves_nothing(sayso, open_page, wo
     expect(page.get_by_role("status")).to_contain_text(words)
     page.mouse.up()
     approve.press("Space")
-    assert places(page, ".panel, #decide :is(button, summary)") == before
-    assert page.locator("[name=message_hash]").first.input_value() == card["message_hash"]
+    assert places(page, ".screen :is(button, summary, textarea)") == before
+    assert reply_box(page).input_value() == card["message_text"]
     assert posts == []
 
 
 def test_a_stop_that_a_colleague_handles_keeps_the_reply_being_typed(sayso, open_page):
     sayso.restart(policy={"approvers": ["owner", "sam"]})
     sayso.receive("Where is my parcel?")
-    here, page, asked = sayso.last_mail()["id"], open_page("phone"), []
+    here, page = sayso.last_mail()["id"], open_page("phone")
     page.goto(f"/mail/{here}")
-    page.get_by_text("Write a reply").click()
-    page.get_by_label("Your words").fill("Dear Ada")
+    reply_box(page).fill("Dear Ada")
 
     sayso.api("reviewer", "sam").post(f"/inbound/{here}/handled")
 
     expect(page.get_by_role("status")).to_contain_text("Marked as handled by sam")
-    page.on("dialog", lambda dialog: (asked.append(dialog.type), dialog.dismiss()))
-    page.get_by_role("link", name="Skip", exact=True).click(no_wait_after=True)
-    expect(page.get_by_label("Your words").first).to_have_value("Dear Ada")
-    assert asked == ["beforeunload"]
+    send(page, "Send")
+    expect(page.locator("#changes")).to_contain_text("By sam")
+    expect(reply_box(page)).to_have_value("Dear Ada")
 
 
 def test_a_tap_that_comes_with_the_page_presses_nothing(sayso, open_page):
@@ -125,13 +124,16 @@ def test_a_tap_that_comes_with_the_page_presses_nothing(sayso, open_page):
     page.clock.install(time=0)
     page.clock.pause_at(60)
     page.goto(f"/cards/{card['id']}")
+    sayso.clock.advance(seconds=1)  # So that it is the page that refuses.
+    button = page.get_by_role("button", name="Send", exact=True)
+    expect(button).to_be_disabled()
 
-    page.get_by_role("button", name="Approve").click(force=True)
+    button.click(force=True)
 
     assert sayso.owner.status(card) == "pending"
     page.clock.resume()
-    press(page, "Approve")
-    expect(page.get_by_role("status")).to_contain_text("Approved")
+    send(page)
+    assert sayso.owner.status(card) == "approved"
 
 
 def test_a_page_says_when_it_is_cut_off_and_catches_up_afterwards(sayso, open_page):

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.review.browser.pages import SIZES, check, follow, press
+from tests.review.browser.pages import SIZES, check, follow, open_menu, press
 from tests.support.shop import asks, deliver, open_shop, send_card
 
 MOVED = "Hello,\n\nI have moved. Please send my order to 9 Elm Row, York YO1 7HH.\n\nThanks,\nAda"
@@ -30,6 +30,7 @@ def test_a_guess_is_on_the_first_screen_and_its_card_can_be_corrected(sayso, ope
     expect(guess).to_have_attribute("aria-disabled", "true")
     page.goto("/next")
     check(page, "return-card")
+    open_menu(page)
     page.get_by_text("Correct the request").click()
     check(page, "correcting")
 

@@ -54,8 +54,9 @@ def test_a_mails_html_runs_nothing_and_loads_nothing(sayso, open_page, server_ur
     page.on("request", lambda request: asked.append(request.url))
 
     def assert_nothing_is_there():
+        foreign = "img, iframe, object, script, style, svg:not(.icon), video"
         assert page.evaluate("window.ran") is None
-        assert page.locator("main :is(img, iframe, object, script, style, svg, video)").count() == 0
+        assert page.locator("main").locator(foreign).count() == 0
         assert page.locator(f'[href*="//127.0.0.1:{listener.server_port}/"]').count() == 0
 
     for path in [*paths, "/"]:

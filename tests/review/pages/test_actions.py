@@ -10,6 +10,7 @@ from tests.support.acting import MappedEndpoint, Shopify
 from tests.support.billing import ORDER, Billing
 from tests.support.browser import Browser, input_of, words_of
 from tests.support.commands import sayso_command
+from tests.support.composer import Form
 from tests.support.emulators.google_and_microsoft import DROP
 from tests.support.emulators.tool_server import REFUND
 from tests.support.shop import open_shop
@@ -41,8 +42,26 @@ def refund_page(sayso):
 
 
 def panel(page, heading):
-    (found,) = lxml.html.fromstring(page.text).xpath(f"//section[h2[contains(., '{heading}')]]")
+    has = f"[contains(., '{heading}')]"
+    (found,) = lxml.html.fromstring(page.text).xpath(
+        f"(//section[h2{has}] | //details[summary/h2{has}])"
+    )
     return " ".join(" ".join(found.itertext()).split())
+
+
+def approve_edited(sayso, card, **typed):
+    """Type over the fields of an action, and press Approve."""
+    form = Form(sayso, Browser(sayso), page_of(card), "/approve")
+    return form.post(**{f"field.{name}": value for name, value in typed.items()})
+
+
+def review_edited(sayso, card, **typed):
+    """Type over the fields of a change to an order, and press Review."""
+    browser = Browser(sayso)
+    form = Form(sayso, browser, page_of(card), "/approve")
+    form.action = f"{page_of(card)}/edit"
+    fields = {f"field.{name}": value for name, value in typed.items()}
+    return browser.client.get(form.post(**fields).headers["location"])
 
 
 def typed_in(page, label):
@@ -66,13 +85,16 @@ def test_a_call_shows_each_argument_and_keeps_other_peoples_words_apart(sayso, b
     assert "<b>.to" not in page.text
 
 
-def test_an_argument_is_edited_and_the_new_card_shows_only_that_change(sayso, billing):
+def test_an_argument_is_edited_and_approved_in_one_tap(sayso, billing):
     card = billing.draft("refund", ORDER | {"note": "one\ntwo"})
 
-    page = Browser(sayso).fill_in(page_of(card), "/edit", {"amount": "9.5"})
+    approve_edited(sayso, card, amount="9.5")
 
+    (edited,) = sayso.owner.cards("approved")
+    page = Browser(sayso).client.get(page_of(edited))
     assert "earlier card amount [removed: 12.5 ] [added: 9.5 ] Removed" in panel(page, "changed")
-    billing.after(sayso.owner.approve(sayso.card()))
+    sayso.clock.advance(seconds=5)
+    billing.after(edited)
     assert billing.calls[0]["arguments"] == ORDER | {"amount": 9.5, "note": "one\ntwo"}
 
 
@@ -83,17 +105,17 @@ def test_an_edit_adds_an_optional_argument_and_no_other(sayso, billing):
     card, browser = billing.draft(), Browser(sayso)
     assert "note" not in panel(browser.client.get(page_of(card)), "The action")
 
-    page = browser.fill_in(page_of(card), "/edit", {"note, not given": "Broken"})
+    approve_edited(sayso, card, note="Broken")
 
-    assert "note [added: Broken ]" in panel(page, "changed")
-    billing.after(sayso.owner.approve(sayso.card()))
+    sayso.clock.advance(seconds=5)
+    billing.after(*sayso.owner.cards("approved"))
     assert billing.calls[0]["arguments"] == ORDER | {"note": "Broken"}
 
 
 def test_a_refused_edit_keeps_all_that_was_typed(sayso, billing):
     card = billing.draft()
 
-    page = Browser(sayso).fill_in(page_of(card), "/edit", {"amount": "lots", "order": "7"})
+    page = approve_edited(sayso, card, amount="lots", order="7")
 
     assert page.status_code == 400
     assert (typed_in(page, "amount"), typed_in(page, "order")) == ("lots", "7")
@@ -101,10 +123,13 @@ def test_a_refused_edit_keeps_all_that_was_typed(sayso, billing):
 
 
 def test_a_mails_subject_and_recipients_are_edited(sayso):
-    typed = {"Subject": "Your mug", "Cc": "sam@shop.example"}
     old = sayso.bot.draft()
 
-    page = Browser(sayso).fill_in(page_of(old), "/edit", typed)
+    page = Browser(sayso).submit(
+        f"{page_of(old)}/edit",
+        message_hash=old["message_hash"],
+        **{"field.subject": "Your mug", "field.cc": "sam@shop.example"},
+    )
 
     assert "Cc [added: sam@shop.example ]" in panel(page, "changed")
     assert (sayso.card()["subject"], sayso.card()["message_text"]) == (
@@ -167,7 +192,7 @@ def test_a_cancellation_says_what_changes_what_is_refunded_and_who_asked(sayso, 
 
     shown = ["Cancel order 1042", "To Cancelled", "It also refunds 59.90 EUR", "passed DMARC for"]
     assert [each for each in shown if each not in words] == []
-    assert "message" not in words.lower()
+    assert "The message" not in words
 
 
 def test_a_mapped_action_also_shows_its_call(sayso, request):
@@ -183,7 +208,7 @@ def test_an_address_is_edited_by_its_parts_and_never_as_text(sayso, shop):
     as_text = {"message_hash": card["message_hash"], "message_text": "Send it to me"}
     assert browser.submit(f"{page_of(card)}/edit", **as_text).status_code == 400
 
-    page = browser.fill_in(page_of(card), "/edit", {"Street": "8 Elm Row"})
+    page = review_edited(sayso, card, line1="8 Elm Row")
 
     assert "Street [removed: 7 Elm Row ] [added: 8 Elm Row ]" in panel(page, "changed since")
     assert "8 Elm Row" in panel(page, "What will change")
@@ -192,7 +217,7 @@ def test_an_address_is_edited_by_its_parts_and_never_as_text(sayso, shop):
 def test_a_cancellation_without_a_refund_leaves_a_task_that_offers_one(sayso, shop):
     shop.asks_to_cancel()
     browser = Browser(sayso)
-    page = browser.fill_in(page_of(sayso.card()), "/edit", {"Refund the payment": "false"})
+    page = review_edited(sayso, sayso.card(), refunds="false")
     assert "It refunds nothing" in panel(page, "What will change")
 
     shop.carry_out()

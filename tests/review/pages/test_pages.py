@@ -7,6 +7,7 @@ from fastapi.testclient import TestClient
 
 from sayso.gate.outcome import Unknown
 from tests.support.browser import Browser, words_of
+from tests.support.composer import Form
 from tests.support.mails import ADA, QUESTION, bounce_of
 from tests.support.site import WAITING
 
@@ -56,14 +57,14 @@ def test_a_card_shows_all_that_a_reviewer_needs(sayso, browser):
     card = sayso.card()
     page = Browser(sayso).read(f"/cards/{card['id']}")
 
-    shown = [QUESTION, "Authenticated Not verified", f"Record 1042 Status {WAITING}", f"To {ADA}"]
+    shown = [QUESTION, "Authenticated Not verified", f"1042 {WAITING}", f"To {ADA}"]
     shown += [
         "Account support",
         "Bcc help@shop.example",
         question["Message-ID"],
         "Attachments None",
     ]
-    shown += [card["message_text"], "Created", "Expires", "Approve", "Edit", "Reject"]
+    shown += [card["message_text"], "Created", "Expires", "Send", "Add Cc", "Reject"]
     assert [each for each in shown if " ".join(each.split()) not in page] == []
 
 
@@ -84,7 +85,7 @@ def test_other_peoples_text_stays_text_and_nothing_is_cut_or_unseen(sayso, brows
         f"/mail/{sayso.last_mail()['id']}",
     ):
         page = browser.client.get(path)
-        assert not re.search("<script>|<img|<blue", page.text)
+        assert not re.search("<script>|<img src=x|<blue", page.text)
         assert "default-src 'none'" in page.headers["content-security-policy"]
     spelled_out = text.replace("\u202e", "⟦U+202E⟧").replace("\u200b", "⟦U+200B⟧")
     assert spelled_out in browser.read(f"/cards/{card['id']}")
@@ -102,7 +103,7 @@ def test_a_scanner_that_follows_every_link_and_form_decides_nothing(sayso, brows
             set(re.findall(r'(?:href|action)="(/[^"]*)"', browser.client.get(path).text)) - visited
         )
 
-    assert any(path.endswith("/approve") for path in visited)
+    assert any(path.endswith("/send") for path in visited)
     assert (sayso.owner.cards(""), sayso.owner.mails()) == before
 
 
@@ -132,7 +133,7 @@ def test_every_form_needs_its_own_sessions_csrf_value(sayso, browser):
     assert (statuses, sayso.owner.status(card)) == ({403}, "pending")
 
 
-def test_a_stop_notice_gives_reasons_in_plain_words_and_has_no_approve(sayso, browser):
+def test_a_stop_notice_gives_reasons_in_plain_words_and_no_codes(sayso, browser):
     sayso.classifier.says("status", "complaint", words="The invoice is wrong.")
     sayso.receive("Where is my order? The invoice is wrong.")
     page = browser.read(f"/mail/{sayso.last_mail()['id']}")
@@ -140,7 +141,8 @@ def test_a_stop_notice_gives_reasons_in_plain_words_and_has_no_approve(sayso, br
     assert "A complaint “The invoice is wrong.”" in page
     assert "It also raises something that no playbook here answers." in page
     assert "It names no order or request number." in page
-    assert "Approve" not in page
+    assert "second_issue" not in page
+    assert "missing_request_id" not in page
     assert "It only asks for the status" not in page
 
 
@@ -149,7 +151,7 @@ def test_a_mails_log_tells_the_whole_story(sayso, browser):
     conversation, (card,) = sayso.last_mail(), sayso.owner.cards("sent")
     page = browser.read(f"/mail/{conversation['id']}")
 
-    told = [f"Inbound id {conversation['id']}", "Record 1042", f"Verified facts 1042: {WAITING}"]
+    told = [f"Inbound id {conversation['id']}", "Answered", f"Verified facts 1042: {WAITING}"]
     told += [card["message_text"], f"Approved by owner, {card['approved_at'][:10]}"]
     told += [f"Outbound id {reply['Message-ID']}", "State Sent."]
     assert [each for each in told if " ".join(each.split()) not in page] == []
@@ -232,7 +234,7 @@ def test_a_browser_may_keep_the_versioned_static_files_and_nothing_else(browser)
         browser.client.get(path).headers["cache-control"]
         for path in (*files, "/?v=1", "/static/sayso.css", "/static/none?v=1")
     ]
-    assert caching == ["max-age=86400"] * 3 + ["no-store"] * 3
+    assert caching == ["max-age=86400"] * len(files) + ["no-store"] * 3
 
 
 def test_a_stale_card_is_refused_and_keeps_what_was_typed(sayso, browser):
@@ -261,7 +263,9 @@ def test_an_unknown_send_is_put_to_a_person_with_an_alert(sayso, browser):
 def test_a_reviewer_who_is_no_approver_sees_no_buttons_and_is_refused(sayso):
     card, sam = sayso.bot.draft(), Browser(sayso, "sam")
     assert "only its approvers" in sam.read(f"/cards/{card['id']}")
-    assert (
-        sam.submit(f"/cards/{card['id']}/approve", message_hash=card["message_hash"]).status_code
-        == 403
-    )
+    seen = Form(sayso, Browser(sayso), f"/cards/{card['id']}")
+    sayso.clock.advance(seconds=1)
+    fields = {name: seen[name] for name in seen.values if name != "csrf"}
+    for route in ("send", "approve"):
+        path = f"/cards/{card['id']}/{route}"
+        assert sam.submit(path, message_hash=card["message_hash"], **fields).status_code == 403

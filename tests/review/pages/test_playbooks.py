@@ -1,5 +1,7 @@
 """Requests, guesses, tasks and lessons on the pages, without JavaScript."""
 
+from datetime import date
+
 import lxml.html
 import pytest
 
@@ -43,8 +45,8 @@ def test_a_stop_leads_with_its_best_guess_and_one_tap_makes_that_card(sayso, bro
     deliver(sayso)
     asks(sayso, "return", text=RETURN, found={"is_sure": False})
     page = browser.read(mail_page(sayso))
-    assert f"Looks like a return of order 1042 A return “{RETURN}”" in page
-    assert page.index("Looks like") < page.index("Why it stopped") < page.index("They wrote")
+    assert f"A return “{RETURN}”" in page
+    assert page.index("Looks like a return of order 1042") < page.index("Why it stopped")
     assert sayso.owner.cards() == []
 
     card = browser.tap(mail_page(sayso), "A return of order 1042")
@@ -60,8 +62,9 @@ def test_a_stop_with_no_number_offers_each_record_once(sayso, browser):
 
     page = browser.read(mail_page(sayso))
 
-    assert "is it about? 1044 on hold 1042 processing Correct the request" in page
-    assert page.count("on hold") == 1
+    assert "is it about? 1044 on hold 1042 processing Ask for the number" in page
+    buttons = lxml.html.fromstring(browser.client.get(mail_page(sayso)).text).xpath("//button")
+    assert sum("on hold" in each.text_content() for each in buttons) == 1
 
 
 def test_the_card_for_a_part_of_a_mail_says_what_it_leaves_out(sayso, browser):
@@ -123,24 +126,25 @@ def test_a_card_or_stop_names_the_open_task_of_an_earlier_mail(sayso, browser, r
 
 
 def test_a_card_shows_its_facts_their_source_and_how_its_record_was_found(sayso, browser):
-    day = deliver(sayso)
+    day = date.fromisoformat(deliver(sayso))
     asks(sayso, "return", text="I would like to send my order back.")
 
     page = browser.read(card_page(sayso))
 
     assert "Its record was found by the sender's address, and is their only one." in page
-    assert f"Delivered on {day} Source requests" in page
+    assert f"Delivered {day.day} {day:%b %Y}" in page
+    assert "Verified in your records: requests" in page
     assert "Passage help.md, under “Returns”" in page
 
 
-def test_a_card_lists_its_file_above_approve_and_serves_it(sayso, browser):
+def test_a_card_lists_its_file_above_send_and_serves_it(sayso, browser):
     (sayso.site.folder / "1042.pdf").write_bytes(b"%PDF-1.7 invoice")
     sayso.site.change_record("1042", invoice="1042.pdf")
     asks(sayso, "invoice", text="The invoice for order 1042, please.")
 
-    above, _, _ = browser.read(card_page(sayso)).partition("Approve")
+    above, _, _ = browser.read(card_page(sayso)).rpartition("Send")
 
-    assert ".pdf (application/pdf, 16 bytes)" in above
+    assert ".pdf 16 Bytes Open" in above
     assert browser.client.get(f"{card_page(sayso)}/attachments/1").content == b"%PDF-1.7 invoice"
 
 
@@ -173,7 +177,7 @@ def test_a_task_stands_in_the_queue_until_done_and_its_mail_shows_both_replies(s
     confirmation = browser.tap("/", "Done")
 
     assert confirmation.url.path == card_page(sayso)
-    assert "Confirmation to Ada Example" in words_of(confirmation)
+    assert "Confirms the task: Change the address of order 1042" in words_of(confirmation)
     assert "What changed" not in words_of(confirmation)
     send_card(sayso)
     page = browser.read(mail_page(sayso))
@@ -256,7 +260,7 @@ def test_a_reviewer_who_is_no_approver_gets_no_button_and_changes_nothing(sayso,
     forms = lxml.html.fromstring(browser.client.get(here).text).xpath("//main//form")
 
     statuses = {
-        sam.submit(form.action, **{button.get("name"): button.get("value")}).status_code
+        sam.submit(form.action, **{button.get("name", "button"): button.get("value")}).status_code
         for form in forms
         for button in form.xpath(".//button")[:1]
     }
@@ -283,7 +287,7 @@ def test_customers_words_and_passages_stay_text(sayso, browser):
 
     for path in (*paths, mail_page(sayso), card_page(sayso), "/", "/mail", "/learning"):
         page = browser.client.get(path)
-        assert "<img" not in page.text
+        assert "<img src=x" not in page.text
         assert MARKUP in words_of(page), path
 
 

@@ -9,6 +9,7 @@ import pytest
 from sayso.gate.actor import Actor
 from sayso.inbox import waiting
 from tests.support.browser import Browser, words_of
+from tests.support.composer import Form
 from tests.support.databases import both_databases
 from tests.support.site import WAITING
 
@@ -47,8 +48,7 @@ def test_a_pick_lands_on_the_card_and_its_approval_leads_on(sayso, browser):
 
     card = sayso.card()
     assert page.url.path == f"/cards/{card['id']}"
-    approved = browser.press(f"{page.url.path}/approve", message_hash=card["message_hash"])
-    assert "Next in the queue" in words_of(approved)
+    Form(sayso, browser, page).send()
     assert browser.client.get("/next").url.path == f"/mail/{second}"
     assert "That was the last one" in words_of(browser.press(f"/mail/{second}/handled"))
 
@@ -65,12 +65,13 @@ def test_a_slow_desk_leaves_the_person_on_a_page_that_follows_it(sayso, browser,
 def test_a_pick_that_leaves_a_second_issue_shows_the_facts_and_what_can_be_said(sayso, browser):
     sayso.classifier.says("status", "complaint")
     here = f"/mail/{stop(sayso)}"
-    assert "“Status”" not in browser.read(here)
+    assert "Saved replies Sorry <b>" in browser.read(here)
+    assert "1042 is" not in browser.read(here)
     assert browser.submit(f"{here}/pick", request_id="1043").status_code == 409
 
     page = words_of(browser.press(f"{here}/pick", request_id="1042"))
 
-    shown = ["still needs a person", f"Record 1042 Status {WAITING}", "“Sorry <b>”", "“Status”"]
+    shown = ["still needs a person", "Sorry <b> We are sorry.", f"Status 1042 is {WAITING}."]
     assert [each for each in shown if each not in page] == []
     assert f"1042 is {WAITING}." in words_of(browser.press(f"{here}/saved-reply", name="Status"))
 
@@ -81,6 +82,7 @@ def test_a_taken_stop_says_who_has_it_and_is_passed_over_by_others(sayso, browse
     assert "Assigned to owner" in sam.read("/")
     assert sam.client.get("/next").url.path == f"/mail/{free}"
     browser.press(f"/mail/{taken}/release")
+    browser.read("/")  # Or they would still have it open.
     assert sam.client.get("/next").url.path == f"/mail/{taken}"
 
 
@@ -99,7 +101,7 @@ def test_ignoring_is_undone_on_the_mail_or_on_ones_own_page(sayso, browser):
 def test_a_second_issue_is_told_on_the_card_or_afterwards_and_can_be_downloaded(sayso, browser):
     sayso.receive()
     page = browser.press(f"/cards/{sayso.card()['id']}/second-issue", note="She also moved.")
-    assert "Write a reply" in words_of(page)
+    assert "Note on the rejection: She also moved." in words_of(page)
     assert "There was a second issue" not in words_of(page)
     here = f"/mail/{stop(sayso, **BEN)}"
     browser.press(f"/cards/{sayso.card()['id']}/reject")
