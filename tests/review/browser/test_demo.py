@@ -8,7 +8,7 @@ from urllib.parse import urljoin
 import pytest
 from playwright.sync_api import expect
 
-from tests.review.browser.pages import SIZES, check, press
+from tests.review.browser.pages import SIZES, check, press, reply_box, send
 from tests.support.installation import SAYSO
 from tests.support.waiting import free_port
 
@@ -46,9 +46,9 @@ def open_mail(page, words):
     page.wait_for_load_state()
 
 
-def approve(page):
-    press(page, "Approve")
-    expect(page.get_by_role("status")).to_contain_text("Sent.")
+def approve(page, button="Send"):
+    send(page, button)
+    expect(page.get_by_role("button", name="Undo")).to_be_visible()
 
 
 def set_status(page, order, status):
