@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from tests.review.browser.pages import SIZES, check, press, reply_box, send
 from tests.support.installation import SAYSO
-from tests.support.waiting import free_port
+from tests.support.waiting import eventually, free_port
 
 
 @pytest.fixture(scope="module")
@@ -38,12 +38,26 @@ def page(demo):
 
 
 def go_to(page, name):
+    page.set_viewport_size(SIZES["desktop"])  # On a phone, a conversation has no tabs.
     page.get_by_role("navigation").get_by_role("link", name=name).click()
 
 
 def open_mail(page, words):
     page.get_by_role("link", name=words).first.click()
     page.wait_for_load_state()
+
+
+def open_fresh_card(page, subject, words):
+    """Open a mail again and again, until the desk has made the card that has these words."""
+
+    def is_made():
+        go_to(page, "Queue")
+        if not page.get_by_role("link", name=subject).count():
+            return False
+        open_mail(page, subject)
+        return reply_box(page).count() and words in reply_box(page).input_value()
+
+    eventually(is_made, f"a card that says {words}")
 
 
 def approve(page, button="Send"):
@@ -59,15 +73,19 @@ def set_status(page, order, status):
 
 
 def expect_received(page, words):
-    go_to(page, "Customer's inbox")
+    def has_arrived():
+        go_to(page, "Customer's inbox")
+        page.wait_for_load_state()
+        return page.get_by_text(words).count()
+
+    eventually(has_arrived, "the reply")
     expect(page.get_by_text(words)).to_have_count(1)
 
 
 def test_a_visitor_changes_a_record_approves_and_sees_the_customers_inbox(page):
-    expect(page.get_by_text("1042: shipped")).to_be_visible()
     set_status(page, "1042", "delivered")
-    open_mail(page, "1042: delivered")
-    expect(page.get_by_text("The record changed")).to_be_visible()
+    open_fresh_card(page, "Ada Byrne", "has been delivered")
+    expect(page.get_by_text("The record changed, so")).to_be_visible()
 
     approve(page)
 
@@ -78,11 +96,12 @@ def test_a_visitor_changes_a_record_approves_and_sees_the_customers_inbox(page):
 def test_a_cancellation_is_confirmed_once_the_record_shows_it(page):
     open_mail(page, "Please cancel 1045")
     approve(page)
+    expect_received(page, "We have your request to cancel")
     go_to(page, "Queue")
     expect(page.get_by_text("Cancel order 1045", exact=True)).to_be_visible()
 
     set_status(page, "1045", "cancelled")
-    open_mail(page, "1045: cancelled")
+    open_fresh_card(page, "Dev Raman", "has been cancelled")
     approve(page)
 
     expect_received(page, "Your order has been cancelled.")
@@ -90,11 +109,10 @@ def test_a_cancellation_is_confirmed_once_the_record_shows_it(page):
 
 def test_an_order_of_the_web_shop_is_cancelled_and_confirmed_in_two_approvals(page):
     open_mail(page, "Ordered twice")
-    expect(page.get_by_text("119.00").first).to_be_visible()
-    press(page, "Approve")
-    go_to(page, "Queue")
+    expect(page.locator(".change")).to_contain_text("119.00")
+    approve(page, "Approve")
 
-    open_mail(page, "1049: cancelled")
+    open_fresh_card(page, "Olive Brennan", "cancelled")
     approve(page)
 
     expect_received(page, re.compile("Olive.*cancelled", re.DOTALL))
@@ -103,7 +121,8 @@ def test_an_order_of_the_web_shop_is_cancelled_and_confirmed_in_two_approvals(pa
 def test_one_tap_on_a_passage_answers_a_question(page):
     open_mail(page, "Before I order")
 
-    page.get_by_role("button", name="Our wool").click()
+    page.locator(".choices").get_by_role("button", name="Our wool").click()
+    page.wait_for_url("**/cards/*")
     approve(page)
 
     expect_received(page, "soft enough to wear next to the skin")
@@ -116,24 +135,23 @@ def test_the_visitors_pages_suit_a_phone(page, name):
     check(page, f"demo-{page.url.rpartition('/')[2]}")
 
 
-def test_enter_never_approves_and_an_edit_makes_a_new_card(page):
-    go_to(page, "Write a mail")
-    press(page, "Send to the shop")
-    open_mail(page, "1047: being prepared")
+def test_enter_never_approves_and_an_edit_leaves_with_one_press(page):
+    open_mail(page, "Maya Tremblay")
     posts = []
     page.on("request", lambda request: request.method == "POST" and posts.append(request.url))
+    button = page.get_by_role("button", name="Send", exact=True)
+    expect(button).to_be_enabled()
 
     page.keyboard.press("Enter")
-    page.get_by_role("button", name="Approve").press("Enter")
-    page.get_by_text("Edit", exact=True).press("Enter")
-    page.get_by_label("The whole message").fill("Packed with care.")
+    button.press("Enter")
+    page.get_by_text("Add Cc").click()
     page.keyboard.press("Enter")
-    press(page, "Make a new card")
+    reply_box(page).fill("Wash it with care.")
+    assert posts == []
+    with page.expect_event("load"):
+        button.press("Space")
 
-    expect(page.get_by_text("Edited by owner")).to_be_visible()
-    assert [url.rpartition("/")[2] for url in posts] == ["edit"]
-    page.get_by_role("button", name="Approve").press("Space")
-    expect(page.get_by_role("status")).to_contain_text("Sent.")
+    expect_received(page, "Wash it with care.")
 
 
 def test_on_a_phone_a_mail_with_no_number_gets_its_reply_in_two_taps(page):
@@ -142,6 +160,7 @@ def test_on_a_phone_a_mail_with_no_number_gets_its_reply_in_two_taps(page):
     assert page.evaluate("document.documentElement.scrollWidth") <= SIZES["phone"]["width"]
 
     page.get_by_role("button", name="1046 shipped").click()
+    page.wait_for_url("**/cards/*")
     approve(page)
 
     expect_received(page, "your order 1046 – Scarf")
@@ -149,25 +168,22 @@ def test_on_a_phone_a_mail_with_no_number_gets_its_reply_in_two_taps(page):
 
 def test_a_rejected_reply_returns_as_a_stop_that_can_be_answered_on_a_phone(page):
     page.set_viewport_size(SIZES["phone"])
-    page.get_by_text("1044: delivered").click()
+    open_mail(page, "Bestellung 1044")
     assert page.evaluate("document.documentElement.scrollWidth") <= SIZES["phone"]["width"]
     page.get_by_text("Reject", exact=True).click()
-    press(page, "Reject for good")
-    page.get_by_role("link", name="Open the mail", exact=True).click()
-    expect(page.get_by_text("Its reply was rejected. The customer")).to_be_visible()
-    expect(page.get_by_role("button", name="Approve")).to_have_count(0)
+    send(page, "Reject for good")
+    expect(page.locator(".stopped")).to_contain_text("Its reply was rejected. The customer")
 
-    page.get_by_text("Write a reply").click()
-    page.get_by_role("textbox").fill("Wir rufen Sie an.")
-    press(page, "Make a card")
+    reply_box(page).click()
+    page.keyboard.type("Wir rufen Sie an.")
+    approve(page)
 
-    expect(page.get_by_text("A person wrote or chose these words.")).to_be_visible()
-    expect(page.get_by_role("button", name="Approve")).to_be_visible()
+    expect_received(page, "Wir rufen Sie an.")
 
 
 def test_ticks_outlast_the_queues_refresh_and_are_handled_at_once(page):
     expect(page.get_by_text("stranger@elsewhere.example")).to_be_visible()
-    page.get_by_role("checkbox", name="ben@customer.example").check()
+    page.get_by_role("checkbox", name="Ben Novak").check()
     press(page, "Tick list")
     form = {"csrf": page.locator("#ticked [name=csrf]").input_value(), "text": "Where is it?"}
     page.request.post(urljoin(page.url, "/demo/write"), form=form | {"sender": "x@home.example"})
