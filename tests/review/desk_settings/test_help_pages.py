@@ -82,6 +82,11 @@ def test_an_upload_gives_the_passages_that_its_file_would(sayso, owner, name, co
     assert tuple(each for each in passages if each.page == name) == passages_in(content, name)
 
 
+def test_a_page_over_the_limit_of_other_requests_is_taken(sayso, owner):
+    picture = b'<img src="data:image/png;base64,' + b"A" * 3_000_000 + b'">'
+    assert "3 passages" in words_of(upload(sayso, owner, "care.html", HTML + picture))
+
+
 @pytest.mark.parametrize(
     ("name", "content", "problem"),
     [

@@ -138,7 +138,9 @@ def _desk_as_typed(editing: Editing, topic: Scene, form: WordingForm) -> Desk:
     """The desk with the typed words, and with the playbook on even if it is off."""
     values = form.values()
     values["playbooks", topic.playbook] = last_settings(editing, topic.playbook)
-    return editing.trying(values)
+    desk = editing.trying(values)
+    desk.help_pages = editing.desk.help_pages  # Or large pages are searched again at each letter.
+    return desk
 
 
 def _record_id(inputs: dict[str, str]) -> str:
