@@ -7,7 +7,7 @@ from itertools import filterfalse
 from typing import Annotated, NamedTuple
 
 from pydantic import BaseModel, Field, model_validator
-from sqlalchemy import ColumnElement, Connection, and_, or_, select
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, or_, select
 
 from sayso.config.reviewers import WorkingHours
 from sayso.desk.reasons import Outcome, Reason
@@ -21,11 +21,11 @@ from sayso.inbox.services import Services
 from sayso.store import text_search
 from sayso.store.tables import approvals, inbound, search_entries
 from sayso.store.text_search import QueryWord
-from sayso.text import one_line, storable
+from sayso.text import one_line, storable, visible
 
 MAX_CHARACTERS = 200
 
-_BATCH_ROWS = 2000
+_BATCH_ROWS = 1500
 _MAIL_ID = re.compile(conversations.ID_PATTERN)
 # Characters of a text that are searched for a snippet, and that stand around its word.
 _MOST_SCANNED, _BEFORE, _AFTER = 5000, 30, 160
@@ -153,17 +153,17 @@ def _matching(
     """
     seq = inbound.c.seq
     has_words = select(and_(*(each.matches for each in query))).where(search_entries.c.seq == seq)
-    newest = select(seq).where(*where).order_by(seq.desc()).limit(_BATCH_ROWS)
-    batch = connection.scalars(newest).all()
-    found: list[Conversation] = []
-    while True:
-        matches = (seq.in_(batch), *where, has_words.scalar_subquery())
-        found += conversations.find(
-            connection, *matches, limit=limit - len(found), newest_first=True
-        )
-        if len(found) == limit or len(batch) < _BATCH_ROWS:
-            return found
-        batch = text_search.candidates(connection, query, batch[-1], _BATCH_ROWS)
+    matches = (*where, has_words.scalar_subquery())
+    newest = select(seq).where(*where).order_by(seq.desc())
+    last = connection.scalar(newest.offset(_BATCH_ROWS).limit(1)) or 0
+    found = conversations.find(connection, seq >= last, *matches, limit=limit, newest_first=True)
+    while last and len(found) < limit:
+        batch = text_search.candidates(connection, query, last, _BATCH_ROWS)
+        among = seq.in_(bindparam("batch", batch, literal_execute=True))  # Quicker than parameters.
+        wanted = limit - len(found)
+        found += conversations.find(connection, among, *matches, limit=wanted, newest_first=True)
+        last = batch[-1] if len(batch) == _BATCH_ROWS else 0
+    return found
 
 
 def _snippet(text: str, query: list[QueryWord]) -> Snippet | None:
@@ -172,7 +172,7 @@ def _snippet(text: str, query: list[QueryWord]) -> Snippet | None:
         before = text[:start]
         if start > _BEFORE:
             before = "…" + before[-_BEFORE:].split(" ", 1)[-1]
-        return Snippet(before, text[start:end], text[end : end + _AFTER])
+        return Snippet(*map(visible, (before, text[start:end], text[end : end + _AFTER])))
     return None
 
 

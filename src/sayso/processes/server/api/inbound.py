@@ -9,6 +9,7 @@ from fastapi import APIRouter, Depends, Query
 from sayso.desk.reasons import Outcome
 from sayso.gate.actor import Actor
 from sayso.gate.approval import Approval
+from sayso.inbox import tasks
 from sayso.inbox.server_services import ServerServices
 from sayso.processes.server.api.auth import Reviewer
 from sayso.processes.server.api.mail_schemas import InboundRecord
@@ -31,6 +32,7 @@ from sayso.processes.server.api.schemas import (
 from sayso.processes.server.context import TheServer, TheServices
 from sayso.review.search import MAX_CHARACTERS, MailSearch, find_mail
 from sayso.review.stop_actions import ACTIONS, Argument, Endpoint, Follows, StopAction
+from sayso.store.tables import tasks as task_rows
 
 _SEARCHED = "Words of a name, an address, a subject, a record id, the mail or its replies"
 
@@ -49,7 +51,9 @@ def list_inbound(
     """The mail of the mailboxes that you own, ignored mail too."""
     search = MailSearch(q=q, outcome=outcome or None, before=cursor.lstrip("0"))
     found = find_mail(services, reviewer, search, limit + 1)
-    return page_of(found, limit, partial(InboundRecord.of, services))
+    with services.database.read() as connection:
+        theirs = tasks.find(connection, task_rows.c.inbound_id.in_([each.id for each in found]))
+    return page_of(found, limit, partial(InboundRecord.with_tasks, services, among=theirs))
 
 
 @router.post("/handled")

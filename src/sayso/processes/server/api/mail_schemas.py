@@ -119,19 +119,25 @@ class InboundRecord(BaseModel):
 
     @classmethod
     def of(cls, services: Services, conversation: Conversation) -> Self:
+        with services.database.read() as connection:
+            its_tasks = tasks.of(connection, conversation)
+        return cls.with_tasks(services, conversation, its_tasks)
+
+    @classmethod
+    def with_tasks(
+        cls, services: Services, conversation: Conversation, among: Sequence[Task]
+    ) -> Self:
         desk, classification = (
             services.desks.get(conversation.mailbox),
             conversation.answer.classification,
         )
-        with services.database.read() as connection:
-            its_tasks = tasks.of(connection, conversation)
         values = vars(conversation) | {
             "hints": list(playbooks_that_are_off(desk, conversation)),
             "in_words": best_guess(conversation),
             "urgent": conversation.is_urgent,
             "spam": conversation.is_spam,
             "guesses": list(map(GuessRecord.of, readings_of(desk, conversation))),
-            "tasks": [TaskRecord.of(task) for task in its_tasks],
+            "tasks": [TaskRecord.of(task) for task in among if task.inbound_id == conversation.id],
             "waiting": conversation.is_waiting,
         }
         if classification:

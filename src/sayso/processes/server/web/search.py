@@ -9,6 +9,7 @@ from fastapi import APIRouter, Query, Request, Response
 from sayso.desk.reasons import Outcome, Reason
 from sayso.gate.approval import Approval
 from sayso.gate.status import Status
+from sayso.inbox import search_index
 from sayso.inbox.conversations import Conversation
 from sayso.inbox.services import Services
 from sayso.processes.server.context import TheServices
@@ -23,9 +24,16 @@ from sayso.review.search import (
     desks_of,
     find_drafts,
     find_mail,
+    snippets_of,
 )
 
 SEARCH_ROWS = 50
+
+_OUTCOMES = {
+    Outcome.DRAFT: "Got a reply",
+    Outcome.MANUAL_REVIEW: "Needed a person",
+    Outcome.IGNORED: "Ignored",
+}
 
 router = APIRouter()
 
@@ -39,11 +47,14 @@ def list_mail(
 ) -> Response:
     found = find_mail(services, reviewer, search, SEARCH_ROWS + 1)
     choices = {
-        "outcome": [*Outcome],
-        "reason": sorted(Reason),
-        "desk": desks_of(services, reviewer),
+        "outcome": _OUTCOMES,
+        "reason": {each: each.words.partition(". ")[0].rstrip(".") for each in Reason},
+        "desk": {each: each for each in desks_of(services, reviewer)},
     }
-    return _search_page(request, services, "mails.html", search, found, choices)
+    with services.database.read() as connection:
+        is_indexing = bool(search.q) and not search_index.is_complete(connection)
+    shown = {"snippets": snippets_of(services, search, found), "is_indexing": is_indexing}
+    return _search_page(request, services, "mails.html", search, found, choices, **shown)
 
 
 @router.get("/cards")
@@ -54,7 +65,10 @@ def list_drafts(
     search: Annotated[DraftSearch, Query()],
 ) -> Response:
     found = find_drafts(services, reviewer, search, SEARCH_ROWS + 1)
-    choices = {"status": [*Status], "desk": desks_of(services, reviewer)}
+    choices = {
+        "status": {each: each.replace("_", " ").capitalize() for each in Status},
+        "desk": {each: each for each in desks_of(services, reviewer)},
+    }
     return _search_page(request, services, "cards.html", search, found, choices)
 
 
@@ -65,6 +79,7 @@ def _search_page(
     search: Search,
     found: Sequence[Conversation | Approval],
     choices: object,
+    **shown: object,
 ) -> Response:
     rows = found[:SEARCH_ROWS]
     older = urlencode(search.terms | {"before": rows[-1].seq}) if len(found) > SEARCH_ROWS else None
@@ -76,4 +91,5 @@ def _search_page(
         older=older,
         choices=choices,
         longest=MAX_CHARACTERS,
+        **shown,
     )
