@@ -15,7 +15,7 @@ SOREN = "Søren Łukasz-Müller <s.lm77@nordic.example>"
 
 @pytest.fixture(autouse=True)
 def _from_the_index(monkeypatch):
-    """Have all but the two newest mails looked up in the index."""
+    """Have all but the newest mail looked up in the index."""
     monkeypatch.setattr("sayso.review.search._BATCH_ROWS", 1)
 
 
@@ -41,9 +41,9 @@ def test_a_mail_is_found_by_any_word_name_or_part_of_an_address(sayso):
     bury(sayso)
     his = ["GROSSE", "größe teek", "cafe", "soren", "lukasz muller", "LM77@nord", "weisung", "77"]
     his += ["配送", "bo@work.example", '"teekanne"', "teekanne*"]
-    nobodys = ["ekanne", "teekanne OR x", "NOT teekanne", "a:* | !b", "%", "ada@work.example"]
+    nobodys = ["ekanne", "teekanne OR zebra", "NOT teekanne", "a:* | !b", "%", "ada@work.example"]
     nobodys += ["482913"]
-    expected = dict.fromkeys(his, ["Überweisung zum Login"]) | {each: [] for each in nobodys}
+    expected = {each: ["Überweisung zum Login"] for each in his} | {each: [] for each in nobodys}
     expected |= {"ada example": ["Mine"], "042": ["Mine"], "hm": ["Hm", "Hm"]}
     assert {each: found(sayso, each) for each in expected} == expected
 

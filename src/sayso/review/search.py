@@ -154,15 +154,15 @@ def _matching(
     seq = inbound.c.seq
     has_words = select(and_(*(each.matches for each in query))).where(search_entries.c.seq == seq)
     matches = (*where, has_words.scalar_subquery())
-    newest = select(seq).where(*where).order_by(seq.desc())
-    last = connection.scalar(newest.offset(_BATCH_ROWS).limit(1)) or 0
-    found = conversations.find(connection, seq >= last, *matches, limit=limit, newest_first=True)
-    while last and len(found) < limit:
-        batch = text_search.candidates(connection, query, last, _BATCH_ROWS)
+    newest = select(seq).where(*where).order_by(seq.desc()).limit(_BATCH_ROWS)
+    if not (batch := connection.scalars(newest).all()):
+        return []
+    among: _Condition = seq.between(batch[-1], batch[0])
+    found = conversations.find(connection, among, *matches, limit=limit, newest_first=True)
+    while len(batch) == _BATCH_ROWS and (wanted := limit - len(found)):
+        batch = text_search.candidates(connection, query, batch[-1], _BATCH_ROWS)
         among = seq.in_(bindparam("batch", batch, literal_execute=True))  # Quicker than parameters.
-        wanted = limit - len(found)
         found += conversations.find(connection, among, *matches, limit=wanted, newest_first=True)
-        last = batch[-1] if len(batch) == _BATCH_ROWS else 0
     return found
 
 
