@@ -6,7 +6,6 @@ from datetime import timedelta
 import pytest
 
 from sayso.gate.actor import Actor
-from sayso.review.chat.people import People
 from tests.cli.maintenance.steps import back_up, go_back_to, snapshot, succeeds
 from tests.settings.steps import (
     Guest,
@@ -209,7 +208,7 @@ def test_a_colleague_reviews_in_a_chat_with_no_restart_but_cannot_pause(site):
     sayso = chat.sayso
     invite(sayso)
     chat.bot.add_workers()
-    code = People(sayso.services, chat.bot.adapter).new_code("Anna")
+    code = re.search(r"start=(\w+)", succeeds(site, "enrol", "--reviewer", "Anna"))[1]
     assert "review as Anna" in chat.command(f"start {code}", by="stranger")
     sayso.bot.draft()
 

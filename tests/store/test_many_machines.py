@@ -18,11 +18,12 @@ from sayso.store import database, leases
 from sayso.store.database import open_engine
 from sayso.store.migrate import open_database
 from tests.cli.maintenance.steps import sent_and_forgotten
+from tests.settings.steps import GREETING, OWNER, invite, save
 from tests.support.acting import SYSTEMS
 from tests.support.billing import Billing
 from tests.support.commands import sayso_command
 from tests.support.in_process import InProcess
-from tests.support.mails import mail
+from tests.support.mails import mail, text_of
 from tests.support.shop import finish_task, open_shop, promised_a_cancellation, send_card
 from tests.support.site import Site
 from tests.support.waiting import eventually
@@ -151,6 +152,15 @@ def test_the_roles_suffice_for_a_reply_a_retry_and_an_unknown_send(with_roles):
         sayso.pass_time(seconds=2)
         assert sayso.owner.status(card) == status
     assert sayso_command(sayso.site, "audit", "verify").status == 0
+
+
+def test_the_roles_suffice_for_live_settings_and_the_courier_changes_none(with_roles):
+    save(with_roles, {GREETING: "Ahoy,"})
+    assert invite(with_roles).is_signed_in
+    assert text_of(with_roles.sent_reply()).startswith("Ahoy,")
+    assert with_roles.courier_services.settings.read(GREETING).value == "Ahoy,"
+    with pytest.raises(DBAPIError, match="permission denied"):
+        with_roles.courier_services.settings.save(OWNER, 1, {GREETING: "Hi,"})
 
 
 def test_the_roles_suffice_for_a_task_and_its_confirmation(with_roles):

@@ -12,6 +12,7 @@ from sayso.roles import Role
 
 if TYPE_CHECKING:
     from sayso.config import Config
+    from sayso.inbox.server_services import ServerServices
 
 DEFAULT_CONFIG = Path("sayso.yaml")
 
@@ -50,3 +51,9 @@ def choose(what: str, option: str, name: str | None, known: Collection[str]) -> 
         raise ConfigError(f"The config has no {what}. Add one under `{what}s`.")
     problem = f"There is no {what} '{name}'." if name else f"There are several {what}s."
     raise ConfigError(f"{problem} Give {option} one of: {', '.join(known)}.")
+
+
+def choose_reviewer(option: str, name: str | None, services: "ServerServices") -> str:
+    """Like `choose`. An invited colleague must be named, and never makes the owner ambiguous."""
+    config = services.config if name else services.settings.file
+    return choose("reviewer", option, name, config.reviewers)

@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sayso.cli.options import DEFAULT_CONFIG, ConfigFile, ReviewerName, choose, console_config
+from sayso.cli.options import (
+    DEFAULT_CONFIG,
+    ConfigFile,
+    ReviewerName,
+    choose,
+    choose_reviewer,
+    console_config,
+)
 from sayso.errors import ConfigError, SaysoError
 from sayso.roles import Role
 
@@ -34,9 +41,7 @@ def login(reviewer: ReviewerName = None, config: ConfigFile = DEFAULT_CONFIG) ->
 
     settings = console_config(config)
     services = ServerServices(settings)
-    # An invited colleague must be named. Their invitation does not make the owner ambiguous.
-    known = services.config.reviewers if reviewer else settings.reviewers
-    name = choose("reviewer", "--reviewer", reviewer, known)
+    name = choose_reviewer("--reviewer", reviewer, services)
     link = services.sign_in_link(name)
     phone.show_qr_code(settings.server, link)
     print(link, flush=True)
@@ -91,18 +96,15 @@ def create(
         raise ConfigError(f"An agent's name {NAME_RULE}.")
     settings = console_config(config)
     lasts = None if lifetime is None else _duration(lifetime)
+    services = ServerServices(settings)
     if agent is None:
-        name = choose("reviewer", "--reviewer", reviewer, settings.reviewers)
-        print(ServerServices(settings).issue_token("reviewer", name, lasts))
+        name = choose_reviewer("--reviewer", reviewer, services)
+        print(services.issue_token("reviewer", name, lasts))
         return
     holder = agent
     if person is not None:
-        holder += f":{choose('reviewer', '--for', person, settings.reviewers)}"
-    print(
-        _token_or_mcp_settings(
-            settings, ServerServices(settings).issue_token("agent", holder, lasts), mcp
-        )
-    )
+        holder += f":{choose_reviewer('--for', person, services)}"
+    print(_token_or_mcp_settings(settings, services.issue_token("agent", holder, lasts), mcp))
     if note := _warning_for(settings, agent, person):
         print(note, file=sys.stderr)
 
@@ -155,11 +157,12 @@ def enrol(
     settings = console_config(config)
     if not (settings.telegram or settings.slack):
         raise ConfigError("The config has no bot. Add a `telegram` or `slack` section.")
-    name = choose("reviewer", "--reviewer", reviewer, settings.reviewers)
+    services = ServerServices(settings)
+    name = choose_reviewer("--reviewer", reviewer, services)
     # As the server, since a Telegram link holds the bot's name, and asking it takes the token.
     adapters = {each.name.lower(): each for each in open_adapters(load_config(config, Role.SERVER))}
     with closing(adapters[choose("chat", "--chat", chat, adapters)]) as adapter:
-        people = People(ServerServices(settings), adapter)
+        people = People(services, adapter)
         if not forget:
             print(adapter.invitation(people.new_code(name)))
             how = "opens this link" if adapter.name == "Telegram" else "sends this to the app"

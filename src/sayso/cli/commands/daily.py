@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
-from sayso.cli.options import DEFAULT_CONFIG, ConfigFile, choose, console_config
+from sayso.cli.options import DEFAULT_CONFIG, ConfigFile, choose, choose_reviewer, console_config
 from sayso.errors import ConfigError, SaysoError
 
 _WAIT_SECONDS = 60
@@ -29,9 +29,9 @@ def review(
     from sayso.inbox.server_services import ServerServices
     from sayso.review.terminal import TerminalReview
 
-    settings = console_config(config)
-    name = choose("reviewer", "--reviewer", reviewer, settings.reviewers)
-    TerminalReview(ServerServices(settings), Actor("reviewer", name)).run()
+    services = ServerServices(console_config(config))
+    name = choose_reviewer("--reviewer", reviewer, services)
+    TerminalReview(services, Actor("reviewer", name)).run()
 
 
 def ask(
