@@ -146,7 +146,7 @@ def _rows(
     connection: Connection, conversation: Conversation, replies: Sequence[Approval]
 ) -> list[AnyRow]:
     """List the thread's messages, newest first, without the copies of those replies."""
-    query = select(messages.c["seq", "kind", "received_at", "approval_id"]).filter_by(
+    query = select(*messages.c["seq", "kind", "received_at", "approval_id"]).filter_by(
         thread_key=conversation.thread_key, mailbox=conversation.mailbox
     )
     copied = {reply.id for reply in replies}

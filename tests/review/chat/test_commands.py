@@ -61,8 +61,9 @@ def test_a_sign_in_link_comes_only_in_a_private_chat_and_works_once(sayso, chat)
     assert "only local" in answer
     assert request.get("unfurl_links") is False or request["link_preview_options"]["is_disabled"]
     link = answer.split()[-1]
-    tries = [sayso.client.post(link, follow_redirects=False).status_code for _ in range(2)]
-    assert tries == [303, 401]
+    assert sayso.client.post(link, follow_redirects=False).status_code == 303
+    sayso.client.cookies.clear()  # From the same browser, it would be a double tap.
+    assert sayso.client.post(link, follow_redirects=False).status_code == 401
 
 
 def test_help_names_each_command_as_it_is_typed_there(chat):
