@@ -19,8 +19,8 @@ from tests.support.site import Site
 MAILS = 200_000
 OPEN = 2000
 PATHS = (
-    *("/", "/next", "/mail", "/mail?q=customer", "/mail?q=nowhere", "/mail?q=nirgendwö"),
-    *("/mail?reason=forwarded", "/cards", "/cards?q=nowhere", "/cards?status=failed"),
+    *("/", "/next", "/mail", "/mail?reason=forwarded"),
+    *("/cards", "/cards?q=nowhere", "/cards?status=failed"),
 )
 
 

@@ -24,7 +24,7 @@ _PLAIN = word_set("""
     mistyped correct found checked looked up just for of about to in on with at as
     question one requested promised completely totally earlier before hope helps help reply
     response answer quick quickly fast prompt speedy very much many lot again advance kind
-    team placed under appreciate appreciated
+    team placed under appreciate appreciated said
     ach ups oje huch entschuldigung entschuldigen entschuldige entschuldigt verzeihung tut mir leid
     ja klar naturlich gerne gern sicher selbstverstandlich also ich sie ihnen ihre euch eure es das
     die der den dem meine meiner mein hier ist war ware lautet lauten musste sollte sein habe hab
@@ -63,7 +63,8 @@ _PLAIN_PHRASES = any_word(
     r"my (?:mistake|bad)|good (?:morning|afternoon|evening|day)|(?:hi|hello|dear) all",
     r"you (?:need|asked for|wanted)|(?:getting|coming) back",
     r"(?:on|in|from|per|according to) (?:the|my) (?:receipt|(?:confirmation )?e?-?mail)",
-    r"(?:in|from|per|according to) (?:the|my) (?:order )?confirmation",
+    r"(?:in|from|per|according to|number on) (?:the|my) (?:order )?confirmation(?: e?-?mail)?",
+    r"(?<=\w )and it|at least that's what|last (?:week|month)",
     r"(?:receipt|confirmation|(?:confirmation )?e?-?mail) (?:says|shows)",
 )
 

@@ -13,7 +13,7 @@ from sayso.inbox.server_services import ServerServices
 from sayso.review.chat.bot import open_adapters
 from sayso.review.chat.people import People
 from sayso.roles import Role
-from tests.cli.wizard.newcomer import ADDRESS, UNTESTED
+from tests.cli.wizard.newcomer import ABOUT_PLAYBOOKS, ADDRESS, UNTESTED
 from tests.support.commands import sayso_command
 from tests.support.emulators.gmail import CLIENT_ID, CLIENT_SECRET
 from tests.support.emulators.sheets import OWNER, SPREADSHEET, TAB, Sheets
@@ -262,3 +262,13 @@ def test_an_address_given_without_its_flag_is_not_repeated(newcomer, address):
     result = sayso_command(newcomer, "init", address, "orders.csv")
     assert (result.status, "unexpected extra argument" in result.err) == (2, True)
     assert ("Tr0ub4dor" in result.out + result.err, "orders.csv" in result.err) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("typed", "stored"), [("", "leave"), ("Mark read", "mark_read"), ("a", "archive")]
+)
+def test_filing_answered_mail_is_offered(newcomer, typed, stored):
+    flags = (*UNTESTED, "--records", newcomer.has(), "--from-name", "", "--hours", "always")
+    flags += ("--no-telegram", "--llm", "no")
+    newcomer.types(PASSWORD, "yes", typed, flags=flags, skipped=(*ABOUT_PLAYBOOKS, "Its HTTPS"))
+    assert newcomer.mailbox.answered_mail == stored
