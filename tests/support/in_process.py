@@ -176,7 +176,8 @@ class InProcess:
         """Take one step of a job, or of each mailbox's. It is an error if there is none."""
         names = (*(f"{name} {each}" for each in self.services.config.mailboxes), name)
         results = [self.server_jobs[each].step() for each in names if each in self.server_jobs]
-        return next(filter(None, results), results[0])
+        assert results or name in ("sort", "settle"), name  # A site may have no mailbox or desk.
+        return next(filter(None, results), False)
 
     def run_courier_job(self, name):
         return self.courier_jobs[name].step()
