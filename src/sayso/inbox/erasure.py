@@ -67,8 +67,8 @@ def erase_drafts(transaction: Transaction, ids: Collection[str], actor: Actor) -
         connection.execute(approvals.update().filter_by(seq=approval.seq).values(blank))
         connection.execute(callbacks.delete().filter_by(approval_id=approval.id))
         audit.record(transaction, actor, "text.erased", approval.id)
-    answered = {each.inbound_id for each in final if each.inbound_id}
-    search_index.update(transaction, inbound.c.id.in_(answered))
+    if answered := {each.inbound_id for each in final if each.inbound_id}:
+        search_index.update(transaction, inbound.c.id.in_(answered))
     drop_files(connection, {file.sha256 for each in final for file in each.draft.attachments})
     return len(final)
 
