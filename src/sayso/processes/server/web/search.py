@@ -1,7 +1,7 @@
 """The searchable lists of mail and drafts."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Query, Request, Response
@@ -79,7 +79,7 @@ def _search_page(
     search: Search,
     found: Sequence[Conversation | Approval],
     choices: object,
-    **shown: object,
+    **shown: Any,
 ) -> Response:
     rows = found[:SEARCH_ROWS]
     older = urlencode(search.terms | {"before": rows[-1].seq}) if len(found) > SEARCH_ROWS else None
