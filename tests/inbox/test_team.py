@@ -6,9 +6,11 @@ import pytest
 from sqlalchemy import select
 
 from sayso.config.reviewers import WorkingHours
+from sayso.gate.actor import Actor
 from sayso.inbox import conversations
 from sayso.review.digest import digest_of
 from sayso.review.teamwork import snooze_choices
+from sayso.review.terminal import TerminalReview
 from sayso.store.tables import metadata
 from tests.support.browser import Browser, words_of
 from tests.support.commands import sayso_command
@@ -183,6 +185,16 @@ def test_a_refused_note_is_kept_in_a_notes_box_and_only_its_author_deletes_one(s
     assert sayso.api("reviewer", "sam").request("DELETE", its_route).status_code == 403
     assert sayso.owner.request("DELETE", its_route).status_code == 204
     assert tables_with(sayso, "<b>mine") == []
+
+
+def test_the_terminal_shows_a_mails_notes(sayso, monkeypatch, capsys):
+    asks(sayso, "status", text="Where is order 1042?")
+    sayso.owner.post(route(sayso, "notes"), {"text": SECRET})
+    monkeypatch.setattr("builtins.input", lambda _: "quit")
+
+    TerminalReview(sayso.services, Actor("reviewer", "sam")).run()
+
+    assert SECRET in capsys.readouterr().out
 
 
 def test_forgetting_erases_their_notes_and_any_other_that_names_them(sayso):

@@ -50,13 +50,13 @@ _PARTS_BY_STATUS = {
     Status.EXPIRED: Part.RENEWABLE,
 }
 _MAIL = select(
-    inbound.c["id", "seq", "mailbox", "requests", "is_urgent", "taken_by", "approval_id"],
+    *inbound.c["id", "seq", "mailbox", "requests", "is_urgent", "taken_by", "approval_id"],
     conversations.WAITS_SINCE.label("since"),
     (conversations.IS_OPEN_STOP | conversations.IS_WAITING).label("needs_a_person"),
     spam.IS_SPAM.label("is_spam"),
 ).where(conversations.IS_UNFINISHED, (inbound.c.stage + "").in_((Stage.WAITING, Stage.DONE)))
-_CARDS = select(approvals.c["id", "seq", "status", "inbound_id", "created_at"])
-_TASKS = select(tables.tasks.c["inbound_id", "kind"]).where(tasks.IS_OPEN)
+_CARDS = select(*approvals.c["id", "seq", "status", "inbound_id", "created_at"])
+_TASKS = select(*tables.tasks.c["inbound_id", "kind"]).where(tasks.IS_OPEN)
 
 
 @dataclass(frozen=True)

@@ -110,19 +110,18 @@ def row_of_entry(services: Services, connection: Connection, entry: Entry) -> Ro
     """Make a row of the queue. It tells how long the customer has waited."""
     if entry.mailbox is None:
         card = queries.get(connection, entry.card_id or "")
-        return card and _card_row(services, card)
+        return _card_row(services, card) if card else None
     if (mail := conversations.get(connection, entry.item_id)) is None:
         return None
     row = _mail_row(services, connection, mail, entry.since)
+    older = conversations.merged(connection, mail)[:-1] if mail.waiting_since else []
     its_tasks = tasks.of(connection, mail) if entry.task_kinds else ()
     until = mail.snoozed_until if entry.is_snoozed else None
     hours, now = services.config.working_hours, services.database.now()
     return replace(
         row,
         href=f"/cards/{entry.card_id}" if entry.card_id else row.href,
-        has_photo=any(
-            _has_photo(connection, each) for each in conversations.merged(connection, mail)
-        ),
+        has_photo=row.has_photo or any(_has_photo(connection, each) for each in older),
         assignee=entry.assignee,
         snoozed_until=time_in_words(hours, until, now) if until else None,
         to_dos=tuple(to_do_of(task) for task in its_tasks if task.is_open),
@@ -171,10 +170,10 @@ def _state_of(mail: Conversation, card: Approval | None) -> State:
         return State("Being read")
     if mail.outcome is Outcome.IGNORED:
         return State("Ignored")
+    if mail.outcome is Outcome.DRAFT and card:  # Also one that was written after it was handled.
+        return (_OF_AN_ACTION if card.draft.is_action else _OF_A_REPLY)[card.status]
     if mail.handled_at:
         return _ANSWERED if mail.handled_by == BY_A_REPLY else State("Handled")
-    if mail.outcome is Outcome.DRAFT and card:
-        return (_OF_AN_ACTION if card.draft.is_action else _OF_A_REPLY)[card.status]
     if mail.outcome is Outcome.DRAFT or Reason.DRAFT_EXPIRED in mail.reasons:
         return _REPLY_READY  # Opening it makes its card.
     return State("Spam or a pitch") if spam.is_spam(mail) else State("Needs you", "warn")

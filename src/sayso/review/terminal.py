@@ -20,7 +20,7 @@ from sayso.review.card import Card, card_of, note_opened
 from sayso.review.diff import diff_of
 from sayso.review.notice import notice_of
 from sayso.review.payload import shown
-from sayso.review.queue import alerts_for, hold_if_free, leftover_for, next_for, presence_of
+from sayso.review.queue import Work, alerts_for, hold_if_free, leftover_for, next_for, presence_of
 from sayso.review.quotes import Quote
 from sayso.review.refunds import is_reviewers_refund, offers_a_refund, start_as_typed
 from sayso.review.screen import Screen, word_of
@@ -40,7 +40,7 @@ from sayso.text import one_line, visible
 _END = "End it with a line that holds only a dot."
 _LOOKS = 50
 _LOOK_SECONDS = 0.1
-Result = Approval | Conversation | Task | None  # What to show next, if it still waits.
+Result = Work | None  # What to show next, if it still waits.
 Action = Callable[[], Result]
 
 
@@ -66,6 +66,7 @@ class TerminalReview:
             waiting = self._next()
             while waiting:
                 self._seen.add(waiting.id)
+                self._show_notes(waiting)
                 if isinstance(waiting, Conversation):
                     waiting = self._review_stop(waiting) or self._next()
                 elif isinstance(waiting, Task):
@@ -83,6 +84,12 @@ class TerminalReview:
             if hold_if_free(*whose, found):
                 break
         return found
+
+    def _show_notes(self, work: Work) -> None:
+        mail_id = work.id if isinstance(work, Conversation) else work.inbound_id
+        if mail_id and (notes := self._services.team.notes_on(mail_id, self._reviewer)):
+            by_author = tuple((note.author, visible(note.text)) for note in notes)
+            self._screen.show_values("Private notes on what follows", by_author)
 
     def _review_card(self, approval: Approval) -> Result:
         card = card_of(self._services, approval)

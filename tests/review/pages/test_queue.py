@@ -98,6 +98,15 @@ def test_an_answered_mail_says_so_under_mail(sayso, browser):
     assert "Nothing is waiting" in browser.read("/")
 
 
+def test_a_handled_mail_that_gets_a_reply_after_all_reads_as_answered(sayso, browser):
+    here = f"/inbound/{arrives(sayso, 'complaint', text='No.')['id']}"
+    sayso.owner.post(f"{here}/handled")
+    sayso.owner.post(f"{here}/reply", {"message_text": "Sorry."})
+    send_card(sayso)
+
+    assert found_on(browser, "/mail", "//*[@class='marks']/span/text()") == ["Answered"]
+
+
 def test_a_reply_does_not_lead_to_its_own_task(sayso, browser):
     cancel = arrives(sayso, "cancel")
     send_card(sayso)
