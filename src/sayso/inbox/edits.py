@@ -17,7 +17,7 @@ from sayso.gate.decisions import Change, Revision
 from sayso.gate.draft import MAX_TEXT, Draft, check_text
 from sayso.gate.refusal import conflict, malformed
 from sayso.inbox import action_edits
-from sayso.inbox.bounds import require_within_grant
+from sayso.inbox.bounds import require_not_to_itself, require_within_grant
 from sayso.inbox.services import Services
 
 
@@ -80,13 +80,6 @@ def changed(drafter: Drafter, draft: Draft, change: Change) -> Draft:
         return drafter.with_fields(draft, change)
     text = message_field(draft)
     return drafter.with_text(draft, changed_values([text], change).get(text.name, text.value))
-
-
-def require_not_to_itself(services: Services, reply: Draft) -> None:
-    own = {*services.config.mailboxes[reply.account].own_addresses}
-    if own.intersection(services.drafters[reply.account].recipients(reply)):
-        problem = "This reply would go to the mailbox itself."
-        raise malformed("to", "own_address", problem, "Remove that address.")
 
 
 def _require_entitled(old: Approval, added: set[str]) -> None:

@@ -17,7 +17,8 @@ from sayso.gate.approval import Approval, Broken, Conditions, Proposal, RecordCo
 from sayso.gate.draft import Draft
 from sayso.gate.refusal import Refusal, conflict
 from sayso.gate.status import Status
-from sayso.inbox import conversations, edits, stored, threads
+from sayso.inbox import conversations, stored, threads
+from sayso.inbox.bounds import require_not_to_itself
 from sayso.inbox.checks import FACTS_CHANGED, record_condition
 from sayso.inbox.conversations import Conversation, Stage
 from sayso.inbox.services import Services
@@ -51,7 +52,7 @@ def add_card(
     old = reply.edit_of
     # An expired card comes back as it was, with its subject, its copies and its files.
     draft = old.draft if old else draft_for(services, connection, conversation, reply.text)
-    edits.require_not_to_itself(services, draft)
+    require_not_to_itself(services, draft)
     on_record = reply.basis.contacts if reply.basis else ()
     contacts = (conversation.customer, draft.recipient_id, *on_record)
     thread = threads.as_it_stands(connection, conversation, contacts)

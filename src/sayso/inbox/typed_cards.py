@@ -8,6 +8,7 @@ from sayso.gate.approval import EDITED, Approval, Conditions, Proposal
 from sayso.gate.draft import Draft
 from sayso.gate.status import Status
 from sayso.inbox import conversations, edits, snippets
+from sayso.inbox.bounds import require_not_to_itself
 from sayso.inbox.composing import Writing
 from sayso.inbox.conversations import Stage
 from sayso.inbox.services import Services
@@ -46,7 +47,7 @@ def proposal_for(
     )
     if recipients != before:
         services.policy.require_proposer(reviewer, mail.mailbox, recipients)
-        edits.require_not_to_itself(services, draft)
+        require_not_to_itself(services, draft)
         return own
     record = conditions.record
     if record and not {*recipients} <= {each.lower() for each in record.contacts}:
