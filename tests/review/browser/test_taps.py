@@ -53,7 +53,6 @@ _LAYOUT = """() => {
     is_whole: text.scrollHeight <= text.clientHeight + 1,
     is_above_send: text.getBoundingClientRect().bottom <= send.getBoundingClientRect().top,
     warns: Boolean(document.querySelector(".talk .warning")),
-    height: document.documentElement.scrollHeight,
   };
 }"""
 
@@ -213,7 +212,7 @@ class Owner:
             self.press("the queue", "Clear all")
 
 
-def test_a_whole_inbox_is_cleared_on_a_phone_in_few_taps(sayso, labels, open_page, record_property):
+def test_a_whole_inbox_is_cleared_on_a_phone_in_few_taps(sayso, labels, open_page):
     page = open_page("phone")
     page.add_init_script(_IN_A_HURRY)
     items = [each["id"] for each in sayso.owner.mails() if each["outcome"] != "ignored"]
@@ -231,8 +230,9 @@ def test_a_whole_inbox_is_cleared_on_a_phone_in_few_taps(sayso, labels, open_pag
     answered = {each for each in owner.taps if each in labels and labels[each]["card"] != "none"}
     assert len(sayso.mailbox.sent_folder()) >= len(answered)
     average = owner.taps.total() / (len(items) + len(owner.ended_tasks))
-    print(owner.taps.total(), len(items), len(owner.ended_tasks), Counter(owner.taps.values()))
-    print(sorted((e["length"], e["height"], e["warns"]) for e in owner.right_cards.values()))
+    fitting = sum(each["fits"] for each in owner.right_cards.values())
+    print(f"{owner.taps.total()} taps, {average:.2f} for each item")
+    print(f"{fitting} of {len(owner.right_cards)} right cards need no scrolling")
     assert {owner.taps[each] for each in owner.right_cards} == {1}
     assert max(owner.taps.values()) <= 3
     assert average <= 1.8
