@@ -140,7 +140,8 @@ def test_the_api_performs_it(sayso, chat, action):
 def test_the_page_offers_and_performs_it(sayso, chat, action):
     stop, browser = Stop(chat, action), Browser(sayso)
     here = f"/mail/{stop.id}"
-    forms = lxml.html.fromstring(browser.client.get(here).text).forms
+    page = browser.client.get(here, headers={"X-Sayso-Live": "1"})  # Opening it would make a card.
+    forms = lxml.html.fromstring(page.text).forms
     routes = {form.action.removeprefix(f"{here}/") for form in forms if here in form.action}
     offered = {offer.action.route for offer in stop.offers(PageButton)}
     # A record's number can be typed even where none is offered.

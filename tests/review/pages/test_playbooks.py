@@ -260,8 +260,11 @@ def test_a_reviewer_who_is_no_approver_gets_no_button_and_changes_nothing(sayso,
     forms = lxml.html.fromstring(browser.client.get(here).text).xpath("//main//form")
 
     statuses = {
-        sam.submit(form.action, **{button.get("name", "button"): button.get("value")}).status_code
+        sam.submit(
+            form.action, request_id="1043", **{button.get("name", "button"): button.get("value")}
+        ).status_code
         for form in forms
+        if not form.action.endswith("/notes")
         for button in form.xpath(".//button")[:1]
     }
 

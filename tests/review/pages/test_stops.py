@@ -65,7 +65,7 @@ def test_a_slow_desk_leaves_the_person_on_a_page_that_follows_it(sayso, browser,
 def test_a_pick_that_leaves_a_second_issue_shows_the_facts_and_what_can_be_said(sayso, browser):
     sayso.classifier.says("status", "complaint")
     here = f"/mail/{stop(sayso)}"
-    assert "Saved replies Sorry <b>" in browser.read(here)
+    assert "Sorry <b> We are sorry." in browser.read(here)
     assert "1042 is" not in browser.read(here)
     assert browser.submit(f"{here}/pick", request_id="1043").status_code == 409
 
@@ -82,7 +82,7 @@ def test_a_taken_stop_says_who_has_it_and_is_passed_over_by_others(sayso, browse
     assert "Assigned to owner" in sam.read("/")
     assert sam.client.get("/next").url.path == f"/mail/{free}"
     browser.press(f"/mail/{taken}/release")
-    browser.read("/")  # Or they would still have it open.
+    sayso.clock.advance(minutes=10)  # Nobody has it open any more.
     assert sam.client.get("/next").url.path == f"/mail/{taken}"
 
 

@@ -83,7 +83,7 @@ function discardWords() {
 // The card that they were typed on has gone. They go on to its successor, or are shown as they are.
 function showHomelessWords(panel) {
   const words = keptWords.of(key)?.fields.message_text;
-  if (!words || !panel.hidden) return;
+  if (!words || !panel.hidden || !panel.querySelector("button")) return;
   const further = document.getElementById("refresh").getAttribute("href");
   if (further) return location.replace(further);
   panel.querySelector(".text").textContent = words;
