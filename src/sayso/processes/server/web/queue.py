@@ -92,8 +92,10 @@ def show_queue(
         presence=presence_of(services),
         health_problems=visible_problems(services, reviewer, server.health_problems()),
     )
-    if is_opened_by_a_person(request):  # For Next to follow.
-        terms = view.filtered().partition("?")[2]
+    if is_opened_by_a_person(request):
+        with services.database.write() as transaction:
+            holds.release(transaction, reviewer.name)
+        terms = view.filtered().partition("?")[2]  # For Next to follow.
         seconds = FILTER_SECONDS if terms else 0
         response.set_cookie("sayso_filter", terms, seconds, path="/next", httponly=True)
     return response
@@ -138,9 +140,6 @@ def _hold_next(
     while (found := next_for(services, reviewer, passed, view)) and not _is_spam(found):
         if not is_opened_by_a_person(request) or hold_if_free(services, reviewer, found):
             return found
-    if is_opened_by_a_person(request):
-        with services.database.write() as transaction:
-            holds.release(transaction, reviewer.name)
     return None
 
 
