@@ -59,7 +59,7 @@ Checkup = namedtuple("Checkup", "passed warnings failures")
 
 def test_a_sound_installation_passes_every_check(site):
     passed, warnings, failures = doctor(site)
-    parts = "config, keys, database, server, mailbox support, records requests, desk main"
+    parts = "config, keys, database, server, address, mailbox support, records requests, desk main"
     assert (list(passed), warnings, failures) == ([*parts.split(", "), "classifier"], {}, {})
 
 

@@ -7,7 +7,10 @@ import lxml.html
 import pytest
 from fastapi.testclient import TestClient
 
+from sayso.cli.phone import check_address
+from sayso.config.server import ServerSettings
 from sayso.gate.tokens import TOKEN, id_of
+from sayso.net.http import Client
 from sayso.review import credentials
 from sayso.review.sessions import browser_name
 from tests.support.browser import Browser, words_of
@@ -119,6 +122,14 @@ def test_a_phone_is_added_only_under_an_address_that_it_can_reach(sayso):
     assert phone.post(link).status_code == 200
     browser.submit("/signout")
     assert phone.get("/").status_code == 401
+
+
+def test_doctor_finds_sayso_at_a_new_address_once_it_has_restarted(sayso, monkeypatch):
+    monkeypatch.setattr(Client, "send", lambda _, request, _limit: sayso.client.get(request.url))
+    public = {"public_url": "https://shop.example"}
+    assert "Restart Sayso" in check_address(ServerSettings(**public)).message
+    sayso.restart(server=sayso.site.settings["server"] | public)
+    assert check_address(ServerSettings(**public)).verdict == "ok"
 
 
 def test_signed_in_browsers_have_names_and_a_last_use(sayso):
