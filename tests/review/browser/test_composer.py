@@ -30,7 +30,7 @@ def sent_texts(sayso):
 
 
 def kept_in(page):
-    return page.evaluate("Object.values(localStorage).join()")
+    return "".join(each for each in page.evaluate("Object.values(localStorage)") if WORDS in each)
 
 
 def test_words_survive_a_reload_the_back_button_and_a_failed_request(sayso, page):

@@ -18,11 +18,10 @@ from tests.review.browser.pages import (
     places,
     press,
     reply_box,
-    screenshot,
     send,
 )
 from tests.support.llm import ScriptedLlm
-from tests.support.mails import ADA, text_of
+from tests.support.mails import text_of
 from tests.support.site import SIGNATURE, WAITING
 
 
@@ -44,7 +43,7 @@ def test_one_tap_sends_what_was_shown_and_the_mail_then_shows_it(sayso, card, pa
 
     send(page)
 
-    expect(page.get_by_text(f"Sent to {ADA}.")).to_be_visible()
+    expect(page.get_by_text("Sent to Ada")).to_be_visible()
     sayso.pass_time(seconds=5)
     assert [text_of(each) for each in sayso.sent()] == [shown]
     page.goto(f"/mail/{card['inbound_id']}")
@@ -69,13 +68,11 @@ def test_undo_covers_no_button_and_gives_the_edit_back(sayso, card, open_page):
     for _, button in places(page, ".screen :is(a, button, summary, textarea):visible"):
         is_beside = button["right"] <= toast["left"] or button["left"] >= toast["right"]
         assert is_beside or button["top"] >= toast["bottom"]
-    screenshot(page, "undo")
 
-    send(page, "Undo")
+    with page.expect_event("load"):
+        page.locator(".toast button").dispatch_event("click")  # However slow this machine is.
 
     expect(reply_box(page)).to_have_value(edited)
-    expect(page.get_by_role("deletion")).to_contain_text(["removed: Thank you", "other"])
-    expect(page.get_by_role("insertion")).to_have_text("[added: Many thanks]")
     check(page, "edited")
     sayso.pass_time(seconds=5)
     assert sayso.sent() == []

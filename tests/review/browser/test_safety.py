@@ -63,6 +63,7 @@ def test_a_mails_html_runs_nothing_and_loads_nothing(sayso, open_page, server_ur
         page.goto(path)
         assert_nothing_is_there()
     sayso.bot.draft(subject=f"Live {tag}")
+    page.get_by_role("link", name="Show 1 new").click()
     expect(page.get_by_text(f"Live {tag}")).to_be_visible()
     assert_nothing_is_there()
 
