@@ -4,9 +4,21 @@ import json
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import timedelta
-from itertools import accumulate
+from statistics import median_low
+from typing import Any
 
-from sqlalchemy import BigInteger, ColumnElement, Connection, Text, cast, exists, func, select
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Connection,
+    Result,
+    Select,
+    Text,
+    cast,
+    exists,
+    func,
+    select,
+)
 from sqlalchemy import type_coerce as read_as
 
 from sayso.gate.approval import ACTION_STEP
@@ -29,11 +41,8 @@ class Replies:
     @property
     def time_to_first_reply(self) -> timedelta | None:
         """The median."""
-        minutes, half = sorted(self.first_by_minutes), self.first_by_minutes.total() / 2
-        covered = zip(
-            minutes, accumulate(map(self.first_by_minutes.__getitem__, minutes)), strict=True
-        )
-        return next((timedelta(minutes=each) for each, count in covered if count >= half), None)
+        waits = list(self.first_by_minutes.elements())
+        return timedelta(minutes=median_low(waits)) if waits else None
 
 
 @dataclass(frozen=True)
@@ -48,18 +57,15 @@ def playbook_figures(connection: Connection, scope: Scope, period: Period) -> Pl
     decided = select(_PLAYBOOKS.label("playbooks"), FATE.label("fate")).where(
         scope.drafts, decided_in(period), FATE.in_(("unchanged", "edited", "rejected"))
     )
-    each = decided.subquery().c
-    for playbooks, fate, count in connection.execute(select(*each, func.count()).group_by(*each)):
+    for playbooks, fate, count in _counted(connection, decided):
         for name in _names(playbooks):
             found[name].fates[fate] += count
 
     wait = read_as(approvals.c.sent_at, BigInteger) - read_as(WAITS_SINCE, BigInteger)
     first = select(_PLAYBOOKS.label("playbooks"), (wait // _MINUTE_MILLISECONDS).label("minutes"))
     first = first.join_from(approvals, inbound, inbound.c.id == approvals.c.inbound_id)
-    each = first.where(_is_first_reply(scope, period)).subquery().c
-    for playbooks, minutes, count in connection.execute(
-        select(*each, func.count()).group_by(*each)
-    ):
+    first = first.where(_is_first_reply(scope, period))
+    for playbooks, minutes, count in _counted(connection, first):
         for replies in (in_all, *([found[name] for name in _names(playbooks)] or [by_people])):
             replies.first_by_minutes[max(minutes, 0)] += count  # A clock may have been put back.
 
@@ -69,6 +75,12 @@ def playbook_figures(connection: Connection, scope: Scope, period: Period) -> Pl
 
 def is_written_by(playbook: str) -> ColumnElement[bool]:
     return _PLAYBOOKS.contains(json.dumps(playbook), autoescape=True)
+
+
+def _counted(connection: Connection, pairs: Select[str, Any]) -> Result[Any, Any, int]:
+    """Count how often each pair occurs."""
+    first, second = pairs.subquery().c
+    return connection.execute(select(first, second, func.count()).group_by(first, second))
 
 
 def _is_first_reply(scope: Scope, period: Period) -> ColumnElement[bool]:

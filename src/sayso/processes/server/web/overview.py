@@ -138,7 +138,11 @@ class Count(BaseModel):
 
     def conditions(self, view: View) -> Iterator[ColumnElement[bool]]:
         if self.fate:
-            yield from (view.scope.drafts, figures.decided_in(view.span), self.fate == figures.FATE)
+            yield from (
+                view.scope.drafts,
+                figures.decided_in(view.span),
+                figures.FATE.in_([self.fate]),
+            )
             if self.playbook:
                 yield is_written_by(self.playbook)
             return
