@@ -125,7 +125,10 @@ def test_a_phone_is_added_only_under_an_address_that_it_can_reach(sayso):
 
 
 def test_doctor_finds_sayso_at_a_new_address_once_it_has_restarted(sayso, monkeypatch):
-    monkeypatch.setattr(Client, "send", lambda _, request, _limit: sayso.client.get(request.url))
+    def through_a_proxy(_client, request, _limit):
+        return sayso.client.get(request.url.path, headers={"Host": request.url.host})
+
+    monkeypatch.setattr(Client, "send", through_a_proxy)
     public = {"public_url": "https://shop.example"}
     assert "Restart Sayso" in check_address(ServerSettings(**public)).message
     sayso.restart(server=sayso.site.settings["server"] | public)
