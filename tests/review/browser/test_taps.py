@@ -30,7 +30,7 @@ from tests.support.shop import open_tasks
 
 SAMPLE = SHARED / "inbox-sample"
 OWN_WORDS = "Thank you for writing. I will look into it, and ring you today."
-ORDINARY = 550  # Characters of a mail and its reply together, on a card with no warning.
+ORDINARY = 500  # Characters of the mail, the small print and the reply, with no warning.
 
 # A page's first moment passes at once, and it asks for no updates.
 _IN_A_HURRY = """
@@ -52,6 +52,8 @@ _LAYOUT = """() => {
     fits: document.documentElement.scrollHeight <= innerHeight,
     is_whole: text.scrollHeight <= text.clientHeight + 1,
     is_above_send: text.getBoundingClientRect().bottom <= send.getBoundingClientRect().top,
+    length: text.value.length + [...document.querySelectorAll(".thread .words, .remarks")]
+      .map((each) => each.innerText).join("").length,
     warns: Boolean(document.querySelector(".talk .warning")),
   };
 }"""
@@ -179,8 +181,7 @@ class Owner:
         elif card and item in self.taps:  # Asked to look once more.
             self.press(item, "Send")
         elif card and is_right(case, mail, card["message_text"]):
-            length = len(case["body"]) + len(card["message_text"])
-            self.right_cards[item] = self.page.evaluate(_LAYOUT) | {"length": length}
+            self.right_cards[item] = self.page.evaluate(_LAYOUT)
             screenshot(self.page, f"right-card-{len(self.right_cards)}")
             self.press(item, "Send")
         elif (not card and mail["outcome"] == "draft") or item in self.taps:
