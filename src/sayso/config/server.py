@@ -24,6 +24,7 @@ from sayso.config.section import (
 from sayso.roles import Role
 
 _THIS_MACHINE = re.compile(r"(?:.+\.)?localhost|host\.(?:docker|containers)\.internal")
+_EVERY_INTERFACE = {"0.0.0.0": "127.0.0.1", "::": "::1"}  # Each with an address that reaches it.
 
 
 class ServerSettings(Section):
@@ -68,7 +69,7 @@ class ServerSettings(Section):
     @property
     def local_url(self) -> str:
         """The address at which a program on this machine reaches the server."""
-        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        host = _EVERY_INTERFACE.get(self.host, self.host)
         return f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
 
     @property
@@ -78,7 +79,8 @@ class ServerSettings(Section):
     @property
     def is_reachable_by_phone(self) -> bool:
         """Whether `url` leads here from another device. If not, no chat should link to it."""
-        return not is_this_machine(_host_of(self.url))
+        host = _host_of(self.url)
+        return not is_this_machine(host) and host not in _EVERY_INTERFACE
 
     @property
     def is_https(self) -> bool:

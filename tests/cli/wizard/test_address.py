@@ -62,7 +62,8 @@ def test_the_address_is_written_into_any_config_and_nothing_else_changes(newcome
 def test_a_wrong_or_missing_address_changes_nothing(newcomer, run):
     newcomer.config_file.write_text(REVIEWERS)
     wrong = ("http://a.example", "localhost", "a.example/sayso", "me:pw@a.example", "a.example:x")
-    assert {run("address", each).status for each in (*wrong, "yes", "https://")} == {2}
+    no_tunnel = ("192.168.1.20", "box.example:8470", "https://0.0.0.0", "yes", "https://")
+    assert {run("address", each).status for each in (*wrong, *no_tunnel)} == {2}
     assert "tailscale serve --bg http://127.0.0.1:8470" in run("address").err
     assert newcomer.config_file.read_text() == REVIEWERS
 

@@ -12,7 +12,7 @@ from sayso import disk
 from sayso.cli.wizard.dialogue import Dialogue, Question
 from sayso.cli.wizard.plan import Plan
 from sayso.config.load import Document
-from sayso.config.server import ServerSettings
+from sayso.config.server import ServerSettings, is_ip_address
 from sayso.errors import ConfigError, SaysoError
 from sayso.text import decode_saved_file, has_login
 
@@ -83,7 +83,10 @@ def _read(typed: str) -> str | None:
         raise ValueError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
     if not server.is_reachable_by_phone:
         raise ValueError("on a phone, that address means the phone itself. Give the tunnel's")
-    if not set(urlsplit(server.origin).netloc) & set(".["):
+    parts = urlsplit(server.origin)
+    if not scheme and (parts.port or is_ip_address(parts.hostname or "")):
+        raise ValueError("Sayso's own port has no HTTPS. Give the tunnel's address, with https://")
+    if not set(parts.netloc) & set(".["):
         raise ValueError("write the whole name, such as https://sayso.shop.example")
     return server.origin
 

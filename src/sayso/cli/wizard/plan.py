@@ -31,8 +31,8 @@ _CONFIG_HEAD = f"""\
 # Paths start at this file's folder. Secrets stand in .env, beside it.
 """
 _COMMENT_ABOVE = {
-    "reviewers": "The people who decide. Add a colleague as `sam: {}`.",
-    "mailboxes": "Sayso reads mail that comes after its first start. It changes no flag or folder.",
+    "reviewers": "Who decides and changes settings. Add one as `sam: {}`, or invite in Settings.",
+    "mailboxes": "Sayso reads mail that comes after its first start. Reading marks and moves none.",
     "records": "Where orders are looked up. Sayso only reads them, and notices changes.",
     "accounts": "Changes an order once you approve. Only the courier gets its secret.",
     "desks": "Drafts a reply if its playbooks answer all that a mail asks. Other mail stops.",
