@@ -113,3 +113,16 @@ def test_the_passages_are_shown_before_a_save_and_no_other_page_is_overwritten(s
     assert "Another page is called" in words_of(page)
     assert "Our socks run small" in words_of(page)
     assert "Sizes" not in quoted(sayso)
+
+
+def test_mending_a_mistake_does_not_save_over_what_another_wrote_meanwhile(sayso, owner):
+    owner.send("/settings/help/page", "Save", {"title": "Hats", "text": "We sell red hats."})
+    mine = owner.client.get("/settings/help/page?name=Hats")
+    owner.send(mine, "Save", {"text": "We sell green hats."})
+
+    mistaken = owner.send(mine, "Save", {"text": ""})
+    told = owner.send(mistaken, "Save", {"text": "We sell blue hats."})
+
+    assert (mistaken.status_code, told.status_code) == (400, 409)
+    owner.send(told, "Save")
+    assert sayso.services.config.desks["main"].pages == {"Hats": "We sell blue hats."}

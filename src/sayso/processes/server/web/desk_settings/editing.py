@@ -1,12 +1,12 @@
 """What the pages of a desk's settings share: whose desk it is, saving, and the way back."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Annotated, Any
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Self
 from urllib.parse import urlencode
 
 from babel import Locale
-from fastapi import Depends, Form, Request, Response
+from fastapi import Depends, Request, Response
 from fastapi.responses import RedirectResponse
 
 from sayso.config.load import Keys
@@ -19,11 +19,10 @@ from sayso.inbox.settings import Setting, Value
 from sayso.processes.server.context import TheServices
 from sayso.processes.server.web.render import render
 from sayso.processes.server.web.session import Submitter, Viewer
+from sayso.processes.server.web.settings.index import Seen, seen_after
 from sayso.text import storable, unix_newlines
 
 LANGUAGE_NAMES = {code: Locale("en").languages[code] for code in LANGUAGES}
-
-Seen = Annotated[int, Form()]  # The version of the settings that a form was made from.
 
 
 @dataclass(frozen=True)
@@ -34,6 +33,7 @@ class Editing:
     services: ServerServices
     reviewer: Actor
     name: str
+    seen: int  # The version of the settings that the page or its form was made from.
 
     def __post_init__(self) -> None:
         self.services.settings.require_editor(self.reviewer, self.key())
@@ -59,8 +59,10 @@ class Editing:
         """The desk as it would be with these values."""
         return self.services.desk_with(self.name, self._in_full(values))
 
-    def save(self, seen: int, values: Mapping[Keys, Value]) -> None:
-        self.services.settings.save(self.reviewer, seen, self._in_full(values))
+    def save(self, values: Mapping[Keys, Value]) -> Self:
+        """Store the values, and return the editing that goes on from them."""
+        self.services.settings.save(self.reviewer, self.seen, self._in_full(values))
+        return replace(self, seen=self.services.settings.current.version)
 
     def url(self, path: str, **query: str) -> str:
         return f"/settings/{path}?{urlencode({'desk': self.name} | query)}"
@@ -69,22 +71,14 @@ class Editing:
         """Go on to a page that says that the change is saved, or to the place `at` on it."""
         return RedirectResponse(self.url(path, **query, done="saved") + (at and f"#{at}"), 303)
 
-    def page(
-        self,
-        template: str,
-        refusal: Refusal | None = None,
-        /,
-        seen: int | None = None,
-        **values: Any,
-    ) -> Response:
-        """Render a page. One that only previews hands on the version that its form had `seen`."""
+    def page(self, template: str, refusal: Refusal | None = None, /, **values: Any) -> Response:
         return render(
             self.request,
             f"settings/{template}",
             status=refusal.status if refusal else 200,
             refusal=refusal,
             editing=self,
-            seen=self.services.settings.current.version if seen is None else seen,
+            seen=seen_after(refusal, self.services, self.seen) if refusal else self.seen,
             language_names=LANGUAGE_NAMES,
             **values,
         )
@@ -109,13 +103,13 @@ def mistake(field: str, problem: str) -> Refusal:
 def _viewing(request: Request, services: TheServices, reviewer: Viewer, desk: str = "") -> Editing:
     settings = services.settings
     theirs = (d for d in services.config.desks if settings.may_change(reviewer, ("desks", d)))
-    return Editing(request, services, reviewer, desk or next(theirs, ""))
+    return Editing(request, services, reviewer, desk or next(theirs, ""), settings.current.version)
 
 
 def _changing(
-    request: Request, services: TheServices, reviewer: Submitter, desk: str = ""
+    request: Request, services: TheServices, reviewer: Submitter, seen: Seen, desk: str = ""
 ) -> Editing:
-    return _viewing(request, services, reviewer, desk)
+    return replace(_viewing(request, services, reviewer, desk), seen=seen)
 
 
 Viewing = Annotated[Editing, Depends(_viewing)]

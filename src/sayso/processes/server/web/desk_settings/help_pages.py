@@ -17,7 +17,6 @@ from sayso.inbox.settings import Value
 from sayso.processes.server.web.desk_settings.editing import (
     Changing,
     Editing,
-    Seen,
     Viewing,
     mistake,
     typed,
@@ -49,47 +48,45 @@ def show_page(editing: Viewing, name: str = "") -> Response:
 
 
 @router.post("/page")
-def save_page(editing: Changing, seen: Seen, inputs: Inputs, name: str = "") -> Response:
+def save_page(editing: Changing, inputs: Inputs, name: str = "") -> Response:
     title, text = one_line(typed(inputs.get("title", name))), typed(inputs.get("text", ""))
     try:
         if len(text) > MAX_TYPED:
             raise mistake("text", f"This is over {MAX_TYPED:,} characters. Upload it as a file.")
         if "preview" in inputs:
-            return _form(editing, name, title, text, read_written(title, text), seen=seen)
+            return _form(editing, name, title, text, read_written(title, text))
         is_taken = title in _files(editing) or title in editing.desk.settings.pages
         if title != name and is_taken and editing.desk.settings.pages.get(title) != text:
             raise mistake("title", f"Another page is called “{title}”. Choose another name.")
-        _store(editing, seen, title, text, name)
+        _store(editing, title, text, name)
     except Refusal as refusal:
         return _form(editing, name, title, text, None, refusal)
     return editing.saved("help/page", name=title)
 
 
 @router.post("/upload")
-def upload_page(editing: Changing, seen: Seen, file: UploadFile) -> Response:
+def upload_page(editing: Changing, file: UploadFile) -> Response:
     name = one_line(typed(PureWindowsPath(file.filename or "").name))
     try:
-        _store(editing, seen, name, _text_in(file.file.read(MAX_BYTES + 1), name))
+        _store(editing, name, _text_in(file.file.read(MAX_BYTES + 1), name))
     except Refusal as refusal:
         return _list(editing, refusal)
     return editing.saved("help/page", name=name)
 
 
 @router.post("/remove")
-def remove_page(editing: Changing, seen: Seen, name: FormText) -> Response:
+def remove_page(editing: Changing, name: FormText) -> Response:
     """Remove a written page. If it replaced a file, that counts again."""
-    editing.save(seen, {("pages", name): None})
+    editing.save({("pages", name): None})
     return editing.saved("help")
 
 
 @router.post("/hide")
-def hide_file(
-    editing: Changing, seen: Seen, name: FormText, hidden: Annotated[bool, Form()]
-) -> Response:
+def hide_file(editing: Changing, name: FormText, hidden: Annotated[bool, Form()]) -> Response:
     if hidden and name not in _files(editing):
         raise not_found("help page")
     others = set(editing.desk.settings.hidden_pages) - {name}
-    editing.save(seen, {("hidden_pages",): [*sorted(others | {name} if hidden else others)]})
+    editing.save({("hidden_pages",): [*sorted(others | {name} if hidden else others)]})
     return editing.saved("help")
 
 
@@ -108,7 +105,7 @@ def _text_in(data: bytes, name: str) -> str:
         raise mistake("file", str(error)) from None
 
 
-def _store(editing: Editing, seen: int, name: str, text: str, old_name: str = "") -> None:
+def _store(editing: Editing, name: str, text: str, old_name: str = "") -> None:
     """Save a page, if it has a passage and the desk has room for it."""
     if not 0 < len(name) <= MAX_PAGE_NAME:
         raise mistake("title", f"Give the page a name of up to {MAX_PAGE_NAME} characters.")
@@ -126,7 +123,7 @@ def _store(editing: Editing, seen: int, name: str, text: str, old_name: str = ""
     if has_too_many or sum(len(each.data) for each in pages) > MAX_BYTES:
         raise mistake("text", _TOO_LARGE)
     renamed: dict[Keys, Value] = {("pages", old_name): None} if old_name else {}
-    editing.save(seen, renamed | {("pages", name): text})
+    editing.save(renamed | {("pages", name): text})
 
 
 def _written(editing: Editing) -> dict[str, Page]:
@@ -156,12 +153,10 @@ def _form(
     text: str,
     page: Page | None,
     refusal: Refusal | None = None,
-    seen: int | None = None,
 ) -> Response:
     return editing.page(
         "help_page.html",
         refusal,
-        seen=seen,
         stored=name,
         title=title,
         text=text,

@@ -1,5 +1,6 @@
 """The editor in which the answer to one customer's question is kept for the next who asks."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Form, Request, Response
@@ -10,8 +11,9 @@ from sayso.desk.personal import Customer, pieces_of
 from sayso.gate.refusal import Refusal, conflict
 from sayso.inbox.conversations import Conversation
 from sayso.processes.server.context import TheServices
-from sayso.processes.server.web.desk_settings.editing import Editing, Seen, mistake, typed
+from sayso.processes.server.web.desk_settings.editing import Editing, mistake, typed
 from sayso.processes.server.web.session import Submitter, Viewer
+from sayso.processes.server.web.settings.index import Seen
 from sayso.review import kept_answers
 from sayso.review.kept_answers import Proposal, trace_of
 from sayso.text import one_line
@@ -30,12 +32,11 @@ class _Keeping:
         self.id = mail
         self.conversation: Conversation | None = None
         if desk:
-            self.editing = Editing(request, services, reviewer, desk)
             self.conversation = kept_answers.source_of(services, mail)
         else:
             self.conversation = services.stops.get(mail, reviewer)
             desk = services.config.desk_of(self.conversation.mailbox) or ""
-            self.editing = Editing(request, services, reviewer, desk)
+        self.editing = Editing(request, services, reviewer, desk, services.settings.current.version)
         self.kept = self.editing.desk.settings.kept_answers.get(mail)
 
     def customer(self, proposal: Proposal) -> Customer:
@@ -60,6 +61,14 @@ class _Keeping:
 Keeping = Annotated[_Keeping, Depends()]
 
 
+def _submitted(keeping: Keeping, _: Submitter, seen: Seen) -> _Keeping:
+    keeping.editing = replace(keeping.editing, seen=seen)
+    return keeping
+
+
+Submitted = Annotated[_Keeping, Depends(_submitted)]
+
+
 @router.get("/new")
 @router.get("/edit")
 def show_answer(keeping: Keeping) -> Response:
@@ -70,9 +79,7 @@ def show_answer(keeping: Keeping) -> Response:
 @router.post("/new")
 @router.post("/edit")
 def keep_answer(
-    keeping: Keeping,
-    _: Submitter,
-    seen: Seen,
+    keeping: Submitted,
     language: Annotated[Language, Form()],
     question: Annotated[str, Form()] = "",
     answer: Annotated[str, Form()] = "",
@@ -83,15 +90,15 @@ def keep_answer(
     kept = vars(proposal) | {"asked_by": keeping.trace()}
     try:
         _check(keeping, proposal, customer, keep)
-        editing.save(seen, {("kept_answers", keeping.id): kept})
+        editing.save({("kept_answers", keeping.id): kept})
     except Refusal as refusal:
         return _form(keeping, proposal, customer, keep, refusal)
     return editing.saved("help")
 
 
 @router.post("/remove")
-def remove_answer(keeping: Keeping, _: Submitter, seen: Seen) -> Response:
-    keeping.editing.save(seen, {("kept_answers", keeping.id): None})
+def remove_answer(keeping: Submitted) -> Response:
+    keeping.editing.save({("kept_answers", keeping.id): None})
     return keeping.editing.saved("help")
 
 

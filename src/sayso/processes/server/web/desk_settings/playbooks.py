@@ -15,7 +15,6 @@ from sayso.inbox.settings import changes
 from sayso.processes.server.web.desk_settings.editing import (
     Changing,
     Editing,
-    Seen,
     Viewing,
     mistake,
     typed,
@@ -72,32 +71,32 @@ def show_playbooks(editing: Viewing, open: str = "") -> Response:
 
 
 @router.post("/stages")
-def save_stages(editing: Changing, seen: Seen, inputs: Inputs) -> Response:
+def save_stages(editing: Changing, inputs: Inputs) -> Response:
     stages = editing.read("stages").value | starting_with("stage:", inputs)
     try:
-        editing.save(seen, {("stages",): {key: each for key, each in stages.items() if each}})
+        editing.save({("stages",): {key: each for key, each in stages.items() if each}})
     except Refusal as refusal:
         return _page(editing, refusal=refusal)
     return editing.saved("playbooks")
 
 
 @router.post("/{name}/switch")
-def switch(name: str, editing: Changing, seen: Seen, on: Annotated[bool, Form()]) -> Response:
+def switch(name: str, editing: Changing, on: Annotated[bool, Form()]) -> Response:
     require_playbook(name)
     try:
         if not on and editing.desk.playbooks.enabled == {name}:
             raise mistake("on", "A desk needs one playbook. Switch on another first.")
-        editing.save(seen, {("playbooks", name): last_settings(editing, name) if on else None})
+        editing.save({("playbooks", name): last_settings(editing, name) if on else None})
     except Refusal as refusal:
         return _page(editing, refusal=refusal)
     return editing.saved("playbooks", name)
 
 
 @router.post("/{name}")
-def save_settings(name: str, editing: Changing, seen: Seen, inputs: Inputs) -> Response:
+def save_settings(name: str, editing: Changing, inputs: Inputs) -> Response:
     require_playbook(name)
     try:
-        editing.save(seen, {("playbooks", name): _settings_in(editing, name, inputs)})
+        editing.save({("playbooks", name): _settings_in(editing, name, inputs)})
     except Refusal as refusal:
         return _page(editing, name, refusal, inputs)
     return editing.saved("playbooks")

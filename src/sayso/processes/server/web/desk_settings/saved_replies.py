@@ -11,7 +11,6 @@ from sayso.inbox.settings import Value
 from sayso.processes.server.web.desk_settings.editing import (
     Changing,
     Editing,
-    Seen,
     Viewing,
     mistake,
     typed,
@@ -37,22 +36,22 @@ def show_reply(editing: Viewing, name: str = "") -> Response:
 
 
 @router.post("/edit")
-def save_reply(editing: Changing, seen: Seen, inputs: Inputs, name: str = "") -> Response:
+def save_reply(editing: Changing, inputs: Inputs, name: str = "") -> Response:
     label = one_line(typed(inputs.get("label", "")))
     given = {each: typed(inputs.get(f"text:{each}", "")) for each in editing.languages}
     texts = {language: words for language, words in given.items() if words}
     try:
         _check(editing, label, texts)
-        editing.save(seen, {("saved_replies",): _with_reply(editing, name, label, texts)})
+        editing.save({("saved_replies",): _with_reply(editing, name, label, texts)})
     except Refusal as refusal:
         return _form(editing, name, label, texts, refusal)
     return editing.saved("replies")
 
 
 @router.post("/remove")
-def remove_reply(editing: Changing, seen: Seen, name: FormText) -> Response:
+def remove_reply(editing: Changing, name: FormText) -> Response:
     others = {label: each for label, each in _replies(editing).items() if label != name}
-    editing.save(seen, {("saved_replies",): others})
+    editing.save({("saved_replies",): others})
     return editing.saved("replies")
 
 

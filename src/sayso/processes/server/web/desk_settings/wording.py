@@ -26,7 +26,6 @@ from sayso.gate.refusal import Refusal, not_found
 from sayso.processes.server.web.desk_settings.editing import (
     Changing,
     Editing,
-    Seen,
     Viewing,
     mistake,
     typed,
@@ -84,9 +83,9 @@ def show_preview(editing: Changing, topic: Topic, inputs: Inputs) -> Response:
 
 
 @router.post("")
-def save_wording(editing: Changing, topic: Topic, seen: Seen, inputs: Inputs) -> Response:
+def save_wording(editing: Changing, topic: Topic, inputs: Inputs) -> Response:
     if "preview" in inputs:
-        return _page(editing, topic, inputs, seen=seen)
+        return _page(editing, topic, inputs)
     form, reset = WordingForm(editing, topic.playbook, topic.language, inputs), inputs.get("reset")
     if reset in form.fields:
         inputs = inputs | {reset: form.fields[reset].default}
@@ -95,7 +94,7 @@ def save_wording(editing: Changing, topic: Topic, seen: Seen, inputs: Inputs) ->
         if form.faults and not reset:
             name = next(iter(form.faults))
             raise mistake(name, f"Nothing was saved. Mend “{form.fields[name].label}” first.")
-        editing.save(seen, form.values(only=reset))
+        editing = editing.save(form.values(only=reset))
     except Refusal as refusal:
         return _page(editing, topic, inputs, refusal)
     if not WordingForm(editing, topic.playbook, topic.language, inputs).is_saved:
@@ -109,7 +108,6 @@ def _page(
     topic: Scene,
     inputs: dict[str, str],
     refusal: Refusal | None = None,
-    seen: int | None = None,
 ) -> Response:
     examples, record_id = examples_of(editing.desk), _record_id(inputs)
     offered = examples[:_RECORDS_OFFERED]
@@ -123,7 +121,6 @@ def _page(
     return editing.page(
         "wording.html",
         refusal,
-        seen=seen,
         scene=scene,
         form=WordingForm(editing, topic.playbook, topic.language, inputs, statuses),
         preview=shown,

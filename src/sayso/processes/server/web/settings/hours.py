@@ -11,7 +11,7 @@ from sayso.inbox.settings import RESET
 from sayso.processes.server.context import TheServices
 from sayso.processes.server.web.render import render, see
 from sayso.processes.server.web.session import FormText, Inputs, Submitter, Viewer
-from sayso.processes.server.web.settings.index import Seen
+from sayso.processes.server.web.settings.index import Seen, seen_after
 from sayso.review.settings.hours import (
     HoursForm,
     clock_time,
@@ -43,7 +43,7 @@ def save_hours(
         value = form.value(services.config.working_hours, services.today())
         services.settings.save(reviewer, seen, {HOURS: value})
     except Refusal as refusal:
-        return _hours(request, services, form, _seen_after(refusal, services, seen), refusal)
+        return _hours(request, services, form, seen_after(refusal, services, seen), refusal)
     return see("/settings/hours", "stored")
 
 
@@ -74,13 +74,8 @@ def save_digest(
     try:
         services.settings.save(reviewer, seen, {DIGEST_TIME: at, DIGEST_DAILY: daily})
     except Refusal as refusal:
-        return _digest(request, services, daily, at, _seen_after(refusal, services, seen), refusal)
+        return _digest(request, services, daily, at, seen_after(refusal, services, seen), refusal)
     return see("/settings/digest", "stored")
-
-
-def _seen_after(refusal: Refusal, services: ServerServices, seen: int) -> int:
-    """The version for a refused form. Who has been told of the other change may save over it."""
-    return services.settings.current.version if refusal.status == 409 else seen
 
 
 def _hours(

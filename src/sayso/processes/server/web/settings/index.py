@@ -64,6 +64,11 @@ def undo(
     return see("/settings/history", "saved" if is_of_a_desk else "stored")
 
 
+def seen_after(refusal: Refusal, services: ServerServices, seen: int) -> int:
+    """The version for a refused form. Who has been told of the other change may save over it."""
+    return services.settings.current.version if refusal.status == 409 else seen
+
+
 def _history(
     request: Request,
     services: ServerServices,
