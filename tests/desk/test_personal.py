@@ -19,6 +19,7 @@ CUSTOMER = Customer(tuple(details_of_record(RECORD)), "help@shop.example\n0113 4
     ("text", "flagged"),
     [
         ("Thanks ZOE, or Ms Li. Zoë's van is linen.", ["ZOE", "Li", "Zoë"]),
+        ("Ask Mr. Quibble, Frau de Vries or Dr who comes.", ["Quibble", "de Vries"]),
         ("Order SO-20417, or #20417, but not 120417.", ["SO-20417", "20417"]),
         ("To Hauptstraße 5 in Koln, 50667, Germany.", ["Hauptstraße 5", "Koln", "50667"]),
         (

@@ -120,6 +120,7 @@ def test_a_colleague_changes_no_setting_and_manages_no_agent(sayso):
     ):
         assert anna.submit(f"/settings/{action}", **fields).status_code == 403
     assert "bot" not in anna.read("/credentials")
+    assert "for good" not in anna.read("/ask")  # That key would refuse a colleague's name.
     assert "Colleague invited" not in anna.read("/log")
 
 

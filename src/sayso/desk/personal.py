@@ -31,9 +31,12 @@ _STREET_FIRST = (
     "rue|avenue|boulevard|chemin|allée|impasse|calle|avenida|plaza|via|viale|piazza|corso|rua"
 )
 _JOINED_WORDS = rf"(?:(?:{'|'.join(sorted(words.NAME_PARTICLE))}) ){{0,2}}{_CAPITALISED}"
+_TITLES = (title.capitalize() + gap for title in sorted(words.TITLE) for gap in (" ", r"\. "))
+_AFTER_A_TITLE = "(?:" + "|".join(rf"(?<=\b{each})" for each in _TITLES) + ")"
 _POSTCODE = r"\b[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}\b|\b\d{4} ?[A-Z]{2}\b"
 # What looks personal whoever it belongs to, since no record need have it.
 _SHAPES = (
+    (Kind.NAME, rf"{_AFTER_A_TITLE}{_JOINED_WORDS}"),
     (Kind.MAIL, r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+"),
     (Kind.ADDRESS, rf"\b\d{{1,5}}[a-z]?,? (?:{_CAPITALISED} ){{1,3}}(?i:{ENGLISH_STREET})\b"),
     (

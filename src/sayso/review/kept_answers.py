@@ -143,7 +143,9 @@ def _in_the_mails(conversation: Conversation, parsed: ParsedMail, reply: str) ->
         *(n for n in find_names(parsed.mail.text[:_READ], [shown]) if n.place is not Place.PROSE),
         *(n for n in find_names(reply[:_READ]) if n.place is Place.GREETING),
     )
-    for name in (shown, *(each.text for each in names if each.is_certain)):
+    # A needless flag costs a tick, so what only may be their signature counts too.
+    likely = (each.text for each in names if each.is_certain or each.place is Place.SIGNATURE)
+    for name in (shown, *likely):
         yield from personal.details_of_name(name)
     if found := conversation.answer.classification:
         yield from personal.details_of_address(found.address or "")

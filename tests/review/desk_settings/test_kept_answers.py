@@ -12,6 +12,7 @@ from sayso.inbox import erasure
 from sayso.processes.agent.models import Models
 from sayso.store.tables import inbound, settings
 from tests.support.browser import words_of
+from tests.support.composer import Form
 from tests.support.mails import ADA
 from tests.support.shop import OWNER, asks, send_card
 
@@ -71,6 +72,27 @@ def test_what_is_about_the_customer_must_be_removed_or_knowingly_kept(sayso, own
     assert f"Take out “{ADA}”" in words_of(owner.send(page, "Keep this answer", typed))
     owner.send(page, "Keep this answer", typed | {"answer": "Yes. Call 0113 496 0000."})
     assert kept(sayso) == ["Yes. Call 0113 496 0000."]
+
+
+def test_a_name_that_stands_alone_under_a_strangers_mail_is_flagged(sayso, owner):
+    asks(sayso, "question", text=f"{QUESTION}\n\nZoltan Quibble", sender="zq@elsewhere.example")
+    editor = f"/settings/answers/new?mail={sayso.last_mail()['id']}"
+    page = owner.send(editor, "Keep this answer", {"answer": "Not yours, Zoltan."})
+    assert "Take out “Zoltan”" in words_of(page)
+
+
+def test_keeping_is_offered_after_the_last_reply_of_the_queue_too(sayso, owner):
+    editor = editor_after(sayso)
+    form = Form(sayso, owner, f"/mail/{sayso.last_mail()['id']}")
+    sent = form.post(message_text=ANSWER)
+    assert f'href="{editor}"' in owner.client.get(sent.headers["location"]).text
+
+
+def test_the_history_shows_a_kept_answer_as_it_reads(sayso, owner):
+    owner.send(editor_after(sayso, ANSWER), "Keep this answer")
+    assert f"After: {QUESTION} After: {ANSWER} After: In English owner" in owner.read(
+        "/settings/history"
+    )
 
 
 def test_a_record_that_only_the_answer_cites_is_flagged_too(sayso, owner):

@@ -10,6 +10,7 @@ from sayso.config.live import DIGEST_DAILY, DIGEST_TIME, HOURS
 from sayso.config.load import Keys
 from sayso.config.reviewers import WorkingHours
 from sayso.config.schema import LANGUAGES
+from sayso.config.wording import KeptAnswer
 from sayso.inbox.settings.invitations import COLLEAGUES, is_of_a_colleague
 from sayso.review.settings.hours import closures_in_words, hours_in_words
 
@@ -54,6 +55,10 @@ def lines_of(key: Keys, value: JsonValue) -> list[str]:
         with suppress(ValidationError):
             hours = WorkingHours.model_validate(value)
             return [hours_in_words(hours), *closures_in_words(hours)]
+    if key[2:3] == ("kept_answers",):
+        with suppress(ValidationError):
+            kept = KeptAnswer.model_validate(value)
+            return [kept.question, *_lines(kept.answer), f"In {_plain(kept.language)}"]
     if key[2:3] == ("playbooks",):
         return ["Off"] if value is None else ["On", *_lines(value)]
     return list(_lines(value))
