@@ -22,6 +22,10 @@ ASKED_AND_ANSWERED = [
     ("Olá, onde está a minha encomenda?", "Acho que é a 1042."),
     ("Hallo, waar blijft mijn pakket?", "Dat is 1042 hoor"),
     ("Where is my order 1059?", "Sorry, it's 1042, thanks"),
+    (WHERE, "I had to dig it out of my spam folder, it's 1042"),
+    (WHERE, "I didn't have it to hand earlier. It is 1042, placed on 3 March."),
+    ("Where is my order 1059?", "I was on the train and typed too fast. The number is 1042."),
+    ("Bonjour, où en est mon colis ?", "J'ai dû fouiller dans mes courriels, c'est la 1042."),
 ]
 
 
@@ -61,6 +65,10 @@ def test_the_question_may_have_stood_in_the_subject_alone(reading):
         "It's 1042. And what about my wife's order?",
         "It's 1042, and 1059",
         "It's 1043",
+        "I found the box crushed on the doorstep, it's 1042",
+        "Found it in my inbox, 1042, leave it with the neighbour.",
+        "I looked it up and it is not 1042",
+        "1042. I typed it with my old street by mistake.",
     ],
 )
 def test_an_answer_with_more_in_it_or_anothers_number_stops(reading, answer):

@@ -151,15 +151,15 @@ class Case:
             parts.append(own_text(parsed))
         return "\n\n".join(filter(None, parts))
 
-    @cached_property
-    def _answers(self) -> list[Answer | None]:
+    def _answers(self, *, with_asides: bool) -> list[Answer | None]:
         """For each mail, how it supplies the number for those before it, if it does."""
-        return [None, *(answer_in(own_text(each)) for each in self.parsed_mails[1:])]
+        later = map(own_text, self.parsed_mails[1:])
+        return [None, *(answer_in(text, with_asides=with_asides) for text in later)]
 
     def ids(self, sources: Sources) -> tuple[FoundId, ...]:
         """The ids that it cites. A supplied number replaces those that were mistyped before it."""
         cited, customer = self._cited(sources), self.newest.customer
-        answer = self._answers[-1]
+        answer = self._answers(with_asides=True)[-1]
         supplied = sources.ids_in("", f"order {answer.number}") if answer else ()
         if not (answer and any(sources.is_of(each.key, customer) for each in supplied)):
             return cited
@@ -203,7 +203,7 @@ class Case:
 
     def question(self, sources: Sources) -> Question:
         """What the classifier is asked about it."""
-        subject, text = self._asking()
+        subject, text = self._asking(with_asides=False)
         names = list(map(writer_name, self.parsed_mails))
         ids: tuple[FoundId, ...] = ()
         with suppress(SourceUnavailable):  # The decision reports it; the classifier can do without.
@@ -220,15 +220,22 @@ class Case:
             names=tuple(sorted(typed.intersection(words_of(" ".join(names))))),
         )
 
-    def _asking(self) -> tuple[str, str]:
+    def without_asides(self, question: Question) -> Question | None:
+        """Its question less what is told in passing as a number is supplied. None if nothing is."""
+        subject, text = self._asking(with_asides=True)
+        shorter = question.model_copy(update={"subject": subject, "text": text})
+        return None if shorter == question else shorter
+
+    def _asking(self, *, with_asides: bool) -> tuple[str, str]:
         """Its subject and text, without the words that only supply a number."""
+        answers = self._answers(with_asides=with_asides)
         mails = [
             replace(each, mail=replace(each.mail, text=answer.rest)) if answer else each
-            for each, answer in zip(self.parsed_mails, self._answers, strict=True)
+            for each, answer in zip(self.parsed_mails, answers, strict=True)
         ]
         subject, first = own_subject(self.newest), own_subject(mails[0])
         # After "Re:", a question that stands only in the subject would ask nothing.
-        is_inherited = self._answers[-1] and without_prefixes(subject) == first
+        is_inherited = answers[-1] and without_prefixes(subject) == first
         return first if is_inherited else subject, Case(tuple(mails)).text.strip()
 
 

@@ -122,6 +122,7 @@ class ModelResult(BaseModel):
 class ModelTask(BaseModel):
     desk: str
     question: Question
+    without_asides: Question | None = None  # See `number_answers`.
     local_only: bool = False  # The LLM has had its mails for today.
     lessons: str = ""  # The version of the desk's lessons. Empty if it has none.
     pages: str = ""  # The same of its help pages. Empty if no passage is to be picked.

@@ -75,9 +75,11 @@ class Desk:
 
     def task(self, case: Case) -> ModelTask:
         """What the agent process is to classify for this case."""
+        question = case.question(self.sources)
         return ModelTask(
             desk=self.name,
-            question=case.question(self.sources),
+            question=question,
+            without_asides=case.without_asides(question),
             pages=self.pages_version(),
             is_a_question=bool(case.chosen and "question" in case.chosen.requests),
         )

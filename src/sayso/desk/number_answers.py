@@ -1,14 +1,18 @@
 """Reads a later mail that supplies the missing number, such as "Sorry, it's 1042, thanks".
 
 The classifier would take such words for a further request, so they are kept from it. Only the
-listed words pass for asking nothing: from the first other one on, it reads the mail as any other.
+listed words surely ask nothing: from the first other one on, it reads the mail as any other.
+
+People also tell how they came by the number, in words that no list holds: "I had to dig it out of
+my spam folder". Such an aside is known by its topic. The classifier does read it, and it is passed
+over only if no particular request is found in it.
 """
 
 import re
 from typing import NamedTuple
 
 from sayso.desk import words
-from sayso.mail.phrases import any_word, folded, word_set
+from sayso.mail.phrases import any_phrase, any_word, folded, word_set
 
 _LONGEST = 500  # Characters that are looked at.
 _CLAUSE = re.compile(r".+?(?:[,.;:!?…]+(?!\S)|$)", re.MULTILINE)
@@ -61,12 +65,42 @@ _PLAIN = word_set("""
 _PLAIN_PHRASES = any_word(
     r"no (?:problem|worries)|kein problem|pas de (?:souci|probleme)|geen probleem",
     r"my (?:mistake|bad)|good (?:morning|afternoon|evening|day)|(?:hi|hello|dear) all",
-    r"you (?:need|asked for|wanted)|(?:getting|coming) back",
+    r"you(?: need| asked for| want| wanted| are after|'re after)|(?:getting|coming) back",
+    r"please (?:find|see)|below|(?:digits|numbers) (?:the wrong way round|mixed up)|got the",
     r"(?:on|in|from|per|according to) (?:the|my) (?:receipt|(?:confirmation )?e?-?mail)",
     r"(?:in|from|per|according to|number on) (?:the|my) (?:order )?confirmation(?: e?-?mail)?",
     r"(?<=\w )and it|at least that's what|last (?:week|month)",
     r"(?:receipt|confirmation|(?:confirmation )?e?-?mail) (?:says|shows)",
 )
+# Where the number stood, which purchase it is, and small talk.
+_ASIDE = any_phrase(
+    r"spam|junk|folder|inbox|mailbox|newsletter|confirmation|receipt|screenshot|paperwork|diary",
+    r"(?:in|on|from|to|through) (?:the|my|your|an?) (?:\w+ )?(?:e-?mails?|slip|note(?:book)?)\b",
+    r"(?:ordered|placed) (?:it )?(?:on|last)|the one (?:with|for|from)|(?:late|slow) re(?:pl|sp)",
+    r"have an? \w+ (?:day|weekend)|schone\w* (?:tag|wochenende)|bon(?:ne)? (?:journee|week-end)",
+    r"ordner|postfach|bestatigung|zettel|beleg|courriel|indesirable|boite mail|carpeta|bandeja",
+    r"confirmaci|recibo|cartella|ricevuta|confirmacao|bevestiging|bonnetje|briefje|fijne dag",
+)
+# How they came by it. After the number, such words are mostly about something else.
+_LEAD_UP = any_phrase(
+    r"(?:f(?:ind|ound)|dig|dug|look(?:ed|ing)?|wrote|noted|copied|hunt\w*) (?:for )?(?:it|the n)",
+    r"digging|searching|scroll|buried|written|jotted|scribbled|(?:s?he|\w+er) (?:says|tells me)",
+    r"typ(?:ed|ing) (?:too|it|the n)|to hand|digit|(?:mixed|muddled) (?:it )?up|in a hurry",
+    r"suchen|gesucht|kram|notiert|aufgeschrieben|zur hand|chercher?\b|fouill|retrouv|sous la main",
+    r"buscar|apuntad|anotad|a mano|cercare|ritrovat|segnato|portata di mano|procurar",
+    r"(?:op)?zoeken|(?:op)?gezocht|nagekeken|bij de hand",
+)
+# A clause with one of these may ask or object, whatever its topic.
+_NO_ASIDE = any_word(
+    r"please|pls|kindly|want|need|wish|must|should|will|but|however|still|yet|never|instead|also",
+    r"call|ring|phone me|send|stop|hold|leave|add|remove|delete|change|update|unsubscribe",
+    r"elsewhere|cheaper|price|address|name|\w*adres\w*|preis|prix|precio|prezzo|preco|prijs",
+    r"bitte|mochte|aber|noch|nie|auch|rufen|schicken|senden|veuillez|svp|mais|toujours|jamais",
+    r"aussi|favore?|pero|todavia|aun|nunca|tambien|ancora|mai|anche|mas|ainda|tambem|graag|aub",
+    r"maar|nog|nooit|ook",
+)
+_DENIAL = any_word(r"not?|\w+n't|nicht|keine?|pas|non|nao|niet|geen")
+_DAY_OR_COUNT = re.compile(r"\d{1,2}(?:st|nd|rd|th)?")
 
 
 class Answer(NamedTuple):
@@ -74,17 +108,30 @@ class Answer(NamedTuple):
     rest: str  # All from the first words on that may ask for something.
 
 
-def answer_in(text: str) -> Answer | None:
+def answer_in(text: str, *, with_asides: bool = False) -> Answer | None:
     """The number with which a mail opens. None if it has none, or says anything else first."""
     number, end = "", 0
     for clause in _CLAUSE.finditer(text):
+        if clause.end() > _LONGEST:
+            break
         numbers = _NUMBER.findall(clause[0])
+        if with_asides and _is_aside(clause[0], is_lead_up=not number):
+            numbers = [each for each in numbers if not _DAY_OR_COUNT.fullmatch(each)]
+        elif not _is_plain(clause[0]):
+            break
         is_second = len(numbers) + bool(number) > 1  # It may begin an address.
-        asks = "?" in clause[0] and not numbers
-        if clause.end() > _LONGEST or is_second or asks or not _is_plain(clause[0]):
+        if is_second or ("?" in clause[0] and not numbers):
             break
         number, end = number or "".join(numbers), clause.end()
     return Answer(number, text[end:].strip()) if number else None
+
+
+def _is_aside(clause: str, *, is_lead_up: bool) -> bool:
+    said = folded(clause)
+    may_ask = "?" in said or _NO_ASIDE.search(said) or words.REQUEST.search(said)
+    denies_it = _NUMBER.search(clause) and _DENIAL.search(said)
+    is_on_topic = _ASIDE.search(said) or (is_lead_up and _LEAD_UP.search(said))
+    return bool(is_on_topic) and not (may_ask or denies_it)
 
 
 def _is_plain(clause: str) -> bool:

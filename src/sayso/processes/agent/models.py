@@ -9,7 +9,7 @@ import structlog
 
 from sayso.config import Config
 from sayso.config.schema import LANGUAGES, ModelSettings
-from sayso.desk.classification import Classification, ModelOutput, ModelTask
+from sayso.desk.classification import Classification, ModelOutput, ModelTask, Question
 from sayso.desk.help_pages import Edition
 from sayso.desk.lessons import LessonSource
 from sayso.errors import ConfigError, ModelUnavailable, how_to_install
@@ -106,14 +106,22 @@ class Models:
         return self._llm if is_asked_for else None
 
     def _classify(self, task: ModelTask) -> Classification:
+        """Read the whole mail, and again without its asides if they add only doubt."""
+        classify = self._classifier_for(task)
+        whole = classify(task.question)
+        if task.without_asides is None or (whole.is_sure and "other" not in whole.requests):
+            return whole
+        rest = classify(task.without_asides)
+        return rest if set(whole.requests) <= {*rest.requests, "other"} else whole
+
+    def _classifier_for(self, task: ModelTask) -> Callable[[Question], Classification]:
         if llm := self._llm_for(task):
-            return llm.classify(task.question)
+            return llm.classify
         try:
             self.learn(task.desk, task.lessons)
         except Exception as error:
             log.warning(f"{describe(error)} The lessons are not used.", desk=task.desk)
-        classifier = self._students.get(task.desk) or self._load_local()
-        return classifier.classify(task.question)
+        return (self._students.get(task.desk) or self._load_local()).classify
 
     def _load_local(self) -> LocalClassifier:
         if not self._local:
