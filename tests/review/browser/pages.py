@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
 
 SIZES = {"desktop": {"width": 1280, "height": 800}, "phone": {"width": 360, "height": 740}}
 SCHEMES = ("light", "dark")
@@ -25,6 +26,13 @@ def reply_box(page):
 
 def open_menu(page):
     page.get_by_label("More actions").click()
+
+
+def sign_out(page):
+    if page.viewport_size == SIZES["phone"]:
+        page.get_by_text("More", exact=True).click()
+    send(page, "Sign out")
+    expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
 
 
 def send(page, name="Send"):

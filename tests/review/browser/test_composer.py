@@ -3,7 +3,16 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.review.browser.pages import SIZES, check, follow, places, press, reply_box, send
+from tests.review.browser.pages import (
+    SIZES,
+    check,
+    follow,
+    places,
+    press,
+    reply_box,
+    send,
+    sign_out,
+)
 from tests.support.mails import text_of
 from tests.support.shop import open_shop
 
@@ -61,8 +70,7 @@ def test_words_are_discarded_on_request_and_on_signing_out(sayso, page):
     page.goto("/")
     assert WORDS in kept_in(page)
 
-    page.get_by_text("More", exact=True).click()
-    send(page, "Sign out")
+    sign_out(page)
 
     assert kept_in(page) == ""
 

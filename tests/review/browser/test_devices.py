@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from sayso.review.push import protocol
-from tests.review.browser.pages import check, press
+from tests.review.browser.pages import check, press, sign_out
 from tests.support.emulators.push import PushService
 from tests.support.waiting import eventually
 
@@ -32,12 +32,6 @@ def sign_in(sayso, page):
     page.get_by_role("button", name="Sign in as owner").dblclick()
     page.wait_for_url("**/")
     page.goto(f"{page.url}me")
-
-
-def sign_out(page):
-    page.get_by_text("More", exact=True).click()
-    press(page, "Sign out")
-    expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
 
 
 @pytest.fixture

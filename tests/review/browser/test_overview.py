@@ -54,7 +54,7 @@ def test_an_owner_finds_what_is_wrong_and_makes_and_ends_a_token(sayso, page):
     assert agent.propose().status_code == 201
     check(page, "new-token")
 
-    follow(page, "Back to the credentials")
+    page.get_by_role("main").get_by_role("link", name="Credentials").click()
     page.get_by_role("listitem").filter(has_text="Agent claude").get_by_text("Revoke").first.click()
     page.locator("summary", has_text="Create a token").click()
     check(page, "credentials")

@@ -46,6 +46,8 @@ records:
       items: items
       total: total
       refunded: refunded
+      delivered_on: delivered_on
+      invoice: invoice
 accounts:
   webshop:
     kind: http
