@@ -48,6 +48,14 @@ def test_a_mail_is_found_by_any_word_name_or_part_of_an_address(sayso):
     assert {each: found(sayso, each) for each in expected} == expected
 
 
+def test_a_word_is_found_as_people_type_it_and_at_the_end_of_a_long_mail(sayso):
+    text = "O’Brien's T-shirt, as seen @larchwool.\n" + "And so on.\n" * 9000 + "Zymurgy"
+    sayso.receive(text, sender=SOREN, subject="His")
+    bury(sayso)
+    typed = ["o'brien", "obrien", "tshirt", "@larchwool", "mueller", "soren & muller", "zymurgy"]
+    assert [each for each in typed if found(sayso, each) != ["His"]] == []
+
+
 @both_databases
 def test_a_mail_is_found_by_its_replies_until_its_writer_is_forgotten(sayso):
     sayso.receive("Where is my xylophone?", subject="First")

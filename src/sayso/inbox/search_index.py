@@ -4,6 +4,7 @@ An entry is always made afresh from what is stored, so what is erased leaves the
 """
 
 import json
+import re
 import time
 from collections.abc import Collection, Iterator
 
@@ -21,11 +22,13 @@ from sayso.store import Database, Transaction
 from sayso.store.tables import IS_ORDER_ACTION, approvals, inbound, messages, search_entries
 from sayso.store.text_search import Entry
 
-MAX_TEXT = 50_000  # Characters of one mail or reply.
+MAX_TEXT = 250_000  # Characters of one mail or reply.
 MAX_REPLIES = 20  # Of each kind, to one mail.
 
+_CLOSELY_READ = 50_000  # Characters. Telling codes from other numbers is slow, and writers wait.
 _BATCH_ROWS = 50
 _BATCH_PAUSE_SECONDS = 0.05  # SQLite's waiting writers poll, and would miss a shorter gap.
+_LINK_OR_NUMBER = re.compile(r"https?://\S+|\b\d+\b")
 _HAS_NO_ENTRY = ~exists().where(search_entries.c.seq == inbound.c.seq)
 
 
@@ -143,5 +146,7 @@ def _answers_by_hand(connection: Connection, conversation: Conversation) -> Iter
 
 
 def _without_secrets(subject: str, text: str) -> str:
-    text = text[:MAX_TEXT]
-    return Secrets(subject, text).hide(text).replace(HIDDEN_CODE, "…").replace(HIDDEN_LINK, "…")
+    """Hide the codes and sign-in links. Far down in a long text, every number and link goes."""
+    start, rest = text[:_CLOSELY_READ], text[_CLOSELY_READ:MAX_TEXT]
+    start = Secrets(subject, start).hide(start).replace(HIDDEN_CODE, "…").replace(HIDDEN_LINK, "…")
+    return start + _LINK_OR_NUMBER.sub("…", rest)

@@ -28,6 +28,8 @@ _UNSEEN = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # Japanese and Chinese, where each sign counts as a word.
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
 _ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w.-]*\w")
+_COMPOUND = re.compile(r"(?<![^\W_])[^\W_]+(?:['’-][^\W_]+)+")
+_UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
 _NO_LETTER = re.compile(r"[\W_]")
 # Both indexes take these for letters, and no word has them.
 _GRAM_MARK, _PUNCTUATION_MARK = "§", "·"
@@ -39,10 +41,12 @@ class Entry(NamedTuple):
 
     @classmethod
     def of(cls, heads: Iterable[str], texts: Iterable[str]) -> Self:
-        head, body = _folded(" ".join(dict.fromkeys(heads))), _folded(" ".join(texts))
+        prose = " ".join(texts)
+        head, body = _folded(" ".join(dict.fromkeys(heads))), _folded(prose)
         grams = (gram for part in head.split() for gram in _grams(part))
         addresses = map(_whole, _ADDRESS.findall(body))
-        words = " ".join(dict.fromkeys((*grams, *_words_in(body), *addresses)))
+        known_by = (*grams, *_words_in(body), *addresses, *_other_spellings(prose))
+        words = " ".join(dict.fromkeys(known_by))
         return cls(head, f" {words[:MAX_ENTRY].strip()} ")
 
 
@@ -60,7 +64,9 @@ class QueryWord:
 
     @classmethod
     def all_in(cls, query: str) -> list[Self]:
-        return [cls(each, _terms_of(each)) for each in dict.fromkeys(_folded(query).split())]
+        """Split a query. A sign on its own, as in "Smith & Sons", counts only if that is all."""
+        parts = list(dict.fromkeys(_folded(query).split()))
+        return [cls(each, _terms_of(each)) for each in list(filter(_WORD.search, parts)) or parts]
 
     @property
     def matches(self) -> ColumnElement[bool]:
@@ -129,10 +135,17 @@ def _words_in(folded: str) -> list[str]:
     return [each[:_LONGEST_WORD] for each in _WORD.findall(folded)]
 
 
+def _other_spellings(prose: str) -> list[str]:
+    """Return "obrien" for O'Brien, "tshirt" for T-shirt, and "mueller" for Müller."""
+    joined = (_NO_LETTER.sub("", each) for each in _COMPOUND.findall(prose))
+    return _words_in(_folded(" ".join((*joined, prose.lower().translate(_UMLAUTS)))))
+
+
 def _terms_of(folded: str) -> tuple[_Term, ...]:
     if address := _ADDRESS.search(folded):  # Its parts would be found in many other mails.
         return (_Term(_whole(address[0]), True),)
-    words = [] if "@" in folded else _words_in(folded)
+    is_a_handle = folded.rfind("@") == 0 and "." not in folded
+    words = _words_in(folded) if "@" not in folded or is_a_handle else []
     is_open = bool(words) and folded[-1].isalnum() and len(words[-1]) >= _SHORTEST_PREFIX
     return tuple(_Term(each, is_open and at == len(words)) for at, each in enumerate(words, 1))
 
