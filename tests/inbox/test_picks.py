@@ -40,6 +40,15 @@ def test_a_mistyped_number_is_mended_with_one_of_the_senders_records(sayso, mist
     assert "1050" in text_of(*sayso.sent())
 
 
+def test_a_pick_holds_when_it_joins_the_mail_to_another_about_that_record(sayso):
+    sayso.receive("Where is order 1042?", subject="First")
+    sayso.receive("Where is order 1024?", subject="Second")
+
+    pick(sayso, "1042")
+
+    assert "1042" in sayso.card()["message_text"]
+
+
 def test_each_further_pick_withdraws_the_card_and_its_task(sayso):
     asks(sayso, "cancel")
     assert [each.id for each in situation(sayso).other_records] == ["1050"]

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, func, select
 
 from sayso.desk.decision import Decision
 from sayso.desk.proof import Proven
-from sayso.desk.reasons import Reason
+from sayso.desk.reasons import Outcome, Reason
 from sayso.gate import audit, queries
 from sayso.gate.actor import SERVER
 from sayso.gate.state_machine import StateMachine
@@ -53,6 +53,10 @@ def merge_if_related(
         older = _older_elsewhere(connection, conversation, decision)
     if older:
         _merge(state_machine, transaction, [older], conversation)
+        # A pick vouches for what the reviewer has read, so it holds only if the other was sound.
+        if conversation.picked_id and older.request_id == about and older.outcome is Outcome.DRAFT:
+            pick = {"picked_id": conversation.picked_id, "picked_by": conversation.picked_by}
+            conversations.update(transaction, conversation, **pick)
     return older is not None
 
 
