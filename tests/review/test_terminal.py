@@ -37,6 +37,17 @@ def test_an_urgent_card_and_its_task_come_first(sayso, review):
     assert places == sorted(places)
 
 
+def test_a_stop_shows_the_current_facts_and_why_its_card_was_rejected(sayso, review):
+    asks(sayso, "status", text="Where is order 1042?")
+    sayso.owner.decide("reject", sayso.card(), {"note": "Ask the depot first"})
+    sayso.site.change_record("1042", status="lost at sea")
+
+    shown = review("quit")
+
+    assert "lost at sea" in shown
+    assert "Ask the depot first" in shown
+
+
 def test_a_task_that_is_done_leads_to_its_confirmation(sayso, review):
     asks(sayso, "cancel")
     send_card(sayso)

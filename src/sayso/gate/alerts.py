@@ -28,6 +28,23 @@ Kind = Literal[
     "mailbox_full",
     "sender_replaced",
 ]
+HEADINGS: dict[Kind, str] = {
+    "tampered": "a stored approval was altered",
+    "send_delayed": "delayed, and to be tried again",
+    "send_failed": "it did not go through",
+    "send_unknown": "outcome unknown",
+    "sent_late": "it went through after all",
+    "bounced": "bounced",
+    "intake_stalled": "new mail is not being read",
+    "grant_lapsed": "an account must be connected again",
+    "records_unusable": "your records cannot be used",
+    "model_capped": "the language model has reached its daily limit",
+    "outage": "Sayso was not running for a while",
+    "rolled_back": "the database is back at an earlier state",
+    "mail_skipped": "mail may have been missed",
+    "mailbox_full": "the mailbox is full",
+    "sender_replaced": "the mail server changed the sender",
+}
 
 log = structlog.get_logger()
 

@@ -4,7 +4,7 @@ Nothing is shortened, and every string has passed `visible`. Each of them adds o
 escaping.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
@@ -15,6 +15,7 @@ from sayso.gate.status import Status
 from sayso.inbox import stored
 from sayso.inbox.conversations import Conversation
 from sayso.inbox.services import Services
+from sayso.review.current_records import current_records
 from sayso.review.quotes import (
     Quote,
     field_line,
@@ -64,6 +65,20 @@ def notice_of(services: Services, conversation: Conversation) -> Notice:
             reply_to=field_line(reply_address(stored.parsed_mail_of(connection, conversation.seq))),
             thread_url=thread_url_of(services, connection, conversation),
         )
+
+
+def with_current_record(services: Services, notice: Notice) -> Notice:
+    """Put in the facts as they are now, or else say that they may be old. It may ask a source."""
+    record_id, desk = (
+        notice.conversation.request_id,
+        services.desks.get(notice.conversation.mailbox),
+    )
+    if not (record_id and desk and notice.conversation.facts):
+        return notice
+    named = current_records(desk.sources, record_id, "").named or []
+    if len(named) == 1:
+        return replace(notice, record=record_fields(record_id, named[0].facts))
+    return replace(notice, record=(*notice.record, ("As of", "when the mail was read")))
 
 
 def _rejection(connection: Connection, conversation: Conversation) -> str:

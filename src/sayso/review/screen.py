@@ -35,7 +35,11 @@ class Screen(Console):
         for hint in notice.hints:
             self.print(hint)
         self.show_quotes(notice.quotes)
-        others = (("Note", notice.note), ("Taken by", notice.conversation.taken_by))
+        others = (
+            ("Note", notice.note),
+            ("Note on the rejection", notice.rejection),
+            ("Taken by", notice.conversation.taken_by),
+        )
         self.show_fields((*notice.record, *((label, text) for label, text in others if text)))
 
     def show_card(self, card: Card) -> None:

@@ -18,7 +18,7 @@ from sayso.inbox.stops import can_be_acted_on
 from sayso.inbox.tasks import Task
 from sayso.review.card import Card, card_of, note_opened
 from sayso.review.diff import diff_of
-from sayso.review.notice import notice_of
+from sayso.review.notice import notice_of, with_current_record
 from sayso.review.payload import shown
 from sayso.review.queue import Work, alerts_for, hold_if_free, leftover_for, next_for, presence_of
 from sayso.review.quotes import Quote
@@ -156,7 +156,7 @@ class TerminalReview:
         notice, heading = notice_of(services, conversation), "Stopped for a person"
         if conversation.is_waiting:
             heading = presence_of(services).why_no_card(conversation.mailbox)
-        self._screen.show_notice(notice, heading)
+        self._screen.show_notice(with_current_record(services, notice), heading)
         choices = self._offer_actions(conversation)
         if services.refunds.may_refund(conversation):
             choices["refund"] = partial(self._start_refund, conversation.id)

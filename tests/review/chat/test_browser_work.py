@@ -1,7 +1,9 @@
 """A chat follows what is done in the browser, and links only to pages that a phone can open."""
 
 from datetime import timedelta
+from typing import get_args
 
+from sayso.gate import alerts
 from sayso.gate.actor import Actor
 from sayso.processes.server.web import first_moment
 from tests.support.browser import Browser
@@ -21,6 +23,17 @@ def test_a_card_shows_whose_it_is_and_can_still_be_approved(chat, sayso):
     (card,) = chat.messages("For approval")
     assert "Sent. Approved by owner." in card.text
     assert "Taken by" not in card.text
+
+
+@on_one_surface
+def test_a_stop_shows_the_note_on_its_rejection(chat, sayso):
+    sayso.receive()
+    sayso.owner.decide("reject", sayso.card(), {"note": "Ask the depot first"})
+    assert "Note on the rejection: Ask the depot first" in chat.message("Stopped").text
+
+
+def test_every_alert_has_a_heading():
+    assert set(alerts.HEADINGS) == set(get_args(alerts.Kind))
 
 
 @on_one_surface

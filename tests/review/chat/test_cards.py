@@ -200,7 +200,7 @@ def test_an_unknown_send_alerts_and_offers_both_choices(sayso, chat, monkeypatch
     draft = sayso.bot.draft()
     chat.press("Approve")
     chat.pass_time(seconds=1)
-    assert len(chat.messages("Alert: send unknown")) == 1
+    assert len(chat.messages("Alert: outcome unknown")) == 1
     assert "still looking" in chat.press("It was not")
     chat.pass_time(days=1)
     chat.press(label)

@@ -9,7 +9,7 @@ from sayso.channels.channel import Fields
 from sayso.config.server import ServerSettings
 from sayso.desk.reasons import Reason
 from sayso.desk.sources import Choice
-from sayso.gate.alerts import Alert
+from sayso.gate.alerts import HEADINGS, Alert
 from sayso.gate.approval import Approval
 from sayso.inbox.absences import Absence
 from sayso.inbox.conversations import Conversation
@@ -101,6 +101,8 @@ def notice_body(notice: Notice, situation: Situation, *, with_mail: bool = True)
         yield Span(f"• {reason.words}\n")
     if notice.note:
         yield from (brief(notice.note, 500), Span("\n"))
+    if notice.rejection:
+        yield from (Span("Note on the rejection: "), brief(notice.rejection, 500), Span("\n"))
     yield from _lines(*notice.hints)
     if with_mail:
         for quote in notice.quotes:
@@ -161,9 +163,7 @@ def revoked(approval: Approval) -> Spans:
 
 
 def alert(raised: Alert, approval: Approval | None, server: ServerSettings) -> Spans:
-    is_unknown_action = raised.kind == "send_unknown" and approval and approval.draft.is_action
-    kind = "outcome unknown" if is_unknown_action else raised.kind.replace("_", " ")
-    heading = Span(f"Alert: {visible(kind)}\n", "bold")
+    heading = Span(f"Alert: {HEADINGS[raised.kind]}\n", "bold")
     # The message may quote a mail server.
     words = Span("For "), brief(raised.account), Span("\n"), brief(raised.message, 1000)
     card = (Span("\n"), *about(approval)) if approval else ()
