@@ -12,7 +12,7 @@ from sayso.gate.draft import Attachment, Draft
 from sayso.gate.mail_draft import EmailDetails
 from sayso.gate.refusal import Refusal
 from sayso.gate.status import Status
-from sayso.inbox import composing, footing, known_recipients, renewals, snippets, targets
+from sayso.inbox import composing, footing, known_recipients, renewals, snippets, targets, uploads
 from sayso.inbox.composing import Writing
 from sayso.inbox.conversations import Conversation
 from sayso.inbox.footing import Difference
@@ -50,6 +50,7 @@ class Composer:
     saved_replies: tuple[Snippet, ...]
     passages: tuple[Snippet, ...]
     search: str
+    max_bytes: int = uploads.MAX_BYTES  # Of all its files.
 
     @property
     def passages_url(self) -> str:

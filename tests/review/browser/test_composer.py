@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from sayso.inbox import uploads
 from tests.review.browser.pages import (
     SIZES,
     check,
@@ -36,6 +37,10 @@ def page(sayso, open_page):
 def sent_texts(sayso):
     sayso.pass_time(seconds=5)
     return [text_of(each) for each in sayso.sent()]
+
+
+def a_file(name, size=10):
+    return {"name": name, "mimeType": "text/plain", "buffer": bytes(size)}
 
 
 def kept_in(page):
@@ -109,6 +114,58 @@ def test_words_on_a_withdrawn_card_take_a_second_tap_once_the_change_is_shown(sa
     assert sent_texts(sayso) == [WORDS]
 
 
+def test_a_reload_after_a_refusal_posts_nothing_and_keeps_the_newest_words(sayso, page):
+    reply_box(page).fill("My first words")
+    page.get_by_label("Attach a file").set_input_files(a_file("label.txt"))
+    sayso.site.change_record("1042", status="shipped")
+    sayso.run_desk()
+    send(page)
+    reply_box(page).fill(WORDS)
+
+    assert page.reload().request.method == "GET"
+
+    expect(reply_box(page)).to_have_value(WORDS)
+    expect(page.get_by_text("No longer attached: label.txt")).to_be_visible()
+
+
+def test_a_file_that_was_taken_off_stays_off_when_the_words_come_back(sayso, open_page):
+    card = sayso.bot.draft(attachments=[sayso.bot.upload(b"wrong").json()["sha256"]])
+    page = open_page("phone")
+    page.goto(f"/cards/{card['id']}")
+    reply_box(page).fill(WORDS)
+    page.locator("[name=keep]").uncheck()
+
+    page.reload()
+
+    expect(page.locator("[name=keep]")).not_to_be_checked()
+
+
+def test_files_that_are_too_large_are_not_uploaded(sayso, page):
+    page.get_by_label("Attach a file").set_input_files(a_file("film.txt", uploads.MAX_BYTES + 1))
+    expect(page.get_by_text("18 MB in all")).to_be_visible()
+    assert not page.evaluate("document.forms.composer.checkValidity()")
+
+    press(page, "Remove")
+    send(page)
+
+    assert len(sent_texts(sayso)) == 1
+
+
+def test_send_takes_no_tap_just_after_it_is_drawn_even_with_no_script(sayso, page):
+    """On a slow network, the page is older by then than the server's first moment."""
+    page.route("**/*.js*", lambda route: route.abort())
+    page.reload()
+    button = page.get_by_role("button", name="Send", exact=True)
+
+    at_700_ms = button.evaluate("""button => {
+        button.replaceWith(button = button.cloneNode(true));
+        for (const each of button.getAnimations()) each.currentTime = 700;
+        return getComputedStyle(button).pointerEvents;
+    }""")
+
+    assert at_700_ms == "none"
+
+
 def test_words_are_shown_where_a_colleague_was_quicker(sayso, page):
     reply_box(page).fill(WORDS)
     sayso.owner.approve(sayso.card())
@@ -127,8 +184,7 @@ def test_a_file_a_cc_a_saved_reply_and_a_passage_are_put_in_and_sent(sayso, open
     page.get_by_text("Add Cc").click()
     page.keyboard.type("sam@shop.example\n")
     for name in ("label.txt", "wrong.txt"):
-        file = {"name": name, "mimeType": "text/plain", "buffer": name.encode()}
-        page.get_by_label("Attach a file").set_input_files(file)
+        page.get_by_label("Attach a file").set_input_files(a_file(name))
     page.get_by_role("button", name="Remove").last.click()
     page.get_by_label("Put in a saved reply").click()
     page.get_by_role("button", name="Sorry").click()

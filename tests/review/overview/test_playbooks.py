@@ -8,6 +8,7 @@ import pytest
 from sayso.processes.server.jobs.retention import erase_old_text
 from tests.review.overview.reading import Overview, text_of, tree_of
 from tests.support.browser import Browser
+from tests.support.composer import Form
 from tests.support.databases import both_databases
 from tests.support.shop import asks, open_shop
 
@@ -135,3 +136,18 @@ def test_the_export_has_the_pages_figures_and_no_formula(sayso):
 @pytest.mark.parametrize("path", ["/overview/list", "/overview.csv"])
 def test_another_persons_desk_has_neither_a_list_nor_an_export(sayso, path):
     assert Browser(sayso).client.get(f"{path}?desk=wages").status_code == 404
+
+
+@pytest.mark.parametrize(
+    ("typed", "fates"), [({}, ["1", "0", "0"]), ({"message_text": "Soon."}, ["0", "1", "0"])]
+)
+def test_a_reply_that_was_undone_counts_once_when_it_is_sent(sayso, typed, fates):
+    writes(sayso, "ann", "status")
+    browser = Browser(sayso)
+    Form(sayso, browser, f"/cards/{sayso.card()['id']}").send(**typed)
+    copy = Form(sayso, browser, "/", "/undo").post().headers["location"]
+
+    Form(sayso, browser, copy).send()
+    sayso.pass_time(seconds=6)
+
+    assert Overview(browser).table("Playbooks")["A status question"][:3] == fates

@@ -206,6 +206,25 @@ def test_a_file_that_is_unticked_stays_behind_and_nobody_elses_can_be_named(says
     assert files_of(leave(sayso)[0]) == {}
 
 
+def test_two_files_with_the_same_content_are_kept_or_left_each_by_itself(sayso, open_stop):
+    files = [(name, *LABEL[1:]) for name in ("a.pdf", "b.pdf", "c.pdf")]
+    again = open_stop().refused(shown="", message_text=WORDS, files=files)
+
+    again.send(keep=again.values["keep"][:2])
+
+    assert [*files_of(leave(sayso)[0])] == ["a.pdf", "b.pdf"]
+
+
+@pytest.mark.parametrize("route", ["", "/insert"])
+def test_a_restored_tab_leads_back_to_the_conversation(sayso, browser, open_card, route):
+    sayso.receive()
+    form = open_card()
+
+    restored = Form(sayso, browser, browser.client.get(form.action + route, follow_redirects=True))
+
+    assert restored["message_text"] == form["message_text"]
+
+
 def test_an_agents_draft_stays_within_its_grant(sayso):
     sayso.restart(agents={"bot": {"recipients": [ADA]}})
     card = sayso.bot.draft()

@@ -40,6 +40,19 @@ def test_undo_gives_back_a_pending_copy_with_the_edit_its_files_and_its_conditio
     assert [text_of(each).strip() for each in sayso.sent()] == [WORDS]
 
 
+def test_a_page_that_says_nothing_was_sent_does_not_tell_of_the_send_before(sayso, browser):
+    cards = [sayso.bot.draft(subject=subject) for subject in "ab"]
+    first, second = (Form(sayso, browser, f"/cards/{each['id']}") for each in cards)
+    first.send()
+
+    refused = second.refused(to="nobody")
+    second.send()
+    undone = Form(sayso, browser, "/", "/undo").post(after=0).headers["location"]
+
+    assert "Sent to" not in refused.words + words_of(browser.client.get(undone))
+    assert "Sent to" in words_of(browser.client.get("/"))
+
+
 def test_an_undo_that_is_too_late_says_so(sayso, browser, open_card):
     sayso.receive()
     open_card().send()

@@ -99,6 +99,7 @@ def conversation_page(
         words_keys=_words_keys(services, item),
         presence=presence_of(services),
         refusal=refusal,
+        was_posted=request.method == "POST",
         typed={
             name: value
             for name, value in (typed or {}).items()

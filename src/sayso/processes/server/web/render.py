@@ -91,16 +91,18 @@ def render(
     request: Request, name: str, *, status: int = 200, source: Environment = pages, **values: object
 ) -> HTMLResponse:
     services, reviewer = request.app.state.server.services, getattr(request.state, "reviewer", None)
-    is_a_fault = status >= 500  # The database may be what has failed.
+    done = request.query_params.get("done", "")
+    # "Sent" would belie a page that says nothing was. After a fault, the database may be down too.
+    offers_undo = status < 400 and done not in ("look-again", "outdated", "undone")
     page = source.get_template(name).render(
         path=request.url.path,
         reviewer=reviewer,
         has_settings=reviewer in services.settings.file.reviewers,
         shown=stamp(services) if reviewer else "",
-        just_sent=just_sent_by(services, reviewer) if reviewer and not is_a_fault else None,
+        just_sent=just_sent_by(services, reviewer) if reviewer and offers_undo else None,
         csrf=getattr(request.state, "csrf", ""),
-        done_key=request.query_params.get("done", ""),
-        done=_DONE.get(request.query_params.get("done", "")),
+        done_key=done,
+        done=_DONE.get(done),
         extra_links=request.app.state.extra_links,
         **values,
     )

@@ -34,7 +34,7 @@ class _Posted:
     services: TheServices
     reviewer: Submitter
     inputs: Inputs
-    keep: Annotated[list[str], Form(default_factory=list)]
+    keep: Annotated[list[str], Form(default_factory=list)]  # Places among the seal's files.
     used: Annotated[list[str], Form(default_factory=list, max_length=MAX_USED)]
     files: Annotated[list[UploadFile | str], File(default_factory=list)]
     seal: FormText = ""
@@ -55,21 +55,20 @@ class _Posted:
         if not (seen and sending.is_about(services, seen, target)):
             anew = composing.begin(services, target, composing.record_of(services, target))
             seen, refusal = anew.footing, footing.out_of_date()
-        files = {each.sha256: each for each in seen.files if each.sha256 in self.keep}
+        files = [each for place, each in enumerate(seen.files) if str(place) in self.keep]
         # An input in which no file was chosen is sent all the same, without a name.
         for file in (each for each in self.files if not isinstance(each, str) and each.filename):
             try:
                 name, kind = file.filename or "", file.content_type or ""
                 content = file.file.read(uploads.MAX_BYTES + 1)
-                new = uploads.attach(
-                    services.database, self.reviewer, files.values(), name, kind, content
-                )
-                files[new.sha256] = new
+                new = uploads.attach(services.database, self.reviewer, files, name, kind, content)
+                if new not in files:
+                    files.append(new)
             except Refusal as problem:
                 refusal = refusal or problem
         text, used = unix_newlines(self.message_text), tuple(dict.fromkeys(self.used))
         bcc = self.inputs.get("bcc")
-        words = Words(self.to, self.cc, bcc, self.subject, text, tuple(files.values()), used)
+        words = Words(self.to, self.cc, bcc, self.subject, text, tuple(files), used)
         if earlier and sending.is_about(services, earlier, target):
             changes = composing.catch_up(services, target, Writing(words, earlier)).changes
             return Writing(words, seen, changes), refusal
@@ -129,6 +128,16 @@ def insert(
     except Refusal as not_put_in:
         refusal = refusal or not_put_in
     return form.page(composer, refusal)
+
+
+@router.get("/cards/{id}/send")
+@router.get("/mail/{id}/send")
+@router.get("/cards/{id}/send/insert")
+@router.get("/mail/{id}/send/insert")
+def reopen(id: str, services: TheServices, reviewer: Viewer) -> Response:
+    """Lead back to the conversation, when a browser restores a tab that showed a refusal."""
+    newest = sending.target_for(services, id, reviewer).newest_id
+    return see(f"/cards/{newest}" if newest.startswith("apr_") else f"/mail/{newest}")
 
 
 @router.get("/cards/{id}/send/passages")

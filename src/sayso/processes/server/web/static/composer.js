@@ -50,6 +50,8 @@ function keepWords(sentTo = null) {
     fields: Object.fromEntries(typed.map((field) => [field.name, field.value])),
     seal: hidden("earlier")[0] ?? hidden("seal")[0],
     used: hidden("used"),
+    files: fileNames(),
+    unticked: all("[name=keep]:not(:checked)").map((tick) => tick.dataset.name),
     sentTo,
   });
   form.classList.toggle("kept", isKept);
@@ -69,6 +71,8 @@ function restoreWords() {
   for (const each of kept.used) addHidden("used", each);
   if (kept.seal && kept.seal !== hidden("seal")[0]) addHidden("earlier", kept.seal);
   document.getElementById("restored").hidden = false;
+  for (const tick of all("[name=keep]")) tick.checked = !kept.unticked.includes(tick.dataset.name);
+  lostFiles = kept.files.filter((name) => !fileNames().includes(name));
 }
 
 function discardWords() {
@@ -76,6 +80,7 @@ function discardWords() {
   for (const field of all("[data-added]", form)) field.remove();
   for (const fold of all(".unfolds", form)) fold.open = false;
   document.getElementById("restored").hidden = true;
+  lostFiles = [];
   listFiles([]);
   changed();
 }
@@ -96,6 +101,7 @@ function showHomelessWords(panel) {
 
 function changed() {
   keepWords();
+  warnOfFiles();
   fitBox();
   lockButtons();
 }
@@ -158,6 +164,26 @@ function passageButton(passage) {
 // ---- Files
 
 let chosenFiles = [];
+let lostFiles = []; // The names of those that went with restored words. A browser keeps no file.
+
+const fileNames = () => [
+  ...lostFiles,
+  ...chosenFiles.map((file) => file.name),
+  ...all("[name=keep]:checked").map((tick) => tick.dataset.name),
+];
+
+// Files that are too large are held here, which spares a phone the upload.
+function warnOfFiles() {
+  const picker = form.elements.files;
+  if (!picker) return;
+  const { maxBytes } = picker.dataset;
+  const size = chosenFiles.reduce((sum, file) => sum + file.size, 0);
+  const tooLarge = size > maxBytes ? `A mail's files may hold ${maxBytes / 1e6} MB in all.` : "";
+  const lost = lostFiles.length ? `No longer attached: ${lostFiles.join(", ")}` : "";
+  picker.setCustomValidity(tooLarge);
+  const textContent = tooLarge || lost;
+  Object.assign(document.getElementById("file-warning"), { textContent, hidden: !textContent });
+}
 
 // A browser forgets the files of one choice at the next, and names none of them.
 function listFiles(files) {
@@ -168,14 +194,23 @@ function listFiles(files) {
   picker.files = transfer.files;
   for (const row of all("#files .chosen")) row.remove();
   document.getElementById("files").append(...files.map(fileRow));
+  lostFiles = lostFiles.filter((name) => !files.some((file) => file.name === name));
+}
+
+function chooseFiles(files) {
+  listFiles(files);
+  changed();
 }
 
 function fileRow(file) {
   const row = document.getElementById("chosen-file").content.firstElementChild.cloneNode(true);
   row.querySelector("bdi").textContent = file.name;
-  row.querySelector("button").onclick = () => listFiles(chosenFiles.filter((each) => each !== file));
+  row.querySelector("button").onclick = () => chooseFiles(chosenFiles.filter((each) => each !== file));
   return row;
 }
+
+// A reload would post the form once more: with its old words, and without a tap on Send.
+if ("wasPosted" in live.dataset) history.replaceState(null, "", live.dataset.live);
 
 takeOverWords();
 forgetSentWords();
@@ -189,7 +224,7 @@ if (form) {
   on("submit", ".choices form:not([action$='/pick']), .instead > form", () =>
     keptWords.forget(key),
   );
-  on("change", "[name=files]", (picker) => listFiles([...chosenFiles, ...picker.files]));
+  on("change", "[name=files]", (picker) => chooseFiles([...chosenFiles, ...picker.files]));
   on("input", "[data-passages]", findPassages);
   on("click", ".insert .query button", (_, event) => event.preventDefault());
   on("click", ".snippet", (button, event) => (event.preventDefault(), insert(button)));
