@@ -72,7 +72,7 @@ def _gaps_in_the_rules(desk: Desk) -> Iterator[Gap]:
         if "within_days" in settings and not settings["within_days"]:
             fix = f"Set `within_days` under `playbooks.{name}`."
             yield _gap_of(
-                name, "has no window, so each such mail stops.", fix, "Give it under Settings."
+                name, "has no window, so each such mail stops.", fix, "Give it under Rules."
             )
         if not (settings[key] or name in policies):
             lack = f"does not know {topic}, and stops a mail that needs it."

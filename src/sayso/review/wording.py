@@ -33,6 +33,22 @@ ACTION = Wording(
     yes="It was done",
     no="It was not done",
 )
+_KINDS = {
+    "file": "Spreadsheet",
+    "github": "GitHub",
+    "google_sheet": "Google Sheet",
+    "http": "Web API",
+    "hubspot": "HubSpot",
+    "imap": "IMAP",
+    "mcp": "MCP server",
+    "sql": "Database",
+    "woocommerce": "WooCommerce",
+}
+
+
+def kind_in_words(kind: str) -> str:
+    """Name the `kind` of a mailbox, an account or a record source."""
+    return _KINDS.get(kind) or kind.capitalize()
 
 
 def wording_of(approval: Approval) -> Wording:

@@ -26,6 +26,7 @@ from sayso.review import credentials
 from sayso.review.credentials import ChatAccount, Grant
 from sayso.review.health import CheckResult, sources_of
 from sayso.review.search import desks_of
+from sayso.review.wording import kind_in_words
 from sayso.store import health
 from sayso.store.tables import approvals, audit, chat_posts, inbound, record_counts, turns
 from sayso.text import counted
@@ -113,7 +114,7 @@ def _mailboxes(evidence: _Evidence, grants: list[Grant]) -> Iterator[Part]:
         if evidence.services.policy.owns(evidence.reviewer, name):
             read = {"Last read": evidence.ok_at("mailbox", name)}
             problems = evidence.problems(f"mailbox {name}", _DOCTOR)
-            part = Part(name, f"{mailbox.address} · {mailbox.kind}", read, problems)
+            part = Part(name, f"{mailbox.address} · {kind_in_words(mailbox.kind)}", read, problems)
             yield _with_sending(evidence, part, grants)
 
 
@@ -123,14 +124,15 @@ def _other_accounts(evidence: _Evidence, grants: list[Grant]) -> Iterator[Part]:
             # Only an account that people write to is watched. It reports when it begins to listen.
             began = evidence.ok_at("account", name)
             problems = evidence.problems(f"account {name}", _DOCTOR)
-            part = Part(name, account.kind, {"Last connected": began} if began else {}, problems)
+            times = {"Last connected": began} if began else {}
+            part = Part(name, kind_in_words(account.kind), times, problems)
             yield _with_sending(evidence, part, grants)
 
 
 def _record_sources(evidence: _Evidence, grants: list[Grant]) -> Iterator[Part]:
     rows = {row.source: row.rows for row in evidence.connection.execute(select(record_counts))}
     for name in sources_of(evidence.services, evidence.reviewer):
-        about = evidence.services.config.records[name].kind.replace("_", " ")
+        about = kind_in_words(evidence.services.config.records[name].kind)
         about += f" · {counted(rows[name], 'row')}" if name in rows else ""
         fix = f"Replies that rest on these records are held meanwhile. {_DOCTOR}"
         theirs = [each for each in grants if each.is_for_records and each.name == name]

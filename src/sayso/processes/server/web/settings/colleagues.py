@@ -15,6 +15,7 @@ from sayso.processes.server.web.render import render, see
 from sayso.processes.server.web.session import FormText, Nonce, Submitter, Viewer, cookie_of
 from sayso.review.credentials import allowing_a_double_tap
 from sayso.review.settings.overview import team_for
+from sayso.review.wording import kind_in_words
 
 router = APIRouter(prefix="/settings/colleagues")
 
@@ -77,7 +78,9 @@ def _page(
         refusal=refusal,
         team=team_for(services, reviewer),
         offered={
-            each: file.mailboxes[each].address if each in file.mailboxes else file.channels[each]
+            each: file.mailboxes[each].address
+            if each in file.mailboxes
+            else kind_in_words(file.channels[each])
             for each in shareable(file, reviewer.name)
         },
         typed_name=name,
