@@ -1,8 +1,14 @@
-"""By keyboard alone, without the script, and on the pages that no other test opens."""
+"""By keyboard alone, without the script, and axe-core on every page."""
 
+from fastapi.routing import iter_route_contexts
 from playwright.sync_api import expect
 
-from tests.review.browser.pages import check, press, reply_box, send
+from tests.review.browser.pages import SIZES, check, press, reply_box, send
+
+NOT_PAGES = {
+    *("/live", "/mcp", "/openapi.json", "/manifest.webmanifest", "/service-worker.js"),
+    *("/log.csv", "/overview.csv", "/me/corrections.jsonl"),
+}
 
 
 def test_the_keyboard_alone_skips_one_card_and_approves_the_next(sayso, open_page):
@@ -77,15 +83,32 @@ def test_mail_is_found_by_a_word_and_a_filter(sayso, page):
     check(page, "search")
 
 
-def test_the_other_pages_fit_a_phone_and_pass_axe(sayso, open_page):
-    sayso.receive()
+def test_every_page_without_an_id_fits_a_phone_and_passes_axe(sayso, open_page):
+    """The routes are the list, so a new page cannot be forgotten."""
+    sayso.sent_reply()
+    sayso.receive("Is 1042 on its way?", sender="eve@elsewhere.example")
     page, link = open_page("phone"), sayso.services.sign_in_link("owner")
-    paths = {"drafts": "/cards", "refusal": "/cards/none", "signin": link[link.index("/signin") :]}
-    for name, path in (paths | {"me": "/me"}).items():
-        page.goto(path)
-        if name == "me":
-            page.get_by_text("More", exact=True).click()
-        check(page, name)
+    routes = [each for each in iter_route_contexts(sayso.app.routes) if not each.include_in_schema]
+    paths = {each.path for each in routes if "GET" in (each.methods or ()) and "{" not in each.path}
+    assert {"/", "/settings/wording", "/overview/list"} < paths
 
+    for path in [*sorted(paths - NOT_PAGES), "/cards/none"]:
+        page.goto(path)
+        check(page, f"page{path.replace('/', '-')}")
+    page.goto(link)
+    check(page, "signin")
+
+
+def test_a_phone_has_a_menu_where_a_desktop_shows_every_link(open_page):
+    page = open_page()
+    page.goto("/settings")
+    log = page.get_by_role("link", name="Log", exact=True)
+    expect(log).to_be_visible()
+
+    page.set_viewport_size(SIZES["phone"])
+    expect(log).to_be_hidden()
+    page.get_by_text("More", exact=True).click()
+    expect(log).to_be_visible()
+    check(page, "menu")
     page.keyboard.press("Escape")
-    expect(page.get_by_role("button", name="Sign out")).to_be_hidden()
+    expect(log).to_be_hidden()
