@@ -11,6 +11,7 @@ from sayso.gate.actor import CONSOLE
 from sayso.inbox import erasure
 from sayso.processes.agent.models import Models
 from sayso.store.tables import inbound, settings
+from tests.settings.steps import write_by_hand
 from tests.support.browser import words_of
 from tests.support.composer import Form
 from tests.support.mails import ADA
@@ -142,6 +143,7 @@ def test_forget_erases_a_kept_answer_in_every_version(sayso, owner, is_past_rete
 def test_forget_takes_an_address_out_of_a_page_and_leaves_the_page(sayso, owner):
     page = {"title": "Repairs", "text": f"# Repairs\n\nOur darner is {ADA}, so write to her."}
     owner.send("/settings/help/page", "Save", page)
+    write_by_hand(sayso, [], {})  # No such row may keep a person from being forgotten.
 
     assert forget(sayso.services, ADA).erased["their address in settings"] == 1
 

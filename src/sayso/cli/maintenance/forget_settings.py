@@ -6,6 +6,7 @@ from collections.abc import Collection
 from pydantic import JsonValue
 
 from sayso.cli.maintenance.person import Person
+from sayso.config.live import desk_in
 from sayso.config.load import Keys
 from sayso.gate.actor import CONSOLE
 from sayso.inbox.settings import changes
@@ -23,7 +24,7 @@ def erase_in_settings(
     """
     versions: dict[Keys, list[Change]] = {}
     for change in changes.find(transaction.connection):
-        if change.key[0] == "desks":
+        if desk_in(change.key):
             versions.setdefault(change.key, []).append(change)
     done: Counter[str] = Counter()
     for key, history in versions.items():
