@@ -1,7 +1,9 @@
 """An owner clears a whole inbox on a phone, and every tap is counted.
 
-The inbox is ../shared/inbox-sample, whose labels say which cards are right. Without it, it is the
-demo's, and each of its cards is taken for right. The classifier is the real one.
+The inbox is ../shared/inbox-sample, whose labels say which cards are right. Without it, or with
+--slow, it is the demo's, and each of its cards is taken for right. The classifier is the real one.
+
+A card is ordinary if it is right and answers one request, however long the mail and the reply are.
 """
 
 import json
@@ -30,7 +32,7 @@ from tests.support.shop import open_tasks
 
 SAMPLE = SHARED / "inbox-sample"
 OWN_WORDS = "Thank you for writing. I will look into it, and ring you today."
-ORDINARY = 500  # Characters of the mail, the small print and the reply, with no warning.
+LEAST_SHARE_THAT_FITS = 0.9  # Of ordinary cards. A reply alone can be longer than the screen.
 
 # A page's first moment passes at once, and it asks for no updates.
 _IN_A_HURRY = """
@@ -52,9 +54,6 @@ _LAYOUT = """() => {
     fits: document.documentElement.scrollHeight <= innerHeight,
     is_whole: text.scrollHeight <= text.clientHeight + 1,
     is_above_send: text.getBoundingClientRect().bottom <= send.getBoundingClientRect().top,
-    length: text.value.length + [...document.querySelectorAll(".thread .words, .remarks")]
-      .map((each) => each.innerText).join("").length,
-    warns: Boolean(document.querySelector(".talk .warning")),
   };
 }"""
 
@@ -84,9 +83,11 @@ def _demo(folder):
     ]
 
 
-@pytest.fixture
-def cases(tmp_path):
-    return _sample(tmp_path) if SAMPLE.exists() else _demo(tmp_path)
+@pytest.fixture(
+    params=[_sample, pytest.param(_demo, marks=pytest.mark.slow)] if SAMPLE.exists() else [_demo]
+)
+def cases(request, tmp_path):
+    return request.param(tmp_path)
 
 
 @pytest.fixture
@@ -181,7 +182,8 @@ class Owner:
         elif card and item in self.taps:  # Asked to look once more.
             self.press(item, "Send")
         elif card and is_right(case, mail, card["message_text"]):
-            self.right_cards[item] = self.page.evaluate(_LAYOUT)
+            is_ordinary = len(mail["playbooks"]) == 1
+            self.right_cards[item] = self.page.evaluate(_LAYOUT) | {"is_ordinary": is_ordinary}
             screenshot(self.page, f"right-card-{len(self.right_cards)}")
             self.press(item, "Send")
         elif (not card and mail["outcome"] == "draft") or item in self.taps:
@@ -231,14 +233,14 @@ def test_a_whole_inbox_is_cleared_on_a_phone_in_few_taps(sayso, labels, open_pag
     answered = {each for each in owner.taps if each in labels and labels[each]["card"] != "none"}
     assert len(sayso.mailbox.sent_folder()) >= len(answered)
     average = owner.taps.total() / (len(items) + len(owner.ended_tasks))
-    fitting = sum(each["fits"] for each in owner.right_cards.values())
-    print(f"{owner.taps.total()} taps, {average:.2f} for each item")
-    print(f"{fitting} of {len(owner.right_cards)} right cards need no scrolling")
+    layouts = owner.right_cards.values()
+    fits = [each["fits"] for each in layouts if each["is_ordinary"]]
+    print(f"{owner.taps.total()} taps for {len(items)} mails and {len(owner.ended_tasks)} tasks")
+    print(f"{average:.2f} for each item, and at most {max(owner.taps.values())}")
+    print(f"{sum(each['fits'] for each in layouts)} of {len(layouts)} right cards fit the screen")
+    print(f"{sum(fits)} of {len(fits)} ordinary cards do")
     assert {owner.taps[each] for each in owner.right_cards} == {1}
     assert max(owner.taps.values()) <= 3
     assert average <= 1.8
-    layouts = owner.right_cards.values()
-    ordinary = [each for each in layouts if each["length"] <= ORDINARY and not each["warns"]]
     assert all(each["is_whole"] and each["is_above_send"] for each in layouts)
-    assert ordinary
-    assert [each for each in ordinary if not each["fits"]] == []
+    assert sum(fits) / len(fits) >= LEAST_SHARE_THAT_FITS

@@ -3,6 +3,7 @@
 
 const SEARCH_PAUSE_MS = 200;
 const NO_WORDS = ["search", "files", "keep"];
+const SQUEEZES = ["tight", "overfull"]; // Classes of conversation.css, added in turn while it scrolls.
 
 const form = document.querySelector("form[data-words]");
 const box = form?.elements.message_text;
@@ -116,6 +117,16 @@ function fitBox() {
   box.style.minHeight = "";
   box.style.minHeight = `${box.scrollHeight}px`;
   scrollTo(scrollX, scrolled);
+}
+
+// Only as the page opens, so that nothing moves under a finger later.
+function fitScreen() {
+  const screen = document.querySelector(".screen");
+  screen.classList.remove(...SQUEEZES);
+  for (const squeeze of SQUEEZES) {
+    fitBox();
+    screen.classList.toggle(squeeze, document.documentElement.scrollHeight > innerHeight);
+  }
 }
 
 const isBlank = () =>
@@ -241,5 +252,8 @@ if (box) {
   placeCursor();
   box.addEventListener("click", () => isBlank() && placeCursor(), { once: true });
   addEventListener("resize", fitBox);
-  document.fonts.ready.then(fitBox);
+}
+if (form) {
+  fitScreen();
+  document.fonts.ready.then(fitScreen);
 }
