@@ -128,3 +128,11 @@ def test_the_history_shows_nothing_of_anothers_desk(sayso):
     sam = Browser(sayso, "sam")
     assert "Ahoy" not in sam.read("/settings/history")
     assert sam.submit("/settings/history/1/undo", seen=1).status_code == 403
+
+
+def test_the_queue_gives_the_next_opening_in_its_own_zone(sayso, owner):
+    today = sayso.services.today()
+    closed = [str(today + timedelta(days=n)) for n in (-1, 0, 1)]
+    hours = {"time_zone": "Asia/Tokyo", "days": {"mon-sun": "9-17"}, "closed_on": closed}
+    save(sayso, {HOURS: hours})
+    assert "09:00:00 JST" in owner.read("/")
