@@ -40,15 +40,23 @@ _IN_A_HURRY = """
   window.setTimeout = (act, ms) => wait(act, ms < 1000 ? 0 : ms);
   Object.defineProperty(document, "hidden", { value: true });
 """
-# Where a finger has to land, once the page is scrolled to it. Playwright's own tap takes too long.
-_AIM = """(target) => {
+# Where a finger has to land, once the page is scrolled to it. Playwright's own locators and taps
+# would load a large script into every page.
+_AIM = """async (name) => {
+  await document.fonts.ready;
+  await new Promise((resolve) => setTimeout(resolve));
+  const target = [...document.querySelectorAll("a, button, summary, textarea")].find(
+    (each) => (each.ariaLabel ?? each.textContent.trim()) === name && each.checkVisibility());
+  if (!target || target.ariaDisabled === "true") return null;
+  for (const firstMoment of target.getAnimations()) firstMoment.finish();
   target.scrollIntoView({ block: "nearest" });
   const { x, y, width, height } = target.getBoundingClientRect();
   const middle = [x + width / 2, y + height / 2];
   return target.contains(document.elementFromPoint(...middle)) && middle;
 }"""
 # All that a reviewer has to see before a tap on Send.
-_LAYOUT = """() => {
+_LAYOUT = """async () => {
+  await document.fonts.ready;
   const [text, send] = [".message", ".send"].map((each) => document.querySelector(each));
   return {
     fits: document.documentElement.scrollHeight <= innerHeight,
@@ -153,22 +161,23 @@ class Owner:
         self.right_cards = {}  # The layout of each, by its mail's id.
         self.ended_tasks = set()
 
-    def tap(self, item, target):
+    def has(self, selector):
+        return self.page.evaluate("each => Boolean(document.querySelector(each))", selector)
+
+    def tap(self, item, name):
         self.taps[item] += 1
-        place = target.evaluate(_AIM)
-        assert place, f"Something covers {target}"
+        place = self.page.evaluate(_AIM, name)
+        assert place, f"{name} is missing, locked or covered at {self.page.url}"
         self.page.touchscreen.tap(*place)
 
     def press(self, item, name):
         """Read the page for a moment, press, and wait for the next page."""
         self.sayso.clock.advance(seconds=1)
         with self.page.expect_event("load"):
-            ready = f":is(a, button):text-is('{name}'):visible:not([aria-disabled=true])"
-            self.tap(item, self.page.locator(ready))
+            self.tap(item, name)
 
     def write(self, item):
-        text = self.page.locator("#composer textarea")
-        self.tap(item, text)
+        self.tap(item, "Reply")
         self.page.keyboard.insert_text(OWN_WORDS)
         self.press(item, "Send")
 
@@ -188,7 +197,7 @@ class Owner:
             self.press(item, "Send")
         elif (not card and mail["outcome"] == "draft") or item in self.taps:
             self.finish_task(item)
-        elif case["card"] == "none" or not self.page.locator("#composer").count():
+        elif case["card"] == "none" or not self.has("#composer"):
             self.dismiss(item, card)
         else:
             screenshot(self.page, f"other-{len(self.taps)}")
@@ -201,7 +210,7 @@ class Owner:
 
     def dismiss(self, item, card):
         if card:
-            self.tap(item, self.page.get_by_text("Reject", exact=True))
+            self.tap(item, "Reject")
             self.press(item, "Reject for good")
         self.press(item, "Mark as handled")
 
@@ -216,7 +225,7 @@ class Owner:
 
 
 def test_a_whole_inbox_is_cleared_on_a_phone_in_few_taps(sayso, labels, open_page):
-    page = open_page("phone")
+    page = open_page("phone", service_workers="block")
     page.add_init_script(_IN_A_HURRY)
     items = [each["id"] for each in sayso.owner.mails() if each["outcome"] != "ignored"]
     owner = Owner(sayso, page, labels)
