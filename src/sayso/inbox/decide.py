@@ -74,7 +74,7 @@ def decide_next(services: Services, mailbox: str, is_suspect: bool = False) -> b
     with services.database.write() as transaction:
         if conversations.get(transaction.connection, conversation.id) == conversation:
             _apply(services, transaction, conversation, findings)
-            search_index.update(transaction, conversations.with_merged(conversation))
+            search_index.follow_decision(transaction, conversation)
     return True
 
 

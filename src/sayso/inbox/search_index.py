@@ -8,10 +8,9 @@ import re
 import time
 from collections.abc import Collection, Iterator
 
-from sqlalchemy import ColumnElement, Connection, Text, cast, exists, func, select
+from sqlalchemy import ColumnElement, Connection, Text, bindparam, cast, exists, func, or_, select
 
 from sayso.desk.case import ParsedMail, writer_name
-from sayso.gate import queries
 from sayso.gate.approval import Approval
 from sayso.gate.status import IN_FLIGHT, Status
 from sayso.inbox import conversations, stored
@@ -19,6 +18,7 @@ from sayso.inbox.conversations import Conversation
 from sayso.inbox.stored import Kind
 from sayso.mail.codes import HIDDEN_CODE, HIDDEN_LINK, Secrets
 from sayso.store import Database, Transaction
+from sayso.store.compiled import Compiled
 from sayso.store.tables import IS_ORDER_ACTION, approvals, inbound, messages, search_entries
 from sayso.store.text_search import Entry
 
@@ -31,17 +31,46 @@ _BATCH_PAUSE_SECONDS = 0.05  # SQLite's waiting writers poll, and would miss a s
 _LINK_OR_NUMBER = re.compile(r"https?://\S+|\b\d+\b")
 _HAS_NO_ENTRY = ~exists().where(search_entries.c.seq == inbound.c.seq)
 
+_ITS_ENTRY = search_entries.c.seq == bindparam("its_seq")
+_ENTRY = Compiled(select(search_entries.c.head, search_entries.c.words).where(_ITS_ENTRY))
+_ADD_ENTRY = Compiled(search_entries.insert())
+_CHANGE_ENTRY = Compiled(search_entries.update().where(_ITS_ENTRY))
+_OUR_REPLIES = Compiled(
+    select(approvals.c.message_text)
+    .where(approvals.c.inbound_id == bindparam("mail"), ~IS_ORDER_ACTION)
+    .where(
+        or_(
+            approvals.c.id == bindparam("newest"),
+            *(approvals.c.status + "" == each for each in (Status.SENT, *sorted(IN_FLIGHT))),
+        )
+    )
+    .suffix_with(f"LIMIT {MAX_REPLIES}")
+)
+_LATER_WITH_CUSTOMER = Compiled(
+    select(messages.c.seq, messages.c.kind)
+    .where(messages.c.thread_key == bindparam("thread"), messages.c.seq > bindparam("after"))
+    .where(cast(messages.c.correspondents, Text).contains(bindparam("customer"), escape="/"))
+    .order_by(messages.c.seq)
+    .suffix_with(f"LIMIT {MAX_REPLIES}")
+)
+
 
 def update(transaction: Transaction, *where: ColumnElement[bool]) -> None:
     """Bring the entries of these conversations up to date."""
     connection = transaction.connection
     for conversation in conversations.find(connection, *where):
-        entry, its = _entry_of(connection, conversation), {"seq": conversation.seq}
-        old = connection.execute(select(search_entries).filter_by(**its)).first()
-        if old is None:
-            connection.execute(search_entries.insert(), its | entry._asdict())
-        elif Entry(old.head, old.words) != entry:
-            connection.execute(search_entries.update().filter_by(**its), entry._asdict())
+        entry, its = _entry_of(connection, conversation)._asdict(), {"its_seq": conversation.seq}
+        old = _ENTRY.rows(connection, its)
+        if not old:
+            _ADD_ENTRY.run(connection, {"seq": conversation.seq} | entry)
+        elif old != [entry]:
+            _CHANGE_ENTRY.run(connection, its | entry)
+
+
+def follow_decision(transaction: Transaction, conversation: Conversation) -> None:
+    """Index the record that a decision has found. For a mail with a card, that has been done."""
+    is_left = inbound.c.approval_id.is_(None) | inbound.c.joined_to.is_not(None)
+    update(transaction, conversations.with_merged(conversation), is_left)
 
 
 def follow_approval(transaction: Transaction, approval: Approval) -> None:
@@ -121,28 +150,21 @@ def _names_in(parsed: ParsedMail, conversation: Conversation) -> Iterator[str]:
 
 def _replies_to(connection: Connection, conversation: Conversation) -> Iterator[str]:
     """Yield Sayso's replies that have left, its newest draft, and the answers written by hand."""
-    counts = queries.has_status_unindexed(Status.SENT, *IN_FLIGHT) | (
-        approvals.c.id == conversation.approval_id
-    )
-    ours = select(approvals.c.message_text).filter_by(inbound_id=conversation.id)
-    yield from connection.scalars(ours.where(counts, ~IS_ORDER_ACTION).limit(MAX_REPLIES)).all()
+    whose = {"mail": conversation.id, "newest": conversation.approval_id or ""}
+    yield from (each["message_text"] for each in _OUR_REPLIES.rows(connection, whose))
     for seq in _answers_by_hand(connection, conversation):
         yield stored.parsed_mail_of(connection, seq).mail.text
 
 
 def _answers_by_hand(connection: Connection, conversation: Conversation) -> Iterator[int]:
     """Yield what colleagues wrote to the customer in its thread, until the customer wrote again."""
-    customer = json.dumps(conversation.customer)
-    later = select(messages.c.seq, messages.c.kind).where(
-        messages.c.thread_key == conversation.thread_key,
-        messages.c.seq > conversation.seq,
-        cast(messages.c.correspondents, Text).contains(customer, autoescape=True),
-    )
-    for seq, kind in connection.execute(later.order_by(messages.c.seq).limit(MAX_REPLIES)).all():
-        if kind == Kind.PERSON:
+    customer = re.sub("[/%_]", r"/\g<0>", json.dumps(conversation.customer))  # Escaped for LIKE.
+    which = {"thread": conversation.thread_key, "after": conversation.seq, "customer": customer}
+    for later in _LATER_WITH_CUSTOMER.rows(connection, which):
+        if later["kind"] == Kind.PERSON:
             return
-        if kind == Kind.COLLEAGUE:
-            yield seq
+        if later["kind"] == Kind.COLLEAGUE:
+            yield later["seq"]
 
 
 def _without_secrets(subject: str, text: str) -> str:

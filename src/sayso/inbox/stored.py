@@ -22,6 +22,7 @@ ERASED_NOTE = "Its text has been erased."  # The note by which an erased convers
 MAX_CRASHES = 3
 
 _PARSED_MAIL = TypeAdapter(ParsedMail)
+_READING = Compiled(select(bodies.c.reading).where(bodies.c.message_seq == bindparam("seq")))
 _IN_JUNK = Compiled(select(messages.c.seq).filter_by(seq=bindparam("seq"), folder="junk"))
 
 
@@ -44,7 +45,7 @@ def to_json(parsed: ParsedMail) -> str:
 
 def parsed_mail_of(connection: Connection, seq: int) -> ParsedMail:
     """Return a message's parsed mail, or `ERASED` once its text is gone."""
-    parsed = connection.scalar(select(bodies.c.reading).where(bodies.c.message_seq == seq))
+    parsed = next((row["reading"] for row in _READING.rows(connection, {"seq": seq})), None)
     return _PARSED_MAIL.validate_json(parsed) if parsed else ERASED
 
 
