@@ -139,9 +139,8 @@ def playbooks_that_are_off(desk: Desk | None, conversation: Conversation) -> Ite
     for name in filter(PLAYBOOKS.__contains__, unanswered):
         what = "this" if len(unanswered) == 1 else "a part of this"
         yield (
-            f"The {name} playbook could have answered {what}, but it is off. To switch it on, "
-            f"list “{name}: {{}}” beside “{next(iter(desk.settings.playbooks))}” under "
-            f"desks.{desk.name}.playbooks in sayso.yaml, and restart Sayso."
+            f"The {name} playbook could have answered {what}, but it is off. "
+            f"Switch it on under Settings (in sayso.yaml: desks.{desk.name}.playbooks)."
         )
 
 

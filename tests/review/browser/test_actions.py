@@ -37,13 +37,14 @@ def test_a_new_address_is_edited_by_its_parts(sayso, page, request):
     Shopify(sayso, request).asks_for_address()
     page.goto(f"/cards/{sayso.card()['id']}")
     page.get_by_text("Edit", exact=True).click()
-    page.get_by_label("Second line").fill("Flat 2")
+    page.get_by_label("Second line").fill("Flat 2 ")  # The card will write it without the space.
     check(page, "address")
 
     expect(page.get_by_role("button", name="Approve")).to_be_hidden()
     send(page, "Review")
 
     expect(page.locator("main")).to_contain_text("7 Elm Row, Flat 2")
+    expect(page.get_by_role("button", name="Approve")).to_be_visible()
     check(page, "address-edited")
 
 

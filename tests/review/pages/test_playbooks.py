@@ -103,7 +103,7 @@ def test_a_stop_says_which_playbook_could_have_answered_and_no_office_hears_of_o
 
     assert "Looks like a request for the invoice of 1042" in page
     assert "The invoice playbook could have answered this, but it is off." in page
-    assert "“invoice: {}” beside “status” under desks.main.playbooks" in page
+    assert "under Settings (in sayso.yaml: desks.main.playbooks)" in page
     assert "order" not in page
 
 
