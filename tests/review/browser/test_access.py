@@ -88,8 +88,10 @@ def test_every_page_without_an_id_fits_a_phone_and_passes_axe(sayso, open_page):
     sayso.sent_reply()
     sayso.receive("Is 1042 on its way?", sender="eve@elsewhere.example")
     page, link = open_page("phone"), sayso.services.sign_in_link("owner")
-    routes = [each for each in iter_route_contexts(sayso.app.routes) if not each.include_in_schema]
-    paths = {each.path for each in routes if "GET" in (each.methods or ()) and "{" not in each.path}
+    routes = [
+        each for each in iter_route_contexts(sayso.app.routes) if "GET" in (each.methods or ())
+    ]
+    paths = {each.path for each in routes if not each.include_in_schema and "{" not in each.path}
     assert {"/", "/settings/wording", "/overview/list"} < paths
 
     for path in [*sorted(paths - NOT_PAGES), "/cards/none"]:
