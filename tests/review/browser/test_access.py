@@ -76,7 +76,7 @@ def test_mail_is_found_by_a_word_and_a_filter(sayso, page):
     expect(page.locator(".what")).to_have_text(["Hurry", "My request"])
 
     page.get_by_text("Filters").click()
-    page.get_by_label("Outcome").select_option(label="Stopped")
+    page.get_by_label("Outcome").select_option(label="Needed a person")
     press(page, "Apply")
 
     expect(page.locator(".what")).to_have_text(["Hurry"])
