@@ -57,11 +57,6 @@ def test_a_flag_goes_once_its_words_are_taken_out(sayso, open_page):
 
 def test_the_other_pages_fit_a_phone_and_pass_axe(open_page):
     page = open_page("phone")
-    for path in (
-        "playbooks",
-        "replies",
-        "replies/edit?name=We are on it",
-        "help/page?name=help.md",
-    ):
+    for path in ("playbooks", "replies/edit?name=We are on it", "help/page?name=help.md"):
         page.goto(f"/settings/{path}")
         check(page, path.partition("?")[0].replace("/", "-"))

@@ -24,6 +24,12 @@ def test_a_mail_gets_a_note_and_an_assignee_and_is_snoozed(sayso, open_page):
         page.locator(".team-tool > summary", has_text=name).click()
 
     open_tool("Add a private note")
+    page.get_by_label("Private note").fill(" ")
+    press(page, "Save the note")
+    expect(page.get_by_role("heading", name="The note was not saved")).to_be_visible()
+    check(page, "note-refused")
+    page.get_by_role("link", name="The mail").click()
+    open_tool("Add a private note")
     page.get_by_label("Private note").fill("He rang as well. I promised news by Friday.")
     check(page, "writing-a-note")
     press(page, "Save the note")

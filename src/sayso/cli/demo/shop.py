@@ -21,6 +21,7 @@ from sayso.mail.subjects import without_reply_prefixes
 
 ADDRESS = "support@shop.example"
 
+_BETWEEN_MAILS = timedelta(minutes=4)
 _DMARC_PASS = "mx.shop.example; dmarc=pass header.from=customer.example"
 _SAMPLE = Path(__file__).with_name("sample")
 
@@ -58,8 +59,9 @@ class Shop:
             webshop.executescript((_SAMPLE / "webshop.sql").read_text(encoding="utf-8"))
         shutil.copytree(_SAMPLE / "help", self.help_folder, copy_function=shutil.copyfile)
         self._save([_dated(row) for row in _rows(_SAMPLE / "orders.csv")])
-        for mail in tomllib.loads((_SAMPLE / "inbox.toml").read_text(encoding="utf-8"))["mail"]:
-            self.receive(CustomerMail(**mail))
+        mails = tomllib.loads((_SAMPLE / "inbox.toml").read_text(encoding="utf-8"))["mail"]
+        for place, mail in enumerate(mails):
+            self.receive(CustomerMail(**mail), ago=(len(mails) - place) * _BETWEEN_MAILS)
 
     def records(self) -> list[Row]:
         return _rows(self._records_file)
@@ -89,11 +91,14 @@ class Shop:
         )
         return True
 
-    def receive(self, mail: CustomerMail, references: Sequence[str] = ()) -> None:
+    def receive(
+        self, mail: CustomerMail, references: Sequence[str] = (), ago: timedelta = timedelta()
+    ) -> None:
         """Puts a customer's mail into the shop's inbox."""
+        written = (datetime.now(UTC) - ago).timestamp()
         message = EmailMessage(policy.default)
         message["From"], message["To"], message["Subject"] = mail.sender, ADDRESS, mail.subject
-        message["Date"] = formatdate()
+        message["Date"] = formatdate(written)
         message["Message-ID"] = f"<{secrets.token_hex(6)}@customer.example>"
         if references:
             message["In-Reply-To"], message["References"] = references[-1], " ".join(references)
@@ -106,7 +111,9 @@ class Shop:
             from sayso.cli.demo.photo import blanket_with_a_hole  # Only this needs Pillow.
 
             message.add_attachment(blanket_with_a_hole(), "image", "jpeg", filename="IMG_2041.jpg")
-        mailbox.Maildir(self._folder / "inbox").add(message.as_bytes())
+        arrived = mailbox.MaildirMessage(message.as_bytes())
+        arrived.set_date(written)
+        mailbox.Maildir(self._folder / "inbox").add(arrived)
 
     def delivered(self) -> list[Mail]:
         """Returns the mail that the customers have received, newest first."""
