@@ -17,6 +17,7 @@ def mailbox(request, tmp_path):
 
 
 def test_connecting_a_mailbox(sayso, open_page):
+    sayso.restart(agents={"inbox": {"operations": ["start_connection"]}})
     started = result(sayso.api("agent", "inbox:owner"), "start_connection")
     page = open_page("phone")
     page.goto("/credentials")
