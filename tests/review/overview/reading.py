@@ -47,7 +47,7 @@ def connections(browser):
 
 def log(browser, query=""):
     """Newest first, each without its time."""
-    entries = tree_of(browser, f"/log?{query}").xpath("//ol[@class='entries']/li/div")
+    entries = tree_of(browser, f"/log?{query}").xpath("//ol[@class='rows entries']/li/div")
     return [text_of(each) for each in entries]
 
 
