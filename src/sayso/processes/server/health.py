@@ -124,7 +124,7 @@ def _other_accounts(evidence: _Evidence, grants: list[Grant]) -> Iterator[Part]:
             # Only an account that people write to is watched. It reports when it begins to listen.
             began = evidence.ok_at("account", name)
             problems = evidence.problems(f"account {name}", _DOCTOR)
-            times = {"Last connected": began} if began else {}
+            times: dict[str, datetime | None] = {"Last connected": began} if began else {}
             part = Part(name, kind_in_words(account.kind), times, problems)
             yield _with_sending(evidence, part, grants)
 
