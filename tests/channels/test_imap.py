@@ -113,7 +113,7 @@ def test_a_mail_that_was_set_aside_holds_no_send_and_is_fetched_once_it_can_be(s
 
     assert sayso.card()["subject"] == "Re: Second"
     queue = queue_of(sayso.services, Actor("reviewer", "owner"))
-    assert queue.is_empty
+    assert queue.count == 1  # That card, and no stop.
 
 
 def test_another_folder_with_the_same_uidvalidity_is_not_read_from_the_old_cursor(sayso):

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from contextlib import closing
 
 import httpx2
@@ -84,7 +85,7 @@ def test_from_a_wheel_to_a_first_approved_reply_takes_about_a_dozen_answers(
             lambda: page(browser, "/").xpath("//a[contains(@href, '/cards/')]/@href")
         )
         assert server_mailbox.received_by(mails.ADA) == []
-        submit(browser, cards[0], "//form[.//button[text() = 'Approve']]")
+        submit(browser, cards[0], "//form[@id = 'composer']")
         (sent,) = eventually(lambda: server_mailbox.received_by(mails.ADA), "the reply")
         assert browser.get("/static/sayso.css").is_success
         terminal.sendintr()
@@ -132,4 +133,5 @@ def page(browser, url):
 
 def submit(browser, url, xpath):
     (form,) = page(browser, url).xpath(xpath)
+    time.sleep(1)  # The server refuses a Send in a page's first moment.
     assert browser.post(form.action or url, data=dict(form.form_values())).status_code == 303

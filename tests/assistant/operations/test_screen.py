@@ -18,6 +18,7 @@ def test_a_person_gets_the_value_of_an_agents_token_once_by_rotating_it(sayso):
 
     assert (works(sayso, old["secret"]), works(sayso, new)) == (False, True)
     assert sayso.services.identify(new, ["agent"]).holder == "shop:owner"
+    sayso.clock.advance(minutes=1)  # Sooner, it would be a double tap, and give the same token.
     assert browser.submit(path(old["secret"], "rotate")).status_code == 404
     page = browser.client.get("/credentials").text
     assert (id_of(new) in page, old["id"] in page) == (True, False)
@@ -31,7 +32,10 @@ def test_a_reviewer_manages_nothing_that_reaches_anothers_mailbox(sayso):
     owner, sam = Browser(sayso), Browser(sayso, "sam")
     holders = ("inbox", "former", "shop:sam")
     sams = [sayso.services.issue_token("agent", holder) for holder in holders]
-    sams += [sayso.services.issue_token("reviewer", "sam"), *sam.client.cookies.values()]
+    sams += [
+        sayso.services.issue_token("reviewer", "sam"),
+        *Browser(sayso, "sam").client.cookies.values(),
+    ]
     shared = sayso.services.issue_token("agent", "shop")
 
     owners_page, sams_page = owner.read("/credentials"), sam.read("/credentials")

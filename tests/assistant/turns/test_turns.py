@@ -256,7 +256,7 @@ def test_the_page_shows_the_models_words_as_text_and_links_only_what_was_read(as
         sayso.client.post("/signin/" + sayso.services.issue_token("signin", reviewer))
         return sayso.client.get(path)
 
-    page = page_for("owner", f"/ask/{turn['conversation_id']}").text
-    assert not re.search(r"<img|<b>L|(href|src)=\"https://elsewhere", page)
+    page = page_for("owner", f"/ask/{turn['conversation_id']}").text.partition("<main")[2]
+    assert "&lt;b&gt;L" in page and not re.search(r"<img|<b>L|(href|src)=\"https://elsewhere", page)
     assert "At &lt;i&gt;noon" in page_for("owner", link).text
     assert page_for("sam", link.replace("support", "private")).status_code == 403

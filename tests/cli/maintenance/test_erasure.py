@@ -174,7 +174,7 @@ def test_every_page_and_route_shows_an_erased_record_calmly(sayso):
     pages = [f"/cards/{each['id']}" for each in cards] + [f"/mail/{each['id']}" for each in mails]
     assert [page for page in pages if "has been erased" not in browser.read(page)] == []
     assert ["(erased)" in browser.read(page) for page in ("/cards", "/mail")] == [True, True]
-    assert "No mail has stopped" in browser.read("/")
+    assert "is waiting New mail shows up here" in browser.read("/")
     for card in cards:
         assert sayso.owner.now(card)["status_text"].endswith("Its text has been erased.")
         assert sayso.owner.decide("edit", card, {"message_text": "Hi"}).status_code == 409

@@ -44,7 +44,7 @@ class Keyboard(io.StringIO):
         return self._answer(echo=False)
 
     def _answer(self, echo):
-        if sys.stderr.getvalue().rpartition("\n> ")[2].startswith(self.skipped):
+        if sys.stderr.getvalue().rpartition("\n")[2].removeprefix("> ").startswith(self.skipped):
             self.answers.insert(0, "")
         assert self.answers, f"One question too many:\n{sys.stderr.getvalue()}"
         answer = self.answers.pop(0)

@@ -14,6 +14,9 @@ from tests.support.mcp_clients import over_http
 OPEN_TO_AGENTS = {
     "GET /openapi.json",
     "GET /healthz",
+    # These are open to anyone, before a sign-in.
+    *("GET /manifest.webmanifest", "GET /offline", "GET /service-worker.js"),
+    *("POST /signin/challenge", "POST /signin/passkey"),
     "GET /accounts",
     "GET /tools",
     "POST /files",
