@@ -16,6 +16,7 @@ from sayso.processes.agent.classifier import LocalClassifier
 from sayso.store.migrate import open_database
 from tests.support import mail_servers as servers
 from tests.support import postgres as postgresql
+from tests.support.billing import Billing
 from tests.support.databases import sharing_compiled_statements
 from tests.support.in_process import InProcess
 from tests.support.mailboxes import LocalMailbox, ServerMailbox
@@ -174,3 +175,10 @@ def receiver():
     listening = Receiver()
     yield listening
     listening.close()
+
+
+@pytest.fixture
+def billing(sayso):
+    billing = Billing(sayso)
+    billing.start()
+    return billing

@@ -70,6 +70,11 @@ def unaccented(text: str) -> str:
     return "".join(each for each in letters if not unicodedata.combining(each))
 
 
+def letters_and_digits(text: str) -> str:
+    """The text in lower case, without accents, spaces or punctuation, for comparing names."""
+    return "".join(filter(str.isalnum, unaccented(text)))
+
+
 def fold(text: str) -> str:
     """Like `unaccented`, and with straight apostrophes."""
     return unaccented(text).replace("’", "'")

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Collection, Iterable
 
 from sayso.config.schema import Config
+from sayso.text import letters_and_digits
 
 MAX_NAME = 40
 
@@ -57,5 +58,5 @@ def still_covered(file: Config, inviter: str, accounts: Collection[str]) -> tupl
 
 def _shape(name: str) -> str:
     """A name without what the eye passes over: case, accents, marks and look-alikes."""
-    bare = "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name.casefold())))
+    bare = letters_and_digits(name)
     return bare.translate(_LOOK_ALIKES).replace("rn", "m")

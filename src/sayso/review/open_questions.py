@@ -9,7 +9,7 @@ from sayso.desk.reasons import Reason
 from sayso.inbox import conversations
 from sayso.inbox.conversations import Conversation
 from sayso.review.figures import Period, came_in, stopped_for
-from sayso.text import one_line, unaccented
+from sayso.text import letters_and_digits, one_line
 
 MAX_MAILS = 500  # Only the newest are compared.
 
@@ -26,7 +26,7 @@ class OpenQuestion:
 
     def likeness(self, other: "OpenQuestion") -> float:
         if not self.sketch or len(self.sketch) != len(other.sketch):
-            return float(_letters(self.words) == _letters(other.words))
+            return float(letters_and_digits(self.words) == letters_and_digits(other.words))
         differing = (int(self.sketch, 16) ^ int(other.sketch, 16)).bit_count()
         return 1 - differing / (4 * len(self.sketch))
 
@@ -58,7 +58,3 @@ def _unanswered_in(mail: Conversation) -> Iterator[OpenQuestion]:
         if not (pick and pick.is_sure):
             sketch = pick.sketch if pick else ""
             yield OpenQuestion(one_line(words or mail.subject), sketch, [mail], number)
-
-
-def _letters(words: str) -> str:
-    return "".join(filter(str.isalnum, unaccented(words)))

@@ -12,7 +12,7 @@ from sayso.store.tables import metadata
 from tests.cli.maintenance.steps import back_up, go_back_to
 from tests.gate.test_claims import claimed
 from tests.support.acting import NEW_ADDRESS, Shopify
-from tests.support.billing import ORDER, Billing
+from tests.support.billing import ORDER
 from tests.support.databases import each_database  # noqa: F401
 from tests.support.mails import ADA
 from tests.support.shop import asks, open_shop, send_card
@@ -23,13 +23,6 @@ AFTER_AN_ESCAPE = {"note": f"Write to\n{ADA}"}
 @pytest.fixture
 def site(site):
     return open_shop(site)
-
-
-@pytest.fixture
-def billing(sayso):
-    billing = Billing(sayso)
-    billing.start()
-    return billing
 
 
 def tables_with(sayso, *words):

@@ -7,7 +7,7 @@ import pytest
 
 from sayso.gate.tokens import id_of
 from tests.support.acting import MappedEndpoint, Shopify
-from tests.support.billing import ORDER, Billing
+from tests.support.billing import ORDER
 from tests.support.browser import Browser, input_of, words_of
 from tests.support.commands import sayso_command
 from tests.support.composer import Form
@@ -19,13 +19,6 @@ from tests.support.shop import open_shop
 @pytest.fixture
 def site(site):
     return open_shop(site)
-
-
-@pytest.fixture
-def billing(sayso):
-    billing = Billing(sayso)
-    billing.start()
-    return billing
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.acting import Shopify
-from tests.support.billing import ORDER, Billing
+from tests.support.billing import ORDER
 from tests.support.browser import Browser
 from tests.support.composer import Form
 from tests.support.shop import open_shop, open_tasks
@@ -14,13 +14,6 @@ from tests.support.shop import open_shop, open_tasks
 @pytest.fixture
 def site(site):
     return open_shop(site)
-
-
-@pytest.fixture
-def billing(sayso):
-    billing = Billing(sayso)
-    billing.start()
-    return billing
 
 
 def form_of(sayso, card, action="/approve"):

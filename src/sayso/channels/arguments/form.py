@@ -21,7 +21,7 @@ from sayso.channels.arguments.values import (
 )
 from sayso.channels.channel import FormField, changed_values
 from sayso.gate.refusal import Refusal, malformed
-from sayso.text import one_line, storable, unaccented, visible
+from sayso.text import letters_and_digits, one_line, storable, visible
 
 MAX_FIELDS = 200
 MAX_LEFT_OUT = 50
@@ -152,13 +152,9 @@ def _label(path: Path, places: list[Schema]) -> str:
     name, key = name_of(path), str(path[-1])
     titles = (each["title"] for each in places if isinstance(each.get("title"), str))
     title = one_line(storable(next(titles, "")[:_LONGEST_TITLE]))
-    if _letters(title) in ("", _letters(key)):
+    if letters_and_digits(title) in ("", letters_and_digits(key)):
         title = "" if key.isascii() else one_line(storable(key))  # Its name has it in escapes.
     return f"{name} ({visible(title)})" if title else name
-
-
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalnum, unaccented(text)))
 
 
 def _remark_on(text: str) -> str:
